@@ -1,0 +1,36 @@
+"""URL paths of API objects."""
+
+from urllib.parse import quote
+
+_GROUPS = {
+    "api/v1": "Namespace Node Pod Service ServiceAccount Event ReplicationController ResourceQuota ConfigMap",
+    "apis/apps/v1": "Deployment ReplicaSet StatefulSet DaemonSet ControllerRevision",
+    "apis/autoscaling/v2": "HorizontalPodAutoscaler",
+    "apis/policy/v1": "PodDisruptionBudget",
+    "apis/batch/v1": "Job",
+    "apis/discovery.k8s.io/v1": "EndpointSlice",
+    "apis/coordination.k8s.io/v1": "Lease",
+    "apis/apiregistration.k8s.io/v1": "APIService",
+    "apis/apiextensions.k8s.io/v1": "CustomResourceDefinition",
+    "apis/authorization.k8s.io/v1": "SelfSubjectAccessReview",
+    "apis/rbac.authorization.k8s.io/v1": "Role RoleBinding ClusterRole ClusterRoleBinding",
+}
+RESOURCES = {kind: (base, f"{kind.lower()}s") for base, kinds in _GROUPS.items() for kind in kinds.split()}
+RESOURCES["PodMetrics"] = ("apis/metrics.k8s.io/v1beta1", "pods")
+
+
+def resource_path(
+    base: str,
+    plural: str,
+    namespace: str | None = None,
+    name: str | None = None,
+    subresource: str | None = None,
+) -> str:
+    parts = [*(["namespaces", namespace] if namespace else []), plural, name, subresource]
+    return "/".join(["", base, *(quote(part, safe=":*") for part in parts if part)])
+
+
+def path(
+    kind: str, namespace: str | None = None, name: str | None = None, subresource: str | None = None
+) -> str:
+    return resource_path(*RESOURCES[kind], namespace, name, subresource)

@@ -1,0 +1,1 @@
+"""Frozen, slim records of what the cluster holds."""

@@ -1,0 +1,43 @@
+"""Outside text made harmless, and small helpers for sentences."""
+
+import re
+import time
+from collections.abc import Iterable
+
+# C0 and C1 controls, line separators, bidirectional overrides and lone surrogates.
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def clean(text: object, limit: int = 1000) -> str:
+    """One printable line. Applied once, where outside text enters."""
+    return _CONTROL.sub(" ", str(text or "")[:limit]).strip()
+
+
+def clean_lines(text: str) -> list[str]:
+    return [_CONTROL.sub(" ", line.expandtabs(4)[:2000]).rstrip() for line in text.splitlines()]
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listing(names: Iterable[str], most: int = 3) -> str:
+    every = list(names)
+    return ", ".join(every[:most]) + (f" and {len(every) - most} more" if len(every) > most else "")
+
+
+def span(seconds: float) -> str:
+    whole = max(0, round(seconds))
+    if whole < 120:
+        return f"{whole} s"
+    if whole < 3600:
+        return f"{whole // 60} min" + (f" {whole % 60} s" if whole % 60 and whole < 600 else "")
+    return f"{whole // 3600} h" if whole < 172800 else f"{whole // 86400} days"
+
+
+def clock(at: float) -> str:
+    return time.strftime("%H:%M:%S", time.localtime(at))
+
+
+def utc(at: float) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(at))
