@@ -1,0 +1,85 @@
+"""Puts the lab's parts together, and carries out the control socket's commands."""
+
+import asyncio
+from collections.abc import Callable
+
+from cockpit.kube.paths import path
+from cockpit.lab import workload
+from cockpit.lab.control import Command
+from cockpit.lab.control_plane import ControlPlane
+from cockpit.lab.credentials import Credentials
+from cockpit.lab.folders import LabFolder
+from cockpit.lab.metrics import MetricsApi
+from cockpit.lab.net.addresses import MACHINES
+from cockpit.lab.net.egress import Egress
+from cockpit.lab.net.network import Network
+from cockpit.lab.net.service_proxy import ServiceProxy
+from cockpit.lab.node import kubelet_api
+from cockpit.lab.node.agent import NodeAgent
+from cockpit.lab.settings import Settings
+from cockpit.lab.waiting import wait_until
+from cockpit.model.errors import Refused, unknown
+
+
+class Cluster:
+    def __init__(self, folder: LabFolder, settings: Settings) -> None:
+        self._folder = folder
+        self._settings = settings
+        self._credentials = Credentials(folder.root / "pki")
+        self.control_plane = ControlPlane(folder, settings, self._credentials)
+        self._client = client = self.control_plane.client
+        self._network = Network()
+        self._agents = {
+            machine.name: NodeAgent(client, self._network.hosts[machine.name], folder.root, settings)
+            for machine in (() if settings.bare else MACHINES)
+        }
+        self._proxy = ServiceProxy(client, self._network, settings.proxy_delay)
+        self._metrics = MetricsApi(client, self._agents, settings.metrics_resolution)
+
+    async def start(self, tasks: asyncio.TaskGroup, progress: Callable[[str], None]) -> None:
+        progress("starting etcd and the API server")
+        tasks.create_task(Egress(self._folder.egress_socket, self._network).serve())
+        await self.control_plane.start(tasks)
+        tasks.create_task(self._proxy.run())
+        if self._settings.bare:
+            progress("starting the controllers")
+            await workload.create_namespace(self._client)
+            return
+
+        progress("starting the controllers and three nodes")
+        self._network.kubelet_port = await kubelet_api.serve(self._agents, self._credentials)
+        for agent in self._agents.values():
+            await agent.start()
+        await self._metrics.register(self._credentials)
+        tasks.create_task(self._metrics.scrape_forever())
+        await workload.create_namespace(self._client)
+        await wait_until("the nodes", self._nodes_ready)
+
+        progress("deploying shop/web")
+        await workload.deploy(self._client, self._proxy)
+        await self._metrics.set_available(True)
+
+    def commands(self) -> dict[str, Command]:
+        return {
+            "stop_node": lambda name: self._agent(name).stop(),
+            "start_node": lambda name: self._agent(name).start(),
+            "service_url": self._proxy.url,
+            "set_metrics": self._set_metrics,
+            "restart": self.control_plane.restart,
+        }
+
+    async def _set_metrics(self, available: bool) -> None:
+        if self._settings.bare:
+            raise Refused("a bare lab has no metrics API")
+        await self._metrics.set_available(available)
+
+    def _agent(self, name: str) -> NodeAgent:
+        if name not in self._agents:
+            raise unknown("node", name, self._agents, "the lab")
+        return self._agents[name]
+
+    async def _nodes_ready(self) -> bool:
+        """Admission taints every new Node, until the node controller has seen it Ready."""
+        nodes = await self._client.list(path("Node"))
+        taints = [taint["key"] for node in nodes for taint in node["spec"].get("taints", [])]
+        return "node.kubernetes.io/not-ready" not in taints

@@ -1,0 +1,118 @@
+"""Start a lab, or find a running one, and steer it. The only module that others import."""
+
+from __future__ import annotations
+
+import json
+import math
+import socket
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from cockpit.lab import control, folders
+from cockpit.lab.folders import LabFolder
+from cockpit.lab.settings import Settings
+from cockpit.model.errors import BadInput, Unreachable
+
+LONGEST_PROXY_DELAY = 60
+
+
+@dataclass(frozen=True)
+class LabOptions:
+    fast: bool = False
+    binaries: Path | None = None
+    proxy_delay: float = 0.5  # seconds that the Service proxy lags behind EndpointSlices
+    bare: bool = False  # the control plane only: no nodes, metrics API or workload
+    controller_flags: tuple[str, ...] = ()  # added last, so they win
+
+
+class Lab:
+    """A running lab. Closing stops it only if this handle started it."""
+
+    def __init__(self, folder: LabFolder, stop: Callable[[], None] | None = None) -> None:
+        self._folder = folder
+        self._stop = stop
+        description = json.loads(folder.description.read_text())
+        self.kubeconfig = folder.kubeconfig
+        self.kubectl = Path(description["kubectl"]) if description["kubectl"] else None
+        self.controller_flags: tuple[str, ...] = tuple(description["controller_flags"])
+        self.metrics_resolution: float = description["metrics_resolution"]
+        self.proxy_delay: float = description["proxy_delay"]
+        self.fast: bool = description["fast"]
+        self.bare: bool = description["bare"]
+
+    def __enter__(self) -> Lab:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if self._stop:
+            self._stop()
+
+    def alive(self) -> bool:
+        with socket.socket(socket.AF_UNIX) as probe, suppress(OSError):
+            probe.settimeout(2)
+            probe.connect(str(self._folder.control_socket))
+            return True
+        return False
+
+    async def stop_node(self, name: str) -> None:
+        """Cut a node's power. Kubernetes is told nothing."""
+        await self._call("stop_node", name)
+
+    async def start_node(self, name: str) -> None:
+        await self._call("start_node", name)
+
+    async def service_url(self, namespace: str, name: str, port: int) -> str:
+        """Where the Service proxy carries this Service port, for the rest of the lab's life."""
+        return str(await self._call("service_url", namespace, name, port))
+
+    async def set_metrics(self, available: bool) -> None:
+        """Returns once the APIService's Available condition agrees."""
+        await self._call("set_metrics", available)
+
+    async def restart(self, component: str) -> None:
+        """Kill and start kube-apiserver, kube-controller-manager or kube-scheduler."""
+        await self._call("restart", component)
+
+    async def _call(self, command: str, *arguments: object) -> object:
+        return await control.call(self._folder.control_socket, command, arguments)
+
+
+def start_lab(options: LabOptions) -> Lab:
+    """Start a lab that lasts until it is closed or this process ends. Blocks until it is ready."""
+    if sys.platform == "win32":
+        raise Unreachable("the lab needs Linux or macOS; on Windows, run it inside WSL")
+    if not (math.isfinite(options.proxy_delay) and 0 <= options.proxy_delay <= LONGEST_PROXY_DELAY):
+        raise BadInput(f"the proxy delay must be from 0 to {LONGEST_PROXY_DELAY} seconds")
+    from cockpit.lab import binaries, launch  # Unix only
+
+    programs = binaries.locate(options.binaries, _progress)
+    settings = Settings(
+        str(programs), options.fast, options.bare, options.proxy_delay, options.controller_flags
+    )
+    return Lab(*launch.launch(settings, _progress))
+
+
+def find_lab(kubeconfig: Path | None = None) -> Lab | None:
+    """This user's newest running lab that has nodes, or the running lab that owns `kubeconfig`."""
+    for folder in folders.registered():
+        with suppress(OSError, ValueError, KeyError):  # still starting, or gone
+            lab = Lab(folder)
+            wanted = not lab.bare if kubeconfig is None else _same_text(lab.kubeconfig, kubeconfig)
+            if wanted and lab.alive():
+                return lab
+    return None
+
+
+def _same_text(ours: Path, other: Path) -> bool:
+    """Compares content, since a copy of a lab's kubeconfig leads to that lab too."""
+    return ours.stat().st_size == other.stat().st_size and ours.read_bytes() == other.read_bytes()
+
+
+def _progress(message: str) -> None:
+    print(f"lab: {message}", file=sys.stderr, flush=True)

@@ -1,0 +1,265 @@
+"""One container of a Pod: pull, run, probe, restart with back-off, and stop."""
+
+import asyncio
+import signal
+import time
+from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from cockpit.kube.client import Json
+from cockpit.lab.clock import stamp
+from cockpit.lab.node import images, probes
+from cockpit.lab.node.events import PodEvents
+from cockpit.lab.node.process import Process
+from cockpit.lab.waiting import Background, wait_for_event
+from cockpit.model.quantity import milli
+
+Role = Literal["init", "sidecar", "main"]
+
+_FIRST_BACKOFF, _LONGEST_BACKOFF = 10, 300
+_HEALTHY_RUN = 600  # a run this long forgives earlier crashes
+_ERROR_SHOWN = 3  # seconds of ErrImagePull or Error, before the back-off shows
+_LEAST_SIGTERM_TIME = 2  # what a kubelet grants even when preStop has used up the grace period
+
+
+@dataclass(frozen=True)
+class Sandbox:
+    """What a container needs from its Pod."""
+
+    pod_name: str
+    restart_policy: str
+    grace: float
+    folder: Path
+    events: PodEvents
+    locate: Callable[[int], Path | None]
+    changed: Callable[[], None]
+
+
+class Container:
+    def __init__(self, spec: Json, role: Role, sandbox: Sandbox) -> None:
+        self.spec = spec
+        self.name: str = spec["name"]
+        self.role = role
+        self.state: Json = {"waiting": {"reason": "ContainerCreating"}}
+        self.last_state: Json = {}
+        self.runs = 0
+        self.ready = False
+        self.started = False
+        self.finished = False  # will never run again
+        self.unblocks_next = asyncio.Event()  # an init container has succeeded, or a sidecar has started
+        self.process: Process | None = None  # only while it runs
+        self.history: list[Process] = []  # the last two runs, for their logs
+        self.image: str = spec["image"]  # of the latest run
+        self._sandbox = sandbox
+        self._stopping = False
+        self._interrupted = asyncio.Event()
+        self._background = Background()
+
+    def resume(self, status: Json) -> None:
+        """Carry on from the status that was reported before the node lost power."""
+        state = status.get("state", {})
+        self.last_state = status.get("lastState", {})
+        self.runs = status["restartCount"] + ("waiting" not in state or bool(self.last_state))
+        if "running" in state:
+            self.state = _terminated(255, "Unknown", state["running"].get("startedAt"))
+        elif "terminated" in state:
+            self.state = state
+        if "terminated" in self.state and not self._restarts_after(self.state["terminated"]["exitCode"]):
+            self._finish()
+
+    def update(self, spec: Json) -> None:
+        replaced = spec["image"] != self.spec["image"]
+        self.spec = spec
+        if replaced and not self._stopping:
+            self._interrupted.set()
+            reason = f"Container {self.name} definition changed, will be restarted"
+            self._background.start(self._halt_for(reason))
+
+    def declares(self, port: int) -> bool:
+        return any(declared["containerPort"] == port for declared in self.spec.get("ports", []))
+
+    async def run(self) -> None:
+        backoff = 0  # the first restart is immediate
+        try:
+            while not self.finished and (version := await self._pull()):
+                began = time.monotonic()
+                code = await self._run_once(version)
+                if self._stopping:
+                    break
+                if self.image != self.spec["image"]:
+                    backoff = 0
+                elif not self._restarts_after(code):
+                    self._finish()
+                else:
+                    backoff = 0 if time.monotonic() - began > _HEALTHY_RUN else backoff
+                    await self._back_off_restart(backoff)
+                    backoff = _longer(backoff)
+        finally:
+            await self._background.cancel()
+
+    def forbid_restart(self) -> None:
+        self._stopping = True
+        self._interrupted.set()
+
+    async def stop(self, deadline: Callable[[], float]) -> None:
+        """End for good. The deadline is asked for repeatedly, as a second delete can bring it forward."""
+        await self._halt(f"Stopping container {self.name}", deadline)
+        if "waiting" in self.state:
+            self.state = self.last_state or _terminated(137, "ContainerStatusUnknown", None)
+            self.last_state = {}
+        self.finished = True
+        self._sandbox.changed()
+
+    async def _pull(self) -> str | None:
+        """The version to run, once the image exists; None if the Pod is deleted first."""
+        backoff = _FIRST_BACKOFF
+        while not self._stopping:
+            self._interrupted.clear()
+            image = self.spec["image"]
+            if version := images.version_of(image):
+                self._event("Pulled", f'Container image "{image}" already present on machine')
+                return version
+            known = ", ".join(f"demo:{tag}" for tag in images.TAGS)
+            problem = f'Failed to pull image "{image}": not found; the lab has only {known}'
+            await self._wait_as("ErrImagePull", "Failed", problem, _ERROR_SHOWN)
+            await self._wait_as("ImagePullBackOff", "BackOff", f'Back-off pulling image "{image}"', backoff)
+            backoff = _longer(backoff)
+        return None
+
+    async def _back_off_restart(self, backoff: int) -> None:
+        if backoff:
+            await wait_for_event(self._interrupted, _ERROR_SHOWN)
+            message = f"back-off {backoff}s restarting failed container {self.name}"
+            await self._wait_as("CrashLoopBackOff", "BackOff", message, backoff - _ERROR_SHOWN)
+
+    async def _wait_as(self, reason: str, event: str, message: str, seconds: float) -> None:
+        if not self._interrupted.is_set():
+            self._enter({"waiting": {"reason": reason, "message": message}})
+            self._event(event, message)
+            await wait_for_event(self._interrupted, seconds)
+
+    async def _run_once(self, version: str) -> int:
+        self.image = self.spec["image"]
+        process = Process(self._sandbox.folder)
+        probing = Background()
+        try:
+            await process.start(self._arguments(version))
+            if self._stopping or self.image != self.spec["image"]:  # overtaken while it was starting
+                process.send(signal.SIGKILL)
+            self.process, self.history = process, [*self.history[-1:], process]
+            self.runs += 1
+            self._enter({"running": {"startedAt": stamp(process.started_at)}})
+            self._event("Started", f"Started container {self.name}")
+            probing.start(self._probe(probing))
+            code = await process.wait()
+            self.process, self.ready, self.started = None, False, False
+            self._enter(_terminated(code, "Error" if code else "Completed", stamp(process.started_at)))
+            return code
+        finally:
+            await process.dispose()
+            await probing.cancel()
+
+    def _arguments(self, version: str) -> list[str]:
+        limit = milli(self.spec.get("resources", {}).get("limits", {}).get("cpu", 0)) / 1000
+        seconds = images.sleep_seconds([*self.spec.get("command", []), *self.spec.get("args", [])])
+        if seconds is None and self.role == "init":
+            seconds = 0
+        return [self._sandbox.pod_name, version, str(limit), "" if seconds is None else str(seconds)]
+
+    async def _probe(self, probing: Background) -> None:
+        if "startupProbe" in self.spec and not await anext(self._verdicts("startup")):
+            await self._halt_for(f"Container {self.name} failed startup probe, will be restarted")
+            return
+        self.started = True
+        self.ready = self.role != "init" and "readinessProbe" not in self.spec
+        if self.role == "sidecar":
+            self.unblocks_next.set()
+        self._sandbox.changed()
+        if "livenessProbe" in self.spec:
+            probing.start(self._watch_liveness())
+        if "readinessProbe" in self.spec:
+            async for passed in self._verdicts("readiness"):
+                if passed != self.ready and self.process:
+                    self.ready = passed
+                    self._sandbox.changed()
+
+    async def _watch_liveness(self) -> None:
+        async for passed in self._verdicts("liveness"):
+            if not passed and not self._stopping:
+                await self._halt_for(f"Container {self.name} failed liveness probe, will be restarted")
+
+    def _verdicts(self, kind: str) -> AsyncIterator[bool]:
+        def complain(problem: str) -> None:
+            self._event("Unhealthy", f"{kind.title()} probe failed: {problem}")
+
+        return probes.verdicts(self.spec[f"{kind}Probe"], self._locate, complain)
+
+    def _locate(self, port: int | str) -> Path | None:
+        named = {declared.get("name"): declared["containerPort"] for declared in self.spec.get("ports", [])}
+        number = named.get(port, port)
+        return self._sandbox.locate(number) if isinstance(number, int) else None
+
+    async def _halt_for(self, reason: str) -> None:
+        deadline = time.monotonic() + self._sandbox.grace
+        await self._halt(reason, lambda: deadline)
+
+    async def _halt(self, reason: str, deadline: Callable[[], float]) -> None:
+        """preStop, SIGTERM, and SIGKILL when the time is up."""
+        if (process := self.process) is None:
+            return
+        self._event("Killing", reason)
+        hook_end = time.monotonic() + _pre_stop_seconds(self.spec)
+        await _until_exit(process, lambda: min(hook_end, deadline()))
+        earliest_kill = time.monotonic() + _LEAST_SIGTERM_TIME
+        process.send(signal.SIGTERM)
+        self._sandbox.changed()
+        await _until_exit(process, lambda: max(earliest_kill, deadline()))
+        process.send(signal.SIGKILL)
+        await process.exited.wait()
+
+    def _restarts_after(self, code: int) -> bool:
+        policy = self._sandbox.restart_policy
+        if self.role == "sidecar" or (self.role == "main" and policy == "Always"):
+            return True
+        return code != 0 and policy != "Never"
+
+    def _finish(self) -> None:
+        self.finished = True
+        if self.role == "init" and self.state["terminated"]["exitCode"] == 0:
+            self.ready = True
+            self.unblocks_next.set()
+        self._sandbox.changed()
+
+    def _enter(self, state: Json) -> None:
+        if "terminated" in self.state:
+            self.last_state = self.state
+        self.state = state
+        self._sandbox.changed()
+
+    def _event(self, reason: str, message: str) -> None:
+        field = "containers" if self.role == "main" else "initContainers"
+        self._sandbox.events.post(f"spec.{field}{{{self.name}}}", reason, message)
+
+
+def _terminated(code: int, reason: str, started_at: str | None) -> Json:
+    return {
+        "terminated": {"exitCode": code, "reason": reason, "startedAt": started_at, "finishedAt": stamp()}
+    }
+
+
+def _longer(backoff: int) -> int:
+    return min(backoff * 2 or _FIRST_BACKOFF, _LONGEST_BACKOFF)
+
+
+def _pre_stop_seconds(spec: Json) -> float:
+    hook = spec.get("lifecycle", {}).get("preStop", {})
+    if "sleep" in hook:
+        return float(hook["sleep"]["seconds"])
+    return images.sleep_seconds(hook.get("exec", {}).get("command", [])) or 0
+
+
+async def _until_exit(process: Process, deadline: Callable[[], float]) -> None:
+    while not process.exited.is_set() and (left := deadline() - time.monotonic()) > 0:
+        await wait_for_event(process.exited, min(left, 0.25))

@@ -1,0 +1,43 @@
+"""What a lab is asked to be, and the periods that follow from it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+_FAST_API_SERVER = (
+    "--default-not-ready-toleration-seconds=15",
+    "--default-unreachable-toleration-seconds=15",
+)
+_FAST_CONTROLLERS = (
+    "--horizontal-pod-autoscaler-sync-period=2s",
+    "--horizontal-pod-autoscaler-downscale-stabilization=20s",
+    "--horizontal-pod-autoscaler-cpu-initialization-period=10s",
+    "--horizontal-pod-autoscaler-initial-readiness-delay=5s",
+    "--node-monitor-period=1s",
+    "--node-monitor-grace-period=8s",
+    "--node-eviction-rate=1",
+)
+
+
+@dataclass(frozen=True)
+class Settings:
+    programs: str
+    fast: bool
+    bare: bool
+    proxy_delay: float
+    extra_controller_flags: Sequence[str]
+
+    @property
+    def api_server_flags(self) -> tuple[str, ...]:
+        return _FAST_API_SERVER if self.fast else ()
+
+    @property
+    def controller_flags(self) -> tuple[str, ...]:
+        return (*(_FAST_CONTROLLERS if self.fast else ()), *self.extra_controller_flags)
+
+    @property
+    def metrics_resolution(self) -> float:
+        return 2.0 if self.fast else 15.0
+
+    @property
+    def lease_renewal(self) -> float:
+        return 2.0 if self.fast else 10.0

@@ -1,0 +1,81 @@
+"""The lab's main process: brings the cluster up, reports on stdout, then answers the control socket."""
+
+import asyncio
+import json
+import logging
+import os
+import resource
+import shutil
+import signal
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import NoReturn
+
+from cockpit.lab import control
+from cockpit.lab.cluster import Cluster
+from cockpit.lab.folders import LabFolder
+from cockpit.lab.settings import Settings
+from cockpit.model.errors import CockpitError
+
+_OPEN_FILES = 10240  # connections to a stopped node pile up
+
+
+async def supervise(folder: LabFolder, settings: Settings) -> None:
+    asyncio.get_running_loop().add_reader(sys.stdin, _vanish, folder)  # the keeper is gone
+    cluster = Cluster(folder, settings)
+    try:
+        async with asyncio.TaskGroup() as tasks:
+            await cluster.start(tasks, lambda message: _report({"progress": message}))
+            server = await control.serve(folder.control_socket, cluster.commands())
+            _describe(folder, settings, cluster)
+            _report({"ready": True})
+            await server.serve_forever()
+    except* CockpitError as errors:
+        error = errors.exceptions[0]
+        assert isinstance(error, CockpitError)
+        _report(control.describe_error(error))
+
+
+def _describe(folder: LabFolder, settings: Settings, cluster: Cluster) -> None:
+    description = {
+        "kubectl": shutil.which("kubectl", path=settings.programs),
+        "controller_flags": cluster.control_plane.flags["kube-controller-manager"],
+        "metrics_resolution": settings.metrics_resolution,
+        "proxy_delay": settings.proxy_delay,
+        "fast": settings.fast,
+        "bare": settings.bare,
+    }
+    folder.description.write_text(json.dumps(description))
+
+
+def _report(message: dict[str, object]) -> None:
+    with suppress(BrokenPipeError):  # the caller listens only until the lab is ready
+        os.write(sys.stdout.fileno(), json.dumps(message).encode() + b"\n")
+
+
+def _vanish(folder: LabFolder) -> NoReturn:
+    folder.remove()
+    os.killpg(0, signal.SIGKILL)
+    raise SystemExit
+
+
+def main(root: str, settings: str) -> None:
+    logging.basicConfig(format="%(asctime)s %(name)s: %(message)s")
+    os.umask(0o077)
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        allowed = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, allowed), hard))
+    try:
+        # Not asyncio.run: its orderly shutdown would only delay the keeper's kill.
+        asyncio.new_event_loop().run_until_complete(
+            supervise(LabFolder(Path(root)), Settings(**json.loads(settings)))
+        )
+    except ExceptionGroup as errors:
+        logging.critical("the supervisor failed", exc_info=errors.exceptions[0])
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

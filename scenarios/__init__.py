@@ -1,0 +1,1 @@
+"""Bundled manifests and scenarios, read through importlib.resources."""
