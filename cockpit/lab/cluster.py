@@ -51,12 +51,12 @@ class Cluster:
         for agent in self._agents.values():
             await agent.start()
         await self._metrics.register(self._credentials)
-        tasks.create_task(self._metrics.scrape_forever())
         await workload.create_namespace(self._client)
         await wait_until("the nodes", self._nodes_ready)
 
         progress("deploying shop/web")
         await workload.deploy(self._client, self._proxy)
+        tasks.create_task(self._metrics.scrape_forever())
         await self._metrics.set_available(True)
 
     def commands(self) -> dict[str, Command]:

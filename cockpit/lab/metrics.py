@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import chain, repeat
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
@@ -23,6 +24,7 @@ GROUP, VERSION = "metrics.k8s.io", "v1beta1"
 _API_VERSION = f"{GROUP}/{VERSION}"
 _API_SERVICE = f"{VERSION}.{GROUP}"
 _SERVICE = {"namespace": "kube-system", "name": "metrics-server"}
+_FIRST_PERIODS = (2.0, 2.0)  # so that the autoscaler's first look already finds samples
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,7 @@ class MetricsApi:
     async def scrape_forever(self) -> None:
         """A rate needs two readings of one process, so a new or restarted container has none at first."""
         before: dict[Process, Reading] = {}
-        while True:
+        for period in chain(_FIRST_PERIODS, repeat(self._resolution)):
             began = time.monotonic()
             processes = [
                 container.process
@@ -109,7 +111,7 @@ class MetricsApi:
             now = {process: reading for process, reading in zip(processes, readings, strict=True) if reading}
             self._store({key: Usage.between(before[key], now[key]) for key in now.keys() & before.keys()})
             before = now
-            await asyncio.sleep(began + self._resolution - time.monotonic())
+            await asyncio.sleep(began + period - time.monotonic())
 
     def _store(self, rates: Mapping[Process, Usage]) -> None:
         self._pods, self._nodes = {}, {}
@@ -136,7 +138,8 @@ class MetricsApi:
     async def _serve_pods(self, request: web.Request) -> web.Response:
         items = []
         for pod in await self._select("Pod", request):
-            if containers := self._pods.get(pod["metadata"]["uid"]):
+            containers = self._pods.get(pod["metadata"]["uid"])
+            if containers and self._agents[pod["spec"]["nodeName"]].host.powered:
                 usages = [{"name": name, "usage": _quantities(usage)} for name, usage in containers.items()]
                 items.append({**_sample(pod, next(iter(containers.values()))), "containers": usages})
         return _respond("PodMetrics", request, items)

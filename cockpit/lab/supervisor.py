@@ -55,9 +55,15 @@ def _report(message: dict[str, object]) -> None:
 
 
 def _vanish(folder: LabFolder) -> NoReturn:
-    folder.remove()
-    os.killpg(0, signal.SIGKILL)
-    raise SystemExit
+    """Kill the lab, this process included, from outside its group; only then does the folder stay removed."""
+    group = os.getpgrp()
+    if child := os.fork():
+        os.waitpid(child, 0)
+    else:
+        os.setsid()
+        os.killpg(group, signal.SIGKILL)
+        folder.remove()
+    os._exit(1)
 
 
 def main(root: str, settings: str) -> None:

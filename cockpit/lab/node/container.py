@@ -147,7 +147,7 @@ class Container:
         try:
             await process.start(self._arguments(version))
             if self._stopping or self.image != self.spec["image"]:  # overtaken while it was starting
-                process.send(signal.SIGKILL)
+                return 0
             self.process, self.history = process, [*self.history[-1:], process]
             self.runs += 1
             self._enter({"running": {"startedAt": stamp(process.started_at)}})
@@ -158,8 +158,9 @@ class Container:
             self._enter(_terminated(code, "Error" if code else "Completed", stamp(process.started_at)))
             return code
         finally:
-            await process.dispose()
+            process.send(signal.SIGKILL)  # first, as the waits may be cancelled
             await probing.cancel()
+            await process.dispose()
 
     def _arguments(self, version: str) -> list[str]:
         limit = milli(self.spec.get("resources", {}).get("limits", {}).get("cpu", 0)) / 1000

@@ -154,7 +154,7 @@ class PodRunner:
             except CockpitError as error:
                 if isinstance(error, ApiError) and error.code in (404, 409, 422):  # gone, or replaced
                     _log.warning("%s: %s", self.pod["metadata"]["name"], error)
-                    return None
+                    return
             await asyncio.sleep(_RETRY_SECONDS)
 
     async def _publish(self) -> None:
