@@ -63,6 +63,9 @@ class Client:
         self.readonly = readonly
         self.credentials = Credentials(context)
         self.clock_offset = 0.0  # the server's clock minus ours; 0 while they agree
+        self.located: dict[
+            tuple[str, str], tuple[str, str, bool]
+        ] = {}  # discovery's answers, by kind and group
         self._pools: dict[ssl.SSLContext, httpx.AsyncHTTPTransport] = {}
 
     @classmethod

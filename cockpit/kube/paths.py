@@ -17,6 +17,14 @@ _GROUPS = {
 }
 RESOURCES = {kind: (base, f"{kind.lower()}s") for base, kinds in _GROUPS.items() for kind in kinds.split()}
 RESOURCES["PodMetrics"] = ("apis/metrics.k8s.io/v1beta1", "pods")
+CLUSTER_SCOPED = (
+    "Namespace",
+    "Node",
+    "APIService",
+    "CustomResourceDefinition",
+    "ClusterRole",
+    "ClusterRoleBinding",
+)
 
 
 def resource_path(

@@ -1,0 +1,1 @@
+"""Every write, as a plan that is shown, confirmed and then run."""

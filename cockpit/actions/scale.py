@@ -1,0 +1,79 @@
+"""Scaling by hand, and moving an HPA's bounds."""
+
+import json
+
+from cockpit.actions.plan import Emit, Plan, kubectl, patch_once
+from cockpit.kube.access import require_access
+from cockpit.kube.client import Client
+from cockpit.kube.discovery import object_path, read_workload
+from cockpit.kube.survey import survey
+from cockpit.model.autoscaler import Autoscaler
+from cockpit.model.errors import BadInput
+from cockpit.model.workload import Ref
+
+
+async def _autoscaler_of(client: Client, ref: Ref) -> Autoscaler | None:
+    found = await survey(client, ["HorizontalPodAutoscaler"], ref.namespace)
+    return next((autoscaler for autoscaler in found.autoscalers if autoscaler.scales(ref)), None)
+
+
+async def scale(client: Client, ref: Ref, replicas: int) -> Plan:
+    if ref.kind == "DaemonSet":
+        raise BadInput("a DaemonSet runs one Pod on each node and cannot be scaled")
+    if (workload := await read_workload(client, ref)) is None:
+        raise BadInput(f"{ref} does not exist in namespace {ref.namespace}")
+    await require_access(client, "patch", ref, "scale")
+    url, autoscaler = await object_path(client, ref, "scale"), await _autoscaler_of(client, ref)
+    warnings = ["No Pod will be left to serve."] if replicas == 0 else []
+    if autoscaler:
+        owner = f"HPA {autoscaler.name} ({autoscaler.minimum}..{autoscaler.maximum})"
+        undone = f"{owner} owns the count and may undo this. To make it last, move its bounds."
+        warnings.append(undone if replicas else f"Zero switches {owner} off until you scale up again.")
+
+    async def run(_: Emit) -> str:
+        body = {"spec": {"replicas": replicas}}
+        await patch_once(client, url, body, "merge", lambda raw: raw["spec"].get("replicas", 0) == replicas)
+        return f"scaled to {replicas}"
+
+    return Plan(
+        f"scale to {replicas}",
+        f"{ref.kind} {ref.namespace}/{ref.name}",
+        (f"replicas: {workload.replicas} → {replicas}",),
+        kubectl(client, ref.namespace, "scale", str(ref), f"--replicas={replicas}"),
+        run,
+        tuple(warnings),
+    )
+
+
+async def set_bounds(client: Client, ref: Ref, minimum: int | None, maximum: int | None) -> Plan:
+    if (autoscaler := await _autoscaler_of(client, ref)) is None:
+        raise BadInput(f"no HPA scales {ref}, so it has no bounds; give a replica count instead")
+    low = autoscaler.minimum if minimum is None else minimum
+    high = autoscaler.maximum if maximum is None else maximum
+    if low > high:
+        raise BadInput(f"min ({low}) is above max ({high})")
+    hpa = Ref("HorizontalPodAutoscaler", ref.namespace, autoscaler.name, "autoscaling/v2")
+    await require_access(client, "patch", hpa)
+    body = {"spec": {"minReplicas": low, "maxReplicas": high}}
+
+    async def run(_: Emit) -> str:
+        url = await object_path(client, hpa)
+        await patch_once(client, url, body, "merge", lambda raw: body["spec"].items() <= raw["spec"].items())
+        return f"bounds are {low}..{high}"
+
+    return Plan(
+        f"set HPA bounds {low}..{high}",
+        f"HPA {ref.namespace}/{autoscaler.name}",
+        (f"bounds: {autoscaler.minimum}..{autoscaler.maximum} → {low}..{high}, from the HPA's next sync",),
+        kubectl(
+            client,
+            ref.namespace,
+            "patch",
+            "hpa",
+            autoscaler.name,
+            "-p",
+            json.dumps(body, separators=(",", ":")),
+        ),
+        run,
+        (f"KEDA will put back the bounds of ScaledObject {autoscaler.keda}.",) if autoscaler.keda else (),
+    )

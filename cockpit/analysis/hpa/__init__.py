@@ -1,0 +1,1 @@
+"""The HorizontalPodAutoscaler's algorithm, with its working."""

@@ -1,0 +1,91 @@
+"""One reconcile of the HPA controller."""
+
+from dataclasses import dataclass, replace
+
+from cockpit.analysis.hpa.limits import limit
+from cockpit.analysis.hpa.proposal import Proposal, propose
+from cockpit.model.scaling import Memory, Record, Situation
+from cockpit.model.text import listing
+from cockpit.model.workload import Workload
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    current: int
+    replicas: int
+    code: str  # the controller's own word for the outcome, where it has one
+    reason: str
+    proposals: tuple[Proposal, ...] = ()
+    winner: Proposal | None = None
+    recommendation: int | None = None  # raw; None when the tick records nothing
+    limit_steps: tuple[str, ...] = ()
+
+    @property
+    def steps(self) -> tuple[str, ...]:
+        lines = [f"{p.metric.label}: {step}" for p in self.proposals for step in p.steps]
+        if self.winner is None:
+            return (*lines, self.reason)
+        if len(self.proposals) > 1:
+            lines.append(f"the largest proposal wins: {self.recommendation} from {self.winner.metric.label}")
+        move = (
+            f"stay at {self.current}"
+            if self.replicas == self.current
+            else f"{self.current} → {self.replicas}"
+        )
+        return (*lines, *self.limit_steps, f"decision: {move}")
+
+
+def seeded(memory: Memory, current: int, now: float) -> Memory:
+    """A controller that meets an HPA for the first time remembers its present count."""
+    return memory if memory.seeded else replace(memory, seeded=True, recommendations=(Record(now, current),))
+
+
+def decide(situation: Situation, memory: Memory, now: float) -> Decision:
+    autoscaler, workload = situation.autoscaler, situation.workload
+    if workload is None:
+        last = autoscaler.status.current if autoscaler.status else 0
+        return Decision(last, last, "FailedGetScale", f"the target {autoscaler.target} cannot be found")
+    current = workload.replicas
+    if short_cut := _short_cut(situation, workload):
+        return Decision(current, *short_cut)
+    proposals = tuple(propose(metric, situation, workload, now) for metric in autoscaler.metrics)
+    failed = [proposal for proposal in proposals if proposal.replicas is None]
+    valid = [proposal for proposal in proposals if proposal.replicas is not None]
+    winner = max(valid, key=lambda proposal: proposal.replicas or 0, default=None)
+    wanted = (winner.replicas or 0) if winner else 0
+    if winner is None or (failed and wanted < current):
+        if not failed:
+            return Decision(current, current, "InvalidMetricSourceType", "the HPA has no metrics")
+        reason = f"{failed[0].metric.label} is <unknown>: {failed[0].failure}"
+        reason += "; the other metrics may not scale down without it" if winner else ""
+        return Decision(current, current, f"FailedGet{failed[0].metric.source}Metric", reason, proposals)
+    limited = limit(wanted, current, autoscaler, situation.settings, seeded(memory, current, now), now)
+    code = limited.reason
+    if code == "DesiredWithinRange" and limited.stabilized != wanted:
+        code = "ScaleDownStabilized" if limited.stabilized > wanted else "ScaleUpStabilized"
+    reason = "; ".join([winner.steps[-1], *limited.steps])
+    return Decision(current, limited.replicas, code, reason, proposals, winner, wanted, limited.steps)
+
+
+def _short_cut(situation: Situation, workload: Workload) -> tuple[int, str, str] | None:
+    autoscaler, current = situation.autoscaler, workload.replicas
+    if current == 0 and _switched_off(situation):
+        return 0, "ScalingDisabled", "the target has 0 replicas, which switches the HPA off"
+    if current > autoscaler.maximum:
+        return autoscaler.maximum, "AboveMaximum", f"{current} is above maxReplicas {autoscaler.maximum}"
+    if current < autoscaler.minimum:
+        return autoscaler.minimum, "BelowMinimum", f"{current} is below minReplicas {autoscaler.minimum}"
+    if workload.selector is None:
+        return current, "InvalidSelector", "the target's /scale gives no usable selector"
+    if situation.rivals:
+        reason = f"HPA {listing(situation.rivals)} selects the same Pods, so neither scales"
+        return current, "AmbiguousSelector", reason
+    return None
+
+
+def _switched_off(situation: Situation) -> bool:
+    autoscaler = situation.autoscaler
+    if situation.settings.minor <= 35:
+        return autoscaler.minimum != 0
+    can_wake = autoscaler.minimum > 0 or not all(metric.per_pod for metric in autoscaler.metrics)
+    return not (autoscaler.status and autoscaler.status.holds("ScaledToZero") and can_wake)

@@ -1,0 +1,122 @@
+"""The next decision of an HPA: when it falls, how sure it is, and what follows if nothing changes."""
+
+import math
+from dataclasses import dataclass, replace
+
+from cockpit.analysis.hpa.decision import Decision, decide, seeded
+from cockpit.analysis.hpa.limits import limit, remember, windows
+from cockpit.model.scaling import Memory, Record, Situation
+from cockpit.model.text import span
+
+_LOOK_AHEAD = 400  # ticks
+
+
+@dataclass(frozen=True, slots=True)
+class Forecast:
+    decision: Decision
+    due: float
+    low: int
+    high: int
+    later: Record | None  # while a window or policy holds the count: the move that ends the hold
+    doubts: tuple[str, ...]
+
+    @property
+    def estimate(self) -> bool:
+        return any(proposal.estimate for proposal in self.decision.proposals)
+
+    def headline(self, now: float) -> str:
+        current, replicas = self.decision.current, self.decision.replicas
+        if replicas != current:
+            return f"{current} → {replicas} " + (
+                f"in {span(self.due - now)}" if self.due > now + 0.5 else "now"
+            )
+        if self.later:
+            bound = "within" if self.low != self.high else "in"
+            return f"{current} → {self.later.replicas} {bound} {span(self.later.at - now)}"
+        return f"stays at {current}"
+
+
+def grace(period: float) -> float:
+    """How long after a tick's due time its status write may still be on the way."""
+    return min(1.5, period / 4)
+
+
+def next_tick(memory: Memory, period: float, now: float) -> float:
+    return memory.last_tick + period * max(1, math.ceil((now - grace(period) - memory.last_tick) / period))
+
+
+def forecast(situation: Situation, memory: Memory, now: float) -> Forecast:
+    due = next_tick(memory, situation.settings.sync_period, now)
+    decision = decide(situation, memory, due)
+    possible, doubts = {decision.replicas}, []
+    if decision.recommendation is not None:
+        if memory.guess:
+            early = replace(memory, guess=replace(memory.guess, at=memory.guess_earliest))
+            args = (decision.recommendation, decision.current, situation.autoscaler, situation.settings)
+            if (sooner := limit(*args, early, due).replicas) != decision.replicas:
+                possible.add(sooner)
+                doubts.append(
+                    "the window holds a recommendation from before we watched; it may expire sooner"
+                )
+        if _policy_may_be_spent(situation, memory, due) and decision.replicas != decision.current:
+            possible.add(decision.current)
+            doubts.append("a rescale from before we watched may have used up the rate policy")
+    if any(proposal.estimate for proposal in decision.proposals):
+        possible.add(decision.current)
+        doubts.append("an estimate: per-Pod corrections and newer samples cannot be seen")
+    later = _later(situation, memory, decision, due)
+    return Forecast(decision, due, min(possible), max(possible), later, tuple(doubts))
+
+
+def _policy_may_be_spent(situation: Situation, memory: Memory, due: float) -> bool:
+    behavior = situation.autoscaler.behavior
+    if behavior is None or memory.unsized_rescale is None:
+        return False
+    longest = max(policy.period for policy in behavior.up.policies + behavior.down.policies)
+    return due - memory.unsized_rescale < longest - 1
+
+
+def _later(situation: Situation, memory: Memory, decision: Decision, due: float) -> Record | None:
+    wanted, current = decision.recommendation, decision.current
+    autoscaler, settings = situation.autoscaler, situation.settings
+    if wanted is None or decision.replicas != current:
+        return None
+    if min(max(wanted, autoscaler.minimum), autoscaler.maximum) == current:
+        return None
+    # The ticks to come only repeat `wanted`, which `limit` counts anyway, so they need no records.
+    memory = remember(seeded(memory, current, due), autoscaler, settings, due, wanted, 0)
+    for tick in range(1, _LOOK_AHEAD):
+        at = due + tick * settings.sync_period
+        if (replicas := limit(wanted, current, autoscaler, settings, memory, at).replicas) != current:
+            return Record(at, replicas)
+    return None
+
+
+def cold_memory(situation: Situation, now: float) -> Memory:
+    """What the HPA's status alone tells of the controller's memory."""
+    autoscaler, period, offset = situation.autoscaler, situation.settings.sync_period, situation.clock_offset
+    status = autoscaler.status
+    # Cluster timestamps are cut to whole seconds, so the middle of the second is the best guess.
+    created = autoscaler.created + 0.5 - offset
+    if status is None:
+        return Memory(created, seeded=False)
+    written = status.written + 0.5 - offset if status.written else now - period / 2
+    last_tick = written + period * max(0, (now - written) // period)
+    last_scale = status.last_scale + 0.5 - offset if status.last_scale else None
+    able, limited = status.reason("AbleToScale"), status.reason("ScalingLimited")
+    change = status.desired - status.current if able == "SucceededRescale" else 0
+    memory = Memory(
+        last_tick,
+        added=(Record(last_tick, change),) if change > 0 else (),
+        removed=(Record(last_tick, -change),) if change < 0 else (),
+        unsized_rescale=None if change else last_scale,
+    )
+    remembered = status.desired + (limited in ("TooManyReplicas", "ScaleUpLimit"))
+    if limited == "ScaleDownLimit":
+        return memory
+    if status.holds("ScalingActive") and (able == "ReadyForNewScale" or change > 0):
+        return replace(memory, recommendations=(Record(last_tick, remembered),))
+    if change and not status.values and now - created < 2 * period:
+        remembered = status.current  # the first tick took a short cut, so only the seed is remembered
+    earliest = max(created + period, last_tick - max(windows(autoscaler, situation.settings)))
+    return replace(memory, guess=Record(last_tick, remembered), guess_earliest=min(earliest, last_tick))

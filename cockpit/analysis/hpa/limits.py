@@ -1,0 +1,125 @@
+"""Stabilisation windows, rate policies and bounds: from a raw recommendation to the number written."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from cockpit.model.autoscaler import Autoscaler, ControllerSettings, Policy, Rules
+from cockpit.model.scaling import Memory, Record
+from cockpit.model.text import span
+
+
+@dataclass(frozen=True, slots=True)
+class Limited:
+    replicas: int
+    stabilized: int
+    reason: str  # as in the ScalingLimited condition
+    steps: tuple[str, ...]
+
+
+def windows(autoscaler: Autoscaler, settings: ControllerSettings) -> tuple[float, float]:
+    """The scale-up and scale-down windows in force."""
+    behavior = autoscaler.behavior
+    if behavior is None:
+        return 0, settings.downscale_window
+    down = behavior.down.window
+    return behavior.up.window or 0, settings.downscale_window if down is None else down
+
+
+def age(record: Record, now: float, period: float) -> float:
+    """Records are made on ticks, and ticks are a hair more than one period apart."""
+    return round((now - record.at) / period) * period + 0.001
+
+
+def limit(
+    wanted: int,
+    current: int,
+    autoscaler: Autoscaler,
+    settings: ControllerSettings,
+    memory: Memory,
+    now: float,
+) -> Limited:
+    up_window, down_window = windows(autoscaler, settings)
+    records = [*memory.recommendations, *([memory.guess] if memory.guess else [])]
+    aged = [(age(record, now, settings.sync_period), record.replicas) for record in records]
+    highest = max([wanted, *(replicas for old, replicas in aged if old < down_window)])
+    lowest = min([wanted, *(replicas for old, replicas in aged if old < up_window)])
+    behavior, low, high = autoscaler.behavior, autoscaler.minimum, autoscaler.maximum
+    stabilized = highest if behavior is None else min(max(current, lowest), highest)
+    steps = []
+    if stabilized > wanted:
+        steps.append(f"the highest recommendation of the last {span(down_window)} is {highest}: {stabilized}")
+    elif stabilized < wanted:
+        steps.append(f"the lowest recommendation of the last {span(up_window)} is {lowest}: {stabilized}")
+
+    def start(policy: Policy) -> int:
+        def moved(log: tuple[Record, ...]) -> int:
+            return sum(r.replicas for r in log if age(r, now, settings.sync_period) < policy.period)
+
+        return current - moved(memory.added) + moved(memory.removed)
+
+    if behavior is None:
+        floor, ceiling, pace = low, max(2 * current, 4), f"one step may reach max(2 × {current}, 4)"
+    elif stabilized > current:
+        ceiling, pace = _paced(behavior.up, 1, current, start)
+        floor = low
+    else:
+        floor, pace = _paced(behavior.down, -1, current, start)
+        ceiling = high
+    if stabilized > min(ceiling, high):
+        replicas, reason = (ceiling, "ScaleUpLimit") if ceiling < high else (high, "TooManyReplicas")
+        steps.append(f"{pace}: {replicas}" if ceiling < high else f"capped at maxReplicas: {high}")
+    elif stabilized < max(floor, low):
+        replicas, reason = (floor, "ScaleDownLimit") if floor > low else (low, "TooFewReplicas")
+        steps.append(f"{pace}: {replicas}" if floor > low else f"raised to minReplicas: {low}")
+    else:
+        replicas, reason = stabilized, "DesiredWithinRange"
+    return Limited(replicas, stabilized, reason, tuple(steps))
+
+
+def _paced(rules: Rules, sign: int, current: int, start: Callable[[Policy], int]) -> tuple[int, str]:
+    """The furthest count that the policies allow in one direction, and the policy that says so."""
+    direction = "scaleUp" if sign > 0 else "scaleDown"
+    if rules.select == "Disabled":
+        return current, f"{direction} is disabled"
+
+    def reach(policy: Policy) -> int:
+        if policy.unit == "Pods":
+            return start(policy) + sign * policy.value
+        scaled = start(policy) * (1 + sign * policy.value / 100)
+        return math.ceil(scaled) if sign > 0 else math.trunc(scaled)
+
+    choose = min if rules.select == "Min" else max
+    policy = choose(rules.policies, key=lambda candidate: sign * reach(candidate))
+    amount = f"{policy.value}{'%' if policy.unit == 'Percent' else ' Pods'}"
+    text = f"{direction} allows {amount} per {span(policy.period)}, from {start(policy)}"
+    return sign * max(sign * reach(policy), sign * current), text
+
+
+def remember(
+    memory: Memory,
+    autoscaler: Autoscaler,
+    settings: ControllerSettings,
+    now: float,
+    recommendation: int | None,
+    change: int,
+) -> Memory:
+    """The memory after one tick. Like the controller, it reuses one outdated slot for each new record."""
+
+    def stored(log: tuple[Record, ...], replicas: int, lifetime: float) -> tuple[Record, ...]:
+        old = [i for i, record in enumerate(log) if age(record, now, settings.sync_period) > lifetime]
+        slot = old[-1] if old else len(log)
+        return (*log[:slot], Record(now, replicas), *log[slot + 1 :])
+
+    lifetime = max(windows(autoscaler, settings))
+    memory = replace(memory, last_tick=now)
+    if memory.guess and age(memory.guess, now, settings.sync_period) > lifetime:
+        memory = replace(memory, guess=None)
+    if recommendation is not None:
+        memory = replace(memory, recommendations=stored(memory.recommendations, recommendation, lifetime))
+    if (behavior := autoscaler.behavior) and change:
+        longest = max(policy.period for policy in (behavior.up if change > 0 else behavior.down).policies)
+        if change > 0:
+            return replace(memory, added=stored(memory.added, change, longest))
+        return replace(memory, removed=stored(memory.removed, -change, longest))
+    return memory

@@ -1,0 +1,242 @@
+"""The replica count that one metric asks for.
+
+The order of the float operations is the controller's, and it matters: 25 Pods at 14% of 50% give 8, not 7.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from cockpit.analysis.hpa.pods import IGNORED, MISSING, READY, UNREADY, MetricFailure, PodRow, group, request
+from cockpit.model.autoscaler import Metric, Reading
+from cockpit.model.scaling import Situation
+from cockpit.model.text import count
+from cockpit.model.workload import Workload
+
+INT32 = 2**31 - 1
+
+
+@dataclass(frozen=True, slots=True)
+class Tolerance:
+    down: float
+    up: float
+    minor: int
+
+    @classmethod
+    def of(cls, situation: Situation) -> "Tolerance":
+        behavior, default = situation.autoscaler.behavior, situation.settings.tolerance
+        down, up = (behavior.down.tolerance, behavior.up.tolerance) if behavior else (None, None)
+        return cls(default if down is None else down, default if up is None else up, situation.settings.minor)
+
+    def covers(self, ratio: float) -> bool:
+        if self.minor <= 32:
+            return abs(1.0 - ratio) <= self.up
+        return 1.0 - self.down <= ratio <= 1.0 + self.up
+
+    def __str__(self) -> str:
+        return f"{1 - self.down:g}..{1 + self.up:g}"
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    replicas: int
+    steps: tuple[str, ...]  # the last one is the deciding arithmetic
+
+
+@dataclass(frozen=True, slots=True)
+class Proposal:
+    metric: Metric
+    replicas: int | None = None
+    value: int | None = None  # as the HPA's status reports it
+    steps: tuple[str, ...] = ()
+    rows: tuple[PodRow, ...] = ()
+    failure: str = ""
+    failure_kind: str = ""
+    estimate: bool = False
+    at_value: Callable[[int], int] | None = None  # the replicas asked for, were the value another
+
+
+def propose(metric: Metric, situation: Situation, workload: Workload, now: float) -> Proposal:
+    reading = situation.readings.get(metric.key, Reading())
+    try:
+        if metric.target <= 0:
+            raise MetricFailure("target", "its target is not above zero")
+        if reading.problem == "forbidden" or (situation.unseen and not reading.problem):
+            return _from_status(metric, situation, workload, situation.unseen or reading.detail)
+        if reading.problem in ("absent", "unavailable"):
+            state = "is not installed" if reading.problem == "absent" else "is unavailable"
+            raise MetricFailure(reading.problem, f"the metrics API {state}: {reading.detail}")
+        if metric.per_pod:
+            return _per_pod(metric, reading, situation, workload.replicas, now)
+        return _single_value(metric, reading, situation, workload)
+    except MetricFailure as failure:
+        return Proposal(
+            metric, steps=(f"<unknown>: {failure}",), failure=str(failure), failure_kind=failure.kind
+        )
+
+
+def _product(value: int, metric: Metric, pods: int) -> Answer:
+    product = value / metric.target * pods
+    replicas = min(math.ceil(product), INT32)
+    # Show enough digits that the rounding is never a surprise.
+    shown = next(
+        text for d in (2, 4, 16) if math.ceil(float(text := f"{product:.{d}f}")) == math.ceil(product)
+    )
+    figures = f"{pods} × {metric.show(value)} ÷ {metric.show(metric.target)}".replace("%", "")
+    return Answer(replicas, (f"ceil({figures}) = ceil({shown.rstrip('0').rstrip('.')}) = {replicas}",))
+
+
+def _ratio(value: int, metric: Metric) -> str:
+    return f"{metric.show(value)} ÷ {metric.show(metric.target)} = {value / metric.target:.3g}"
+
+
+def _direct(value: int, metric: Metric, pods: int, current: int, tolerance: Tolerance) -> Answer:
+    if tolerance.covers(value / metric.target):
+        return Answer(current, (f"{_ratio(value, metric)}, within {tolerance}: stay at {current}",))
+    answer = _product(value, metric, pods)
+    return Answer(answer.replicas, (f"{_ratio(value, metric)}, outside {tolerance}", *answer.steps))
+
+
+@dataclass(frozen=True, slots=True)
+class _Pool:
+    """The sums that both passes need."""
+
+    metric: Metric
+    current: int
+    tolerance: Tolerance
+    entries: int  # samples in the map, those of unlisted Pods too
+    counted: tuple[PodRow, ...]
+    missing: tuple[PodRow, ...]
+    unready: tuple[PodRow, ...]
+    requests: int
+
+    def value(self, usage: int, added: tuple[PodRow, ...] = ()) -> int:
+        if self.metric.target_type == "Utilization":
+            return usage * 100 // (self.requests + sum(row.request or 0 for row in added))
+        return usage // (self.entries + len(added))
+
+    def usage_at(self, value: int) -> int:
+        utilization = self.metric.target_type == "Utilization"
+        return -(-value * self.requests // 100) if utilization else value * self.entries
+
+    def answer(self, usage: int) -> Answer:
+        metric, current, first = self.metric, self.current, self.value(usage)
+        if not self.missing and not (self.unready and first > metric.target):
+            return _direct(first, metric, len(self.counted), current, self.tolerance)
+        added: tuple[PodRow, ...] = ()
+        filling = "exactly on target, so nothing is filled in"
+        if first > metric.target:
+            added = self.missing + self.unready
+            filling = f"above target, so {count(len(added), 'Pod')} without a usable sample count as 0"
+        elif first < metric.target:
+            added, full = self.missing, max(100, metric.target)
+            if metric.target_type == "Utilization":
+                usage += sum((row.request or 0) * full // 100 for row in added)
+            else:
+                usage, full = usage + metric.target * len(added), metric.target
+            filling = (
+                f"below target, so {count(len(added), 'Pod')} without a sample count as {metric.show(full)}"
+            )
+        second = self.value(usage, added)
+        steps, again = (f"{_ratio(first, metric)}: {filling}",), f"second pass {_ratio(second, metric)}"
+        if self.tolerance.covers(second / metric.target):
+            return Answer(current, (*steps, f"{again}, within {self.tolerance}: stay at {current}"))
+        if (first - metric.target) * (second - metric.target) < 0:
+            return Answer(current, (*steps, f"{again}, the other side of 1: stay at {current}"))
+        product = _product(second, metric, self.entries + len(added))
+        if (second - metric.target) * (product.replicas - current) < 0:
+            return Answer(current, (*steps, again, f"{product.steps[0]}, the wrong way: stay at {current}"))
+        return Answer(product.replicas, (*steps, again, *product.steps))
+
+
+def _per_pod(metric: Metric, reading: Reading, situation: Situation, current: int, now: float) -> Proposal:
+    settings, utilization = situation.settings, metric.target_type == "Utilization"
+    if reading.without_container and settings.minor <= 32:
+        message = f"the metrics of Pod {reading.without_container[0]} have no container {metric.container}"
+        raise MetricFailure("sample", message)
+    if not situation.pods:
+        raise MetricFailure("pods", "no Pod matches the target's selector")
+    groups: dict[str, list[PodRow]] = {READY: [], MISSING: [], UNREADY: [], IGNORED: []}
+    for pod in situation.pods:
+        sample = reading.samples.get(pod.name)
+        name, why = group(pod, sample, metric, settings, now + situation.clock_offset)
+        asked = request(pod, metric, settings.minor) if utilization else None
+        groups[name].append(PodRow(pod.name, name, why, sample.value if sample else None, asked))
+    rows = tuple(row for members in groups.values() for row in members)
+    dropped = {row.name for row in groups[UNREADY] + groups[IGNORED]}
+    kept = [sample.value for name, sample in reading.samples.items() if name not in dropped]
+    counted = tuple(groups[READY])
+    requests = sum(row.request or 0 for row in counted)
+    if not kept or (utilization and not requests):
+        zero = utilization and counted
+        failure = f"the {metric.name} requests add up to 0" if zero else "no ready Pod has a sample yet"
+        kind = "request" if zero else "sample"
+        return Proposal(
+            metric, steps=(f"<unknown>: {failure}",), rows=rows, failure=failure, failure_kind=kind
+        )
+    missing, unready = tuple(groups[MISSING]), tuple(groups[UNREADY])
+    pool = _Pool(metric, current, Tolerance.of(situation), len(kept), counted, missing, unready, requests)
+    usage = sum(row.usage or 0 for row in counted) if utilization else sum(kept)
+    value, answer = pool.value(usage), pool.answer(usage)
+    over = f"{metric.amount(requests)} requested" if utilization else count(len(kept), "sample")
+    first = f"{len(counted)} of {count(len(rows), 'Pod')} counted: {metric.amount(usage)} used ÷ {over}"
+    return Proposal(
+        metric,
+        answer.replicas,
+        value,
+        (f"{first} = {metric.show(value)}", *answer.steps),
+        rows,
+        at_value=lambda other: pool.answer(pool.usage_at(other)).replicas,
+    )
+
+
+def _single_value(metric: Metric, reading: Reading, situation: Situation, workload: Workload) -> Proposal:
+    total, tolerance, current = reading.total, Tolerance.of(situation), workload.replicas
+    if total is None:
+        raise MetricFailure("sample", "the metrics API has no value for it yet")
+    ready = sum(pod.phase == "Running" and pod.ready for pod in situation.pods)
+    existing = workload.existing
+
+    def by_value(value: int) -> Answer:
+        return _direct(value, metric, ready, current, tolerance) if current else _product(value, metric, 1)
+
+    def by_average(value: int) -> Answer:
+        if existing and tolerance.covers(ratio := value / (metric.target * existing)):
+            figures = f"{metric.show(value)} ÷ ({metric.show(metric.target)} × {existing}) = {ratio:.3g}"
+            return Answer(existing, (f"{figures}, within {tolerance}: the {existing} that exist",))
+        answer = _product(value, metric, 1)
+        return replace(answer, steps=(answer.steps[0].replace("(1 × ", "("),))
+
+    if metric.target_type == "Value":
+        if current and not situation.pods and not tolerance.covers(total / metric.target):
+            raise MetricFailure("pods", "no Pod matches the target's selector")
+        answer = by_value(total)
+        steps = (f"value {metric.show(total)}, with {count(ready, 'Pod')} Running and Ready", *answer.steps)
+        return Proposal(metric, answer.replicas, total, steps, at_value=lambda v: by_value(v).replicas)
+    answer, share = by_average(total), max(existing, 1)
+    steps = (f"total {metric.show(total)}, shared by {count(existing, 'replica')}", *answer.steps)
+    average = math.ceil(total / share)
+    return Proposal(
+        metric, answer.replicas, average, steps, at_value=lambda v: by_average(v * share).replicas
+    )
+
+
+def _from_status(metric: Metric, situation: Situation, workload: Workload, unseen: str) -> Proposal:
+    """What the HPA last reported, taken as if every Pod were ready."""
+    status, index = situation.autoscaler.status, situation.autoscaler.metrics.index(metric)
+    value = status.values[index] if status and index < len(status.values) else None
+    if status is None or value is None:
+        raise MetricFailure("forbidden", f"you may not read {unseen}, and the HPA's status has no value")
+
+    def answer_for(other: int) -> Answer:
+        return _direct(other, metric, max(status.current, 1), workload.replicas, Tolerance.of(situation))
+
+    steps = (f"estimate from the HPA's status, as you may not read {unseen}", *answer_for(value).steps)
+    return Proposal(
+        metric,
+        answer_for(value).replicas,
+        value,
+        steps,
+        estimate=True,
+        at_value=lambda v: answer_for(v).replicas,
+    )

@@ -1,0 +1,1 @@
+"""The facade that the UI and the commands are handed."""

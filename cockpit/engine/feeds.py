@@ -1,0 +1,182 @@
+"""Keeps the watches and the metrics poll that one workload needs, and turns them into events."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from cockpit.actions.plan import Emit
+from cockpit.actions.template import revision_kind
+from cockpit.engine.site import Site
+from cockpit.journal import events
+from cockpit.journal.fold import Fold
+from cockpit.journal.outages import is_open
+from cockpit.kube import watch
+from cockpit.kube.access import lacking
+from cockpit.kube.client import ApiError, Json
+from cockpit.kube.discovery import built_in, read_workload
+from cockpit.kube.metrics import read_metrics
+from cockpit.kube.paths import RESOURCES, path
+from cockpit.kube.survey import DECODERS
+from cockpit.model.autoscaler import Reading
+from cockpit.model.cluster import Lease
+from cockpit.model.errors import CockpitError
+from cockpit.model.snapshot import Snapshot
+from cockpit.model.workload import ROLLING_KINDS
+
+# The sources whose contents decide what else is watched.
+STEERING = ("workload", "services")
+
+
+@dataclass(frozen=True)
+class Query:
+    kind: str
+    namespace: str | None = None
+    labels: str | None = None
+    fields: str | None = None
+
+
+def wanted(snapshot: Snapshot) -> dict[str, Query | None]:
+    """Every source and its query, narrowed on the server. None is a source that has nothing to hold."""
+    target, workload = snapshot.target, snapshot.workload
+    space = target.namespace
+    queries: dict[str, Query | None] = {}
+    if built_in(target):
+        queries["workload"] = Query(target.kind, space, fields=f"metadata.name={target.name}")
+    if "workload" not in snapshot.loaded and "workload" not in snapshot.problems:
+        return queries  # its Pods first: they are what the user waits for
+    selector = str(workload.selector) if workload and workload.selector else None
+    if workload or "pods" not in snapshot.loaded:  # a deleted workload's Pods are still worth seeing
+        queries["pods"] = Query("Pod", space, selector) if selector else None
+        rolls = selector and target.kind in ROLLING_KINDS and built_in(target)
+        queries["revisions"] = Query(revision_kind(target.kind), space, selector) if rolls else None
+    queries |= {
+        "autoscalers": Query("HorizontalPodAutoscaler", space),
+        "nodes": Query("Node"),
+        "budgets": Query("PodDisruptionBudget", space),
+        "services": Query("Service", space),
+        "warnings": Query("Event", space, fields=f"involvedObject.name={target.name},reason=FailedCreate"),
+        "leader": Query("Lease", "kube-system", fields="metadata.name=kube-controller-manager"),
+    }
+    if "services" in snapshot.loaded:
+        names = ",".join(service.name for service in snapshot.services)
+        queries["endpoints"] = (
+            Query("EndpointSlice", space, f"kubernetes.io/service-name in ({names})") if names else None
+        )
+    if workload and workload.selector:
+        spec = workload.template.spec
+        counted = [rule.selector for rule in spec.spread] + [term.selector for term in spec.anti_affinity]
+        for other in filter(None, counted):
+            if other.requirements and not set(workload.selector.requirements) <= set(other.requirements):
+                queries[f"neighbours {other}"] = Query("Pod", space, str(other))
+    for outage in filter(is_open, snapshot.outages):
+        queries[f"lease {outage.node}"] = Query(
+            "Lease", "kube-node-lease", fields=f"metadata.name={outage.node}"
+        )
+    return queries
+
+
+class Feeds:
+    def __init__(
+        self, site: Site, fold: Fold, emit: Emit, spawn: Callable[[Awaitable[None]], asyncio.Task[None]]
+    ) -> None:
+        self._site, self._client, self._fold, self._emit, self._spawn = site, site.client, fold, emit, spawn
+        self._watches: dict[str, tuple[Query | None, asyncio.Task[None] | None]] = {}
+        self._poll_now = asyncio.Event()
+        self._polling = spawn(self._poll())
+        self.steer()
+
+    def close(self) -> None:
+        for task in [self._polling, *(task for _, task in self._watches.values())]:
+            if task:
+                task.cancel()
+
+    def steer(self) -> None:
+        queries = wanted(self._fold.snapshot())
+        for source in [name for name in self._watches if name not in queries and " " in name]:
+            if task := self._watches.pop(source)[1]:
+                task.cancel()
+            self._emit(events.Listed(source, ()))
+        for source, query in queries.items():
+            if source in self._watches and self._watches[source][0] == query:
+                continue
+            if source in self._watches and (task := self._watches[source][1]):
+                task.cancel()
+            self._watches[source] = (query, self._spawn(self._follow(source, query)) if query else None)
+            if query is None:
+                self._emit(events.Listed(source, ()))
+
+    async def _follow(self, source: str, query: Query) -> None:
+        def decode(raw: Json) -> events.Item:
+            item: events.Item = DECODERS[query.kind](raw)
+            # The leader renews its lease every two seconds; only a change of holder is news.
+            return replace(item, renewed=0) if source == "leader" and isinstance(item, Lease) else item
+
+        url = path(query.kind, query.namespace)
+        async for change in watch.follow(
+            self._client, url, decode, labelSelector=query.labels, fieldSelector=query.fields
+        ):
+            match change:
+                case watch.Relisted(items):
+                    self._emit(events.Listed(source, items))
+                case watch.Changed(item) if self._fold.holds(source, item):
+                    continue
+                case watch.Changed(item):
+                    self._emit(events.Changed(source, item))
+                case watch.Deleted(item):
+                    self._emit(events.Removed(source, item.name))
+                case watch.Interrupted(error):
+                    self._lose(
+                        source, error, lacking("list and watch", RESOURCES[query.kind][1], query.namespace)
+                    )
+            if source in STEERING:
+                self.steer()
+            if source in ("autoscalers", "workload"):
+                self._poll_now.set()
+
+    def _lose(self, source: str, error: CockpitError, lack: str) -> None:
+        forbidden = isinstance(error, ApiError) and error.code == 403
+        message, known = lack if forbidden else str(error), self._fold.snapshot().problems.get(source)
+        if known is None or known.message != message:
+            self._emit(events.Lost(source, message, forbidden))
+
+    async def _poll(self) -> None:
+        """The metrics APIs and /scale cannot be watched."""
+        configured, last = False, None
+        while True:
+            self._poll_now.clear()
+            try:
+                if not built_in(target := self._fold.snapshot().target):
+                    workload = await read_workload(self._client, target)
+                    if workload is None or not self._fold.holds("workload", workload):
+                        self._emit(events.Listed("workload", (workload,) if workload else ()))
+                        self.steer()
+                if not configured:
+                    self._emit(events.Configured(await self._site.settings()))
+                    configured = True
+                readings = await self._measure()
+                self._emit(
+                    events.Pulse(self._client.clock_offset)
+                    if readings in (None, last)
+                    else events.Measured(readings or {})
+                )
+                last = last if readings is None else readings
+            except CockpitError as error:
+                self._lose("metrics", error, str(error))
+                self._emit(events.Pulse(self._client.clock_offset))
+                last = None
+            period = self._fold.snapshot().settings.sync_period
+            await asyncio.sleep(0.05)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._poll_now.wait(), min(1, period / 8) - 0.05)
+
+    async def _measure(self) -> dict[str, Reading] | None:
+        snapshot = self._fold.snapshot()
+        situation = snapshot.situation
+        if "autoscalers" not in snapshot.loaded and "autoscalers" not in snapshot.problems:
+            return None
+        if situation is None:
+            return {}
+        if situation.workload is None or situation.workload.selector is None:
+            return {metric.key: Reading() for metric in situation.autoscaler.metrics}
+        return await read_metrics(self._client, situation.autoscaler, situation.workload.selector)

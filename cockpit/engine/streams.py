@@ -1,0 +1,131 @@
+"""Runs the prober and the load in the background, and turns them into events."""
+
+import asyncio
+import time
+from abc import ABC, abstractmethod
+from dataclasses import replace
+
+from cockpit.actions.plan import Emit, Plan
+from cockpit.engine.traffic import Source
+from cockpit.journal import events
+from cockpit.model.errors import CockpitError
+from cockpit.model.probing import Load, Result, VantagePoint
+from cockpit.probe.vantage import Run
+
+_BATCH_SECONDS = 0.2
+
+
+class Stream(ABC):
+    """One source of requests at a time, running in the background."""
+
+    def __init__(self, emit: Emit) -> None:
+        self._emit = emit
+        self._task: asyncio.Task[None] | None = None
+        self._stop, self._started = asyncio.Event(), asyncio.Event()
+        self._failure: CockpitError | None = None
+
+    @property
+    def running(self) -> bool:
+        return self._task is not None and not self._task.done()
+
+    def plan(self, source: Source) -> Plan | None:
+        """What must be confirmed before this source starts, if anything."""
+
+        async def run(_: Emit) -> str:
+            await self.start(source)
+            return "started"
+
+        return source.plan and replace(source.plan, run=run)
+
+    async def start(self, source: Source) -> None:
+        """Returns once requests flow."""
+        await self.stop()
+        self._stop, self._started, self._failure = asyncio.Event(), asyncio.Event(), None
+        self._task = asyncio.create_task(self._run(source))
+        await self._started.wait()
+        if self._failure:
+            raise self._failure
+
+    async def finished(self) -> None:
+        if self._task:
+            await asyncio.wait([self._task])
+            if not self._task.cancelled():
+                self._task.result()
+        if self._failure:
+            raise self._failure
+
+    async def stop(self, drain: bool = True) -> None:
+        """With `drain`, the requests in flight still get their outcome."""
+        if self._task and self.running:
+            self._stop.set()
+            if not (drain and self._started.is_set()):
+                self._task.cancel()
+            await asyncio.wait([self._task])
+
+    async def _run(self, source: Source) -> None:
+        def started(where: VantagePoint) -> None:
+            self._began(source, where)
+            self._started.set()
+
+        try:
+            await source.vantage(Run(started, self._report, self._stop))
+        except CockpitError as error:
+            self._failure = error
+        finally:
+            if self._started.is_set():
+                self._ended(str(self._failure or ""))
+            self._started.set()
+
+    @abstractmethod
+    def _began(self, source: Source, where: VantagePoint) -> None: ...
+
+    @abstractmethod
+    def _report(self, result: Result) -> None: ...
+
+    @abstractmethod
+    def _ended(self, problem: str) -> None: ...
+
+
+class Prober(Stream):
+    def __init__(self, emit: Emit) -> None:
+        super().__init__(emit)
+        self._batch: list[Result] = []
+
+    def _began(self, source: Source, where: VantagePoint) -> None:
+        self._emit(events.ProbeStarted(where, source.settings.rate))
+
+    def _report(self, result: Result) -> None:
+        if not self._batch:
+            asyncio.get_running_loop().call_later(_BATCH_SECONDS, self._flush)
+        self._batch.append(result)
+
+    def _flush(self) -> None:
+        batch, self._batch = self._batch, []
+        if batch:
+            self._emit(events.Probed(tuple(batch)))
+
+    def _ended(self, problem: str) -> None:
+        self._flush()
+        self._emit(events.ProbeStopped(problem))
+
+
+class LoadGenerator(Stream):
+    def __init__(self, emit: Emit) -> None:
+        super().__init__(emit)
+        self.outcomes: dict[str, int] = {}  # of a load that is sent from this machine
+
+    def _began(self, source: Source, where: VantagePoint) -> None:
+        settings = source.settings
+        self._emit(
+            events.LoadChanged(
+                Load(settings.rate, settings.path or "/", time.time() + (settings.duration or 0))
+            )
+        )
+
+    def _report(self, result: Result) -> None:
+        self.outcomes[result.outcome] = self.outcomes.get(result.outcome, 0) + 1
+
+    def _ended(self, problem: str) -> None:
+        self._emit(events.LoadChanged(None))
+        if problem:
+            self._emit(events.Noted(f"the load failed: {problem}"))

@@ -1,0 +1,1 @@
+"""The ordered stream of events and its fold into a Snapshot."""

@@ -1,0 +1,237 @@
+"""Folds events into Snapshots. The same events always give the same Snapshots."""
+
+from collections import deque
+from dataclasses import replace
+from typing import Any
+
+from cockpit.analysis.hpa.tracker import HpaTracker
+from cockpit.analysis.loss import cause_of
+from cockpit.analysis.rollout import rollout
+from cockpit.journal import events, outages, tally
+from cockpit.journal.narration import narrate
+from cockpit.journal.store import Store
+from cockpit.model.cluster import Lease
+from cockpit.model.probing import Round, Tally
+from cockpit.model.scaling import Point, Verdict
+from cockpit.model.snapshot import Entry, Milestones, Problem, Snapshot, Write
+from cockpit.model.text import count
+from cockpit.model.workload import ROLLING_KINDS, Ref, Workload
+
+_FORECAST_SOURCES = ("workload", "autoscalers", "pods")
+_QUIET_SECONDS = 3  # a round ends once the workload has been at rest for this long
+_KEPT = 500
+
+
+class Fold:
+    def __init__(self) -> None:
+        self._open(Snapshot(0, "", Ref("", "", "")))
+
+    def _open(self, base: Snapshot) -> None:
+        self._base = base  # everything that is not derived from the store
+        self._store = Store()
+        self._tracker = HpaTracker()
+        self._timeline: deque[Entry] = deque(maxlen=_KEPT)
+        self._snapshot: Snapshot | None = None
+        self._reviewed = self._restless = base.at
+        self._told: Verdict | None = None
+
+    def snapshot(self) -> Snapshot:
+        if self._snapshot is None:
+            base = replace(self._base, memory=self._tracker.memory, timeline=tuple(self._timeline))
+            self._snapshot = self._store.fill(base)
+        return self._snapshot
+
+    def holds(self, source: str, item: events.Item) -> bool:
+        return self._store.items[source].get(item.name) == item
+
+    def _set(self, **fields: Any) -> None:
+        self._base, self._snapshot = replace(self._base, **fields), None
+
+    def _tell(self, topic: str, text: str) -> None:
+        self._timeline.append(Entry(self._base.at, topic, text))
+        self._snapshot = None
+
+    def apply(self, at: float, event: events.Event) -> None:
+        self._set(at=at)
+        base = self._base
+        match event:
+            case events.Opened(context, target, lab, readonly):
+                self._open(Snapshot(at, context, target, lab, readonly))
+            case events.Configured(settings):
+                self._set(settings=settings)
+            case events.Listed(source, items):
+                fresh = {item.name: item for item in items}
+                for name in [*sorted(self._store.items[source].keys() - fresh.keys()), *fresh]:
+                    self._change(source, name, fresh.get(name))
+                self._heard(source)
+            case events.Changed(source, item):
+                self._change(source, item.name, item)
+            case events.Removed(source, name):
+                self._change(source, name, None)
+            case events.Lost(source, message, forbidden):
+                since = base.problems[source].since if source in base.problems else at
+                self._set(problems={**base.problems, source: Problem(since, message, forbidden)})
+                if source in _FORECAST_SOURCES and not forbidden:
+                    self._tracker.lose_sight()
+            case events.Measured(readings):
+                self._store.readings = readings
+                self._heard("metrics")
+            case events.Pulse(clock_offset):
+                self._set(clock_offset=clock_offset)
+            case events.ProbeStarted() | events.Probed() | events.ProbeStopped():
+                self._probe(event)
+            case _:
+                self._act(event)
+        source = getattr(event, "source", "")
+        pulse = isinstance(event, events.Pulse | events.Measured)
+        if pulse or source in ("workload", "autoscalers", "leader"):
+            self._follow_autoscaler()
+        # A review reads every Pod, so large workloads get one for each burst of changes, not for each change.
+        if pulse or (source and at - self._reviewed >= (len(self._store.items["pods"]) - 50) / 2000):
+            self._review()
+
+    def _heard(self, source: str) -> None:
+        problems = {name: problem for name, problem in self._base.problems.items() if name != source}
+        self._set(loaded=self._base.loaded | {source}, problems=problems)
+
+    def _change(self, source: str, name: str, new: events.Item | None) -> None:
+        old = self._store.put(source, name, new)
+        self._snapshot = None
+        if source in self._base.loaded and old != new:
+            self._timeline.extend(narrate(source, old, new, self._base.at))
+        rolls = source == "workload" and isinstance(old, Workload) and old.kind in ROLLING_KINDS
+        if (
+            rolls
+            and isinstance(old, Workload)
+            and isinstance(new, Workload)
+            and old.template.digest != new.template.digest
+        ):
+            self._set(milestones=Milestones(self._base.at))
+            self._tell("rollout", f"rollout of {new.template.spec.images} began")
+
+    def _follow_autoscaler(self) -> None:
+        snapshot, at = self.snapshot(), self._base.at
+        situation, problems = snapshot.situation, snapshot.problems
+        sources = (*_FORECAST_SOURCES, "metrics")
+        seeing = all(problems[s].forbidden if s in problems else s in snapshot.loaded for s in sources)
+        if situation is None:
+            self._tracker, self._snapshot = HpaTracker(), None
+        if (
+            situation is None
+            or not seeing
+            or not all(m.key in situation.readings for m in situation.autoscaler.metrics)
+        ):
+            return
+        decision = self._tracker.observe(situation, at).decision
+        point = Point(at, decision.proposals[0].value if decision.proposals else None, decision.current)
+        chart = snapshot.chart
+        same = chart and (chart[-1].load, chart[-1].replicas) == (point.load, point.replicas)
+        self._set(chart=chart if same else (*chart[-_KEPT:], point))
+        notable = self._tracker.memory.score.notable if self._tracker.memory else ()
+        # A verdict can still be corrected by a late status write, so wait before telling of a miss.
+        if (
+            notable
+            and (verdict := notable[-1]) != self._told
+            and at - verdict.at > situation.settings.sync_period / 2
+        ):
+            self._told = verdict
+            if not verdict.hit:
+                text = f"forecast missed: said {verdict.predicted}, the HPA chose {verdict.actual}; {verdict.cause}"
+                self._tell("hpa", text)
+
+    def _review(self) -> None:
+        snapshot = self.snapshot()
+        self._reviewed = at = snapshot.at
+        marks, counted = snapshot.milestones, snapshot.tally
+        if any(map(outages.is_open, snapshot.outages)):
+            leases = {
+                o.node: next(iter(self._store.of(f"lease {o.node}", Lease)), None) for o in snapshot.outages
+            }
+            self._set(
+                outages=tuple(outages.advance(o, snapshot, leases[o.node], at) for o in snapshot.outages)
+            )
+        state = rollout(snapshot, at)
+        if state.stuck and state.old_pods and snapshot.workload and snapshot.workload.kind in ROLLING_KINDS:
+            failing = next(
+                (r.record for r in state.revisions if any(p.name in state.stuck.detail for p in r.pods)),
+                snapshot.workload,
+            )
+            if failing.template.digest not in snapshot.failed_templates:
+                earlier = dict(list(snapshot.failed_templates.items())[-50:])
+                self._set(failed_templates={**earlier, failing.template.digest: state.stuck.cause})
+                self._tell("rollout", f"rollout stuck: {state.stuck.cause}")
+        if marks and marks.available is None and state.available:
+            marks = replace(marks, available=at)
+            self._tell("rollout", f"new Pods available after {at - marks.started:.1f} s")
+        if marks and marks.old_gone is None and state.settled:
+            marks = replace(marks, old_gone=at)
+            self._tell("rollout", f"old Pods gone after {at - marks.started:.1f} s")
+        busy = any(write.ok is None for write in snapshot.writes) or any(
+            o.back is None for o in snapshot.outages
+        )
+        if busy or not state.settled or any(pod.terminating for pod in snapshot.pods):
+            self._restless = at
+        if counted:
+            counted = tally.close_round(counted, at) if at - self._restless >= _QUIET_SECONDS else counted
+            counted = self._explained(counted)
+        if marks is not snapshot.milestones or counted is not snapshot.tally:
+            self._set(milestones=marks, tally=counted)
+
+    def _explained(self, counted: Tally) -> Tally:
+        return tally.explain(
+            counted, self._base.at - 10, lambda b: cause_of(b, self._timeline, self._base.outages)
+        )
+
+    def _probe(self, event: events.ProbeStarted | events.Probed | events.ProbeStopped) -> None:
+        base, counted = self._base, self._base.tally
+        match event:
+            case events.ProbeStarted(vantage, rate):
+                if counted and (counted.vantage.name, counted.rate) == (vantage.name, rate):
+                    self._set(tally=replace(counted, vantage=vantage, stopped=None, problem=""))
+                else:
+                    self._set(tally=Tally(vantage, rate, base.at, rounds=(Round(tally.BASELINE, base.at),)))
+                self._tell("note", f"prober on: {vantage.name}")
+            case events.Probed(results) if counted:
+                self._set(
+                    tally=self._explained(tally.count(counted, results)),
+                    outages=tuple(outages.count(outage, results) for outage in base.outages),
+                )
+            case events.ProbeStopped(problem):
+                self._set(tally=counted and replace(counted, stopped=base.at, problem=problem))
+                self._tell("note", f"prober off{f': {problem}' if problem else ''}")
+
+    def _act(self, event: events.Event) -> None:
+        base, at = self._base, self._base.at
+        match event:
+            case events.WriteBegan(label, command, opens_round):
+                self._set(writes=(*base.writes[-_KEPT:], Write(at, label, command)))
+                self._tell("action", label)
+                if opens_round and base.tally and base.tally.stopped is None:
+                    self._restless = at
+                    self._set(tally=tally.open_round(base.tally, label, at))
+            case events.WriteEnded(label, outcome, ok):
+                ended = (
+                    replace(w, outcome=outcome, ok=ok) if w.label == label and w.ok is None else w
+                    for w in base.writes
+                )
+                self._set(writes=tuple(ended))
+                if not ok:
+                    self._tell("loss", f"{label}: {outcome}")
+            case events.Draining(evictions):
+                self._set(evictions=evictions)
+            case events.NodeSwitched(node, False, since):
+                outage = outages.begin(node, since or at, self.snapshot())
+                self._set(outages=(*base.outages[-20:], outage))
+                self._tell("node", f"{node} stopped, with {count(len(outage.pods), 'Pod')} of this workload")
+            case events.NodeSwitched(node, True, since):
+                started = (
+                    replace(o, started=o.started or since or at) if o.node == node else o
+                    for o in base.outages
+                )
+                self._set(outages=tuple(started))
+                self._tell("node", f"{node} started")
+            case events.LoadChanged(load):
+                self._set(load=load)
+                self._tell("note", f"load on: {load.rate:g}/s to {load.path}" if load else "load off")
+            case events.Noted(text):
+                self._tell("note", text)

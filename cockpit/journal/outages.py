@@ -1,0 +1,65 @@
+"""Notes the moment at which each phase of a node test is first seen."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from cockpit.journal.tally import with_streams
+from cockpit.model.cluster import Lease
+from cockpit.model.pod import Pod, Taint
+from cockpit.model.probing import CLIENT_FAULT, Outage, Result
+from cockpit.model.snapshot import Snapshot
+
+_UNREACHABLE = Taint("node.kubernetes.io/unreachable", "NoExecute")
+
+
+def _toleration(pod: Pod) -> float | None:
+    matching = [t.seconds for t in pod.spec.tolerations if t.tolerates(_UNREACHABLE)]
+    return min((seconds for seconds in matching if seconds is not None), default=None) if matching else 0
+
+
+def begin(node: str, at: float, snapshot: Snapshot) -> Outage:
+    victims = [pod for pod in snapshot.pods if pod.node == node and pod.active]
+    routed = {endpoint.pod: endpoint.node for endpoint in snapshot.endpoints if endpoint.ready}
+    return Outage(
+        node=node,
+        stopped=at,
+        pods=tuple(pod.name for pod in victims),
+        healthy_before=sum(pod.healthy for pod in snapshot.pods),
+        dead_endpoints=sum(host == node for host in routed.values()),
+        all_endpoints=len(routed),
+        toleration=min((s for s in map(_toleration, victims) if s is not None), default=None),
+    )
+
+
+def is_open(outage: Outage) -> bool:
+    return outage.back is None or (bool(outage.pods) and outage.replaced is None)
+
+
+def advance(outage: Outage, snapshot: Snapshot, lease: Lease | None, at: float) -> Outage:
+    node = next((node for node in snapshot.nodes if node.name == outage.node), None)
+    if node is None or not is_open(outage):
+        return outage
+    renewed = lease.renewed - snapshot.clock_offset if lease else None
+    # A node that is started before anyone noticed never turns NotReady; its lease shows that it is back.
+    heard = renewed is not None and renewed > (outage.started or outage.stopped + 3)
+    down = outage.back is None
+    back = not down or (node.ready and (outage.not_ready is not None or heard))
+    healthy = sum(pod.healthy and (back or pod.node != node.name) for pod in snapshot.pods)
+    wanted = min(outage.healthy_before, snapshot.workload.replicas if snapshot.workload else 0)
+    seen = {
+        "not_ready": down and not node.ready,
+        "unrouted": down and not any(e.ready and e.node == node.name for e in snapshot.endpoints),
+        "tainted": down and any(taint.effect == "NoExecute" for taint in node.taints),
+        "replaced": healthy >= wanted,
+        "back": back,
+    }
+    times = {phase: at for phase, happened in seen.items() if happened and getattr(outage, phase) is None}
+    if renewed is not None and not heard and down:
+        times["last_lease"] = renewed
+    return replace(outage, **times)  # type: ignore[arg-type]
+
+
+def count(outage: Outage, results: Sequence[Result]) -> Outage:
+    end = outage.failure_end or float("inf")
+    inside = [r for r in results if outage.stopped <= r.sent < end and r.outcome != CLIENT_FAULT]
+    return with_streams(outage, inside) if inside else outage

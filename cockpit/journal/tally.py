@@ -1,0 +1,97 @@
+"""Adds probe results up, in bounded memory."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from cockpit.analysis.loss import added, latency_bucket
+from cockpit.model.probing import CLIENT_FAULT, OK, Burst, Counts, Outage, Result, Round, Tally
+
+BASELINE = "baseline"
+_KEPT_SECONDS = 300
+_KEPT = 200  # rounds, and bursts
+_BURST_GAP = 2.0
+
+Counted = TypeVar("Counted", Tally, Round, Outage)
+
+
+def with_streams(counted: Counted, results: Sequence[Result]) -> Counted:
+    return replace(
+        counted,
+        plain=added(counted.plain, (result for result in results if not result.retrying)),
+        retrying=added(counted.retrying, (result for result in results if result.retrying)),
+    )
+
+
+def count(tally: Tally, results: Sequence[Result]) -> Tally:
+    faults, latencies, seconds = dict(tally.faults), dict(tally.latencies), dict(tally.seconds)
+    rounds, bursts = list(tally.rounds), list(tally.bursts)
+    by_round: dict[int, list[Result]] = defaultdict(list)
+    by_second: dict[int, list[Result]] = defaultdict(list)
+    for result in results:
+        if result.outcome == CLIENT_FAULT:
+            cause = result.detail if result.detail in faults or len(faults) < 10 else "other"
+            faults[cause] = faults.get(cause, 0) + 1
+            continue
+        by_round[_round_of(rounds, result.sent)].append(result)
+        if not result.retrying:
+            by_second[int(result.sent)].append(result)
+            if result.outcome == OK:
+                bucket = latency_bucket(result.latency)
+                latencies[bucket] = latencies.get(bucket, 0) + 1
+            else:
+                _add_to_burst(bursts, result)
+    for index, members in by_round.items():
+        if rounds:
+            rounds[index] = with_streams(rounds[index], members)
+        tally = with_streams(tally, members)
+    for second, members in by_second.items():
+        seconds[second] = added(seconds.get(second, Counts()), members)
+    while len(seconds) > _KEPT_SECONDS:
+        del seconds[next(iter(seconds))]
+    return replace(
+        tally,
+        faults=faults,
+        latencies=latencies,
+        seconds=seconds,
+        rounds=tuple(rounds),
+        bursts=tuple(bursts[-_KEPT:]),
+    )
+
+
+def _round_of(rounds: list[Round], sent: float) -> int:
+    for index in range(len(rounds) - 1, 0, -1):
+        if rounds[index].start <= sent:
+            end = rounds[index].end
+            return index if end is None or sent < end else 0
+    return 0
+
+
+def _add_to_burst(bursts: list[Burst], result: Result) -> None:
+    # Timeouts are reported late, so a failure can belong to a burst before the newest, or join two.
+    near = [b for b in bursts[-3:] if b.start - _BURST_GAP <= result.sent <= b.end + _BURST_GAP]
+    outcomes = {result.outcome: 1}
+    for burst in near:
+        bursts.remove(burst)
+        for outcome, number in burst.counts.outcomes.items():
+            outcomes[outcome] = outcomes.get(outcome, 0) + number
+    times = [result.sent, *(at for burst in near for at in (burst.start, burst.end))]
+    bursts.append(Burst(min(times), max(times), Counts(outcomes), near[0].cause if near else ""))
+    bursts.sort(key=lambda burst: burst.start)
+
+
+def open_round(tally: Tally, label: str, at: float) -> Tally:
+    baseline, *others = close_round(tally, at).rounds
+    return replace(tally, rounds=(baseline, *others[-_KEPT:], Round(label, at)))
+
+
+def close_round(tally: Tally, at: float) -> Tally:
+    *earlier, last = tally.rounds
+    return replace(tally, rounds=(*earlier, replace(last, end=at))) if earlier and last.end is None else tally
+
+
+def explain(tally: Tally, since: float, cause: Callable[[Burst], str]) -> Tally:
+    """Looks again at the causes of recent bursts: the event may be heard of after the failure."""
+    bursts = tuple(replace(b, cause=cause(b)) if b.start >= since or not b.cause else b for b in tally.bursts)
+    return replace(tally, bursts=bursts)

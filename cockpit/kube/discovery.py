@@ -1,0 +1,147 @@
+"""Finds the API path of any kind, and the workload that a TARGET names."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+from cockpit.kube import decode
+from cockpit.kube.client import ApiError, Client, Json
+from cockpit.kube.paths import CLUSTER_SCOPED, RESOURCES, path, resource_path
+from cockpit.model.errors import BadInput, unknown
+from cockpit.model.workload import ROLLING_KINDS, SHORT_KINDS, WORKLOAD_KINDS, Ref, Workload
+
+_SPELLINGS = {
+    spelling: kind
+    for kind in WORKLOAD_KINDS
+    for spelling in (kind.lower(), f"{kind.lower()}s", SHORT_KINDS[kind])
+}
+_NAMES_ONLY = [
+    ("Accept", "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json")
+]
+
+
+def group_of(api_version: str) -> str:
+    return api_version.rpartition("/")[0]
+
+
+def built_in(ref: Ref) -> bool:
+    return ref.kind in WORKLOAD_KINDS and group_of(ref.api_version) == "apps"
+
+
+async def _search(
+    client: Client, group: str | None, wanted: Callable[[Json], bool]
+) -> tuple[str, Json] | None:
+    """The preferred version and the description of the first matching resource; None searches all groups."""
+    groups = (await client.get("/apis"))["groups"] if group != "" else []
+    versions = [g["preferredVersion"]["groupVersion"] for g in groups if group in (None, g["name"])]
+    for version in ([] if group else ["v1"]) + versions:
+        with suppress(ApiError):  # an aggregated API may be down
+            for resource in (await client.get(f"/{_base(version)}"))["resources"]:
+                if "/" not in resource["name"] and wanted(resource):
+                    return version, resource
+    return None
+
+
+def _base(api_version: str) -> str:
+    return f"apis/{api_version}" if "/" in api_version else f"api/{api_version}"
+
+
+async def locate(client: Client, kind: str, api_version: str) -> tuple[str, str, bool]:
+    """The base path and plural of a kind, and whether it lives in namespaces."""
+    group = group_of(api_version)
+    if kind in RESOURCES and group_of(RESOURCES[kind][0].partition("/")[2]) == group:
+        return (*RESOURCES[kind], kind not in CLUSTER_SCOPED)
+    if (kind, group) not in client.located:
+        found = await _search(client, group, lambda resource: resource["kind"] == kind)
+        if found is None:
+            raise BadInput(f"the server has no kind {kind} in {api_version or 'the core group'}")
+        client.located[kind, group] = (_base(found[0]), found[1]["name"], found[1]["namespaced"])
+    return client.located[kind, group]
+
+
+async def object_path(client: Client, ref: Ref, subresource: str | None = None) -> str:
+    base, plural, namespaced = await locate(client, ref.kind, ref.api_version)
+    return resource_path(base, plural, ref.namespace if namespaced else None, ref.name, subresource)
+
+
+async def read_workload(client: Client, ref: Ref) -> Workload | None:
+    if built_in(ref):
+        raw = await client.find(path(ref.kind, ref.namespace, ref.name))
+        return decode.workload(ref.kind, raw) if raw else None
+    raw = await client.find(await object_path(client, ref, "scale"))
+    return decode.scale(ref, raw) if raw else None
+
+
+async def names(client: Client, kind: str, namespace: str | None = None) -> list[str]:
+    """Names to suggest; none when they may not be listed."""
+    try:
+        async with client.stream("GET", path(kind, namespace), {"limit": 2000}, _NAMES_ONLY) as response:
+            await response.aread()
+            return [item["metadata"]["name"] for item in response.json().get("items") or []]
+    except ApiError:
+        return []
+
+
+async def require_namespace(client: Client, namespace: str) -> None:
+    with suppress(ApiError):  # a Role in one namespace may not read Namespaces
+        if await client.find(path("Namespace", None, namespace)) is None:
+            raise unknown("namespace", namespace, await names(client, "Namespace"), client.context.name)
+
+
+async def require(client: Client, kind: str, namespace: str | None, name: str) -> Json:
+    """The object, or an error that lists the near names."""
+    if raw := name and "/" not in name and await client.find(path(kind, namespace, name)):
+        return raw
+    if namespace:
+        await require_namespace(client, namespace)
+    where = f"namespace {namespace}" if namespace else client.context.name
+    raise unknown(kind, name, await names(client, kind, namespace), where)
+
+
+async def workloads_in(client: Client, namespace: str) -> list[Ref]:
+    async def of_kind(kind: str) -> list[Workload]:
+        return list(map(partial(decode.workload, kind), await client.list(path(kind, namespace))))
+
+    answers = await asyncio.gather(*map(of_kind, WORKLOAD_KINDS), return_exceptions=True)
+    errors = [answer for answer in answers if isinstance(answer, BaseException)]
+    if len(errors) == len(answers):
+        raise errors[0]
+    found = [workload for answer in answers if isinstance(answer, list) for workload in answer]
+    return [workload.ref for workload in found if workload.kind in ROLLING_KINDS or not workload.owner]
+
+
+async def resolve(client: Client, target: str, namespace: str | None = None) -> Ref:
+    """TARGET as kubectl spells it: web, deploy/web, deployment.apps/web, sts/db, or any scalable kind."""
+    namespace = namespace or client.context.namespace
+    spelling, slash, name = target.strip().rpartition("/")
+    if not name:
+        raise BadInput(f'"{target}" names no workload; write it like web or deploy/web')
+    word, _, group = spelling.lower().partition(".")
+    if slash and not (word in _SPELLINGS and group in ("", "apps", "v1.apps")):
+        return await _resolve_other(client, word, group, Ref("", namespace, name))
+    refusal = None
+    for kind in [_SPELLINGS[word]] if slash else WORKLOAD_KINDS:
+        try:
+            if await client.find(path(kind, namespace, name)):
+                return Ref(kind, namespace, name)
+        except ApiError as error:
+            refusal = refusal or error
+    await require_namespace(client, namespace)
+    if refusal:
+        raise refusal
+    known = [str(ref) if slash else ref.name for ref in await workloads_in(client, namespace)]
+    raise unknown("workload", target, known, f"namespace {namespace}")
+
+
+async def _resolve_other(client: Client, word: str, group: str, named: Ref) -> Ref:
+    def spelled(resource: Json) -> bool:
+        return word in (resource["name"], resource["kind"].lower(), *resource.get("shortNames", ()))
+
+    found = await _search(client, group or None, spelled)
+    if found is None:
+        raise unknown("kind", word, _SPELLINGS)
+    ref = Ref(found[1]["kind"], named.namespace, named.name, found[0])
+    if await read_workload(client, ref) is None:
+        raise BadInput(f"{ref} does not exist in namespace {ref.namespace}, or is not something that scales")
+    return ref

@@ -1,0 +1,116 @@
+"""Reads an HPA's metrics from the same three APIs that its controller reads."""
+
+from collections.abc import Iterable
+
+from cockpit.kube.client import ApiError, Client, Json
+from cockpit.kube.decode_pod import timestamp
+from cockpit.kube.discovery import group_of, locate
+from cockpit.kube.paths import path, resource_path
+from cockpit.model.autoscaler import Autoscaler, ControllerSettings, Metric, Reading, Sample
+from cockpit.model.errors import BadInput
+from cockpit.model.quantity import milli, seconds
+from cockpit.model.selector import Selector
+
+_CUSTOM = "custom.metrics.k8s.io"
+_EXTERNAL = "external.metrics.k8s.io"
+
+
+async def read_metrics(
+    client: Client, autoscaler: Autoscaler, selector: Selector, usage: list[Json] | ApiError | None = None
+) -> dict[str, Reading]:
+    """One Reading per metric. `usage` is the selected Pods' PodMetrics, if the caller has listed them."""
+    namespace = autoscaler.target.namespace
+    if usage is None and any(metric.from_resource for metric in autoscaler.metrics):
+        usage = await list_usage(client, namespace, str(selector))
+    readings = {}
+    for metric in autoscaler.metrics:
+        try:
+            if not metric.from_resource:
+                reading = await _read_other(client, metric, namespace, selector)
+            elif isinstance(usage, ApiError):
+                reading = await _failure(client, usage, "metrics.k8s.io")
+            else:
+                reading = _resource_reading(metric, usage or [])
+        except ApiError as error:
+            reading = await _failure(client, error, _EXTERNAL if metric.source == "External" else _CUSTOM)
+        except (BadInput, KeyError, TypeError, ValueError) as error:
+            reading = Reading(problem="unavailable", detail=f"its answer cannot be read ({error!r})")
+        readings[metric.key] = reading
+    return readings
+
+
+async def list_usage(
+    client: Client, namespace: str | None, selector: str | None = None
+) -> list[Json] | ApiError:
+    try:
+        return (await client.get(path("PodMetrics", namespace), labelSelector=selector)).get("items") or []
+    except ApiError as error:
+        return error
+
+
+async def _failure(client: Client, error: ApiError, group: str) -> Reading:
+    if error.code in (401, 403):
+        return Reading(problem="forbidden", detail=group)
+    if error.code != 404:
+        return Reading(problem="unavailable", detail=group)
+    served = any(entry["name"] == group for entry in (await client.get("/apis"))["groups"])
+    return Reading(problem="empty" if served else "absent", detail=group)
+
+
+def _resource_reading(metric: Metric, usage: Iterable[Json]) -> Reading:
+    samples, without_container = {}, []
+    for item in usage:
+        name = item["metadata"]["name"]
+        containers = [c for c in item.get("containers") or [] if metric.container in ("", c["name"])]
+        if containers and all(metric.name in (container.get("usage") or {}) for container in containers):
+            total = sum(milli(container["usage"][metric.name]) for container in containers)
+            window = seconds(item.get("window") or "0")
+            samples[name] = Sample(total, timestamp(item.get("timestamp")) or 0, window)
+        elif metric.container and not containers:
+            without_container.append(name)
+    return Reading(samples, without_container=tuple(without_container))
+
+
+async def _read_other(client: Client, metric: Metric, namespace: str, selector: Selector) -> Reading:
+    if metric.source == "External":
+        url = resource_path(f"apis/{_EXTERNAL}/v1beta1", metric.name, namespace)
+        items = (await client.get(url, labelSelector=metric.selector or None)).get("items") or []
+    else:
+        items = await _read_custom(client, metric, namespace, selector)
+    if metric.source == "Pods":
+        return Reading({item["describedObject"]["name"]: Sample(milli(item["value"])) for item in items})
+    return Reading(total=sum(milli(item["value"]) for item in items) if items else None)
+
+
+async def _read_custom(client: Client, metric: Metric, namespace: str, selector: Selector) -> list[Json]:
+    subject, query = metric.subject, {"metricLabelSelector": metric.selector or None}
+    if subject is None:
+        plural, name, query["labelSelector"] = "pods", "*", str(selector)
+    elif subject.kind == "Namespace":
+        plural, name = "metrics", ""
+    else:
+        plural = (await locate(client, subject.kind, subject.api_version))[1]
+        plural, name = ".".join(filter(None, [plural, group_of(subject.api_version)])), subject.name
+    version = (await client.get(f"/apis/{_CUSTOM}"))["preferredVersion"]["groupVersion"]
+    url = resource_path(f"apis/{version}", plural, namespace, name, metric.name)
+    return (await client.get(url, **query)).get("items") or []
+
+
+async def read_settings(client: Client) -> ControllerSettings:
+    """The server's version, and the controller manager's flags where its Pod can be read."""
+    try:
+        minor = int("".join(filter(str.isdigit, (await client.get("/version")).get("minor", ""))) or 34)
+    except ApiError:
+        minor = 34
+    settings = ControllerSettings(minor=minor, node_grace=50 if minor >= 32 else 40)
+    try:
+        pods = await client.list(
+            path("Pod", "kube-system"), labelSelector="component=kube-controller-manager"
+        )
+    except ApiError:
+        return settings
+    if not pods:
+        return settings
+    container = pods[0]["spec"]["containers"][0]
+    words = " ".join([*container.get("command", []), *container.get("args", [])]).split()
+    return settings.with_flags(words, f"Pod {pods[0]['metadata']['name']}")

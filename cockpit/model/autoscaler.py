@@ -1,0 +1,157 @@
+"""The HorizontalPodAutoscaler, its metrics, and the settings of the controller that runs it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from typing import Self
+
+from cockpit.model.errors import BadInput
+from cockpit.model.quantity import seconds, show
+from cockpit.model.workload import Condition, Ref
+
+
+@dataclass(frozen=True, slots=True)
+class Metric:
+    source: str  # Resource, ContainerResource, Pods, Object or External
+    name: str
+    target_type: str  # Utilization, AverageValue or Value
+    target: int  # whole percent for Utilization, else thousandths
+    container: str = ""
+    selector: str = ""
+    subject: Ref | None = None
+
+    @property
+    def per_pod(self) -> bool:
+        return self.source not in ("Object", "External")
+
+    @property
+    def from_resource(self) -> bool:
+        return self.source in ("Resource", "ContainerResource")
+
+    @property
+    def key(self) -> str:
+        """Names what is measured, whatever the target."""
+        return f"{self.source}|{self.name}|{self.container}|{self.selector}|{self.subject or ''}"
+
+    @property
+    def label(self) -> str:
+        detail = self.container or (self.subject and str(self.subject))
+        return f"{self.name} ({detail})" if detail else self.name
+
+    def show(self, value: int | None) -> str:
+        if value is None:
+            return "<unknown>"
+        return f"{value}%" if self.target_type == "Utilization" else self.amount(value)
+
+    def amount(self, thousandths: int) -> str:
+        return show(thousandths, self.name if self.from_resource else "")
+
+
+@dataclass(frozen=True, slots=True)
+class Policy:
+    unit: str  # Pods or Percent
+    value: int
+    period: int
+
+
+@dataclass(frozen=True, slots=True)
+class Rules:
+    policies: tuple[Policy, ...]
+    select: str = "Max"
+    window: float | None = None
+    tolerance: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Behavior:
+    up: Rules = Rules((Policy("Pods", 4, 15), Policy("Percent", 100, 15)), window=0)
+    down: Rules = Rules((Policy("Percent", 100, 15),))
+
+
+@dataclass(frozen=True, slots=True)
+class AutoscalerStatus:
+    current: int = 0
+    desired: int = 0
+    values: tuple[int | None, ...] = ()  # in the order of the metrics
+    conditions: dict[str, Condition] = field(default_factory=dict)
+    last_scale: float | None = None
+    written: float | None = None
+    digest: str = ""  # changes with any write, also one to fields that are not kept here
+
+    def reason(self, condition: str) -> str:
+        return self.conditions[condition].reason if condition in self.conditions else ""
+
+    def holds(self, condition: str) -> bool:
+        return condition in self.conditions and self.conditions[condition].status == "True"
+
+
+@dataclass(frozen=True, slots=True)
+class Autoscaler:
+    name: str
+    target: Ref
+    minimum: int
+    maximum: int
+    metrics: tuple[Metric, ...]
+    behavior: Behavior | None = None
+    status: AutoscalerStatus | None = None
+    uid: str = ""
+    created: float = 0
+    keda: str = ""  # the ScaledObject that made it
+
+    def scales(self, ref: Ref) -> bool:
+        return (self.target.kind, self.target.namespace, self.target.name) == (
+            ref.kind,
+            ref.namespace,
+            ref.name,
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    value: int
+    at: float = 0
+    window: float = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """One answer of a metrics API."""
+
+    samples: dict[str, Sample] = field(default_factory=dict)  # by Pod name
+    total: int | None = None  # Object and External metrics
+    without_container: tuple[str, ...] = ()
+    problem: str = ""  # absent, unavailable, forbidden or empty
+    detail: str = ""
+
+
+_FLAGS = {
+    "horizontal-pod-autoscaler-sync-period": "sync_period",
+    "horizontal-pod-autoscaler-tolerance": "tolerance",
+    "horizontal-pod-autoscaler-downscale-stabilization": "downscale_window",
+    "horizontal-pod-autoscaler-cpu-initialization-period": "cpu_initialization",
+    "horizontal-pod-autoscaler-initial-readiness-delay": "readiness_delay",
+    "node-monitor-grace-period": "node_grace",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class ControllerSettings:
+    minor: int = 34  # of the server's version
+    sync_period: float = 15
+    tolerance: float = 0.1
+    downscale_window: float = 300
+    cpu_initialization: float = 300
+    readiness_delay: float = 30
+    node_grace: float = 50
+    source: str = "assumed defaults"
+
+    def with_flags(self, command_line: Iterable[str], source: str) -> Self:
+        settings = replace(self, source=source)
+        for word, following in pairwise([*command_line, ""]):
+            flag, _, value = word.lstrip("-").partition("=")
+            if word.startswith("-") and flag in _FLAGS:
+                try:
+                    settings = replace(settings, **{_FLAGS[flag]: seconds(value or following)})  # type: ignore[arg-type]
+                except BadInput:
+                    settings = replace(settings, source=f"{source}, except an unreadable --{flag}")
+        return settings

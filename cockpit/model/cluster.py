@@ -1,0 +1,102 @@
+"""Nodes, budgets, Services and the other objects around a workload."""
+
+from dataclasses import dataclass, field
+
+from cockpit.model.pod import Amounts, Taint
+from cockpit.model.selector import Labels, Selector
+
+CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
+HOSTNAME = "kubernetes.io/hostname"
+CORDON = Taint("node.kubernetes.io/unschedulable", "NoSchedule")
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    name: str
+    labels: Labels = field(default_factory=dict)
+    readiness: str = "True"
+    cordoned: bool = False
+    taints: tuple[Taint, ...] = ()
+    allocatable: Amounts = field(default_factory=dict)
+    provider_id: str = ""
+    addresses: tuple[str, ...] = ()
+
+    @property
+    def ready(self) -> bool:
+        return self.readiness == "True"
+
+    @property
+    def control_plane(self) -> bool:
+        return CONTROL_PLANE in self.labels or "node-role.kubernetes.io/master" in self.labels
+
+
+@dataclass(frozen=True, slots=True)
+class Budget:
+    name: str
+    namespace: str = ""
+    selector: Selector | None = None
+    min_available: int | str | None = None
+    max_unavailable: int | str | None = None
+    always_allow_unhealthy: bool = False
+    expected: int = 0
+    healthy: int = 0
+    needed: int = 0
+    allowed: int = 0
+    stale: bool = False
+    failure: str = ""
+
+    @property
+    def rule(self) -> str:
+        if self.min_available is not None:
+            return f"minAvailable {self.min_available}"
+        if self.max_unavailable is not None:
+            return f"maxUnavailable {self.max_unavailable}"
+        return "neither minAvailable nor maxUnavailable"
+
+
+@dataclass(frozen=True, slots=True)
+class ServicePort:
+    port: int
+    name: str = ""
+    target: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Service:
+    name: str
+    namespace: str = ""
+    selector: Selector | None = None
+    ports: tuple[ServicePort, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Endpoint:
+    pod: str
+    node: str
+    ready: bool
+    serving: bool
+
+
+@dataclass(frozen=True, slots=True)
+class EndpointSlice:
+    name: str
+    endpoints: tuple[Endpoint, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Lease:
+    name: str
+    holder: str = ""
+    renewed: float = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Notice:
+    """A Kubernetes Event."""
+
+    name: str
+    about: str = ""
+    reason: str = ""
+    message: str = ""
+    at: float = 0
+    warning: bool = False

@@ -1,0 +1,166 @@
+"""Pods and the parts of their spec that bear on scaling, placement and shutdown.
+
+Amounts are in thousandths. Times from the cluster are epoch seconds on the cluster's clock.
+"""
+
+from dataclasses import dataclass, field
+
+from cockpit.model.selector import Labels, Selector
+
+Amounts = dict[str, int]
+
+OWN_LABEL = "cockpit.kube/role"  # on the probe and load Pods that the cockpit creates
+
+
+@dataclass(frozen=True, slots=True)
+class Owner:
+    kind: str
+    name: str
+    uid: str = ""
+    api_version: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Container:
+    name: str
+    image: str = ""
+    requests: Amounts = field(default_factory=dict)
+    role: str = "app"  # app, sidecar or init
+    ports: dict[str, int] = field(default_factory=dict)
+    has_readiness: bool = False
+    readiness_path: str = ""
+    readiness_port: str = ""
+    readiness_tls: bool = False
+    has_pre_stop: bool = False
+    pre_stop_seconds: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Taint:
+    key: str
+    effect: str
+    value: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Toleration:
+    key: str = ""
+    operator: str = "Equal"
+    value: str = ""
+    effect: str = ""
+    seconds: int | None = None
+
+    def tolerates(self, taint: Taint) -> bool:
+        return (
+            self.effect in ("", taint.effect)
+            and self.key in ("", taint.key)
+            and (self.operator == "Exists" or self.value == taint.value)
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class SpreadRule:
+    key: str
+    max_skew: int
+    hard: bool
+    selector: Selector | None
+    min_domains: int = 1
+    honor_affinity: bool = True
+    honor_taints: bool = False
+    match_label_keys: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class NodeTerm:
+    labels: Selector
+    fields: Selector
+
+
+@dataclass(frozen=True, slots=True)
+class AntiAffinity:
+    key: str
+    selector: Selector | None
+    namespaces: tuple[str, ...] = ()
+    any_namespace: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class PodSpec:
+    containers: tuple[Container, ...] = ()
+    pod_requests: Amounts = field(default_factory=dict)
+    overhead: Amounts = field(default_factory=dict)
+    grace: int = 30
+    tolerations: tuple[Toleration, ...] = ()
+    node_selector: Labels = field(default_factory=dict)
+    node_affinity: tuple[NodeTerm, ...] | None = None
+    anti_affinity: tuple[AntiAffinity, ...] = ()
+    spread: tuple[SpreadRule, ...] = ()
+    empty_dir: bool = False
+    unmodelled: tuple[str, ...] = ()  # scheduling features in use that the fit check does not cover
+
+    @property
+    def apps(self) -> tuple[Container, ...]:
+        return tuple(container for container in self.containers if container.role == "app")
+
+    @property
+    def images(self) -> str:
+        return ", ".join(container.image for container in self.apps)
+
+    def demand(self) -> Amounts:
+        """Requests as the scheduler adds them up: sidecars count always, init containers at their peak."""
+        total: Amounts = {}
+        peak: Amounts = {}
+        for container in self.containers:  # init containers and sidecars come first, in their order
+            for resource, amount in container.requests.items():
+                if container.role == "init":
+                    peak[resource] = max(peak.get(resource, 0), total.get(resource, 0) + amount)
+                else:
+                    total[resource] = total.get(resource, 0) + amount
+        for resource, amount in peak.items():
+            total[resource] = max(total.get(resource, 0), amount)
+        total.update(self.pod_requests)
+        for resource, amount in self.overhead.items():
+            total[resource] = total.get(resource, 0) + amount
+        return total
+
+
+@dataclass(frozen=True, slots=True)
+class Pod:
+    name: str
+    namespace: str = ""
+    uid: str = ""
+    labels: Labels = field(default_factory=dict)
+    owner: Owner | None = None
+    spec: PodSpec = field(default_factory=PodSpec)
+    node: str = ""
+    phase: str = "Running"
+    status: str = "Running"  # kubectl's STATUS column
+    message: str = ""
+    readiness: str = ""  # the Ready condition: True, False, Unknown, or "" when absent
+    readiness_since: float = 0
+    created: float = 0
+    started: float | None = None
+    deletion: float | None = None  # deletionTimestamp: the deadline, not the time of the request
+    restarts: int = 0
+    mirror: bool = False
+    adopted: bool = False
+
+    @property
+    def ready(self) -> bool:
+        return self.readiness == "True"
+
+    @property
+    def terminating(self) -> bool:
+        return self.deletion is not None
+
+    @property
+    def finished(self) -> bool:
+        return self.phase in ("Succeeded", "Failed")
+
+    @property
+    def active(self) -> bool:
+        return not (self.terminating or self.finished)
+
+    @property
+    def healthy(self) -> bool:
+        return self.ready and not self.terminating

@@ -1,0 +1,104 @@
+"""Probe results and their running totals. Times are on our clock."""
+
+from dataclasses import dataclass, field
+
+OK = "ok"
+CLIENT_FAULT = "client_fault"  # the prober failed, not the service
+LATENCY_STEP = 1.02
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    sent: float
+    outcome: str
+    latency: float = 0
+    detail: str = ""  # the version of a reply, or what the client's fault was
+    retrying: bool = False  # belongs to the retrying stream
+
+
+@dataclass(frozen=True, slots=True)
+class VantagePoint:
+    name: str
+    proves: str
+    sees_routing: bool = True
+    node: str = ""  # the node that hosts the probe
+
+
+@dataclass(frozen=True, slots=True)
+class Counts:
+    outcomes: dict[str, int] = field(default_factory=dict)
+    versions: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def requests(self) -> int:
+        return sum(self.outcomes.values())
+
+    @property
+    def lost(self) -> int:
+        return self.requests - self.outcomes.get(OK, 0)
+
+
+@dataclass(frozen=True, slots=True)
+class Round:
+    label: str
+    start: float
+    end: float | None = None
+    plain: Counts = field(default_factory=Counts)
+    retrying: Counts = field(default_factory=Counts)
+
+
+@dataclass(frozen=True, slots=True)
+class Burst:
+    start: float
+    end: float
+    counts: Counts
+    cause: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Tally:
+    vantage: VantagePoint
+    rate: float
+    started: float
+    stopped: float | None = None
+    problem: str = ""
+    plain: Counts = field(default_factory=Counts)
+    retrying: Counts = field(default_factory=Counts)
+    faults: dict[str, int] = field(default_factory=dict)
+    latencies: dict[int, int] = field(default_factory=dict)  # bucket n holds LATENCY_STEP ** n seconds
+    seconds: dict[int, Counts] = field(default_factory=dict)
+    rounds: tuple[Round, ...] = ()  # the first is the baseline: all the time outside the others
+    bursts: tuple[Burst, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Load:
+    rate: float
+    path: str
+    until: float
+
+
+@dataclass(frozen=True, slots=True)
+class Outage:
+    """The measured phases of one node test."""
+
+    node: str
+    stopped: float
+    pods: tuple[str, ...] = ()
+    healthy_before: int = 0
+    dead_endpoints: int = 0
+    all_endpoints: int = 0
+    toleration: float | None = None  # the shortest among its Pods; None when they stay for ever
+    last_lease: float | None = None
+    not_ready: float | None = None
+    unrouted: float | None = None
+    tainted: float | None = None
+    replaced: float | None = None
+    started: float | None = None
+    back: float | None = None
+    plain: Counts = field(default_factory=Counts)  # requests sent in the failure window
+    retrying: Counts = field(default_factory=Counts)
+
+    @property
+    def failure_end(self) -> float | None:
+        return min((at for at in (self.unrouted, self.back) if at is not None), default=None)

@@ -1,0 +1,75 @@
+"""What one HPA reconcile looks at, and what the controller remembers between reconciles."""
+
+from dataclasses import dataclass, field
+
+from cockpit.model.autoscaler import Autoscaler, ControllerSettings, Reading
+from cockpit.model.pod import Pod
+from cockpit.model.workload import Workload
+
+
+@dataclass(frozen=True, slots=True)
+class Situation:
+    autoscaler: Autoscaler
+    workload: Workload | None  # None when the target cannot be read
+    pods: tuple[Pod, ...] = ()
+    readings: dict[str, Reading] = field(default_factory=dict)  # by Metric.key
+    rivals: tuple[str, ...] = ()  # other HPAs that select some of these Pods
+    settings: ControllerSettings = field(default_factory=ControllerSettings)
+    clock_offset: float = 0
+    leader: str = ""  # the controller manager that holds the lease
+    unseen: str = ""  # why the target or its Pods may not be read
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    at: float
+    replicas: int
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """One forecast beside what the controller then did."""
+
+    at: float
+    current: int
+    predicted: int
+    actual: int
+    due: float
+    lead: float  # how long the forecast had stood
+    sample_age: float  # how long we had known the sample that the controller used
+    cause: str = ""
+
+    @property
+    def hit(self) -> bool:
+        return self.predicted == self.actual
+
+
+@dataclass(frozen=True, slots=True)
+class Score:
+    rescales: int = 0
+    rescales_right: int = 0
+    holds: int = 0
+    holds_right: int = 0
+    notable: tuple[Verdict, ...] = ()  # the latest rescales and misses
+
+
+@dataclass(frozen=True, slots=True)
+class Memory:
+    """Our copy of the controller's memory. Times are on our clock."""
+
+    last_tick: float
+    seeded: bool = True
+    recommendations: tuple[Record, ...] = ()
+    added: tuple[Record, ...] = ()
+    removed: tuple[Record, ...] = ()
+    guess: Record | None = None  # a recommendation that we did not see, at its latest possible time
+    guess_earliest: float = 0
+    unsized_rescale: float | None = None  # a rescale before we watched, of unknown size
+    score: Score = field(default_factory=Score)
+
+
+@dataclass(frozen=True, slots=True)
+class Point:
+    at: float
+    load: int | None
+    replicas: int

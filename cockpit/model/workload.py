@@ -1,0 +1,69 @@
+"""Anything that holds a Pod template or a replica count: controllers, and their revisions too."""
+
+from dataclasses import dataclass, field
+
+from cockpit.model.pod import Owner, PodSpec
+from cockpit.model.selector import Labels, Selector
+
+CHANGE_CAUSE = "kubernetes.io/change-cause"
+ROLLING_KINDS = ("Deployment", "StatefulSet", "DaemonSet")
+WORKLOAD_KINDS = (*ROLLING_KINDS, "ReplicaSet")
+SHORT_KINDS = {"Deployment": "deploy", "StatefulSet": "sts", "DaemonSet": "ds", "ReplicaSet": "rs"}
+
+
+@dataclass(frozen=True, slots=True)
+class Ref:
+    kind: str
+    namespace: str
+    name: str
+    api_version: str = "apps/v1"
+
+    def __str__(self) -> str:
+        return f"{SHORT_KINDS.get(self.kind, self.kind.lower())}/{self.name}"
+
+
+@dataclass(frozen=True, slots=True)
+class Condition:
+    status: str
+    reason: str = ""
+    message: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Template:
+    labels: Labels = field(default_factory=dict)
+    spec: PodSpec = field(default_factory=PodSpec)
+    digest: str = ""  # equal for templates that Kubernetes takes to be the same revision
+
+
+@dataclass(frozen=True, slots=True)
+class Workload:
+    kind: str
+    name: str
+    namespace: str = ""
+    uid: str = ""
+    api_version: str = "apps/v1"
+    owner: Owner | None = None
+    created: float = 0
+    selector: Selector | None = None
+    template: Template = field(default_factory=Template)
+    replicas: int = 0  # wanted
+    existing: int = 0
+    updated: int = 0
+    ready: int = 0
+    available: int = 0
+    observed: bool = True  # the controller has seen the latest spec
+    paused: bool = False
+    strategy: str = ""
+    partition: int = 0
+    conditions: dict[str, Condition] = field(default_factory=dict)
+    revision: int = 0
+    revision_hash: str = ""  # the label value that marks this revision's Pods
+    change_cause: str = ""
+    managers: tuple[str, ...] = ()  # tools that may put their own version back
+    applied_replicas: str = ""  # evidence that a manifest still sets `replicas`
+    scaled_by: str = ""  # the field manager that last wrote /scale
+
+    @property
+    def ref(self) -> Ref:
+        return Ref(self.kind, self.namespace, self.name, self.api_version)

@@ -1,0 +1,1 @@
+"""The prober, its vantage points and the load generator."""

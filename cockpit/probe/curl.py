@@ -1,0 +1,166 @@
+"""Probes from inside the cluster with curl, over one exec stream.
+
+Each line that we write starts one curl. So the pace and the clock are ours, and when the cockpit dies
+the shell reads the end of its input and exits.
+"""
+
+import asyncio
+import itertools
+import re
+import time
+from contextlib import suppress
+
+from cockpit.kube.client import Client
+from cockpit.kube.exec import Session, run_in_pod
+from cockpit.model.errors import BadInput, Unreachable
+from cockpit.model.pod import Pod
+from cockpit.model.probing import CLIENT_FAULT, OK, Result
+from cockpit.model.text import clean
+from cockpit.probe.http import status_outcome
+from cockpit.probe.pacer import pace
+from cockpit.probe.service import Route
+from cockpit.probe.settings import ProbeSettings
+from cockpit.probe.vantage import Run, point
+
+# Answers are one line of under 4 KB, which a pipe never interleaves: id, curl's figures, then the bodies.
+_SCRIPT = r"""
+set -f
+command -v curl >/dev/null || { echo "it has no curl" >&2; exit 1; }
+url=$1; shift
+eol=$(printf '\r\n.'); eol=${eol%.}; tab=$(printf '\t')
+ask() {
+  id=$1 n=$2; shift 2
+  while [ "$n" -gt 0 ]; do set -- "$@" --url "$url"; n=$((n - 1)); done
+  out=$({ body=$(curl -q "$@" 2>&3); printf '%s|%.3000s' "$?" "$body"; } 3>&1 2>/dev/null)
+  IFS=$eol; set -- $out; IFS=$tab
+  printf '%s|%s\n' "$id" "$*"
+}
+echo ready
+while read -r id n; do ask "$id" "$n" "$@" & done
+wait
+"""
+_CURL_OUTCOMES = {
+    code: outcome
+    for outcome, codes in {
+        "dns": (6,),
+        "refused": (7,),
+        "timeout": (28,),
+        "reset": (18, 52, 55, 56),
+        "tls": (35, 51, 58, 60),
+        "protocol": (1, 8),
+    }.items()
+    for code in codes
+}
+_CONNECTION_SECONDS = 2  # with keep-alive, one curl and its connection carry this much of the stream
+_MOST_ON_CONNECTION = 40
+_SEPARATOR = "\x1f"
+
+
+def curl_options(settings: ProbeSettings) -> list[str]:
+    options = ["-s", "-g", "--noproxy", "*", "--http1.1", "-m", f"{settings.timeout:g}", "--limit-rate", "4M"]
+    # %{exitcode} and --rate need a recent curl, so only keep-alive uses them.
+    code = "%{exitcode}" if settings.keep_alive else "-"
+    options += ["-w", f"{_SEPARATOR}%{{stderr}}%{{http_code}} %{{time_total}} {code};"]
+    options += (
+        ["--rate", f"{max(1, round(settings.rate * 60))}/m"]
+        if settings.keep_alive
+        else ["-H", "Connection: close"]
+    )
+    options += ["-i"] * bool(settings.version_header) + ["-k"] * settings.insecure
+    options += ["--cacert", settings.ca_file] if settings.ca_file else []
+    return options + [word for name, value in settings.headers for word in ("-H", f"{name}: {value}")]
+
+
+def parse_answer(answer: bytes, sent: float, count: int, settings: ProbeSettings) -> list[Result]:
+    text = answer.decode(errors="replace")
+    found = re.fullmatch(r"((?:\d{3} [\d.,]+ (?:\d+|-);)+)(\d+)\|(.*)", text, re.DOTALL)
+    if not found or found[1].count(";") != count:
+        return [Result(sent, CLIENT_FAULT, detail=f"curl failed or is too old: {clean(text, 80)}")] * count
+    results, bodies = [], itertools.chain(found[3].split(_SEPARATOR), itertools.repeat(""))
+    for figures, body in zip(found[1].split(";")[:-1], bodies, strict=False):
+        status, seconds, own_code = figures.split()
+        code, latency = int(found[2] if own_code == "-" else own_code), float(seconds.replace(",", "."))
+        outcome = _CURL_OUTCOMES.get(code, CLIENT_FAULT) if code else status_outcome(int(status))
+        detail = f"curl ended with code {code}" if outcome == CLIENT_FAULT else ""
+        if outcome == OK:
+            lines = (line.partition(":") for line in reversed(body.split("\t")))
+            detail = settings.version({name.lower(): value for name, _, value in lines}, body.encode())
+        results.append(Result(sent, outcome, latency, detail))
+        sent += max(latency, 1 / settings.rate)
+    return results
+
+
+class _CurlSender:
+    def __init__(self, session: Session, settings: ProbeSettings) -> None:
+        self._session, self._settings, self._ids = session, settings, itertools.count()
+        self._waiting: dict[bytes, asyncio.Future[bytes]] = {}
+        self._gathering: tuple[list[None], asyncio.Task[list[Result]]] | None = None
+        self.ready = asyncio.Event()
+
+    async def listen(self) -> None:
+        async for line in self._session.lines():
+            self.ready.set()
+            key, _, answer = line.partition(b"|")
+            if (future := self._waiting.get(key)) and not future.done():
+                future.set_result(answer)
+        for future in self._waiting.values():
+            if not future.done():
+                future.set_exception(Unreachable("the exec stream broke"))
+
+    async def __call__(self) -> Result:
+        if not self._settings.keep_alive:
+            return (await self._ask(1))[0]
+        if self._gathering is None:
+            seats: list[None] = []
+            self._gathering = (seats, asyncio.create_task(self._ask_together(seats)))
+        seats, together = self._gathering
+        seats.append(None)
+        seat = len(seats) - 1
+        return (await together)[seat]
+
+    async def _ask_together(self, seats: list[None]) -> list[Result]:
+        await asyncio.sleep(min(_CONNECTION_SECONDS, _MOST_ON_CONNECTION / self._settings.rate))
+        self._gathering = None
+        return await self._ask(len(seats))
+
+    async def _ask(self, count: int) -> list[Result]:
+        key, sent = str(next(self._ids)), time.time()
+        future = self._waiting[key.encode()] = asyncio.get_running_loop().create_future()
+        try:
+            await self._session.write(f"{key} {count}\n")
+            answer = await asyncio.wait_for(future, count * self._settings.timeout + 5)
+            return parse_answer(answer, sent, count, self._settings)
+        except (TimeoutError, Unreachable):
+            return [Result(sent, CLIENT_FAULT, detail="no word from the probing Pod")] * count
+        finally:
+            del self._waiting[key.encode()]
+
+
+async def probe_over(session: Session, pod: Pod, route: Route, settings: ProbeSettings, probe: Run) -> None:
+    sender = _CurlSender(session, settings)
+    listening, ready = asyncio.create_task(sender.listen()), asyncio.create_task(sender.ready.wait())
+    try:
+        await asyncio.wait([listening, ready], timeout=15, return_when=asyncio.FIRST_COMPLETED)
+        if not sender.ready.is_set():
+            raise BadInput(f"cannot probe from Pod {pod.name}, which needs sh and curl: {session.complaint}")
+        proves = "Goes through the Service as a client in the cluster does, so it sees routing delay."
+        probe.started(point(f"{route} from Pod {pod.name}", proves, settings, pod.node))
+        listening.add_done_callback(lambda _: probe.stop.set())
+        await pace(sender, settings, probe.report, probe.stop)
+        if listening.done():
+            raise Unreachable(f"lost the stream to Pod {pod.name}: {session.complaint}")
+    finally:
+        ready.cancel()
+        listening.cancel()
+        with suppress(asyncio.CancelledError, Unreachable):
+            await listening
+
+
+def shell_command(url: str, settings: ProbeSettings) -> list[str]:
+    return ["sh", "-c", _SCRIPT, "cockpit-probe", url, *curl_options(settings)]
+
+
+async def probe_from(client: Client, pod: Pod, route: Route, settings: ProbeSettings, probe: Run) -> None:
+    command = shell_command(route.url, settings)
+    async with run_in_pod(client, pod.namespace, pod.name, pod.spec.apps[0].name, command) as session:
+        await probe_over(session, pod, route, settings, probe)

@@ -1,0 +1,122 @@
+"""One HTTP request with httpx, and the name of the way in which it ended."""
+
+import asyncio
+import errno
+import socket
+import ssl
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+
+import httpx
+
+from cockpit import __version__
+from cockpit.model.errors import BadInput
+from cockpit.model.probing import CLIENT_FAULT, OK, Result
+from cockpit.probe.settings import ProbeSettings
+
+_KEPT_BYTES = 65536
+_FAST_BYTES = 4 << 20  # beyond this a body is read slowly, so that an endless one cannot starve the pacer
+_OUR_ERRORS = (errno.EMFILE, errno.ENFILE, errno.EADDRNOTAVAIL, errno.ENOBUFS, errno.ENOMEM)
+
+Judge = Callable[[httpx.Response, bytes], str | None]
+
+
+def status_outcome(status: int) -> str:
+    return OK if 200 <= status < 300 else f"http_{status}"
+
+
+def tls_context(settings: ProbeSettings) -> ssl.SSLContext:
+    try:
+        context = ssl.create_default_context(cafile=settings.ca_file or None)
+    except OSError as error:
+        raise BadInput(f"cannot use the CA file {settings.ca_file}: {error.strerror}") from None
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    if settings.insecure:
+        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    return context
+
+
+async def measure(
+    opening: AbstractAsyncContextManager[httpx.Response], settings: ProbeSettings, judge: Judge | None = None
+) -> Result:
+    """Opens and reads a response under one deadline. httpx's own timeouts start again with every read."""
+    sent, start = time.time(), time.perf_counter()
+    try:
+        async with asyncio.timeout(settings.timeout), opening as response:
+            body, size = b"", 0
+            async for chunk in response.aiter_raw():
+                body += chunk[: _KEPT_BYTES - len(body)]
+                if (size := size + len(chunk)) > _FAST_BYTES:
+                    await asyncio.sleep(0.005)
+    except (TimeoutError, httpx.HTTPError, OSError) as error:
+        outcome, detail = _classify(error)
+        return Result(sent, outcome, time.perf_counter() - start, detail)
+    outcome = (judge and judge(response, body)) or status_outcome(response.status_code)
+    detail = settings.version(response.headers, body) if outcome == OK else ""
+    return Result(sent, outcome, time.perf_counter() - start, detail)
+
+
+def _classify(error: BaseException) -> tuple[str, str]:
+    if isinstance(error, TimeoutError | httpx.TimeoutException):
+        return "timeout", ""
+    cause: BaseException | None = error
+    while cause is not None:
+        if isinstance(cause, socket.gaierror):
+            return "dns", ""
+        if isinstance(cause, ssl.SSLError) and not isinstance(error, httpx.ReadError | httpx.WriteError):
+            return "tls", ""
+        if isinstance(cause, ConnectionRefusedError):
+            return "refused", ""
+        if isinstance(cause, OSError) and cause.errno in _OUR_ERRORS:
+            return CLIENT_FAULT, f"ran out of sockets ({errno.errorcode[cause.errno]})"
+        if isinstance(cause, OSError) and cause.errno in (errno.EHOSTUNREACH, errno.ENETUNREACH):
+            return "unreachable", ""
+        nested = cause.exceptions[0] if isinstance(cause, BaseExceptionGroup) else None
+        cause = nested or cause.__cause__ or cause.__context__
+    if isinstance(error, httpx.LocalProtocolError):
+        return CLIENT_FAULT, "the request is not valid HTTP"
+    closed_early = "disconnected" in str(error) or "closed connection" in str(error)
+    return "protocol" if isinstance(error, httpx.RemoteProtocolError) and not closed_early else "reset", ""
+
+
+class UrlSender:
+    """Holds a transport for each connection: one shared pool costs more the more requests hang."""
+
+    def __init__(self, url: str, settings: ProbeSettings) -> None:
+        self._url, self._settings, self._tls = httpx.URL(url), settings, tls_context(settings)
+        self._idle: list[httpx.AsyncHTTPTransport] = []
+        self._headers = httpx.Headers({"User-Agent": f"cockpit/{__version__}", "Accept": "*/*"})
+        if not settings.keep_alive:
+            self._headers["Connection"] = "close"
+        if self._url.userinfo:
+            request = httpx.Request("GET", self._url)
+            self._headers.update(
+                next(httpx.BasicAuth(self._url.username, self._url.password).auth_flow(request)).headers
+            )
+        self._headers.update(
+            httpx.Headers(
+                [(name, value.encode().decode("latin-1")) for name, value in settings.headers],
+                encoding="latin-1",
+            )
+        )
+        host = self._headers.get("Host")
+        self._extensions = {"sni_hostname": httpx.URL(f"//{host}").host} if host else {}
+
+    async def __call__(self) -> Result:
+        return await measure(self._open(), self._settings)
+
+    @asynccontextmanager
+    async def _open(self) -> AsyncIterator[httpx.Response]:
+        transport = self._idle.pop() if self._idle else httpx.AsyncHTTPTransport(verify=self._tls)
+        try:
+            request = httpx.Request("GET", self._url, headers=self._headers, extensions=self._extensions)
+            response = await transport.handle_async_request(request)
+            try:
+                yield response
+            finally:
+                await response.aclose()
+        except BaseException:
+            await transport.aclose()
+            raise
+        self._idle.append(transport)

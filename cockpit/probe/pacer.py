@@ -1,0 +1,60 @@
+"""Sends at a constant rate whatever comes back, and sees every request to exactly one outcome."""
+
+import asyncio
+import itertools
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import replace
+
+from cockpit.model.probing import CLIENT_FAULT, OK, Result
+from cockpit.probe.settings import ProbeSettings
+
+Send = Callable[[], Awaitable[Result]]
+
+BEHIND = "could not hold the rate"
+_LATEST = 0.5  # seconds behind schedule at which a request is given up, not sent late
+_MOST_IN_FLIGHT = 5000
+
+
+async def pace(
+    send: Send, settings: ProbeSettings, report: Callable[[Result], None], stop: asyncio.Event
+) -> None:
+    stalled = 0.0
+    flying: set[asyncio.Task[None]] = set()
+
+    async def attempt(retrying: bool) -> None:
+        first = result = await send()
+        for _ in range(settings.retries if retrying else 0):
+            if result.outcome not in (OK, CLIENT_FAULT):
+                result = await send()
+        if result.outcome == "timeout" and result.sent < stalled:
+            result = replace(result, outcome=CLIENT_FAULT, detail="stalled while waiting for the reply")
+        latency = result.sent - first.sent + result.latency
+        report(replace(result, sent=first.sent, latency=latency, retrying=retrying))
+
+    start = time.monotonic()
+    total = None if settings.duration is None else max(1, round(settings.duration * settings.rate))
+    try:
+        for number in itertools.islice(itertools.count(), total):
+            due = start + number / settings.rate
+            while (wait := due - time.monotonic()) > 0.25 and not stop.is_set():
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(stop.wait(), wait - 0.2)
+            if stop.is_set():
+                break
+            if wait > -_LATEST:
+                await asyncio.sleep(wait)
+            late = time.monotonic() - due
+            if late > settings.timeout / 2:
+                stalled = time.time()
+            if late > _LATEST or len(flying) >= _MOST_IN_FLIGHT:
+                report(Result(time.time() - late, CLIENT_FAULT, detail=BEHIND))
+                continue
+            for retrying in (False, True)[: 2 if settings.retries else 1]:
+                flying.add(task := asyncio.create_task(attempt(retrying)))
+                task.add_done_callback(flying.discard)
+        await asyncio.gather(*flying)
+    finally:
+        for task in flying:
+            task.cancel()

@@ -1,0 +1,144 @@
+"""The short-lived Pods that the cockpit creates: the probe Pod and the load Job."""
+
+import asyncio
+import math
+import secrets
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
+from cockpit.analysis.rollout import trouble
+from cockpit.kube.client import Client, Json
+from cockpit.kube.decode_pod import pod as decode_pod
+from cockpit.kube.paths import path
+from cockpit.kube.watch import Changed, Interrupted, Relisted, follow
+from cockpit.model.cluster import CONTROL_PLANE
+from cockpit.model.errors import BadInput, CockpitError, Unreachable
+from cockpit.model.pod import OWN_LABEL, Pod
+from cockpit.probe.service import Route
+from cockpit.probe.settings import ProbeSettings
+
+PROBE_POD_SECONDS = 3600
+_START_SECONDS = 120
+_RATE_PER_LOAD_POD = 100
+_INSTANCE = "cockpit.kube/instance"
+
+# A curl for each second, started in the background: slow replies do not slow the sending.
+_LOAD_SCRIPT = """
+trap 'exit 0' TERM
+end=$(($(date +%s) + $1)); n=$2 gap=$3 url=$4; shift 4
+set -- "$@" --rate "$n/s"
+while [ "$n" -gt 0 ]; do set -- "$@" --url "$url"; n=$((n - 1)); done
+while [ "$(date +%s)" -lt "$end" ]; do curl -q "$@" >/dev/null & sleep "$gap"; done
+"""
+
+
+def new_name(role: str) -> str:
+    return f"cockpit-{role}-{secrets.token_hex(3)}"
+
+
+def _template(name: str, role: str, route: Route, settings: ProbeSettings, command: list[str]) -> Json:
+    labels = {**dict(settings.labels), OWN_LABEL: role, _INSTANCE: name}
+    for selector in route.selectors:
+        if selector.matches(labels):
+            raise BadInput(
+                f"with these labels the {role} Pod would match {selector} and be taken for a replica"
+            )
+    container = {
+        "name": role,
+        "image": settings.image,
+        "command": command,
+        "resources": {
+            "requests": {"cpu": "100m", "memory": "32Mi"},
+            "limits": {"cpu": "2", "memory": "256Mi"},
+        },
+        "securityContext": {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}},
+    }
+    spec = {
+        "containers": [container],
+        "restartPolicy": "Never",
+        "terminationGracePeriodSeconds": 1,
+        "automountServiceAccountToken": False,
+        "securityContext": {
+            "runAsNonRoot": True,
+            "runAsUser": 65534,
+            "seccompProfile": {"type": "RuntimeDefault"},
+        },
+    }
+    return {"metadata": {"labels": labels}, "spec": spec}
+
+
+def probe_pod(name: str, route: Route, settings: ProbeSettings) -> Json:
+    lifetime = math.ceil(settings.duration + _START_SECONDS) if settings.duration else PROBE_POD_SECONDS
+    pod = _template(name, "probe", route, settings, ["sleep", str(lifetime)])
+    # On the control plane where that is possible, so that draining or stopping a worker spares the probe.
+    preference = {
+        "weight": 100,
+        "preference": {"matchExpressions": [{"key": CONTROL_PLANE, "operator": "Exists"}]},
+    }
+    pod["metadata"]["name"] = name
+    pod["spec"] |= {
+        "activeDeadlineSeconds": lifetime,
+        "tolerations": [{"key": CONTROL_PLANE, "operator": "Exists", "effect": "NoSchedule"}],
+        "affinity": {"nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": [preference]}},
+    }
+    return {"apiVersion": "v1", "kind": "Pod", **pod}
+
+
+def load_job(name: str, route: Route, settings: ProbeSettings) -> Json:
+    seconds, pods = math.ceil(settings.duration or 0), math.ceil(settings.rate / _RATE_PER_LOAD_POD)
+    each = max(1, round(settings.rate / pods))
+    options = ["-s", "-g", "--noproxy", "*", "-m", f"{settings.timeout:g}", "-H", "Connection: close"]
+    options += ["-k"] * settings.insecure + [
+        word for k, v in settings.headers for word in ("-H", f"{k}: {v}")
+    ]
+    arguments = [str(seconds), str(each), f"{each * pods / settings.rate:.3g}", route.url, *options]
+    spec = {
+        "parallelism": pods,
+        "backoffLimit": 6,
+        "activeDeadlineSeconds": seconds + _START_SECONDS,
+        "ttlSecondsAfterFinished": 30,
+        "template": _template(
+            name, "load", route, settings, ["sh", "-c", _LOAD_SCRIPT, "cockpit-load", *arguments]
+        ),
+    }
+    return {
+        "apiVersion": "batch/v1",
+        "kind": "Job",
+        "metadata": {"name": name, "labels": {OWN_LABEL: "load"}},
+        "spec": spec,
+    }
+
+
+@asynccontextmanager
+async def running(client: Client, namespace: str, manifest: Json) -> AsyncIterator[Pod]:
+    """Creates a Pod or a Job, yields its first running Pod, and removes it whatever happens."""
+    kind, name = manifest["kind"], manifest["metadata"]["name"]
+    try:
+        await client.create(path(kind, namespace), manifest)
+        try:
+            pod = await asyncio.wait_for(_first_running(client, namespace, name), _START_SECONDS)
+        except TimeoutError:
+            raise Unreachable(f"{kind} {name} did not start in {_START_SECONDS} s") from None
+        yield pod
+    finally:
+        with suppress(CockpitError):  # its deadline ends it if we cannot
+            await client.delete(path(kind, namespace, name), {"propagationPolicy": "Background"})
+
+
+async def _first_running(client: Client, namespace: str, name: str) -> Pod:
+    async for event in follow(
+        client, path("Pod", namespace), decode_pod, labelSelector=f"{_INSTANCE}={name}"
+    ):
+        if isinstance(event, Interrupted):
+            raise event.error
+        for pod in (
+            event.items if isinstance(event, Relisted) else [event.item] if isinstance(event, Changed) else []
+        ):
+            if pod.phase == "Running":
+                return pod
+            if pod.finished or ((stuck := trouble(pod, 0)) and stuck.cause != "unschedulable"):
+                raise Unreachable(
+                    f"Pod {pod.name} cannot run {pod.spec.images} ({pod.status}). "
+                    "Name an image with sh and curl that the cluster can pull: --probe-image"
+                )
+    raise AssertionError("a watch never ends")

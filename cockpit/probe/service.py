@@ -1,0 +1,82 @@
+"""Finds the Service, port and path through which a workload is reached."""
+
+from dataclasses import dataclass
+
+from cockpit.kube import decode
+from cockpit.kube.client import Client
+from cockpit.kube.discovery import read_workload, require
+from cockpit.kube.survey import read, survey
+from cockpit.model.cluster import Service, ServicePort
+from cockpit.model.errors import BadInput, unknown
+from cockpit.model.pod import Container, PodSpec
+from cockpit.model.selector import Selector, selects
+from cockpit.model.workload import ROLLING_KINDS, Ref
+
+_PREFIXES = ("svc", "service", "services")
+
+
+@dataclass(frozen=True)
+class Route:
+    namespace: str
+    service: str
+    port: int
+    path: str
+    scheme: str = "http"
+    selectors: tuple[Selector, ...] = ()  # of the Service and its workloads: our own Pods must match none
+
+    @property
+    def url(self) -> str:
+        return f"{self.scheme}://{self.service}.{self.namespace}.svc:{self.port}{self.path}"
+
+    def __str__(self) -> str:
+        return f"svc/{self.service}{self.path.partition('?')[0]}"
+
+
+def names_service(target: str) -> bool:
+    return target.partition("/")[0].lower() in _PREFIXES and "/" in target
+
+
+async def route_to_service(client: Client, namespace: str, target: str, path: str) -> Route:
+    """`target` is svc/NAME or svc/NAME:PORT."""
+    name, _, port = target.partition("/")[2].partition(":")
+    service = decode.service(await require(client, "Service", namespace, name))
+    workloads = (await survey(client, ROLLING_KINDS, namespace)).workloads
+    behind = [workload for workload in workloads if selects(service.selector, workload.template.labels)]
+    selectors = tuple(workload.selector for workload in behind if workload.selector)
+    return _route(service, behind[0].template.spec if behind else PodSpec(), port, path, selectors)
+
+
+async def route_to_workload(client: Client, ref: Ref, path: str) -> Route:
+    workload = await read_workload(client, ref)
+    services = await read(client, "Service", ref.namespace)
+    fronting = [s for s in services if workload and s.ports and selects(s.selector, workload.template.labels)]
+    if workload is None or not fronting:
+        raise BadInput(f"no Service selects the Pods of {ref}. Name a URL or a Service with --probe.")
+    service = min(fronting, key=lambda candidate: candidate.name != ref.name)
+    return _route(
+        service, workload.template.spec, "", path, (workload.selector,) if workload.selector else ()
+    )
+
+
+def _route(service: Service, spec: PodSpec, wanted: str, path: str, selectors: tuple[Selector, ...]) -> Route:
+    def probed(port: ServicePort) -> Container | None:
+        """The container whose readiness probe listens behind this port."""
+        for container in spec.containers:
+            numbers = {
+                str(container.ports.get(name, name)) for name in (port.target, container.readiness_port)
+            }
+            if container.readiness_path and len(numbers) == 1:
+                return container
+        return None
+
+    ports = [port for port in service.ports if wanted in ("", port.name, str(port.port))]
+    if not ports:
+        raise unknown(
+            "TCP port", wanted or "any", (str(p.port) for p in service.ports), f"Service {service.name}"
+        )
+    port = next(filter(probed, ports), ports[0])
+    container = probed(port)
+    secure = container.readiness_tls if container else port.port == 443 or port.name == "https"
+    path = "/" + (path or (container.readiness_path if container else "")).lstrip("/")
+    every = selectors + ((service.selector,) if service.selector else ())
+    return Route(service.namespace, service.name, port.port, path, "https" if secure else "http", every)

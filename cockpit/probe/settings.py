@@ -1,0 +1,69 @@
+"""How to probe, and how to read a version out of a reply."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from cockpit.model.errors import BadInput
+from cockpit.model.text import clean
+
+DEFAULT_IMAGE = "curlimages/curl:8.11.1"
+MOST_PER_SECOND = 10_000
+
+
+@dataclass(frozen=True)
+class ProbeSettings:
+    rate: float = 20
+    timeout: float = 2
+    duration: float | None = None
+    path: str = ""
+    keep_alive: bool = False
+    retries: int = 0
+    headers: tuple[tuple[str, str], ...] = field(default=(), repr=False)
+    ca_file: str = ""
+    insecure: bool = False
+    version_field: str = "version"
+    version_header: str = ""
+    version_pattern: str = ""
+    from_pod: str = ""
+    via_proxy: bool = False
+    image: str = DEFAULT_IMAGE
+    labels: tuple[tuple[str, str], ...] = ()
+
+    def __post_init__(self) -> None:
+        if not 0 < self.rate <= MOST_PER_SECOND:
+            raise BadInput(
+                f"the rate must be above 0 and at most {MOST_PER_SECOND:,} a second, not {self.rate:g}"
+            )
+        if self.timeout <= 0 or self.duration == 0:
+            raise BadInput("the timeout and the duration must be above zero")
+        try:
+            re.compile(self.version_pattern)
+        except re.error as error:
+            raise BadInput(f"the version pattern is not a regular expression: {error}") from None
+
+    def version(self, headers: Mapping[str, str], body: bytes) -> str:
+        found: object = None
+        if self.version_header:
+            found = headers.get(self.version_header.lower())
+        elif self.version_pattern:
+            match = re.search(self.version_pattern, body.decode(errors="replace"))
+            found = match and match[min(1, match.re.groups)]
+        else:
+            try:
+                found = json.loads(body, parse_float=str, parse_int=str)  # 1.10 is not 1.1
+            except (ValueError, RecursionError):
+                return ""
+            for key in self.version_field.split("."):
+                found = found.get(key) if isinstance(found, dict) else None
+        return clean(found, 40) if isinstance(found, str) else ""
+
+
+@dataclass(frozen=True)
+class Traffic:
+    """Where the UI's probes and load go: a URL, svc/NAME, or with no target the workload's own Service."""
+
+    target: str = ""
+    settings: ProbeSettings = field(default_factory=ProbeSettings)
+    at_once: bool = False

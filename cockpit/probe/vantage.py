@@ -1,0 +1,137 @@
+"""The places from which a probe can be sent, and what each can prove."""
+
+import asyncio
+import json
+import re
+import sys
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import asdict, dataclass
+from urllib.parse import parse_qsl
+
+import httpx
+
+from cockpit.kube.client import Client
+from cockpit.kube.paths import path
+from cockpit.model.errors import BadInput, CockpitError, Unreachable
+from cockpit.model.probing import CLIENT_FAULT, Result, VantagePoint
+from cockpit.model.text import clean
+from cockpit.probe.http import measure, tls_context
+from cockpit.probe.pacer import pace
+from cockpit.probe.service import Route
+from cockpit.probe.settings import ProbeSettings
+
+KEEP_ALIVE_BLINDNESS = " With keep-alive, open connections hide most routing loss."
+
+
+@dataclass(frozen=True)
+class Run:
+    """A vantage calls `started` once it is in place, reports results, and winds down when `stop` is set."""
+
+    started: Callable[[VantagePoint], None]
+    report: Callable[[Result], None]
+    stop: asyncio.Event
+
+
+Vantage = Callable[[Run], Awaitable[None]]
+
+
+def point(name: str, proves: str, settings: ProbeSettings, node: str = "") -> VantagePoint:
+    caveat = KEEP_ALIVE_BLINDNESS if settings.keep_alive else ""
+    return VantagePoint(name, proves + caveat, not settings.keep_alive, node)
+
+
+def checked_url(text: str, url_path: str = "") -> httpx.URL:
+    try:
+        url = httpx.URL(text)
+        if url.scheme in ("http", "https") and url.host and (url.port or 80) < 65536:
+            return url.join(url_path) if url_path else url
+    except httpx.InvalidURL:
+        pass
+    raise BadInput(f'"{clean(text)}" is neither a URL like http://host/path nor svc/NAME')
+
+
+def from_here(url: httpx.URL, settings: ProbeSettings, where: VantagePoint | None = None) -> Vantage:
+    tls_context(settings)  # a bad CA file is told of now, not by the worker
+    shown = url.copy_with(userinfo=b"", query=None)  # either may hold a secret
+    where = where or point(
+        f"{shown} from this machine", "Sees what a client of this URL sees, from here.", settings
+    )
+
+    async def run(probe: Run) -> None:
+        pipe = asyncio.subprocess.PIPE
+        worker = await asyncio.create_subprocess_exec(
+            sys.executable,
+            "-P",
+            "-m",
+            "cockpit.probe.worker",
+            stdin=pipe,
+            stdout=pipe,
+            stderr=pipe,
+            start_new_session=True,
+        )
+        assert worker.stdin and worker.stdout and worker.stderr
+        orders = worker.stdin
+        orders.write(json.dumps({"url": str(url), "settings": asdict(settings)}).encode() + b"\n")
+        stopping = asyncio.create_task(probe.stop.wait())
+        stopping.add_done_callback(lambda _: orders.close())
+        complaint = asyncio.create_task(worker.stderr.read())
+        try:
+            probe.started(where)
+            async for line in worker.stdout:
+                if line.strip():
+                    probe.report(Result(*json.loads(line)))
+            if await worker.wait():
+                detail = clean((await complaint).decode(errors="replace").strip().rpartition("\n")[2])
+                raise Unreachable(f"the prober's own process failed (exit {worker.returncode}) {detail}")
+        finally:
+            stopping.cancel()
+            if worker.returncode is None:
+                worker.kill()
+            await worker.wait()
+            await complaint
+
+    return run
+
+
+def through_api_server(client: Client, route: Route, settings: ProbeSettings, why: str = "") -> Vantage:
+    name = f"{route.scheme}:{route.service}:{route.port}"
+    bare, _, query = route.path.partition("?")
+    url = path("Service", route.namespace, name, "proxy") + bare
+    proves = "Blind to routing delay: it skips kube-proxy, so it cannot support a no-downtime claim."
+    where = VantagePoint(
+        f"{route} through the API server's proxy", f"{proves} {why}".strip(), sees_routing=False
+    )
+
+    def judge(response: httpx.Response, body: bytes) -> str | None:
+        """Tells the API server's own answers from the application's."""
+        if response.status_code < 400 or not re.search(rb'"kind":\s*"Status"', body):
+            return None
+        if response.status_code != 503:
+            return CLIENT_FAULT
+        signs = {
+            b"no endpoints": "no_endpoints",
+            b"refused": "refused",
+            b"timeout": "timeout",
+            b"no route": "unreachable",
+        }
+        return next((outcome for sign, outcome in signs.items() if sign in body), "reset")
+
+    async def send() -> Result:
+        opening = client.stream(
+            "GET", url, dict(parse_qsl(query)), settings.headers, patience=settings.timeout + 1, check=False
+        )
+        try:
+            result = await measure(opening, settings, judge)
+        except CockpitError as error:
+            return Result(time.time(), CLIENT_FAULT, detail=str(error))
+        refused = result.outcome == CLIENT_FAULT
+        return (
+            Result(result.sent, CLIENT_FAULT, detail="the API server refused to proxy") if refused else result
+        )
+
+    async def run(probe: Run) -> None:
+        probe.started(where)
+        await pace(send, settings, probe.report, probe.stop)
+
+    return run

@@ -1,0 +1,60 @@
+"""Probes a URL in a process of its own, so that drawing the screen never delays or distorts a request.
+
+It reads its orders as one JSON line, prints results as JSON lines, and ends when its input closes.
+"""
+
+import asyncio
+import json
+import os
+import resource
+import sys
+from contextlib import suppress
+
+from cockpit.model.probing import Result
+from cockpit.probe.http import UrlSender
+from cockpit.probe.pacer import pace
+from cockpit.probe.settings import ProbeSettings
+
+
+async def _work(url: str, settings: ProbeSettings) -> None:
+    loop, stop = asyncio.get_running_loop(), asyncio.Event()
+    batch: list[Result] = []
+
+    def orphaned() -> None:
+        loop.remove_reader(sys.stdin)
+        stop.set()
+
+    def flush() -> None:
+        rows = [json.dumps([r.sent, r.outcome, r.latency, r.detail, r.retrying]) for r in batch]
+        batch.clear()
+        try:
+            print(*rows, sep="\n", flush=True)
+        except BrokenPipeError:
+            os._exit(0)
+
+    def report(result: Result) -> None:
+        if not batch:
+            loop.call_later(0.05, flush)
+        batch.append(result)
+
+    loop.add_reader(sys.stdin, orphaned)
+    sender = UrlSender(url, settings)
+    await _warm_up()
+    await pace(sender, settings, report, stop)
+    flush()
+
+
+async def _warm_up() -> None:
+    """httpx imports its network backend on first use, which would count as the first request's latency."""
+    import anyio
+    import httpcore  # noqa: F401
+
+    await anyio.sleep(0)
+
+
+if __name__ == "__main__":
+    with suppress(ValueError, OSError):  # every hanging request holds a socket
+        most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+        resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 16384) if most > 0 else 16384, most))
+    orders = json.loads(sys.stdin.readline())
+    asyncio.run(_work(orders["url"], ProbeSettings(**orders["settings"])))

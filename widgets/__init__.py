@@ -1,0 +1,1 @@
+"""The Textual app. It draws Snapshots and asks the engine to act."""

@@ -1,0 +1,182 @@
+"""The screen: five panes and a timeline, repainted from the engine's latest Snapshot."""
+
+import time
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from typing import ClassVar
+
+from rich.text import Text
+from textual import events
+from textual.app import App, ComposeResult, SystemCommand
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal
+from textual.filter import LineFilter
+from textual.screen import Screen
+from textual.timer import Timer
+
+from cockpit.engine.base import Engine
+from widgets import keys, theme
+from widgets.canvas import AsciiFilter, Canvas
+from widgets.dialogs.base import Page
+from widgets.pane import Pane
+from widgets.views.ascii import ascii_only
+from widgets.views.common import WARN, line
+from widgets.views.panes import PANES
+from widgets.views.timeline import header_line, timeline_view
+
+_LEAST_GAP = 0.05  # between paints
+_KEY_SHOWN_SECONDS = 3
+
+
+class Cockpit(App[None]):
+    """Everything that works on any engine. Operations need a live one."""
+
+    CSS_PATH = "cockpit.tcss"
+    TITLE = "cockpit"
+    AUTO_FOCUS = None
+    ALLOW_SELECT = False
+    COMMAND_PALETTE_BINDING = "colon"
+    HORIZONTAL_BREAKPOINTS: ClassVar[list[tuple[int, str]] | None] = [(0, "narrow"), (110, "wide")]
+    VERTICAL_BREAKPOINTS: ClassVar[list[tuple[int, str]] | None] = [(0, "short"), (36, "tall")]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        *(Binding(key.key, key.action) for key in keys.KEYS),
+        *(Binding(str(index + 1), f"focus_pane({index})") for index in range(6)),
+        Binding("escape", "back"),
+        Binding("ctrl+c", "quit", priority=True),
+    ]
+
+    def __init__(self, engine: Engine, projector: bool = False, light: bool = False) -> None:
+        super().__init__()
+        self.animation_level = "none"
+        self.engine = engine
+        self.failure: Exception | None = None
+        self.panes = [Pane(name, viewer) for name, viewer in {**PANES, "Timeline": timeline_view}.items()]
+        self._header, self._footer = Canvas("header"), Canvas("footer")
+        self._projector, self._light = projector, light
+        self._extra_filters: list[LineFilter] = [AsciiFilter()] if ascii_only() else []
+        self._pending: Timer | None = None
+        self._painted = self._rest_until = 0.0
+        self._pressed = ("", 0.0)
+        self._apply_colours()
+
+    def compose(self) -> ComposeResult:
+        hpa, spread, rollout, budget, probe, timeline = self.panes
+        yield self._header
+        yield Horizontal(hpa, spread, id="top")
+        yield rollout
+        yield Horizontal(budget, probe, id="bottom")
+        yield timeline
+        yield self._footer
+
+    def on_mount(self) -> None:
+        self.screen.set_class(self._projector, "projector")
+        self.engine.listeners.append(self.request_paint)
+        self.set_interval(1, lambda: time.monotonic() - self._painted > 0.5 and self.paint())
+        self.call_after_refresh(self.paint)
+
+    def on_unmount(self) -> None:
+        self.engine.listeners.remove(self.request_paint)
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self.paint)
+
+    async def on_event(self, event: events.Event) -> None:
+        if self._projector and isinstance(event, events.Key) and not event.is_forwarded:
+            self._pressed = (event.character if event.is_printable and event.key != "space" else event.key) or "", time.monotonic()
+            self.request_paint()
+        await super().on_event(event)
+
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        return [*super().get_line_filters(), *self._extra_filters]
+
+    def _handle_exception(self, error: Exception) -> None:
+        # Textual's own report prints local variables, and those can hold credentials.
+        self.failure = self.failure or getattr(error, "error", error)
+        self.exit(return_code=3)
+
+    def request_paint(self) -> None:
+        """The first change is painted at once; those that follow wait, and are painted together."""
+        if self._pending is None:
+            self._pending = self.set_timer(max(0.002, self._rest_until - time.monotonic()), self.paint)
+
+    def paint(self) -> None:
+        self._pending, started = None, time.monotonic()
+        snapshot, now, width = self.engine.snapshot, self.engine.now(), self.size.width
+        self._header.show([header_line(snapshot, now, width, self.mode())])
+        for pane in self.panes:
+            pane.draw(snapshot, now, self._projector)
+        key, pressed = self._pressed
+        shown = line((f"  {key}  ", f"bold reverse {WARN}")) if self._projector and started - pressed < _KEY_SHOWN_SECONDS else line()
+        self._footer.show([line(shown, self.hints(width - len(shown)))])
+        self._painted = time.monotonic()
+        self._rest_until = self._painted + max(_LEAST_GAP, 3 * (self._painted - started))
+
+    def mode(self) -> str:
+        return "live"
+
+    def hints(self, width: int) -> Text:
+        return keys.footer(width)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "command_palette" or len(self.screen_stack) == 1  # a colon is part of every image
+
+    def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:
+        for key in keys.KEYS:
+            if key.action != "command_palette":
+                yield SystemCommand(key.help, f"key {key.label}", partial(self.run_action, key.action))
+
+    def lend_terminal(self) -> AbstractContextManager[object]:
+        return nullcontext() if self.is_headless or not self.is_running else self.suspend()
+
+    def action_operate(self, name: str) -> None:
+        self.notify("This is a recording, so there is no cluster to act on.")
+
+    def action_focus_pane(self, index: int) -> None:
+        self._zoom(self.panes[index] if self.screen.has_class("zoomed") else None)
+        self.screen.set_focus(self.panes[index])
+
+    def action_full_screen(self) -> None:
+        pane = self.focused if isinstance(self.focused, Pane) else self.panes[0]
+        self._zoom(None if self.screen.has_class("zoomed") else pane)
+        self.screen.set_focus(pane)
+
+    async def action_back(self) -> None:
+        if self.screen.has_class("zoomed"):
+            self._zoom(None)
+        else:
+            self.screen.set_focus(None)
+
+    def _zoom(self, chosen: Pane | None) -> None:
+        self.screen.set_class(chosen is not None, "zoomed")
+        for widget in self.screen.query("Pane, Horizontal"):
+            widget.set_class(chosen is not None and widget in (chosen, chosen.parent), "full")
+        self.call_after_refresh(self.paint)
+
+    def action_help(self) -> None:
+        self.push_screen(Page("Keys", keys.help_lines))
+
+    def action_what_if(self) -> None:
+        from widgets.dialogs.what_if import WhatIf
+
+        snapshot = self.engine.snapshot
+        if snapshot.situation and snapshot.memory and snapshot.situation.autoscaler.metrics:
+            self.push_screen(WhatIf(snapshot.situation, snapshot.memory, self.engine.now()))
+        else:
+            self.notify("No HPA scales this workload. For the calculator: cockpit predict --help")
+
+    def action_projector(self) -> None:
+        self._projector = not self._projector
+        self.screen.set_class(self._projector, "projector")
+        self._apply_colours()
+        self.call_after_refresh(self.paint)
+
+    def action_swap_theme(self) -> None:
+        self._light = not self._light
+        self._apply_colours()
+
+    def _apply_colours(self) -> None:
+        name = f"{'projector-' * self._projector}{'light' if self._light else 'dark'}"
+        self.ansi_theme_dark = self.ansi_theme_light = theme.ansi_colours(name)
+        self.register_theme(theme.theme(name))
+        self.theme = name

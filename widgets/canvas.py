@@ -1,0 +1,60 @@
+"""Widgets that draw lines of text, and send the terminal only the cells that changed."""
+
+from rich.segment import Segment
+from rich.style import Style
+from rich.text import Text
+from textual.color import Color
+from textual.filter import LineFilter
+from textual.geometry import Region
+from textual.strip import Strip
+from textual.widget import Widget
+
+from widgets.views.ascii import to_ascii
+
+
+class Canvas(Widget):
+    def __init__(self, id: str | None = None) -> None:
+        super().__init__(id=id)
+        self.lines: list[Text] = []
+        self._strips: list[Strip] = []
+        self._width = 0
+
+    def show(self, lines: list[Text]) -> None:
+        width, height = self.size
+        lines = lines[:height]
+        if width != self._width or len(self._strips) != height:
+            self._width, self.lines, self._strips = width, [], [Strip.blank(width)] * height
+            self.refresh()
+        for y in range(height):
+            new, old = (rows[y] if y < len(rows) else Text() for rows in (lines, self.lines))
+            if new != old or new.style != old.style:
+                before, self._strips[y] = self._strips[y], self._strip(new, width)
+                if changed := _changed_cells(before, self._strips[y]):
+                    self.refresh(Region(changed.start, y, len(changed), 1))
+        self.lines = lines
+
+    def _strip(self, text: Text, width: int) -> Strip:
+        fitted = Text.assemble(text)
+        fitted.rstrip()
+        fitted.truncate(width, overflow="ellipsis", pad=True)
+        return Strip(fitted.render(self.app.console), width).simplify()
+
+    def render_line(self, y: int) -> Strip:
+        strip = self._strips[y] if y < len(self._strips) else Strip.blank(self.size.width)
+        return strip.apply_style(self.rich_style)
+
+
+def _changed_cells(before: Strip, after: Strip) -> range:
+    def cells(strip: Strip) -> list[tuple[str, Style | None]]:
+        return [(character, segment.style) for segment in strip for character in segment.text]
+
+    old, new = cells(before), cells(after)
+    if not len(old) == len(new) == after.cell_length:  # wide characters: a character is not a cell
+        return range(after.cell_length)
+    differing = [x for x in range(len(new)) if old[x] != new[x]]
+    return range(differing[0], differing[-1] + 1) if differing else range(0)
+
+
+class AsciiFilter(LineFilter):
+    def apply(self, segments: list[Segment], background: Color) -> list[Segment]:
+        return [Segment(to_ascii(text), style, control) for text, style, control in segments]

@@ -1,0 +1,67 @@
+"""Change the HPA's inputs and watch the decision follow. Writes nothing."""
+
+from collections.abc import Callable
+from typing import ClassVar, TypeVar
+
+from rich.text import Text
+from textual.binding import Binding, BindingType
+
+from cockpit.analysis.hpa.forecast import forecast
+from cockpit.analysis.hpa.limits import windows
+from cockpit.analysis.hpa.whatif import Changes, with_changes
+from cockpit.model.errors import BadInput
+from cockpit.model.quantity import seconds, typed_count, typed_number
+from cockpit.model.scaling import Memory, Situation
+from widgets.dialogs.ask import Fields
+from widgets.views.common import ACCENT, BAD, FAINT, line, wrapped
+from widgets.views.hpa import working
+
+T = TypeVar("T")
+
+
+class WhatIf(Fields[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("pagedown", "page(1)"), Binding("pageup", "page(-1)")]
+
+    def __init__(self, situation: Situation, memory: Memory, now: float) -> None:
+        self._situation, self._memory, self._now = situation, memory, now
+        self._real = forecast(situation, memory, now)
+        autoscaler, metric = situation.autoscaler, situation.autoscaler.metrics[0]
+        proposal = next(iter(self._real.decision.proposals), None)
+        request = next((row.request for row in proposal.rows), None) if proposal else None
+        self._today = {
+            "load": metric.show(proposal.value) if proposal and proposal.value is not None else "",
+            "target": metric.show(metric.target),
+            "request": metric.amount(request) if request else "",
+            "min": str(autoscaler.minimum),
+            "max": str(autoscaler.maximum),
+            "window": f"{windows(autoscaler, situation.settings)[1]:g}s",
+        }
+        super().__init__(f"What if… ({metric.label}; nothing is written)", "Tab next field · Esc close", self._today, self._answer)
+
+    def on_input_changed(self) -> None:
+        self.redraw()
+
+    def action_page(self, step: int) -> None:
+        self.box.scroll_relative(y=step * 10, animate=False)
+
+    def _answer(self, width: int) -> list[Text]:
+        def changed(name: str, parse: Callable[[str], T]) -> T | None:
+            text = self.values[name]
+            return parse(text) if text and text != self._today[name] else None
+
+        try:
+            changes = Changes(
+                value=changed("load", typed_number),
+                target=changed("target", typed_number),
+                request=changed("request", typed_number),
+                minimum=changed("min", typed_count),
+                maximum=changed("max", typed_count),
+                window=changed("window", seconds),
+            )
+            situation = with_changes(self._situation, changes)
+        except BadInput as error:
+            return [Text(), *wrapped(str(error), width, BAD)]
+        made = forecast(situation, self._memory, self._now)
+        answer = line((" THEN ", f"bold reverse {ACCENT}"), (f" {made.headline(self._now)}", "bold"))
+        answer.append(f"   as things are: {self._real.headline(self._now)}", FAINT)
+        return [Text(), answer, *working(situation, made.decision, width, pods=False)]

@@ -1,0 +1,109 @@
+"""One bordered pane. What it says comes from its viewer."""
+
+from typing import ClassVar
+
+from rich.text import Text
+from textual.binding import Binding, BindingType
+from textual.content import Content
+from textual.events import MouseScrollDown, MouseScrollUp
+from textual.renderables.digits import Digits
+
+from cockpit.model.snapshot import Snapshot
+from widgets.canvas import Canvas
+from widgets.views.common import BAD, WARN, Frame, View, line, wrapped
+from widgets.views.panes import Viewer
+
+
+class Pane(Canvas, can_focus=True):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("up,k", "move(-1)"),
+        Binding("down,j", "move(1)"),
+        Binding("pageup", "page(-1)"),
+        Binding("pagedown", "page(1)"),
+    ]
+
+    def __init__(self, name: str, viewer: Viewer) -> None:
+        super().__init__(id=name.lower())
+        self._title, self._viewer = name, viewer
+        self._view = View("")
+        self._selected, self._top, self._follow_cursor = "", 0, False
+        self._shown: tuple[Snapshot, float, bool] | None = None
+        self._border: tuple[str, str] = ("", "")
+
+    @property
+    def selection(self) -> str | None:
+        """The node or Pod under the cursor, while this pane has the focus."""
+        choices = self._view.choices
+        if self.screen.focused is not self or not choices:
+            return None
+        return self._selected if self._selected in choices else choices[0]
+
+    def draw(self, snapshot: Snapshot, now: float, projector: bool) -> None:
+        self._shown = (snapshot, now, projector)
+        (width, height), full = self.size, self.has_class("full")
+        if not (width and height and self.display):
+            return
+        focused = self.screen.focused is self
+        self._view = view = self._viewer(snapshot, Frame(now, width, height, full, self._selected if focused else None))
+        self._selected = self.selection or self._selected  # hold on to it while the list reorders
+        large = projector and view.figure and not full
+        lines = self._large(view, width, height) if large else view.lines
+        if self._follow_cursor and view.cursor is not None:
+            self._top = min(max(self._top, view.cursor - height + 1), view.cursor if view.cursor > 3 else 0)
+        self._top, self._follow_cursor = max(0, min(self._top, len(lines) - height)) if focused else 0, False
+        self.show(lines[self._top :])
+        more = len(lines) - self._top - height
+        hint = f"+{more} {'↓' if full else 'f'}" if more > 0 and not large else ""
+        stale = "stale" if snapshot.stale_since and self.id not in ("probe", "timeline") else ""
+        title = " ─ ".join(filter(None, [self._title, stale, view.answer]))
+        footnote = " ─ ".join(filter(None, ["" if large else view.footnote, hint]))
+        if (title, footnote) != self._border:
+            self._border = (title, footnote)
+            self.border_title, self.border_subtitle = Content(title), Content(footnote)
+        self.set_class(view.tone == WARN, "warn")
+        self.set_class(view.tone == BAD or bool(stale), "bad")
+
+    def _large(self, view: View, width: int, height: int) -> list[Text]:
+        console, size = self.app.console, Digits.get_width(view.figure)
+        drawn = console.render_lines(Digits(view.figure, "bold"), console.options.update(width=size))
+        digits = [Text("".join(segment.text for segment in row), f"bold {view.tone}") for row in drawn]
+        if "→" in view.figure:  # the font has no arrow, and puts what it lacks on the baseline
+            at = digits[2].plain.index("→")
+            digits[1], digits[2] = (line(row[:at], mark, row[at + 1 :]) for row, mark in ((digits[1], "→"), (digits[2], " ")))
+        words = [row for text in view.caption.split("\n") for row in wrapped(text, width - size - 4, "bold")]
+        rows = [
+            line(" ", digits[y] if y < 3 else " " * size, "   ", words[y] if y < len(words) else "")
+            for y in range(max(3, len(words)))
+        ]
+        return [Text()] * ((height - len(rows)) // 2) + rows
+
+    def redraw(self) -> None:
+        if self._shown:
+            self.draw(*self._shown)
+
+    def on_resize(self) -> None:
+        self.redraw()
+
+    def on_focus(self) -> None:
+        self.redraw()
+
+    def on_blur(self) -> None:
+        self.redraw()
+
+    def on_mouse_scroll_down(self, _: MouseScrollDown) -> None:
+        self.action_move(1)
+
+    def on_mouse_scroll_up(self, _: MouseScrollUp) -> None:
+        self.action_move(-1)
+
+    def action_move(self, step: int) -> None:
+        choices, current = self._view.choices, self.selection
+        if current and 0 <= (index := choices.index(current) + step) < len(choices):
+            self._selected, self._follow_cursor = choices[index], True
+        else:
+            self._top += step
+        self.redraw()
+
+    def action_page(self, step: int) -> None:
+        self._top += step * (self.size.height - 1)
+        self.redraw()

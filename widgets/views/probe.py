@@ -1,0 +1,113 @@
+"""The Probe pane: the tally, what it shows and what it cannot."""
+
+from rich.text import Text
+
+from cockpit.analysis.loss import CAVEAT, burst_entry, failures_text, loss_text, percentiles
+from cockpit.model.probing import OK, Counts, Tally
+from cockpit.model.snapshot import Snapshot
+from cockpit.model.text import clock
+from widgets.views.common import (
+    BAD,
+    FAINT,
+    GOOD,
+    WARN,
+    Frame,
+    View,
+    block,
+    header,
+    heading,
+    line,
+    notes,
+    series,
+    short,
+    table,
+    wrapped,
+)
+
+
+def probe_view(snapshot: Snapshot, frame: Frame) -> View:
+    tally = snapshot.tally
+    if tally is None:
+        text = "p starts the prober. Until then, nothing here says whether requests are lost."
+        if "services" in snapshot.loaded and not snapshot.services:
+            text = "No Service selects these Pods. Name a URL with --probe."
+        return View("off", wrapped(text, frame.width, FAINT), figure="-", caption="prober off")
+    plain, where = tally.plain, tally.vantage
+    answer = f"{plain.lost:,} lost of {plain.requests:,}" + (", off" if tally.stopped else f", {tally.rate:g}/s")
+    return View(
+        answer,
+        tally_lines(tally, frame),
+        BAD if tally.bursts and frame.now - tally.bursts[-1].end < 10 else "",
+        where.name.replace("through", "via") if len(where.name) <= frame.width else where.name.partition(" ")[2].replace("through the", "via"),
+        figure=str(plain.lost),
+        caption=f"lost of {plain.requests:,} requests\n{failures_text(plain) or loss_text(plain)}",
+    )
+
+
+def tally_lines(tally: Tally, frame: Frame) -> list[Text]:
+    plain, width = tally.plain, frame.width
+    lines = notes([tally.problem] if tally.problem else [], width, BAD)
+    lines.append(line(("loss ", FAINT), (loss_text(plain), f"bold {BAD if plain.lost else GOOD}")))
+    outcomes = line((f"ok {plain.outcomes.get(OK, 0):,}", GOOD))
+    for outcome, number in sorted(plain.outcomes.items(), key=lambda item: -item[1]):
+        if outcome != OK:
+            outcomes.append(f"  {outcome} {number:,}", BAD)
+    latency = "  ".join(f"{name} {value:g}" for name, value in percentiles(tally.latencies).items())
+    if latency and len(outcomes) + len(latency) + 6 <= width:
+        outcomes.append(f"   {latency} ms", FAINT)
+    lines += wrapped(outcomes, width) if frame.full else [outcomes]
+    lines += notes([f"{n:,} not counted: the prober {why}" for why, n in tally.faults.items()], width)
+    if not tally.vantage.sees_routing and not frame.full:
+        lines.append(Text("! blind to routing delay", WARN))
+    lines += _strips(tally, frame)
+    if tally.retrying.requests:
+        lines.append(line(("with retries ", FAINT), loss_text(tally.retrying)))
+    if len(tally.rounds) > 1 and frame.roomy:
+        lines += _rounds(tally, None if frame.full else max(1, frame.height - len(lines) - 2), width)
+    if frame.full:
+        bursts = [f"{clock(burst.start)} {burst_entry(burst).text}" for burst in tally.bursts[-20:]]
+        lines += (heading("Bursts of failures") + notes(bursts, width, "", "  ")) if bursts else []
+        limits = [f"Vantage point: {tally.vantage.name}. {tally.vantage.proves}", CAVEAT]
+        lines += heading("What this does not prove") + notes(limits, width, FAINT, "  ")
+    elif frame.roomy and len(tally.rounds) == 1:
+        lines += [Text(), *wrapped(tally.vantage.proves, width, FAINT)]
+    return lines
+
+
+def _strips(tally: Tally, frame: Frame) -> list[Text]:
+    """A column for each second: the replies of each version, and a cross where any request was lost."""
+    versions = list(tally.plain.versions.items())
+    totals = [(f"{short(name, 16)} {number:,}", series(index + 1)) for index, (name, number) in enumerate(versions)]
+    label = max([6, *(len(text) + 2 for text, _ in totals)]) // 4 * 4 + 4 if frame.roomy else 0
+    last = int(tally.stopped or frame.now) - 1
+    seconds = [tally.seconds.get(last - age, Counts()) for age in range(min(frame.width - label, 300) - 1, -1, -1)]
+    losses = line((f"{'each s':<{label}}" if label else "", FAINT))
+    for counts in seconds:
+        losses.append(*(("×", f"bold {BAD}") if counts.lost else ("·", GOOD) if counts.requests else (" ", "")))
+    if not frame.roomy:
+        return [Text("  ").join(Text(text.replace(" ", " ×", 1), style) for text, style in totals[-3:]), losses]
+    rows = [
+        line((f"{text:<{label}}", style), ("".join(_bar(counts, name, tally.rate) for counts in seconds), style))
+        for (name, _), (text, style) in zip(versions, totals, strict=True)
+    ]
+    return [*(rows if frame.full else rows[-3:]), losses]
+
+
+def _bar(counts: Counts, version: str, rate: float) -> str:
+    replies = counts.versions.get(version, 0)
+    return block(min(7, max(1, replies / max(rate, 1) * 7))) if replies else " "
+
+
+def _rounds(tally: Tally, most: int | None, width: int) -> list[Text]:
+    baseline, *others = tally.rounds
+    retried = bool(tally.retrying.requests)
+    rows: list[list[str | Text]] = [
+        [
+            short(item.label, max(16, width - 56)) + (" …" if item.end is None and item is not baseline else ""),
+            Text(loss_text(item.plain), BAD if item.plain.lost else ""),
+            loss_text(item.retrying) if retried else "",
+            Text(failures_text(item.plain), FAINT),
+        ]
+        for item in [baseline, *(others[-most:] if most else others)]
+    ]
+    return table([header("round", "lost (95% interval)", "with retries" * retried, ""), *rows])

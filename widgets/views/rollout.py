@@ -1,0 +1,123 @@
+"""The Rollout pane: revisions, their Pods, and each deletion deadline."""
+
+from collections import Counter
+
+from rich.text import Text
+
+from cockpit.analysis.rollout import Revision, Rollout, ownership, rollout
+from cockpit.model.pod import Pod
+from cockpit.model.snapshot import Snapshot
+from cockpit.model.text import count, span, utc
+from widgets.views.common import (
+    BAD,
+    FAINT,
+    WARN,
+    Frame,
+    View,
+    gaps,
+    line,
+    notes,
+    pod_mark,
+    series,
+    short,
+    table,
+    unavailable,
+    window,
+)
+
+
+def rollout_view(snapshot: Snapshot, frame: Frame) -> View:
+    if missing := unavailable(snapshot, "workload", frame):
+        return missing
+    state, width = rollout(snapshot, frame.now), frame.width
+    top = gaps(snapshot, ["pods", "revisions"], width)
+    if state.stuck:
+        detail = notes([state.stuck.detail], width, BAD, "× ")
+        top += detail[: None if frame.full else 2 if frame.roomy else 1] + notes([state.stuck.advice], width)
+    groups = [(r, sorted(r.pods, key=_order)) for r in state.revisions if r.pods or r.current]
+    pods = [pod for _, members in groups for pod in members] + list(state.others)
+    names = [pod.name for pod in pods]
+    chosen = None if frame.selected is None or not names else frame.selected if frame.selected in names else names[0]
+    room = frame.height - len(top) - len(groups)
+    crowded = not frame.full and len(pods) > room
+    if crowded and chosen:
+        shown = list(window(pods, max(room, 1), names.index(chosen)))
+    else:  # those that need attention first
+        shown = sorted(pods, key=_order)[: max(room, 1)] if crowded else pods
+    owners = {pod.name: revision.record.revision for revision, members in groups for pod in members}
+    cells = [_pod_row(pod, owners.get(pod.name), snapshot, state, frame, pod.name == chosen) for pod in shown]
+    rows = dict(zip((pod.name for pod in shown), table(cells), strict=True))
+    titles = iter(table([_revision_row(r, crowded) for r in _in_order(state)]))
+    lines = list(top)
+    for _, members in groups:
+        lines += [next(titles), *(rows[pod.name] for pod in members if pod.name in rows)]
+    lines += [rows[pod.name] for pod in state.others if pod.name in rows]
+    lines += list(titles)[: None if frame.full else max(0, frame.height - len(lines))]
+    workload = snapshot.workload
+    return View(
+        state.headline,
+        lines,
+        BAD if state.stuck or workload is None else "" if state.settled else WARN,
+        f"{len(shown)} of {count(len(pods), 'Pod')} shown" if crowded else _milestones(snapshot),
+        names,
+        next((index for index, text in enumerate(lines) if chosen and text is rows[chosen]), None),
+        figure="+".join(str(len(members)) for _, members in groups if members) or "0",
+        caption="\n".join(f"{count(len(members), 'Pod')} of {r.record.template.spec.images} {_states(r)}" for r, members in groups),
+    )
+
+
+def _order(pod: Pod) -> tuple[bool, bool, str]:
+    return not pod.terminating, pod.ready, pod.name
+
+
+def _in_order(state: Rollout) -> list[Revision]:
+    """Those in use, then the history."""
+    return sorted(state.revisions, key=lambda revision: not (revision.pods or revision.current))
+
+
+def _states(revision: Revision) -> str:
+    states = Counter("Ready" if pod.healthy else pod.status for pod in revision.pods)
+    return f"({', '.join(f'{number} {state}' for state, number in states.most_common(3))})" if states else ""
+
+
+def _revision_row(revision: Revision, crowded: bool) -> list[str | Text]:
+    record = revision.record
+    style = f"bold {series(record.revision)}" if revision.pods or revision.current else FAINT
+    wanted = sum(pod.active for pod in revision.pods) if record.kind == "ControllerRevision" else record.replicas
+    return [
+        Text(f"rev {record.revision}" if record.revision else str(record.ref), style),
+        Text(short(record.template.spec.images, 44), style),
+        Text(f"{sum(pod.healthy for pod in revision.pods)}/{wanted}", "" if revision.pods else FAINT),
+        _states(revision) if crowded else "",
+        Text(record.change_cause, FAINT),
+    ]
+
+
+def _pod_row(pod: Pod, number: int | None, snapshot: Snapshot, state: Rollout, frame: Frame, chosen: bool) -> list[str | Text]:
+    silent, wide = pod.node in snapshot.silent_nodes, frame.width >= 110
+    mark, style = pod_mark(pod, silent, series(number or 0))
+    status = "unconfirmed" if mark == "?" else "not Ready" if pod.status == "Running" and not pod.ready else pod.status
+    deadline = ""
+    if pod.deletion is not None:
+        left = pod.deletion - snapshot.clock_offset - frame.now
+        stamp = f"deletionTimestamp {utc(pod.deletion)}" if wide else utc(pod.deletion)[11:]
+        deadline = f"{stamp} ({span(left)}{' left' * wide})" if left > -1 else f"{stamp} ({span(-left)} over)"
+    remarks = {
+        "still serving" if wide else "serving": pod.terminating and pod.name in state.serving,
+        ownership(pod): number is None,
+        "adopted": pod.adopted,
+        count(pod.restarts, "restart"): pod.restarts > 0,
+    }
+    return [
+        line((f"  {mark} ", style), (short(pod.name, 48 if wide else 20), "reverse" if chosen else "")),
+        Text(status, "" if mark == "●" else style),
+        Text(short(pod.node, 40 if wide else 12) or "no node", FAINT),
+        Text(" ".join(filter(None, [deadline, ", ".join(text for text, applies in remarks.items() if applies)])), WARN),
+    ]
+
+
+def _milestones(snapshot: Snapshot) -> str:
+    if (marks := snapshot.milestones) is None:
+        return ""
+    times = {"new Pods available": marks.available, "old Pods gone": marks.old_gone}
+    return " · ".join(f"{name} {'…' if at is None else f'{at - marks.started:.1f} s'}" for name, at in times.items())

@@ -1,0 +1,158 @@
+"""The Spread pane: each node with its Pods, the skew, and a node test's stopwatch."""
+
+from collections import Counter, defaultdict
+
+from rich.text import Text
+
+from cockpit.analysis import outage as stopwatch
+from cockpit.analysis.placement import Skew
+from cockpit.analysis.rollout import rollout
+from cockpit.analysis.spread import Spread, spread
+from cockpit.model.cluster import Node
+from cockpit.model.probing import Outage
+from cockpit.model.snapshot import Snapshot
+from cockpit.model.text import count, listing, span
+from widgets.views.common import (
+    BAD,
+    FAINT,
+    GOOD,
+    LEGEND,
+    WARN,
+    Frame,
+    View,
+    gaps,
+    header,
+    heading,
+    line,
+    notes,
+    pod_mark,
+    series,
+    short,
+    table,
+    unavailable,
+    window,
+    wrapped,
+)
+
+Mark = tuple[str, str]
+
+
+def spread_view(snapshot: Snapshot, frame: Frame) -> View:
+    if missing := unavailable(snapshot, "pods", frame):
+        return missing
+    state, width = spread(snapshot), frame.width
+    marks = _marks(snapshot, frame.now)
+    blind = "nodes" not in snapshot.loaded
+    nodes = [Node(name) for name in sorted(marks) if name] if blind else list(snapshot.nodes)
+    extra = gaps(snapshot, ["nodes"], width) + _remarks(state, frame)
+    outage = snapshot.outages[-1] if snapshot.outages else None
+    if outage and (frame.full or outage.back is None or frame.now - outage.back < 120):
+        extra = _stopwatch(outage, snapshot, frame) + extra
+    room = len(nodes) if frame.full else max(min(len(nodes), 3), frame.height - len(extra) - frame.roomy)
+    if len(nodes) > room:  # the troubled and the full come first
+        nodes.sort(key=lambda node: (node.ready and not node.cordoned, -len(marks[node.name])))
+        room = max(1, room - 1)
+    names = [node.name for node in nodes]
+    chosen = None if frame.selected is None or not names else frame.selected if frame.selected in names else names[0]
+    visible = window(nodes, room, names.index(chosen) if chosen else 0)
+    obstacles = dict(state.obstacles) if width >= 56 and not blind else {}
+    rows = [_row(node, marks[node.name], snapshot, obstacles, width, node.name == chosen) for node in visible]
+    top = [header("node", "Pods", "", "next Pod" * bool(obstacles))] if frame.roomy else []
+    lines = table([*top, *rows]) if rows else []
+    if len(visible) < len(nodes):
+        empty = sum(not marks[node.name] for node in nodes)
+        lines.append(Text(f"… {count(len(nodes), 'node')} in all, {empty} empty", FAINT))
+    lines += extra
+    if frame.roomy:
+        lines += _constraints(state, frame)
+    worst = max(state.skews, key=lambda skew: skew.skew - skew.rule.max_skew, default=None)
+    answer = f"skew {worst.skew} of {worst.rule.max_skew}" if worst else f"skew {state.plain_skew}, no constraint"
+    answer = "nodes unseen" if blind else answer + (f", {len(state.pending)} Pending" if state.pending else "")
+    troubled = state.pending or snapshot.silent_nodes or any(node.cordoned for node in nodes)
+    return View(
+        answer,
+        lines,
+        WARN if troubled else "",
+        LEGEND if width >= len(LEGEND) + 2 else "",
+        names,
+        len(top) + [node.name for node in visible].index(chosen) if chosen else None,
+        figure=":".join(str(len(marks[node.name])) for node in nodes[:6]),
+        caption="\n".join(f"{node.name}{_state(node, snapshot).plain and ': '}{_state(node, snapshot).plain}" for node in nodes[:4]),
+    )
+
+
+def _marks(snapshot: Snapshot, now: float) -> dict[str, list[Mark]]:
+    state, silent = rollout(snapshot, now), snapshot.silent_nodes
+    marks: dict[str, list[Mark]] = defaultdict(list)
+    groups = [(revision.pods, revision.record.revision) for revision in state.revisions]
+    several = sum(bool(pods) for pods, _ in groups) > 1
+    for pods, number in [*groups, (state.others, 0)]:
+        for pod in pods:
+            if not pod.finished:
+                mark, style = pod_mark(pod, pod.node in silent, series(number))
+                marks[pod.node].append((f"{mark}{number}" if several and number else mark, style))
+    return marks
+
+
+def _state(node: Node, snapshot: Snapshot) -> Text:
+    stopped = any(o.node == node.name and o.started is None and o.back is None for o in snapshot.outages)
+    tainted = any(not t.key.startswith("node.kubernetes.io/") and t.effect != "PreferNoSchedule" for t in node.taints)
+    words = {("stopped", BAD): stopped, ("NotReady", BAD): not node.ready, ("cordoned", WARN): node.cordoned, ("tainted", FAINT): tainted}
+    return Text(" ").join(Text(*word) for word, applies in words.items() if applies)
+
+
+def _row(node: Node, marks: list[Mark], snapshot: Snapshot, obstacles: dict[str, str], width: int, chosen: bool) -> list[str | Text]:
+    if len(marks) > width // 10:
+        marks = [(f"{mark}×{number}", style) for (mark, style), number in Counter(marks).items()]
+    pods = Text(" ").join(Text(*mark) for mark in marks) or Text("·", FAINT)
+    state = _state(node, snapshot) or Text("Ready" if "nodes" in snapshot.loaded else "", FAINT)
+    verdict = Text()
+    if node.name in obstacles:
+        verdict = Text(f"no: {obstacles[node.name]}", FAINT) if obstacles[node.name] else Text("yes", GOOD)
+    name = node.name.removeprefix(f"{snapshot.context.removeprefix('kind-')}-") if width < 56 else node.name
+    return [Text(short(name, max(13, width // 3)), "reverse" if chosen else ""), pods, state, verdict]
+
+
+def _remarks(state: Spread, frame: Frame) -> list[Text]:
+    remarks = [f"{count(len(state.pending), 'Pod')} Pending: {state.pending[0][1]}"] if state.pending else []
+    remarks += state.traps if state.pending or frame.roomy else ()
+    remarks += ["Nothing rebalances by itself. r restarts the Pods to spread them."] * state.bunched
+    return notes(remarks, frame.width)
+
+
+def _sum(skew: Skew) -> str:
+    rule = skew.rule
+    text = f"{skew.topology}: {skew.skew + skew.floor} − {skew.floor} = {skew.skew}, max {rule.max_skew}"
+    text += f" ({'hard' if rule.hard else 'soft'}, {count(len(skew.counts), 'domain')})"
+    return text + (f"; below minDomains {rule.min_domains}" if len(skew.counts) < rule.min_domains else "")
+
+
+def _constraints(state: Spread, frame: Frame) -> list[Text]:
+    if not frame.full:
+        return [Text(), *(Text(_sum(skew), FAINT) for skew in state.skews)] if state.skews else []
+    lines = heading("Constraints, as the scheduler counts them")
+    for skew in state.skews:
+        rule = skew.rule
+        policies = f"affinity {'honoured' if rule.honor_affinity else 'ignored'}, taints {'honoured' if rule.honor_taints else 'ignored'}"
+        keys = f", only Pods with the same {listing(rule.match_label_keys)}" if rule.match_label_keys else ""
+        domains = listing((f"{name} {pods}" for name, pods in skew.counts.items()), 12)
+        lines += notes([_sum(skew)], frame.width, "", "  ")
+        lines += notes([domains, f"{policies}{keys}; terminating Pods left out"], frame.width, FAINT, "    ")
+    lines += [] if state.skews else [Text("  none: the scheduler only prefers to spread", FAINT)]
+    return [*lines, Text(), *wrapped('"next Pod" does not check free CPU or memory; a drain plan does.', frame.width, FAINT)]
+
+
+def _stopwatch(outage: Outage, snapshot: Snapshot, frame: Frame) -> list[Text]:
+    phases, summary = stopwatch.phases(outage, snapshot.settings, frame.now), stopwatch.summary(outage, frame.now)
+    elapsed = span((outage.back or frame.now) - outage.stopped)
+    title = line((f" {'DOWN' if outage.back is None else 'BACK'} ", f"bold reverse {BAD if outage.back is None else GOOD}"), (f" {elapsed}", "bold"))
+    if not frame.full and frame.height < 12:
+        reached = max((p for p in phases if p.after is not None), key=lambda phase: phase.after or 0)
+        coming = next((p for p in phases if p.after is None and p.note.startswith("due")), None)
+        now = "still Ready, routed to" if reached.name == "stopped" else f"{reached.name} at {reached.after:.0f} s"
+        return [line(title, f" {now}"), Text(f"{coming.name} {coming.note}" if coming else summary[0], FAINT)]
+    rows: list[list[str | Text]] = [
+        [Text("·" if p.after is None else f"{p.after:+.1f} s", "bold"), Text(p.name, FAINT if p.after is None else ""), Text(p.note, FAINT)]
+        for p in phases
+    ]
+    return [line(title, f"  {summary[0]}"), *table(rows), *notes(["; ".join(summary[1:])], frame.width, "", "")]
