@@ -23,3 +23,12 @@ def lab():
 
     with start_lab(LabOptions(fast=True)) as running:
         yield running
+
+
+@pytest.fixture(scope="module")
+def bare_lab():
+    """The control plane alone, for tests that script their own Nodes, Pods and metrics."""
+    from cockpit.lab.handle import LabOptions, start_lab
+
+    with start_lab(LabOptions(fast=True, bare=True)) as running:
+        yield running

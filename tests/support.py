@@ -2,7 +2,13 @@
 
 import asyncio
 import inspect
+import json
+import os
+import sys
 import time
+from asyncio.subprocess import PIPE
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
 
 
 async def until(condition, timeout=30):
@@ -17,3 +23,55 @@ async def until(condition, timeout=30):
         if time.monotonic() > deadline:
             raise TimeoutError(f"not within {timeout} s: {inspect.getsource(condition).strip()}")
         await asyncio.sleep(0.1)
+
+
+@dataclass
+class Ran:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+async def run(*command, stdin="", env=None, timeout=120):
+    process = await asyncio.create_subprocess_exec(
+        *map(str, command), stdin=PIPE, stdout=PIPE, stderr=PIPE, env={**os.environ, **(env or {})}
+    )
+    try:
+        out, err = await asyncio.wait_for(process.communicate(stdin.encode()), timeout)
+    finally:
+        if process.returncode is None:
+            process.kill()
+    return Ran(process.returncode, out.decode(), err.decode())
+
+
+async def cockpit(*words, **options):
+    """Runs the real command line. No input may ever end in a traceback."""
+    options["env"] = {"COCKPIT_ASCII": "0", "PYTHONUTF8": "1", **options.get("env", {})}
+    ran = await run(sys.executable, "-m", "cockpit", *words, **options)
+    assert "Traceback" not in ran.err, ran.err
+    return ran
+
+
+async def kubectl(lab, *words, **options):
+    """The lab's own kubectl, which must succeed."""
+    cache = lab.kubeconfig.parent / "kubectl-cache"
+    ran = await run(lab.kubectl, "--kubeconfig", lab.kubeconfig, "--cache-dir", cache, *words, **options)
+    assert ran.code == 0, ran.err
+    return ran
+
+
+@asynccontextmanager
+async def site_of(lab, **options):
+    from cockpit.cli.connect import site_on
+    from cockpit.kube.client import Client
+    from cockpit.kube.kubeconfig import ClusterOptions
+
+    client = Client.connect(ClusterOptions(kubeconfig=str(lab.kubeconfig), **options))
+    try:
+        yield site_on(client, lab)
+    finally:
+        await client.aclose()

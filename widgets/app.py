@@ -37,8 +37,8 @@ class Cockpit(App[None]):
     AUTO_FOCUS = None
     ALLOW_SELECT = False
     COMMAND_PALETTE_BINDING = "colon"
-    HORIZONTAL_BREAKPOINTS: ClassVar[list[tuple[int, str]] | None] = [(0, "narrow"), (110, "wide")]
-    VERTICAL_BREAKPOINTS: ClassVar[list[tuple[int, str]] | None] = [(0, "short"), (36, "tall")]
+    HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (110, "wide")]  # noqa: RUF012
+    VERTICAL_BREAKPOINTS = [(0, "short"), (36, "tall")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
         *(Binding(key.key, key.action) for key in keys.KEYS),
         *(Binding(str(index + 1), f"focus_pane({index})") for index in range(6)),
@@ -72,7 +72,7 @@ class Cockpit(App[None]):
     def on_mount(self) -> None:
         self.screen.set_class(self._projector, "projector")
         self.engine.listeners.append(self.request_paint)
-        self.set_interval(1, lambda: time.monotonic() - self._painted > 0.5 and self.paint())
+        self.set_interval(1, self._keep_time)
         self.call_after_refresh(self.paint)
 
     def on_unmount(self) -> None:
@@ -83,7 +83,10 @@ class Cockpit(App[None]):
 
     async def on_event(self, event: events.Event) -> None:
         if self._projector and isinstance(event, events.Key) and not event.is_forwarded:
-            self._pressed = (event.character if event.is_printable and event.key != "space" else event.key) or "", time.monotonic()
+            self._pressed = (
+                (event.character if event.is_printable and event.key != "space" else event.key) or "",
+                time.monotonic(),
+            )
             self.request_paint()
         await super().on_event(event)
 
@@ -100,6 +103,10 @@ class Cockpit(App[None]):
         if self._pending is None:
             self._pending = self.set_timer(max(0.002, self._rest_until - time.monotonic()), self.paint)
 
+    def _keep_time(self) -> None:
+        if time.monotonic() - self._painted > 1:
+            self.paint()
+
     def paint(self) -> None:
         self._pending, started = None, time.monotonic()
         snapshot, now, width = self.engine.snapshot, self.engine.now(), self.size.width
@@ -107,7 +114,11 @@ class Cockpit(App[None]):
         for pane in self.panes:
             pane.draw(snapshot, now, self._projector)
         key, pressed = self._pressed
-        shown = line((f"  {key}  ", f"bold reverse {WARN}")) if self._projector and started - pressed < _KEY_SHOWN_SECONDS else line()
+        shown = (
+            line((f"  {key}  ", f"bold reverse {WARN}"))
+            if self._projector and started - pressed < _KEY_SHOWN_SECONDS
+            else line()
+        )
         self._footer.show([line(shown, self.hints(width - len(shown)))])
         self._painted = time.monotonic()
         self._rest_until = self._painted + max(_LEAST_GAP, 3 * (self._painted - started))

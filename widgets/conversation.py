@@ -16,6 +16,8 @@ from widgets.views.common import table
 
 T = TypeVar("T")
 
+Row = tuple[Sequence[str | Text], T]  # the cells to show, and what choosing them gives
+
 
 class Cancelled(Exception):
     """The user pressed Esc."""
@@ -32,11 +34,13 @@ class Conversation:
             raise Cancelled
         return answer
 
-    async def pick(self, title: str, rows: Sequence[tuple[Sequence[str | Text], T]], empty: str, first: int = 0) -> T:
+    async def pick(self, title: str, rows: Sequence[Row[T]], empty: str, first: int = 0) -> T:
         if not rows:
             raise BadInput(empty)
         labels = table([cells for cells, _ in rows])
-        return await self.ask(Picker(title, [(label, row[1]) for label, row in zip(labels, rows, strict=True)], first))
+        return await self.ask(
+            Picker(title, [(label, row[1]) for label, row in zip(labels, rows, strict=True)], first)
+        )
 
     def selected_in(self, pane: str) -> str | None:
         return self.app.screen_stack[0].query_one(f"#{pane}", Pane).selection

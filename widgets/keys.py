@@ -47,7 +47,12 @@ KEYS = (
     Key("question_mark", "help", "Help", shown="?"),
     Key("q", "quit", "Quit"),
 )
-_MORE = (("1-6", "Focus a pane (Tab too)"), ("↑ ↓", "Select a node or Pod, or scroll"), ("y", "Confirm"), ("Esc", "Cancel, or go back"))
+_MORE = (
+    ("1-6", "Focus a pane (Tab too)"),
+    ("↑ ↓", "Select a node or Pod, or scroll"),
+    ("y", "Confirm"),
+    ("Esc", "Cancel, or go back"),
+)
 
 
 def hints(pairs: list[tuple[str, str]], width: int) -> Text:
@@ -71,4 +76,9 @@ def help_lines(width: int) -> list[Text]:
         "Every write shows its context, object, effect and kubectl command, then waits for y. "
         "Node keys take the node selected in the Spread pane, or ask."
     )
-    return [*(line(*cells[row::height]) for row in range(height)), Text(), Text(LEGEND), *wrapped(about, width, FAINT)]
+    return [
+        *(line(*cells[row::height]) for row in range(height)),
+        Text(),
+        Text(LEGEND),
+        *wrapped(about, width, FAINT),
+    ]

@@ -20,7 +20,9 @@ if TYPE_CHECKING:
 class LiveCockpit(Cockpit):
     engine: LiveEngine
 
-    def __init__(self, engine: LiveEngine, traffic: Traffic, projector: bool = False, light: bool = False) -> None:
+    def __init__(
+        self, engine: LiveEngine, traffic: Traffic, projector: bool = False, light: bool = False
+    ) -> None:
         super().__init__(engine, projector, light)
         self._traffic = traffic
 
@@ -41,7 +43,9 @@ class LiveCockpit(Cockpit):
         if debts := await self.engine.site.debts():
             from widgets.views.plans import debt_lines
 
-            await self.push_screen_wait(Page("Left from an earlier run", lambda _: debt_lines(debts, self.engine.now())))
+            await self.push_screen_wait(
+                Page("Left from an earlier run", lambda _: debt_lines(debts, self.engine.now()))
+            )
         if not self.engine.snapshot.target.name:
             await self._operate("switch_workload")
         if not self.engine.snapshot.target.name:
@@ -50,8 +54,12 @@ class LiveCockpit(Cockpit):
             await self._operate("probe")
 
     def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:
-        yield SystemCommand("Switch workload", "in this namespace", partial(self.action_operate, "switch_workload"))
-        yield SystemCommand("Switch namespace", "and pick a workload there", partial(self.action_operate, "switch_namespace"))
+        yield SystemCommand(
+            "Switch workload", "in this namespace", partial(self.action_operate, "switch_workload")
+        )
+        yield SystemCommand(
+            "Switch namespace", "and pick a workload there", partial(self.action_operate, "switch_namespace")
+        )
         yield from super().get_system_commands(screen)
 
     def action_operate(self, name: str) -> None:

@@ -2,7 +2,7 @@
 
 import asyncio
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 
 from rich.text import Text
@@ -21,7 +21,7 @@ from cockpit.model.snapshot import Snapshot
 from cockpit.model.text import count, span
 from cockpit.model.workload import Workload
 from cockpit.probe.settings import Traffic
-from widgets.conversation import Cancelled, Conversation
+from widgets.conversation import Cancelled, Conversation, Row
 from widgets.dialogs.ask import CONFIRMED, Form
 from widgets.dialogs.base import Page
 from widgets.dialogs.drain import DrainProgress
@@ -61,7 +61,11 @@ class Operations:
 
     async def set_image(self) -> None:
         ref, containers = self._workload.ref, self._workload.template.spec.containers
-        today = containers[0].image if len(containers) == 1 else " ".join(f"{c.name}={c.image}" for c in containers)
+        today = (
+            containers[0].image
+            if len(containers) == 1
+            else " ".join(f"{c.name}={c.image}" for c in containers)
+        )
         lab = "The lab has demo:1.6.0, demo:1.6.1, demo:unready and demo:crash."
         typed = [today]
 
@@ -76,12 +80,17 @@ class Operations:
     async def undo(self) -> None:
         ref, failed = self._workload.ref, self._snapshot.failed_templates
         earlier = [r.record for r in rollout(self._snapshot, self._engine.now()).revisions if not r.current]
-        rows = [
+        rows: list[Row[int]] = [
             (
                 [
                     f"rev {record.revision}",
                     record.template.spec.images,
-                    Text(f"failed: {failed[record.template.digest]}" if record.template.digest in failed else "", BAD),
+                    Text(
+                        f"failed: {failed[record.template.digest]}"
+                        if record.template.digest in failed
+                        else "",
+                        BAD,
+                    ),
                     Text(record.change_cause, FAINT),
                 ],
                 record.revision,
@@ -105,7 +114,9 @@ class Operations:
             return await scale.set_bounds(self._client, ref, typed_count(low), typed_count(high))
 
         note = f"A count, or new bounds for the HPA, now {bounds}." if bounds else "The number of replicas."
-        plan = await self._talk.ask(Form(f"Scale {ref}", note, {"replicas": str(self._workload.replicas)}, accept))
+        plan = await self._talk.ask(
+            Form(f"Scale {ref}", note, {"replicas": str(self._workload.replicas)}, accept)
+        )
         await self._talk.confirm(plan)
         await self._talk.perform(plan)
 
@@ -115,17 +126,23 @@ class Operations:
         snapshot = self._snapshot
         nodes = {node.name: node for node in snapshot.nodes}
         names = sorted({*nodes, *(likely or ())})
-        rows = []
+        rows: list[Row[str]] = []
         for name in names:
             node, pods = nodes.get(name), sum(pod.node == name and pod.active for pod in snapshot.pods)
-            states = {"cordoned": node and node.cordoned, "NotReady": node and not node.ready, "stopped": name in self._stopped()}
+            states = {
+                "cordoned": node and node.cordoned,
+                "NotReady": node and not node.ready,
+                "stopped": name in self._stopped(),
+            }
             role = "control plane" if node and node.control_plane else ""
             state = Text(" ".join(word for word, applies in states.items() if applies), WARN)
             rows.append(([name, count(pods, "Pod"), Text(role, FAINT), state], name))
         likely = likely or {name for name, node in nodes.items() if not node.control_plane}
         problem = snapshot.problems.get("nodes")
         first = next((index for index, name in enumerate(names) if name in likely), 0)
-        return await self._talk.pick(f"{verb} which node?", rows, problem.message if problem else "there are no nodes", first)
+        return await self._talk.pick(
+            f"{verb} which node?", rows, problem.message if problem else "there are no nodes", first
+        )
 
     def _stopped(self) -> set[str]:
         return {debt.node for debt in self._site.ledger.debts() if debt.state == STOPPED}
@@ -137,7 +154,9 @@ class Operations:
         await self._cordon(await self._node("Cordon"), True)
 
     async def uncordon(self) -> None:
-        await self._cordon(await self._node("Uncordon", {n.name for n in self._snapshot.nodes if n.cordoned}), False)
+        await self._cordon(
+            await self._node("Uncordon", {n.name for n in self._snapshot.nodes if n.cordoned}), False
+        )
 
     async def drain(self) -> None:
         if self._drain:
@@ -150,8 +169,13 @@ class Operations:
                 options = replace(options, delete_emptydir_data=not options.delete_emptydir_data)
             plan = await drain.drain(self._client, self._site.ledger, node, options)
             fixes = " ".join(fate.fix for fate in plan.drain.fates if fate.needs_flag) if plan.drain else ""
-            flags = {"f": ("--force", options.force), "e": ("--delete-emptydir-data", options.delete_emptydir_data)}
-            offered = {key: f"{'drop ' * on}{flag}" for key, (flag, on) in flags.items() if on or flag in fixes}
+            flags = {
+                "f": ("--force", options.force),
+                "e": ("--delete-emptydir-data", options.delete_emptydir_data),
+            }
+            offered = {
+                key: f"{'drop ' * on}{flag}" for key, (flag, on) in flags.items() if on or flag in fixes
+            }
             answer = await self._talk.confirm(plan, offered)
         self._client.require_writable(plan.label)
         running = asyncio.ensure_future(self._talk.perform(plan))
@@ -168,7 +192,9 @@ class Operations:
         offer = await cordon.cordon(self._client, self._site.ledger, node, False)
         if offer.run is None:
             raise Refused(why)
-        await self._talk.confirm(replace(offer, label=f"uncordon {node}?", warnings=(why, "Esc leaves it cordoned.")))
+        await self._talk.confirm(
+            replace(offer, label=f"uncordon {node}?", warnings=(why, "Esc leaves it cordoned."))
+        )
         await self._talk.perform(offer)
         return None
 
@@ -184,12 +210,24 @@ class Operations:
             plan = await self._engine.plan_stop(node)
         except NeedsForce as refusal:
             reason = str(refusal).removesuffix(" Use --force to stop it anyway.")
-            if await self._talk.pick(f"Refused: {node}", [([f"Leave it: {reason}"], False), (["Force it"], True)], "") is False:
+            if (
+                await self._talk.pick(
+                    f"Refused: {node}", [([f"Leave it: {reason}"], False), (["Force it"], True)], ""
+                )
+                is False
+            ):
                 return
             plan = await self._engine.plan_stop(node, force=True)
         while True:
-            back = f"It is started again after {span(delays[0])}." if delays[0] else "It stays stopped until you press S."
-            if await self._talk.confirm(replace(plan, effects=(*plan.effects, back)), {"t": "timed restart"}) == CONFIRMED:
+            back = (
+                f"It is started again after {span(delays[0])}."
+                if delays[0]
+                else "It stays stopped until you press S."
+            )
+            if (
+                await self._talk.confirm(replace(plan, effects=(*plan.effects, back)), {"t": "timed restart"})
+                == CONFIRMED
+            ):
                 break
             delays.append(delays.pop(0))
         await self._talk.perform(plan)
@@ -205,7 +243,9 @@ class Operations:
         if prober.running:
             self._talk.asking = None
             return await prober.stop()
-        source = await traffic.probe_source(self._site, self._traffic.target or target, target.namespace, self._traffic.settings)
+        source = await traffic.probe_source(
+            self._site, self._traffic.target or target, target.namespace, self._traffic.settings
+        )
         if plan := prober.plan(source):
             await self._talk.confirm(plan)
             await self._talk.perform(plan)
@@ -220,15 +260,27 @@ class Operations:
         async def accept(values: dict[str, str]) -> Plan | bool:
             if not (rate := float(typed_number(values["rate"].removesuffix("/s")))):
                 return False
-            settings = replace(base, rate=rate, path=values["path"], duration=seconds(values["duration"]), retries=0, keep_alive=False)
-            source = await traffic.load_source(self._site, self._traffic.target or target, target.namespace, settings)
+            settings = replace(
+                base,
+                rate=rate,
+                path=values["path"],
+                duration=seconds(values["duration"]),
+                retries=0,
+                keep_alive=False,
+            )
+            source = await traffic.load_source(
+                self._site, self._traffic.target or target, target.namespace, settings
+            )
             self._load = values
             return generator.plan(source) or False
 
         note = "Requests a second. An empty path is the readiness path."
         values = self._load
         if generator.running:
-            note, values = f"Load is on at {values['rate']}/s. Enter turns it off, or type a new rate.", {**values, "rate": "0"}
+            note, values = (
+                f"Load is on at {values['rate']}/s. Enter turns it off, or type a new rate.",
+                {**values, "rate": "0"},
+            )
         plan = await self._talk.ask(Form("Load", note, values, accept))
         if isinstance(plan, Plan):
             await self._talk.confirm(plan)
@@ -243,14 +295,16 @@ class Operations:
 
     async def _pod(self, verb: str) -> Pod:
         pods, selected = self._snapshot.pods, self._talk.selected_in("rollout")
-        rows = [([pod.name, pod.status, Text(pod.node, FAINT)], pod) for pod in pods]
+        rows: list[Row[Pod]] = [([pod.name, pod.status, Text(pod.node, FAINT)], pod) for pod in pods]
         chosen = next((pod for pod in pods if pod.name == selected), None)
         return chosen or await self._talk.pick(f"{verb} which Pod?", rows, "this workload has no Pods")
 
     async def describe(self) -> None:
         pod = await self._pod("Describe")
         texts = await inspect.describe(self._client, pod)
-        await self._talk.ask(Page(f"Pod {pod.name}", lambda width: [row for t in texts for row in wrapped(t, width)]))
+        await self._talk.ask(
+            Page(f"Pod {pod.name}", lambda width: [row for t in texts for row in wrapped(t, width)])
+        )
 
     async def logs(self) -> None:
         pod = await self._pod("Logs of")
@@ -270,5 +324,7 @@ class Operations:
         if names := await inspect.namespaces(self._client):
             namespace = await self._talk.pick("Which namespace?", [([name], name) for name in names], "")
         else:
-            namespace = await self._talk.ask(Form("Which namespace?", "You may not list them.", {"namespace": ""}, accept))
+            namespace = await self._talk.ask(
+                Form("Which namespace?", "You may not list them.", {"namespace": ""}, accept)
+            )
         await self.switch_workload(namespace)

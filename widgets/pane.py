@@ -44,7 +44,9 @@ class Pane(Canvas, can_focus=True):
         if not (width and height and self.display):
             return
         focused = self.screen.focused is self
-        self._view = view = self._viewer(snapshot, Frame(now, width, height, full, self._selected if focused else None))
+        self._view = view = self._viewer(
+            snapshot, Frame(now, width, height, full, self._selected if focused else None)
+        )
         self._selected = self.selection or self._selected  # hold on to it while the list reorders
         large = projector and view.figure and not full
         lines = self._large(view, width, height) if large else view.lines
@@ -69,7 +71,9 @@ class Pane(Canvas, can_focus=True):
         digits = [Text("".join(segment.text for segment in row), f"bold {view.tone}") for row in drawn]
         if "→" in view.figure:  # the font has no arrow, and puts what it lacks on the baseline
             at = digits[2].plain.index("→")
-            digits[1], digits[2] = (line(row[:at], mark, row[at + 1 :]) for row, mark in ((digits[1], "→"), (digits[2], " ")))
+            digits[1], digits[2] = (
+                line(row[:at], mark, row[at + 1 :]) for row, mark in ((digits[1], "→"), (digits[2], " "))
+            )
         words = [row for text in view.caption.split("\n") for row in wrapped(text, width - size - 4, "bold")]
         rows = [
             line(" ", digits[y] if y < 3 else " " * size, "   ", words[y] if y < len(words) else "")

@@ -33,5 +33,7 @@ def theme(name: str) -> Theme:
 
 
 def ansi_colours(name: str) -> TerminalTheme:
-    background, _, text, lines, *hues = (Color.parse(word).get_truecolor() for word in _PALETTES[name].split())
+    background, _, text, lines, *hues = (
+        Color.parse(word).get_truecolor() for word in _PALETTES[name].split()
+    )
     return TerminalTheme(background, text, [lines, *hues, text])

@@ -76,7 +76,8 @@ class KindDriver:
         if not found or found[3] != name:
             raise BadInput(
                 f"the node test is offered on kind and on the lab only: the providerID of {name} "
-                f"({node.provider_id or 'none'}) names no local container, and a real machine is not ours to stop"
+                f"({node.provider_id or 'none'}) names no local container, "
+                "and a real machine is not ours to stop"
             )
         return found[1], found[2]
 

@@ -166,7 +166,8 @@ async def restart(client: Client, ref: Ref) -> Plan:
         "restart",
         subject.name,
         (
-            f"Replaces its {subject.workload.replicas} Pods with new ones of the same image, as a new revision.",
+            f"Replaces its {subject.workload.replicas} Pods with new ones of the same image, "
+            "as a new revision.",
         ),
         subject.command("rollout", "restart", str(ref)),
         subject.patcher("strategic", build, "restarted"),

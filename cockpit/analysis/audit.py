@@ -107,7 +107,10 @@ class _Namespace:
             yield "hpa-duplicate", ERROR, message, "Keep one HPA and give it all the metrics."
         if scalers and workload.applied_replicas:
             message = f"HPA {scalers[0].name} owns the count, but {workload.applied_replicas}."
-            fix = "Remove replicas from the manifest, and first from the applied copy (kubectl apply edit-last-applied)."
+            fix = (
+                "Remove replicas from the manifest, "
+                "and first from the applied copy (kubectl apply edit-last-applied)."
+            )
             yield "replicas-under-hpa", WARNING, message, fix
         if others := [
             str(w.ref)
@@ -172,7 +175,10 @@ class _Namespace:
         )
         if len(hosts) > 1 == len(set(hosts)):
             message = f"All {len(hosts)} replicas are on {hosts[0]}, and nothing rebalances them."
-            fix = f"With another node open and a spread constraint: cockpit restart {workload.ref} -n {self._name}"
+            fix = (
+                "With another node open and a spread constraint: "
+                f"cockpit restart {workload.ref} -n {self._name}"
+            )
             yield "single-node", WARNING, message, fix
 
     def _autoscaler(self, autoscaler: Autoscaler, workload: Workload) -> Iterator[Note]:
@@ -183,7 +189,10 @@ class _Namespace:
             try:
                 request(replace(pod, name="template"), metric, self._settings.minor)
             except MetricFailure as failure:
-                message = f"{metric.label} stays <unknown>: {str(failure).replace('Pod template', 'the Pod template')}."
+                message = (
+                    f"{metric.label} stays <unknown>: "
+                    f"{str(failure).replace('Pod template', 'the Pod template')}."
+                )
                 yield (
                     "hpa-missing-request",
                     ERROR,
@@ -212,7 +221,10 @@ class _Namespace:
         for number in range(placed, min(autoscaler.maximum, placed + _MOST_PLACED)):
             node, reasons = placement.place(replace(pod, name=f"+{number}"))
             if not node:
-                message = f"Only {number} of maxReplicas {autoscaler.maximum} can be scheduled ({summarise(reasons)})."
+                message = (
+                    f"Only {number} of maxReplicas {autoscaler.maximum} can be "
+                    f"scheduled ({summarise(reasons)})."
+                )
                 yield (
                     "hpa-max-unschedulable",
                     WARNING,
@@ -256,7 +268,10 @@ class _Namespace:
                 f"To let one go, {loosen(budget, replicas, replicas)}",
             )
         elif fewest and needed(budget, fewest) >= fewest:
-            message = f"At the HPA's minimum of {fewest}, {budget.rule} needs {needed(budget, fewest)}: none may go."
+            message = (
+                f"At the HPA's minimum of {fewest}, {budget.rule} needs {needed(budget, fewest)}: "
+                "none may go."
+            )
             yield (
                 "budget-blocks-at-hpa-min",
                 WARNING,

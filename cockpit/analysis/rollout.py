@@ -130,7 +130,10 @@ def _stuck(snapshot: Snapshot, workload: Workload, state: Rollout, now: float) -
     if workload.kind == "StatefulSet":
         for pod in state.old_pods:
             if found := trouble(pod, now):
-                advice = f"A StatefulSet waits for a broken Pod for ever: kubectl -n {pod.namespace} delete pod {pod.name}"
+                advice = (
+                    "A StatefulSet waits for a broken Pod for ever: "
+                    f"kubectl -n {pod.namespace} delete pod {pod.name}"
+                )
                 return replace(found, advice=advice)
     fresh = (pod for revision in state.revisions if revision.current for pod in revision.pods)
     found = next(filter(None, (trouble(pod, now) for pod in fresh)), None) or _refusal(

@@ -40,7 +40,8 @@ def taint_trap(pod: Pod, skew: Skew, nodes: Sequence[Node]) -> str:
     if not (dead and skew.rule.hard):
         return ""
     return (
-        f"{listing(dead)} takes no Pod (tainted) but counts as an empty domain, so each other {skew.topology} "
+        f"{listing(dead)} takes no Pod (tainted) but counts as an empty domain, "
+        f"so each other {skew.topology} "
         f"is held to {skew.rule.max_skew}. Set nodeTaintsPolicy: Honor."
     )
 

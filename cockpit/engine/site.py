@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 from cockpit.actions.containers import NodeDriver
 from cockpit.actions.ledger import CORDONED, Debt, Ledger
@@ -29,7 +28,6 @@ class LabHooks:
     proxy_delay: float
     service_url: Callable[[str, str, int], Awaitable[str]]
     set_metrics: Callable[[bool], Awaitable[None]]
-    kubeconfig: Path
 
 
 @dataclass(frozen=True)

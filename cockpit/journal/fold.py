@@ -136,7 +136,10 @@ class Fold:
         ):
             self._told = verdict
             if not verdict.hit:
-                text = f"forecast missed: said {verdict.predicted}, the HPA chose {verdict.actual}; {verdict.cause}"
+                text = (
+                    f"forecast missed: said {verdict.predicted}, the HPA chose {verdict.actual}; "
+                    f"{verdict.cause}"
+                )
                 self._tell("hpa", text)
 
     def _review(self) -> None:

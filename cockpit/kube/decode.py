@@ -62,6 +62,7 @@ def workload(kind: str, raw: Json) -> Workload:
         updated=status.get("updatedReplicas", status.get("updatedNumberScheduled", 0)),
         ready=status.get("readyReplicas", status.get("numberReady", 0)),
         available=status.get("availableReplicas", status.get("numberAvailable", 0)),
+        generation=metadata.get("generation", 0),
         observed=status.get("observedGeneration", 0) >= metadata.get("generation", 0),
         paused=spec.get("paused", False),
         strategy=strategy.get("type", ""),

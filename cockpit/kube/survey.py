@@ -93,14 +93,16 @@ class _PodIndex:
         exact = [
             (r.key, r.values[0]) for r in selector.requirements if r.operator == "In" and len(r.values) == 1
         ]
-        candidates = min([self._by_label[namespace,], *(self._by_label[namespace, *key] for key in exact)], key=len)
+        candidates = min(
+            [self._by_label[namespace,], *(self._by_label[namespace, *key] for key in exact)], key=len
+        )
         return tuple(pod for pod in candidates if selector.matches(pod.labels))
 
 
 async def situations(
     client: Client, settings: ControllerSettings, namespace: str | None, name: str | None = None
 ) -> list[Situation]:
-    """What the next reconcile of each HPA would look at. `name` picks one, by its own or its target's name."""
+    """What each HPA's next reconcile would look at. `name` picks one, by its own or its target's name."""
     everyone: list[Autoscaler] = await read(client, "HorizontalPodAutoscaler", namespace)
     chosen = [a for a in everyone if name in (None, a.name)] or [a for a in everyone if a.target.name == name]
     if not chosen:

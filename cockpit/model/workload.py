@@ -52,6 +52,7 @@ class Workload:
     updated: int = 0
     ready: int = 0
     available: int = 0
+    generation: int = 0
     observed: bool = True  # the controller has seen the latest spec
     paused: bool = False
     strategy: str = ""

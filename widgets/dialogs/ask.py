@@ -27,9 +27,14 @@ class Confirm(Dialog[str]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("n", "leave")]
 
     def __init__(self, plan: Plan, context: str, options: Mapping[str, str], readonly: bool) -> None:
-        hints = ["--readonly: preview only" if readonly else "y confirm", *(f"{k} {text}" for k, text in options.items())]
+        hints = [
+            "--readonly: preview only" if readonly else "y confirm",
+            *(f"{k} {text}" for k, text in options.items()),
+        ]
         title = plan.label[0].upper() + plan.label[1:]
-        super().__init__(title, " · ".join([*hints, "Esc cancel"]), lambda w: plan_lines(plan, context, w), "danger")
+        super().__init__(
+            title, " · ".join([*hints, "Esc cancel"]), lambda w: plan_lines(plan, context, w), "danger"
+        )
         self._answers = (CONFIRMED, *options)
 
     def on_key(self, event: Key) -> None:
@@ -56,7 +61,10 @@ class Picker(Dialog[T]):
 
 class Fields(Dialog[T]):
     AUTO_FOCUS = "Input"
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("down", "app.focus_next"), Binding("up", "app.focus_previous")]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("down", "app.focus_next"),
+        Binding("up", "app.focus_previous"),
+    ]
 
     def __init__(self, title: str, hint: str, values: Mapping[str, str], lines: Lines) -> None:
         super().__init__(title, hint, lines)
@@ -77,7 +85,13 @@ class Fields(Dialog[T]):
 class Form(Fields[T]):
     """Stays open, with what was typed, until `accept` takes the values without an error."""
 
-    def __init__(self, title: str, note: str, values: Mapping[str, str], accept: Callable[[dict[str, str]], Awaitable[T]]) -> None:
+    def __init__(
+        self,
+        title: str,
+        note: str,
+        values: Mapping[str, str],
+        accept: Callable[[dict[str, str]], Awaitable[T]],
+    ) -> None:
         super().__init__(title, "Enter preview · Esc cancel", values, self._say)
         self._accept, self._message = accept, (note, FAINT)
 

@@ -18,7 +18,9 @@ class DrainProgress(Dialog[bool]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "hide")]
 
     def __init__(self, node: str, engine: Engine, drain: asyncio.Future[str], started: float) -> None:
-        super().__init__(f"Draining {node}", "Enter hide, and keep going · Esc cancel the drain", self._progress)
+        super().__init__(
+            f"Draining {node}", "Enter hide, and keep going · Esc cancel the drain", self._progress
+        )
         self._engine, self._drain, self._started = engine, drain, started
 
     def on_mount(self) -> None:
@@ -28,7 +30,10 @@ class DrainProgress(Dialog[bool]):
         evictions = self._engine.snapshot.evictions
         gone = sum(eviction.state == "gone" for eviction in evictions)
         elapsed = span(self._engine.now() - self._started)
-        return [Text(f"{gone} of {len(evictions)} Pods gone after {elapsed}", "bold"), *eviction_lines(evictions, width)]
+        return [
+            Text(f"{gone} of {len(evictions)} Pods gone after {elapsed}", "bold"),
+            *eviction_lines(evictions, width),
+        ]
 
     def action_hide(self) -> None:
         self.leave(True)

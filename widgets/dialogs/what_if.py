@@ -36,7 +36,12 @@ class WhatIf(Fields[None]):
             "max": str(autoscaler.maximum),
             "window": f"{windows(autoscaler, situation.settings)[1]:g}s",
         }
-        super().__init__(f"What if… ({metric.label}; nothing is written)", "Tab next field · Esc close", self._today, self._answer)
+        super().__init__(
+            f"What if… ({metric.label}; nothing is written)",
+            "Tab next field · Esc close",
+            self._today,
+            self._answer,
+        )
 
     def on_input_changed(self) -> None:
         self.redraw()

@@ -6,7 +6,19 @@ from cockpit.analysis.budget import derivation, the_sum
 from cockpit.model.cluster import Budget
 from cockpit.model.snapshot import Snapshot
 from cockpit.model.text import count
-from widgets.views.common import ACCENT, BAD, FAINT, GOOD, WARN, Frame, View, line, notes, unavailable, wrapped
+from widgets.views.common import (
+    ACCENT,
+    BAD,
+    FAINT,
+    GOOD,
+    WARN,
+    Frame,
+    View,
+    line,
+    notes,
+    unavailable,
+    wrapped,
+)
 
 _SCOPE = "A budget restrains evictions only. Rollouts, scale-downs, deletes and a dead node ignore it."
 
@@ -16,23 +28,46 @@ def budget_view(snapshot: Snapshot, frame: Frame) -> View:
         return missing
     budgets, width = snapshot.budgets, frame.width
     draining = any(write.ok is None and write.label.startswith("drain") for write in snapshot.writes)
-    held = [f"drain: {e.pod} waits (D shows it)" for e in snapshot.evictions if draining and e.state == "waiting"]
+    held = [
+        f"drain: {e.pod} waits (D shows it)" for e in snapshot.evictions if draining and e.state == "waiting"
+    ]
     if not budgets:
-        lines = [Text("no budget covers this workload", WARN), *wrapped("A drain may evict all its Pods at once.", width, FAINT)]
+        lines = [
+            Text("no budget covers this workload", WARN),
+            *wrapped("A drain may evict all its Pods at once.", width, FAINT),
+        ]
         return View("none", lines, WARN, figure="-", caption="no budget covers this workload")
-    lines = notes(["Budgets overlap: a Pod under two cannot be evicted."] * (len(budgets) > 1) + held[:1], width, BAD)
+    lines = notes(
+        ["Budgets overlap: a Pod under two cannot be evicted."] * (len(budgets) > 1) + held[:1], width, BAD
+    )
     for budget in budgets:
-        name = f"{budget.name}  " if len(budgets) > 1 or len(budget.name) + len(the_sum(budget)) + 2 <= width else ""
-        lines += [line((name, "bold"), the_sum(budget)), *wrapped(derivation(budget), width, FAINT), _seats(budget, width)]
+        name = (
+            f"{budget.name}  "
+            if len(budgets) > 1 or len(budget.name) + len(the_sum(budget)) + 2 <= width
+            else ""
+        )
+        lines += [
+            line((name, "bold"), the_sum(budget)),
+            *wrapped(derivation(budget), width, FAINT),
+            _seats(budget, width),
+        ]
         lines += notes([f"It failed to sync: {budget.failure}"] if budget.failure else [], width, BAD)
         lines += notes(["These figures are stale: its controller has not caught up."] * budget.stale, width)
     if frame.roomy:
         lines += [Text(), *wrapped(_SCOPE, width, FAINT)]
     allowed = min(budget.allowed for budget in budgets)
-    answer = f"{len(budgets)} budgets overlap" if len(budgets) > 1 else f"{count(allowed, 'disruption')} allowed"
+    answer = (
+        f"{len(budgets)} budgets overlap" if len(budgets) > 1 else f"{count(allowed, 'disruption')} allowed"
+    )
     tone = BAD if len(budgets) > 1 or held else "" if allowed else WARN
     first = budgets[0]
-    return View(answer, lines, tone, figure=f"{first.healthy}-{first.needed}={first.allowed}", caption="healthy − needed\n= disruptions allowed")
+    return View(
+        answer,
+        lines,
+        tone,
+        figure=f"{first.healthy}-{first.needed}={first.allowed}",
+        caption="healthy − needed\n= disruptions allowed",
+    )
 
 
 def _seats(budget: Budget, width: int) -> Text:

@@ -11,17 +11,23 @@ from cockpit.model.text import span
 from widgets.views.common import ACCENT, FAINT, WARN, block, line
 
 
-def history(points: Sequence[Point], metric: Metric, now: float, step: float, width: int, rows: int) -> list[Text]:
+def history(
+    points: Sequence[Point], metric: Metric, now: float, step: float, width: int, rows: int
+) -> list[Text]:
     """`rows` of bars with the target dashed across them, then the replica count. The right edge is now."""
     times, label = [point.at for point in points], max(4, len(metric.show(metric.target * 4))) + 1
-    edge = (now // step + 1) * step  # whole steps, so that the picture moves once a step and not on each paint
+    edge = (
+        now // step + 1
+    ) * step  # whole steps, so that the picture moves once a step and not on each paint
     found = (bisect_right(times, edge - age * step) for age in range(width - label - 1, -1, -1))
     columns = [points[index - 1] if index else None for index in found]
     top = max([metric.target * 3 // 2, 1, *(point.load or 0 for point in columns if point)])
     target_row = min(rows - 1, metric.target * rows // top)
     lines = []
     for row in range(rows - 1, -1, -1):
-        mark = metric.show(metric.target) if row == target_row else metric.show(top) if row == rows - 1 else ""
+        mark = (
+            metric.show(metric.target) if row == target_row else metric.show(top) if row == rows - 1 else ""
+        )
         text = line((f"{mark if rows > 1 else 'load':>{label - 1}} ", FAINT))
         for point in columns:
             if point and point.load is None and not row:

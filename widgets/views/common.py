@@ -30,6 +30,7 @@ class Frame:
     height: int
     full: bool = False
     selected: str | None = None  # None while the pane does not have the focus
+    brief: bool = False  # for a command's output, which has no history to draw and no keys
 
     @property
     def roomy(self) -> bool:

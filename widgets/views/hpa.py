@@ -61,25 +61,38 @@ def hpa_view(snapshot: Snapshot, frame: Frame) -> View:
     if not frame.roomy and spare >= 2 and advice:
         below, spare = [Text(advice[0], FAINT)], spare - 1
     lines += warnings
-    if first and spare >= 1 and snapshot.chart:
+    if first and spare >= 1 and snapshot.chart and not frame.brief:
         step = max(1, snapshot.settings.sync_period / 3)
-        lines += history(snapshot.chart, first, frame.now, step, width, spare - 1 if spare > 3 else min(spare, 2))
+        lines += history(
+            snapshot.chart, first, frame.now, step, width, spare - 1 if spare > 3 else min(spare, 2)
+        )
     shown = decision.winner or next(iter(decision.proposals), None)
-    reading = f"{shown.metric.label} {shown.metric.show(shown.value)} / {shown.metric.show(shown.metric.target)}" if shown else ""
+    reading = (
+        f"{shown.metric.label} {shown.metric.show(shown.value)} / {shown.metric.show(shown.metric.target)}"
+        if shown
+        else ""
+    )
+    arithmetic = decision.winner.steps[-1] if decision.winner else decision.reason
     coming = made.later.replicas if made.later else decision.replicas
     return View(
-        " ─ ".join(filter(None, ["KEDA" * bool(autoscaler.keda), reading, f"{autoscaler.minimum}..{autoscaler.maximum}"])),
+        " ─ ".join(
+            filter(
+                None, ["KEDA" * bool(autoscaler.keda), reading, f"{autoscaler.minimum}..{autoscaler.maximum}"]
+            )
+        ),
         lines + below,
         WARN if problems else "",
         _score(memory.score),
         figure=str(decision.current) + (f" → {coming}" if coming != decision.current else ""),
-        caption=f"{made.headline(frame.now)}\n{decision.winner.steps[-1] if decision.winner else decision.reason}",
+        caption=f"{made.headline(frame.now)}\n{arithmetic}",
     )
 
 
 def _next(made: Forecast, frame: Frame) -> Text:
     moving = made.decision.replicas != made.decision.current
-    text = line((" NEXT ", f"bold reverse {WARN if moving else ACCENT}"), " ", (made.headline(frame.now), "bold"))
+    text = line(
+        (" NEXT ", f"bold reverse {WARN if moving else ACCENT}"), " ", (made.headline(frame.now), "bold")
+    )
     if made.estimate:
         text.append("  estimate", WARN)
     elif made.low != made.high:
@@ -132,7 +145,9 @@ def working(situation: Situation, decision: Decision, width: int, pods: bool = T
             for row in proposal.rows
         ]
         if rows:
-            lines += heading(f"Pods, for {proposal.metric.label}") + table([header("    Pod", "usage", "request", ""), *rows])
+            lines += heading(f"Pods, for {proposal.metric.label}") + table(
+                [header("    Pod", "usage", "request", ""), *rows]
+            )
     return lines
 
 
@@ -152,8 +167,10 @@ def _record(situation: Situation, score: Score, width: int) -> list[Text]:
             lines += wrapped(f"{move}, but we said {verdict.predicted}: {verdict.cause}", width, BAD, "  × ")
     settings = situation.settings
     facts = (
-        f"Kubernetes 1.{settings.minor}; sync {settings.sync_period:g} s, tolerance {settings.tolerance:g}, default "
-        f"window {settings.downscale_window:g} s ({settings.source}). The tick's phase and the recommendation history "
+        f"Kubernetes 1.{settings.minor}; sync {settings.sync_period:g} s, "
+        f"tolerance {settings.tolerance:g}, default "
+        f"window {settings.downscale_window:g} s ({settings.source}). "
+        "The tick's phase and the recommendation history "
         "are inferred from status writes. A new sample before the tick can change the answer."
     )
     return lines + heading("Assumed") + wrapped(facts, width, FAINT, "    ")

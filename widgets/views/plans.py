@@ -24,21 +24,30 @@ def _field(name: str, text: str, width: int, style: str = "") -> list[Text]:
 
 
 def plan_lines(plan: Plan, context: str, width: int) -> list[Text]:
-    lines = _field("Context", context, width, f"bold {ACCENT}") + _field("Object", plan.subject, width, "bold")
+    lines = _field("Context", context, width, f"bold {ACCENT}") + _field(
+        "Object", plan.subject, width, "bold"
+    )
     for index, effect in enumerate(plan.effects):
         lines += _field("" if index else "Effect", effect, width)
     lines += _field("Same as", plan.command, width, ACCENT) if plan.command else []
     if plan.drain:
         return [*lines, Text(), *drain_lines(plan.drain, width)]
     lines += [Text(), *notes(plan.warnings, width)] if plan.warnings else []
-    diff = [row for text in plan.diff for row in wrapped(text, width, {"+": GOOD, "-": BAD}.get(text[:1], FAINT))]
+    diff = [
+        row for text in plan.diff for row in wrapped(text, width, {"+": GOOD, "-": BAD}.get(text[:1], FAINT))
+    ]
     return lines + ([Text(), *diff] if diff else [])
 
 
 def drain_lines(plan: DrainPlan, width: int) -> list[Text]:
     lines = notes(plan.warnings, width)
     for fate in sorted(plan.fates, key=lambda fate: list(_VERDICTS).index(fate.verdict)):
-        lines.append(line((f"{fate.verdict:<9}", f"bold {_VERDICTS[fate.verdict]}"), f"{fate.pod.namespace}/{fate.pod.name}"))
+        lines.append(
+            line(
+                (f"{fate.verdict:<9}", f"bold {_VERDICTS[fate.verdict]}"),
+                f"{fate.pod.namespace}/{fate.pod.name}",
+            )
+        )
         lines += wrapped(fate.reason, width, FAINT, _INDENT)
         lines += wrapped(fate.fit, width, FAINT if fate.fits else WARN, _INDENT) if fate.fit else []
         lines += wrapped(f"to unblock: {fate.fix}", width, ACCENT, _INDENT) if fate.fix else []
@@ -55,11 +64,25 @@ def eviction_lines(evictions: Sequence[Eviction], width: int) -> list[Text]:
 
 def finding_lines(findings: Sequence[Finding], width: int) -> list[Text]:
     serious = sum(finding.severity != "info" for finding in findings)
-    lines = [Text(f"{count(serious, 'finding')} to act on." if serious else "No warnings or errors.", f"bold {WARN if serious else GOOD}")]
+    lines = [
+        Text(
+            f"{count(serious, 'finding')} to act on." if serious else "No warnings or errors.",
+            f"bold {WARN if serious else GOOD}",
+        )
+    ]
     for finding in findings:
         subject = f"{finding.kind} {'/'.join(filter(None, [finding.namespace, finding.name]))}"
-        lines += [Text(), line((f"{finding.severity:<9}", f"bold {_SEVERITIES[finding.severity]}"), (finding.rule, "bold"), f"  {subject}")]
-        lines += wrapped(finding.message, width, lead=_INDENT) + wrapped(f"fix: {finding.fix}", width, ACCENT, _INDENT)
+        lines += [
+            Text(),
+            line(
+                (f"{finding.severity:<9}", f"bold {_SEVERITIES[finding.severity]}"),
+                (finding.rule, "bold"),
+                f"  {subject}",
+            ),
+        ]
+        lines += wrapped(finding.message, width, lead=_INDENT) + wrapped(
+            f"fix: {finding.fix}", width, ACCENT, _INDENT
+        )
     return lines
 
 

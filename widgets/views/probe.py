@@ -29,16 +29,22 @@ def probe_view(snapshot: Snapshot, frame: Frame) -> View:
     tally = snapshot.tally
     if tally is None:
         text = "p starts the prober. Until then, nothing here says whether requests are lost."
+        if frame.brief:
+            text = "To count lost requests: cockpit probe"
         if "services" in snapshot.loaded and not snapshot.services:
             text = "No Service selects these Pods. Name a URL with --probe."
         return View("off", wrapped(text, frame.width, FAINT), figure="-", caption="prober off")
     plain, where = tally.plain, tally.vantage
-    answer = f"{plain.lost:,} lost of {plain.requests:,}" + (", off" if tally.stopped else f", {tally.rate:g}/s")
+    answer = f"{plain.lost:,} lost of {plain.requests:,}" + (
+        ", off" if tally.stopped else f", {tally.rate:g}/s"
+    )
     return View(
         answer,
         tally_lines(tally, frame),
         BAD if tally.bursts and frame.now - tally.bursts[-1].end < 10 else "",
-        where.name.replace("through", "via") if len(where.name) <= frame.width else where.name.partition(" ")[2].replace("through the", "via"),
+        where.name.replace("through", "via")
+        if len(where.name) <= frame.width
+        else where.name.partition(" ")[2].replace("through the", "via"),
         figure=str(plain.lost),
         caption=f"lost of {plain.requests:,} requests\n{failures_text(plain) or loss_text(plain)}",
     )
@@ -77,17 +83,28 @@ def tally_lines(tally: Tally, frame: Frame) -> list[Text]:
 def _strips(tally: Tally, frame: Frame) -> list[Text]:
     """A column for each second: the replies of each version, and a cross where any request was lost."""
     versions = list(tally.plain.versions.items())
-    totals = [(f"{short(name, 16)} {number:,}", series(index + 1)) for index, (name, number) in enumerate(versions)]
+    totals = [
+        (f"{short(name, 16)} {number:,}", series(index + 1)) for index, (name, number) in enumerate(versions)
+    ]
     label = max([6, *(len(text) + 2 for text, _ in totals)]) // 4 * 4 + 4 if frame.roomy else 0
     last = int(tally.stopped or frame.now) - 1
-    seconds = [tally.seconds.get(last - age, Counts()) for age in range(min(frame.width - label, 300) - 1, -1, -1)]
+    shown = min(frame.width - label, 300, last - int(tally.started) + 1 if frame.brief else 300)
+    seconds = [tally.seconds.get(last - age, Counts()) for age in range(shown - 1, -1, -1)]
     losses = line((f"{'each s':<{label}}" if label else "", FAINT))
     for counts in seconds:
-        losses.append(*(("×", f"bold {BAD}") if counts.lost else ("·", GOOD) if counts.requests else (" ", "")))
+        losses.append(
+            *(("×", f"bold {BAD}") if counts.lost else ("·", GOOD) if counts.requests else (" ", ""))
+        )
     if not frame.roomy:
-        return [Text("  ").join(Text(text.replace(" ", " ×", 1), style) for text, style in totals[-3:]), losses]
+        return [
+            Text("  ").join(Text(text.replace(" ", " ×", 1), style) for text, style in totals[-3:]),
+            losses,
+        ]
     rows = [
-        line((f"{text:<{label}}", style), ("".join(_bar(counts, name, tally.rate) for counts in seconds), style))
+        line(
+            (f"{text:<{label}}", style),
+            ("".join(_bar(counts, name, tally.rate) for counts in seconds), style),
+        )
         for (name, _), (text, style) in zip(versions, totals, strict=True)
     ]
     return [*(rows if frame.full else rows[-3:]), losses]
@@ -103,7 +120,8 @@ def _rounds(tally: Tally, most: int | None, width: int) -> list[Text]:
     retried = bool(tally.retrying.requests)
     rows: list[list[str | Text]] = [
         [
-            short(item.label, max(16, width - 56)) + (" …" if item.end is None and item is not baseline else ""),
+            short(item.label, max(16, width - 56))
+            + (" …" if item.end is None and item is not baseline else ""),
             Text(loss_text(item.plain), BAD if item.plain.lost else ""),
             loss_text(item.retrying) if retried else "",
             Text(failures_text(item.plain), FAINT),

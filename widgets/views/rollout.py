@@ -37,7 +37,13 @@ def rollout_view(snapshot: Snapshot, frame: Frame) -> View:
     groups = [(r, sorted(r.pods, key=_order)) for r in state.revisions if r.pods or r.current]
     pods = [pod for _, members in groups for pod in members] + list(state.others)
     names = [pod.name for pod in pods]
-    chosen = None if frame.selected is None or not names else frame.selected if frame.selected in names else names[0]
+    chosen = (
+        None
+        if frame.selected is None or not names
+        else frame.selected
+        if frame.selected in names
+        else names[0]
+    )
     room = frame.height - len(top) - len(groups)
     crowded = not frame.full and len(pods) > room
     if crowded and chosen:
@@ -62,7 +68,10 @@ def rollout_view(snapshot: Snapshot, frame: Frame) -> View:
         names,
         next((index for index, text in enumerate(lines) if chosen and text is rows[chosen]), None),
         figure="+".join(str(len(members)) for _, members in groups if members) or "0",
-        caption="\n".join(f"{count(len(members), 'Pod')} of {r.record.template.spec.images} {_states(r)}" for r, members in groups),
+        caption="\n".join(
+            f"{count(len(members), 'Pod')} of {r.record.template.spec.images} {_states(r)}"
+            for r, members in groups
+        ),
     )
 
 
@@ -83,7 +92,9 @@ def _states(revision: Revision) -> str:
 def _revision_row(revision: Revision, crowded: bool) -> list[str | Text]:
     record = revision.record
     style = f"bold {series(record.revision)}" if revision.pods or revision.current else FAINT
-    wanted = sum(pod.active for pod in revision.pods) if record.kind == "ControllerRevision" else record.replicas
+    wanted = (
+        sum(pod.active for pod in revision.pods) if record.kind == "ControllerRevision" else record.replicas
+    )
     return [
         Text(f"rev {record.revision}" if record.revision else str(record.ref), style),
         Text(short(record.template.spec.images, 44), style),
@@ -93,10 +104,18 @@ def _revision_row(revision: Revision, crowded: bool) -> list[str | Text]:
     ]
 
 
-def _pod_row(pod: Pod, number: int | None, snapshot: Snapshot, state: Rollout, frame: Frame, chosen: bool) -> list[str | Text]:
+def _pod_row(
+    pod: Pod, number: int | None, snapshot: Snapshot, state: Rollout, frame: Frame, chosen: bool
+) -> list[str | Text]:
     silent, wide = pod.node in snapshot.silent_nodes, frame.width >= 110
     mark, style = pod_mark(pod, silent, series(number or 0))
-    status = "unconfirmed" if mark == "?" else "not Ready" if pod.status == "Running" and not pod.ready else pod.status
+    status = (
+        "unconfirmed"
+        if mark == "?"
+        else "not Ready"
+        if pod.status == "Running" and not pod.ready
+        else pod.status
+    )
     deadline = ""
     if pod.deletion is not None:
         left = pod.deletion - snapshot.clock_offset - frame.now
@@ -112,7 +131,12 @@ def _pod_row(pod: Pod, number: int | None, snapshot: Snapshot, state: Rollout, f
         line((f"  {mark} ", style), (short(pod.name, 48 if wide else 20), "reverse" if chosen else "")),
         Text(status, "" if mark == "●" else style),
         Text(short(pod.node, 40 if wide else 12) or "no node", FAINT),
-        Text(" ".join(filter(None, [deadline, ", ".join(text for text, applies in remarks.items() if applies)])), WARN),
+        Text(
+            " ".join(
+                filter(None, [deadline, ", ".join(text for text, applies in remarks.items() if applies)])
+            ),
+            WARN,
+        ),
     ]
 
 
@@ -120,4 +144,6 @@ def _milestones(snapshot: Snapshot) -> str:
     if (marks := snapshot.milestones) is None:
         return ""
     times = {"new Pods available": marks.available, "old Pods gone": marks.old_gone}
-    return " · ".join(f"{name} {'…' if at is None else f'{at - marks.started:.1f} s'}" for name, at in times.items())
+    return " · ".join(
+        f"{name} {'…' if at is None else f'{at - marks.started:.1f} s'}" for name, at in times.items()
+    )

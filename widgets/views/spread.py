@@ -53,7 +53,13 @@ def spread_view(snapshot: Snapshot, frame: Frame) -> View:
         nodes.sort(key=lambda node: (node.ready and not node.cordoned, -len(marks[node.name])))
         room = max(1, room - 1)
     names = [node.name for node in nodes]
-    chosen = None if frame.selected is None or not names else frame.selected if frame.selected in names else names[0]
+    chosen = (
+        None
+        if frame.selected is None or not names
+        else frame.selected
+        if frame.selected in names
+        else names[0]
+    )
     visible = window(nodes, room, names.index(chosen) if chosen else 0)
     obstacles = dict(state.obstacles) if width >= 56 and not blind else {}
     rows = [_row(node, marks[node.name], snapshot, obstacles, width, node.name == chosen) for node in visible]
@@ -66,8 +72,12 @@ def spread_view(snapshot: Snapshot, frame: Frame) -> View:
     if frame.roomy:
         lines += _constraints(state, frame)
     worst = max(state.skews, key=lambda skew: skew.skew - skew.rule.max_skew, default=None)
-    answer = f"skew {worst.skew} of {worst.rule.max_skew}" if worst else f"skew {state.plain_skew}, no constraint"
-    answer = "nodes unseen" if blind else answer + (f", {len(state.pending)} Pending" if state.pending else "")
+    answer = (
+        f"skew {worst.skew} of {worst.rule.max_skew}" if worst else f"skew {state.plain_skew}, no constraint"
+    )
+    answer = (
+        "nodes unseen" if blind else answer + (f", {len(state.pending)} Pending" if state.pending else "")
+    )
     troubled = state.pending or snapshot.silent_nodes or any(node.cordoned for node in nodes)
     return View(
         answer,
@@ -77,7 +87,10 @@ def spread_view(snapshot: Snapshot, frame: Frame) -> View:
         names,
         len(top) + [node.name for node in visible].index(chosen) if chosen else None,
         figure=":".join(str(len(marks[node.name])) for node in nodes[:6]),
-        caption="\n".join(f"{node.name}{_state(node, snapshot).plain and ': '}{_state(node, snapshot).plain}" for node in nodes[:4]),
+        caption="\n".join(
+            f"{node.name}{_state(node, snapshot).plain and ': '}{_state(node, snapshot).plain}"
+            for node in nodes[:4]
+        ),
     )
 
 
@@ -96,12 +109,21 @@ def _marks(snapshot: Snapshot, now: float) -> dict[str, list[Mark]]:
 
 def _state(node: Node, snapshot: Snapshot) -> Text:
     stopped = any(o.node == node.name and o.started is None and o.back is None for o in snapshot.outages)
-    tainted = any(not t.key.startswith("node.kubernetes.io/") and t.effect != "PreferNoSchedule" for t in node.taints)
-    words = {("stopped", BAD): stopped, ("NotReady", BAD): not node.ready, ("cordoned", WARN): node.cordoned, ("tainted", FAINT): tainted}
+    tainted = any(
+        not t.key.startswith("node.kubernetes.io/") and t.effect != "PreferNoSchedule" for t in node.taints
+    )
+    words = {
+        ("stopped", BAD): stopped,
+        ("NotReady", BAD): not node.ready,
+        ("cordoned", WARN): node.cordoned,
+        ("tainted", FAINT): tainted,
+    }
     return Text(" ").join(Text(*word) for word, applies in words.items() if applies)
 
 
-def _row(node: Node, marks: list[Mark], snapshot: Snapshot, obstacles: dict[str, str], width: int, chosen: bool) -> list[str | Text]:
+def _row(
+    node: Node, marks: list[Mark], snapshot: Snapshot, obstacles: dict[str, str], width: int, chosen: bool
+) -> list[str | Text]:
     if len(marks) > width // 10:
         marks = [(f"{mark}×{number}", style) for (mark, style), number in Counter(marks).items()]
     pods = Text(" ").join(Text(*mark) for mark in marks) or Text("·", FAINT)
@@ -133,26 +155,54 @@ def _constraints(state: Spread, frame: Frame) -> list[Text]:
     lines = heading("Constraints, as the scheduler counts them")
     for skew in state.skews:
         rule = skew.rule
-        policies = f"affinity {'honoured' if rule.honor_affinity else 'ignored'}, taints {'honoured' if rule.honor_taints else 'ignored'}"
+        policies = (
+            f"affinity {'honoured' if rule.honor_affinity else 'ignored'}, "
+            f"taints {'honoured' if rule.honor_taints else 'ignored'}"
+        )
         keys = f", only Pods with the same {listing(rule.match_label_keys)}" if rule.match_label_keys else ""
         domains = listing((f"{name} {pods}" for name, pods in skew.counts.items()), 12)
         lines += notes([_sum(skew)], frame.width, "", "  ")
         lines += notes([domains, f"{policies}{keys}; terminating Pods left out"], frame.width, FAINT, "    ")
     lines += [] if state.skews else [Text("  none: the scheduler only prefers to spread", FAINT)]
-    return [*lines, Text(), *wrapped('"next Pod" does not check free CPU or memory; a drain plan does.', frame.width, FAINT)]
+    return [
+        *lines,
+        Text(),
+        *wrapped('"next Pod" does not check free CPU or memory; a drain plan does.', frame.width, FAINT),
+    ]
 
 
 def _stopwatch(outage: Outage, snapshot: Snapshot, frame: Frame) -> list[Text]:
-    phases, summary = stopwatch.phases(outage, snapshot.settings, frame.now), stopwatch.summary(outage, frame.now)
+    phases, summary = (
+        stopwatch.phases(outage, snapshot.settings, frame.now),
+        stopwatch.summary(outage, frame.now),
+    )
     elapsed = span((outage.back or frame.now) - outage.stopped)
-    title = line((f" {'DOWN' if outage.back is None else 'BACK'} ", f"bold reverse {BAD if outage.back is None else GOOD}"), (f" {elapsed}", "bold"))
+    title = line(
+        (
+            f" {'DOWN' if outage.back is None else 'BACK'} ",
+            f"bold reverse {BAD if outage.back is None else GOOD}",
+        ),
+        (f" {elapsed}", "bold"),
+    )
     if not frame.full and frame.height < 12:
         reached = max((p for p in phases if p.after is not None), key=lambda phase: phase.after or 0)
         coming = next((p for p in phases if p.after is None and p.note.startswith("due")), None)
-        now = "still Ready, routed to" if reached.name == "stopped" else f"{reached.name} at {reached.after:.0f} s"
+        now = (
+            "still Ready, routed to"
+            if reached.name == "stopped"
+            else f"{reached.name} at {reached.after:.0f} s"
+        )
         return [line(title, f" {now}"), Text(f"{coming.name} {coming.note}" if coming else summary[0], FAINT)]
     rows: list[list[str | Text]] = [
-        [Text("·" if p.after is None else f"{p.after:+.1f} s", "bold"), Text(p.name, FAINT if p.after is None else ""), Text(p.note, FAINT)]
+        [
+            Text("·" if p.after is None else f"{p.after:+.1f} s", "bold"),
+            Text(p.name, FAINT if p.after is None else ""),
+            Text(p.note, FAINT),
+        ]
         for p in phases
     ]
-    return [line(title, f"  {summary[0]}"), *table(rows), *notes(["; ".join(summary[1:])], frame.width, "", "")]
+    return [
+        line(title, f"  {summary[0]}"),
+        *table(rows),
+        *notes(["; ".join(summary[1:])], frame.width, "", ""),
+    ]

@@ -22,7 +22,10 @@ def entry_line(entry: Entry) -> Text:
 def timeline_view(snapshot: Snapshot, frame: Frame) -> View:
     every = entries(snapshot)
     if frame.full:
-        return View("newest first", [row for entry in reversed(every) for row in wrapped(entry_line(entry), frame.width)])
+        return View(
+            "newest first",
+            [row for entry in reversed(every) for row in wrapped(entry_line(entry), frame.width)],
+        )
     if frame.height < 5:
         every = [entry for entry in every if entry.topic != "endpoint"]
     shown = every[-frame.height :] if frame.height else []
@@ -42,9 +45,16 @@ def header_line(snapshot: Snapshot, now: float, width: int, mode: str = "live") 
     right.append(*((f" stale {span(now - since)} ", f"bold reverse {BAD}") if since else (mode, GOOD)))
     right.append(f"  {clock(now)} ")
     left = line((f" {short(snapshot.context, max(12, width // 4))} ", f"bold reverse {ACCENT}"))
-    parts: list[tuple[str, str]] = [(f"{snapshot.target.namespace}/{snapshot.target}", "bold")] if snapshot.target.name else []
+    parts: list[tuple[str, str]] = (
+        [(f"{snapshot.target.namespace}/{snapshot.target}", "bold")] if snapshot.target.name else []
+    )
     if workload:
-        parts.append((f"{workload.ready}/{workload.replicas} ready", GOOD if workload.ready >= workload.replicas else WARN))
+        parts.append(
+            (
+                f"{workload.ready}/{workload.replicas} ready",
+                GOOD if workload.ready >= workload.replicas else WARN,
+            )
+        )
     if since:
         parts.append((next(p.message for p in snapshot.problems.values() if p.since == since), BAD))
     elif workload:

@@ -119,7 +119,9 @@ def calculate(replicas: int, changes: Changes, settings: ControllerSettings) -> 
     if replicas > MOST_REPLICAS:
         raise BadInput(f"replicas must be at most {MOST_REPLICAS:,}")
     percent = changes.target is None or changes.target.denominator == 1  # an HPA's percentages are whole
-    metric = Metric("Resource", "cpu", "Utilization", 1) if percent else Metric("Pods", "value", "AverageValue", 1)
+    metric = (
+        Metric("Resource", "cpu", "Utilization", 1) if percent else Metric("Pods", "value", "AverageValue", 1)
+    )
     spec = PodSpec((Container("app", requests={"cpu": 1000}),))
     pods = tuple(Pod(f"pod-{n + 1}", spec=spec, readiness="True", started=0) for n in range(replicas))
     ref = Ref("Deployment", "", "")

@@ -1,0 +1,41 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint wheel-check e2e hpa-long screenshot
+
+demo: .venv/app  ## open the cockpit on the built-in cluster
+	@$(BIN)/cockpit lab
+
+test: .venv/dev
+	$(BIN)/pytest
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+
+wheel-check: .venv/dev  ## install the wheel outside the checkout and open the lab from it
+	$(BIN)/python -m tests.wheel_check
+
+e2e: .venv/dev  ## against the current context, which must be a disposable kind-style cluster
+	$(BIN)/pytest -s tests/e2e
+
+hpa-long: .venv/dev  ## many more random HPAs against the real controller
+	COCKPIT_LONG=1 $(BIN)/pytest -s tests/analysis/hpa
+
+bench-%: .venv/dev  ## runs tests/benchmarks/%.py
+	$(BIN)/python -m tests.benchmarks.$*
+
+screenshot: .venv/dev
+	$(BIN)/python -m tests.screenshot docs/cockpit.svg
+
+.venv/app: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable .
+	@touch $@
+
+.venv/dev: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	@touch $@ .venv/app

@@ -1,0 +1,92 @@
+"""From the cluster flags to a Site: a kubeconfig's cluster, or the lab."""
+
+import argparse
+import asyncio
+import shlex
+import signal
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from cockpit.actions.containers import KindDriver, Machine
+from cockpit.actions.ledger import STOPPED, Ledger
+from cockpit.cli.options import overrides
+from cockpit.engine.site import LabHooks, Site
+from cockpit.kube.client import Client
+from cockpit.kube.kubeconfig import ClusterOptions, kubeconfig_files
+from cockpit.lab.handle import Lab, LabOptions, find_lab, start_lab
+from cockpit.model.cluster import Node
+from cockpit.model.errors import BadInput
+
+
+@dataclass(frozen=True)
+class LabDriver:
+    lab: Lab
+    ledger: Ledger
+
+    async def machine(self, name: str, node: Node | None) -> Machine:
+        if node and not node.provider_id.startswith("lab://"):
+            raise BadInput(f"{name} is not one of the lab's own nodes, so there is nothing to stop or start")
+        stopped = any(debt.node == name and debt.state == STOPPED for debt in self.ledger.debts())
+        return Machine(
+            running=False if stopped else (node and node.ready) or None,
+            control_plane=False,
+            stop_command=shlex.join(["cockpit", "--lab", "stop-node", name]),
+            start_command=shlex.join(["cockpit", "--lab", "start-node", name]),
+            stop=partial(self.lab.stop_node, name),
+            start=partial(self.lab.start_node, name),
+        )
+
+
+@contextmanager
+def blocking() -> Iterator[None]:
+    """Lets signals end a blocking call, which the event loop's own handlers cannot."""
+    names = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    handlers = {name: signal.getsignal(name) for name in names if signal.getsignal(name) != signal.SIG_IGN}
+
+    def interrupt(*_: object) -> None:
+        raise asyncio.CancelledError
+
+    try:
+        for name in handlers:
+            signal.signal(name, interrupt)
+        yield
+    finally:
+        for name, handler in handlers.items():
+            signal.signal(name, handler)
+
+
+def new_lab(args: argparse.Namespace) -> Lab:
+    binaries = Path(args.lab_binaries) if args.lab_binaries else None
+    with blocking():
+        return start_lab(LabOptions(fast=args.fast, binaries=binaries, proxy_delay=args.proxy_delay))
+
+
+def site_on(client: Client, lab: Lab | None, flags: tuple[str, ...] = ()) -> Site:
+    if lab is None:
+        return Site(
+            client, KindDriver(client.context.name), Ledger.of_server(client.context.server), None, flags
+        )
+    ledger = Ledger(lab.kubeconfig.parent / "changed-nodes")  # it goes when the lab does
+    hooks = LabHooks(lab.controller_flags, lab.proxy_delay, lab.service_url, lab.set_metrics)
+    return Site(client, LabDriver(lab, ledger), ledger, hooks, flags)
+
+
+@asynccontextmanager
+async def connect(args: argparse.Namespace) -> AsyncIterator[Site]:
+    flags, lab = overrides(args), None
+    async with AsyncExitStack() as stack:
+        if args.lab or args.command == "lab":
+            if args.kubeconfig or args.context not in (None, "lab"):
+                raise BadInput("the lab is its own cluster; leave out --kubeconfig and --context")
+            lab = stack.enter_context((args.command != "lab" and find_lab()) or new_lab(args))
+        kubeconfig = str(lab.kubeconfig) if lab else args.kubeconfig
+        client = Client.connect(
+            ClusterOptions(kubeconfig, args.context, args.namespace, args.impersonate, args.readonly)
+        )
+        stack.push_async_callback(client.aclose)
+        if lab is None and client.context.name == "lab" and len(files := kubeconfig_files(kubeconfig)) == 1:
+            lab = find_lab(files[0])
+        yield site_on(client, lab, flags)

@@ -1,0 +1,87 @@
+"""Printing. With -o json, standard output holds one document and everything else goes to standard error."""
+
+import argparse
+import json
+import sys
+import time
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from cockpit.model.errors import BadInput, Refused
+
+if TYPE_CHECKING:
+    from rich.text import Text
+
+    from cockpit.actions.plan import Plan
+    from cockpit.engine.site import Site
+
+
+class Output:
+    def __init__(self, args: argparse.Namespace, aside: bool = False) -> None:
+        from rich.console import Console
+
+        from widgets.views.ascii import ascii_only, to_ascii
+
+        self._args = args
+        self.json = getattr(args, "output", "") == "json"
+        self._console = Console(stderr=aside or self.json, highlight=False, markup=False, emoji=False)
+        self._plain = to_ascii if ascii_only() else str
+        # Piped text is for programs, so it is not wrapped.
+        self.width = min(self._console.width, 140) if self._console.is_terminal else 2000
+
+    def say(self, *lines: "str | Text") -> None:
+        self.show(lines)
+
+    def show(self, lines: "Iterable[str | Text]") -> None:
+        from rich.text import Text
+
+        for text in lines:
+            row = Text(text) if isinstance(text, str) else text.copy()
+            row.plain = self._plain(row.plain)
+            row.rstrip()
+            self._console.print(row, soft_wrap=True)
+
+    async def confirm(self, plan: "Plan", site: "Site") -> None:
+        """Shows the plan, and returns only if it may go ahead."""
+        from cockpit.cli.connect import blocking
+        from widgets.views.plans import plan_lines
+
+        self.show(plan_lines(plan, site.context, self.width))
+        if plan.run is None:
+            return
+        site.client.require_writable(plan.label)
+        if self._args.yes:
+            return
+        print("Go ahead? [y/N] ", end="", file=sys.stderr, flush=True)
+        with blocking():
+            answer = sys.stdin.readline() if sys.stdin else ""
+        if not answer:
+            print(file=sys.stderr)
+            raise BadInput("nothing was changed: there is nobody to ask, so confirm with --yes")
+        if answer.strip().lower() not in ("y", "yes"):
+            raise Refused("nothing was changed")
+
+    def outcome(self, plan: "Plan", text: str, ok: bool = True, **more: object) -> None:
+        if self.json:
+            document(
+                {
+                    "action": plan.label,
+                    "object": plan.subject,
+                    "command": plan.command,
+                    "ok": ok,
+                    "outcome": text,
+                    **more,
+                }
+            )
+        elif plan.run:
+            self.say(text)
+
+    async def debts(self, site: "Site") -> None:
+        if debts := await site.debts():
+            from widgets.views.plans import debt_lines
+
+            Output(self._args, aside=True).show(debt_lines(debts, time.time()))
+
+
+def document(content: object, one_line: bool = False) -> None:
+    print(json.dumps(content, indent=None if one_line else 2), flush=True)

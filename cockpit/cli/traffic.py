@@ -1,0 +1,122 @@
+"""`cockpit probe` and `cockpit load`."""
+
+import argparse
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import replace
+
+from rich.text import Text
+
+from cockpit.analysis.documents import tally_document
+from cockpit.analysis.loss import percent
+from cockpit.cli import options
+from cockpit.cli.connect import connect
+from cockpit.cli.output import Output, document
+from cockpit.engine import traffic
+from cockpit.engine.streams import LoadGenerator, Prober, Stream
+from cockpit.journal.fold import Fold
+from cockpit.model.errors import CockpitError, NotAllowed, Refused, Unreachable
+from cockpit.model.probing import Tally
+from cockpit.probe.service import names_service
+from widgets.views.common import Frame
+from widgets.views.probe import tally_lines
+
+EXAMPLES = {
+    "probe": (
+        "probe https://shop.example/healthz --duration 1m --max-loss 0.5%",
+        "probe svc/web -n shop --from client --rate 50",
+        "probe svc/web -n shop --yes -o json    # from a short-lived Pod",
+    ),
+    "load": (
+        "load svc/web --duration 3m --rate 20 --path '/burn?ms=8'",
+        "load http://127.0.0.1:8080/ --duration 30s",
+    ),
+}
+
+
+def configure(command: str, parser: argparse.ArgumentParser) -> None:
+    probing = command == "probe"
+    parser.add_argument("target", metavar="URL|svc/NAME", help="svc/NAME:PORT chooses a port")
+    parser.add_argument(
+        "--duration",
+        type=options.duration,
+        default=10,
+        required=not probing,
+        metavar="D",
+        help="(10s)" if probing else None,
+    )
+    if probing:
+        parser.add_argument(
+            "--max-loss", type=options.number, metavar="PERCENT", help="exit 1 if more is lost"
+        )
+    options.add_write_flags(parser)
+    options.add_request_flags(parser, probing)
+
+
+@asynccontextmanager
+async def _flowing(args: argparse.Namespace, stream: Stream, output: Output) -> AsyncIterator[None]:
+    settings = options.probe_settings(args)
+    async with AsyncExitStack() as stack:
+        if names_service(args.target):
+            site = await stack.enter_async_context(connect(args))
+            choose = traffic.probe_source if args.command == "probe" else traffic.load_source
+            source = await choose(site, args.target, site.client.context.namespace, settings)
+            if plan := stream.plan(source):
+                await output.confirm(plan, site)
+        elif args.readonly and args.command == "load":
+            raise NotAllowed("--readonly refuses to send load")
+        else:
+            source = traffic.url_source(args.target, settings)
+        stack.push_async_callback(stream.stop, drain=False)
+        await stream.start(source)
+        yield
+
+
+async def run(args: argparse.Namespace) -> int:
+    output, fold, failure = Output(args), Fold(), None
+    stream = (Prober if args.command == "probe" else LoadGenerator)(
+        lambda event: fold.apply(time.time(), event)
+    )
+    async with _flowing(args, stream, output):
+        try:
+            with suppress(asyncio.CancelledError):  # Ctrl-C still gives the tally so far
+                await stream.finished()
+            await stream.stop()
+        except CockpitError as error:
+            failure = error
+    tally = fold.snapshot().tally
+    if isinstance(stream, LoadGenerator):
+        _print_load(args, stream.outcomes, output)
+    elif tally:
+        _print_tally(
+            replace(tally, bursts=(), problem=""), output
+        )  # with no cluster in view, no cause is known
+    if failure:
+        raise failure
+    if tally and not tally.plain.requests:
+        raise Unreachable(f"no request was counted: {', '.join(tally.faults) or 'none was sent'}")
+    if tally and args.max_loss is not None and tally.plain.lost * 100 > args.max_loss * tally.plain.requests:
+        raise Refused(
+            f"{percent(tally.plain.lost / tally.plain.requests)}% was lost, "
+            f"above --max-loss {float(args.max_loss):g}%"
+        )
+    return 0
+
+
+def _print_tally(tally: Tally, output: Output) -> None:
+    if output.json:
+        return document(tally_document(tally))
+    output.say(Text(f"Probe of {tally.vantage.name}, {tally.rate:g}/s", "bold"))
+    width = min(output.width, 110)
+    return output.show(tally_lines(tally, Frame(time.time(), width, 0, full=True, brief=True)))
+
+
+def _print_load(args: argparse.Namespace, outcomes: dict[str, int], output: Output) -> None:
+    if output.json:
+        document({"rate": args.rate, "duration": args.duration, "outcomes": outcomes or None})
+    else:
+        output.say(
+            f"load ended{': ' * bool(outcomes)}{', '.join(f'{n:,} {name}' for name, n in outcomes.items())}"
+        )

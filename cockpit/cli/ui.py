@@ -1,0 +1,131 @@
+"""`cockpit [TARGET]` and `cockpit lab`: the terminal UI."""
+
+import argparse
+import asyncio
+import sys
+from typing import TYPE_CHECKING
+
+from cockpit.cli import options
+from cockpit.model.errors import BadInput, Unreachable
+
+if TYPE_CHECKING:
+    from cockpit.engine.site import Site
+    from cockpit.model.workload import Ref
+    from widgets.app import Cockpit
+
+EXAMPLES = {
+    "": (
+        "lab",
+        "-n shop web",
+        "deploy/web --probe svc/web --from client",
+        "sts/db --context prod --readonly",
+    ),
+    "lab": ("lab", "lab --fast --projector", "lab --headless    # prints a kubeconfig and stays up"),
+}
+
+
+def add_screen_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--projector", action="store_true", help="large figures and high contrast")
+    parser.add_argument("--theme", choices=("dark", "light"), default="dark")
+
+
+def configure(command: str, parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "target", nargs="?", metavar="TARGET", help="web, deploy/web, sts/db; default: the only workload"
+    )
+    if command == "lab":
+        parser.add_argument(
+            "--headless", action="store_true", help="no UI: print a kubeconfig's path and stay up"
+        )
+    parser.add_argument("--probe", default="", metavar="URL|svc/NAME", help="start the prober on this")
+    add_screen_flags(parser)
+    options.add_request_flags(parser)
+    options.add_overrides(parser)
+
+
+def has_terminal() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty() and sys.stdout.isatty()
+
+
+async def run(args: argparse.Namespace) -> int:
+    from cockpit.cli.connect import connect
+    from cockpit.cli.output import Output
+    from cockpit.engine.live import LiveEngine
+    from cockpit.probe.settings import Traffic
+
+    if getattr(args, "headless", False):
+        return await _headless(args)
+    settings = options.probe_settings(args)
+    if args.command == "lab" and not has_terminal():
+        raise BadInput(
+            "the cockpit needs a terminal. Without one, use: cockpit lab --headless, "
+            "then cockpit --lab status web"
+        )
+    async with connect(args) as site:
+        target = await _target(site, args.target)
+        if not has_terminal():
+            raise BadInput(
+                f"the cockpit needs a terminal. Without one, use: cockpit status {target or 'TARGET'}"
+            )
+        traffic = Traffic(args.probe, settings, at_once=bool(args.probe or args.from_pod or site.lab))
+        if target and (args.probe or args.from_pod):  # a mistake in these is told of before the screen opens
+            from cockpit.engine.traffic import probe_source
+
+            await probe_source(site, args.probe or target, target.namespace, settings)
+        try:
+            async with LiveEngine(site) as engine:
+                if target:
+                    await engine.follow(target)
+                from widgets.live_app import LiveCockpit
+
+                await show(LiveCockpit(engine, traffic, args.projector, args.theme == "light"))
+        finally:
+            if args.command != "lab":
+                await Output(args).debts(site)
+    return 0
+
+
+async def show(app: "Cockpit") -> None:
+    running = asyncio.ensure_future(app.run_async())
+    try:
+        await asyncio.shield(running)
+    except asyncio.CancelledError:
+        app.exit()  # so that it restores the terminal
+        await asyncio.wait([running], timeout=3)
+        raise
+    if app.failure:
+        raise app.failure
+
+
+async def _target(site: "Site", name: str | None) -> "Ref | None":
+    from difflib import get_close_matches
+
+    from cockpit.cli.main import COMMANDS
+    from cockpit.kube.discovery import require_namespace, resolve, workloads_in
+
+    client, namespace = site.client, site.client.context.namespace
+    if name:
+        try:
+            return await resolve(client, name)
+        except BadInput as error:
+            near = get_close_matches(name, COMMANDS, 1, 0.75)
+            raise BadInput(f"{error} Or the command {near[0]}?" if near else str(error)) from None
+    found = await workloads_in(client, namespace)
+    if not found:
+        await require_namespace(client, namespace)
+        raise BadInput(f"namespace {namespace} has no workloads; choose another with -n")
+    return found[0] if len(found) == 1 else None
+
+
+async def _headless(args: argparse.Namespace) -> int:
+    from cockpit.cli.connect import new_lab
+
+    with new_lab(args) as lab:
+        print(lab.kubeconfig, flush=True)
+        print("lab: ready. Other commands find it with --lab. Ctrl-C stops it.", file=sys.stderr)
+        try:
+            while await asyncio.to_thread(lab.alive):
+                await asyncio.sleep(2)
+        except asyncio.CancelledError:
+            return 0
+    raise Unreachable("the lab stopped by itself")
