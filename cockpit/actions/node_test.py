@@ -9,11 +9,23 @@ from cockpit.actions.ledger import STOPPED, Ledger
 from cockpit.actions.plan import Emit, Plan
 from cockpit.journal.events import NodeSwitched
 from cockpit.kube.client import ApiError, Client
+from cockpit.kube.paths import path
 from cockpit.model.errors import BadInput, NotAllowed, Refused, Unreachable
+from cockpit.model.pod import OWN_LABEL
 
 
 class NeedsForce(Refused):
     pass
+
+
+async def _hosts_probe_pod(client: Client, node: str) -> bool:
+    """The probe may be another cockpit's."""
+    fields = f"spec.nodeName={node},status.phase=Running"
+    try:
+        found = await client.list(path("Pod", None), labelSelector=f"{OWN_LABEL}=probe", fieldSelector=fields)
+    except ApiError:
+        return False
+    return any("deletionTimestamp" not in pod["metadata"] for pod in found)
 
 
 async def stop_node(
@@ -27,7 +39,7 @@ async def stop_node(
     risks = []
     if node.control_plane or machine.control_plane:
         risks.append(f"{name} is the control plane: nothing would notice, or react to, its loss")
-    if name == probe_node:
+    if name == probe_node or await _hosts_probe_pod(client, name):
         risks.append(f"{name} hosts the probe: the measurement would stop with it")
     if risks and not force:
         raise NeedsForce(f"{'; '.join(risks)}. Use --force to stop it anyway.")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from cockpit.analysis.loss import loss_text
 from cockpit.model.autoscaler import ControllerSettings
 from cockpit.model.probing import Outage
-from cockpit.model.text import span
+from cockpit.model.text import listing, span
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,24 +27,37 @@ def phases(outage: Outage, settings: ControllerSettings, now: float) -> list[Pha
     eviction = (
         outage.tainted + outage.toleration if outage.tainted and outage.toleration is not None else None
     )
-    stay = (
-        "its Pods tolerate it for ever"
-        if outage.toleration is None
-        else f"tolerated for {outage.toleration:g} s"
+    routed = " and routed to" if outage.dead_endpoints else ""
+    noticed = outage.not_ready or outage.back
+    hidden = (
+        f"{'' if noticed else 'still '}reported Ready{routed} for {span((noticed or now) - outage.stopped)}"
     )
-    hidden = f"still reported Ready and routed to for {span(now - outage.stopped)}"
     listed = [
         phase("last lease renewal", outage.last_lease),
-        phase(
-            "stopped", outage.stopped, note=hidden if outage.not_ready is None and outage.back is None else ""
-        ),
+        phase("stopped", outage.stopped, note=hidden),
         phase("NotReady", outage.not_ready, detection),
         phase("endpoints not ready", outage.unrouted, detection) if outage.dead_endpoints else None,
-        phase("tainted NoExecute", outage.tainted, note=stay if outage.pods else ""),
+        phase("tainted NoExecute", outage.tainted, note=_stay(outage, now) if outage.pods else ""),
         phase("replacement Ready", outage.replaced, eviction) if outage.pods else None,
         phase("node back", outage.back, note="started" if outage.started and not outage.back else ""),
     ]
     return [item for item in listed if item]
+
+
+def _stay(outage: Outage, now: float) -> str:
+    """How long the Pods tolerate the taint; where they differ, each one's own countdown."""
+
+    def length(seconds: float | None) -> str:
+        return "for ever" if seconds is None else f"for {seconds:g} s"
+
+    def countdown(seconds: float | None) -> str:
+        left = outage.tainted + seconds - now if outage.tainted and seconds and not outage.back else 0
+        return f" ({span(left)} left)" if left > 0 else ""
+
+    if len(set(outage.tolerations.values())) < 2:
+        return f"tolerated {length(outage.toleration)}"
+    each = (f"by {pod} {length(s)}{countdown(s)}" for pod, s in outage.tolerations.items())
+    return f"tolerated {listing(each)}"
 
 
 def windows(outage: Outage, now: float) -> tuple[float, float]:

@@ -1,18 +1,23 @@
 """`cordon`, `uncordon`, `stop-node` and `start-node`."""
 
 import argparse
+import asyncio
+from contextlib import suppress
 
-from cockpit.actions.cordon import cordon
+from cockpit.actions.cordon import cordon, read_node
 from cockpit.actions.plan import Plan
 from cockpit.analysis import outage as stopwatch
-from cockpit.analysis.documents import outage_document
+from cockpit.analysis.documents import outage_document, tally_document
 from cockpit.cli import options
 from cockpit.cli.connect import connect
 from cockpit.cli.output import Output
 from cockpit.engine.live import LiveEngine
 from cockpit.engine.traffic import probe_source
+from cockpit.kube import decode
+from cockpit.kube.client import ApiError, Client
 from cockpit.kube.discovery import resolve, workloads_in
-from cockpit.model.errors import Refused
+from cockpit.kube.paths import path
+from cockpit.model.errors import CockpitError, Refused, Unreachable
 from cockpit.model.snapshot import Snapshot
 from cockpit.model.workload import Ref
 
@@ -27,6 +32,7 @@ EXAMPLES = {
 }
 _FOLLOW_SECONDS = 900
 _RETURN_SECONDS = 120
+_BASELINE_SECONDS = 2
 
 
 def configure(command: str, parser: argparse.ArgumentParser) -> None:
@@ -34,10 +40,10 @@ def configure(command: str, parser: argparse.ArgumentParser) -> None:
     options.add_write_flags(parser)
     if command.endswith("-node"):
         parser.add_argument("--follow", action="store_true", help="show the phases as they come")
+    if command == "stop-node":
         parser.add_argument(
             "--workload", metavar="TARGET", help="whose Pods --follow watches; default: the only one"
         )
-    if command == "stop-node":
         parser.add_argument(
             "--force", action="store_true", help="even the control plane, or the probe's node"
         )
@@ -66,30 +72,38 @@ async def run(args: argparse.Namespace) -> int:
     return 0
 
 
-async def _watch_workload(args: argparse.Namespace, engine: LiveEngine) -> None:
-    client = engine.site.client
-    found = (
-        [await resolve(client, args.workload)]
-        if args.workload
-        else await workloads_in(client, client.context.namespace)
-    )
-    # With no single workload to watch, the node's own phases are still followed.
-    await engine.follow(found[0] if len(found) == 1 else Ref("Deployment", client.context.namespace, "-"))
-    await engine.complete()
+async def _workload(args: argparse.Namespace, client: Client, probed: Ref | None, output: Output) -> Ref:
+    if args.workload:
+        return await resolve(client, args.workload)
+    found = [probed] if probed else await workloads_in(client, client.context.namespace)
+    if len(found) == 1:
+        return found[0]
+    output.say("Only the node is followed. To follow Pods too, name a workload with --workload.")
+    return Ref("Deployment", client.context.namespace, "-")
+
+
+async def _take_baseline(engine: LiveEngine) -> None:
+    def taken(snapshot: Snapshot) -> bool:
+        tally = snapshot.tally
+        return bool(tally and tally.plain.requests and snapshot.at - tally.started >= _BASELINE_SECONDS)
+
+    if not await engine.until(taken, 15):
+        raise Unreachable("the prober counted no request, so the node was not stopped")
 
 
 async def _stop(args: argparse.Namespace, engine: LiveEngine, node: str, output: Output) -> None:
     site, following = engine.site, args.follow or args.probe or args.restart_after
     plan = await engine.plan_stop(node, args.force)
+    namespace, settings = site.client.context.namespace, options.probe_settings(args)
+    source = await probe_source(site, args.probe, namespace, settings) if args.probe and plan.run else None
     if following:
-        await _watch_workload(args, engine)
-    if args.probe:
-        source = await probe_source(
-            site, args.probe, site.client.context.namespace, options.probe_settings(args)
-        )
+        await engine.follow(await _workload(args, site.client, source.workload if source else None, output))
+        await engine.complete()
+    if source:
         if starting := engine.prober.plan(source):
             await output.confirm(starting, site)
         await engine.prober.start(source)
+        await _take_baseline(engine)
         plan = await engine.plan_stop(node, args.force)
     await output.confirm(plan, site)
     outcome = await engine.perform(plan)
@@ -112,13 +126,28 @@ async def _follow(engine: LiveEngine, plan: Plan, output: Output, restart_after:
         awaits_pods = outage.pods and outage.toleration is not None and not outage.replaced
         return bool(outage.back or (not restart_after and outage.tainted and not awaits_pods))
 
-    await engine.until(over, restart_after + _RETURN_SECONDS if restart_after else _FOLLOW_SECONDS)
+    with suppress(asyncio.CancelledError):  # Ctrl-C still gives the figures so far
+        await engine.until(over, restart_after + _RETURN_SECONDS if restart_after else _FOLLOW_SECONDS)
     await engine.prober.stop()
     snapshot, now = engine.snapshot, engine.now()
     outage = snapshot.outages[-1]
-    output.outcome(
-        plan, "\n".join(stopwatch.summary(outage, now)), **outage_document(outage, snapshot.settings, now)
-    )
+    lines, figures = stopwatch.summary(outage, now), outage_document(outage, snapshot.settings, now)
+    if tally := snapshot.tally:
+        lines.append(f"Vantage point: {tally.vantage.name}. {tally.vantage.proves}")
+        figures["probe"] = tally_document(tally)
+    output.outcome(plan, "\n".join(lines), **figures)
+
+
+async def _is_back(client: Client, node: str, since: float) -> bool:
+    """A node that was never missed reads Ready all along, so its lease must be fresh too."""
+    with suppress(CockpitError):  # the API server may itself be starting
+        if (await read_node(client, node)).ready:
+            try:
+                lease = decode.lease(await client.get(path("Lease", "kube-node-lease", node)))
+            except ApiError:
+                return True
+            return lease.renewed - client.clock_offset > since
+    return False
 
 
 async def _start(args: argparse.Namespace, engine: LiveEngine, node: str, output: Output) -> None:
@@ -126,10 +155,9 @@ async def _start(args: argparse.Namespace, engine: LiveEngine, node: str, output
     await output.confirm(plan, engine.site)
     asked, outcome = engine.now(), await engine.perform(plan)
     if args.follow and plan.run:
-        await engine.follow(Ref("Deployment", engine.site.client.context.namespace, "-"))
-        if not await engine.until(
-            lambda s: any(n.name == node and n.ready for n in s.nodes), _RETURN_SECONDS
-        ):
-            raise Refused(f"{outcome}, but it is not Ready after {_RETURN_SECONDS} s")
+        while not await _is_back(engine.site.client, node, asked):
+            if engine.now() - asked > _RETURN_SECONDS:
+                raise Refused(f"{outcome}, but it is not Ready after {_RETURN_SECONDS} s")
+            await asyncio.sleep(0.25)
         outcome += f"; Ready after {engine.now() - asked:.1f} s"
     output.outcome(plan, outcome)

@@ -15,6 +15,7 @@ from cockpit.cli import options
 from cockpit.cli.connect import connect
 from cockpit.cli.output import Output, document
 from cockpit.engine import traffic
+from cockpit.engine.live import LiveEngine
 from cockpit.engine.streams import LoadGenerator, Prober, Stream
 from cockpit.journal.fold import Fold
 from cockpit.model.errors import CockpitError, NotAllowed, Refused, Unreachable
@@ -56,30 +57,32 @@ def configure(command: str, parser: argparse.ArgumentParser) -> None:
 
 
 @asynccontextmanager
-async def _flowing(args: argparse.Namespace, stream: Stream, output: Output) -> AsyncIterator[None]:
-    settings = options.probe_settings(args)
+async def _flowing(args: argparse.Namespace, output: Output) -> AsyncIterator[tuple[Stream, Fold]]:
+    settings, probing, fold = options.probe_settings(args), args.command == "probe", Fold()
+    stream = (Prober if probing else LoadGenerator)(lambda event: fold.apply(time.time(), event))
     async with AsyncExitStack() as stack:
         if names_service(args.target):
             site = await stack.enter_async_context(connect(args))
-            choose = traffic.probe_source if args.command == "probe" else traffic.load_source
+            choose = traffic.probe_source if probing else traffic.load_source
             source = await choose(site, args.target, site.client.context.namespace, settings)
             if plan := stream.plan(source):
                 await output.confirm(plan, site)
-        elif args.readonly and args.command == "load":
+            if source.workload:  # its events give the bursts their causes
+                engine = await stack.enter_async_context(LiveEngine(site))
+                await engine.follow(source.workload)
+                stream, fold = engine.prober, engine.fold
+        elif args.readonly and not probing:
             raise NotAllowed("--readonly refuses to send load")
         else:
             source = traffic.url_source(args.target, settings)
         stack.push_async_callback(stream.stop, drain=False)
         await stream.start(source)
-        yield
+        yield stream, fold
 
 
 async def run(args: argparse.Namespace) -> int:
-    output, fold, failure = Output(args), Fold(), None
-    stream = (Prober if args.command == "probe" else LoadGenerator)(
-        lambda event: fold.apply(time.time(), event)
-    )
-    async with _flowing(args, stream, output):
+    output, failure = Output(args), None
+    async with _flowing(args, output) as (stream, fold):
         try:
             with suppress(asyncio.CancelledError):  # Ctrl-C still gives the tally so far
                 await stream.finished()
@@ -90,9 +93,7 @@ async def run(args: argparse.Namespace) -> int:
     if isinstance(stream, LoadGenerator):
         _print_load(args, stream.outcomes, output)
     elif tally:
-        _print_tally(
-            replace(tally, bursts=(), problem=""), output
-        )  # with no cluster in view, no cause is known
+        _print_tally(replace(tally, problem=""), output)
     if failure:
         raise failure
     if tally and not tally.plain.requests:

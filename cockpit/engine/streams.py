@@ -42,6 +42,7 @@ class Stream(ABC):
         await self.stop()
         self._stop, self._started, self._failure = asyncio.Event(), asyncio.Event(), None
         self._task = asyncio.create_task(self._run(source))
+        self._task.add_done_callback(lambda _: self._started.set())
         await self._started.wait()
         if self._failure:
             raise self._failure
@@ -49,8 +50,6 @@ class Stream(ABC):
     async def finished(self) -> None:
         if self._task:
             await asyncio.wait([self._task])
-            if not self._task.cancelled():
-                self._task.result()
         if self._failure:
             raise self._failure
 
@@ -71,10 +70,11 @@ class Stream(ABC):
             await source.vantage(Run(started, self._report, self._stop))
         except CockpitError as error:
             self._failure = error
+        except Exception as error:  # nobody may be awaiting us, and a silent end would pass for no loss
+            self._failure = CockpitError(f"internal error: {error!r}")
         finally:
             if self._started.is_set():
                 self._ended(str(self._failure or ""))
-            self._started.set()
 
     @abstractmethod
     def _began(self, source: Source, where: VantagePoint) -> None: ...
@@ -115,7 +115,7 @@ class LoadGenerator(Stream):
         self.outcomes: dict[str, int] = {}  # of a load that is sent from this machine
 
     def _began(self, source: Source, where: VantagePoint) -> None:
-        settings = source.settings
+        settings, self.outcomes = source.settings, {}
         self._emit(
             events.LoadChanged(
                 Load(settings.rate, settings.path or "/", time.time() + (settings.duration or 0))

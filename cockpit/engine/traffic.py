@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from cockpit.actions.plan import Plan, kubectl
 from cockpit.engine.site import Site
 from cockpit.kube.access import require_access
+from cockpit.kube.client import Client
 from cockpit.kube.decode_pod import pod as decode_pod
 from cockpit.kube.discovery import require
 from cockpit.model.errors import BadInput, NotAllowed
@@ -28,6 +29,7 @@ class Source:
     vantage: Vantage
     settings: ProbeSettings
     plan: Plan | None = None
+    workload: Ref | None = None  # whose events may explain a loss
 
 
 def url_source(target: str, settings: ProbeSettings) -> Source:
@@ -53,14 +55,26 @@ async def probe_source(site: Site, target: str | Ref, namespace: str, settings: 
     """`target` is a URL, svc/NAME, or the workload whose Service is wanted."""
     if isinstance(target, str) and not names_service(target):
         return url_source(target, settings)
-    client, route = site.client, await _route(site, target, namespace, settings)
+    route = await _route(site, target, namespace, settings)
+    return replace(await _service_source(site, route, settings), workload=route.workload)
+
+
+async def _require_exec(client: Client, namespace: str, pod: str = "") -> None:
+    for verb in ("create", "get"):  # a WebSocket opens with GET
+        await require_access(client, verb, Ref("Pod", namespace, pod, "v1"), "exec")
+
+
+async def _service_source(site: Site, route: Route, settings: ProbeSettings) -> Source:
+    client, namespace = site.client, route.namespace
     if settings.from_pod:
         if site.lab:
             raise BadInput("the lab's Pods have no shell, so --from does not work there; leave it out")
         name = settings.from_pod.removeprefix("pod/")
         client.require_writable(f"exec in Pod {name}")
         pod = decode_pod(await require(client, "Pod", namespace, name))
-        await require_access(client, "create", Ref("Pod", namespace, name, "v1"), "exec")
+        if pod.phase != "Running":
+            raise BadInput(f"cannot probe from Pod {name}: it is {pod.status}")
+        await _require_exec(client, namespace, name)
         return Source(lambda run: probe_from(client, pod, route, settings, run), settings)
     why = ""
     if not settings.via_proxy:
@@ -77,8 +91,9 @@ async def probe_source(site: Site, target: str | Ref, namespace: str, settings: 
 async def _probe_pod_source(site: Site, route: Route, settings: ProbeSettings) -> Source:
     client, name = site.client, pods.new_name("probe")
     client.require_writable("create a probe Pod")
-    for subresource in ("", "exec"):
-        await require_access(client, "create", Ref("Pod", route.namespace, "", "v1"), subresource)
+    for verb in ("create", "watch", "delete"):
+        await require_access(client, verb, Ref("Pod", route.namespace, "", "v1"))
+    await _require_exec(client, route.namespace)
     manifest = pods.probe_pod(name, route, settings)
     lifetime = manifest["spec"]["activeDeadlineSeconds"]
 
@@ -147,8 +162,15 @@ async def load_source(site: Site, target: str | Ref, namespace: str, settings: P
     async def vantage(run: Run) -> None:
         async with pods.running(client, namespace, manifest):
             run.started(VantagePoint(f"Job {name}", ""))
-            with suppress(TimeoutError):
-                await asyncio.wait_for(run.stop.wait(), settings.duration)
+            watching = asyncio.create_task(pods.watch_over(client, namespace, name))
+            watching.add_done_callback(lambda _: run.stop.set())
+            try:
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(run.stop.wait(), settings.duration)
+                if watching.done():
+                    watching.result()
+            finally:
+                watching.cancel()
 
     effects = (
         f"Creates a Job of {settings.image} that sends {route.url} {pace}.",

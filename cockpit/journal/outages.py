@@ -10,16 +10,19 @@ from cockpit.model.probing import CLIENT_FAULT, Outage, Result
 from cockpit.model.snapshot import Snapshot
 
 _UNREACHABLE = Taint("node.kubernetes.io/unreachable", "NoExecute")
+_SHUTDOWN_SECONDS = 12  # `docker stop` allows 10 s, in which the kubelet may still renew its lease
 
 
 def _toleration(pod: Pod) -> float | None:
-    matching = [t.seconds for t in pod.spec.tolerations if t.tolerates(_UNREACHABLE)]
-    return min((seconds for seconds in matching if seconds is not None), default=None) if matching else 0
+    """The controller takes the first that matches, not the shortest."""
+    seconds = next((t.seconds for t in pod.spec.tolerations if t.tolerates(_UNREACHABLE)), 0)
+    return seconds and max(0, seconds)
 
 
 def begin(node: str, at: float, snapshot: Snapshot) -> Outage:
     victims = [pod for pod in snapshot.pods if pod.node == node and pod.active]
     routed = {endpoint.pod: endpoint.node for endpoint in snapshot.endpoints if endpoint.ready}
+    tolerations = {pod.name: _toleration(pod) for pod in victims}
     return Outage(
         node=node,
         stopped=at,
@@ -27,7 +30,8 @@ def begin(node: str, at: float, snapshot: Snapshot) -> Outage:
         healthy_before=sum(pod.healthy for pod in snapshot.pods),
         dead_endpoints=sum(host == node for host in routed.values()),
         all_endpoints=len(routed),
-        toleration=min((s for s in map(_toleration, victims) if s is not None), default=None),
+        toleration=min((s for s in tolerations.values() if s is not None), default=None),
+        tolerations=tolerations,
     )
 
 
@@ -41,7 +45,7 @@ def advance(outage: Outage, snapshot: Snapshot, lease: Lease | None, at: float) 
         return outage
     renewed = lease.renewed - snapshot.clock_offset if lease else None
     # A node that is started before anyone noticed never turns NotReady; its lease shows that it is back.
-    heard = renewed is not None and renewed > (outage.started or outage.stopped + 3)
+    heard = renewed is not None and renewed > (outage.started or outage.stopped + _SHUTDOWN_SECONDS)
     down = outage.back is None
     back = not down or (node.ready and (outage.not_ready is not None or heard))
     healthy = sum(pod.healthy and (back or pod.node != node.name) for pod in snapshot.pods)

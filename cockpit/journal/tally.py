@@ -1,5 +1,6 @@
 """Adds probe results up, in bounded memory."""
 
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -70,15 +71,15 @@ def _round_of(rounds: list[Round], sent: float) -> int:
 
 def _add_to_burst(bursts: list[Burst], result: Result) -> None:
     # Timeouts are reported late, so a failure can belong to a burst before the newest, or join two.
-    near = [b for b in bursts[-3:] if b.start - _BURST_GAP <= result.sent <= b.end + _BURST_GAP]
+    first = bisect_left(bursts, result.sent - _BURST_GAP, key=lambda burst: burst.end)
+    last = bisect_right(bursts, result.sent + _BURST_GAP, key=lambda burst: burst.start)
+    near = bursts[first:last]
     outcomes = {result.outcome: 1}
     for burst in near:
-        bursts.remove(burst)
         for outcome, number in burst.counts.outcomes.items():
             outcomes[outcome] = outcomes.get(outcome, 0) + number
     times = [result.sent, *(at for burst in near for at in (burst.start, burst.end))]
-    bursts.append(Burst(min(times), max(times), Counts(outcomes), near[0].cause if near else ""))
-    bursts.sort(key=lambda burst: burst.start)
+    bursts[first:last] = [Burst(min(times), max(times), Counts(outcomes), near[0].cause if near else "")]
 
 
 def open_round(tally: Tally, label: str, at: float) -> Tally:

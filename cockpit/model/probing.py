@@ -98,6 +98,7 @@ class Outage:
     back: float | None = None
     plain: Counts = field(default_factory=Counts)  # requests sent in the failure window
     retrying: Counts = field(default_factory=Counts)
+    tolerations: dict[str, float | None] = field(default_factory=dict)  # each Pod's own
 
     @property
     def failure_end(self) -> float | None:

@@ -9,6 +9,7 @@ import itertools
 import re
 import time
 from contextlib import suppress
+from urllib.parse import urlsplit
 
 from cockpit.kube.client import Client
 from cockpit.kube.exec import Session, run_in_pod
@@ -22,21 +23,25 @@ from cockpit.probe.service import Route
 from cockpit.probe.settings import ProbeSettings
 from cockpit.probe.vantage import Run, point
 
-# Answers are one line of under 4 KB, which a pipe never interleaves: id, curl's figures, then the bodies.
+# An answer is one write of under 4 KB, which a pipe never interleaves: id, curl's figures, then the bodies.
+# The rest of a body is read and dropped. `jobs` makes the shell forget the requests that have ended.
 _SCRIPT = r"""
 set -f
-command -v curl >/dev/null || { echo "it has no curl" >&2; exit 1; }
+for tool in curl head cat; do command -v $tool >/dev/null || { echo "it has no $tool" >&2; exit 1; }; done
 url=$1; shift
 eol=$(printf '\r\n.'); eol=${eol%.}; tab=$(printf '\t')
 ask() {
   id=$1 n=$2; shift 2
   while [ "$n" -gt 0 ]; do set -- "$@" --url "$url"; n=$((n - 1)); done
-  out=$({ body=$(curl -q "$@" 2>&3); printf '%s|%.3000s' "$?" "$body"; } 3>&1 2>/dev/null)
+  out=$({
+    body=$({ curl -q "$@" 2>&3; printf '%s|' "$?" >&3; } | { head -c 3000; exec cat >/dev/null; })
+    printf %s "$body"
+  } 3>&1 2>/dev/null)
   IFS=$eol; set -- $out; IFS=$tab
-  printf '%s|%s\n' "$id" "$*"
+  printf %s "$id|$*${eol#?}"
 }
 echo ready
-while read -r id n; do ask "$id" "$n" "$@" & done
+while read -r id n; do ask "$id" "$n" "$@" & jobs >/dev/null; done
 wait
 """
 _CURL_OUTCOMES = {
@@ -56,8 +61,19 @@ _MOST_ON_CONNECTION = 40
 _SEPARATOR = "\x1f"
 
 
-def curl_options(settings: ProbeSettings) -> list[str]:
-    options = ["-s", "-g", "--noproxy", "*", "--http1.1", "-m", f"{settings.timeout:g}", "--limit-rate", "4M"]
+def request_words(url: str, settings: ProbeSettings) -> list[str]:
+    """The URL, then the options that probe and load share."""
+    options = ["-s", "-g", "--noproxy", "*", "-m", f"{settings.timeout:g}", *["-k"] * settings.insecure]
+    options += ["--cacert", settings.ca_file] if settings.ca_file else []
+    options += [word for name, value in settings.headers for word in ("-H", f"{name}: {value}")]
+    if settings.host and (parts := urlsplit(url)).scheme == "https":  # curl takes the TLS name from the URL
+        options += ["--connect-to", f"::{parts.netloc}"]
+        url = parts._replace(netloc=settings.host).geturl()
+    return [url, *options]
+
+
+def _probe_options(settings: ProbeSettings) -> list[str]:
+    options = ["--http1.1", "--limit-rate", "20M"]  # an endless body must not take the Pod's whole CPU
     # %{exitcode} and --rate need a recent curl, so only keep-alive uses them.
     code = "%{exitcode}" if settings.keep_alive else "-"
     options += ["-w", f"{_SEPARATOR}%{{stderr}}%{{http_code}} %{{time_total}} {code};"]
@@ -66,22 +82,20 @@ def curl_options(settings: ProbeSettings) -> list[str]:
         if settings.keep_alive
         else ["-H", "Connection: close"]
     )
-    options += ["-i"] * bool(settings.version_header) + ["-k"] * settings.insecure
-    options += ["--cacert", settings.ca_file] if settings.ca_file else []
-    return options + [word for name, value in settings.headers for word in ("-H", f"{name}: {value}")]
+    return options + ["-i"] * bool(settings.version_header)
 
 
 def parse_answer(answer: bytes, sent: float, count: int, settings: ProbeSettings) -> list[Result]:
     text = answer.decode(errors="replace")
     found = re.fullmatch(r"((?:\d{3} [\d.,]+ (?:\d+|-);)+)(\d+)\|(.*)", text, re.DOTALL)
     if not found or found[1].count(";") != count:
-        return [Result(sent, CLIENT_FAULT, detail=f"curl failed or is too old: {clean(text, 80)}")] * count
+        return [Result(sent, CLIENT_FAULT, detail=f"could not run curl: {clean(text, 80)}")] * count
     results, bodies = [], itertools.chain(found[3].split(_SEPARATOR), itertools.repeat(""))
     for figures, body in zip(found[1].split(";")[:-1], bodies, strict=False):
         status, seconds, own_code = figures.split()
         code, latency = int(found[2] if own_code == "-" else own_code), float(seconds.replace(",", "."))
         outcome = _CURL_OUTCOMES.get(code, CLIENT_FAULT) if code else status_outcome(int(status))
-        detail = f"curl ended with code {code}" if outcome == CLIENT_FAULT else ""
+        detail = f"got exit code {code} from curl" if outcome == CLIENT_FAULT else ""
         if outcome == OK:
             lines = (line.partition(":") for line in reversed(body.split("\t")))
             detail = settings.version({name.lower(): value for name, _, value in lines}, body.encode())
@@ -131,7 +145,7 @@ class _CurlSender:
             answer = await asyncio.wait_for(future, count * self._settings.timeout + 5)
             return parse_answer(answer, sent, count, self._settings)
         except (TimeoutError, Unreachable):
-            return [Result(sent, CLIENT_FAULT, detail="no word from the probing Pod")] * count
+            return [Result(sent, CLIENT_FAULT, detail="heard nothing from its Pod")] * count
         finally:
             del self._waiting[key.encode()]
 
@@ -157,7 +171,7 @@ async def probe_over(session: Session, pod: Pod, route: Route, settings: ProbeSe
 
 
 def shell_command(url: str, settings: ProbeSettings) -> list[str]:
-    return ["sh", "-c", _SCRIPT, "cockpit-probe", url, *curl_options(settings)]
+    return ["sh", "-c", _SCRIPT, "cockpit-probe", *request_words(url, settings), *_probe_options(settings)]
 
 
 async def probe_from(client: Client, pod: Pod, route: Route, settings: ProbeSettings, probe: Run) -> None:

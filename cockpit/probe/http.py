@@ -7,6 +7,7 @@ import ssl
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from urllib.parse import urlsplit
 
 import httpx
 
@@ -75,7 +76,7 @@ def _classify(error: BaseException) -> tuple[str, str]:
         nested = cause.exceptions[0] if isinstance(cause, BaseExceptionGroup) else None
         cause = nested or cause.__cause__ or cause.__context__
     if isinstance(error, httpx.LocalProtocolError):
-        return CLIENT_FAULT, "the request is not valid HTTP"
+        return CLIENT_FAULT, "was given a request that is not valid HTTP"
     closed_early = "disconnected" in str(error) or "closed connection" in str(error)
     return "protocol" if isinstance(error, httpx.RemoteProtocolError) and not closed_early else "reset", ""
 
@@ -94,14 +95,8 @@ class UrlSender:
             self._headers.update(
                 next(httpx.BasicAuth(self._url.username, self._url.password).auth_flow(request)).headers
             )
-        self._headers.update(
-            httpx.Headers(
-                [(name, value.encode().decode("latin-1")) for name, value in settings.headers],
-                encoding="latin-1",
-            )
-        )
-        host = self._headers.get("Host")
-        self._extensions = {"sni_hostname": httpx.URL(f"//{host}").host} if host else {}
+        self._headers.update(httpx.Headers(settings.headers))
+        self._extensions = {"sni_hostname": urlsplit(f"//{settings.host}").hostname}
 
     async def __call__(self) -> Result:
         return await measure(self._open(), self._settings)

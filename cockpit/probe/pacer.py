@@ -23,11 +23,18 @@ async def pace(
     stalled = 0.0
     flying: set[asyncio.Task[None]] = set()
 
+    async def once() -> Result:
+        sent = time.time()
+        try:
+            return await send()
+        except Exception as error:  # even our own bug must not make a request vanish
+            return Result(sent, CLIENT_FAULT, detail=f"failed with {type(error).__name__}")
+
     async def attempt(retrying: bool) -> None:
-        first = result = await send()
+        first = result = await once()
         for _ in range(settings.retries if retrying else 0):
             if result.outcome not in (OK, CLIENT_FAULT):
-                result = await send()
+                result = await once()
         if result.outcome == "timeout" and result.sent < stalled:
             result = replace(result, outcome=CLIENT_FAULT, detail="stalled while waiting for the reply")
         latency = result.sent - first.sent + result.latency
@@ -41,10 +48,10 @@ async def pace(
             while (wait := due - time.monotonic()) > 0.25 and not stop.is_set():
                 with suppress(TimeoutError):
                     await asyncio.wait_for(stop.wait(), wait - 0.2)
+            if wait > -_LATEST and not stop.is_set():
+                await asyncio.sleep(wait)
             if stop.is_set():
                 break
-            if wait > -_LATEST:
-                await asyncio.sleep(wait)
             late = time.monotonic() - due
             if late > settings.timeout / 2:
                 stalled = time.time()

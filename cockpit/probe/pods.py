@@ -6,7 +6,6 @@ import secrets
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
-from cockpit.analysis.rollout import trouble
 from cockpit.kube.client import Client, Json
 from cockpit.kube.decode_pod import pod as decode_pod
 from cockpit.kube.paths import path
@@ -14,12 +13,14 @@ from cockpit.kube.watch import Changed, Interrupted, Relisted, follow
 from cockpit.model.cluster import CONTROL_PLANE
 from cockpit.model.errors import BadInput, CockpitError, Unreachable
 from cockpit.model.pod import OWN_LABEL, Pod
+from cockpit.probe.curl import request_words
 from cockpit.probe.service import Route
 from cockpit.probe.settings import ProbeSettings
 
 PROBE_POD_SECONDS = 3600
 _START_SECONDS = 120
 _RATE_PER_LOAD_POD = 100
+_CANNOT_RUN = ("Err", "ImagePull", "InvalidImage", "CreateContainer", "StartError", "ContainerCannotRun")
 _INSTANCE = "cockpit.kube/instance"
 
 # A curl for each second, started in the background: slow replies do not slow the sending.
@@ -27,6 +28,7 @@ _LOAD_SCRIPT = """
 trap 'exit 0' TERM
 end=$(($(date +%s) + $1)); n=$2 gap=$3 url=$4; shift 4
 set -- "$@" --rate "$n/s"
+curl -q --rate 1/s --version >/dev/null || exit 1
 while [ "$n" -gt 0 ]; do set -- "$@" --url "$url"; n=$((n - 1)); done
 while [ "$(date +%s)" -lt "$end" ]; do curl -q "$@" >/dev/null & sleep "$gap"; done
 """
@@ -46,7 +48,7 @@ def _template(name: str, role: str, route: Route, settings: ProbeSettings, comma
     container = {
         "name": role,
         "image": settings.image,
-        "command": command,
+        "command": [word.replace("$", "$$") for word in command],  # the kubelet expands $(NAME) and $$
         "resources": {
             "requests": {"cpu": "100m", "memory": "32Mi"},
             "limits": {"cpu": "2", "memory": "256Mi"},
@@ -87,11 +89,8 @@ def probe_pod(name: str, route: Route, settings: ProbeSettings) -> Json:
 def load_job(name: str, route: Route, settings: ProbeSettings) -> Json:
     seconds, pods = math.ceil(settings.duration or 0), math.ceil(settings.rate / _RATE_PER_LOAD_POD)
     each = max(1, round(settings.rate / pods))
-    options = ["-s", "-g", "--noproxy", "*", "-m", f"{settings.timeout:g}", "-H", "Connection: close"]
-    options += ["-k"] * settings.insecure + [
-        word for k, v in settings.headers for word in ("-H", f"{k}: {v}")
-    ]
-    arguments = [str(seconds), str(each), f"{each * pods / settings.rate:.3g}", route.url, *options]
+    arguments = [str(seconds), str(each), f"{each * pods / settings.rate:.3f}"]
+    arguments += [*request_words(route.url, settings), "-H", "Connection: close"]
     spec = {
         "parallelism": pods,
         "backoffLimit": 6,
@@ -116,7 +115,7 @@ async def running(client: Client, namespace: str, manifest: Json) -> AsyncIterat
     try:
         await client.create(path(kind, namespace), manifest)
         try:
-            pod = await asyncio.wait_for(_first_running(client, namespace, name), _START_SECONDS)
+            pod = await asyncio.wait_for(watch_over(client, namespace, name, True), _START_SECONDS)
         except TimeoutError:
             raise Unreachable(f"{kind} {name} did not start in {_START_SECONDS} s") from None
         yield pod
@@ -125,20 +124,21 @@ async def running(client: Client, namespace: str, manifest: Json) -> AsyncIterat
             await client.delete(path(kind, namespace, name), {"propagationPolicy": "Background"})
 
 
-async def _first_running(client: Client, namespace: str, name: str) -> Pod:
+async def watch_over(client: Client, namespace: str, name: str, until_running: bool = False) -> Pod:
+    """Raises if one of the Pods cannot do its work."""
     async for event in follow(
         client, path("Pod", namespace), decode_pod, labelSelector=f"{_INSTANCE}={name}"
     ):
-        if isinstance(event, Interrupted):
+        if isinstance(event, Interrupted) and until_running:
             raise event.error
         for pod in (
             event.items if isinstance(event, Relisted) else [event.item] if isinstance(event, Changed) else []
         ):
-            if pod.phase == "Running":
+            if until_running and pod.phase in ("Running", "Succeeded"):
                 return pod
-            if pod.finished or ((stuck := trouble(pod, 0)) and stuck.cause != "unschedulable"):
+            if pod.status.startswith(_CANNOT_RUN) and not pod.terminating:
                 raise Unreachable(
                     f"Pod {pod.name} cannot run {pod.spec.images} ({pod.status}). "
-                    "Name an image with sh and curl that the cluster can pull: --probe-image"
+                    "With --probe-image, name one that the cluster can pull, with sh and curl 7.84 or later"
                 )
     raise AssertionError("a watch never ends")

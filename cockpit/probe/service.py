@@ -1,6 +1,6 @@
 """Finds the Service, port and path through which a workload is reached."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from cockpit.kube import decode
 from cockpit.kube.client import Client
@@ -23,6 +23,7 @@ class Route:
     path: str
     scheme: str = "http"
     selectors: tuple[Selector, ...] = ()  # of the Service and its workloads: our own Pods must match none
+    workload: Ref | None = None  # the one behind the Service
 
     @property
     def url(self) -> str:
@@ -43,7 +44,8 @@ async def route_to_service(client: Client, namespace: str, target: str, path: st
     workloads = (await survey(client, ROLLING_KINDS, namespace)).workloads
     behind = [workload for workload in workloads if selects(service.selector, workload.template.labels)]
     selectors = tuple(workload.selector for workload in behind if workload.selector)
-    return _route(service, behind[0].template.spec if behind else PodSpec(), port, path, selectors)
+    route = _route(service, behind[0].template.spec if behind else PodSpec(), port, path, selectors)
+    return replace(route, workload=behind[0].ref if behind else None)
 
 
 async def route_to_workload(client: Client, ref: Ref, path: str) -> Route:

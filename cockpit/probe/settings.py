@@ -10,6 +10,7 @@ from cockpit.model.text import clean
 
 DEFAULT_IMAGE = "curlimages/curl:8.11.1"
 MOST_PER_SECOND = 10_000
+_MOST_RETRIES = 10
 
 
 @dataclass(frozen=True)
@@ -38,10 +39,23 @@ class ProbeSettings:
             )
         if self.timeout <= 0 or self.duration == 0:
             raise BadInput("the timeout and the duration must be above zero")
+        if self.retries > _MOST_RETRIES:
+            raise BadInput(f"--retries can be at most {_MOST_RETRIES}")
+        if self.from_pod and self.via_proxy:
+            raise BadInput("--from and --via-proxy are two vantage points; choose one")
+        for name, value in self.headers:
+            if not (re.fullmatch(r"[\w.-]+", name, re.ASCII) and value.isascii() and value.isprintable()):
+                raise BadInput(f'the header "{clean(name)}" needs a plain name and a printable ASCII value')
+        if self.host and not re.fullmatch(r"([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?", self.host):
+            raise BadInput(f'"{self.host}" is not a host name')
         try:
             re.compile(self.version_pattern)
         except re.error as error:
             raise BadInput(f"the version pattern is not a regular expression: {error}") from None
+
+    @property
+    def host(self) -> str:
+        return next((value for name, value in reversed(self.headers) if name.lower() == "host"), "")
 
     def version(self, headers: Mapping[str, str], body: bytes) -> str:
         found: object = None

@@ -44,9 +44,9 @@ def point(name: str, proves: str, settings: ProbeSettings, node: str = "") -> Va
 def checked_url(text: str, url_path: str = "") -> httpx.URL:
     try:
         url = httpx.URL(text)
-        if url.scheme in ("http", "https") and url.host and (url.port or 80) < 65536:
-            return url.join(url_path) if url_path else url
-    except httpx.InvalidURL:
+        if url.scheme in ("http", "https") and url.host and 0 < (url.port or 80) < 65536:
+            return url.join("/" + url_path.lstrip("/")) if url_path else url  # a path never changes the host
+    except (httpx.InvalidURL, ValueError):
         pass
     raise BadInput(f'"{clean(text)}" is neither a URL like http://host/path nor svc/NAME')
 
@@ -77,7 +77,8 @@ def from_here(url: httpx.URL, settings: ProbeSettings, where: VantagePoint | Non
         stopping.add_done_callback(lambda _: orders.close())
         complaint = asyncio.create_task(worker.stderr.read())
         try:
-            probe.started(where)
+            if await worker.stdout.readline():
+                probe.started(where)
             async for line in worker.stdout:
                 if line.strip():
                     probe.report(Result(*json.loads(line)))
@@ -95,6 +96,8 @@ def from_here(url: httpx.URL, settings: ProbeSettings, where: VantagePoint | Non
 
 
 def through_api_server(client: Client, route: Route, settings: ProbeSettings, why: str = "") -> Vantage:
+    if any(name.lower() in ("host", "authorization") for name, _ in settings.headers):
+        raise BadInput("the API server's proxy cannot carry a Host or an Authorization header")
     name = f"{route.scheme}:{route.service}:{route.port}"
     bare, _, query = route.path.partition("?")
     url = path("Service", route.namespace, name, "proxy") + bare
@@ -119,15 +122,22 @@ def through_api_server(client: Client, route: Route, settings: ProbeSettings, wh
 
     async def send() -> Result:
         opening = client.stream(
-            "GET", url, dict(parse_qsl(query)), settings.headers, patience=settings.timeout + 1, check=False
+            "GET",
+            url,
+            dict(parse_qsl(query, True)),
+            settings.headers,
+            patience=settings.timeout + 1,
+            check=False,
         )
         try:
             result = await measure(opening, settings, judge)
         except CockpitError as error:
-            return Result(time.time(), CLIENT_FAULT, detail=str(error))
+            return Result(time.time(), CLIENT_FAULT, detail=f"lost the API server: {error}")
         refused = result.outcome == CLIENT_FAULT
         return (
-            Result(result.sent, CLIENT_FAULT, detail="the API server refused to proxy") if refused else result
+            Result(result.sent, CLIENT_FAULT, detail="was turned away by the API server")
+            if refused
+            else result
         )
 
     async def run(probe: Run) -> None:

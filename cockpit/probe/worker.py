@@ -40,6 +40,7 @@ async def _work(url: str, settings: ProbeSettings) -> None:
     loop.add_reader(sys.stdin, orphaned)
     sender = UrlSender(url, settings)
     await _warm_up()
+    flush()  # an empty line says that requests are about to flow
     await pace(sender, settings, report, stop)
     flush()
 

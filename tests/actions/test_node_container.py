@@ -1,0 +1,111 @@
+"""The guard in front of `docker stop`, with a scripted stand-in as the only engine on PATH."""
+
+import json
+import shutil
+
+import pytest
+
+from cockpit.actions.containers import KindDriver
+from cockpit.actions.ledger import STOPPED, Ledger
+from cockpit.actions.node_test import start_node
+from cockpit.kube import decode
+from cockpit.kube.client import Client
+from cockpit.kube.kubeconfig import ClusterOptions
+from cockpit.model.errors import BadInput, NotAllowed, Unreachable
+from tests.probe.server import refusing
+
+DRIVER = KindDriver("kind-demo")
+CAT = shutil.which("cat")
+
+
+@pytest.fixture
+def engine(tmp_path, monkeypatch):
+    """Installs the stand-in, and returns a function that lists its calls."""
+    monkeypatch.setenv("PATH", str(tmp_path))
+    calls, answer = tmp_path / "calls", tmp_path / "answer"
+    calls.touch()
+
+    def install(name="docker", cluster="demo", role="worker", address="192.0.2.2", running=True, text=None):
+        container = {
+            "Config": {"Labels": {"io.x-k8s.kind.cluster": cluster, "io.x-k8s.kind.role": role}},
+            "State": {"Running": running},
+            "NetworkSettings": {"Networks": {"kind": {"IPAddress": address}}},
+        }
+        answer.write_text(text or json.dumps([container]))
+        (tmp_path / name).write_text(f'#!/bin/sh\necho "{name} $*" >>"{calls}"\n{CAT} "{answer}"\n')
+        (tmp_path / name).chmod(0o755)
+        return lambda: calls.read_text().splitlines()
+
+    return install
+
+
+def node(provider="kind://docker/demo/demo-worker", name="demo-worker"):
+    status = {"addresses": [{"type": "InternalIP", "address": "192.0.2.2"}]}
+    return decode.node({"metadata": {"name": name}, "spec": {"providerID": provider}, "status": status})
+
+
+@pytest.mark.parametrize("name", ["docker", "podman", "nerdctl"])
+async def test_the_engine_is_the_one_that_the_provider_id_names(engine, name):
+    calls = engine(name)
+    machine = await DRIVER.machine("demo-worker", node(f"kind://{name}/demo/demo-worker"))
+    await machine.stop()
+    assert calls() == [f"{name} container inspect demo-worker", f"{name} stop demo-worker"]
+    assert (machine.stop_command, machine.control_plane) == (calls()[-1], False)
+
+
+@pytest.mark.parametrize(
+    "container",
+    [{"cluster": "other"}, {"cluster": None}, {"role": "external-load-balancer"}, {"address": "192.0.2.9"}],
+)
+async def test_a_container_that_is_not_this_clusters_node_is_refused(engine, container):
+    engine(**container)
+    with pytest.raises(NotAllowed, match="container demo-worker"):
+        await DRIVER.machine("demo-worker", node())
+
+
+@pytest.mark.parametrize(
+    "provider",
+    ["", "aws:///a/i-1", "k3s://demo-worker", "kind://sh/demo/demo-worker", "kind://docker/demo/other"],
+)
+async def test_other_clusters_are_told_why_and_no_engine_is_run(engine, provider):
+    calls = engine()
+    with pytest.raises(BadInput, match="offered on kind and on the lab only"):
+        await DRIVER.machine("demo-worker", node(provider))
+    assert not calls()
+
+
+async def test_a_name_that_looks_like_a_flag_never_reaches_the_engine(engine):
+    calls = engine()
+    with pytest.raises(Unreachable):
+        await DRIVER.machine("--all", None)
+    assert not calls()
+
+
+@pytest.mark.parametrize("text", ["nonsense", "[]", "[{}]", '[{"Config": null}]'])
+async def test_an_engine_that_talks_nonsense_is_named(engine, text):
+    engine(text=text)
+    with pytest.raises(Unreachable, match="docker gave no usable description"):
+        await DRIVER.machine("demo-worker", node())
+
+
+async def test_a_missing_engine_is_named(engine):
+    with pytest.raises(Unreachable, match="cannot run docker"):
+        await DRIVER.machine("demo-worker", node())
+
+
+async def test_a_node_is_started_while_the_api_server_is_down(engine, tmp_path):
+    calls, ledger = engine(role="control-plane", running=False), Ledger(tmp_path / "ledger")
+    ledger.add("demo-control-plane", STOPPED, "")
+    with refusing() as server:
+        config = {
+            "current-context": "kind-demo",
+            "contexts": [{"name": "kind-demo", "context": {"cluster": "demo"}}],
+            "clusters": [{"name": "demo", "cluster": {"server": server}}],
+        }
+        (tmp_path / "config").write_text(json.dumps(config))
+        client = Client.connect(ClusterOptions(kubeconfig=str(tmp_path / "config")))
+        plan = await start_node(client, ledger, DRIVER, "demo-control-plane")
+        await client.aclose()
+    await plan.run(lambda _: None)
+    assert calls()[-1] == "docker start demo-control-plane"
+    assert not ledger.debts()

@@ -1,0 +1,67 @@
+import math
+from collections import Counter
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cockpit.analysis.loss import added, cause_of, latency_bucket, loss_text, percentiles, wilson
+from cockpit.model.probing import OK, Burst, Counts, Outage, Result
+from cockpit.model.snapshot import Entry
+
+
+@pytest.mark.parametrize(
+    ("lost", "requests", "text"),
+    [
+        (5, 2049, "5 of 2,049, 0.24% (0.10..0.57%)"),
+        (29, 1569, "29 of 1,569, 1.85% (1.29..2.64%)"),
+        (0, 472, "0 of 472, below 0.81%"),
+        (0, 1_000_000, "0 of 1,000,000, below 0.0004%"),
+        (0, 0, "no requests yet"),
+    ],
+)
+def test_loss_is_given_with_its_interval(lost, requests, text):
+    assert loss_text(Counts({OK: requests - lost, "timeout": lost})) == text
+
+
+@given(st.integers(1, 10**6), st.integers(1, 10**6))
+def test_the_bounds_are_where_the_score_test_begins_to_reject(lost, served):
+    requests = lost + served
+    for bound in wilson(lost, requests):
+        score = abs(lost / requests - bound) / math.sqrt(bound * (1 - bound) / requests)
+        assert score == pytest.approx(1.96, abs=1e-3)
+
+
+@given(st.lists(st.floats(1e-4, 10), min_size=1))
+def test_percentiles_are_near_the_exact_ones(latencies):
+    found = percentiles(Counter(map(latency_bucket, latencies)))
+    for rank in (50, 95, 99):
+        exact = sorted(latencies)[-(-len(latencies) * rank // 100) - 1]
+        assert found[f"p{rank}"] == pytest.approx(exact * 1000, rel=0.016)
+
+
+def test_a_version_that_differs_in_every_reply_takes_bounded_room():
+    counts = added(Counts(), (Result(0, OK, detail=str(number)) for number in range(1000)))
+    assert len(counts.versions) == 25 and sum(counts.versions.values()) == 1000
+
+
+@pytest.mark.parametrize(
+    ("start", "cause"),
+    [
+        (50, "unexplained"),
+        (99.7, "just as a began terminating"),
+        (100.2, "0.2 s after a began terminating"),
+        (103.5, "0.5 s after b restarted"),
+        (120, "unexplained"),
+        (210, "while node w was down and still routed to"),
+        (260, "unexplained"),
+    ],
+)
+def test_a_burst_is_tied_to_the_nearest_event_that_can_cost_requests(start, cause):
+    timeline = [
+        Entry(100, "pod", "", "a began terminating", 5),
+        Entry(103, "pod", "", "b restarted", 5),
+        Entry(120, "pod", "c created"),
+    ]
+    outages = [Outage("w", 200, dead_endpoints=1, unrouted=245), Outage("empty", 40)]
+    assert cause_of(Burst(start, start, Counts()), timeline, outages) == cause

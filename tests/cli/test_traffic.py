@@ -1,0 +1,83 @@
+"""`probe` and `load` of a URL, which need no cluster."""
+
+import asyncio
+import signal
+import sys
+from asyncio.subprocess import PIPE
+
+import pytest
+
+from cockpit.cli.main import execute
+from tests.probe.server import refusing, serving
+from tests.support import Ran, cockpit, until
+
+
+@pytest.mark.parametrize(("allowed", "code"), [("25%", 0), ("24.9", 1)])
+async def test_max_loss_sets_the_exit_code(allowed, code):
+    async with serving("old", "503", "new", "old") as books:
+        ran = await cockpit("probe", books.url, "--duration", "0.2s", "--max-loss", allowed, "-o", "json")
+    tally = ran.json
+    assert (ran.code, tally["requests"], tally["versions"]) == (code, 4, books.versions)
+    assert {name: number for name, number in tally["outcomes"].items() if number} == books.outcomes
+    assert [(burst["lost"], burst["cause"]) for burst in tally["bursts"]] == [(1, "unexplained")]
+
+
+async def test_text_names_the_vantage_point_and_keeps_secrets_out():
+    async with serving("old") as books:
+        url = books.url.replace("//", "//me:secret@")
+        ran = await cockpit("probe", url, "--path", "healthz?key=secret", "--duration", "0.1s")
+    assert f"{books.url}healthz from this machine" in ran.out and "secret" not in ran.out
+    assert "0 of 2, below 65.8%" in ran.out and "failures cluster" in ran.out
+    assert books.requests[0].startswith("GET /healthz?key=secret ")
+    assert "authorization: basic" in books.requests[0].lower()
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+async def test_ctrl_c_gives_the_tally_so_far_and_no_sender_outlives_the_cockpit(number):
+    async with serving("old") as books:
+        words = ["-m", "cockpit", "probe", books.url, "--duration", "1m", "--keep-alive", "-o", "json"]
+        process = await asyncio.create_subprocess_exec(sys.executable, *words, stdout=PIPE)
+        await until(lambda: len(books.requests) > 3)
+        process.send_signal(number)
+        out, _ = await process.communicate()
+        await until(lambda: all(writer.is_closing() for writer in books.writers))
+    if number == signal.SIGINT:
+        assert Ran(0, out.decode(), "").json["requests"] == len(books.requests)
+
+
+async def test_load_sends_its_rate_until_its_deadline():
+    async with serving("old") as books:
+        ran = await cockpit("load", books.url, "--duration", "0.2s", "--rate", "50", "-o", "json")
+    assert ran.json["outcomes"] == books.outcomes == {"ok": 10}
+
+
+@pytest.mark.parametrize(
+    ("words", "code", "message"),
+    [
+        ("probe web", 2, "neither a URL"),
+        ("probe http://", 2, "neither a URL"),
+        ("probe http://127.0.0.1:99999/", 2, "neither a URL"),
+        ("probe URL --rate 0", 2, "rate must be above 0"),
+        ("probe URL --rate nan", 2, "--rate"),
+        ("probe URL --timeout 0", 2, "above zero"),
+        ("probe URL --duration soon", 2, "--duration"),
+        ("probe URL --retries 11", 2, "at most 10"),
+        ("probe URL --version-pattern (", 2, "not a regular expression"),
+        ("probe URL --ca-file /dev/null", 2, "cannot use the CA file"),
+        ("probe URL -H nocolon", 2, "Name: value"),
+        ("probe URL -H X:é", 2, "ASCII"),
+        ("probe URL --host a/b", 2, "not a host name"),
+        ("probe URL --from client", 2, "go with svc/NAME"),
+        ("probe svc/web --from client --via-proxy", 2, "choose one"),
+        ("load URL", 2, "--duration"),
+        ("load URL --duration 1s --readonly", 3, "--readonly"),
+    ],
+)
+def test_bad_input_is_named(words, code, message, capsys):
+    with refusing() as url:
+        try:
+            ended = execute(words.replace("URL", url).split())
+        except SystemExit as usage:
+            ended = usage.code
+    assert ended == code
+    assert message in capsys.readouterr().err.splitlines()[-1]

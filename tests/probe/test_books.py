@@ -1,0 +1,174 @@
+"""The tally equals the server's own books, whether httpx sends the requests or the in-cluster script does."""
+
+import asyncio
+import shutil
+import socket
+import time
+from asyncio.subprocess import PIPE
+from contextlib import asynccontextmanager
+from types import SimpleNamespace
+
+import pytest
+
+from cockpit.engine.streams import Prober
+from cockpit.engine.traffic import Source, url_source
+from cockpit.journal.fold import Fold
+from cockpit.model.errors import BadInput, Unreachable
+from cockpit.probe import curl, pods
+from cockpit.probe.http import UrlSender
+from cockpit.probe.service import Route
+from cockpit.probe.settings import ProbeSettings
+from tests.probe.server import ACTS, certified, refusing, serving
+from tests.support import run, until
+
+SHELLS = {"sh": ["sh"], "bash": ["bash"], "busybox": ["busybox", "sh"]}
+senders = pytest.mark.parametrize("sender", ["httpx", "sh"])
+
+
+class LocalShell:
+    """Stands where the exec stream does."""
+
+    complaint = ""
+
+    def __init__(self, process):
+        self.process = process
+
+    async def write(self, text):
+        self.process.stdin.write(text.encode())
+
+    async def lines(self):
+        async for line in self.process.stdout:
+            yield line.removesuffix(b"\n")
+        self.complaint = (await self.process.stderr.read()).decode()
+
+
+@asynccontextmanager
+async def probing(sender, url, env=None, **options):
+    settings, fold, shell = ProbeSettings(**options), Fold(), None
+    if sender == "httpx":
+        source = url_source(url, settings)
+    else:
+        program, *words = SHELLS[sender] + curl.shell_command(url, settings)[1:]
+        if not shutil.which(program):
+            pytest.skip(f"no {program} here")
+        shell = await asyncio.create_subprocess_exec(
+            shutil.which(program), *words, stdin=PIPE, stdout=PIPE, stderr=PIPE, env=env
+        )
+        pod, route = SimpleNamespace(name="client", node="a"), Route("shop", "web", 80, "/")
+        source = Source(
+            lambda probe: curl.probe_over(LocalShell(shell), pod, route, settings, probe), settings
+        )
+    prober = Prober(lambda event: fold.apply(time.time(), event))
+    try:
+        await prober.start(source)
+        yield prober, fold, shell
+    finally:
+        await prober.stop(drain=False)
+        if shell:
+            shell.stdin.close()
+            await asyncio.wait_for(shell.wait(), 30)  # the end of its input is all that it is told
+
+
+async def tally_of(sender, url, requests=3, **options):
+    async with probing(sender, url, duration=requests / 20, **options) as (prober, fold, _):
+        await prober.finished()
+    return fold.snapshot().tally
+
+
+@pytest.mark.parametrize("sender", ["httpx", *SHELLS])
+async def test_every_misbehaviour_is_counted_as_the_server_counts_it(sender):
+    async with serving(*ACTS) as books:
+        tally = await tally_of(sender, books.url, len(ACTS) + 4)
+    assert (tally.plain.outcomes, tally.plain.versions) == (books.outcomes, books.versions)
+    assert tally.plain.requests + sum(tally.faults.values()) == len(ACTS) + 4
+    assert books.connections == len(books.requests) >= len(ACTS)
+    assert all(request.startswith("GET / ") for request in books.requests)
+
+
+@senders
+async def test_a_closed_port_is_refused(sender):
+    with refusing() as url:
+        assert (await tally_of(sender, url)).plain.outcomes == {"refused": 3}
+
+
+async def test_a_name_that_does_not_resolve_is_dns(monkeypatch):
+    def unknown(*_, **__):
+        raise socket.gaierror(socket.EAI_NONAME, "not known")
+
+    monkeypatch.setattr(socket, "getaddrinfo", unknown)
+    assert (await UrlSender("http://web.invalid/", ProbeSettings())()).outcome == "dns"
+
+
+@senders
+async def test_requests_in_flight_at_the_stop_get_their_outcome(sender):
+    async with serving("hang") as books, probing(sender, books.url) as (prober, fold, _):
+        await until(lambda: len(books.requests) >= 5)
+        await prober.stop()
+    assert fold.snapshot().tally.plain.outcomes == books.outcomes
+
+
+@senders
+async def test_keep_alive_reuses_connections_and_says_what_it_hides(sender):
+    async with serving("old", "503", "new") as books:
+        tally = await tally_of(sender, books.url, 9, keep_alive=True)
+    assert (tally.plain.outcomes, tally.plain.versions) == (books.outcomes, books.versions)
+    assert books.connections < len(books.requests)
+    assert not tally.vantage.sees_routing
+
+
+@senders
+async def test_tls_is_verified_against_the_ca_file_and_the_host_override(sender, tmp_path):
+    context, ca_file = certified(tmp_path, "shop.test")
+    headers = (("Host", "shop.test"), ("X-Token", "a b"))
+    async with serving("old", tls=context) as books:
+        tallies = await asyncio.gather(
+            tally_of(sender, books.url, 1, headers=headers, ca_file=ca_file),
+            tally_of(sender, books.url, 1, headers=headers, insecure=True),
+            tally_of(sender, books.url, 1, headers=headers),
+            tally_of(sender, books.url, 1, ca_file=ca_file),
+        )
+    assert [tally.plain.outcomes for tally in tallies] == [{"ok": 1}, {"ok": 1}, {"tls": 1}, {"tls": 1}]
+    assert ["Host: shop.test\r\n" in r and "X-Token: a b\r\n" in r for r in books.requests] == [True, True]
+
+
+@senders
+async def test_the_version_can_come_from_a_header_a_pattern_or_another_field(sender):
+    async with serving("not json") as page, serving("new") as api:
+        tallies = await asyncio.gather(
+            tally_of(sender, page.url, 1, version_header="X-BUILD"),
+            tally_of(sender, page.url, 1, version_pattern=r"build (\d+)"),
+            tally_of(sender, api.url, 1, version_field="note"),
+        )
+    assert [list(tally.plain.versions) for tally in tallies] == [["b7"], ["42"], ["a|b * %s \\c"]]
+
+
+async def test_retries_are_a_stream_of_their_own():
+    async with serving("503") as books:
+        tally = await tally_of("httpx", books.url, retries=2)
+    assert tally.plain.outcomes == tally.retrying.outcomes == {"http_503": 3}
+    assert len(books.requests) == 3 + 3 * 3
+
+
+async def test_a_pod_without_curl_is_told_of(tmp_path):
+    with refusing() as url, pytest.raises(BadInput, match="it has no curl"):
+        await tally_of("sh", url, env={"PATH": str(tmp_path)})
+
+
+async def test_a_broken_stream_is_the_probers_failure_and_no_loss():
+    async with serving("old") as books, probing("sh", books.url) as (prober, fold, shell):
+        await until(lambda: fold.snapshot().tally.plain.requests)
+        shell.kill()
+        with pytest.raises(Unreachable, match="lost the stream"):
+            await prober.finished()
+    tally = fold.snapshot().tally
+    assert tally.problem and not tally.plain.lost
+
+
+async def test_the_load_script_sends_whole_seconds_of_requests_and_ends_by_itself():
+    async with serving("old") as books:
+        route = SimpleNamespace(url=books.url + "burn?ms=1&a=[1]", selectors=())
+        job = pods.load_job("load", route, ProbeSettings(rate=5, duration=2))
+        command = job["spec"]["template"]["spec"]["containers"][0]["command"]
+        assert (await run(*(word.replace("$$", "$") for word in command))).code == 0
+    assert len(books.requests) in (5, 10)
+    assert all(request.startswith("GET /burn?ms=1&a=[1] ") for request in books.requests)
