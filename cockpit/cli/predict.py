@@ -30,6 +30,12 @@ EXAMPLES = {
 }
 
 
+def _figure(text: str) -> str:
+    """Checked here, but kept as typed: a unit tells the calculator that it is no percentage."""
+    options.number(text)
+    return text.strip()
+
+
 def configure(_: str, parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "name", nargs="?", metavar="HPA", help="an HPA or its target; default: all in the namespace"
@@ -42,9 +48,9 @@ def configure(_: str, parser: argparse.ArgumentParser) -> None:
         "--replicas", type=options.whole, metavar="N", help="calculate for N ready Pods, with no cluster"
     )
     group.add_argument(
-        "--value", "--load", type=options.number, metavar="V", help="of the first metric: 57, 57%% or 57,5"
+        "--value", "--load", type=_figure, metavar="V", help="of the first metric: 57, 57%% or 57,5"
     )
-    group.add_argument("--target", type=options.number, metavar="T")
+    group.add_argument("--target", type=_figure, metavar="T")
     group.add_argument("--request", type=options.number, metavar="Q", help="for each Pod, like 100m")
     group.add_argument("--min", type=options.whole, metavar="A")
     group.add_argument("--max", type=options.whole, metavar="B")
@@ -53,12 +59,16 @@ def configure(_: str, parser: argparse.ArgumentParser) -> None:
 
 
 async def run(args: argparse.Namespace) -> int:
-    changes = Changes(args.value, args.target, args.request, args.min, args.max, args.window)
+    value, target = (None if text is None else options.number(text) for text in (args.value, args.target))
+    changes = Changes(value, target, args.request, args.min, args.max, args.window)
     if args.replicas is not None:
         if args.value is None or args.target is None or args.name or args.watch or args.all_namespaces:
             raise BadInput("the calculator takes --replicas, --value and --target, and no HPA")
+        if args.request is not None or args.window is not None:
+            raise BadInput("--request and --window play no part in the calculator; name an HPA instead")
         settings = ControllerSettings().with_flags(options.overrides(args), "")
-        _print(args, [decision_document(*calculate(args.replicas, changes, settings))])
+        percent = not (args.value[-1].isalpha() or args.target[-1].isalpha())
+        _print(args, [decision_document(*calculate(args.replicas, changes, settings, percent))])
         return 0
     from cockpit.cli.connect import connect
     from cockpit.kube import discovery, survey
@@ -109,7 +119,8 @@ async def _watch(
                 found = await survey.situations(client, settings, namespace, name)
             except CockpitError as error:
                 Output(args, aside=True).say(f"stale: {error}")
-                trackers.clear()
+                for tracker in trackers.values():
+                    tracker.lose_sight()
                 await asyncio.sleep(2)
                 continue
             trackers = {s.autoscaler.uid: trackers.get(s.autoscaler.uid) or HpaTracker() for s in found}
@@ -131,7 +142,8 @@ async def _watch(
                 _print(args, items)
             await asyncio.sleep(time.time() - asked)  # at most half the time is spent asking
             with suppress(TimeoutError):
-                await asyncio.wait_for(written.wait(), min(1, settings.sync_period / 8))
+                async with asyncio.timeout(min(1, settings.sync_period / 8)):
+                    await written.wait()
     finally:
         listening.cancel()
 

@@ -46,7 +46,11 @@ def _body(entry: Json) -> Json:
 
 def _figure(raw: Json, target_type: str) -> int | None:
     value = raw.get(_FIELDS[target_type])
-    return None if value is None else int(value) if target_type == "Utilization" else milli(value)
+    if value is None:
+        return None
+    figure = int(value) if target_type == "Utilization" else milli(value)
+    # An average over zero replicas is reported as an overflowed integer.
+    return figure if abs(figure) < 2**63 - 1 else None
 
 
 def _metric(raw: Json, namespace: str) -> Metric:

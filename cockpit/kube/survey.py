@@ -99,6 +99,14 @@ class _PodIndex:
         return tuple(pod for pod in candidates if selector.matches(pod.labels))
 
 
+async def _leader(client: Client) -> str:
+    """A new holder of this lease is a controller that remembers nothing."""
+    try:
+        return decode.lease(await client.get(path("Lease", "kube-system", "kube-controller-manager"))).holder
+    except ApiError:
+        return ""
+
+
 async def situations(
     client: Client, settings: ControllerSettings, namespace: str | None, name: str | None = None
 ) -> list[Situation]:
@@ -108,8 +116,8 @@ async def situations(
     if not chosen:
         return []
     kinds = {a.target.kind for a in everyone if built_in(a.target) and a.target.kind != "DaemonSet"}
-    seen, usage = await asyncio.gather(
-        survey(client, ["Pod", *kinds], namespace), list_usage(client, namespace)
+    seen, usage, leader = await asyncio.gather(
+        survey(client, ["Pod", *kinds], namespace), list_usage(client, namespace), _leader(client)
     )
     workloads = {workload.ref: workload for workload in seen.workloads}
     usage_of = (
@@ -157,7 +165,7 @@ async def situations(
         others = {other.uid: (other, selectors[other.uid]) for pod in own for other in claimants[pod.uid]}
         competing = rivals(hpa, own, others.values())
         return Situation(
-            hpa, workload, own, readings, competing, settings, client.clock_offset, unseen=unseen
+            hpa, workload, own, readings, competing, settings, client.clock_offset, leader, unseen
         )
 
     return list(await asyncio.gather(*map(situation, chosen)))

@@ -1,5 +1,6 @@
 """What would change an HPA's answer, and why it is not doing what one might expect."""
 
+import sys
 from bisect import bisect_left
 from itertools import pairwise
 
@@ -26,7 +27,7 @@ def thresholds(situation: Situation, decision: Decision) -> list[str]:
     if winner is None or winner.at_value is None:
         return []
     metric, tolerance, ask = winner.metric, Tolerance.of(situation), winner.at_value
-    values = range(metric.target * 100)
+    values = range(min(metric.target * 100, sys.maxsize // 2))
 
     def covered(value: int) -> bool:
         return tolerance.covers(value / metric.target)

@@ -118,5 +118,9 @@ def cold_memory(situation: Situation, now: float) -> Memory:
         return replace(memory, recommendations=(Record(last_tick, remembered),))
     if change and not status.values and now - created < 2 * period:
         remembered = status.current  # the first tick took a short cut, so only the seed is remembered
-    earliest = max(created + period, last_tick - max(windows(autoscaler, situation.settings)))
-    return replace(memory, guess=Record(last_tick, remembered), guess_earliest=min(earliest, last_tick))
+    up_window, down_window = windows(autoscaler, situation.settings)
+    # Silence since a held scale-down means that every recommendation since then was as low.
+    quiet = able == "ScaleDownStabilized" and last_tick - written < down_window
+    latest = written if quiet and status.written else last_tick
+    earliest = max(created + period, last_tick - max(up_window, down_window))
+    return replace(memory, guess=Record(latest, remembered), guess_earliest=min(earliest, latest))

@@ -19,7 +19,8 @@ def rivals(
 
     def competes(other: Autoscaler, selector: Selector | None) -> bool:
         # The controller learns an HPA's selector only once a reconcile gets as far as its metrics.
-        if other.status is None or other.status.reason("ScalingActive") in ("", "ScalingDisabled"):
+        reason = other.status.reason("ScalingActive") if other.status else ""
+        if reason in ("", "ScalingDisabled", "InvalidSelector"):
             return False
         if selector is None:
             return ambiguous(other) and ambiguous(autoscaler)

@@ -38,6 +38,7 @@ class HpaTracker:
         self.memory: Memory | None = None
         self._seen: deque[_Observation] = deque(maxlen=40)
         self._tick: _Tick | None = None
+        self._leader = ""  # the last one known: a released lease has no holder for a while
 
     def lose_sight(self) -> None:
         """After a gap nothing is known of the ticks in it, so the next observation starts cold."""
@@ -50,10 +51,11 @@ class HpaTracker:
         if self.memory is None or last is None or last.situation.autoscaler.uid != situation.autoscaler.uid:
             self.lose_sight()
             self.memory, last = replace(cold_memory(situation, now), score=score), None
-        elif last.situation.leader and situation.leader not in ("", last.situation.leader):
+        elif self._leader and situation.leader not in ("", self._leader):
             self.memory, self._tick = Memory(now, seeded=False, score=score), None
         else:
             self.memory = self._advance(self.memory, last, situation, now)
+        self._leader = situation.leader or self._leader
         made = forecast(situation, self.memory, now)
         standing = last.standing_since if last and _move(last.forecast) == _move(made) else now
         known = last.readings_since if last and last.situation.readings == situation.readings else now

@@ -13,6 +13,7 @@ from cockpit.model.selector import Selector
 from cockpit.model.workload import Ref, Workload
 
 MOST_REPLICAS = 100_000
+_LARGEST = 2**62 // 1000  # the controller keeps thousandths in 64 bits
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +30,9 @@ class Changes:
 
 def with_changes(situation: Situation, changes: Changes) -> Situation:
     autoscaler = situation.autoscaler
+    for name in ("value", "target", "request"):
+        if (getattr(changes, name) or 0) > _LARGEST:
+            raise BadInput(f"the {name} is too large for an HPA")
     minimum = autoscaler.minimum if changes.minimum is None else changes.minimum
     maximum = autoscaler.maximum if changes.maximum is None else changes.maximum
     if minimum > maximum:
@@ -114,11 +118,13 @@ def _with_request(situation: Situation, metric: Metric, request: int) -> Situati
     return replace(situation, pods=tuple(map(changed, situation.pods)))
 
 
-def calculate(replicas: int, changes: Changes, settings: ControllerSettings) -> tuple[Situation, Decision]:
+def calculate(
+    replicas: int, changes: Changes, settings: ControllerSettings, percent: bool = True
+) -> tuple[Situation, Decision]:
     """Ready Pods with a CPU request, no `behavior`, and every window already passed."""
     if replicas > MOST_REPLICAS:
         raise BadInput(f"replicas must be at most {MOST_REPLICAS:,}")
-    percent = changes.target is None or changes.target.denominator == 1  # an HPA's percentages are whole
+    percent = percent and (changes.target or 0).denominator == 1  # an HPA's percentages are whole
     metric = (
         Metric("Resource", "cpu", "Utilization", 1) if percent else Metric("Pods", "value", "AverageValue", 1)
     )
