@@ -13,7 +13,7 @@ from cockpit.journal.fold import Fold
 from cockpit.journal.outages import is_open
 from cockpit.kube import watch
 from cockpit.kube.access import lacking
-from cockpit.kube.client import ApiError, Json
+from cockpit.kube.client import ApiError, Json, NoAnswer
 from cockpit.kube.discovery import built_in, read_workload
 from cockpit.kube.metrics import read_metrics
 from cockpit.kube.paths import RESOURCES, path
@@ -26,6 +26,8 @@ from cockpit.model.workload import ROLLING_KINDS
 
 # The sources whose contents decide what else is watched.
 STEERING = ("workload", "services")
+# Without the workload these would look empty, when they are only unknown.
+_NEED_WORKLOAD = ("pods", "revisions", "autoscalers", "budgets", "services")
 
 
 @dataclass(frozen=True)
@@ -43,8 +45,8 @@ def wanted(snapshot: Snapshot) -> dict[str, Query | None]:
     queries: dict[str, Query | None] = {}
     if built_in(target):
         queries["workload"] = Query(target.kind, space, fields=f"metadata.name={target.name}")
-    if "workload" not in snapshot.loaded and "workload" not in snapshot.problems:
-        return queries  # its Pods first: they are what the user waits for
+    if "workload" not in snapshot.loaded:  # its Pods first: they are what the user waits for
+        return queries | ({"nodes": Query("Node")} if "workload" in snapshot.problems else {})
     selector = str(workload.selector) if workload and workload.selector else None
     if workload or "pods" not in snapshot.loaded:  # a deleted workload's Pods are still worth seeing
         queries["pods"] = Query("Pod", space, selector) if selector else None
@@ -125,10 +127,9 @@ class Feeds:
                     self._emit(events.Changed(source, item))
                 case watch.Deleted(item):
                     self._emit(events.Removed(source, item.name))
-                case watch.Interrupted(error):
-                    self._lose(
-                        source, error, lacking("list and watch", RESOURCES[query.kind][1], query.namespace)
-                    )
+                case watch.Interrupted(error, listed):
+                    verbs = "watch" if listed else "list and watch"
+                    self._lose(source, error, lacking(verbs, RESOURCES[query.kind][1], query.namespace))
             if source in STEERING:
                 self.steer()
             if source in ("autoscalers", "workload"):
@@ -136,9 +137,12 @@ class Feeds:
 
     def _lose(self, source: str, error: CockpitError, lack: str) -> None:
         forbidden = isinstance(error, ApiError) and error.code == 403
-        message, known = lack if forbidden else str(error), self._fold.snapshot().problems.get(source)
-        if known is None or known.message != message:
-            self._emit(events.Lost(source, message, forbidden))
+        message, snapshot = lack if forbidden else str(error), self._fold.snapshot()
+        blind = source == "workload" and source not in snapshot.loaded
+        for name in (source, *(_NEED_WORKLOAD if blind else ())):
+            known = snapshot.problems.get(name)
+            if known is None or known.message != message:
+                self._emit(events.Lost(name, message, forbidden))
 
     async def _poll(self) -> None:
         """The metrics APIs and /scale cannot be watched."""
@@ -146,11 +150,8 @@ class Feeds:
         while True:
             self._poll_now.clear()
             try:
-                if not built_in(target := self._fold.snapshot().target):
-                    workload = await read_workload(self._client, target)
-                    if workload is None or not self._fold.holds("workload", workload):
-                        self._emit(events.Listed("workload", (workload,) if workload else ()))
-                        self.steer()
+                if not built_in(self._fold.snapshot().target):
+                    await self._read_scale()
                 if not configured:
                     self._emit(events.Configured(await self._site.settings()))
                     configured = True
@@ -170,6 +171,19 @@ class Feeds:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._poll_now.wait(), min(1, period / 8) - 0.05)
 
+    async def _read_scale(self) -> None:
+        snapshot = self._fold.snapshot()
+        try:
+            workload = await read_workload(self._client, snapshot.target)
+        except CockpitError as error:
+            lack = lacking("get", f"the scale of {snapshot.target}", snapshot.target.namespace)
+            self._lose("workload", error, lack)
+        else:
+            if workload and self._fold.holds("workload", workload) and "workload" not in snapshot.problems:
+                return
+            self._emit(events.Listed("workload", (workload,) if workload else ()))
+        self.steer()
+
     async def _measure(self) -> dict[str, Reading] | None:
         snapshot = self._fold.snapshot()
         situation = snapshot.situation
@@ -177,6 +191,12 @@ class Feeds:
             return None
         if situation is None:
             return {}
+        metrics = situation.autoscaler.metrics
         if situation.workload is None or situation.workload.selector is None:
-            return {metric.key: Reading() for metric in situation.autoscaler.metrics}
-        return await read_metrics(self._client, situation.autoscaler, situation.workload.selector)
+            return {metric.key: Reading() for metric in metrics}
+        try:
+            return await read_metrics(self._client, situation.autoscaler, situation.workload.selector)
+        except NoAnswer:
+            # If the API server itself answers, nothing is stale: a hung adapter must not hold writes back.
+            await self._client.get("/version")
+            return {metric.key: Reading(problem="unavailable", detail="no answer") for metric in metrics}

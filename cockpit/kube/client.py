@@ -7,31 +7,39 @@ import builtins
 import ipaddress
 import json
 import os
+import re
 import ssl
 import time
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from email.utils import parsedate_to_datetime
 from typing import Any
-from urllib.request import getproxies_environment, proxy_bypass
+from urllib.parse import urlsplit
 
 import httpx
 
 from cockpit import __version__
 from cockpit.kube.credentials import Credentials
-from cockpit.kube.kubeconfig import ClusterOptions, Context, load_context
+from cockpit.kube.kubeconfig import ClusterOptions, Context, checked_url, load_context
 from cockpit.model.errors import BadInput, CockpitError, NotAllowed, Unreachable
 from cockpit.model.text import clean
 
 Json = dict[str, Any]
 
 PAGE = 500
+LONGEST_RETRY_AFTER = 5.0
+# Shorter than any timeout, so that the retry after a silence never lands on another dead connection.
+_IDLE_SECONDS = 4
 _PATCH_TYPES = {
     "merge": "application/merge-patch+json",
     "strategic": "application/strategic-merge-patch+json",
     "json": "application/json-patch+json",
     "apply": "application/apply-patch+yaml",
 }
+
+
+class NoAnswer(Unreachable):
+    """The connection stayed silent."""
 
 
 class ApiError(CockpitError):
@@ -63,9 +71,9 @@ class Client:
         self.readonly = readonly
         self.credentials = Credentials(context)
         self.clock_offset = 0.0  # the server's clock minus ours; 0 while they agree
-        self.located: dict[
-            tuple[str, str], tuple[str, str, bool]
-        ] = {}  # discovery's answers, by kind and group
+        self.located: dict[tuple[str, str], tuple[str, str, bool]] = {}  # discovery's answers
+        self._server = context.server
+        self._proxy = proxy_for(context)
         self._pools: dict[ssl.SSLContext, httpx.AsyncHTTPTransport] = {}
 
     @classmethod
@@ -132,7 +140,7 @@ class Client:
                 attempts -= 1
                 if error.retry_after is None or not attempts:
                     raise
-                await asyncio.sleep(min(error.retry_after, 5))
+                await asyncio.sleep(min(error.retry_after, LONGEST_RETRY_AFTER))
 
     async def _write(self, method: str, path: str, body: object, media: str, params: Json) -> Json:
         if not params.get("dryRun") and not path.endswith("/selfsubjectaccessreviews"):
@@ -165,12 +173,12 @@ class Client:
                 await response.aread()
                 raise ApiError.of(response)
             yield response
-        except (httpx.RequestError, ssl.SSLError) as error:
-            raise Unreachable(
-                f"cannot reach {self.context.server} ({self.context.name}): {_why(error)}"
-            ) from None
-        except httpx.InvalidURL as error:
-            raise BadInput(f"{self.context.server}{clean(path)} is not a valid address: {error}") from None
+        except (httpx.RequestError, OSError) as error:
+            failure = NoAnswer if isinstance(error, httpx.TimeoutException) else Unreachable
+            route = _public(self._server) + (f" through {_public(self._proxy)}" if self._proxy else "")
+            raise failure(f"cannot reach {route} ({self.context.name}): {_why(error)}") from None
+        except httpx.InvalidURL:
+            raise BadInput(f"{_public(self._server)}{clean(path, 100)} is not a valid address") from None
         finally:
             if response is not None:
                 await response.aclose()
@@ -184,16 +192,14 @@ class Client:
         content: bytes | None,
         patience: float,
     ) -> httpx.Response:
+        fields = [("User-Agent", f"cockpit/{__version__}"), *await self.credentials.headers(), *headers]
         request = httpx.Request(
             method,
-            self.context.server + path,
+            self._server + path,
             params={key: value for key, value in params.items() if value is not None} or None,
-            headers=[("User-Agent", f"cockpit/{__version__}"), *await self.credentials.headers(), *headers],
+            headers=httpx.Headers(fields, encoding="utf-8"),
             content=content,
-            extensions={
-                "timeout": httpx.Timeout(patience, connect=5).as_dict(),
-                "sni_hostname": self.context.cluster.get("tls-server-name"),
-            },
+            extensions={"timeout": httpx.Timeout(patience, connect=5).as_dict()},
         )
         sent = time.time()
         response = await self._pool().handle_async_request(request)
@@ -204,19 +210,22 @@ class Client:
     def _pool(self) -> httpx.AsyncHTTPTransport:
         tls = self.credentials.tls
         if tls not in self._pools:
-            limits = httpx.Limits(max_connections=None, max_keepalive_connections=8, keepalive_expiry=30)
-            self._pools[tls] = httpx.AsyncHTTPTransport(verify=tls, proxy=_proxy(self.context), limits=limits)
+            limits = httpx.Limits(
+                max_connections=None, max_keepalive_connections=None, keepalive_expiry=_IDLE_SECONDS
+            )
+            try:
+                self._pools[tls] = httpx.AsyncHTTPTransport(verify=tls, proxy=self._proxy, limits=limits)
+            except ImportError:
+                raise Unreachable("a SOCKS proxy needs the socksio package beside the cockpit") from None
         return self._pools[tls]
 
     def _compare_clocks(self, date: str | None, sent: float) -> None:
-        # Date has whole seconds, so smaller differences are noise, and so is a slow answer.
-        if date and time.time() - sent < 0.5:
-            try:
-                offset = parsedate_to_datetime(date).timestamp() + 0.5 - sent
-            except ValueError:
-                return
-            if abs(offset - self.clock_offset) > 1.5:
-                self.clock_offset = offset if abs(offset) > 1.5 else 0.0
+        # Date has whole seconds and was stamped at some point of the round trip: less than that is noise.
+        doubt = (time.time() - sent) / 2
+        with suppress(ValueError):
+            offset = parsedate_to_datetime(date or "").timestamp() + 0.5 - (sent + doubt)
+            if abs(offset - self.clock_offset) > 1.5 + doubt:
+                self.clock_offset = offset if abs(offset) > 1.5 + doubt else 0.0
 
 
 def _document(response: httpx.Response) -> Json:
@@ -228,30 +237,42 @@ def _document(response: httpx.Response) -> Json:
         ) from None
 
 
-def _proxy(context: Context) -> str | None:
-    if explicit := context.cluster.get("proxy-url"):
-        return str(explicit)
-    url = httpx.URL(context.server)
-    try:
-        address = ipaddress.ip_address(url.host)
-        blocks = (os.environ.get("NO_PROXY") or os.environ.get("no_proxy") or "").split(",")
-        direct = address.is_loopback or any(
-            address in ipaddress.ip_network(block.strip(), strict=False) for block in blocks if "/" in block
-        )
-    except ValueError:
-        direct = url.host == "localhost"
-    proxy = getproxies_environment().get(url.scheme)
-    if direct or not proxy or proxy_bypass(url.netloc.decode()):
-        return None
-    return proxy if "://" in proxy else f"http://{proxy}"
+def proxy_for(context: Context) -> str | None:
+    """proxy-url, or else the proxy variables as Go reads them."""
+
+    def variable(name: str) -> str:
+        return os.environ.get(name.upper()) or os.environ.get(name) or ""
+
+    url, proxy = urlsplit(context.server), context.cluster.get("proxy-url")
+    port = url.port or (443 if url.scheme == "https" else 80)
+    rules = ["localhost", "127.0.0.0/8", "::1", *variable("no_proxy").lower().split(",")]
+    if not proxy and not any(_exempts(rule.strip(), url.hostname or "", port) for rule in rules):
+        proxy = variable(f"{url.scheme}_proxy")
+    what = f"the proxy of context {context.name}"
+    return checked_url(proxy, what, "http", "https", "socks5", "socks5h") if proxy else None
+
+
+def _exempts(rule: str, host: str, port: int) -> bool:
+    name = rule.removesuffix(f":{port}").strip("[]")
+    with suppress(ValueError):
+        return ipaddress.ip_address(host) in ipaddress.ip_network(name, strict=False)
+    return name in ("*", host) or host.endswith(f".{name.lstrip('*.')}")
+
+
+def _public(url: str) -> str:
+    return re.sub(r"//.*@", "//", url)
 
 
 def _why(error: BaseException) -> str:
     if isinstance(error, httpx.TimeoutException):
         return "no answer in time"
+    if isinstance(error, httpx.LocalProtocolError):  # its text quotes the header, which may be a credential
+        return "the request has a header that HTTP does not allow"
     cause: BaseException | None = error
     while cause is not None:
         if isinstance(cause, ConnectionRefusedError):
             return "connection refused"
+        if isinstance(cause, ssl.SSLCertVerificationError):
+            return f"its certificate is not trusted: {cause.verify_message}"
         cause = cause.__cause__ or cause.__context__
     return clean(str(error)) or "the connection was closed"

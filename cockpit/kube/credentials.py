@@ -4,15 +4,17 @@ import asyncio
 import base64
 import json
 import os
+import signal
 import ssl
 import sys
 import tempfile
 import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 from cockpit.kube.kubeconfig import Context, Json
@@ -21,6 +23,9 @@ from cockpit.model.text import clean
 
 PLUGIN_TIMEOUT = 30.0
 LOGIN_TIMEOUT = 300.0
+# A dozen watches share one credential. These keep them from running its plugin a dozen times.
+_RETRY_SECONDS = 2.0
+_LOGIN_RETRY_SECONDS = 60.0
 
 
 @dataclass(frozen=True)
@@ -30,19 +35,36 @@ class _Issued:
     expires: float
 
 
+class _NamedTls(ssl.SSLContext):
+    """Applies tls-server-name. httpx's own `sni_hostname` is dropped inside a proxy tunnel."""
+
+    server_name: str
+
+    def wrap_bio(self, incoming: ssl.MemoryBIO, outgoing: ssl.MemoryBIO, *_: Any, **__: Any) -> ssl.SSLObject:
+        return super().wrap_bio(incoming, outgoing, server_hostname=self.server_name)
+
+
 class Credentials:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._issued: _Issued | None = None
         self._issuing = asyncio.Lock()
+        self._failure = ""
+        self._next_try = self._next_renewal = 0.0
         # The UI swaps this for its own, to hand the terminal to a plugin that asks for a login.
         self.lend_terminal: Callable[[], AbstractContextManager[object]] = nullcontext
-        user = context.user
-        self.renewable = bool(user.get("exec") or user.get("auth-provider"))
-        self.tls = self._tls(_material(user, "client-certificate") + b"\n" + _material(user, "client-key"))
+        # As in kubectl, credentials never travel in the clear, and fixed ones win over a plugin.
+        user = self._user = context.user if context.server.startswith("https:") else {}
+        key_pair = _material(user, "client-certificate") + b"\n" + _material(user, "client-key")
+        fixed = key_pair.strip() or any(map(user.get, ("token", "tokenFile", "username")))
+        self._plugin = None if fixed else user.get("exec")
+        self.renewable = bool(self._plugin or user.get("auth-provider"))
+        self.tls = self._tls(key_pair)
 
     def expire(self) -> None:
-        self._issued = None
+        """After a 401. Requests that are refused together share one renewal."""
+        if time.monotonic() >= self._next_renewal:
+            self._issued, self._next_try, self._next_renewal = None, 0, float("inf")
 
     async def headers(self) -> list[tuple[str, str]]:
         user = self._context.user
@@ -53,40 +75,63 @@ class Credentials:
                     f"the token of context {self._context.name} holds characters that no token has"
                 )
             headers.append(("Authorization", f"Bearer {token}"))
-        elif user.get("username"):
-            pair = base64.b64encode(f"{user['username']}:{user.get('password', '')}".encode())
+        elif self._user.get("username"):
+            pair = base64.b64encode(f"{user['username']}:{user.get('password') or ''}".encode())
             headers.append(("Authorization", f"Basic {pair.decode()}"))
         if user.get("as"):
+            if not user["as"].isprintable():
+                raise BadInput("the user to impersonate holds characters that no name has")
             headers.append(("Impersonate-User", user["as"]))
             headers += [("Impersonate-Uid", user["as-uid"])] if user.get("as-uid") else []
             headers += [("Impersonate-Group", group) for group in user.get("as-groups") or []]
             for key, values in (user.get("as-user-extra") or {}).items():
-                headers += [(f"Impersonate-Extra-{quote(key, safe='')}", value) for value in values]
+                headers += [(f"Impersonate-Extra-{quote(str(key), safe='')}", v) for v in values or []]
         return headers
 
     async def _token(self) -> str:
-        user = self._context.user
-        if user.get("tokenFile"):
-            return _read(user["tokenFile"], "tokenFile").decode(errors="replace").strip()
-        if user.get("token") or not self.renewable:
-            return str(user.get("token") or "").strip()
+        if self.renewable:
+            return await self._issued_token()
+        inline, file = (self._user.get("token") or "").strip(), self._user.get("tokenFile")
+        if not file or (inline and not os.path.exists(file)):
+            return inline
+        if token := _read(file, "tokenFile").decode("utf-8-sig", errors="replace").strip() or inline:
+            return token
+        raise NotAllowed(f"the kubeconfig's tokenFile {file} is empty")
+
+    async def _issued_token(self) -> str:
         async with self._issuing:
-            if self._issued is None or self._issued.expires <= time.time():
-                self._issued = await (self._run_plugin(user["exec"]) if user.get("exec") else self._oidc())
-                if self._issued.key_pair.strip():
-                    self.tls = self._tls(self._issued.key_pair)
+            expired = self._issued is None or self._issued.expires <= time.time()
+            if expired and time.monotonic() >= self._next_try:
+                try:
+                    issued = await (self._run_plugin(self._plugin) if self._plugin else self._oidc())
+                except NotAllowed as error:
+                    self._issued, self._failure = None, str(error)
+                else:
+                    if issued.key_pair.strip():
+                        self.tls = self._tls(issued.key_pair)
+                    self._issued = issued
+                    # The first credential may come from the plugin's own cache, so it is renewed at once.
+                    self._next_renewal = self._next_renewal and time.monotonic() + _RETRY_SECONDS
+                self._next_try = max(self._next_try, time.monotonic() + _RETRY_SECONDS)
+            if self._issued is None:
+                raise NotAllowed(self._failure)
             return self._issued.token
 
     def _tls(self, key_pair: bytes) -> ssl.SSLContext:
         cluster = self._context.cluster
+        authority = _material(cluster, "certificate-authority")
         # Not create_default_context: from Python 3.13 its strict mode rejects older cluster CAs.
-        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        tls = (_NamedTls if cluster.get("tls-server-name") else ssl.SSLContext)(ssl.PROTOCOL_TLS_CLIENT)
         tls.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
         try:
+            if isinstance(tls, _NamedTls):
+                tls.server_name = cluster["tls-server-name"].lstrip(".").encode("idna").decode()
             if cluster.get("insecure-skip-tls-verify"):
+                if authority:
+                    raise ValueError("insecure-skip-tls-verify contradicts the certificate-authority")
                 tls.check_hostname = False
                 tls.verify_mode = ssl.CERT_NONE
-            elif authority := _material(cluster, "certificate-authority"):
+            elif authority:
                 tls.load_verify_locations(cadata=authority.decode("ascii", errors="ignore"))
             else:
                 tls.load_default_certs()
@@ -97,14 +142,20 @@ class Credentials:
                     file.write_bytes(key_pair)
                     tls.load_cert_chain(file, password="")
         except (ssl.SSLError, ValueError) as error:
+            why = "a certificate or key is damaged, missing or of another pair"
             raise BadInput(
-                f"a certificate or key of context {self._context.name} is unusable: {error}"
+                f"the TLS settings of context {self._context.name} are unusable: "
+                f"{why if isinstance(error, ssl.SSLError) else error}"
             ) from None
         return tls
 
     async def _run_plugin(self, plugin: Json) -> _Issued:
         mode = plugin.get("interactiveMode", "IfAvailable")
         has_terminal = sys.__stdin__ is not None and sys.__stdin__.isatty() and mode != "Never"
+        if not plugin.get("command"):
+            raise BadInput(f"the exec plugin of context {self._context.name} has no command")
+        if mode == "Always" and not has_terminal:
+            raise NotAllowed(f"the credential plugin {plugin['command']} needs a terminal to log in")
         # Under the UI, try quietly first: most renewals need no login, and the screen stays up.
         if not has_terminal or (mode != "Always" and self.lend_terminal is not nullcontext):
             try:
@@ -113,7 +164,11 @@ class Credentials:
                 if not has_terminal:
                     raise
         with self.lend_terminal():
-            return await self._call_plugin(plugin, interactive=True)
+            try:
+                return await self._call_plugin(plugin, interactive=True)
+            except NotAllowed:  # leave the user time to read why, and to quit
+                self._next_try = time.monotonic() + _LOGIN_RETRY_SECONDS
+                raise
 
     async def _call_plugin(self, plugin: Json, interactive: bool) -> _Issued:
         command, cluster = plugin["command"], self._context.cluster
@@ -122,16 +177,22 @@ class Credentials:
             spec["cluster"] = {key: value for key, value in cluster.items() if isinstance(value, str | bool)}
             authority = _material(cluster, "certificate-authority")
             spec["cluster"]["certificate-authority-data"] = base64.b64encode(authority).decode()
+            for extension in cluster.get("extensions") or []:
+                if extension.get("name") == "client.authentication.k8s.io/exec":
+                    spec["cluster"]["config"] = extension.get("extension")
         request = {"apiVersion": plugin.get("apiVersion"), "kind": "ExecCredential", "spec": spec}
-        extra = {item["name"]: str(item["value"]) for item in plugin.get("env") or []}
+        extra = {
+            item["name"]: item.get("value") or "" for item in plugin.get("env") or [] if item.get("name")
+        }
         try:
             process = await asyncio.create_subprocess_exec(
                 command,
-                *map(str, plugin.get("args") or []),
-                env={**os.environ, **extra, "KUBERNETES_EXEC_INFO": json.dumps(request)},
+                *plugin.get("args") or [],
+                env={**os.environ, **extra, "KUBERNETES_EXEC_INFO": json.dumps(request, default=str)},
                 stdin=None if interactive else asyncio.subprocess.DEVNULL,
                 stdout=asyncio.subprocess.PIPE,
                 stderr=None if interactive else asyncio.subprocess.PIPE,
+                start_new_session=not interactive,  # keeps it off the screen, and lets us end its children
             )
         except OSError as error:
             hint = clean(plugin.get("installHint"))
@@ -145,22 +206,34 @@ class Credentials:
             raise NotAllowed(f"the credential plugin {command} gave no answer in {limit:g} s") from None
         finally:
             if process.returncode is None:
-                process.kill()
+                await _end(process, whole_group=not interactive)
         if process.returncode:
             detail = clean((complaint or b"").decode(errors="replace"), 300)
             raise NotAllowed(f"the credential plugin {command} failed (exit {process.returncode}) {detail}")
         return _parse_credential(output, command)
 
     async def _oidc(self) -> _Issued:
+        provider = self._user["auth-provider"]
+        if provider.get("name") != "oidc":
+            raise NotAllowed(
+                f'the auth-provider "{clean(provider.get("name"))}" is gone from kubectl too; '
+                "use your cloud's exec plugin"
+            )
+        config = provider["config"] = {"client-secret": "", **(provider.get("config") or {})}
+
         def load() -> str:
+            import certifi
             from kubernetes.client import Configuration
             from kubernetes.config.kube_config import KubeConfigLoader
 
+            # Given no authority, the loader would not verify the identity provider at all.
+            trusted = ssl.get_default_verify_paths().cafile or certifi.where()
+            config.setdefault("idp-certificate-authority", trusted)
             document = {
                 "current-context": "c",
                 "contexts": [{"name": "c", "context": {"cluster": "c", "user": "c"}}],
                 "clusters": [{"name": "c", "cluster": {"server": "http://unused"}}],
-                "users": [{"name": "c", "user": {"auth-provider": self._context.user["auth-provider"]}}],
+                "users": [{"name": "c", "user": {"auth-provider": provider}}],
             }
             configuration = Configuration()
             KubeConfigLoader(document).load_and_set(configuration)
@@ -175,14 +248,25 @@ class Credentials:
         return _Issued(token, b"", time.time() + 60)
 
 
+async def _end(process: asyncio.subprocess.Process, whole_group: bool) -> None:
+    with suppress(ProcessLookupError, TimeoutError):
+        if whole_group and sys.platform != "win32":
+            os.killpg(process.pid, signal.SIGKILL)
+        else:
+            process.kill()
+        await asyncio.wait_for(process.wait(), 1)
+
+
 def _parse_credential(output: bytes, command: str) -> _Issued:
     try:
         status = json.loads(output)["status"]
-        key_pair = f"{status.get('clientCertificateData', '')}\n{status.get('clientKeyData', '')}".encode()
+        key_pair = "\n".join(
+            status.get(f"client{part}Data") or "" for part in ("Certificate", "Key")
+        ).encode()
         expiry = status.get("expirationTimestamp")
         expires = datetime.fromisoformat(expiry).timestamp() if expiry else float("inf")
         if status.get("token") or key_pair.strip():
-            return _Issued(str(status.get("token", "")), key_pair, expires)
+            return _Issued(str(status.get("token") or "").strip(), key_pair, expires)
     except (ValueError, KeyError, TypeError, AttributeError):
         pass
     raise NotAllowed(f"the credential plugin {command} printed no token or certificate")

@@ -1,6 +1,7 @@
 """Finds the API path of any kind, and the workload that a TARGET names."""
 
 import asyncio
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -8,7 +9,7 @@ from functools import partial
 from cockpit.kube import decode
 from cockpit.kube.client import ApiError, Client, Json
 from cockpit.kube.paths import CLUSTER_SCOPED, RESOURCES, path, resource_path
-from cockpit.model.errors import BadInput, unknown
+from cockpit.model.errors import BadInput, CockpitError, Unreachable, unknown
 from cockpit.model.workload import ROLLING_KINDS, SHORT_KINDS, WORKLOAD_KINDS, Ref, Workload
 
 _SPELLINGS = {
@@ -73,20 +74,34 @@ async def read_workload(client: Client, ref: Ref) -> Workload | None:
     return decode.scale(ref, raw) if raw else None
 
 
+async def _list_names(client: Client, kind: str, namespace: str | None) -> list[str]:
+    async with client.stream("GET", path(kind, namespace), {"limit": 2000}, _NAMES_ONLY) as response:
+        await response.aread()
+        return [item["metadata"]["name"] for item in response.json().get("items") or []]
+
+
 async def names(client: Client, kind: str, namespace: str | None = None) -> list[str]:
     """Names to suggest; none when they may not be listed."""
     try:
-        async with client.stream("GET", path(kind, namespace), {"limit": 2000}, _NAMES_ONLY) as response:
-            await response.aread()
-            return [item["metadata"]["name"] for item in response.json().get("items") or []]
+        return await _list_names(client, kind, namespace)
     except ApiError:
         return []
 
 
+async def _absent(client: Client, kind: str, namespace: str | None, name: str, what: str) -> CockpitError:
+    where = f"namespace {namespace}" if namespace else client.context.name
+    try:
+        return unknown(what, name, await _list_names(client, kind, namespace), where)
+    except ApiError as error:
+        if error.code == 404:  # every cluster serves these lists
+            return Unreachable(f"the server of context {client.context.name} is not a Kubernetes API server")
+        return BadInput(f'no {what} "{name}" in {where}')
+
+
 async def require_namespace(client: Client, namespace: str) -> None:
     with suppress(ApiError):  # a Role in one namespace may not read Namespaces
-        if await client.find(path("Namespace", None, namespace)) is None:
-            raise unknown("namespace", namespace, await names(client, "Namespace"), client.context.name)
+        if "/" in namespace or await client.find(path("Namespace", None, namespace)) is None:
+            raise await _absent(client, "Namespace", None, namespace, "namespace")
 
 
 async def require(client: Client, kind: str, namespace: str | None, name: str) -> Json:
@@ -95,8 +110,11 @@ async def require(client: Client, kind: str, namespace: str | None, name: str) -
         return raw
     if namespace:
         await require_namespace(client, namespace)
-    where = f"namespace {namespace}" if namespace else client.context.name
-    raise unknown(kind, name, await names(client, kind, namespace), where)
+    raise await _absent(client, kind, namespace, name, kind)
+
+
+def _forbidden(error: BaseException) -> bool:
+    return isinstance(error, ApiError) and error.code == 403
 
 
 async def workloads_in(client: Client, namespace: str) -> list[Ref]:
@@ -105,9 +123,10 @@ async def workloads_in(client: Client, namespace: str) -> list[Ref]:
 
     answers = await asyncio.gather(*map(of_kind, WORKLOAD_KINDS), return_exceptions=True)
     errors = [answer for answer in answers if isinstance(answer, BaseException)]
-    if len(errors) == len(answers):
-        raise errors[0]
     found = [workload for answer in answers if isinstance(answer, list) for workload in answer]
+    for error in errors:
+        if not found or not _forbidden(error):  # forbidden must not look like empty
+            raise error
     return [workload.ref for workload in found if workload.kind in ROLLING_KINDS or not workload.owner]
 
 
@@ -120,24 +139,32 @@ async def resolve(client: Client, target: str, namespace: str | None = None) -> 
     word, _, group = spelling.lower().partition(".")
     if slash and not (word in _SPELLINGS and group in ("", "apps", "v1.apps")):
         return await _resolve_other(client, word, group, Ref("", namespace, name))
-    refusal = None
-    for kind in [_SPELLINGS[word]] if slash else WORKLOAD_KINDS:
+    kinds, refusals = [_SPELLINGS[word]] if slash else WORKLOAD_KINDS, {}
+    for kind in kinds:
         try:
             if await client.find(path(kind, namespace, name)):
                 return Ref(kind, namespace, name)
         except ApiError as error:
-            refusal = refusal or error
+            if not _forbidden(error):  # going on could pick a namesake of another kind
+                raise
+            refusals[kind] = error
     await require_namespace(client, namespace)
-    if refusal:
-        raise refusal
-    known = [str(ref) if slash else ref.name for ref in await workloads_in(client, namespace)]
-    raise unknown("workload", target, known, f"namespace {namespace}")
+    if len(refusals) == len(kinds):
+        raise refusals[kinds[0]]
+    unseen = ", ".join(RESOURCES[kind][1] for kind in refusals)
+    where = f"namespace {namespace}" + (f" (you may not get {unseen})" if unseen else "")
+    try:
+        known = [str(ref) if slash else ref.name for ref in await workloads_in(client, namespace)]
+    except ApiError:
+        raise BadInput(f'no workload "{target}" in {where}') from None
+    raise unknown("workload", target, known, where)
 
 
 async def _resolve_other(client: Client, word: str, group: str, named: Ref) -> Ref:
     def spelled(resource: Json) -> bool:
         return word in (resource["name"], resource["kind"].lower(), *resource.get("shortNames", ()))
 
+    group = re.sub(r"^v\d\w*\.", "", group)  # kind.version.group
     found = await _search(client, group or None, spelled)
     if found is None:
         raise unknown("kind", word, _SPELLINGS)

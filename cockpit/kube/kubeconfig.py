@@ -5,18 +5,39 @@ ignores impersonation, so a write could reach another cluster, or carry other ri
 """
 
 import os
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import yaml
 
 from cockpit.model.errors import BadInput, Unreachable, unknown
+from cockpit.model.text import clean
 
 Json = dict[str, Any]
 
 _FILE_FIELDS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
 _SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
+# The C parser is faster and, like kubectl, takes JSON that is indented with tabs.
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+_TEXTS = (
+    *_FILE_FIELDS,
+    *(f"{name}-data" for name in _FILE_FIELDS[:3]),
+    *("server", "proxy-url", "tls-server-name", "token", "username", "password", "as", "as-uid"),
+)
+_ENTRY_SHAPE: Json = {
+    **dict.fromkeys(_TEXTS, str),
+    "insecure-skip-tls-verify": bool,
+    "extensions": [dict],
+    "as-groups": [str],
+    "as-user-extra": {"*": [str]},
+    "exec": {"command": str, "args": [str], "env": [{"name": str, "value": str}]},
+    "auth-provider": {"name": str, "config": {"*": str}},
+}
+_SHAPE_WORDS = {str: "text (put it in quotes)", bool: "true or false", list: "a list", dict: "a mapping"}
 
 
 @dataclass(frozen=True)
@@ -37,18 +58,29 @@ class Context:
 
     @property
     def server(self) -> str:
-        server = str(self.cluster["server"]).rstrip("/")
-        return server if "://" in server else f"https://{server}"
+        return checked_url(self.cluster["server"], f"the server of context {self.name}", "https", "http")
+
+
+def checked_url(text: str, what: str, *schemes: str) -> str:
+    """The first scheme is the default. The error does not quote the URL, which may hold a password."""
+    url = text.strip().rstrip("/") if "://" in text else f"{schemes[0]}://{text.strip().rstrip('/')}"
+    try:
+        parts = urlsplit(url)
+        if parts.scheme in schemes and parts.hostname and parts.port != 0 and re.fullmatch(r"[!-~]+", url):
+            return url
+    except ValueError:
+        pass
+    raise BadInput(f"{what} is not a URL like {schemes[0]}://HOST:PORT")
 
 
 def kubeconfig_files(explicit: str | None) -> list[Path]:
     if explicit:
-        file = Path(explicit).expanduser()
-        if not file.exists():
+        file = Path(os.path.expanduser(explicit))
+        if not os.path.exists(file):
             raise BadInput(f"the kubeconfig {file} does not exist. With no cluster, try: cockpit lab")
         return [file]
     listed = os.environ.get("KUBECONFIG") or str(Path.home() / ".kube" / "config")
-    return [Path(name) for name in listed.split(os.pathsep) if name and Path(name).exists()]
+    return [Path(name) for name in listed.split(os.pathsep) if os.path.exists(name)]
 
 
 def load_context(options: ClusterOptions) -> Context:
@@ -60,8 +92,13 @@ def load_context(options: ClusterOptions) -> Context:
         for section, entries in sections.items():
             for name, entry in _entries(document, section, file):
                 entries.setdefault(name, entry)
+    if not chosen and not options.kubeconfig and (inside := _in_cluster(options)):
+        return inside
     if not sections["context"]:
-        return _in_cluster(options)
+        raise Unreachable(
+            "no kubeconfig with a context was found (--kubeconfig, $KUBECONFIG, ~/.kube/config). "
+            "For a built-in cluster, run: cockpit lab"
+        )
     if not chosen:
         names = ", ".join(sections["context"])
         raise BadInput(f"the kubeconfig has no current context; pass --context with one of: {names}")
@@ -78,21 +115,24 @@ def load_context(options: ClusterOptions) -> Context:
     user = pick("user", context["user"]) if context.get("user") else {}
     if options.impersonate:
         user = {**user, "as": options.impersonate}
+    if not user.get("as") and any(map(user.get, ("as-uid", "as-groups", "as-user-extra"))):
+        raise BadInput(f'user "{context["user"]}" in the kubeconfig impersonates, but has no "as"')
     return Context(
-        str(chosen), str(options.namespace or context.get("namespace") or "default"), cluster, user
+        clean(chosen), clean(options.namespace or context.get("namespace")) or "default", cluster, user
     )
 
 
 def _read(file: Path) -> Json:
     try:
-        document = yaml.safe_load(file.read_bytes()) or {}
+        document = next(yaml.load_all(file.read_bytes(), _LOADER), None) or {}
     except OSError as error:
         raise BadInput(f"cannot read the kubeconfig {file}: {error.strerror}") from None
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, ValueError) as error:
         # The parser's own message quotes the line, which may hold a token.
         mark = getattr(error, "problem_mark", None)
         where = f", line {mark.line + 1}" if mark else ""
-        problem = getattr(error, "problem", "save it as UTF-8")
+        told = getattr(error, "problem", "check that it is UTF-8, with dates in quotes")
+        problem = re.sub(r""" ['"].{4,}['"]""", "", told)
         raise BadInput(f"the kubeconfig {file} is not valid YAML{where}: {problem}") from None
     if not isinstance(document, dict):
         raise BadInput(f"{file} is not a kubeconfig: it has no clusters, users or contexts")
@@ -101,29 +141,44 @@ def _read(file: Path) -> Json:
 
 def _entries(document: Json, section: str, file: Path) -> list[tuple[str, Json]]:
     """The named entries of one section, with relative paths anchored at the file that holds them."""
-    try:
-        entries = [(str(e["name"]), dict(e.get(section) or {})) for e in document.get(f"{section}s") or []]
-        for _, entry in entries:
-            entry.update({key: file.absolute().parent / entry[key] for key in _FILE_FIELDS if entry.get(key)})
-            if entry.get("exec") and os.sep in entry["exec"]["command"]:
-                entry["exec"]["command"] = str(file.absolute().parent / entry["exec"]["command"])
-    except (TypeError, KeyError, ValueError, AttributeError):
-        raise BadInput(
-            f'"{section}s" in {file} must be a list of entries with a name and a {section}'
-        ) from None
-    return entries
+    listed, folder = document.get(f"{section}s"), file.absolute().parent
+    _check_shape(listed, [{section: _ENTRY_SHAPE}], f"the kubeconfig {file}: {section}s")
+    entries: dict[str, Json] = {}
+    for item in listed or []:
+        name, entry = str(item.get("name", "")), dict(item.get(section) or {})
+        if name in entries:
+            raise BadInput(f'the kubeconfig {file} has two {section}s named "{clean(name)}"')
+        entry.update({key: folder / entry[key] for key in _FILE_FIELDS if entry.get(key)})
+        if os.sep in ((entry.get("exec") or {}).get("command") or ""):
+            entry["exec"] = {**entry["exec"], "command": str(folder / entry["exec"]["command"])}
+        entries[name] = entry
+    return list(entries.items())
 
 
-def _in_cluster(options: ClusterOptions) -> Context:
+def _check_shape(value: Any, shape: Any, where: str, optional: bool = True) -> None:
+    """Names the first field of the wrong type, and never its value. A key of "*" stands for every key."""
+    kind: Any = shape if isinstance(shape, type) else type(shape)
+    if value is None and optional:
+        return
+    if not isinstance(value, kind):
+        raise BadInput(f"{where} must be {_SHAPE_WORDS[kind]}")
+    if isinstance(shape, list):
+        for index, item in enumerate(value):
+            _check_shape(item, shape[0], f"{where}[{index}]", optional=False)
+    elif isinstance(shape, dict):
+        for key, item in value.items():
+            if inner := shape.get(key) or shape.get("*"):
+                _check_shape(item, inner, f"{where}.{clean(key)}")
+
+
+def _in_cluster(options: ClusterOptions) -> Context | None:
     host, port = os.environ.get("KUBERNETES_SERVICE_HOST"), os.environ.get("KUBERNETES_SERVICE_PORT")
-    if options.kubeconfig or not (host and port and (_SERVICE_ACCOUNT / "token").exists()):
-        raise Unreachable(
-            "no kubeconfig with a context was found (--kubeconfig, $KUBECONFIG, ~/.kube/config). "
-            "For a built-in cluster, run: cockpit lab"
-        )
+    if not (host and port and os.path.exists(_SERVICE_ACCOUNT / "token")):
+        return None
+    namespace, file = options.namespace or os.environ.get("POD_NAMESPACE"), _SERVICE_ACCOUNT / "namespace"
     return Context(
         "in-cluster",
-        options.namespace or (_SERVICE_ACCOUNT / "namespace").read_text().strip(),
+        namespace or (file.read_text().strip() if file.exists() else "default"),
         {
             "server": f"https://{f'[{host}]' if ':' in host else host}:{port}",
             "certificate-authority": _SERVICE_ACCOUNT / "ca.crt",

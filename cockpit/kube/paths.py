@@ -2,6 +2,9 @@
 
 from urllib.parse import quote
 
+from cockpit.model.errors import BadInput
+from cockpit.model.text import clean
+
 _GROUPS = {
     "api/v1": "Namespace Node Pod Service ServiceAccount Event ReplicationController ResourceQuota ConfigMap",
     "apis/apps/v1": "Deployment ReplicaSet StatefulSet DaemonSet ControllerRevision",
@@ -35,6 +38,9 @@ def resource_path(
     subresource: str | None = None,
 ) -> str:
     parts = [*(["namespaces", namespace] if namespace else []), plural, name, subresource]
+    for part in filter(None, parts):
+        if part in (".", "..") or not part.isprintable():  # dots would lead to another object's path
+            raise BadInput(f'"{clean(part)}" is not a valid name')
     return "/".join(["", base, *(quote(part, safe=":*") for part in parts if part)])
 
 

@@ -3,18 +3,24 @@
 import asyncio
 import json
 import random
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from contextlib import aclosing
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from cockpit.kube.client import ApiError, Client, Json
+from cockpit.kube.client import LONGEST_RETRY_AFTER, ApiError, Client, Json
 from cockpit.model.errors import CockpitError, Unreachable
 
 T = TypeVar("T")
 
 # Short watches make a silent connection show within seconds; resuming one is cheap.
 WATCH_SECONDS = 12
-LONGEST_BACKOFF = 4.0
+LONGEST_BACKOFF = 3.0
+_FIRST_BACKOFF = 0.25
+_REFUSED_BACKOFF = 30.0
+_PATIENT_REFUSALS = 10
+# What decoding raises when the JSON is not of the shape that the API promises.
+_MALFORMED = (ValueError, LookupError, TypeError, AttributeError)
 
 
 @dataclass(frozen=True)
@@ -39,41 +45,49 @@ class Interrupted:
     """What was yielded so far may be out of date, until the next Relisted."""
 
     error: CockpitError
+    listed: bool = False  # the list worked, and the watch failed
 
 
 async def follow(
     client: Client, path: str, decode: Callable[[Json], T], **params: Any
 ) -> AsyncIterator[Relisted[T] | Changed[T] | Deleted[T] | Interrupted]:
-    backoff = 0.25
+    failures, refusals = 0, _PATIENT_REFUSALS
     while True:
+        listed = False
         try:
             items: list[T] = []
             async for page in client.pages(path, **params):
-                items += map(decode, page.get("items") or [])
+                items += map(decode, page["items"] or [])
                 version = page["metadata"]["resourceVersion"]
+            listed, refusals = True, refusals if failures else 0
             yield Relisted(tuple(items))
             del items, page
             while True:
                 pace = asyncio.get_running_loop().time() + 1
-                async for kind, raw in _watch(client, path, version, params):
-                    version = raw["metadata"]["resourceVersion"]
-                    if kind != "BOOKMARK":
-                        yield Deleted(decode(raw)) if kind == "DELETED" else Changed(decode(raw))
-                backoff = 0.25
+                async with aclosing(_watch(client, path, version, params)) as changes:
+                    async for kind, raw in changes:
+                        version = raw["metadata"]["resourceVersion"]
+                        if kind != "BOOKMARK":
+                            yield Deleted(decode(raw)) if kind == "DELETED" else Changed(decode(raw))
+                failures = refusals = 0
                 await asyncio.sleep(pace - asyncio.get_running_loop().time())
-        except (ValueError, KeyError, TypeError):
-            yield Interrupted(Unreachable(f"the server sent malformed data for {path}"))
-        except CockpitError as error:
-            code = error.code if isinstance(error, ApiError) else None
-            if code != 410:
-                yield Interrupted(error)
-            if code in (403, 404):
-                await asyncio.sleep(30)
-        await asyncio.sleep(backoff * random.uniform(0.75, 1))
-        backoff = min(backoff * 2, LONGEST_BACKOFF)
+        except _MALFORMED:
+            error: CockpitError = Unreachable(f"the server sent malformed data for {path}")
+        except CockpitError as caught:
+            error = caught
+        code, asked = (error.code, error.retry_after) if isinstance(error, ApiError) else (None, None)
+        # One 410 is routine, and the new list mends it at once. A run of them is an outage.
+        if failures or code != 410:
+            yield Interrupted(error, listed)
+        backoff = min(_FIRST_BACKOFF * 2 ** min(failures, 8), LONGEST_BACKOFF) * random.uniform(0.75, 1)
+        failures += 1
+        # A server that is starting refuses for a moment what it allowed before, so ask again soon at first.
+        if code in (403, 404) and (refusals := refusals + 1) > _PATIENT_REFUSALS:
+            backoff = _REFUSED_BACKOFF
+        await asyncio.sleep(max(backoff, min(asked or 0, LONGEST_RETRY_AFTER)))
 
 
-async def _watch(client: Client, path: str, version: str, params: Json) -> AsyncIterator[tuple[str, Json]]:
+async def _watch(client: Client, path: str, version: str, params: Json) -> AsyncGenerator[tuple[str, Json]]:
     query = {
         **params,
         "watch": "true",

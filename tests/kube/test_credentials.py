@@ -1,0 +1,206 @@
+"""Renewal, failure and secrecy of credentials, against a loopback server that records what it is sent."""
+
+import asyncio
+import sys
+import tempfile
+import traceback
+from contextlib import contextmanager
+from types import SimpleNamespace
+
+import pytest
+import yaml
+from aiohttp import web
+
+from cockpit.kube import credentials
+from cockpit.kube.client import ApiError, proxy_for
+from cockpit.kube.kubeconfig import Context
+from cockpit.lab.credentials import Authority, encoded
+from cockpit.model.errors import CockpitError, NotAllowed
+from tests.kube.configs import clear_proxies, connected, credential, document, plugin, runs, write
+from tests.kube.proxies import Server, server_tls
+from tests.support import until
+
+SECRET = "s3cr3t"
+NUMBERED = f"echo '{credential(token='t#')}' | sed \"s/#/$(wc -l < runs)/\""
+
+
+@pytest.fixture
+async def api(tmp_path):
+    async def answer(request):
+        state.seen.append(token := request.headers.get("Authorization", "").removeprefix("Bearer "))
+        return web.json_response({}, status=401 if state.refuses(token) else 200)
+
+    authority = Authority(tmp_path, "ca")
+    async with Server(answer, server_tls(authority.server("api", ["127.0.0.1"]))) as server:
+        cluster = {"server": server.url, "certificate-authority": "ca.crt"}
+        state = SimpleNamespace(seen=[], refuses=lambda _: False, cluster=cluster, authority=authority)
+        state.client = lambda user: connected(write(tmp_path / "config", cluster, user))
+        yield state
+
+
+async def many(client):
+    return await asyncio.gather(*(client.get("/") for _ in range(8)), return_exceptions=True)
+
+
+async def test_requests_share_one_run_and_one_renewal(api, tmp_path, monkeypatch):
+    monkeypatch.setattr(credentials, "_RETRY_SECONDS", 600)
+    async with api.client(plugin(tmp_path, NUMBERED)) as client:
+        assert await many(client) == [{}] * 8
+        assert runs(tmp_path) == 1
+        api.refuses = lambda token: token == "t1"
+        assert await many(client) == [{}] * 8
+        assert runs(tmp_path) == 2
+        api.refuses = lambda _: True
+        assert all(isinstance(error, ApiError) and error.code == 401 for error in await many(client))
+        assert runs(tmp_path) == 2
+
+
+async def test_an_expired_token_is_renewed(api, tmp_path, monkeypatch):
+    monkeypatch.setattr(credentials, "_RETRY_SECONDS", 0)
+    script = NUMBERED.replace('"t#"', '"t#", "expirationTimestamp": "2020-01-01T00:00:00Z"')
+    async with api.client(plugin(tmp_path, script)) as client:
+        await client.get("/")
+        await client.get("/")
+    assert api.seen == ["t1", "t2"]
+
+
+@pytest.mark.parametrize(
+    ("script", "settings", "told"),
+    [
+        ("echo 'log in first' >&2; exit 4", {}, "failed (exit 4) log in first"),
+        (f"echo {SECRET}", {}, "printed no token"),
+        (f"echo '{credential(token=None, clientKeyData=None)}'", {}, "printed no token"),
+        ("", {"command": "./absent", "installHint": "Install it"}, "Install it"),
+        ("", {"interactiveMode": "Always"}, "needs a terminal"),
+    ],
+)
+async def test_a_failed_plugin_is_shown_and_nothing_is_sent(
+    api, tmp_path, monkeypatch, script, settings, told
+):
+    monkeypatch.setattr(sys, "__stdin__", None)
+    async with api.client(plugin(tmp_path, script, **settings)) as client:
+        for error in await many(client):
+            assert told in str(error)
+            assert SECRET not in str(error)
+    assert api.seen == []
+
+
+async def test_a_hung_plugin_is_ended_and_blocks_nothing(api, tmp_path, monkeypatch):
+    monkeypatch.setattr(credentials, "PLUGIN_TIMEOUT", 0.3)
+    async with api.client(plugin(tmp_path, "sleep 600")) as client:
+        with pytest.raises(NotAllowed, match="no answer"):
+            await client.get("/")
+
+
+async def test_the_terminal_is_lent_only_for_a_login(api, tmp_path, monkeypatch):
+    lent = []
+
+    @contextmanager
+    def lend():
+        lent.append(runs(tmp_path))
+        yield
+
+    monkeypatch.setattr(sys, "__stdin__", SimpleNamespace(isatty=lambda: True))
+    script = f'echo "$KUBERNETES_EXEC_INFO" | grep -q true && touch in; [ -e in ] && {NUMBERED}'
+    async with api.client(plugin(tmp_path, script, interactiveMode="IfAvailable")) as client:
+        client.credentials.lend_terminal = lend
+        await client.get("/")
+        api.refuses = lambda token: token == "t2"
+        await client.get("/")
+    assert (lent, api.seen) == ([1], ["t2", "t2", "t3"])
+
+
+async def test_a_plugin_that_recovers_is_used(api, tmp_path, monkeypatch):
+    async def answered():
+        return {} in await many(client)
+
+    monkeypatch.setattr(credentials, "_RETRY_SECONDS", 0.1)
+    async with api.client(plugin(tmp_path, f"[ $(wc -l < runs) -gt 1 ] && {NUMBERED}")) as client:
+        await until(answered)
+    assert set(api.seen) == {"t2"}
+
+
+async def test_no_key_stays_on_disk(api, tmp_path, monkeypatch):
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    pair = api.authority.client("me")
+    user = {"client-certificate-data": encoded(pair.certificate), "client-key-data": encoded(pair.key)}
+    async with api.client(user) as client:
+        await client.get("/")
+        assert list(scratch.iterdir()) == []
+
+
+async def test_a_token_never_travels_in_the_clear(tmp_path):
+    async def echo(request):
+        return web.json_response(dict(request.headers))
+
+    async with Server(echo) as server:
+        file = write(tmp_path / "config", {"server": server.url}, {"token": SECRET, "as": "sam"})
+        async with connected(file) as client:
+            sent = await client.get("/")
+    assert ("Authorization" in sent, sent["Impersonate-User"]) == (False, "sam")
+
+
+@pytest.mark.parametrize(
+    ("cluster", "user", "told"),
+    [
+        ("", f'token: "{SECRET}\\n{SECRET}"', "characters that no token has"),
+        ("", f'token: "{SECRET}é"', "characters that no token has"),
+        ("", f'token: "{SECRET}', "not valid YAML, line"),
+        ("", f"token: !{SECRET} x", "not valid YAML"),
+        ("", f"token: *{SECRET}", "not valid YAML"),
+        ("", "token: 2020-13-45", "not valid YAML"),
+        ("", f"token: [{SECRET}]", "users[0].user.token must be text"),
+        ("", f"exec: {{command: x, env: [{SECRET}]}}", "exec.env[0] must be a mapping"),
+        ("", "exec: {args: []}", "has no command"),
+        ("", "tokenFile: absent", "cannot read the kubeconfig's tokenFile"),
+        ("", "tokenFile: /dev/null", "is empty"),
+        ("", f"client-key-data: {SECRET}xyz", "not base64"),
+        ("", f"client-key-data: {SECRET}xy", "damaged, missing or of another pair"),
+        ("", f"auth-provider: {{name: oidc, config: {{id-token: {SECRET}}}}}", "gave no token"),
+        ("", "auth-provider: {name: retired}", "exec plugin"),
+        (f"proxy-url: 'ftp://me:{SECRET}@127.0.0.1'", "", "the proxy of context c is not a URL"),
+        (f"proxy-url: 'http://me:{SECRET}@127.0.0.1:PORT'", "", "through http://127.0.0.1"),
+        (f"server: 'https://me:{SECRET}@127.0.0.1:99999'", "", "the server of context c is not a URL"),
+        (f"server: 'https://me:{SECRET}@localhost:PORT'", "", "certificate is not trusted"),
+    ],
+)
+async def test_errors_name_the_cause_and_no_secret(api, tmp_path, cluster, user, told):
+    port = api.cluster["server"].rpartition(":")[2]
+    cluster = api.cluster | (yaml.safe_load(cluster.replace("PORT", port)) or {})
+    (file := tmp_path / "config").write_text(
+        yaml.safe_dump(document(cluster, "USER")).replace("USER", f"{{{user}}}"), "utf-8"
+    )
+    with pytest.raises(CockpitError) as raised:
+        async with connected(file) as client:
+            await client.get("/")
+    assert told in str(raised.value)
+    assert SECRET not in "".join(traceback.format_exception(raised.value))
+    assert api.seen == []
+
+
+@pytest.mark.parametrize(
+    ("server", "no_proxy", "proxied"),
+    [
+        ("api.example.test", "", True),
+        ("127.0.0.1:6443", "", False),
+        ("[::1]:6443", "", False),
+        ("localhost:6443", "", False),
+        ("api.example.test", "*", False),
+        ("api.example.test", "other.test, Example.test", False),
+        ("api.example.test", "*.example.test", False),
+        ("example.test", ".example.test", True),
+        ("notexample.test", "example.test", True),
+        ("api.example.test:6443", "api.example.test:6443", False),
+        ("api.example.test:6443", "api.example.test:443", True),
+        ("192.0.2.7:6443", "not/a/block,192.0.2.0/24", False),
+        ("192.0.2.7:6443", "198.51.100.0/24", True),
+    ],
+)
+def test_no_proxy(monkeypatch, server, no_proxy, proxied):
+    """Only the choice is made here; nothing is dialled."""
+    clear_proxies(monkeypatch)
+    monkeypatch.setenv("HTTPS_PROXY", "127.0.0.1:3128")
+    monkeypatch.setenv("NO_PROXY", no_proxy)
+    chosen = proxy_for(Context("c", "shop", {"server": f"https://{server}"}, {}))
+    assert chosen == ("http://127.0.0.1:3128" if proxied else None)
