@@ -1,9 +1,11 @@
 """The screen: five panes and a timeline, repainted from the engine's latest Snapshot."""
 
+import asyncio
 import time
 from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import partial
+from pathlib import Path
 from typing import ClassVar
 
 from rich.text import Text
@@ -13,9 +15,9 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.filter import LineFilter
 from textual.screen import Screen
-from textual.timer import Timer
 
 from cockpit.engine.base import Engine
+from cockpit.model.errors import CockpitError
 from widgets import keys, theme
 from widgets.canvas import AsciiFilter, Canvas
 from widgets.dialogs.base import Page
@@ -23,9 +25,10 @@ from widgets.pane import Pane
 from widgets.views.ascii import ascii_only
 from widgets.views.common import WARN, line
 from widgets.views.panes import PANES
-from widgets.views.timeline import header_line, timeline_view
+from widgets.views.timeline import guide_lines, header_line, timeline_view
 
 _LEAST_GAP = 0.05  # between paints
+_LONGEST_GAP = 1.05  # just over the engine's pulse, so that an idle second is painted once
 _KEY_SHOWN_SECONDS = 3
 
 
@@ -53,10 +56,10 @@ class Cockpit(App[None]):
         self.failure: Exception | None = None
         self.panes = [Pane(name, viewer) for name, viewer in {**PANES, "Timeline": timeline_view}.items()]
         self._header, self._footer = Canvas("header"), Canvas("footer")
+        self._guide = Canvas("guide")
         self._projector, self._light = projector, light
         self._extra_filters: list[LineFilter] = [AsciiFilter()] if ascii_only() else []
-        self._pending: Timer | None = None
-        self._painted = self._rest_until = 0.0
+        self._dirty = asyncio.Event()
         self._pressed = ("", 0.0)
         self._apply_colours()
 
@@ -67,16 +70,17 @@ class Cockpit(App[None]):
         yield rollout
         yield Horizontal(budget, probe, id="bottom")
         yield timeline
+        yield self._guide
         yield self._footer
 
     def on_mount(self) -> None:
         self.screen.set_class(self._projector, "projector")
-        self.engine.listeners.append(self.request_paint)
-        self.set_interval(1, self._keep_time)
+        self.engine.listeners.append(self._dirty.set)
+        self.run_worker(self._keep_painting(), group="paint")
         self.call_after_refresh(self.paint)
 
     def on_unmount(self) -> None:
-        self.engine.listeners.remove(self.request_paint)
+        self.engine.listeners.remove(self._dirty.set)
 
     def on_resize(self) -> None:
         self.call_after_refresh(self.paint)
@@ -87,7 +91,7 @@ class Cockpit(App[None]):
                 (event.character if event.is_printable and event.key != "space" else event.key) or "",
                 time.monotonic(),
             )
-            self.request_paint()
+            self._dirty.set()
         await super().on_event(event)
 
     def get_line_filters(self) -> Sequence[LineFilter]:
@@ -98,30 +102,35 @@ class Cockpit(App[None]):
         self.failure = self.failure or getattr(error, "error", error)
         self.exit(return_code=3)
 
-    def request_paint(self) -> None:
+    async def _keep_painting(self) -> None:
         """The first change is painted at once; those that follow wait, and are painted together."""
-        if self._pending is None:
-            self._pending = self.set_timer(max(0.002, self._rest_until - time.monotonic()), self.paint)
-
-    def _keep_time(self) -> None:
-        if time.monotonic() - self._painted > 1:
+        while True:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._dirty.wait(), _LONGEST_GAP)
+            self._dirty.clear()
+            started = time.monotonic()
             self.paint()
+            await asyncio.sleep(max(_LEAST_GAP, 3 * (time.monotonic() - started)))
 
     def paint(self) -> None:
-        self._pending, started = None, time.monotonic()
+        if not self.screen_stack:  # closing
+            return
         snapshot, now, width = self.engine.snapshot, self.engine.now(), self.size.width
         self._header.show([header_line(snapshot, now, width, self.mode())])
         for pane in self.panes:
             pane.draw(snapshot, now, self._projector)
+        self._show_guide(guide_lines(snapshot.guide, width - 2) if snapshot.guide else [])
         key, pressed = self._pressed
         shown = (
             line((f"  {key}  ", f"bold reverse {WARN}"))
-            if self._projector and started - pressed < _KEY_SHOWN_SECONDS
+            if self._projector and time.monotonic() - pressed < _KEY_SHOWN_SECONDS
             else line()
         )
         self._footer.show([line(shown, self.hints(width - len(shown)))])
-        self._painted = time.monotonic()
-        self._rest_until = self._painted + max(_LEAST_GAP, 3 * (self._painted - started))
+
+    def _show_guide(self, lines: list[Text]) -> None:
+        self.screen_stack[0].set_class(bool(lines), "guided")
+        self._guide.show(lines)
 
     def mode(self) -> str:
         return "live"
@@ -175,6 +184,14 @@ class Cockpit(App[None]):
             self.push_screen(WhatIf(snapshot.situation, snapshot.memory, self.engine.now()))
         else:
             self.notify("No HPA scales this workload. For the calculator: cockpit predict --help")
+
+    def action_save_report(self) -> None:
+        from cockpit.journal.report_files import save_report
+
+        try:
+            self.notify(f"Saved {save_report(self.engine.fold.chapters(), Path.cwd())}", markup=False)
+        except CockpitError as error:
+            self.notify(str(error), severity="error", markup=False)
 
     def action_projector(self) -> None:
         self._projector = not self._projector

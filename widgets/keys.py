@@ -42,6 +42,7 @@ KEYS = (
     _operation("l", "logs", "Logs of a Pod"),
     Key("f", "full_screen", "Full screen, with the working", "full"),
     Key("P", "projector", "Projector mode"),
+    Key("ctrl+s", "save_report", "Save a report", shown="^S"),
     Key("T", "swap_theme", "Light or dark colours"),
     Key("colon", "command_palette", "Palette; switch workload", shown=":"),
     Key("question_mark", "help", "Help", shown="?"),
@@ -51,6 +52,7 @@ _MORE = (
     ("1-6", "Focus a pane (Tab too)"),
     ("↑ ↓", "Select a node or Pod, or scroll"),
     ("y", "Confirm"),
+    ("Spc", "Step a scenario, pause a replay"),
     ("Esc", "Cancel, or go back"),
 )
 

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
+from rich.text import Text
 from textual.app import SystemCommand
+from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
 from cockpit.engine.live import LiveEngine
@@ -14,17 +16,27 @@ from widgets.app import Cockpit
 from widgets.dialogs.base import Page
 
 if TYPE_CHECKING:
+    from cockpit.drill.scenario import Scenario
+    from widgets.lesson import Lesson
     from widgets.operations import Operations
 
 
 class LiveCockpit(Cockpit):
     engine: LiveEngine
 
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("space,right", "step")]
+
     def __init__(
-        self, engine: LiveEngine, traffic: Traffic, projector: bool = False, light: bool = False
+        self,
+        engine: LiveEngine,
+        traffic: Traffic,
+        projector: bool = False,
+        light: bool = False,
+        scenario: "Scenario | None" = None,
     ) -> None:
         super().__init__(engine, projector, light)
-        self._traffic = traffic
+        self._traffic, self._scenario = traffic, scenario
+        self._lesson: Lesson | None = None
 
     @cached_property
     def _operations(self) -> "Operations":
@@ -46,6 +58,8 @@ class LiveCockpit(Cockpit):
             await self.push_screen_wait(
                 Page("Left from an earlier run", lambda _: debt_lines(debts, self.engine.now()))
             )
+        if self._scenario:
+            await self._teach(self._scenario)
         if not self.engine.snapshot.target.name:
             await self._operate("switch_workload")
         if not self.engine.snapshot.target.name:
@@ -60,7 +74,38 @@ class LiveCockpit(Cockpit):
         yield SystemCommand(
             "Switch namespace", "and pick a workload there", partial(self.action_operate, "switch_namespace")
         )
+        yield SystemCommand(
+            "Run a scenario", "a guided lesson", lambda: self.run_worker(self._teach(None), group="lesson")
+        )
         yield from super().get_system_commands(screen)
+
+    async def _teach(self, scenario: "Scenario | None") -> None:
+        from widgets.conversation import Conversation
+        from widgets.lesson import Lesson
+
+        if self._lesson:
+            return self.notify("A scenario is running. Esc ends it.")
+        self._lesson = Lesson(Conversation(self, self.engine), self._traffic.settings)
+        await self._lesson.run(scenario)
+        self._lesson = None
+        return None
+
+    async def wind_down(self) -> None:
+        """After the screen has closed: lets a running scenario put everything back."""
+        if self._lesson:
+            await self._lesson.end()
+
+    def hints(self, width: int) -> Text:
+        return self._lesson.hints(width) if self._lesson else super().hints(width)
+
+    def action_step(self) -> None:
+        if self._lesson:
+            self._lesson.step()
+
+    async def action_back(self) -> None:
+        if self._lesson and self.focused is None:
+            self.run_worker(self._lesson.end(), group="lesson")
+        await super().action_back()
 
     def action_operate(self, name: str) -> None:
         self.run_worker(self._operate(name), group="operations")

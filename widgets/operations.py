@@ -36,7 +36,7 @@ class Operations:
         self._talk, self._engine, self._client, self._site = talk, talk.engine, talk.client, talk.site
         self._traffic = traffic_to
         self._drain: tuple[str, asyncio.Future[str], float] | None = None
-        self._load = {"rate": "20", "path": "/burn?ms=8" if talk.site.lab else "", "duration": "3m"}
+        self._load = {"rate": "20", "path": "/burn?ms=4" if talk.site.lab else "", "duration": "3m"}
 
     async def run(self, name: str) -> None:
         if self._talk.asking:

@@ -1,16 +1,17 @@
 """One bordered pane. What it says comes from its viewer."""
 
+from itertools import zip_longest
 from typing import ClassVar
 
 from rich.text import Text
 from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.events import MouseScrollDown, MouseScrollUp
-from textual.renderables.digits import Digits
 
 from cockpit.model.snapshot import Snapshot
 from widgets.canvas import Canvas
 from widgets.views.common import BAD, WARN, Frame, View, line, wrapped
+from widgets.views.digits import large
 from widgets.views.panes import Viewer
 
 
@@ -40,6 +41,8 @@ class Pane(Canvas, can_focus=True):
 
     def draw(self, snapshot: Snapshot, now: float, projector: bool) -> None:
         self._shown = (snapshot, now, projector)
+        if not self.is_attached:
+            return
         (width, height), full = self.size, self.has_class("full")
         if not (width and height and self.display):
             return
@@ -48,17 +51,17 @@ class Pane(Canvas, can_focus=True):
             snapshot, Frame(now, width, height, full, self._selected if focused else None)
         )
         self._selected = self.selection or self._selected  # hold on to it while the list reorders
-        large = projector and view.figure and not full
-        lines = self._large(view, width, height) if large else view.lines
+        enlarged = projector and view.figure and not full
+        lines = self._large(view, width, height) if enlarged else view.lines
         if self._follow_cursor and view.cursor is not None:
             self._top = min(max(self._top, view.cursor - height + 1), view.cursor if view.cursor > 3 else 0)
         self._top, self._follow_cursor = max(0, min(self._top, len(lines) - height)) if focused else 0, False
         self.show(lines[self._top :])
         more = len(lines) - self._top - height
-        hint = f"+{more} {'↓' if full else 'f'}" if more > 0 and not large else ""
+        hint = f"+{more} {'↓' if full else 'f'}" if more > 0 and not enlarged else ""
         stale = "stale" if snapshot.stale_since and self.id not in ("probe", "timeline") else ""
         title = " ─ ".join(filter(None, [self._title, stale, view.answer]))
-        footnote = " ─ ".join(filter(None, ["" if large else view.footnote, hint]))
+        footnote = " ─ ".join(filter(None, ["" if enlarged else view.footnote, hint]))
         if (title, footnote) != self._border:
             self._border = (title, footnote)
             self.border_title, self.border_subtitle = Content(title), Content(footnote)
@@ -66,18 +69,12 @@ class Pane(Canvas, can_focus=True):
         self.set_class(view.tone == BAD or bool(stale), "bad")
 
     def _large(self, view: View, width: int, height: int) -> list[Text]:
-        console, size = self.app.console, Digits.get_width(view.figure)
-        drawn = console.render_lines(Digits(view.figure, "bold"), console.options.update(width=size))
-        digits = [Text("".join(segment.text for segment in row), f"bold {view.tone}") for row in drawn]
-        if "→" in view.figure:  # the font has no arrow, and puts what it lacks on the baseline
-            at = digits[2].plain.index("→")
-            digits[1], digits[2] = (
-                line(row[:at], mark, row[at + 1 :]) for row, mark in ((digits[1], "→"), (digits[2], " "))
-            )
-        words = [row for text in view.caption.split("\n") for row in wrapped(text, width - size - 4, "bold")]
+        digits = large(view.figure, width // 2, height)
+        size = len(digits[0])
+        words = [row for text in view.caption.split("\n") for row in wrapped(text, width - size - 3, "bold")]
         rows = [
-            line(" ", digits[y] if y < 3 else " " * size, "   ", words[y] if y < len(words) else "")
-            for y in range(max(3, len(words)))
+            line(" ", (figure or " " * size, view.tone), "  ", word or "")
+            for figure, word in zip_longest(digits, words[:height])
         ]
         return [Text()] * ((height - len(rows)) // 2) + rows
 

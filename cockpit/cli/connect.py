@@ -4,6 +4,7 @@ import argparse
 import asyncio
 import shlex
 import signal
+import sys
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from dataclasses import dataclass
@@ -13,12 +14,13 @@ from pathlib import Path
 from cockpit.actions.containers import KindDriver, Machine
 from cockpit.actions.ledger import STOPPED, Ledger
 from cockpit.cli.options import overrides
+from cockpit.engine.live import LiveEngine
 from cockpit.engine.site import LabHooks, Site
 from cockpit.kube.client import Client
 from cockpit.kube.kubeconfig import ClusterOptions, kubeconfig_files
 from cockpit.lab.handle import Lab, LabOptions, find_lab, start_lab
 from cockpit.model.cluster import Node
-from cockpit.model.errors import BadInput
+from cockpit.model.errors import BadInput, Unreachable
 
 
 @dataclass(frozen=True)
@@ -60,8 +62,13 @@ def blocking() -> Iterator[None]:
 
 def new_lab(args: argparse.Namespace) -> Lab:
     binaries = Path(args.lab_binaries) if args.lab_binaries else None
-    with blocking():
-        return start_lab(LabOptions(fast=args.fast, binaries=binaries, proxy_delay=args.proxy_delay))
+    try:
+        with blocking():
+            return start_lab(LabOptions(fast=args.fast, binaries=binaries, proxy_delay=args.proxy_delay))
+    except Unreachable as error:
+        raise Unreachable(
+            f"{error}\nWith no cluster at all, you can still watch a recording: cockpit replay"
+        ) from None
 
 
 def site_on(client: Client, lab: Lab | None, flags: tuple[str, ...] = ()) -> Site:
@@ -90,3 +97,18 @@ async def connect(args: argparse.Namespace) -> AsyncIterator[Site]:
         if lab is None and client.context.name == "lab" and len(files := kubeconfig_files(kubeconfig)) == 1:
             lab = find_lab(files[0])
         yield site_on(client, lab, flags)
+
+
+@asynccontextmanager
+async def live_engine(args: argparse.Namespace) -> AsyncIterator[LiveEngine]:
+    """An engine on the chosen cluster, recording if --record asks for it."""
+    async with AsyncExitStack() as stack:
+        recorder = None
+        if args.record:
+            from cockpit.journal.recording import Recorder
+
+            recorder = stack.enter_context(Recorder(Path(args.record)))
+        site = await stack.enter_async_context(connect(args))
+        yield await stack.enter_async_context(LiveEngine(site, recorder))
+    if recorder and recorder.warning:
+        print(f"cockpit: {recorder.warning}", file=sys.stderr)

@@ -31,6 +31,10 @@ COMMANDS = {
     "probe": ("traffic", "count lost requests"),
     "load": ("traffic", "send load for a while"),
     "check": ("check", "audit a workload, a namespace or the cluster"),
+    "scenarios": ("scenario", "list the bundled lessons"),
+    "run": ("scenario", "run a lesson or a drill, with an exit code"),
+    "replay": ("recording", "play a recording in the panes"),
+    "report": ("recording", "turn a recording into Markdown, HTML or JSON"),
 }
 _EXIT_CODES = "exit codes: 0 fine, 1 the answer is no, 2 bad usage or input, 3 cannot reach or not allowed"
 _CLEAN_UP_SECONDS = 20

@@ -17,7 +17,8 @@ T = TypeVar("T")
 VALUE_FLAGS = (
     "-n", "--namespace", "--context", "--kubeconfig", "--as", "-o", "--output", "--lab-binaries",
     "--sync-period", "--tolerance", "--downscale-window", "--cpu-initialization", "--readiness-delay",
-    "--probe", "--from", "--record", "--path", "--theme", "--proxy-delay",
+    "--set", "--probe-image", "--rate",
+    "--probe", "--from", "--record", "--scenario", "--path", "--theme", "--proxy-delay",
 )  # fmt: skip
 _OVERRIDES = {
     "sync-period": "sync-period",
@@ -81,6 +82,20 @@ def add_output(parser: argparse.ArgumentParser, *formats: str) -> None:
 def add_write_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-y", "--yes", action="store_true", help="do not ask")
     add_output(parser)
+
+
+def add_journal_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--record", metavar="FILE", help="write all that happens to a new file, for replay and report"
+    )
+    parser.add_argument(
+        "--set",
+        type=_pair("=", "name=value"),
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="a scenario's parameter",
+    )
 
 
 def add_overrides(parser: argparse.ArgumentParser) -> None:

@@ -20,7 +20,11 @@ EXAMPLES = {
         "deploy/web --probe svc/web --from client",
         "sts/db --context prod --readonly",
     ),
-    "lab": ("lab", "lab --fast --projector", "lab --headless    # prints a kubeconfig and stays up"),
+    "lab": (
+        "lab",
+        "lab --fast --projector --scenario 01-scale-up-and-down",
+        "lab --headless    # prints a kubeconfig and stays up",
+    ),
 }
 
 
@@ -38,6 +42,8 @@ def configure(command: str, parser: argparse.ArgumentParser) -> None:
             "--headless", action="store_true", help="no UI: print a kubeconfig's path and stay up"
         )
     parser.add_argument("--probe", default="", metavar="URL|svc/NAME", help="start the prober on this")
+    parser.add_argument("--scenario", metavar="NAME|FILE", help="be guided through this scenario")
+    options.add_journal_flags(parser)
     add_screen_flags(parser)
     options.add_request_flags(parser)
     options.add_overrides(parser)
@@ -48,38 +54,42 @@ def has_terminal() -> bool:
 
 
 async def run(args: argparse.Namespace) -> int:
-    from cockpit.cli.connect import connect
+    from cockpit.cli.connect import live_engine
     from cockpit.cli.output import Output
-    from cockpit.engine.live import LiveEngine
+    from cockpit.engine.traffic import probe_source
     from cockpit.probe.settings import Traffic
 
     if getattr(args, "headless", False):
         return await _headless(args)
-    settings = options.probe_settings(args)
+    settings, scenario = options.probe_settings(args), None
+    if args.scenario:
+        from cockpit.drill.scenario import load
+
+        scenario = load(args.scenario, dict(args.set))
     if args.command == "lab" and not has_terminal():
         raise BadInput(
-            "the cockpit needs a terminal. Without one, use: cockpit lab --headless, "
-            "then cockpit --lab status web"
+            "the cockpit needs a terminal. Without one: cockpit lab --headless, then cockpit --lab status web"
         )
-    async with connect(args) as site:
-        target = await _target(site, args.target)
+    async with live_engine(args) as engine:
+        site, asked = engine.site, bool(args.probe or args.from_pod)
+        target = None if scenario and not site.lab else await _target(site, args.target)
         if not has_terminal():
             raise BadInput(
                 f"the cockpit needs a terminal. Without one, use: cockpit status {target or 'TARGET'}"
             )
-        traffic = Traffic(args.probe, settings, at_once=bool(args.probe or args.from_pod or site.lab))
-        if target and (args.probe or args.from_pod):  # a mistake in these is told of before the screen opens
-            from cockpit.engine.traffic import probe_source
-
+        if target and asked:  # a mistake in these is told of before the screen opens
             await probe_source(site, args.probe or target, target.namespace, settings)
-        try:
-            async with LiveEngine(site) as engine:
-                if target:
-                    await engine.follow(target)
-                from widgets.live_app import LiveCockpit
+        if target:
+            await engine.follow(target)
+        from widgets.live_app import LiveCockpit
 
-                await show(LiveCockpit(engine, traffic, args.projector, args.theme == "light"))
+        traffic = Traffic(args.probe, settings, at_once=asked or site.lab is not None)
+        app = LiveCockpit(engine, traffic, args.projector, args.theme == "light", scenario)
+        try:
+            await show(app)
         finally:
+            await app.wind_down()
+            await engine.aclose()
             if args.command != "lab":
                 await Output(args).debts(site)
     return 0

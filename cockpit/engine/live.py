@@ -13,6 +13,7 @@ from cockpit.engine.feeds import Feeds
 from cockpit.engine.site import Site
 from cockpit.engine.streams import LoadGenerator, Prober
 from cockpit.journal import events
+from cockpit.kube.discovery import read_workload
 from cockpit.model.errors import CockpitError, Unreachable
 from cockpit.model.snapshot import Snapshot
 from cockpit.model.text import span
@@ -44,6 +45,9 @@ class LiveEngine(Engine):
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
+    async def aclose(self) -> None:
         await asyncio.gather(self.prober.stop(drain=False), self.load.stop(drain=False))
         promised = [node for node, task in self._restarts.items() if not task.done()]
         for task in self._tasks:
@@ -78,9 +82,13 @@ class LiveEngine(Engine):
         task.add_done_callback(done)
         return task
 
-    async def follow(self, target: Ref) -> None:
+    def stop_following(self) -> None:
         if self._feeds:
             self._feeds.close()
+        self._feeds = None
+
+    async def follow(self, target: Ref) -> None:
+        self.stop_following()
         await asyncio.gather(self.prober.stop(drain=False), self.load.stop(drain=False))
         self.emit(
             events.Opened(self.site.context, target, self.site.lab is not None, self.site.client.readonly)
@@ -93,6 +101,17 @@ class LiveEngine(Engine):
         if problem := self.snapshot.problems.get("workload"):
             raise Unreachable(problem.message)
         return self.snapshot
+
+    async def catch_up(self) -> None:
+        """Waits until the watch shows the workload as it is now, so that no write is judged by old data."""
+        written = await read_workload(self.site.client, self.snapshot.target)
+
+        def shown(snapshot: Snapshot) -> bool:
+            if written is None or snapshot.workload is None:
+                return written is snapshot.workload
+            return snapshot.workload.uid == written.uid and snapshot.workload.generation >= written.generation
+
+        await self.until(shown, 10)
 
     async def perform(self, plan: Plan) -> str:
         waits = plan.uses_api and plan.run and not self.site.client.readonly

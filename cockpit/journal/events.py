@@ -6,7 +6,7 @@ from cockpit.model.autoscaler import Autoscaler, ControllerSettings, Reading
 from cockpit.model.cluster import Budget, EndpointSlice, Lease, Node, Notice, Service
 from cockpit.model.pod import Pod
 from cockpit.model.probing import Load, Result, VantagePoint
-from cockpit.model.snapshot import Eviction
+from cockpit.model.snapshot import Check, Eviction, Guide
 from cockpit.model.workload import Ref, Workload
 
 Item = Pod | Workload | Node | Budget | Service | EndpointSlice | Autoscaler | Lease | Notice
@@ -116,6 +116,16 @@ class Noted:
     text: str
 
 
+@dataclass(frozen=True, slots=True)
+class Narrated:
+    guide: Guide | None
+
+
+@dataclass(frozen=True, slots=True)
+class Checked:
+    check: Check
+
+
 Event = (
     Opened
     | Configured
@@ -134,4 +144,6 @@ Event = (
     | Draining
     | NodeSwitched
     | Noted
+    | Narrated
+    | Checked
 )

@@ -1,8 +1,9 @@
 """Folds events into Snapshots. The same events always give the same Snapshots."""
 
 from collections import deque
+from copy import copy
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 from cockpit.analysis.hpa.tracker import HpaTracker
 from cockpit.analysis.loss import cause_of
@@ -13,7 +14,7 @@ from cockpit.journal.store import Store
 from cockpit.model.cluster import Lease
 from cockpit.model.probing import Round, Tally
 from cockpit.model.scaling import Point, Verdict
-from cockpit.model.snapshot import Entry, Milestones, Problem, Snapshot, Write
+from cockpit.model.snapshot import Entry, Milestones, Problem, Scaling, Snapshot, Write
 from cockpit.model.text import count
 from cockpit.model.workload import ROLLING_KINDS, Ref, Workload
 
@@ -22,8 +23,20 @@ _QUIET_SECONDS = 3  # a round ends once the workload has been at rest for this l
 _KEPT = 500
 
 
+T = TypeVar("T")
+
+
+def _with_own_containers(original: T) -> T:
+    twin = copy(original)
+    vars(twin).update(
+        {name: copy(v) for name, v in vars(original).items() if isinstance(v, dict | list | deque)}
+    )
+    return twin
+
+
 class Fold:
     def __init__(self) -> None:
+        self._earlier: tuple[Snapshot, ...] = ()
         self._open(Snapshot(0, "", Ref("", "", "")))
 
     def _open(self, base: Snapshot) -> None:
@@ -41,6 +54,17 @@ class Fold:
             self._snapshot = self._store.fill(base)
         return self._snapshot
 
+    def chapters(self) -> tuple[Snapshot, ...]:
+        """The last Snapshot of each workload that was followed."""
+        return (*self._earlier, self.snapshot()) if self._base.target.name else self._earlier
+
+    def fork(self) -> "Fold":
+        """An independent copy. Records are frozen, so only the containers are copied."""
+        twin = _with_own_containers(self)
+        twin._store, twin._tracker = _with_own_containers(self._store), _with_own_containers(self._tracker)
+        twin._store.items.update({source: dict(items) for source, items in self._store.items.items()})
+        return twin
+
     def holds(self, source: str, item: events.Item) -> bool:
         return self._store.items[source].get(item.name) == item
 
@@ -56,7 +80,8 @@ class Fold:
         base = self._base
         match event:
             case events.Opened(context, target, lab, readonly):
-                self._open(Snapshot(at, context, target, lab, readonly))
+                self._earlier = self.chapters()[-20:]
+                self._open(Snapshot(at, context, target, lab, readonly, opened=at))
             case events.Configured(settings):
                 self._set(settings=settings)
             case events.Listed(source, items):
@@ -99,13 +124,12 @@ class Fold:
         self._snapshot = None
         if source in self._base.loaded and old != new:
             self._timeline.extend(narrate(source, old, new, self._base.at))
-        rolls = source == "workload" and isinstance(old, Workload) and old.kind in ROLLING_KINDS
-        if (
-            rolls
-            and isinstance(old, Workload)
-            and isinstance(new, Workload)
-            and old.template.digest != new.template.digest
-        ):
+        if not (source == "workload" and isinstance(old, Workload) and isinstance(new, Workload)):
+            return
+        if old.replicas != new.replicas:
+            scaling = Scaling(self._base.at, old.replicas, new.replicas, new.scaled_by)
+            self._set(scalings=(*self._base.scalings[-_KEPT:], scaling))
+        if old.kind in ROLLING_KINDS and old.template.digest != new.template.digest:
             self._set(milestones=Milestones(self._base.at))
             self._tell("rollout", f"rollout of {new.template.spec.images} began")
 
@@ -123,7 +147,12 @@ class Fold:
         ):
             return
         decision = self._tracker.observe(situation, at).decision
-        point = Point(at, decision.proposals[0].value if decision.proposals else None, decision.current)
+        point = Point(
+            at,
+            decision.proposals[0].value if decision.proposals else None,
+            decision.current,
+            decision.recommendation,
+        )
         chart = snapshot.chart
         same = chart and (chart[-1].load, chart[-1].replicas) == (point.load, point.replicas)
         self._set(chart=chart if same else (*chart[-_KEPT:], point))
@@ -236,5 +265,10 @@ class Fold:
             case events.LoadChanged(load):
                 self._set(load=load)
                 self._tell("note", f"load on: {load.rate:g}/s to {load.path}" if load else "load off")
+            case events.Narrated(guide):
+                self._set(guide=guide)
+            case events.Checked(check):
+                self._set(checks=(*base.checks[-_KEPT:], check))
+                self._tell("note" if check.ok else "loss", f"{'✓' if check.ok else '× failed:'} {check.text}")
             case events.Noted(text):
                 self._tell("note", text)

@@ -67,6 +67,7 @@ class Service:
     namespace: str = ""
     selector: Selector | None = None
     ports: tuple[ServicePort, ...] = ()
+    headless: bool = False
 
 
 @dataclass(frozen=True, slots=True)

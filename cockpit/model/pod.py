@@ -82,6 +82,8 @@ class AntiAffinity:
     selector: Selector | None
     namespaces: tuple[str, ...] = ()
     any_namespace: bool = False
+    match_label_keys: tuple[str, ...] = ()
+    mismatch_label_keys: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -73,3 +73,4 @@ class Point:
     at: float
     load: int | None
     replicas: int
+    asked: int | None = None  # the raw recommendation

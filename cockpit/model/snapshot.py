@@ -49,6 +49,32 @@ class Eviction:
 
 
 @dataclass(frozen=True, slots=True)
+class Scaling:
+    at: float
+    before: int
+    after: int
+    by: str  # the field manager, where one is known
+
+
+@dataclass(frozen=True, slots=True)
+class Guide:
+    """What a scenario is saying."""
+
+    text: str
+    step: int
+    steps: int
+    question: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    """An assertion of a scenario, with what was measured."""
+
+    text: str
+    ok: bool
+
+
+@dataclass(frozen=True, slots=True)
 class Milestones:
     started: float
     available: float | None = None
@@ -86,6 +112,10 @@ class Snapshot:
     timeline: tuple[Entry, ...] = ()
     writes: tuple[Write, ...] = ()
     evictions: tuple[Eviction, ...] = ()  # of the latest drain
+    opened: float = 0
+    scalings: tuple[Scaling, ...] = ()
+    guide: Guide | None = None
+    checks: tuple[Check, ...] = ()
 
     @property
     def stale_since(self) -> float | None:

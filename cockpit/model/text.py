@@ -13,6 +13,11 @@ def clean(text: object, limit: int = 1000) -> str:
     return _CONTROL.sub(" ", str(text or "")[:limit]).strip()
 
 
+def defused(text: str) -> str:
+    """The same text with nothing cut or trimmed, for a file that should hold clean text already."""
+    return _CONTROL.sub(" ", text)
+
+
 def clean_lines(text: str) -> list[str]:
     return [_CONTROL.sub(" ", line.expandtabs(4)[:2000]).rstrip() for line in text.splitlines()]
 

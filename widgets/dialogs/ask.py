@@ -45,6 +45,7 @@ class Confirm(Dialog[str]):
 
 class Picker(Dialog[T]):
     AUTO_FOCUS = "OptionList"
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("y", "choose")]
 
     def __init__(self, title: str, choices: Sequence[tuple[Text, T]], first: int = 0) -> None:
         super().__init__(title, "↑↓ choose · Enter go on · Esc cancel")
@@ -54,6 +55,9 @@ class Picker(Dialog[T]):
         options = OptionList(*(label for label, _ in self._choices))
         options.highlighted = self._first
         yield options
+
+    def action_choose(self) -> None:
+        self.query_one(OptionList).action_select()
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
         self.leave(self._choices[event.option_index][1])

@@ -65,18 +65,18 @@ def budget_view(snapshot: Snapshot, frame: Frame) -> View:
         answer,
         lines,
         tone,
-        figure=f"{first.healthy}-{first.needed}={first.allowed}",
-        caption="healthy − needed\n= disruptions allowed",
+        figure=str(allowed),
+        caption=f"may be evicted\n{the_sum(first).removesuffix(' allowed')}",
     )
 
 
 def _seats(budget: Budget, width: int) -> Text:
     kept, spare = min(budget.healthy, budget.needed), max(0, budget.healthy - budget.needed)
     absent = max(0, max(budget.expected, budget.needed) - budget.healthy)
-    parts = [("■", kept, ACCENT, "needed"), ("□", spare, GOOD, "spare"), ("×", absent, BAD, "missing")]
-    drawn = 2 * (kept + spare + absent) + 24 <= width
+    parts = [("■", kept, ACCENT, "needed"), ("□", spare, GOOD, "spare"), ("×", absent, BAD, "unhealthy")]
+    drawn = sum(2 * number + len(word) + 2 for _, number, _, word in parts if number) - 2 <= width
     return Text("  ").join(
-        line((f"{mark} " * number if drawn else f"{mark}×{number} ", style), (word, FAINT))
+        line((f"{mark} " * number if drawn else f"{mark} {number} ", style), (word, FAINT))
         for mark, number, style, word in parts
         if number
     )

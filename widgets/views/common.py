@@ -76,6 +76,11 @@ def short(name: str, width: int) -> str:
     return f"{name[: max(0, width - tail - 1)]}…{name[-tail:]}"
 
 
+def node_label(name: str, snapshot: Snapshot) -> str:
+    """A node's name without the cluster's, for narrow panes."""
+    return name.removeprefix(f"{snapshot.context.removeprefix('kind-')}-")
+
+
 def table(rows: Sequence[Sequence[str | Text]], gap: int = 2) -> list[Text]:
     cells = [[Text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows]
     widths = [max(cell.cell_len for cell in column) for column in zip(*cells, strict=True)]

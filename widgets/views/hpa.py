@@ -54,7 +54,10 @@ def hpa_view(snapshot: Snapshot, frame: Frame) -> View:
         if frame.roomy:
             lines += notes(steps if decision.winner or not problems else [], width, lead="", style="")
         elif decision.winner or not problems:
-            lines += [Text(steps[0]), *([Text(_held(decision, situation), FAINT)] if steps[1:] else [])]
+            lines += [
+                *wrapped(steps[0], width)[:2],
+                *([Text(_held(decision, situation), FAINT)] if steps[1:] else []),
+            ]
         below = wrapped(" · ".join(advice), width, FAINT) if advice and frame.roomy else []
     warnings = notes(problems, width)
     spare = 6 if frame.full else frame.height - len(lines) - len(below) - len(warnings) - 1
@@ -83,7 +86,7 @@ def hpa_view(snapshot: Snapshot, frame: Frame) -> View:
         lines + below,
         WARN if problems else "",
         _score(memory.score),
-        figure=str(decision.current) + (f" → {coming}" if coming != decision.current else ""),
+        figure=str(decision.current) + (f"→{coming}" if coming != decision.current else ""),
         caption=f"{made.headline(frame.now)}\n{arithmetic}",
     )
 

@@ -3,6 +3,7 @@
 from rich.text import Text
 
 from cockpit.analysis.loss import CAVEAT, burst_entry, failures_text, loss_text, percentiles
+from cockpit.analysis.outage import summary
 from cockpit.model.probing import OK, Counts, Tally
 from cockpit.model.snapshot import Snapshot
 from cockpit.model.text import clock
@@ -38,9 +39,23 @@ def probe_view(snapshot: Snapshot, frame: Frame) -> View:
     answer = f"{plain.lost:,} lost of {plain.requests:,}" + (
         ", off" if tally.stopped else f", {tally.rate:g}/s"
     )
+    lines = tally_lines(tally, frame)
+    if (
+        snapshot.outages
+        and (outage := snapshot.outages[-1]).plain.requests
+        and frame.now - (outage.back or frame.now) < 120
+    ):
+        share, measured = (
+            outage.dead_endpoints / max(outage.all_endpoints, 1),
+            outage.plain.lost / outage.plain.requests,
+        )
+        brief = f"node: expected {share:.0%}, measured {measured:.0%}"
+        lines.insert(
+            2, Text("; ".join(summary(outage, frame.now)[1:3]) if frame.width >= 90 else brief, WARN)
+        )
     return View(
         answer,
-        tally_lines(tally, frame),
+        lines,
         BAD if tally.bursts and frame.now - tally.bursts[-1].end < 10 else "",
         where.name.replace("through", "via")
         if len(where.name) <= frame.width

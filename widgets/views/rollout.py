@@ -16,6 +16,7 @@ from widgets.views.common import (
     View,
     gaps,
     line,
+    node_label,
     notes,
     pod_mark,
     series,
@@ -30,6 +31,7 @@ def rollout_view(snapshot: Snapshot, frame: Frame) -> View:
     if missing := unavailable(snapshot, "workload", frame):
         return missing
     state, width = rollout(snapshot, frame.now), frame.width
+    silent = snapshot.silent_nodes
     top = gaps(snapshot, ["pods", "revisions"], width)
     if state.stuck:
         detail = notes([state.stuck.detail], width, BAD, "× ")
@@ -49,11 +51,15 @@ def rollout_view(snapshot: Snapshot, frame: Frame) -> View:
     if crowded and chosen:
         shown = list(window(pods, max(room, 1), names.index(chosen)))
     else:  # those that need attention first
-        shown = sorted(pods, key=_order)[: max(room, 1)] if crowded else pods
+        shown = (
+            sorted(pods, key=lambda pod: (pod.node not in silent, _order(pod)))[: max(room, 1)]
+            if crowded
+            else pods
+        )
     owners = {pod.name: revision.record.revision for revision, members in groups for pod in members}
     cells = [_pod_row(pod, owners.get(pod.name), snapshot, state, frame, pod.name == chosen) for pod in shown]
     rows = dict(zip((pod.name for pod in shown), table(cells), strict=True))
-    titles = iter(table([_revision_row(r, crowded) for r in _in_order(state)]))
+    titles = iter(table([_revision_row(r, _states(r, silent) if crowded else "") for r in _in_order(state)]))
     lines = list(top)
     for _, members in groups:
         lines += [next(titles), *(rows[pod.name] for pod in members if pod.name in rows)]
@@ -69,7 +75,7 @@ def rollout_view(snapshot: Snapshot, frame: Frame) -> View:
         next((index for index, text in enumerate(lines) if chosen and text is rows[chosen]), None),
         figure="+".join(str(len(members)) for _, members in groups if members) or "0",
         caption="\n".join(
-            f"{count(len(members), 'Pod')} of {r.record.template.spec.images} {_states(r)}"
+            f"{count(len(members), 'Pod')} of {r.record.template.spec.images} {_states(r, silent)}"
             for r, members in groups
         ),
     )
@@ -84,12 +90,18 @@ def _in_order(state: Rollout) -> list[Revision]:
     return sorted(state.revisions, key=lambda revision: not (revision.pods or revision.current))
 
 
-def _states(revision: Revision) -> str:
-    states = Counter("Ready" if pod.healthy else pod.status for pod in revision.pods)
+def _status(pod: Pod, silent: set[str]) -> str:
+    if pod.node in silent and pod.active:
+        return "unconfirmed"
+    return "not Ready" if pod.status == "Running" and not pod.ready else pod.status
+
+
+def _states(revision: Revision, silent: set[str]) -> str:
+    states = Counter(_status(pod, silent) for pod in revision.pods)
     return f"({', '.join(f'{number} {state}' for state, number in states.most_common(3))})" if states else ""
 
 
-def _revision_row(revision: Revision, crowded: bool) -> list[str | Text]:
+def _revision_row(revision: Revision, states: str) -> list[str | Text]:
     record = revision.record
     style = f"bold {series(record.revision)}" if revision.pods or revision.current else FAINT
     wanted = (
@@ -99,7 +111,7 @@ def _revision_row(revision: Revision, crowded: bool) -> list[str | Text]:
         Text(f"rev {record.revision}" if record.revision else str(record.ref), style),
         Text(short(record.template.spec.images, 44), style),
         Text(f"{sum(pod.healthy for pod in revision.pods)}/{wanted}", "" if revision.pods else FAINT),
-        _states(revision) if crowded else "",
+        states,
         Text(record.change_cause, FAINT),
     ]
 
@@ -107,15 +119,9 @@ def _revision_row(revision: Revision, crowded: bool) -> list[str | Text]:
 def _pod_row(
     pod: Pod, number: int | None, snapshot: Snapshot, state: Rollout, frame: Frame, chosen: bool
 ) -> list[str | Text]:
-    silent, wide = pod.node in snapshot.silent_nodes, frame.width >= 110
-    mark, style = pod_mark(pod, silent, series(number or 0))
-    status = (
-        "unconfirmed"
-        if mark == "?"
-        else "not Ready"
-        if pod.status == "Running" and not pod.ready
-        else pod.status
-    )
+    silent, wide = snapshot.silent_nodes, frame.width >= 110
+    mark, style = pod_mark(pod, pod.node in silent, series(number or 0))
+    status = _status(pod, silent)
     deadline = ""
     if pod.deletion is not None:
         left = pod.deletion - snapshot.clock_offset - frame.now
@@ -129,8 +135,12 @@ def _pod_row(
     }
     return [
         line((f"  {mark} ", style), (short(pod.name, 48 if wide else 20), "reverse" if chosen else "")),
-        Text(status, "" if mark == "●" else style),
-        Text(short(pod.node, 40 if wide else 12) or "no node", FAINT),
+        Text(
+            status if wide else status.replace("ContainerCreating", "Creating"), "" if mark == "●" else style
+        ),
+        Text(
+            (short(pod.node, 40) if wide else short(node_label(pod.node, snapshot), 12)) or "no node", FAINT
+        ),
         Text(
             " ".join(
                 filter(None, [deadline, ", ".join(text for text, applies in remarks.items() if applies)])

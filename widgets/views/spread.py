@@ -1,6 +1,7 @@
 """The Spread pane: each node with its Pods, the skew, and a node test's stopwatch."""
 
 from collections import Counter, defaultdict
+from itertools import groupby
 
 from rich.text import Text
 
@@ -24,6 +25,7 @@ from widgets.views.common import (
     header,
     heading,
     line,
+    node_label,
     notes,
     pod_mark,
     series,
@@ -34,7 +36,7 @@ from widgets.views.common import (
     wrapped,
 )
 
-Mark = tuple[str, str]
+Mark = tuple[int, str, str]  # revision (0 when there is only one), glyph, style
 
 
 def spread_view(snapshot: Snapshot, frame: Frame) -> View:
@@ -64,7 +66,7 @@ def spread_view(snapshot: Snapshot, frame: Frame) -> View:
     obstacles = dict(state.obstacles) if width >= 56 and not blind else {}
     rows = [_row(node, marks[node.name], snapshot, obstacles, width, node.name == chosen) for node in visible]
     top = [header("node", "Pods", "", "next Pod" * bool(obstacles))] if frame.roomy else []
-    lines = table([*top, *rows]) if rows else []
+    lines = table([*top, *rows], gap=1 if width < 56 else 2) if rows else []
     if len(visible) < len(nodes):
         empty = sum(not marks[node.name] for node in nodes)
         lines.append(Text(f"… {count(len(nodes), 'node')} in all, {empty} empty", FAINT))
@@ -78,6 +80,7 @@ def spread_view(snapshot: Snapshot, frame: Frame) -> View:
     answer = (
         "nodes unseen" if blind else answer + (f", {len(state.pending)} Pending" if state.pending else "")
     )
+    hosts = [node for node in nodes if marks[node.name] or not node.control_plane][:4]
     troubled = state.pending or snapshot.silent_nodes or any(node.cordoned for node in nodes)
     return View(
         answer,
@@ -86,11 +89,12 @@ def spread_view(snapshot: Snapshot, frame: Frame) -> View:
         LEGEND if width >= len(LEGEND) + 2 else "",
         names,
         len(top) + [node.name for node in visible].index(chosen) if chosen else None,
-        figure=":".join(str(len(marks[node.name])) for node in nodes[:6]),
+        figure=":".join(str(len(marks[node.name])) for node in hosts) or "0",
         caption="\n".join(
-            f"{node.name}{_state(node, snapshot).plain and ': '}{_state(node, snapshot).plain}"
-            for node in nodes[:4]
-        ),
+            f"{node_label(node.name, snapshot)} {_state(node, snapshot).plain}" for node in hosts
+        )
+        + (f"\n{len(state.pending)} Pending" if state.pending else "")
+        + (f"\ndown for {span(frame.now - outage.stopped)}" if outage and outage.back is None else ""),
     )
 
 
@@ -103,7 +107,7 @@ def _marks(snapshot: Snapshot, now: float) -> dict[str, list[Mark]]:
         for pod in pods:
             if not pod.finished:
                 mark, style = pod_mark(pod, pod.node in silent, series(number))
-                marks[pod.node].append((f"{mark}{number}" if several and number else mark, style))
+                marks[pod.node].append((number * several, mark, style))
     return marks
 
 
@@ -121,18 +125,33 @@ def _state(node: Node, snapshot: Snapshot) -> Text:
     return Text(" ").join(Text(*word) for word, applies in words.items() if applies)
 
 
+def _pods(marks: list[Mark], width: int) -> Text:
+    room = width // 3 + 2
+    gap = " " if 2 * len(marks) + 3 * len({mark[0] for mark in marks if mark[0]}) <= room else ""
+    groups = []
+    for revision, members in groupby(marks, key=lambda mark: mark[0]):
+        glyphs = [(glyph, style) for _, glyph, style in members]
+        if len(marks) > room - 6:
+            glyphs, gap = [(f"{n}{glyph}", style) for (glyph, style), n in Counter(glyphs).items()], " "
+        label = [(f"r{revision}", FAINT)] if revision else []
+        groups.append(Text(gap).join(Text(*part) for part in [*label, *glyphs]))
+    return Text(f" {gap}").join(groups) or Text("·", FAINT)
+
+
 def _row(
     node: Node, marks: list[Mark], snapshot: Snapshot, obstacles: dict[str, str], width: int, chosen: bool
 ) -> list[str | Text]:
-    if len(marks) > width // 10:
-        marks = [(f"{mark}×{number}", style) for (mark, style), number in Counter(marks).items()]
-    pods = Text(" ").join(Text(*mark) for mark in marks) or Text("·", FAINT)
     state = _state(node, snapshot) or Text("Ready" if "nodes" in snapshot.loaded else "", FAINT)
     verdict = Text()
     if node.name in obstacles:
         verdict = Text(f"no: {obstacles[node.name]}", FAINT) if obstacles[node.name] else Text("yes", GOOD)
-    name = node.name.removeprefix(f"{snapshot.context.removeprefix('kind-')}-") if width < 56 else node.name
-    return [Text(short(name, max(13, width // 3)), "reverse" if chosen else ""), pods, state, verdict]
+    name = node_label(node.name, snapshot) if width < 56 else node.name
+    return [
+        Text(short(name, max(13, width // 3)), "reverse" if chosen else ""),
+        _pods(marks, width),
+        state,
+        verdict,
+    ]
 
 
 def _remarks(state: Spread, frame: Frame) -> list[Text]:
@@ -184,7 +203,7 @@ def _stopwatch(outage: Outage, snapshot: Snapshot, frame: Frame) -> list[Text]:
         ),
         (f" {elapsed}", "bold"),
     )
-    if not frame.full and frame.height < 12:
+    if not frame.full and frame.height < 11:
         reached = max((p for p in phases if p.after is not None), key=lambda phase: phase.after or 0)
         coming = next((p for p in phases if p.after is None and p.note.startswith("due")), None)
         now = (
@@ -201,8 +220,5 @@ def _stopwatch(outage: Outage, snapshot: Snapshot, frame: Frame) -> list[Text]:
         ]
         for p in phases
     ]
-    return [
-        line(title, f"  {summary[0]}"),
-        *table(rows),
-        *notes(["; ".join(summary[1:])], frame.width, "", ""),
-    ]
+    losses = notes(summary[1:], frame.width, "", "") if frame.full else []  # otherwise in the Probe pane
+    return [line(title, f"  {summary[0]}"), *table(rows), *losses]

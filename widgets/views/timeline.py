@@ -3,7 +3,7 @@
 from rich.text import Text
 
 from cockpit.analysis.loss import burst_entry
-from cockpit.model.snapshot import Entry, Snapshot
+from cockpit.model.snapshot import Entry, Guide, Snapshot
 from cockpit.model.text import clock, span
 from widgets.views.common import ACCENT, BAD, FAINT, GOOD, WARN, Frame, View, line, short, wrapped
 
@@ -67,3 +67,10 @@ def header_line(snapshot: Snapshot, now: float, width: int, mode: str = "live") 
             break
     left.truncate(max(0, width - len(right) - 1), overflow="ellipsis", pad=True)
     return line(left, " ", right)
+
+
+def guide_lines(guide: Guide, width: int) -> list[Text]:
+    """The narration bar of a scenario."""
+    badge = " WHAT WILL HAPPEN? " if guide.question else f" {guide.step}/{guide.steps} "
+    text = line((badge, f"bold reverse {WARN if guide.question else ACCENT}"), " ", (guide.text, "bold"))
+    return wrapped(text, width)

@@ -1,0 +1,105 @@
+"""Apply, patch and delete of any namespaced object, for scenarios.
+
+Labels, commands and errors are recorded, so they never quote a body: it can hold environment values.
+"""
+
+import re
+from collections.abc import Awaitable, Callable, Sequence
+
+from cockpit.actions.plan import Emit, Plan, kubectl
+from cockpit.kube.client import ApiError, Client, Json
+from cockpit.kube.discovery import locate, object_path
+from cockpit.kube.paths import RESOURCES
+from cockpit.model.errors import BadInput, unknown
+from cockpit.model.workload import SHORT_KINDS, Ref
+
+_SHORT = {
+    **SHORT_KINDS,
+    "HorizontalPodAutoscaler": "hpa",
+    "PodDisruptionBudget": "pdb",
+    "Service": "svc",
+    "Pod": "po",
+    "ConfigMap": "cm",
+}
+_KINDS = {
+    word: kind
+    for kind, (_, plural) in RESOURCES.items()
+    for word in (kind.lower(), plural, _SHORT.get(kind, plural))
+    if kind != "PodMetrics"
+}
+
+
+def ref_of(manifest: Json, namespace: str) -> Ref:
+    return Ref(manifest["kind"], namespace, manifest["metadata"]["name"], manifest["apiVersion"])
+
+
+def named(text: str, namespace: str, known: Sequence[Ref] = ()) -> Ref:
+    """KIND/NAME, of a built-in kind or of one among `known`."""
+    word, _, name = text.lower().partition("/")
+    word = word.partition(".")[0]
+    if kind := _KINDS.get(word):
+        return Ref(kind, namespace, name, RESOURCES[kind][0].partition("/")[2])
+    for ref in known:
+        if ref.kind.lower() == word:
+            return Ref(ref.kind, namespace, name, ref.api_version)
+    raise unknown("kind", word, [*_KINDS, *(ref.kind.lower() for ref in known)])
+
+
+async def require_namespaced(client: Client, ref: Ref) -> None:
+    if not (await locate(client, ref.kind, ref.api_version))[2]:
+        raise BadInput(f"a {ref.kind} belongs to the whole cluster, and a scenario keeps to one namespace")
+
+
+def _plan(
+    client: Client,
+    verb: str,
+    refs: Sequence[Ref],
+    words: Sequence[str],
+    write: Callable[[], Awaitable[object]],
+) -> Plan:
+    async def run(_: Emit) -> str:
+        try:
+            await write()
+        except ApiError as error:
+            error.args = (re.sub(r'(Invalid value: |patch \()\W*[{\[].*([}\]]"?|$)', r"\1…", str(error)),)
+            raise
+        return "done"
+
+    names = ", ".join(map(str, refs))
+    return Plan(f"{verb} {names}", names, (), kubectl(client, refs[0].namespace, *words), run)
+
+
+def apply(client: Client, namespace: str, manifests: Sequence[Json], created: Callable[[Ref], None]) -> Plan:
+    refs = [ref_of(manifest, namespace) for manifest in manifests]
+
+    async def write() -> None:
+        for ref, manifest in zip(refs, manifests, strict=True):
+            url = await object_path(client, ref)
+            if await client.find(url) is None:
+                created(ref)  # told first, so that it is removed even if we are stopped in mid-request
+            await client.patch(
+                url,
+                manifest,
+                "apply",
+                force="true",
+                fieldManager="cockpit-scenario",
+                fieldValidation="Strict",
+            )
+
+    return _plan(client, "apply", refs, ["apply", "--server-side", "--force-conflicts", "-f", "FILE"], write)
+
+
+def patch(client: Client, ref: Ref, body: object, style: str) -> Plan:
+    async def write() -> None:
+        await client.patch(await object_path(client, ref), body, style, fieldValidation="Strict")
+
+    return _plan(client, "patch", [ref], ["patch", str(ref), f"--type={style}", "--patch-file=FILE"], write)
+
+
+def delete(client: Client, ref: Ref, orphan: bool = False) -> Plan:
+    async def write() -> None:
+        await client.delete(
+            await object_path(client, ref), {"propagationPolicy": "Orphan" if orphan else "Background"}
+        )
+
+    return _plan(client, "delete", [ref], ["delete", str(ref), *["--cascade=orphan"] * orphan], write)

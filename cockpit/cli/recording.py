@@ -1,0 +1,56 @@
+"""`cockpit replay` and `cockpit report`. Neither needs a cluster."""
+
+import argparse
+import sys
+from importlib.resources import as_file, files
+from pathlib import Path
+
+from cockpit.cli import options, ui
+from cockpit.journal.recording import Recording, read_recording
+from cockpit.model.errors import BadInput
+
+EXAMPLES = {
+    "replay": ("replay                # a bundled recording", "replay drill.jsonl --speed 4"),
+    "report": ("report drill.jsonl", "report drill.jsonl -o html > drill.html"),
+}
+
+
+def configure(command: str, parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "file", nargs="?" if command == "replay" else None, metavar="FILE", help="made with --record"
+    )
+    if command == "report":
+        options.add_output(parser, "md", "markdown", "html", "json")
+    else:
+        parser.add_argument("--speed", type=options.rate, default=1, metavar="X")
+        ui.add_screen_flags(parser)
+
+
+def bundled_recording() -> Recording:
+    with as_file(files("scenarios") / "recordings" / "tour.jsonl.gz") as path:
+        return read_recording(path)
+
+
+async def run(args: argparse.Namespace) -> int:
+    recording = read_recording(Path(args.file)) if args.file else bundled_recording()
+    if args.command == "report":
+        from cockpit.journal.report_files import FORMATS
+
+        if recording.cut_off:
+            print(
+                f"cockpit: {recording.name} was cut off; this reports up to its last whole line",
+                file=sys.stderr,
+            )
+        sys.stdout.buffer.write(
+            FORMATS[args.output.replace("markdown", "md")](recording.folded().chapters()).encode()
+        )
+        return 0
+    if not ui.has_terminal():
+        raise BadInput("a replay needs a terminal. Without one, use: cockpit report FILE")
+    from cockpit.engine.replay import ReplayEngine
+    from widgets.replay_app import ReplayCockpit
+
+    engine = ReplayEngine(recording)
+    engine.speed = args.speed or 1
+    await ui.show(ReplayCockpit(engine, args.projector, args.theme == "light"))
+    return 0

@@ -1,0 +1,222 @@
+"""The measured facts that a scenario can wait for or assert, and the tests on them."""
+
+import operator
+import re
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+from cockpit.analysis import outage as stopwatch
+from cockpit.analysis.drain import BLOCKED, EVICT, WAIT, DrainPlan, Fate
+from cockpit.analysis.hpa.advice import diagnose
+from cockpit.analysis.hpa.forecast import Forecast, forecast
+from cockpit.analysis.rollout import Rollout, rollout
+from cockpit.analysis.spread import spread
+from cockpit.model.errors import BadInput
+from cockpit.model.probing import Counts, Outage
+from cockpit.model.quantity import seconds, typed_number
+from cockpit.model.snapshot import Snapshot
+
+
+@dataclass(frozen=True)
+class Moment:
+    snapshot: Snapshot
+    now: float
+    plan: DrainPlan | None = None  # the latest drain plan
+    round: str = ""  # narrows the probe's facts to the rounds with this label
+
+    @cached_property
+    def rollout(self) -> Rollout:
+        return rollout(self.snapshot, self.now)
+
+    @cached_property
+    def forecast(self) -> Forecast:
+        assert self.snapshot.situation and self.snapshot.memory
+        return forecast(self.snapshot.situation, self.snapshot.memory, self.now)
+
+    @property
+    def fates(self) -> list[Fate]:
+        assert self.plan
+        return [fate for fate in self.plan.fates if fate.pod.namespace == self.snapshot.target.namespace]
+
+    @property
+    def outage(self) -> Outage:
+        return self.snapshot.outages[-1]
+
+    def counts(self, retrying: bool = False) -> Counts:
+        outcomes, versions = Counter[str](), Counter[str]()
+        for item in self.snapshot.tally.rounds if self.snapshot.tally else ():
+            if (
+                not self.round
+                or item.label == self.round
+                or item.label.startswith((f"{self.round}:", f"{self.round} "))
+            ):
+                outcomes.update((item.retrying if retrying else item.plain).outcomes)
+                versions.update(item.plain.versions)
+        assert outcomes, "with no request sent, nothing is known: not even that none was lost"
+        return Counts(dict(outcomes), dict(versions))
+
+
+def _share(counts: Counts) -> float:
+    return round(100 * counts.lost / counts.requests, 3)
+
+
+def _rollout_state(moment: Moment) -> str:
+    state = moment.rollout
+    return (
+        "stuck"
+        if state.stuck
+        else "complete"
+        if state.settled
+        else "available"
+        if state.available
+        else "rolling"
+    )
+
+
+def _hpa_reason(moment: Moment, condition: str) -> str | None:
+    situation = moment.snapshot.situation
+    return (
+        situation.autoscaler.status.reason(condition) if situation and situation.autoscaler.status else None
+    )
+
+
+def _hpa_notes(moment: Moment) -> str:
+    decision, snapshot = moment.forecast.decision, moment.snapshot
+    assert snapshot.situation and snapshot.memory
+    return " ".join(diagnose(snapshot.situation, snapshot.memory, decision, moment.now))
+
+
+def _hpa_value(moment: Moment) -> float | None:
+    proposal = moment.forecast.decision.proposals[0]
+    if proposal.value is None or proposal.metric.target_type == "Utilization":
+        return proposal.value
+    return proposal.value / 1000
+
+
+def _moves(moment: Moment) -> list[bool]:
+    return [s.after > s.before for s in moment.snapshot.scalings if s.by == "kube-controller-manager"]
+
+
+NUMBERS: dict[str, Callable[[Moment], float | None]] = {
+    "replicas": lambda m: m.snapshot.workload.replicas if m.snapshot.workload else None,
+    "pods": lambda m: sum(not pod.finished for pod in m.snapshot.pods),
+    "ready": lambda m: sum(pod.healthy for pod in m.snapshot.pods),
+    "unready": lambda m: sum(
+        pod.active and pod.phase == "Running" and not pod.ready for pod in m.snapshot.pods
+    ),
+    "unschedulable": lambda m: sum(
+        pod.active and not pod.node and bool(pod.message) for pod in m.snapshot.pods
+    ),
+    "terminating": lambda m: sum(pod.terminating for pod in m.snapshot.pods),
+    "old-pods": lambda m: len(m.rollout.old_pods),
+    "old-serving": lambda m: sum(pod.name in m.rollout.serving for pod in m.rollout.old_pods),
+    "orphans": lambda m: sum(pod.owner is None for pod in m.snapshot.pods),
+    "adopted": lambda m: sum(pod.adopted and pod.active for pod in m.snapshot.pods),
+    "nodes-used": lambda m: len({pod.node for pod in m.snapshot.pods if pod.active and pod.node}),
+    "skew": lambda m: max((s.skew for s in spread(m.snapshot).skews), default=spread(m.snapshot).plain_skew),
+    "cordoned": lambda m: sum(node.cordoned for node in m.snapshot.nodes) if m.snapshot.nodes else None,
+    "nodes-down": lambda m: sum(not node.ready for node in m.snapshot.nodes) if m.snapshot.nodes else None,
+    "revision": lambda m: next(r.record.revision for r in m.rollout.revisions if r.current),
+    "hpa-value": _hpa_value,
+    "hpa-asks": lambda m: m.forecast.decision.recommendation,
+    "hpa-next": lambda m: m.forecast.decision.replicas,
+    "rescales": lambda m: len(_moves(m)),
+    "reversals": lambda m: sum(a != b for a, b in pairwise(_moves(m))),
+    "budgets": lambda m: len(m.snapshot.budgets),
+    "pdb-healthy": lambda m: min(b.healthy for b in m.snapshot.budgets if not b.stale),
+    "pdb-needed": lambda m: max(b.needed for b in m.snapshot.budgets if not b.stale),
+    "pdb-allowed": lambda m: min(b.allowed for b in m.snapshot.budgets if not b.stale),
+    "plan-evict": lambda m: sum(fate.verdict == EVICT for fate in m.fates),
+    "plan-wait": lambda m: sum(fate.verdict == WAIT for fate in m.fates),
+    "plan-blocked": lambda m: sum(fate.verdict == BLOCKED for fate in m.fates),
+    "requests": lambda m: m.counts().requests,
+    "lost": lambda m: m.counts().lost,
+    "loss": lambda m: _share(m.counts()),
+    "loss-with-retries": lambda m: _share(m.counts(retrying=True)),
+    "failure-window": lambda m: m.outage.failure_end and round(stopwatch.windows(m.outage, m.now)[0], 1),
+    "capacity-window": lambda m: m.outage.replaced and round(stopwatch.windows(m.outage, m.now)[1], 1),
+    "window-loss": lambda m: _share(m.outage.plain),
+    "window-loss-with-retries": lambda m: _share(m.outage.retrying),
+}
+WORDS: dict[str, Callable[[Moment], str | None]] = {
+    "rollout": _rollout_state,
+    "stuck": lambda m: m.rollout.stuck.cause if m.rollout.stuck else "no",
+    "revisions": lambda m: " ".join(str(r.record.revision) for r in reversed(m.rollout.revisions)),
+    "image": lambda m: m.snapshot.workload.template.spec.images if m.snapshot.workload else None,
+    "pod-images": lambda m: " ".join(sorted({pod.spec.images for pod in m.snapshot.pods if pod.active})),
+    "versions": lambda m: " ".join(sorted(m.counts().versions)),
+    "hpa-able": lambda m: _hpa_reason(m, "AbleToScale"),
+    "hpa-active": lambda m: _hpa_reason(m, "ScalingActive"),
+    "hpa-limited": lambda m: _hpa_reason(m, "ScalingLimited"),
+    "hpa-notes": _hpa_notes,
+    "spread-notes": lambda m: " ".join(
+        [*(why for _, why in spread(m.snapshot).pending), *spread(m.snapshot).traps]
+    ),
+    "timeline": lambda m: "; ".join(entry.text for entry in m.snapshot.timeline),
+    "plan-reasons": lambda m: " ".join(fate.reason for fate in m.fates),
+}
+ROLLOUT_STATES = ("complete", "available", "rolling", "stuck")
+_COMPARISONS = {
+    "at least": operator.ge,
+    "at most": operator.le,
+    "above": operator.gt,
+    "below": operator.lt,
+    "not": operator.ne,
+}
+
+
+@dataclass(frozen=True)
+class Expectation:
+    fact: str
+    wanted: str
+    accepts: Callable[[float | str], bool]
+
+    def measure(self, moment: Moment) -> float | str | None:
+        """None when the fact is not known, which meets no expectation."""
+        try:
+            return (NUMBERS.get(self.fact) or WORDS[self.fact])(moment)
+        except (AssertionError, IndexError, StopIteration, ValueError, ZeroDivisionError):
+            return None
+
+    def holds(self, moment: Moment) -> bool:
+        return (value := self.measure(moment)) is not None and self.accepts(value)
+
+    def describe(self, moment: Moment) -> str:
+        value = self.measure(moment)
+        shown = "unknown" if value is None else value if isinstance(value, str) else f"{value:g}"
+        if self.wanted.startswith("contains") and self.holds(moment):
+            return f"{self.fact} {self.wanted}"
+        return f"{self.fact} is {shown[-300:] or 'empty'}" + (
+            f" ({self.wanted})" if shown != self.wanted else ""
+        )
+
+
+def expectation(fact: str, text: str) -> Expectation:
+    found = re.fullmatch(rf"(?:({'|'.join(_COMPARISONS)}|contains) +)?(.*)", text.strip(), re.DOTALL)
+    assert found
+    word, rest = found.groups("")
+    if fact in WORDS:
+        if word not in ("", "not", "contains"):
+            raise BadInput(f'{fact} is a word, so "{word}" does not apply; use a value, "not" or "contains"')
+        if word == "contains":
+            return Expectation(fact, text, lambda value: rest in str(value))
+        return Expectation(fact, text, lambda value: (value == rest) != (word == "not"))
+    try:
+        bounds = [
+            seconds(part) if fact.endswith("-window") else float(typed_number(part))
+            for part in rest.split("..")
+        ]
+    except BadInput:
+        bounds = []
+    if len(bounds) == 2 and not word:
+        return Expectation(fact, text, lambda value: bounds[0] <= float(value) <= bounds[1])
+    if len(bounds) != 1 or word == "contains":
+        raise BadInput(
+            f'{fact} is a number; write it like 3, 2..4, "at least 3", "at most", "above", "below" or "not"'
+        )
+    return Expectation(
+        fact, text, lambda value: bool(_COMPARISONS.get(word, operator.eq)(float(value), bounds[0]))
+    )

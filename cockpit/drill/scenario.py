@@ -1,0 +1,108 @@
+"""A scenario file, read and validated whole before anything runs."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib.resources.abc import Traversable
+from pathlib import Path
+
+from cockpit import __version__
+from cockpit.drill import steps
+from cockpit.drill.manifests import BUNDLED, Manifest, Manifests
+from cockpit.drill.source import Value, nearest, read_documents
+from cockpit.drill.steps import Step
+from cockpit.model.errors import BadInput, unknown
+from cockpit.model.quantity import typed_count
+from cockpit.model.workload import SHORT_KINDS
+
+FORMAT = 1
+_FIELDS = ("format", "title", "parameters", "manifests", "workload", "namespace", "steps")
+_DEFAULT_IMAGES = {"image": "demo:1.6.0", "new-image": "demo:1.6.1"}
+
+
+@dataclass(frozen=True)
+class Scenario:
+    name: str
+    title: str
+    workload: str
+    namespace: str  # of a drill, if the file names one
+    parameters: Mapping[str, str]
+    manifests: tuple[Manifest, ...]
+    steps: tuple[Step, ...]
+
+    @property
+    def lab_only(self) -> Step | None:
+        return next((step for step in self.steps if step.verb == "metrics"), None)
+
+
+def bundled() -> dict[str, Traversable]:
+    files = sorted(
+        (file for file in BUNDLED.iterdir() if file.name.endswith(".yaml")), key=lambda file: file.name
+    )
+    return {file.name.removesuffix(".yaml"): file for file in files}
+
+
+def load(name: str, overrides: Mapping[str, str] | None = None) -> Scenario:
+    """`name` is a file, or a bundled scenario by its name, its number, or its name without the number."""
+    path = Path(name)
+    if path.is_file() or path.suffix in (".yaml", ".yml") or len(path.parts) > 1:
+        return _read(path, name, path.stem, path.parent, overrides or {})
+    for full, file in bundled().items():
+        if name in (full, full[3:]) or name.zfill(2) == full[:2]:
+            return _read(file, file.name, full, BUNDLED, overrides or {})
+    raise unknown("scenario or file", name, bundled())
+
+
+def _read(
+    file: Traversable, shown: str, name: str, folder: Traversable, overrides: Mapping[str, str]
+) -> Scenario:
+    documents = read_documents(file, shown, {})
+    if len(documents) != 1:
+        raise BadInput(f"{shown} must hold one YAML document, starting with format: {FORMAT}")
+    root = documents[0]
+    _check_format(root)
+    declared = root.fields(_FIELDS).get("parameters")
+    parameters = _DEFAULT_IMAGES | {
+        k: v.text(strict=False) for k, v in (declared.fields() if declared else {}).items()
+    }
+    for key in overrides.keys() - parameters.keys():
+        raise BadInput(f'{shown} has no parameter "{key}". {nearest(key, parameters)}')
+    root = root.given(parameters | dict(overrides))
+    given, source = root.fields(), Manifests(folder)
+    manifests = tuple(
+        m for item in (given["manifests"].items() if "manifests" in given else ()) for m in source.read(item)
+    )
+    if "steps" not in given:
+        raise root.error('a scenario needs "steps"')
+    if manifests and "namespace" in given:
+        raise given["namespace"].error(
+            "a scenario with manifests works in a namespace of its own; leave this out"
+        )
+    brought = [
+        f"{SHORT_KINDS[m.content['kind']]}/{m.content['metadata']['name']}"
+        for m in manifests
+        if m.content["kind"] in SHORT_KINDS
+    ]
+    if "workload" not in given and not brought:
+        raise root.error(
+            'a scenario needs "manifests" with a workload in them, or "workload" to name an existing one'
+        )
+    return Scenario(
+        name=name,
+        title=steps.prose(given["title"]) if "title" in given else name,
+        workload=steps.target(given["workload"]) if "workload" in given else brought[0],
+        namespace=steps.name(given["namespace"]) if "namespace" in given else "",
+        parameters=root.parameters,
+        manifests=manifests,
+        steps=tuple(steps.read_steps(given["steps"], source)),
+    )
+
+
+def _check_format(root: Value) -> None:
+    stated = root.fields().get("format")
+    if stated is None:
+        root.fields(_FIELDS)  # a misspelling is the likelier fault
+        raise root.error(f'a scenario starts with "format: {FORMAT}"')
+    if (number := steps.parsed(typed_count)(stated)) != FORMAT:
+        raise stated.error(
+            f"this is scenario format {number}, and cockpit {__version__} reads format {FORMAT}"
+        )

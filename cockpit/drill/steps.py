@@ -1,0 +1,199 @@
+"""The steps that a scenario may hold, and how each is read."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from cockpit.drill import facts
+from cockpit.drill.manifests import Manifests
+from cockpit.drill.source import Value, nearest
+from cockpit.model.errors import BadInput
+from cockpit.model.quantity import seconds, typed_count, typed_number
+from cockpit.model.text import clean
+from cockpit.probe.settings import MOST_PER_SECOND
+
+T = TypeVar("T")
+Reader = Callable[[Value], Any]
+
+MOST_STEPS = 1000
+BUSIEST = "busiest"
+
+
+@dataclass(frozen=True)
+class Step:
+    verb: str
+    place: str
+    options: Mapping[str, Any]
+    expectations: tuple[facts.Expectation, ...] = ()
+
+
+def parsed(parse: Callable[[str], T]) -> Callable[[Value], T]:
+    def read(value: Value) -> T:
+        text = value.text()
+        try:
+            return parse(text)
+        except BadInput as error:
+            raise value.error(str(error)) from None
+
+    return read
+
+
+def _matching(pattern: str, example: str) -> Callable[[Value], str]:
+    def parse(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise BadInput(f'"{text}" will not do here; write it like {example}')
+        return text
+
+    return parsed(parse)
+
+
+def _one_of(*words: str) -> Callable[[Value], str]:
+    def parse(text: str) -> str:
+        if text.lower() not in words:
+            raise BadInput(f'unknown word "{text}". {nearest(text, words)}')
+        return text.lower()
+
+    return parsed(parse)
+
+
+def _switch(value: Value) -> bool:
+    return _one_of("on", "off", "true", "false", "yes", "no")(value) in ("on", "true", "yes")
+
+
+def _positive(parse: Callable[[str], Any], most: float) -> Callable[[Value], float]:
+    def read(text: str) -> float:
+        if not 0 < (number := float(parse(text))) <= most:
+            raise BadInput(f'"{text}" must be above 0 and at most {most:,g}')
+        return number
+
+    return parsed(read)
+
+
+def prose(value: Value) -> str:
+    return clean(" ".join(value.text(strict=False).split()))
+
+
+name = _matching(r"[a-z0-9]([a-z0-9.-]*[a-z0-9])?", "web-1")
+target = _matching(r"([A-Za-z0-9.]+/)?[a-z0-9][a-z0-9.-]*", "deploy/web")
+_object = _matching(r"[A-Za-z0-9.]+/[a-z0-9][a-z0-9.-]*", "pdb/web")
+_count, _duration = parsed(typed_count), _positive(seconds, 86400)
+_rate = _positive(lambda text: typed_number(text.removesuffix("/s")), MOST_PER_SECOND)
+_path, _to = (
+    _matching(r"/[!-~]*", "/healthz"),
+    _matching(r"(svc/|https?://)[!-~]+", "svc/web or http://host/"),
+)
+_WRITE: dict[str, Reader] = {"label": prose, "expect": _one_of("done", "refused")}
+_DRAIN: dict[str, Reader] = {"node": name, "force": _switch, "delete-emptydir-data": _switch}
+
+
+@dataclass(frozen=True)
+class Grammar:
+    readers: dict[str, Reader] = field(
+        default_factory=dict
+    )  # a bare value after the verb is the first of these
+    required: tuple[str, ...] = ()
+    takes_facts: bool = False
+
+
+GRAMMAR = {
+    "say": Grammar({"text": prose}, ("text",)),
+    "ask": Grammar({"text": prose}, ("text",)),
+    "pause": Grammar({"for": _duration}, ("for",)),
+    "wait": Grammar({"within": _duration, "round": prose}, takes_facts=True),
+    "hold": Grammar({"for": _duration, "round": prose}, ("for",), takes_facts=True),
+    "assert": Grammar({"round": prose}, takes_facts=True),
+    "compare": Grammar({"worse": prose, "better": prose}, ("worse", "better")),
+    "probe": Grammar(
+        {"enabled": _switch, "to": _to, "rate": _rate, "path": _path, "timeout": _duration, "retries": _count}
+    ),
+    "load": Grammar({"enabled": _switch, "to": _to, "rate": _rate, "path": _path, "for": _duration}),
+    "set-image": Grammar({"image": _matching(r"[!-~]+( [!-~]+)*", "demo:1.6.1"), **_WRITE}, ("image",)),
+    "undo": Grammar({"to-revision": _count, **_WRITE}),
+    "restart": Grammar(_WRITE),
+    "scale": Grammar({"replicas": _count, **_WRITE}, ("replicas",)),
+    "bounds": Grammar({"min": _count, "max": _count, **_WRITE}, ("min", "max")),
+    "cordon": Grammar({"node": name, **_WRITE}, ("node",)),
+    "uncordon": Grammar({"node": name, **_WRITE}, ("node",)),
+    "plan-drain": Grammar(_DRAIN, ("node",)),
+    "drain": Grammar({**_DRAIN, "timeout": _duration, **_WRITE}, ("node",)),
+    "stop-node": Grammar({"node": name, "force": _switch, **_WRITE}, ("node",)),
+    "start-node": Grammar({"node": name, **_WRITE}, ("node",)),
+    "patch": Grammar(
+        {"object": _object, "with": Value.data, "type": _one_of("strategic", "merge", "json"), **_WRITE},
+        ("object", "with"),
+    ),
+    "delete": Grammar({"object": _object, "orphan": _switch, **_WRITE}, ("object",)),
+    "metrics": Grammar({"enabled": _switch}, ("enabled",)),
+}
+VERBS = (*GRAMMAR, "apply", "repeat")
+
+
+def read_steps(value: Value, manifests: Manifests) -> list[Step]:
+    steps: list[Step] = []
+    for item in value.items():
+        steps += _read_step(item, manifests)
+        if len(steps) > MOST_STEPS:
+            raise item.error(f"more than the limit of {MOST_STEPS:,} steps, with repeats written out")
+    if not steps:
+        raise value.error("there are no steps")
+    return steps
+
+
+def _read_step(item: Value, manifests: Manifests) -> list[Step]:
+    if item.is_mapping:
+        named = item.fields(VERBS, "step")
+        if len(named) != 1:
+            raise item.error('a step is one word with its settings; start each step with "-"')
+        ((verb, body),) = named.items()
+    else:
+        verb, body = item.text(), item
+        if verb not in VERBS:
+            raise item.error(f'unknown step "{verb}". {nearest(verb, VERBS)}')
+    if verb == "repeat":
+        return _repeat(body, manifests)
+    if verb == "apply":
+        return [Step(verb, item.place, {"manifests": manifests.read(body)})]
+    grammar = GRAMMAR[verb]
+    if body.is_mapping or grammar.takes_facts:
+        given = body.fields(
+            [*grammar.readers, *((*facts.NUMBERS, *facts.WORDS) if grammar.takes_facts else ())]
+        )
+    else:
+        given = {} if body is item or not body.text(strict=False) else {next(iter(grammar.readers)): body}
+    options = {key: grammar.readers[key](part) for key, part in given.items() if key in grammar.readers}
+    expectations = tuple(_expectation(key, part) for key, part in given.items() if key not in grammar.readers)
+    if missing := [key for key in grammar.required if key not in options]:
+        raise item.error(f'{verb} needs "{missing[0]}"')
+    if grammar.takes_facts and not expectations:
+        raise item.error(f'{verb} needs a fact to test, such as "replicas: 3"')
+    if options.get("min", 0) > options.get("max", 0):
+        raise item.error(f"min ({options['min']}) is above max ({options['max']})")
+    if verb == "patch" and not isinstance(options["with"], list if options.get("type") == "json" else dict):
+        raise given["with"].error('"with" must be a mapping, or a list of operations for type: json')
+    return [Step(verb, item.place, options, expectations)]
+
+
+def _expectation(fact: str, value: Value) -> facts.Expectation:
+    if fact == "rollout" and (word := value.text().removeprefix("not ")) not in facts.ROLLOUT_STATES:
+        raise value.error(f'unknown state "{word}". {nearest(word, facts.ROLLOUT_STATES)}')
+    return parsed(lambda text: facts.expectation(fact, text))(value)
+
+
+def _repeat(body: Value, manifests: Manifests) -> list[Step]:
+    """Each time round, the steps run once for each variant, so variants alternate."""
+    given = body.fields(("times", "variants", "steps"))
+    if "steps" not in given:
+        raise body.error('repeat needs "steps"')
+    times = _count(given["times"]) if "times" in given else 1
+    variants = (
+        [{k: v.text() for k, v in item.fields().items()} for item in given["variants"].items()]
+        if "variants" in given
+        else []
+    )
+    once: list[Step] = []
+    for variant in variants or [{}]:
+        once += read_steps(given["steps"].given(variant), manifests)
+        if not 0 < len(once) * times <= MOST_STEPS:
+            raise body.error(f"a repeat must come to between 1 and {MOST_STEPS:,} steps")
+    return once * times

@@ -1,0 +1,36 @@
+format: 1
+title: Updates with and without preStop
+manifests:
+- file: deployment.yaml
+  change: {spec: {replicas: 2}}
+- service.yaml
+steps:
+- wait: {ready: 2, rollout: complete}
+- probe: {rate: 30}
+- say: First a quiet baseline. Without one, a loss cannot be blamed on the update.
+- wait: {requests: at least 100}
+- ask: New Pods must be Ready before old ones go. Can a rolling update still lose requests?
+- repeat:
+    times: 2
+    variants:
+    - {name: without preStop, to: $new-image, lifecycle: delete}
+    - {name: with preStop, to: $image, lifecycle: replace}
+    steps:
+    # The hook that counts is that of the Pods being replaced, so each round first rolls it out.
+    - patch:
+        label: prepare
+        object: deploy/web
+        with:
+          spec:
+            template:
+              spec:
+                containers:
+                - name: web
+                  lifecycle: {$patch: $lifecycle, preStop: {sleep: {seconds: 4}}}
+    - wait: {rollout: complete}
+    - set-image: {image: $to, label: $name}
+    - wait: {rollout: complete}
+- probe: off
+- compare: {worse: without preStop, better: with preStop}
+- say: Yes. SIGTERM and the routing change race, and SIGTERM wins. A preStop sleep lets the routing go first.
+- say: The rounds alternate, so drift hits both kinds alike. Zero lost is still only an upper bound; read the interval.

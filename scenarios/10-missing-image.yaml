@@ -1,0 +1,21 @@
+format: 1
+title: An image that does not exist
+manifests:
+- file: deployment.yaml
+  change: {spec: {replicas: 2}}
+- service.yaml
+steps:
+- wait: {ready: 2, rollout: complete}
+- probe
+- wait: {requests: at least 40}
+- ask: We roll out a tag with a typo in it. How many requests will that cost?
+- set-image: ${image}-typo
+- wait: {stuck: image pull}
+- hold: {ready: 2, rollout: stuck, for: 5s}
+- assert: {lost: 0}
+- say: None. With maxUnavailable 0, no old Pod goes until a new one is Ready. But Kubernetes never rolls back by itself.
+- undo
+- wait: {rollout: complete, image: $image}
+- probe: off
+- assert: {lost: 0}
+- say: The undo only had to remove the Pod that never started.

@@ -1,0 +1,18 @@
+format: 1
+title: Replicas sit together after a drain
+manifests:
+- file: deployment.yaml
+  change: {spec: {replicas: 2}}
+- pdb.yaml
+steps:
+- wait: {ready: 2, nodes-used: 2, pdb-allowed: 1}
+- drain: busiest
+- wait: {ready: 2, nodes-used: 1}
+- ask: Both replicas are now on one node. We uncordon the other. When does a Pod move back?
+- uncordon: busiest
+- wait: {skew: 2}
+- hold: {nodes-used: 1, for: 5s}
+- say: Never. A spread constraint is checked only when a Pod is scheduled. One more node failure takes both replicas.
+- restart
+- wait: {rollout: complete, nodes-used: 2, skew: 0}
+- say: A restart schedules every Pod again. End each maintenance with one.

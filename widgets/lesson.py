@@ -1,0 +1,72 @@
+"""A scenario, guided: it narrates, asks what will happen, and waits for Space."""
+
+import asyncio
+
+from rich.text import Text
+
+from cockpit.drill.runner import Runner
+from cockpit.drill.scenario import Scenario, bundled, load
+from cockpit.drill.stage import Stage
+from cockpit.journal.events import Narrated
+from cockpit.model.errors import CockpitError
+from cockpit.probe.settings import ProbeSettings
+from widgets import keys
+from widgets.conversation import Cancelled, Conversation
+
+
+class Lesson:
+    def __init__(self, talk: Conversation, settings: ProbeSettings) -> None:
+        self._talk, self._engine, self._settings = talk, talk.engine, settings
+        self._go = asyncio.Event()
+        self._waiting = False
+        self._running: asyncio.Task[None] | None = None
+
+    async def run(self, scenario: Scenario | None) -> None:
+        engine, before = self._engine, self._engine.snapshot.target
+        try:
+            scenario = scenario or await self._talk.pick(
+                "Which scenario?", [([s.name, s.title], s) for s in map(load, bundled())], ""
+            )
+            stage = Stage(engine, scenario)
+            plan = await stage.preview(self._settings.image)
+            if plan.run:
+                if not engine.site.lab:
+                    await self._talk.confirm(plan)
+                engine.site.client.require_writable(plan.label)
+            # A task of its own, so that it can still clean up after the screen has closed.
+            self._running = asyncio.create_task(
+                Runner(engine, scenario, stage, self._settings).run(self._hold_on)
+            )
+            await asyncio.wait([self._running])
+            engine.emit(Narrated(None))
+            if before.name or not scenario.manifests:
+                await engine.follow(before if before.name else engine.snapshot.target)
+            else:
+                self._talk.app.exit()
+            if not self._running.cancelled():
+                self._running.result()
+        except Cancelled:
+            return
+        except CockpitError as error:
+            self._talk.app.notify(str(error), severity="error", timeout=15, markup=False)
+
+    async def _hold_on(self) -> None:
+        self._go.clear()
+        self._waiting = True
+        await self._go.wait()
+        self._waiting = False
+
+    def step(self) -> None:
+        self._go.set()
+
+    async def end(self) -> None:
+        if self._running and not self._running.done():
+            if not self._running.cancelling():
+                self._running.cancel()
+            await asyncio.wait([self._running])
+
+    def hints(self, width: int) -> Text:
+        first = ("Space", "go on") if self._waiting else ("…", "watch the panes")
+        return keys.hints(
+            [first, ("Esc", "end the scenario"), ("P", "projector"), ("^S", "report"), ("?", "help")], width
+        )
