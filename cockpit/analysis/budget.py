@@ -40,12 +40,19 @@ def patch_command(budget: Budget, spec: dict[str, object]) -> str:
     )
 
 
-def loosen(budget: Budget, healthy: int, replicas: int) -> str:
-    """The smallest changes that let one more Pod go while `healthy` of `replicas` are Ready."""
+def allow_unhealthy(budget: Budget) -> str:
+    return patch_command(budget, {"unhealthyPodEvictionPolicy": "AlwaysAllow"})
+
+
+def loosen(budget: Budget, healthy: int, grow: str = "run {} replicas") -> str:
+    """The smallest changes that let one more Pod go while `healthy` of the expected Pods are Ready."""
+    replicas, field, value = budget.expected, "minAvailable", max(0, healthy - 1)
+    cleared: dict[str, object] = {}
     if budget.max_unavailable is not None:
-        field, value = "maxUnavailable", max(1, replicas - healthy + 1)
-    else:
-        field, value = "minAvailable", max(0, healthy - 1)
+        if replicas:
+            field, value = "maxUnavailable", max(1, replicas - healthy + 1)
+        else:  # Pods without a controller count only under a whole-number minAvailable
+            cleared = {"maxUnavailable": None}
     enough = next((n for n in range(replicas + 1, replicas + 101) if n > needed(budget, n)), None)
-    scale = f"run {enough} replicas, or " if enough and healthy >= replicas else ""
-    return f"{scale}set {field} to {value}: {patch_command(budget, {field: value})}"
+    scale = f"{grow.format(enough)}, or " if enough and healthy >= replicas > 0 else ""
+    return f"{scale}set {field} to {value}: {patch_command(budget, {**cleared, field: value})}"

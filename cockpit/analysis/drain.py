@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 
-from cockpit.analysis.budget import derivation, loosen, patch_command, the_sum
+from cockpit.analysis.budget import allow_unhealthy, derivation, loosen, needed, the_sum
 from cockpit.analysis.placement import Placement, cordoned, summarise
 from cockpit.analysis.rollout import trouble
 from cockpit.model.cluster import Budget
@@ -110,10 +110,13 @@ class _Simulation:
         self.placement = Placement(nodes, (pod for pod in survey.pods if not pod.terminating))
         self.landed: dict[str, str] = {}  # Pod UID -> the node of its replacement
         self._survey, self._now = survey, now
-        self._dead = any(n.name == node and not n.ready for n in survey.nodes)
+        self._down = {n.name for n in survey.nodes if not n.ready}
+        self._pods: dict[str, list[Pod]] = defaultdict(list)
+        for pod in survey.pods:
+            self._pods[pod.namespace].append(pod)
         self._spent: Counter[tuple[str, str]] = Counter()
         self._lost: dict[tuple[str, str], list[str]] = defaultdict(list)  # evicted and not coming back Ready
-        self._outlook: dict[tuple[str, str], tuple[int, int]] = {}
+        self._outlook: dict[tuple[str, str], Budget] = {}
 
     def budgets_of(self, pod: Pod) -> tuple[Budget, ...]:
         return tuple(
@@ -139,7 +142,7 @@ class _Simulation:
             unseen = "PodDisruptionBudget" in self._survey.unseen
             return fate(EVICT, "its budgets could not be read" if unseen else "no budget covers it")
         if len(budgets) > 1:
-            names = " and ".join(budget.name for budget in budgets)
+            names = " and ".join(f"{budget.name} ({budget.rule})" for budget in budgets)
             reason = f"budgets {names} overlap: the server answers 500, and waiting cannot help"
             return fate(BLOCKED, reason, "delete or narrow all but one of them")
         budget, key = budgets[0], (pod.namespace, budgets[0].name)
@@ -154,7 +157,7 @@ class _Simulation:
                 BLOCKED, f"budget {budget.name} failed to sync ({budget.failure}); waiting will not help", fix
             )
         if budget.stale:
-            return fate(WAIT, f"the status of budget {budget.name} is stale, until its controller catches up")
+            return fate(WAIT, f"budget {budget.name} ({budget.rule}) has a stale status until its next sync")
         if budget.allowed > self._spent[key]:
             self._spent[key] += 1
             return fate(EVICT, named)
@@ -162,44 +165,53 @@ class _Simulation:
         return fate(WAIT, named + taken)
 
     def take_turn(self, fate: Fate) -> Fate:
-        pod, budget = fate.pod, fate.budgets[0]
-        healthy, replicas = self._expect(budget)
+        """Whether the budget opens by itself for a Pod that it refuses now."""
+        pod = fate.pod
+        budget = self._settled(fate.budgets[0])
         lost = self._lost[pod.namespace, budget.name]
-        healthy -= len(lost)
-        if budget.stale or (budget.expected and healthy - budget.needed >= (pod.ready or not budget.needed)):
+        healthy = budget.healthy - len(lost)
+        broken = not self._will_be_ready(pod)
+        # A broken Pod needs the budget merely met, unless it needs nobody: the server's own quirk.
+        spare = 0 if broken and budget.needed else 1
+        if budget.expected and healthy - budget.needed >= spare:
             self.placement.remove(pod)
             helps = "" if budget.stale else "; waiting helps, as other Pods become Ready"
             return self.replace_pod(replace(fate, reason=fate.reason + helps))
-        fix = loosen(budget, healthy, replicas)
-        if not pod.ready:
-            fix = (
-                f"let unready Pods go: {patch_command(budget, {'unhealthyPodEvictionPolicy': 'AlwaysAllow'})}"
-            )
+        fix = f"let unready Pods go: {allow_unhealthy(budget)}" if broken else loosen(budget, healthy)
         why = f"no Ready Pod will replace {listing(lost)}" if lost else "the budget will not open by itself"
         return replace(fate, verdict=BLOCKED, reason=f"{fate.reason}; waiting will not help: {why}", fix=fix)
 
-    def _expect(self, budget: Budget) -> tuple[int, int]:
-        """The Pods that are or will by themselves be healthy, and all that should be."""
+    def _will_be_ready(self, pod: Pod) -> bool:
+        if pod.terminating:  # only a StatefulSet waits for a Pod to go before it makes the next
+            return pod.owner is not None and pod.owner.kind == "StatefulSet" and pod.node not in self._down
+        return pod.active and not trouble(pod, self._now, _STARTUP_SECONDS)
+
+    def _settled(self, budget: Budget) -> Budget:
+        """The budget once its controller has caught up and every starting Pod is Ready."""
         key = (budget.namespace, budget.name)
         if key not in self._outlook:
-            pods = [
-                pod
-                for pod in self._survey.pods
-                if pod.namespace == budget.namespace and pod.active and selects(budget.selector, pod.labels)
-            ]
-            coming = sum(not trouble(pod, self._now, _STARTUP_SECONDS) for pod in pods)
-            replicas = len(pods) if isinstance(budget.min_available, int) else budget.expected
-            self._outlook[key] = (coming, replicas)
+            pods = [pod for pod in self._pods[budget.namespace] if selects(budget.selector, pod.labels)]
+            expected, need = budget.expected, budget.needed
+            if isinstance(budget.min_available, int):
+                expected, need = sum(pod.active for pod in pods), budget.min_available
+            elif budget.stale:
+                ruled = budget.min_available is not None or budget.max_unavailable is not None
+                expected = sum(pod.active and pod.owner is not None for pod in pods) if ruled else 0
+                need = needed(budget, expected)
+            healthy = sum(map(self._will_be_ready, pods))
+            self._outlook[key] = replace(budget, expected=expected, needed=need, healthy=healthy)
         return self._outlook[key]
 
     def replace_pod(self, fate: Fate) -> Fate:
         pod = fate.pod
-        if self._dead:
+        if pod.node in self._down:
             fate = replace(fate, reason=f"{fate.reason}; it stays Terminating while its node is down")
         if not pod.active:
             return fate
         if pod.owner is None:
             fate = replace(fate, fit="nothing will replace it")
+        elif not self._survey.nodes:  # they may not be listed, so there is nothing to judge by
+            return fate
         else:
             node, reasons = self.placement.place(replace(pod, name=f"{pod.name}+"))
             self.landed[pod.uid] = node
@@ -207,7 +219,7 @@ class _Simulation:
                 f"replacement fits on {node}" if node else f"replacement stays Pending ({summarise(reasons)})"
             )
             fate = replace(fate, fits=bool(node), fit=text)
-        if pod.ready and not fate.fits:
+        if self._will_be_ready(pod) and not fate.fits:
             for budget in fate.budgets:
                 self._lost[pod.namespace, budget.name].append(pod.name)
         return fate

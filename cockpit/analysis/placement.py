@@ -63,8 +63,8 @@ class Placement:
                 self._account(pod, 1)
 
     def remove(self, pod: Pod) -> None:
-        if pod.name in self._pods[pod.namespace]:
-            self._account(pod, -1)
+        if placed := self._pods[pod.namespace].get(pod.name):
+            self._account(placed, -1)
 
     def place(self, pod: Pod) -> tuple[str, dict[str, str]]:
         """Puts the Pod on the emptiest node that takes it. Returns that node or "", and the reasons."""
@@ -165,7 +165,13 @@ class Placement:
 
 def _repels(term: AntiAffinity, holder: Pod, other: Pod) -> bool:
     in_scope = term.any_namespace or other.namespace in (term.namespaces or (holder.namespace,))
-    return in_scope and selects(term.selector, other.labels)
+    if not (in_scope and selects(term.selector, other.labels)):
+        return False
+    # The server folds these keys into a Pod's selector, but not into a template's.
+    same = {key: other.labels.get(key) == value for key, value in holder.labels.items()}
+    return all(same.get(key, True) for key in term.match_label_keys) and not any(
+        same.get(key) for key in term.mismatch_label_keys
+    )
 
 
 def _merged(rule: SpreadRule, pod: Pod) -> Selector | None:

@@ -37,12 +37,11 @@ def taint_trap(pod: Pod, skew: Skew, nodes: Sequence[Node]) -> str:
     key = skew.rule.key
     usable = {node.labels.get(key) for node in nodes if not untolerated(pod.spec, node)}
     dead = [domain for domain, pods in skew.counts.items() if domain not in usable and not pods]
-    if not (dead and skew.rule.hard):
+    if not (dead and skew.rule.hard and skew.counts_itself):
         return ""
     return (
         f"{listing(dead)} takes no Pod (tainted) but counts as an empty domain, "
-        f"so each other {skew.topology} "
-        f"is held to {skew.rule.max_skew}. Set nodeTaintsPolicy: Honor."
+        f"so each other {skew.topology} is held to {skew.rule.max_skew}. Set nodeTaintsPolicy: Honor."
     )
 
 

@@ -28,10 +28,12 @@ def condition_records(raw: Json) -> dict[str, Condition]:
 
 def raw_template(raw: Json) -> Json:
     """The Pod template of a workload or a revision, less what differs between equal revisions."""
-    template = (raw.get("data") or raw)["spec"]["template"]
+    # Operators keep ControllerRevisions too, with data of their own shape.
+    template = ((raw.get("data") or raw).get("spec") or {}).get("template") or {}
+    spec = template.get("spec") or {}
     metadata = {key: value for key, value in (template.get("metadata") or {}).items() if value is not None}
     labels = {key: value for key, value in metadata.get("labels", {}).items() if key != "pod-template-hash"}
-    return {"metadata": {**metadata, "labels": labels}, "spec": template["spec"]}
+    return {"metadata": {**metadata, "labels": labels}, "spec": {"containers": [], **spec}}
 
 
 def workload(kind: str, raw: Json) -> Workload:
@@ -95,7 +97,7 @@ def _applied_replicas(annotations: Json, replica_owners: list[Json]) -> str:
     try:
         replicas = int(json.loads(annotations[LAST_APPLIED])["spec"]["replicas"])
         return f"the last applied manifest sets replicas: {replicas}"
-    except (KeyError, TypeError, ValueError):
+    except (KeyError, TypeError, ValueError, OverflowError):
         appliers = [clean(entry["manager"]) for entry in replica_owners if entry.get("operation") == "Apply"]
         return f"the manifest applied by {appliers[0]} sets replicas" if appliers else ""
 
@@ -160,6 +162,7 @@ def service(raw: Json) -> Service:
             for port in spec.get("ports") or []
             if port.get("protocol", "TCP") == "TCP"
         ),
+        headless=spec.get("clusterIP") == "None",
     )
 
 

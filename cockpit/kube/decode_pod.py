@@ -61,11 +61,12 @@ def _container(raw: Json, role: str) -> Container:
     get = (raw.get("readinessProbe") or {}).get("httpGet") or {}
     hook = (raw.get("lifecycle") or {}).get("preStop") or {}
     slept = re.search(r"\bsleep (\d+)\b", " ".join((hook.get("exec") or {}).get("command") or []))
-    ports = raw.get("ports") or []
+    ports, resources = raw.get("ports") or [], raw.get("resources") or {}
     return Container(
         name=raw["name"],
         image=clean(raw.get("image")),
-        requests=amounts((raw.get("resources") or {}).get("requests")),
+        # A limit stands in for a missing request. The server fills that in on Pods, but not on templates.
+        requests=amounts(resources.get("limits")) | amounts(resources.get("requests")),
         role="sidecar" if role == "init" and raw.get("restartPolicy") == "Always" else role,
         ports={port.get("name") or str(port["containerPort"]): port["containerPort"] for port in ports},
         has_readiness="readinessProbe" in raw,
@@ -141,6 +142,8 @@ def pod_spec(raw: Json) -> PodSpec:
                 selector(term.get("labelSelector")),
                 tuple(term.get("namespaces") or ()),
                 term.get("namespaceSelector") == {},
+                tuple(term.get("matchLabelKeys") or ()),
+                tuple(term.get("mismatchLabelKeys") or ()),
             )
             for term in apart
         ),

@@ -1,0 +1,125 @@
+"""Manifests, and Nodes and Pods whose status the test writes, for a control plane with no node agents."""
+
+import asyncio
+from contextlib import suppress
+
+from cockpit.kube.client import ApiError
+from cockpit.kube.paths import path
+from cockpit.lab.handle import LabOptions, start_lab
+from cockpit.model.cluster import CORDON, HOSTNAME
+from tests.support import until
+
+LONG_AGO = "2020-01-01T00:00:00Z"
+
+
+def start_scripted_lab():
+    """Scripted Nodes send no heartbeats, so the node controller is told not to miss them."""
+    flags = ("node-monitor-grace-period=2h", "node-startup-grace-period=2h", "kube-api-qps=500")
+    return start_lab(LabOptions(fast=True, bare=True, controller_flags=tuple(f"--{f}" for f in flags)))
+
+
+async def each(work, at_once=8):
+    turns = asyncio.Semaphore(at_once)
+
+    async def one(step):
+        async with turns:
+            return await step
+
+    return await asyncio.gather(*map(one, work))
+
+
+def pod_spec(image="demo:1.6.0", **more):
+    return {"terminationGracePeriodSeconds": 0, "containers": [{"name": "app", "image": image}], **more}
+
+
+def workload(kind, name, labels, spec, replicas=1, selector=None, **more):
+    body = {
+        "selector": {"matchLabels": selector or labels},
+        "template": {"metadata": {"labels": labels}, "spec": spec},
+        **({} if kind == "DaemonSet" else {"replicas": replicas}),
+        **more,
+    }
+    return {"apiVersion": "apps/v1", "kind": kind, "metadata": {"name": name}, "spec": body}
+
+
+def spread_rule(labels, key=HOSTNAME, **more):
+    rule = {"topologyKey": key, "maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule"}
+    return {**rule, "labelSelector": {"matchLabels": labels}, **more}
+
+
+class Script:
+    def __init__(self, client):
+        self.client = client
+
+    async def add(self, kind, namespace, name, **body):
+        metadata = {"name": name, **body.pop("metadata", {})}
+        return await self.client.create(path(kind, namespace), {"metadata": metadata, **body})
+
+    async def apply(self, namespace, manifest):
+        return await self.client.create(path(manifest["kind"], namespace), manifest)
+
+    async def namespace(self, name):
+        await self.add("Namespace", None, name)
+        with suppress(ApiError):  # unless its controller was quicker
+            await self.add("ServiceAccount", name, "default")
+        return name
+
+    async def node(self, name, labels=None, room=None, **spec):
+        room = {"cpu": "64", "memory": "256Gi", "pods": "1000", **(room or {})}
+        status = {"capacity": room, "allocatable": room, "conditions": [{"type": "Ready", "status": "True"}]}
+        metadata = {"labels": {HOSTNAME: name, **(labels or {})}}
+        await self.add("Node", None, name, metadata=metadata, spec=spec, status=status)
+        await self._tainted(name, spec.get("unschedulable", False))
+
+    async def cordon(self, name):
+        await self.client.patch(path("Node", None, name), {"spec": {"unschedulable": True}})
+        await self._tainted(name, True)
+
+    async def _tainted(self, name, cordoned):
+        async def agreed():
+            taints = (await self.client.get(path("Node", None, name)))["spec"].get("taints", [])
+            automatic = {taint["key"] for taint in taints if taint["key"].startswith("node.kubernetes.io/")}
+            return automatic == ({CORDON.key} if cordoned else set())
+
+        await until(agreed)
+
+    async def pod(self, namespace, name, labels, spec, state="pending", **metadata):
+        """`state` is pending, ready, broken, finished or terminating."""
+        finalizers = ["example.com/hold"] if state == "terminating" else []
+        metadata = {"labels": labels, "finalizers": finalizers, **metadata}
+        await self.add("Pod", namespace, name, metadata=metadata, spec=spec)
+        if state != "pending":
+            await self.report(namespace, name, state)
+        if state == "terminating":
+            await self.client.delete(path("Pod", namespace, name))
+
+    async def report(self, namespace, name, state):
+        ready = {"type": "Ready", "status": str(state in ("ready", "terminating"))}
+        status = {
+            "phase": "Succeeded" if state == "finished" else "Running",
+            "conditions": [{**ready, "lastTransitionTime": LONG_AGO}],
+        }
+        await self.client.patch(path("Pod", namespace, name, "status"), {"status": status}, "strategic")
+
+    async def evict(self, pod, **params):
+        """The server's answer, as a status code."""
+        body = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod.name}}
+        try:
+            await self.client.create(path("Pod", pod.namespace, pod.name, "eviction"), body, **params)
+        except ApiError as error:
+            return error.code
+        return 201
+
+    async def forbid(self, name, group, resource, operation, allowed):
+        """An admission policy that refuses what the expression `allowed` does not allow."""
+        base = "/apis/admissionregistration.k8s.io/v1/validatingadmissionpolic"
+        rule = {
+            "apiGroups": [group],
+            "apiVersions": ["*"],
+            "operations": [operation],
+            "resources": [resource],
+        }
+        policy = {"matchConstraints": {"resourceRules": [rule]}, "validations": [{"expression": allowed}]}
+        await self.client.create(f"{base}ies", {"metadata": {"name": name}, "spec": policy})
+        binding = {"policyName": name, "validationActions": ["Deny"]}
+        await self.client.create(f"{base}ybindings", {"metadata": {"name": name}, "spec": binding})
