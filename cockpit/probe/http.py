@@ -85,18 +85,16 @@ class UrlSender:
     """Holds a transport for each connection: one shared pool costs more the more requests hang."""
 
     def __init__(self, url: str, settings: ProbeSettings) -> None:
-        self._url, self._settings, self._tls = httpx.URL(url), settings, tls_context(settings)
+        self._settings, self._tls, target = settings, tls_context(settings), httpx.URL(url)
         self._idle: list[httpx.AsyncHTTPTransport] = []
-        self._headers = httpx.Headers({"User-Agent": f"cockpit/{__version__}", "Accept": "*/*"})
+        headers = httpx.Headers({"User-Agent": f"cockpit/{__version__}", "Accept": "*/*"})
         if not settings.keep_alive:
-            self._headers["Connection"] = "close"
-        if self._url.userinfo:
-            request = httpx.Request("GET", self._url)
-            self._headers.update(
-                next(httpx.BasicAuth(self._url.username, self._url.password).auth_flow(request)).headers
-            )
-        self._headers.update(httpx.Headers(settings.headers))
-        self._extensions = {"sni_hostname": urlsplit(f"//{settings.host}").hostname}
+            headers["Connection"] = "close"
+        headers.update(httpx.Headers(settings.headers))
+        tls_name = urlsplit(f"//{settings.host}").hostname
+        self._request = httpx.Request("GET", target, headers=headers, extensions={"sni_hostname": tls_name})
+        if target.userinfo and "Authorization" not in headers:
+            self._request = next(httpx.BasicAuth(target.username, target.password).auth_flow(self._request))
 
     async def __call__(self) -> Result:
         return await measure(self._open(), self._settings)
@@ -105,8 +103,7 @@ class UrlSender:
     async def _open(self) -> AsyncIterator[httpx.Response]:
         transport = self._idle.pop() if self._idle else httpx.AsyncHTTPTransport(verify=self._tls)
         try:
-            request = httpx.Request("GET", self._url, headers=self._headers, extensions=self._extensions)
-            response = await transport.handle_async_request(request)
+            response = await transport.handle_async_request(self._request)
             try:
                 yield response
             finally:

@@ -45,13 +45,18 @@ def _template(name: str, role: str, route: Route, settings: ProbeSettings, comma
             raise BadInput(
                 f"with these labels the {role} Pod would match {selector} and be taken for a replica"
             )
+    # Each request that hangs holds a curl process.
+    rate = (
+        min(settings.rate, _RATE_PER_LOAD_POD) if role == "load" else settings.rate * (1 + settings.retries)
+    )
+    mebibytes = min(4096, max(256, math.ceil(3 * rate * settings.timeout)))
     container = {
         "name": role,
         "image": settings.image,
         "command": [word.replace("$", "$$") for word in command],  # the kubelet expands $(NAME) and $$
         "resources": {
             "requests": {"cpu": "100m", "memory": "32Mi"},
-            "limits": {"cpu": "2", "memory": "256Mi"},
+            "limits": {"cpu": "2", "memory": f"{mebibytes}Mi"},
         },
         "securityContext": {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}},
     }

@@ -24,10 +24,11 @@ class Route:
     scheme: str = "http"
     selectors: tuple[Selector, ...] = ()  # of the Service and its workloads: our own Pods must match none
     workload: Ref | None = None  # the one behind the Service
+    pod_port: str = ""  # of a headless Service, whose name leads straight to the Pods
 
     @property
     def url(self) -> str:
-        return f"{self.scheme}://{self.service}.{self.namespace}.svc:{self.port}{self.path}"
+        return f"{self.scheme}://{self.service}.{self.namespace}.svc:{self.pod_port or self.port}{self.path}"
 
     def __str__(self) -> str:
         return f"svc/{self.service}{self.path.partition('?')[0]}"
@@ -81,4 +82,6 @@ def _route(service: Service, spec: PodSpec, wanted: str, path: str, selectors: t
     secure = container.readiness_tls if container else port.port == 443 or port.name == "https"
     path = "/" + (path or (container.readiness_path if container else "")).lstrip("/")
     every = selectors + ((service.selector,) if service.selector else ())
-    return Route(service.namespace, service.name, port.port, path, "https" if secure else "http", every)
+    route = Route(service.namespace, service.name, port.port, path, "https" if secure else "http", every)
+    target = next((str(c.ports[port.target]) for c in spec.containers if port.target in c.ports), port.target)
+    return replace(route, pod_port=target) if service.headless and target.isdigit() else route

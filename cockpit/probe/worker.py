@@ -4,6 +4,7 @@ It reads its orders as one JSON line, prints results as JSON lines, and ends whe
 """
 
 import asyncio
+import gc
 import json
 import os
 import resource
@@ -40,6 +41,7 @@ async def _work(url: str, settings: ProbeSettings) -> None:
     loop.add_reader(sys.stdin, orphaned)
     sender = UrlSender(url, settings)
     await _warm_up()
+    gc.freeze()  # a collection that walked every imported module would pause the sending
     flush()  # an empty line says that requests are about to flow
     await pace(sender, settings, report, stop)
     flush()

@@ -95,7 +95,8 @@ async def beside_the_ui(url, arrivals):
     print(
         f"asked {RATE}/s for {SECONDS} s: the server saw {served:.0f} at {rate:.1f}/s, the tally holds "
         f"{tally.plain.outcomes}, not counted {tally.faults}; {share:.0%} of the core\n"
-        f"{len(waits)} keys answered in a median of {statistics.median(waits):.0f} ms, at worst {max(waits):.0f} ms"
+        f"{len(waits)} keys answered in a median of {statistics.median(waits):.0f} ms, "
+        f"at worst {max(waits):.0f} ms"
     )
     return abs(rate / RATE - 1) < 0.01 and served == tally.plain.requests >= RATE * SECONDS * 0.99
 
@@ -103,7 +104,7 @@ async def beside_the_ui(url, arrivals):
 async def top_rate(url, arrivals):
     """The highest rate, in steps of a quarter, that is held within 1% with nothing lost or dropped."""
     held = 0
-    for rate in (round(RATE * 1.25**step) for step in range(1, 13)):
+    for rate in (round(RATE * 1.25**step) for step in range(13)):
         engine = ProbingEngine()
         await engine.prober.start(url_source(url, ProbeSettings(rate=rate, duration=3)))
         await engine.prober.finished()

@@ -74,6 +74,29 @@ async def test_the_api_servers_proxy_is_used_only_when_no_pod_may_be_created(lab
         assert [result.detail for result in results] == ["1.6.0"] * 2
 
 
+async def test_a_headless_service_is_reached_on_the_pods_own_port(lab):
+    await kubectl(
+        lab,
+        "-n",
+        "shop",
+        "expose",
+        "deploy/web",
+        "--name=direct",
+        "--cluster-ip=None",
+        "--port=80",
+        "--target-port=http",
+    )
+    async with site_of(lab) as site:
+        routes = [
+            await route_to_service(site.client, "shop", f"svc/{name}", "") for name in ("web", "direct")
+        ]
+    await kubectl(lab, "-n", "shop", "delete", "svc/direct")
+    assert [route.url for route in routes] == [
+        "http://web.shop.svc:80/healthz",
+        "http://direct.shop.svc:8080/healthz",
+    ]
+
+
 async def may_proxy(lab):
     listed = await kubectl(lab, "-n", "shop", "auth", "can-i", "--list", "--as=looker")
     return "services/proxy" in listed.out
