@@ -101,7 +101,7 @@ def cold_memory(situation: Situation, now: float) -> Memory:
     if status is None:
         return Memory(created, seeded=False)
     written = status.written + 0.5 - offset if status.written else now - period / 2
-    last_tick = written + period * max(0, (now - written) // period)
+    last_tick = written + period * max(0, (now - grace(period) - written) // period)
     last_scale = status.last_scale + 0.5 - offset if status.last_scale else None
     able, limited = status.reason("AbleToScale"), status.reason("ScalingLimited")
     change = status.desired - status.current if able == "SucceededRescale" else 0
@@ -111,7 +111,12 @@ def cold_memory(situation: Situation, now: float) -> Memory:
         removed=(Record(last_tick, -change),) if change < 0 else (),
         unsized_rescale=None if change else last_scale,
     )
-    remembered = status.desired + (limited in ("TooManyReplicas", "ScaleUpLimit"))
+    # The last raw recommendation is not reported, but the metric values that led to it are.
+    asked = decide(replace(situation, unseen="past samples"), memory, now).recommendation or 0
+    capped = limited in ("TooManyReplicas", "ScaleUpLimit")
+    remembered = max(status.desired + 1, asked) if capped else status.desired
+    if able == "ScaleDownStabilized" and asked:
+        memory = replace(memory, recommendations=(Record(last_tick, min(asked, remembered - 1)),))
     if limited == "ScaleDownLimit":
         return memory
     if status.holds("ScalingActive") and (able == "ReadyForNewScale" or change > 0):
@@ -119,8 +124,11 @@ def cold_memory(situation: Situation, now: float) -> Memory:
     if change and not status.values and now - created < 2 * period:
         remembered = status.current  # the first tick took a short cut, so only the seed is remembered
     up_window, down_window = windows(autoscaler, situation.settings)
-    # Silence since a held scale-down means that every recommendation since then was as low.
-    quiet = able == "ScaleDownStabilized" and last_tick - written < down_window
-    latest = written if quiet and status.written else last_tick
-    earliest = max(created + period, last_tick - max(up_window, down_window))
+    # What holds a scale-down is older than the write that reported it, unless it is a new HPA's seed.
+    latest = written if written - created < 2 * period else written - period
+    if able != "ScaleDownStabilized" or not status.written or last_tick - latest >= down_window:
+        latest = last_tick
+    # It was still inside the window at the last tick.
+    oldest = (math.ceil(max(up_window, down_window) / period) - 1) * period
+    earliest = max(created + period, last_tick - oldest)
     return replace(memory, guess=Record(latest, remembered), guess_earliest=min(earliest, latest))

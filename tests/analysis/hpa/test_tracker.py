@@ -42,8 +42,18 @@ def test_a_cold_start_in_a_window_gives_a_range():
     held = seen(6, 20, status(6, 6, 20, "ScaleDownStabilized"))
     made = cold(held, 100)
     assert (made.decision.replicas, made.low, made.high) == (6, 3, 6)
-    assert made.headline(NOW + 100.5) == "6 → 3 within 3 min 20 s"
-    assert cold(held, 290).decision.replicas == 3
+    assert made.headline(NOW + 100.5) == "6 → 3 within 3 min 5 s"
+    assert cold(held, 275).decision.replicas == 3
+
+
+def test_a_cold_start_knows_the_last_recommendation_from_the_reported_value():
+    assert cold(seen(6, 5, status(6, 6, 30, "ScaleDownStabilized")), 275).decision.replicas == 4
+    spiked = situation([10] * 6, status=status(3, 6, 400, "SucceededRescale", "ScaleUpLimit"))
+    assert cold(spiked, 5).decision.replicas == 12
+
+
+def test_a_cold_start_does_not_skip_a_tick_that_may_still_be_to_come():
+    assert cold(seen(2, 72, status(2, 2, 50)), 15.7).headline(NOW + 15.7) == "2 → 3 now"
 
 
 def test_a_restarted_controller_starts_the_window_again():
