@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint wheel-check e2e hpa-long screenshot
+.PHONY: demo test lint wheel-check e2e hpa-long lessons screenshot
 
 demo: .venv/app  ## open the cockpit on the built-in cluster
 	@$(BIN)/cockpit lab
@@ -23,6 +23,9 @@ e2e: .venv/dev  ## against the current context, which must be a disposable kind-
 
 hpa-long: .venv/dev  ## many more random HPAs against the real controller
 	COCKPIT_LONG=1 $(BIN)/pytest -s tests/analysis/hpa
+
+lessons: .venv/dev  ## every bundled scenario on the fast lab, three times running
+	COCKPIT_LONG=1 $(BIN)/pytest -v tests/drill/test_running.py -k bundled
 
 bench-%: .venv/dev  ## runs tests/benchmarks/%.py
 	$(BIN)/python -m tests.benchmarks.$*

@@ -116,7 +116,8 @@ def _limits(snapshot: Snapshot) -> list[str]:
     if tally:
         lines = [
             f"Vantage point: {tally.vantage.name}, {tally.rate:g} requests a second. {tally.vantage.proves}",
-            f"A gap shorter than {1000 / tally.rate:.0f} ms can fall between two requests. No loss is a bound, not a proof.",
+            f"A gap shorter than {1000 / tally.rate:.0f} ms can fall between two requests.",
+            "Zero lost gives an upper bound, not a proof.",
             CAVEAT,
             *(
                 f"{number:,} requests are not counted: the prober {why}."
@@ -190,7 +191,8 @@ def _score(snapshot: Snapshot) -> list[str]:
         if not v.hit
     )
     return [
-        f"Right beforehand: {score.rescales_right} of {score.rescales} rescales, {score.holds_right} of {score.holds} holds.",
+        f"Right beforehand: {score.rescales_right} of {score.rescales} rescales, "
+        f"{score.holds_right} of {score.holds} holds.",
         *misses,
     ]
 

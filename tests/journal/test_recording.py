@@ -1,0 +1,134 @@
+import gzip
+import json
+import random
+from html.parser import HTMLParser
+from pathlib import Path
+
+import pytest
+from markdown_it import MarkdownIt
+
+from cockpit.engine.live import LiveEngine
+from cockpit.engine.replay import ReplayEngine
+from cockpit.journal import events
+from cockpit.journal.codec import encode
+from cockpit.journal.fold import Fold
+from cockpit.journal.recording import Recorder, parse_recording, read_recording
+from cockpit.journal.report_files import html, markdown
+from cockpit.model.errors import BadInput
+from cockpit.model.workload import Ref
+from tests.support import cockpit
+
+FIXTURE = Path(__file__).parent.parent / "fixtures" / "recording-format-1.jsonl.gz"
+
+
+@pytest.fixture(scope="module")
+def content():
+    return gzip.decompress(FIXTURE.read_bytes())
+
+
+def test_a_format_1_recording_still_opens_whole(content):
+    recording = parse_recording(content, "fixture")
+    written = [json.loads(line) for line in content.splitlines()[1:]]
+    assert [[at, json.loads(json.dumps(encode(event)))] for at, event in recording.events] == written
+    snapshot = recording.folded().snapshot()
+    assert snapshot.tally.plain.lost > 0
+    assert snapshot.outages[0].back
+    assert snapshot.scalings
+
+
+@pytest.mark.parametrize(
+    "resave",
+    [
+        lambda data: b"\xef\xbb\xbf" + data,
+        lambda data: data.replace(b"\n", b"\r\n"),
+        lambda data: data.decode().encode("utf-16"),
+        lambda data: data.replace(b"\n", b"\n\n"),
+    ],
+)
+def test_a_resaved_recording_reads_the_same(content, resave):
+    assert parse_recording(resave(content), "a") == parse_recording(content, "a")
+
+
+def test_a_cut_file_plays_to_its_last_whole_line(content):
+    cut = content[: content.index(b"\n", len(content) // 2) - 9]
+    recording = parse_recording(cut, "cut")
+    assert recording.cut_off
+    assert len(recording.events) == cut.count(b"\n") - 1
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda lines: [lines[0].replace(b'"format":1', b'"format":7'), *lines[1:]], "recording format 7"),
+        (lambda lines: lines[1:], "not a cockpit recording"),
+        (lambda lines: [], "not a cockpit recording"),
+        (lambda lines: lines[:1], "no events"),
+        (lambda lines: [*lines[:4], b'[1,{"is":"Noted","text":5}]', *lines[4:]], "line 5"),
+    ],
+)
+def test_a_bad_file_is_refused_by_name(content, damage, message):
+    with pytest.raises(BadInput, match=message):
+        parse_recording(b"\n".join(damage(content.splitlines())), "bad")
+
+
+def test_seeking_anywhere_gives_what_playing_there_gives(content):
+    recording = parse_recording(content, "fixture")
+    engine, chance = ReplayEngine(recording), random.Random(1)
+    moments = chance.sample([at for at, _ in recording.events], 12)
+    fold, played = Fold(), {}
+    for at, event in recording.events:
+        fold.apply(at, event)
+        if at in moments:
+            played[at] = fold.snapshot()
+    for at in moments:
+        engine.seek(at)
+        assert engine.snapshot == played[at]
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+async def test_a_full_disk_stops_the_recording_and_not_the_engine(tmp_path):
+    with Recorder(tmp_path / "r.jsonl") as recorder:
+        engine = LiveEngine(site=None, record=recorder)
+        engine.emit(events.Noted("kept"))
+        recorder._file.close()
+        recorder._file = open("/dev/full", "w", buffering=1)  # noqa: SIM115
+        engine.emit(events.Noted("one"))
+        engine.emit(events.Noted("two"))
+    told = [entry.text for entry in engine.snapshot.timeline]
+    assert (told[:2], told[3:]) == (["kept", "one"], ["two"])
+    assert "No space left" in told[2]
+    assert [event for _, event in read_recording(tmp_path / "r.jsonl").events] == [events.Noted("kept")]
+
+
+class Page(HTMLParser):
+    def __init__(self, markup):
+        super().__init__()
+        self.tags, self.text = set(), ""
+        self.feed(markup)
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.add(tag)
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_cluster_text_stays_text_in_reports():
+    hostile = "<script>x</script> ![i](http://e/x) | **b** `c` &amp; www.e.com _u_ ~~s~~"
+    fold = Fold()
+    fold.apply(1, events.Opened(hostile, Ref("Deployment", "shop", "web")))
+    fold.apply(2, events.WriteBegan(f"set image {hostile}", hostile))
+    fold.apply(3, events.WriteEnded(f"set image {hostile}", hostile, True))
+    for page in (Page(html(fold.chapters())), Page(MarkdownIt("gfm-like").render(markdown(fold.chapters())))):
+        assert page.text.count(hostile) == 5
+        assert not page.tags & {"script", "img", "a", "strong", "code", "em", "s"}
+
+
+async def test_the_report_leads_with_the_three_answers():
+    text = (await cockpit("report", FIXTURE)).out
+    questions = [line for line in text.splitlines() if line.startswith("## ")][:3]
+    assert ["replicas" in questions[0], "update" in questions[1], "node" in questions[2]] == [True] * 3
+    assert "by the HPA" in text
+    assert "failure window" in text
+    assert (await cockpit("report", FIXTURE, "-o", "html")).out.count("<svg") == 4
+    assert (await cockpit("report", "absent.jsonl")).code == 2

@@ -1,0 +1,72 @@
+"""Drives the real app by its keys, and reads its screen."""
+
+import asyncio
+import re
+from contextlib import asynccontextmanager
+
+from cockpit.engine.live import LiveEngine
+from cockpit.model.workload import Ref
+from cockpit.probe.settings import Traffic
+from tests.support import site_of, until
+from widgets.live_app import LiveCockpit
+
+WEB = Ref("Deployment", "shop", "web")
+
+
+class User:
+    def __init__(self, app, pilot):
+        self.app, self.pilot, self.engine = app, pilot, app.engine
+
+    @property
+    def screen(self):
+        return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
+
+    async def sees(self, *patterns, timeout=40):
+        """Waits until all the patterns are on the screen at once, and returns the first one's match."""
+
+        def showing():
+            assert self.app.failure is None
+            screen = self.screen
+            found = [re.search(pattern, screen) for pattern in patterns]
+            return all(found) and found[0]
+
+        try:
+            return await until(showing, timeout)
+        except TimeoutError:
+            raise AssertionError(f"{patterns} never showed on:\n{self.screen}") from None
+
+    async def presses(self, *keys, then=()):
+        # Pilot's own press waits for the CPU to fall idle, which a live screen may never do.
+        for key in keys:
+            self.app.simulate_key(key)
+            await self.pilot.pause(0.05)
+        await self.sees(*([then] if isinstance(then, str) else then or [""]))
+
+    async def types(self, text):
+        await until(lambda: self.app.focused is not None)
+        await self.pilot.press(*text)
+
+    async def confirms(self, *patterns):
+        await self.sees("y confirm", *patterns)
+        await self.presses("y")
+
+
+@asynccontextmanager
+async def running(app, size):
+    async with app.run_test(size=size, notifications=True) as pilot:
+        yield User(app, pilot)
+    if app.failure:
+        raise app.failure
+
+
+@asynccontextmanager
+async def cockpit_on(lab, size=(160, 48), probing=False, record=None, scenario=None, target=WEB, **options):
+    async with site_of(lab, **options) as site, LiveEngine(site, record) as engine:
+        if target:
+            await engine.follow(target)
+        app = LiveCockpit(engine, Traffic(at_once=probing), scenario=scenario)
+        try:
+            async with running(app, size) as user:
+                yield user
+        finally:
+            await asyncio.shield(app.wind_down())

@@ -1,0 +1,187 @@
+"""Every key, on the lab. The tests share one cluster and each leaves shop/web whole."""
+
+import json
+
+from cockpit.drill.scenario import load
+from cockpit.journal.fold import Fold
+from cockpit.journal.recording import Recorder, read_recording
+from tests.support import kubectl, until
+from tests.widgets.driver import cockpit_on
+
+HOSTILE = "[b]x[/nope] [@click=app.quit]y[/] \x1b[31mz"
+
+
+async def get(lab, *words):
+    return (await kubectl(lab, "get", *words, "-o", "json")).json
+
+
+async def pick_node(user, key, name):
+    await user.presses(key, then="which node")
+    choices = user.app.screen.query_one("OptionList")
+    choices.highlighted = [node.name for node in user.engine.snapshot.nodes].index(name)
+    await user.presses("enter")
+
+
+async def test_five_panes_and_the_reading_keys_fit_80x24(lab, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    await kubectl(lab, "annotate", "deploy/web", f"kubernetes.io/change-cause={HOSTILE}")
+    async with cockpit_on(lab, (80, 24), probing=True) as user:
+        await user.sees(
+            "HPA ─ cpu \\d+% / 50% ─ 2..6", "Spread ─ skew 0 of 1", "Rollout ─ rev 1", "Probe ─ 0 lost"
+        )
+        await user.sees("PDB ─ 1 disruption", "healthy 2 − needed 1 = 1", "control-plane +· +tainted")
+        await user.sees(r"\[b\]x\[/nope\] \[@click=app.quit\]y\[/\]  \[31mz")
+        assert "\x1b" not in user.screen
+        await user.presses("f", then=("The working", "2 of 2 Pods counted"))
+        await user.presses("escape", "w", then="What if")
+        await user.types("72")
+        await user.sees("THEN  2 → 3", r"ceil\(2 × 72 ÷ 50\) = ceil\(2.88\) = 3")
+        await user.presses("escape", "a", then="No warnings or errors")
+        await user.presses(
+            "escape", "3", "down", "d", then=(f"Pod {user.engine.snapshot.pods[1].name}", "Events")
+        )
+        await user.presses("escape", "l", then="demo 1.6.0 serving")
+        await user.presses("escape", "question_mark", then="Drain a node")
+        await user.presses("escape", "P", then=("██", "may be evicted"))
+        await user.presses("P", "colon", then="Switch workload")
+        await user.presses("escape", "ctrl+s", then="Saved")
+        assert sorted(file.suffix for file in tmp_path.iterdir()) == [".html", ".json", ".md"]
+        await user.presses("p", then=", off")
+
+
+async def test_readonly_previews_but_refuses(lab):
+    async with cockpit_on(lab, readonly=True) as user:
+        await user.sees("readonly", "2/2 ready")
+        await user.presses("r", then="preview only")
+        await user.presses("y", then="--readonly refuses to restart")
+        await pick_node(user, "X", "lab-worker")
+        await user.sees("preview only")
+        await user.presses("y", then="--readonly refuses to stop node")
+    assert len((await get(lab, "rs"))["items"]) == 1
+
+
+async def test_set_image_and_undo_and_a_replay_of_them(lab, tmp_path):
+    live = []
+    with Recorder(tmp_path / "run.jsonl") as recorder:
+        async with cockpit_on(lab, probing=True, record=recorder) as user:
+            await user.sees(r"1\.6\.0 \d+")
+            await user.presses("i", then="Set the image")
+            await user.types("nope=x")
+            await user.presses("enter", then='no container "nope"')
+            await user.presses("ctrl+u")
+            await user.types("demo:1.6.1")
+            await user.presses("enter", then="y confirm")
+            await kubectl(lab, "set", "env", "deploy/web", "PASSWORD=hunter2")
+            await user.confirms("Context +lab", "Deployment shop/web", "set image deploy/web web=demo:1.6.1")
+            await user.sees("changed since the preview")
+            await user.confirms("demo:1.6.0 → demo:1.6.1")
+            await user.sees(r"Terminating .* deletionTimestamp \S+Z \(\d+ s left\) still serving")
+            await user.sees(
+                r"1\.6\.1 \d+", "rev 3 complete", "old Pods gone", "set image web=demo:1.6.1 .* of "
+            )
+            live.append(user.engine.snapshot)
+            await user.presses("z", then="which revision")
+            await user.presses("down", "enter")
+            await user.confirms("comes back as revision 4", r"\+.*image: demo:1.6.0", "--to-revision=1")
+            await user.sees("rev 4 complete", "rev 4 +demo:1.6.0")
+            live.append(user.engine.snapshot)
+    assert (await get(lab, "deploy/web"))["spec"]["template"]["spec"]["containers"][0][
+        "image"
+    ] == "demo:1.6.0"
+    assert "hunter2" not in (tmp_path / "run.jsonl").read_text()
+    fold, replayed = Fold(), {}
+    for at, event in read_recording(tmp_path / "run.jsonl").events:
+        fold.apply(at, event)
+        replayed[at] = fold.snapshot()
+    assert [replayed[snapshot.at] for snapshot in live] == live
+
+
+async def test_node_stop_and_start(lab):
+    async with cockpit_on(lab, probing=True) as user:
+        await user.sees(r"ok \d+", "2/2 ready")
+        await pick_node(user, "X", "lab-control-plane")
+        await user.sees("Refused", "is the control plane")
+        await user.presses("escape", "2", "down", "X")
+        await user.confirms("Node lab-worker ", "stop-node lab-worker")
+        await user.sees("unconfirmed", "still reported Ready and routed to")
+        await user.sees(r"\+\d+\.\d s +NotReady", "while node lab-worker was down", "1 of 2 endpoints = 50%")
+        await user.presses("S")
+        await user.confirms("start-node lab-worker")
+        await user.sees("BACK", "2/2 ready", "complete")
+        assert user.engine.snapshot.tally.plain.outcomes["timeout"] > 0
+        assert not await user.engine.site.debts()
+
+
+async def test_a_drain_is_blocked_and_then_not(lab):
+    async def set_budget(needed):
+        await kubectl(
+            lab, "patch", "pdb/web", "--type=merge", "-p", json.dumps({"spec": {"minAvailable": needed}})
+        )
+
+    async def cordoned():
+        return (await get(lab, f"node/{node}"))["spec"].get("unschedulable", False)
+
+    await set_budget(2)
+    async with cockpit_on(lab) as user:
+        await user.sees("healthy 2 − needed 2 = 0")
+        node = next(pod.node for pod in user.engine.snapshot.pods if pod.healthy)
+        await pick_node(user, "D", node)
+        await user.sees("blocked +shop/web-", "to unblock")
+        assert not await cordoned()
+        await user.confirms()
+        await user.sees("waiting +shop/web-", "budget web needs 2 healthy pods")
+        await user.presses("escape", then="The drain was cancelled")
+        await user.presses("escape", then=f"{node} .*cordoned")
+    async with cockpit_on(lab) as user:
+        await user.sees("Left from an earlier run", f"kubectl --context lab uncordon {node}")
+        await user.presses("escape")
+        await pick_node(user, "D", node)
+        await user.confirms("blocked")
+        await user.sees("waiting +shop/web-")
+        await user.presses("enter", then="drain: shop/web-.* waits")
+        await set_budget(1)
+        await user.sees(f"{node} drained of")
+        assert not (await get(lab, "pods", "--field-selector", f"spec.nodeName={node}"))["items"]
+        await user.presses("u", then="which node")
+        await user.presses("enter")
+        await user.confirms(f"uncordon {node}")
+        await user.sees("Nothing rebalances")
+        assert not await cordoned()
+        await user.presses("r")
+        await user.confirms("rollout restart")
+        await user.sees("rev 5 complete", "skew 0 of 1")
+
+
+async def test_load_makes_the_hpa_scale_as_predicted(lab):
+    async with cockpit_on(lab) as user:
+        await user.sees(r"cpu \d+% / 50%")
+        await user.presses("s", then="now 2..6")
+        await user.types("2..3")
+        await user.presses("enter")
+        await user.confirms("2..6 → 2..3")
+        # With a short wait before scaling up, the announcement always comes well before the decision.
+        window = {"spec": {"behavior": {"scaleUp": {"stabilizationWindowSeconds": 5}}}}
+        await kubectl(lab, "patch", "hpa/web", "-p", json.dumps(window))
+        await user.presses("L", then="Requests a second")
+        await user.presses("enter")
+        await user.confirms("20 requests a second")
+        await user.sees(r"NEXT  2 → 3 (in \d+ s|now)", r"ceil\(2 × \d+ ÷ 50\)")
+        await user.sees("replicas 2 → 3 by the HPA", "right: 1/1 rescales")
+        assert (await get(lab, "deploy/web"))["spec"]["replicas"] == 3
+        await user.presses("L", then="Enter turns it off")
+        await user.presses("enter", then="load off")
+
+
+async def test_a_lesson_asks_before_it_answers_and_cleans_up(lab):
+    async with cockpit_on(lab, (100, 28), scenario=load("15")) as user:
+        await user.sees("WHAT WILL HAPPEN", "We delete one of three Pods", "Space go on")
+        namespace = user.engine.snapshot.target.namespace
+        assert not any(pod.terminating for pod in user.engine.snapshot.pods)
+        await user.presses("space", then="A terminating Pod no longer counts")
+        await user.presses("escape", then="shop/deploy/web")
+
+    async def leaving():
+        found = await kubectl(lab, "get", "namespace", namespace, "--ignore-not-found")
+        return "Active" not in found.out
+
+    await until(leaving)
