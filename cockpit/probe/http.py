@@ -14,11 +14,19 @@ import httpx
 from cockpit import __version__
 from cockpit.model.errors import BadInput
 from cockpit.model.probing import CLIENT_FAULT, OK, Result
+from cockpit.probe.connection import Connection
 from cockpit.probe.settings import ProbeSettings
 
 _KEPT_BYTES = 65536
 _FAST_BYTES = 4 << 20  # beyond this a body is read slowly, so that an endless one cannot starve the pacer
 _OUR_ERRORS = (errno.EMFILE, errno.ENFILE, errno.EADDRNOTAVAIL, errno.ENOBUFS, errno.ENOMEM)
+_FAILURES = (
+    (TimeoutError, "timeout"),
+    (socket.gaierror, "dns"),
+    (ssl.SSLError, "tls"),
+    (ConnectionRefusedError, "refused"),
+    (httpx.RemoteProtocolError, "protocol"),
+)
 
 Judge = Callable[[httpx.Response, bytes], str | None]
 
@@ -59,40 +67,25 @@ async def measure(
 
 
 def _classify(error: BaseException) -> tuple[str, str]:
-    if isinstance(error, TimeoutError | httpx.TimeoutException):
-        return "timeout", ""
-    cause: BaseException | None = error
-    while cause is not None:
-        if isinstance(cause, socket.gaierror):
-            return "dns", ""
-        if isinstance(cause, ssl.SSLError) and not isinstance(error, httpx.ReadError | httpx.WriteError):
-            return "tls", ""
-        if isinstance(cause, ConnectionRefusedError):
-            return "refused", ""
-        if isinstance(cause, OSError) and cause.errno in _OUR_ERRORS:
-            return CLIENT_FAULT, f"ran out of sockets ({errno.errorcode[cause.errno]})"
-        if isinstance(cause, OSError) and cause.errno in (errno.EHOSTUNREACH, errno.ENETUNREACH):
-            return "unreachable", ""
-        nested = cause.exceptions[0] if isinstance(cause, BaseExceptionGroup) else None
-        cause = nested or cause.__cause__ or cause.__context__
-    if isinstance(error, httpx.LocalProtocolError):
-        return CLIENT_FAULT, "was given a request that is not valid HTTP"
-    closed_early = "disconnected" in str(error) or "closed connection" in str(error)
-    return "protocol" if isinstance(error, httpx.RemoteProtocolError) and not closed_early else "reset", ""
+    number = getattr(error, "errno", None)
+    for kinds, outcome in _FAILURES:
+        if isinstance(error, kinds):
+            return outcome, ""
+    if number in _OUR_ERRORS:
+        return CLIENT_FAULT, f"ran out of sockets ({errno.errorcode[number]})"
+    return "unreachable" if number in (errno.EHOSTUNREACH, errno.ENETUNREACH) else "reset", ""
 
 
 class UrlSender:
-    """Holds a transport for each connection: one shared pool costs more the more requests hang."""
-
     def __init__(self, url: str, settings: ProbeSettings) -> None:
         self._settings, self._tls, target = settings, tls_context(settings), httpx.URL(url)
-        self._idle: list[httpx.AsyncHTTPTransport] = []
+        self._idle: list[Connection] = []
         headers = httpx.Headers({"User-Agent": f"cockpit/{__version__}", "Accept": "*/*"})
         if not settings.keep_alive:
             headers["Connection"] = "close"
         headers.update(httpx.Headers(settings.headers))
-        tls_name = urlsplit(f"//{settings.host}").hostname
-        self._request = httpx.Request("GET", target, headers=headers, extensions={"sni_hostname": tls_name})
+        self._tls_name = urlsplit(f"//{settings.host}").hostname
+        self._request = httpx.Request("GET", target, headers=headers)
         if target.userinfo and "Authorization" not in headers:
             self._request = next(httpx.BasicAuth(target.username, target.password).auth_flow(self._request))
 
@@ -101,14 +94,10 @@ class UrlSender:
 
     @asynccontextmanager
     async def _open(self) -> AsyncIterator[httpx.Response]:
-        transport = self._idle.pop() if self._idle else httpx.AsyncHTTPTransport(verify=self._tls)
+        connection = self._idle.pop() if self._idle else Connection(self._tls, self._tls_name)
         try:
-            response = await transport.handle_async_request(self._request)
-            try:
-                yield response
-            finally:
-                await response.aclose()
+            yield await connection.handle_async_request(self._request)  # reading it to its end closes it
         except BaseException:
-            await transport.aclose()
+            connection.drop()
             raise
-        self._idle.append(transport)
+        self._idle.append(connection)

@@ -40,19 +40,10 @@ async def _work(url: str, settings: ProbeSettings) -> None:
 
     loop.add_reader(sys.stdin, orphaned)
     sender = UrlSender(url, settings)
-    await _warm_up()
     gc.freeze()  # a collection that walked every imported module would pause the sending
     flush()  # an empty line says that requests are about to flow
     await pace(sender, settings, report, stop)
     flush()
-
-
-async def _warm_up() -> None:
-    """httpx imports its network backend on first use, which would count as the first request's latency."""
-    import anyio
-    import httpcore  # noqa: F401
-
-    await anyio.sleep(0)
 
 
 if __name__ == "__main__":

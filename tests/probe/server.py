@@ -27,6 +27,12 @@ ACTS = {
     "not json": (reply(b"<h1>\xff\x00 build 42</h1>"), "ok", "unknown"),
     "large": (reply(b"x" * 300_000), "ok", "unknown"),
     "empty": (reply(b"", 204), "ok", "unknown"),
+    "chunked": (
+        b"HTTP/1.1 103 Early\r\n\r\nHTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
+        b'b\r\n{"version":\r\n4\r\n"2"}\r\n0\r\n\r\n',
+        "ok",
+        "2",
+    ),
     "500": (reply(b'{"version": "9"}', 500), "http_500", None),
     "503": (reply(b"", 503), "http_503", None),
     "redirect": (reply(b"", 302), "http_302", None),

@@ -7,6 +7,7 @@ import time
 from asyncio.subprocess import PIPE
 from contextlib import asynccontextmanager
 from types import SimpleNamespace
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -97,6 +98,24 @@ async def test_a_name_that_does_not_resolve_is_dns(monkeypatch):
 
     monkeypatch.setattr(socket, "getaddrinfo", unknown)
     assert (await UrlSender("http://web.invalid/", ProbeSettings())()).outcome == "dns"
+
+
+async def test_a_name_with_several_closed_addresses_is_refused(monkeypatch):
+    with refusing() as first, refusing() as second:
+        found = [
+            (socket.AF_INET, socket.SOCK_STREAM, 0, "", ("127.0.0.1", urlsplit(url).port))
+            for url in (first, second)
+        ]
+        monkeypatch.setattr(socket, "getaddrinfo", lambda *_: found)
+        assert (await UrlSender("http://web.invalid/", ProbeSettings())()).outcome == "refused"
+
+
+async def test_a_kept_connection_is_used_again_only_while_it_is_sound():
+    async with serving("old", "cut short", "large", "reset", "chunked", "new") as books:
+        send = UrlSender(books.url, ProbeSettings(keep_alive=True))
+        outcomes = [(await send()).outcome for _ in range(6)]
+    assert outcomes == ["ok", "reset", "ok", "reset", "ok", "ok"]
+    assert (books.connections, len(books.requests)) == (3, 6)
 
 
 @senders
