@@ -11,7 +11,7 @@ from cockpit.journal.events import Narrated
 from cockpit.model.errors import CockpitError
 from cockpit.probe.settings import ProbeSettings
 from widgets import keys
-from widgets.conversation import Cancelled, Conversation
+from widgets.operations.conversation import Cancelled, Conversation
 
 
 class Lesson:

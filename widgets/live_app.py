@@ -41,10 +41,9 @@ class LiveCockpit(Cockpit):
     @cached_property
     def _operations(self) -> "Operations":
         # Imported on the first key, which keeps the dialogs off the start-up path.
-        from widgets.conversation import Conversation
         from widgets.operations import Operations
 
-        return Operations(Conversation(self, self.engine), self._traffic)
+        return Operations(self, self.engine, self._traffic)
 
     def on_mount(self) -> None:
         self.engine.site.client.credentials.lend_terminal = self.lend_terminal
@@ -80,8 +79,8 @@ class LiveCockpit(Cockpit):
         yield from super().get_system_commands(screen)
 
     async def _teach(self, scenario: "Scenario | None") -> None:
-        from widgets.conversation import Conversation
         from widgets.lesson import Lesson
+        from widgets.operations.conversation import Conversation
 
         if self._lesson:
             return self.notify("A scenario is running. Esc ends it.")

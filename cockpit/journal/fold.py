@@ -7,11 +7,10 @@ from typing import Any, TypeVar
 
 from cockpit.analysis.hpa.tracker import HpaTracker
 from cockpit.analysis.loss import cause_of
-from cockpit.analysis.rollout import rollout
+from cockpit.analysis.rollout import Rollout, rollout
 from cockpit.journal import events, outages, tally
 from cockpit.journal.narration import narrate
 from cockpit.journal.store import Store
-from cockpit.model.cluster import Lease
 from cockpit.model.probing import Round, Tally
 from cockpit.model.scaling import Point, Verdict
 from cockpit.model.snapshot import Entry, Milestones, Problem, Scaling, Snapshot, Write
@@ -174,40 +173,39 @@ class Fold:
     def _review(self) -> None:
         snapshot = self.snapshot()
         self._reviewed = at = snapshot.at
-        marks, counted = snapshot.milestones, snapshot.tally
         if any(map(outages.is_open, snapshot.outages)):
-            leases = {
-                o.node: next(iter(self._store.of(f"lease {o.node}", Lease)), None) for o in snapshot.outages
-            }
-            self._set(
-                outages=tuple(outages.advance(o, snapshot, leases[o.node], at) for o in snapshot.outages)
-            )
+            advanced = (outages.advance(o, snapshot, self._store.lease(o.node), at) for o in snapshot.outages)
+            self._set(outages=tuple(advanced))
         state = rollout(snapshot, at)
-        if state.stuck and state.old_pods and snapshot.workload and snapshot.workload.kind in ROLLING_KINDS:
-            failing = next(
-                (r.record for r in state.revisions if any(p.name in state.stuck.detail for p in r.pods)),
-                snapshot.workload,
-            )
-            if failing.template.digest not in snapshot.failed_templates:
-                earlier = dict(list(snapshot.failed_templates.items())[-50:])
-                self._set(failed_templates={**earlier, failing.template.digest: state.stuck.cause})
-                self._tell("rollout", f"rollout stuck: {state.stuck.cause}")
+        self._note_failure(snapshot, state)
+        self._note_milestones(state)
+        writing = any(write.ok is None for write in snapshot.writes)
+        node_down = any(outage.back is None for outage in snapshot.outages)
+        if writing or node_down or not state.settled or any(pod.terminating for pod in snapshot.pods):
+            self._restless = at
+        if counted := snapshot.tally:
+            counted = tally.close_round(counted, at) if at - self._restless >= _QUIET_SECONDS else counted
+            self._set(tally=self._explained(counted))
+
+    def _note_failure(self, snapshot: Snapshot, state: Rollout) -> None:
+        """Remembers a template that did not roll out, so that an undo to it can warn."""
+        if not (state.stuck and state.old_pods and snapshot.workload):
+            return
+        named = (r.record for r in state.revisions if any(pod.name in state.stuck.detail for pod in r.pods))
+        digest = next(named, snapshot.workload).template.digest
+        if digest not in snapshot.failed_templates:
+            earlier = dict(list(snapshot.failed_templates.items())[-50:])
+            self._set(failed_templates={**earlier, digest: state.stuck.cause})
+            self._tell("rollout", f"rollout stuck: {state.stuck.cause}")
+
+    def _note_milestones(self, state: Rollout) -> None:
+        marks, at = self._base.milestones, self._base.at
         if marks and marks.available is None and state.available:
-            marks = replace(marks, available=at)
+            self._set(milestones=(marks := replace(marks, available=at)))
             self._tell("rollout", f"new Pods available after {at - marks.started:.1f} s")
         if marks and marks.old_gone is None and state.settled:
-            marks = replace(marks, old_gone=at)
+            self._set(milestones=replace(marks, old_gone=at))
             self._tell("rollout", f"old Pods gone after {at - marks.started:.1f} s")
-        busy = any(write.ok is None for write in snapshot.writes) or any(
-            o.back is None for o in snapshot.outages
-        )
-        if busy or not state.settled or any(pod.terminating for pod in snapshot.pods):
-            self._restless = at
-        if counted:
-            counted = tally.close_round(counted, at) if at - self._restless >= _QUIET_SECONDS else counted
-            counted = self._explained(counted)
-        if marks is not snapshot.milestones or counted is not snapshot.tally:
-            self._set(milestones=marks, tally=counted)
 
     def _explained(self, counted: Tally) -> Tally:
         return tally.explain(
@@ -237,6 +235,8 @@ class Fold:
         match event:
             case events.WriteBegan(label, command, opens_round):
                 self._set(writes=(*base.writes[-_KEPT:], Write(at, label, command)))
+                if "drain " in label:
+                    self._set(evictions=())
                 self._tell("action", label)
                 if opens_round and base.tally and base.tally.stopped is None:
                     self._restless = at

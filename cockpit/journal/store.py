@@ -35,6 +35,9 @@ class Store:
     def of(self, source: str, kind: type[T]) -> tuple[T, ...]:
         return tuple(item for _, item in sorted(self.items[source].items()) if isinstance(item, kind))
 
+    def lease(self, node: str) -> Lease | None:
+        return next(iter(self.of(f"lease {node}", Lease)), None)
+
     def fill(self, base: Snapshot) -> Snapshot:
         workload = next(iter(self.of("workload", Workload)), None)
         pods = self.of("pods", Pod)

@@ -13,7 +13,7 @@ from widgets.views.plans import eviction_lines
 
 
 class DrainProgress(Dialog[bool]):
-    """Leaves with True when the drain has ended or is to go on unseen; with None to cancel it."""
+    """Leaves with True to go on unseen, False once the drain has ended, and None to cancel it."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "hide")]
 
@@ -24,7 +24,7 @@ class DrainProgress(Dialog[bool]):
         self._engine, self._drain, self._started = engine, drain, started
 
     def on_mount(self) -> None:
-        self.set_interval(0.2, lambda: self.leave(True) if self._drain.done() else self.redraw())
+        self.set_interval(0.2, lambda: self.leave(False) if self._drain.done() else self.redraw())
 
     def _progress(self, width: int) -> list[Text]:
         evictions = self._engine.snapshot.evictions

@@ -1,5 +1,6 @@
 """The steps that operations share: pick, preview, confirm, perform."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -51,8 +52,12 @@ class Conversation:
             raise Cancelled
         return await self.ask(Confirm(plan, self.site.context, options or {}, self.client.readonly))
 
-    async def perform(self, plan: Plan) -> str:
+    def release(self) -> None:
+        """Lets other operation keys in, while this one goes on in the background."""
         self.asking = None
+
+    async def perform(self, plan: Plan) -> str:
+        self.release()
         return await self.engine.perform(plan)
 
     async def carry_out(self, planner: Callable[[], Awaitable[Plan]], plan: Plan | None = None) -> None:
@@ -63,4 +68,4 @@ class Conversation:
                 return
             except Outdated as error:
                 self.app.notify(f"{error}. Here is the plan again.", severity="warning", markup=False)
-                plan = None
+                plan, self.asking = None, asyncio.current_task()
