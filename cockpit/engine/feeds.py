@@ -168,8 +168,10 @@ class Feeds:
                 last = None
             period = self._fold.snapshot().settings.sync_period
             await asyncio.sleep(0.05)
+            # Not wait_for: in Python 3.11 it swallows a cancellation that comes with the event.
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._poll_now.wait(), min(1, period / 8) - 0.05)
+                async with asyncio.timeout(min(1, period / 8) - 0.05):
+                    await self._poll_now.wait()
 
     async def _read_scale(self) -> None:
         snapshot = self._fold.snapshot()

@@ -73,6 +73,7 @@ class Client:
         self.clock_offset = 0.0  # the server's clock minus ours; 0 while they agree
         self.located: dict[tuple[str, str], tuple[str, str, bool]] = {}  # discovery's answers
         self._server = context.server
+        self._silent = False  # a request has timed out, and the server has not been heard since
         self._proxy = proxy_for(context)
         self._pools: dict[ssl.SSLContext, httpx.AsyncHTTPTransport] = {}
 
@@ -130,6 +131,11 @@ class Client:
         return await self._write("DELETE", path, body or {}, "application/json", params)
 
     async def _read(self, path: str, params: Json) -> httpx.Response:
+        if self._silent:
+            # A read may rightly take long, so a retry lost in the silence would hide the server's return.
+            async with self.stream("GET", "/livez", {}, patience=4, check=False) as response:
+                await response.aread()
+            self._silent = False
         attempts = 4
         while True:
             try:
@@ -175,6 +181,7 @@ class Client:
             yield response
         except (httpx.RequestError, OSError) as error:
             failure = NoAnswer if isinstance(error, httpx.TimeoutException) else Unreachable
+            self._silent |= failure is NoAnswer
             route = _public(self._server) + (f" through {_public(self._proxy)}" if self._proxy else "")
             raise failure(f"cannot reach {route} ({self.context.name}): {_why(error)}") from None
         except httpx.InvalidURL:

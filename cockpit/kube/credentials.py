@@ -201,7 +201,8 @@ class Credentials:
             ) from None
         limit = LOGIN_TIMEOUT if interactive else PLUGIN_TIMEOUT
         try:
-            output, complaint = await asyncio.wait_for(process.communicate(), limit)
+            async with asyncio.timeout(limit):
+                output, complaint = await process.communicate()
         except TimeoutError:
             raise NotAllowed(f"the credential plugin {command} gave no answer in {limit:g} s") from None
         finally:
@@ -240,7 +241,8 @@ class Credentials:
             return str(next(iter(configuration.api_key.values()), "")).removeprefix("Bearer ")
 
         try:
-            token = await asyncio.wait_for(asyncio.to_thread(load), PLUGIN_TIMEOUT)
+            async with asyncio.timeout(PLUGIN_TIMEOUT):
+                token = await asyncio.to_thread(load)
         except Exception as error:  # the loader raises whatever its HTTP and JWT helpers do
             raise NotAllowed(f"the kubeconfig's auth-provider failed ({type(error).__name__})") from None
         if not token:

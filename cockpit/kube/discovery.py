@@ -123,11 +123,12 @@ async def workloads_in(client: Client, namespace: str) -> list[Ref]:
 
     answers = await asyncio.gather(*map(of_kind, WORKLOAD_KINDS), return_exceptions=True)
     errors = [answer for answer in answers if isinstance(answer, BaseException)]
-    found = [workload for answer in answers if isinstance(answer, list) for workload in answer]
+    seen = [workload for answer in answers if isinstance(answer, list) for workload in answer]
+    found = [workload.ref for workload in seen if workload.kind in ROLLING_KINDS or not workload.owner]
     for error in errors:
         if not found or not _forbidden(error):  # forbidden must not look like empty
             raise error
-    return [workload.ref for workload in found if workload.kind in ROLLING_KINDS or not workload.owner]
+    return found
 
 
 async def resolve(client: Client, target: str, namespace: str | None = None) -> Ref:

@@ -100,23 +100,23 @@ def load_context(options: ClusterOptions) -> Context:
             "For a built-in cluster, run: cockpit lab"
         )
     if not chosen:
-        names = ", ".join(sections["context"])
+        names = clean(", ".join(sections["context"]))
         raise BadInput(f"the kubeconfig has no current context; pass --context with one of: {names}")
 
     def pick(section: str, name: object) -> Json:
         if str(name) not in sections[section]:
-            raise unknown(section, str(name), sections[section], "the kubeconfig")
+            raise unknown(section, repr(str(name))[1:-1], map(clean, sections[section]), "the kubeconfig")
         return sections[section][str(name)]
 
     context = pick("context", chosen)
     cluster = pick("cluster", context.get("cluster"))
     if not cluster.get("server"):
-        raise BadInput(f'cluster "{context.get("cluster")}" in the kubeconfig has no server')
+        raise BadInput(f"the cluster of context {clean(chosen)} has no server")
     user = pick("user", context["user"]) if context.get("user") else {}
     if options.impersonate:
         user = {**user, "as": options.impersonate}
     if not user.get("as") and any(map(user.get, ("as-uid", "as-groups", "as-user-extra"))):
-        raise BadInput(f'user "{context["user"]}" in the kubeconfig impersonates, but has no "as"')
+        raise BadInput(f'the user of context {clean(chosen)} impersonates, but has no "as"')
     return Context(
         clean(chosen), clean(options.namespace or context.get("namespace")) or "default", cluster, user
     )

@@ -99,7 +99,7 @@ class Gateway(Server):
         passed = [(k, v) for k, v in request.headers.items() if k.lower().startswith(_PASSED)]
         passed = [(k, v) for k, v in passed if k.lower() != "accept-encoding"]
         async with self._session.request(
-            request.method, url.update_query(query), headers=passed, data=await request.read() or None
+            request.method, url.update_query(query or {}), headers=passed, data=await request.read() or None
         ) as answer:
             kept = {name: answer.headers[name] for name in ("Content-Type", "Date") if name in answer.headers}
             kept |= headers or {}

@@ -180,6 +180,24 @@ async def test_errors_name_the_cause_and_no_secret(api, tmp_path, cluster, user,
 
 
 @pytest.mark.parametrize(
+    ("change", "told"),
+    [
+        ({"current-context": "\x1b[32mc\n"}, r'no context "\x1b[32mc\n"'),
+        ({"current-context": ""}, "pass --context with one of: c"),
+        ({"clusters": [{"name": "c"}]}, "has no server"),
+        ({"clusters": [{"name": "c"}, {"name": "c"}]}, 'two clusters named "c"'),
+        ({"users": {"name": "c"}}, "users must be a list"),
+    ],
+)
+def test_a_damaged_kubeconfig_gets_one_printable_line(tmp_path, change, told):
+    (file := tmp_path / "config").write_text(yaml.safe_dump(document({"server": "127.0.0.1"}, {}) | change))
+    with pytest.raises(CockpitError) as raised:
+        connected(file)
+    assert told in str(raised.value)
+    assert str(raised.value).isprintable()
+
+
+@pytest.mark.parametrize(
     ("server", "no_proxy", "proxied"),
     [
         ("api.example.test", "", True),

@@ -1,0 +1,46 @@
+# The writes behind the keys and commands. Bind it together with cockpit-read-only.
+#   kubectl create clusterrolebinding ana-operates --clusterrole cockpit-operator --user ana
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: cockpit-operator
+rules:
+  # set-image, undo, restart. Whoever may patch a Pod template can run any code in that namespace.
+  - apiGroups: [apps]
+    resources: [deployments, statefulsets, daemonsets, replicasets]
+    verbs: [patch]
+  # scale
+  - apiGroups: ["*"]
+    resources: ["*/scale"]
+    verbs: [patch]
+  - apiGroups: [autoscaling]
+    resources: [horizontalpodautoscalers]
+    verbs: [patch]
+  # cordon, uncordon, drain
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [patch]
+  - apiGroups: [""]
+    resources: [pods/eviction]
+    verbs: [create]
+---
+# The prober and the load generator inside the cluster. It allows exec, so bind it in one namespace only.
+#   kubectl -n shop create rolebinding ana-probes --clusterrole cockpit-traffic --user ana
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: cockpit-traffic
+rules:
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [create, delete]
+  # Exec over a WebSocket is a GET.
+  - apiGroups: [""]
+    resources: [pods/exec]
+    verbs: [get, create]
+  - apiGroups: [""]
+    resources: [services/proxy]
+    verbs: [get]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [create, delete]

@@ -1,0 +1,166 @@
+"""The manifests in docs/rbac, and what the panes say with less, judged by the real authorizer."""
+
+import asyncio
+from pathlib import Path
+
+import pytest
+import yaml
+
+from cockpit.actions import scale, template
+from cockpit.actions.cordon import cordon
+from cockpit.actions.drain import drain
+from cockpit.analysis.drain import DrainOptions
+from cockpit.engine import inspect
+from cockpit.engine.live import LiveEngine
+from cockpit.kube.access import require_access
+from cockpit.kube.discovery import resolve, workloads_in
+from cockpit.kube.paths import path
+from cockpit.model.errors import BadInput, CockpitError, NotAllowed
+from cockpit.model.workload import Ref
+from tests.support import cockpit, kubectl, site_of, until
+from widgets.views.common import Frame
+from widgets.views.panes import PANES
+
+MANIFESTS = Path(__file__).parents[2] / "docs" / "rbac"
+WEB = Ref("Deployment", "shop", "web")
+# What a user has less than the one-namespace Role, and the panes that must name it.
+LACKS = {
+    "pods": ["Spread", "Rollout"],
+    "replicasets": ["Rollout"],
+    "horizontalpodautoscalers": ["HPA"],
+    "poddisruptionbudgets": ["PDB"],
+    "deployments": ["HPA", "Spread", "Rollout", "PDB"],
+}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def users(lab):
+    async def bind(client, user, kind, role, namespace=None):
+        body = {
+            "metadata": {"name": f"{user}-{role}"},
+            "roleRef": {"kind": kind, "name": role},
+            "subjects": [{"kind": "User", "name": user}],
+        }
+        await client.create(path("RoleBinding" if namespace else "ClusterRoleBinding", namespace), body)
+
+    async def allowed(user, resource):
+        async with site_of(lab, impersonate=user) as site:
+            try:
+                return await site.client.get(resource)
+            except CockpitError:
+                return None
+
+    async def grant():
+        await kubectl(lab, "apply", "--validate=false", "-f", MANIFESTS)
+        rules = yaml.safe_load((MANIFESTS / "one-namespace.yaml").read_text())["rules"]
+        async with site_of(lab) as site:
+            client = site.client
+            for lack in LACKS:
+                less = [rule | {"resources": [r for r in rule["resources"] if r != lack]} for rule in rules]
+                body = {"metadata": {"name": lack}, "rules": [rule for rule in less if rule["resources"]]}
+                await client.create(path("Role", "shop"), body)
+                await bind(client, f"no-{lack}", "Role", lack, "shop")
+            await bind(client, "tenant", "Role", "cockpit-one-namespace", "shop")
+            await bind(client, "operator", "ClusterRole", "cockpit-traffic", "shop")
+            await bind(client, "operator", "ClusterRole", "cockpit-operator")
+            for user in ("operator", "reader"):
+                await bind(client, user, "ClusterRole", "cockpit-read-only")
+        await until(lambda: allowed("reader", path("Node")))
+        await until(lambda: allowed("tenant", path("Pod", "shop")))
+
+    asyncio.run(grant())
+
+
+def pane_text(name, engine):
+    view = PANES[name](engine.snapshot, Frame(engine.now(), 200, 30, full=True))
+    return " ".join([view.answer, *(row.plain for row in view.lines)])
+
+
+async def test_a_role_in_one_namespace_is_enough_for_status(lab):
+    words = ("status", "web", "--kubeconfig", lab.kubeconfig, "--as", "tenant")
+    text, data = await asyncio.gather(cockpit(*words), cockpit(*words, "-o", "json"))
+    assert (text.code, data.code) == (0, 0), text.err
+    assert "you may not list and watch nodes" in text.out
+    assert data.json["pods"]
+    assert set(data.json["unseen"]) <= {"nodes", "leader"}
+
+
+@pytest.mark.parametrize("resource", LACKS)
+async def test_each_pane_names_what_it_lacks(lab, resource):
+    async with site_of(lab, impersonate=f"no-{resource}") as site, LiveEngine(site) as engine:
+        await engine.follow(WEB)
+        lack = f"you may not list and watch {resource} in namespace shop"
+        await engine.until(lambda _: all(lack in pane_text(pane, engine) for pane in LACKS[resource]), 20)
+        for pane in LACKS[resource]:
+            assert lack in pane_text(pane, engine)
+        assert engine.snapshot.stale_since is None
+
+
+async def test_partial_sight_is_told_and_never_looks_empty(lab):
+    async with site_of(lab, impersonate="tenant") as site:
+        assert await workloads_in(site.client, "shop") == [WEB]
+        with pytest.raises(BadInput, match=r"you may not get statefulsets, daemonsets.*Did you mean web"):
+            await resolve(site.client, "wbe")
+        assert any("you may not list nodes" in finding.message for finding in await site.audit("shop"))
+    async with site_of(lab, impersonate="no-deployments") as site:
+        with pytest.raises(CockpitError, match='cannot list resource "deployments"'):
+            await workloads_in(site.client, "shop")
+    async with site_of(lab, impersonate="nobody") as site:
+        with pytest.raises(CockpitError, match='cannot get resource "deployments"') as raised:
+            await resolve(site.client, "web")
+        assert raised.value.exit_code == 3
+
+
+async def test_the_read_only_role_sees_everything_and_changes_nothing(lab):
+    async with site_of(lab, impersonate="reader") as site, LiveEngine(site) as engine:
+        await engine.follow(WEB)
+        await engine.complete()
+        assert await engine.until(lambda s: {"leader", "warnings"} <= s.loaded and s.situation.readings, 20)
+        snapshot, client = engine.snapshot, site.client
+        assert snapshot.problems == {}
+        assert "forbidden" not in [reading.problem for reading in snapshot.situation.readings.values()]
+        assert "not-checked" not in [finding.rule for finding in await site.audit(None)]
+        pod = snapshot.pods[0]
+        assert "forbidden" not in " ".join(
+            await inspect.describe(client, pod) + await inspect.logs(client, pod)
+        )
+        for planning, lack in [
+            (lambda: template.restart(client, WEB), "patch deployments in namespace shop"),
+            (lambda: scale.scale(client, WEB, 3), "patch deployments/scale"),
+            (lambda: scale.set_bounds(client, WEB, 1, 3), "patch horizontalpodautoscalers"),
+            (lambda: cordon(client, site.ledger, "lab-worker", True), "patch nodes"),
+        ]:
+            with pytest.raises(NotAllowed, match=f"you may not {lack}"):
+                await planning()
+
+
+async def test_the_operator_role_allows_every_write(lab):
+    async with site_of(lab, impersonate="operator") as site:
+        client, node = site.client, "lab-control-plane"
+        # A Pod that goes at once, so that the drain has something to evict and nothing to wait for.
+        spec = {"nodeName": node, "terminationGracePeriodSeconds": 0}
+        spec["containers"] = [{"name": "c", "image": "demo:1.6.0"}]
+        await client.create(path("Pod", "shop"), {"metadata": {"name": "lodger"}, "spec": spec})
+        for planning in [
+            lambda: drain(client, site.ledger, node, DrainOptions(force=True)),
+            lambda: cordon(client, site.ledger, node, False),
+            lambda: template.set_image(client, WEB, "demo:1.6.1"),
+            lambda: template.undo(client, WEB, 1),
+            lambda: template.restart(client, WEB),
+            lambda: scale.scale(client, WEB, 3),
+            lambda: scale.set_bounds(client, WEB, 2, 5),
+        ]:
+            plan = await planning()
+            assert plan.run, plan.effects
+            await site.perform(plan, lambda _: None)
+        assert await client.find(path("Pod", "shop", "lodger")) is None
+        for verb, kind, subresource in [
+            ("get", "Pod", "exec"),
+            ("create", "Pod", "exec"),
+            ("get", "Service", "proxy"),
+            ("delete", "Pod", ""),
+        ]:
+            await require_access(client, verb, Ref(kind, "shop", "", "v1"), subresource)
+        await require_access(client, "create", Ref("Job", "shop", "", "batch/v1"))
+        with pytest.raises(CockpitError, match="forbidden"):
+            await client.get("/api/v1/namespaces/shop/secrets")
