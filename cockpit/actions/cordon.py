@@ -8,10 +8,13 @@ from cockpit.kube.client import ApiError, Client
 from cockpit.kube.discovery import require
 from cockpit.kube.paths import path
 from cockpit.model.cluster import Node
+from cockpit.model.errors import BadInput
 from cockpit.model.workload import Ref
 
 
 async def read_node(client: Client, name: str) -> Node:
+    if not name:
+        raise BadInput("give the name of a node")
     return decode.node(await require(client, "Node", None, name))
 
 

@@ -8,8 +8,9 @@ from dataclasses import replace
 from cockpit.actions.cordon import read_node, require_cordon_access, set_cordon
 from cockpit.actions.ledger import Ledger
 from cockpit.actions.plan import Emit, Plan, kubectl
-from cockpit.analysis.drain import BLOCKED, EVICT, SKIP, DrainOptions, DrainPlan, Fate, plan_drain
+from cockpit.analysis.drain import BLOCKED, EVICT, SKIP, WAIT, DrainOptions, DrainPlan, Fate, plan_drain
 from cockpit.journal.events import Draining
+from cockpit.kube.access import require_access
 from cockpit.kube.client import ApiError, Client
 from cockpit.kube.decode_pod import pod as decode_pod
 from cockpit.kube.paths import path
@@ -19,9 +20,11 @@ from cockpit.model.errors import NotAllowed, Refused, Unreachable
 from cockpit.model.pod import Pod
 from cockpit.model.snapshot import Eviction
 from cockpit.model.text import count, listing, span
+from cockpit.model.workload import Ref
 
 _RETRY_SECONDS = 2
 _AT_ONCE = 16
+_PASSING = (429, 502, 503, 504)  # refusals that a retry can outlast
 
 
 async def _evict(client: Client, pod: Pod, dry_run: bool = False) -> None:
@@ -58,7 +61,9 @@ async def preview(client: Client, node: str, options: DrainOptions) -> DrainPlan
             if error.code == 403 and "cannot create resource" in str(error):
                 unchecked.add("the server's dry run (you may not create pods/eviction)")
             elif error.code not in (404, 409) and "NamespaceTerminating" not in error.causes:
-                reason = f"the server's dry run refuses: {_blocker(error)}"
+                reason = f"{fate.reason}; but the server's dry run refuses: {_blocker(error)}"
+                if error.code in _PASSING and "PodDisruptionBudget" not in seen.unseen:
+                    return replace(fate, verdict=WAIT, reason=reason)
                 return replace(fate, verdict=BLOCKED, reason=reason, fits=None, fit="")
         return fate
 
@@ -81,6 +86,8 @@ async def drain(client: Client, ledger: Ledger, node: str, options: DrainOptions
     async def run(emit: Emit) -> str:
         _refuse_unless_flagged(plan, "Nothing was changed")
         await require_cordon_access(client, node)
+        for namespace in sorted({fate.pod.namespace for fate in plan.fates if fate.verdict != SKIP}):
+            await require_access(client, "create", Ref("Pod", namespace, "", "v1"), "eviction")
         if not (await read_node(client, node)).cordoned:
             await set_cordon(client, ledger, node, True)
         # Pods may have arrived since the preview; after the cordon no more can.
@@ -90,9 +97,10 @@ async def drain(client: Client, ledger: Ledger, node: str, options: DrainOptions
         final = plan_drain(seen, node, options, time.time())
         _refuse_unless_flagged(final, f"Nothing was evicted and {node} stays cordoned")
         pods = [fate.pod for fate in final.fates if fate.verdict != SKIP]
-        return await _Evictions(client, node, pods, emit).run(options.timeout)
+        return await _Evictions(client, node, pods, plan, emit).run(options.timeout)
 
-    effect = f"Cordons it, then evicts its Pods: {plan.summary}. Gives up after {span(options.timeout)}."
+    limit = f"Gives up after {span(options.timeout)}" if options.timeout else "Waits for ever"
+    effect = f"Cordons it, then evicts its Pods: {plan.summary}. {limit}."
     return Plan(f"drain {node}", f"Node {node}", (effect,), command, run, plan.warnings, drain=plan)
 
 
@@ -102,7 +110,13 @@ def _refuse_unless_flagged(plan: DrainPlan, consequence: str) -> None:
 
 
 class _Evictions:
-    def __init__(self, client: Client, node: str, pods: list[Pod], emit: Emit) -> None:
+    def __init__(self, client: Client, node: str, pods: list[Pod], plan: DrainPlan, emit: Emit) -> None:
+        # The server's answer to overlapping budgets does not name them.
+        self._budgets = {
+            fate.pod.uid: f"Its budgets: {', '.join(budget.name for budget in fate.budgets)}."
+            for fate in plan.fates
+            if len(fate.budgets) > 1
+        }
         self._client, self._node, self._pods, self._emit = client, node, pods, emit
         self._states = {pod.uid: Eviction(f"{pod.namespace}/{pod.name}", "evicting") for pod in pods}
         self._gone = {pod.uid: asyncio.Event() for pod in pods}
@@ -161,11 +175,8 @@ class _Evictions:
             except Unreachable as error:
                 self._mark(pod.uid, "waiting", str(error))
             except ApiError as error:
-                if (
-                    error.code not in (404, 409, 429, 502, 503, 504)
-                    and "NamespaceTerminating" not in error.causes
-                ):
-                    return self._mark(pod.uid, "failed", str(error))
+                if error.code not in (404, 409, *_PASSING) and "NamespaceTerminating" not in error.causes:
+                    return self._mark(pod.uid, "failed", f"{error} {self._budgets.get(pod.uid, '')}".strip())
                 self._mark(pod.uid, "waiting", _blocker(error))
             with suppress(TimeoutError):
                 await asyncio.wait_for(gone.wait(), _RETRY_SECONDS)

@@ -25,6 +25,8 @@ async def scale(client: Client, ref: Ref, replicas: int) -> Plan:
     await require_access(client, "patch", ref, "scale")
     url, autoscaler = await object_path(client, ref, "scale"), await _autoscaler_of(client, ref)
     warnings = ["No Pod will be left to serve."] if replicas == 0 else []
+    if workload.owner:
+        warnings.append(f"Managed by {workload.owner.kind} {workload.owner.name}, which may revert this.")
     if autoscaler:
         owner = f"HPA {autoscaler.name} ({autoscaler.minimum}..{autoscaler.maximum})"
         undone = f"{owner} owns the count and may undo this. To make it last, move its bounds."

@@ -3,6 +3,7 @@
 import difflib
 import time
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 
 import yaml
@@ -14,7 +15,7 @@ from cockpit.kube.client import ApiError, Client, Json
 from cockpit.kube.discovery import built_in, require
 from cockpit.kube.paths import path
 from cockpit.model.errors import BadInput, Refused, unknown
-from cockpit.model.text import clean_lines, listing, utc
+from cockpit.model.text import clean, clean_lines, listing, utc
 from cockpit.model.workload import CHANGE_CAUSE, ROLLING_KINDS, Ref, Workload
 
 # An undo keeps these of the Deployment's own annotations and takes all others from the revision.
@@ -58,7 +59,8 @@ class _Subject:
             raise Refused(f"{self.name} is paused, so nothing would roll. Resume it first: {resume}")
 
     def warnings(self) -> tuple[str, ...]:
-        workload = self.workload
+        workload, owner = self.workload, self.workload.owner
+        managers = (*workload.managers, *([f"{owner.kind} {owner.name}"] if owner else []))
         signs = {
             "It is paused: nothing rolls until it is resumed.": workload.paused,
             "A ReplicaSet does not replace running Pods; only new ones get this.": workload.kind
@@ -67,7 +69,7 @@ class _Subject:
             == "OnDelete",
             "Its strategy is Recreate: every Pod stops before a new one starts.": workload.strategy
             == "Recreate",
-            f"Managed by {listing(workload.managers, 4)}, which may revert this.": bool(workload.managers),
+            f"Managed by {listing(managers, 5)}, which may revert this.": bool(managers),
         }
         return tuple(text for text, applies in signs.items() if applies)
 
@@ -213,7 +215,7 @@ async def undo(
             {"op": "add", "path": "/metadata/annotations", "value": annotations},
         ]
 
-    failure = (failed or {}).get(record.template.digest)
+    failure = (failed or {}).get(record.template.digest) or await _reported_failure(client, record)
     return Plan(
         label,
         subject.name,
@@ -228,6 +230,19 @@ async def undo(
         ((f"Revision {number} was seen failing: {failure}.",) if failure else ()) + subject.warnings(),
         _diff(subject.raw, raw),
     )
+
+
+async def _reported_failure(client: Client, revision: Workload) -> str:
+    """What kubelets said of a ReplicaSet's Pods. Events outlive the Pods, so a later command can tell."""
+    if revision.kind != "ReplicaSet":  # only its Pods are named after their revision
+        return ""
+    with suppress(ApiError):
+        about_pods = "type=Warning,involvedObject.kind=Pod"
+        for event in await client.list(path("Event", revision.namespace), fieldSelector=about_pods):
+            made_by = event["involvedObject"].get("name", "").rpartition("-")[0]
+            if made_by == revision.name and event.get("reason") in ("Failed", "BackOff"):
+                return clean(event.get("message"), 200).rstrip(".")
+    return ""
 
 
 def _diff(before: Json, after: Json) -> tuple[str, ...]:

@@ -9,6 +9,7 @@ from cockpit.model.text import count, span
 from cockpit.model.workload import ROLLING_KINDS, Workload
 
 _SLOW_READINESS = 30
+_SLOW_START = 300  # a large image can take minutes to pull
 _TROUBLE = {
     "ErrImagePull": "image pull",
     "ImagePullBackOff": "image pull",
@@ -16,6 +17,8 @@ _TROUBLE = {
     "ErrImageNeverPull": "image pull",
     "CrashLoopBackOff": "crash loop",
     "CreateContainerConfigError": "container config",
+    "CreateContainerError": "container config",
+    "RunContainerError": "container config",
 }
 
 
@@ -31,6 +34,7 @@ class Stuck:
     cause: str
     detail: str
     advice: str = ""
+    undo_helps: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,13 +57,20 @@ def trouble(pod: Pod, now: float, patience: float = _SLOW_READINESS) -> Stuck | 
     if pod.ready or not pod.active:
         return None
     status = pod.status.removeprefix("Init:")
-    if status in _TROUBLE or (pod.restarts and status in ("Error", "OOMKilled")):
+    if status in _TROUBLE or (pod.restarts and status in ("Error", "OOMKilled", "Completed", "StartError")):
         return Stuck(_TROUBLE.get(status, "crash loop"), f"{pod.name} is {pod.status}. {pod.message}".strip())
     if not pod.node and pod.message:
         return Stuck("unschedulable", f"{pod.name}: {pod.message}")
     if pod.phase == "Running" and (waited := now - (pod.readiness_since or pod.created)) > patience:
         return Stuck("readiness", f"{pod.name} has not been Ready for {span(waited)}.")
+    if pod.phase == "Pending" and (waited := now - pod.created) > _SLOW_START:
+        return Stuck("slow start", f"{pod.name} is still {pod.status} after {span(waited)}.")
     return None
+
+
+def past_deadline(workload: Workload) -> bool:
+    progress = workload.conditions.get("Progressing")
+    return progress is not None and progress.reason == "ProgressDeadlineExceeded"
 
 
 def available(workload: Workload) -> bool:
@@ -136,31 +147,34 @@ def _stuck(snapshot: Snapshot, workload: Workload, state: Rollout, now: float) -
                 )
                 return replace(found, advice=advice)
     fresh = (pod for revision in state.revisions if revision.current for pod in revision.pods)
-    found = next(filter(None, (trouble(pod, now) for pod in fresh)), None) or _refusal(
-        snapshot, workload, now
-    )
+    if any(pod.deletion and pod.deletion > now for pod in snapshot.pods):
+        fresh = (pod for pod in fresh if pod.node)  # a Pod on its way out may free the room
+    found = next(filter(None, (trouble(pod, now) for pod in fresh)), None)
+    found = found or _refusal(snapshot, workload, now)
     if found is None:
         return None
     carrying = sum(pod.healthy for pod in state.old_pods)
+    healthy = sum(pod.healthy for revision in state.revisions for pod in revision.pods)
     if carrying:
         verb = "carries" if carrying == 1 else "carry"
-        return replace(
-            found, advice=f"{count(carrying, 'old Pod')} still {verb} the traffic. Undo goes back."
-        )
-    healthy = sum(pod.healthy for pod in snapshot.pods)
-    undo = " Undo goes back." if len(state.revisions) > 1 and not healthy else ""
-    return replace(found, advice=f"No old Pod carries the traffic; {count(healthy, 'Pod')} Ready.{undo}")
+        advice = f"{count(carrying, 'old Pod')} still {verb} the traffic."
+    else:
+        advice = f"No old Pod carries the traffic; {count(healthy, 'Pod')} Ready."
+    # With Ready new Pods and no old ones, it is the count that is stuck, not the template.
+    undo = len(state.revisions) > 1 and bool(state.old_pods or not healthy)
+    return replace(found, advice=advice + " Undo goes back." * undo, undo_helps=undo)
 
 
 def _refusal(snapshot: Snapshot, workload: Workload, now: float) -> Stuck | None:
-    failure, progress = workload.conditions.get("ReplicaFailure"), workload.conditions.get("Progressing")
+    failure = workload.conditions.get("ReplicaFailure")
     messages = [failure.message] if failure and failure.status == "True" else []
     if workload.existing < workload.replicas:
         messages += [n.message for n in snapshot.warnings if n.reason == "FailedCreate" and now - n.at < 120]
     if messages:
         return Stuck("quota" if "quota" in messages[0] else "Pod creation refused", messages[0])
-    if progress and progress.reason == "ProgressDeadlineExceeded":
-        return Stuck("deadline", f"{progress.message} Kubernetes rolls nothing back.")
+    if past_deadline(workload):
+        message = workload.conditions["Progressing"].message
+        return Stuck("deadline", f"{message} Kubernetes rolls nothing back.")
     return None
 
 

@@ -1,13 +1,14 @@
 """`set-image`, `undo`, `restart` and `scale`: make the change, then follow it."""
 
 import argparse
+import shlex
 import time
 from functools import partial
 from operator import is_not
 
 from cockpit.actions import scale, template
 from cockpit.actions.plan import Plan
-from cockpit.analysis.rollout import rollout
+from cockpit.analysis.rollout import past_deadline, rollout
 from cockpit.cli import options
 from cockpit.cli.connect import connect
 from cockpit.cli.output import Output
@@ -26,7 +27,7 @@ EXAMPLES = {
     "restart": ("restart web --yes",),
     "scale": ("scale web --replicas 4", "scale web --min 3 --max 10    # the HPA's bounds"),
 }
-_HOPELESS = ("image pull", "crash loop", "container config", "deadline", "quota")
+_HOPELESS = ("image pull", "crash loop", "container config", "quota")
 _PATIENCE = 10  # seconds for which a hopeless state must last, since one failed pull can be bad luck
 
 
@@ -76,12 +77,19 @@ async def run(args: argparse.Namespace) -> int:
         await engine.follow(ref)
         await engine.complete()
         await engine.perform(plan)
-        ok, text = await _follow(engine, output, args.timeout)
+        ok, text = await _follow(engine, output, args.timeout, _undo_command(args, ref))
         output.outcome(plan, text, ok)
         return 0 if ok else 1
 
 
-async def _follow(engine: LiveEngine, output: Output, timeout: float) -> tuple[bool, str]:
+def _undo_command(args: argparse.Namespace, ref: Ref) -> str:
+    """With the flags that chose the cluster, so that pasting it cannot reach another."""
+    given = {"--kubeconfig": args.kubeconfig, "--context": args.context, "--as": args.impersonate}
+    flags = [f"{flag}={value}" for flag, value in given.items() if value] + ["--lab"] * bool(args.lab)
+    return shlex.join(["cockpit", "undo", str(ref), "-n", ref.namespace, *flags])
+
+
+async def _follow(engine: LiveEngine, output: Output, timeout: float, undo: str) -> tuple[bool, str]:
     written = await read_workload(engine.site.client, engine.snapshot.target)
 
     def caught_up(snapshot: Snapshot) -> bool:
@@ -110,9 +118,11 @@ async def _follow(engine: LiveEngine, output: Output, timeout: float) -> tuple[b
         if state.settled or lingering or workload.paused or workload.strategy == "OnDelete":
             return True, headline
         late = time.monotonic() > deadline
-        if state.stuck and (late or (state.stuck.cause in _HOPELESS and lasted > _PATIENCE)):
-            undo = f"\nTo undo: cockpit undo {workload.ref} -n {workload.namespace}" if state.old_pods else ""
-            return False, f"{headline}. {state.stuck.detail}\n{state.stuck.advice}{undo}"
+        if stuck := state.stuck:
+            hopeless = stuck.cause in _HOPELESS or past_deadline(workload)
+            if late or (hopeless and lasted > _PATIENCE):
+                offer = f"\nTo undo: {undo}" if stuck.undo_helps else ""
+                return False, f"{headline}. {stuck.detail}\n{stuck.advice}{offer}"
         if late:
             return state.available, f"after {span(timeout)}: {headline}"
         await engine.until(partial(is_not, snapshot), 1)
