@@ -26,10 +26,12 @@ async def measure(lab, folder):
         return all(hpa.status for hpa in await read(stage.client, HPA, stage.space))
 
     predict = ["predict", "-A", "--kubeconfig", lab.kubeconfig]
+    # An installed program has its bytecode, whatever this checkout or shell says.
+    compiled = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(folder / "bytecode")}
     commands = {
         "kubectl": lambda: kubectl(lab, "get", "hpa,deploy,pods", "-A", "-o", "json"),
-        "predict -A": lambda: cockpit(*predict),
-        "predict -A -o json": lambda: cockpit(*predict, "-o", "json"),
+        "predict -A": lambda: cockpit(*predict, env=compiled),
+        "predict -A -o json": lambda: cockpit(*predict, "-o", "json", env=compiled),
     }
     times = {name: [] for name in commands}
     async with stage_on(lab) as stage:

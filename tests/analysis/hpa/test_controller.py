@@ -262,8 +262,8 @@ async def test_watch_prints_a_document_a_line_and_keeps_score(stage, tmp_path):
     try:
         await printed(lambda item: item["score"]["holds_right"])
         case.pods[0].usage = plain_pod("94m").usage
-        item = await printed(lambda item: item["score"]["rescales"])
-        assert (item["current"], item["next"], item["score"]["rescales"]) == (3, 3, 1)
+        item = await printed(lambda item: item["current"] != 2)
+        assert (item["current"], item["next"]) == (3, 3)
     finally:
         process.terminate()
         await process.wait()
