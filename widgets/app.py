@@ -106,7 +106,8 @@ class Cockpit(App[None]):
         """The first change is painted at once; those that follow wait, and are painted together."""
         while True:
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._dirty.wait(), _LONGEST_GAP)
+                async with asyncio.timeout(_LONGEST_GAP):
+                    await self._dirty.wait()
             self._dirty.clear()
             started = time.monotonic()
             self.paint()

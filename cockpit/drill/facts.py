@@ -17,7 +17,7 @@ from cockpit.analysis.spread import spread
 from cockpit.model.errors import BadInput
 from cockpit.model.probing import Counts, Outage
 from cockpit.model.quantity import seconds, typed_number
-from cockpit.model.snapshot import Snapshot
+from cockpit.model.snapshot import HPA_MANAGER, Snapshot
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ def _hpa_value(moment: Moment) -> float | None:
 
 
 def _moves(moment: Moment) -> list[bool]:
-    return [s.after > s.before for s in moment.snapshot.scalings if s.by == "kube-controller-manager"]
+    return [s.after > s.before for s in moment.snapshot.scalings if s.by == HPA_MANAGER]
 
 
 NUMBERS: dict[str, Callable[[Moment], float | None]] = {

@@ -9,16 +9,17 @@ from cockpit.analysis.hpa.tracker import HpaTracker
 from cockpit.analysis.loss import cause_of
 from cockpit.analysis.rollout import Rollout, rollout
 from cockpit.journal import events, outages, tally
-from cockpit.journal.narration import narrate
+from cockpit.journal.narration import narrate, scaling_entry
 from cockpit.journal.store import Store
 from cockpit.model.probing import Round, Tally
 from cockpit.model.scaling import Point, Verdict
-from cockpit.model.snapshot import Entry, Milestones, Problem, Scaling, Snapshot, Write
+from cockpit.model.snapshot import HPA_MANAGER, Entry, Milestones, Problem, Scaling, Snapshot, Write
 from cockpit.model.text import count
 from cockpit.model.workload import ROLLING_KINDS, Ref, Workload
 
 _FORECAST_SOURCES = ("workload", "autoscalers", "pods")
 _QUIET_SECONDS = 3  # a round ends once the workload has been at rest for this long
+_SAME_RESCALE = 3  # seconds within which a change of count and its cause are heard of
 _KEPT = 500
 
 
@@ -108,6 +109,8 @@ class Fold:
                 self._act(event)
         source = getattr(event, "source", "")
         pulse = isinstance(event, events.Pulse | events.Measured)
+        if source in ("workload", "autoscalers"):
+            self._credit_autoscaler()
         if pulse or source in ("workload", "autoscalers", "leader"):
             self._follow_autoscaler()
         # A review reads every Pod, so large workloads get one for each burst of changes, not for each change.
@@ -126,11 +129,30 @@ class Fold:
         if not (source == "workload" and isinstance(old, Workload) and isinstance(new, Workload)):
             return
         if old.replicas != new.replicas:
-            scaling = Scaling(self._base.at, old.replicas, new.replicas, new.scaled_by)
+            ours = any(
+                f"scale to {new.replicas}" in w.label and self._base.at - w.at < _SAME_RESCALE
+                for w in self._base.writes[-1:]
+            )
+            scaling = Scaling(self._base.at, old.replicas, new.replicas, new.scaled_by or "cockpit" * ours)
+            self._timeline.append(scaling_entry(scaling))
             self._set(scalings=(*self._base.scalings[-_KEPT:], scaling))
         if old.kind in ROLLING_KINDS and old.template.digest != new.template.digest:
             self._set(milestones=Milestones(self._base.at))
             self._tell("rollout", f"rollout of {new.template.spec.images} began")
+
+    def _credit_autoscaler(self) -> None:
+        """Where no manifest sets `replicas`, the server names no writer of it, so ask the HPA's status."""
+        scalings = self._base.scalings
+        if not scalings or (last := scalings[-1]).by or self._base.at - last.at > _SAME_RESCALE:
+            return
+        situation = self.snapshot().situation
+        status = situation.autoscaler.status if situation else None
+        if status and (status.current, status.desired) == (last.before, last.after):
+            self._set(scalings=(*scalings[:-1], credited := replace(last, by=HPA_MANAGER)))
+            told = scaling_entry(last)
+            self._timeline = deque(
+                (scaling_entry(credited) if e == told else e for e in self._timeline), _KEPT
+            )
 
     def _follow_autoscaler(self) -> None:
         snapshot, at = self.snapshot(), self._base.at
@@ -189,7 +211,7 @@ class Fold:
 
     def _note_failure(self, snapshot: Snapshot, state: Rollout) -> None:
         """Remembers a template that did not roll out, so that an undo to it can warn."""
-        if not (state.stuck and state.old_pods and snapshot.workload):
+        if not (state.stuck and (state.old_pods or state.stuck.undo_helps) and snapshot.workload):
             return
         named = (r.record for r in state.revisions if any(pod.name in state.stuck.detail for pod in r.pods))
         digest = next(named, snapshot.workload).template.digest

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from cockpit.journal.events import Item
 from cockpit.model.cluster import EndpointSlice, Node
 from cockpit.model.pod import Pod
-from cockpit.model.snapshot import Entry
+from cockpit.model.snapshot import HPA_MANAGER, Entry, Scaling
 from cockpit.model.workload import Workload
 
 _ROUTING_LAG = 5  # seconds for which a change can still cost requests
@@ -22,9 +22,11 @@ def narrate(source: str, old: Item | None, new: Item | None, at: float) -> Itera
     elif source == "workload" and isinstance(old, Workload):
         if not isinstance(new, Workload) or new.uid != old.uid:
             yield Entry(at, "rollout", f"{old.ref} was deleted", f"{old.ref} was deleted", 30)
-        elif new.replicas != old.replicas:
-            by = {"kube-controller-manager": " by the HPA", "": ""}.get(new.scaled_by, f" by {new.scaled_by}")
-            yield Entry(at, "hpa", f"replicas {old.replicas} → {new.replicas}{by}")
+
+
+def scaling_entry(scaling: Scaling) -> Entry:
+    by = {HPA_MANAGER: " by the HPA", "": ""}.get(scaling.by, f" by {scaling.by}")
+    return Entry(scaling.at, "hpa", f"replicas {scaling.before} → {scaling.after}{by}")
 
 
 def _pod(old: Pod | None, new: Pod | None, at: float) -> Iterator[Entry]:

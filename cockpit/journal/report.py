@@ -8,7 +8,7 @@ from cockpit.analysis import outage as stopwatch
 from cockpit.analysis.documents import Document, outage_document, tally_document
 from cockpit.analysis.loss import CAVEAT, failures_text, loss_text
 from cockpit.model.probing import Round
-from cockpit.model.snapshot import Scaling, Snapshot
+from cockpit.model.snapshot import HPA_MANAGER, Scaling, Snapshot
 from cockpit.model.text import count, span, utc
 
 QUESTIONS = {
@@ -35,9 +35,7 @@ def period(snapshot: Snapshot) -> str:
 
 
 def _who(scaling: Scaling) -> str:
-    return {"kube-controller-manager": "the HPA", "": "a change to the spec"}.get(
-        scaling.by, f"a manual scale ({scaling.by})"
-    )
+    return {HPA_MANAGER: "the HPA", "": "someone else"}.get(scaling.by, f"a manual scale ({scaling.by})")
 
 
 def _replicas(snapshot: Snapshot) -> list[str]:

@@ -9,6 +9,8 @@ from cockpit.model.probing import Load, Outage, Tally
 from cockpit.model.scaling import Memory, Point, Situation
 from cockpit.model.workload import Ref, Workload
 
+HPA_MANAGER = "kube-controller-manager"
+
 
 @dataclass(frozen=True, slots=True)
 class Problem:

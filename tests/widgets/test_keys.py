@@ -43,7 +43,9 @@ async def test_five_panes_and_the_reading_keys_fit_80x24(lab, tmp_path, monkeypa
         await user.presses("escape", "l", then="demo 1.6.0 serving")
         await user.presses("escape", "question_mark", then="Drain a node")
         await user.presses("escape", "P", then=("██", "may be evicted"))
-        await user.presses("P", "colon", then="Switch workload")
+        await user.presses("P", "colon", then="Search for commands")
+        await user.types("swi")
+        await user.sees("Switch workload", "Switch namespace")
         await user.presses("escape", "ctrl+s", then="Saved")
         assert sorted(file.suffix for file in tmp_path.iterdir()) == [".html", ".json", ".md"]
         await user.presses("p", then=", off")
