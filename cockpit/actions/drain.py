@@ -179,5 +179,6 @@ class _Evictions:
                     return self._mark(pod.uid, "failed", f"{error} {self._budgets.get(pod.uid, '')}".strip())
                 self._mark(pod.uid, "waiting", _blocker(error))
             with suppress(TimeoutError):
-                await asyncio.wait_for(gone.wait(), _RETRY_SECONDS)
+                async with asyncio.timeout(_RETRY_SECONDS):
+                    await gone.wait()
         return None

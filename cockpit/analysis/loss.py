@@ -73,11 +73,17 @@ def cause_of(burst: Burst, timeline: Iterable[Entry], outages: Sequence[Outage])
             and outage.stopped - _WATCH_LAG <= burst.start <= (outage.failure_end or math.inf) + 2
         ):
             return f"while node {outage.node} was down and still routed to"
-    suspects = [e for e in timeline if e.suspect and -_WATCH_LAG <= burst.start - e.at <= e.suspect_for]
+    suspects = [
+        entry
+        for entry in timeline
+        if entry.suspect and -_WATCH_LAG - entry.suspect_before <= burst.start - entry.at <= entry.suspect_for
+    ]
     if not suspects:
         return "unexplained"
     nearest = min(suspects, key=lambda entry: abs(burst.start - entry.at))
     delay = burst.start - nearest.at
+    if delay < -_WATCH_LAG:
+        return f"from {-delay:.0f} s before {nearest.suspect}"
     return f"{delay:.1f} s after {nearest.suspect}" if delay >= 0.05 else f"just as {nearest.suspect}"
 
 

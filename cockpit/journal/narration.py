@@ -9,6 +9,7 @@ from cockpit.model.snapshot import HPA_MANAGER, Entry, Scaling
 from cockpit.model.workload import Workload
 
 _ROUTING_LAG = 5  # seconds for which a change can still cost requests
+_DETECTION = 60  # the longest that a dead node goes unnoticed, by default
 _ROUTINE = ("Running", "Pending", "ContainerCreating", "PodInitializing", "Terminating")
 
 
@@ -59,8 +60,11 @@ def _pod(old: Pod | None, new: Pod | None, at: float) -> Iterator[Entry]:
 
 
 def _node(old: Node, new: Node, at: float) -> Iterator[Entry]:
-    if new.ready != old.ready:
-        yield Entry(at, "node", f"{new.name} is {'Ready' if new.ready else 'NotReady'}")
+    if new.ready and not old.ready:
+        yield Entry(at, "node", f"{new.name} is Ready")
+    elif old.ready and not new.ready:
+        suspect = f"node {new.name} was reported NotReady"
+        yield Entry(at, "node", f"{new.name} is NotReady", suspect, _ROUTING_LAG, _DETECTION)
     if new.cordoned != old.cordoned:
         yield Entry(at, "node", f"{new.name} {'cordoned' if new.cordoned else 'uncordoned'}")
     for taint in new.taints:

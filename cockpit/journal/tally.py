@@ -94,5 +94,5 @@ def close_round(tally: Tally, at: float) -> Tally:
 
 def explain(tally: Tally, since: float, cause: Callable[[Burst], str]) -> Tally:
     """Looks again at the causes of recent bursts: the event may be heard of after the failure."""
-    bursts = tuple(replace(b, cause=cause(b)) if b.start >= since or not b.cause else b for b in tally.bursts)
+    bursts = tuple(replace(b, cause=cause(b)) if b.end >= since or not b.cause else b for b in tally.bursts)
     return replace(tally, bursts=bursts)

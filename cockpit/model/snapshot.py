@@ -30,6 +30,7 @@ class Entry:
     text: str
     suspect: str = ""  # how to name this as the cause of lost requests, if it can be one
     suspect_for: float = 0  # and for how many seconds
+    suspect_before: float = 0  # for news that comes long after the harm began
 
 
 @dataclass(frozen=True, slots=True)

@@ -65,3 +65,9 @@ def test_a_burst_is_tied_to_the_nearest_event_that_can_cost_requests(start, caus
     ]
     outages = [Outage("w", 200, dead_endpoints=1, unrouted=245), Outage("empty", 40)]
     assert cause_of(Burst(start, start, Counts()), timeline, outages) == cause
+
+
+def test_a_node_that_someone_else_stopped_is_blamed_once_it_is_noticed():
+    noticed = [Entry(150, "node", "", "node w was reported NotReady", 5, suspect_before=60)]
+    assert cause_of(Burst(102, 150, Counts()), noticed, []) == "from 48 s before node w was reported NotReady"
+    assert cause_of(Burst(20, 21, Counts()), noticed, []) == "unexplained"
