@@ -8,10 +8,10 @@ from cockpit.drill.runner import Runner
 from cockpit.drill.scenario import Scenario, bundled, load
 from cockpit.drill.stage import Stage
 from cockpit.journal.events import Narrated
-from cockpit.model.errors import CockpitError
+from cockpit.model.errors import Unreachable
 from cockpit.probe.settings import ProbeSettings
 from widgets import keys
-from widgets.operations.conversation import Cancelled, Conversation
+from widgets.operations.conversation import Conversation
 
 
 class Lesson:
@@ -19,36 +19,35 @@ class Lesson:
         self._talk, self._engine, self._settings = talk, talk.engine, settings
         self._go = asyncio.Event()
         self._waiting = False
+        self._runner: Runner | None = None
         self._running: asyncio.Task[None] | None = None
 
-    async def run(self, scenario: Scenario | None) -> None:
+    async def run(self, scenario: Scenario | None, namespace: str | None) -> None:
         engine, before = self._engine, self._engine.snapshot.target
-        try:
-            scenario = scenario or await self._talk.pick(
-                "Which scenario?", [([s.name, s.title], s) for s in map(load, bundled())], ""
-            )
-            stage = Stage(engine, scenario)
-            plan = await stage.preview(self._settings.image)
-            if plan.run:
-                if not engine.site.lab:
-                    await self._talk.confirm(plan)
-                engine.site.client.require_writable(plan.label)
-            # A task of its own, so that it can still clean up after the screen has closed.
-            self._running = asyncio.create_task(
-                Runner(engine, scenario, stage, self._settings).run(self._hold_on)
-            )
-            await asyncio.wait([self._running])
-            engine.emit(Narrated(None))
-            if before.name or not scenario.manifests:
-                await engine.follow(before if before.name else engine.snapshot.target)
-            else:
-                self._talk.app.exit()
-            if not self._running.cancelled():
-                self._running.result()
-        except Cancelled:
-            return
-        except CockpitError as error:
-            self._talk.app.notify(str(error), severity="error", timeout=15, markup=False)
+        if scenario is None:
+            choices = [([known.name, known.title], known) for known in map(load, bundled())]
+            scenario = await self._talk.pick("Which scenario?", choices, "")
+        stage = Stage(engine, scenario, namespace)
+        plan = await stage.preview(self._settings.image)
+        if plan.run:
+            if not engine.site.lab:
+                await self._talk.confirm(plan)
+            engine.site.client.require_writable(plan.label)
+        # A task of its own, so that it can still clean up after the screen has closed.
+        self._runner = Runner(engine, scenario, stage, self._settings)
+        self._running = asyncio.create_task(self._runner.run(self._hold_on))
+        await asyncio.wait([self._running])
+        engine.emit(Narrated(None))
+        if before.name:
+            await engine.follow(before)
+        self._raise_leftovers()
+        if not self._running.cancelled():
+            self._running.result()
+
+    def _raise_leftovers(self) -> None:
+        if self._runner and (left := "; ".join(self._runner.left_behind)):
+            self._runner = None
+            raise Unreachable(left)
 
     async def _hold_on(self) -> None:
         self._go.clear()
@@ -64,6 +63,10 @@ class Lesson:
             if not self._running.cancelling():
                 self._running.cancel()
             await asyncio.wait([self._running])
+
+    async def wind_down(self) -> None:
+        await self.end()
+        self._raise_leftovers()
 
     def hints(self, width: int) -> Text:
         first = ("Space", "go on") if self._waiting else ("…", "watch the panes")

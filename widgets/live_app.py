@@ -33,9 +33,10 @@ class LiveCockpit(Cockpit):
         projector: bool = False,
         light: bool = False,
         scenario: "Scenario | None" = None,
+        namespace: str | None = None,
     ) -> None:
         super().__init__(engine, projector, light)
-        self._traffic, self._scenario = traffic, scenario
+        self._traffic, self._scenario, self._namespace = traffic, scenario, namespace
         self._lesson: Lesson | None = None
 
     @cached_property
@@ -58,7 +59,10 @@ class LiveCockpit(Cockpit):
                 Page("Left from an earlier run", lambda _: debt_lines(debts, self.engine.now()))
             )
         if self._scenario:
-            await self._teach(self._scenario)
+            nothing_else = not self.engine.snapshot.target.name
+            await self._teach(self._scenario, then_exit=nothing_else)
+            if nothing_else:
+                return
         if not self.engine.snapshot.target.name:
             await self._operate("switch_workload")
         if not self.engine.snapshot.target.name:
@@ -67,6 +71,9 @@ class LiveCockpit(Cockpit):
             await self._operate("probe")
 
     def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:
+        yield from super().get_system_commands(screen)
+        if self._lesson:  # its steps act on the workload that is on screen
+            return
         yield SystemCommand(
             "Switch workload", "in this namespace", partial(self.action_operate, "switch_workload")
         )
@@ -76,23 +83,27 @@ class LiveCockpit(Cockpit):
         yield SystemCommand(
             "Run a scenario", "a guided lesson", lambda: self.run_worker(self._teach(None), group="lesson")
         )
-        yield from super().get_system_commands(screen)
 
-    async def _teach(self, scenario: "Scenario | None") -> None:
+    async def _teach(self, scenario: "Scenario | None", then_exit: bool = False) -> None:
         from widgets.lesson import Lesson
-        from widgets.operations.conversation import Conversation
+        from widgets.operations.conversation import Cancelled, Conversation
 
-        if self._lesson:
-            return self.notify("A scenario is running. Esc ends it.")
         self._lesson = Lesson(Conversation(self, self.engine), self._traffic.settings)
-        await self._lesson.run(scenario)
+        try:
+            await self._lesson.run(scenario, self._namespace)
+        except Cancelled:
+            pass
+        except CockpitError as error:
+            self.failure = error if then_exit else None
+            self.notify(str(error), severity="error", timeout=20, markup=False)
         self._lesson = None
-        return None
+        if then_exit:
+            self.exit()
 
     async def wind_down(self) -> None:
         """After the screen has closed: lets a running scenario put everything back."""
         if self._lesson:
-            await self._lesson.end()
+            await self._lesson.wind_down()
 
     def hints(self, width: int) -> Text:
         return self._lesson.hints(width) if self._lesson else super().hints(width)

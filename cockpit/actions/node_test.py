@@ -6,7 +6,7 @@ import time
 from cockpit.actions.containers import NodeDriver
 from cockpit.actions.cordon import read_node
 from cockpit.actions.ledger import STOPPED, Ledger
-from cockpit.actions.plan import Emit, Plan
+from cockpit.actions.plan import Emit, Plan, to_the_end
 from cockpit.journal.events import NodeSwitched
 from cockpit.kube.client import ApiError, Client
 from cockpit.kube.paths import path
@@ -47,7 +47,7 @@ async def stop_node(
     async def run(emit: Emit) -> str:
         ledger.add(name, STOPPED, machine.start_command)
         asked = time.time()
-        await machine.stop()
+        await to_the_end(machine.stop())  # or a clean-up would find it running, and leave it
         emit(NodeSwitched(name, running=False, since=asked))
         return f"{name} stopped"
 

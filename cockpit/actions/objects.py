@@ -5,10 +5,11 @@ Labels, commands and errors are recorded, so they never quote a body: it can hol
 
 import re
 from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
 
 from cockpit.actions.plan import Emit, Plan, kubectl
 from cockpit.kube.client import ApiError, Client, Json
-from cockpit.kube.discovery import locate, object_path
+from cockpit.kube.discovery import group_of, locate, object_path
 from cockpit.kube.paths import RESOURCES
 from cockpit.model.errors import BadInput, unknown
 from cockpit.model.workload import SHORT_KINDS, Ref
@@ -27,6 +28,10 @@ _KINDS = {
     for word in (kind.lower(), plural, _SHORT.get(kind, plural))
     if kind != "PodMetrics"
 }
+_FIELD_FAULT = re.compile(
+    r'\b(spec|metadata|data)[\w.\[\]="-]*: (\w+ value|Forbidden|expected \w+|field not declared in schema)'
+    r'|unknown field "[\w.\[\]]+"|admission webhook "[\w.-]+"'
+)
 
 
 def ref_of(manifest: Json, namespace: str) -> Ref:
@@ -36,18 +41,29 @@ def ref_of(manifest: Json, namespace: str) -> Ref:
 def named(text: str, namespace: str, known: Sequence[Ref] = ()) -> Ref:
     """KIND/NAME, of a built-in kind or of one among `known`."""
     word, _, name = text.lower().partition("/")
-    word = word.partition(".")[0]
-    if kind := _KINDS.get(word):
-        return Ref(kind, namespace, name, RESOURCES[kind][0].partition("/")[2])
-    for ref in known:
-        if ref.kind.lower() == word:
-            return Ref(ref.kind, namespace, name, ref.api_version)
-    raise unknown("kind", word, [*_KINDS, *(ref.kind.lower() for ref in known)])
+    word, _, group = word.partition(".")
+    built_in = [
+        Ref(k, namespace, name, RESOURCES[k][0].partition("/")[2]) for k in filter(None, [_KINDS.get(word)])
+    ]
+    brought = [replace(ref, name=name) for ref in known if ref.kind.lower() == word]
+    for ref in brought + built_in:
+        if group in ("", group_of(ref.api_version)):
+            return ref
+    raise unknown("kind", text.partition("/")[0], [*_KINDS, *(ref.kind.lower() for ref in known)])
 
 
 async def require_namespaced(client: Client, ref: Ref) -> None:
     if not (await locate(client, ref.kind, ref.api_version))[2]:
         raise BadInput(f"a {ref.kind} belongs to the whole cluster, and a scenario keeps to one namespace")
+
+
+def _without_values(error: ApiError) -> str:
+    """The server quotes the values that it rejects, so only its field names and verdicts are kept."""
+    if error.code in (401, 404) or re.search(r"is forbidden: User .* cannot \w+ resource", str(error)):
+        return str(error)
+    faults = "; ".join(found[0] for found in _FIELD_FAULT.finditer(str(error)))
+    whole = "kubectl with --dry-run=server shows the whole message"
+    return f"the server refused it ({error.code} {error.reason}) {faults[:300]}; {whole}"
 
 
 def _plan(
@@ -61,7 +77,7 @@ def _plan(
         try:
             await write()
         except ApiError as error:
-            error.args = (re.sub(r'(Invalid value: |patch \()\W*[{\[].*([}\]]"?|$)', r"\1…", str(error)),)
+            error.args = (_without_values(error),)
             raise
         return "done"
 

@@ -34,6 +34,15 @@ class Plan:
     uses_api: bool = True
 
 
+async def to_the_end(work: Awaitable[object]) -> None:
+    """Finishes work that must not be left half done, and only then passes a cancellation on."""
+    task = asyncio.ensure_future(work)
+    try:
+        await asyncio.shield(task)
+    finally:
+        await asyncio.wait([task])
+
+
 def kubectl(client: Client, namespace: str | None, *words: str) -> str:
     user = client.context.user.get("as")
     scope = [*(["--as", user] if user else []), *(["-n", namespace] if namespace else [])]
@@ -61,4 +70,4 @@ async def patch_once(
         raise Unreachable(
             f"it is not known whether the change was made; look before repeating it ({failure})"
         )
-    raise Unreachable(f"the change was not made ({failure})")
+    raise Unreachable(f"the change was not made when we checked ({failure})")

@@ -10,17 +10,20 @@ from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from cockpit.actions.containers import KindDriver, Machine
 from cockpit.actions.ledger import STOPPED, Ledger
 from cockpit.cli.options import overrides
-from cockpit.engine.live import LiveEngine
 from cockpit.engine.site import LabHooks, Site
 from cockpit.kube.client import Client
 from cockpit.kube.kubeconfig import ClusterOptions, kubeconfig_files
 from cockpit.lab.handle import Lab, LabOptions, find_lab, start_lab
 from cockpit.model.cluster import Node
 from cockpit.model.errors import BadInput, Unreachable
+
+if TYPE_CHECKING:
+    from cockpit.engine.live import LiveEngine
 
 
 @dataclass(frozen=True)
@@ -100,8 +103,10 @@ async def connect(args: argparse.Namespace) -> AsyncIterator[Site]:
 
 
 @asynccontextmanager
-async def live_engine(args: argparse.Namespace) -> AsyncIterator[LiveEngine]:
+async def live_engine(args: argparse.Namespace) -> AsyncIterator["LiveEngine"]:
     """An engine on the chosen cluster, recording if --record asks for it."""
+    from cockpit.engine.live import LiveEngine
+
     async with AsyncExitStack() as stack:
         recorder = None
         if args.record:

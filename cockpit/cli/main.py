@@ -107,7 +107,7 @@ async def _interruptible(work: Awaitable[int]) -> int:
     try:
         return await task
     except asyncio.CancelledError:
-        return 128 + int(received[0])
+        return 128 + int(received[0] if received else signal.SIGINT)
 
 
 def execute(argv: list[str]) -> int:

@@ -84,7 +84,7 @@ async def run(args: argparse.Namespace) -> int:
         from widgets.live_app import LiveCockpit
 
         traffic = Traffic(args.probe, settings, at_once=asked or site.lab is not None)
-        app = LiveCockpit(engine, traffic, args.projector, args.theme == "light", scenario)
+        app = LiveCockpit(engine, traffic, args.projector, args.theme == "light", scenario, args.namespace)
         try:
             await show(app)
         finally:

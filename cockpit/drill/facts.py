@@ -18,6 +18,7 @@ from cockpit.model.errors import BadInput
 from cockpit.model.probing import Counts, Outage
 from cockpit.model.quantity import seconds, typed_number
 from cockpit.model.snapshot import HPA_MANAGER, Snapshot
+from cockpit.model.text import clean
 
 
 @dataclass(frozen=True)
@@ -197,6 +198,7 @@ class Expectation:
 def expectation(fact: str, text: str) -> Expectation:
     found = re.fullmatch(rf"(?:({'|'.join(_COMPARISONS)}|contains) +)?(.*)", text.strip(), re.DOTALL)
     assert found
+    text = clean(text)
     word, rest = found.groups("")
     if fact in WORDS:
         if word not in ("", "not", "contains"):

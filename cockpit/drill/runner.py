@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 from cockpit.actions import cordon, drain, objects, scale, template
-from cockpit.actions.plan import Plan
+from cockpit.actions.plan import Plan, to_the_end
 from cockpit.analysis.drain import DrainOptions, DrainPlan
 from cockpit.analysis.loss import loss_text, wilson
 from cockpit.drill.facts import Moment
@@ -16,7 +16,8 @@ from cockpit.drill.steps import BUSIEST, Step
 from cockpit.engine import traffic
 from cockpit.engine.live import LiveEngine
 from cockpit.journal.events import Checked, Narrated
-from cockpit.model.errors import BadInput, CockpitError, Refused
+from cockpit.kube.client import ApiError
+from cockpit.model.errors import BadInput, CockpitError, NotAllowed, Refused
 from cockpit.model.snapshot import Check, Guide, Snapshot
 from cockpit.model.text import span
 from cockpit.probe.settings import ProbeSettings
@@ -45,9 +46,12 @@ class Runner:
 
         try:
             await self._stage.set_up()
+            target = self._engine.snapshot.target
             self._engine.emit(Narrated(Guide(scenario.title, 0, total)))
             for number, step in enumerate(scenario.steps, 1):
                 try:
+                    if self._engine.snapshot.target != target:
+                        raise Refused(f"the cockpit no longer follows {target}")
                     if step.verb in ("say", "ask"):
                         await tell(step.options["text"], number, step.verb == "ask")
                     else:
@@ -59,7 +63,10 @@ class Runner:
             if hold_on:
                 await tell("The end: every assertion held.", total)
         finally:
-            self.left_behind = await self._stage.restore()
+            await to_the_end(self._restore())
+
+    async def _restore(self) -> None:
+        self.left_behind = await self._stage.restore()
 
     async def _do(self, step: Step) -> None:
         options = step.options
@@ -152,8 +159,8 @@ class Runner:
             plan = await self._plan_for(step)
             self._plan = plan.drain or self._plan
             await self._engine.perform(replace(plan, label=f"{label}: {plan.label}") if label else plan)
-        except Refused as refusal:
-            if not should_fail:
+        except (Refused, NotAllowed, ApiError) as refusal:
+            if not should_fail or (isinstance(refusal, ApiError) and refusal.code >= 500):
                 raise
             self._record(f"{step.verb} was refused, as expected: {refusal}", True)
         else:
@@ -197,7 +204,7 @@ class Runner:
         subject = self._stage.ref(self._pod() if options["object"] in _ANY_POD else options["object"])
         if step.verb == "patch":
             return objects.patch(client, subject, options["with"], options.get("type", "strategic"))
-        return objects.delete(client, subject, options.get("orphan", False))
+        return self._stage.delete(subject, options.get("orphan", False))
 
     def _pod(self) -> str:
         if pods := [pod for pod in self._engine.snapshot.pods if pod.active]:

@@ -86,6 +86,8 @@ def _read(
         raise root.error(
             'a scenario needs "manifests" with a workload in them, or "workload" to name an existing one'
         )
+    listed = steps.read_steps(given["steps"], source)
+    steps.check_rounds(listed)
     return Scenario(
         name=name,
         title=steps.prose(given["title"]) if "title" in given else name,
@@ -93,7 +95,7 @@ def _read(
         namespace=steps.name(given["namespace"]) if "namespace" in given else "",
         parameters=root.parameters,
         manifests=manifests,
-        steps=tuple(steps.read_steps(given["steps"], source)),
+        steps=tuple(listed),
     )
 
 

@@ -57,6 +57,8 @@ class Value:
                 raise self.error(f'unknown parameter "{name}". {nearest(name, self.parameters)}')
             return self.parameters.get(name, found[0])
 
+        if re.search("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]", self.node.value):
+            raise self.error("a control character is not allowed here")
         return _PARAMETER.sub(fill, self.node.value)
 
     def items(self) -> list["Value"]:

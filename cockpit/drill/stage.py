@@ -43,6 +43,7 @@ class Stage:
             own if scenario.manifests else namespace or scenario.namespace or self._client.context.namespace
         )
         self._created: list[Ref] = []
+        self._not_ours: set[tuple[str, str]] = set()
         self._owed_before = set(engine.site.ledger.debts())
         self.nodes_touched: set[str] = set()
         self.to_recordon: set[str] = set()
@@ -153,9 +154,17 @@ class Stage:
         await self._engine.complete()
 
     def apply(self, contents: list[dict[str, object]]) -> Plan:
-        # In a namespace of our own, removing the namespace removes them all.
-        noted: Callable[[Ref], None] = (lambda _: None) if self._scenario.manifests else self._created.append
-        return objects.apply(self._client, self.namespace, contents, noted)
+        def made(ref: Ref) -> None:
+            # In a namespace of our own, removing the namespace removes them all.
+            if not self._scenario.manifests and (ref.kind, ref.name) not in self._not_ours:
+                self._created.append(ref)
+
+        return objects.apply(self._client, self.namespace, contents, made)
+
+    def delete(self, ref: Ref, orphan: bool) -> Plan:
+        if not any((made.kind, made.name) == (ref.kind, ref.name) for made in self._created):
+            self._not_ours.add((ref.kind, ref.name))  # if a later step puts it back, it must stay
+        return objects.delete(self._client, ref, orphan)
 
     async def restore(self) -> list[str]:
         """Puts nodes back and removes what was made. Returns what could not be."""

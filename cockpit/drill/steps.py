@@ -1,17 +1,19 @@
 """The steps that a scenario may hold, and how each is read."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from cockpit.drill import facts
 from cockpit.drill.manifests import Manifests
 from cockpit.drill.source import Value, nearest
+from cockpit.journal.tally import BASELINE
 from cockpit.model.errors import BadInput
 from cockpit.model.quantity import seconds, typed_count, typed_number
 from cockpit.model.text import clean
-from cockpit.probe.settings import MOST_PER_SECOND
+from cockpit.probe.settings import MOST_PER_SECOND, ProbeSettings
+from cockpit.probe.vantage import checked_url
 
 T = TypeVar("T")
 Reader = Callable[[Value], Any]
@@ -171,7 +173,35 @@ def _read_step(item: Value, manifests: Manifests) -> list[Step]:
         raise item.error(f"min ({options['min']}) is above max ({options['max']})")
     if verb == "patch" and not isinstance(options["with"], list if options.get("type") == "json" else dict):
         raise given["with"].error('"with" must be a mapping, or a list of operations for type: json')
+    if verb in ("probe", "load"):
+        _check_traffic(item, options)
     return [Step(verb, item.place, options, expectations)]
+
+
+def _check_traffic(item: Value, options: Mapping[str, Any]) -> None:
+    try:
+        ProbeSettings(**{key: options[key] for key in ("rate", "timeout", "retries") if key in options})
+        if options.get("to", "").startswith("http"):
+            checked_url(options["to"])
+    except BadInput as error:
+        raise item.error(str(error)) from None
+
+
+def check_rounds(steps: Sequence[Step]) -> None:
+    """A round can be named only after the step that opens it: by its label, or by the action's own words."""
+    labels = {BASELINE}
+    for step in steps:
+        for name in filter(None, map(step.options.get, ("round", "worse", "better"))):
+            if not any(
+                f"{name} ".startswith(f"{label} ") or label.startswith(f"{name} ") for label in labels
+            ):
+                raise BadInput(
+                    f'{step.place}: no earlier step opens a round "{name}". {nearest(name, labels)}'
+                )
+        if step.verb == "apply" or "label" in GRAMMAR[step.verb].readers:
+            labels.add(
+                step.options.get("label") or step.verb.replace("-", " ").replace("bounds", "set HPA bounds")
+            )
 
 
 def _expectation(fact: str, value: Value) -> facts.Expectation:

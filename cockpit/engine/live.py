@@ -132,7 +132,8 @@ class LiveEngine(Engine):
 
         async def later() -> None:
             def started(snapshot: Snapshot) -> bool:
-                return all(outage.started for outage in snapshot.outages if outage.node == node)
+                ours = [outage for outage in snapshot.outages if outage.node == node]
+                return bool(ours and ours[-1].started)
 
             if not await self.until(started, delay):
                 await self._restart(node)

@@ -11,7 +11,7 @@ from cockpit.analysis.rollout import Rollout, rollout
 from cockpit.journal import events, outages, tally
 from cockpit.journal.narration import narrate, scaling_entry
 from cockpit.journal.store import Store
-from cockpit.model.probing import Round, Tally
+from cockpit.model.probing import Tally
 from cockpit.model.scaling import Point, Verdict
 from cockpit.model.snapshot import HPA_MANAGER, Entry, Milestones, Problem, Scaling, Snapshot, Write
 from cockpit.model.text import count
@@ -238,10 +238,7 @@ class Fold:
         base, counted = self._base, self._base.tally
         match event:
             case events.ProbeStarted(vantage, rate):
-                if counted and (counted.vantage.name, counted.rate) == (vantage.name, rate):
-                    self._set(tally=replace(counted, vantage=vantage, stopped=None, problem=""))
-                else:
-                    self._set(tally=Tally(vantage, rate, base.at, rounds=(Round(tally.BASELINE, base.at),)))
+                self._set(tally=tally.resumed(counted, vantage, rate, base.at))
                 self._tell("note", f"prober on: {vantage.name}")
             case events.Probed(results) if counted:
                 self._set(

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from cockpit.analysis.loss import added, latency_bucket
-from cockpit.model.probing import CLIENT_FAULT, OK, Burst, Counts, Outage, Result, Round, Tally
+from cockpit.model.probing import CLIENT_FAULT, OK, Burst, Counts, Outage, Result, Round, Tally, VantagePoint
 
 BASELINE = "baseline"
 _KEPT_SECONDS = 300
@@ -80,6 +80,19 @@ def _add_to_burst(bursts: list[Burst], result: Result) -> None:
             outcomes[outcome] = outcomes.get(outcome, 0) + number
     times = [result.sent, *(at for burst in near for at in (burst.start, burst.end))]
     bursts[first:last] = [Burst(min(times), max(times), Counts(outcomes), near[0].cause if near else "")]
+
+
+def resumed(earlier: Tally | None, vantage: VantagePoint, rate: float, at: float) -> Tally:
+    """The same path adds to its tally. Another starts afresh, and keeps the rounds already measured."""
+
+    def path(point: VantagePoint) -> tuple[str, str]:
+        return point.name.partition(" from Pod ")[0], point.proves  # each probe Pod has a new name
+
+    if earlier and path(earlier.vantage) == path(vantage):
+        return replace(earlier, vantage=vantage, rate=rate, stopped=None, problem="")
+    measured = close_round(earlier, at).rounds[1:] if earlier else ()
+    kept = (replace(item, label=f"{item.label} (another vantage point)") for item in measured)
+    return Tally(vantage, rate, at, rounds=(Round(BASELINE, at), *kept))
 
 
 def open_round(tally: Tally, label: str, at: float) -> Tally:

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from cockpit.model.text import clean
+
 
 class CockpitError(Exception):
     exit_code = 3
@@ -35,4 +37,4 @@ def unknown(what: str, name: str, known: Iterable[str], where: str = "") -> BadI
         hint = f"There is: {', '.join(names[:10])}{', ...' if len(names) > 10 else ''}."
     else:
         hint = "There are none."
-    return BadInput(f'no {what} "{name}"{f" in {where}" if where else ""}. {hint}')
+    return BadInput(f'no {what} "{clean(name)}"{f" in {where}" if where else ""}. {hint}')

@@ -54,6 +54,24 @@ async def test_a_failed_drill_puts_back_what_it_changed(lab, tmp_path):
     assert (again.code, "never overwrites" in again.err) == (2, True)
 
 
+async def test_a_drill_keeps_what_it_put_back_and_records_no_rejected_value(lab, tmp_path):
+    await kubectl(lab, "create", "configmap", "theirs")
+    drill, recording = tmp_path / "drill.yaml", tmp_path / "drill.jsonl"
+    drill.write_text(
+        "format: 1\nworkload: web\nsteps:\n- delete: cm/theirs\n"
+        "- apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: theirs}}\n"
+        "- patch: {object: deploy/web, with: {spec: {replicas: -4242}}, expect: refused}\n"
+        "- apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: bad}, data: {pin: 987654321987}}\n"
+    )
+    ran = await cockpit("run", drill, "--lab", "--record", recording)
+    assert ran.code not in (0, 1)
+    assert "spec.replicas: Invalid value" in ran.out
+    assert "line 7" in ran.err
+    assert "data.pin: expected string" in ran.err
+    assert not any(value in recording.read_text() for value in ("-4242", "987654321987"))
+    assert "theirs" in (await kubectl(lab, "get", "configmaps")).out
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 async def test_a_signal_restores_nodes_and_removes_the_namespace(lab, tmp_path, number):
     file = tmp_path / "cut.yaml"

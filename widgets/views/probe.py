@@ -15,6 +15,7 @@ from widgets.views.common import (
     Frame,
     View,
     block,
+    gaps,
     header,
     heading,
     line,
@@ -34,7 +35,8 @@ def probe_view(snapshot: Snapshot, frame: Frame) -> View:
             text = "To count lost requests: cockpit probe"
         if "services" in snapshot.loaded and not snapshot.services:
             text = "No Service selects these Pods. Name a URL with --probe."
-        return View("off", wrapped(text, frame.width, FAINT), figure="-", caption="prober off")
+        lines = gaps(snapshot, ["services", "endpoints"], frame.width) + wrapped(text, frame.width, FAINT)
+        return View("off", lines, figure="-", caption="prober off")
     plain, where = tally.plain, tally.vantage
     answer = f"{plain.lost:,} lost of {plain.requests:,}" + (
         ", off" if tally.stopped else f", {tally.rate:g}/s"
