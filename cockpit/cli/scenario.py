@@ -9,7 +9,7 @@ from cockpit.cli import options
 from cockpit.cli.output import Output, document
 from cockpit.drill.scenario import Scenario, bundled, load
 from cockpit.model.errors import CockpitError, Refused, Unreachable
-from cockpit.model.snapshot import Guide
+from cockpit.model.snapshot import Guide, Snapshot
 from widgets.views.common import ACCENT, FAINT, WARN, table, wrapped
 from widgets.views.timeline import entry_line
 
@@ -71,6 +71,24 @@ async def run(args: argparse.Namespace) -> int:
     return 0
 
 
+class _Progress:
+    """Prints what is new: the narration, and the timeline without its Pod churn."""
+
+    def __init__(self, output: Output) -> None:
+        self._output, self._told = output, 0.0
+        self._guide: Guide | None = None
+
+    def tell(self, snapshot: Snapshot) -> None:
+        if (said := snapshot.guide) and said != self._guide:
+            lead, style = ("?", WARN) if said.question else ("›", ACCENT)
+            self._output.show(
+                wrapped(said.text, self._output.width, f"bold {style}", f"{lead} [{said.step}/{said.steps}] ")
+            )
+        news = (e for e in snapshot.timeline if e.at > self._told and e.topic not in ("pod", "endpoint"))
+        self._output.show(map(entry_line, news))
+        self._guide, self._told = said, snapshot.at
+
+
 async def _run(args: argparse.Namespace, scenario: Scenario, output: Output) -> int:
     from cockpit.cli.connect import live_engine
     from cockpit.drill.runner import Runner
@@ -78,37 +96,13 @@ async def _run(args: argparse.Namespace, scenario: Scenario, output: Output) -> 
 
     settings, failure = options.probe_settings(args), None
     async with live_engine(args) as engine:
-        stage, told, guide = (
-            Stage(engine, scenario, args.namespace),
-            list[object](),
-            list[Guide | None]([None]),
-        )
+        stage = Stage(engine, scenario, args.namespace)
         plan = await stage.preview(settings.image)
         args.yes = args.yes or engine.site.lab is not None
         await output.confirm(plan, engine.site)
 
-        def progress() -> None:
-            snapshot = engine.snapshot
-            if snapshot.guide and snapshot.guide != guide[0]:
-                guide[0] = said = snapshot.guide
-                lead, style = ("?", WARN) if said.question else ("›", ACCENT)
-                output.show(
-                    wrapped(said.text, output.width, f"bold {style}", f"{lead} [{said.step}/{said.steps}] ")
-                )
-            start = next(
-                (
-                    n + 1
-                    for n in range(len(snapshot.timeline) - 1, -1, -1)
-                    if told and snapshot.timeline[n] is told[0]
-                ),
-                0,
-            )
-            output.show(
-                entry_line(e) for e in snapshot.timeline[start:] if e.topic not in ("pod", "endpoint")
-            )
-            told[:] = snapshot.timeline[-1:]
-
-        engine.listeners.append(progress)
+        progress = _Progress(output)
+        engine.listeners.append(lambda: progress.tell(engine.snapshot))
         runner = Runner(engine, scenario, stage, settings)
         try:
             await runner.run()

@@ -20,9 +20,8 @@ def narrate(source: str, old: Item | None, new: Item | None, at: float) -> Itera
         yield from _node(old, new, at)
     elif isinstance(old, EndpointSlice | None) and isinstance(new, EndpointSlice):
         yield from _endpoints(old, new, at)
-    elif source == "workload" and isinstance(old, Workload):
-        if not isinstance(new, Workload) or new.uid != old.uid:
-            yield Entry(at, "rollout", f"{old.ref} was deleted", f"{old.ref} was deleted", 30)
+    elif source == "workload" and isinstance(old, Workload) and getattr(new, "uid", None) != old.uid:
+        yield Entry(at, "rollout", f"{old.ref} was deleted", f"{old.ref} was deleted", 30)
 
 
 def scaling_entry(scaling: Scaling) -> Entry:

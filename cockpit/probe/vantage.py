@@ -44,7 +44,8 @@ def point(name: str, proves: str, settings: ProbeSettings, node: str = "") -> Va
 def checked_url(text: str, url_path: str = "") -> httpx.URL:
     try:
         url = httpx.URL(text)
-        if url.scheme in ("http", "https") and url.host and 0 < (url.port or 80) < 65536:
+        named = url.host and "%" not in url.host  # httpx escapes what no host name may hold
+        if url.scheme in ("http", "https") and named and 0 < (url.port or 80) < 65536:
             return url.join("/" + url_path.lstrip("/")) if url_path else url  # a path never changes the host
     except (httpx.InvalidURL, ValueError):
         pass
