@@ -62,6 +62,7 @@ class Pane(Canvas, can_focus=True):
         stale = "stale" if snapshot.stale_since and self.id not in ("probe", "timeline") else ""
         title = " ─ ".join(filter(None, [self._title, stale, view.answer]))
         footnote = " ─ ".join(filter(None, ["" if enlarged else view.footnote, hint]))
+        footnote = hint if hint and len(footnote) > width - 4 else footnote
         if (title, footnote) != self._border:
             self._border = (title, footnote)
             self.border_title, self.border_subtitle = Content(title), Content(footnote)

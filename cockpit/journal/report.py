@@ -16,7 +16,8 @@ QUESTIONS = {
     "updates": "What did each update lose?",
     "nodes": "What did a node's loss cost?",
 }
-_UPDATES = ("set image", "undo", "restart", "patch", "apply")
+_UPDATES = ("set image", "undo", "restart")
+_POSSIBLE_UPDATES = ("patch", "apply")  # of any object, so listed only where a round measured them
 
 
 @dataclass(frozen=True)
@@ -72,10 +73,13 @@ def _lost(item: Round) -> str:
 
 
 def _updates(snapshot: Snapshot) -> list[str]:
-    writes = [
-        write for write in snapshot.writes if write.ok and any(verb in write.label for verb in _UPDATES)
-    ]
     rounds = {item.start: item for item in snapshot.tally.rounds} if snapshot.tally else {}
+    writes = [
+        write
+        for write in snapshot.writes
+        if write.ok
+        and any(verb in write.label for verb in _UPDATES + _POSSIBLE_UPDATES * (write.at in rounds))
+    ]
     lines = [
         _lost(rounds[write.at])
         if write.at in rounds

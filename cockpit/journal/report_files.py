@@ -25,7 +25,7 @@ def _leading(snapshot: Snapshot) -> list[Section]:
 
 def _plain(text: str) -> str:
     """Markdown that shows exactly this text, with no link, tag or emphasis."""
-    text = re.sub(r"([\\`*_\[\]|~#$@]|:(?=//)|(?<=www)\.|^[-+]|(?<=^\d)[.)](?= ))", r"\\\1", text)
+    text = re.sub(r"([\\`*_\[\]|~#$@]|:(?=//)|(?<=www)\.|^[-+](?= )|(?<=^\d)[.)](?= ))", r"\\\1", text)
     return escape(text, quote=False)
 
 

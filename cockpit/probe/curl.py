@@ -56,6 +56,8 @@ _CURL_OUTCOMES = {
     }.items()
     for code in codes
 }
+_LATE_SECONDS = 2
+_FORGOTTEN_SECONDS = 30
 _CONNECTION_SECONDS = 2  # with keep-alive, one curl and its connection carry this much of the stream
 _MOST_ON_CONNECTION = 40
 _SEPARATOR = "\x1f"
@@ -108,6 +110,7 @@ class _CurlSender:
     def __init__(self, session: Session, settings: ProbeSettings) -> None:
         self._session, self._settings, self._ids = session, settings, itertools.count()
         self._waiting: dict[bytes, asyncio.Future[bytes]] = {}
+        self._due: dict[bytes, float] = {}  # when each unanswered curl should have ended, oldest first
         self._gathering: tuple[list[None], asyncio.Task[list[Result]]] | None = None
         self.ready = asyncio.Event()
 
@@ -115,6 +118,7 @@ class _CurlSender:
         async for line in self._session.lines():
             self.ready.set()
             key, _, answer = line.partition(b"|")
+            self._due.pop(key, None)
             if (future := self._waiting.get(key)) and not future.done():
                 future.set_result(answer)
         for future in self._waiting.values():
@@ -137,17 +141,30 @@ class _CurlSender:
         self._gathering = None
         return await self._ask(len(seats))
 
+    def _overdue(self) -> float:
+        """How late the oldest unanswered curl is. One that never answers is forgotten in the end."""
+        while self._due:
+            key, due = next(iter(self._due.items()))
+            if (late := time.monotonic() - due) < _FORGOTTEN_SECONDS:
+                return late
+            del self._due[key]
+        return 0
+
     async def _ask(self, count: int) -> list[Result]:
-        key, sent = str(next(self._ids)), time.time()
-        future = self._waiting[key.encode()] = asyncio.get_running_loop().create_future()
+        key, sent, longest = b"%d" % next(self._ids), time.time(), count * self._settings.timeout
+        # More processes would only starve a Pod that is already behind, and it may be somebody's real one.
+        if self._overdue() > _LATE_SECONDS:
+            return [Result(sent, CLIENT_FAULT, detail="paused while its Pod was behind")] * count
+        future = self._waiting[key] = asyncio.get_running_loop().create_future()
+        self._due[key] = time.monotonic() + longest
         try:
-            await self._session.write(f"{key} {count}\n")
-            answer = await asyncio.wait_for(future, count * self._settings.timeout + 5)
-            return parse_answer(answer, sent, count, self._settings)
+            await self._session.write(f"{key.decode()} {count}\n")
+            async with asyncio.timeout(longest + 5):
+                return parse_answer(await future, sent, count, self._settings)
         except (TimeoutError, Unreachable):
             return [Result(sent, CLIENT_FAULT, detail="heard nothing from its Pod")] * count
         finally:
-            del self._waiting[key.encode()]
+            del self._waiting[key]
 
 
 async def probe_over(session: Session, pod: Pod, route: Route, settings: ProbeSettings, probe: Run) -> None:

@@ -1,4 +1,5 @@
 # The scenario behind tour.jsonl.gz, which `cockpit replay` plays when it is given no file.
+# To make it again: run this with --record, add a "note" to the header line, and gzip the result.
 format: 1
 title: A tour - load, an update and a dead node, on real kubelets
 manifests:

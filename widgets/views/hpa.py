@@ -60,6 +60,8 @@ def hpa_view(snapshot: Snapshot, frame: Frame) -> View:
             ]
         below = wrapped(" · ".join(advice), width, FAINT) if advice and frame.roomy else []
     warnings = notes(problems, width)
+    if not frame.roomy and decision.winner:  # a line each, so that the chart stays; f has the rest
+        warnings = [Text(f"! {problem}", WARN) for problem in problems]
     spare = 6 if frame.full else frame.height - len(lines) - len(below) - len(warnings) - 1
     if not frame.roomy and spare >= 2 and advice:
         below, spare = [Text(advice[0], FAINT)], spare - 1

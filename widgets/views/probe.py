@@ -79,7 +79,8 @@ def tally_lines(tally: Tally, frame: Frame) -> list[Text]:
     if latency and len(outcomes) + len(latency) + 6 <= width:
         outcomes.append(f"   {latency} ms", FAINT)
     lines += wrapped(outcomes, width) if frame.full else [outcomes]
-    lines += notes([f"{n:,} not counted: the prober {why}" for why, n in tally.faults.items()], width)
+    faults = [f"{number:,} not counted: the prober {why}" for why, number in tally.faults.items()]
+    lines += notes(faults, width) if frame.roomy else [Text(f"! {text}", WARN) for text in faults[:1]]
     if not tally.vantage.sees_routing and not frame.full:
         lines.append(Text("! blind to routing delay", WARN))
     lines += _strips(tally, frame)

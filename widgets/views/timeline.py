@@ -40,7 +40,8 @@ def header_line(snapshot: Snapshot, now: float, width: int, mode: str = "live") 
     workload, since = snapshot.workload, snapshot.stale_since
     right = line()
     if snapshot.load:
-        right.append(f"load {snapshot.load.rate:g}/s {span(snapshot.load.until - now)}  ", WARN)
+        left_to_run = f" {span(snapshot.load.until - now)}" if width >= 110 else ""
+        right.append(f"load {snapshot.load.rate:g}/s{left_to_run}  ", WARN)
     right.append("readonly  " * snapshot.readonly, ACCENT)
     right.append(*((f" stale {span(now - since)} ", f"bold reverse {BAD}") if since else (mode, GOOD)))
     right.append(f"  {clock(now)} ")
