@@ -131,6 +131,7 @@ class Cockpit(App[None]):
 
     def _show_guide(self, lines: list[Text]) -> None:
         self.screen_stack[0].set_class(bool(lines), "guided")
+        self._guide.styles.height = min(4, max(2, len(lines)))
         self._guide.show(lines)
 
     def mode(self) -> str:

@@ -82,7 +82,7 @@ def charts(snapshot: Snapshot) -> list[str]:
     if tally and tally.bursts:
         plot = _Plot(snapshot, worst := max(burst.counts.lost for burst in tally.bursts), str(worst))
         for burst in tally.bursts:
-            x, y = plot.x(burst.start), plot.y(burst.counts.lost)
+            x, y = plot.x(burst.start), min(plot.y(burst.counts.lost), _BOTTOM - 4)
             size = f'width="{max(3, plot.x(burst.end) - x):.1f}" height="{_BOTTOM - y:.1f}"'
             tip = f"<title>{escape(burst.cause)}</title>"
             plot.parts.append(f'<rect class="loss" x="{x:.1f}" y="{y:.1f}" {size}>{tip}</rect>')

@@ -31,7 +31,7 @@ def timeline_view(snapshot: Snapshot, frame: Frame) -> View:
     shown = every[-frame.height :] if frame.height else []
     # A loss is the news that matters most, so Pod churn does not push it out at once.
     loss = next((entry for entry in reversed(every) if entry.topic == "loss"), None)
-    if loss and loss not in shown and len(shown) > 1 and frame.now - loss.at < 60:
+    if loss and loss not in shown and frame.now - loss.at < (60 if len(shown) > 1 else 20):
         shown = [loss, *shown[1:]]
     return View("", [entry_line(entry) for entry in shown] or [Text("Nothing has happened yet.", FAINT)])
 
