@@ -1,12 +1,14 @@
 """The journal as a file of JSON Lines: a header, then `[time, event]` on each line."""
 
 import codecs
+import gc
 import gzip
 import io
 import json
 import os
 import zlib
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -79,6 +81,18 @@ def read_recording(path: Path) -> Recording:
         raise BadInput(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
 
 
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Records hold no cycles, and the collector would walk all of them again and again as they pile up."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+@_without_collection()
 def parse_recording(content: bytes, name: str) -> Recording:
     encoding = "utf-16" if content[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig"
     text = io.TextIOWrapper(io.BytesIO(content), encoding, errors="replace")

@@ -107,5 +107,10 @@ def close_round(tally: Tally, at: float) -> Tally:
 
 def explain(tally: Tally, since: float, cause: Callable[[Burst], str]) -> Tally:
     """Looks again at the causes of recent bursts: the event may be heard of after the failure."""
-    bursts = tuple(replace(b, cause=cause(b)) if b.end >= since or not b.cause else b for b in tally.bursts)
-    return replace(tally, bursts=bursts)
+    recent = bisect_left(tally.bursts, since, key=lambda burst: burst.end)
+    while recent and not tally.bursts[recent - 1].cause:
+        recent -= 1
+    if recent == len(tally.bursts):
+        return tally
+    judged = (replace(burst, cause=cause(burst)) for burst in tally.bursts[recent:])
+    return replace(tally, bursts=(*tally.bursts[:recent], *judged))

@@ -33,14 +33,11 @@ def measure(seconds):
     for tenth in range(9, -1, -1):
         engine.seek(engine.start + seconds * tenth / 10)
     marks.append(time.process_time())
-    costs = (marks[1] - marks[0], marks[2] - marks[1], (marks[3] - marks[2]) / 10)
-    print(
-        f"{seconds // 60:>3} min, {len(content) / 1e6:4.1f} MB:",
-        "open {:.2f} s, first seek to the end {:.2f} s, later seeks {:.3f} s".format(*costs),
-    )
-    return costs
+    return marks[1] - marks[0], marks[2] - marks[1], (marks[3] - marks[2]) / 10
 
 
 if __name__ == "__main__":
-    short, long = measure(900), measure(3600)
-    print("4 times the length costs", ", ".join(f"{b / a:.1f}x" for a, b in zip(short, long, strict=True)))
+    runs = [(measure(900), measure(3600)) for _ in range(3)]
+    for index, name in enumerate(("open", "first seek to the end", "later seeks")):
+        short, long = (min(run[length][index] for run in runs) for length in (0, 1))
+        print(f"{name}: 15 min {short:.3f} s, 60 min {long:.3f} s, {long / short:.1f}x for 4x the length")
