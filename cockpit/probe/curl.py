@@ -78,7 +78,7 @@ def _probe_options(settings: ProbeSettings) -> list[str]:
     options = ["--http1.1", "--limit-rate", "20M"]  # an endless body must not take the Pod's whole CPU
     # %{exitcode} and --rate need a recent curl, so only keep-alive uses them.
     code = "%{exitcode}" if settings.keep_alive else "-"
-    options += ["-w", f"{_SEPARATOR}%{{stderr}}%{{http_code}} %{{time_total}} {code};"]
+    options += ["-w", f"{_SEPARATOR}%{{stderr}}%{{http_code}} %{{time_total}} %{{size_request}} {code};"]
     options += (
         ["--rate", f"{max(1, round(settings.rate * 60))}/m"]
         if settings.keep_alive
@@ -89,14 +89,17 @@ def _probe_options(settings: ProbeSettings) -> list[str]:
 
 def parse_answer(answer: bytes, sent: float, count: int, settings: ProbeSettings) -> list[Result]:
     text = answer.decode(errors="replace")
-    found = re.fullmatch(r"((?:\d{3} [\d.,]+ (?:\d+|-);)+)(\d+)\|(.*)", text, re.DOTALL)
+    found = re.fullmatch(r"((?:\d{3} [\d.,]+ \d+ (?:\d+|-);)+)(\d+)\|(.*)", text, re.DOTALL)
     if not found or found[1].count(";") != count:
         return [Result(sent, CLIENT_FAULT, detail=f"could not run curl: {clean(text, 80)}")] * count
     results, bodies = [], itertools.chain(found[3].split(_SEPARATOR), itertools.repeat(""))
-    for figures, body in zip(found[1].split(";")[:-1], bodies, strict=False):
-        status, seconds, own_code = figures.split()
+    transfers = [figures.split() for figures in found[1].split(";")[:-1]]
+    once = min((int(size) for _, _, size, _ in transfers if int(size)), default=0)
+    for (status, seconds, size, own_code), body in zip(transfers, bodies, strict=False):
         code, latency = int(found[2] if own_code == "-" else own_code), float(seconds.replace(",", "."))
         outcome = _CURL_OUTCOMES.get(code, CLIENT_FAULT) if code else status_outcome(int(status))
+        if int(size) > once:  # a kept connection died under the request, and curl quietly sent it again
+            outcome = "reset"
         detail = f"got exit code {code} from curl" if outcome == CLIENT_FAULT else ""
         if outcome == OK:
             lines = (line.partition(":") for line in reversed(body.split("\t")))

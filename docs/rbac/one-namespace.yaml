@@ -1,6 +1,6 @@
 # The least that fills the panes for the Deployments of one namespace. It needs no cluster-wide right.
 #   kubectl -n shop apply -f one-namespace.yaml
-#   kubectl -n shop create rolebinding ana-looks --role cockpit-one-namespace --user ana
+#   kubectl -n shop create rolebinding oncall-looks --role cockpit-one-namespace --user oncall
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:

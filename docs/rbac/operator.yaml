@@ -1,5 +1,5 @@
 # The writes behind the keys and commands. Bind it together with cockpit-read-only.
-#   kubectl create clusterrolebinding ana-operates --clusterrole cockpit-operator --user ana
+#   kubectl create clusterrolebinding oncall-operates --clusterrole cockpit-operator --user oncall
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -25,7 +25,7 @@ rules:
     verbs: [create]
 ---
 # The prober and the load generator inside the cluster. It allows exec, so bind it in one namespace only.
-#   kubectl -n shop create rolebinding ana-probes --clusterrole cockpit-traffic --user ana
+#   kubectl -n shop create rolebinding oncall-probes --clusterrole cockpit-traffic --user oncall
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

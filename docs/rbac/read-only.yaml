@@ -1,5 +1,5 @@
 # Everything that the cockpit reads. No Secrets, no ConfigMaps, no writes.
-#   kubectl create clusterrolebinding ana-reads --clusterrole cockpit-read-only --user ana
+#   kubectl create clusterrolebinding oncall-reads --clusterrole cockpit-read-only --user oncall
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

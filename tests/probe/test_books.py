@@ -135,6 +135,13 @@ async def test_keep_alive_reuses_connections_and_says_what_it_hides(sender):
     assert not tally.vantage.sees_routing
 
 
+async def test_curls_own_second_try_does_not_hide_a_lost_request():
+    async with serving("old", "close", "old", "old") as books:
+        tally = await tally_of("sh", books.url, 3, keep_alive=True)
+    assert books.outcomes["reset"] == 1
+    assert tally.plain.outcomes == {"ok": 2, "reset": 1}
+
+
 @senders
 async def test_tls_is_verified_against_the_ca_file_and_the_host_override(sender, tmp_path):
     context, ca_file = certified(tmp_path, "shop.test")
