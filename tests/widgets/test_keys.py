@@ -1,5 +1,6 @@
 """Every key, on the lab. The tests share one cluster and each leaves shop/web whole."""
 
+import asyncio
 import json
 
 from cockpit.drill.scenario import load
@@ -187,3 +188,31 @@ async def test_a_lesson_asks_before_it_answers_and_cleans_up(lab):
         return "Active" not in found.out
 
     await until(leaving)
+
+
+async def test_a_bare_workload_is_picked_says_what_it_lacks_and_gets_stuck(lab):
+    await kubectl(lab, "create", "deployment", "plain", "--image=demo:1.6.0")
+    async with cockpit_on(lab, (80, 24), target=None) as user:
+        await user.sees("Which workload in shop", "deploy/plain", "deploy/web")
+        await user.presses(
+            "enter", then=("No HPA scales", "no budget covers this workload", "No Service selects")
+        )
+        await user.sees("1/1 ready")
+        await kubectl(lab, "set", "image", "deploy/plain", "*=demo:nope")
+        await user.sees("stuck: image pull", "1 old Pod still carries the traffic", "Press z")
+        for confirmation in ("demo:nope → demo:1.6.0", "was seen failing: image pull"):
+            await user.presses("z", then="which revision")
+            await user.presses("enter", then=confirmation)
+            await user.presses("y" if "→" in confirmation else "escape", then="rev 3 complete")
+        await kubectl(lab, "delete", "deploy/plain")
+        await user.sees("deploy/plain does not exist")
+
+
+async def test_old_data_is_marked_stale_while_the_server_is_away(lab):
+    async with cockpit_on(lab, (80, 24)) as user:
+        await user.sees(r"live +\d\d:", "Rollout ─ rev")
+        restart = asyncio.ensure_future(lab.restart("kube-apiserver"))
+        await user.sees(r"stale \d+ s", "Rollout ─ stale ─ rev")
+        await user.presses("question_mark", then="Drain a node")
+        await restart
+        await user.presses("escape", then=(r"live +\d\d:", "Rollout ─ rev"))

@@ -35,7 +35,8 @@ def rollout_view(snapshot: Snapshot, frame: Frame) -> View:
     top = gaps(snapshot, ["pods", "revisions"], width)
     if state.stuck:
         detail = notes([state.stuck.detail], width, BAD, "× ")
-        top += detail[: None if frame.full else 2 if frame.roomy else 1] + notes([state.stuck.advice], width)
+        advice = state.stuck.advice + " Press z." * (state.stuck.undo_helps and not frame.brief)
+        top += detail[: None if frame.full else 2 if frame.roomy else 1] + notes([advice], width)
     groups = [(r, sorted(r.pods, key=_order)) for r in state.revisions if r.pods or r.current]
     pods = [pod for _, members in groups for pod in members] + list(state.others)
     names = [pod.name for pod in pods]
