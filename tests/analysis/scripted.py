@@ -1,6 +1,7 @@
 """Manifests, and Nodes and Pods whose status the test writes, for a control plane with no node agents."""
 
 import asyncio
+import secrets
 from contextlib import suppress
 
 from cockpit.kube.client import ApiError
@@ -92,6 +93,21 @@ class Script:
             await self.report(namespace, name, state)
         if state == "terminating":
             await self.client.delete(path("Pod", namespace, name))
+
+    async def controllers_caught_up(self):
+        """They share one ordered cache of Pods, so once they count a new Pod they have seen all before it."""
+        space, labels = await self.namespace(f"marker-{secrets.token_hex(3)}"), {"app": "marker"}
+        await self.pod(space, "marker", labels, pod_spec(schedulerName="none"))
+        budget = {"selector": {"matchLabels": labels}, "minAvailable": 0}
+        await self.add("PodDisruptionBudget", space, "marker", spec=budget)
+        url = path("PodDisruptionBudget", space, "marker")
+
+        async def counted():
+            return (await self.client.get(url))["status"]["expectedPods"]
+
+        await until(counted)
+        await self.client.delete(url)
+        await self.client.delete(path("Pod", space, "marker"))
 
     async def report(self, namespace, name, state):
         ready = {"type": "Ready", "status": str(state in ("ready", "terminating"))}

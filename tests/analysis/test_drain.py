@@ -68,21 +68,27 @@ class Case:
         stale = owner != "unscalable" and pick(range(6)) == 0
         return cls(f"case-{seed}", owner, pick(range(4)) == 0, pods, budgets, pick(RULES) if stale else None)
 
+    @property
+    def spec(self):
+        return pod_spec(nodeSelector={HOSTNAME: "doomed" if self.pinned else "spare"})
+
     def count(self, *states):
         return sum(state in states for _, state in self.pods)
 
     async def build(self, script):
         await script.namespace(self.name)
-        spec, owners = pod_spec(nodeSelector={HOSTNAME: "doomed" if self.pinned else "spare"}), []
+        owners = []
         if self.owner == "unscalable":
             uid = (await script.add("ConfigMap", self.name, "x"))["metadata"]["uid"]
             owners = [{"apiVersion": "v1", "kind": "ConfigMap", "name": "x", "uid": uid, "controller": True}]
         for index, (node, state) in enumerate(self.pods):
-            bound = {**spec, "nodeName": node}
+            bound = {**self.spec, "nodeName": node}
             await script.pod(self.name, f"pod-{index}", APP, bound, state, ownerReferences=owners)
-        if self.owner == "ReplicaSet":  # it adopts them
+
+    async def adopt(self, script):
+        if self.owner == "ReplicaSet":
             replicas = self.count("ready", "broken", "pending")
-            await script.apply(self.name, workload("ReplicaSet", "x", APP, spec, replicas))
+            await script.apply(self.name, workload("ReplicaSet", "x", APP, self.spec, replicas))
 
     async def label_budgets(self, script, frozen):
         for index in range(len(self.budgets)):
@@ -140,6 +146,8 @@ async def test_verdicts_and_fixes_hold_on_random_budgets(script):
     await script.forbid("freeze", "policy", "poddisruptionbudgets/status", "UPDATE", thawed)
     await each([script.node("doomed"), script.node("spare")])
     await each(case.build(script) for case in cases)
+    await script.controllers_caught_up()  # or a ReplicaSet may count a Pod that has ended, and delete another
+    await each(case.adopt(script) for case in cases)
     await until(lambda: settled(script, cases, False))
     await each(
         script.add(PDB, case.name, f"budget-{index}", spec=spec)
@@ -250,6 +258,7 @@ async def test_one_pod_on_each_of_three_nodes(script, policy, fits):
     await each(
         script.pod(space, f"x-{n}", APP, {**spec, "nodeName": f"{space}-{n}"}, "ready") for n in range(3)
     )
+    await script.controllers_caught_up()
     await script.apply(space, workload("ReplicaSet", "x", APP, spec, 3))
 
     async def adopted():
