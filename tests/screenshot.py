@@ -10,7 +10,7 @@ from tests.widgets.driver import cockpit_on
 
 
 async def take(lab, file):
-    async with cockpit_on(lab, (132, 40), probing=True) as user:
+    async with cockpit_on(lab, (140, 42), probing=True) as user:
         await user.sees(r"cpu \d+% / 50%", r"ok \d{3}")
         await user.presses("L", then="Requests a second")
         await user.presses("enter")
@@ -22,6 +22,7 @@ async def take(lab, file):
         await user.confirms()
         await user.sees("available, [12] old Pods? still serving")
         picture = user.app.export_screenshot(title="cockpit lab")
+    picture = picture.replace("<svg ", '<svg xml:space="preserve" ', 1)
     file.write_text(re.sub(r"@font-face \{.*?\}", "", picture, flags=re.DOTALL), encoding="utf-8")
 
 

@@ -41,6 +41,8 @@ class Store:
     def fill(self, base: Snapshot) -> Snapshot:
         workload = next(iter(self.of("workload", Workload)), None)
         pods = self.of("pods", Pod)
+        if workload and not workload.template.digest:  # known only by its /scale, which has no ready count
+            workload = replace(workload, ready=sum(pod.healthy for pod in pods))
         label_sets = list(
             {pod.owner or pod.name: pod.labels for pod in pods}.values()
         )  # one Pod of each owner

@@ -105,13 +105,16 @@ def _applied_replicas(annotations: Json, replica_owners: list[Json]) -> str:
 def scale(ref: Ref, raw: Json) -> Workload:
     """Any scalable object, as far as its /scale tells."""
     existing = (raw.get("status") or {}).get("replicas", 0)
+    chosen = Selector.parse((raw.get("status") or {}).get("selector", ""))
+    required = chosen.requirements if chosen else ()  # its Pods carry at least these labels
     return Workload(
         kind=ref.kind,
         name=ref.name,
         namespace=ref.namespace,
         uid=raw["metadata"].get("uid", ""),
         api_version=ref.api_version,
-        selector=Selector.parse((raw.get("status") or {}).get("selector", "")),
+        selector=chosen,
+        template=Template({r.key: r.values[0] for r in required if r.operator == "In"}),
         replicas=(raw.get("spec") or {}).get("replicas", 0),
         existing=existing,
     )

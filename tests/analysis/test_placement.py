@@ -195,7 +195,7 @@ async def test_replacements_fit_exactly_when_the_plan_says(script):
         await case.scatter(script, list(NODES)[1:], ["pending"])
         labels, spec = {**case.labels(), "moves": "yes"}, case.spec()
         await script.pod(case.name, "leaver", labels, {**spec, "nodeName": "n0"})
-        await script.apply(case.name, workload("ReplicaSet", "x", labels, spec))
+        return case.name, workload("ReplicaSet", "x", labels, spec)
 
     async def movers():
         return await read(client, "Pod", labelSelector="moves")
@@ -203,7 +203,9 @@ async def test_replacements_fit_exactly_when_the_plan_says(script):
     async def adopted():
         return all(pod.owner for pod in await movers())
 
-    await each(map(build, cases))
+    owners = await each(map(build, cases))
+    await script.controllers_caught_up()
+    await each(script.apply(*owner) for owner in owners)
     await until(adopted)
     plan = await preview(client, "n0", DrainOptions(force=True))
     fates = {fate.pod.namespace: fate for fate in plan.fates if fate.pod.name == "leaver"}

@@ -6,6 +6,7 @@ import json
 from cockpit.drill.scenario import load
 from cockpit.journal.fold import Fold
 from cockpit.journal.recording import Recorder, read_recording
+from cockpit.model.workload import Ref
 from tests.support import kubectl, until
 from tests.widgets.driver import cockpit_on
 
@@ -206,6 +207,29 @@ async def test_a_bare_workload_is_picked_says_what_it_lacks_and_gets_stuck(lab):
             await user.presses("y" if "→" in confirmation else "escape", then="rev 3 complete")
         await kubectl(lab, "delete", "deploy/plain")
         await user.sees("deploy/plain does not exist")
+
+
+async def test_a_kind_known_only_by_its_scale(lab):
+    pod = {
+        "metadata": {"labels": {"app": "old"}},
+        "spec": {"containers": [{"name": "a", "image": "demo:1.6.0"}]},
+    }
+    manifest = {
+        "apiVersion": "v1",
+        "kind": "ReplicationController",
+        "metadata": {"name": "old"},
+        "spec": {"template": pod},
+    }
+    await kubectl(lab, "create", "-f", "-", stdin=json.dumps(manifest))
+    await kubectl(lab, "expose", "rc/old", "--port=80", "--target-port=8080")
+    async with cockpit_on(lab, target=Ref("ReplicationController", "shop", "old", "v1")) as user:
+        await user.sees("1/1 ready")
+        await user.presses("s", then="The number of replicas")
+        await user.types("2")
+        await user.presses("enter")
+        await user.confirms("replicas: 1 → 2")
+        await user.sees("2/2 ready")
+        await user.presses("p", then=r"1\.6\.0 \d+")
 
 
 async def test_old_data_is_marked_stale_while_the_server_is_away(lab):

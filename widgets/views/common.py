@@ -34,7 +34,7 @@ class Frame:
 
     @property
     def roomy(self) -> bool:
-        return self.full or self.height >= 8
+        return self.full or self.height >= 7
 
 
 @dataclass(frozen=True)
