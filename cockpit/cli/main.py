@@ -72,6 +72,12 @@ def parse(argv: list[str]) -> argparse.Namespace:
     parser.add_argument("--version", action="version", version=f"cockpit {__version__}")
     module.configure(command, parser)
     add_cluster_flags(parser)
+    # argparse would list every flag, and bury an error under a screenful of them.
+    positionals = [a for a in parser._actions if not a.option_strings]
+    shown = (f"[{a.metavar}]" if a.nargs == "?" else str(a.metavar) for a in positionals)
+    parser.usage = " ".join(["%(prog)s", *shown, "[options]"]) + "\n       %(prog)s COMMAND ..." * (
+        not command
+    )
     parser.set_defaults(command=command, run=module.run)
     args, extra = parser.parse_known_intermixed_args(rest)
     if extra:
