@@ -6,6 +6,7 @@ manifests:
 - service.yaml
 steps:
 - wait: {ready: 2, rollout: complete}
+- hold: {ready: 2, for: 2s}  # routing trails readiness, and would cost the baseline its first requests
 - probe: {rate: 30}
 - say: First a quiet baseline. Without one, a loss cannot be blamed on the update.
 - wait: {requests: at least 100}

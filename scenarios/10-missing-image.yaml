@@ -6,6 +6,7 @@ manifests:
 - service.yaml
 steps:
 - wait: {ready: 2, rollout: complete}
+- hold: {ready: 2, for: 2s}  # routing trails readiness, and would cost the baseline its first requests
 - probe
 - wait: {requests: at least 40}
 - ask: We roll out a tag with a typo in it. How many requests will that cost?
