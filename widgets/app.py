@@ -8,8 +8,10 @@ from functools import partial
 from pathlib import Path
 from typing import ClassVar
 
+from rich.console import RenderableType
 from rich.text import Text
 from textual import events
+from textual._compositor import ChopsUpdate
 from textual.app import App, ComposeResult, SystemCommand
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
@@ -18,17 +20,18 @@ from textual.screen import Screen
 
 from cockpit.engine.base import Engine
 from cockpit.model.errors import CockpitError
+from cockpit.model.snapshot import Snapshot
 from widgets import keys, theme
-from widgets.canvas import AsciiFilter, Canvas
+from widgets.canvas import AsciiFilter, Canvas, only_changes
 from widgets.dialogs.base import Page
 from widgets.pane import Pane
 from widgets.views.ascii import ascii_only
-from widgets.views.common import WARN, line
+from widgets.views.common import AT_REST, WARN, line
 from widgets.views.panes import PANES
 from widgets.views.timeline import guide_lines, header_line, timeline_view
 
-_LEAST_GAP = 0.05  # between paints
-_LONGEST_GAP = 1.05  # just over the engine's pulse, so that an idle second is painted once
+_LEAST_GAP, _BUSY_GAP = 0.04, 0.25  # between paints: at first, and while changes keep coming
+_PULSE = 1.1  # a little over the engine's, so that the clock moves on even if that stops
 _KEY_SHOWN_SECONDS = 3
 
 
@@ -61,7 +64,10 @@ class Cockpit(App[None]):
         self._extra_filters: list[LineFilter] = [AsciiFilter()] if ascii_only() else []
         self._dirty = asyncio.Event()
         self._pressed = ("", 0.0)
+        self._recoloured = False
+        self._resting: Snapshot | None = None  # what was painted last, if nothing on it is under way
         self._apply_colours()
+        self.stylesheet.set_variables(self.get_css_variables())
 
     def compose(self) -> ComposeResult:
         hpa, spread, rollout, budget, probe, timeline = self.panes
@@ -75,12 +81,12 @@ class Cockpit(App[None]):
 
     def on_mount(self) -> None:
         self.screen.set_class(self._projector, "projector")
-        self.engine.listeners.append(self._dirty.set)
+        self.engine.listeners.append(self._note_change)
         self.run_worker(self._keep_painting(), group="paint")
-        self.call_after_refresh(self.paint)
+        self.paint()  # so that the panes have something to draw as soon as they have a size
 
     def on_unmount(self) -> None:
-        self.engine.listeners.remove(self._dirty.set)
+        self.engine.listeners.remove(self._note_change)
 
     def on_resize(self) -> None:
         self.call_after_refresh(self.paint)
@@ -97,21 +103,41 @@ class Cockpit(App[None]):
     def get_line_filters(self) -> Sequence[LineFilter]:
         return [*super().get_line_filters(), *self._extra_filters]
 
+    def refresh_css(self, animate: bool = True) -> None:
+        if self._recoloured:  # choosing the first theme asks for this too, and it costs a second parse
+            super().refresh_css(animate)
+
+    def _display(self, screen: Screen[object], renderable: RenderableType | None) -> None:
+        super()._display(
+            screen, only_changes(renderable) if isinstance(renderable, ChopsUpdate) else renderable
+        )
+
     def _handle_exception(self, error: Exception) -> None:
         # Textual's own report prints local variables, and those can hold credentials.
         self.failure = self.failure or getattr(error, "error", error)
         self.exit(return_code=3)
 
+    def _note_change(self) -> None:
+        """At rest only the clock moves, and every other second of it is left out."""
+        rest = self._resting
+        if not (
+            rest and (latest := self.engine.snapshot).at - rest.at < AT_REST - 0.5 and latest.same_facts(rest)
+        ):
+            self._resting = None
+            self._dirty.set()
+
     async def _keep_painting(self) -> None:
         """The first change is painted at once; those that follow wait, and are painted together."""
+        gap = _LEAST_GAP
         while True:
+            gap = min(gap * 1.5, _BUSY_GAP) if self._dirty.is_set() else _LEAST_GAP
             with suppress(TimeoutError):
-                async with asyncio.timeout(_LONGEST_GAP):
+                async with asyncio.timeout(_PULSE * (AT_REST if self._resting else 1)):
                     await self._dirty.wait()
             self._dirty.clear()
             started = time.monotonic()
             self.paint()
-            await asyncio.sleep(max(_LEAST_GAP, 3 * (time.monotonic() - started)))
+            await asyncio.sleep(max(gap, 5 * (time.monotonic() - started)))
 
     def paint(self) -> None:
         if not self.screen_stack:  # closing
@@ -120,6 +146,8 @@ class Cockpit(App[None]):
         self._header.show([header_line(snapshot, now, width, self.mode())])
         for pane in self.panes:
             pane.draw(snapshot, now, self._projector)
+        calm = self.mode() == "live" and not (self._projector or snapshot.stale_since)
+        self._resting = snapshot if calm and all(pane.keeps for pane in self.panes) else None
         self._show_guide(guide_lines(snapshot.guide, width - 2) if snapshot.guide else [])
         key, pressed = self._pressed
         shown = (
@@ -130,6 +158,8 @@ class Cockpit(App[None]):
         self._footer.show([line(shown, self.hints(width - len(shown)))])
 
     def _show_guide(self, lines: list[Text]) -> None:
+        if not (lines or self.screen_stack[0].has_class("guided")):
+            return
         self.screen_stack[0].set_class(bool(lines), "guided")
         self._guide.styles.height = min(4, max(2, len(lines)))
         self._guide.show(lines)
@@ -206,6 +236,7 @@ class Cockpit(App[None]):
         self._apply_colours()
 
     def _apply_colours(self) -> None:
+        self._recoloured = self.is_running
         name = f"{'projector-' * self._projector}{'light' if self._light else 'dark'}"
         self.ansi_theme_dark = self.ansi_theme_light = theme.ansi_colours(name)
         self.register_theme(theme.theme(name))

@@ -1,8 +1,11 @@
 """Widgets that draw lines of text, and send the terminal only the cells that changed."""
 
+from typing import Self
+
 from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
+from textual._compositor import ChopsUpdate
 from textual.color import Color
 from textual.filter import LineFilter
 from textual.geometry import Region
@@ -13,11 +16,24 @@ from widgets.views.ascii import to_ascii
 
 
 class Canvas(Widget):
+    _rendered: tuple[object, list[Strip]] | None = None
+
     def __init__(self, id: str | None = None) -> None:
         super().__init__(id=id)
         self.lines: list[Text] = []
         self._strips: list[Strip] = []
         self._width = 0
+
+    def refresh(self, *regions: Region, **options: bool) -> Self:
+        self._rendered = None
+        return super().refresh(*regions, **options)
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        """Textual asks every widget for all its lines whenever one cell of the screen changes."""
+        key = crop, self.app.theme
+        if self._rendered is None or self._rendered[0] != key:
+            self._rendered = key, super().render_lines(crop)
+        return self._rendered[1]
 
     def show(self, lines: list[Text]) -> None:
         width, height = self.size
@@ -53,6 +69,21 @@ def _changed_cells(before: Strip, after: Strip) -> range:
         return range(after.cell_length)
     differing = [x for x in range(len(new)) if old[x] != new[x]]
     return range(differing[0], differing[-1] + 1) if differing else range(0)
+
+
+def only_changes(update: ChopsUpdate) -> ChopsUpdate:
+    """Textual writes each changed line from the widget's left edge; this starts at the first changed cell."""
+    starts = {y: x for y, x, _ in reversed(update.spans)}
+    chops = list(update.chops)
+    for y, start in starts.items():
+        # A line with wide characters is left whole, since a cut could split one.
+        chops[y] = dict(
+            (start, strip.crop(start - x))
+            if strip and x < start < x + strip.cell_length and len(strip.text) == strip.cell_length
+            else (x, strip)
+            for x, strip in chops[y].items()
+        )
+    return ChopsUpdate(chops, update.spans, update.chop_ends)
 
 
 class AsciiFilter(LineFilter):

@@ -1,6 +1,7 @@
 """The one table of keys, from which the bindings, the help, the footer and the palette are made."""
 
 from dataclasses import dataclass
+from functools import cache
 
 from rich.text import Text
 
@@ -66,6 +67,7 @@ def hints(pairs: list[tuple[str, str]], width: int) -> Text:
     return text
 
 
+@cache
 def footer(width: int) -> Text:
     return hints([*((key.label, key.hint) for key in KEYS if key.hint), ("?", "help")], width)
 

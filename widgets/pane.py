@@ -1,5 +1,6 @@
 """One bordered pane. What it says comes from its viewer."""
 
+import math
 from itertools import zip_longest
 from typing import ClassVar
 
@@ -30,6 +31,11 @@ class Pane(Canvas, can_focus=True):
         self._selected, self._top, self._follow_cursor = "", 0, False
         self._shown: tuple[Snapshot, float, bool] | None = None
         self._border: tuple[str, str] = ("", "")
+        self._drawn = math.inf
+
+    @property
+    def keeps(self) -> float:
+        return self._view.keeps
 
     @property
     def selection(self) -> str | None:
@@ -40,16 +46,24 @@ class Pane(Canvas, can_focus=True):
         return self._selected if self._selected in choices else choices[0]
 
     def draw(self, snapshot: Snapshot, now: float, projector: bool) -> None:
-        self._shown = (snapshot, now, projector)
-        if not self.is_attached:
+        before, self._shown = self._shown, (snapshot, now, projector)
+        same = before and projector == before[2] and snapshot.same_facts(before[0])
+        if not (same and 0 <= now - self._drawn < self.keeps - 0.5):
+            self.redraw()
+
+    def redraw(self) -> None:
+        if not (self._shown and self.is_attached):
             return
+        snapshot, now, projector = self._shown
         (width, height), full = self.size, self.has_class("full")
         if not (width and height and self.display):
+            self._drawn = math.inf  # so that it is drawn as soon as it shows
             return
         focused = self.screen.focused is self
         self._view = view = self._viewer(
             snapshot, Frame(now, width, height, full, self._selected if focused else None)
         )
+        self._drawn = now
         self._selected = self.selection or self._selected  # hold on to it while the list reorders
         enlarged = projector and view.figure and not full
         lines = self._large(view, width, height) if enlarged else view.lines
@@ -79,10 +93,6 @@ class Pane(Canvas, can_focus=True):
             for figure, word in zip_longest(digits, words[:height])
         ]
         return [Text()] * ((height - len(rows)) // 2) + rows
-
-    def redraw(self) -> None:
-        if self._shown:
-            self.draw(*self._shown)
 
     def on_resize(self) -> None:
         self.redraw()

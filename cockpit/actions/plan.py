@@ -5,11 +5,14 @@ import shlex
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from cockpit.analysis.drain import DrainPlan
 from cockpit.journal.events import Event
 from cockpit.kube.client import ApiError, Client, Json
 from cockpit.model.errors import CockpitError, Refused, Unreachable
+
+if TYPE_CHECKING:
+    from cockpit.analysis.drain import DrainPlan
 
 Emit = Callable[[Event], None]
 
@@ -29,7 +32,7 @@ class Plan:
     run: Callable[[Emit], Awaitable[str]] | None  # returns the outcome; None when there is nothing to do
     warnings: tuple[str, ...] = ()
     diff: tuple[str, ...] = ()
-    drain: DrainPlan | None = None
+    drain: "DrainPlan | None" = None
     opens_round: bool = True
     uses_api: bool = True
 

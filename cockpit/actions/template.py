@@ -16,7 +16,7 @@ from cockpit.kube.discovery import built_in, require
 from cockpit.kube.paths import path
 from cockpit.model.errors import BadInput, Refused, unknown
 from cockpit.model.text import clean, clean_lines, listing, utc
-from cockpit.model.workload import CHANGE_CAUSE, ROLLING_KINDS, Ref, Workload
+from cockpit.model.workload import CHANGE_CAUSE, ROLLING_KINDS, Ref, Workload, revision_kind
 
 # An undo keeps these of the Deployment's own annotations and takes all others from the revision.
 _OWN_ANNOTATIONS = (
@@ -175,10 +175,6 @@ async def restart(client: Client, ref: Ref) -> Plan:
         subject.patcher("strategic", build, "restarted"),
         subject.warnings(),
     )
-
-
-def revision_kind(workload_kind: str) -> str:
-    return "ReplicaSet" if workload_kind == "Deployment" else "ControllerRevision"
 
 
 async def undo(

@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import gc
 import os
 import signal
 import sys
@@ -131,4 +132,5 @@ def execute(argv: list[str]) -> int:
 
 
 def main() -> NoReturn:
+    gc.set_threshold(50_000)  # by default, collections would take a tenth of the start-up, and free nothing
     sys.exit(execute(sys.argv[1:]))

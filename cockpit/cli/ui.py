@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import sys
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from cockpit.cli import options
@@ -56,7 +57,6 @@ def has_terminal() -> bool:
 async def run(args: argparse.Namespace) -> int:
     from cockpit.cli.connect import live_engine
     from cockpit.cli.output import Output
-    from cockpit.engine.traffic import probe_source
     from cockpit.probe.settings import Traffic
 
     if getattr(args, "headless", False):
@@ -71,6 +71,9 @@ async def run(args: argparse.Namespace) -> int:
             "the cockpit needs a terminal. Without one: cockpit lab --headless, then cockpit --lab status web"
         )
     async with live_engine(args) as engine:
+        # Textual loads while the server answers. Short turns keep that from delaying the requests.
+        sys.setswitchinterval(0.0005)
+        loading = asyncio.ensure_future(asyncio.to_thread(import_module, "widgets.live_app"))
         site, asked = engine.site, bool(args.probe or args.from_pod)
         target = None if scenario and not site.lab else await _target(site, args.target)
         if not has_terminal():
@@ -78,12 +81,15 @@ async def run(args: argparse.Namespace) -> int:
                 f"the cockpit needs a terminal. Without one, use: cockpit status {target or 'TARGET'}"
             )
         if target and asked:  # a mistake in these is told of before the screen opens
+            from cockpit.engine.traffic import probe_source
+
             await probe_source(site, args.probe or target, target.namespace, settings)
         if target:
             await engine.follow(target)
+        await loading
         from widgets.live_app import LiveCockpit
 
-        traffic = Traffic(args.probe, settings, at_once=asked or site.lab is not None)
+        traffic = Traffic(args.probe, settings, at_once=asked or args.lab or args.command == "lab")
         app = LiveCockpit(engine, traffic, args.projector, args.theme == "light", scenario, args.namespace)
         try:
             await show(app)

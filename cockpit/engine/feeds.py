@@ -6,26 +6,25 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from cockpit.actions.plan import Emit
-from cockpit.actions.template import revision_kind
 from cockpit.engine.site import Site
 from cockpit.journal import events
 from cockpit.journal.fold import Fold
 from cockpit.journal.outages import is_open
 from cockpit.kube import watch
 from cockpit.kube.access import lacking
-from cockpit.kube.client import ApiError, Json, NoAnswer
+from cockpit.kube.client import PAGE, ApiError, Json, NoAnswer
 from cockpit.kube.discovery import built_in, read_workload
-from cockpit.kube.metrics import read_metrics
+from cockpit.kube.metrics import Samples, read_metrics
 from cockpit.kube.paths import RESOURCES, path
 from cockpit.kube.survey import DECODERS
 from cockpit.model.autoscaler import Reading
 from cockpit.model.cluster import Lease
 from cockpit.model.errors import CockpitError
 from cockpit.model.snapshot import Snapshot
-from cockpit.model.workload import ROLLING_KINDS
+from cockpit.model.workload import ROLLING_KINDS, Workload, revision_kind
 
-# The sources whose contents decide what else is watched.
-STEERING = ("workload", "services")
+# One watch is kept this short, to notice a dead link sooner than the others would.
+_SENTINEL_SECONDS = 4
 # Without the workload these would look empty, when they are only unknown.
 _NEED_WORKLOAD = ("pods", "revisions", "autoscalers", "budgets", "services")
 
@@ -102,11 +101,14 @@ class Feeds:
         for source, query in queries.items():
             if source in self._watches and self._watches[source][0] == query:
                 continue
-            if source in self._watches and (task := self._watches[source][1]):
-                task.cancel()
-            self._watches[source] = (query, self._spawn(self._follow(source, query)) if query else None)
+            self._start(source, query)
             if query is None:
                 self._emit(events.Listed(source, ()))
+
+    def _start(self, source: str, query: Query | None) -> None:
+        if source in self._watches and (task := self._watches[source][1]):
+            task.cancel()
+        self._watches[source] = (query, self._spawn(self._follow(source, query)) if query else None)
 
     async def _follow(self, source: str, query: Query) -> None:
         def decode(raw: Json) -> events.Item:
@@ -114,10 +116,17 @@ class Feeds:
             # The leader renews its lease every two seconds; only a change of holder is news.
             return replace(item, renewed=0) if source == "leader" and isinstance(item, Lease) else item
 
-        url = path(query.kind, query.namespace)
+        snapshot = self._fold.snapshot()
+        sentinel = "workload" if built_in(snapshot.target) else "pods"
+        # Otherwise the server may read the namespace's every Pod from etcd to find these few.
+        few = snapshot.workload is not None and snapshot.workload.existing <= PAGE
+        cached = few and source == "pods" and source not in snapshot.loaded
+        seconds = _SENTINEL_SECONDS if source == sentinel else watch.WATCH_SECONDS
+        url, shape = path(query.kind, query.namespace), None
         async for change in watch.follow(
-            self._client, url, decode, labelSelector=query.labels, fieldSelector=query.fields
+            self._client, url, decode, seconds, cached, labelSelector=query.labels, fieldSelector=query.fields
         ):
+            before, shape = shape, None
             match change:
                 case watch.Relisted(items):
                     self._emit(events.Listed(source, items))
@@ -125,47 +134,61 @@ class Feeds:
                     continue
                 case watch.Changed(item):
                     self._emit(events.Changed(source, item))
+                    shape = (item.selector, item.template.digest) if isinstance(item, Workload) else None
                 case watch.Deleted(item):
                     self._emit(events.Removed(source, item.name))
                 case watch.Interrupted(error, listed):
                     verbs = "watch" if listed else "list and watch"
                     self._lose(source, error, lacking(verbs, RESOURCES[query.kind][1], query.namespace))
-            if source in STEERING:
+                    if listed and isinstance(error, NoAnswer):
+                        self._reconnect_others(source, error)
+            # A rollout writes the workload's status for every Pod, and that changes no query.
+            if source in ("workload", "services") and (shape is None or shape != before):
                 self.steer()
-            if source in ("autoscalers", "workload"):
+            if source == "autoscalers" or (source == "workload" and shape is None):
                 self._poll_now.set()
 
-    def _lose(self, source: str, error: CockpitError, lack: str) -> None:
+    def _reconnect_others(self, silent: str, error: NoAnswer) -> None:
+        """What killed one connection has probably killed the rest, which would wait on in silence."""
+        problems = self._fold.snapshot().problems
+        for source, (query, _) in list(self._watches.items()):
+            if query and source != silent and source not in problems:
+                self._lose(source, error)
+                self._start(source, query)
+        self._polling.cancel()
+        self._lose("metrics", error)
+        self._polling = self._spawn(self._poll())
+
+    def _lose(self, source: str, error: CockpitError, lack: str = "") -> None:
         forbidden = isinstance(error, ApiError) and error.code == 403
-        message, snapshot = lack if forbidden else str(error), self._fold.snapshot()
+        message, snapshot = (forbidden and lack) or str(error), self._fold.snapshot()
         blind = source == "workload" and source not in snapshot.loaded
         for name in (source, *(_NEED_WORKLOAD if blind else ())):
             known = snapshot.problems.get(name)
             if known is None or known.message != message:
-                self._emit(events.Lost(name, message, forbidden))
+                silence = error.silence if isinstance(error, NoAnswer) else 0
+                self._emit(events.Lost(name, message, forbidden, silence))
 
     async def _poll(self) -> None:
         """The metrics APIs and /scale cannot be watched."""
-        configured, last = False, None
+        configured, samples = False, Samples()
         while True:
+            urged = self._poll_now.is_set()
             self._poll_now.clear()
+            news = None
             try:
                 if not built_in(self._fold.snapshot().target):
                     await self._read_scale()
                 if not configured:
                     self._emit(events.Configured(await self._site.settings()))
                     configured = True
-                readings = await self._measure()
-                self._emit(
-                    events.Pulse(self._client.clock_offset)
-                    if readings in (None, last)
-                    else events.Measured(readings or {})
-                )
-                last = last if readings is None else readings
+                if (urged or samples.due()) and (readings := await self._measure()) is not None:
+                    news = events.Measured(readings) if samples.differ(readings) else None
             except CockpitError as error:
-                self._lose("metrics", error, str(error))
-                self._emit(events.Pulse(self._client.clock_offset))
-                last = None
+                self._lose("metrics", error)
+                samples = Samples()
+            self._emit(news or events.Pulse(self._client.clock_offset))
+            self.steer()  # a Pod with other labels may have brought a Service in
             period = self._fold.snapshot().settings.sync_period
             await asyncio.sleep(0.05)
             # Not wait_for: in Python 3.11 it swallows a cancellation that comes with the event.

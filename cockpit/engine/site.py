@@ -4,11 +4,11 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 from cockpit.actions.containers import NodeDriver
 from cockpit.actions.ledger import CORDONED, Debt, Ledger
 from cockpit.actions.plan import Emit, Plan
-from cockpit.analysis.audit import INFO, Finding, audit
 from cockpit.journal.events import WriteBegan, WriteEnded
 from cockpit.kube import decode
 from cockpit.kube.client import Client
@@ -18,6 +18,9 @@ from cockpit.kube.survey import survey
 from cockpit.model.autoscaler import ControllerSettings
 from cockpit.model.errors import CockpitError, NotAllowed
 from cockpit.model.workload import WORKLOAD_KINDS, Ref
+
+if TYPE_CHECKING:
+    from cockpit.analysis.audit import Finding
 
 
 @dataclass(frozen=True)
@@ -81,7 +84,9 @@ class Site:
                     self.ledger.remove(debt.node, debt.state)
         return self.ledger.debts()
 
-    async def audit(self, namespace: str | None, target: Ref | None = None) -> list[Finding]:
+    async def audit(self, namespace: str | None, target: Ref | None = None) -> "list[Finding]":
+        from cockpit.analysis.audit import INFO, Finding, audit
+
         kinds = [*WORKLOAD_KINDS, "PodDisruptionBudget", "HorizontalPodAutoscaler", "Service"]
         seen, settings = await asyncio.gather(
             survey(self.client, kinds, namespace, ["Node", "Pod"]), self.settings()

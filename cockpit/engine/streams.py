@@ -1,16 +1,21 @@
 """Runs the prober and the load in the background, and turns them into events."""
 
+from __future__ import annotations
+
 import asyncio
 import time
 from abc import ABC, abstractmethod
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from cockpit.actions.plan import Emit, Plan
-from cockpit.engine.traffic import Source
 from cockpit.journal import events
 from cockpit.model.errors import CockpitError
 from cockpit.model.probing import Load, Result, VantagePoint
 from cockpit.probe.vantage import Run
+
+if TYPE_CHECKING:  # it would bring exec and WebSockets onto the start-up path
+    from cockpit.engine.traffic import Source
 
 _BATCH_SECONDS = 0.2
 

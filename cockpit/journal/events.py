@@ -50,6 +50,7 @@ class Lost:
     source: str
     message: str
     forbidden: bool = False
+    silence: float = 0  # how long the source had already said nothing
 
 
 @dataclass(frozen=True, slots=True)

@@ -93,8 +93,8 @@ class Fold:
                 self._change(source, item.name, item)
             case events.Removed(source, name):
                 self._change(source, name, None)
-            case events.Lost(source, message, forbidden):
-                since = base.problems[source].since if source in base.problems else at
+            case events.Lost(source, message, forbidden, silence):
+                since = base.problems[source].since if source in base.problems else at - silence
                 self._set(problems={**base.problems, source: Problem(since, message, forbidden)})
                 if source in _FORECAST_SOURCES and not forbidden:
                     self._tracker.lose_sight()
@@ -109,12 +109,15 @@ class Fold:
                 self._act(event)
         source = getattr(event, "source", "")
         pulse = isinstance(event, events.Pulse | events.Measured)
-        if source in ("workload", "autoscalers"):
+        # What follows reads every Pod, so a large workload gets it once for each burst of changes.
+        due = at - self._reviewed >= (len(self._store.items["pods"]) - 50) / 2000
+        rescaled = self._base.scalings is not base.scalings
+        if source in ("autoscalers", "leader") or (source == "workload" and (due or rescaled)):
             self._credit_autoscaler()
-        if pulse or source in ("workload", "autoscalers", "leader"):
             self._follow_autoscaler()
-        # A review reads every Pod, so large workloads get one for each burst of changes, not for each change.
-        if pulse or (source and at - self._reviewed >= (len(self._store.items["pods"]) - 50) / 2000):
+        elif pulse:
+            self._follow_autoscaler()
+        if pulse or (source and due):
             self._review()
 
     def _heard(self, source: str) -> None:

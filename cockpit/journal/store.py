@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from cockpit.analysis.hpa.rivals import rivals
 from cockpit.journal.events import Item
@@ -21,10 +21,12 @@ class Store:
     def __init__(self) -> None:
         self.items: dict[str, dict[str, Item]] = defaultdict(dict)
         self.readings: dict[str, Reading] | None = None
+        self._sorted: dict[str, tuple[Any, ...]] = {}
 
     def put(self, source: str, name: str, new: Item | None) -> Item | None:
         """Stores or removes an object, and returns the one that was there."""
         old = self.items[source].pop(name, None)
+        self._sorted.pop(source, None)
         if isinstance(old, Pod) and isinstance(new, Pod) and old.uid == new.uid and old.terminating:
             # The kubelet's last delete rewrites the deadline to the present; keep the one that was set.
             new = replace(new, deletion=old.deletion)
@@ -33,7 +35,10 @@ class Store:
         return old
 
     def of(self, source: str, kind: type[T]) -> tuple[T, ...]:
-        return tuple(item for _, item in sorted(self.items[source].items()) if isinstance(item, kind))
+        if source not in self._sorted:
+            named = sorted(self.items[source].items())
+            self._sorted[source] = tuple(item for _, item in named if isinstance(item, kind))
+        return self._sorted[source]
 
     def lease(self, node: str) -> Lease | None:
         return next(iter(self.of(f"lease {node}", Lease)), None)
@@ -43,10 +48,8 @@ class Store:
         pods = self.of("pods", Pod)
         if workload and not workload.template.digest:  # known only by its /scale, which has no ready count
             workload = replace(workload, ready=sum(pod.healthy for pod in pods))
-        label_sets = list(
-            {pod.owner or pod.name: pod.labels for pod in pods}.values()
-        )  # one Pod of each owner
-        label_sets += [workload.template.labels] if workload else []
+        one_of_each_owner = {pod.owner.uid if pod.owner else pod.name: pod.labels for pod in pods}
+        label_sets = [*one_of_each_owner.values(), *([workload.template.labels] if workload else [])]
         around = {
             pod.name: pod
             for source in list(self.items)

@@ -41,6 +41,10 @@ _PATCH_TYPES = {
 class NoAnswer(Unreachable):
     """The connection stayed silent."""
 
+    def __init__(self, message: str, silence: float) -> None:
+        super().__init__(message)
+        self.silence = silence
+
 
 class ApiError(CockpitError):
     """The server answered, and the answer is an error."""
@@ -106,12 +110,12 @@ class Client:
         return (await self._read(path, params)).text
 
     async def pages(self, path: str, **params: Any) -> AsyncIterator[Json]:
-        token = None
         while True:
-            page = await self.get(path, **params, limit=PAGE, **{"continue": token})
+            page = await self.get(path, **params, limit=PAGE)
             yield page
             if not (token := page.get("metadata", {}).get("continue")):
                 return
+            params |= {"continue": token, "resourceVersion": None}
 
     async def list(self, path: str, **params: Any) -> builtins.list[Json]:
         return [item async for page in self.pages(path, **params) for item in page.get("items") or []]
@@ -168,7 +172,7 @@ class Client:
         check: bool = True,
     ) -> AsyncIterator[httpx.Response]:
         """An open response. `patience` is the longest silence borne; `check` raises on error statuses."""
-        response = None
+        response, began = None, time.monotonic()
         try:
             response = await self._send(method, path, params, headers, content, patience)
             if response.status_code == 401 and self.credentials.renewable:
@@ -180,10 +184,12 @@ class Client:
                 raise ApiError.of(response)
             yield response
         except (httpx.RequestError, OSError) as error:
-            failure = NoAnswer if isinstance(error, httpx.TimeoutException) else Unreachable
-            self._silent |= failure is NoAnswer
             route = _public(self._server) + (f" through {_public(self._proxy)}" if self._proxy else "")
-            raise failure(f"cannot reach {route} ({self.context.name}): {_why(error)}") from None
+            message = f"cannot reach {route} ({self.context.name}): {_why(error)}"
+            if isinstance(error, httpx.TimeoutException):
+                self._silent = True
+                raise NoAnswer(message, min(patience, time.monotonic() - began)) from None
+            raise Unreachable(message) from None
         except httpx.InvalidURL:
             raise BadInput(f"{_public(self._server)}{clean(path, 100)} is not a valid address") from None
         finally:

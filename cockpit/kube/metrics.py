@@ -1,5 +1,6 @@
 """Reads an HPA's metrics from the same three APIs that its controller reads."""
 
+import time
 from collections.abc import Iterable
 
 from cockpit.kube.client import ApiError, Client, Json
@@ -13,6 +14,27 @@ from cockpit.model.selector import Selector
 
 _CUSTOM = "custom.metrics.k8s.io"
 _EXTERNAL = "external.metrics.k8s.io"
+_LONGEST_REST = 8  # metrics-server refuses to scrape more often than every 10 s
+
+
+class Samples:
+    """Tells new readings from old, and when asking again is pointless."""
+
+    def __init__(self) -> None:
+        self._last: dict[str, Reading] | None = None
+        self._repeated, self._rest_until = False, 0.0
+
+    def due(self) -> bool:
+        return time.monotonic() >= self._rest_until
+
+    def differ(self, readings: dict[str, Reading]) -> bool:
+        changed = readings != self._last
+        # A change just after a repeat is a scrape. Only resource metrics have a window, so only they rest.
+        if changed and self._repeated and self.due():
+            windows = (min((s.window for s in r.samples.values()), default=0) for r in readings.values())
+            self._rest_until = time.monotonic() + min(min(windows, default=0) / 2, _LONGEST_REST)
+        self._last, self._repeated = readings, not changed and self.due()
+        return changed
 
 
 async def read_metrics(

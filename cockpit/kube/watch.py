@@ -14,7 +14,8 @@ from cockpit.model.errors import CockpitError, Unreachable
 T = TypeVar("T")
 
 # Short watches make a silent connection show within seconds; resuming one is cheap.
-WATCH_SECONDS = 12
+WATCH_SECONDS = 15
+_OVERDUE = 3
 LONGEST_BACKOFF = 3.0
 _FIRST_BACKOFF = 0.25
 _REFUSED_BACKOFF = 30.0
@@ -49,14 +50,21 @@ class Interrupted:
 
 
 async def follow(
-    client: Client, path: str, decode: Callable[[Json], T], **params: Any
+    client: Client,
+    path: str,
+    decode: Callable[[Json], T],
+    seconds: int = WATCH_SECONDS,
+    cached: bool = False,
+    **params: Any,
 ) -> AsyncIterator[Relisted[T] | Changed[T] | Deleted[T] | Interrupted]:
+    """`cached` lets the first list come from the server's cache, which is quicker but is not paged."""
     failures, refusals = 0, _PATIENT_REFUSALS
     while True:
         listed = False
         try:
             items: list[T] = []
-            async for page in client.pages(path, **params):
+            oldest, cached = "0" if cached else None, False
+            async for page in client.pages(path, **params, resourceVersion=oldest):
                 items += map(decode, page["items"] or [])
                 version = page["metadata"]["resourceVersion"]
             listed, refusals = True, refusals if failures else 0
@@ -64,7 +72,7 @@ async def follow(
             del items, page
             while True:
                 pace = asyncio.get_running_loop().time() + 1
-                async with aclosing(_watch(client, path, version, params)) as changes:
+                async with aclosing(_watch(client, path, version, seconds, params)) as changes:
                     async for kind, raw in changes:
                         version = raw["metadata"]["resourceVersion"]
                         if kind != "BOOKMARK":
@@ -87,15 +95,17 @@ async def follow(
         await asyncio.sleep(max(backoff, min(asked or 0, LONGEST_RETRY_AFTER)))
 
 
-async def _watch(client: Client, path: str, version: str, params: Json) -> AsyncGenerator[tuple[str, Json]]:
+async def _watch(
+    client: Client, path: str, version: str, seconds: int, params: Json
+) -> AsyncGenerator[tuple[str, Json]]:
     query = {
         **params,
         "watch": "true",
         "resourceVersion": version,
         "allowWatchBookmarks": "true",
-        "timeoutSeconds": WATCH_SECONDS,
+        "timeoutSeconds": seconds,
     }
-    async with client.stream("GET", path, query, patience=WATCH_SECONDS + 4) as response:
+    async with client.stream("GET", path, query, patience=seconds + _OVERDUE) as response:
         # Split on bytes: text line splitting also breaks at separators that JSON strings may hold.
         rest = b""
         async for chunk in response.aiter_bytes():

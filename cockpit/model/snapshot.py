@@ -1,6 +1,7 @@
 """Everything known about one workload at one moment, and the wider survey that some plans need."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from operator import attrgetter
 
 from cockpit.model.autoscaler import Autoscaler, ControllerSettings
 from cockpit.model.cluster import Budget, Endpoint, Node, Notice, Service
@@ -120,6 +121,10 @@ class Snapshot:
     guide: Guide | None = None
     checks: tuple[Check, ...] = ()
 
+    def same_facts(self, other: "Snapshot") -> bool:
+        """Whether only time has passed between the two."""
+        return bool(_FACTS(self) == _FACTS(other))
+
     @property
     def stale_since(self) -> float | None:
         lost = (p.since for source, p in self.problems.items() if source in self.loaded and not p.forbidden)
@@ -130,6 +135,9 @@ class Snapshot:
         """Nodes whose word about their Pods is out of date."""
         stopped = {outage.node for outage in self.outages if outage.started is None and outage.back is None}
         return stopped | {node.name for node in self.nodes if node.readiness == "Unknown"}
+
+
+_FACTS = attrgetter(*(f.name for f in fields(Snapshot) if f.name not in ("at", "memory", "chart")))
 
 
 @dataclass(frozen=True, slots=True)

@@ -68,3 +68,7 @@ class Workload:
     @property
     def ref(self) -> Ref:
         return Ref(self.kind, self.namespace, self.name, self.api_version)
+
+
+def revision_kind(workload_kind: str) -> str:
+    return "ReplicaSet" if workload_kind == "Deployment" else "ControllerRevision"

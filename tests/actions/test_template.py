@@ -16,7 +16,7 @@ from cockpit.kube import decode
 from cockpit.kube.paths import path
 from cockpit.kube.survey import read
 from cockpit.model.errors import BadInput, Refused
-from cockpit.model.workload import CHANGE_CAUSE, ROLLING_KINDS, Ref
+from cockpit.model.workload import CHANGE_CAUSE, ROLLING_KINDS, Ref, revision_kind
 from tests.analysis.scripted import Script, pod_spec, workload
 from tests.support import cockpit, kubectl, site_of, until
 
@@ -59,7 +59,7 @@ class Space:
         """Once revision `newest` exists."""
 
         async def written():
-            kind = template.revision_kind(ref.kind)
+            kind = revision_kind(ref.kind)
             records = await read(self.client, kind, self.name, labelSelector=f"app={ref.name}")
             by_number = {record.revision: record for record in records}
             return newest in by_number and by_number

@@ -13,10 +13,10 @@ from tests.support import until
 LONG_AGO = "2020-01-01T00:00:00Z"
 
 
-def start_scripted_lab():
+def start_scripted_lab(*more):
     """Scripted Nodes send no heartbeats, so the node controller is told not to miss them."""
     flags = ("node-monitor-grace-period=2h", "node-startup-grace-period=2h", "kube-api-qps=500")
-    return start_lab(LabOptions(fast=True, bare=True, controller_flags=tuple(f"--{f}" for f in flags)))
+    return start_lab(LabOptions(fast=True, bare=True, controller_flags=(*(f"--{f}" for f in flags), *more)))
 
 
 async def each(work, at_once=8):
@@ -113,6 +113,8 @@ class Script:
         ready = {"type": "Ready", "status": str(state in ("ready", "terminating"))}
         status = {
             "phase": "Succeeded" if state == "finished" else "Running",
+            "podIP": "198.51.100.1",
+            "startTime": LONG_AGO,
             "conditions": [{**ready, "lastTransitionTime": LONG_AGO}],
         }
         await self.client.patch(path("Pod", namespace, name, "status"), {"status": status}, "strategic")

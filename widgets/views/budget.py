@@ -10,6 +10,7 @@ from widgets.views.common import (
     ACCENT,
     BAD,
     FAINT,
+    FOR_EVER,
     GOOD,
     WARN,
     Frame,
@@ -36,7 +37,7 @@ def budget_view(snapshot: Snapshot, frame: Frame) -> View:
             Text("no budget covers this workload", WARN),
             *wrapped("A drain may evict all its Pods at once.", width, FAINT),
         ]
-        return View("none", lines, WARN, figure="-", caption="no budget covers this workload")
+        return View("none", lines, WARN, figure="-", caption="no budget covers this workload", keeps=FOR_EVER)
     lines = notes(
         ["Budgets overlap: a Pod under two cannot be evicted."] * (len(budgets) > 1) + held[:1], width, BAD
     )
@@ -67,6 +68,7 @@ def budget_view(snapshot: Snapshot, frame: Frame) -> View:
         tone,
         figure=str(allowed),
         caption=f"may be evicted\n{the_sum(first).removesuffix(' allowed')}",
+        keeps=FOR_EVER,
     )
 
 

@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
+from functools import lru_cache
 
 from rich.text import Text
 
@@ -16,11 +17,15 @@ def history(
 ) -> list[Text]:
     """`rows` of bars with the target dashed across them, then the replica count. The right edge is now."""
     times, label = [point.at for point in points], max(4, len(metric.show(metric.target * 4))) + 1
-    edge = (
-        now // step + 1
-    ) * step  # whole steps, so that the picture moves once a step and not on each paint
+    edge = (now // step + 1) * step  # so that the picture moves once a step and not on each paint
     found = (bisect_right(times, edge - age * step) for age in range(width - label - 1, -1, -1))
-    columns = [points[index - 1] if index else None for index in found]
+    return _picture(tuple(points[index - 1] if index else None for index in found), metric, step, label, rows)
+
+
+@lru_cache(maxsize=1)
+def _picture(
+    columns: tuple[Point | None, ...], metric: Metric, step: float, label: int, rows: int
+) -> list[Text]:
     top = max([metric.target * 3 // 2, 1, *(point.load or 0 for point in columns if point)])
     target_row = min(rows - 1, metric.target * rows // top)
     lines = []

@@ -18,6 +18,7 @@ T = TypeVar("T")
 GOOD, WARN, BAD, ACCENT, FAINT = "green", "yellow", "red", "cyan", "dim"
 SERIES = ("cyan", "magenta", "blue", "green")
 LEGEND = "● Ready  ○ not Ready  ◌ terminating  × failing  ? unconfirmed"
+FOR_EVER, AT_REST = float("inf"), 2.0  # for View.keeps
 _BLOCKS = " ▁▂▃▄▅▆▇█"
 _BENIGN = ("Running", "Pending", "ContainerCreating", "PodInitializing", "Completed")
 _WRAPPER = Console()
@@ -47,6 +48,7 @@ class View:
     cursor: int | None = None  # the line of the selected choice
     figure: str = ""  # for the projector
     caption: str = ""
+    keeps: float = 0  # seconds for which it need not be drawn again, if nothing happens
 
 
 def line(*parts: str | Text | tuple[str, str]) -> Text:
@@ -56,7 +58,9 @@ def line(*parts: str | Text | tuple[str, str]) -> Text:
 def wrapped(text: str | Text, width: int, style: str = "", lead: str = "") -> list[Text]:
     """A sentence over as many lines as it needs, hanging from `lead`."""
     body = Text(text, style) if isinstance(text, str) else text
-    rows = body.wrap(_WRAPPER, max(width - len(lead), 10), no_wrap=False)
+    room = max(width - len(lead), 10)
+    fits = body.cell_len <= room and "\n" not in body.plain
+    rows = [body] if fits else body.wrap(_WRAPPER, room, no_wrap=False)
     return [line((lead if not n else " " * len(lead), style), row) for n, row in enumerate(rows)]
 
 

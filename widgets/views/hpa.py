@@ -14,8 +14,10 @@ from cockpit.model.text import clock, span
 from widgets.views.chart import history
 from widgets.views.common import (
     ACCENT,
+    AT_REST,
     BAD,
     FAINT,
+    FOR_EVER,
     GOOD,
     WARN,
     Frame,
@@ -37,7 +39,9 @@ def hpa_view(snapshot: Snapshot, frame: Frame) -> View:
     if situation is None:
         text = f"No HPA scales {snapshot.target}: its replica count changes only when someone changes it."
         count = str(snapshot.workload.replicas) if snapshot.workload else ""
-        return View("none", wrapped(text, width, FAINT), figure=count, caption="replicas, no HPA")
+        return View(
+            "none", wrapped(text, width, FAINT), figure=count, caption="replicas, no HPA", keeps=FOR_EVER
+        )
     if memory is None:
         return View("", [Text("reading…", FAINT)])
     autoscaler, made = situation.autoscaler, forecast(situation, memory, frame.now)
@@ -90,6 +94,7 @@ def hpa_view(snapshot: Snapshot, frame: Frame) -> View:
         _score(memory.score),
         figure=str(decision.current) + (f"→{coming}" if coming != decision.current else ""),
         caption=f"{made.headline(frame.now)}\n{arithmetic}",
+        keeps=AT_REST if coming == decision.current else 0,
     )
 
 

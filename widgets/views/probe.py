@@ -10,6 +10,7 @@ from cockpit.model.text import clock
 from widgets.views.common import (
     BAD,
     FAINT,
+    FOR_EVER,
     GOOD,
     WARN,
     Frame,
@@ -36,7 +37,7 @@ def probe_view(snapshot: Snapshot, frame: Frame) -> View:
         if "services" in snapshot.loaded and not snapshot.services:
             text = "No Service selects these Pods. Name a URL with --probe."
         lines = gaps(snapshot, ["services", "endpoints"], frame.width) + wrapped(text, frame.width, FAINT)
-        return View("off", lines, figure="-", caption="prober off")
+        return View("off", lines, figure="-", caption="prober off", keeps=FOR_EVER)
     plain, where = tally.plain, tally.vantage
     answer = f"{plain.lost:,} lost of {plain.requests:,}" + (
         ", off" if tally.stopped else f", {tally.rate:g}/s"

@@ -11,6 +11,7 @@ from cockpit.model.text import count, span, utc
 from widgets.views.common import (
     BAD,
     FAINT,
+    FOR_EVER,
     WARN,
     Frame,
     View,
@@ -58,7 +59,10 @@ def rollout_view(snapshot: Snapshot, frame: Frame) -> View:
             else pods
         )
     owners = {pod.name: revision.record.revision for revision, members in groups for pod in members}
-    cells = [_pod_row(pod, owners.get(pod.name), snapshot, state, frame, pod.name == chosen) for pod in shown]
+    cells = [
+        _pod_row(pod, owners.get(pod.name), snapshot, state, frame, silent, pod.name == chosen)
+        for pod in shown
+    ]
     rows = dict(zip((pod.name for pod in shown), table(cells), strict=True))
     titles = iter(table([_revision_row(r, _states(r, silent) if crowded else "") for r in _in_order(state)]))
     lines = list(top)
@@ -79,6 +83,7 @@ def rollout_view(snapshot: Snapshot, frame: Frame) -> View:
             f"{count(len(members), 'Pod')} of {r.record.template.spec.images} {_states(r, silent)}"
             for r, members in groups
         ),
+        keeps=FOR_EVER if state.settled and not any(pod.terminating for pod in pods) else 0,
     )
 
 
@@ -118,9 +123,15 @@ def _revision_row(revision: Revision, states: str) -> list[str | Text]:
 
 
 def _pod_row(
-    pod: Pod, number: int | None, snapshot: Snapshot, state: Rollout, frame: Frame, chosen: bool
+    pod: Pod,
+    number: int | None,
+    snapshot: Snapshot,
+    state: Rollout,
+    frame: Frame,
+    silent: set[str],
+    chosen: bool,
 ) -> list[str | Text]:
-    silent, wide = snapshot.silent_nodes, frame.width >= 110
+    wide = frame.width >= 110
     mark, style = pod_mark(pod, pod.node in silent, series(number or 0))
     status = _status(pod, silent)
     deadline = ""

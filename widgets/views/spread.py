@@ -16,6 +16,7 @@ from cockpit.model.text import count, listing, span
 from widgets.views.common import (
     BAD,
     FAINT,
+    FOR_EVER,
     GOOD,
     LEGEND,
     WARN,
@@ -36,6 +37,7 @@ from widgets.views.common import (
     wrapped,
 )
 
+_STOPWATCH_SECONDS = 120  # for which it stays after the node is back
 Mark = tuple[int, str, str]  # revision (0 when there is only one), glyph, style
 
 
@@ -48,7 +50,7 @@ def spread_view(snapshot: Snapshot, frame: Frame) -> View:
     nodes = [Node(name) for name in sorted(marks) if name] if blind else list(snapshot.nodes)
     extra = gaps(snapshot, ["nodes"], width) + _remarks(state, frame)
     outage = snapshot.outages[-1] if snapshot.outages else None
-    if outage and (frame.full or outage.back is None or frame.now - outage.back < 120):
+    if outage and (frame.full or outage.back is None or frame.now - outage.back < _STOPWATCH_SECONDS):
         extra = _stopwatch(outage, snapshot, frame) + extra
     room = len(nodes) if frame.full else max(min(len(nodes), 3), frame.height - len(extra) - frame.roomy)
     if len(nodes) > room:  # the troubled and the full come first
@@ -95,6 +97,7 @@ def spread_view(snapshot: Snapshot, frame: Frame) -> View:
         )
         + (f"\n{len(state.pending)} Pending" if state.pending else "")
         + (f"\ndown for {span(frame.now - outage.stopped)}" if outage and outage.back is None else ""),
+        keeps=0 if outage and frame.now - (outage.back or frame.now) < _STOPWATCH_SECONDS else FOR_EVER,
     )
 
 

@@ -5,7 +5,19 @@ from rich.text import Text
 from cockpit.analysis.loss import burst_entry
 from cockpit.model.snapshot import Entry, Guide, Snapshot
 from cockpit.model.text import clock, span
-from widgets.views.common import ACCENT, BAD, FAINT, GOOD, WARN, Frame, View, line, short, wrapped
+from widgets.views.common import (
+    ACCENT,
+    BAD,
+    FAINT,
+    FOR_EVER,
+    GOOD,
+    WARN,
+    Frame,
+    View,
+    line,
+    short,
+    wrapped,
+)
 
 _TOPICS = {"loss": f"bold {BAD}", "action": f"bold {ACCENT}", "hpa": WARN, "node": WARN, "endpoint": FAINT}
 
@@ -25,6 +37,7 @@ def timeline_view(snapshot: Snapshot, frame: Frame) -> View:
         return View(
             "newest first",
             [row for entry in reversed(every) for row in wrapped(entry_line(entry), frame.width)],
+            keeps=FOR_EVER,
         )
     if frame.height < 5:
         every = [entry for entry in every if entry.topic != "endpoint"]
@@ -33,7 +46,8 @@ def timeline_view(snapshot: Snapshot, frame: Frame) -> View:
     loss = next((entry for entry in reversed(every) if entry.topic == "loss"), None)
     if loss and loss not in shown and frame.now - loss.at < (60 if len(shown) > 1 else 20):
         shown = [loss, *shown[1:]]
-    return View("", [entry_line(entry) for entry in shown] or [Text("Nothing has happened yet.", FAINT)])
+    lines = [entry_line(entry) for entry in shown] or [Text("Nothing has happened yet.", FAINT)]
+    return View("", lines, keeps=0 if loss and frame.now - loss.at < 60 else FOR_EVER)
 
 
 def header_line(snapshot: Snapshot, now: float, width: int, mode: str = "live") -> Text:

@@ -259,9 +259,9 @@ class Stage:
 
 
 @asynccontextmanager
-async def stage_on(lab):
+async def stage_on(lab, kind=Stage):
     async with site_of(lab) as site:
-        stage, client = Stage(lab, site), site.client
+        stage, client = kind(lab, site), site.client
         await client.create(path("Namespace"), {"metadata": {"name": stage.space}})
         await until(lambda: client.find(path("ServiceAccount", stage.space, "default")), 60)
         alias = {"type": "ExternalName", "externalName": "localhost"}
