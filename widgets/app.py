@@ -2,8 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager, nullcontext, suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import ClassVar
@@ -53,7 +53,7 @@ class Cockpit(App[None]):
     ]
 
     def __init__(self, engine: Engine, projector: bool = False, light: bool = False) -> None:
-        super().__init__()
+        super().__init__(ansi_color=theme.few_colours())
         self.animation_level = "none"
         self.engine = engine
         self.failure: Exception | None = None
@@ -178,8 +178,17 @@ class Cockpit(App[None]):
             if key.action != "command_palette":
                 yield SystemCommand(key.help, f"key {key.label}", partial(self.run_action, key.action))
 
-    def lend_terminal(self) -> AbstractContextManager[object]:
-        return nullcontext() if self.is_headless or not self.is_running else self.suspend()
+    @contextmanager
+    def lend_terminal(self) -> Iterator[None]:
+        """Hands the terminal to a login. Nothing is painted until it ends, well or badly."""
+        with ExitStack() as lent:
+            if self.is_running and not self.is_headless:
+                lent.enter_context(self.batch_update())
+                lent.enter_context(self.suspend())
+            try:
+                yield
+            finally:
+                lent.close()  # told of an error, `suspend` would not resume
 
     def action_operate(self, name: str) -> None:
         self.notify("This is a recording, so there is no cluster to act on.")
@@ -239,5 +248,6 @@ class Cockpit(App[None]):
         self._recoloured = self.is_running
         name = f"{'projector-' * self._projector}{'light' if self._light else 'dark'}"
         self.ansi_theme_dark = self.ansi_theme_light = theme.ansi_colours(name)
-        self.register_theme(theme.theme(name))
-        self.theme = name
+        chosen = theme.terminals_own(self._light) if self.ansi_color else theme.theme(name)
+        self.register_theme(chosen)
+        self.theme = chosen.name

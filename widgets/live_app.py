@@ -49,6 +49,7 @@ class LiveCockpit(Cockpit):
     def on_mount(self) -> None:
         self.engine.site.client.credentials.lend_terminal = self.lend_terminal
         self.engine.crashed = self._handle_exception
+        self.call_after_refresh(self.engine.widen)
         self.run_worker(self._begin(), group="begin")
 
     async def _begin(self) -> None:

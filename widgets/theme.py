@@ -1,8 +1,11 @@
 """Colours. Views name ANSI colours, so commands follow the terminal's palette and the app its own."""
 
+from dataclasses import replace
+
 from rich.color import Color
+from rich.console import Console
 from rich.terminal_theme import TerminalTheme
-from textual.theme import Theme
+from textual.theme import BUILTIN_THEMES, Theme
 
 # background, surface, text, lines; then red, green, yellow, blue, magenta, cyan
 _PALETTES = {
@@ -29,6 +32,20 @@ def theme(name: str) -> Theme:
         panel=surface,
         dark=name.endswith("dark"),
         variables={"border-blurred": lines, "block-cursor-foreground": background},
+    )
+
+
+def few_colours() -> bool:
+    terminal = Console()
+    return terminal.no_color or terminal.color_system in ("standard", "windows")
+
+
+def terminals_own(light: bool) -> Theme:
+    """For 16 colours or none, where our palettes would be rounded to mud."""
+    base = BUILTIN_THEMES["ansi-light" if light else "ansi-dark"]
+    variables = {**base.variables, "border-blurred": "ansi_default"}
+    return replace(
+        base, name=f"own-{base.name}", primary="ansi_cyan", accent="ansi_cyan", variables=variables
     )
 
 

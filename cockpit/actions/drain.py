@@ -86,6 +86,7 @@ async def drain(client: Client, ledger: Ledger, node: str, options: DrainOptions
     async def run(emit: Emit) -> str:
         _refuse_unless_flagged(plan, "Nothing was changed")
         await require_cordon_access(client, node)
+        await require_access(client, "list", Ref("Pod", "", "", "v1"))
         for namespace in sorted({fate.pod.namespace for fate in plan.fates if fate.verdict != SKIP}):
             await require_access(client, "create", Ref("Pod", namespace, "", "v1"), "eviction")
         if not (await read_node(client, node)).cordoned:

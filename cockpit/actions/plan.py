@@ -46,10 +46,19 @@ async def to_the_end(work: Awaitable[object]) -> None:
         await asyncio.wait([task])
 
 
+def cluster_flags(client: Client, namespace: str | None) -> list[str]:
+    """What makes a pasted command reach this cluster as this user, and no other."""
+    given = {
+        "--kubeconfig": client.named_kubeconfig,
+        "--context": client.context.name,
+        "--as": client.context.user.get("as"),
+        "-n": namespace,
+    }
+    return [word for flag, value in given.items() if value for word in (flag, value)]
+
+
 def kubectl(client: Client, namespace: str | None, *words: str) -> str:
-    user = client.context.user.get("as")
-    scope = [*(["--as", user] if user else []), *(["-n", namespace] if namespace else [])]
-    return shlex.join(["kubectl", "--context", client.context.name, *scope, *words])
+    return shlex.join(["kubectl", *cluster_flags(client, namespace), *words])
 
 
 async def patch_once(

@@ -8,12 +8,14 @@ from cockpit.kube.client import Client
 from cockpit.kube.discovery import object_path, read_workload
 from cockpit.kube.survey import survey
 from cockpit.model.autoscaler import Autoscaler
-from cockpit.model.errors import BadInput
+from cockpit.model.errors import BadInput, NotAllowed
 from cockpit.model.workload import Ref
 
 
 async def _autoscaler_of(client: Client, ref: Ref) -> Autoscaler | None:
     found = await survey(client, ["HorizontalPodAutoscaler"], ref.namespace)
+    if found.unseen:
+        raise NotAllowed(found.unseen["HorizontalPodAutoscaler"])
     return next((autoscaler for autoscaler in found.autoscalers if autoscaler.scales(ref)), None)
 
 
@@ -23,8 +25,12 @@ async def scale(client: Client, ref: Ref, replicas: int) -> Plan:
     if (workload := await read_workload(client, ref)) is None:
         raise BadInput(f"{ref} does not exist in namespace {ref.namespace}")
     await require_access(client, "patch", ref, "scale")
-    url, autoscaler = await object_path(client, ref, "scale"), await _autoscaler_of(client, ref)
+    url, autoscaler = await object_path(client, ref, "scale"), None
     warnings = ["No Pod will be left to serve."] if replicas == 0 else []
+    try:
+        autoscaler = await _autoscaler_of(client, ref)
+    except NotAllowed as refusal:
+        warnings.append(f"An HPA may undo this: {refusal}.")
     if workload.owner:
         warnings.append(f"Managed by {workload.owner.kind} {workload.owner.name}, which may revert this.")
     if autoscaler:

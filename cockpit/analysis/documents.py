@@ -85,6 +85,7 @@ def tally_document(tally: Tally) -> Document:
         "caveat": CAVEAT,
         "rate": tally.rate,
         "not_counted": tally.faults,
+        "problem": tally.problem or None,
         "latency_ms": percentiles(tally.latencies),
         "rounds": [{"label": item.label, **_streams(item.plain, item.retrying)} for item in tally.rounds],
         "bursts": [

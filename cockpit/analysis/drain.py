@@ -210,6 +210,9 @@ class _Simulation:
             return fate
         if pod.owner is None:
             fate = replace(fate, fit="nothing will replace it")
+        elif pod.owner.kind == "StatefulSet" and pod.node in self._down:
+            self.landed[pod.uid] = ""
+            fate = replace(fate, fits=False, fit="no replacement until its node is back or deleted")
         elif not self._survey.nodes:  # they may not be listed, so there is nothing to judge by
             return fate
         else:

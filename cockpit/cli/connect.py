@@ -97,6 +97,8 @@ async def connect(args: argparse.Namespace) -> AsyncIterator[Site]:
             ClusterOptions(kubeconfig, args.context, args.namespace, args.impersonate, args.readonly)
         )
         stack.push_async_callback(client.aclose)
+        if args.kubeconfig:
+            client.named_kubeconfig = str(kubeconfig_files(args.kubeconfig)[0].absolute())
         if lab is None and client.context.name == "lab" and len(files := kubeconfig_files(kubeconfig)) == 1:
             lab = find_lab(files[0])
         yield site_on(client, lab, flags)

@@ -84,6 +84,8 @@ def parse(argv: list[str]) -> argparse.Namespace:
     if extra:
         from difflib import get_close_matches
 
+        if not command and (late := [word for word in rest if word in COMMANDS]):
+            parser.error(f"put the command first: cockpit {late[0]} ...")
         near = get_close_matches(getattr(args, "target", None) or "", COMMANDS, 1) if not command else []
         parser.error(
             f'no command "{args.target}". Did you mean {near[0]}?'

@@ -135,7 +135,10 @@ async def _follow(engine: LiveEngine, plan: Plan, output: Output, restart_after:
     if tally := snapshot.tally:
         lines.append(f"Vantage point: {tally.vantage.name}. {tally.vantage.proves}")
         figures["probe"] = tally_document(tally)
-    output.outcome(plan, "\n".join(lines), **figures)
+    broken = tally.problem if tally else ""
+    output.outcome(plan, "\n".join(lines), not broken, **figures)
+    if broken:
+        raise Unreachable(f"the prober stopped early, so the loss covers only part of the time: {broken}")
 
 
 async def _is_back(client: Client, node: str, since: float) -> bool:

@@ -7,16 +7,15 @@ from functools import partial
 from operator import is_not
 
 from cockpit.actions import scale, template
-from cockpit.actions.plan import Plan
+from cockpit.actions.plan import Plan, cluster_flags
 from cockpit.analysis.rollout import past_deadline, rollout
 from cockpit.cli import options
 from cockpit.cli.connect import connect
 from cockpit.cli.output import Output
 from cockpit.engine.live import LiveEngine
 from cockpit.kube.client import Client
-from cockpit.kube.discovery import read_workload, resolve
-from cockpit.model.errors import BadInput
-from cockpit.model.snapshot import Snapshot
+from cockpit.kube.discovery import resolve
+from cockpit.model.errors import BadInput, Unreachable
 from cockpit.model.text import span
 from cockpit.model.workload import Ref
 from widgets.views.timeline import entry_line
@@ -28,6 +27,7 @@ EXAMPLES = {
     "scale": ("scale web --replicas 4", "scale web --min 3 --max 10    # the HPA's bounds"),
 }
 _HOPELESS = ("image pull", "crash loop", "container config", "quota")
+_CATCH_UP, _NO_LIMIT = 30, 1e9
 _PATIENCE = 10  # seconds for which a hopeless state must last, since one failed pull can be bad luck
 
 
@@ -77,33 +77,25 @@ async def run(args: argparse.Namespace) -> int:
         await engine.follow(ref)
         await engine.complete()
         await engine.perform(plan)
-        ok, text = await _follow(engine, output, args.timeout, _undo_command(args, ref))
+        undo = [
+            "cockpit",
+            "undo",
+            str(ref),
+            *cluster_flags(site.client, ref.namespace),
+            *["--lab"] * args.lab,
+        ]
+        ok, text = await _follow(engine, output, args.timeout, shlex.join(undo))
         output.outcome(plan, text, ok)
         return 0 if ok else 1
 
 
-def _undo_command(args: argparse.Namespace, ref: Ref) -> str:
-    """With the flags that chose the cluster, so that pasting it cannot reach another."""
-    given = {"--kubeconfig": args.kubeconfig, "--context": args.context, "--as": args.impersonate}
-    flags = [f"{flag}={value}" for flag, value in given.items() if value] + ["--lab"] * bool(args.lab)
-    return shlex.join(["cockpit", "undo", str(ref), "-n", ref.namespace, *flags])
-
-
 async def _follow(engine: LiveEngine, output: Output, timeout: float, undo: str) -> tuple[bool, str]:
-    written = await read_workload(engine.site.client, engine.snapshot.target)
-
-    def caught_up(snapshot: Snapshot) -> bool:
-        seen = snapshot.workload
-        return bool(
-            seen
-            and written
-            and seen.generation >= written.generation
-            and (seen.generation or seen.replicas == written.replicas)
-        )
-
-    await engine.until(caught_up, 10)
-    deadline, told, since, headline = time.monotonic() + (timeout or float("inf")), 0.0, time.monotonic(), ""
+    if not await engine.catch_up(_CATCH_UP):
+        raise Unreachable("the change was made, but its rollout could not be followed")
+    deadline, told, since, headline = time.monotonic() + (timeout or _NO_LIMIT), 0.0, time.monotonic(), ""
     while True:
+        if not await engine.until(lambda seen: seen.stale_since is None, max(0, deadline - time.monotonic())):
+            raise Unreachable(f"the change was made, but the data is stale after {span(timeout)}")
         snapshot = engine.snapshot
         output.show(
             entry_line(entry) for entry in snapshot.timeline if entry.at > told and entry.topic != "endpoint"

@@ -81,11 +81,12 @@ async def _flowing(args: argparse.Namespace, output: Output) -> AsyncIterator[tu
 
 
 async def run(args: argparse.Namespace) -> int:
-    output, failure = Output(args), None
+    output, failure, whole = Output(args), None, False
     async with _flowing(args, output) as (stream, fold):
         try:
             with suppress(asyncio.CancelledError):  # Ctrl-C still gives the tally so far
                 await stream.finished()
+                whole = True
             await stream.stop()
         except CockpitError as error:
             failure = error
@@ -103,6 +104,8 @@ async def run(args: argparse.Namespace) -> int:
             f"{percent(tally.plain.lost / tally.plain.requests)}% was lost, "
             f"above --max-loss {float(args.max_loss):g}%"
         )
+    if not whole and getattr(args, "max_loss", None) is not None:
+        raise asyncio.CancelledError  # a run that was cut short must not pass as a gate
     return 0
 
 

@@ -85,7 +85,7 @@ async def run(args: argparse.Namespace) -> int:
 
             await probe_source(site, args.probe or target, target.namespace, settings)
         if target:
-            await engine.follow(target)
+            await engine.follow(target, pods_first=True)
         await loading
         from widgets.live_app import LiveCockpit
 

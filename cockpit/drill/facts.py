@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from typing import TypeVar
 
 from cockpit.analysis import outage as stopwatch
 from cockpit.analysis.drain import BLOCKED, EVICT, WAIT, DrainPlan, Fate
@@ -19,6 +20,18 @@ from cockpit.model.probing import Counts, Outage
 from cockpit.model.quantity import seconds, typed_number
 from cockpit.model.snapshot import HPA_MANAGER, Snapshot
 from cockpit.model.text import clean
+
+T = TypeVar("T")
+
+
+class Unknown(Exception):
+    """A fact cannot be measured now."""
+
+
+def _known(value: T | None) -> T:
+    if value is None:
+        raise Unknown
+    return value
 
 
 @dataclass(frozen=True)
@@ -34,34 +47,32 @@ class Moment:
 
     @cached_property
     def forecast(self) -> Forecast:
-        assert self.snapshot.situation and self.snapshot.memory
-        return forecast(self.snapshot.situation, self.snapshot.memory, self.now)
+        return forecast(_known(self.snapshot.situation), _known(self.snapshot.memory), self.now)
 
     @property
     def fates(self) -> list[Fate]:
-        assert self.plan
-        return [fate for fate in self.plan.fates if fate.pod.namespace == self.snapshot.target.namespace]
+        return [f for f in _known(self.plan).fates if f.pod.namespace == self.snapshot.target.namespace]
 
     @property
     def outage(self) -> Outage:
         return self.snapshot.outages[-1]
 
     def counts(self, retrying: bool = False) -> Counts:
+        # With no request sent, or a prober that broke, nothing is known: not even that none was lost.
+        tally = _known(self.snapshot.tally)
+        labelled = [item for item in tally.rounds if item.label.startswith(f"{self.round}: ")]
+        named = labelled or [item for item in tally.rounds if f"{item.label} ".startswith(f"{self.round} ")]
         outcomes, versions = Counter[str](), Counter[str]()
-        for item in self.snapshot.tally.rounds if self.snapshot.tally else ():
-            if (
-                not self.round
-                or item.label == self.round
-                or item.label.startswith((f"{self.round}:", f"{self.round} "))
-            ):
-                outcomes.update((item.retrying if retrying else item.plain).outcomes)
-                versions.update(item.plain.versions)
-        assert outcomes, "with no request sent, nothing is known: not even that none was lost"
+        for item in named if self.round else [tally]:
+            outcomes.update((item.retrying if retrying else item.plain).outcomes)
+            versions.update(item.plain.versions)
+        if tally.problem or not outcomes:
+            raise Unknown
         return Counts(dict(outcomes), dict(versions))
 
 
 def _share(counts: Counts) -> float:
-    return round(100 * counts.lost / counts.requests, 3)
+    return 100 * counts.lost / counts.requests
 
 
 def _rollout_state(moment: Moment) -> str:
@@ -86,8 +97,7 @@ def _hpa_reason(moment: Moment, condition: str) -> str | None:
 
 def _hpa_notes(moment: Moment) -> str:
     decision, snapshot = moment.forecast.decision, moment.snapshot
-    assert snapshot.situation and snapshot.memory
-    return " ".join(diagnose(snapshot.situation, snapshot.memory, decision, moment.now))
+    return " ".join(diagnose(_known(snapshot.situation), _known(snapshot.memory), decision, moment.now))
 
 
 def _hpa_value(moment: Moment) -> float | None:
@@ -159,6 +169,8 @@ WORDS: dict[str, Callable[[Moment], str | None]] = {
     "timeline": lambda m: "; ".join(entry.text for entry in m.snapshot.timeline),
     "plan-reasons": lambda m: " ".join(fate.reason for fate in m.fates),
 }
+_OF_PODS = "pods ready unready unschedulable terminating old-pods orphans adopted nodes-used skew pod-images"
+_SOURCES = {"budgets": "budgets", "old-serving": "endpoints"} | dict.fromkeys(_OF_PODS.split(), "pods")
 ROLLOUT_STATES = ("complete", "available", "rolling", "stuck")
 _COMPARISONS = {
     "at least": operator.ge,
@@ -177,9 +189,11 @@ class Expectation:
 
     def measure(self, moment: Moment) -> float | str | None:
         """None when the fact is not known, which meets no expectation."""
+        if _SOURCES.get(self.fact) in moment.snapshot.problems:  # forbidden must not count as none
+            return None
         try:
             return (NUMBERS.get(self.fact) or WORDS[self.fact])(moment)
-        except (AssertionError, IndexError, StopIteration, ValueError, ZeroDivisionError):
+        except (Unknown, IndexError, StopIteration, ValueError, ZeroDivisionError):
             return None
 
     def holds(self, moment: Moment) -> bool:
@@ -203,17 +217,21 @@ def expectation(fact: str, text: str) -> Expectation:
     if fact in WORDS:
         if word not in ("", "not", "contains"):
             raise BadInput(f'{fact} is a word, so "{word}" does not apply; use a value, "not" or "contains"')
+        if word == "not" and rest.startswith("contains "):
+            return Expectation(fact, text, lambda value: rest.removeprefix("contains ") not in str(value))
         if word == "contains":
             return Expectation(fact, text, lambda value: rest in str(value))
         return Expectation(fact, text, lambda value: (value == rest) != (word == "not"))
+    if "%" in rest and "loss" not in fact and fact != "hpa-value":
+        raise BadInput(f"{fact} is not a percentage" + "; for a share, use loss" * (fact == "lost"))
     try:
         bounds = [
             seconds(part) if fact.endswith("-window") else float(typed_number(part))
             for part in rest.split("..")
         ]
-    except BadInput:
+    except (BadInput, OverflowError):
         bounds = []
-    if len(bounds) == 2 and not word:
+    if len(bounds) == 2 and not word and bounds[0] <= bounds[1]:
         return Expectation(fact, text, lambda value: bounds[0] <= float(value) <= bounds[1])
     if len(bounds) != 1 or word == "contains":
         raise BadInput(

@@ -40,6 +40,8 @@ class Manifests:
 
     def _find(self, value: Value) -> Traversable:
         name, folders = value.text(), (self.folder, BUNDLED / "manifests")
+        if "\n" in name or len(name.encode()) > 255:
+            raise value.error('expected a file name; write a manifest as a mapping, without "|"')
         if found := next((folder / name for folder in folders if (folder / name).is_file()), None):
             return found
         known = [

@@ -9,7 +9,7 @@ from cockpit.actions import cordon, drain, objects, scale, template
 from cockpit.actions.plan import Plan, to_the_end
 from cockpit.analysis.drain import DrainOptions, DrainPlan
 from cockpit.analysis.loss import loss_text, wilson
-from cockpit.drill.facts import Moment
+from cockpit.drill.facts import Moment, Unknown
 from cockpit.drill.scenario import Scenario
 from cockpit.drill.stage import Stage
 from cockpit.drill.steps import BUSIEST, Step
@@ -17,13 +17,14 @@ from cockpit.engine import traffic
 from cockpit.engine.live import LiveEngine
 from cockpit.journal.events import Checked, Narrated
 from cockpit.kube.client import ApiError
-from cockpit.model.errors import BadInput, CockpitError, NotAllowed, Refused
+from cockpit.model.errors import BadInput, CockpitError, Refused
 from cockpit.model.snapshot import Check, Guide, Snapshot
 from cockpit.model.text import span
 from cockpit.probe.settings import ProbeSettings
 
 DEFAULT_WAIT = 120
 DEFAULT_LOAD = 600
+_REFUSALS = (400, 403, 409, 422, 429)  # 403 is also how admission and quotas say no
 _ANY_POD = ("pod/any", "po/any")
 
 
@@ -118,8 +119,8 @@ class Runner:
     def _compare(self, worse: str, better: str) -> None:
         try:
             more, less = (self._moment(self._engine.snapshot, label).counts() for label in (worse, better))
-        except AssertionError:
-            return self._record(f'the rounds "{worse}" and "{better}" do not both have requests', False)
+        except Unknown:
+            return self._record(f'the rounds "{worse}" and "{better}" were not both measured', False)
         apart = wilson(more.lost, more.requests)[0] > wilson(less.lost, less.requests)[1]
         verdict = "clearly more than" if apart else "not clearly more than"
         return self._record(f"{worse} lost {loss_text(more)}, {verdict} {better}: {loss_text(less)}", apart)
@@ -159,8 +160,9 @@ class Runner:
             plan = await self._plan_for(step)
             self._plan = plan.drain or self._plan
             await self._engine.perform(replace(plan, label=f"{label}: {plan.label}") if label else plan)
-        except (Refused, NotAllowed, ApiError) as refusal:
-            if not should_fail or (isinstance(refusal, ApiError) and refusal.code >= 500):
+        except (Refused, ApiError) as refusal:
+            # A mistyped name or a missing permission says nothing of what the step set out to show.
+            if not should_fail or (isinstance(refusal, ApiError) and refusal.code not in _REFUSALS):
                 raise
             self._record(f"{step.verb} was refused, as expected: {refusal}", True)
         else:

@@ -122,7 +122,7 @@ def read_documents(file: Traversable, name: str, parameters: Mapping[str, str]) 
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         hint = "; indent with spaces, not tabs" if "'\\t'" in str(error.problem) else ""
         raise BadInput(f"{name}, line {line}: not valid YAML: {clean(error.problem)}{hint}") from None
-    except yaml.YAMLError:
+    except (yaml.YAMLError, ValueError):
         raise BadInput(f"{name} is not readable text; save it as UTF-8, without control characters") from None
     _check_size(nodes, name)
     return [Value(node, name, parameters) for node in nodes]

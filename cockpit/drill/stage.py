@@ -21,7 +21,7 @@ from cockpit.kube.paths import path
 from cockpit.kube.survey import read
 from cockpit.model.errors import BadInput, CockpitError
 from cockpit.model.pod import OWN_LABEL
-from cockpit.model.text import listing
+from cockpit.model.text import listing, without_secrets
 from cockpit.model.workload import Ref
 
 _NODE_VERBS = {
@@ -88,12 +88,13 @@ class Stage:
                 for s in scenario.steps
                 if s.verb == verb
             }
-            effects += [f"{word} {', '.join(sorted(nodes))}, and puts it back afterwards."] * bool(nodes)
+            after = "" if verb == "start-node" else ", and puts it back afterwards"
+            effects += [f"{word} {', '.join(sorted(nodes))}{after}."] * bool(nodes)
         if traffic := sorted(
             {s.options.get("to", "its Service") for s in scenario.steps if s.verb in ("probe", "load")}
         ):
             effects.append(
-                f"Sends requests to {', '.join(traffic)}"
+                f"Sends requests to {', '.join(map(without_secrets, traffic))}"
                 + ("." if site.lab else f", if need be from Pods of {probe_image}.")
             )
         writes = scenario.manifests or verbs - {*_QUIET_VERBS} or "load" in verbs
@@ -181,12 +182,17 @@ class Stage:
             *(partial(cordon, self._client, site.ledger, node, True) for node in self.to_recordon),
         ]
         if self.metrics_off and site.lab:
-            await site.lab.set_metrics(True)
+            try:
+                await site.lab.set_metrics(True)
+            except CockpitError as error:
+                failures.append(f"the metrics API was not switched on again: {error}")
         for planner in planners:
             try:
                 await site.perform(await planner(), engine.emit)
             except CockpitError as error:
                 failures.append(f"a node was not put back: {error}")
+        for node in self.to_recordon - {debt.node for debt in self._owed_before}:
+            site.ledger.remove(node, CORDONED)  # someone else cordoned it
         if planners:  # so that a recording ends with the nodes as they were left
             back = {debt.node for debt in owed} - self.to_recordon
             await engine.until(

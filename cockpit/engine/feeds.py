@@ -25,6 +25,7 @@ from cockpit.model.workload import ROLLING_KINDS, Workload, revision_kind
 
 # One watch is kept this short, to notice a dead link sooner than the others would.
 _SENTINEL_SECONDS = 4
+_FIRST = ("workload", "pods", "revisions")
 # Without the workload these would look empty, when they are only unknown.
 _NEED_WORKLOAD = ("pods", "revisions", "autoscalers", "budgets", "services")
 
@@ -84,8 +85,14 @@ class Feeds:
         self._site, self._client, self._fold, self._emit, self._spawn = site, site.client, fold, emit, spawn
         self._watches: dict[str, tuple[Query | None, asyncio.Task[None] | None]] = {}
         self._poll_now = asyncio.Event()
-        self._polling = spawn(self._poll())
+        self._polling: asyncio.Task[None] | None = None
         self.steer()
+
+    def widen(self) -> None:
+        """Until this is called, only the workload and its Pods are read."""
+        if self._polling is None:
+            self._polling = self._spawn(self._poll())
+            self.steer()
 
     def close(self) -> None:
         for task in [self._polling, *(task for _, task in self._watches.values())]:
@@ -94,6 +101,8 @@ class Feeds:
 
     def steer(self) -> None:
         queries = wanted(self._fold.snapshot())
+        if self._polling is None:
+            queries = {source: query for source, query in queries.items() if source in _FIRST}
         for source in [name for name in self._watches if name not in queries and " " in name]:
             if task := self._watches.pop(source)[1]:
                 task.cancel()
@@ -155,9 +164,10 @@ class Feeds:
             if query and source != silent and source not in problems:
                 self._lose(source, error)
                 self._start(source, query)
-        self._polling.cancel()
-        self._lose("metrics", error)
-        self._polling = self._spawn(self._poll())
+        if self._polling:
+            self._polling.cancel()
+            self._lose("metrics", error)
+            self._polling = self._spawn(self._poll())
 
     def _lose(self, source: str, error: CockpitError, lack: str = "") -> None:
         forbidden = isinstance(error, ApiError) and error.code == 403

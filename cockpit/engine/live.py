@@ -6,7 +6,6 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Self
 
-from cockpit.actions.node_test import start_node, stop_node
 from cockpit.actions.plan import Plan
 from cockpit.engine.base import Engine
 from cockpit.engine.feeds import Feeds
@@ -87,13 +86,20 @@ class LiveEngine(Engine):
             self._feeds.close()
         self._feeds = None
 
-    async def follow(self, target: Ref) -> None:
+    async def follow(self, target: Ref, pods_first: bool = False) -> None:
+        """With `pods_first`, all else waits for `widen`: a dozen connections would delay the first screen."""
         self.stop_following()
         await asyncio.gather(self.prober.stop(drain=False), self.load.stop(drain=False))
         self.emit(
             events.Opened(self.site.context, target, self.site.lab is not None, self.site.client.readonly)
         )
         self._feeds = Feeds(self.site, self.fold, self.emit, self.spawn)
+        if not pods_first:
+            self.widen()
+
+    def widen(self) -> None:
+        if self._feeds:
+            self._feeds.widen()
 
     async def complete(self) -> Snapshot:
         """The first Snapshot in which every source has answered."""
@@ -102,16 +108,23 @@ class LiveEngine(Engine):
             raise Unreachable(problem.message)
         return self.snapshot
 
-    async def catch_up(self) -> None:
+    async def catch_up(self, timeout: float = 10) -> bool:
         """Waits until the watch shows the workload as it is now, so that no write is judged by old data."""
         written = await read_workload(self.site.client, self.snapshot.target)
 
         def shown(snapshot: Snapshot) -> bool:
             if written is None or snapshot.workload is None:
                 return written is snapshot.workload
-            return snapshot.workload.uid == written.uid and snapshot.workload.generation >= written.generation
+            seen = snapshot.workload
+            # A /scale has no generation.
+            level = (
+                seen.generation >= written.generation
+                if seen.generation
+                else seen.replicas == written.replicas
+            )
+            return seen.uid == written.uid and level
 
-        await self.until(shown, 10)
+        return await self.until(shown, timeout)
 
     async def perform(self, plan: Plan) -> str:
         waits = plan.uses_api and plan.run and not self.site.client.readonly
@@ -120,11 +133,15 @@ class LiveEngine(Engine):
         return await self.site.perform(plan, self.emit)
 
     async def plan_stop(self, node: str, force: bool = False) -> Plan:
+        from cockpit.actions.node_test import stop_node
+
         tally = self.snapshot.tally
         probe_node = tally.vantage.node if tally and tally.stopped is None else ""
         return await stop_node(self.site.client, self.site.ledger, self.site.driver, node, force, probe_node)
 
     async def plan_start(self, node: str) -> Plan:
+        from cockpit.actions.node_test import start_node
+
         return await start_node(self.site.client, self.site.ledger, self.site.driver, node)
 
     def restart_later(self, node: str, delay: float) -> None:

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 
 from cockpit.actions.plan import Emit, Plan
 from cockpit.journal import events
-from cockpit.model.errors import CockpitError
+from cockpit.model.errors import CockpitError, Refused
 from cockpit.model.probing import Load, Result, VantagePoint
-from cockpit.probe.vantage import Run
+from cockpit.model.text import without_secrets
 
 if TYPE_CHECKING:  # it would bring exec and WebSockets onto the start-up path
     from cockpit.engine.traffic import Source
@@ -49,6 +49,8 @@ class Stream(ABC):
         self._task = asyncio.create_task(self._run(source))
         self._task.add_done_callback(lambda _: self._started.set())
         await self._started.wait()
+        if self._task.cancelled():
+            raise Refused("it was stopped before it began")
         if self._failure:
             raise self._failure
 
@@ -67,6 +69,8 @@ class Stream(ABC):
             await asyncio.wait([self._task])
 
     async def _run(self, source: Source) -> None:
+        from cockpit.probe.vantage import Run
+
         def started(where: VantagePoint) -> None:
             self._began(source, where)
             self._started.set()
@@ -123,7 +127,11 @@ class LoadGenerator(Stream):
         settings, self.outcomes = source.settings, {}
         self._emit(
             events.LoadChanged(
-                Load(settings.rate, settings.path or "/", time.time() + (settings.duration or 0))
+                Load(
+                    settings.rate,
+                    without_secrets(settings.path) or "/",
+                    time.time() + (settings.duration or 0),
+                )
             )
         )
 

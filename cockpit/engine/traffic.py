@@ -13,7 +13,7 @@ from cockpit.kube.decode_pod import pod as decode_pod
 from cockpit.kube.discovery import require
 from cockpit.model.errors import BadInput, NotAllowed
 from cockpit.model.probing import VantagePoint
-from cockpit.model.text import span
+from cockpit.model.text import span, without_secrets
 from cockpit.model.workload import Ref
 from cockpit.probe import pods
 from cockpit.probe.curl import probe_from
@@ -130,7 +130,7 @@ async def load_source(site: Site, target: str | Ref, namespace: str, settings: P
     flags = ["--rate", f"{settings.rate:g}", "--duration", f"{settings.duration:g}s"]
     if isinstance(target, str) and not names_service(target):
         url = checked_url(target, settings.path)
-        shown = str(url.copy_with(userinfo=b"", query=None))
+        shown, settings = without_secrets(str(url)), replace(settings, path=url.path)
         plan = Plan(
             label,
             shown,
@@ -144,7 +144,15 @@ async def load_source(site: Site, target: str | Ref, namespace: str, settings: P
     settings = replace(settings, path=route.path)
     if site.lab:
         command = shlex.join(
-            ["cockpit", "--lab", "load", f"svc/{route.service}", "--path", route.path, *flags]
+            [
+                "cockpit",
+                "--lab",
+                "load",
+                f"svc/{route.service}",
+                "--path",
+                without_secrets(route.path),
+                *flags,
+            ]
         )
         plan = Plan(
             label,
@@ -155,7 +163,8 @@ async def load_source(site: Site, target: str | Ref, namespace: str, settings: P
             opens_round=False,
         )
         return Source(await _lab_vantage(site, route, settings), settings, plan)
-    await require_access(client, "create", Ref("Job", namespace, "", "batch/v1"))
+    for verb in ("create", "delete"):
+        await require_access(client, verb, Ref("Job", namespace, "", "batch/v1"))
     name = pods.new_name("load")
     manifest = pods.load_job(name, route, settings)
 
@@ -187,7 +196,7 @@ async def load_source(site: Site, target: str | Ref, namespace: str, settings: P
         "curl",
         "--rate",
         f"{settings.rate:g}/s",
-        route.url,
+        f"{without_secrets(route.url)}#[1-{round(settings.rate * (settings.duration or 0))}]",
     )
     return Source(
         vantage, settings, Plan(label, f"Job {namespace}/{name}", effects, command, None, opens_round=False)

@@ -178,8 +178,10 @@ class Fold:
             decision.recommendation,
         )
         chart = snapshot.chart
-        same = chart and (chart[-1].load, chart[-1].replicas) == (point.load, point.replicas)
-        self._set(chart=chart if same else (*chart[-_KEPT:], point))
+        same = chart and replace(chart[-1], at=at) == point
+        measured = (p for p in (snapshot.peak, point) if p and p.load is not None and p.asked is not None)
+        peak = max(measured, key=lambda p: (p.asked, p.load), default=None)
+        self._set(chart=chart if same else (*chart[-_KEPT:], point), peak=peak)
         notable = self._tracker.memory.score.notable if self._tracker.memory else ()
         # A verdict can still be corrected by a late status write, so wait before telling of a miss.
         if (

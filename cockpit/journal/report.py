@@ -1,5 +1,6 @@
 """What a run showed, as data and as an outline that Markdown and HTML both render."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
@@ -7,6 +8,7 @@ from cockpit import __version__
 from cockpit.analysis import outage as stopwatch
 from cockpit.analysis.documents import Document, outage_document, tally_document
 from cockpit.analysis.loss import CAVEAT, failures_text, loss_text
+from cockpit.journal.tally import KEPT_ROUNDS
 from cockpit.model.probing import Round
 from cockpit.model.snapshot import HPA_MANAGER, Scaling, Snapshot
 from cockpit.model.text import count, span, utc
@@ -53,13 +55,13 @@ def _replicas(snapshot: Snapshot) -> list[str]:
             if snapshot.workload
             else "The workload was gone."
         ]
-    measured = [point for point in snapshot.chart if point.load is not None and point.asked is not None]
-    if situation and measured:
-        peak, autoscaler = max(measured, key=lambda point: (point.asked, point.load)), situation.autoscaler
+    if situation and (peak := snapshot.peak):
+        autoscaler = situation.autoscaler
         metric = autoscaler.metrics[0]
+        asks = "which asks" if len(autoscaler.metrics) == 1 else "and its metrics together ask"
         lines.append(
             f"At its peak, {metric.label} was {metric.show(peak.load)} against a target of "
-            f"{metric.show(metric.target)} with {count(peak.replicas, 'replica')}, which asks for "
+            f"{metric.show(metric.target)} with {count(peak.replicas, 'replica')}, {asks} for "
             f"{peak.asked}. HPA {autoscaler.name} allows {autoscaler.minimum} to {autoscaler.maximum}."
         )
     else:
@@ -67,7 +69,14 @@ def _replicas(snapshot: Snapshot) -> list[str]:
     return lines
 
 
+def _does(label: str, *verbs: str) -> bool:
+    """A scenario's own label stands before the action's, with a colon."""
+    return bool(re.search(rf"(^|: )({'|'.join(verbs)})( |$)", label))
+
+
 def _lost(item: Round) -> str:
+    if not item.plain.requests:
+        return f"{item.label}: no request was sent."
     kinds = f" ({failures_text(item.plain)})" if item.plain.lost else ""
     return f"{item.label}: lost {loss_text(item.plain)}{kinds}."
 
@@ -77,13 +86,13 @@ def _updates(snapshot: Snapshot) -> list[str]:
     writes = [
         write
         for write in snapshot.writes
-        if write.ok
-        and any(verb in write.label for verb in _UPDATES + _POSSIBLE_UPDATES * (write.at in rounds))
+        if write.ok and _does(write.label, *_UPDATES, *_POSSIBLE_UPDATES * (write.at in rounds))
     ]
+    aged = len(rounds) > KEPT_ROUNDS
     lines = [
         _lost(rounds[write.at])
         if write.at in rounds
-        else f"{write.label}: not measured, as the prober was off."
+        else f"{write.label}: not measured, as the prober was off" + ", or too long ago" * aged + "."
         for write in writes
     ]
     return lines or [
@@ -99,7 +108,9 @@ def _nodes(snapshot: Snapshot) -> list[str]:
         + ("." if outage.plain.requests else "; not measured, as the prober was off.")
         for outage in snapshot.outages
     ]
-    drains = [item for item in (snapshot.tally.rounds if snapshot.tally else ()) if "drain " in item.label]
+    drains = [
+        item for item in (snapshot.tally.rounds if snapshot.tally else ()) if _does(item.label, "drain")
+    ]
     return [*lines, *map(_lost, drains)] or ["No node was stopped, and no drain was measured."]
 
 
@@ -118,7 +129,8 @@ def _limits(snapshot: Snapshot) -> list[str]:
     if tally:
         lines = [
             f"Vantage point: {tally.vantage.name}, {tally.rate:g} requests a second. {tally.vantage.proves}",
-            f"A gap shorter than {1000 / tally.rate:.0f} ms can fall between two requests.",
+            *[f"The prober broke off: {tally.problem}."] * bool(tally.problem),
+            f"A gap shorter than {1000 / max(tally.rate, 1e-6):.0f} ms can fall between two requests.",
             "Zero lost gives an upper bound, not a proof.",
             CAVEAT,
             *(

@@ -11,7 +11,8 @@ from cockpit.model.probing import CLIENT_FAULT, OK, Burst, Counts, Outage, Resul
 
 BASELINE = "baseline"
 _KEPT_SECONDS = 300
-_KEPT = 200  # rounds, and bursts
+KEPT_ROUNDS = _KEPT_BURSTS = 200
+_ELSEWHERE = " (another vantage point)"
 _BURST_GAP = 2.0
 
 Counted = TypeVar("Counted", Tally, Round, Outage)
@@ -57,7 +58,7 @@ def count(tally: Tally, results: Sequence[Result]) -> Tally:
         latencies=latencies,
         seconds=seconds,
         rounds=tuple(rounds),
-        bursts=tuple(bursts[-_KEPT:]),
+        bursts=tuple(bursts[-_KEPT_BURSTS:]),
     )
 
 
@@ -83,7 +84,7 @@ def _add_to_burst(bursts: list[Burst], result: Result) -> None:
 
 
 def resumed(earlier: Tally | None, vantage: VantagePoint, rate: float, at: float) -> Tally:
-    """The same path adds to its tally. Another starts afresh, and keeps the rounds already measured."""
+    """The same path adds to its tally. Another starts afresh, and keeps the rounds and bursts so far."""
 
     def path(point: VantagePoint) -> tuple[str, str]:
         return point.name.partition(" from Pod ")[0], point.proves  # each probe Pod has a new name
@@ -91,13 +92,15 @@ def resumed(earlier: Tally | None, vantage: VantagePoint, rate: float, at: float
     if earlier and path(earlier.vantage) == path(vantage):
         return replace(earlier, vantage=vantage, rate=rate, stopped=None, problem="")
     measured = close_round(earlier, at).rounds[1:] if earlier else ()
-    kept = (replace(item, label=f"{item.label} (another vantage point)") for item in measured)
-    return Tally(vantage, rate, at, rounds=(Round(BASELINE, at), *kept))
+    kept = (replace(item, label=item.label.removesuffix(_ELSEWHERE) + _ELSEWHERE) for item in measured)
+    return Tally(
+        vantage, rate, at, rounds=(Round(BASELINE, at), *kept), bursts=earlier.bursts if earlier else ()
+    )
 
 
 def open_round(tally: Tally, label: str, at: float) -> Tally:
     baseline, *others = close_round(tally, at).rounds
-    return replace(tally, rounds=(baseline, *others[-_KEPT:], Round(label, at)))
+    return replace(tally, rounds=(baseline, *others[-KEPT_ROUNDS:], Round(label, at)))
 
 
 def close_round(tally: Tally, at: float) -> Tally:

@@ -73,6 +73,7 @@ class Client:
     def __init__(self, context: Context, readonly: bool = False) -> None:
         self.context = context
         self.readonly = readonly
+        self.named_kubeconfig = ""  # from --kubeconfig; commands offered for pasting must name it too
         self.credentials = Credentials(context)
         self.clock_offset = 0.0  # the server's clock minus ours; 0 while they agree
         self.located: dict[tuple[str, str], tuple[str, str, bool]] = {}  # discovery's answers

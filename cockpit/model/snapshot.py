@@ -108,6 +108,7 @@ class Snapshot:
     situation: Situation | None = None
     memory: Memory | None = None
     chart: tuple[Point, ...] = ()
+    peak: Point | None = None  # of the whole run, which the chart may no longer hold
     milestones: Milestones | None = None
     failed_templates: dict[str, str] = field(default_factory=dict)  # digest -> how it was seen failing
     tally: Tally | None = None
@@ -137,7 +138,7 @@ class Snapshot:
         return stopped | {node.name for node in self.nodes if node.readiness == "Unknown"}
 
 
-_FACTS = attrgetter(*(f.name for f in fields(Snapshot) if f.name not in ("at", "memory", "chart")))
+_FACTS = attrgetter(*(f.name for f in fields(Snapshot) if f.name not in ("at", "memory", "chart", "peak")))
 
 
 @dataclass(frozen=True, slots=True)

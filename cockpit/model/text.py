@@ -22,6 +22,11 @@ def clean_lines(text: str) -> list[str]:
     return [_CONTROL.sub(" ", line.expandtabs(4)[:2000]).rstrip() for line in text.splitlines()]
 
 
+def without_secrets(url: str) -> str:
+    """A URL or a path less its user and its query, either of which may hold one."""
+    return re.sub(r"(?<=//)[^/]*@|^[^/]*@|\?.*", "", url)
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
@@ -37,7 +42,9 @@ def span(seconds: float) -> str:
         return f"{whole} s"
     if whole < 3600:
         return f"{whole // 60} min" + (f" {whole % 60} s" if whole % 60 and whole < 600 else "")
-    return f"{whole // 3600} h" if whole < 172800 else f"{whole // 86400} days"
+    if whole < 172800:
+        return f"{whole // 3600} h" + (f" {whole % 3600 // 60} min" if whole % 3600 >= 60 else "")
+    return f"{whole // 86400} days"
 
 
 def clock(at: float) -> str:

@@ -4,9 +4,9 @@ import asyncio
 import math
 import secrets
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 
-from cockpit.kube.client import Client, Json
+from cockpit.kube.client import ApiError, Client, Json
 from cockpit.kube.decode_pod import pod as decode_pod
 from cockpit.kube.paths import path
 from cockpit.kube.watch import Changed, Interrupted, Relisted, follow
@@ -117,6 +117,7 @@ def load_job(name: str, route: Route, settings: ProbeSettings) -> Json:
 async def running(client: Client, namespace: str, manifest: Json) -> AsyncIterator[Pod]:
     """Creates a Pod or a Job, yields its first running Pod, and removes it whatever happens."""
     kind, name = manifest["kind"], manifest["metadata"]["name"]
+    pod = None
     try:
         await client.create(path(kind, namespace), manifest)
         try:
@@ -125,8 +126,14 @@ async def running(client: Client, namespace: str, manifest: Json) -> AsyncIterat
             raise Unreachable(f"{kind} {name} did not start in {_START_SECONDS} s") from None
         yield pod
     finally:
-        with suppress(CockpitError):  # its deadline ends it if we cannot
+        try:
             await client.delete(path(kind, namespace, name), {"propagationPolicy": "Background"})
+        except CockpitError as error:
+            # A probe Pod only sleeps until its deadline, but a Job goes on sending.
+            if pod and kind == "Job" and not (isinstance(error, ApiError) and error.code == 404):
+                raise Unreachable(
+                    f"Job {name} was not removed, and runs until its deadline: {error}"
+                ) from None
 
 
 async def watch_over(client: Client, namespace: str, name: str, until_running: bool = False) -> Pod:

@@ -50,7 +50,7 @@ class ProbeSettings:
             raise BadInput(f'"{self.host}" is not a host name')
         try:
             re.compile(self.version_pattern)
-        except re.error as error:
+        except (re.error, OverflowError) as error:
             raise BadInput(f"the version pattern is not a regular expression: {error}") from None
 
     @property

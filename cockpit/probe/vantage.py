@@ -7,7 +7,7 @@ import sys
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import asdict, dataclass
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, unquote
 
 import httpx
 
@@ -15,7 +15,7 @@ from cockpit.kube.client import Client
 from cockpit.kube.paths import path
 from cockpit.model.errors import BadInput, CockpitError, Unreachable
 from cockpit.model.probing import CLIENT_FAULT, Result, VantagePoint
-from cockpit.model.text import clean
+from cockpit.model.text import clean, without_secrets
 from cockpit.probe.http import measure, tls_context
 from cockpit.probe.pacer import pace
 from cockpit.probe.service import Route
@@ -49,12 +49,12 @@ def checked_url(text: str, url_path: str = "") -> httpx.URL:
             return url.join("/" + url_path.lstrip("/")) if url_path else url  # a path never changes the host
     except (httpx.InvalidURL, ValueError):
         pass
-    raise BadInput(f'"{clean(text)}" is neither a URL like http://host/path nor svc/NAME')
+    raise BadInput(f'"{clean(without_secrets(text))}" is neither a URL like http://host/path nor svc/NAME')
 
 
 def from_here(url: httpx.URL, settings: ProbeSettings, where: VantagePoint | None = None) -> Vantage:
     tls_context(settings)  # a bad CA file is told of now, not by the worker
-    shown = url.copy_with(userinfo=b"", query=None)  # either may hold a secret
+    shown = without_secrets(str(url))
     where = where or point(
         f"{shown} from this machine", "Sees what a client of this URL sees, from here.", settings
     )
@@ -101,6 +101,8 @@ def through_api_server(client: Client, route: Route, settings: ProbeSettings, wh
         raise BadInput("the API server's proxy cannot carry a Host or an Authorization header")
     name = f"{route.scheme}:{route.service}:{route.port}"
     bare, _, query = route.path.partition("?")
+    if ".." in unquote(bare).split("/"):  # it would lead out of the proxy, to the rest of the API
+        raise BadInput("the API server's proxy cannot take a path that holds ..")
     url = path("Service", route.namespace, name, "proxy") + bare
     proves = "Blind to routing delay: it skips kube-proxy, so it cannot support a no-downtime claim."
     where = VantagePoint(

@@ -49,13 +49,12 @@ class Shop:
         owner = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web", "uid": "Deployment/web"}
         metadata = {
             "namespace": "shop",
-            "labels": {"app": "web"},
             "ownerReferences": [owner | {"controller": True}],
         }
         pods = [
             {
                 "kind": "Pod",
-                "metadata": {**metadata, "name": f"web-{n}"},
+                "metadata": {**metadata, "name": f"web-{n}", "labels": {"app": "web", "index": str(n)}},
                 "spec": {**self.spec, "nodeName": host},
             }
             for n, host in enumerate(self.hosts)
@@ -128,6 +127,12 @@ SPOILED = [
     ("budget-never-allows", "error", "needs 2 of 2", lambda s: s.pdb["spec"].update(minAvailable="51%")),
     ("budget-never-allows", "error", "neither", lambda s: s.pdb["spec"].pop("minAvailable")),
     ("budget-never-allows", "error", "no scale", unsynced),
+    (
+        "budget-never-allows",
+        "error",
+        "needs 1 of 1",
+        lambda s: s.pdb["spec"]["selector"].update(matchLabels={"index": "0"}),
+    ),
     ("budget-blocks-at-hpa-min", "warning", "minimum of 2", above_the_minimum),
     ("budget-overlap", "error", "web, twin", lambda s: s.twin(s.pdb)),
     ("budget-overlap", "error", "web, twin", lambda s: s.twin(s.pdb)["spec"].update(selector={})),

@@ -32,7 +32,7 @@ def _k9s():
     return prefix / "bin" / "k9s"
 
 
-def _cockpit(folder):
+def install_cockpit(folder):
     """Apart from the development tools, which httpx would import if it found them."""
     if named := os.environ.get("COCKPIT_BENCH_PROGRAM"):
         return named
@@ -46,7 +46,10 @@ def installed():
     """Gives a function that opens one of PROGRAMS on a lab's Deployment web."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        commands = {"cockpit": [_cockpit(folder), "web"], "k9s": [_k9s(), "--splashless", "-c", "pods"]}
+        commands = {
+            "cockpit": [install_cockpit(folder), "web"],
+            "k9s": [_k9s(), "--splashless", "-c", "pods"],
+        }
         (folder / "config.yaml").write_text("k9s:\n  skipLatestRevCheck: true\n")  # it would call GitHub
         env = dict.fromkeys(("K9S_CONFIG_DIR", "K9S_LOGS_DIR", "XDG_STATE_HOME", "KUBECACHEDIR"), name)
 

@@ -32,7 +32,7 @@ NODES, SIZES, STARTS = 200, (100, 1000), 5
 READY_AFTER, GONE_AFTER, SCRAPE = 2, 2, 15
 LABELS = {"app": "web"}
 KEY, CPU = "Key to screen, s", "CPU for the rollout, s"
-HELP = {"cockpit": "Keys", "k9s": "Help"}
+HELP = {"cockpit": "Keys", "k9s": "GENERAL"}
 
 
 class Fleet(Stage):

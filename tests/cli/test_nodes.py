@@ -46,7 +46,12 @@ async def test_the_api_servers_own_answer_is_not_taken_for_the_applications(lab)
 
 @pytest.mark.parametrize(
     ("words", "message"),
-    [("svc/wbe", "Did you mean web?"), ("svc/web:81", "no TCP port"), ("svc/web --from web", "no shell")],
+    [
+        ("svc/wbe", "Did you mean web?"),
+        ("svc/web:81", "no TCP port"),
+        ("svc/web --from web", "no shell"),
+        ("svc/web --via-proxy --path /../../../secrets", "holds .."),
+    ],
 )
 async def test_what_cannot_be_probed_is_explained(lab, words, message):
     assert message in (await on(lab, "probe", *words.split(), code=2)).err

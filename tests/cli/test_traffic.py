@@ -45,6 +45,16 @@ async def test_ctrl_c_gives_the_tally_so_far_and_no_sender_outlives_the_cockpit(
         assert Ran(0, out.decode(), "").json["requests"] == len(books.requests)
 
 
+async def test_a_probe_that_is_cut_short_passes_no_gate():
+    async with serving("old") as books:
+        words = ["-m", "cockpit", "probe", books.url, "--duration", "1m", "--max-loss", "1"]
+        process = await asyncio.create_subprocess_exec(sys.executable, *words, stdout=PIPE)
+        await until(lambda: len(books.requests) > 3)
+        process.terminate()
+        out, _ = await process.communicate()
+    assert (process.returncode, b"loss 0 of" in out) == (128 + signal.SIGTERM, True)
+
+
 async def test_load_sends_its_rate_until_its_deadline():
     async with serving("old") as books:
         ran = await cockpit("load", books.url, "--duration", "0.2s", "--rate", "50", "-o", "json")
@@ -63,6 +73,9 @@ async def test_load_sends_its_rate_until_its_deadline():
         ("probe URL --duration soon", 2, "--duration"),
         ("probe URL --retries 11", 2, "at most 10"),
         ("probe URL --version-pattern (", 2, "not a regular expression"),
+        ("probe URL --version-pattern a{99999999999}", 2, "not a regular expression"),
+        ("probe http://bob:secret@127.0.0.1:99999/?key=secret", 2, '"http://127.0.0.1:99999/" is neither'),
+        ("--duration 1s probe URL", 2, "put the command first"),
         ("probe URL --ca-file /dev/null", 2, "cannot use the CA file"),
         ("probe URL -H nocolon", 2, "Name: value"),
         ("probe URL -H X:é", 2, "ASCII"),

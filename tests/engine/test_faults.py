@@ -133,6 +133,28 @@ async def silent(scene):
     scene.gateway.dead.update(scene.gateway.transports())
 
 
+async def short_silence(scene):
+    """The link is back at once, but no connection that was open will ever speak again."""
+    began = time.monotonic()
+    scene.gateway.dead.update(scene.gateway.transports())
+    await scene.change_unseen()
+    shown = await scene.sees(lambda s: s.stale_since)
+    snapshot = scene.engine.snapshot
+    assert "budgets" in snapshot.problems, "one silent watch must bring the others down with it"
+    assert snapshot.stale_since < snapshot.at - 3, "the age must count the silence"
+    mended = await scene.caught_up()
+    return f"stale after {shown - began:.1f} s, fresh after {mended - began:.1f} s"
+
+
+async def one_silent_watch(scene):
+    began = time.monotonic()
+    scene.gateway.dead.update(link for url, link in scene.gateway.carriers.items() if BUDGETS in url)
+    await scene.change_unseen()
+    shown = await scene.sees(lambda s: s.stale_since)
+    await scene.caught_up()
+    return f"stale after {shown - began:.1f} s"
+
+
 def answer_all(scene, **answer):
     async def rule(_):
         return web.Response(**answer)
@@ -247,6 +269,8 @@ async def lost_answer(scene, arrives, status=None):
 
 CASES = {
     "silent": partial(outage, silent),
+    "short-silence": short_silence,
+    "one-silent-watch": one_silent_watch,
     "metrics-hang": metrics_hang,
     "metrics-down": metrics_down,
     "refused": partial(outage, refused),

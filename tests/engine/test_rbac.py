@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from cockpit.actions import scale, template
-from cockpit.actions.cordon import cordon
+from cockpit.actions.cordon import cordon, read_node
 from cockpit.actions.drain import drain
 from cockpit.analysis.drain import DrainOptions
 from cockpit.engine import inspect
@@ -109,6 +109,29 @@ async def test_partial_sight_is_told_and_never_looks_empty(lab):
         with pytest.raises(CockpitError, match='cannot get resource "deployments"') as raised:
             await resolve(site.client, "web")
         assert raised.value.exit_code == 3
+
+
+async def test_an_hpa_that_may_not_be_read_is_not_taken_to_be_absent(lab):
+    async with site_of(lab, impersonate="no-horizontalpodautoscalers") as site:
+        with pytest.raises(NotAllowed, match="list horizontalpodautoscalers"):
+            await scale.set_bounds(site.client, WEB, 1, 3)
+
+
+async def test_a_drain_that_could_not_see_its_pods_cordons_nothing(lab):
+    await kubectl(lab, "create", "clusterrole", "nodes", "--verb=get,list,patch", "--resource=nodes")
+    await kubectl(lab, "create", "clusterrolebinding", "nodes", "--clusterrole=nodes", "--user=nodes")
+    async with site_of(lab, impersonate="nodes") as site:
+        plan = await drain(site.client, site.ledger, "lab-worker", DrainOptions())
+        assert "Partial sight" in plan.warnings[0]
+        with pytest.raises(NotAllowed, match="you may not list pods"):
+            await site.perform(plan, lambda _: None)
+        assert not (await read_node(site.client, "lab-worker")).cordoned
+
+
+async def test_a_command_for_pasting_names_the_kubeconfig_that_was_named(lab):
+    words = ("restart", "web", "--kubeconfig", lab.kubeconfig, "--as", "operator", "--readonly")
+    shown = f"kubectl --kubeconfig {lab.kubeconfig} --context lab --as operator -n shop rollout restart"
+    assert shown in (await cockpit(*words)).out
 
 
 async def test_the_read_only_role_sees_everything_and_changes_nothing(lab):

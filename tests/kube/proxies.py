@@ -72,6 +72,7 @@ class Gateway(Server):
         self.rule = self.forward
         self.requests = []
         self.watches = {}  # open response -> path
+        self.carriers = {}  # path -> the connection of its latest watch
         self.dead = set()  # connections on which nothing will ever arrive again
 
     async def __aenter__(self):
@@ -107,7 +108,7 @@ class Gateway(Server):
                 return web.Response(status=answer.status, body=await answer.read(), headers=kept)
             response = web.StreamResponse(status=answer.status, headers=kept)
             await response.prepare(request)
-            self.watches[response] = request.path
+            self.watches[response], self.carriers[request.path] = request.path, request.transport
             try:
                 async for line in answer.content:
                     await self._hang_if_dead(request)

@@ -4,7 +4,9 @@ import asyncio
 import base64
 import json
 import os
+import shutil
 import ssl
+import sys
 from datetime import UTC, datetime, timedelta
 from ipaddress import ip_address
 from types import SimpleNamespace
@@ -255,7 +257,6 @@ async def test_what_kubectl_refuses_is_refused(known, both, file):
 
 
 async def test_in_cluster(known, tmp_path, monkeypatch):
-    """kubectl reads a fixed path that a test may not write, so this form is ours alone."""
     for name, text in {"token": known.token, "ca.crt": known.authority, "namespace": "shop"}.items():
         (tmp_path / name).write_text(text)
     monkeypatch.setattr(kubeconfig, "_SERVICE_ACCOUNT", tmp_path)
@@ -266,6 +267,23 @@ async def test_in_cluster(known, tmp_path, monkeypatch):
         assert ((await who(client))["username"], client.context.namespace) == (ROBOT, "shop")
     with pytest.raises(CockpitError, match="no kubeconfig"):
         connected(context="production")
+
+
+async def test_in_cluster_beside_kubectl(bare_lab, known, tmp_path):
+    """Both read a fixed path, which a mount namespace of their own lets the test fill."""
+    mount = "mount -t tmpfs none /var/run"
+    if not shutil.which("unshare") or (await run("unshare", "-rm", "sh", "-c", mount)).code:
+        pytest.skip("this user may not make a mount namespace")
+    for name, text in {"token": known.token, "ca.crt": known.authority, "namespace": "shop"}.items():
+        (tmp_path / name).write_text(text)
+    place = "/var/run/secrets/kubernetes.io"
+    inside = f'{mount} && mkdir -p {place} && ln -s "$0" {place}/serviceaccount && exec "$@"'
+    env = {"KUBERNETES_SERVICE_HOST": "127.0.0.1", "KUBERNETES_SERVICE_PORT": str(known.port)}
+    theirs = (bare_lab.kubectl, "--cache-dir", tmp_path / "cache", "get", "deploy/web")
+    for command in (theirs, (sys.executable, "-m", "cockpit", "status", "deploy/web")):
+        ran = await run("unshare", "-rm", "sh", "-c", inside, tmp_path, *command, env=env)
+        assert f'User "{ROBOT}" cannot get resource "deployments"' in ran.err
+        assert 'in the namespace "shop"' in ran.err
 
 
 async def test_the_context_is_pinned_at_start(known, file):

@@ -11,7 +11,7 @@ from cockpit.actions.ledger import STOPPED
 from cockpit.actions.node_test import NeedsForce
 from cockpit.actions.plan import Plan
 from cockpit.analysis.drain import DrainOptions
-from cockpit.model.errors import Refused
+from cockpit.model.errors import CockpitError, Refused
 from cockpit.model.text import count, span
 from widgets.dialogs.ask import CONFIRMED
 from widgets.dialogs.drain import DrainProgress
@@ -99,7 +99,7 @@ class NodeOperations(Conversation):
         finally:
             self._drain = None
             running.cancel()
-        if not running.cancelled() and not isinstance(running.exception(), Refused):
+        if not running.cancelled() and not isinstance(running.exception(), CockpitError):
             return self.app.notify(running.result(), markup=False)
         why = "The drain was cancelled." if running.cancelled() else str(running.exception())
         if not self._drain_in_view:  # a dialog that opens by itself could catch a y meant for another

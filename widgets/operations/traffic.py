@@ -9,25 +9,32 @@ from cockpit.actions.plan import Plan
 from cockpit.engine import traffic
 from cockpit.engine.live import LiveEngine
 from cockpit.model.quantity import seconds, typed_number
+from cockpit.model.workload import Ref
 from cockpit.probe.settings import Traffic
 from widgets.dialogs.ask import Form
 from widgets.operations.conversation import Conversation
 
 
 class TrafficOperations(Conversation):
+    _named_for: Ref | None = None
+
     def __init__(self, app: App[Any], engine: LiveEngine, traffic_to: Traffic) -> None:
         super().__init__(app, engine)
         self._traffic = traffic_to
         self._load = {"rate": "20", "path": "/burn?ms=4" if engine.site.lab else "", "duration": "3m"}
+
+    def _aim(self) -> str | Ref:
+        """Another workload has another Service, so --probe does not follow a switch."""
+        shown = self.engine.snapshot.target
+        self._named_for = self._named_for or shown  # --probe starts the prober on the first workload
+        return (shown == self._named_for and self._traffic.target) or shown
 
     async def probe(self) -> None:
         prober, target = self.engine.prober, self.engine.snapshot.target
         if prober.running:
             self.release()
             return await prober.stop()
-        source = await traffic.probe_source(
-            self.site, self._traffic.target or target, target.namespace, self._traffic.settings
-        )
+        source = await traffic.probe_source(self.site, self._aim(), target.namespace, self._traffic.settings)
         if plan := prober.plan(source):
             await self.confirm(plan)
             await self.perform(plan)
@@ -50,17 +57,15 @@ class TrafficOperations(Conversation):
                 retries=0,
                 keep_alive=False,
             )
-            source = await traffic.load_source(
-                self.site, self._traffic.target or target, target.namespace, settings
-            )
+            source = await traffic.load_source(self.site, self._aim(), target.namespace, settings)
             self._load = values
             return generator.plan(source) or False
 
         note = "Requests a second. An empty path is the readiness path."
         values = self._load
-        if generator.running:
+        if generator.running and (load := self.engine.snapshot.load):
             note, values = (
-                f"Load is on at {values['rate']}/s. Enter turns it off, or type a new rate.",
+                f"Load is on at {load.rate:g}/s. Enter turns it off, or type a new rate.",
                 {**values, "rate": "0"},
             )
         plan = await self.ask(Form("Load", note, values, accept))

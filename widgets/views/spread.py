@@ -44,6 +44,8 @@ Mark = tuple[int, str, str]  # revision (0 when there is only one), glyph, style
 def spread_view(snapshot: Snapshot, frame: Frame) -> View:
     if missing := unavailable(snapshot, "pods", frame):
         return missing
+    if "nodes" not in snapshot.problems and (missing := unavailable(snapshot, "nodes", frame)):
+        return missing
     state, width = spread(snapshot), frame.width
     marks = _marks(snapshot, frame.now)
     blind = "nodes" not in snapshot.loaded

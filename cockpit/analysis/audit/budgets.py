@@ -68,6 +68,8 @@ def _matches_nothing(scope: Scope, budget: Budget) -> Note:
 
 
 def _room(scope: Scope, budget: Budget, covered: list[Workload], pods: list[Pod]) -> Iterator[Note]:
+    # A budget for some of a workload's Pods, such as the primary, has only those to count on.
+    covered = [w for w in covered if all(selects(budget.selector, pod.labels) for pod in scope.pods_of(w))]
     owned = {pod.uid for workload in covered for pod in scope.pods_of(workload)}
     replicas = sum(workload.replicas for workload in covered) + sum(pod.uid not in owned for pod in pods)
     minima = {w.uid: a.minimum for w in covered for a in scope.autoscalers_of(w.ref)}

@@ -1,0 +1,67 @@
+"""The cockpit's memory over half an hour of rollouts, scaling, probing and key presses, on the fast lab."""
+
+import asyncio
+import itertools
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from cockpit.lab.handle import LabOptions, start_lab
+from tests.benchmarks.rivals import install_cockpit
+from tests.support import kubectl
+from tests.terminal import Terminal
+
+MINUTES, WINDOW = 30, 5
+MOST_GROWTH = 1.03  # of the last window over the third: by then the histories should be full
+ESC = "\x1b"
+LOOKS = (
+    ("?", "Keys"),
+    ("a", "Audit of"),
+    ("w", "What if"),
+    ("i", "Set the image"),
+    (":", "Audit the workload"),
+)
+
+
+async def change_the_cluster(lab, turn):
+    bounds = f'{{"spec":{{"minReplicas":{2 + turn % 3}}}}}'
+    await kubectl(lab, "patch", "hpa", "web", "-p", bounds)
+    await kubectl(lab, "cordon" if turn % 2 else "uncordon", "lab-control-plane")
+    await kubectl(lab, "set", "env", "deploy/web", f"TURN={turn}")
+    await kubectl(lab, "rollout", "status", "deploy/web")
+
+
+async def look_around(terminal, turn):
+    key, shown = LOOKS[turn % len(LOOKS)]
+    terminal.type(key)
+    await terminal.shows(shown)
+    terminal.type(ESC)
+    await terminal.shows("NEXT", absent=shown)
+    terminal.written.clear()
+
+
+async def soak(lab, terminal):
+    await terminal.shows("2/2 ready", "lost of")
+    # Without preStop, every rollout loses requests, and bursts pile up too.
+    hookless = '[{"op":"remove","path":"/spec/template/spec/containers/0/lifecycle"}]'
+    await kubectl(lab, "patch", "deploy", "web", "--type=json", "-p", hookless)
+    began, samples = time.monotonic(), [[] for _ in range(MINUTES // WINDOW)]
+    for turn in itertools.count():
+        if (window := int((time.monotonic() - began) / 60 / WINDOW)) >= len(samples):
+            break
+        await asyncio.gather(change_the_cluster(lab, turn), look_around(terminal, turn))
+        samples[window].append(terminal.resident_mib)
+    print(f"{turn} rollouts. The screen at the end:\n{terminal.screen}")
+    return [statistics.mean(taken) for taken in samples]
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as name, start_lab(LabOptions(fast=True)) as running:
+        words = ["--kubeconfig", running.kubeconfig, "--probe", "svc/web", "--record", f"{name}/soak.jsonl"]
+        with Terminal(install_cockpit(Path(name)), "web", *words) as screen:
+            means = asyncio.run(soak(running, screen))
+    print(f"Resident MiB, mean of each {WINDOW} minutes:", *(f"{mean:.1f}" for mean in means))
+    print(f"last / third: {means[-1] / means[2]:.3f} (at most {MOST_GROWTH})")
+    sys.exit(means[-1] / means[2] > MOST_GROWTH)

@@ -1,0 +1,128 @@
+"""The whole program in a pseudo-terminal: what it writes there, and how it leaves it."""
+
+import json
+import re
+import signal
+import sys
+
+import pytest
+import yaml
+
+from cockpit.kube.paths import path
+from tests.kube.configs import credential, plugin, write
+from tests.support import kubectl, site_of, until
+from tests.terminal import Terminal
+
+PANES = ("HPA", "Spread", "Rollout", "PDB", "Probe")
+HOSTILE = "[red]x[/] [@click=app.quit]y \x1b]0;owned\x07\x1b[2J\x9b5m end"
+CRASH = """
+from widgets.app import Cockpit
+Cockpit.action_help = lambda self: 1 / 0
+from cockpit.cli.main import main
+main()
+"""
+
+
+def opened(kubeconfig, *words, program=("-m", "cockpit"), **options):
+    return Terminal(sys.executable, *program, "web", "--kubeconfig", kubeconfig, *words, **options)
+
+
+@pytest.mark.parametrize("way", ["q", "\x03", signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+async def test_the_terminal_is_restored(way):
+    with Terminal(sys.executable, "-m", "cockpit", "replay") as terminal:
+        await terminal.shows(*PANES)
+        assert not terminal.restored
+        terminal.type(way) if isinstance(way, str) else terminal.process.send_signal(way)
+        assert await terminal.ends() == (0 if isinstance(way, str) else 128 + way)
+        await until(lambda: terminal.restored)
+
+
+async def test_a_crash_restores_the_terminal_and_shows_no_credential(lab):
+    user = yaml.safe_load(lab.kubeconfig.read_text())["users"][0]["user"]
+    with opened(lab.kubeconfig, program=("-c", CRASH)) as terminal:
+        await terminal.shows("2/2 ready")
+        terminal.type("?")
+        await terminal.shows("ZeroDivisionError")
+        assert await terminal.ends() != 0
+        assert terminal.restored
+        assert user["client-key-data"][40:70].encode() not in terminal.written
+
+
+@pytest.mark.parametrize(
+    ("env", "forbidden"),
+    [
+        ({"TERM": "xterm", "COLORTERM": ""}, rb"\x1b\[[\d;]*\b[34]8;"),
+        ({"NO_COLOR": "1"}, rb"\x1b\[[\d;]*\b(9|10|3|4)[0-8]\b[\d;]*m"),
+        ({"LC_ALL": "C"}, rb"[\x80-\xff]"),
+    ],
+    ids=["16-colours", "no-colour", "ascii"],
+)
+async def test_a_plain_terminal_gets_only_what_it_knows(lab, env, forbidden):
+    with opened(lab.kubeconfig, env=env, size=(80, 24)) as terminal:
+        await terminal.shows(*PANES, "2/2 ready", "NEXT")
+        for key, shown in (("r", "y confirm"), ("i", "Set the image"), (":", "Audit the workload")):
+            terminal.type(key)
+            await terminal.shows(shown)
+            terminal.type("\x1b")
+            await terminal.shows("NEXT", absent=shown)
+        assert not re.search(forbidden, terminal.written)
+
+
+async def test_partial_writes_add_up_to_the_screen_that_a_full_one_gives():
+    with Terminal(sys.executable, "-m", "cockpit", "replay") as terminal:
+        await terminal.shows(*PANES)
+        terminal.type(" ")
+        await terminal.shows("paused")
+        for _ in range(12):
+            before = terminal.screen.splitlines()[0]
+            terminal.type("\x1b[C")
+            await terminal.shows(absent=re.escape(before))
+        terminal.type("?")
+        await terminal.shows("Cancel, or go back")
+        rows = terminal.screen.splitlines()
+        for size in ((20, 6), (120, 40)):
+            terminal.resize(*size)
+            written = len(terminal.written)
+            await until(lambda written=written: terminal.screen and len(terminal.written) > written)
+        await until(lambda: terminal.screen.splitlines() == rows)
+
+
+async def test_cluster_text_stays_text(lab):
+    await kubectl(lab, "annotate", "rs", "--all", f"kubernetes.io/change-cause={HOSTILE}")
+    with opened(lab.kubeconfig) as terminal:
+        await terminal.shows(re.escape("[red]x[/] [@click=app.quit]y  ]0;owned  [2J 5m end"))
+        assert not re.search(rb"\x1b\]0;owned|\xc2\x9b", terminal.written)
+
+
+async def test_the_screen_steps_aside_for_a_login_and_returns_even_if_it_fails(lab, tmp_path):
+    await kubectl(lab, "create", "serviceaccount", "guest")
+    await kubectl(lab, "create", "rolebinding", "guest", "--clusterrole=view", "--serviceaccount=shop:guest")
+    async with site_of(lab) as site:
+        issued = await site.client.create(path("ServiceAccount", "shop", "guest", "token"), {"spec": {}})
+    # It has always expired, so the plugin is asked again every few seconds.
+    answer = credential(token=issued["status"]["token"], expirationTimestamp="2020-01-01T00:00:00Z")
+    (tmp_path / "answer").write_text(answer)
+    session = tmp_path / "session"
+    session.touch()
+    script = """
+    if [ ! -e session ]; then
+        printf 'Password %s: ' "$(cat round)" >&2; read word; [ "$word" = sesame ] || exit 7; touch session
+    fi
+    cat answer"""
+    cluster = yaml.safe_load(lab.kubeconfig.read_text())["clusters"][0]["cluster"]
+    file = write(tmp_path / "config", cluster, plugin(tmp_path, script, interactiveMode="IfAvailable"))
+    with opened(file) as terminal:
+        await terminal.shows("2/2 ready", "NEXT")
+        for number, (word, shown) in enumerate([("sesame", "live"), ("wrong", "stale")]):
+            (tmp_path / "round").write_text(str(number))
+            session.unlink()
+            await terminal.shows(f"Password {number}: ")
+            assert terminal.restored
+            written = len(terminal.written)
+            terminal.type(f"{word}\n")
+            await until(lambda: not terminal.restored)
+            await terminal.shows(shown, *PANES, absent="Password")
+            assert terminal.written[written:].startswith(word.encode()), "it painted over the login"
+        terminal.type("q")
+        assert await terminal.ends() == 0
+        assert json.loads(answer)["status"]["token"].encode() not in terminal.written
