@@ -33,6 +33,7 @@ from widgets.views.timeline import guide_lines, header_line, timeline_view
 _LEAST_GAP, _BUSY_GAP = 0.04, 0.25  # between paints: at first, and while changes keep coming
 _PULSE = 1.1  # a little over the engine's, so that the clock moves on even if that stops
 _KEY_SHOWN_SECONDS = 3
+_WIDE, _TALL = 110, 36
 
 
 class Cockpit(App[None]):
@@ -43,8 +44,8 @@ class Cockpit(App[None]):
     AUTO_FOCUS = None
     ALLOW_SELECT = False
     COMMAND_PALETTE_BINDING = "colon"
-    HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (110, "wide")]  # noqa: RUF012
-    VERTICAL_BREAKPOINTS = [(0, "short"), (36, "tall")]  # noqa: RUF012
+    HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (_WIDE, "wide")]  # noqa: RUF012
+    VERTICAL_BREAKPOINTS = [(0, "short"), (_TALL, "tall")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
         *(Binding(key.key, key.action) for key in keys.KEYS),
         *(Binding(str(index + 1), f"focus_pane({index})") for index in range(6)),
@@ -80,7 +81,17 @@ class Cockpit(App[None]):
         yield self._footer
 
     def on_mount(self) -> None:
-        self.screen.set_class(self._projector, "projector")
+        # Textual would add the size's classes only after a first layout, and then lay everything out again.
+        width, height = self.size
+        self.screen.update_classes(
+            {
+                "projector": self._projector,
+                "wide": width >= _WIDE,
+                "tall": height >= _TALL,
+                "short": height < _TALL,
+                "narrow": width < _WIDE,
+            }
+        )
         self.engine.listeners.append(self._note_change)
         self.run_worker(self._keep_painting(), group="paint")
         self.paint()  # so that the panes have something to draw as soon as they have a size

@@ -1,13 +1,14 @@
 """What a drain would do to every Pod on a node, worked out before anything is cordoned."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from cockpit.analysis.budget import allow_unhealthy, derivation, loosen, needed, the_sum
 from cockpit.analysis.placement import Placement, cordoned, summarise
 from cockpit.analysis.rollout import trouble
 from cockpit.model.cluster import Budget
 from cockpit.model.pod import OWN_LABEL, Pod
+from cockpit.model.record import record
 from cockpit.model.selector import selects
 from cockpit.model.snapshot import Survey
 from cockpit.model.text import count, listing
@@ -16,14 +17,14 @@ EVICT, WAIT, BLOCKED, SKIP = "evict", "wait", "blocked", "skip"
 _STARTUP_SECONDS = 60  # a Pod unready for longer is not expected to recover by itself
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class DrainOptions:
     force: bool = False
     delete_emptydir_data: bool = False
     timeout: float = 600
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Fate:
     pod: Pod
     verdict: str
@@ -35,7 +36,7 @@ class Fate:
     fit: str = ""
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class DrainPlan:
     node: str
     fates: tuple[Fate, ...]

@@ -1,14 +1,13 @@
 """The stopwatch of a node test."""
 
-from dataclasses import dataclass
-
 from cockpit.analysis.loss import loss_text
 from cockpit.model.autoscaler import ControllerSettings
 from cockpit.model.probing import Outage
+from cockpit.model.record import record
 from cockpit.model.text import listing, span
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Phase:
     name: str
     after: float | None  # seconds after the stop; None while it has not come

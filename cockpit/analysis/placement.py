@@ -2,15 +2,16 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from cockpit.model.cluster import CORDON, Node
 from cockpit.model.pod import AntiAffinity, Pod, PodSpec, SpreadRule, Taint
 from cockpit.model.quantity import show
+from cockpit.model.record import record
 from cockpit.model.selector import Selector, selects
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Skew:
     rule: SpreadRule
     counts: dict[str, int]  # by domain; only eligible nodes make domains

@@ -1,9 +1,10 @@
 """Where a rollout stands: its revisions and their Pods, its two milestones, and why it is stuck."""
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from cockpit.model.pod import Pod
+from cockpit.model.record import record
 from cockpit.model.snapshot import Snapshot
 from cockpit.model.text import count, span
 from cockpit.model.workload import ROLLING_KINDS, Workload
@@ -22,14 +23,14 @@ _TROUBLE = {
 }
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Revision:
     record: Workload
     current: bool
     pods: tuple[Pod, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Stuck:
     cause: str
     detail: str
@@ -37,7 +38,7 @@ class Stuck:
     undo_helps: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Rollout:
     revisions: tuple[Revision, ...] = ()  # newest first
     others: tuple[Pod, ...] = ()  # they match the selector but belong to no revision

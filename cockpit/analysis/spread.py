@@ -1,17 +1,17 @@
 """How a workload's Pods lie over the nodes, and where the next one could go."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from cockpit.analysis.placement import Placement, Skew, summarise, untolerated
 from cockpit.model.cluster import Node
 from cockpit.model.pod import Pod
+from cockpit.model.record import record
 from cockpit.model.snapshot import Snapshot
 from cockpit.model.text import listing
 from cockpit.model.workload import Workload
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Spread:
     skews: tuple[Skew, ...] = ()
     plain_skew: int = 0  # fullest minus emptiest among the nodes in use or open, for want of a constraint

@@ -1,18 +1,17 @@
 """Everything that can happen. A Snapshot is a fold of these, live or from a recording."""
 
-from dataclasses import dataclass
-
 from cockpit.model.autoscaler import Autoscaler, ControllerSettings, Reading
 from cockpit.model.cluster import Budget, EndpointSlice, Lease, Node, Notice, Service
 from cockpit.model.pod import Pod
 from cockpit.model.probing import Load, Result, VantagePoint
+from cockpit.model.record import record
 from cockpit.model.snapshot import Check, Eviction, Guide
 from cockpit.model.workload import Ref, Workload
 
 Item = Pod | Workload | Node | Budget | Service | EndpointSlice | Autoscaler | Lease | Notice
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Opened:
     """The cockpit turns to a workload. Whatever was known of another is dropped."""
 
@@ -22,30 +21,30 @@ class Opened:
     readonly: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Configured:
     settings: ControllerSettings
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Listed:
     source: str
     items: tuple[Item, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Changed:
     source: str
     item: Item
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Removed:
     source: str
     name: str
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Lost:
     source: str
     message: str
@@ -53,76 +52,76 @@ class Lost:
     silence: float = 0  # how long the source had already said nothing
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Measured:
     readings: dict[str, Reading]
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Pulse:
     """Time passed, and the metrics are as before."""
 
     clock_offset: float = 0
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class ProbeStarted:
     vantage: VantagePoint
     rate: float
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Probed:
     results: tuple[Result, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class ProbeStopped:
     problem: str = ""
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class LoadChanged:
     load: Load | None
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class WriteBegan:
     label: str
     command: str
     opens_round: bool = True
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class WriteEnded:
     label: str
     outcome: str
     ok: bool
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Draining:
     evictions: tuple[Eviction, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class NodeSwitched:
     node: str
     running: bool
     since: float = 0  # when it was last known to be otherwise
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Noted:
     text: str
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Narrated:
     guide: Guide | None
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Checked:
     check: Check
 

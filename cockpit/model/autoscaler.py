@@ -1,16 +1,17 @@
 """The HorizontalPodAutoscaler, its metrics, and the settings of the controller that runs it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from itertools import pairwise
 from typing import Self
 
 from cockpit.model.errors import BadInput
 from cockpit.model.quantity import seconds, show
+from cockpit.model.record import record
 from cockpit.model.workload import Condition, Ref
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Metric:
     source: str  # Resource, ContainerResource, Pods, Object or External
     name: str
@@ -47,14 +48,14 @@ class Metric:
         return show(thousandths, self.name if self.from_resource else "")
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Policy:
     unit: str  # Pods or Percent
     value: int
     period: int
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Rules:
     policies: tuple[Policy, ...]
     select: str = "Max"
@@ -62,13 +63,13 @@ class Rules:
     tolerance: float | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Behavior:
     up: Rules = Rules((Policy("Pods", 4, 15), Policy("Percent", 100, 15)), window=0)
     down: Rules = Rules((Policy("Percent", 100, 15),))
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class AutoscalerStatus:
     current: int = 0
     desired: int = 0
@@ -85,7 +86,7 @@ class AutoscalerStatus:
         return condition in self.conditions and self.conditions[condition].status == "True"
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Autoscaler:
     name: str
     target: Ref
@@ -106,14 +107,14 @@ class Autoscaler:
         )
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Sample:
     value: int
     at: float = 0
     window: float = 0
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Reading:
     """One answer of a metrics API."""
 
@@ -134,7 +135,7 @@ _FLAGS = {
 }
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class ControllerSettings:
     minor: int = 34  # of the server's version
     sync_period: float = 15

@@ -1,8 +1,9 @@
 """Nodes, budgets, Services and the other objects around a workload."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from cockpit.model.pod import Amounts, Taint
+from cockpit.model.record import record
 from cockpit.model.selector import Labels, Selector
 
 CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
@@ -10,7 +11,7 @@ HOSTNAME = "kubernetes.io/hostname"
 CORDON = Taint("node.kubernetes.io/unschedulable", "NoSchedule")
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Node:
     name: str
     labels: Labels = field(default_factory=dict)
@@ -30,7 +31,7 @@ class Node:
         return CONTROL_PLANE in self.labels or "node-role.kubernetes.io/master" in self.labels
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Budget:
     name: str
     namespace: str = ""
@@ -54,14 +55,14 @@ class Budget:
         return "neither minAvailable nor maxUnavailable"
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class ServicePort:
     port: int
     name: str = ""
     target: str = ""
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Service:
     name: str
     namespace: str = ""
@@ -70,7 +71,7 @@ class Service:
     headless: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Endpoint:
     pod: str
     node: str
@@ -78,20 +79,20 @@ class Endpoint:
     serving: bool
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class EndpointSlice:
     name: str
     endpoints: tuple[Endpoint, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Lease:
     name: str
     holder: str = ""
     renewed: float = 0
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Notice:
     """A Kubernetes Event."""
 

@@ -3,8 +3,9 @@
 Amounts are in thousandths. Times from the cluster are epoch seconds on the cluster's clock.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
+from cockpit.model.record import record
 from cockpit.model.selector import Labels, Selector
 
 Amounts = dict[str, int]
@@ -12,7 +13,7 @@ Amounts = dict[str, int]
 OWN_LABEL = "cockpit.kube/role"  # on the probe and load Pods that the cockpit creates
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Owner:
     kind: str
     name: str
@@ -20,7 +21,7 @@ class Owner:
     api_version: str = ""
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Container:
     name: str
     image: str = ""
@@ -35,14 +36,14 @@ class Container:
     pre_stop_seconds: float | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Taint:
     key: str
     effect: str
     value: str = ""
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Toleration:
     key: str = ""
     operator: str = "Equal"
@@ -58,7 +59,7 @@ class Toleration:
         )
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class SpreadRule:
     key: str
     max_skew: int
@@ -70,13 +71,13 @@ class SpreadRule:
     match_label_keys: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class NodeTerm:
     labels: Selector
     fields: Selector
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class AntiAffinity:
     key: str
     selector: Selector | None
@@ -86,7 +87,7 @@ class AntiAffinity:
     mismatch_label_keys: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class PodSpec:
     containers: tuple[Container, ...] = ()
     pod_requests: Amounts = field(default_factory=dict)
@@ -126,7 +127,7 @@ class PodSpec:
         return total
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Pod:
     name: str
     namespace: str = ""

@@ -1,13 +1,15 @@
 """Probe results and their running totals. Times are on our clock."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
+
+from cockpit.model.record import record
 
 OK = "ok"
 CLIENT_FAULT = "client_fault"  # the prober failed, not the service
 LATENCY_STEP = 1.02
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Result:
     sent: float
     outcome: str
@@ -16,7 +18,7 @@ class Result:
     retrying: bool = False  # belongs to the retrying stream
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class VantagePoint:
     name: str
     proves: str
@@ -24,7 +26,7 @@ class VantagePoint:
     node: str = ""  # the node that hosts the probe
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Counts:
     outcomes: dict[str, int] = field(default_factory=dict)
     versions: dict[str, int] = field(default_factory=dict)
@@ -38,7 +40,7 @@ class Counts:
         return self.requests - self.outcomes.get(OK, 0)
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Round:
     label: str
     start: float
@@ -47,7 +49,7 @@ class Round:
     retrying: Counts = field(default_factory=Counts)
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Burst:
     start: float
     end: float
@@ -55,7 +57,7 @@ class Burst:
     cause: str = ""
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Tally:
     vantage: VantagePoint
     rate: float
@@ -71,14 +73,14 @@ class Tally:
     bursts: tuple[Burst, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Load:
     rate: float
     path: str
     until: float
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Outage:
     """The measured phases of one node test."""
 

@@ -1,13 +1,14 @@
 """What one HPA reconcile looks at, and what the controller remembers between reconciles."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from cockpit.model.autoscaler import Autoscaler, ControllerSettings, Reading
 from cockpit.model.pod import Pod
+from cockpit.model.record import record
 from cockpit.model.workload import Workload
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Situation:
     autoscaler: Autoscaler
     workload: Workload | None  # None when the target cannot be read
@@ -20,13 +21,13 @@ class Situation:
     unseen: str = ""  # why the target or its Pods may not be read
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Record:
     at: float
     replicas: int
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Verdict:
     """One forecast beside what the controller then did."""
 
@@ -44,7 +45,7 @@ class Verdict:
         return self.predicted == self.actual
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Score:
     rescales: int = 0
     rescales_right: int = 0
@@ -53,7 +54,7 @@ class Score:
     notable: tuple[Verdict, ...] = ()  # the latest rescales and misses
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Memory:
     """Our copy of the controller's memory. Times are on our clock."""
 
@@ -68,7 +69,7 @@ class Memory:
     score: Score = field(default_factory=Score)
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Point:
     at: float
     load: int | None

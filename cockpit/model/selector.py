@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Self
+
+from cockpit.model.record import record
 
 Labels = dict[str, str]
 
 _TERM = re.compile(r"\s*(!?)([\w./-]+)\s*(?:(==|=|!=)\s*([\w.-]*)|\s(in|notin)\s*\(([^)]*)\))?\s*(?:,|$)")
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Requirement:
     key: str
     operator: str
@@ -41,7 +42,7 @@ class Requirement:
         return f"{self.key} {self.operator.lower()} ({','.join(self.values)})"
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Selector:
     requirements: tuple[Requirement, ...] = ()
 

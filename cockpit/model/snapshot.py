@@ -1,19 +1,20 @@
 """Everything known about one workload at one moment, and the wider survey that some plans need."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import field, fields
 from operator import attrgetter
 
 from cockpit.model.autoscaler import Autoscaler, ControllerSettings
 from cockpit.model.cluster import Budget, Endpoint, Node, Notice, Service
 from cockpit.model.pod import Pod
 from cockpit.model.probing import Load, Outage, Tally
+from cockpit.model.record import record
 from cockpit.model.scaling import Memory, Point, Situation
 from cockpit.model.workload import Ref, Workload
 
 HPA_MANAGER = "kube-controller-manager"
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Problem:
     """Why one source of data is missing or old."""
 
@@ -22,7 +23,7 @@ class Problem:
     forbidden: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Entry:
     """One line of the timeline."""
 
@@ -34,7 +35,7 @@ class Entry:
     suspect_before: float = 0  # for news that comes long after the harm began
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Write:
     at: float
     label: str
@@ -43,7 +44,7 @@ class Write:
     ok: bool | None = None  # None while it runs
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Eviction:
     """The live state of one Pod in a drain."""
 
@@ -52,7 +53,7 @@ class Eviction:
     detail: str = ""
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Scaling:
     at: float
     before: int
@@ -60,7 +61,7 @@ class Scaling:
     by: str  # the field manager, where one is known
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Guide:
     """What a scenario is saying."""
 
@@ -70,7 +71,7 @@ class Guide:
     question: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Check:
     """An assertion of a scenario, with what was measured."""
 
@@ -78,14 +79,14 @@ class Check:
     ok: bool
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Milestones:
     started: float
     available: float | None = None
     old_gone: float | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Snapshot:
     at: float
     context: str
@@ -141,7 +142,7 @@ class Snapshot:
 _FACTS = attrgetter(*(f.name for f in fields(Snapshot) if f.name not in ("at", "memory", "chart", "peak")))
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Survey:
     nodes: tuple[Node, ...] = ()
     pods: tuple[Pod, ...] = ()

@@ -1,8 +1,9 @@
 """Anything that holds a Pod template or a replica count: controllers, and their revisions too."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from cockpit.model.pod import Owner, PodSpec
+from cockpit.model.record import record
 from cockpit.model.selector import Labels, Selector
 
 CHANGE_CAUSE = "kubernetes.io/change-cause"
@@ -11,7 +12,7 @@ WORKLOAD_KINDS = (*ROLLING_KINDS, "ReplicaSet")
 SHORT_KINDS = {"Deployment": "deploy", "StatefulSet": "sts", "DaemonSet": "ds", "ReplicaSet": "rs"}
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Ref:
     kind: str
     namespace: str
@@ -22,21 +23,21 @@ class Ref:
         return f"{SHORT_KINDS.get(self.kind, self.kind.lower())}/{self.name}"
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Condition:
     status: str
     reason: str = ""
     message: str = ""
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Template:
     labels: Labels = field(default_factory=dict)
     spec: PodSpec = field(default_factory=PodSpec)
     digest: str = ""  # equal for templates that Kubernetes takes to be the same revision
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Workload:
     kind: str
     name: str

@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 
 from cockpit.analysis.spread import next_pod
 from cockpit.model.autoscaler import Autoscaler
 from cockpit.model.pod import Pod
+from cockpit.model.record import record
 from cockpit.model.selector import Selector, selects
 from cockpit.model.snapshot import Survey
 from cockpit.model.workload import Ref, Workload
@@ -16,7 +16,7 @@ ERROR, WARNING, INFO = "error", "warning", "info"
 Note = tuple[str, str, str, str]  # rule, severity, message, fix
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Finding:
     rule: str
     severity: str

@@ -1,15 +1,16 @@
 """One reconcile of the HPA controller."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from cockpit.analysis.hpa.limits import limit
 from cockpit.analysis.hpa.proposal import Proposal, propose
+from cockpit.model.record import record
 from cockpit.model.scaling import Memory, Record, Situation
 from cockpit.model.text import listing
 from cockpit.model.workload import Workload
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Decision:
     current: int
     replicas: int

@@ -1,17 +1,18 @@
 """The next decision of an HPA: when it falls, how sure it is, and what follows if nothing changes."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from cockpit.analysis.hpa.decision import Decision, decide, seeded
 from cockpit.analysis.hpa.limits import limit, remember, windows
+from cockpit.model.record import record
 from cockpit.model.scaling import Memory, Record, Situation
 from cockpit.model.text import span
 
 _LOOK_AHEAD = 400  # ticks
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Forecast:
     decision: Decision
     due: float

@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from cockpit.model.autoscaler import Autoscaler, ControllerSettings, Policy, Rules
+from cockpit.model.record import record
 from cockpit.model.scaling import Memory, Record
 from cockpit.model.text import span
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Limited:
     replicas: int
     stabilized: int

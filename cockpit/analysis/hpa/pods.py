@@ -1,14 +1,13 @@
 """Sorts an HPA's Pods into those that count and those that are set aside."""
 
-from dataclasses import dataclass
-
 from cockpit.model.autoscaler import ControllerSettings, Metric, Sample
 from cockpit.model.pod import Pod
+from cockpit.model.record import record
 
 READY, UNREADY, MISSING, IGNORED = "ready", "unready", "missing", "ignored"
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class PodRow:
     name: str
     group: str

@@ -5,10 +5,11 @@ The order of the float operations is the controller's, and it matters: 25 Pods a
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from cockpit.analysis.hpa.pods import IGNORED, MISSING, READY, UNREADY, MetricFailure, PodRow, group, request
 from cockpit.model.autoscaler import Metric, Reading
+from cockpit.model.record import record
 from cockpit.model.scaling import Situation
 from cockpit.model.text import count
 from cockpit.model.workload import Workload
@@ -16,7 +17,7 @@ from cockpit.model.workload import Workload
 INT32 = 2**31 - 1
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Tolerance:
     down: float
     up: float
@@ -37,13 +38,13 @@ class Tolerance:
         return f"{1 - self.down:g}..{1 + self.up:g}"
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Answer:
     replicas: int
     steps: tuple[str, ...]  # the last one is the deciding arithmetic
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Proposal:
     metric: Metric
     replicas: int | None = None
@@ -97,7 +98,7 @@ def _direct(value: int, metric: Metric, pods: int, current: int, tolerance: Tole
     return Answer(answer.replicas, (f"{_ratio(value, metric)}, outside {tolerance}", *answer.steps))
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class _Pool:
     """The sums that both passes need."""
 

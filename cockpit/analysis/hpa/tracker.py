@@ -1,19 +1,20 @@
 """Follows one HPA over time: finds its ticks, mirrors the controller's memory, and scores each forecast."""
 
 from collections import deque
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from cockpit.analysis.hpa.decision import Decision, decide, seeded
 from cockpit.analysis.hpa.forecast import Forecast, cold_memory, forecast, grace
 from cockpit.analysis.hpa.limits import remember
 from cockpit.model.autoscaler import AutoscalerStatus
+from cockpit.model.record import record
 from cockpit.model.scaling import Memory, Record, Score, Situation, Verdict
 
 _NOTABLE = 200
 _SAME_MOMENT = 0.05  # a forecast this close to a decision was not made before it
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class _Observation:
     at: float
     situation: Situation
@@ -22,7 +23,7 @@ class _Observation:
     readings_since: float
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class _Tick:
     """The latest tick, kept so that later evidence can correct it."""
 

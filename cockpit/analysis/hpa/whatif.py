@@ -1,13 +1,14 @@
 """The same decision with some inputs changed, and the calculator that needs no cluster."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 
 from cockpit.analysis.hpa.decision import Decision, decide
 from cockpit.model.autoscaler import Autoscaler, Behavior, ControllerSettings, Metric, Reading, Sample
 from cockpit.model.errors import BadInput
 from cockpit.model.pod import Container, Pod, PodSpec
+from cockpit.model.record import record
 from cockpit.model.scaling import Memory, Situation
 from cockpit.model.selector import Selector
 from cockpit.model.workload import Ref, Workload
@@ -16,7 +17,7 @@ MOST_REPLICAS = 100_000
 _LARGEST = 2**62 // 1000  # the controller keeps thousandths in 64 bits
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Changes:
     """Value, target and request apply to the first metric, in that metric's unit."""
 
