@@ -62,7 +62,6 @@ class Cockpit(App[None]):
         self._header, self._footer = Canvas("header"), Canvas("footer")
         self._guide = Canvas("guide")
         self._projector, self._light = projector, light
-        self._extra_filters: list[LineFilter] = [AsciiFilter()] if ascii_only() else []
         self._dirty = asyncio.Event()
         self._pressed = ("", 0.0)
         self._recoloured = False
@@ -260,5 +259,8 @@ class Cockpit(App[None]):
         name = f"{'projector-' * self._projector}{'light' if self._light else 'dark'}"
         self.ansi_theme_dark = self.ansi_theme_light = theme.ansi_colours(name)
         chosen = theme.terminals_own(self._light) if self.ansi_color else theme.theme(name)
+        self._extra_filters: list[LineFilter] = [AsciiFilter()] if ascii_only() else []
+        if self.ansi_color:
+            self._extra_filters.append(theme.Legible(self._light))
         self.register_theme(chosen)
         self.theme = chosen.name

@@ -4,7 +4,10 @@ from dataclasses import replace
 
 from rich.color import Color
 from rich.console import Console
+from rich.segment import Segment
+from rich.style import Style
 from rich.terminal_theme import TerminalTheme
+from textual.filter import LineFilter
 from textual.theme import BUILTIN_THEMES, Theme
 
 # background, surface, text, lines; then red, green, yellow, blue, magenta, cyan
@@ -14,6 +17,9 @@ _PALETTES = {
     "projector-dark": "#000000 #141414 #ffffff #ffffff #ff7070 #5cff7a #ffee33 #8ab8ff #ff9cff #55ffff",
     "projector-light": "#ffffff #eeeeee #000000 #000000 #b00000 #005a14 #6e4600 #0030b0 #7a0090 #004f63",
 }
+# A terminal's own yellow and cyan cannot be read on white, nor its blue on black.
+_ON_LIGHT: dict[int | None, Style] = {3: Style(color="magenta"), 6: Style(color="blue")}
+_ON_DARK: dict[int | None, Style] = {4: Style(color="bright_blue")}
 
 
 def theme(name: str) -> Theme:
@@ -45,8 +51,20 @@ def terminals_own(light: bool) -> Theme:
     base = BUILTIN_THEMES["ansi-light" if light else "ansi-dark"]
     variables = {**base.variables, "border-blurred": "ansi_default"}
     return replace(
-        base, name=f"own-{base.name}", primary="ansi_cyan", accent="ansi_cyan", variables=variables
+        base, name=f"own-{base.name}", primary="ansi_cyan", warning="ansi_yellow", variables=variables
     )
+
+
+class Legible(LineFilter):
+    def __init__(self, light: bool) -> None:
+        super().__init__()
+        self._swaps = _ON_LIGHT if light else _ON_DARK
+
+    def apply(self, segments: list[Segment], background: object) -> list[Segment]:
+        return [
+            Segment(text, style + self._swaps.get(style.color.number) if style and style.color else style)
+            for text, style, _ in segments
+        ]
 
 
 def ansi_colours(name: str) -> TerminalTheme:

@@ -9,6 +9,7 @@ import sys
 from collections.abc import Awaitable
 from contextlib import suppress
 from importlib import import_module
+from itertools import filterfalse
 from typing import NoReturn
 
 from cockpit import __version__
@@ -104,8 +105,8 @@ async def _interruptible(work: Awaitable[int]) -> int:
             loop.call_later(_CLEAN_UP_SECONDS, os._exit, 128 + number)
             task.cancel()
         received.append(number)
-        if number == getattr(signal, "SIGHUP", None):  # the terminal is gone, and writing to it would fail
-            for stream in (1, 2):
+        if number == getattr(signal, "SIGHUP", None):  # if the terminal is gone, writing to it would fail
+            for stream in filterfalse(os.isatty, (1, 2)):
                 os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
 
     for name in ("SIGINT", "SIGTERM", "SIGHUP"):
