@@ -31,7 +31,7 @@ class Pane(Canvas, can_focus=True):
         self._selected, self._top, self._follow_cursor = "", 0, False
         self._shown: tuple[Snapshot, float, bool] | None = None
         self._border: tuple[str, str] = ("", "")
-        self._drawn = math.inf
+        self._drawn, self._redraw_due = math.inf, False
 
     @property
     def keeps(self) -> float:
@@ -52,6 +52,7 @@ class Pane(Canvas, can_focus=True):
             self.redraw()
 
     def redraw(self) -> None:
+        self._redraw_due = False
         if not (self._shown and self.is_attached):
             return
         snapshot, now, projector = self._shown
@@ -95,6 +96,7 @@ class Pane(Canvas, can_focus=True):
         return [Text()] * ((height - len(rows)) // 2) + rows
 
     def on_resize(self) -> None:
+        self._follow_cursor = True
         self.redraw()
 
     def on_focus(self) -> None:
@@ -115,8 +117,14 @@ class Pane(Canvas, can_focus=True):
             self._selected, self._follow_cursor = choices[index], True
         else:
             self._top += step
-        self.redraw()
+        self._redraw_soon()
 
     def action_page(self, step: int) -> None:
         self._top += step * (self.size.height - 1)
-        self.redraw()
+        self._redraw_soon()
+
+    def _redraw_soon(self) -> None:
+        """Once for all the keys that are waiting: a held arrow repeats faster than 1,000 Pods are drawn."""
+        if not self._redraw_due:
+            self._redraw_due = True
+            self.set_timer(0.01, self.redraw)

@@ -12,7 +12,7 @@ from textual.theme import BUILTIN_THEMES, Theme
 
 # background, surface, text, lines; then red, green, yellow, blue, magenta, cyan
 _PALETTES = {
-    "dark": "#10141c #1a2030 #d8dee9 #66728a #ff6b6b #69db7c #ffd43b #74a8fc #da8bf2 #56d4dd",
+    "dark": "#10141c #20232b #d8dee9 #66728a #ff6b6b #69db7c #ffd43b #74a8fc #da8bf2 #56d4dd",
     "light": "#fbfbf8 #ecece6 #1f2430 #8a93a3 #c92a2a #1b7a33 #9a6400 #1c56c7 #9c36b5 #08748a",
     "projector-dark": "#000000 #141414 #ffffff #ffffff #ff7070 #5cff7a #ffee33 #8ab8ff #ff9cff #55ffff",
     "projector-light": "#ffffff #eeeeee #000000 #000000 #b00000 #005a14 #6e4600 #0030b0 #7a0090 #004f63",

@@ -39,7 +39,7 @@ COMMANDS = {
     "report": ("recording", "turn a recording into Markdown, HTML or JSON"),
 }
 _EXIT_CODES = "exit codes: 0 fine, 1 the answer is no, 2 bad usage or input, 3 cannot reach or not allowed"
-_CLEAN_UP_SECONDS = 20
+_START_UP_SECONDS, _CLEAN_UP_SECONDS = 2, 20
 
 
 def _split(argv: list[str]) -> tuple[str, list[str]]:
@@ -99,6 +99,7 @@ def parse(argv: list[str]) -> argparse.Namespace:
 async def _interruptible(work: Awaitable[int]) -> int:
     """Ctrl-C, SIGTERM and a dropped link all cancel the work, so that it cleans up after itself."""
     task, loop, received = asyncio.ensure_future(work), asyncio.get_running_loop(), list[int]()
+    loop.call_later(_START_UP_SECONDS, gc.enable)
 
     def interrupt(number: int) -> None:
         if not received:
@@ -135,5 +136,5 @@ def execute(argv: list[str]) -> int:
 
 
 def main() -> NoReturn:
-    gc.set_threshold(50_000)  # by default, collections would take a tenth of the start-up, and free nothing
+    gc.disable()  # during the start-up, collections would take a tenth of the time and free nothing
     sys.exit(execute(sys.argv[1:]))

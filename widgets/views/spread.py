@@ -84,7 +84,14 @@ def spread_view(snapshot: Snapshot, frame: Frame) -> View:
     answer = (
         "nodes unseen" if blind else answer + (f", {len(state.pending)} Pending" if state.pending else "")
     )
-    hosts = [node for node in nodes if marks[node.name] or not node.control_plane][:4]
+    hosts = [node for node in nodes if marks[node.name] or not node.control_plane]
+    counts = [len(marks[node.name]) for node in hosts]
+    figure = ":".join(map(str, counts)) or "0"
+    caption = "\n".join(
+        f"{node_label(node.name, snapshot)} {_state(node, snapshot).plain}" for node in hosts[:4]
+    )
+    if len(hosts) > 4:
+        figure, caption = f"{min(counts)}-{max(counts)}", f"Pods on each of {len(hosts)} nodes"
     troubled = state.pending or snapshot.silent_nodes or any(node.cordoned for node in nodes)
     return View(
         answer,
@@ -93,10 +100,8 @@ def spread_view(snapshot: Snapshot, frame: Frame) -> View:
         LEGEND if width >= len(LEGEND) + 2 else "",
         names,
         len(top) + [node.name for node in visible].index(chosen) if chosen else None,
-        figure=":".join(str(len(marks[node.name])) for node in hosts) or "0",
-        caption="\n".join(
-            f"{node_label(node.name, snapshot)} {_state(node, snapshot).plain}" for node in hosts
-        )
+        figure=figure,
+        caption=caption
         + (f"\n{len(state.pending)} Pending" if state.pending else "")
         + (f"\ndown for {span(frame.now - outage.stopped)}" if outage and outage.back is None else ""),
         keeps=0 if outage and frame.now - (outage.back or frame.now) < _STOPWATCH_SECONDS else FOR_EVER,
