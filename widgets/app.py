@@ -2,30 +2,27 @@
 
 import asyncio
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import ClassVar
 
-from rich.console import RenderableType
 from rich.text import Text
 from textual import events
-from textual._compositor import ChopsUpdate
-from textual.app import App, ComposeResult, SystemCommand
+from textual.app import ComposeResult, SystemCommand
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
-from textual.filter import LineFilter
 from textual.screen import Screen
 
 from cockpit.engine.base import Engine
 from cockpit.model.errors import CockpitError
 from cockpit.model.snapshot import Snapshot
-from widgets import keys, theme
-from widgets.canvas import AsciiFilter, Canvas, only_changes
+from widgets import keys
+from widgets.canvas import Canvas
 from widgets.dialogs.base import Page
 from widgets.pane import Pane
-from widgets.views.ascii import ascii_only
+from widgets.terminal_app import TerminalApp
 from widgets.views.common import AT_REST, WARN, line
 from widgets.views.panes import PANES
 from widgets.views.timeline import guide_lines, header_line, timeline_view
@@ -33,10 +30,9 @@ from widgets.views.timeline import guide_lines, header_line, timeline_view
 _LEAST_GAP, _BUSY_GAP = 0.04, 0.25  # between paints: at first, and while changes keep coming
 _PULSE = 1.1  # a little over the engine's, so that the clock moves on even if that stops
 _KEY_SHOWN_SECONDS = 3
-_WIDE, _TALL = 110, 36
 
 
-class Cockpit(App[None]):
+class Cockpit(TerminalApp):
     """Everything that works on any engine. Operations need a live one."""
 
     CSS_PATH = "cockpit.tcss"
@@ -44,8 +40,6 @@ class Cockpit(App[None]):
     AUTO_FOCUS = None
     ALLOW_SELECT = False
     COMMAND_PALETTE_BINDING = "colon"
-    HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (_WIDE, "wide")]  # noqa: RUF012
-    VERTICAL_BREAKPOINTS = [(0, "short"), (_TALL, "tall")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
         *(Binding(key.key, key.action) for key in keys.KEYS),
         *(Binding(str(index + 1), f"focus_pane({index})") for index in range(6)),
@@ -54,20 +48,14 @@ class Cockpit(App[None]):
     ]
 
     def __init__(self, engine: Engine, projector: bool = False, light: bool = False) -> None:
-        super().__init__(ansi_color=theme.few_colours())
-        self.animation_level = "none"
+        super().__init__(projector, light)
         self.engine = engine
-        self.failure: Exception | None = None
         self.panes = [Pane(name, viewer) for name, viewer in {**PANES, "Timeline": timeline_view}.items()]
         self._header, self._footer = Canvas("header"), Canvas("footer")
         self._guide = Canvas("guide")
-        self._projector, self._light = projector, light
         self._dirty = asyncio.Event()
         self._pressed = ("", 0.0)
-        self._recoloured = False
         self._resting: Snapshot | None = None  # what was painted last, if nothing on it is under way
-        self._apply_colours()
-        self.stylesheet.set_variables(self.get_css_variables())
 
     def compose(self) -> ComposeResult:
         hpa, spread, rollout, budget, probe, timeline = self.panes
@@ -80,17 +68,7 @@ class Cockpit(App[None]):
         yield self._footer
 
     def on_mount(self) -> None:
-        # Textual would add the size's classes only after a first layout, and then lay everything out again.
-        width, height = self.size
-        self.screen.update_classes(
-            {
-                "projector": self._projector,
-                "wide": width >= _WIDE,
-                "tall": height >= _TALL,
-                "short": height < _TALL,
-                "narrow": width < _WIDE,
-            }
-        )
+        self.screen.set_class(self._projector, "projector")
         self.engine.listeners.append(self._note_change)
         self.run_worker(self._keep_painting(), group="paint")
         self.paint()  # so that the panes have something to draw as soon as they have a size
@@ -109,23 +87,6 @@ class Cockpit(App[None]):
             )
             self._dirty.set()
         await super().on_event(event)
-
-    def get_line_filters(self) -> Sequence[LineFilter]:
-        return [*super().get_line_filters(), *self._extra_filters]
-
-    def refresh_css(self, animate: bool = True) -> None:
-        if self._recoloured:  # choosing the first theme asks for this too, and it costs a second parse
-            super().refresh_css(animate)
-
-    def _display(self, screen: Screen[object], renderable: RenderableType | None) -> None:
-        super()._display(
-            screen, only_changes(renderable) if isinstance(renderable, ChopsUpdate) else renderable
-        )
-
-    def _handle_exception(self, error: Exception) -> None:
-        # Textual's own report prints local variables, and those can hold credentials.
-        self.failure = self.failure or getattr(error, "error", error)
-        self.exit(return_code=3)
 
     def _note_change(self) -> None:
         """At rest only the clock moves, and every other second of it is left out."""
@@ -188,18 +149,6 @@ class Cockpit(App[None]):
             if key.action != "command_palette":
                 yield SystemCommand(key.help, f"key {key.label}", partial(self.run_action, key.action))
 
-    @contextmanager
-    def lend_terminal(self) -> Iterator[None]:
-        """Hands the terminal to a login. Nothing is painted until it ends, well or badly."""
-        with ExitStack() as lent:
-            if self.is_running and not self.is_headless:
-                lent.enter_context(self.batch_update())
-                lent.enter_context(self.suspend())
-            try:
-                yield
-            finally:
-                lent.close()  # told of an error, `suspend` would not resume
-
     def action_operate(self, name: str) -> None:
         self.notify("This is a recording, so there is no cluster to act on.")
 
@@ -253,14 +202,3 @@ class Cockpit(App[None]):
     def action_swap_theme(self) -> None:
         self._light = not self._light
         self._apply_colours()
-
-    def _apply_colours(self) -> None:
-        self._recoloured = self.is_running
-        name = f"{'projector-' * self._projector}{'light' if self._light else 'dark'}"
-        self.ansi_theme_dark = self.ansi_theme_light = theme.ansi_colours(name)
-        chosen = theme.terminals_own(self._light) if self.ansi_color else theme.theme(name)
-        self._extra_filters: list[LineFilter] = [AsciiFilter()] if ascii_only() else []
-        if self.ansi_color:
-            self._extra_filters.append(theme.Legible(self._light))
-        self.register_theme(chosen)
-        self.theme = chosen.name

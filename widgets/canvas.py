@@ -5,7 +5,6 @@ from typing import Self
 from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
-from textual._compositor import ChopsUpdate
 from textual.color import Color
 from textual.filter import LineFilter
 from textual.geometry import Region
@@ -69,21 +68,6 @@ def _changed_cells(before: Strip, after: Strip) -> range:
         return range(after.cell_length)
     differing = [x for x in range(len(new)) if old[x] != new[x]]
     return range(differing[0], differing[-1] + 1) if differing else range(0)
-
-
-def only_changes(update: ChopsUpdate) -> ChopsUpdate:
-    """Textual writes each changed line from the widget's left edge; this starts at the first changed cell."""
-    starts = {y: x for y, x, _ in reversed(update.spans)}
-    chops = list(update.chops)
-    for y, start in starts.items():
-        # A line with wide characters is left whole, since a cut could split one.
-        chops[y] = dict(
-            (start, strip.crop(start - x))
-            if strip and x < start < x + strip.cell_length and len(strip.text) == strip.cell_length
-            else (x, strip)
-            for x, strip in chops[y].items()
-        )
-    return ChopsUpdate(chops, update.spans, update.chop_ends)
 
 
 class AsciiFilter(LineFilter):

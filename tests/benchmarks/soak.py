@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import json
 import statistics
 import sys
 import tempfile
@@ -26,7 +27,7 @@ LOOKS = (
 
 
 async def change_the_cluster(lab, turn):
-    bounds = f'{{"spec":{{"minReplicas":{2 + turn % 3}}}}}'
+    bounds = json.dumps({"spec": dict.fromkeys(("minReplicas", "maxReplicas"), 2 + turn % 3)})
     await kubectl(lab, "patch", "hpa", "web", "-p", bounds)
     await kubectl(lab, "cordon" if turn % 2 else "uncordon", "lab-control-plane")
     await kubectl(lab, "set", "env", "deploy/web", f"TURN={turn}")

@@ -1,6 +1,9 @@
 """The screen on the bundled recording, which needs no cluster."""
 
+import gc
+
 import pytest
+from textual._styles_cache import StylesCache
 
 from cockpit.cli.recording import bundled_recording
 from cockpit.engine.replay import ReplayEngine
@@ -35,6 +38,20 @@ async def test_an_ascii_terminal_gets_only_ascii(engine, monkeypatch):
     async with running(ReplayCockpit(engine), (80, 24)) as user:
         await user.sees("HPA - cpu", "Spread", "Rollout", "PDB", "Probe")
         assert user.screen.isascii()
+
+
+async def test_closed_dialogs_leave_nothing_behind(engine):
+    def kept():
+        gc.collect()
+        return sum(isinstance(each, StylesCache) for each in gc.get_objects())
+
+    async with running(ReplayCockpit(engine), (80, 24)) as user:
+        counts = []
+        for _ in range(8):
+            await user.presses("question_mark", then="Cancel, or go back")
+            await user.presses("escape", then=list(PANES))
+            counts.append(kept())
+    assert min(counts[-3:]) <= max(counts[:3])
 
 
 async def test_any_size_and_any_full_screen_is_safe(engine):

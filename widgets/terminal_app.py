@@ -1,0 +1,96 @@
+"""Fits Textual to the user's terminal and to a slow link. Every use of Textual's private names is here."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+
+from rich.console import RenderableType
+from textual._compositor import ChopsUpdate
+from textual._styles_cache import StylesCache
+from textual.app import App
+from textual.await_complete import AwaitComplete
+from textual.filter import LineFilter
+from textual.screen import Screen
+
+from widgets import theme
+from widgets.canvas import AsciiFilter
+from widgets.views.ascii import ascii_only
+
+_WIDE, _TALL = 110, 36
+
+
+class TerminalApp(App[None]):
+    HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (_WIDE, "wide")]  # noqa: RUF012
+    VERTICAL_BREAKPOINTS = [(0, "short"), (_TALL, "tall")]  # noqa: RUF012
+
+    def __init__(self, projector: bool, light: bool) -> None:
+        super().__init__(ansi_color=theme.few_colours())
+        self.animation_level = "none"
+        self.failure: Exception | None = None
+        self._projector, self._light = projector, light
+        self._apply_colours()
+        self.stylesheet.set_variables(self.get_css_variables())
+
+    def on_mount(self) -> None:
+        # Textual would add these only after a first layout, which then shows for a moment.
+        width, height = self.size
+        self.screen.add_class("wide" if width >= _WIDE else "narrow", "tall" if height >= _TALL else "short")
+
+    def _apply_colours(self) -> None:
+        self._recoloured = self.is_running
+        name = f"{'projector-' * self._projector}{'light' if self._light else 'dark'}"
+        self.ansi_theme_dark = self.ansi_theme_light = theme.ansi_colours(name)
+        chosen = theme.terminals_own(self._light) if self.ansi_color else theme.theme(name)
+        self._extra_filters: list[LineFilter] = [AsciiFilter()] if ascii_only() else []
+        if self.ansi_color:
+            self._extra_filters.append(theme.Legible(self._light))
+        self.register_theme(chosen)
+        self.theme = chosen.name
+
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        return [*super().get_line_filters(), *self._extra_filters]
+
+    def refresh_css(self, animate: bool = True) -> None:
+        if self._recoloured:  # choosing the first theme asks for this too, and it costs a second parse
+            super().refresh_css(animate)
+
+    def pop_screen(self) -> AwaitComplete:
+        # This cache of Textual's is keyed by widget, and would keep the lines of a thousand closed ones.
+        StylesCache.get_inner_outer.cache_clear()
+        return super().pop_screen()
+
+    def _display(self, screen: Screen[object], renderable: RenderableType | None) -> None:
+        super()._display(
+            screen, _only_changes(renderable) if isinstance(renderable, ChopsUpdate) else renderable
+        )
+
+    def _handle_exception(self, error: Exception) -> None:
+        # Textual's own report prints local variables, and those can hold credentials.
+        self.failure = self.failure or getattr(error, "error", error)
+        self.exit(return_code=3)
+
+    @contextmanager
+    def lend_terminal(self) -> Iterator[None]:
+        """Hands the terminal to a login. Nothing is painted until it ends, well or badly."""
+        with ExitStack() as lent:
+            if self.is_running and not self.is_headless:
+                lent.enter_context(self.batch_update())
+                lent.enter_context(self.suspend())
+            try:
+                yield
+            finally:
+                lent.close()  # told of an error, `suspend` would not resume
+
+
+def _only_changes(update: ChopsUpdate) -> ChopsUpdate:
+    """Textual writes each changed line from the widget's left edge; this starts at the first changed cell."""
+    starts = {y: x for y, x, _ in reversed(update.spans)}
+    chops = list(update.chops)
+    for y, start in starts.items():
+        # A line with wide characters is left whole, since a cut could split one.
+        chops[y] = dict(
+            (start, strip.crop(start - x))
+            if strip and x < start < x + strip.cell_length and len(strip.text) == strip.cell_length
+            else (x, strip)
+            for x, strip in chops[y].items()
+        )
+    return ChopsUpdate(chops, update.spans, update.chop_ends)
