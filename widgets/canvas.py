@@ -1,9 +1,8 @@
-"""Widgets that draw lines of text, and send the terminal only the cells that changed."""
+"""A widget that draws lines of text, and repaints only those that changed."""
 
 from typing import Self
 
 from rich.segment import Segment
-from rich.style import Style
 from rich.text import Text
 from textual.color import Color
 from textual.filter import LineFilter
@@ -43,9 +42,8 @@ class Canvas(Widget):
         for y in range(height):
             new, old = (rows[y] if y < len(rows) else Text() for rows in (lines, self.lines))
             if new != old or new.style != old.style:
-                before, self._strips[y] = self._strips[y], self._strip(new, width)
-                if changed := _changed_cells(before, self._strips[y]):
-                    self.refresh(Region(changed.start, y, len(changed), 1))
+                self._strips[y] = self._strip(new, width)
+                self.refresh(Region(0, y, width, 1))
         self.lines = lines
 
     def _strip(self, text: Text, width: int) -> Strip:
@@ -57,17 +55,6 @@ class Canvas(Widget):
     def render_line(self, y: int) -> Strip:
         strip = self._strips[y] if y < len(self._strips) else Strip.blank(self.size.width)
         return strip.apply_style(self.rich_style)
-
-
-def _changed_cells(before: Strip, after: Strip) -> range:
-    def cells(strip: Strip) -> list[tuple[str, Style | None]]:
-        return [(character, segment.style) for segment in strip for character in segment.text]
-
-    old, new = cells(before), cells(after)
-    if not len(old) == len(new) == after.cell_length:  # wide characters: a character is not a cell
-        return range(after.cell_length)
-    differing = [x for x in range(len(new)) if old[x] != new[x]]
-    return range(differing[0], differing[-1] + 1) if differing else range(0)
 
 
 class AsciiFilter(LineFilter):

@@ -1,10 +1,11 @@
-"""Fits Textual to the user's terminal and to a slow link. Every use of Textual's private names is here."""
+"""Fits Textual to the user's terminal and to a slow link. Only this and `shadow` use its private names."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from typing import cast
 
 from rich.console import RenderableType
-from textual._compositor import ChopsUpdate
+from textual._compositor import ChopsUpdate, LayoutUpdate
 from textual._styles_cache import StylesCache
 from textual.app import App
 from textual.await_complete import AwaitComplete
@@ -13,6 +14,7 @@ from textual.screen import Screen
 
 from widgets import theme
 from widgets.canvas import AsciiFilter
+from widgets.shadow import Shadow
 from widgets.views.ascii import ascii_only
 
 _WIDE, _TALL = 110, 36
@@ -27,6 +29,7 @@ class TerminalApp(App[None]):
         self.animation_level = "none"
         self.failure: Exception | None = None
         self._projector, self._light = projector, light
+        self._shadow = Shadow()
         self._apply_colours()
         self.stylesheet.set_variables(self.get_css_variables())
 
@@ -34,6 +37,15 @@ class TerminalApp(App[None]):
         # Textual would add these only after a first layout, which then shows for a moment.
         width, height = self.size
         self.screen.add_class("wide" if width >= _WIDE else "narrow", "tall" if height >= _TALL else "short")
+        self.app_resume_signal.subscribe(self, lambda _: self._send_everything(), immediate=True)
+
+    def on_resize(self) -> None:
+        self._send_everything()
+
+    def _send_everything(self) -> None:
+        """After a resize or a suspension, nobody knows what the terminal shows."""
+        self._shadow = Shadow()
+        self.refresh()
 
     def _apply_colours(self) -> None:
         self._recoloured = self.is_running
@@ -59,9 +71,11 @@ class TerminalApp(App[None]):
         return super().pop_screen()
 
     def _display(self, screen: Screen[object], renderable: RenderableType | None) -> None:
-        super()._display(
-            screen, _only_changes(renderable) if isinstance(renderable, ChopsUpdate) else renderable
-        )
+        if isinstance(renderable, ChopsUpdate | LayoutUpdate):
+            if self._batch_count:  # it will not be written, so the shadow must not take it in
+                return
+            renderable = cast(RenderableType, self._shadow.changes(renderable))
+        super()._display(screen, renderable)
 
     def _handle_exception(self, error: Exception) -> None:
         # Textual's own report prints local variables, and those can hold credentials.
@@ -79,18 +93,3 @@ class TerminalApp(App[None]):
                 yield
             finally:
                 lent.close()  # told of an error, `suspend` would not resume
-
-
-def _only_changes(update: ChopsUpdate) -> ChopsUpdate:
-    """Textual writes each changed line from the widget's left edge; this starts at the first changed cell."""
-    starts = {y: x for y, x, _ in reversed(update.spans)}
-    chops = list(update.chops)
-    for y, start in starts.items():
-        # A line with wide characters is left whole, since a cut could split one.
-        chops[y] = dict(
-            (start, strip.crop(start - x))
-            if strip and x < start < x + strip.cell_length and len(strip.text) == strip.cell_length
-            else (x, strip)
-            for x, strip in chops[y].items()
-        )
-    return ChopsUpdate(chops, update.spans, update.chop_ends)

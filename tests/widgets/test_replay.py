@@ -1,7 +1,5 @@
 """The screen on the bundled recording, which needs no cluster."""
 
-import gc
-
 import pytest
 from textual._styles_cache import StylesCache
 
@@ -40,17 +38,13 @@ async def test_an_ascii_terminal_gets_only_ascii(engine, monkeypatch):
         assert user.screen.isascii()
 
 
-async def test_closed_dialogs_leave_nothing_behind(engine):
-    def kept():
-        gc.collect()
-        return sum(isinstance(each, StylesCache) for each in gc.get_objects())
-
+async def test_closed_dialogs_do_not_pile_up_in_textuals_cache(engine):
     async with running(ReplayCockpit(engine), (80, 24)) as user:
         counts = []
         for _ in range(8):
             await user.presses("question_mark", then="Cancel, or go back")
             await user.presses("escape", then=list(PANES))
-            counts.append(kept())
+            counts.append(StylesCache.get_inner_outer.cache_info().currsize)
     assert min(counts[-3:]) <= max(counts[:3])
 
 

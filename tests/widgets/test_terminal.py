@@ -79,12 +79,34 @@ async def test_partial_writes_add_up_to_the_screen_that_a_full_one_gives():
             await terminal.shows(absent=re.escape(before))
         terminal.type("?")
         await terminal.shows("Cancel, or go back")
-        rows = terminal.screen.splitlines()
-        for size in ((20, 6), (120, 40)):
-            terminal.resize(*size)
-            written = len(terminal.written)
-            await until(lambda written=written: terminal.screen and len(terminal.written) > written)
-        await until(lambda: terminal.screen.splitlines() == rows)
+        terminal.type("\x1b")
+        await terminal.shows(*PANES, "paused", absent="Cancel, or go back|A recording, made")
+        pieced_together, written = terminal.screen, len(terminal.written)
+        terminal.resize(20, 6)
+        await until(lambda: terminal.screen and len(terminal.written) > written)
+        terminal.resize(120, 40)
+        await until(lambda: terminal.screen == pieced_together)
+
+
+async def test_a_stopped_and_continued_cockpit_paints_everything_again():
+    with Terminal(sys.executable, "-m", "cockpit", "replay") as terminal:
+        await terminal.shows(*PANES)
+        terminal.process.send_signal(signal.SIGTSTP)
+        await until(lambda: terminal.restored)
+        written = len(terminal.written)
+        terminal.process.send_signal(signal.SIGCONT)
+        await until(lambda: terminal.screen and all(p.encode() in terminal.written[written:] for p in PANES))
+
+
+async def test_what_changes_behind_a_dialog_does_not_resend_the_dialog():
+    with Terminal(sys.executable, "-m", "cockpit", "replay") as terminal:
+        await terminal.shows(*PANES)
+        terminal.type("?")
+        await terminal.shows("Cancel, or go back", "recording 0:0[1-7]")
+        for _ in range(2):
+            written, header = len(terminal.written), terminal.screen.splitlines()[0]
+            await terminal.shows(absent=re.escape(header))
+        assert b"Cancel, or go back" not in terminal.written[written:]
 
 
 async def test_cluster_text_stays_text(lab):
@@ -123,6 +145,7 @@ async def test_the_screen_steps_aside_for_a_login_and_returns_even_if_it_fails(l
             await until(lambda: not terminal.restored)
             await terminal.shows(shown, *PANES, absent="Password")
             assert terminal.written[written:].startswith(word.encode()), "it painted over the login"
+            await until(lambda written=written: terminal.screen and b"Spread" in terminal.written[written:])
         terminal.type("q")
         assert await terminal.ends() == 0
         assert json.loads(answer)["status"]["token"].encode() not in terminal.written
