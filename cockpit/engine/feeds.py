@@ -3,13 +3,13 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from cockpit.actions.plan import Emit
+from cockpit.engine.queries import Query, wanted
 from cockpit.engine.site import Site
 from cockpit.journal import events
 from cockpit.journal.fold import Fold
-from cockpit.journal.outages import is_open
 from cockpit.kube import watch
 from cockpit.kube.access import lacking
 from cockpit.kube.client import PAGE, ApiError, Json, NoAnswer
@@ -20,62 +20,13 @@ from cockpit.kube.survey import DECODERS
 from cockpit.model.autoscaler import Reading
 from cockpit.model.cluster import Lease
 from cockpit.model.errors import CockpitError
-from cockpit.model.snapshot import Snapshot
-from cockpit.model.workload import ROLLING_KINDS, Workload, revision_kind
+from cockpit.model.workload import Workload
 
 # One watch is kept this short, to notice a dead link sooner than the others would.
 _SENTINEL_SECONDS = 4
 _FIRST = ("workload", "pods", "revisions")
 # Without the workload these would look empty, when they are only unknown.
 _NEED_WORKLOAD = ("pods", "revisions", "autoscalers", "budgets", "services")
-
-
-@dataclass(frozen=True)
-class Query:
-    kind: str
-    namespace: str | None = None
-    labels: str | None = None
-    fields: str | None = None
-
-
-def wanted(snapshot: Snapshot) -> dict[str, Query | None]:
-    """Every source and its query, narrowed on the server. None is a source that has nothing to hold."""
-    target, workload = snapshot.target, snapshot.workload
-    space = target.namespace
-    queries: dict[str, Query | None] = {}
-    if built_in(target):
-        queries["workload"] = Query(target.kind, space, fields=f"metadata.name={target.name}")
-    if "workload" not in snapshot.loaded:  # its Pods first: they are what the user waits for
-        return queries | ({"nodes": Query("Node")} if "workload" in snapshot.problems else {})
-    selector = str(workload.selector) if workload and workload.selector else None
-    if workload or "pods" not in snapshot.loaded:  # a deleted workload's Pods are still worth seeing
-        queries["pods"] = Query("Pod", space, selector) if selector else None
-        rolls = selector and target.kind in ROLLING_KINDS and built_in(target)
-        queries["revisions"] = Query(revision_kind(target.kind), space, selector) if rolls else None
-    queries |= {
-        "autoscalers": Query("HorizontalPodAutoscaler", space),
-        "nodes": Query("Node"),
-        "budgets": Query("PodDisruptionBudget", space),
-        "services": Query("Service", space),
-        "warnings": Query("Event", space, fields=f"involvedObject.name={target.name},reason=FailedCreate"),
-        "leader": Query("Lease", "kube-system", fields="metadata.name=kube-controller-manager"),
-    }
-    if "services" in snapshot.loaded:
-        names = ",".join(service.name for service in snapshot.services)
-        queries["endpoints"] = (
-            Query("EndpointSlice", space, f"kubernetes.io/service-name in ({names})") if names else None
-        )
-    if workload and workload.selector:
-        spec = workload.template.spec
-        counted = [rule.selector for rule in spec.spread] + [term.selector for term in spec.anti_affinity]
-        for other in filter(None, counted):
-            if other.requirements and not set(workload.selector.requirements) <= set(other.requirements):
-                queries[f"neighbours {other}"] = Query("Pod", space, str(other))
-    for outage in filter(is_open, snapshot.outages):
-        queries[f"lease {outage.node}"] = Query(
-            "Lease", "kube-node-lease", fields=f"metadata.name={outage.node}"
-        )
-    return queries
 
 
 class Feeds:

@@ -1,0 +1,56 @@
+"""What must be watched for one workload, given what is known of it so far."""
+
+from dataclasses import dataclass
+
+from cockpit.journal.outages import is_open
+from cockpit.kube.discovery import built_in
+from cockpit.model.snapshot import Snapshot
+from cockpit.model.workload import ROLLING_KINDS, revision_kind
+
+
+@dataclass(frozen=True)
+class Query:
+    kind: str
+    namespace: str | None = None
+    labels: str | None = None
+    fields: str | None = None
+
+
+def wanted(snapshot: Snapshot) -> dict[str, Query | None]:
+    """Every source and its query, narrowed on the server. None is a source that has nothing to hold."""
+    target, workload = snapshot.target, snapshot.workload
+    space = target.namespace
+    queries: dict[str, Query | None] = {}
+    if built_in(target):
+        queries["workload"] = Query(target.kind, space, fields=f"metadata.name={target.name}")
+    if "workload" not in snapshot.loaded:  # its Pods first: they are what the user waits for
+        return queries | ({"nodes": Query("Node")} if "workload" in snapshot.problems else {})
+    selector = str(workload.selector) if workload and workload.selector else None
+    if workload or "pods" not in snapshot.loaded:  # a deleted workload's Pods are still worth seeing
+        queries["pods"] = Query("Pod", space, selector) if selector else None
+        rolls = selector and target.kind in ROLLING_KINDS and built_in(target)
+        queries["revisions"] = Query(revision_kind(target.kind), space, selector) if rolls else None
+    queries |= {
+        "autoscalers": Query("HorizontalPodAutoscaler", space),
+        "nodes": Query("Node"),
+        "budgets": Query("PodDisruptionBudget", space),
+        "services": Query("Service", space),
+        "warnings": Query("Event", space, fields=f"involvedObject.name={target.name},reason=FailedCreate"),
+        "leader": Query("Lease", "kube-system", fields="metadata.name=kube-controller-manager"),
+    }
+    if "services" in snapshot.loaded:
+        names = ",".join(service.name for service in snapshot.services)
+        queries["endpoints"] = (
+            Query("EndpointSlice", space, f"kubernetes.io/service-name in ({names})") if names else None
+        )
+    if workload and workload.selector:
+        spec = workload.template.spec
+        counted = [rule.selector for rule in spec.spread] + [term.selector for term in spec.anti_affinity]
+        for other in filter(None, counted):
+            if other.requirements and not set(workload.selector.requirements) <= set(other.requirements):
+                queries[f"neighbours {other}"] = Query("Pod", space, str(other))
+    for outage in filter(is_open, snapshot.outages):
+        queries[f"lease {outage.node}"] = Query(
+            "Lease", "kube-node-lease", fields=f"metadata.name={outage.node}"
+        )
+    return queries
