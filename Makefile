@@ -34,6 +34,7 @@ screenshot: .venv/dev
 	$(BIN)/python -m tests.screenshot docs/cockpit.svg
 
 .venv/app: pyproject.toml
+	@echo "Installing into .venv, once; this takes about half a minute."
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable .
 	@touch $@

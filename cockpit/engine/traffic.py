@@ -123,6 +123,11 @@ async def _probe_pod_source(site: Site, route: Route, settings: ProbeSettings) -
     )
 
 
+def _abridged(url: str) -> str:
+    """For a command, which is recorded: the dots show that it is not whole."""
+    return without_secrets(url) + "?..." * ("?" in url)
+
+
 async def load_source(site: Site, target: str | Ref, namespace: str, settings: ProbeSettings) -> Source:
     assert settings.duration, "load always has a deadline"
     client, label = site.client, f"load {settings.rate:g}/s"
@@ -130,7 +135,7 @@ async def load_source(site: Site, target: str | Ref, namespace: str, settings: P
     flags = ["--rate", f"{settings.rate:g}", "--duration", f"{settings.duration:g}s"]
     if isinstance(target, str) and not names_service(target):
         url = checked_url(target, settings.path)
-        shown, settings = without_secrets(str(url)), replace(settings, path=url.path)
+        shown, settings = _abridged(str(url)), replace(settings, path=url.path)
         plan = Plan(
             label,
             shown,
@@ -144,15 +149,7 @@ async def load_source(site: Site, target: str | Ref, namespace: str, settings: P
     settings = replace(settings, path=route.path)
     if site.lab:
         command = shlex.join(
-            [
-                "cockpit",
-                "--lab",
-                "load",
-                f"svc/{route.service}",
-                "--path",
-                without_secrets(route.path),
-                *flags,
-            ]
+            ["cockpit", "--lab", "load", f"svc/{route.service}", "--path", route.path, *flags]
         )
         plan = Plan(
             label,
@@ -196,7 +193,7 @@ async def load_source(site: Site, target: str | Ref, namespace: str, settings: P
         "curl",
         "--rate",
         f"{settings.rate:g}/s",
-        f"{without_secrets(route.url)}#[1-{round(settings.rate * (settings.duration or 0))}]",
+        f"{_abridged(route.url)}#[1-{round(settings.rate * (settings.duration or 0))}]",
     )
     return Source(
         vantage, settings, Plan(label, f"Job {namespace}/{name}", effects, command, None, opens_round=False)
