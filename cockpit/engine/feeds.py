@@ -1,6 +1,7 @@
 """Keeps the watches and the metrics poll that one workload needs, and turns them into events."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -143,18 +144,21 @@ class Feeds:
                 if not configured:
                     self._emit(events.Configured(await self._site.settings()))
                     configured = True
-                if (urged or samples.due()) and (readings := await self._measure()) is not None:
-                    news = events.Measured(readings) if samples.differ(readings) else None
+                if (urged or samples.due(time.monotonic())) and (
+                    readings := await self._measure()
+                ) is not None:
+                    news = events.Measured(readings) if samples.differ(readings, time.monotonic()) else None
             except CockpitError as error:
                 self._lose("metrics", error)
                 samples = Samples()
             self._emit(news or events.Pulse(self._client.clock_offset))
             self.steer()  # a Pod with other labels may have brought a Service in
             period = self._fold.snapshot().settings.sync_period
-            await asyncio.sleep(0.05)
+            if urged:  # however many changes urge it, the next poll waits a moment
+                await asyncio.sleep(0.05)
             # Not wait_for: in Python 3.11 it swallows a cancellation that comes with the event.
             with suppress(TimeoutError):
-                async with asyncio.timeout(min(1, period / 8) - 0.05):
+                async with asyncio.timeout(min(1, period / 8)):
                     await self._poll_now.wait()
 
     async def _read_scale(self) -> None:

@@ -1,6 +1,5 @@
 """Reads an HPA's metrics from the same three APIs that its controller reads."""
 
-import time
 from collections.abc import Iterable
 
 from cockpit.kube.client import ApiError, Client, Json
@@ -14,26 +13,34 @@ from cockpit.model.selector import Selector
 
 _CUSTOM = "custom.metrics.k8s.io"
 _EXTERNAL = "external.metrics.k8s.io"
-_LONGEST_REST = 8  # metrics-server refuses to scrape more often than every 10 s
+_LONGEST_REST, _EARLY = 12, 2.5
 
 
 class Samples:
-    """Tells new readings from old, and when asking again is pointless."""
+    """Tells new readings from old, and when asking again is pointless: until just before the next scrape."""
 
     def __init__(self) -> None:
         self._last: dict[str, Reading] | None = None
-        self._repeated, self._rest_until = False, 0.0
+        self._newest = self._rest_until = 0.0
+        self._repeated = False
+        self._scraped: float | None = None
 
-    def due(self) -> bool:
-        return time.monotonic() >= self._rest_until
+    def due(self, now: float) -> bool:
+        return now >= self._rest_until
 
-    def differ(self, readings: dict[str, Reading]) -> bool:
-        changed = readings != self._last
-        # A change just after a repeat is a scrape. Only resource metrics have a window, so only they rest.
-        if changed and self._repeated and self.due():
-            windows = (min((s.window for s in r.samples.values()), default=0) for r in readings.values())
-            self._rest_until = time.monotonic() + min(min(windows, default=0) / 2, _LONGEST_REST)
-        self._last, self._repeated = readings, not changed and self.due()
+    def differ(self, readings: dict[str, Reading], now: float) -> bool:
+        samples = [sample for reading in readings.values() for sample in reading.samples.values()]
+        newest = max((sample.at for sample in samples), default=0)
+        # Only resource metrics come in scrapes, and only they have a window.
+        regular = all(r.samples for r in readings.values()) and all(sample.window for sample in samples)
+        if newest > self._newest:
+            # The time of a scrape is known only if the poll before it still had the old samples.
+            before, self._scraped = self._scraped, now if self._repeated and regular else None
+            if self._scraped:
+                rest = now - before - _EARLY if before else min(sample.window for sample in samples) / 2
+                self._rest_until = now + min(rest, _LONGEST_REST)
+        self._repeated = newest == self._newest and self.due(now)
+        changed, self._last, self._newest = readings != self._last, readings, newest
         return changed
 
 
