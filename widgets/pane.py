@@ -8,6 +8,8 @@ from rich.text import Text
 from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.events import MouseScrollDown, MouseScrollUp
+from textual.geometry import Region, Size
+from textual.strip import Strip
 
 from cockpit.model.snapshot import Snapshot
 from widgets.canvas import Canvas
@@ -31,7 +33,7 @@ class Pane(Canvas, can_focus=True):
         self._selected, self._top, self._follow_cursor = "", 0, False
         self._shown: tuple[Snapshot, float, bool] | None = None
         self._border: tuple[str, str] = ("", "")
-        self._drawn, self._redraw_due = math.inf, False
+        self._drawn, self._drawn_size, self._redraw_due = math.inf, Size(), False
 
     @property
     def keeps(self) -> float:
@@ -95,9 +97,11 @@ class Pane(Canvas, can_focus=True):
         ]
         return [Text()] * ((height - len(rows)) // 2) + rows
 
-    def on_resize(self) -> None:
-        self._follow_cursor = True
-        self.redraw()
+    def render_lines(self, crop: Region) -> list[Strip]:
+        if self.size != self._drawn_size:  # the Resize event comes only after a blank frame
+            self._drawn_size, self._follow_cursor = self.size, True
+            self.redraw()
+        return super().render_lines(crop)
 
     def on_focus(self) -> None:
         self.redraw()

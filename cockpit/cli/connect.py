@@ -1,5 +1,7 @@
 """From the cluster flags to a Site: a kubeconfig's cluster, or the lab."""
 
+from __future__ import annotations
+
 import argparse
 import asyncio
 import shlex
@@ -18,12 +20,12 @@ from cockpit.cli.options import overrides
 from cockpit.engine.site import LabHooks, Site
 from cockpit.kube.client import Client
 from cockpit.kube.kubeconfig import ClusterOptions, kubeconfig_files
-from cockpit.lab.handle import Lab, LabOptions, find_lab, start_lab
 from cockpit.model.cluster import Node
 from cockpit.model.errors import BadInput, Unreachable
 
 if TYPE_CHECKING:
     from cockpit.engine.live import LiveEngine
+    from cockpit.lab.handle import Lab
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,8 @@ def blocking() -> Iterator[None]:
 
 
 def new_lab(args: argparse.Namespace) -> Lab:
+    from cockpit.lab.handle import LabOptions, start_lab
+
     binaries = Path(args.lab_binaries) if args.lab_binaries else None
     try:
         with blocking():
@@ -72,6 +76,12 @@ def new_lab(args: argparse.Namespace) -> Lab:
         raise Unreachable(
             f"{error}\nWith no cluster at all, you can still watch a recording: cockpit replay"
         ) from None
+
+
+def _find_lab(kubeconfig: Path | None = None) -> Lab | None:
+    from cockpit.lab.handle import find_lab
+
+    return find_lab(kubeconfig)
 
 
 def site_on(client: Client, lab: Lab | None, flags: tuple[str, ...] = ()) -> Site:
@@ -91,7 +101,7 @@ async def connect(args: argparse.Namespace) -> AsyncIterator[Site]:
         if args.lab or args.command == "lab":
             if args.kubeconfig or args.context not in (None, "lab"):
                 raise BadInput("the lab is its own cluster; leave out --kubeconfig and --context")
-            lab = stack.enter_context((args.command != "lab" and find_lab()) or new_lab(args))
+            lab = stack.enter_context((args.command != "lab" and _find_lab()) or new_lab(args))
         kubeconfig = str(lab.kubeconfig) if lab else args.kubeconfig
         client = Client.connect(
             ClusterOptions(kubeconfig, args.context, args.namespace, args.impersonate, args.readonly)
@@ -100,12 +110,12 @@ async def connect(args: argparse.Namespace) -> AsyncIterator[Site]:
         if args.kubeconfig:
             client.named_kubeconfig = str(kubeconfig_files(args.kubeconfig)[0].absolute())
         if lab is None and client.context.name == "lab" and len(files := kubeconfig_files(kubeconfig)) == 1:
-            lab = find_lab(files[0])
+            lab = _find_lab(files[0])
         yield site_on(client, lab, flags)
 
 
 @asynccontextmanager
-async def live_engine(args: argparse.Namespace) -> AsyncIterator["LiveEngine"]:
+async def live_engine(args: argparse.Namespace) -> AsyncIterator[LiveEngine]:
     """An engine on the chosen cluster, recording if --record asks for it."""
     from cockpit.engine.live import LiveEngine
 

@@ -36,14 +36,15 @@ class Feeds:
     ) -> None:
         self._site, self._client, self._fold, self._emit, self._spawn = site, site.client, fold, emit, spawn
         self._watches: dict[str, tuple[Query | None, asyncio.Task[None] | None]] = {}
-        self._poll_now = asyncio.Event()
+        self._poll_now, self._widened = asyncio.Event(), asyncio.Event()
         self._polling: asyncio.Task[None] | None = None
         self.steer()
 
     def widen(self) -> None:
-        """Until this is called, only the workload and its Pods are read."""
+        """Until this is called, the workload and its Pods are only listed, and nothing else is read."""
         if self._polling is None:
             self._polling = self._spawn(self._poll())
+            self._widened.set()
             self.steer()
 
     def close(self) -> None:
@@ -108,6 +109,7 @@ class Feeds:
                 self.steer()
             if source == "autoscalers" or (source == "workload" and shape is None):
                 self._poll_now.set()
+            await self._widened.wait()  # until then, the next list can have this connection
 
     def _reconnect_others(self, silent: str, error: NoAnswer) -> None:
         """What killed one connection has probably killed the rest, which would wait on in silence."""

@@ -28,7 +28,7 @@ from tests.benchmarks.k9s import MEMORY, START, first_pod
 from tests.benchmarks.rivals import PROGRAMS, compare, installed
 from tests.support import until
 
-NODES, SIZES, STARTS = 200, (100, 1000), 5
+NODES, SIZES, STARTS = 200, (100, 1000), 11
 READY_AFTER, GONE_AFTER, SCRAPE = 2, 2, 15
 LABELS = {"app": "web"}
 KEY, CPU = "Key to screen, s", "CPU for the rollout, s"
