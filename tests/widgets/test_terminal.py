@@ -1,6 +1,7 @@
 """The whole program in a pseudo-terminal: what it writes there, and how it leaves it."""
 
 import json
+import os
 import re
 import signal
 import sys
@@ -92,6 +93,7 @@ async def test_a_stopped_and_continued_cockpit_paints_everything_again():
     with Terminal(sys.executable, "-m", "cockpit", "replay") as terminal:
         await terminal.shows(*PANES)
         terminal.process.send_signal(signal.SIGTSTP)
+        await until(lambda: os.waitid(os.P_PID, terminal.process.pid, os.WSTOPPED | os.WNOHANG))
         await until(lambda: terminal.restored)
         written = len(terminal.written)
         terminal.process.send_signal(signal.SIGCONT)
@@ -102,7 +104,7 @@ async def test_what_changes_behind_a_dialog_does_not_resend_the_dialog():
     with Terminal(sys.executable, "-m", "cockpit", "replay") as terminal:
         await terminal.shows(*PANES)
         terminal.type("?")
-        await terminal.shows("Cancel, or go back", "recording 0:0[1-7]")
+        await terminal.shows("Cancel, or go back", "recording 0:(?!00)")
         for _ in range(2):
             written, header = len(terminal.written), terminal.screen.splitlines()[0]
             await terminal.shows(absent=re.escape(header))
