@@ -1,14 +1,15 @@
 """Fits Textual to the user's terminal and to a slow link. Only this and `shadow` use its private names."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from typing import cast
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any, TextIO, cast
 
 from rich.console import RenderableType
 from textual._compositor import ChopsUpdate, LayoutUpdate
 from textual._styles_cache import StylesCache
 from textual.app import App
 from textual.await_complete import AwaitComplete
+from textual.driver import Driver
 from textual.filter import LineFilter
 from textual.screen import Screen
 
@@ -18,6 +19,21 @@ from widgets.shadow import Shadow
 from widgets.views.ascii import ascii_only
 
 _WIDE, _TALL = 110, 36
+
+
+class _Forgiving:
+    """Textual's writer dies at the first write to a dropped link, and then the app blocks on its queue."""
+
+    def __init__(self, terminal: TextIO) -> None:
+        self._terminal, self.fileno = terminal, terminal.fileno
+
+    def write(self, text: str) -> None:
+        with suppress(OSError):
+            self._terminal.write(text)
+
+    def flush(self) -> None:
+        with suppress(OSError):
+            self._terminal.flush()
 
 
 class TerminalApp(App[None]):
@@ -69,6 +85,12 @@ class TerminalApp(App[None]):
         # This cache of Textual's is keyed by widget, and would keep the lines of a thousand closed ones.
         StylesCache.get_inner_outer.cache_clear()
         return super().pop_screen()
+
+    def _build_driver(self, *args: Any, **options: Any) -> Driver:
+        driver = super()._build_driver(*args, **options)
+        if hasattr(driver, "_file"):
+            driver._file = _Forgiving(driver._file)
+        return driver
 
     def _display(self, screen: Screen[object], renderable: RenderableType | None) -> None:
         if isinstance(renderable, ChopsUpdate | LayoutUpdate):

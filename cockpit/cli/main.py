@@ -6,6 +6,7 @@ import gc
 import os
 import signal
 import sys
+import threading
 from collections.abc import Awaitable
 from contextlib import suppress
 from importlib import import_module
@@ -103,7 +104,11 @@ async def _interruptible(work: Awaitable[int]) -> int:
 
     def interrupt(number: int) -> None:
         if not received:
-            loop.call_later(_CLEAN_UP_SECONDS, os._exit, 128 + number)
+            last_resort = threading.Timer(
+                _CLEAN_UP_SECONDS, os._exit, [128 + number]
+            )  # the loop may be stuck
+            last_resort.daemon = True
+            last_resort.start()
             task.cancel()
         received.append(number)
         if number == getattr(signal, "SIGHUP", None):  # if the terminal is gone, writing to it would fail

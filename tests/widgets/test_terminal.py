@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import sys
+from contextlib import suppress
 
 import pytest
 import yaml
@@ -16,6 +17,13 @@ from tests.terminal import Terminal
 
 PANES = ("HPA", "Spread", "Rollout", "PDB", "Probe")
 HOSTILE = "[red]x[/] [@click=app.quit]y \x1b]0;owned\x07\x1b[2J\x9b5m end"
+TELLING = """
+from widgets.app import Cockpit
+frames = open("frames", "wb", buffering=0)
+Cockpit.post_display_hook = lambda self: frames.write(b".")
+from cockpit.cli.main import main
+main()
+"""
 CRASH = """
 from widgets.app import Cockpit
 Cockpit.action_help = lambda self: 1 / 0
@@ -36,6 +44,24 @@ async def test_the_terminal_is_restored(way):
         terminal.type(way) if isinstance(way, str) else terminal.process.send_signal(way)
         assert await terminal.ends() == (0 if isinstance(way, str) else 128 + way)
         await until(lambda: terminal.restored)
+
+
+async def test_it_ends_though_the_link_drops_before_the_signal_comes(tmp_path):
+    """A shell gets the hang-up first, and passes it on only later. Meanwhile every write fails."""
+    shell = ("sh", "-c", 'trap : HUP; "$@"; exit $?', "sh")
+    with Terminal(*shell, sys.executable, "-c", TELLING, "replay", cwd=tmp_path) as terminal:
+        await terminal.shows(*PANES)
+        terminal.type("+++++")
+        await terminal.shows("32×")
+        terminal.hang_up()
+        try:
+            frames = (tmp_path / "frames").stat().st_size
+            await until(lambda: (tmp_path / "frames").stat().st_size > frames + 20, 15)
+            os.killpg(terminal.process.pid, signal.SIGHUP)
+            assert await terminal.ends() == 128 + signal.SIGHUP
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(terminal.process.pid, signal.SIGKILL)
 
 
 async def test_a_crash_restores_the_terminal_and_shows_no_credential(lab):
