@@ -175,5 +175,5 @@ async def test_a_node_is_started_again_after_the_set_time(lab):
     ran = await on(
         lab, "-n", "default", "stop-node", "lab-worker", "--yes", "--restart-after", "1s", "-o", "json"
     )
-    assert ran.json["phases"]["node back"] > 1
+    assert ran.json["phases"]["node back"] >= 1  # rounded to a tenth
     assert "Only the node is followed" in ran.err and "start-node" not in ran.err
