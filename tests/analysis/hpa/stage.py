@@ -167,17 +167,23 @@ class Stage:
         async def hold():
             # The restart ends when the holder changes, so it gets a new name each time.
             spec = {"holderIdentity": secrets.token_hex(4), "leaseDurationSeconds": 3600}
-            await self.client.patch(_LEASE, {"spec": spec})
+            return (await self.client.patch(_LEASE, {"spec": spec}))["spec"].get("acquireTime")
 
-        async def restarted():
-            await hold()
-            return restart.done()
+        async def restarted_and_waiting():
+            """The lab frees the lease during a restart, and the new controller may take it before we do."""
+            acquired = await hold()
+            restart = asyncio.create_task(self.lab.restart("kube-controller-manager"))
+
+            async def restarted():
+                await hold()
+                return restart.done()
+
+            await until(restarted, 60)
+            await restart
+            return await hold() == acquired
 
         await until(lambda: self.client.find(_LEASE))
-        await hold()
-        restart = asyncio.create_task(self.lab.restart("kube-controller-manager"))
-        await until(restarted, 60)
-        await restart
+        await until(restarted_and_waiting, 120)
         try:
             yield
         finally:
