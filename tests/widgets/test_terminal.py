@@ -51,12 +51,12 @@ async def test_it_ends_though_the_link_drops_before_the_signal_comes(tmp_path):
     shell = ("sh", "-c", 'trap : HUP; "$@"; exit $?', "sh")
     with Terminal(*shell, sys.executable, "-c", TELLING, "replay", cwd=tmp_path) as terminal:
         await terminal.shows(*PANES)
-        terminal.type("+++++")
-        await terminal.shows("32×")
+        terminal.type("++")
+        await terminal.shows("4×")
         terminal.hang_up()
         try:
             frames = (tmp_path / "frames").stat().st_size
-            await until(lambda: (tmp_path / "frames").stat().st_size > frames + 20, 15)
+            await until(lambda: (tmp_path / "frames").stat().st_size > frames + 20)
             os.killpg(terminal.process.pid, signal.SIGHUP)
             assert await terminal.ends() == 128 + signal.SIGHUP
         finally:
