@@ -70,6 +70,11 @@ class Scene:
     def patches(self):
         return sum(method == "PATCH" for method, _ in self.gateway.requests)
 
+    async def at_rest(self):
+        """The controller has made its last write, so no patch of a case can meet one."""
+        status = (await self.admin.get(path("Deployment", self.ref.namespace, "web")))["status"]
+        return "NewReplicaSetAvailable" in [condition["reason"] for condition in status.get("conditions", [])]
+
     async def generation(self):
         return (await self.admin.get(path("Deployment", self.ref.namespace, "web")))["metadata"]["generation"]
 
@@ -83,6 +88,7 @@ async def scene_of(lab, name, direct=False):
             await scene.admin.create(path("Namespace"), {"metadata": {"name": name}})
             await scene.create_workload()
             await scene.create_budget("ghost")
+            await until(scene.at_rest)
             await engine.follow(scene.ref)
             snapshot = await engine.complete()
             assert (snapshot.stale_since, [budget.name for budget in snapshot.budgets]) == (None, ["ghost"])
@@ -249,11 +255,13 @@ async def metrics_hang(scene):
 
 
 async def lost_answer(scene, arrives, status=None):
+    answers = []
+
     async def rule(request):
         if request.method != "PATCH":
             return await scene.gateway.forward(request)
         if arrives:
-            await scene.gateway.forward(request)
+            answers.append((await scene.gateway.forward(request)).status)
         if not status:
             reset(request.transport)
         return web.Response(status=status or 200)
@@ -264,7 +272,28 @@ async def lost_answer(scene, arrives, status=None):
     else:
         with pytest.raises(Unreachable, match="not made"):
             await scene.engine.perform(await scale.scale(client, scene.ref, 1))
-    assert (scene.patches(), await scene.generation()) == (1, 1 + arrives)
+    assert (scene.patches(), answers, await scene.generation()) == (1, [200] * arrives, 1 + arrives)
+
+
+async def overtaken(scene, hidden):
+    """Another writer gets in between our read and our patch. A proxy may hide the conflict behind a 504."""
+
+    async def rule(request):
+        if request.method != "PATCH" or scene.patches() > 1:
+            return await scene.gateway.forward(request)
+        await scene.admin.patch(request.path, {"metadata": {"labels": {"by": "another"}}}, "merge")
+        answer = await scene.gateway.forward(request)
+        assert answer.status == 409
+        return web.Response(status=504) if hidden else answer
+
+    scene.gateway.rule = rule
+    write = scene.engine.perform(await template.restart(scene.engine.site.client, scene.ref))
+    if hidden:
+        with pytest.raises(Unreachable, match=r"not made.*504"):
+            await write
+        assert (scene.patches(), await scene.generation()) == (1, 1)
+    else:
+        assert (await write, scene.patches(), await scene.generation()) == ("restarted", 2, 2)
 
 
 CASES = {
@@ -288,6 +317,8 @@ CASES = {
     "answer-lost": partial(lost_answer, arrives=True),
     "answer-504": partial(lost_answer, arrives=True, status=504),
     "request-lost": partial(lost_answer, arrives=False),
+    "conflict": partial(overtaken, hidden=False),
+    "conflict-behind-504": partial(overtaken, hidden=True),
 }
 
 
