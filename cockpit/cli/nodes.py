@@ -69,6 +69,8 @@ async def run(args: argparse.Namespace) -> int:
                 await output.confirm(plan, site)
                 output.outcome(plan, await engine.perform(plan))
         await output.debts(site)
+    if engine.restart_failure:
+        raise engine.restart_failure
     return 0
 
 
@@ -124,10 +126,12 @@ async def _follow(engine: LiveEngine, plan: Plan, output: Output, restart_after:
                 told.add(phase.name)
                 output.say(f"{phase.after:+7.1f} s  {phase.name}  {phase.note if phase.after else ''}")
         awaits_pods = outage.pods and outage.toleration is not None and not outage.replaced
-        return bool(outage.back or (not restart_after and outage.tainted and not awaits_pods))
+        ended = engine.restart_failure if restart_after else outage.tainted and not awaits_pods
+        return bool(outage.back or ended)
 
+    overdue, limit = False, restart_after + _RETURN_SECONDS if restart_after else _FOLLOW_SECONDS
     with suppress(asyncio.CancelledError):  # Ctrl-C still gives the figures so far
-        await engine.until(over, restart_after + _RETURN_SECONDS if restart_after else _FOLLOW_SECONDS)
+        overdue = not await engine.until(over, limit) and bool(restart_after)
     await engine.prober.stop()
     snapshot, now = engine.snapshot, engine.now()
     outage = snapshot.outages[-1]
@@ -136,7 +140,9 @@ async def _follow(engine: LiveEngine, plan: Plan, output: Output, restart_after:
         lines.append(f"Vantage point: {tally.vantage.name}. {tally.vantage.proves}")
         figures["probe"] = tally_document(tally)
     broken = tally.problem if tally else ""
-    output.outcome(plan, "\n".join(lines), not broken, **figures)
+    output.outcome(plan, "\n".join(lines), not (broken or overdue or engine.restart_failure), **figures)
+    if overdue:
+        raise Refused(f"{outage.node} is not Ready {_RETURN_SECONDS} s after its timed start")
     if broken:
         raise Unreachable(f"the prober stopped early, so the loss covers only part of the time: {broken}")
 

@@ -3,7 +3,6 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from typing import Self
 
 from cockpit.actions.plan import Plan
@@ -35,6 +34,7 @@ class LiveEngine(Engine):
         self.site = site
         self.prober, self.load = Prober(self.emit), LoadGenerator(self.emit)
         self.crashed: Callable[[Exception], None] | None = None
+        self.restart_failure: CockpitError | None = None
         self._record = record
         self._feeds: Feeds | None = None
         self._tasks: set[asyncio.Task[None]] = set()
@@ -159,5 +159,8 @@ class LiveEngine(Engine):
         self._restarts[node] = self.spawn(later())
 
     async def _restart(self, node: str) -> None:
-        with suppress(CockpitError):  # the ledger still names the node, and is shown on leaving
+        try:
             await self.perform(await self.plan_start(node))
+        except CockpitError as error:  # the ledger still names the node, and is shown on leaving
+            self.restart_failure = Unreachable(f"{node} could not be started again: {error}")
+            self.emit(events.Noted(str(self.restart_failure)))

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pytest
 
+from cockpit.cli.main import parse
 from cockpit.engine.traffic import probe_source
 from cockpit.kube.client import ApiError
 from cockpit.kube.paths import path
@@ -177,3 +178,17 @@ async def test_a_node_is_started_again_after_the_set_time(lab):
     )
     assert ran.json["phases"]["node back"] >= 1  # rounded to a tenth
     assert "Only the node is followed" in ran.err and "start-node" not in ran.err
+
+
+async def test_a_timed_restart_that_fails_is_an_error(lab, monkeypatch, capsys):
+    async def broken(*_):
+        raise Unreachable("the engine is gone")
+
+    monkeypatch.setattr(type(lab), "start_node", broken)
+    words = ["stop-node", "lab-worker", "--yes", "--restart-after", "1s", "-o", "json"]
+    args = parse([*words, "--kubeconfig", str(lab.kubeconfig)])
+    with pytest.raises(Unreachable, match="lab-worker could not be started again: the engine is gone"):
+        await args.run(args)
+    printed = capsys.readouterr()
+    assert json.loads(printed.out)["ok"] is False
+    assert "start-node lab-worker" in printed.err
