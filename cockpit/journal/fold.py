@@ -20,7 +20,7 @@ from cockpit.model.workload import ROLLING_KINDS, Ref, Workload
 _FORECAST_SOURCES = ("workload", "autoscalers", "pods")
 _QUIET_SECONDS = 3  # a round ends once the workload has been at rest for this long
 _SAME_RESCALE = 3  # seconds within which a change of count and its cause are heard of
-_KEPT = 500
+KEPT = 500
 
 
 T = TypeVar("T")
@@ -43,7 +43,7 @@ class Fold:
         self._base = base  # everything that is not derived from the store
         self._store = Store()
         self._tracker = HpaTracker()
-        self._timeline: deque[Entry] = deque(maxlen=_KEPT)
+        self._timeline: deque[Entry] = deque(maxlen=KEPT)
         self._snapshot: Snapshot | None = None
         self._reviewed = self._restless = base.at
         self._told: Verdict | None = None
@@ -138,7 +138,7 @@ class Fold:
             )
             scaling = Scaling(self._base.at, old.replicas, new.replicas, new.scaled_by or "cockpit" * ours)
             self._timeline.append(scaling_entry(scaling))
-            self._set(scalings=(*self._base.scalings[-_KEPT:], scaling))
+            self._set(scalings=(*self._base.scalings, scaling)[-KEPT:])
         if old.kind in ROLLING_KINDS and old.template.digest != new.template.digest:
             self._set(milestones=Milestones(self._base.at))
             self._tell("rollout", f"rollout of {new.template.spec.images} began")
@@ -154,7 +154,7 @@ class Fold:
             self._set(scalings=(*scalings[:-1], credited := replace(last, by=HPA_MANAGER)))
             told = scaling_entry(last)
             self._timeline = deque(
-                (scaling_entry(credited) if e == told else e for e in self._timeline), _KEPT
+                (scaling_entry(credited) if e == told else e for e in self._timeline), KEPT
             )
 
     def _follow_autoscaler(self) -> None:
@@ -181,7 +181,7 @@ class Fold:
         same = chart and replace(chart[-1], at=at) == point
         measured = (p for p in (snapshot.peak, point) if p and p.load is not None and p.asked is not None)
         peak = max(measured, key=lambda p: (p.asked, p.load), default=None)
-        self._set(chart=chart if same else (*chart[-_KEPT:], point), peak=peak)
+        self._set(chart=chart if same else (*chart, point)[-KEPT:], peak=peak)
         notable = self._tracker.memory.score.notable if self._tracker.memory else ()
         # A verdict can still be corrected by a late status write, so wait before telling of a miss.
         if (
@@ -258,7 +258,7 @@ class Fold:
         base, at = self._base, self._base.at
         match event:
             case events.WriteBegan(label, command, opens_round):
-                self._set(writes=(*base.writes[-_KEPT:], Write(at, label, command)))
+                self._set(writes=(*base.writes, Write(at, label, command))[-KEPT:])
                 if "drain " in label:
                     self._set(evictions=())
                 self._tell("action", label)
@@ -292,7 +292,7 @@ class Fold:
             case events.Narrated(guide):
                 self._set(guide=guide)
             case events.Checked(check):
-                self._set(checks=(*base.checks[-_KEPT:], check))
+                self._set(checks=(*base.checks, check)[-KEPT:])
                 self._tell("note" if check.ok else "loss", f"{'✓' if check.ok else '× failed:'} {check.text}")
             case events.Noted(text):
                 self._tell("note", text)

@@ -8,6 +8,7 @@ from cockpit import __version__
 from cockpit.analysis import outage as stopwatch
 from cockpit.analysis.documents import Document, outage_document, tally_document
 from cockpit.analysis.loss import CAVEAT, failures_text, loss_text
+from cockpit.journal.fold import KEPT
 from cockpit.journal.tally import KEPT_ROUNDS
 from cockpit.model.probing import Round
 from cockpit.model.snapshot import HPA_MANAGER, Scaling, Snapshot
@@ -49,6 +50,8 @@ def _replicas(snapshot: Snapshot) -> list[str]:
         by = ", ".join(f"{deciders.count(who)} by {who}" for who in dict.fromkeys(deciders))
         path = " → ".join(map(str, counts)) if len(counts) <= 12 else f"from {counts[0]} to {counts[-1]}"
         lines = [f"At most {max(counts)}. Replicas went {path}: {count(len(scalings), 'change')}, {by}."]
+        if len(scalings) == KEPT:
+            lines.insert(0, f"Only the latest {KEPT} changes are counted, from {utc(scalings[0].at)} on.")
     else:
         lines = [
             f"The count stayed at {snapshot.workload.replicas}."

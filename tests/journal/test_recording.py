@@ -13,9 +13,10 @@ from cockpit.journal import events
 from cockpit.journal.codec import encode
 from cockpit.journal.fold import Fold
 from cockpit.journal.recording import Recorder, parse_recording, read_recording
+from cockpit.journal.report import answers
 from cockpit.journal.report_files import html, markdown
 from cockpit.model.errors import BadInput
-from cockpit.model.workload import Ref
+from cockpit.model.workload import Ref, Workload
 from tests.support import cockpit
 
 FIXTURE = Path(__file__).parent.parent / "fixtures" / "recording-format-1.jsonl.gz"
@@ -122,6 +123,16 @@ def test_cluster_text_stays_text_in_reports():
     for page in (Page(html(fold.chapters())), Page(MarkdownIt("gfm-like").render(markdown(fold.chapters())))):
         assert page.text.count(hostile) == 5
         assert not page.tags & {"script", "img", "a", "strong", "code", "em", "s"}
+
+
+@pytest.mark.parametrize(("changes", "opening"), [(499, "At most 9."), (600, "Only the latest 500 changes")])
+def test_a_report_says_when_early_changes_of_count_are_left_out(changes, opening):
+    fold = Fold()
+    fold.apply(0, events.Opened("lab", Ref("Deployment", "shop", "web")))
+    for at in range(changes + 1):
+        web = Workload("Deployment", "web", "shop", replicas=1 + at % 2 if at else 9)
+        fold.apply(at, events.Changed("workload", web))
+    assert answers(fold.snapshot())["replicas"][0].startswith(opening)
 
 
 async def test_the_report_leads_with_the_three_answers():
