@@ -16,7 +16,7 @@ MOST_BYTES = 1 << 20
 MOST_VALUES = 50_000
 DEEPEST = 40
 
-_PARAMETER = re.compile(r"\$(?:\{([a-z][\w-]*)\}|([a-z]\w*(?:-\w+)*))")
+_PARAMETER = re.compile(r"\$\$?(?:\{([a-z][\w-]*)\}|([a-z]\w*(?:-\w+)*))")
 
 
 def nearest(word: str, valid: Collection[str]) -> str:
@@ -51,6 +51,8 @@ class Value:
             raise self.error("expected a single value here; quote it if it holds a colon or brackets")
 
         def fill(found: re.Match[str]) -> str:
+            if found[0].startswith("$$"):
+                return found[0][1:]
             name = found[1] or found[2]
             # Manifests have dollars of their own ($patch, shell variables); only a near miss is a typo there.
             if name not in self.parameters and (strict or get_close_matches(name, self.parameters, 1, 0.8)):

@@ -97,6 +97,11 @@ def test_an_unquoted_tag_keeps_its_zero(read):
     assert scenario.steps[1].options["with"] == expected
 
 
+def test_a_doubled_dollar_keeps_a_shell_variable_that_looks_like_a_parameter(read):
+    patch = "steps:\n- patch: {object: deploy/web, with: {run: 'kill $$; $$image $${images} $image'}}\n"
+    assert read(HEAD + patch, image="a").steps[0].options["with"] == {"run": "kill $$; $image ${images} a"}
+
+
 def test_variants_alternate_and_parameters_can_be_set(read):
     steps = "steps:\n- repeat: {times: 2, variants: [{to: $image}, {to: b}], steps: [{set-image: $to}]}\n"
     assert [step.options["image"] for step in read(HEAD + steps, image="a").steps] == ["a", "b", "a", "b"]
