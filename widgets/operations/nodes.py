@@ -19,6 +19,7 @@ from widgets.operations.conversation import Cancelled, Conversation, Row
 from widgets.views.common import FAINT, WARN
 
 _RESTART_DELAYS = (0, 30, 90, 420)
+_LIST_SECONDS = 5  # a key pressed right at the start waits this long for the nodes
 
 
 class NodeOperations(Conversation):
@@ -28,6 +29,9 @@ class NodeOperations(Conversation):
     async def _node(self, verb: str, likely: set[str] | None = None) -> str:
         if selected := self.selected_in("spread"):
             return selected
+        await self.engine.until(
+            lambda seen: "nodes" in seen.loaded or "nodes" in seen.problems, _LIST_SECONDS
+        )
         snapshot = self.engine.snapshot
         nodes = {node.name: node for node in snapshot.nodes}
         names = sorted({*nodes, *(likely or ())})
@@ -44,10 +48,9 @@ class NodeOperations(Conversation):
             rows.append(([name, count(pods, "Pod"), Text(role, FAINT), state], name))
         likely = likely or {name for name, node in nodes.items() if not node.control_plane}
         problem = snapshot.problems.get("nodes")
+        none = "there are no nodes" if "nodes" in snapshot.loaded else "the nodes have not been listed yet"
         first = next((index for index, name in enumerate(names) if name in likely), 0)
-        return await self.pick(
-            f"{verb} which node?", rows, problem.message if problem else "there are no nodes", first
-        )
+        return await self.pick(f"{verb} which node?", rows, problem.message if problem else none, first)
 
     def _stopped(self) -> set[str]:
         return {debt.node for debt in self.site.ledger.debts() if debt.state == STOPPED}
