@@ -199,6 +199,7 @@ async def test_two_milestones_and_a_terminating_pod_that_still_serves(space):
     async with space.watch(ref) as reach:
         await reach(lambda state: state.settled and len(state.serving) == 2)
         await space.do(template.set_image(space.client, ref, "demo:1.6.1"))
+        await reach(lambda state: state.revisions[0].current and state.revisions[0].record.revision == 2)
         between = await reach(lambda state: state.available and state.old_pods)
         assert all(pod.terminating for pod in between.old_pods)
         assert "still serving" in between.headline
@@ -265,6 +266,7 @@ async def test_orphans_strangers_and_adopted_pods(space):
         await template.undo(space.client, web)
 
     await space.script.pod(space.name, "stray", {"app": "bare"}, spec)
+    await space.script.controllers_caught_up()
     bare = await space.add("ReplicaSet", "bare", spec, 2)
     async with space.watch(bare) as reach:
         state = await reach(lambda state: len(state.revisions[0].pods) == 2)
@@ -285,6 +287,23 @@ async def test_scaling_under_an_hpa_warns_and_its_bounds_can_move(space):
     await space.do(scale.set_bounds(client, ref, 2, None))
     (autoscaler,) = await read(client, "HorizontalPodAutoscaler", space.name)
     assert (autoscaler.minimum, autoscaler.maximum) == (2, 4)
+
+
+async def test_a_namesake_made_since_the_preview_is_not_scaled(space):
+    async def create():
+        ref = await space.add("Deployment", "web", pod_spec(**NOWHERE))
+        await space.kubectl("autoscale", ref, "--min=1", "--max=4")
+        return ref
+
+    ref = await create()
+    plans = [await scale.scale(space.client, ref, 3), await scale.set_bounds(space.client, ref, 2, 5)]
+    await space.kubectl("delete", ref, "hpa/web")
+    await create()
+    for plan in plans:
+        with pytest.raises(Outdated, match="deleted or replaced"):
+            await space.site.perform(plan, lambda _: None)
+    (autoscaler,) = await read(space.client, "HorizontalPodAutoscaler", space.name)
+    assert ((await space.get(ref))["spec"]["replicas"], autoscaler.minimum) == (1, 1)
 
 
 async def test_the_commands(space):

@@ -137,6 +137,7 @@ def test_readonly_refuses_every_write(lab, cli):
 
     # So that undo, uncordon and start-node each have something to do.
     asyncio.run(kubectl(lab, "create", "deployment", "idle", "--image=demo:1.6.0", "--replicas=0"))
+    asyncio.run(kubectl(lab, "rollout", "status", "deploy/idle"))
     for words in ("restart idle", "cordon lab-control-plane", "stop-node lab-control-plane --force"):
         assert cli(f"--lab {words} --yes").code == 0
     before = state()

@@ -33,6 +33,14 @@ LACKS = {
 }
 
 
+async def allowed(lab, user, resource):
+    async with site_of(lab, impersonate=user) as site:
+        try:
+            return await site.client.get(resource)
+        except CockpitError:
+            return None
+
+
 @pytest.fixture(scope="module", autouse=True)
 def users(lab):
     async def bind(client, user, kind, role, namespace=None):
@@ -42,13 +50,6 @@ def users(lab):
             "subjects": [{"kind": "User", "name": user}],
         }
         await client.create(path("RoleBinding" if namespace else "ClusterRoleBinding", namespace), body)
-
-    async def allowed(user, resource):
-        async with site_of(lab, impersonate=user) as site:
-            try:
-                return await site.client.get(resource)
-            except CockpitError:
-                return None
 
     async def grant():
         await kubectl(lab, "apply", "--validate=false", "-f", MANIFESTS)
@@ -65,8 +66,8 @@ def users(lab):
             await bind(client, "operator", "ClusterRole", "cockpit-operator")
             for user in ("operator", "reader"):
                 await bind(client, user, "ClusterRole", "cockpit-read-only")
-        await until(lambda: allowed("reader", path("Node")))
-        await until(lambda: allowed("tenant", path("Pod", "shop")))
+        await until(lambda: allowed(lab, "reader", path("Node")))
+        await until(lambda: allowed(lab, "tenant", path("Pod", "shop")))
 
     asyncio.run(grant())
 
@@ -120,6 +121,7 @@ async def test_an_hpa_that_may_not_be_read_is_not_taken_to_be_absent(lab):
 async def test_a_drain_that_could_not_see_its_pods_cordons_nothing(lab):
     await kubectl(lab, "create", "clusterrole", "nodes", "--verb=get,list,patch", "--resource=nodes")
     await kubectl(lab, "create", "clusterrolebinding", "nodes", "--clusterrole=nodes", "--user=nodes")
+    await until(lambda: allowed(lab, "nodes", path("Node")))
     async with site_of(lab, impersonate="nodes") as site:
         plan = await drain(site.client, site.ledger, "lab-worker", DrainOptions())
         assert "Partial sight" in plan.warnings[0]

@@ -3,6 +3,7 @@
 import pytest
 from aiohttp import web
 
+from cockpit.kube.client import ApiError
 from cockpit.kube.paths import path
 from cockpit.lab import https
 from cockpit.lab.credentials import Authority
@@ -53,5 +54,12 @@ async def test_reaches_an_aggregated_api_on_localhost(lab, client, tmp_path):
     async def available():
         return condition(await client.get(path("APIService", name="v1.own.test")), "Available") == "True"
 
+    async def served():
+        try:
+            return await client.find("/apis/own.test/v1")
+        except ApiError as error:
+            if error.code != 503:  # the proxy hears of Available a moment after it is stored
+                raise
+
     await until(available)
-    assert (await until(lambda: client.find("/apis/own.test/v1")))["groupVersion"] == "own.test/v1"
+    assert (await until(served))["groupVersion"] == "own.test/v1"

@@ -101,7 +101,11 @@ async def test_restarts_leave_a_working_cluster(lab, client, space):
     before = (await client.get(lease))["spec"]["holderIdentity"]
     for component in ("kube-apiserver", "kube-scheduler", "kube-controller-manager"):
         await lab.restart(component)
-    assert (await client.get(lease))["spec"]["holderIdentity"] not in (before, "")
+
+    async def succeeded():
+        return (await client.get(lease))["spec"]["holderIdentity"] not in (before, "")
+
+    await until(succeeded)
     await space.run("after")
     await space.wait("after")
 

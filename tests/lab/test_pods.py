@@ -135,7 +135,7 @@ async def test_a_stopped_node_hangs_until_kubernetes_notices_and_then_recovers(l
     url = await space.expose(lab)
     await wait_for_answers(url, "near", "far", "doomed")
 
-    async with httpx.AsyncClient(base_url=url, timeout=0.5, trust_env=False) as kept:
+    async with httpx.AsyncClient(base_url=url, timeout=10, trust_env=False) as kept:
 
         async def reaches_far():
             if (await kept.get("/")).headers["X-Pod"] == "far":
@@ -146,7 +146,7 @@ async def test_a_stopped_node_hangs_until_kubernetes_notices_and_then_recovers(l
         await until(reaches_far)
         await lab.stop_node("lab-worker2")
         with pytest.raises(httpx.ReadTimeout):
-            await kept.get("/")
+            await kept.get("/", timeout=0.5)
     assert set(await asyncio.gather(*(ask(url, timeout=1) for _ in range(50)))) == {"near", "timeout"}
     samples = await client.list(path("PodMetrics", space.name))
     assert {sample["metadata"]["name"] for sample in samples} <= {"near"}

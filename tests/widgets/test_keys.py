@@ -128,7 +128,7 @@ async def test_a_drain_is_blocked_and_then_not(lab):
     await set_budget(2)
     async with cockpit_on(lab) as user:
         await user.sees("healthy 2 − needed 2 = 0")
-        node = next(pod.node for pod in user.engine.snapshot.pods if pod.healthy)
+        node = next(pod.node for pod in (await user.engine.complete()).pods if pod.healthy)
         await pick_node(user, "D", node)
         await user.sees("blocked +shop/web-", "to unblock")
         assert not await cordoned()

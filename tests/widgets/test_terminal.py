@@ -108,6 +108,8 @@ async def test_partial_writes_add_up_to_the_screen_that_a_full_one_gives():
         await terminal.shows("Cancel, or go back")
         terminal.type("\x1b")
         await terminal.shows(*PANES, "paused", absent="Cancel, or go back|A recording, made")
+        seen = [None]
+        await until(lambda: seen.append(terminal.screen) or seen[-1] == seen[-2])  # a frame comes in pieces
         pieced_together, written = terminal.screen, len(terminal.written)
         terminal.resize(20, 6)
         await until(lambda: terminal.screen and len(terminal.written) > written)
