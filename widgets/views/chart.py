@@ -53,12 +53,13 @@ def _picture(
 
 
 def _counts(columns: Sequence[Point | None]) -> Text:
-    """The count, written where it changes."""
+    """The count, written where it changes, but never right after another: 2 and 3 would read as 23."""
     text, shown = line(), None
     for index, point in enumerate(columns):
         if len(text) > index:
             continue
-        if point and point.replicas != shown and index + len(str(point.replicas)) <= len(columns):
+        room = 0 if text.plain[-1:].isdigit() else len(columns) - index
+        if point and point.replicas != shown and len(str(point.replicas)) <= room:
             text.append(str(shown := point.replicas), "bold")
         else:
             text.append("─" if point else " ", FAINT)
