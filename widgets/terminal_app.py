@@ -19,6 +19,7 @@ from widgets.shadow import Shadow
 from widgets.views.ascii import ascii_only
 
 _WIDE, _TALL = 110, 36
+_LENT = "cockpit: the credential plugin needs the terminal. The panes return afterwards."
 
 
 class _Forgiving:
@@ -111,6 +112,8 @@ class TerminalApp(App[None]):
             if self.is_running and not self.is_headless:
                 lent.enter_context(self.batch_update())
                 lent.enter_context(self.suspend())
+                with suppress(OSError):  # the link may have dropped
+                    print(_LENT, flush=True)
             try:
                 yield
             finally:

@@ -168,7 +168,7 @@ async def test_the_screen_steps_aside_for_a_login_and_returns_even_if_it_fails(l
         for number, (word, shown) in enumerate([("sesame", "live"), ("wrong", "stale")]):
             (tmp_path / "round").write_text(str(number))
             session.unlink()
-            await terminal.shows(f"Password {number}: ")
+            await terminal.shows(f"credential plugin needs the terminal.*\nPassword {number}: ")
             assert terminal.restored
             written = len(terminal.written)
             terminal.type(f"{word}\n")
