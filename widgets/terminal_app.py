@@ -1,10 +1,13 @@
-"""Fits Textual to the user's terminal and to a slow link. Only this and `shadow` use its private names."""
+"""Fits Textual to the user's terminal and to a slow link. Few modules but this use its private names."""
 
+import sys
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, TextIO, cast
 
 from rich.console import RenderableType
+from textual import events
 from textual._compositor import ChopsUpdate, LayoutUpdate
 from textual._styles_cache import StylesCache
 from textual.app import App
@@ -15,6 +18,9 @@ from textual.screen import Screen
 
 from widgets import theme
 from widgets.canvas import AsciiFilter
+from widgets.dialogs.base import Dialog
+from widgets.escape_parser import EscapeParser
+from widgets.key_queue import KeyQueue
 from widgets.shadow import Shadow
 from widgets.views.ascii import ascii_only
 
@@ -47,6 +53,7 @@ class TerminalApp(App[None]):
         self.failure: Exception | None = None
         self._projector, self._light = projector, light
         self._shadow = Shadow()
+        self._typed = KeyQueue(self, super().on_event, self.keys_must_wait)
         self._apply_colours()
         self.stylesheet.set_variables(self.get_css_variables())
 
@@ -55,6 +62,23 @@ class TerminalApp(App[None]):
         width, height = self.size
         self.screen.add_class("wide" if width >= _WIDE else "narrow", "tall" if height >= _TALL else "short")
         self.app_resume_signal.subscribe(self, lambda _: self._send_everything(), immediate=True)
+        self.run_worker(self._typed.run(), group="keys")
+
+    async def on_event(self, event: events.Event) -> None:
+        interrupt = isinstance(event, events.Key) and event.key == "ctrl+c"
+        if isinstance(event, events.Key | events.Paste) and not (event.is_forwarded or interrupt):
+            self._typed.add(event)
+        else:
+            await super().on_event(event)
+
+    def keys_must_wait(self) -> bool:
+        """Whether the top dialog is not on the screen yet, or is still working on what was typed."""
+        if len(self.screen_stack) < 2:
+            return False
+        top = self.screen
+        if not top.is_mounted or (isinstance(top, Dialog) and top.shown_at is None):
+            return True
+        return any(worker.node is top and not worker.is_finished for worker in self.workers)
 
     def on_resize(self) -> None:
         self._send_everything()
@@ -91,12 +115,15 @@ class TerminalApp(App[None]):
         driver = super()._build_driver(*args, **options)
         if hasattr(driver, "_file"):
             driver._file = _Forgiving(driver._file)
+        vars(sys.modules[type(driver).__module__])["XTermParser"] = EscapeParser  # it takes no parser
         return driver
 
     def _display(self, screen: Screen[object], renderable: RenderableType | None) -> None:
         if isinstance(renderable, ChopsUpdate | LayoutUpdate):
             if self._batch_count:  # it will not be written, so the shadow must not take it in
                 return
+            if isinstance(screen, Dialog) and screen.shown_at is None and screen.box.size.height:
+                screen.shown_at = time.monotonic()
             renderable = cast(RenderableType, self._shadow.changes(renderable))
         super()._display(screen, renderable)
 

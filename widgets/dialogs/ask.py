@@ -38,8 +38,11 @@ class Confirm(Dialog[str]):
         self._answers = (CONFIRMED, *options)
 
     def on_key(self, event: Key) -> None:
-        if event.key in self._answers:
-            event.stop()
+        if event.key not in self._answers:
+            return
+        event.stop()
+        typed_ahead = self.shown_at is None or event.time < self.shown_at
+        if not (event.key == CONFIRMED and typed_ahead):
             self.leave(event.key)
 
 

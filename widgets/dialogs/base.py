@@ -27,6 +27,7 @@ class Dialog(ModalScreen[T | None]):
         self._heading, self._hint, self._lines = title, hint, lines
         self._body = Static()
         self._drawn: list[Text] | None = None
+        self.shown_at: float | None = None  # when it was first sent to the terminal, on the clock of keys
         self.box = VerticalScroll(id="box")
 
     def compose(self) -> ComposeResult:

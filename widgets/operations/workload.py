@@ -22,7 +22,12 @@ class WorkloadOperations(Conversation):
             raise BadInput("there is no workload on screen to act on")
         return workload
 
+    async def _until_read(self, *sources: str) -> None:
+        """A key can be pressed before the first data has come."""
+        await self.engine.until(lambda seen: seen.loaded.union(seen.problems).issuperset(sources), 5)
+
     async def set_image(self) -> None:
+        await self._until_read("workload")
         ref, containers = self._workload.ref, self._workload.template.spec.containers
         today = (
             containers[0].image
@@ -41,6 +46,7 @@ class WorkloadOperations(Conversation):
         await self.carry_out(lambda: template.set_image(self.client, ref, typed[0]), plan)
 
     async def undo(self) -> None:
+        await self._until_read("workload", "revisions")
         ref, failed = self._workload.ref, self.engine.snapshot.failed_templates
         earlier = [
             r.record for r in rollout(self.engine.snapshot, self.engine.now()).revisions if not r.current
@@ -66,9 +72,11 @@ class WorkloadOperations(Conversation):
         await self.carry_out(partial(template.undo, self.client, ref, number, failed))
 
     async def restart(self) -> None:
+        await self._until_read("workload")
         await self.carry_out(partial(template.restart, self.client, self._workload.ref))
 
     async def scale(self) -> None:
+        await self._until_read("workload", "autoscalers")
         ref, situation = self._workload.ref, self.engine.snapshot.situation
         bounds = f"{situation.autoscaler.minimum}..{situation.autoscaler.maximum}" if situation else ""
 
