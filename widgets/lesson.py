@@ -8,7 +8,7 @@ from cockpit.drill.runner import Runner
 from cockpit.drill.scenario import Scenario, bundled, load
 from cockpit.drill.stage import Stage
 from cockpit.journal.events import Narrated
-from cockpit.model.errors import Unreachable
+from cockpit.model.errors import CockpitError, Unreachable
 from cockpit.probe.settings import ProbeSettings
 from widgets import keys
 from widgets.operations.conversation import Conversation
@@ -20,7 +20,7 @@ class Lesson:
         self._go = asyncio.Event()
         self._waiting = False
         self._runner: Runner | None = None
-        self._running: asyncio.Task[None] | None = None
+        self._running: asyncio.Future[CockpitError | None] | None = None
 
     async def run(self, scenario: Scenario | None, namespace: str | None) -> None:
         engine, before = self._engine, self._engine.snapshot.target
@@ -33,16 +33,24 @@ class Lesson:
             if not engine.site.lab:
                 await self._talk.confirm(plan)
             engine.site.client.require_writable(plan.label)
-        # A task of its own, so that it can still clean up after the screen has closed.
-        self._runner = Runner(engine, scenario, stage, self._settings)
-        self._running = asyncio.create_task(self._runner.run(self._hold_on))
+        runner = self._runner = Runner(engine, scenario, stage, self._settings)
+
+        async def attempt() -> CockpitError | None:
+            try:
+                await runner.run(self._hold_on)
+            except CockpitError as error:
+                return error
+            return None
+
+        # The engine owns it, so that it can still clean up after the screen has closed.
+        self._running = engine.tasks.start(attempt())
         await asyncio.wait([self._running])
         engine.emit(Narrated(None))
         if before.name:
             await engine.follow(before)
         self._raise_leftovers()
-        if not self._running.cancelled():
-            self._running.result()
+        if not self._running.cancelled() and (failure := self._running.result()):
+            raise failure
 
     def _raise_leftovers(self) -> None:
         if self._runner and (left := "; ".join(self._runner.left_behind)):
@@ -60,8 +68,7 @@ class Lesson:
 
     async def end(self) -> None:
         if self._running and not self._running.done():
-            if not self._running.cancelling():
-                self._running.cancel()
+            self._running.cancel()
             await asyncio.wait([self._running])
 
     async def wind_down(self) -> None:

@@ -38,6 +38,7 @@ class LiveCockpit(Cockpit):
         super().__init__(engine, projector, light)
         self._traffic, self._scenario, self._namespace = traffic, scenario, namespace
         self._lesson: Lesson | None = None
+        self._starting = 0  # operations whose key was pressed, and which have not begun yet
 
     @cached_property
     def _operations(self) -> "Operations":
@@ -47,8 +48,7 @@ class LiveCockpit(Cockpit):
         return Operations(self, self.engine, self._traffic)
 
     def on_mount(self) -> None:
-        self.engine.site.client.credentials.lend_terminal = self.lend_terminal
-        self.engine.crashed = self._handle_exception
+        self.engine.lend_terminal_with(self.lend_terminal)
         self.call_after_refresh(self.engine.widen)
         self.run_worker(self._begin(), group="begin")
 
@@ -118,8 +118,18 @@ class LiveCockpit(Cockpit):
             self.run_worker(self._lesson.end(), group="lesson")
         await super().action_back()
 
+    def keys_must_wait(self) -> bool:
+        if len(self.screen_stack) > 1:
+            return super().keys_must_wait()
+        return self._starting > 0 or ("_operations" in vars(self) and self._operations.asking is not None)
+
     def action_operate(self, name: str) -> None:
-        self.run_worker(self._operate(name), group="operations")
+        async def begin() -> None:
+            self._starting -= 1
+            await self._operate(name)
+
+        self._starting += 1
+        self.run_worker(begin(), group="operations")
 
     async def _operate(self, name: str) -> None:
         try:

@@ -41,12 +41,16 @@ class ReplayCockpit(Cockpit):
     def on_mount(self) -> None:
         recording = self.engine.recording
         self.run_worker(self.engine.play(), group="play")
-        remarks = [
-            recording.note,
-            "The file was cut off; it plays to its last whole line." * recording.cut_off,
-        ]
+        remarks = [recording.note]
+        if recording.start_missing:
+            remarks.append("The file has lost its first events, so the panes start incomplete.")
+        if recording.cut_off:
+            remarks.append("The file was cut off; it plays to its last whole line.")
         if text := " ".join(filter(None, remarks)):
             self.notify(text, markup=False)
+
+    def keys_must_wait(self) -> bool:
+        return self.engine.seeking or super().keys_must_wait()
 
     def mode(self) -> str:
         engine = self.engine
@@ -62,7 +66,7 @@ class ReplayCockpit(Cockpit):
         self.paint()
 
     def action_seek(self, seconds: float) -> None:
-        self.engine.seek(self.engine.now() + seconds)
+        self.engine.skip(seconds)
 
     def action_speed(self, steps: int) -> None:
         self.engine.change_speed(steps)

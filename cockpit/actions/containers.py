@@ -91,10 +91,13 @@ async def _call(engine: str, *words: str) -> bytes:
     except OSError as error:
         raise Unreachable(f"cannot run {engine}: {error.strerror}") from None
     try:
-        output, complaint = await asyncio.wait_for(process.communicate(), _ENGINE_SECONDS)
+        async with asyncio.timeout(_ENGINE_SECONDS):
+            output, complaint = await process.communicate()
     except TimeoutError:
-        process.kill()
         raise Unreachable(f"{engine} {words[0]} gave no answer in {_ENGINE_SECONDS} s") from None
+    finally:
+        if process.returncode is None:
+            process.kill()
     if process.returncode:
         raise Unreachable(
             f"{engine} {' '.join(words)} failed: {clean(complaint.decode(errors='replace'), 300)}"

@@ -21,6 +21,7 @@ from cockpit.model.pod import Pod
 from cockpit.model.snapshot import Eviction
 from cockpit.model.text import count, listing, span
 from cockpit.model.workload import Ref
+from cockpit.system.tasks import background, set_within, together
 
 _RETRY_SECONDS = 2
 _AT_ONCE = 16
@@ -67,7 +68,7 @@ async def preview(client: Client, node: str, options: DrainOptions) -> DrainPlan
                 return replace(fate, verdict=BLOCKED, reason=reason, fits=None, fit="")
         return fate
 
-    fates = tuple(await asyncio.gather(*map(checked, plan.fates)))
+    fates = tuple(await together(map(checked, plan.fates)))
     partial = tuple(
         f"Partial sight: {why}, so this plan may miss Pods or budgets" for why in seen.unseen.values()
     )
@@ -122,17 +123,16 @@ class _Evictions:
         self._states = {pod.uid: Eviction(f"{pod.namespace}/{pod.name}", "evicting") for pod in pods}
         self._gone = {pod.uid: asyncio.Event() for pod in pods}
         self._turns = asyncio.Semaphore(_AT_ONCE)
+        self._failed = False  # the node cannot be emptied, so no more Pods are disturbed
 
     async def run(self, timeout: float) -> str:
         self._emit(Draining(tuple(self._states.values())))
-        watching = asyncio.create_task(self._watch())
-        try:
-            with suppress(TimeoutError):
-                await asyncio.wait_for(asyncio.gather(*map(self._remove, self._pods)), timeout or None)
-        finally:
-            watching.cancel()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(timeout or None), background() as tasks:
+                tasks.start(self._watch())
+                await together(map(self._remove, self._pods))
         if left := [state for state in self._states.values() if state.state != "gone"]:
-            first = next((state for state in left if state.detail), left[0])
+            first = min(left, key=lambda state: (state.state != "failed", not state.detail))
             raise Refused(
                 f"{count(len(left), 'Pod')} did not leave, and {self._node} stays cordoned. "
                 f"{first.pod} is {first.state}. {first.detail}".strip()
@@ -165,6 +165,8 @@ class _Evictions:
         while not gone.is_set():
             try:
                 async with self._turns:
+                    if self._failed:
+                        return None
                     # The server spends the budget before it checks the UID, so check it here first.
                     raw = await self._client.find(path("Pod", pod.namespace, pod.name))
                     if raw is None or raw["metadata"]["uid"] != pod.uid:
@@ -177,9 +179,8 @@ class _Evictions:
                 self._mark(pod.uid, "waiting", str(error))
             except ApiError as error:
                 if error.code not in (404, 409, *_PASSING) and "NamespaceTerminating" not in error.causes:
+                    self._failed = True
                     return self._mark(pod.uid, "failed", f"{error} {self._budgets.get(pod.uid, '')}".strip())
                 self._mark(pod.uid, "waiting", _blocker(error))
-            with suppress(TimeoutError):
-                async with asyncio.timeout(_RETRY_SECONDS):
-                    await gone.wait()
+            await set_within(gone, _RETRY_SECONDS)
         return None

@@ -6,12 +6,14 @@ import time
 from cockpit.actions.containers import NodeDriver
 from cockpit.actions.cordon import read_node
 from cockpit.actions.ledger import STOPPED, Ledger
-from cockpit.actions.plan import Emit, Plan, to_the_end
+from cockpit.actions.plan import Emit, Plan
 from cockpit.journal.events import NodeSwitched
 from cockpit.kube.client import ApiError, Client
 from cockpit.kube.paths import path
+from cockpit.model.cluster import Node
 from cockpit.model.errors import BadInput, NotAllowed, Refused, Unreachable
 from cockpit.model.pod import OWN_LABEL
+from cockpit.system.tasks import to_the_end
 
 
 class NeedsForce(Refused):
@@ -68,7 +70,8 @@ async def stop_node(
 
 async def start_node(client: Client, ledger: Ledger, driver: NodeDriver, name: str) -> Plan:
     try:
-        node = await asyncio.wait_for(read_node(client, name), 3)
+        async with asyncio.timeout(3):
+            node: Node | None = await read_node(client, name)
     except (TimeoutError, Unreachable, ApiError, NotAllowed):
         node = None  # it may be the control plane that is stopped
     except BadInput:

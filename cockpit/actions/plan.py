@@ -37,15 +37,6 @@ class Plan:
     uses_api: bool = True
 
 
-async def to_the_end(work: Awaitable[object]) -> None:
-    """Finishes work that must not be left half done, and only then passes a cancellation on."""
-    task = asyncio.ensure_future(work)
-    try:
-        await asyncio.shield(task)
-    finally:
-        await asyncio.wait([task])
-
-
 def cluster_flags(client: Client, namespace: str | None) -> list[str]:
     """What makes a pasted command reach this cluster as this user, and no other."""
     given = {

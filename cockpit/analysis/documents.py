@@ -193,7 +193,7 @@ def status_document(snapshot: Snapshot, now: float) -> Document:
         "rollout": {
             "state": state.headline,
             "available": state.available,
-            "stuck": state.stuck and asdict(state.stuck),
+            "stuck": state.stuck and {k: v for k, v in asdict(state.stuck).items() if k != "pod"},
             "revisions": revisions,
         },
         "budgets": [

@@ -1,5 +1,6 @@
 """Where a rollout stands: its revisions and their Pods, its two milestones, and why it is stuck."""
 
+import re
 from collections import defaultdict
 from dataclasses import replace
 
@@ -11,6 +12,7 @@ from cockpit.model.workload import ROLLING_KINDS, Workload
 
 _SLOW_READINESS = 30
 _SLOW_START = 300  # a large image can take minutes to pull
+_QUOTA = re.compile(r"is forbidden: (exceeded|failed|insufficient|status unknown for) quota")
 _TROUBLE = {
     "ErrImagePull": "image pull",
     "ImagePullBackOff": "image pull",
@@ -36,6 +38,7 @@ class Stuck:
     detail: str
     advice: str = ""
     undo_helps: bool = False
+    pod: str = ""
 
 
 @record
@@ -59,13 +62,17 @@ def trouble(pod: Pod, now: float, patience: float = _SLOW_READINESS) -> Stuck | 
         return None
     status = pod.status.removeprefix("Init:")
     if status in _TROUBLE or (pod.restarts and status in ("Error", "OOMKilled", "Completed", "StartError")):
-        return Stuck(_TROUBLE.get(status, "crash loop"), f"{pod.name} is {pod.status}. {pod.message}".strip())
+        return Stuck(
+            _TROUBLE.get(status, "crash loop"),
+            f"{pod.name} is {pod.status}. {pod.message}".strip(),
+            pod=pod.name,
+        )
     if not pod.node and pod.message:
-        return Stuck("unschedulable", f"{pod.name}: {pod.message}")
+        return Stuck("unschedulable", f"{pod.name}: {pod.message}", pod=pod.name)
     if pod.phase == "Running" and (waited := now - (pod.readiness_since or pod.created)) > patience:
-        return Stuck("readiness", f"{pod.name} has not been Ready for {span(waited)}.")
+        return Stuck("readiness", f"{pod.name} has not been Ready for {span(waited)}.", pod=pod.name)
     if pod.phase == "Pending" and (waited := now - pod.created) > _SLOW_START:
-        return Stuck("slow start", f"{pod.name} is still {pod.status} after {span(waited)}.")
+        return Stuck("slow start", f"{pod.name} is still {pod.status} after {span(waited)}.", pod=pod.name)
     return None
 
 
@@ -170,9 +177,10 @@ def _refusal(snapshot: Snapshot, workload: Workload, now: float) -> Stuck | None
     failure = workload.conditions.get("ReplicaFailure")
     messages = [failure.message] if failure and failure.status == "True" else []
     if workload.existing < workload.replicas:
-        messages += [n.message for n in snapshot.warnings if n.reason == "FailedCreate" and now - n.at < 120]
+        ours = (n for n in snapshot.warnings if n.about == workload.kind)  # a namesake may be of another kind
+        messages += [n.message for n in ours if n.reason == "FailedCreate" and now - n.at < 120]
     if messages:
-        return Stuck("quota" if "quota" in messages[0] else "Pod creation refused", messages[0])
+        return Stuck("quota" if _QUOTA.search(messages[0]) else "Pod creation refused", messages[0])
     if past_deadline(workload):
         message = workload.conditions["Progressing"].message
         return Stuck("deadline", f"{message} Kubernetes rolls nothing back.")

@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 import argparse
-import asyncio
 import shlex
-import signal
-import sys
-from collections.abc import AsyncIterator, Iterator
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -17,6 +14,7 @@ from typing import TYPE_CHECKING
 from cockpit.actions.containers import KindDriver, Machine
 from cockpit.actions.ledger import STOPPED, Ledger
 from cockpit.cli.options import overrides
+from cockpit.cli.stdio import write_aside
 from cockpit.engine.site import LabHooks, Site
 from cockpit.kube.client import Client
 from cockpit.kube.kubeconfig import ClusterOptions, kubeconfig_files
@@ -47,31 +45,12 @@ class LabDriver:
         )
 
 
-@contextmanager
-def blocking() -> Iterator[None]:
-    """Lets signals end a blocking call, which the event loop's own handlers cannot."""
-    names = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
-    handlers = {name: signal.getsignal(name) for name in names if signal.getsignal(name) != signal.SIG_IGN}
-
-    def interrupt(*_: object) -> None:
-        raise asyncio.CancelledError
-
-    try:
-        for name in handlers:
-            signal.signal(name, interrupt)
-        yield
-    finally:
-        for name, handler in handlers.items():
-            signal.signal(name, handler)
-
-
 def new_lab(args: argparse.Namespace) -> Lab:
     from cockpit.lab.handle import LabOptions, start_lab
 
     binaries = Path(args.lab_binaries) if args.lab_binaries else None
     try:
-        with blocking():
-            return start_lab(LabOptions(fast=args.fast, binaries=binaries, proxy_delay=args.proxy_delay))
+        return start_lab(LabOptions(fast=args.fast, binaries=binaries, proxy_delay=args.proxy_delay))
     except Unreachable as error:
         raise Unreachable(
             f"{error}\nWith no cluster at all, you can still watch a recording: cockpit replay"
@@ -128,4 +107,4 @@ async def live_engine(args: argparse.Namespace) -> AsyncIterator[LiveEngine]:
         site = await stack.enter_async_context(connect(args))
         yield await stack.enter_async_context(LiveEngine(site, recorder))
     if recorder and recorder.warning:
-        print(f"cockpit: {recorder.warning}", file=sys.stderr)
+        write_aside(f"cockpit: {recorder.warning}\n")

@@ -3,19 +3,18 @@
 import argparse
 import asyncio
 import gc
-import os
-import signal
 import sys
-import threading
-from collections.abc import Awaitable
-from contextlib import suppress
+from contextlib import ExitStack
 from importlib import import_module
-from itertools import filterfalse
+from pathlib import Path
 from typing import NoReturn
 
 from cockpit import __version__
+from cockpit.cli.interrupts import Interrupts
 from cockpit.cli.options import VALUE_FLAGS, add_cluster_flags
-from cockpit.model.errors import CockpitError
+from cockpit.cli.stdio import stdout, write_aside
+from cockpit.model.errors import CockpitError, InternalError
+from cockpit.system.debug_log import log, log_failure, logging_to
 
 # Each command's module is imported only when it is the one asked for.
 COMMANDS = {
@@ -40,7 +39,8 @@ COMMANDS = {
     "report": ("recording", "turn a recording into Markdown, HTML or JSON"),
 }
 _EXIT_CODES = "exit codes: 0 fine, 1 the answer is no, 2 bad usage or input, 3 cannot reach or not allowed"
-_START_UP_SECONDS, _CLEAN_UP_SECONDS = 2, 20
+_START_UP_SECONDS = 2
+_BROKEN_PIPE = 141  # as if ended by SIGPIPE
 
 
 def _split(argv: list[str]) -> tuple[str, list[str]]:
@@ -97,49 +97,48 @@ def parse(argv: list[str]) -> argparse.Namespace:
     return args
 
 
-async def _interruptible(work: Awaitable[int]) -> int:
-    """Ctrl-C, SIGTERM and a dropped link all cancel the work, so that it cleans up after itself."""
-    task, loop, received = asyncio.ensure_future(work), asyncio.get_running_loop(), list[int]()
-    loop.call_later(_START_UP_SECONDS, gc.enable)
+async def _run(args: argparse.Namespace, interrupts: Interrupts) -> int:
+    asyncio.get_running_loop().call_later(_START_UP_SECONDS, gc.enable)
+    return await interrupts.run(args.run(args))
 
-    def interrupt(number: int) -> None:
-        if not received:
-            last_resort = threading.Timer(
-                _CLEAN_UP_SECONDS, os._exit, [128 + number]
-            )  # the loop may be stuck
-            last_resort.daemon = True
-            last_resort.start()
-            task.cancel()
-        received.append(number)
-        if number == getattr(signal, "SIGHUP", None):  # if the terminal is gone, writing to it would fail
-            for stream in filterfalse(os.isatty, (1, 2)):
-                os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
 
-    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
-        with suppress(AttributeError, NotImplementedError):  # Windows
-            number = getattr(signal, name)
-            if name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN:  # nohup
-                loop.add_signal_handler(number, interrupt, number)
-    try:
-        return await task
-    except asyncio.CancelledError:
-        return 128 + int(received[0] if received else signal.SIGINT)
+def _outcome(argv: list[str], interrupts: Interrupts) -> int:
+    with ExitStack() as stack:
+        try:
+            args = parse(argv)
+            if args.debug_log:
+                stack.enter_context(logging_to(Path(args.debug_log)))
+            log.debug(
+                "cockpit %s on Python %s: %s", __version__, sys.version.split()[0], args.command or "UI"
+            )
+            return asyncio.run(_run(args, interrupts))
+        except SystemExit as leaving:  # from argparse
+            return int(leaving.code or 0)
+        except KeyboardInterrupt:
+            return 130
+        except Exception as error:
+            log_failure(error)
+            told = error if isinstance(error, CockpitError) else InternalError(error)
+            write_aside(f"cockpit: {told}\n")
+            return told.exit_code
 
 
 def execute(argv: list[str]) -> int:
-    try:
-        args = parse(argv)
-        return asyncio.run(_interruptible(args.run(args)))
-    except CockpitError as error:
-        print(f"cockpit: {error}", file=sys.stderr)
-        return error.exit_code
-    except KeyboardInterrupt:
-        return 130
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
+    interrupts, stdout.failure = Interrupts(), None
+    code = _outcome(argv, interrupts)
+    interrupts.leave_soon(code)
+    stdout.write("")  # what argparse printed may still be in the buffer
+    if stdout.failure is None or interrupts.signal:
+        return code
+    if isinstance(stdout.failure, BrokenPipeError):
+        return _BROKEN_PIPE
+    write_aside(f"cockpit: cannot write the output: {stdout.failure.strerror}\n")
+    return CockpitError.exit_code
 
 
 def main() -> NoReturn:
     gc.disable()  # during the start-up, collections would take a tenth of the time and free nothing
+    sys.setswitchinterval(
+        0.0005
+    )  # the prober's thread, and the one that loads Textual, wait this long at most
     sys.exit(execute(sys.argv[1:]))

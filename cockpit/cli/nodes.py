@@ -12,6 +12,7 @@ from cockpit.cli import options
 from cockpit.cli.connect import connect
 from cockpit.cli.output import Output
 from cockpit.engine.live import LiveEngine
+from cockpit.engine.streams import AFTER_INTERRUPT
 from cockpit.engine.traffic import probe_source
 from cockpit.kube import decode
 from cockpit.kube.client import ApiError, Client
@@ -130,9 +131,11 @@ async def _follow(engine: LiveEngine, plan: Plan, output: Output, restart_after:
         return bool(outage.back or ended)
 
     overdue, limit = False, restart_after + _RETURN_SECONDS if restart_after else _FOLLOW_SECONDS
-    with suppress(asyncio.CancelledError):  # Ctrl-C still gives the figures so far
+    try:
         overdue = not await engine.until(over, limit) and bool(restart_after)
-    await engine.prober.stop()
+        await engine.prober.stop()
+    except asyncio.CancelledError:  # Ctrl-C still gives the figures so far
+        await engine.prober.stop(AFTER_INTERRUPT)
     snapshot, now = engine.snapshot, engine.now()
     outage = snapshot.outages[-1]
     lines, figures = stopwatch.summary(outage, now), outage_document(outage, snapshot.settings, now)

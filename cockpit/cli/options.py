@@ -18,7 +18,7 @@ VALUE_FLAGS = (
     "-n", "--namespace", "--context", "--kubeconfig", "--as", "-o", "--output", "--lab-binaries",
     "--sync-period", "--tolerance", "--downscale-window", "--cpu-initialization", "--readiness-delay",
     "--set", "--probe-image", "--rate",
-    "--probe", "--from", "--record", "--scenario", "--path", "--theme", "--proxy-delay",
+    "--probe", "--from", "--record", "--scenario", "--path", "--theme", "--proxy-delay", "--debug-log",
 )  # fmt: skip
 _OVERRIDES = {
     "sync-period": "sync-period",
@@ -49,6 +49,13 @@ def _pair(separator: str, example: str) -> Callable[[str], tuple[str, str]]:
     return _typed(parse)
 
 
+def _not_empty(text: str) -> str:
+    if not text.strip():
+        raise BadInput("the file's name is empty")
+    return text
+
+
+file_name = _typed(_not_empty)
 duration = _typed(quantity.seconds)
 whole = _typed(quantity.typed_count)
 number: Callable[[str], Fraction] = _typed(quantity.typed_number)
@@ -72,6 +79,12 @@ def add_cluster_flags(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--proxy-delay", type=duration, default=0.5, metavar="D", help="the lab's routing delay (0.5s)"
     )
+    parser.add_argument(
+        "--debug-log",
+        type=file_name,
+        metavar="FILE",
+        help="note requests and faults here, with no credentials",
+    )
 
 
 def add_output(parser: argparse.ArgumentParser, *formats: str) -> None:
@@ -86,7 +99,10 @@ def add_write_flags(parser: argparse.ArgumentParser) -> None:
 
 def add_journal_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--record", metavar="FILE", help="write all that happens to a new file, for replay and report"
+        "--record",
+        type=file_name,
+        metavar="FILE",
+        help="write all that happens to a new file, for replay and report",
     )
     parser.add_argument(
         "--set",

@@ -1,12 +1,14 @@
 """Printing. With -o json, standard output holds one document and everything else goes to standard error."""
 
 import argparse
+import asyncio
 import json
 import sys
 import time
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from cockpit.cli.stdio import read_line, stdout, write_aside
 from cockpit.model.errors import BadInput, Refused
 
 if TYPE_CHECKING:
@@ -25,6 +27,7 @@ class Output:
         self._args = args
         self.json = getattr(args, "output", "") == "json"
         self._console = Console(stderr=aside or self.json, highlight=False, markup=False, emoji=False)
+        self._write = write_aside if aside or self.json else stdout.write
         self._plain = to_ascii if ascii_only() else str
         # Piped text is for programs, so it is not wrapped.
         self.width = min(self._console.width, 140) if self._console.is_terminal else 2000
@@ -35,28 +38,29 @@ class Output:
     def show(self, lines: "Iterable[str | Text]") -> None:
         from rich.text import Text
 
-        for text in lines:
-            row = Text(text) if isinstance(text, str) else text.copy()
-            row.plain = self._plain(row.plain)
-            row.rstrip()
-            self._console.print(row, soft_wrap=True)
+        with self._console.capture() as rendered:
+            for text in lines:
+                row = Text(text) if isinstance(text, str) else text.copy()
+                row.plain = self._plain(row.plain)
+                row.rstrip()
+                self._console.print(row, soft_wrap=True)
+        if printed := rendered.get():
+            self._write(printed)
 
     async def confirm(self, plan: "Plan", site: "Site") -> None:
         """Shows the plan, and returns only if it may go ahead."""
-        from cockpit.cli.connect import blocking
         from widgets.views.plans import plan_lines
 
         self.show(plan_lines(plan, site.context, self.width))
+        await asyncio.sleep(0)  # if the plan could not be shown, the command is cancelled here
         if plan.run is None:
             return
         site.client.require_writable(plan.label)
         if self._args.yes:
             return
-        print("Go ahead? [y/N] ", end="", file=sys.stderr, flush=True)
-        with blocking():
-            answer = sys.stdin.readline() if sys.stdin else ""
-        if not answer:
-            print(file=sys.stderr)
+        write_aside("Go ahead? [y/N] ")
+        if not (answer := await read_line()):
+            write_aside("\n")
             raise BadInput("nothing was changed: there is nobody to ask, so confirm with --yes")
         if answer.strip().lower() not in ("y", "yes"):
             raise Refused("nothing was changed")
@@ -77,11 +81,11 @@ class Output:
             self.say(text)
 
     async def debts(self, site: "Site") -> None:
-        if debts := await site.debts():
+        if debts := await site.debts(0.3 if isinstance(sys.exception(), asyncio.CancelledError) else 2):
             from widgets.views.plans import debt_lines
 
             Output(self._args, aside=True).show(debt_lines(debts, time.time()))
 
 
 def document(content: object, one_line: bool = False) -> None:
-    print(json.dumps(content, indent=None if one_line else 2), flush=True)
+    stdout.write(json.dumps(content, indent=None if one_line else 2) + "\n")

@@ -15,6 +15,7 @@ from cockpit.cli.output import Output, document
 from cockpit.model.autoscaler import ControllerSettings
 from cockpit.model.errors import BadInput, CockpitError, unknown
 from cockpit.model.text import clock
+from cockpit.system.tasks import background, set_within
 
 if TYPE_CHECKING:
     from cockpit.kube.client import Client
@@ -74,7 +75,7 @@ async def run(args: argparse.Namespace) -> int:
     from cockpit.kube import discovery, survey
 
     async with connect(args) as site:
-        client, name = site.client, args.name and args.name.rpartition("/")[2]
+        client, name = site.client, args.name
         namespace = None if args.all_namespaces else client.context.namespace
         settings = await site.settings()
         found = await survey.situations(client, settings, namespace, name)
@@ -110,8 +111,8 @@ async def _watch(
         async for _ in watch.follow(client, path("HorizontalPodAutoscaler", namespace), lambda _: None):
             written.set()
 
-    listening = asyncio.create_task(listen())
-    try:
+    async with background() as tasks:
+        tasks.start(listen())
         while True:
             written.clear()
             asked = time.time()
@@ -141,11 +142,7 @@ async def _watch(
                 said = gist
                 _print(args, items)
             await asyncio.sleep(time.time() - asked)  # at most half the time is spent asking
-            with suppress(TimeoutError):
-                async with asyncio.timeout(min(1, settings.sync_period / 8)):
-                    await written.wait()
-    finally:
-        listening.cancel()
+            await set_within(written, min(1, settings.sync_period / 8))
 
 
 def _print(args: argparse.Namespace, items: list[Document]) -> None:

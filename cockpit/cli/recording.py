@@ -1,11 +1,11 @@
 """`cockpit replay` and `cockpit report`. Neither needs a cluster."""
 
 import argparse
-import sys
 from importlib.resources import as_file, files
 from pathlib import Path
 
 from cockpit.cli import options, ui
+from cockpit.cli.stdio import stdout, write_aside
 from cockpit.journal.recording import Recording, read_recording
 from cockpit.model.errors import BadInput
 
@@ -17,7 +17,11 @@ EXAMPLES = {
 
 def configure(command: str, parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "file", nargs="?" if command == "replay" else None, metavar="FILE", help="made with --record"
+        "file",
+        nargs="?" if command == "replay" else None,
+        type=options.file_name,
+        metavar="FILE",
+        help="made with --record",
     )
     if command == "report":
         options.add_output(parser, "md", "markdown", "html", "json")
@@ -36,14 +40,18 @@ async def run(args: argparse.Namespace) -> int:
     if args.command == "report":
         from cockpit.journal.report_files import FORMATS
 
-        if recording.cut_off:
-            print(
-                f"cockpit: {recording.name} was cut off; this reports up to its last whole line",
-                file=sys.stderr,
+        if not (chapters := recording.folded().chapters()):
+            raise BadInput(
+                f"{recording.name} has lost its first events, which name the workload, "
+                "so there is nothing to report"
             )
-        sys.stdout.buffer.write(
-            FORMATS[args.output.replace("markdown", "md")](recording.folded().chapters()).encode()
-        )
+        if recording.start_missing:
+            write_aside(
+                f"cockpit: {recording.name} has lost its first events; its first workload is left out\n"
+            )
+        if recording.cut_off:
+            write_aside(f"cockpit: {recording.name} was cut off; this reports up to its last whole line\n")
+        stdout.write(FORMATS[args.output.replace("markdown", "md")](chapters).encode())
         return 0
     if not ui.has_terminal():
         raise BadInput("a replay needs a terminal. Without one, use: cockpit report FILE")

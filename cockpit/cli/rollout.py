@@ -1,6 +1,7 @@
 """`set-image`, `undo`, `restart` and `scale`: make the change, then follow it."""
 
 import argparse
+import asyncio
 import shlex
 import time
 from functools import partial
@@ -27,7 +28,7 @@ EXAMPLES = {
     "scale": ("scale web --replicas 4", "scale web --min 3 --max 10    # the HPA's bounds"),
 }
 _HOPELESS = ("image pull", "crash loop", "container config", "quota")
-_CATCH_UP, _NO_LIMIT = 30, 1e9
+_NO_LIMIT = 1e9
 _PATIENCE = 10  # seconds for which a hopeless state must last, since one failed pull can be bad luck
 
 
@@ -84,14 +85,20 @@ async def run(args: argparse.Namespace) -> int:
             *cluster_flags(site.client, ref.namespace),
             *["--lab"] * args.lab,
         ]
-        ok, text = await _follow(engine, output, args.timeout, shlex.join(undo))
+        try:
+            ok, text = await _follow(engine, output, args.timeout, shlex.join(undo))
+        except asyncio.CancelledError:
+            aside = Output(args, aside=True)
+            aside.say("Stopped following. The change was made, and the rollout goes on in the cluster.")
+            if args.command != "scale":
+                aside.say(f"To undo: {shlex.join(undo)}")
+            raise
         output.outcome(plan, text, ok)
         return 0 if ok else 1
 
 
 async def _follow(engine: LiveEngine, output: Output, timeout: float, undo: str) -> tuple[bool, str]:
-    if not await engine.catch_up(_CATCH_UP):
-        raise Unreachable("the change was made, but its rollout could not be followed")
+    await engine.catch_up()
     deadline, told, since, headline = time.monotonic() + (timeout or _NO_LIMIT), 0.0, time.monotonic(), ""
     while True:
         if not await engine.until(lambda seen: seen.stale_since is None, max(0, deadline - time.monotonic())):

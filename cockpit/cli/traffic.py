@@ -16,11 +16,12 @@ from cockpit.cli.connect import connect
 from cockpit.cli.output import Output, document
 from cockpit.engine import traffic
 from cockpit.engine.live import LiveEngine
-from cockpit.engine.streams import LoadGenerator, Prober, Stream
+from cockpit.engine.streams import AFTER_INTERRUPT, LoadGenerator, Prober, Stream
 from cockpit.journal.fold import Fold
 from cockpit.model.errors import CockpitError, NotAllowed, Refused, Unreachable
 from cockpit.model.probing import Tally
 from cockpit.probe.service import names_service
+from cockpit.system.tasks import background
 from widgets.views.common import Frame
 from widgets.views.probe import tally_lines
 
@@ -59,8 +60,9 @@ def configure(command: str, parser: argparse.ArgumentParser) -> None:
 @asynccontextmanager
 async def _flowing(args: argparse.Namespace, output: Output) -> AsyncIterator[tuple[Stream, Fold]]:
     settings, probing, fold = options.probe_settings(args), args.command == "probe", Fold()
-    stream = (Prober if probing else LoadGenerator)(lambda event: fold.apply(time.time(), event))
     async with AsyncExitStack() as stack:
+        tasks = await stack.enter_async_context(background())
+        stream = (Prober if probing else LoadGenerator)(lambda event: fold.apply(time.time(), event), tasks)
         if names_service(args.target):
             site = await stack.enter_async_context(connect(args))
             choose = traffic.probe_source if probing else traffic.load_source
@@ -75,7 +77,7 @@ async def _flowing(args: argparse.Namespace, output: Output) -> AsyncIterator[tu
             raise NotAllowed("--readonly refuses to send load")
         else:
             source = traffic.url_source(args.target, settings)
-        stack.push_async_callback(stream.stop, drain=False)
+        stack.push_async_callback(stream.stop, 0)
         await stream.start(source)
         yield stream, fold
 
@@ -87,7 +89,7 @@ async def run(args: argparse.Namespace) -> int:
             with suppress(asyncio.CancelledError):  # Ctrl-C still gives the tally so far
                 await stream.finished()
                 whole = True
-            await stream.stop()
+            await stream.stop(AFTER_INTERRUPT)
         except CockpitError as error:
             failure = error
     tally = fold.snapshot().tally

@@ -7,7 +7,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from cockpit.cli import options
+from cockpit.cli.stdio import stdout, write_aside
 from cockpit.model.errors import BadInput, Unreachable
+from cockpit.system.tasks import background
 
 if TYPE_CHECKING:
     from cockpit.engine.site import Site
@@ -43,7 +45,9 @@ def configure(command: str, parser: argparse.ArgumentParser) -> None:
             "--headless", action="store_true", help="no UI: print a kubeconfig's path and stay up"
         )
     parser.add_argument("--probe", default="", metavar="URL|svc/NAME", help="start the prober on this")
-    parser.add_argument("--scenario", metavar="NAME|FILE", help="be guided through this scenario")
+    parser.add_argument(
+        "--scenario", type=options.file_name, metavar="NAME|FILE", help="be guided through this scenario"
+    )
     options.add_journal_flags(parser)
     add_screen_flags(parser)
     options.add_request_flags(parser)
@@ -51,7 +55,7 @@ def configure(command: str, parser: argparse.ArgumentParser) -> None:
 
 
 def has_terminal() -> bool:
-    return sys.stdin is not None and sys.stdin.isatty() and sys.stdout.isatty()
+    return all(stream is not None and stream.isatty() for stream in (sys.stdin, sys.stdout))
 
 
 async def run(args: argparse.Namespace) -> int:
@@ -70,10 +74,10 @@ async def run(args: argparse.Namespace) -> int:
         raise BadInput(
             "the cockpit needs a terminal. Without one: cockpit lab --headless, then cockpit --lab status web"
         )
-    async with live_engine(args) as engine:
-        # Textual loads while the server answers. Short turns keep that from delaying the requests.
-        sys.setswitchinterval(0.0005)
-        loading = asyncio.ensure_future(asyncio.to_thread(import_module, "widgets.live_app"))
+    async with live_engine(args) as engine, background() as tasks:
+        loading = tasks.start(
+            asyncio.to_thread(import_module, "widgets.live_app")
+        )  # while the server answers
         site, asked = engine.site, bool(args.probe or args.from_pod)
         target = None if scenario and not site.lab else await _target(site, args.target)
         if not has_terminal():
@@ -102,13 +106,14 @@ async def run(args: argparse.Namespace) -> int:
 
 
 async def show(app: "Cockpit") -> None:
-    running = asyncio.ensure_future(app.run_async())
-    try:
-        await asyncio.shield(running)
-    except asyncio.CancelledError:
-        app.exit()  # so that it restores the terminal
-        await asyncio.wait([running], timeout=3)
-        raise
+    async with background() as tasks:
+        running = tasks.start(app.run_async())
+        try:
+            await asyncio.wait([running])
+        except asyncio.CancelledError:
+            app.exit()  # so that it restores the terminal
+            await asyncio.wait([running], timeout=3)
+            raise
     if app.failure:
         raise app.failure
 
@@ -137,8 +142,8 @@ async def _headless(args: argparse.Namespace) -> int:
     from cockpit.cli.connect import new_lab
 
     with new_lab(args) as lab:
-        print(lab.kubeconfig, flush=True)
-        print("lab: ready. Other commands find it with --lab. Ctrl-C stops it.", file=sys.stderr)
+        stdout.write(f"{lab.kubeconfig}\n")
+        write_aside("lab: ready. Other commands find it with --lab. Ctrl-C stops it.\n")
         try:
             while await asyncio.to_thread(lab.alive):
                 await asyncio.sleep(2)

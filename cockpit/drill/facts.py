@@ -55,7 +55,7 @@ class Moment:
 
     @property
     def outage(self) -> Outage:
-        return self.snapshot.outages[-1]
+        return _known(next(reversed(self.snapshot.outages), None))
 
     def counts(self, retrying: bool = False) -> Counts:
         # With no request sent, or a prober that broke, nothing is known: not even that none was lost.
@@ -72,6 +72,8 @@ class Moment:
 
 
 def _share(counts: Counts) -> float:
+    if not counts.requests:
+        raise Unknown
     return 100 * counts.lost / counts.requests
 
 
@@ -101,7 +103,7 @@ def _hpa_notes(moment: Moment) -> str:
 
 
 def _hpa_value(moment: Moment) -> float | None:
-    proposal = moment.forecast.decision.proposals[0]
+    proposal = _known(next(iter(moment.forecast.decision.proposals), None))
     if proposal.value is None or proposal.metric.target_type == "Utilization":
         return proposal.value
     return proposal.value / 1000
@@ -130,16 +132,16 @@ NUMBERS: dict[str, Callable[[Moment], float | None]] = {
     "skew": lambda m: max((s.skew for s in spread(m.snapshot).skews), default=spread(m.snapshot).plain_skew),
     "cordoned": lambda m: sum(node.cordoned for node in m.snapshot.nodes) if m.snapshot.nodes else None,
     "nodes-down": lambda m: sum(not node.ready for node in m.snapshot.nodes) if m.snapshot.nodes else None,
-    "revision": lambda m: next(r.record.revision for r in m.rollout.revisions if r.current),
+    "revision": lambda m: next((r.record.revision for r in m.rollout.revisions if r.current), None),
     "hpa-value": _hpa_value,
     "hpa-asks": lambda m: m.forecast.decision.recommendation,
     "hpa-next": lambda m: m.forecast.decision.replicas,
     "rescales": lambda m: len(_moves(m)),
     "reversals": lambda m: sum(a != b for a, b in pairwise(_moves(m))),
     "budgets": lambda m: len(m.snapshot.budgets),
-    "pdb-healthy": lambda m: min(b.healthy for b in m.snapshot.budgets if not b.stale),
-    "pdb-needed": lambda m: max(b.needed for b in m.snapshot.budgets if not b.stale),
-    "pdb-allowed": lambda m: min(b.allowed for b in m.snapshot.budgets if not b.stale),
+    "pdb-healthy": lambda m: min((b.healthy for b in m.snapshot.budgets if not b.stale), default=None),
+    "pdb-needed": lambda m: max((b.needed for b in m.snapshot.budgets if not b.stale), default=None),
+    "pdb-allowed": lambda m: min((b.allowed for b in m.snapshot.budgets if not b.stale), default=None),
     "plan-evict": lambda m: sum(fate.verdict == EVICT for fate in m.fates),
     "plan-wait": lambda m: sum(fate.verdict == WAIT for fate in m.fates),
     "plan-blocked": lambda m: sum(fate.verdict == BLOCKED for fate in m.fates),
@@ -193,7 +195,7 @@ class Expectation:
             return None
         try:
             return (NUMBERS.get(self.fact) or WORDS[self.fact])(moment)
-        except (Unknown, IndexError, StopIteration, ValueError, ZeroDivisionError):
+        except Unknown:
             return None
 
     def holds(self, moment: Moment) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 from cockpit.actions import cordon, drain, objects, scale, template
-from cockpit.actions.plan import Plan, to_the_end
+from cockpit.actions.plan import Plan
 from cockpit.analysis.drain import DrainOptions, DrainPlan
 from cockpit.analysis.loss import loss_text, wilson
 from cockpit.drill.facts import Moment, Unknown
@@ -21,6 +21,7 @@ from cockpit.model.errors import BadInput, CockpitError, Refused
 from cockpit.model.snapshot import Check, Guide, Snapshot
 from cockpit.model.text import span
 from cockpit.probe.settings import ProbeSettings
+from cockpit.system.tasks import to_the_end
 
 DEFAULT_WAIT = 120
 DEFAULT_LOAD = 600
@@ -45,6 +46,7 @@ class Runner:
             if hold_on:
                 await hold_on()
 
+        interrupted = False
         try:
             await self._stage.set_up()
             target = self._engine.snapshot.target
@@ -63,11 +65,14 @@ class Runner:
                     raise
             if hold_on:
                 await tell("The end: every assertion held.", total)
+        except asyncio.CancelledError:
+            interrupted = True
+            raise
         finally:
-            await to_the_end(self._restore())
+            await to_the_end(self._restore(interrupted))
 
-    async def _restore(self) -> None:
-        self.left_behind = await self._stage.restore()
+    async def _restore(self, interrupted: bool) -> None:
+        self.left_behind = await self._stage.restore(interrupted)
 
     async def _do(self, step: Step) -> None:
         options = step.options
@@ -129,7 +134,7 @@ class Runner:
         options, probing, ref = step.options, step.verb == "probe", self._engine.snapshot.target
         stream = self._engine.prober if probing else self._engine.load
         if not options.get("enabled", True):
-            return await stream.stop(drain=probing)
+            return await stream.stop(None if probing else 0)
         settings = replace(
             self._settings, **{k: options[k] for k in ("rate", "path", "timeout", "retries") if k in options}
         )

@@ -11,8 +11,9 @@ import yaml
 
 from cockpit.model.errors import BadInput
 from cockpit.model.text import clean
+from cockpit.system.files import MIB, read_at_most
 
-MOST_BYTES = 1 << 20
+MOST_BYTES = MIB
 MOST_VALUES = 50_000
 DEEPEST = 40
 
@@ -110,14 +111,9 @@ def _typed(text: str) -> object:
 
 
 def read_documents(file: Traversable, name: str, parameters: Mapping[str, str]) -> list[Value]:
+    content = read_at_most(file, MOST_BYTES, name)
     try:
-        with file.open("rb") as stream:
-            content = stream.read(MOST_BYTES + 1)
-        if len(content) > MOST_BYTES:
-            raise BadInput(f"{name} is larger than the limit of {MOST_BYTES >> 20} MiB")
         nodes = [node for node in yaml.compose_all(content, yaml.SafeLoader) if node.value != ""]
-    except OSError as error:
-        raise BadInput(f"cannot read {name}: {error.strerror}") from None
     except RecursionError:
         raise BadInput(f"{name} is nested deeper than the limit of {DEEPEST} levels") from None
     except yaml.MarkedYAMLError as error:

@@ -19,7 +19,7 @@ from cockpit.kube.client import ApiError
 from cockpit.kube.discovery import require, resolve
 from cockpit.kube.paths import path
 from cockpit.kube.survey import read
-from cockpit.model.errors import BadInput, CockpitError
+from cockpit.model.errors import BadInput, CockpitError, Unreachable
 from cockpit.model.pod import OWN_LABEL
 from cockpit.model.text import listing, without_secrets
 from cockpit.model.workload import Ref
@@ -84,7 +84,7 @@ class Stage:
             ] * bool(changes)
         for verb, word in _NODE_VERBS.items():
             nodes = {
-                s.options["node"].replace(BUSIEST, "the node with most of its Pods")
+                "the node with most of its Pods" if s.options["node"] == BUSIEST else s.options["node"]
                 for s in scenario.steps
                 if s.verb == verb
             }
@@ -140,6 +140,8 @@ class Stage:
                 if await self._client.find(path("ServiceAccount", self.namespace, "default")):
                     break
                 await asyncio.sleep(0.1)
+            else:
+                raise Unreachable(f"namespace {self.namespace} got no service account in 10 s")
             contents = [manifest.content for manifest in scenario.manifests]
             await self._engine.follow(
                 self.ref(scenario.workload if "/" in scenario.workload else f"deploy/{scenario.workload}")
@@ -167,10 +169,10 @@ class Stage:
             self._not_ours.add((ref.kind, ref.name))  # if a later step puts it back, it must stay
         return objects.delete(self._client, ref, orphan)
 
-    async def restore(self) -> list[str]:
+    async def restore(self, interrupted: bool = False) -> list[str]:
         """Puts nodes back and removes what was made. Returns what could not be."""
         engine, site, failures = self._engine, self._engine.site, []
-        await asyncio.gather(engine.prober.stop(drain=False), engine.load.stop(drain=False))
+        await engine.stop_traffic()
         owed = [d for d in site.ledger.debts() if d.node in self.nodes_touched and d not in self._owed_before]
         planners: list[Callable[[], Awaitable[Plan]]] = [
             *(partial(engine.plan_start, debt.node) for debt in owed if debt.state != CORDONED),
@@ -196,7 +198,8 @@ class Stage:
         if planners:  # so that a recording ends with the nodes as they were left
             back = {debt.node for debt in owed} - self.to_recordon
             await engine.until(
-                lambda s: all(n.ready and not n.cordoned for n in s.nodes if n.name in back), 8
+                lambda s: all(n.ready and not n.cordoned for n in s.nodes if n.name in back),
+                0.3 if interrupted else 8,
             )
         engine.stop_following()
         for ref in reversed(self._created):

@@ -35,7 +35,7 @@ class Engine(ABC):
                     await asyncio.sleep(0.02)
                     change.clear()
         except TimeoutError:
-            return False
+            return bool(condition(self.snapshot))
         finally:
             self.listeners.remove(change.set)
         return True

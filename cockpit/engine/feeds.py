@@ -2,8 +2,6 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from dataclasses import replace
 
 from cockpit.actions.plan import Emit
@@ -22,6 +20,7 @@ from cockpit.model.autoscaler import Reading
 from cockpit.model.cluster import Lease
 from cockpit.model.errors import CockpitError
 from cockpit.model.workload import Workload
+from cockpit.system.tasks import Background, set_within
 
 # One watch is kept this short, to notice a dead link sooner than the others would.
 _SENTINEL_SECONDS = 4
@@ -31,14 +30,32 @@ _NEED_WORKLOAD = ("pods", "revisions", "autoscalers", "budgets", "services")
 
 
 class Feeds:
-    def __init__(
-        self, site: Site, fold: Fold, emit: Emit, spawn: Callable[[Awaitable[None]], asyncio.Task[None]]
-    ) -> None:
-        self._site, self._client, self._fold, self._emit, self._spawn = site, site.client, fold, emit, spawn
-        self._watches: dict[str, tuple[Query | None, asyncio.Task[None] | None]] = {}
+    def __init__(self, site: Site, fold: Fold, emit: Emit, tasks: Background) -> None:
+        self._site, self._client, self._fold, self._emit, self._spawn = (
+            site,
+            site.client,
+            fold,
+            emit,
+            tasks.start,
+        )
+        self._watches: dict[str, tuple[Query | None, asyncio.Future[None] | None]] = {}
         self._poll_now, self._widened = asyncio.Event(), asyncio.Event()
-        self._polling: asyncio.Task[None] | None = None
+        self._polling: asyncio.Future[None] | None = None
+        self._unanswered: set[str] = set()  # sources whose latest query has had no answer yet
         self.steer()
+
+    def awaited(self) -> list[str]:
+        """The sources that have neither answered nor failed."""
+        snapshot = self._fold.snapshot()
+        heard = (snapshot.loaded - self._unanswered) | snapshot.problems.keys()
+        awaited = [source for source in ("workload", *wanted(snapshot), "metrics") if source not in heard]
+        inputs = snapshot.situation
+        measured = inputs is None or all(
+            metric.key in inputs.readings for metric in inputs.autoscaler.metrics
+        )
+        if not measured and "metrics" not in snapshot.problems:
+            awaited.append("metrics")
+        return list(dict.fromkeys(awaited))
 
     def widen(self) -> None:
         """Until this is called, the workload and its Pods are only listed, and nothing else is read."""
@@ -70,6 +87,10 @@ class Feeds:
     def _start(self, source: str, query: Query | None) -> None:
         if source in self._watches and (task := self._watches[source][1]):
             task.cancel()
+        if query:
+            self._unanswered.add(source)
+        else:
+            self._unanswered.discard(source)
         self._watches[source] = (query, self._spawn(self._follow(source, query)) if query else None)
 
     async def _follow(self, source: str, query: Query) -> None:
@@ -91,6 +112,7 @@ class Feeds:
             before, shape = shape, None
             match change:
                 case watch.Relisted(items):
+                    self._unanswered.discard(source)
                     self._emit(events.Listed(source, items))
                 case watch.Changed(item) if self._fold.holds(source, item):
                     continue
@@ -106,6 +128,8 @@ class Feeds:
                         self._reconnect_others(source, error)
             # A rollout writes the workload's status for every Pod, and that changes no query.
             if source in ("workload", "services") and (shape is None or shape != before):
+                self.steer()
+            if source == "pods" and isinstance(change, watch.Relisted):  # their labels may bring a Service in
                 self.steer()
             if source == "autoscalers" or (source == "workload" and shape is None):
                 self._poll_now.set()
@@ -158,10 +182,7 @@ class Feeds:
             period = self._fold.snapshot().settings.sync_period
             if urged:  # however many changes urge it, the next poll waits a moment
                 await asyncio.sleep(0.05)
-            # Not wait_for: in Python 3.11 it swallows a cancellation that comes with the event.
-            with suppress(TimeoutError):
-                async with asyncio.timeout(min(1, period / 8)):
-                    await self._poll_now.wait()
+            await set_within(self._poll_now, min(1, period / 8))
 
     async def _read_scale(self) -> None:
         snapshot = self._fold.snapshot()

@@ -2,8 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
-from typing import Self
+from collections.abc import Callable
+from contextlib import AbstractContextManager, AsyncExitStack
+from typing import Any, Self
 
 from cockpit.actions.plan import Plan
 from cockpit.engine.base import Engine
@@ -11,20 +12,17 @@ from cockpit.engine.feeds import Feeds
 from cockpit.engine.site import Site
 from cockpit.engine.streams import LoadGenerator, Prober
 from cockpit.journal import events
+from cockpit.kube.credentials import Credentials
 from cockpit.kube.discovery import read_workload
 from cockpit.model.errors import CockpitError, Unreachable
 from cockpit.model.snapshot import Snapshot
 from cockpit.model.text import span
 from cockpit.model.workload import Ref
+from cockpit.system.debug_log import log
+from cockpit.system.tasks import background, to_the_end, together
 
-_PANE_SOURCES = ("workload", "pods", "revisions", "autoscalers", "nodes", "budgets", "services", "metrics")
 _FRESH_SECONDS = 20
-
-
-def is_complete(snapshot: Snapshot) -> bool:
-    """Every source has answered, with data or with a problem."""
-    heard = snapshot.loaded | snapshot.problems.keys()
-    return heard.issuperset(_PANE_SOURCES) and ("endpoints" in heard or "services" in snapshot.problems)
+_ANSWER_SECONDS = 30
 
 
 class LiveEngine(Engine):
@@ -32,34 +30,48 @@ class LiveEngine(Engine):
         """`record` is given every event, and returns a warning if it has had to give up."""
         super().__init__()
         self.site = site
-        self.prober, self.load = Prober(self.emit), LoadGenerator(self.emit)
-        self.crashed: Callable[[Exception], None] | None = None
         self.restart_failure: CockpitError | None = None
         self._record = record
         self._feeds: Feeds | None = None
-        self._tasks: set[asyncio.Task[None]] = set()
-        self._restarts: dict[str, asyncio.Task[None]] = {}
+        self._restarts: dict[str, asyncio.Future[None]] = {}
+        self._exit = AsyncExitStack()
 
     async def __aenter__(self) -> Self:
+        """A task that crashes ends the block: a dead feed must not leave old data looking fresh."""
+        self.tasks = await self._exit.enter_async_context(background())
+        self.prober, self.load = Prober(self.emit, self.tasks), LoadGenerator(self.emit, self.tasks)
+        self._exit.push_async_callback(self.aclose)
         return self
 
-    async def __aexit__(self, *_: object) -> None:
-        await self.aclose()
+    async def __aexit__(self, *failure: Any) -> None:
+        await self._exit.__aexit__(*failure)
 
     async def aclose(self) -> None:
-        await asyncio.gather(self.prober.stop(drain=False), self.load.stop(drain=False))
-        promised = [node for node, task in self._restarts.items() if not task.done()]
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
-        for node in promised:
+        await to_the_end(self._put_back())
+
+    async def _put_back(self) -> None:
+        self.stop_following()
+        await self.stop_traffic()
+        for waiting in self._restarts.values():
+            waiting.cancel()
+        for node in list(self._restarts):
             await self._restart(node)
+
+    async def stop_traffic(self) -> None:
+        await together([self.prober.stop(0), self.load.stop(0)])
+
+    def lend_terminal_with(self, lend: Callable[[], AbstractContextManager[object]]) -> None:
+        """How the screen steps aside when a credential plugin asks for a login."""
+        if isinstance(credentials := self.site.client.credentials, Credentials):
+            credentials.lend_terminal = lend
 
     def now(self) -> float:
         return time.time()
 
     def emit(self, event: events.Event) -> None:
         at = time.time()
+        if not isinstance(event, events.Pulse | events.Probed):
+            log.debug("event %s %s", type(event).__name__, getattr(event, "source", ""))
         self.fold.apply(at, event)
         if self._record and (warning := self._record(at, event)):
             self._record = None
@@ -67,19 +79,6 @@ class LiveEngine(Engine):
         if isinstance(event, events.NodeSwitched) and self._feeds:
             self._feeds.steer()
         self._changed()
-
-    def spawn(self, work: Awaitable[None]) -> asyncio.Task[None]:
-        def done(task: asyncio.Task[None]) -> None:
-            self._tasks.discard(task)
-            if not task.cancelled() and isinstance(error := task.exception(), Exception):
-                # A dead feed must not leave old data on screen looking fresh.
-                self.emit(events.Lost("workload", f"internal error: {error!r}"))
-                if self.crashed:
-                    self.crashed(error)
-
-        self._tasks.add(task := asyncio.ensure_future(work))
-        task.add_done_callback(done)
-        return task
 
     def stop_following(self) -> None:
         if self._feeds:
@@ -89,11 +88,11 @@ class LiveEngine(Engine):
     async def follow(self, target: Ref, pods_first: bool = False) -> None:
         """With `pods_first`, all else waits for `widen`: a dozen connections would delay the first screen."""
         self.stop_following()
-        await asyncio.gather(self.prober.stop(drain=False), self.load.stop(drain=False))
+        await self.stop_traffic()
         self.emit(
             events.Opened(self.site.context, target, self.site.lab is not None, self.site.client.readonly)
         )
-        self._feeds = Feeds(self.site, self.fold, self.emit, self.spawn)
+        self._feeds = Feeds(self.site, self.fold, self.emit, self.tasks)
         if not pods_first:
             self.widen()
 
@@ -102,13 +101,17 @@ class LiveEngine(Engine):
             self._feeds.widen()
 
     async def complete(self) -> Snapshot:
-        """The first Snapshot in which every source has answered."""
-        await self.until(is_complete, 30)
+        """The first Snapshot in which every source has answered, or is named among its problems."""
+        feeds = self._feeds
+        assert feeds, "no workload is followed"
+        if not await self.until(lambda _: not feeds.awaited(), _ANSWER_SECONDS):
+            for source in feeds.awaited():
+                self.emit(events.Lost(source, f"the {source} could not be read in {_ANSWER_SECONDS} s"))
         if problem := self.snapshot.problems.get("workload"):
             raise Unreachable(problem.message)
         return self.snapshot
 
-    async def catch_up(self, timeout: float = 10) -> bool:
+    async def catch_up(self, timeout: float = _ANSWER_SECONDS) -> None:
         """Waits until the watch shows the workload as it is now, so that no write is judged by old data."""
         written = await read_workload(self.site.client, self.snapshot.target)
 
@@ -124,7 +127,8 @@ class LiveEngine(Engine):
             )
             return seen.uid == written.uid and level
 
-        return await self.until(shown, timeout)
+        if not await self.until(shown, timeout):
+            raise Unreachable(f"the change was made, but the watch has not shown it after {span(timeout)}")
 
     async def perform(self, plan: Plan) -> str:
         waits = plan.uses_api and plan.run and not self.site.client.readonly
@@ -152,11 +156,15 @@ class LiveEngine(Engine):
                 ours = [outage for outage in snapshot.outages if outage.node == node]
                 return bool(ours and ours[-1].started)
 
-            if not await self.until(started, delay):
+            if await self.until(started, delay):
+                del self._restarts[node]
+            else:
                 await self._restart(node)
 
         self.emit(events.Noted(f"{node} will be started again in {span(delay)}"))
-        self._restarts[node] = self.spawn(later())
+        if earlier := self._restarts.get(node):
+            earlier.cancel()
+        self._restarts[node] = self.tasks.start(later())
 
     async def _restart(self, node: str) -> None:
         try:
@@ -164,3 +172,4 @@ class LiveEngine(Engine):
         except CockpitError as error:  # the ledger still names the node, and is shown on leaving
             self.restart_failure = Unreachable(f"{node} could not be started again: {error}")
             self.emit(events.Noted(str(self.restart_failure)))
+        self._restarts.pop(node, None)

@@ -1,6 +1,7 @@
 """The replaying engine: the same fold, fed from a recording."""
 
 import asyncio
+import math
 import time
 from bisect import bisect_right
 
@@ -11,6 +12,7 @@ from cockpit.journal.recording import Recording
 SPEEDS = (0.25, 0.5, 1, 2, 4, 8, 16, 32)
 _CHECKPOINT_EVENTS = 500  # a seek backwards never folds more than this
 _FRAME = 0.1
+_LONGEST_FOLD = 0.1  # a far seek goes in parts of this many seconds, so that keys are heard meanwhile
 
 
 class ReplayEngine(Engine):
@@ -21,19 +23,31 @@ class ReplayEngine(Engine):
         self.paused, self.speed = False, 1.0
         self._position, self._next = self.start, 0
         self._checkpoints: list[Fold] = []
+        self._goal: float | None = None  # of a seek that is under way
         self.seek(self.start)
 
     def now(self) -> float:
         return self._position
 
+    @property
+    def seeking(self) -> bool:
+        return self._goal is not None
+
     async def play(self) -> None:
         while True:
             before = time.monotonic()
-            await asyncio.sleep(_FRAME)
-            if not self.paused and self._position < self.end:
-                self.seek(self._position + min(time.monotonic() - before, 1) * self.speed)
+            await asyncio.sleep(_FRAME / 10 if self.seeking else _FRAME)
+            if self.seeking:
+                self.skip(0)
+            elif not self.paused and self._position < self.end:
+                self.skip(min(time.monotonic() - before, 1) * self.speed)
 
-    def seek(self, to: float) -> None:
+    def skip(self, seconds: float) -> None:
+        """Seeks forwards or backwards. What cannot be folded at once is left to `play`."""
+        origin = self._position if self._goal is None else self._goal
+        self.seek(origin + seconds, time.monotonic() + _LONGEST_FOLD)
+
+    def seek(self, to: float, deadline: float = math.inf) -> None:
         to, events = min(max(to, self.start), self.end), self.recording.events
         reached = bisect_right(
             range(len(self._checkpoints)), to, key=lambda n: events[n * _CHECKPOINT_EVENTS][0]
@@ -41,9 +55,12 @@ class ReplayEngine(Engine):
         nearest = max(reached - 1, 0)
         if self._checkpoints and (to < self._position or nearest * _CHECKPOINT_EVENTS > self._next):
             self.fold, self._next = self._checkpoints[nearest].fork(), nearest * _CHECKPOINT_EVENTS
-        while self._next < len(events) and events[self._next][0] <= to:
+        while self._next < len(events) and events[self._next][0] <= to and time.monotonic() < deadline:
             self._step()
-        self._position = to
+        if self._next < len(events) and events[self._next][0] <= to:
+            self._position, self._goal = events[self._next][0], to
+        else:
+            self._position, self._goal = to, None
         self._changed()
 
     def jump_to_next_event(self) -> None:
@@ -56,7 +73,7 @@ class ReplayEngine(Engine):
         before = said()
         while self._next < len(self.recording.events) and said() == before:
             self._step()
-        self._position = max(self._position, self.snapshot.at)
+        self._position, self._goal = max(self._position, self.snapshot.at), None
         self._changed()
 
     def change_speed(self, steps: int) -> None:

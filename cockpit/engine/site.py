@@ -18,6 +18,7 @@ from cockpit.kube.survey import survey
 from cockpit.model.autoscaler import ControllerSettings
 from cockpit.model.errors import CockpitError, NotAllowed
 from cockpit.model.workload import WORKLOAD_KINDS, Ref
+from cockpit.system.tasks import together
 
 if TYPE_CHECKING:
     from cockpit.analysis.audit import Finding
@@ -66,7 +67,7 @@ class Site:
         emit(WriteEnded(plan.label, outcome, ok=True))
         return outcome
 
-    async def debts(self) -> list[Debt]:
+    async def debts(self, patience: float = 2) -> list[Debt]:
         """What we left cordoned or stopped, less what someone has since put back."""
 
         async def repaid(debt: Debt) -> bool:
@@ -78,19 +79,22 @@ class Site:
                 return not node.cordoned
             return bool((await self.driver.machine(debt.node, node)).running)
 
-        for debt in self.ledger.debts():
-            with suppress(CockpitError, TimeoutError):
-                if await asyncio.wait_for(repaid(debt), 2):
+        async def settle(debt: Debt) -> None:
+            with suppress(CockpitError):
+                if await repaid(debt):
                     self.ledger.remove(debt.node, debt.state)
+
+        with suppress(TimeoutError):  # the list then errs towards telling of a node
+            async with asyncio.timeout(patience):
+                await together(map(settle, self.ledger.debts()))
         return self.ledger.debts()
 
     async def audit(self, namespace: str | None, target: Ref | None = None) -> "list[Finding]":
         from cockpit.analysis.audit import INFO, Finding, audit
 
         kinds = [*WORKLOAD_KINDS, "PodDisruptionBudget", "HorizontalPodAutoscaler", "Service"]
-        seen, settings = await asyncio.gather(
-            survey(self.client, kinds, namespace, ["Node", "Pod"]), self.settings()
-        )
+        settings = await self.settings()
+        seen = await survey(self.client, kinds, namespace, ["Node", "Pod"])
         if all(kind in seen.unseen for kind in WORKLOAD_KINDS) and not seen.workloads:
             raise NotAllowed(seen.unseen["Deployment"])
         blind = Finding("not-checked", INFO, namespace or "", "", "", "", "Ask for read access to it.")

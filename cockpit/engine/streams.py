@@ -10,24 +10,29 @@ from typing import TYPE_CHECKING
 
 from cockpit.actions.plan import Emit, Plan
 from cockpit.journal import events
-from cockpit.model.errors import CockpitError, Refused
+from cockpit.model.errors import CockpitError, InternalError, Refused
 from cockpit.model.probing import Load, Result, VantagePoint
 from cockpit.model.text import without_secrets
+from cockpit.probe.run import Run
+from cockpit.system.debug_log import log_failure
+from cockpit.system.tasks import Background
 
 if TYPE_CHECKING:  # it would bring exec and WebSockets onto the start-up path
     from cockpit.engine.traffic import Source
 
 _BATCH_SECONDS = 0.2
+AFTER_INTERRUPT = 0.3  # the patience that Ctrl-C leaves
 
 
 class Stream(ABC):
     """One source of requests at a time, running in the background."""
 
-    def __init__(self, emit: Emit) -> None:
-        self._emit = emit
-        self._task: asyncio.Task[None] | None = None
+    def __init__(self, emit: Emit, tasks: Background) -> None:
+        self._emit, self._tasks = emit, tasks
+        self._task: asyncio.Future[None] | None = None
         self._stop, self._started = asyncio.Event(), asyncio.Event()
         self._failure: CockpitError | None = None
+        self._cancelled = False
 
     @property
     def running(self) -> bool:
@@ -46,7 +51,8 @@ class Stream(ABC):
         """Returns once requests flow."""
         await self.stop()
         self._stop, self._started, self._failure = asyncio.Event(), asyncio.Event(), None
-        self._task = asyncio.create_task(self._run(source))
+        self._cancelled = False
+        self._task = self._tasks.start(self._run(source))
         self._task.add_done_callback(lambda _: self._started.set())
         await self._started.wait()
         if self._task.cancelled():
@@ -60,17 +66,19 @@ class Stream(ABC):
         if self._failure:
             raise self._failure
 
-    async def stop(self, drain: bool = True) -> None:
-        """With `drain`, the requests in flight still get their outcome."""
-        if self._task and self.running:
-            self._stop.set()
-            if not (drain and self._started.is_set()):
-                self._task.cancel()
-            await asyncio.wait([self._task])
+    async def stop(self, patience: float | None = None) -> None:
+        """Requests in flight have `patience` seconds to end; the rest are reported as not counted."""
+        if self._task is None or not self.running:
+            return
+        self._stop.set()
+        if self._started.is_set() and patience != 0:
+            await asyncio.wait([self._task], timeout=patience)
+        if not self._cancelled:  # a second cancellation would break off its clean-up
+            self._cancelled = True
+            self._task.cancel()
+        await asyncio.wait([self._task])
 
     async def _run(self, source: Source) -> None:
-        from cockpit.probe.vantage import Run
-
         def started(where: VantagePoint) -> None:
             self._began(source, where)
             self._started.set()
@@ -80,7 +88,8 @@ class Stream(ABC):
         except CockpitError as error:
             self._failure = error
         except Exception as error:  # nobody may be awaiting us, and a silent end would pass for no loss
-            self._failure = CockpitError(f"internal error: {error!r}")
+            log_failure(error)
+            self._failure = InternalError(error, "sending requests")
         finally:
             if self._started.is_set():
                 self._ended(str(self._failure or ""))
@@ -96,8 +105,8 @@ class Stream(ABC):
 
 
 class Prober(Stream):
-    def __init__(self, emit: Emit) -> None:
-        super().__init__(emit)
+    def __init__(self, emit: Emit, tasks: Background) -> None:
+        super().__init__(emit, tasks)
         self._batch: list[Result] = []
 
     def _began(self, source: Source, where: VantagePoint) -> None:
@@ -119,8 +128,8 @@ class Prober(Stream):
 
 
 class LoadGenerator(Stream):
-    def __init__(self, emit: Emit) -> None:
-        super().__init__(emit)
+    def __init__(self, emit: Emit, tasks: Background) -> None:
+        super().__init__(emit, tasks)
         self.outcomes: dict[str, int] = {}  # of a load that is sent from this machine
 
     def _began(self, source: Source, where: VantagePoint) -> None:

@@ -1,8 +1,6 @@
 """Chooses where probe and load requests are sent from."""
 
-import asyncio
 import shlex
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from cockpit.actions.plan import Plan, kubectl
@@ -17,9 +15,11 @@ from cockpit.model.text import span, without_secrets
 from cockpit.model.workload import Ref
 from cockpit.probe import pods
 from cockpit.probe.curl import probe_from
+from cockpit.probe.run import Run, Vantage
 from cockpit.probe.service import Route, names_service, route_to_service, route_to_workload
 from cockpit.probe.settings import ProbeSettings
-from cockpit.probe.vantage import Run, Vantage, checked_url, from_here, point, through_api_server
+from cockpit.probe.vantage import checked_url, from_here, point, through_api_server
+from cockpit.system.tasks import background, set_within
 
 
 @dataclass(frozen=True)
@@ -166,17 +166,10 @@ async def load_source(site: Site, target: str | Ref, namespace: str, settings: P
     manifest = pods.load_job(name, route, settings)
 
     async def vantage(run: Run) -> None:
-        async with pods.running(client, namespace, manifest):
+        async with pods.running(client, namespace, manifest), background() as tasks:
             run.started(VantagePoint(f"Job {name}", ""))
-            watching = asyncio.create_task(pods.watch_over(client, namespace, name))
-            watching.add_done_callback(lambda _: run.stop.set())
-            try:
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(run.stop.wait(), settings.duration)
-                if watching.done():
-                    watching.result()
-            finally:
-                watching.cancel()
+            tasks.start(pods.watch_over(client, namespace, name))
+            await set_within(run.stop, settings.duration)
 
     effects = (
         f"Creates a Job of {settings.image} that sends {route.url} {pace}.",

@@ -112,7 +112,8 @@ class Fold:
         # What follows reads every Pod, so a large workload gets it once for each burst of changes.
         due = at - self._reviewed >= (len(self._store.items["pods"]) - 50) / 2000
         rescaled = self._base.scalings is not base.scalings
-        if source in ("autoscalers", "leader") or (source == "workload" and (due or rescaled)):
+        answered = isinstance(event, events.Listed | events.Lost) and source in _FORECAST_SOURCES
+        if answered or source in ("autoscalers", "leader") or (source == "workload" and (due or rescaled)):
             self._credit_autoscaler()
             self._follow_autoscaler()
         elif pulse:
@@ -133,7 +134,8 @@ class Fold:
             return
         if old.replicas != new.replicas:
             ours = any(
-                f"scale to {new.replicas}" in w.label and self._base.at - w.at < _SAME_RESCALE
+                w.label.rpartition(": ")[2] == f"scale to {new.replicas}"
+                and self._base.at - w.at < _SAME_RESCALE
                 for w in self._base.writes[-1:]
             )
             scaling = Scaling(self._base.at, old.replicas, new.replicas, new.scaled_by or "cockpit" * ours)
@@ -218,7 +220,7 @@ class Fold:
         """Remembers a template that did not roll out, so that an undo to it can warn."""
         if not (state.stuck and (state.old_pods or state.stuck.undo_helps) and snapshot.workload):
             return
-        named = (r.record for r in state.revisions if any(pod.name in state.stuck.detail for pod in r.pods))
+        named = (r.record for r in state.revisions if any(pod.name == state.stuck.pod for pod in r.pods))
         digest = next(named, snapshot.workload).template.digest
         if digest not in snapshot.failed_templates:
             earlier = dict(list(snapshot.failed_templates.items())[-50:])
@@ -259,7 +261,7 @@ class Fold:
         match event:
             case events.WriteBegan(label, command, opens_round):
                 self._set(writes=(*base.writes, Write(at, label, command))[-KEPT:])
-                if "drain " in label:
+                if label.rpartition(": ")[2].startswith("drain "):
                     self._set(evictions=())
                 self._tell("action", label)
                 if opens_round and base.tally and base.tally.stopped is None:

@@ -1,27 +1,35 @@
 """The journal as a file of JSON Lines: a header, then `[time, event]` on each line."""
 
 import codecs
+import errno
 import gc
 import gzip
 import io
 import json
 import os
 import zlib
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
-from typing import Self
+from typing import BinaryIO, Self, cast
 
 from cockpit import __version__
 from cockpit.journal.codec import decoder, encode
-from cockpit.journal.events import Event
+from cockpit.journal.events import Changed, Event, Listed, Opened
 from cockpit.journal.fold import Fold
 from cockpit.model.errors import BadInput
 from cockpit.model.text import clean
+from cockpit.system.files import MIB
 
 FORMAT = 1
+MOST_BYTES = 1024 * MIB  # once unpacked; an hour with the prober on takes about 20 MiB
+MOST_LINES = 5_000_000
+LONGEST_LINE = 64 * MIB
 _KIND = "cockpit-recording"
+_GZIP = b"\x1f\x8b"
 _LAST_TIME = 2**33
 _DAMAGE = (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError)
 
@@ -37,6 +45,7 @@ class Recorder:
             raise BadInput(f"cannot create {path}: {error.strerror}") from None
         self._file = open(descriptor, "w", encoding="utf-8", newline="\n", buffering=1)  # noqa: SIM115
         self._header: object = {"kind": _KIND, "format": FORMAT, "version": __version__}
+        self._bytes = self._lines = 0
         self.warning = ""
 
     def __enter__(self) -> Self:
@@ -53,7 +62,11 @@ class Recorder:
         try:
             for item in filter(None, [self._header, [at, encode(event)]]):
                 self._header = None
-                self._file.write(json.dumps(item, separators=(",", ":")) + "\n")
+                line = json.dumps(item, separators=(",", ":")) + "\n"
+                self._bytes, self._lines = self._bytes + len(line), self._lines + 1
+                if self._bytes > MOST_BYTES or self._lines > MOST_LINES or len(line) > LONGEST_LINE:
+                    raise OSError(errno.EFBIG, "it has reached the size limit of a recording")
+                self._file.write(line)
         except OSError as error:
             self.warning = f"the recording to {self._path} stopped: {error.strerror}"
         return self.warning
@@ -66,6 +79,12 @@ class Recording:
     note: str = ""  # where it was made, if the file says
     cut_off: bool = False
 
+    @property
+    def start_missing(self) -> bool:
+        """It tells of a workload before it has named one."""
+        leading = takewhile(lambda event: not isinstance(event, Opened), (event for _, event in self.events))
+        return any(isinstance(event, Listed | Changed) for event in leading)
+
     def folded(self) -> Fold:
         fold = Fold()
         for at, event in self.events:
@@ -75,10 +94,39 @@ class Recording:
 
 def read_recording(path: Path) -> Recording:
     try:
-        content = path.read_bytes()
-        return parse_recording(gzip.decompress(content) if content[:2] == b"\x1f\x8b" else content, str(path))
+        with path.open("rb") as file:
+            # It is read twice, so that a file past the limits is refused before any of it is kept.
+            stored = file if file.seekable() else io.BytesIO(b"".join(_chunks(file, str(path))))
+            content = (
+                cast(BinaryIO, gzip.GzipFile(fileobj=stored)) if _first_bytes(stored) == _GZIP else stored
+            )
+            deque(_chunks(content, str(path)), maxlen=0)
+            return parse_recording(content, str(path))
     except (OSError, EOFError, zlib.error) as error:
         raise BadInput(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
+
+
+def _first_bytes(file: BinaryIO) -> bytes:
+    file.seek(0)
+    first = file.read(2)
+    file.seek(0)
+    return first
+
+
+def _chunks(file: BinaryIO, name: str) -> Iterator[bytes]:
+    size = lines = unbroken = 0
+    while chunk := file.read(MIB):
+        breaks = chunk.count(b"\n") or chunk.count(b"\r")
+        size, lines = size + len(chunk), lines + breaks
+        unbroken = 0 if breaks else unbroken + len(chunk)
+        if unbroken > LONGEST_LINE:
+            raise BadInput(f"{name} has a line longer than the limit of {LONGEST_LINE // MIB} MiB")
+        if size > MOST_BYTES or lines > MOST_LINES:
+            raise BadInput(
+                f"{name} is larger than the limit of {MOST_BYTES // MIB:,} MiB or {MOST_LINES:,} lines, "
+                "unpacked. Its first part still opens if you cut it off with head."
+            )
+        yield chunk
 
 
 @contextmanager
@@ -93,9 +141,11 @@ def _without_collection() -> Iterator[None]:
 
 
 @_without_collection()
-def parse_recording(content: bytes, name: str) -> Recording:
-    encoding = "utf-16" if content[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig"
-    text = io.TextIOWrapper(io.BytesIO(content), encoding, errors="replace")
+def parse_recording(content: BinaryIO, name: str) -> Recording:
+    encoding = (
+        "utf-16" if _first_bytes(content) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig"
+    )
+    text = io.TextIOWrapper(content, encoding, errors="replace")
     lines = ((number, line) for number, line in enumerate(text, 1) if line.strip("\0 \t\n"))
     header = _header(next(lines, (0, ""))[1], name)
     events: list[tuple[float, Event]] = []

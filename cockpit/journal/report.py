@@ -52,11 +52,11 @@ def _replicas(snapshot: Snapshot) -> list[str]:
         lines = [f"At most {max(counts)}. Replicas went {path}: {count(len(scalings), 'change')}, {by}."]
         if len(scalings) == KEPT:
             lines.insert(0, f"Only the latest {KEPT} changes are counted, from {utc(scalings[0].at)} on.")
+    elif snapshot.workload:
+        lines = [f"The count stayed at {snapshot.workload.replicas}."]
     else:
         lines = [
-            f"The count stayed at {snapshot.workload.replicas}."
-            if snapshot.workload
-            else "The workload was gone."
+            "The workload was gone." if "workload" in snapshot.loaded else "The workload was never read."
         ]
     if situation and (peak := snapshot.peak):
         autoscaler = situation.autoscaler

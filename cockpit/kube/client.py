@@ -12,6 +12,7 @@ import ssl
 import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
+from copy import copy
 from email.utils import parsedate_to_datetime
 from typing import Any
 from urllib.parse import urlsplit
@@ -19,10 +20,11 @@ from urllib.parse import urlsplit
 import httpx
 
 from cockpit import __version__
-from cockpit.kube.credentials import Credentials
+from cockpit.kube.credentials import Credentials, FixedCredentials
 from cockpit.kube.kubeconfig import ClusterOptions, Context, checked_url, load_context
 from cockpit.model.errors import BadInput, CockpitError, NotAllowed, Unreachable
 from cockpit.model.text import clean
+from cockpit.system.debug_log import log
 
 Json = dict[str, Any]
 
@@ -74,7 +76,7 @@ class Client:
         self.context = context
         self.readonly = readonly
         self.named_kubeconfig = ""  # from --kubeconfig; commands offered for pasting must name it too
-        self.credentials = Credentials(context)
+        self.credentials: Credentials | FixedCredentials = Credentials(context)
         self.clock_offset = 0.0  # the server's clock minus ours; 0 while they agree
         self.located: dict[tuple[str, str], tuple[str, str, bool]] = {}  # discovery's answers
         self._server = context.server
@@ -85,6 +87,12 @@ class Client:
     @classmethod
     def connect(cls, options: ClusterOptions) -> Client:
         return cls(load_context(options), options.readonly)
+
+    async def for_another_loop(self) -> Client:
+        """The same cluster and user, on connections of its own."""
+        twin = copy(self)
+        twin.credentials, twin._pools = await self.credentials.as_they_are(), {}
+        return twin
 
     async def aclose(self) -> None:
         for pool in self._pools.values():
@@ -176,7 +184,11 @@ class Client:
         response, began = None, time.monotonic()
         try:
             response = await self._send(method, path, params, headers, content, patience)
-            if response.status_code == 401 and self.credentials.renewable:
+            if (
+                response.status_code == 401
+                and isinstance(self.credentials, Credentials)
+                and self.credentials.renewable
+            ):
                 await response.aclose()
                 self.credentials.expire()
                 response = await self._send(method, path, params, headers, content, patience)
@@ -185,6 +197,7 @@ class Client:
                 raise ApiError.of(response)
             yield response
         except (httpx.RequestError, OSError) as error:
+            log.debug("%s %s failed with %s", method, path, type(error).__name__)
             route = _public(self._server) + (f" through {_public(self._proxy)}" if self._proxy else "")
             message = f"cannot reach {route} ({self.context.name}): {_why(error)}"
             if isinstance(error, httpx.TimeoutException):
@@ -218,6 +231,8 @@ class Client:
         sent = time.time()
         response = await self._pool().handle_async_request(request)
         response.request = request
+        verb = "WATCH" if params.get("watch") else method
+        log.debug("%s %s answered %d in %.3f s", verb, path, response.status_code, time.time() - sent)
         self._compare_clocks(response.headers.get("Date"), sent)
         return response
 

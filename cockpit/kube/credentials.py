@@ -20,6 +20,7 @@ from urllib.parse import quote
 from cockpit.kube.kubeconfig import Context, Json
 from cockpit.model.errors import BadInput, NotAllowed
 from cockpit.model.text import clean
+from cockpit.system.files import MIB, read_at_most
 
 PLUGIN_TIMEOUT = 30.0
 LOGIN_TIMEOUT = 300.0
@@ -42,6 +43,20 @@ class _NamedTls(ssl.SSLContext):
 
     def wrap_bio(self, incoming: ssl.MemoryBIO, outgoing: ssl.MemoryBIO, *_: Any, **__: Any) -> ssl.SSLObject:
         return super().wrap_bio(incoming, outgoing, server_hostname=self.server_name)
+
+
+@dataclass(frozen=True)
+class FixedCredentials:
+    """Credentials as they were at one moment. Another thread may use these, as they never run a plugin."""
+
+    fields: list[tuple[str, str]] = field(repr=False)
+    tls: ssl.SSLContext
+
+    async def headers(self) -> list[tuple[str, str]]:
+        return self.fields
+
+    async def as_they_are(self) -> "FixedCredentials":
+        return self
 
 
 class Credentials:
@@ -87,6 +102,9 @@ class Credentials:
             for key, values in (user.get("as-user-extra") or {}).items():
                 headers += [(f"Impersonate-Extra-{quote(str(key), safe='')}", v) for v in values or []]
         return headers
+
+    async def as_they_are(self) -> FixedCredentials:
+        return FixedCredentials(await self.headers(), self.tls)
 
     async def _token(self) -> str:
         if self.renewable:
@@ -256,7 +274,8 @@ async def _end(process: asyncio.subprocess.Process, whole_group: bool) -> None:
             os.killpg(process.pid, signal.SIGKILL)
         else:
             process.kill()
-        await asyncio.wait_for(process.wait(), 1)
+        async with asyncio.timeout(1):
+            await process.wait()
 
 
 def _parse_credential(output: bytes, command: str) -> _Issued:
@@ -284,7 +303,4 @@ def _material(section: Json, name: str) -> bytes:
 
 
 def _read(file: Path, name: str) -> bytes:
-    try:
-        return file.read_bytes()
-    except OSError as error:
-        raise BadInput(f"cannot read the kubeconfig's {name} {file}: {error.strerror}") from None
+    return read_at_most(file, 16 * MIB, f"the kubeconfig's {name} {file}")

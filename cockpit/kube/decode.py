@@ -80,13 +80,14 @@ def workload(kind: str, raw: Json) -> Workload:
 
 
 def _managers(metadata: Json) -> tuple[str, ...]:
-    marks = " ".join([*(metadata.get("annotations") or {}), *(metadata.get("labels") or {})])
+    marks = {*(metadata.get("annotations") or {}), *(metadata.get("labels") or {})}
+    domains = {mark.rpartition("/")[0] for mark in marks}
     fields = metadata.get("managedFields") or []
     appliers = {entry.get("manager") for entry in fields if entry.get("operation") == "Apply"}
     signs = {
-        "Argo CD": "argocd.argoproj.io/" in marks
+        "Argo CD": "argocd.argoproj.io" in domains
         or "argocd-controller" in {e.get("manager") for e in fields},
-        "Flux": "toolkit.fluxcd.io/" in marks,
+        "Flux": any(domain.endswith(".toolkit.fluxcd.io") for domain in domains),
         "Helm": "meta.helm.sh/release-name" in marks,
         "kubectl apply": LAST_APPLIED in marks or "kubectl" in appliers,
     }

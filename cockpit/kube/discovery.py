@@ -1,6 +1,5 @@
 """Finds the API path of any kind, and the workload that a TARGET names."""
 
-import asyncio
 import re
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,6 +10,7 @@ from cockpit.kube.client import ApiError, Client, Json
 from cockpit.kube.paths import CLUSTER_SCOPED, RESOURCES, path, resource_path
 from cockpit.model.errors import BadInput, CockpitError, Unreachable, unknown
 from cockpit.model.workload import ROLLING_KINDS, SHORT_KINDS, WORKLOAD_KINDS, Ref, Workload
+from cockpit.system.tasks import together
 
 _SPELLINGS = {
     spelling: kind
@@ -119,16 +119,29 @@ def _forbidden(error: BaseException) -> bool:
 
 async def workloads_in(client: Client, namespace: str) -> list[Ref]:
     async def of_kind(kind: str) -> list[Workload]:
-        return list(map(partial(decode.workload, kind), await client.list(path(kind, namespace))))
+        try:
+            return list(map(partial(decode.workload, kind), await client.list(path(kind, namespace))))
+        except ApiError as error:
+            if not _forbidden(error):
+                raise
+            refusals[kind] = error
+            return []
 
-    answers = await asyncio.gather(*map(of_kind, WORKLOAD_KINDS), return_exceptions=True)
-    errors = [answer for answer in answers if isinstance(answer, BaseException)]
-    seen = [workload for answer in answers if isinstance(answer, list) for workload in answer]
+    refusals: dict[str, ApiError] = {}
+    seen = [workload for answer in await together(map(of_kind, WORKLOAD_KINDS)) for workload in answer]
     found = [workload.ref for workload in seen if workload.kind in ROLLING_KINDS or not workload.owner]
-    for error in errors:
-        if not found or not _forbidden(error):  # forbidden must not look like empty
-            raise error
+    if refusals and not found:  # forbidden must not look like empty
+        raise next(refusals[kind] for kind in WORKLOAD_KINDS if kind in refusals)
     return found
+
+
+def spells(spelling: str, ref: Ref) -> bool:
+    """Whether the KIND of KIND/NAME, as kubectl takes it, names the kind of this object."""
+    word, _, group = spelling.lower().partition(".")
+    group = re.sub(r"^v\d\w*\.", "", group)
+    kind = ref.kind.lower()
+    named = _SPELLINGS.get(word) == ref.kind or word in (kind, f"{kind}s")
+    return named and group in ("", group_of(ref.api_version))
 
 
 async def resolve(client: Client, target: str, namespace: str | None = None) -> Ref:

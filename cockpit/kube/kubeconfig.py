@@ -15,13 +15,13 @@ import yaml
 
 from cockpit.model.errors import BadInput, Unreachable, unknown
 from cockpit.model.text import clean
+from cockpit.system.files import MIB, YAML_LOADER, check_yaml_size, read_at_most
 
 Json = dict[str, Any]
 
 _FILE_FIELDS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
 _SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
-# The C parser is faster and, like kubectl, takes JSON that is indented with tabs.
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_MOST_BYTES, _MOST_VALUES, _DEEPEST = 32 * MIB, 1_000_000, 100
 
 _TEXTS = (
     *_FILE_FIELDS,
@@ -123,10 +123,10 @@ def load_context(options: ClusterOptions) -> Context:
 
 
 def _read(file: Path) -> Json:
+    content = read_at_most(file, _MOST_BYTES, f"the kubeconfig {file}")
     try:
-        document = next(yaml.load_all(file.read_bytes(), _LOADER), None) or {}
-    except OSError as error:
-        raise BadInput(f"cannot read the kubeconfig {file}: {error.strerror}") from None
+        check_yaml_size(content, _MOST_VALUES, _DEEPEST, f"the kubeconfig {file}")
+        document = next(yaml.load_all(content, YAML_LOADER), None) or {}
     except (yaml.YAMLError, ValueError) as error:
         # The parser's own message quotes the line, which may hold a token.
         mark = getattr(error, "problem_mark", None)

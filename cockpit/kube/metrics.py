@@ -62,8 +62,8 @@ async def read_metrics(
                 reading = _resource_reading(metric, usage or [])
         except ApiError as error:
             reading = await _failure(client, error, _EXTERNAL if metric.source == "External" else _CUSTOM)
-        except (BadInput, KeyError, TypeError, ValueError) as error:
-            reading = Reading(problem="unavailable", detail=f"its answer cannot be read ({error!r})")
+        except BadInput as error:  # a kind or a quantity that does not exist
+            reading = Reading(problem="unavailable", detail=f"its answer cannot be read: {error}")
         readings[metric.key] = reading
     return readings
 
@@ -106,9 +106,11 @@ async def _read_other(client: Client, metric: Metric, namespace: str, selector: 
         items = (await client.get(url, labelSelector=metric.selector or None)).get("items") or []
     else:
         items = await _read_custom(client, metric, namespace, selector)
+    values = [milli(item.get("value", "")) for item in items]
     if metric.source == "Pods":
-        return Reading({item["describedObject"]["name"]: Sample(milli(item["value"])) for item in items})
-    return Reading(total=sum(milli(item["value"]) for item in items) if items else None)
+        names = [(item.get("describedObject") or {}).get("name", "") for item in items]
+        return Reading(dict(zip(names, map(Sample, values), strict=True)))
+    return Reading(total=sum(values) if values else None)
 
 
 async def _read_custom(client: Client, metric: Metric, namespace: str, selector: Selector) -> list[Json]:

@@ -12,7 +12,7 @@ from cockpit.kube import decode, decode_pod
 from cockpit.kube.access import lacking
 from cockpit.kube.client import ApiError, Client, Json
 from cockpit.kube.decode_autoscaler import autoscaler
-from cockpit.kube.discovery import built_in, read_workload
+from cockpit.kube.discovery import built_in, read_workload, spells
 from cockpit.kube.metrics import list_usage, read_metrics
 from cockpit.kube.paths import CLUSTER_SCOPED, RESOURCES, path
 from cockpit.model.autoscaler import Autoscaler, ControllerSettings
@@ -22,6 +22,7 @@ from cockpit.model.scaling import Situation
 from cockpit.model.selector import Selector
 from cockpit.model.snapshot import Survey
 from cockpit.model.workload import WORKLOAD_KINDS, Workload
+from cockpit.system.tasks import task_group, together
 
 DECODERS: dict[str, Callable[[Json], Any]] = {
     "Node": decode.node,
@@ -66,7 +67,7 @@ async def survey(
         return await attempt(kind, namespace or client.context.namespace)
 
     scopes = {**dict.fromkeys(kinds, namespace), **dict.fromkeys(wide)}
-    found = dict(zip(scopes, await asyncio.gather(*(attempt(*item) for item in scopes.items())), strict=True))
+    found = dict(zip(scopes, await together(attempt(*item) for item in scopes.items()), strict=True))
     return Survey(
         nodes=tuple(found.get("Node", ())),
         pods=tuple(found.get("Pod", ())),
@@ -107,18 +108,31 @@ async def _leader(client: Client) -> str:
         return ""
 
 
+def _named(autoscalers: list[Autoscaler], text: str) -> list[Autoscaler]:
+    spelling, _, name = text.rpartition("/")
+    by_own_name = [autoscaler for autoscaler in autoscalers if autoscaler.name == name]
+    by_target = [autoscaler for autoscaler in autoscalers if autoscaler.target.name == name]
+    if not spelling:
+        return by_own_name or by_target
+    if spelling.lower().partition(".")[0] in ("hpa", "horizontalpodautoscaler", "horizontalpodautoscalers"):
+        return by_own_name
+    return [autoscaler for autoscaler in by_target if spells(spelling, autoscaler.target)]
+
+
 async def situations(
     client: Client, settings: ControllerSettings, namespace: str | None, name: str | None = None
 ) -> list[Situation]:
     """What each HPA's next reconcile would look at. `name` picks one, by its own or its target's name."""
     everyone: list[Autoscaler] = await read(client, "HorizontalPodAutoscaler", namespace)
-    chosen = [a for a in everyone if name in (None, a.name)] or [a for a in everyone if a.target.name == name]
+    chosen = _named(everyone, name) if name else everyone
     if not chosen:
         return []
     kinds = {a.target.kind for a in everyone if built_in(a.target) and a.target.kind != "DaemonSet"}
-    seen, usage, leader = await asyncio.gather(
-        survey(client, ["Pod", *kinds], namespace), list_usage(client, namespace), _leader(client)
-    )
+    async with task_group() as group:
+        surveying = group.create_task(survey(client, ["Pod", *kinds], namespace))
+        measuring = group.create_task(list_usage(client, namespace))
+        asking = group.create_task(_leader(client))
+    seen, usage, leader = surveying.result(), measuring.result(), asking.result()
     workloads = {workload.ref: workload for workload in seen.workloads}
     usage_of = (
         {}
@@ -141,9 +155,7 @@ async def situations(
                 hpa.target
             )
 
-    targets = dict(
-        zip((a.uid for a in everyone), await asyncio.gather(*map(target_of, everyone)), strict=True)
-    )
+    targets = dict(zip((a.uid for a in everyone), await together(map(target_of, everyone)), strict=True))
     selectors = {uid: w.selector if w and not unseen else None for uid, (w, unseen) in targets.items()}
     pods = {hpa.uid: index.select(hpa.target.namespace, selectors[hpa.uid]) for hpa in everyone}
     claimants: dict[str, list[Autoscaler]] = defaultdict(list)
@@ -168,4 +180,4 @@ async def situations(
             hpa, workload, own, readings, competing, settings, client.clock_offset, leader, unseen
         )
 
-    return list(await asyncio.gather(*map(situation, chosen)))
+    return await together(map(situation, chosen))

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from cockpit.kube.client import LONGEST_RETRY_AFTER, ApiError, Client, Json
-from cockpit.model.errors import CockpitError, Unreachable
+from cockpit.model.errors import CockpitError, InternalError, Unreachable
+from cockpit.system.debug_log import log_failure
 
 T = TypeVar("T")
 
@@ -20,8 +21,6 @@ LONGEST_BACKOFF = 3.0
 _FIRST_BACKOFF = 0.25
 _REFUSED_BACKOFF = 30.0
 _PATIENT_REFUSALS = 10
-# What decoding raises when the JSON is not of the shape that the API promises.
-_MALFORMED = (ValueError, LookupError, TypeError, AttributeError)
 
 
 @dataclass(frozen=True)
@@ -65,22 +64,21 @@ async def follow(
             items: list[T] = []
             oldest, cached = "0" if cached else None, False
             async for page in client.pages(path, **params, resourceVersion=oldest):
-                items += map(decode, page["items"] or [])
-                version = page["metadata"]["resourceVersion"]
+                version, objects = _page(page, path)
+                items += (_decoded(decode, raw, path) for raw in objects)
             listed, refusals = True, refusals if failures else 0
             yield Relisted(tuple(items))
-            del items, page
+            del items, page, objects
             while True:
                 pace = asyncio.get_running_loop().time() + 1
                 async with aclosing(_watch(client, path, version, seconds, params)) as changes:
                     async for kind, raw in changes:
-                        version = raw["metadata"]["resourceVersion"]
+                        version = _version(raw, path)
                         if kind != "BOOKMARK":
-                            yield Deleted(decode(raw)) if kind == "DELETED" else Changed(decode(raw))
+                            item = _decoded(decode, raw, path)
+                            yield Deleted(item) if kind == "DELETED" else Changed(item)
                 failures = refusals = 0
                 await asyncio.sleep(pace - asyncio.get_running_loop().time())
-        except _MALFORMED:
-            error: CockpitError = Unreachable(f"the server sent malformed data for {path}")
         except CockpitError as caught:
             error = caught
         code, asked = (error.code, error.retry_after) if isinstance(error, ApiError) else (None, None)
@@ -111,7 +109,43 @@ async def _watch(
         async for chunk in response.aiter_bytes():
             *lines, rest = (rest + chunk).split(b"\n")
             for line in filter(None, lines):
-                event = json.loads(line)
-                if event["type"] == "ERROR":
-                    raise ApiError(event["object"].get("code", 500), event["object"])
-                yield event["type"], event["object"]
+                try:
+                    event = json.loads(line)
+                except ValueError:
+                    raise _malformed(path) from None
+                match event:
+                    case {"type": "ERROR", "object": dict(status)}:
+                        raise ApiError(status.get("code", 500), status)
+                    case {"type": str(kind), "object": dict(raw)}:
+                        yield kind, raw
+                    case _:
+                        raise _malformed(path)
+
+
+def _malformed(path: str) -> Unreachable:
+    return Unreachable(f"the server sent malformed data for {path}")
+
+
+def _version(raw: object, path: str) -> str:
+    match raw:
+        case {"metadata": {"resourceVersion": str(version)}}:
+            return version
+    raise _malformed(path)
+
+
+def _page(page: Json, path: str) -> tuple[str, list[Json]]:
+    match page:
+        case {"items": None}:
+            return _version(page, path), []
+        case {"items": list(objects)} if all(isinstance(raw, dict) and "metadata" in raw for raw in objects):
+            return _version(page, path), objects
+    raise _malformed(path)
+
+
+def _decoded(decode: Callable[[Json], T], raw: Json, path: str) -> T:
+    """The server sent an object, so a failure here is ours. It makes the data stale, and says why."""
+    try:
+        return decode(raw)
+    except Exception as error:
+        log_failure(error)
+        raise InternalError(error, f"reading {path}") from None

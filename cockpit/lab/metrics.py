@@ -19,6 +19,7 @@ from cockpit.lab.node.pod import PodRunner
 from cockpit.lab.node.process import Process, Reading
 from cockpit.lab.waiting import wait_until
 from cockpit.lab.workload import apply
+from cockpit.system.tasks import together
 
 GROUP, VERSION = "metrics.k8s.io", "v1beta1"
 _API_VERSION = f"{GROUP}/{VERSION}"
@@ -107,7 +108,7 @@ class MetricsApi:
                 for container in runner.containers
                 if container.process
             ]
-            readings = await asyncio.gather(*(process.read_usage() for process in processes))
+            readings = await together(process.read_usage() for process in processes)
             now = {process: reading for process, reading in zip(processes, readings, strict=True) if reading}
             self._store({key: Usage.between(before[key], now[key]) for key in now.keys() & before.keys()})
             before = now

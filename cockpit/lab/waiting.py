@@ -4,7 +4,6 @@ import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable, Coroutine
-from contextlib import suppress
 from typing import Any
 
 from cockpit.model.errors import CockpitError, Unreachable
@@ -27,12 +26,6 @@ async def wait_until(what: str, condition: Callable[[], Awaitable[object]], seco
     raise Unreachable(f"the lab waited {seconds:g} s for {what}{detail}")
 
 
-async def wait_for_event(event: asyncio.Event, seconds: float) -> None:
-    with suppress(TimeoutError):
-        async with asyncio.timeout(seconds):
-            await event.wait()
-
-
 class Background:
     """Tasks that are cancelled together. Unlike in a TaskGroup, one that fails is only logged."""
 
@@ -40,7 +33,7 @@ class Background:
         self._tasks: set[asyncio.Task[None]] = set()
 
     def start(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
-        task = asyncio.create_task(work)
+        task = asyncio.create_task(work)  # noqa: TID251
         self._tasks.add(task)
         task.add_done_callback(self._finished)
         return task

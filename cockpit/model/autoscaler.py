@@ -100,7 +100,10 @@ class Autoscaler:
     keda: str = ""  # the ScaledObject that made it
 
     def scales(self, ref: Ref) -> bool:
-        return (self.target.kind, self.target.namespace, self.target.name) == (
+        target = self.target
+        # Operators have kinds of the same name. An old HPA may give no group, or "extensions" for "apps".
+        same_group = target.group in ("", "extensions", ref.group)
+        return same_group and (target.kind, target.namespace, target.name) == (
             ref.kind,
             ref.namespace,
             ref.name,

@@ -28,6 +28,17 @@ class NotAllowed(CockpitError):
     pass
 
 
+class InternalError(CockpitError):
+    """A fault of our own, which must not pass for the cluster's or the user's."""
+
+    def __init__(self, error: BaseException, doing: str = "") -> None:
+        where = f" while {doing}" if doing else ""
+        super().__init__(
+            f"internal error{where}: {type(error).__name__}: {clean(error, 200)}. "
+            "This is a fault in the cockpit; --debug-log FILE notes where it happened."
+        )
+
+
 def unknown(what: str, name: str, known: Iterable[str], where: str = "") -> BadInput:
     """The error for a name that does not exist, listing the near ones."""
     names = sorted(set(known))

@@ -19,6 +19,10 @@ class Ref:
     name: str
     api_version: str = "apps/v1"
 
+    @property
+    def group(self) -> str:
+        return self.api_version.rpartition("/")[0]
+
     def __str__(self) -> str:
         return f"{SHORT_KINDS.get(self.kind, self.kind.lower())}/{self.name}"
 

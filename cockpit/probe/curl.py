@@ -19,9 +19,12 @@ from cockpit.model.probing import CLIENT_FAULT, OK, Result
 from cockpit.model.text import clean
 from cockpit.probe.http import status_outcome
 from cockpit.probe.pacer import pace
+from cockpit.probe.run import Run
 from cockpit.probe.service import Route
 from cockpit.probe.settings import ProbeSettings
-from cockpit.probe.vantage import Run, point
+from cockpit.probe.thread import in_own_thread
+from cockpit.probe.vantage import point
+from cockpit.system.tasks import Background, background, set_within
 
 # An answer is one write of under 4 KB, which a pipe never interleaves: id, curl's figures, then the bodies.
 # The rest of a body is read and dropped. `jobs` makes the shell forget the requests that have ended.
@@ -56,6 +59,7 @@ _CURL_OUTCOMES = {
     }.items()
     for code in codes
 }
+_START_SECONDS = 15
 _LATE_SECONDS = 2
 _FORGOTTEN_SECONDS = 30
 _CONNECTION_SECONDS = 2  # with keep-alive, one curl and its connection carry this much of the stream
@@ -110,20 +114,25 @@ def parse_answer(answer: bytes, sent: float, count: int, settings: ProbeSettings
 
 
 class _CurlSender:
-    def __init__(self, session: Session, settings: ProbeSettings) -> None:
-        self._session, self._settings, self._ids = session, settings, itertools.count()
+    def __init__(self, session: Session, settings: ProbeSettings, tasks: Background) -> None:
+        self._session, self._settings, self._tasks = session, settings, tasks
+        self._ids = itertools.count()
         self._waiting: dict[bytes, asyncio.Future[bytes]] = {}
         self._due: dict[bytes, float] = {}  # when each unanswered curl should have ended, oldest first
-        self._gathering: tuple[list[None], asyncio.Task[list[Result]]] | None = None
+        self._gathering: tuple[list[None], asyncio.Future[list[Result]]] | None = None
         self.ready = asyncio.Event()
 
+    async def until_ready(self) -> None:
+        await set_within(self.ready, _START_SECONDS)
+
     async def listen(self) -> None:
-        async for line in self._session.lines():
-            self.ready.set()
-            key, _, answer = line.partition(b"|")
-            self._due.pop(key, None)
-            if (future := self._waiting.get(key)) and not future.done():
-                future.set_result(answer)
+        with suppress(Unreachable):  # the caller sees that this has ended
+            async for line in self._session.lines():
+                self.ready.set()
+                key, _, answer = line.partition(b"|")
+                self._due.pop(key, None)
+                if (future := self._waiting.get(key)) and not future.done():
+                    future.set_result(answer)
         for future in self._waiting.values():
             if not future.done():
                 future.set_exception(Unreachable("the exec stream broke"))
@@ -133,7 +142,7 @@ class _CurlSender:
             return (await self._ask(1))[0]
         if self._gathering is None:
             seats: list[None] = []
-            self._gathering = (seats, asyncio.create_task(self._ask_together(seats)))
+            self._gathering = (seats, self._tasks.start(self._ask_together(seats)))
         seats, together = self._gathering
         seats.append(None)
         seat = len(seats) - 1
@@ -171,10 +180,10 @@ class _CurlSender:
 
 
 async def probe_over(session: Session, pod: Pod, route: Route, settings: ProbeSettings, probe: Run) -> None:
-    sender = _CurlSender(session, settings)
-    listening, ready = asyncio.create_task(sender.listen()), asyncio.create_task(sender.ready.wait())
-    try:
-        await asyncio.wait([listening, ready], timeout=15, return_when=asyncio.FIRST_COMPLETED)
+    async with background() as tasks:
+        sender = _CurlSender(session, settings, tasks)
+        listening, ready = tasks.start(sender.listen()), tasks.start(sender.until_ready())
+        await asyncio.wait([listening, ready], return_when=asyncio.FIRST_COMPLETED)
         if not sender.ready.is_set():
             raise BadInput(f"cannot probe from Pod {pod.name}, which needs sh and curl: {session.complaint}")
         proves = "Goes through the Service as a client in the cluster does, so it sees routing delay."
@@ -183,11 +192,6 @@ async def probe_over(session: Session, pod: Pod, route: Route, settings: ProbeSe
         await pace(sender, settings, probe.report, probe.stop)
         if listening.done():
             raise Unreachable(f"lost the stream to Pod {pod.name}: {session.complaint}")
-    finally:
-        ready.cancel()
-        listening.cancel()
-        with suppress(asyncio.CancelledError, Unreachable):
-            await listening
 
 
 def shell_command(url: str, settings: ProbeSettings) -> list[str]:
@@ -196,5 +200,9 @@ def shell_command(url: str, settings: ProbeSettings) -> list[str]:
 
 async def probe_from(client: Client, pod: Pod, route: Route, settings: ProbeSettings, probe: Run) -> None:
     command = shell_command(route.url, settings)
-    async with run_in_pod(client, pod.namespace, pod.name, pod.spec.apps[0].name, command) as session:
-        await probe_over(session, pod, route, settings, probe)
+
+    async def send(own_client: Client, own_probe: Run) -> None:
+        async with run_in_pod(own_client, pod.namespace, pod.name, pod.spec.apps[0].name, command) as session:
+            await probe_over(session, pod, route, settings, own_probe)
+
+    await in_own_thread(client, send, probe)

@@ -4,11 +4,12 @@ import asyncio
 import itertools
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from dataclasses import replace
 
 from cockpit.model.probing import CLIENT_FAULT, OK, Result
 from cockpit.probe.settings import ProbeSettings
+from cockpit.system.debug_log import log_failure
+from cockpit.system.tasks import set_within, task_group
 
 Send = Callable[[], Awaitable[Result]]
 
@@ -28,13 +29,21 @@ async def pace(
         try:
             return await send()
         except Exception as error:  # even our own bug must not make a request vanish
+            log_failure(error)
             return Result(sent, CLIENT_FAULT, detail=f"failed with {type(error).__name__}")
 
     async def attempt(retrying: bool) -> None:
-        first = result = await once()
-        for _ in range(settings.retries if retrying else 0):
-            if result.outcome not in (OK, CLIENT_FAULT):
-                result = await once()
+        began = time.time()
+        try:
+            first = result = await once()
+            for _ in range(settings.retries if retrying else 0):
+                if result.outcome not in (OK, CLIENT_FAULT):
+                    result = await once()
+        except (
+            asyncio.CancelledError
+        ):  # the slowest requests are the likeliest losses, so say that they exist
+            report(Result(began, CLIENT_FAULT, detail="was stopped before the reply came", retrying=retrying))
+            raise
         if result.outcome == "timeout" and result.sent < stalled:
             result = replace(result, outcome=CLIENT_FAULT, detail="stalled while waiting for the reply")
         latency = result.sent - first.sent + result.latency
@@ -42,12 +51,11 @@ async def pace(
 
     start = time.monotonic()
     total = None if settings.duration is None else max(1, round(settings.duration * settings.rate))
-    try:
+    async with task_group() as requests:
         for number in itertools.islice(itertools.count(), total):
             due = start + number / settings.rate
             while (wait := due - time.monotonic()) > 0.25 and not stop.is_set():
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(stop.wait(), wait - 0.2)
+                await set_within(stop, wait - 0.2)
             if wait > -_LATEST and not stop.is_set():
                 await asyncio.sleep(wait)
             if stop.is_set():
@@ -59,9 +67,5 @@ async def pace(
                 report(Result(time.time() - late, CLIENT_FAULT, detail=BEHIND))
                 continue
             for retrying in (False, True)[: 2 if settings.retries else 1]:
-                flying.add(task := asyncio.create_task(attempt(retrying)))
+                flying.add(task := requests.create_task(attempt(retrying)))
                 task.add_done_callback(flying.discard)
-        await asyncio.gather(*flying)
-    finally:
-        for task in flying:
-            task.cancel()

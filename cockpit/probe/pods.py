@@ -121,7 +121,8 @@ async def running(client: Client, namespace: str, manifest: Json) -> AsyncIterat
     try:
         await client.create(path(kind, namespace), manifest)
         try:
-            pod = await asyncio.wait_for(watch_over(client, namespace, name, True), _START_SECONDS)
+            async with asyncio.timeout(_START_SECONDS):
+                pod = await watch_over(client, namespace, name, True)
         except TimeoutError:
             raise Unreachable(f"{kind} {name} did not start in {_START_SECONDS} s") from None
         yield pod

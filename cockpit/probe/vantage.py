@@ -5,8 +5,9 @@ import json
 import re
 import sys
 import time
-from collections.abc import Awaitable, Callable
-from dataclasses import asdict, dataclass
+from contextlib import suppress
+from dataclasses import asdict
+from functools import partial
 from urllib.parse import parse_qsl, unquote
 
 import httpx
@@ -18,22 +19,14 @@ from cockpit.model.probing import CLIENT_FAULT, Result, VantagePoint
 from cockpit.model.text import clean, without_secrets
 from cockpit.probe.http import measure, tls_context
 from cockpit.probe.pacer import pace
+from cockpit.probe.run import Run, Vantage
 from cockpit.probe.service import Route
 from cockpit.probe.settings import ProbeSettings
+from cockpit.probe.thread import in_own_thread
+from cockpit.system.tasks import background
 
+_LAST_WORDS_SECONDS = 0.3
 KEEP_ALIVE_BLINDNESS = " With keep-alive, open connections hide most routing loss."
-
-
-@dataclass(frozen=True)
-class Run:
-    """A vantage calls `started` once it is in place, reports results, and winds down when `stop` is set."""
-
-    started: Callable[[VantagePoint], None]
-    report: Callable[[Result], None]
-    stop: asyncio.Event
-
-
-Vantage = Callable[[Run], Awaitable[None]]
 
 
 def point(name: str, proves: str, settings: ProbeSettings, node: str = "") -> VantagePoint:
@@ -74,24 +67,35 @@ def from_here(url: httpx.URL, settings: ProbeSettings, where: VantagePoint | Non
         assert worker.stdin and worker.stdout and worker.stderr
         orders = worker.stdin
         orders.write(json.dumps({"url": str(url), "settings": asdict(settings)}).encode() + b"\n")
-        stopping = asyncio.create_task(probe.stop.wait())
-        stopping.add_done_callback(lambda _: orders.close())
-        complaint = asyncio.create_task(worker.stderr.read())
-        try:
-            if await worker.stdout.readline():
-                probe.started(where)
-            async for line in worker.stdout:
+
+        async def pass_stop_on() -> None:
+            await probe.stop.wait()
+            orders.close()
+
+        async def pass_results_on(results: asyncio.StreamReader) -> None:
+            async for line in results:
                 if line.strip():
                     probe.report(Result(*json.loads(line)))
-            if await worker.wait():
-                detail = clean((await complaint).decode(errors="replace").strip().rpartition("\n")[2])
-                raise Unreachable(f"the prober's own process failed (exit {worker.returncode}) {detail}")
+
+        try:
+            async with background() as tasks:
+                tasks.start(pass_stop_on())
+                complaint = tasks.start(worker.stderr.read())
+                if await worker.stdout.readline():
+                    probe.started(where)
+                await pass_results_on(worker.stdout)
+                if await worker.wait():
+                    detail = clean((await complaint).decode(errors="replace").strip().rpartition("\n")[2])
+                    raise Unreachable(f"the prober's own process failed (exit {worker.returncode}) {detail}")
         finally:
-            stopping.cancel()
+            with suppress(ProcessLookupError, TimeoutError):
+                worker.terminate()
+                async with asyncio.timeout(_LAST_WORDS_SECONDS):
+                    await pass_results_on(worker.stdout)
+                    await worker.wait()
             if worker.returncode is None:
                 worker.kill()
             await worker.wait()
-            await complaint
 
     return run
 
@@ -123,8 +127,8 @@ def through_api_server(client: Client, route: Route, settings: ProbeSettings, wh
         }
         return next((outcome for sign, outcome in signs.items() if sign in body), "reset")
 
-    async def send() -> Result:
-        opening = client.stream(
+    async def send(own_client: Client) -> Result:
+        opening = own_client.stream(
             "GET",
             url,
             dict(parse_qsl(query, True)),
@@ -143,8 +147,8 @@ def through_api_server(client: Client, route: Route, settings: ProbeSettings, wh
             else result
         )
 
-    async def run(probe: Run) -> None:
+    async def run(own_client: Client, probe: Run) -> None:
         probe.started(where)
-        await pace(send, settings, probe.report, probe.stop)
+        await pace(partial(send, own_client), settings, probe.report, probe.stop)
 
-    return run
+    return partial(in_own_thread, client, run)

@@ -1,6 +1,7 @@
 """Probes a URL in a process of its own, so that drawing the screen never delays or distorts a request.
 
 It reads its orders as one JSON line, prints results as JSON lines, and ends when its input closes.
+On SIGTERM it does not wait for the requests in flight.
 """
 
 import asyncio
@@ -8,6 +9,7 @@ import gc
 import json
 import os
 import resource
+import signal
 import sys
 from contextlib import suppress
 
@@ -15,6 +17,7 @@ from cockpit.model.probing import Result
 from cockpit.probe.http import UrlSender
 from cockpit.probe.pacer import pace
 from cockpit.probe.settings import ProbeSettings
+from cockpit.system.tasks import task_group
 
 
 async def _work(url: str, settings: ProbeSettings) -> None:
@@ -42,7 +45,9 @@ async def _work(url: str, settings: ProbeSettings) -> None:
     sender = UrlSender(url, settings)
     gc.freeze()  # a collection that walked every imported module would pause the sending
     flush()  # an empty line says that requests are about to flow
-    await pace(sender, settings, report, stop)
+    async with task_group() as group:
+        pacing = group.create_task(pace(sender, settings, report, stop))
+        loop.add_signal_handler(signal.SIGTERM, pacing.cancel)
     flush()
 
 

@@ -14,9 +14,9 @@ from cockpit.model.errors import BadInput, Unreachable
 from cockpit.model.pod import OWN_LABEL
 from cockpit.model.workload import Ref
 from cockpit.probe import pods
+from cockpit.probe.run import Run
 from cockpit.probe.service import route_to_service, route_to_workload
 from cockpit.probe.settings import ProbeSettings
-from cockpit.probe.vantage import Run
 from tests.support import cockpit, kubectl, site_of, until
 
 WEB = Ref("Deployment", "shop", "web")

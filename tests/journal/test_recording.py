@@ -1,4 +1,5 @@
 import gzip
+import io
 import json
 import random
 from html.parser import HTMLParser
@@ -27,8 +28,12 @@ def content():
     return gzip.decompress(FIXTURE.read_bytes())
 
 
+def parsed(content, name):
+    return parse_recording(io.BytesIO(content), name)
+
+
 def test_a_format_1_recording_still_opens_whole(content):
-    recording = parse_recording(content, "fixture")
+    recording = parsed(content, "fixture")
     written = [json.loads(line) for line in content.splitlines()[1:]]
     assert [[at, json.loads(json.dumps(encode(event)))] for at, event in recording.events] == written
     snapshot = recording.folded().snapshot()
@@ -47,12 +52,12 @@ def test_a_format_1_recording_still_opens_whole(content):
     ],
 )
 def test_a_resaved_recording_reads_the_same(content, resave):
-    assert parse_recording(resave(content), "a") == parse_recording(content, "a")
+    assert parsed(resave(content), "a") == parsed(content, "a")
 
 
 def test_a_cut_file_plays_to_its_last_whole_line(content):
     cut = content[: content.index(b"\n", len(content) // 2) - 9]
-    recording = parse_recording(cut, "cut")
+    recording = parsed(cut, "cut")
     assert recording.cut_off
     assert len(recording.events) == cut.count(b"\n") - 1
 
@@ -69,11 +74,11 @@ def test_a_cut_file_plays_to_its_last_whole_line(content):
 )
 def test_a_bad_file_is_refused_by_name(content, damage, message):
     with pytest.raises(BadInput, match=message):
-        parse_recording(b"\n".join(damage(content.splitlines())), "bad")
+        parsed(b"\n".join(damage(content.splitlines())), "bad")
 
 
 def test_seeking_anywhere_gives_what_playing_there_gives(content):
-    recording = parse_recording(content, "fixture")
+    recording = parsed(content, "fixture")
     engine, chance = ReplayEngine(recording), random.Random(1)
     moments = chance.sample([at for at, _ in recording.events], 12)
     fold, played = Fold(), {}

@@ -19,6 +19,7 @@ from cockpit.probe import curl, pods
 from cockpit.probe.http import UrlSender
 from cockpit.probe.service import Route
 from cockpit.probe.settings import ProbeSettings
+from cockpit.system.tasks import background
 from tests.probe.server import ACTS, certified, refusing, serving
 from tests.support import run, until
 
@@ -59,15 +60,16 @@ async def probing(sender, url, env=None, **options):
         source = Source(
             lambda probe: curl.probe_over(LocalShell(shell), pod, route, settings, probe), settings
         )
-    prober = Prober(lambda event: fold.apply(time.time(), event))
-    try:
-        await prober.start(source)
-        yield prober, fold, shell
-    finally:
-        await prober.stop(drain=False)
-        if shell:
-            shell.stdin.close()
-            await asyncio.wait_for(shell.wait(), 30)  # the end of its input is all that it is told
+    async with background() as tasks:
+        prober = Prober(lambda event: fold.apply(time.time(), event), tasks)
+        try:
+            await prober.start(source)
+            yield prober, fold, shell
+        finally:
+            await prober.stop(0)
+            if shell:
+                shell.stdin.close()
+                await asyncio.wait_for(shell.wait(), 30)  # the end of its input is all that it is told
 
 
 async def tally_of(sender, url, requests=3, **options):

@@ -3,9 +3,9 @@ from collections import Counter
 
 from cockpit.model.pod import Pod
 from cockpit.probe.curl import probe_over
+from cockpit.probe.run import Run
 from cockpit.probe.service import Route
 from cockpit.probe.settings import ProbeSettings
-from cockpit.probe.vantage import Run
 
 
 class FrozenPod:

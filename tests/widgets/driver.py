@@ -52,8 +52,8 @@ class User:
 
 
 @asynccontextmanager
-async def running(app, size):
-    async with app.run_test(size=size, notifications=True) as pilot:
+async def running(app, size, notifications=True):
+    async with app.run_test(size=size, notifications=notifications) as pilot:
         yield User(app, pilot)
     if app.failure:
         raise app.failure

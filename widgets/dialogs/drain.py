@@ -1,7 +1,7 @@
 """A running drain, Pod by Pod."""
 
 import asyncio
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from rich.text import Text
 from textual.binding import Binding, BindingType
@@ -17,7 +17,7 @@ class DrainProgress(Dialog[bool]):
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "hide")]
 
-    def __init__(self, node: str, engine: Engine, drain: asyncio.Future[str], started: float) -> None:
+    def __init__(self, node: str, engine: Engine, drain: asyncio.Future[Any], started: float) -> None:
         super().__init__(
             f"Draining {node}", "Enter hide, and keep going · Esc cancel the drain", self._progress
         )

@@ -3,6 +3,7 @@
 import asyncio
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from rich.text import Text
 
@@ -13,6 +14,7 @@ from cockpit.actions.plan import Plan
 from cockpit.analysis.drain import DrainOptions
 from cockpit.model.errors import CockpitError, Refused
 from cockpit.model.text import count, span
+from cockpit.system.tasks import background
 from widgets.dialogs.ask import CONFIRMED
 from widgets.dialogs.drain import DrainProgress
 from widgets.operations.conversation import Cancelled, Conversation, Row
@@ -23,7 +25,7 @@ _LIST_SECONDS = 5  # a key pressed right at the start waits this long for the no
 
 
 class NodeOperations(Conversation):
-    _drain: tuple[str, asyncio.Future[str], float] | None = None
+    _drain: tuple[str, asyncio.Future[Any], float] | None = None
     _drain_in_view = False
 
     async def _node(self, verb: str, likely: set[str] | None = None) -> str:
@@ -94,17 +96,23 @@ class NodeOperations(Conversation):
         return plan
 
     async def _run_drain(self, node: str, plan: Plan) -> None:
-        running = asyncio.ensure_future(self.perform(plan))
-        self._drain = (node, running, self.engine.now())
-        try:
-            await self._watch_drain(*self._drain)
-            await asyncio.wait([running])
-        finally:
-            self._drain = None
-            running.cancel()
-        if not running.cancelled() and not isinstance(running.exception(), CockpitError):
-            return self.app.notify(running.result(), markup=False)
-        why = "The drain was cancelled." if running.cancelled() else str(running.exception())
+        async def attempt() -> str | CockpitError:
+            try:
+                return await self.perform(plan)
+            except CockpitError as error:
+                return error
+
+        async with background() as tasks:
+            running = tasks.start(attempt())
+            self._drain = (node, running, self.engine.now())
+            try:
+                await self._watch_drain(*self._drain)
+                await asyncio.wait([running])
+            finally:
+                self._drain = None
+        if not running.cancelled() and isinstance(outcome := running.result(), str):
+            return self.app.notify(outcome, markup=False)
+        why = "The drain was cancelled." if running.cancelled() else str(running.result())
         if not self._drain_in_view:  # a dialog that opens by itself could catch a y meant for another
             raise Refused(f"{why} Press u to uncordon.")
         offer = await cordon.cordon(self.client, self.site.ledger, node, False)
@@ -116,7 +124,7 @@ class NodeOperations(Conversation):
         await self.perform(offer)
         return None
 
-    async def _watch_drain(self, node: str, running: asyncio.Future[str], started: float) -> None:
+    async def _watch_drain(self, node: str, running: asyncio.Future[Any], started: float) -> None:
         self._drain_in_view = True
         try:
             self._drain_in_view = not await self.ask(DrainProgress(node, self.engine, running, started))

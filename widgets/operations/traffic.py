@@ -73,4 +73,4 @@ class TrafficOperations(Conversation):
             await self.confirm(plan)
             await self.perform(plan)
         else:
-            await generator.stop(drain=False)
+            await generator.stop(0)

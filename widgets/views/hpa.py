@@ -43,6 +43,9 @@ def hpa_view(snapshot: Snapshot, frame: Frame) -> View:
             "none", wrapped(text, width, FAINT), figure=count, caption="replicas, no HPA", keeps=FOR_EVER
         )
     if memory is None:
+        for source in ("pods", "metrics"):
+            if source in snapshot.problems and (missing := unavailable(snapshot, source, frame)):
+                return missing
         return View("", [Text("reading…", FAINT)])
     autoscaler, made = situation.autoscaler, forecast(situation, memory, frame.now)
     decision, first = made.decision, autoscaler.metrics[0] if autoscaler.metrics else None

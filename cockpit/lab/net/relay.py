@@ -8,6 +8,7 @@ from pathlib import Path
 
 from cockpit.lab.net.addresses import LOOPBACK
 from cockpit.lab.net.network import Host, Target
+from cockpit.system.tasks import background
 
 # About as long as Linux tries to reach a machine that does not answer.
 _LONGEST_HANG = 130
@@ -34,27 +35,20 @@ async def dial(target: Target) -> socket.socket:
 async def relay(client: socket.socket, upstream: socket.socket, host: Host | None) -> None:
     """Runs until the server is done. If its host loses power, the client hears nothing more."""
     with upstream:
-        pumps = [
-            asyncio.create_task(_pump(upstream, client)),
-            asyncio.create_task(_pump_request(client, upstream)),
-        ]
-        try:
-            endings = [pumps[0], *([host.power_change] if host else [])]
+        # Leaving waits for the pumps, as the event loop must let go of a socket before it is closed.
+        async with background() as pumps:
+            endings = [pumps.start(_pump(upstream, client)), *([host.power_change] if host else [])]
+            pumps.start(_pump_request(client, upstream))
             await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
-        finally:
-            await _cancel(pumps)
     if host and not host.powered:
         await hang(client, host)
 
 
 async def hang(client: socket.socket, host: Host) -> None:
     """Silence, until the client gives up or the machine is back and disowns the connection."""
-    discarding = asyncio.create_task(_pump(client, None))
-    try:
-        endings = [discarding, host.power_change]
+    async with background() as pumps:
+        endings = [pumps.start(_pump(client, None)), host.power_change]
         await asyncio.wait(endings, timeout=_LONGEST_HANG, return_when=asyncio.FIRST_COMPLETED)
-    finally:
-        await _cancel([discarding])
     reset(client)
 
 
@@ -76,9 +70,3 @@ async def _pump_request(client: socket.socket, upstream: socket.socket) -> None:
     await _pump(client, upstream)
     with suppress(OSError):
         upstream.shutdown(socket.SHUT_WR)
-
-
-async def _cancel(tasks: list[asyncio.Task[None]]) -> None:
-    """Waits too, as the event loop must let go of a socket before it is closed."""
-    if pending := [task for task in tasks if task.cancel()]:
-        await asyncio.wait(pending)

@@ -11,6 +11,7 @@ from cockpit.lab.net.addresses import LOOPBACK
 from cockpit.lab.net.network import Network, Route
 from cockpit.lab.net.service_port import ServicePort
 from cockpit.model.errors import unknown
+from cockpit.system.tasks import together
 
 Backend = tuple[str, int]
 Objects = dict[tuple[str, str], Json]  # by namespace and name
@@ -29,9 +30,11 @@ class ServiceProxy:
         network.on_change = self._refresh
 
     async def run(self) -> None:
-        await asyncio.gather(
-            self._mirror("Service", self._services, 0),
-            self._mirror("EndpointSlice", self._slices, self._delay),
+        await together(
+            [
+                self._mirror("Service", self._services, 0),
+                self._mirror("EndpointSlice", self._slices, self._delay),
+            ]
         )
 
     async def url(self, namespace: str, name: str, port: int) -> str:

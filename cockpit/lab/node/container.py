@@ -13,8 +13,9 @@ from cockpit.lab.clock import stamp
 from cockpit.lab.node import images, probes
 from cockpit.lab.node.events import PodEvents
 from cockpit.lab.node.process import Process
-from cockpit.lab.waiting import Background, wait_for_event
+from cockpit.lab.waiting import Background
 from cockpit.model.quantity import milli
+from cockpit.system.tasks import set_within
 
 Role = Literal["init", "sidecar", "main"]
 
@@ -130,7 +131,7 @@ class Container:
 
     async def _back_off_restart(self, backoff: int) -> None:
         if backoff:
-            await wait_for_event(self._interrupted, _ERROR_SHOWN)
+            await set_within(self._interrupted, _ERROR_SHOWN)
             message = f"back-off {backoff}s restarting failed container {self.name}"
             await self._wait_as("CrashLoopBackOff", "BackOff", message, backoff - _ERROR_SHOWN)
 
@@ -138,7 +139,7 @@ class Container:
         if not self._interrupted.is_set():
             self._enter({"waiting": {"reason": reason, "message": message}})
             self._event(event, message)
-            await wait_for_event(self._interrupted, seconds)
+            await set_within(self._interrupted, seconds)
 
     async def _run_once(self, version: str) -> int:
         self.image = self.spec["image"]
@@ -263,4 +264,4 @@ def _pre_stop_seconds(spec: Json) -> float:
 
 async def _until_exit(process: Process, deadline: Callable[[], float]) -> None:
     while not process.exited.is_set() and (left := deadline() - time.monotonic()) > 0:
-        await wait_for_event(process.exited, min(left, 0.25))
+        await set_within(process.exited, min(left, 0.25))

@@ -13,7 +13,7 @@ from cockpit.lab.credentials import Credentials
 from cockpit.lab.node.agent import NodeAgent
 from cockpit.lab.node.container import Container
 from cockpit.lab.node.process import Process
-from cockpit.lab.waiting import wait_for_event
+from cockpit.system.tasks import set_within
 
 _NO_STREAMS = "the lab's Pods are plain processes: exec, attach and port-forward are not available"
 
@@ -51,7 +51,7 @@ async def _logs(agents: Mapping[str, NodeAgent], request: web.Request) -> web.St
     await response.prepare(request)
     await response.write(render(lines))
     while not process.exited.is_set() or seen < len(process.log):
-        await wait_for_event(process.exited, 0.25)
+        await set_within(process.exited, 0.25)
         lines, seen = process.log[seen:], len(process.log)
         await response.write(render(lines))
     return response

@@ -17,6 +17,7 @@ from cockpit.lab.node.events import PodEvents
 from cockpit.lab.node.images import DEMO_PORT
 from cockpit.lab.waiting import Background
 from cockpit.model.errors import CockpitError
+from cockpit.system.tasks import together
 
 _RETRY_SECONDS = 1
 _log = logging.getLogger(__name__)
@@ -110,7 +111,7 @@ class PodRunner:
         starting.cancel()
         sidecars = [container for container in self.containers if container.role == "sidecar"]
         others = [container for container in self.containers if container not in sidecars]
-        await asyncio.gather(*(container.stop(lambda: self._deadline) for container in others))
+        await together(container.stop(lambda: self._deadline) for container in others)
         for sidecar in reversed(sidecars):
             await sidecar.stop(lambda: self._deadline)
 

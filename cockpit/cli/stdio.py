@@ -1,0 +1,69 @@
+"""Standard input and output, where they can fail or block."""
+
+import asyncio
+import errno
+import os
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TextIO
+
+_LONGEST_ANSWER = 1000
+
+
+class StandardOutput:
+    """A failed write never raises, or it could break off a clean-up. It is kept, and `on_failure` is told."""
+
+    def __init__(self) -> None:
+        self.failure: OSError | None = None
+        self.on_failure: Callable[[], object] | None = None
+
+    def write(self, content: str | bytes) -> None:
+        failure = _write(sys.stdout, content)
+        if failure and not self.failure:
+            self.failure = failure
+            if self.on_failure:
+                self.on_failure()
+
+
+stdout = StandardOutput()
+
+
+def write_aside(text: str) -> None:
+    """To standard error. If that fails, there is nowhere left to say so."""
+    _write(sys.stderr, text)
+
+
+def _write(stream: TextIO | None, content: str | bytes) -> OSError | None:
+    if stream is None:
+        return OSError(errno.EBADF, "standard output is closed") if content else None
+    try:
+        if isinstance(content, bytes):
+            stream.buffer.write(content)
+        else:
+            stream.write(content)
+        stream.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())  # or Python tries again on leaving
+        return error
+    return None
+
+
+async def read_line() -> str:
+    """One line, or "" at the end of the input. The event loop goes on meanwhile."""
+    if sys.stdin is None:
+        return ""
+    loop, finished, line = asyncio.get_running_loop(), asyncio.Event(), bytearray()
+
+    def read() -> None:
+        # Byte by byte, which leaves the next answer unread, and holds no lock that Python needs on leaving.
+        with suppress(OSError):
+            while len(line) < _LONGEST_ANSWER and not line.endswith(b"\n") and (byte := os.read(0, 1)):
+                line.extend(byte)
+        with suppress(RuntimeError):  # the command has ended
+            loop.call_soon_threadsafe(finished.set)
+
+    threading.Thread(target=read, daemon=True).start()
+    await finished.wait()
+    return line.decode(errors="replace")

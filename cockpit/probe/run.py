@@ -1,0 +1,19 @@
+"""What passes between a running source of requests and whoever started it."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from cockpit.model.probing import Result, VantagePoint
+
+
+@dataclass(frozen=True)
+class Run:
+    """A vantage calls `started` once it is in place, reports results, and winds down when `stop` is set."""
+
+    started: Callable[[VantagePoint], None]
+    report: Callable[[Result], None]
+    stop: asyncio.Event
+
+
+Vantage = Callable[[Run], Awaitable[None]]

@@ -1,0 +1,1 @@
+"""What the layers above need from Python and the operating system: tasks, files and the debug log."""

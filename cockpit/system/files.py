@@ -1,0 +1,50 @@
+"""Reads the user's files within stated limits, so that a wrong file is refused before it fills the memory."""
+
+from importlib.resources.abc import Traversable
+
+import yaml
+
+from cockpit.model.errors import BadInput
+
+MIB = 1 << 20
+# The C parser is faster and, like kubectl, takes JSON that is indented with tabs.
+YAML_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+
+def read_at_most(file: Traversable, limit: int, name: str) -> bytes:
+    try:
+        with file.open("rb") as stream:
+            content = stream.read(limit + 1)
+    except OSError as error:
+        raise BadInput(f"cannot read {name}: {error.strerror}") from None
+    if len(content) > limit:
+        raise BadInput(f"{name} is larger than the limit of {limit // MIB} MiB")
+    return content
+
+
+def check_yaml_size(content: bytes, most_values: int, deepest: int, name: str) -> None:
+    """Counts the first document as if every alias were written out, and builds none of it."""
+    values = 0
+    unclosed: list[tuple[str | None, int]] = []  # each collection's anchor, and the count before it
+    sizes: dict[str | None, int] = {}
+    for event in yaml.parse(content, YAML_LOADER):
+        if isinstance(event, yaml.DocumentEndEvent):
+            return
+        if isinstance(event, yaml.CollectionStartEvent):
+            unclosed.append((event.anchor, values))
+            sizes[event.anchor] = most_values  # an alias inside its own anchor never ends
+            values += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, before = unclosed.pop()
+            sizes[anchor] = values - before
+        elif isinstance(event, yaml.AliasEvent):
+            values += sizes.get(event.anchor, 1)
+        elif isinstance(event, yaml.ScalarEvent):
+            sizes[event.anchor] = size = 1 + len(event.value) // 100
+            values += size
+        if len(unclosed) > deepest:
+            raise BadInput(f"{name} is nested deeper than the limit of {deepest} levels")
+        if values > most_values:
+            raise BadInput(
+                f"{name} holds more than the limit of {most_values:,} values, with its aliases written out"
+            )

@@ -1,0 +1,86 @@
+"""Structured concurrency: no task outlives the block that started it, and no failure goes unheard."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Coroutine, Iterable
+from contextlib import asynccontextmanager, suppress
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+@asynccontextmanager
+async def task_group() -> AsyncIterator[asyncio.TaskGroup]:
+    """A TaskGroup that raises its first failure as it is, so that callers can catch it by its class."""
+    try:
+        async with asyncio.TaskGroup() as group:
+            yield group
+        return
+    except BaseExceptionGroup as failures:
+        first = failures.exceptions[0]
+    raise first
+
+
+async def together(works: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
+    """The results, in order. If one fails, the others have been cancelled by the time that it is raised."""
+    async with task_group() as group:
+        tasks = [group.create_task(work) for work in works]
+    return [task.result() for task in tasks]
+
+
+class Background:
+    """Tasks that run beside the body of a `background` block."""
+
+    def __init__(self, group: asyncio.TaskGroup) -> None:
+        self._group = group
+        self._running: set[asyncio.Task[Any]] = set()
+        self._closed = False
+
+    def start(self, work: Coroutine[Any, Any, T]) -> asyncio.Future[T]:
+        """While the block is being left, the work is cancelled before it begins."""
+        if not self._closed:
+            with suppress(RuntimeError):  # another task has failed
+                task = self._group.create_task(work)
+                self._running.add(task)
+                task.add_done_callback(self._running.discard)
+                return task
+        work.close()
+        never: asyncio.Future[T] = asyncio.Future()
+        never.cancel()
+        return never
+
+    def close(self) -> None:
+        self._closed = True
+        for task in self._running:
+            task.cancel()
+
+
+@asynccontextmanager
+async def background() -> AsyncIterator[Background]:
+    """Leaving the block cancels its tasks and waits for them. A task that fails ends the block."""
+    async with task_group() as group:
+        tasks = Background(group)
+        try:
+            yield tasks
+        finally:
+            tasks.close()
+
+
+async def to_the_end(work: Awaitable[object]) -> None:
+    """Finishes work that must not be left half done, and only then passes a cancellation on."""
+    task, cancelled = asyncio.ensure_future(work), False  # noqa: TID251
+    while not task.done():
+        try:
+            await asyncio.wait([task])
+        except asyncio.CancelledError:
+            cancelled = True
+    task.result()
+    if cancelled:
+        raise asyncio.CancelledError
+
+
+async def set_within(event: asyncio.Event, seconds: float | None) -> bool:
+    """Not wait_for: in Python 3.11 it swallows a cancellation that comes with the event."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()
+    return event.is_set()
