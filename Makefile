@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint wheel-check e2e hpa-long lessons screenshot
+.PHONY: demo test shuffled lint wheel-check e2e hpa-long lessons screenshot
 
 demo: .venv/app  ## open the cockpit on the built-in cluster
 	@$(BIN)/cockpit lab
 
 test: .venv/dev
 	$(BIN)/pytest
+
+shuffled: .venv/dev  ## every test in a random order; SEED=N repeats the order that printed that seed
+	$(BIN)/pytest --random-order $(if $(SEED),--random-order-seed=$(SEED))
 
 lint: .venv/dev
 	$(BIN)/ruff check .

@@ -1,4 +1,5 @@
 import os
+from contextlib import closing
 
 import pytest
 from hypothesis import settings
@@ -17,12 +18,38 @@ def private_home(tmp_path_factory):
     os.environ.pop("KUBERNETES_SERVICE_HOST", None)
 
 
-@pytest.fixture(scope="module")
-def lab():
-    from cockpit.lab.handle import LabOptions, start_lab
+class SharedLab:
+    """One lab at a time, started when it is asked for."""
 
-    with start_lab(LabOptions(fast=True)) as running:
-        yield running
+    def __init__(self):
+        self._running = None
+
+    def get(self):
+        from cockpit.lab.handle import LabOptions, start_lab
+
+        self._running = self._running or start_lab(LabOptions(fast=True))
+        return self._running
+
+    def close(self):
+        if self._running:
+            self._running.close()
+        self._running = None
+
+
+@pytest.fixture(scope="module")
+def shared_lab():
+    with closing(SharedLab()) as shared:
+        yield shared
+
+
+@pytest.fixture
+def lab(request, shared_lab):
+    """The module's lab, as good as new: a test leaves it so, or is marked `spoils_lab`."""
+    failures = request.session.testsfailed
+    yield shared_lab.get()
+    # A test that failed may not have reached its own cleaning up.
+    if request.node.get_closest_marker("spoils_lab") or request.session.testsfailed > failures:
+        shared_lab.close()
 
 
 @pytest.fixture(scope="module")

@@ -28,8 +28,9 @@ RULES = [
 ]
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def lab():
+    """One for each test, since they change Nodes and read every Pod."""
     with start_scripted_lab() as running:
         yield running
 

@@ -127,8 +127,9 @@ def aimed(spec, node):
     return {**spec, "containers": [*spec["containers"], aim]}
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def lab():
+    """One for each test, since they change Nodes and read every Pod."""
     with start_scripted_lab() as running:
         yield running
 
@@ -137,8 +138,7 @@ def lab():
 async def script(lab):
     async with site_of(lab) as site:
         script = Script(site.client)
-        if not await read(site.client, "Node"):
-            await add_nodes(script)
+        await add_nodes(script)
         yield script
 
 

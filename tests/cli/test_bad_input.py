@@ -124,10 +124,12 @@ def test_flags_stand_before_or_after_the_command(lab, cli, words):
 def test_a_workload_with_no_hpa_budget_or_service(lab, cli):
     asyncio.run(kubectl(lab, "create", "deployment", "plain", "--image=demo:1.6.0", "--replicas=0"))
     ran = cli("--lab status plain")
+    asyncio.run(kubectl(lab, "delete", "deploy/plain"))
     assert ran.code == 0
     assert all(absent in ran.out.lower() for absent in ("no hpa", "no budget", "no service")), ran.out
 
 
+@pytest.mark.spoils_lab
 def test_readonly_refuses_every_write(lab, cli):
     def state():
         items = asyncio.run(kubectl(lab, "get", "deploy,hpa,nodes,jobs", "-o", "json")).json["items"]

@@ -23,7 +23,6 @@ NODE, PDB = "lab-worker", "PodDisruptionBudget"
 async def site(lab):
     async with site_of(lab) as connected:
         yield connected
-        await kubectl(lab, "uncordon", NODE)
 
 
 @pytest.fixture
@@ -74,6 +73,7 @@ async def test_refusals_come_before_the_cordon(lab, site, command):
     await site.client.delete(path("Pod", "default", "bare"))
 
 
+@pytest.mark.spoils_lab
 async def test_a_blocked_drain_times_out_and_an_unblocked_one_ends(site, command):
     client = site.client
     await set_budget(site, 2)
@@ -116,6 +116,7 @@ async def test_a_blocked_drain_times_out_and_an_unblocked_one_ends(site, command
     assert "single-node" in [finding.rule for finding in await site.audit("shop")]
 
 
+@pytest.mark.spoils_lab
 async def test_overlapping_budgets_fail_at_once_and_the_pod_is_not_deleted(lab, site):
     client, script = site.client, Script(site.client)
     space = await script.namespace("overlap")

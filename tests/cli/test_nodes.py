@@ -1,4 +1,4 @@
-"""Probing a Service and the node test, on the lab. The tests that stop nodes come last."""
+"""Probing a Service and the node test, on the lab."""
 
 import asyncio
 import json
@@ -135,6 +135,7 @@ async def test_a_probe_pod_that_cannot_start_is_explained_and_removed(lab):
             await source.vantage(None)
         listed = await site.client.list(path("Pod", "shop"), labelSelector=OWN_LABEL)
     assert all("deletionTimestamp" in pod["metadata"] for pod in listed)
+    await kubectl(lab, "-n", "shop", "delete", "pods", "-l", OWN_LABEL)  # waits until they are gone
 
 
 async def test_the_control_plane_and_the_probes_node_are_refused(lab):
@@ -147,6 +148,7 @@ async def test_the_control_plane_and_the_probes_node_are_refused(lab):
     await kubectl(lab, "-n", "shop", "delete", "pod/probe")
 
 
+@pytest.mark.spoils_lab
 async def test_the_node_test_measures_each_phase(lab):
     listed = await kubectl(lab, "-n", "shop", "get", "pods", "-l", "app=web", "-o", "json")
     victim = listed.json["items"][0]
@@ -172,6 +174,7 @@ async def test_the_node_test_measures_each_phase(lab):
     assert "Ready after" in (await on(lab, "start-node", node, "--yes", "--follow")).out
 
 
+@pytest.mark.spoils_lab
 async def test_a_node_is_started_again_after_the_set_time(lab):
     ran = await on(
         lab, "-n", "default", "stop-node", "lab-worker", "--yes", "--restart-after", "1s", "-o", "json"
@@ -180,6 +183,7 @@ async def test_a_node_is_started_again_after_the_set_time(lab):
     assert "Only the node is followed" in ran.err and "start-node" not in ran.err
 
 
+@pytest.mark.spoils_lab
 async def test_a_timed_restart_that_fails_is_an_error(lab, monkeypatch, capsys):
     async def broken(*_):
         raise Unreachable("the engine is gone")

@@ -323,7 +323,9 @@ CASES = {
 
 
 @pytest.fixture(scope="module")
-def outcomes(lab):
+def outcomes(shared_lab):
+    lab = shared_lab.get()
+
     async def play(name):
         async with asyncio.timeout(90), scene_of(lab, f"case-{name}") as scene:
             return await CASES[name](scene)
@@ -342,6 +344,7 @@ def test_fault(outcomes, name):
         print(f"{name}: {outcomes[name]}")
 
 
+@pytest.mark.spoils_lab
 async def test_api_server_restart(lab):
     async with scene_of(lab, "restart", direct=True) as scene:
         began, restart = time.monotonic(), asyncio.create_task(lab.restart("kube-apiserver"))

@@ -41,8 +41,8 @@ async def allowed(lab, user, resource):
             return None
 
 
-@pytest.fixture(scope="module", autouse=True)
-def users(lab):
+@pytest.fixture(autouse=True)
+async def users(lab):
     async def bind(client, user, kind, role, namespace=None):
         body = {
             "metadata": {"name": f"{user}-{role}"},
@@ -69,7 +69,8 @@ def users(lab):
         await until(lambda: allowed(lab, "reader", path("Node")))
         await until(lambda: allowed(lab, "tenant", path("Pod", "shop")))
 
-    asyncio.run(grant())
+    if not await allowed(lab, "reader", path("Node")):  # once for each lab
+        await grant()
 
 
 def pane_text(name, engine):
@@ -159,6 +160,7 @@ async def test_the_read_only_role_sees_everything_and_changes_nothing(lab):
                 await planning()
 
 
+@pytest.mark.spoils_lab
 async def test_the_operator_role_allows_every_write(lab):
     async with site_of(lab, impersonate="operator") as site:
         client, node = site.client, "lab-control-plane"

@@ -96,6 +96,7 @@ async def test_metrics_can_be_switched_off(lab, client):
     assert await client.list(path("PodMetrics", "shop"), labelSelector="app=other") == []
 
 
+@pytest.mark.spoils_lab
 async def test_restarts_leave_a_working_cluster(lab, client, space):
     lease = path("Lease", "kube-system", "kube-controller-manager")
     before = (await client.get(lease))["spec"]["holderIdentity"]
@@ -110,6 +111,7 @@ async def test_restarts_leave_a_working_cluster(lab, client, space):
     await space.wait("after")
 
 
+@pytest.mark.spoils_lab
 async def test_load_is_measured_up_to_the_cpu_limit_and_scales_the_workload(lab, client):
     url = await lab.service_url("shop", "web", 80)
 

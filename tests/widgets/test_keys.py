@@ -1,7 +1,9 @@
-"""Every key, on the lab. The tests share one cluster and each leaves shop/web whole."""
+"""Every key, on the lab."""
 
 import asyncio
 import json
+
+import pytest
 
 from cockpit.drill.scenario import load
 from cockpit.journal.fold import Fold
@@ -24,6 +26,7 @@ async def pick_node(user, key, name):
     await user.presses("enter")
 
 
+@pytest.mark.spoils_lab
 async def test_five_panes_and_the_reading_keys_fit_80x24(lab, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     await kubectl(lab, "annotate", "deploy/web", f"kubernetes.io/change-cause={HOSTILE}")
@@ -64,6 +67,7 @@ async def test_readonly_previews_but_refuses(lab):
     assert len((await get(lab, "rs"))["items"]) == 1
 
 
+@pytest.mark.spoils_lab
 async def test_set_image_and_undo_and_a_replay_of_them(lab, tmp_path):
     live = []
     with Recorder(tmp_path / "run.jsonl") as recorder:
@@ -100,6 +104,7 @@ async def test_set_image_and_undo_and_a_replay_of_them(lab, tmp_path):
     assert [replayed[snapshot.at] for snapshot in live] == live
 
 
+@pytest.mark.spoils_lab
 async def test_node_stop_and_start(lab):
     async with cockpit_on(lab, probing=True) as user:
         await user.sees(r"ok \d+", "2/2 ready")
@@ -116,6 +121,7 @@ async def test_node_stop_and_start(lab):
         assert not await user.engine.site.debts()
 
 
+@pytest.mark.spoils_lab
 async def test_a_drain_is_blocked_and_then_not(lab):
     async def set_budget(needed):
         await kubectl(
@@ -153,9 +159,10 @@ async def test_a_drain_is_blocked_and_then_not(lab):
         assert not await cordoned()
         await user.presses("r")
         await user.confirms("rollout restart")
-        await user.sees("rev 5 complete", "skew 0 of 1")
+        await user.sees("rev 2 complete", "skew 0 of 1")
 
 
+@pytest.mark.spoils_lab
 async def test_load_makes_the_hpa_scale_as_predicted(lab):
     async with cockpit_on(lab) as user:
         await user.sees(r"cpu \d+% / 50%")
@@ -191,6 +198,7 @@ async def test_a_lesson_asks_before_it_answers_and_cleans_up(lab):
     await until(leaving)
 
 
+@pytest.mark.spoils_lab
 async def test_a_bare_workload_is_picked_says_what_it_lacks_and_gets_stuck(lab):
     await kubectl(lab, "create", "deployment", "plain", "--image=demo:1.6.0")
     async with cockpit_on(lab, (80, 24), target=None) as user:
@@ -209,6 +217,7 @@ async def test_a_bare_workload_is_picked_says_what_it_lacks_and_gets_stuck(lab):
         await user.sees("deploy/plain does not exist")
 
 
+@pytest.mark.spoils_lab
 async def test_a_kind_known_only_by_its_scale(lab):
     pod = {
         "metadata": {"labels": {"app": "old"}},
@@ -232,6 +241,7 @@ async def test_a_kind_known_only_by_its_scale(lab):
         await user.presses("p", then=r"1\.6\.0 \d+")
 
 
+@pytest.mark.spoils_lab
 async def test_old_data_is_marked_stale_while_the_server_is_away(lab):
     async with cockpit_on(lab, (80, 24)) as user:
         await user.sees(r"live +\d\d:", "Rollout ─ rev")

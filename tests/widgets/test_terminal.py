@@ -144,6 +144,7 @@ async def test_cluster_text_stays_text(lab):
     with opened(lab.kubeconfig) as terminal:
         await terminal.shows(re.escape("[red]x[/] [@click=app.quit]y  ]0;owned  [2J 5m end"))
         assert not re.search(rb"\x1b\]0;owned|\xc2\x9b", terminal.written)
+    await kubectl(lab, "annotate", "rs", "--all", "kubernetes.io/change-cause-")
 
 
 async def test_the_screen_steps_aside_for_a_login_and_returns_even_if_it_fails(lab, tmp_path):
