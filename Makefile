@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test shuffled lint wheel-check e2e hpa-long lessons screenshot
+.PHONY: demo test quick shuffled lint wheel-check e2e hpa-long lessons screenshot
 
 demo: .venv/app  ## open the cockpit on the built-in cluster
 	@$(BIN)/cockpit lab
 
 test: .venv/dev
 	$(BIN)/pytest
+
+# More workers than cores, since these tests mostly wait.
+quick: lint  ## lint, and every test that needs no cluster
+	$(BIN)/pytest -q -m 'not cluster' -n 5 --dist worksteal
 
 shuffled: .venv/dev  ## every test in a random order; SEED=N repeats the order that printed that seed
 	$(BIN)/pytest --random-order $(if $(SEED),--random-order-seed=$(SEED))

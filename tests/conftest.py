@@ -7,6 +7,22 @@ from hypothesis import settings
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=200, database=None)
 settings.load_profile("seeded")
 
+CLUSTER_FIXTURES = {"lab", "shared_lab", "bare_lab", "cluster"}
+
+
+def pytest_itemcollected(item):
+    if CLUSTER_FIXTURES.intersection(item.fixturenames):
+        item.add_marker("cluster")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    """Without the marker no lab can start, in a fixture of any scope or in a child process."""
+    with pytest.MonkeyPatch.context() as patch:
+        if not item.get_closest_marker("cluster"):
+            patch.setenv("COCKPIT_LAB_BINARIES", "/a-test-that-starts-a-lab-needs-the-cluster-marker")
+        return (yield)
+
 
 @pytest.fixture(scope="session", autouse=True)
 def private_home(tmp_path_factory):

@@ -42,6 +42,7 @@ def processes_in(folder):
     [(["owner"], "bare"), (["supervisor"], "full"), (["keeper"], "bare"), (["keeper", "supervisor"], "full")],
     ids=lambda value: value if isinstance(value, str) else "+".join(value),
 )
+@pytest.mark.cluster
 async def test_kill_9_leaves_nothing(victims, kind):
     command = [sys.executable, "-c", OWNER, kind]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as owner:
@@ -62,6 +63,7 @@ async def test_kill_9_leaves_nothing(victims, kind):
     assert folders.registered() == []
 
 
+@pytest.mark.cluster
 def test_a_component_that_cannot_start_is_quoted():
     with pytest.raises(Unreachable, match=r"kube-controller-manager stopped: .*no-such-flag"):
         start_lab(LabOptions(bare=True, controller_flags=("--no-such-flag",)))
