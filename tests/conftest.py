@@ -1,4 +1,5 @@
 import os
+import signal
 from contextlib import closing
 
 import pytest
@@ -32,6 +33,14 @@ def private_home(tmp_path_factory):
     os.environ["XDG_STATE_HOME"] = str(home / "state")
     os.environ["KUBECONFIG"] = str(home / "absent")
     os.environ.pop("KUBERNETES_SERVICE_HOST", None)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def children_hear_signals():
+    """Under nohup or `&` they would inherit an ignored signal, but they inherit no handler."""
+    for number in (signal.SIGHUP, signal.SIGINT):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 class SharedLab:
