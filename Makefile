@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test quick shuffled lint wheel-check e2e hpa-long lessons screenshot
+.PHONY: demo test quick shuffled golden lint wheel-check e2e hpa-long lessons screenshot
 
 demo: .venv/app  ## open the cockpit on the built-in cluster
 	@$(BIN)/cockpit lab
@@ -15,6 +15,9 @@ quick: lint  ## lint, and every test that needs no cluster
 
 shuffled: .venv/dev  ## every test in a random order; SEED=N repeats the order that printed that seed
 	$(BIN)/pytest --random-order $(if $(SEED),--random-order-seed=$(SEED))
+
+golden: .venv/dev  ## rewrite the golden screens; read the diff before committing it
+	COCKPIT_REWRITE_SCREENS=1 $(BIN)/pytest -q tests/widgets/test_golden_screens.py
 
 lint: .venv/dev
 	$(BIN)/ruff check .

@@ -10,6 +10,8 @@ from asyncio.subprocess import PIPE
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
+from cockpit.engine.connection import Connection
+
 
 async def until(condition, timeout=30):
     """Waits for a sync or async condition to hold, and returns its value."""
@@ -65,13 +67,12 @@ async def kubectl(lab, *words, **options):
 
 
 @asynccontextmanager
-async def site_of(lab, **options):
-    from cockpit.cli.connect import site_on
+async def connection_to(lab, **options):
     from cockpit.kube.client import Client
-    from cockpit.kube.kubeconfig import ClusterOptions
+    from cockpit.model.options import ClusterOptions
 
     client = Client.connect(ClusterOptions(kubeconfig=str(lab.kubeconfig), **options))
     try:
-        yield site_on(client, lab)
+        yield Connection.over(client, lab)
     finally:
         await client.aclose()

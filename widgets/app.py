@@ -18,14 +18,16 @@ from textual.screen import Screen
 from cockpit.engine.base import Engine
 from cockpit.model.errors import CockpitError
 from cockpit.model.snapshot import Snapshot
+from cockpit.present.layout import WARN, line
+from cockpit.present.panes import PANES
+from cockpit.present.panes.bars import guide_lines, header_line
+from cockpit.present.panes.timeline import timeline_view
+from cockpit.present.panes.view import AT_REST
 from widgets import keys
 from widgets.canvas import Canvas
 from widgets.dialogs.base import Page
 from widgets.pane import Pane
 from widgets.terminal_app import TerminalApp
-from widgets.views.common import AT_REST, WARN, line
-from widgets.views.panes import PANES
-from widgets.views.timeline import guide_lines, header_line, timeline_view
 
 _LEAST_GAP, _BUSY_GAP = 0.04, 0.25  # between paints: at first, and while changes keep coming
 _PULSE = 1.1  # a little over the engine's, so that the clock moves on even if that stops
@@ -117,9 +119,9 @@ class Cockpit(TerminalApp):
         self._header.show([header_line(snapshot, now, width, self.mode())])
         for pane in self.panes:
             pane.draw(snapshot, now, self._projector)
-        calm = self.mode() == "live" and not (self._projector or snapshot.stale_since)
+        calm = self.mode() == "live" and not (self._projector or snapshot.sources.stale_since)
         self._resting = snapshot if calm and all(pane.keeps for pane in self.panes) else None
-        self._show_guide(guide_lines(snapshot.guide, width - 2) if snapshot.guide else [])
+        self._show_guide(guide_lines(snapshot.scenario.guide, width - 2) if snapshot.scenario.guide else [])
         key, pressed = self._pressed
         shown = (
             line((f"  {key}  ", f"bold reverse {WARN}"))
@@ -180,13 +182,13 @@ class Cockpit(TerminalApp):
         from widgets.dialogs.what_if import WhatIf
 
         snapshot = self.engine.snapshot
-        if snapshot.situation and snapshot.memory and snapshot.situation.autoscaler.metrics:
-            self.push_screen(WhatIf(snapshot.situation, snapshot.memory, self.engine.now()))
+        if snapshot.hpa.inputs and snapshot.hpa.memory and snapshot.hpa.inputs.autoscaler.metrics:
+            self.push_screen(WhatIf(snapshot.hpa.inputs, snapshot.hpa.memory, self.engine.now()))
         else:
             self.notify("No HPA scales this workload. For the calculator: cockpit predict --help")
 
     def action_save_report(self) -> None:
-        from cockpit.journal.report_files import save_report
+        from cockpit.present.report.files import save_report
 
         try:
             self.notify(f"Saved {save_report(self.engine.fold.chapters(), Path.cwd())}", markup=False)

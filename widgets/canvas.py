@@ -10,7 +10,7 @@ from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
-from widgets.views.ascii import to_ascii
+from cockpit.present.ascii import to_ascii
 
 
 class Canvas(Widget):

@@ -5,7 +5,9 @@ from functools import cache
 
 from rich.text import Text
 
-from widgets.views.common import ACCENT, FAINT, LEGEND, line, wrapped
+from cockpit.engine.operations import OPERATIONS
+from cockpit.present.layout import ACCENT, FAINT, line, wrapped
+from cockpit.present.panes.view import LEGEND
 
 
 @dataclass(frozen=True)
@@ -21,26 +23,22 @@ class Key:
         return self.shown or self.key
 
 
-def _operation(key: str, name: str, text: str, hint: str = "") -> Key:
-    return Key(key, f"operate('{name}')", text, hint)
+_MOST_USED = "izDuXSLpsrc"  # the footer has room for the first few
+
+
+def _operation_keys() -> list[Key]:
+    keys = {
+        o.key: Key(o.key, f"operate('{o.verb}')", o.key_help, o.hint) for o in OPERATIONS.values() if o.key
+    }
+    return [keys[key] for key in dict.fromkeys([*_MOST_USED, *keys])]
 
 
 KEYS = (
-    _operation("i", "set_image", "Set image", "image"),
-    _operation("z", "undo", "Undo to a revision", "undo"),
-    _operation("D", "drain", "Drain a node, plan first", "drain"),
-    _operation("u", "uncordon", "Uncordon a node", "uncordon"),
-    _operation("X", "stop_node", "Stop a node's container", "stop"),
-    _operation("S", "start_node", "Start a node's container", "start"),
-    _operation("L", "load", "Load on or off", "load"),
-    _operation("p", "probe", "Prober on or off", "probe"),
-    _operation("s", "scale", "Scale, or set HPA bounds", "scale"),
-    _operation("r", "restart", "Rollout restart", "restart"),
-    _operation("c", "cordon", "Cordon a node", "cordon"),
+    *_operation_keys(),
     Key("w", "what_if", "What-if for the HPA", "what-if"),
-    _operation("a", "audit", "Audit the workload", "audit"),
-    _operation("d", "describe", "Describe a Pod"),
-    _operation("l", "logs", "Logs of a Pod"),
+    Key("a", "operate('audit')", "Audit the workload", "audit"),
+    Key("d", "operate('describe')", "Describe a Pod"),
+    Key("l", "operate('logs')", "Logs of a Pod"),
     Key("f", "full_screen", "Full screen, with the working", "full"),
     Key("P", "projector", "Projector mode"),
     Key("ctrl+s", "save_report", "Save a report", shown="^S"),

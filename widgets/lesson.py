@@ -6,7 +6,7 @@ from rich.text import Text
 
 from cockpit.drill.runner import Runner
 from cockpit.drill.scenario import Scenario, bundled, load
-from cockpit.drill.stage import Stage
+from cockpit.drill.setup import ScenarioSetup
 from cockpit.journal.events import Narrated
 from cockpit.model.errors import CockpitError, Unreachable
 from cockpit.probe.settings import ProbeSettings
@@ -27,13 +27,13 @@ class Lesson:
         if scenario is None:
             choices = [([known.name, known.title], known) for known in map(load, bundled())]
             scenario = await self._talk.pick("Which scenario?", choices, "")
-        stage = Stage(engine, scenario, namespace)
-        plan = await stage.preview(self._settings.image)
+        setup = ScenarioSetup(engine, scenario, namespace)
+        plan = await setup.preview(self._settings.image)
         if plan.run:
-            if not engine.site.lab:
+            if not engine.lab:
                 await self._talk.confirm(plan)
-            engine.site.client.require_writable(plan.label)
-        runner = self._runner = Runner(engine, scenario, stage, self._settings)
+            engine.require_writable(plan)
+        runner = self._runner = Runner(engine, scenario, setup, self._settings)
 
         async def attempt() -> CockpitError | None:
             try:

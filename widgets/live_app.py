@@ -10,15 +10,17 @@ from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
 from cockpit.engine.live import LiveEngine
+from cockpit.model.action import Verb
 from cockpit.model.errors import CockpitError
-from cockpit.probe.settings import Traffic
+from cockpit.probe.settings import TrafficOptions
 from widgets.app import Cockpit
 from widgets.dialogs.base import Page
+from widgets.operations.conversation import Cancelled, Conversation
 
 if TYPE_CHECKING:
     from cockpit.drill.scenario import Scenario
     from widgets.lesson import Lesson
-    from widgets.operations import Operations
+    from widgets.operations.dispatch import Operations
 
 
 class LiveCockpit(Cockpit):
@@ -29,7 +31,7 @@ class LiveCockpit(Cockpit):
     def __init__(
         self,
         engine: LiveEngine,
-        traffic: Traffic,
+        traffic: TrafficOptions,
         projector: bool = False,
         light: bool = False,
         scenario: "Scenario | None" = None,
@@ -38,14 +40,14 @@ class LiveCockpit(Cockpit):
         super().__init__(engine, projector, light)
         self._traffic, self._scenario, self._namespace = traffic, scenario, namespace
         self._lesson: Lesson | None = None
-        self._starting = 0  # operations whose key was pressed, and which have not begun yet
+        self._talk = Conversation(self, engine)
 
     @cached_property
     def _operations(self) -> "Operations":
         # Imported on the first key, which keeps the dialogs off the start-up path.
-        from widgets.operations import Operations
+        from widgets.operations.dispatch import Operations
 
-        return Operations(self, self.engine, self._traffic)
+        return Operations(self._talk, self._traffic)
 
     def on_mount(self) -> None:
         self.engine.lend_terminal_with(self.lend_terminal)
@@ -53,11 +55,11 @@ class LiveCockpit(Cockpit):
         self.run_worker(self._begin(), group="begin")
 
     async def _begin(self) -> None:
-        if debts := await self.engine.site.debts():
-            from widgets.views.plans import debt_lines
+        if left := await self.engine.read.still_changed():
+            from cockpit.present.plans import changed_node_lines
 
             await self.push_screen_wait(
-                Page("Left from an earlier run", lambda _: debt_lines(debts, self.engine.now()))
+                Page("Left from an earlier run", lambda _: changed_node_lines(left, self.engine.now()))
             )
         if self._scenario:
             nothing_else = not self.engine.snapshot.target.name
@@ -69,7 +71,7 @@ class LiveCockpit(Cockpit):
         if not self.engine.snapshot.target.name:
             self.exit()
         elif self._traffic.at_once:
-            await self._operate("probe")
+            await self._operate(Verb.PROBE)
 
     def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:
         yield from super().get_system_commands(screen)
@@ -87,9 +89,8 @@ class LiveCockpit(Cockpit):
 
     async def _teach(self, scenario: "Scenario | None", then_exit: bool = False) -> None:
         from widgets.lesson import Lesson
-        from widgets.operations.conversation import Cancelled, Conversation
 
-        self._lesson = Lesson(Conversation(self, self.engine), self._traffic.settings)
+        self._lesson = Lesson(self._talk, self._traffic.settings)
         try:
             await self._lesson.run(scenario, self._namespace)
         except Cancelled:
@@ -121,18 +122,20 @@ class LiveCockpit(Cockpit):
     def keys_must_wait(self) -> bool:
         if len(self.screen_stack) > 1:
             return super().keys_must_wait()
-        return self._starting > 0 or ("_operations" in vars(self) and self._operations.asking is not None)
+        return self._talk.asking is not None
 
     def action_operate(self, name: str) -> None:
-        async def begin() -> None:
-            self._starting -= 1
-            await self._operate(name)
+        if turn := self._talk.take_turn():  # at once, so that the next key of a burst already waits
+            self.run_worker(self._operate(name, turn), group="operations")
 
-        self._starting += 1
-        self.run_worker(begin(), group="operations")
-
-    async def _operate(self, name: str) -> None:
+    async def _operate(self, name: str, turn: object = None) -> None:
+        if not (turn := turn or self._talk.take_turn()):
+            return
         try:
             await self._operations.run(name)
+        except Cancelled:
+            pass
         except CockpitError as error:
             self.notify(str(error), severity="error", timeout=10, markup=False)
+        finally:
+            self._talk.end_turn(turn)

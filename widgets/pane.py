@@ -12,10 +12,11 @@ from textual.geometry import Region, Size
 from textual.strip import Strip
 
 from cockpit.model.snapshot import Snapshot
+from cockpit.present.layout import BAD, WARN, line, wrapped
+from cockpit.present.panes import Viewer
+from cockpit.present.panes.digits import large
+from cockpit.present.panes.view import Frame, View
 from widgets.canvas import Canvas
-from widgets.views.common import BAD, WARN, Frame, View, line, wrapped
-from widgets.views.digits import large
-from widgets.views.panes import Viewer
 
 
 class Pane(Canvas, can_focus=True):
@@ -76,10 +77,10 @@ class Pane(Canvas, can_focus=True):
         self.show(lines[self._top :])
         more = len(lines) - self._top - height
         hint = f"+{more} {'↓' if full else 'f'}" if more > 0 and not enlarged else ""
-        stale = "stale" if snapshot.stale_since and self.id not in ("probe", "timeline") else ""
+        stale = "stale" if snapshot.sources.stale_since and self.id not in ("probe", "timeline") else ""
         title = " ─ ".join(filter(None, [self._title, stale, view.answer]))
         note = Text("" if enlarged else view.footnote)
-        note.truncate(max(1, width - 4 - (len(hint) + 1) * bool(hint)), overflow="ellipsis")
+        note.truncate(max(1, width - 4 - (len(hint) + 1 if hint else 0)), overflow="ellipsis")
         footnote = f"{note.plain} {hint}".strip()
         if (title, footnote) != self._border:
             self._border = (title, footnote)

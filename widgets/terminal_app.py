@@ -16,13 +16,13 @@ from textual.driver import Driver
 from textual.filter import LineFilter
 from textual.screen import Screen
 
+from cockpit.present.ascii import ascii_only
 from widgets import theme
 from widgets.canvas import AsciiFilter
 from widgets.dialogs.base import Dialog
 from widgets.escape_parser import EscapeParser
 from widgets.key_queue import KeyQueue
 from widgets.shadow import Shadow
-from widgets.views.ascii import ascii_only
 
 _WIDE, _TALL = 110, 36
 _LENT = "cockpit: the credential plugin needs the terminal. The panes return afterwards."
@@ -90,7 +90,9 @@ class TerminalApp(App[None]):
 
     def _apply_colours(self) -> None:
         self._recoloured = self.is_running
-        name = f"{'projector-' * self._projector}{'light' if self._light else 'dark'}"
+        name = "light" if self._light else "dark"
+        if self._projector:
+            name = f"projector-{name}"
         self.ansi_theme_dark = self.ansi_theme_light = theme.ansi_colours(name)
         chosen = theme.terminals_own(self._light) if self.ansi_color else theme.theme(name)
         self._extra_filters: list[LineFilter] = [AsciiFilter()] if ascii_only() else []

@@ -9,8 +9,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Protocol
 
-from cockpit.model.cluster import Node
 from cockpit.model.errors import BadInput, NotAllowed, Unreachable
+from cockpit.model.objects import Node
 from cockpit.model.text import clean
 
 _ENGINES = ("docker", "podman", "nerdctl")

@@ -8,11 +8,14 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 
 from cockpit.actions.plan import Emit, Plan, kubectl
-from cockpit.kube.client import ApiError, Client, Json
-from cockpit.kube.discovery import group_of, locate, object_path
+from cockpit.kube.client import Client
+from cockpit.kube.discovery import locate, object_path
 from cockpit.kube.paths import RESOURCES
-from cockpit.model.errors import BadInput, unknown
-from cockpit.model.workload import SHORT_KINDS, Ref
+from cockpit.model.action import Action, Verb
+from cockpit.model.errors import ApiError, BadInput, unknown
+from cockpit.model.record import Json
+from cockpit.model.workload import SHORT_KINDS, Ref, group_of
+from cockpit.present.words.previews import object_write
 
 _SHORT = {
     **SHORT_KINDS,
@@ -32,10 +35,6 @@ _FIELD_FAULT = re.compile(
     r'\b(spec|metadata|data)[\w.\[\]="-]*: (\w+ value|Forbidden|expected \w+|field not declared in schema)'
     r'|unknown field "[\w.\[\]]+"|admission webhook "[\w.-]+"'
 )
-
-
-def ref_of(manifest: Json, namespace: str) -> Ref:
-    return Ref(manifest["kind"], namespace, manifest["metadata"]["name"], manifest["apiVersion"])
 
 
 def named(text: str, namespace: str, known: Sequence[Ref] = ()) -> Ref:
@@ -68,25 +67,24 @@ def _without_values(error: ApiError) -> str:
 
 def _plan(
     client: Client,
-    verb: str,
+    verb: Verb,
     refs: Sequence[Ref],
     words: Sequence[str],
     write: Callable[[], Awaitable[object]],
 ) -> Plan:
-    async def run(_: Emit) -> str:
+    async def run(_: Emit) -> None:
         try:
             await write()
         except ApiError as error:
             error.args = (_without_values(error),)
             raise
-        return "done"
 
-    names = ", ".join(map(str, refs))
-    return Plan(f"{verb} {names}", names, (), kubectl(client, refs[0].namespace, *words), run)
+    command = kubectl(client, refs[0].namespace, *words)
+    return Plan.of(object_write(verb, refs), Action(verb), run, command=command)
 
 
 def apply(client: Client, namespace: str, manifests: Sequence[Json], created: Callable[[Ref], None]) -> Plan:
-    refs = [ref_of(manifest, namespace) for manifest in manifests]
+    refs = [Ref.of(manifest, namespace) for manifest in manifests]
 
     async def write() -> None:
         for ref, manifest in zip(refs, manifests, strict=True):
@@ -102,14 +100,18 @@ def apply(client: Client, namespace: str, manifests: Sequence[Json], created: Ca
                 fieldValidation="Strict",
             )
 
-    return _plan(client, "apply", refs, ["apply", "--server-side", "--force-conflicts", "-f", "FILE"], write)
+    return _plan(
+        client, Verb.APPLY, refs, ["apply", "--server-side", "--force-conflicts", "-f", "FILE"], write
+    )
 
 
 def patch(client: Client, ref: Ref, body: object, style: str) -> Plan:
     async def write() -> None:
         await client.patch(await object_path(client, ref), body, style, fieldValidation="Strict")
 
-    return _plan(client, "patch", [ref], ["patch", str(ref), f"--type={style}", "--patch-file=FILE"], write)
+    return _plan(
+        client, Verb.PATCH, [ref], ["patch", str(ref), f"--type={style}", "--patch-file=FILE"], write
+    )
 
 
 def delete(client: Client, ref: Ref, orphan: bool = False) -> Plan:
@@ -118,4 +120,5 @@ def delete(client: Client, ref: Ref, orphan: bool = False) -> Plan:
             await object_path(client, ref), {"propagationPolicy": "Orphan" if orphan else "Background"}
         )
 
-    return _plan(client, "delete", [ref], ["delete", str(ref), *["--cascade=orphan"] * orphan], write)
+    flags = ["--cascade=orphan"] if orphan else []
+    return _plan(client, Verb.DELETE, [ref], ["delete", str(ref), *flags], write)

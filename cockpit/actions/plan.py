@@ -4,37 +4,39 @@ import asyncio
 import shlex
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 from cockpit.journal.events import Event
-from cockpit.kube.client import ApiError, Client, Json
-from cockpit.model.errors import CockpitError, Refused, Unreachable
-
-if TYPE_CHECKING:
-    from cockpit.analysis.drain import DrainPlan
+from cockpit.kube.client import Client
+from cockpit.model.action import Action
+from cockpit.model.errors import ApiError, CockpitError, Unreachable
+from cockpit.model.record import Json
+from cockpit.model.workload import Ref
+from cockpit.present.words.previews import Preview
 
 Emit = Callable[[Event], None]
+Perform = Callable[[Emit], Awaitable[str | None]]  # it may return an outcome in place of the preview's own
 
 _CHECK_SECONDS = 20
 
 
-class Outdated(Refused):
-    """The object changed between the preview and the confirmation."""
-
-
-@dataclass(frozen=True)
-class Plan:
-    label: str
-    subject: str
-    effects: tuple[str, ...]
-    command: str  # the kubectl or docker command that does the same
-    run: Callable[[Emit], Awaitable[str]] | None  # returns the outcome; None when there is nothing to do
-    warnings: tuple[str, ...] = ()
-    diff: tuple[str, ...] = ()
-    drain: "DrainPlan | None" = None
+@dataclass(frozen=True, kw_only=True)
+class Plan(Preview):
+    action: Action
+    run: Perform | None  # None when there is nothing to do
+    writes: bool = True  # one that changes nothing in the cluster needs no consent, and is not journalled
     opens_round: bool = True
     uses_api: bool = True
+    workload: Ref | None = None  # behind the Service that it sends requests to
+
+    @classmethod
+    def of(cls, preview: Preview, action: Action, run: Perform | None, **more: Any) -> Self:
+        return cls(**vars(preview) | more, action=action, run=run)
+
+    def named(self, name: str) -> Self:
+        """With a scenario's own label before ours."""
+        return replace(self, label=f"{name}: {self.label}", action=replace(self.action, name=name))
 
 
 def cluster_flags(client: Client, namespace: str | None) -> list[str]:

@@ -2,21 +2,34 @@
 
 import json
 
-from cockpit.actions.plan import Emit, Outdated, Plan, kubectl, patch_once
+from cockpit.actions.plan import Emit, Plan, kubectl, patch_once
+from cockpit.kinds import kind_of
 from cockpit.kube.access import require_access
 from cockpit.kube.client import Client
 from cockpit.kube.discovery import object_path, read_workload
-from cockpit.kube.survey import survey
+from cockpit.model.action import Action, Verb
 from cockpit.model.autoscaler import Autoscaler
-from cockpit.model.errors import BadInput, NotAllowed
+from cockpit.model.cluster import Unread
+from cockpit.model.errors import BadInput, NotAllowed, Outdated
 from cockpit.model.workload import Ref, Workload
+from cockpit.present.words import previews
+from cockpit.present.words.access import unread_text
+from cockpit.sources import Selection
+from cockpit.sources.api_server import ApiServer
+
+_HPA = "HorizontalPodAutoscaler"
 
 
-async def _autoscaler_of(client: Client, ref: Ref) -> Autoscaler | None:
-    found = await survey(client, ["HorizontalPodAutoscaler"], ref.namespace)
-    if found.unseen:
-        raise NotAllowed(found.unseen["HorizontalPodAutoscaler"])
-    return next((autoscaler for autoscaler in found.autoscalers if autoscaler.scales(ref)), None)
+async def _autoscaler_of(client: Client, ref: Ref) -> tuple[Autoscaler | None, Unread | None]:
+    cluster = await ApiServer(client).read(Selection((_HPA,), ref.namespace))
+    return next(iter(cluster.autoscalers_of(ref)), None), cluster.unread.get(_HPA)
+
+
+async def _readable_autoscaler_of(client: Client, ref: Ref) -> Autoscaler | None:
+    autoscaler, unread = await _autoscaler_of(client, ref)
+    if unread:
+        raise NotAllowed(unread_text(unread))
+    return autoscaler
 
 
 def _require_same(seen: Workload | Autoscaler, fresh: Workload | Autoscaler | None, subject: str) -> None:
@@ -25,73 +38,42 @@ def _require_same(seen: Workload | Autoscaler, fresh: Workload | Autoscaler | No
 
 
 async def scale(client: Client, ref: Ref, replicas: int) -> Plan:
-    if ref.kind == "DaemonSet":
-        raise BadInput("a DaemonSet runs one Pod on each node and cannot be scaled")
+    if Verb.SCALE not in kind_of(ref).verbs:
+        raise BadInput(f"a {ref.kind} runs one Pod on each node and cannot be scaled")
     if (workload := await read_workload(client, ref)) is None:
         raise BadInput(f"{ref} does not exist in namespace {ref.namespace}")
     await require_access(client, "patch", ref, "scale")
-    url, autoscaler = await object_path(client, ref, "scale"), None
-    warnings = ["No Pod will be left to serve."] if replicas == 0 else []
-    try:
-        autoscaler = await _autoscaler_of(client, ref)
-    except NotAllowed as refusal:
-        warnings.append(f"An HPA may undo this: {refusal}.")
-    if workload.owner:
-        warnings.append(f"Managed by {workload.owner.kind} {workload.owner.name}, which may revert this.")
-    if autoscaler:
-        owner = f"HPA {autoscaler.name} ({autoscaler.minimum}..{autoscaler.maximum})"
-        undone = f"{owner} owns the count and may undo this. To make it last, move its bounds."
-        warnings.append(undone if replicas else f"Zero switches {owner} off until you scale up again.")
+    url = await object_path(client, ref, "scale")
+    preview = previews.scale(workload, replicas, *await _autoscaler_of(client, ref))
 
-    subject = f"{ref.kind} {ref.namespace}/{ref.name}"
-
-    async def run(_: Emit) -> str:
-        _require_same(workload, await read_workload(client, ref), subject)
+    async def run(_: Emit) -> None:
+        _require_same(workload, await read_workload(client, ref), preview.subject)
         body = {"spec": {"replicas": replicas}}
         await patch_once(client, url, body, "merge", lambda raw: raw["spec"].get("replicas", 0) == replicas)
-        return f"scaled to {replicas}"
 
-    return Plan(
-        f"scale to {replicas}",
-        subject,
-        (f"replicas: {workload.replicas} → {replicas}",),
-        kubectl(client, ref.namespace, "scale", str(ref), f"--replicas={replicas}"),
-        run,
-        tuple(warnings),
-    )
+    command = kubectl(client, ref.namespace, "scale", str(ref), f"--replicas={replicas}")
+    return Plan.of(preview, Action(Verb.SCALE, replicas), run, command=command)
 
 
 async def set_bounds(client: Client, ref: Ref, minimum: int | None, maximum: int | None) -> Plan:
-    if (autoscaler := await _autoscaler_of(client, ref)) is None:
+    if (autoscaler := await _readable_autoscaler_of(client, ref)) is None:
         raise BadInput(f"no HPA scales {ref}, so it has no bounds; give a replica count instead")
     low = autoscaler.minimum if minimum is None else minimum
     high = autoscaler.maximum if maximum is None else maximum
     if low > high:
         raise BadInput(f"min ({low}) is above max ({high})")
-    hpa = Ref("HorizontalPodAutoscaler", ref.namespace, autoscaler.name, "autoscaling/v2")
+    hpa = Ref(_HPA, ref.namespace, autoscaler.name, "autoscaling/v2")
     await require_access(client, "patch", hpa)
-    body = {"spec": {"minReplicas": low, "maxReplicas": high}}
-    subject = f"HPA {ref.namespace}/{autoscaler.name}"
+    body, preview = (
+        {"spec": {"minReplicas": low, "maxReplicas": high}},
+        previews.bounds(autoscaler, low, high),
+    )
 
-    async def run(_: Emit) -> str:
-        _require_same(autoscaler, await _autoscaler_of(client, ref), subject)
+    async def run(_: Emit) -> None:
+        _require_same(autoscaler, await _readable_autoscaler_of(client, ref), preview.subject)
         url = await object_path(client, hpa)
         await patch_once(client, url, body, "merge", lambda raw: body["spec"].items() <= raw["spec"].items())
-        return f"bounds are {low}..{high}"
 
-    return Plan(
-        f"set HPA bounds {low}..{high}",
-        subject,
-        (f"bounds: {autoscaler.minimum}..{autoscaler.maximum} → {low}..{high}, from the HPA's next sync",),
-        kubectl(
-            client,
-            ref.namespace,
-            "patch",
-            "hpa",
-            autoscaler.name,
-            "-p",
-            json.dumps(body, separators=(",", ":")),
-        ),
-        run,
-        (f"KEDA will put back the bounds of ScaledObject {autoscaler.keda}.",) if autoscaler.keda else (),
-    )
+    patch = json.dumps(body, separators=(",", ":"))
+    command = kubectl(client, ref.namespace, "patch", "hpa", autoscaler.name, "-p", patch)
+    return Plan.of(preview, Action(Verb.BOUNDS), run, command=command)

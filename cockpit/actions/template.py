@@ -2,31 +2,30 @@
 
 import difflib
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
 import yaml
 
-from cockpit.actions.plan import Emit, Outdated, Plan, kubectl, patch_once
-from cockpit.kube import decode
+from cockpit.actions.plan import Emit, Perform, Plan, kubectl, patch_once
+from cockpit.decode.by_kind import DECODERS
+from cockpit.decode.fields import digest
+from cockpit.decode.workloads import workload as decode_workload
+from cockpit.kinds import KINDS, kind_of
+from cockpit.kinds.base import pod_template
 from cockpit.kube.access import require_access
-from cockpit.kube.client import ApiError, Client, Json
-from cockpit.kube.discovery import built_in, require
+from cockpit.kube.client import Client
+from cockpit.kube.discovery import require
 from cockpit.kube.paths import path
-from cockpit.model.errors import BadInput, Refused, unknown
-from cockpit.model.text import clean, clean_lines, listing, utc
-from cockpit.model.workload import CHANGE_CAUSE, ROLLING_KINDS, Ref, Workload, revision_kind
+from cockpit.model.action import Action, Verb
+from cockpit.model.errors import ApiError, BadInput, Outdated, Refused, unknown
+from cockpit.model.history import StuckCause
+from cockpit.model.record import Json
+from cockpit.model.text import clean, clean_lines, utc
+from cockpit.model.workload import CHANGE_CAUSE, Ref, Workload
+from cockpit.present.words import previews
 
-# An undo keeps these of the Deployment's own annotations and takes all others from the revision.
-_OWN_ANNOTATIONS = (
-    decode.LAST_APPLIED,
-    "deprecated.deployment.rollback.to",
-    *(
-        f"deployment.kubernetes.io/{key}"
-        for key in ("revision", "revision-history", "desired-replicas", "max-replicas")
-    ),
-)
 _CONFLICT_TRIES = 8
 
 
@@ -37,18 +36,17 @@ class _Subject:
     workload: Workload
 
     @classmethod
-    async def read(
-        cls, client: Client, ref: Ref, verb: str, kinds: tuple[str, ...] = ROLLING_KINDS
-    ) -> "_Subject":
-        if not built_in(ref) or ref.kind not in kinds:
-            raise BadInput(f"cannot {verb} a {ref.kind}; that works for a {', '.join(kinds)}")
+    async def read(cls, client: Client, ref: Ref, verb: Verb, doing: str) -> "_Subject":
+        if verb not in kind_of(ref).verbs:
+            able = ", ".join(kind.name for kind in KINDS.values() if verb in kind.verbs)
+            raise BadInput(f"cannot {doing} a {ref.kind}; that works for a {able}")
         raw = await require(client, ref.kind, ref.namespace, ref.name)
         await require_access(client, "patch", ref)
-        return cls(client, raw, decode.workload(ref.kind, raw))
+        return cls(client, raw, decode_workload(ref.kind, raw))
 
     @property
     def name(self) -> str:
-        return f"{self.workload.kind} {self.workload.namespace}/{self.workload.name}"
+        return self.workload.ref.full_name
 
     def command(self, *words: str) -> str:
         return kubectl(self.client, self.workload.namespace, *words)
@@ -58,31 +56,14 @@ class _Subject:
             resume = self.command("rollout", "resume", str(self.workload.ref))
             raise Refused(f"{self.name} is paused, so nothing would roll. Resume it first: {resume}")
 
-    def warnings(self) -> tuple[str, ...]:
-        workload, owner = self.workload, self.workload.owner
-        managers = (*workload.managers, *([f"{owner.kind} {owner.name}"] if owner else []))
-        signs = {
-            "It is paused: nothing rolls until it is resumed.": workload.paused,
-            "A ReplicaSet does not replace running Pods; only new ones get this.": workload.kind
-            == "ReplicaSet",
-            "Its strategy is OnDelete: Pods change only when you delete them.": workload.strategy
-            == "OnDelete",
-            "Its strategy is Recreate: every Pod stops before a new one starts.": workload.strategy
-            == "Recreate",
-            f"Managed by {listing(managers, 5)}, which may revert this.": bool(managers),
-        }
-        return tuple(text for text, applies in signs.items() if applies)
-
-    def patcher(
-        self, style: str, build: Callable[[Json], object], outcome: str
-    ) -> Callable[[Emit], Awaitable[str]]:
+    def patcher(self, style: str, build: Callable[[Json], object]) -> Perform:
         """Patches the object only while it is still the one that was previewed."""
         seen, url = self.workload, path(self.workload.kind, self.workload.namespace, self.workload.name)
 
         def changed(raw: Json) -> bool:
-            return decode.digest(decode.raw_template(raw)) != seen.template.digest
+            return digest(pod_template(raw)) != seen.template.digest
 
-        async def run(_: Emit) -> str:
+        async def run(_: Emit) -> None:
             for _attempt in range(_CONFLICT_TRIES):
                 fresh = await self.client.find(url)
                 if fresh is None or fresh["metadata"]["uid"] != seen.uid:
@@ -95,7 +76,7 @@ class _Subject:
                     )
                 try:
                     await patch_once(self.client, url, _pinned(build(fresh), fresh), style, changed)
-                    return outcome
+                    return
                 except ApiError as error:
                     if error.code != 409:
                         raise
@@ -133,59 +114,45 @@ def _wanted_images(workload: Workload, text: str) -> dict[str, str]:
 
 
 async def set_image(client: Client, ref: Ref, images: str) -> Plan:
-    subject = await _Subject.read(client, ref, "set the image of", (*ROLLING_KINDS, "ReplicaSet"))
+    subject = await _Subject.read(client, ref, Verb.SET_IMAGE, "set the image of")
     wanted = _wanted_images(subject.workload, images)
-    moving = [c for c in subject.workload.template.spec.containers if wanted.get(c.name, c.image) != c.image]
-    pairs = [f"{container.name}={wanted[container.name]}" for container in moving]
-    label = f"set image {' '.join(pairs) or images}"
-    if not moving:
-        return Plan(label, subject.name, (f"It already runs {images}; nothing to change.",), "", None)
+    containers = subject.workload.template.spec.containers
+    moves = [(c, wanted[c.name]) for c in containers if wanted.get(c.name, c.image) != c.image]
+    preview = previews.set_image(subject.workload, images, moves)
+    if not moves:
+        return Plan.of(preview, Action(Verb.SET_IMAGE), None)
     lists: dict[str, list[Json]] = {}
-    for container in moving:
-        entry = {"name": container.name, "image": wanted[container.name]}
+    for container, image in moves:
+        entry = {"name": container.name, "image": image}
         lists.setdefault("containers" if container.role == "app" else "initContainers", []).append(entry)
-    return Plan(
-        label,
-        subject.name,
-        (*(f"{c.name}: {c.image} → {wanted[c.name]}" for c in moving), f'Change-cause: "{label}"'),
-        subject.command("set", "image", str(ref), *pairs),
-        subject.patcher("strategic", lambda _: _with_cause({"spec": lists}, label), "image updated"),
-        subject.warnings(),
-    )
+    run = subject.patcher("strategic", lambda _: _with_cause({"spec": lists}, preview.label))
+    command = subject.command("set", "image", str(ref), *(f"{c.name}={image}" for c, image in moves))
+    return Plan.of(preview, Action(Verb.SET_IMAGE), run, command=command)
 
 
 async def restart(client: Client, ref: Ref) -> Plan:
-    subject = await _Subject.read(client, ref, "restart")
+    subject = await _Subject.read(client, ref, Verb.RESTART, "restart")
     subject.refuse_if_paused()
 
     def build(fresh: Json) -> Json:
         key, now = "kubectl.kubernetes.io/restartedAt", utc(time.time())
-        if decode.raw_template(fresh)["metadata"].get("annotations", {}).get(key) == now:
+        if pod_template(fresh)["metadata"].get("annotations", {}).get(key) == now:
             raise Refused(f"{subject.name} was restarted within this very second")
         return _with_cause({"metadata": {"annotations": {key: now}}}, "restart")
 
-    return Plan(
-        "restart",
-        subject.name,
-        (
-            f"Replaces its {subject.workload.replicas} Pods with new ones of the same image, "
-            "as a new revision.",
-        ),
-        subject.command("rollout", "restart", str(ref)),
-        subject.patcher("strategic", build, "restarted"),
-        subject.warnings(),
-    )
+    run, command = subject.patcher("strategic", build), subject.command("rollout", "restart", str(ref))
+    return Plan.of(previews.restart(subject.workload), Action(Verb.RESTART), run, command=command)
 
 
 async def undo(
-    client: Client, ref: Ref, to_revision: int = 0, failed: Mapping[str, str] | None = None
+    client: Client, ref: Ref, to_revision: int = 0, failed: Mapping[str, StuckCause] | None = None
 ) -> Plan:
     """`failed` maps the digests of templates that were seen failing to how they failed."""
-    subject = await _Subject.read(client, ref, "undo")
-    workload, kind = subject.workload, revision_kind(ref.kind)
+    subject = await _Subject.read(client, ref, Verb.UNDO, "undo")
+    workload, kind = subject.workload, kind_of(ref)
     subject.refuse_if_paused()
-    listed = await client.list(path(kind, ref.namespace), labelSelector=str(workload.selector))
-    records = ((decode.workload(kind, raw), raw) for raw in listed)
+    listed = await client.list(path(kind.revision_kind, ref.namespace), labelSelector=str(workload.selector))
+    records = ((DECODERS[kind.revision_kind](raw), raw) for raw in listed)
     history = {r.revision: (r, raw) for r, raw in records if r.owner and r.owner.uid == workload.uid}
     if not to_revision and len(history) < 2:
         raise Refused(f"{subject.name} has no earlier revision to go back to")
@@ -194,43 +161,22 @@ async def undo(
         raise BadInput(
             f"{subject.name} has no revision {number}; there is: {', '.join(map(str, sorted(history)))}"
         )
-    (record, raw), label = history[number], f"undo to revision {number}"
+    record, raw = history[number]
     if record.template.digest == workload.template.digest:
-        return Plan(
-            label, subject.name, (f"Revision {number} is the current template; nothing to change.",), "", None
-        )
-
-    def build(fresh: Json) -> object:
-        if kind == "ControllerRevision":
-            return raw["data"]
-        own, theirs = (source["metadata"].get("annotations") or {} for source in (fresh, raw))
-        annotations = {key: value for key, value in own.items() if key in _OWN_ANNOTATIONS}
-        annotations |= {key: value for key, value in theirs.items() if key not in _OWN_ANNOTATIONS}
-        return [
-            {"op": "replace", "path": "/spec/template", "value": decode.raw_template(raw)},
-            {"op": "add", "path": "/metadata/annotations", "value": annotations},
-        ]
-
+        return Plan.of(previews.undo(workload, record, number, ""), Action(Verb.UNDO), None)
     failure = (failed or {}).get(record.template.digest) or await _reported_failure(client, record)
-    return Plan(
-        label,
-        subject.name,
-        (
-            f"{workload.template.spec.images} → {record.template.spec.images}, with the whole template.",
-            f"Revision {number} comes back as revision {max(history) + 1}.",
-        ),
-        subject.command("rollout", "undo", str(ref), f"--to-revision={number}"),
-        subject.patcher(
-            "json" if kind == "ReplicaSet" else "strategic", build, f"rolled back to revision {number}"
-        ),
-        ((f"Revision {number} was seen failing: {failure}.",) if failure else ()) + subject.warnings(),
-        _diff(subject.raw, raw),
+    return Plan.of(
+        previews.undo(workload, record, max(history) + 1, failure),
+        Action(Verb.UNDO),
+        subject.patcher(kind.undo_patch_style, lambda fresh: kind.undo_patch(fresh, raw)),
+        command=subject.command("rollout", "undo", str(ref), f"--to-revision={number}"),
+        diff=_diff(subject.raw, raw),
     )
 
 
 async def _reported_failure(client: Client, revision: Workload) -> str:
     """What kubelets said of a ReplicaSet's Pods. Events outlive the Pods, so a later command can tell."""
-    if revision.kind != "ReplicaSet":  # only its Pods are named after their revision
+    if revision.kind not in KINDS:  # only a revision that makes Pods names them
         return ""
     with suppress(ApiError):
         about_pods = "type=Warning,involvedObject.kind=Pod"
@@ -242,6 +188,6 @@ async def _reported_failure(client: Client, revision: Workload) -> str:
 
 
 def _diff(before: Json, after: Json) -> tuple[str, ...]:
-    old, new = (clean_lines(yaml.safe_dump(decode.raw_template(raw))) for raw in (before, after))
+    old, new = (clean_lines(yaml.safe_dump(pod_template(raw))) for raw in (before, after))
     lines = list(difflib.unified_diff(old, new, n=1, lineterm=""))[3:]
     return tuple("  …" if line.startswith("@@") else line for line in lines)

@@ -1,10 +1,18 @@
 """The arithmetic of a PodDisruptionBudget."""
 
-import json
-import shlex
-
-from cockpit.model.cluster import Budget
+from cockpit.model.objects import Budget
 from cockpit.model.quantity import share
+from cockpit.model.record import record
+
+
+@record
+class Loosening:
+    """The smallest changes that let one more Pod go: more replicas, or a weaker budget."""
+
+    budget: Budget
+    field: str
+    value: int
+    replicas: int | None  # that would do instead, if any count would
 
 
 def needed(budget: Budget, replicas: int) -> int:
@@ -15,44 +23,12 @@ def needed(budget: Budget, replicas: int) -> int:
     return replicas
 
 
-def the_sum(budget: Budget) -> str:
-    text = f"healthy {budget.healthy} − needed {budget.needed}"
-    if budget.healthy - budget.needed == budget.allowed:
-        return f"{text} = {budget.allowed} allowed"
-    return f"{text} → {budget.allowed} allowed"
-
-
-def derivation(budget: Budget) -> str:
-    """How `needed` follows from the spec."""
-    rule = budget.min_available if budget.min_available is not None else budget.max_unavailable
-    text = f"{budget.rule} of {budget.expected} expected"
-    if isinstance(rule, str):
-        text += f" = ceil({int(rule.rstrip('%')) * budget.expected / 100:g}) = {share(rule, budget.expected)}"
-    if budget.max_unavailable is not None:
-        text += f", so {budget.needed} needed"
-    return text
-
-
-def patch_command(budget: Budget, spec: dict[str, object]) -> str:
-    patch = json.dumps({"spec": spec}, separators=(",", ":"))
-    return shlex.join(
-        ["kubectl", "-n", budget.namespace, "patch", "pdb", budget.name, "--type=merge", "-p", patch]
-    )
-
-
-def allow_unhealthy(budget: Budget) -> str:
-    return patch_command(budget, {"unhealthyPodEvictionPolicy": "AlwaysAllow"})
-
-
-def loosen(budget: Budget, healthy: int, grow: str = "run {} replicas") -> str:
-    """The smallest changes that let one more Pod go while `healthy` of the expected Pods are Ready."""
-    replicas, field, value = budget.expected, "minAvailable", max(0, healthy - 1)
-    cleared: dict[str, object] = {}
-    if budget.max_unavailable is not None:
-        if replicas:
-            field, value = "maxUnavailable", max(1, replicas - healthy + 1)
-        else:  # Pods without a controller count only under a whole-number minAvailable
-            cleared = {"maxUnavailable": None}
-    enough = next((n for n in range(replicas + 1, replicas + 101) if n > needed(budget, n)), None)
-    scale = f"{grow.format(enough)}, or " if enough and healthy >= replicas > 0 else ""
-    return f"{scale}set {field} to {value}: {patch_command(budget, {**cleared, field: value})}"
+def loosening(budget: Budget, healthy: int) -> Loosening:
+    """While `healthy` of the budget's expected Pods are Ready."""
+    replicas, enough = budget.expected, None
+    if healthy >= replicas > 0:
+        enough = next((n for n in range(replicas + 1, replicas + 101) if n > needed(budget, n)), None)
+    # Pods without a controller count only under a whole-number minAvailable.
+    if budget.max_unavailable is not None and replicas:
+        return Loosening(budget, "maxUnavailable", max(1, replicas - healthy + 1), enough)
+    return Loosening(budget, "minAvailable", max(0, healthy - 1), enough)

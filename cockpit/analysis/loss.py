@@ -3,13 +3,16 @@
 import math
 from collections.abc import Iterable, Sequence
 
-from cockpit.model.probing import LATENCY_STEP, OK, Burst, Counts, Outage, Result
-from cockpit.model.snapshot import Entry
+from cockpit.model.history import Entry, Happened
+from cockpit.model.pod import Pod
+from cockpit.model.probing import LATENCY_STEP, Burst, BurstCause, Counts, NodeTest, Outcome, Result
 
-CAVEAT = "The 95% interval takes requests as independent; failures cluster, so the true range is wider."
 _Z = 1.959964
 _MOST_VERSIONS = 24
-_WATCH_LAG = 1.0  # a request can be hit by an event that we hear of a moment after it was sent
+_ROUTING_LAG = 5  # seconds for which a change can still cost requests
+_DETECTION = 60  # the longest that a dead node goes unnoticed, by default
+_DELETION = 30
+WATCH_LAG = 1.0  # a request can be hit by an event that we hear of a moment after it was sent
 
 
 def wilson(lost: int, requests: int) -> tuple[float, float]:
@@ -20,30 +23,11 @@ def wilson(lost: int, requests: int) -> tuple[float, float]:
     return (max(0.0, centre - half) if lost else 0.0), min(1.0, centre + half)
 
 
-def percent(share: float) -> str:
-    return f"{share * 100:.{1 if share >= 0.1 else 2 if share >= 0.0001 or not share else 4}f}"
-
-
-def loss_text(counts: Counts) -> str:
-    lost, requests = counts.lost, counts.requests
-    if not requests:
-        return "no requests yet"
-    low, high = wilson(lost, requests)
-    if not lost:
-        return f"0 of {requests:,}, below {percent(high)}%"
-    return f"{lost:,} of {requests:,}, {percent(lost / requests)}% ({percent(low)}..{percent(high)}%)"
-
-
-def failures_text(counts: Counts) -> str:
-    failures = sorted(((n, outcome) for outcome, n in counts.outcomes.items() if outcome != OK), reverse=True)
-    return ", ".join(f"{number:,} {outcome}" for number, outcome in failures)
-
-
 def added(counts: Counts, results: Iterable[Result]) -> Counts:
     outcomes, versions = dict(counts.outcomes), dict(counts.versions)
     for result in results:
         outcomes[result.outcome] = outcomes.get(result.outcome, 0) + 1
-        if result.outcome == OK:
+        if result.outcome == Outcome.OK:
             version = result.detail or "unknown"
             version = version if version in versions or len(versions) < _MOST_VERSIONS else "other"
             versions[version] = versions.get(version, 0) + 1
@@ -66,31 +50,38 @@ def percentiles(buckets: dict[int, int]) -> dict[str, float]:
     return found
 
 
-def cause_of(burst: Burst, timeline: Iterable[Entry], outages: Sequence[Outage]) -> str:
-    for outage in outages:
+def pre_stop_seconds(pod: Pod) -> float | None:
+    """None with no hook, and 0 for one whose length cannot be told."""
+    return max((c.pre_stop_seconds or 0 for c in pod.spec.apps if c.has_pre_stop), default=None)
+
+
+def _harm_window(entry: Entry) -> tuple[float, float] | None:
+    """For how long before and after it was heard of it can have cost requests. None if it cannot."""
+    match entry.happened, entry.about:
+        case Happened.POD_GONE, Pod(terminating=False):
+            return 0, _ROUTING_LAG
+        case Happened.POD_TERMINATING, Pod() as pod:
+            return 0, (pre_stop_seconds(pod) or 0) + _ROUTING_LAG
+        case Happened.POD_READY, Pod(spec=spec) if not any(c.has_readiness for c in spec.containers):
+            return 0, _ROUTING_LAG
+        case Happened.POD_UNREADY | Happened.POD_RESTARTED | Happened.LAST_ENDPOINT_UNREADY, _:
+            return 0, _ROUTING_LAG
+        case Happened.NODE_NOT_READY, _:
+            return _DETECTION, _ROUTING_LAG
+        case Happened.WORKLOAD_DELETED, _:
+            return 0, _DELETION
+    return None
+
+
+def cause_of(burst: Burst, timeline: Iterable[Entry], node_tests: Sequence[NodeTest]) -> BurstCause:
+    for test in node_tests:
         if (
-            outage.dead_endpoints
-            and outage.stopped - _WATCH_LAG <= burst.start <= (outage.failure_end or math.inf) + 2
+            test.dead_endpoints
+            and test.stopped - WATCH_LAG <= burst.start <= (test.failure_end or math.inf) + 2
         ):
-            return f"while node {outage.node} was down and still routed to"
-    suspects = [
-        entry
-        for entry in timeline
-        if entry.suspect and -_WATCH_LAG - entry.suspect_before <= burst.start - entry.at <= entry.suspect_for
-    ]
-    if not suspects:
-        return "unexplained"
-    nearest = min(suspects, key=lambda entry: abs(burst.start - entry.at))
-    delay = burst.start - nearest.at
-    if delay < -_WATCH_LAG:
-        return f"from {-delay:.0f} s before {nearest.suspect}"
-    return f"{delay:.1f} s after {nearest.suspect}" if delay >= 0.05 else f"just as {nearest.suspect}"
-
-
-def burst_entry(burst: Burst) -> Entry:
-    length = f" over {burst.end - burst.start:.1f} s" if burst.end - burst.start >= 1 else ""
-    return Entry(
-        burst.start,
-        "loss",
-        f"{burst.counts.lost:,} lost{length} ({failures_text(burst.counts)}), {burst.cause}",
-    )
+            return BurstCause(stopped_node=test.node)
+    for entry in sorted(timeline, key=lambda entry: abs(burst.start - entry.at)):
+        window = _harm_window(entry)
+        if window and -WATCH_LAG - window[0] <= burst.start - entry.at <= window[1]:
+            return BurstCause(entry=entry)
+    return BurstCause()

@@ -1,193 +1,123 @@
 """The scheduler's hard filters: which nodes could take a Pod, and why not the others."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Iterator
+from enum import Enum, auto
+from heapq import heappop, heappush
 
-from cockpit.model.cluster import CORDON, Node
-from cockpit.model.pod import AntiAffinity, Pod, PodSpec, SpreadRule, Taint
-from cockpit.model.quantity import show
+from cockpit.analysis.topology import Skew, SpreadCount, forbidden_domains, repels, skews, suits, untolerated
+from cockpit.model.cluster import Cluster
+from cockpit.model.objects import CORDON, Node
+from cockpit.model.pod import Pod
 from cockpit.model.record import record
-from cockpit.model.selector import Selector, selects
+
+
+class Filter(Enum):
+    CORDON = auto()
+    TAINT = auto()
+    NODE_AFFINITY = auto()
+    RESOURCE = auto()
+    TOPOLOGY_LABEL = auto()
+    SKEW = auto()
+    ANTI_AFFINITY = auto()
 
 
 @record
-class Skew:
-    rule: SpreadRule
-    counts: dict[str, int]  # by domain; only eligible nodes make domains
-    floor: int
-    counts_itself: bool
+class Obstacle:
+    """The first filter that a node fails."""
 
-    @property
-    def skew(self) -> int:
-        return max(self.counts.values(), default=0) - self.floor
-
-    @property
-    def topology(self) -> str:
-        return self.rule.key.rpartition("/")[2]
+    filter: Filter
+    key: str = ""  # of the taint, the resource or the topology
+    needed: int = 0  # of the resource; or the Pods that the domain would have
+    available: int = 0  # of the resource; or the Pods in the emptiest domain
+    max_skew: int = 0
 
 
-def untolerated(spec: PodSpec, node: Node) -> Taint | None:
-    hard = (taint for taint in node.taints if taint.effect != "PreferNoSchedule")
-    return next((taint for taint in hard if not any(t.tolerates(taint) for t in spec.tolerations)), None)
+Obstacles = dict[str, Obstacle | None]  # by node; None where the Pod could go
 
 
-def suits(spec: PodSpec, node: Node) -> bool:
-    """Whether the node matches the Pod's nodeSelector and required node affinity."""
-    return all(node.labels.get(key) == value for key, value in spec.node_selector.items()) and (
-        spec.node_affinity is None
-        or any(
-            (term.labels.requirements or term.fields.requirements)
-            and term.labels.matches(node.labels)
-            and term.fields.matches({"metadata.name": node.name})
-            for term in spec.node_affinity
-        )
-    )
+class NodeFilter:
+    """Judges nodes for one Pod, and for further copies of it as they are added."""
 
+    def __init__(self, cluster: Cluster, pod: Pod, room: bool = True) -> None:
+        """`room` says that the Cluster holds all Pods, so that requests can be judged."""
+        self._cluster, self._spec = cluster, pod.spec
+        self.skews: list[Skew] = skews(cluster, pod)
+        self.hard_spread = [SpreadCount(skew) for skew in self.skews if skew.rule.hard]
+        self._needed = {name: amount for name, amount in pod.spec.room_needed().items() if amount and room}
+        self._forbidden = forbidden_domains(cluster, pod)
+        self._keeps_apart = [term.key for term in pod.spec.anti_affinity if repels(term, pod, pod)]
+        self._copies: Counter[str] = Counter()
 
-def cordoned(node: Node) -> Node:
-    return replace(node, cordoned=True, taints=(*node.taints, CORDON))
+    def obstacles(self) -> Obstacles:
+        return {node.name: self.obstacle(node) for node in self._cluster.nodes}
 
-
-class Placement:
-    """Nodes and the Pods on them. `room` says that these are all the Pods, so requests can be judged."""
-
-    def __init__(self, nodes: Iterable[Node], pods: Iterable[Pod], room: bool = True) -> None:
-        self._nodes = {node.name: node for node in nodes}
-        self._room = room
-        self._pods: dict[str, dict[str, Pod]] = defaultdict(dict)
-        self._repelling: dict[tuple[str, str], Pod] = {}
-        self._used: dict[str, Counter[str]] = defaultdict(Counter)
-        self._counted: dict[str, dict[Selector, Counter[str]]] = defaultdict(dict)
-        for pod in pods:
-            if pod.node in self._nodes and not pod.finished:
-                self._account(pod, 1)
-
-    def remove(self, pod: Pod) -> None:
-        if placed := self._pods[pod.namespace].get(pod.name):
-            self._account(placed, -1)
-
-    def place(self, pod: Pod) -> tuple[str, dict[str, str]]:
-        """Puts the Pod on the emptiest node that takes it. Returns that node or "", and the reasons."""
-        reasons = self.judge(pod)
-        if not (open_nodes := [name for name, reason in reasons.items() if not reason]):
-            return "", reasons
-        chosen = min(
-            open_nodes, key=lambda n: self._used[n]["cpu"] / (self._nodes[n].allocatable.get("cpu") or 1)
-        )
-        self._account(replace(pod, node=chosen), 1)
-        return chosen, reasons
-
-    def skews(self, pod: Pod) -> list[Skew]:
-        found = []
-        for rule in pod.spec.spread:
-            keys = [other.key for other in pod.spec.spread if other.hard == rule.hard]
-            selector = _merged(rule, pod)
-            on_node = (
-                self._count(pod.namespace, selector) if selector and selector.requirements else Counter()
-            )
-            counts: dict[str, int] = defaultdict(int)
-            for node in self._nodes.values():
-                if (
-                    all(key in node.labels for key in keys)
-                    and (not rule.honor_affinity or suits(pod.spec, node))
-                    and not (rule.honor_taints and untolerated(pod.spec, node))
-                ):
-                    counts[node.labels[rule.key]] += on_node[node.name]
-            floor = min(counts.values()) if len(counts) >= rule.min_domains else 0
-            found.append(Skew(rule, dict(counts), floor, selects(selector, pod.labels)))
-        return found
-
-    def judge(self, pod: Pod) -> dict[str, str]:
-        """For each node, why it cannot take the Pod; "" when it can."""
-        skews = [skew for skew in self.skews(pod) if skew.rule.hard]
-        taken = self._forbidden_domains(pod)
-        demand = {**pod.spec.demand(), "pods": 1000} if self._room else {}
-
-        def reason(node: Node) -> str:
-            if node.cordoned and not any(t.tolerates(CORDON) for t in pod.spec.tolerations):
-                return "cordoned"
-            if taint := untolerated(pod.spec, node):
-                return f"taint {taint.key.rpartition('/')[2]}"
-            if not suits(pod.spec, node):
-                return "node selector or affinity"
-            for resource, amount in demand.items():
-                free = node.allocatable.get(resource, 0) - self._used[node.name][resource]
-                if amount and amount > free:
-                    return f"{resource}: needs {show(amount, resource)}, {show(max(free, 0), resource)} free"
-            for skew in skews:
-                if skew.rule.key not in node.labels:
-                    return f"no {skew.topology} label"
-                after = skew.counts.get(node.labels[skew.rule.key], 0) + skew.counts_itself
-                if after - skew.floor > skew.rule.max_skew:
-                    return f"{skew.topology} skew {after} − {skew.floor} > {skew.rule.max_skew}"
-            return "Pod anti-affinity" if any(node.labels.get(key) == value for key, value in taken) else ""
-
-        return {name: reason(node) for name, node in self._nodes.items()}
-
-    def _account(self, pod: Pod, sign: int) -> None:
-        if sign > 0:
-            self._pods[pod.namespace][pod.name] = pod
-            if pod.spec.anti_affinity:
-                self._repelling[pod.namespace, pod.name] = pod
-        else:
-            del self._pods[pod.namespace][pod.name]
-            self._repelling.pop((pod.namespace, pod.name), None)
-        if self._room:
-            for resource, amount in {**pod.spec.demand(), "pods": 1000}.items():
-                self._used[pod.node][resource] += sign * amount
-        for selector, on_node in self._counted[pod.namespace].items():
-            on_node[pod.node] += sign * (not pod.terminating and selector.matches(pod.labels))
-
-    def _count(self, namespace: str, selector: Selector) -> Counter[str]:
-        known = self._counted[namespace]
-        if selector not in known:
-            pods = self._pods[namespace].values()
-            known[selector] = Counter(
-                p.node for p in pods if not p.terminating and selector.matches(p.labels)
-            )
-        return known[selector]
-
-    def _forbidden_domains(self, pod: Pod) -> set[tuple[str, str]]:
-        """Anti-affinity works both ways: the newcomer's terms, and those of the Pods already there."""
-        clashes = [
-            (term.key, other.node)
-            for other in self._repelling.values()
-            for term in other.spec.anti_affinity
-            if _repels(term, other, pod)
-        ]
-        for term in pod.spec.anti_affinity:
-            for namespace in list(self._pods) if term.any_namespace else term.namespaces or (pod.namespace,):
-                clashes += [
-                    (term.key, o.node) for o in self._pods[namespace].values() if _repels(term, pod, o)
-                ]
-        return {(key, self._nodes[n].labels[key]) for key, n in clashes if key in self._nodes[n].labels}
-
-
-def _repels(term: AntiAffinity, holder: Pod, other: Pod) -> bool:
-    in_scope = term.any_namespace or other.namespace in (term.namespaces or (holder.namespace,))
-    if not (in_scope and selects(term.selector, other.labels)):
-        return False
-    # The server folds these keys into a Pod's selector, but not into a template's.
-    same = {key: other.labels.get(key) == value for key, value in holder.labels.items()}
-    return all(same.get(key, True) for key in term.match_label_keys) and not any(
-        same.get(key) for key in term.mismatch_label_keys
-    )
-
-
-def _merged(rule: SpreadRule, pod: Pod) -> Selector | None:
-    if rule.selector is None:
+    def obstacle(self, node: Node) -> Obstacle | None:
+        if node.cordoned and not any(t.tolerates(CORDON) for t in self._spec.tolerations):
+            return Obstacle(Filter.CORDON)
+        if taint := untolerated(self._spec, node):
+            return Obstacle(Filter.TAINT, taint.key)
+        if not suits(self._spec, node):
+            return Obstacle(Filter.NODE_AFFINITY)
+        for resource, amount in self._needed.items():
+            if amount > (free := node.allocatable.get(resource, 0) - self._requested(node, resource)):
+                return Obstacle(Filter.RESOURCE, resource, amount, max(free, 0))
+        for spread in self.hard_spread:
+            if spread.key not in node.labels:
+                return Obstacle(Filter.TOPOLOGY_LABEL, spread.key)
+            if spread.refuses(node):
+                return Obstacle(Filter.SKEW, spread.key, spread.after(node), spread.floor, spread.max_skew)
+        for key, domains in self._forbidden.items():
+            if node.labels.get(key) in domains:
+                return Obstacle(Filter.ANTI_AFFINITY)
         return None
-    own = Selector.of({key: pod.labels[key] for key in rule.match_label_keys if key in pod.labels})
-    return Selector(rule.selector.requirements + own.requirements)
+
+    def cpu_share(self, node: Node) -> float:
+        return self._requested(node, "cpu") / (node.allocatable.get("cpu") or 1)
+
+    def add_copy(self, node: Node) -> list[SpreadCount]:
+        """Returns the constraints whose emptiest domain has filled up, as those let more nodes in."""
+        self._copies[node.name] += 1
+        for key in self._keeps_apart:
+            if key in node.labels:
+                self._forbidden.setdefault(key, set()).add(node.labels[key])
+        return [spread for spread in self.hard_spread if spread.add(node)]
+
+    def _requested(self, node: Node, resource: str) -> int:
+        by_copies = self._copies.get(node.name, 0) * self._needed.get(resource, 0)
+        return self._cluster.pods.requested_on(node.name).get(resource, 0) + by_copies
 
 
-def summarise(reasons: dict[str, str]) -> str:
-    """Each node's reason, grouped: "worker: cordoned; 3 nodes: taint gpu"."""
-    nodes: dict[str, list[str]] = defaultdict(list)
-    for name, reason in reasons.items():
-        nodes[reason].append(name)
-    groups = sorted(nodes.items(), key=lambda group: -len(group[1]))[:4]
-    return "; ".join(
-        f"{', '.join(ns) if len(ns) < 3 else f'{len(ns)} nodes'}: {reason}" for reason, ns in groups
-    )
+def places(cluster: Cluster, judge: NodeFilter) -> Iterator[Node]:
+    """The node of one copy after another, until none takes it: each time, the emptiest that does.
+
+    A copy costs little more on a large cluster, because a node that was refused is not tried again until
+    the constraint that refused it has eased, and a full zone is passed over as one.
+    """
+    zonal = [s for s in judge.hard_spread if s.domains < sum(s.key in node.labels for node in cluster.nodes)]
+    zones: dict[tuple[str | None, ...], list[tuple[float, int]]] = {}
+    for position, node in enumerate(cluster.nodes):
+        zone = zones.setdefault(tuple([node.labels.get(spread.key) for spread in zonal]), [])
+        heappush(zone, (judge.cpu_share(node), position))
+    set_aside: list[tuple[list[tuple[float, int]], tuple[float, int]]] = []
+    open_zones = sorted(zones.values())
+    while open_zones:
+        zone = heappop(open_zones)  # lists compare by their first item, which here is the emptiest node
+        node, eased = cluster.nodes[zone[0][1]], []
+        if any(spread.refuses(node) for spread in zonal):
+            continue
+        share, position = heappop(zone)
+        obstacle = judge.obstacle(node)
+        if obstacle is None:
+            eased = judge.add_copy(node)
+            heappush(zone, (judge.cpu_share(node), position))
+            yield node
+        elif obstacle.filter is Filter.SKEW:
+            set_aside.append((zone, (share, position)))
+        if zone:
+            heappush(open_zones, zone)
+        if any(spread not in zonal for spread in eased):
+            while set_aside:
+                heappush(*set_aside.pop())
+        if eased:
+            open_zones = sorted(zone for zone in zones.values() if zone)

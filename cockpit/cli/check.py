@@ -1,15 +1,14 @@
 """`cockpit check`: the audit."""
 
 import argparse
-from dataclasses import asdict
 
-from cockpit.analysis.audit import INFO
+from cockpit.analysis.audit.finding import Severity
 from cockpit.cli import options
-from cockpit.cli.connect import connect
+from cockpit.cli.connect import live_engine
 from cockpit.cli.output import Output, document
-from cockpit.kube.discovery import require_namespace, resolve
 from cockpit.model.errors import BadInput
-from widgets.views.plans import finding_lines
+from cockpit.present.documents import finding_document
+from cockpit.present.plans import finding_lines
 
 EXAMPLES = {"check": ("check web -n shop", "check -n shop", "check -A -o json")}
 
@@ -24,15 +23,15 @@ async def run(args: argparse.Namespace) -> int:
     if args.target and args.all_namespaces:
         raise BadInput("give a TARGET or -A, not both")
     output = Output(args)
-    async with connect(args) as site:
-        namespace = None if args.all_namespaces else site.client.context.namespace
+    async with live_engine(args) as engine:
+        namespace = None if args.all_namespaces else engine.namespace
         if namespace:
-            await require_namespace(site.client, namespace)
-        findings = await site.audit(
-            namespace, await resolve(site.client, args.target) if args.target else None
+            await engine.read.require_namespace(namespace)
+        findings = await engine.read.audit(
+            namespace, await engine.read.resolve(args.target) if args.target else None
         )
     if output.json:
-        document({"items": [asdict(finding) for finding in findings]})
+        document({"items": list(map(finding_document, findings))})
     else:
         output.show(finding_lines(findings, output.width))
-    return int(any(finding.severity != INFO for finding in findings))
+    return int(any(finding.severity is not Severity.INFO for finding in findings))

@@ -13,34 +13,42 @@ from cockpit import __version__
 from cockpit.cli.interrupts import Interrupts
 from cockpit.cli.options import VALUE_FLAGS, add_cluster_flags
 from cockpit.cli.stdio import stdout, write_aside
+from cockpit.model.action import Verb
 from cockpit.model.errors import CockpitError, InternalError
 from cockpit.system.debug_log import log, log_failure, logging_to
 
 # Each command's module is imported only when it is the one asked for.
-COMMANDS = {
+_COMMANDS = {
     "lab": ("ui", "the cockpit on a built-in cluster"),
     "status": ("status", "print the five panes once"),
     "predict": ("predict", "the next HPA decision, with its arithmetic"),
-    "set-image": ("rollout", "change an image and follow the rollout"),
-    "undo": ("rollout", "go back to an earlier revision"),
-    "restart": ("rollout", "replace every Pod"),
-    "scale": ("rollout", "set the replica count, or the HPA's bounds"),
-    "drain": ("drain", "plan a drain, then evict"),
-    "cordon": ("nodes", "keep new Pods off a node"),
-    "uncordon": ("nodes", "let new Pods onto a node again"),
-    "stop-node": ("nodes", "stop a node's container (kind and the lab)"),
-    "start-node": ("nodes", "start it again"),
-    "probe": ("traffic", "count lost requests"),
-    "load": ("traffic", "send load for a while"),
     "check": ("check", "audit a workload, a namespace or the cluster"),
     "scenarios": ("scenario", "list the bundled lessons"),
     "run": ("scenario", "run a lesson or a drill, with an exit code"),
     "replay": ("recording", "play a recording in the panes"),
     "report": ("recording", "turn a recording into Markdown, HTML or JSON"),
 }
+# An operation's command is made by `operation`, unless it has more to do.
+_OPERATION_MODULES = {
+    Verb.DRAIN: "drain",
+    Verb.STOP_NODE: "stop_start",
+    Verb.START_NODE: "stop_start",
+    Verb.PROBE: "traffic",
+    Verb.LOAD: "traffic",
+}
 _EXIT_CODES = "exit codes: 0 fine, 1 the answer is no, 2 bad usage or input, 3 cannot reach or not allowed"
 _START_UP_SECONDS = 2
 _BROKEN_PIPE = 141  # as if ended by SIGPIPE
+
+
+def all_commands() -> dict[str, tuple[str, str]]:
+    """Each one's module and summary."""
+    from cockpit.engine.operations import OPERATIONS
+
+    offered = (operation for operation in OPERATIONS.values() if operation.summary)
+    operations = {str(o.verb): (_OPERATION_MODULES.get(o.verb, "operation"), o.summary) for o in offered}
+    others = list(_COMMANDS.items())
+    return dict([*others[:3], *operations.items(), *others[3:]])
 
 
 def _split(argv: list[str]) -> tuple[str, list[str]]:
@@ -50,21 +58,23 @@ def _split(argv: list[str]) -> tuple[str, list[str]]:
         if word in VALUE_FLAGS:
             next(words, None)
         elif not word.startswith("-"):
-            return (word, argv[:index] + argv[index + 1 :]) if word in COMMANDS else ("", argv)
+            known = word in _COMMANDS or word in all_commands()
+            return (word, argv[:index] + argv[index + 1 :]) if known else ("", argv)
     return "", argv
 
 
 def parse(argv: list[str]) -> argparse.Namespace:
     command, rest = _split(argv)
-    module_name, summary = COMMANDS.get(
+    commands = _COMMANDS if command in _COMMANDS else all_commands()
+    module_name, summary = commands.get(
         command, ("ui", "Scaling and rollouts on Kubernetes, with the arithmetic shown.")
     )
     module = import_module(f"cockpit.cli.{module_name}")
     if not command:
         summary += "\n\ncommands:\n" + "\n".join(
-            f"  {name:<12}{text}" for name, (_, text) in COMMANDS.items()
+            f"  {name:<12}{text}" for name, (_, text) in commands.items()
         )
-    examples = "\n".join(f"  cockpit {example}".rstrip() for example in module.EXAMPLES[command])
+    examples = "\n".join(f"  cockpit {example}".rstrip() for example in module.EXAMPLES.get(command, ()))
     parser = argparse.ArgumentParser(
         prog=f"cockpit {command}".strip(),
         description=summary,
@@ -78,17 +88,17 @@ def parse(argv: list[str]) -> argparse.Namespace:
     # argparse would list every flag, and bury an error under a screenful of them.
     positionals = [a for a in parser._actions if not a.option_strings]
     shown = (f"[{a.metavar}]" if a.nargs == "?" else str(a.metavar) for a in positionals)
-    parser.usage = " ".join(["%(prog)s", *shown, "[options]"]) + "\n       %(prog)s COMMAND ..." * (
-        not command
-    )
+    parser.usage = " ".join(["%(prog)s", *shown, "[options]"])
+    if not command:
+        parser.usage += "\n       %(prog)s COMMAND ..."
     parser.set_defaults(command=command, run=module.run)
     args, extra = parser.parse_known_intermixed_args(rest)
     if extra:
         from difflib import get_close_matches
 
-        if not command and (late := [word for word in rest if word in COMMANDS]):
+        if not command and (late := [word for word in rest if word in commands]):
             parser.error(f"put the command first: cockpit {late[0]} ...")
-        near = get_close_matches(getattr(args, "target", None) or "", COMMANDS, 1) if not command else []
+        near = get_close_matches(args.target or "", commands, 1) if not command else []
         parser.error(
             f'no command "{args.target}". Did you mean {near[0]}?'
             if near

@@ -15,14 +15,16 @@ if TYPE_CHECKING:
     from rich.text import Text
 
     from cockpit.actions.plan import Plan
-    from cockpit.engine.site import Site
+    from cockpit.engine.live import LiveEngine
+
+_AFTER_INTERRUPT = 0.3  # seconds
 
 
 class Output:
     def __init__(self, args: argparse.Namespace, aside: bool = False) -> None:
         from rich.console import Console
 
-        from widgets.views.ascii import ascii_only, to_ascii
+        from cockpit.present.ascii import ascii_only, to_ascii
 
         self._args = args
         self.json = getattr(args, "output", "") == "json"
@@ -47,15 +49,17 @@ class Output:
         if printed := rendered.get():
             self._write(printed)
 
-    async def confirm(self, plan: "Plan", site: "Site") -> None:
+    async def confirm(self, plan: "Plan", engine: "LiveEngine") -> None:
         """Shows the plan, and returns only if it may go ahead."""
-        from widgets.views.plans import plan_lines
+        from cockpit.present.plans import plan_lines
 
-        self.show(plan_lines(plan, site.context, self.width))
+        if not plan.writes:
+            return
+        self.show(plan_lines(plan, engine.context, self.width))
         await asyncio.sleep(0)  # if the plan could not be shown, the command is cancelled here
         if plan.run is None:
             return
-        site.client.require_writable(plan.label)
+        engine.require_writable(plan)
         if self._args.yes:
             return
         write_aside("Go ahead? [y/N] ")
@@ -67,24 +71,19 @@ class Output:
 
     def outcome(self, plan: "Plan", text: str, ok: bool = True, **more: object) -> None:
         if self.json:
-            document(
-                {
-                    "action": plan.label,
-                    "object": plan.subject,
-                    "command": plan.command,
-                    "ok": ok,
-                    "outcome": text,
-                    **more,
-                }
-            )
+            from cockpit.present.documents import outcome_document
+
+            document(outcome_document(plan, text, ok) | more)
         elif plan.run:
             self.say(text)
 
-    async def debts(self, site: "Site") -> None:
-        if debts := await site.debts(0.3 if isinstance(sys.exception(), asyncio.CancelledError) else 2):
-            from widgets.views.plans import debt_lines
+    async def changed_nodes(self, engine: "LiveEngine") -> None:
+        """Names the nodes that are left cordoned or stopped."""
+        interrupted = isinstance(sys.exception(), asyncio.CancelledError)
+        if entries := await engine.read.still_changed(_AFTER_INTERRUPT if interrupted else 2):
+            from cockpit.present.plans import changed_node_lines
 
-            Output(self._args, aside=True).show(debt_lines(debts, time.time()))
+            Output(self._args, aside=True).show(changed_node_lines(entries, time.time()))
 
 
 def document(content: object, one_line: bool = False) -> None:

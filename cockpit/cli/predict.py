@@ -6,19 +6,15 @@ import time
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from cockpit.analysis.documents import Document, decision_document, forecast_document
-from cockpit.analysis.hpa.forecast import cold_memory
-from cockpit.analysis.hpa.tracker import HpaTracker
 from cockpit.analysis.hpa.whatif import Changes, calculate, with_changes
 from cockpit.cli import options
 from cockpit.cli.output import Output, document
 from cockpit.model.autoscaler import ControllerSettings
-from cockpit.model.errors import BadInput, CockpitError, unknown
-from cockpit.model.text import clock
-from cockpit.system.tasks import background, set_within
+from cockpit.model.errors import BadInput, CockpitError
+from cockpit.present.documents import Document, decision_document, forecast_document
 
 if TYPE_CHECKING:
-    from cockpit.kube.client import Client
+    from cockpit.engine.forecasts import Observed
 
 EXAMPLES = {
     "predict": (
@@ -71,117 +67,46 @@ async def run(args: argparse.Namespace) -> int:
         percent = not (args.value[-1].isalpha() or args.target[-1].isalpha())
         _print(args, [decision_document(*calculate(args.replicas, changes, settings, percent))])
         return 0
-    from cockpit.cli.connect import connect
-    from cockpit.kube import discovery, survey
+    from cockpit.cli.connect import live_engine
 
-    async with connect(args) as site:
-        client, name = site.client, args.name
-        namespace = None if args.all_namespaces else client.context.namespace
-        settings = await site.settings()
-        found = await survey.situations(client, settings, namespace, name)
-        if not found and namespace:
-            await discovery.require_namespace(client, namespace)
-        if not found and name:
-            known = await discovery.names(client, "HorizontalPodAutoscaler", namespace)
-            raise unknown("HPA", name, known, f"namespace {namespace}" if namespace else "any namespace")
+    async with live_engine(args) as engine:
+        forecasts = engine.read.forecasts(None if args.all_namespaces else engine.namespace, args.name)
+        items = _documents(await forecasts.now(), changes)
         if args.watch:
             with suppress(asyncio.CancelledError):
-                await _watch(args, client, settings, namespace, name, changes)
-            return 0
-        now = time.time()
-        _print(args, [forecast_document(with_changes(s, changes), cold_memory(s, now), now) for s in found])
+                await forecasts.keep_up(_News(args, changes).tell)
+        else:
+            _print(args, items)
     return 0
 
 
-async def _watch(
-    args: argparse.Namespace,
-    client: "Client",
-    settings: ControllerSettings,
-    namespace: str | None,
-    name: str | None,
-    changes: Changes,
-) -> None:
-    from cockpit.kube import survey, watch
-    from cockpit.kube.paths import path
+def _documents(found: "list[Observed]", changes: Changes) -> list[Document]:
+    return [forecast_document(with_changes(seen.inputs, changes), seen.memory, seen.at) for seen in found]
 
-    written, trackers, said = asyncio.Event(), dict[str, HpaTracker](), None
 
-    async def listen() -> None:
-        # The moment at which a status is written gives the phase of the controller's ticks.
-        async for _ in watch.follow(client, path("HorizontalPodAutoscaler", namespace), lambda _: None):
-            written.set()
+class _News:
+    """Prints the forecasts whenever one of them says something else."""
 
-    async with background() as tasks:
-        tasks.start(listen())
-        while True:
-            written.clear()
-            asked = time.time()
-            try:
-                found = await survey.situations(client, settings, namespace, name)
-            except CockpitError as error:
-                Output(args, aside=True).say(f"stale: {error}")
-                for tracker in trackers.values():
-                    tracker.lose_sight()
-                await asyncio.sleep(2)
-                continue
-            trackers = {s.autoscaler.uid: trackers.get(s.autoscaler.uid) or HpaTracker() for s in found}
-            items = []
-            for situation, tracker in zip(found, trackers.values(), strict=True):
-                tracker.observe(situation, asked)
-                items.append(
-                    forecast_document(
-                        with_changes(situation, changes),
-                        tracker.memory or cold_memory(situation, asked),
-                        asked,
-                    )
-                )
-            gist = [
-                (item["name"], item["next"], item["range"], item["steps"], item["score"]) for item in items
-            ]
-            if gist != said:
-                said = gist
-                _print(args, items)
-            await asyncio.sleep(time.time() - asked)  # at most half the time is spent asking
-            await set_within(written, min(1, settings.sync_period / 8))
+    def __init__(self, args: argparse.Namespace, changes: Changes) -> None:
+        self._args, self._changes = args, changes
+        self._said: object = None
+
+    def tell(self, found: "list[Observed] | CockpitError") -> None:
+        if isinstance(found, CockpitError):
+            Output(self._args, aside=True).say(f"stale: {found}")
+            return
+        items = _documents(found, self._changes)
+        gist = [(item["name"], item["next"], item["range"], item["steps"], item["score"]) for item in items]
+        if gist != self._said:
+            self._said = gist
+            _print(self._args, items)
 
 
 def _print(args: argparse.Namespace, items: list[Document]) -> None:
     if args.output == "json":
-        return document({"items": items}, one_line=args.watch)
-    from rich.text import Text
-
-    from widgets.views.common import FAINT, WARN, header, notes, table, wrapped
-
-    output = Output(args)
-
-    def answer(item: Document) -> str:
-        low, high = item["range"]
-        plain = (
-            f"stays at {item['next']}"
-            if item["next"] == item["current"]
-            else f"{item['current']} → {item['next']}"
-        )
-        doubt = " (estimate)" if item.get("estimate") else f" ({low}..{high})" if low != high else ""
-        return f"{item.get('headline', plain)}{doubt}"
-
-    if not items:
-        output.say("There are no HPAs here.")
-    elif len(items) == 1 and not args.watch:
-        (item,) = items
-        title = f"{item['namespace']}/{item['name']}: " if item["namespace"] else ""
-        output.say(Text(title + answer(item), "bold"))
-        for index, step in enumerate(item["steps"], 1):
-            output.show(wrapped(step, output.width, lead=f"{index:>2}. "))
-        output.show(
-            notes(item["thresholds"], output.width, FAINT, "    ")
-            + notes(item.get("notes", []), output.width, WARN)
-        )
-        output.show([Text(f"    controller flags: {item['settings']}", FAINT)] if "settings" in item else [])
+        document({"items": items}, one_line=args.watch)
     else:
-        stamp = clock(time.time()) if args.watch else ""
-        rows = [
-            [stamp, item["namespace"], item["name"], Text(answer(item), "bold"), item["reason"]]
-            for item in items
-        ]
-        output.show(table(rows if args.watch else [header("", "NAMESPACE", "NAME", "NEXT", "REASON"), *rows]))
-    return None
+        from cockpit.present.commands import forecast_lines
+
+        output = Output(args)
+        output.show(forecast_lines(items, output.width, time.time() if args.watch else None))

@@ -38,7 +38,7 @@ def bundled_recording() -> Recording:
 async def run(args: argparse.Namespace) -> int:
     recording = read_recording(Path(args.file)) if args.file else bundled_recording()
     if args.command == "report":
-        from cockpit.journal.report_files import FORMATS
+        from cockpit.present.report.files import FORMATS
 
         if not (chapters := recording.folded().chapters()):
             raise BadInput(

@@ -3,15 +3,13 @@
 import argparse
 from dataclasses import asdict
 
-from rich.text import Text
-
 from cockpit.cli import options
 from cockpit.cli.output import Output, document
 from cockpit.drill.scenario import Scenario, bundled, load
 from cockpit.model.errors import CockpitError, Refused, Unreachable
 from cockpit.model.snapshot import Guide, Snapshot
-from widgets.views.common import ACCENT, FAINT, WARN, table, wrapped
-from widgets.views.timeline import entry_line
+from cockpit.present.commands import narration_lines, news_lines, passed_line, scenario_lines
+from cockpit.present.words.timeline import Topic
 
 EXAMPLES = {
     "scenarios": ("scenarios", "scenarios -o json"),
@@ -42,32 +40,21 @@ async def run(args: argparse.Namespace) -> int:
     found = (
         [load(args.scenario, dict(args.set))] if args.command == "run" else [load(name) for name in bundled()]
     )
+    items = [
+        {
+            "name": s.name,
+            "title": s.title,
+            "workload": s.workload,
+            "steps": len(s.steps),
+            "lab_only": bool(s.lab_only),
+            "parameters": s.parameters,
+        }
+        for s in found
+    ]
     if output.json:
-        items = [
-            {
-                "name": s.name,
-                "title": s.title,
-                "workload": s.workload,
-                "steps": len(s.steps),
-                "lab_only": bool(s.lab_only),
-                "parameters": s.parameters,
-            }
-            for s in found
-        ]
         document({"items": items})
     else:
-        output.show(
-            table(
-                [
-                    [
-                        Text(s.name, "bold"),
-                        s.title + " (lab only)" * bool(s.lab_only),
-                        Text(f"{len(s.steps)} steps", FAINT),
-                    ]
-                    for s in found
-                ]
-            )
-        )
+        output.show(scenario_lines(items))
     return 0
 
 
@@ -79,39 +66,35 @@ class _Progress:
         self._guide: Guide | None = None
 
     def tell(self, snapshot: Snapshot) -> None:
-        if (said := snapshot.guide) and said != self._guide:
-            lead, style = ("?", WARN) if said.question else ("›", ACCENT)
-            self._output.show(
-                wrapped(said.text, self._output.width, f"bold {style}", f"{lead} [{said.step}/{said.steps}] ")
-            )
-        news = (e for e in snapshot.timeline if e.at > self._told and e.topic not in ("pod", "endpoint"))
-        self._output.show(map(entry_line, news))
+        if (said := snapshot.scenario.guide) and said != self._guide:
+            self._output.show(narration_lines(said, self._output.width))
+        self._output.show(news_lines(snapshot, self._told, Topic.POD, Topic.ENDPOINT))
         self._guide, self._told = said, snapshot.at
 
 
 async def _run(args: argparse.Namespace, scenario: Scenario, output: Output) -> int:
     from cockpit.cli.connect import live_engine
     from cockpit.drill.runner import Runner
-    from cockpit.drill.stage import Stage
+    from cockpit.drill.setup import ScenarioSetup
 
     settings, failure = options.probe_settings(args), None
     async with live_engine(args) as engine:
-        stage = Stage(engine, scenario, args.namespace)
-        plan = await stage.preview(settings.image)
-        args.yes = args.yes or engine.site.lab is not None
-        await output.confirm(plan, engine.site)
+        setup = ScenarioSetup(engine, scenario, args.namespace)
+        plan = await setup.preview(settings.image)
+        args.yes = args.yes or engine.lab is not None
+        await output.confirm(plan, engine)
 
         progress = _Progress(output)
         engine.listeners.append(lambda: progress.tell(engine.snapshot))
-        runner = Runner(engine, scenario, stage, settings)
+        runner = Runner(engine, scenario, setup, settings)
         try:
             await runner.run()
         except CockpitError as error:
             failure = error
         finally:
-            await output.debts(engine.site)
+            await output.changed_nodes(engine)
         failure = failure or (Unreachable("; ".join(runner.left_behind)) if runner.left_behind else None)
-        checks = engine.snapshot.checks
+        checks = engine.snapshot.scenario.checks
     if output.json:
         assertions = [asdict(check) for check in checks]
         document(
@@ -119,11 +102,11 @@ async def _run(args: argparse.Namespace, scenario: Scenario, output: Output) -> 
                 "name": scenario.name,
                 "ok": not failure,
                 "failure": failure and str(failure),
-                "namespace": stage.namespace,
+                "namespace": setup.namespace,
                 "assertions": assertions,
             }
         )
     if failure:
         raise Refused(f"FAILED {failure}") if isinstance(failure, Refused) else failure
-    output.say(Text(f"PASSED {scenario.name}: {len(checks)} assertions", "bold green"))
+    output.say(passed_line(scenario.name, len(checks)))
     return 0

@@ -4,26 +4,21 @@ import argparse
 import asyncio
 import time
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 
-from rich.text import Text
-
-from cockpit.analysis.documents import tally_document
-from cockpit.analysis.loss import percent
 from cockpit.cli import options
-from cockpit.cli.connect import connect
+from cockpit.cli.connect import live_engine
 from cockpit.cli.output import Output, document
-from cockpit.engine import traffic
-from cockpit.engine.live import LiveEngine
-from cockpit.engine.streams import AFTER_INTERRUPT, LoadGenerator, Prober, Stream
-from cockpit.journal.fold import Fold
+from cockpit.engine.local import LocalEngine
+from cockpit.engine.streams import AFTER_INTERRUPT, LoadGenerator
+from cockpit.model.action import Verb
 from cockpit.model.errors import CockpitError, NotAllowed, Refused, Unreachable
 from cockpit.model.probing import Tally
-from cockpit.probe.service import names_service
-from cockpit.system.tasks import background
-from widgets.views.common import Frame
-from widgets.views.probe import tally_lines
+from cockpit.present.commands import load_text, probe_lines
+from cockpit.present.documents import tally_document
+from cockpit.present.words.loss import percent
+from cockpit.probe.settings import names_service
 
 EXAMPLES = {
     "probe": (
@@ -58,33 +53,28 @@ def configure(command: str, parser: argparse.ArgumentParser) -> None:
 
 
 @asynccontextmanager
-async def _flowing(args: argparse.Namespace, output: Output) -> AsyncIterator[tuple[Stream, Fold]]:
-    settings, probing, fold = options.probe_settings(args), args.command == "probe", Fold()
-    async with AsyncExitStack() as stack:
-        tasks = await stack.enter_async_context(background())
-        stream = (Prober if probing else LoadGenerator)(lambda event: fold.apply(time.time(), event), tasks)
-        if names_service(args.target):
-            site = await stack.enter_async_context(connect(args))
-            choose = traffic.probe_source if probing else traffic.load_source
-            source = await choose(site, args.target, site.client.context.namespace, settings)
-            if plan := stream.plan(source):
-                await output.confirm(plan, site)
-            if source.workload:  # its events give the bursts their causes
-                engine = await stack.enter_async_context(LiveEngine(site))
-                await engine.follow(source.workload)
-                stream, fold = engine.prober, engine.fold
-        elif args.readonly and not probing:
+async def _flowing(args: argparse.Namespace, output: Output) -> AsyncIterator[LocalEngine]:
+    settings, verb = options.probe_settings(args), Verb(args.command)
+    if not names_service(args.target):
+        if args.readonly and verb is Verb.LOAD:
             raise NotAllowed("--readonly refuses to send load")
-        else:
-            source = traffic.url_source(args.target, settings)
-        stack.push_async_callback(stream.stop, 0)
-        await stream.start(source)
-        yield stream, fold
+        async with LocalEngine() as local:
+            await local.perform(local.plan_for_url(verb, args.target, settings))
+            yield local
+        return
+    async with live_engine(args) as engine:
+        plan = await engine.plan(verb, args.target, namespace=engine.namespace, settings=settings)
+        await output.confirm(plan, engine)
+        if plan.workload:  # its events give the bursts their causes
+            await engine.follow(plan.workload)
+        await engine.perform(plan)
+        yield engine
 
 
 async def run(args: argparse.Namespace) -> int:
     output, failure, whole = Output(args), None, False
-    async with _flowing(args, output) as (stream, fold):
+    async with _flowing(args, output) as engine:
+        stream = engine.prober if args.command == Verb.PROBE else engine.load
         try:
             with suppress(asyncio.CancelledError):  # Ctrl-C still gives the tally so far
                 await stream.finished()
@@ -92,7 +82,7 @@ async def run(args: argparse.Namespace) -> int:
             await stream.stop(AFTER_INTERRUPT)
         except CockpitError as error:
             failure = error
-    tally = fold.snapshot().tally
+    tally = engine.snapshot.traffic.tally
     if isinstance(stream, LoadGenerator):
         _print_load(args, stream.outcomes, output)
     elif tally:
@@ -114,15 +104,11 @@ async def run(args: argparse.Namespace) -> int:
 def _print_tally(tally: Tally, output: Output) -> None:
     if output.json:
         return document(tally_document(tally))
-    output.say(Text(f"Probe of {tally.vantage.name}, {tally.rate:g}/s", "bold"))
-    width = min(output.width, 110)
-    return output.show(tally_lines(tally, Frame(time.time(), width, 0, full=True, brief=True)))
+    return output.show(probe_lines(tally, time.time(), output.width))
 
 
 def _print_load(args: argparse.Namespace, outcomes: dict[str, int], output: Output) -> None:
     if output.json:
         document({"rate": args.rate, "duration": args.duration, "outcomes": outcomes or None})
     else:
-        output.say(
-            f"load ended{': ' * bool(outcomes)}{', '.join(f'{n:,} {name}' for name, n in outcomes.items())}"
-        )
+        output.say(load_text(outcomes))

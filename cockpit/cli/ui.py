@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING
 
 from cockpit.cli import options
 from cockpit.cli.stdio import stdout, write_aside
+from cockpit.model.action import Verb
 from cockpit.model.errors import BadInput, Unreachable
 from cockpit.system.tasks import background
 
 if TYPE_CHECKING:
-    from cockpit.engine.site import Site
+    from cockpit.engine.live import LiveEngine
     from cockpit.model.workload import Ref
     from widgets.app import Cockpit
 
@@ -61,7 +62,7 @@ def has_terminal() -> bool:
 async def run(args: argparse.Namespace) -> int:
     from cockpit.cli.connect import live_engine
     from cockpit.cli.output import Output
-    from cockpit.probe.settings import Traffic
+    from cockpit.probe.settings import TrafficOptions
 
     if getattr(args, "headless", False):
         return await _headless(args)
@@ -78,30 +79,28 @@ async def run(args: argparse.Namespace) -> int:
         loading = tasks.start(
             asyncio.to_thread(import_module, "widgets.live_app")
         )  # while the server answers
-        site, asked = engine.site, bool(args.probe or args.from_pod)
-        target = None if scenario and not site.lab else await _target(site, args.target)
+        asked = bool(args.probe or args.from_pod)
+        target = None if scenario and not engine.lab else await _target(engine, args.target)
         if not has_terminal():
             raise BadInput(
                 f"the cockpit needs a terminal. Without one, use: cockpit status {target or 'TARGET'}"
             )
         if target and asked:  # a mistake in these is told of before the screen opens
-            from cockpit.engine.traffic import probe_source
-
-            await probe_source(site, args.probe or target, target.namespace, settings)
+            await engine.plan(Verb.PROBE, args.probe or target, namespace=target.namespace, settings=settings)
         if target:
             await engine.follow(target, pods_first=True)
         await loading
         from widgets.live_app import LiveCockpit
 
-        traffic = Traffic(args.probe, settings, at_once=asked or args.lab or args.command == "lab")
+        traffic = TrafficOptions(args.probe, settings, at_once=asked or args.lab or args.command == "lab")
         app = LiveCockpit(engine, traffic, args.projector, args.theme == "light", scenario, args.namespace)
         try:
             await show(app)
         finally:
             await app.wind_down()
-            await engine.aclose()
+            await engine.wind_down()
             if args.command != "lab":
-                await Output(args).debts(site)
+                await Output(args).changed_nodes(engine)
     return 0
 
 
@@ -118,22 +117,21 @@ async def show(app: "Cockpit") -> None:
         raise app.failure
 
 
-async def _target(site: "Site", name: str | None) -> "Ref | None":
+async def _target(engine: "LiveEngine", name: str | None) -> "Ref | None":
     from difflib import get_close_matches
 
-    from cockpit.cli.main import COMMANDS
-    from cockpit.kube.discovery import require_namespace, resolve, workloads_in
+    from cockpit.cli.main import all_commands
 
-    client, namespace = site.client, site.client.context.namespace
+    namespace = engine.namespace
     if name:
         try:
-            return await resolve(client, name)
+            return await engine.read.resolve(name)
         except BadInput as error:
-            near = get_close_matches(name, COMMANDS, 1, 0.75)
+            near = get_close_matches(name, all_commands(), 1, 0.75)
             raise BadInput(f"{error} Or the command {near[0]}?" if near else str(error)) from None
-    found = await workloads_in(client, namespace)
+    found = await engine.read.workloads(namespace)
     if not found:
-        await require_namespace(client, namespace)
+        await engine.read.require_namespace(namespace)
         raise BadInput(f"namespace {namespace} has no workloads; choose another with -n")
     return found[0] if len(found) == 1 else None
 

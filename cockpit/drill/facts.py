@@ -9,17 +9,22 @@ from functools import cached_property
 from itertools import pairwise
 from typing import TypeVar
 
-from cockpit.analysis import outage as stopwatch
-from cockpit.analysis.drain import BLOCKED, EVICT, WAIT, DrainPlan, Fate
+from cockpit.analysis.drain import DrainPlan, PodPlan, Verdict
 from cockpit.analysis.hpa.advice import diagnose
 from cockpit.analysis.hpa.forecast import Forecast, forecast
 from cockpit.analysis.rollout import Rollout, rollout
 from cockpit.analysis.spread import spread
+from cockpit.analysis.stopwatch import windows
 from cockpit.model.errors import BadInput
-from cockpit.model.probing import Counts, Outage
+from cockpit.model.history import HPA_MANAGER
+from cockpit.model.probing import Counts, NodeTest
 from cockpit.model.quantity import seconds, typed_number
-from cockpit.model.snapshot import HPA_MANAGER, Snapshot
+from cockpit.model.snapshot import Snapshot
 from cockpit.model.text import clean
+from cockpit.present.words.drain import reason_text
+from cockpit.present.words.placement import pending_text, trap_notes
+from cockpit.present.words.scenario import fact_text
+from cockpit.present.words.timeline import entry_text
 
 T = TypeVar("T")
 
@@ -35,7 +40,7 @@ def _known(value: T | None) -> T:
 
 
 @dataclass(frozen=True)
-class Moment:
+class FactInputs:
     snapshot: Snapshot
     now: float
     plan: DrainPlan | None = None  # the latest drain plan
@@ -47,21 +52,23 @@ class Moment:
 
     @cached_property
     def forecast(self) -> Forecast:
-        return forecast(_known(self.snapshot.situation), _known(self.snapshot.memory), self.now)
+        return forecast(_known(self.snapshot.hpa.inputs), _known(self.snapshot.hpa.memory), self.now)
 
     @property
-    def fates(self) -> list[Fate]:
-        return [f for f in _known(self.plan).fates if f.pod.namespace == self.snapshot.target.namespace]
+    def planned(self) -> list[PodPlan]:
+        return [p for p in _known(self.plan).pods if p.pod.namespace == self.snapshot.target.namespace]
 
     @property
-    def outage(self) -> Outage:
-        return _known(next(reversed(self.snapshot.outages), None))
+    def test(self) -> NodeTest:
+        return _known(next(reversed(self.snapshot.traffic.node_tests), None))
 
     def counts(self, retrying: bool = False) -> Counts:
         # With no request sent, or a prober that broke, nothing is known: not even that none was lost.
-        tally = _known(self.snapshot.tally)
-        labelled = [item for item in tally.rounds if item.label.startswith(f"{self.round}: ")]
-        named = labelled or [item for item in tally.rounds if f"{item.label} ".startswith(f"{self.round} ")]
+        tally = _known(self.snapshot.traffic.tally)
+        labelled = [item for item in tally.rounds if item.action and item.action.name == self.round]
+        # Without a label, a scenario names a round by its first words, as it is shown.
+        words = self.round.split()
+        named = labelled or [item for item in tally.rounds if item.label.split()[: len(words)] == words]
         outcomes, versions = Counter[str](), Counter[str]()
         for item in named if self.round else [tally]:
             outcomes.update((item.retrying if retrying else item.plain).outcomes)
@@ -77,99 +84,105 @@ def _share(counts: Counts) -> float:
     return 100 * counts.lost / counts.requests
 
 
-def _rollout_state(moment: Moment) -> str:
-    state = moment.rollout
-    return (
-        "stuck"
-        if state.stuck
-        else "complete"
-        if state.settled
-        else "available"
-        if state.available
-        else "rolling"
-    )
+def _rollout_state(facts: FactInputs) -> str:
+    state = facts.rollout
+    if state.stuck:
+        return "stuck"
+    if state.settled:
+        return "complete"
+    return "available" if state.available else "rolling"
 
 
-def _hpa_reason(moment: Moment, condition: str) -> str | None:
-    situation = moment.snapshot.situation
-    return (
-        situation.autoscaler.status.reason(condition) if situation and situation.autoscaler.status else None
-    )
+def _hpa_reason(facts: FactInputs, condition: str) -> str | None:
+    inputs = facts.snapshot.hpa.inputs
+    return inputs.autoscaler.status.reason(condition) if inputs and inputs.autoscaler.status else None
 
 
-def _hpa_notes(moment: Moment) -> str:
-    decision, snapshot = moment.forecast.decision, moment.snapshot
-    return " ".join(diagnose(_known(snapshot.situation), _known(snapshot.memory), decision, moment.now))
+def _hpa_notes(facts: FactInputs) -> str:
+    decision, snapshot = facts.forecast.decision, facts.snapshot
+    return " ".join(diagnose(_known(snapshot.hpa.inputs), _known(snapshot.hpa.memory), decision, facts.now))
 
 
-def _hpa_value(moment: Moment) -> float | None:
-    proposal = _known(next(iter(moment.forecast.decision.proposals), None))
+def _hpa_value(facts: FactInputs) -> float | None:
+    proposal = _known(next(iter(facts.forecast.decision.proposals), None))
     if proposal.value is None or proposal.metric.target_type == "Utilization":
         return proposal.value
     return proposal.value / 1000
 
 
-def _moves(moment: Moment) -> list[bool]:
-    return [s.after > s.before for s in moment.snapshot.scalings if s.by == HPA_MANAGER]
+def _moves(facts: FactInputs) -> list[bool]:
+    return [s.after > s.before for s in facts.snapshot.history.scalings if s.by == HPA_MANAGER]
 
 
-NUMBERS: dict[str, Callable[[Moment], float | None]] = {
-    "replicas": lambda m: m.snapshot.workload.replicas if m.snapshot.workload else None,
-    "pods": lambda m: sum(not pod.finished for pod in m.snapshot.pods),
-    "ready": lambda m: sum(pod.healthy for pod in m.snapshot.pods),
+NUMBERS: dict[str, Callable[[FactInputs], float | None]] = {
+    "replicas": lambda m: m.snapshot.objects.workload.replicas if m.snapshot.objects.workload else None,
+    "pods": lambda m: sum(not pod.finished for pod in m.snapshot.objects.pods),
+    "ready": lambda m: sum(pod.healthy for pod in m.snapshot.objects.pods),
     "unready": lambda m: sum(
-        pod.active and pod.phase == "Running" and not pod.ready for pod in m.snapshot.pods
+        pod.active and pod.phase == "Running" and not pod.ready for pod in m.snapshot.objects.pods
     ),
     "unschedulable": lambda m: sum(
-        pod.active and not pod.node and bool(pod.message) for pod in m.snapshot.pods
+        pod.active and not pod.node and bool(pod.message) for pod in m.snapshot.objects.pods
     ),
-    "terminating": lambda m: sum(pod.terminating for pod in m.snapshot.pods),
+    "terminating": lambda m: sum(pod.terminating for pod in m.snapshot.objects.pods),
     "old-pods": lambda m: len(m.rollout.old_pods),
     "old-serving": lambda m: sum(pod.name in m.rollout.serving for pod in m.rollout.old_pods),
-    "orphans": lambda m: sum(pod.owner is None for pod in m.snapshot.pods),
-    "adopted": lambda m: sum(pod.adopted and pod.active for pod in m.snapshot.pods),
-    "nodes-used": lambda m: len({pod.node for pod in m.snapshot.pods if pod.active and pod.node}),
+    "orphans": lambda m: sum(pod.owner is None for pod in m.snapshot.objects.pods),
+    "adopted": lambda m: sum(pod.adopted and pod.active for pod in m.snapshot.objects.pods),
+    "nodes-used": lambda m: len({pod.node for pod in m.snapshot.objects.pods if pod.active and pod.node}),
     "skew": lambda m: max((s.skew for s in spread(m.snapshot).skews), default=spread(m.snapshot).plain_skew),
-    "cordoned": lambda m: sum(node.cordoned for node in m.snapshot.nodes) if m.snapshot.nodes else None,
-    "nodes-down": lambda m: sum(not node.ready for node in m.snapshot.nodes) if m.snapshot.nodes else None,
+    "cordoned": lambda m: (
+        sum(node.cordoned for node in m.snapshot.objects.nodes) if m.snapshot.objects.nodes else None
+    ),
+    "nodes-down": lambda m: (
+        sum(not node.ready for node in m.snapshot.objects.nodes) if m.snapshot.objects.nodes else None
+    ),
     "revision": lambda m: next((r.record.revision for r in m.rollout.revisions if r.current), None),
     "hpa-value": _hpa_value,
     "hpa-asks": lambda m: m.forecast.decision.recommendation,
     "hpa-next": lambda m: m.forecast.decision.replicas,
     "rescales": lambda m: len(_moves(m)),
     "reversals": lambda m: sum(a != b for a, b in pairwise(_moves(m))),
-    "budgets": lambda m: len(m.snapshot.budgets),
-    "pdb-healthy": lambda m: min((b.healthy for b in m.snapshot.budgets if not b.stale), default=None),
-    "pdb-needed": lambda m: max((b.needed for b in m.snapshot.budgets if not b.stale), default=None),
-    "pdb-allowed": lambda m: min((b.allowed for b in m.snapshot.budgets if not b.stale), default=None),
-    "plan-evict": lambda m: sum(fate.verdict == EVICT for fate in m.fates),
-    "plan-wait": lambda m: sum(fate.verdict == WAIT for fate in m.fates),
-    "plan-blocked": lambda m: sum(fate.verdict == BLOCKED for fate in m.fates),
+    "budgets": lambda m: len(m.snapshot.objects.budgets),
+    "pdb-healthy": lambda m: min(
+        (b.healthy for b in m.snapshot.objects.budgets if not b.stale), default=None
+    ),
+    "pdb-needed": lambda m: max((b.needed for b in m.snapshot.objects.budgets if not b.stale), default=None),
+    "pdb-allowed": lambda m: min(
+        (b.allowed for b in m.snapshot.objects.budgets if not b.stale), default=None
+    ),
+    "plan-evict": lambda m: sum(p.verdict is Verdict.EVICT for p in m.planned),
+    "plan-wait": lambda m: sum(p.verdict is Verdict.WAIT for p in m.planned),
+    "plan-blocked": lambda m: sum(p.verdict is Verdict.BLOCKED for p in m.planned),
     "requests": lambda m: m.counts().requests,
     "lost": lambda m: m.counts().lost,
     "loss": lambda m: _share(m.counts()),
     "loss-with-retries": lambda m: _share(m.counts(retrying=True)),
-    "failure-window": lambda m: m.outage.failure_end and round(stopwatch.windows(m.outage, m.now)[0], 1),
-    "capacity-window": lambda m: m.outage.replaced and round(stopwatch.windows(m.outage, m.now)[1], 1),
-    "window-loss": lambda m: _share(m.outage.plain),
-    "window-loss-with-retries": lambda m: _share(m.outage.retrying),
+    "failure-window": lambda m: m.test.failure_end and round(windows(m.test, m.now)[0], 1),
+    "capacity-window": lambda m: m.test.replaced and round(windows(m.test, m.now)[1], 1),
+    "window-loss": lambda m: _share(m.test.plain),
+    "window-loss-with-retries": lambda m: _share(m.test.retrying),
 }
-WORDS: dict[str, Callable[[Moment], str | None]] = {
+WORDS: dict[str, Callable[[FactInputs], str | None]] = {
     "rollout": _rollout_state,
     "stuck": lambda m: m.rollout.stuck.cause if m.rollout.stuck else "no",
     "revisions": lambda m: " ".join(str(r.record.revision) for r in reversed(m.rollout.revisions)),
-    "image": lambda m: m.snapshot.workload.template.spec.images if m.snapshot.workload else None,
-    "pod-images": lambda m: " ".join(sorted({pod.spec.images for pod in m.snapshot.pods if pod.active})),
+    "image": lambda m: (
+        m.snapshot.objects.workload.template.spec.images if m.snapshot.objects.workload else None
+    ),
+    "pod-images": lambda m: " ".join(
+        sorted({pod.spec.images for pod in m.snapshot.objects.pods if pod.active})
+    ),
     "versions": lambda m: " ".join(sorted(m.counts().versions)),
     "hpa-able": lambda m: _hpa_reason(m, "AbleToScale"),
     "hpa-active": lambda m: _hpa_reason(m, "ScalingActive"),
     "hpa-limited": lambda m: _hpa_reason(m, "ScalingLimited"),
     "hpa-notes": _hpa_notes,
     "spread-notes": lambda m: " ".join(
-        [*(why for _, why in spread(m.snapshot).pending), *spread(m.snapshot).traps]
+        [*map(pending_text, spread(m.snapshot).pending), *trap_notes(spread(m.snapshot))]
     ),
-    "timeline": lambda m: "; ".join(entry.text for entry in m.snapshot.timeline),
-    "plan-reasons": lambda m: " ".join(fate.reason for fate in m.fates),
+    "timeline": lambda m: "; ".join(map(entry_text, m.snapshot.history.timeline)),
+    "plan-reasons": lambda m: " ".join(map(reason_text, m.planned)),
 }
 _OF_PODS = "pods ready unready unschedulable terminating old-pods orphans adopted nodes-used skew pod-images"
 _SOURCES = {"budgets": "budgets", "old-serving": "endpoints"} | dict.fromkeys(_OF_PODS.split(), "pods")
@@ -188,27 +201,24 @@ class Expectation:
     fact: str
     wanted: str
     accepts: Callable[[float | str], bool]
+    searches: bool = False  # for words within a long text, which is then not repeated
 
-    def measure(self, moment: Moment) -> float | str | None:
+    def measure(self, facts: FactInputs) -> float | str | None:
         """None when the fact is not known, which meets no expectation."""
-        if _SOURCES.get(self.fact) in moment.snapshot.problems:  # forbidden must not count as none
+        if _SOURCES.get(self.fact) in facts.snapshot.sources.problems:  # forbidden must not count as none
             return None
         try:
-            return (NUMBERS.get(self.fact) or WORDS[self.fact])(moment)
+            return (NUMBERS.get(self.fact) or WORDS[self.fact])(facts)
         except Unknown:
             return None
 
-    def holds(self, moment: Moment) -> bool:
-        return (value := self.measure(moment)) is not None and self.accepts(value)
+    def holds(self, facts: FactInputs) -> bool:
+        return (value := self.measure(facts)) is not None and self.accepts(value)
 
-    def describe(self, moment: Moment) -> str:
-        value = self.measure(moment)
-        shown = "unknown" if value is None else value if isinstance(value, str) else f"{value:g}"
-        if self.wanted.startswith("contains") and self.holds(moment):
+    def describe(self, facts: FactInputs) -> str:
+        if self.searches and self.holds(facts):
             return f"{self.fact} {self.wanted}"
-        return f"{self.fact} is {shown[-300:] or 'empty'}" + (
-            f" ({self.wanted})" if shown != self.wanted else ""
-        )
+        return fact_text(self.fact, self.measure(facts), self.wanted)
 
 
 def expectation(fact: str, text: str) -> Expectation:
@@ -222,10 +232,11 @@ def expectation(fact: str, text: str) -> Expectation:
         if word == "not" and rest.startswith("contains "):
             return Expectation(fact, text, lambda value: rest.removeprefix("contains ") not in str(value))
         if word == "contains":
-            return Expectation(fact, text, lambda value: rest in str(value))
+            return Expectation(fact, text, lambda value: rest in str(value), searches=True)
         return Expectation(fact, text, lambda value: (value == rest) != (word == "not"))
     if "%" in rest and "loss" not in fact and fact != "hpa-value":
-        raise BadInput(f"{fact} is not a percentage" + "; for a share, use loss" * (fact == "lost"))
+        hint = "; for a share, use loss" if fact == "lost" else ""
+        raise BadInput(f"{fact} is not a percentage{hint}")
     try:
         bounds = [
             seconds(part) if fact.endswith("-window") else float(typed_number(part))

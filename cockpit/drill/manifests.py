@@ -6,6 +6,7 @@ from importlib.resources.abc import Traversable
 from typing import Any
 
 from cockpit.drill.source import Value, nearest, read_documents
+from cockpit.model.workload import Ref
 
 BUNDLED = files("scenarios")
 
@@ -14,6 +15,9 @@ BUNDLED = files("scenarios")
 class Manifest:
     place: str
     content: dict[str, Any]
+
+    def ref(self, namespace: str) -> Ref:
+        return Ref.of(self.content, namespace)
 
     @property
     def label(self) -> str:

@@ -5,21 +5,20 @@ from collections import Counter
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
-from cockpit.actions import cordon, drain, objects, scale, template
 from cockpit.actions.plan import Plan
-from cockpit.analysis.drain import DrainOptions, DrainPlan
-from cockpit.analysis.loss import loss_text, wilson
-from cockpit.drill.facts import Moment, Unknown
+from cockpit.analysis.drain import DrainPlan
+from cockpit.analysis.loss import wilson
+from cockpit.drill.facts import FactInputs, Unknown
 from cockpit.drill.scenario import Scenario
-from cockpit.drill.stage import Stage
+from cockpit.drill.setup import ScenarioSetup
 from cockpit.drill.steps import BUSIEST, Step
-from cockpit.engine import traffic
 from cockpit.engine.live import LiveEngine
+from cockpit.engine.operations import OPERATIONS, Operation, Subject
 from cockpit.journal.events import Checked, Narrated
-from cockpit.kube.client import ApiError
-from cockpit.model.errors import BadInput, CockpitError, Refused
+from cockpit.model.action import Verb
+from cockpit.model.errors import ApiError, BadInput, CockpitError, Refused
 from cockpit.model.snapshot import Check, Guide, Snapshot
-from cockpit.model.text import span
+from cockpit.present.words import scenario as words
 from cockpit.probe.settings import ProbeSettings
 from cockpit.system.tasks import to_the_end
 
@@ -30,9 +29,10 @@ _ANY_POD = ("pod/any", "po/any")
 
 
 class Runner:
-    def __init__(self, engine: LiveEngine, scenario: Scenario, stage: Stage, settings: ProbeSettings) -> None:
-        self._engine, self._scenario, self._stage, self._settings = engine, scenario, stage, settings
-        self._site, self._client = engine.site, engine.site.client
+    def __init__(
+        self, engine: LiveEngine, scenario: Scenario, setup: ScenarioSetup, settings: ProbeSettings
+    ) -> None:
+        self._engine, self._scenario, self._setup, self._settings = engine, scenario, setup, settings
         self._plan: DrainPlan | None = None
         self._busiest = ""
         self.left_behind: list[str] = []
@@ -48,7 +48,7 @@ class Runner:
 
         interrupted = False
         try:
-            await self._stage.set_up()
+            await self._setup.set_up()
             target = self._engine.snapshot.target
             self._engine.emit(Narrated(Guide(scenario.title, 0, total)))
             for number, step in enumerate(scenario.steps, 1):
@@ -64,7 +64,7 @@ class Runner:
                     await tell(f"Failed at {error}", number)
                     raise
             if hold_on:
-                await tell("The end: every assertion held.", total)
+                await tell(words.ALL_HELD, total)
         except asyncio.CancelledError:
             interrupted = True
             raise
@@ -72,7 +72,7 @@ class Runner:
             await to_the_end(self._restore(interrupted))
 
     async def _restore(self, interrupted: bool) -> None:
-        self.left_behind = await self._stage.restore(interrupted)
+        self.left_behind = await self._setup.restore(interrupted)
 
     async def _do(self, step: Step) -> None:
         options = step.options
@@ -86,16 +86,14 @@ class Runner:
             case "probe" | "load":
                 await self._traffic(step)
             case "metrics":
-                assert self._site.lab
-                self._stage.metrics_off = not options["enabled"]
-                await self._site.lab.set_metrics(options["enabled"])
+                await self._setup.set_metrics(options["enabled"])
             case "plan-drain":
-                self._plan = await drain.preview(self._client, self._node(step), _drain_options(step))
+                self._plan = (await self._plan_operation(OPERATIONS[Verb.DRAIN], step)).drain
             case _:
                 await self._write(step)
 
-    def _moment(self, snapshot: Snapshot, label: str = "") -> Moment:
-        return Moment(snapshot, self._engine.now(), self._plan, label)
+    def _facts(self, snapshot: Snapshot, label: str = "") -> FactInputs:
+        return FactInputs(snapshot, self._engine.now(), self._plan, label)
 
     def _record(self, text: str, ok: bool) -> None:
         self._engine.emit(Checked(Check(text, ok)))
@@ -103,38 +101,42 @@ class Runner:
             raise Refused(text)
 
     async def _expect(self, step: Step) -> None:
-        seen: list[Moment] = []
+        seen: list[FactInputs] = []
 
         def met(snapshot: Snapshot) -> bool:
-            seen[:] = [self._moment(snapshot, step.options.get("round", ""))]
-            return snapshot.stale_since is None and all(wanted.holds(seen[0]) for wanted in step.expectations)
+            seen[:] = [self._facts(snapshot, step.options.get("round", ""))]
+            return snapshot.sources.stale_since is None and all(
+                wanted.holds(seen[0]) for wanted in step.expectations
+            )
 
+        waited = held = None
         if step.verb == "wait":
-            ok = await self._engine.until(met, limit := step.options.get("within", DEFAULT_WAIT))
-            when = "" if ok else f"after {span(limit)}, "
+            ok = await self._engine.until(met, waited := step.options.get("within", DEFAULT_WAIT))
         elif step.verb == "hold":
-            ok = not await self._engine.until(lambda snapshot: not met(snapshot), step.options["for"])
-            when = f"{'for' if ok else 'not for'} {span(step.options['for'])}, "
+            ok = not await self._engine.until(lambda snapshot: not met(snapshot), held := step.options["for"])
         else:
-            ok, when = met(self._engine.snapshot), ""
-        when += "the data is stale, " * bool(seen[0].snapshot.stale_since)
-        where = f'in round "{seen[0].round}", ' if seen[0].round else ""
-        self._record(when + where + ", ".join(wanted.describe(seen[0]) for wanted in step.expectations), ok)
+            ok = met(self._engine.snapshot)
+        (last,) = seen
+        facts, stale = (
+            (wanted.describe(last) for wanted in step.expectations),
+            last.snapshot.sources.stale_since,
+        )
+        self._record(words.assertion_text(facts, waited, held, ok, bool(stale), last.round), ok)
 
     def _compare(self, worse: str, better: str) -> None:
         try:
-            more, less = (self._moment(self._engine.snapshot, label).counts() for label in (worse, better))
+            more, less = (self._facts(self._engine.snapshot, label).counts() for label in (worse, better))
         except Unknown:
-            return self._record(f'the rounds "{worse}" and "{better}" were not both measured', False)
+            return self._record(words.unmeasured_text(worse, better), False)
         apart = wilson(more.lost, more.requests)[0] > wilson(less.lost, less.requests)[1]
-        verdict = "clearly more than" if apart else "not clearly more than"
-        return self._record(f"{worse} lost {loss_text(more)}, {verdict} {better}: {loss_text(less)}", apart)
+        return self._record(words.comparison_text(worse, more, better, less, apart), apart)
 
     async def _traffic(self, step: Step) -> None:
         options, probing, ref = step.options, step.verb == "probe", self._engine.snapshot.target
         stream = self._engine.prober if probing else self._engine.load
         if not options.get("enabled", True):
-            return await stream.stop(None if probing else 0)
+            await stream.stop(None if probing else 0)
+            return
         settings = replace(
             self._settings, **{k: options[k] for k in ("rate", "path", "timeout", "retries") if k in options}
         )
@@ -142,18 +144,17 @@ class Runner:
             settings = replace(
                 settings, duration=options.get("for", DEFAULT_LOAD), retries=0, keep_alive=False
             )
-        choose = traffic.probe_source if probing else traffic.load_source
-        source = await choose(self._site, options.get("to") or ref, ref.namespace, settings)
-        if plan := stream.plan(source):
-            await self._engine.perform(plan)
-            return None
-        return await stream.start(source)
+        address = options.get("to") or ref
+        plan = await self._engine.plan(stream.verb, address, namespace=ref.namespace, settings=settings)
+        await self._engine.perform(plan)
 
     def _node(self, step: Step) -> str:
         if (node := str(step.options["node"])) != BUSIEST:
             return node
         if not self._busiest:  # chosen once, so that later steps mean the same node
-            hosts = Counter(sorted(pod.node for pod in self._engine.snapshot.pods if pod.active and pod.node))
+            hosts = Counter(
+                sorted(pod.node for pod in self._engine.snapshot.objects.pods if pod.active and pod.node)
+            )
             if not hosts:
                 raise Refused("no Pod of the workload is on a node, so none is the busiest")
             self._busiest = hosts.most_common(1)[0][0]
@@ -164,65 +165,38 @@ class Runner:
         try:
             plan = await self._plan_for(step)
             self._plan = plan.drain or self._plan
-            await self._engine.perform(replace(plan, label=f"{label}: {plan.label}") if label else plan)
+            await self._engine.perform(plan.named(label) if label else plan)
         except (Refused, ApiError) as refusal:
             # A mistyped name or a missing permission says nothing of what the step set out to show.
             if not should_fail or (isinstance(refusal, ApiError) and refusal.code not in _REFUSALS):
                 raise
-            self._record(f"{step.verb} was refused, as expected: {refusal}", True)
+            self._record(words.refusal_text(step.verb, refusal), True)
         else:
             if should_fail:
-                self._record(f"{step.verb} went through, but was expected to be refused", False)
+                self._record(words.refusal_text(step.verb, None), False)
         await self._engine.catch_up()
 
     async def _plan_for(self, step: Step) -> Plan:
-        client, options, ref, ledger = (
-            self._client,
-            step.options,
-            self._engine.snapshot.target,
-            self._site.ledger,
-        )
-        node = self._node(step) if "node" in options else ""
-        if node and node not in self._stage.nodes_touched:
-            self._stage.nodes_touched.add(node)
-            if (await cordon.read_node(client, node)).cordoned:
-                self._stage.to_recordon.add(node)
-        match step.verb:
-            case "set-image":
-                return await template.set_image(client, ref, options["image"])
-            case "undo":
-                return await template.undo(client, ref, options.get("to-revision", 0))
-            case "restart":
-                return await template.restart(client, ref)
-            case "scale":
-                return await scale.scale(client, ref, options["replicas"])
-            case "bounds":
-                return await scale.set_bounds(client, ref, options["min"], options["max"])
-            case "cordon" | "uncordon":
-                return await cordon.cordon(client, ledger, node, step.verb == "cordon")
-            case "drain":
-                return await drain.drain(client, ledger, node, _drain_options(step))
-            case "stop-node":
-                return await self._engine.plan_stop(node, options.get("force", False))
-            case "start-node":
-                return await self._engine.plan_start(node)
-            case "apply":
-                return self._stage.apply([manifest.content for manifest in options["manifests"]])
-        subject = self._stage.ref(self._pod() if options["object"] in _ANY_POD else options["object"])
-        if step.verb == "patch":
-            return objects.patch(client, subject, options["with"], options.get("type", "strategic"))
-        return self._stage.delete(subject, options.get("orphan", False))
+        options, operation = step.options, OPERATIONS[Verb(step.verb)]
+        if operation.subject is Subject.NODE:
+            await self._setup.touch_node(self._node(step))
+        if operation.subject is not Subject.OBJECT:
+            return await self._plan_operation(operation, step)
+        if operation.verb is Verb.APPLY:
+            return await self._setup.apply(options["manifests"])
+        ref = self._setup.ref(self._pod() if options["object"] in _ANY_POD else options["object"])
+        if operation.verb is Verb.PATCH:
+            style = options.get("type", "strategic")
+            return await self._engine.plan(Verb.PATCH, ref, body=options["with"], style=style)
+        return await self._setup.delete(ref, options.get("orphan", False))
+
+    async def _plan_operation(self, operation: Operation, step: Step) -> Plan:
+        options = {"timeout": DEFAULT_WAIT, **step.options}
+        values = {p.keyword: options[p.name] for p in operation.parameters if p.name in options}
+        subject = self._node(step) if operation.subject is Subject.NODE else self._engine.snapshot.target
+        return await self._engine.plan(operation.verb, subject, **values)
 
     def _pod(self) -> str:
-        if pods := [pod for pod in self._engine.snapshot.pods if pod.active]:
+        if pods := [pod for pod in self._engine.snapshot.objects.pods if pod.active]:
             return f"pod/{pods[0].name}"
         raise BadInput("the workload has no Pod to choose")
-
-
-def _drain_options(step: Step) -> DrainOptions:
-    options = step.options
-    return DrainOptions(
-        options.get("force", False),
-        options.get("delete-emptydir-data", False),
-        options.get("timeout", DEFAULT_WAIT),
-    )

@@ -10,9 +10,9 @@ from cockpit.drill import steps
 from cockpit.drill.manifests import BUNDLED, Manifest, Manifests
 from cockpit.drill.source import Value, nearest, read_documents
 from cockpit.drill.steps import Step
+from cockpit.kinds import KINDS
 from cockpit.model.errors import BadInput, unknown
 from cockpit.model.quantity import typed_count
-from cockpit.model.workload import SHORT_KINDS
 
 FORMAT = 1
 _FIELDS = ("format", "title", "parameters", "manifests", "workload", "namespace", "steps")
@@ -77,11 +77,7 @@ def _read(
         raise given["namespace"].error(
             "a scenario with manifests works in a namespace of its own; leave this out"
         )
-    brought = [
-        f"{SHORT_KINDS[m.content['kind']]}/{m.content['metadata']['name']}"
-        for m in manifests
-        if m.content["kind"] in SHORT_KINDS
-    ]
+    brought = [str(m.ref("")) for m in manifests if m.content["kind"] in KINDS]
     if "workload" not in given and not brought:
         raise root.error(
             'a scenario needs "manifests" with a workload in them, or "workload" to name an existing one'

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from cockpit.drill import facts
 from cockpit.drill.manifests import Manifests
 from cockpit.drill.source import Value, nearest
+from cockpit.engine.operations import OPERATIONS, Operation, Subject, ValueType
 from cockpit.journal.tally import BASELINE
+from cockpit.model.action import Verb
 from cockpit.model.errors import BadInput
 from cockpit.model.quantity import seconds, typed_count, typed_number
 from cockpit.model.text import clean
@@ -20,6 +22,7 @@ Reader = Callable[[Value], Any]
 
 MOST_STEPS = 1000
 BUSIEST = "busiest"
+_ROUND_WORDS: dict[str, str] = {Verb.BOUNDS: "set HPA bounds"}  # where a round is not named after its verb
 
 
 @dataclass(frozen=True)
@@ -86,16 +89,26 @@ _path, _to = (
     _matching(r"(svc/|https?://)[!-~]+", "svc/web or http://host/"),
 )
 _WRITE: dict[str, Reader] = {"label": prose, "expect": _one_of("done", "refused")}
-_DRAIN: dict[str, Reader] = {"node": name, "force": _switch, "delete-emptydir-data": _switch}
+_READERS: dict[ValueType, Reader] = {
+    ValueType.SWITCH: _switch,
+    ValueType.COUNT: _count,
+    ValueType.DURATION: _duration,
+    ValueType.IMAGES: _matching(r"[!-~]+( [!-~]+)*", "demo:1.6.1"),
+}
 
 
 @dataclass(frozen=True)
 class Grammar:
-    readers: dict[str, Reader] = field(
-        default_factory=dict
-    )  # a bare value after the verb is the first of these
+    readers: dict[str, Reader]  # a bare value after the verb is the first of these
     required: tuple[str, ...] = ()
     takes_facts: bool = False
+
+
+def _grammar_of(operation: Operation) -> Grammar:
+    node: dict[str, Reader] = {"node": name} if operation.subject is Subject.NODE else {}
+    readers = {parameter.name: _READERS[parameter.type] for parameter in operation.parameters}
+    required = (parameter.name for parameter in operation.parameters if parameter.required)
+    return Grammar({**node, **readers, **_WRITE}, (*node, *required))
 
 
 GRAMMAR = {
@@ -110,17 +123,12 @@ GRAMMAR = {
         {"enabled": _switch, "to": _to, "rate": _rate, "path": _path, "timeout": _duration, "retries": _count}
     ),
     "load": Grammar({"enabled": _switch, "to": _to, "rate": _rate, "path": _path, "for": _duration}),
-    "set-image": Grammar({"image": _matching(r"[!-~]+( [!-~]+)*", "demo:1.6.1"), **_WRITE}, ("image",)),
-    "undo": Grammar({"to-revision": _count, **_WRITE}),
-    "restart": Grammar(_WRITE),
-    "scale": Grammar({"replicas": _count, **_WRITE}, ("replicas",)),
-    "bounds": Grammar({"min": _count, "max": _count, **_WRITE}, ("min", "max")),
-    "cordon": Grammar({"node": name, **_WRITE}, ("node",)),
-    "uncordon": Grammar({"node": name, **_WRITE}, ("node",)),
-    "plan-drain": Grammar(_DRAIN, ("node",)),
-    "drain": Grammar({**_DRAIN, "timeout": _duration, **_WRITE}, ("node",)),
-    "stop-node": Grammar({"node": name, "force": _switch, **_WRITE}, ("node",)),
-    "start-node": Grammar({"node": name, **_WRITE}, ("node",)),
+    **{
+        str(operation.verb): _grammar_of(operation)
+        for operation in OPERATIONS.values()
+        if operation.subject in (Subject.WORKLOAD, Subject.NODE)
+    },
+    "plan-drain": Grammar({"node": name, "force": _switch, "delete-emptydir-data": _switch}, ("node",)),
     "patch": Grammar(
         {"object": _object, "with": Value.data, "type": _one_of("strategic", "merge", "json"), **_WRITE},
         ("object", "with"),
@@ -199,9 +207,7 @@ def check_rounds(steps: Sequence[Step]) -> None:
                     f'{step.place}: no earlier step opens a round "{name}". {nearest(name, labels)}'
                 )
         if step.verb == "apply" or "label" in GRAMMAR[step.verb].readers:
-            labels.add(
-                step.options.get("label") or step.verb.replace("-", " ").replace("bounds", "set HPA bounds")
-            )
+            labels.add(step.options.get("label") or _ROUND_WORDS.get(step.verb, step.verb.replace("-", " ")))
 
 
 def _expectation(fact: str, value: Value) -> facts.Expectation:

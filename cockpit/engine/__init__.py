@@ -1,1 +1,1 @@
-"""The facade that the UI and the commands are handed."""
+"""The one API that the screen, the commands and the scenarios call."""

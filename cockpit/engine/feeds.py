@@ -5,20 +5,22 @@ import time
 from dataclasses import replace
 
 from cockpit.actions.plan import Emit
+from cockpit.decode.by_kind import DECODERS
+from cockpit.engine.connection import Connection
 from cockpit.engine.queries import Query, wanted
-from cockpit.engine.site import Site
 from cockpit.journal import events
 from cockpit.journal.fold import Fold
+from cockpit.kinds import kind_of
 from cockpit.kube import watch
 from cockpit.kube.access import lacking
-from cockpit.kube.client import PAGE, ApiError, Json, NoAnswer
-from cockpit.kube.discovery import built_in, read_workload
+from cockpit.kube.client import PAGE, NoAnswer
+from cockpit.kube.discovery import read_workload
 from cockpit.kube.metrics import Samples, read_metrics
 from cockpit.kube.paths import RESOURCES, path
-from cockpit.kube.survey import DECODERS
-from cockpit.model.autoscaler import Reading
-from cockpit.model.cluster import Lease
-from cockpit.model.errors import CockpitError
+from cockpit.model.autoscaler import MetricProblem, Reading
+from cockpit.model.errors import ApiError, CockpitError
+from cockpit.model.objects import Lease
+from cockpit.model.record import Json
 from cockpit.model.workload import Workload
 from cockpit.system.tasks import Background, set_within
 
@@ -30,14 +32,9 @@ _NEED_WORKLOAD = ("pods", "revisions", "autoscalers", "budgets", "services")
 
 
 class Feeds:
-    def __init__(self, site: Site, fold: Fold, emit: Emit, tasks: Background) -> None:
-        self._site, self._client, self._fold, self._emit, self._spawn = (
-            site,
-            site.client,
-            fold,
-            emit,
-            tasks.start,
-        )
+    def __init__(self, connection: Connection, fold: Fold, emit: Emit, tasks: Background) -> None:
+        self._connection, self._client = connection, connection.client
+        self._fold, self._emit, self._spawn = fold, emit, tasks.start
         self._watches: dict[str, tuple[Query | None, asyncio.Future[None] | None]] = {}
         self._poll_now, self._widened = asyncio.Event(), asyncio.Event()
         self._polling: asyncio.Future[None] | None = None
@@ -47,13 +44,10 @@ class Feeds:
     def awaited(self) -> list[str]:
         """The sources that have neither answered nor failed."""
         snapshot = self._fold.snapshot()
-        heard = (snapshot.loaded - self._unanswered) | snapshot.problems.keys()
+        heard = (snapshot.sources.loaded - self._unanswered) | snapshot.sources.problems.keys()
         awaited = [source for source in ("workload", *wanted(snapshot), "metrics") if source not in heard]
-        inputs = snapshot.situation
-        measured = inputs is None or all(
-            metric.key in inputs.readings for metric in inputs.autoscaler.metrics
-        )
-        if not measured and "metrics" not in snapshot.problems:
+        inputs = snapshot.hpa.inputs
+        if inputs and not inputs.measured and "metrics" not in snapshot.sources.problems:
             awaited.append("metrics")
         return list(dict.fromkeys(awaited))
 
@@ -100,10 +94,10 @@ class Feeds:
             return replace(item, renewed=0) if source == "leader" and isinstance(item, Lease) else item
 
         snapshot = self._fold.snapshot()
-        sentinel = "workload" if built_in(snapshot.target) else "pods"
+        sentinel = "workload" if kind_of(snapshot.target).has_template else "pods"
         # Otherwise the server may read the namespace's every Pod from etcd to find these few.
-        few = snapshot.workload is not None and snapshot.workload.existing <= PAGE
-        cached = few and source == "pods" and source not in snapshot.loaded
+        few = snapshot.objects.workload is not None and snapshot.objects.workload.existing <= PAGE
+        cached = few and source == "pods" and source not in snapshot.sources.loaded
         seconds = _SENTINEL_SECONDS if source == sentinel else watch.WATCH_SECONDS
         url, shape = path(query.kind, query.namespace), None
         async for change in watch.follow(
@@ -137,7 +131,7 @@ class Feeds:
 
     def _reconnect_others(self, silent: str, error: NoAnswer) -> None:
         """What killed one connection has probably killed the rest, which would wait on in silence."""
-        problems = self._fold.snapshot().problems
+        problems = self._fold.snapshot().sources.problems
         for source, (query, _) in list(self._watches.items()):
             if query and source != silent and source not in problems:
                 self._lose(source, error)
@@ -150,9 +144,9 @@ class Feeds:
     def _lose(self, source: str, error: CockpitError, lack: str = "") -> None:
         forbidden = isinstance(error, ApiError) and error.code == 403
         message, snapshot = (forbidden and lack) or str(error), self._fold.snapshot()
-        blind = source == "workload" and source not in snapshot.loaded
+        blind = source == "workload" and source not in snapshot.sources.loaded
         for name in (source, *(_NEED_WORKLOAD if blind else ())):
-            known = snapshot.problems.get(name)
+            known = snapshot.sources.problems.get(name)
             if known is None or known.message != message:
                 silence = error.silence if isinstance(error, NoAnswer) else 0
                 self._emit(events.Lost(name, message, forbidden, silence))
@@ -165,10 +159,10 @@ class Feeds:
             self._poll_now.clear()
             news = None
             try:
-                if not built_in(self._fold.snapshot().target):
+                if not kind_of(self._fold.snapshot().target).has_template:
                     await self._read_scale()
                 if not configured:
-                    self._emit(events.Configured(await self._site.settings()))
+                    self._emit(events.Configured(await self._connection.settings()))
                     configured = True
                 if (urged or samples.due(time.monotonic())) and (
                     readings := await self._measure()
@@ -179,7 +173,7 @@ class Feeds:
                 samples = Samples()
             self._emit(news or events.Pulse(self._client.clock_offset))
             self.steer()  # a Pod with other labels may have brought a Service in
-            period = self._fold.snapshot().settings.sync_period
+            period = self._fold.snapshot().cluster.settings.sync_period
             if urged:  # however many changes urge it, the next poll waits a moment
                 await asyncio.sleep(0.05)
             await set_within(self._poll_now, min(1, period / 8))
@@ -192,24 +186,31 @@ class Feeds:
             lack = lacking("get", f"the scale of {snapshot.target}", snapshot.target.namespace)
             self._lose("workload", error, lack)
         else:
-            if workload and self._fold.holds("workload", workload) and "workload" not in snapshot.problems:
+            if (
+                workload
+                and self._fold.holds("workload", workload)
+                and "workload" not in snapshot.sources.problems
+            ):
                 return
             self._emit(events.Listed("workload", (workload,) if workload else ()))
         self.steer()
 
     async def _measure(self) -> dict[str, Reading] | None:
         snapshot = self._fold.snapshot()
-        situation = snapshot.situation
-        if "autoscalers" not in snapshot.loaded and "autoscalers" not in snapshot.problems:
+        inputs = snapshot.hpa.inputs
+        if "autoscalers" not in snapshot.sources.loaded and "autoscalers" not in snapshot.sources.problems:
             return None
-        if situation is None:
+        if inputs is None:
             return {}
-        metrics = situation.autoscaler.metrics
-        if situation.workload is None or situation.workload.selector is None:
+        metrics = inputs.autoscaler.metrics
+        if inputs.workload is None or inputs.workload.selector is None:
             return {metric.key: Reading() for metric in metrics}
         try:
-            return await read_metrics(self._client, situation.autoscaler, situation.workload.selector)
+            return await read_metrics(self._client, inputs.autoscaler, inputs.workload.selector)
         except NoAnswer:
             # If the API server itself answers, nothing is stale: a hung adapter must not hold writes back.
             await self._client.get("/version")
-            return {metric.key: Reading(problem="unavailable", detail="no answer") for metric in metrics}
+            return {
+                metric.key: Reading(problem=MetricProblem.UNAVAILABLE, detail="no answer")
+                for metric in metrics
+            }

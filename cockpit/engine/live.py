@@ -1,52 +1,45 @@
-"""The live engine: follows one workload and carries out plans."""
+"""The live engine: follows one workload, plans operations and carries them out."""
 
 import asyncio
-import time
+import shlex
 from collections.abc import Callable
-from contextlib import AbstractContextManager, AsyncExitStack
-from typing import Any, Self
+from contextlib import AbstractContextManager
 
-from cockpit.actions.plan import Plan
-from cockpit.engine.base import Engine
+from cockpit.actions.plan import Plan, cluster_flags
+from cockpit.engine.connection import Connection
 from cockpit.engine.feeds import Feeds
-from cockpit.engine.site import Site
-from cockpit.engine.streams import LoadGenerator, Prober
+from cockpit.engine.local import EventSink, LocalEngine
+from cockpit.engine.operations import OPERATIONS, Planning
+from cockpit.engine.reader import Reader
 from cockpit.journal import events
 from cockpit.kube.credentials import Credentials
 from cockpit.kube.discovery import read_workload
+from cockpit.kube.paths import path
+from cockpit.model.action import Verb
 from cockpit.model.errors import CockpitError, Unreachable
+from cockpit.model.history import ChangedNode, NodeChange
+from cockpit.model.selector import Labels
 from cockpit.model.snapshot import Snapshot
 from cockpit.model.text import span
 from cockpit.model.workload import Ref
-from cockpit.system.debug_log import log
-from cockpit.system.tasks import background, to_the_end, together
+from cockpit.system.tasks import to_the_end
 
 _FRESH_SECONDS = 20
 _ANSWER_SECONDS = 30
 
 
-class LiveEngine(Engine):
-    def __init__(self, site: Site, record: Callable[[float, events.Event], str | None] | None = None) -> None:
-        """`record` is given every event, and returns a warning if it has had to give up."""
-        super().__init__()
-        self.site = site
+class LiveEngine(LocalEngine):
+    def __init__(self, connection: Connection, record: EventSink | None = None) -> None:
+        super().__init__(record)
+        self._connection, self._client = connection, connection.client
+        self.context, self.namespace = self._client.context.name, self._client.context.namespace
+        self.readonly, self.lab = self._client.readonly, connection.lab
+        self.read = Reader(connection)
         self.restart_failure: CockpitError | None = None
-        self._record = record
         self._feeds: Feeds | None = None
         self._restarts: dict[str, asyncio.Future[None]] = {}
-        self._exit = AsyncExitStack()
 
-    async def __aenter__(self) -> Self:
-        """A task that crashes ends the block: a dead feed must not leave old data looking fresh."""
-        self.tasks = await self._exit.enter_async_context(background())
-        self.prober, self.load = Prober(self.emit, self.tasks), LoadGenerator(self.emit, self.tasks)
-        self._exit.push_async_callback(self.aclose)
-        return self
-
-    async def __aexit__(self, *failure: Any) -> None:
-        await self._exit.__aexit__(*failure)
-
-    async def aclose(self) -> None:
+    async def wind_down(self) -> None:
         await to_the_end(self._put_back())
 
     async def _put_back(self) -> None:
@@ -57,42 +50,22 @@ class LiveEngine(Engine):
         for node in list(self._restarts):
             await self._restart(node)
 
-    async def stop_traffic(self) -> None:
-        await together([self.prober.stop(0), self.load.stop(0)])
+    def emit(self, event: events.Event) -> None:
+        super().emit(event)
+        if isinstance(event, events.NodeSwitched) and self._feeds:
+            self._feeds.steer()
 
     def lend_terminal_with(self, lend: Callable[[], AbstractContextManager[object]]) -> None:
         """How the screen steps aside when a credential plugin asks for a login."""
-        if isinstance(credentials := self.site.client.credentials, Credentials):
+        if isinstance(credentials := self._client.credentials, Credentials):
             credentials.lend_terminal = lend
-
-    def now(self) -> float:
-        return time.time()
-
-    def emit(self, event: events.Event) -> None:
-        at = time.time()
-        if not isinstance(event, events.Pulse | events.Probed):
-            log.debug("event %s %s", type(event).__name__, getattr(event, "source", ""))
-        self.fold.apply(at, event)
-        if self._record and (warning := self._record(at, event)):
-            self._record = None
-            self.fold.apply(at, events.Noted(warning))
-        if isinstance(event, events.NodeSwitched) and self._feeds:
-            self._feeds.steer()
-        self._changed()
-
-    def stop_following(self) -> None:
-        if self._feeds:
-            self._feeds.close()
-        self._feeds = None
 
     async def follow(self, target: Ref, pods_first: bool = False) -> None:
         """With `pods_first`, all else waits for `widen`: a dozen connections would delay the first screen."""
         self.stop_following()
         await self.stop_traffic()
-        self.emit(
-            events.Opened(self.site.context, target, self.site.lab is not None, self.site.client.readonly)
-        )
-        self._feeds = Feeds(self.site, self.fold, self.emit, self.tasks)
+        self.emit(events.Opened(self.context, target, self.lab is not None, self.readonly))
+        self._feeds = Feeds(self._connection, self.fold, self.emit, self.tasks)
         if not pods_first:
             self.widen()
 
@@ -100,62 +73,79 @@ class LiveEngine(Engine):
         if self._feeds:
             self._feeds.widen()
 
+    def stop_following(self) -> None:
+        if self._feeds:
+            self._feeds.close()
+        self._feeds = None
+
     async def complete(self) -> Snapshot:
         """The first Snapshot in which every source has answered, or is named among its problems."""
         feeds = self._feeds
         assert feeds, "no workload is followed"
         if not await self.until(lambda _: not feeds.awaited(), _ANSWER_SECONDS):
             for source in feeds.awaited():
-                self.emit(events.Lost(source, f"the {source} could not be read in {_ANSWER_SECONDS} s"))
-        if problem := self.snapshot.problems.get("workload"):
+                self.emit(events.Lost(source, f"the {source} could not be read in {span(_ANSWER_SECONDS)}"))
+        if problem := self.snapshot.sources.problems.get("workload"):
             raise Unreachable(problem.message)
         return self.snapshot
 
     async def catch_up(self, timeout: float = _ANSWER_SECONDS) -> None:
         """Waits until the watch shows the workload as it is now, so that no write is judged by old data."""
-        written = await read_workload(self.site.client, self.snapshot.target)
+        written = await read_workload(self._client, self.snapshot.target)
 
         def shown(snapshot: Snapshot) -> bool:
-            if written is None or snapshot.workload is None:
-                return written is snapshot.workload
-            seen = snapshot.workload
-            # A /scale has no generation.
-            level = (
-                seen.generation >= written.generation
-                if seen.generation
-                else seen.replicas == written.replicas
-            )
-            return seen.uid == written.uid and level
+            seen = snapshot.objects.workload
+            if written is None or seen is None:
+                return written is seen
+            if seen.generation:
+                return seen.uid == written.uid and seen.generation >= written.generation
+            return seen.uid == written.uid and seen.replicas == written.replicas  # a /scale has no generation
 
         if not await self.until(shown, timeout):
             raise Unreachable(f"the change was made, but the watch has not shown it after {span(timeout)}")
 
+    async def plan(self, verb: Verb, subject: Ref | str, **values: object) -> Plan:
+        planning = Planning(self._connection, self.snapshot, self.prober, self.load)
+        return await OPERATIONS[verb].planner(planning, subject, **values)
+
+    def require_writable(self, plan: Plan) -> None:
+        self._client.require_writable(plan.label)
+
     async def perform(self, plan: Plan) -> str:
-        waits = plan.uses_api and plan.run and not self.site.client.readonly
-        if waits and not await self.until(lambda snapshot: snapshot.stale_since is None, _FRESH_SECONDS):
+        if not plan.writes:
+            return await super().perform(plan)
+        waits = self._feeds and plan.uses_api and plan.run and not self.readonly
+        if waits and not await self.until(lambda seen: seen.sources.stale_since is None, _FRESH_SECONDS):
             raise Unreachable(f"the data on screen is stale, so nothing was changed ({plan.label})")
-        return await self.site.perform(plan, self.emit)
+        return await self._connection.perform(plan, self.emit)
 
-    async def plan_stop(self, node: str, force: bool = False) -> Plan:
-        from cockpit.actions.node_test import stop_node
+    async def put_back(self, verb: Verb, subject: Ref | str) -> None:
+        """Plans and performs a clean-up, which does not wait for fresh data."""
+        await self._connection.perform(await self.plan(verb, subject), self.emit)
 
-        tally = self.snapshot.tally
-        probe_node = tally.vantage.node if tally and tally.stopped is None else ""
-        return await stop_node(self.site.client, self.site.ledger, self.site.driver, node, force, probe_node)
+    async def create_namespace(self, name: str, labels: Labels) -> None:
+        await self._client.create(path("Namespace"), {"metadata": {"name": name, "labels": labels}})
 
-    async def plan_start(self, node: str) -> Plan:
-        from cockpit.actions.node_test import start_node
+    def changed_nodes(self) -> list[ChangedNode]:
+        """As we noted them. `read.still_changed` asks the cluster whether they still are."""
+        return self._connection.changed_nodes.entries()
 
-        return await start_node(self.site.client, self.site.ledger, self.site.driver, node)
+    def disown_cordon(self, node: str) -> None:
+        self._connection.changed_nodes.remove(node, NodeChange.CORDONED)
+
+    def command(self, program: str, namespace: str | None, *words: str) -> str:
+        """For pasting: it reaches this cluster as this user."""
+        flags = cluster_flags(self._client, namespace)
+        return shlex.join([program, *flags, *words] if program == "kubectl" else [program, *words, *flags])
 
     def restart_later(self, node: str, delay: float) -> None:
         """Starts a stopped node after a delay, or on leaving if that comes first."""
 
-        async def later() -> None:
-            def started(snapshot: Snapshot) -> bool:
-                ours = [outage for outage in snapshot.outages if outage.node == node]
-                return bool(ours and ours[-1].started)
+        def started(snapshot: Snapshot) -> bool:
+            ours = [test for test in snapshot.traffic.node_tests if test.node == node]
+            return bool(ours and ours[-1].started)
 
+        async def later() -> None:
             if await self.until(started, delay):
                 del self._restarts[node]
             else:
@@ -168,8 +158,8 @@ class LiveEngine(Engine):
 
     async def _restart(self, node: str) -> None:
         try:
-            await self.perform(await self.plan_start(node))
-        except CockpitError as error:  # the ledger still names the node, and is shown on leaving
+            await self.put_back(Verb.START_NODE, node)
+        except CockpitError as error:  # the list of changed nodes still names it, and is shown on leaving
             self.restart_failure = Unreachable(f"{node} could not be started again: {error}")
             self.emit(events.Noted(str(self.restart_failure)))
         self._restarts.pop(node, None)

@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass
 
-from cockpit.journal.outages import is_open
-from cockpit.kube.discovery import built_in
+from cockpit.journal.stopped_nodes import is_open
+from cockpit.kinds import kind_of
 from cockpit.model.snapshot import Snapshot
-from cockpit.model.workload import ROLLING_KINDS, revision_kind
 
 
 @dataclass(frozen=True)
@@ -18,18 +17,17 @@ class Query:
 
 def wanted(snapshot: Snapshot) -> dict[str, Query | None]:
     """Every source and its query, narrowed on the server. None is a source that has nothing to hold."""
-    target, workload = snapshot.target, snapshot.workload
-    space = target.namespace
+    target, workload = snapshot.target, snapshot.objects.workload
+    space, kind = target.namespace, kind_of(target)
     queries: dict[str, Query | None] = {}
-    if built_in(target):
+    if kind.has_template:
         queries["workload"] = Query(target.kind, space, fields=f"metadata.name={target.name}")
-    if "workload" not in snapshot.loaded:  # its Pods first: they are what the user waits for
-        return queries | ({"nodes": Query("Node")} if "workload" in snapshot.problems else {})
+    if "workload" not in snapshot.sources.loaded:  # its Pods first: they are what the user waits for
+        return queries | ({"nodes": Query("Node")} if "workload" in snapshot.sources.problems else {})
     selector = str(workload.selector) if workload and workload.selector else None
-    if workload or "pods" not in snapshot.loaded:  # a deleted workload's Pods are still worth seeing
+    if workload or "pods" not in snapshot.sources.loaded:  # a deleted workload's Pods are still worth seeing
         queries["pods"] = Query("Pod", space, selector) if selector else None
-        rolls = selector and target.kind in ROLLING_KINDS and built_in(target)
-        queries["revisions"] = Query(revision_kind(target.kind), space, selector) if rolls else None
+        queries["revisions"] = Query(kind.revision_kind, space, selector) if selector and kind.rolls else None
     queries |= {
         "autoscalers": Query("HorizontalPodAutoscaler", space),
         "nodes": Query("Node"),
@@ -38,8 +36,8 @@ def wanted(snapshot: Snapshot) -> dict[str, Query | None]:
         "warnings": Query("Event", space, fields=f"involvedObject.name={target.name},reason=FailedCreate"),
         "leader": Query("Lease", "kube-system", fields="metadata.name=kube-controller-manager"),
     }
-    if "services" in snapshot.loaded:
-        names = ",".join(service.name for service in snapshot.services)
+    if "services" in snapshot.sources.loaded:
+        names = ",".join(service.name for service in snapshot.objects.services)
         queries["endpoints"] = (
             Query("EndpointSlice", space, f"kubernetes.io/service-name in ({names})") if names else None
         )
@@ -49,8 +47,6 @@ def wanted(snapshot: Snapshot) -> dict[str, Query | None]:
         for other in filter(None, counted):
             if other.requirements and not set(workload.selector.requirements) <= set(other.requirements):
                 queries[f"neighbours {other}"] = Query("Pod", space, str(other))
-    for outage in filter(is_open, snapshot.outages):
-        queries[f"lease {outage.node}"] = Query(
-            "Lease", "kube-node-lease", fields=f"metadata.name={outage.node}"
-        )
+    for test in filter(is_open, snapshot.traffic.node_tests):
+        queries[f"lease {test.node}"] = Query("Lease", "kube-node-lease", fields=f"metadata.name={test.node}")
     return queries

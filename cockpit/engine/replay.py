@@ -68,7 +68,11 @@ class ReplayEngine(Engine):
 
         def said() -> object:
             snapshot = self.snapshot
-            return snapshot.timeline[-1:], snapshot.guide, len(snapshot.tally.bursts) if snapshot.tally else 0
+            return (
+                snapshot.history.timeline[-1:],
+                snapshot.scenario.guide,
+                len(snapshot.traffic.tally.bursts) if snapshot.traffic.tally else 0,
+            )
 
         before = said()
         while self._next < len(self.recording.events) and said() == before:

@@ -5,11 +5,11 @@ from __future__ import annotations
 import asyncio
 import time
 from abc import ABC, abstractmethod
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from cockpit.actions.plan import Emit, Plan
 from cockpit.journal import events
+from cockpit.model.action import Action, Verb
 from cockpit.model.errors import CockpitError, InternalError, Refused
 from cockpit.model.probing import Load, Result, VantagePoint
 from cockpit.model.text import without_secrets
@@ -18,7 +18,7 @@ from cockpit.system.debug_log import log_failure
 from cockpit.system.tasks import Background
 
 if TYPE_CHECKING:  # it would bring exec and WebSockets onto the start-up path
-    from cockpit.engine.traffic import Source
+    from cockpit.engine.traffic import RequestSource
 
 _BATCH_SECONDS = 0.2
 AFTER_INTERRUPT = 0.3  # the patience that Ctrl-C leaves
@@ -26,6 +26,8 @@ AFTER_INTERRUPT = 0.3  # the patience that Ctrl-C leaves
 
 class Stream(ABC):
     """One source of requests at a time, running in the background."""
+
+    verb: Verb
 
     def __init__(self, emit: Emit, tasks: Background) -> None:
         self._emit, self._tasks = emit, tasks
@@ -38,16 +40,14 @@ class Stream(ABC):
     def running(self) -> bool:
         return self._task is not None and not self._task.done()
 
-    def plan(self, source: Source) -> Plan | None:
-        """What must be confirmed before this source starts, if anything."""
+    def plan(self, source: RequestSource) -> Plan:
+        async def run(_: Emit) -> None:
+            await self._start(source)
 
-        async def run(_: Emit) -> str:
-            await self.start(source)
-            return "started"
+        more = {"writes": source.writes, "opens_round": False, "workload": source.workload}
+        return Plan.of(source.preview, Action(self.verb), run, **more)
 
-        return source.plan and replace(source.plan, run=run)
-
-    async def start(self, source: Source) -> None:
+    async def _start(self, source: RequestSource) -> None:
         """Returns once requests flow."""
         await self.stop()
         self._stop, self._started, self._failure = asyncio.Event(), asyncio.Event(), None
@@ -78,7 +78,7 @@ class Stream(ABC):
             self._task.cancel()
         await asyncio.wait([self._task])
 
-    async def _run(self, source: Source) -> None:
+    async def _run(self, source: RequestSource) -> None:
         def started(where: VantagePoint) -> None:
             self._began(source, where)
             self._started.set()
@@ -95,7 +95,7 @@ class Stream(ABC):
                 self._ended(str(self._failure or ""))
 
     @abstractmethod
-    def _began(self, source: Source, where: VantagePoint) -> None: ...
+    def _began(self, source: RequestSource, where: VantagePoint) -> None: ...
 
     @abstractmethod
     def _report(self, result: Result) -> None: ...
@@ -105,11 +105,13 @@ class Stream(ABC):
 
 
 class Prober(Stream):
+    verb = Verb.PROBE
+
     def __init__(self, emit: Emit, tasks: Background) -> None:
         super().__init__(emit, tasks)
         self._batch: list[Result] = []
 
-    def _began(self, source: Source, where: VantagePoint) -> None:
+    def _began(self, source: RequestSource, where: VantagePoint) -> None:
         self._emit(events.ProbeStarted(where, source.settings.rate))
 
     def _report(self, result: Result) -> None:
@@ -128,11 +130,13 @@ class Prober(Stream):
 
 
 class LoadGenerator(Stream):
+    verb = Verb.LOAD
+
     def __init__(self, emit: Emit, tasks: Background) -> None:
         super().__init__(emit, tasks)
         self.outcomes: dict[str, int] = {}  # of a load that is sent from this machine
 
-    def _began(self, source: Source, where: VantagePoint) -> None:
+    def _began(self, source: RequestSource, where: VantagePoint) -> None:
         settings, self.outcomes = source.settings, {}
         self._emit(
             events.LoadChanged(

@@ -7,6 +7,7 @@ Renaming or removing a class or a field, or changing a default, needs a new form
 import math
 from collections.abc import Callable
 from dataclasses import MISSING, Field, fields, is_dataclass
+from enum import EnumType
 from functools import cache
 from types import NoneType, UnionType
 from typing import Any, get_args, get_origin, get_type_hints
@@ -61,6 +62,8 @@ def decoder(hint: Any) -> Callable[[Any], Any]:
         return lambda raw: {defused(key): value(item) for key, item in raw.items()}
     if origin is UnionType:
         return _union([part for part in parts if part is not NoneType], NoneType in parts)
+    if isinstance(hint, EnumType):
+        return hint
     if is_dataclass(hint):
         build: Any = hint
         members = {name: decoder(member) for name, member in get_type_hints(hint).items()}
@@ -76,13 +79,10 @@ def _union(kinds: list[Any], optional: bool) -> Callable[[Any], Any]:
     def decode(raw: Any) -> Any:
         if raw is None and optional:
             return None
-        name = (
-            kinds[0].__name__
-            if len(kinds) == 1
-            else raw[_TAG]
-            if isinstance(raw, dict)
-            else type(raw).__name__
-        )
+        if len(kinds) == 1:
+            name = kinds[0].__name__
+        else:
+            name = raw[_TAG] if isinstance(raw, dict) else type(raw).__name__
         return by_name[name](raw)
 
     return decode

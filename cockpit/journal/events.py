@@ -1,11 +1,15 @@
 """Everything that can happen. A Snapshot is a fold of these, live or from a recording."""
 
+from dataclasses import field
+
+from cockpit.model.action import Action
 from cockpit.model.autoscaler import Autoscaler, ControllerSettings, Reading
-from cockpit.model.cluster import Budget, EndpointSlice, Lease, Node, Notice, Service
+from cockpit.model.history import Eviction
+from cockpit.model.objects import Budget, EndpointSlice, Lease, Node, Notice, Service
 from cockpit.model.pod import Pod
 from cockpit.model.probing import Load, Result, VantagePoint
 from cockpit.model.record import record
-from cockpit.model.snapshot import Check, Eviction, Guide
+from cockpit.model.snapshot import Check, Guide
 from cockpit.model.workload import Ref, Workload
 
 Item = Pod | Workload | Node | Budget | Service | EndpointSlice | Autoscaler | Lease | Notice
@@ -90,6 +94,7 @@ class WriteBegan:
     label: str
     command: str
     opens_round: bool = True
+    action: Action = field(default_factory=Action)
 
 
 @record
@@ -125,6 +130,8 @@ class Narrated:
 class Checked:
     check: Check
 
+
+AboutSource = Listed | Changed | Removed | Lost
 
 Event = (
     Opened

@@ -8,20 +8,30 @@ from typing import Any, TypeVar
 from cockpit.analysis.hpa.tracker import HpaTracker
 from cockpit.analysis.loss import cause_of
 from cockpit.analysis.rollout import Rollout, rollout
-from cockpit.journal import events, outages, tally
-from cockpit.journal.narration import narrate, scaling_entry
+from cockpit.journal import events, stopped_nodes, tally
 from cockpit.journal.store import Store
+from cockpit.journal.timeline import entries_for
+from cockpit.kinds import kind_of
+from cockpit.model.action import Action, Verb
+from cockpit.model.history import HPA_MANAGER, Entry, Happened, Milestones, Scaling, Write
 from cockpit.model.probing import Tally
-from cockpit.model.scaling import Point, Verdict
-from cockpit.model.snapshot import HPA_MANAGER, Entry, Milestones, Problem, Scaling, Snapshot, Write
-from cockpit.model.text import count
-from cockpit.model.workload import ROLLING_KINDS, Ref, Workload
+from cockpit.model.scaling import ChartPoint, HpaInputs, ScoredForecast
+from cockpit.model.snapshot import (
+    ClusterInfo,
+    History,
+    HpaState,
+    Problem,
+    ScenarioState,
+    Snapshot,
+    Sources,
+    TrafficState,
+)
+from cockpit.model.workload import Ref, Workload
 
-_FORECAST_SOURCES = ("workload", "autoscalers", "pods")
+FORECAST_SOURCES = ("workload", "autoscalers", "pods")
 _QUIET_SECONDS = 3  # a round ends once the workload has been at rest for this long
 _SAME_RESCALE = 3  # seconds within which a change of count and its cause are heard of
 KEPT = 500
-
 
 T = TypeVar("T")
 
@@ -37,26 +47,28 @@ def _with_own_containers(original: T) -> T:
 class Fold:
     def __init__(self) -> None:
         self._earlier: tuple[Snapshot, ...] = ()
-        self._open(Snapshot(0, "", Ref("", "", "")))
+        self._open(0, Ref("", "", ""), ClusterInfo())
 
-    def _open(self, base: Snapshot) -> None:
-        self._base = base  # everything that is not derived from the store
-        self._store = Store()
-        self._tracker = HpaTracker()
-        self._timeline: deque[Entry] = deque(maxlen=KEPT)
+    def _open(self, at: float, target: Ref, cluster: ClusterInfo) -> None:
+        self._at, self._target, self._cluster = at, target, cluster
+        self._sources, self._traffic, self._scenario = Sources(), TrafficState(), ScenarioState()
+        self._history = History(opened=at)
+        self._untold: list[Entry] = []  # a burst of these joins the timeline in one go
+        self._chart: tuple[ChartPoint, ...] = ()
+        self._peak: ChartPoint | None = None
+        self._store, self._tracker = Store(), HpaTracker()
         self._snapshot: Snapshot | None = None
-        self._reviewed = self._restless = base.at
-        self._told: Verdict | None = None
+        self._reviewed = self._restless = at
+        self._last_scored: ScoredForecast | None = None
 
     def snapshot(self) -> Snapshot:
         if self._snapshot is None:
-            base = replace(self._base, memory=self._tracker.memory, timeline=tuple(self._timeline))
-            self._snapshot = self._store.fill(base)
+            self._snapshot = self._current()
         return self._snapshot
 
     def chapters(self) -> tuple[Snapshot, ...]:
         """The last Snapshot of each workload that was followed."""
-        return (*self._earlier, self.snapshot()) if self._base.target.name else self._earlier
+        return (*self._earlier, self.snapshot()) if self._target.name else self._earlier
 
     def fork(self) -> "Fold":
         """An independent copy. Records are frozen, so only the containers are copied."""
@@ -68,22 +80,62 @@ class Fold:
     def holds(self, source: str, item: events.Item) -> bool:
         return self._store.items[source].get(item.name) == item
 
-    def _set(self, **fields: Any) -> None:
-        self._base, self._snapshot = replace(self._base, **fields), None
-
-    def _tell(self, topic: str, text: str) -> None:
-        self._timeline.append(Entry(self._base.at, topic, text))
-        self._snapshot = None
-
     def apply(self, at: float, event: events.Event) -> None:
-        self._set(at=at)
-        base = self._base
+        self._at, self._snapshot, scalings = at, None, self._history.scalings
+        self._take(event)
+        source = event.source if isinstance(event, events.AboutSource) else ""
+        pulse = isinstance(event, events.Pulse | events.Measured)
+        answered = isinstance(event, events.Listed | events.Lost) and source in FORECAST_SOURCES
+        # What follows reads every Pod, so a large workload gets it once for each burst of changes.
+        due = at - self._reviewed >= (len(self._store.items["pods"]) - 50) / 2000
+        rescaled = self._history.scalings is not scalings
+        if answered or source in ("autoscalers", "leader") or (source == "workload" and (due or rescaled)):
+            self._credit_autoscaler()
+            self._follow_autoscaler()
+        elif pulse:
+            self._follow_autoscaler()
+        if pulse or (source and due):
+            self._review()
+
+    def _current(self) -> Snapshot:
+        hpa = HpaState(self._hpa_inputs(), self._tracker.memory, self._chart, self._peak)
+        self._timeline()
+        return Snapshot(
+            self._at,
+            self._target,
+            self._cluster,
+            self._sources,
+            self._store.objects(),
+            hpa,
+            self._traffic,
+            self._history,
+            self._scenario,
+        )
+
+    def _hpa_inputs(self) -> HpaInputs | None:
+        return self._store.hpa_inputs(self._target, self._cluster, self._sources)
+
+    def _timeline(self) -> tuple[Entry, ...]:
+        if self._untold:
+            self._remember(timeline=(*self._history.timeline, *self._untold)[-KEPT:])
+            self._untold = []
+        return self._history.timeline
+
+    def _remember(self, **fields: Any) -> None:
+        self._history = replace(self._history, **fields)
+
+    def _tell(self, happened: Happened, about: object) -> None:
+        self._untold.append(Entry(self._at, happened, about))
+
+    def _take(self, event: events.Event) -> None:
         match event:
             case events.Opened(context, target, lab, readonly):
                 self._earlier = self.chapters()[-20:]
-                self._open(Snapshot(at, context, target, lab, readonly, opened=at))
+                self._open(self._at, target, ClusterInfo(context, lab, readonly))
             case events.Configured(settings):
-                self._set(settings=settings)
+                self._cluster = replace(self._cluster, settings=settings)
+            case events.Pulse(clock_offset):
+                self._cluster = replace(self._cluster, clock_offset=clock_offset)
             case events.Listed(source, items):
                 fresh = {item.name: item for item in items}
                 for name in [*sorted(self._store.items[source].keys() - fresh.keys()), *fresh]:
@@ -93,208 +145,191 @@ class Fold:
                 self._change(source, item.name, item)
             case events.Removed(source, name):
                 self._change(source, name, None)
-            case events.Lost(source, message, forbidden, silence):
-                since = base.problems[source].since if source in base.problems else at - silence
-                self._set(problems={**base.problems, source: Problem(since, message, forbidden)})
-                if source in _FORECAST_SOURCES and not forbidden:
-                    self._tracker.lose_sight()
+            case events.Lost():
+                self._lose(event)
             case events.Measured(readings):
                 self._store.readings = readings
                 self._heard("metrics")
-            case events.Pulse(clock_offset):
-                self._set(clock_offset=clock_offset)
-            case events.ProbeStarted() | events.Probed() | events.ProbeStopped():
-                self._probe(event)
+            case events.WriteBegan() | events.WriteEnded() | events.Draining():
+                self._take_write(event)
+            case events.Narrated(guide):
+                self._scenario = replace(self._scenario, guide=guide)
+            case events.Checked(check):
+                self._scenario = replace(self._scenario, checks=(*self._scenario.checks, check)[-KEPT:])
+                self._tell(Happened.CHECKED, check)
+            case events.Noted(text):
+                self._tell(Happened.NOTED, text)
             case _:
-                self._act(event)
-        source = getattr(event, "source", "")
-        pulse = isinstance(event, events.Pulse | events.Measured)
-        # What follows reads every Pod, so a large workload gets it once for each burst of changes.
-        due = at - self._reviewed >= (len(self._store.items["pods"]) - 50) / 2000
-        rescaled = self._base.scalings is not base.scalings
-        answered = isinstance(event, events.Listed | events.Lost) and source in _FORECAST_SOURCES
-        if answered or source in ("autoscalers", "leader") or (source == "workload" and (due or rescaled)):
-            self._credit_autoscaler()
-            self._follow_autoscaler()
-        elif pulse:
-            self._follow_autoscaler()
-        if pulse or (source and due):
-            self._review()
+                self._take_traffic(event)
 
     def _heard(self, source: str) -> None:
-        problems = {name: problem for name, problem in self._base.problems.items() if name != source}
-        self._set(loaded=self._base.loaded | {source}, problems=problems)
+        problems = {name: problem for name, problem in self._sources.problems.items() if name != source}
+        self._sources = Sources(self._sources.loaded | {source}, problems)
+
+    def _lose(self, event: events.Lost) -> None:
+        problems = self._sources.problems
+        since = problems[event.source].since if event.source in problems else self._at - event.silence
+        problem = Problem(since, event.message, event.forbidden)
+        self._sources = replace(self._sources, problems={**problems, event.source: problem})
+        if event.source in FORECAST_SOURCES and not event.forbidden:
+            self._tracker.lose_sight()
 
     def _change(self, source: str, name: str, new: events.Item | None) -> None:
         old = self._store.put(source, name, new)
-        self._snapshot = None
-        if source in self._base.loaded and old != new:
-            self._timeline.extend(narrate(source, old, new, self._base.at))
+        if source in self._sources.loaded and old != new:
+            self._untold += entries_for(source, old, new, self._at)
         if not (source == "workload" and isinstance(old, Workload) and isinstance(new, Workload)):
             return
         if old.replicas != new.replicas:
-            ours = any(
-                w.label.rpartition(": ")[2] == f"scale to {new.replicas}"
-                and self._base.at - w.at < _SAME_RESCALE
-                for w in self._base.writes[-1:]
-            )
-            scaling = Scaling(self._base.at, old.replicas, new.replicas, new.scaled_by or "cockpit" * ours)
-            self._timeline.append(scaling_entry(scaling))
-            self._set(scalings=(*self._base.scalings, scaling)[-KEPT:])
-        if old.kind in ROLLING_KINDS and old.template.digest != new.template.digest:
-            self._set(milestones=Milestones(self._base.at))
-            self._tell("rollout", f"rollout of {new.template.spec.images} began")
+            scaling = Scaling(self._at, old.replicas, new.replicas, new.scaled_by or self._ours(new.replicas))
+            self._tell(Happened.SCALED, scaling)
+            self._remember(scalings=(*self._history.scalings, scaling)[-KEPT:])
+        if kind_of(old).rolls and old.template.digest != new.template.digest:
+            self._remember(milestones=Milestones(self._at))
+            self._tell(Happened.ROLLOUT_BEGAN, new.template.spec.images)
+
+    def _ours(self, replicas: int) -> str:
+        """Our own name as a field manager, if we have just asked for this count."""
+        for write in self._history.writes[-1:]:
+            if write.action.replicas == replicas and self._at - write.at < _SAME_RESCALE:
+                return "cockpit"
+        return ""
 
     def _credit_autoscaler(self) -> None:
         """Where no manifest sets `replicas`, the server names no writer of it, so ask the HPA's status."""
-        scalings = self._base.scalings
-        if not scalings or (last := scalings[-1]).by or self._base.at - last.at > _SAME_RESCALE:
+        scalings = self._history.scalings
+        if not scalings or (last := scalings[-1]).by or self._at - last.at > _SAME_RESCALE:
             return
-        situation = self.snapshot().situation
-        status = situation.autoscaler.status if situation else None
+        inputs = self._hpa_inputs()
+        status = inputs.autoscaler.status if inputs else None
         if status and (status.current, status.desired) == (last.before, last.after):
-            self._set(scalings=(*scalings[:-1], credited := replace(last, by=HPA_MANAGER)))
-            told = scaling_entry(last)
-            self._timeline = deque(
-                (scaling_entry(credited) if e == told else e for e in self._timeline), KEPT
-            )
+            credited = replace(last, by=HPA_MANAGER)
+            timeline = (replace(e, about=credited) if e.about is last else e for e in self._timeline())
+            self._remember(timeline=tuple(timeline), scalings=(*scalings[:-1], credited))
 
     def _follow_autoscaler(self) -> None:
-        snapshot, at = self.snapshot(), self._base.at
-        situation, problems = snapshot.situation, snapshot.problems
-        sources = (*_FORECAST_SOURCES, "metrics")
-        seeing = all(problems[s].forbidden if s in problems else s in snapshot.loaded for s in sources)
-        if situation is None:
-            self._tracker, self._snapshot = HpaTracker(), None
-        if (
-            situation is None
-            or not seeing
-            or not all(m.key in situation.readings for m in situation.autoscaler.metrics)
-        ):
+        inputs, at, problems = self._hpa_inputs(), self._at, self._sources.problems
+        if inputs is None:
+            self._tracker = HpaTracker()
             return
-        decision = self._tracker.observe(situation, at).decision
-        point = Point(
-            at,
-            decision.proposals[0].value if decision.proposals else None,
-            decision.current,
-            decision.recommendation,
-        )
-        chart = snapshot.chart
-        same = chart and replace(chart[-1], at=at) == point
-        measured = (p for p in (snapshot.peak, point) if p and p.load is not None and p.asked is not None)
-        peak = max(measured, key=lambda p: (p.asked, p.load), default=None)
-        self._set(chart=chart if same else (*chart, point)[-KEPT:], peak=peak)
+        sources = (*FORECAST_SOURCES, "metrics")
+        seeing = all(problems[s].forbidden if s in problems else s in self._sources.loaded for s in sources)
+        if not (seeing and inputs.measured):
+            return
+        decision = self._tracker.observe(inputs, at).decision
+        value = decision.proposals[0].value if decision.proposals else None
+        point = ChartPoint(at, value, decision.current, decision.recommendation)
+        if not self._chart or replace(self._chart[-1], at=at) != point:
+            self._chart = (*self._chart, point)[-KEPT:]
+        measured = (p for p in (self._peak, point) if p and p.load is not None and p.asked is not None)
+        self._peak = max(measured, key=lambda p: (p.asked, p.load), default=None)
         notable = self._tracker.memory.score.notable if self._tracker.memory else ()
-        # A verdict can still be corrected by a late status write, so wait before telling of a miss.
+        # A late status write can still correct a score, so wait before telling of a miss.
         if (
             notable
-            and (verdict := notable[-1]) != self._told
-            and at - verdict.at > situation.settings.sync_period / 2
+            and notable[-1] != self._last_scored
+            and at - notable[-1].at > inputs.settings.sync_period / 2
         ):
-            self._told = verdict
-            if not verdict.hit:
-                text = (
-                    f"forecast missed: said {verdict.predicted}, the HPA chose {verdict.actual}; "
-                    f"{verdict.cause}"
-                )
-                self._tell("hpa", text)
+            self._last_scored = notable[-1]
+            if not notable[-1].hit:
+                self._tell(Happened.FORECAST_MISSED, notable[-1])
 
     def _review(self) -> None:
-        snapshot = self.snapshot()
-        self._reviewed = at = snapshot.at
-        if any(map(outages.is_open, snapshot.outages)):
-            advanced = (outages.advance(o, snapshot, self._store.lease(o.node), at) for o in snapshot.outages)
-            self._set(outages=tuple(advanced))
+        snapshot = self._current()
+        self._reviewed = at = self._at
+        tests, objects = self._traffic.node_tests, snapshot.objects
+        if any(map(stopped_nodes.is_open, tests)):
+            advanced = (
+                stopped_nodes.advance(test, snapshot, self._store.lease(test.node), at) for test in tests
+            )
+            self._traffic = replace(self._traffic, node_tests=tuple(advanced))
         state = rollout(snapshot, at)
-        self._note_failure(snapshot, state)
+        self._note_failure(objects.workload, state)
         self._note_milestones(state)
-        writing = any(write.ok is None for write in snapshot.writes)
-        node_down = any(outage.back is None for outage in snapshot.outages)
-        if writing or node_down or not state.settled or any(pod.terminating for pod in snapshot.pods):
+        writing = any(write.ok is None for write in self._history.writes)
+        node_down = any(test.back is None for test in tests)
+        if writing or node_down or not state.settled or any(pod.terminating for pod in objects.pods):
             self._restless = at
-        if counted := snapshot.tally:
-            counted = tally.close_round(counted, at) if at - self._restless >= _QUIET_SECONDS else counted
-            self._set(tally=self._explained(counted))
+        if counted := self._traffic.tally:
+            self._count(tally.close_round(counted, at) if at - self._restless >= _QUIET_SECONDS else counted)
 
-    def _note_failure(self, snapshot: Snapshot, state: Rollout) -> None:
+    def _note_failure(self, workload: Workload | None, state: Rollout) -> None:
         """Remembers a template that did not roll out, so that an undo to it can warn."""
-        if not (state.stuck and (state.old_pods or state.stuck.undo_helps) and snapshot.workload):
+        stuck, failed = state.stuck, self._history.failed_templates
+        if not (stuck and (state.old_pods or stuck.undo_helps) and workload):
             return
-        named = (r.record for r in state.revisions if any(pod.name == state.stuck.pod for pod in r.pods))
-        digest = next(named, snapshot.workload).template.digest
-        if digest not in snapshot.failed_templates:
-            earlier = dict(list(snapshot.failed_templates.items())[-50:])
-            self._set(failed_templates={**earlier, digest: state.stuck.cause})
-            self._tell("rollout", f"rollout stuck: {state.stuck.cause}")
+        own = (r.record for r in state.revisions if any(pod is stuck.pod for pod in r.pods))
+        if (digest := next(own, workload).template.digest) not in failed:
+            self._remember(failed_templates={**dict(list(failed.items())[-50:]), digest: stuck.cause})
+            self._tell(Happened.ROLLOUT_STUCK, stuck.cause)
 
     def _note_milestones(self, state: Rollout) -> None:
-        marks, at = self._base.milestones, self._base.at
+        marks, at = self._history.milestones, self._at
         if marks and marks.available is None and state.available:
-            self._set(milestones=(marks := replace(marks, available=at)))
-            self._tell("rollout", f"new Pods available after {at - marks.started:.1f} s")
+            self._remember(milestones=(marks := replace(marks, available=at)))
+            self._tell(Happened.NEW_PODS_AVAILABLE, at - marks.started)
         if marks and marks.old_gone is None and state.settled:
-            self._set(milestones=replace(marks, old_gone=at))
-            self._tell("rollout", f"old Pods gone after {at - marks.started:.1f} s")
+            self._remember(milestones=replace(marks, old_gone=at))
+            self._tell(Happened.OLD_PODS_GONE, at - marks.started)
 
-    def _explained(self, counted: Tally) -> Tally:
-        return tally.explain(
-            counted, self._base.at - 10, lambda b: cause_of(b, self._timeline, self._base.outages)
+    def _count(self, counted: Tally) -> None:
+        """Keeps the tally, with the causes of its recent bursts looked at again."""
+        tests = self._traffic.node_tests
+        counted = tally.explain(
+            counted, self._at - 10, lambda burst: cause_of(burst, self._timeline(), tests)
         )
+        self._traffic = replace(self._traffic, tally=counted)
 
-    def _probe(self, event: events.ProbeStarted | events.Probed | events.ProbeStopped) -> None:
-        base, counted = self._base, self._base.tally
+    def _take_write(self, event: events.WriteBegan | events.WriteEnded | events.Draining) -> None:
+        writes, counted = self._history.writes, self._traffic.tally
         match event:
-            case events.ProbeStarted(vantage, rate):
-                self._set(tally=tally.resumed(counted, vantage, rate, base.at))
-                self._tell("note", f"prober on: {vantage.name}")
-            case events.Probed(results) if counted:
-                self._set(
-                    tally=self._explained(tally.count(counted, results)),
-                    outages=tuple(outages.count(outage, results) for outage in base.outages),
-                )
-            case events.ProbeStopped(problem):
-                self._set(tally=counted and replace(counted, stopped=base.at, problem=problem))
-                self._tell("note", f"prober off{f': {problem}' if problem else ''}")
-
-    def _act(self, event: events.Event) -> None:
-        base, at = self._base, self._base.at
-        match event:
-            case events.WriteBegan(label, command, opens_round):
-                self._set(writes=(*base.writes, Write(at, label, command))[-KEPT:])
-                if label.rpartition(": ")[2].startswith("drain "):
-                    self._set(evictions=())
-                self._tell("action", label)
-                if opens_round and base.tally and base.tally.stopped is None:
-                    self._restless = at
-                    self._set(tally=tally.open_round(base.tally, label, at))
+            case events.WriteBegan(label, command, opens_round, action):
+                write = Write(self._at, action, label, command)
+                self._remember(writes=(*writes, write)[-KEPT:])
+                if action.verb is Verb.DRAIN:
+                    self._remember(evictions=())
+                self._tell(Happened.WRITE_BEGAN, write)
+                if opens_round and counted and counted.stopped is None:
+                    self._restless = self._at
+                    self._traffic = replace(self._traffic, tally=tally.open_round(counted, write))
             case events.WriteEnded(label, outcome, ok):
                 ended = (
                     replace(w, outcome=outcome, ok=ok) if w.label == label and w.ok is None else w
-                    for w in base.writes
+                    for w in writes
                 )
-                self._set(writes=tuple(ended))
+                self._remember(writes=tuple(ended))
                 if not ok:
-                    self._tell("loss", f"{label}: {outcome}")
+                    self._tell(Happened.WRITE_FAILED, Write(self._at, Action(), label, "", outcome, ok))
             case events.Draining(evictions):
-                self._set(evictions=evictions)
+                self._remember(evictions=evictions)
+
+    def _take_traffic(self, event: events.Event) -> None:
+        traffic, at = self._traffic, self._at
+        match event:
+            case events.ProbeStarted(vantage, rate):
+                self._traffic = replace(traffic, tally=tally.resumed(traffic.tally, vantage, rate, at))
+                self._tell(Happened.PROBER_STARTED, vantage)
+            case events.Probed(results) if traffic.tally:
+                self._count(tally.count(traffic.tally, results))
+                tests = tuple(stopped_nodes.count(test, results) for test in traffic.node_tests)
+                self._traffic = replace(self._traffic, node_tests=tests)
+            case events.ProbeStopped(problem):
+                if traffic.tally:
+                    self._traffic = replace(
+                        traffic, tally=replace(traffic.tally, stopped=at, problem=problem)
+                    )
+                self._tell(Happened.PROBER_STOPPED, problem)
+            case events.LoadChanged(load):
+                self._traffic = replace(traffic, load=load)
+                self._tell(Happened.LOAD_CHANGED, load)
             case events.NodeSwitched(node, False, since):
-                outage = outages.begin(node, since or at, self.snapshot())
-                self._set(outages=(*base.outages[-20:], outage))
-                self._tell("node", f"{node} stopped, with {count(len(outage.pods), 'Pod')} of this workload")
+                test = stopped_nodes.begin(node, since or at, self._current())
+                self._traffic = replace(traffic, node_tests=(*traffic.node_tests[-20:], test))
+                self._tell(Happened.NODE_STOPPED, test)
             case events.NodeSwitched(node, True, since):
                 started = (
-                    replace(o, started=o.started or since or at) if o.node == node else o
-                    for o in base.outages
+                    replace(test, started=test.started or since or at) if test.node == node else test
+                    for test in traffic.node_tests
                 )
-                self._set(outages=tuple(started))
-                self._tell("node", f"{node} started")
-            case events.LoadChanged(load):
-                self._set(load=load)
-                self._tell("note", f"load on: {load.rate:g}/s to {load.path}" if load else "load off")
-            case events.Narrated(guide):
-                self._set(guide=guide)
-            case events.Checked(check):
-                self._set(checks=(*base.checks, check)[-KEPT:])
-                self._tell("note" if check.ok else "loss", f"{'✓' if check.ok else '× failed:'} {check.text}")
-            case events.Noted(text):
-                self._tell("note", text)
+                self._traffic = replace(traffic, node_tests=tuple(started))
+                self._tell(Happened.NODE_STARTED, node)

@@ -20,6 +20,7 @@ from cockpit import __version__
 from cockpit.journal.codec import decoder, encode
 from cockpit.journal.events import Changed, Event, Listed, Opened
 from cockpit.journal.fold import Fold
+from cockpit.journal.upgrade import upgraded
 from cockpit.model.errors import BadInput
 from cockpit.model.text import clean
 from cockpit.system.files import MIB
@@ -159,7 +160,7 @@ def parse_recording(content: BinaryIO, name: str) -> Recording:
             at, raw = json.loads(line)
             if not 0 <= at < _LAST_TIME:
                 raise ValueError(at)
-            events.append((at, decode(raw)))
+            events.append((at, upgraded(decode(raw))))
         except _DAMAGE:
             damaged = number  # forgiven if it is the last: the writer was killed in mid-line
     if not events:

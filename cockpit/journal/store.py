@@ -4,15 +4,18 @@ from collections import defaultdict
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from cockpit.analysis.hpa.rivals import rivals
+from cockpit.analysis.hpa.inputs import hpa_inputs
 from cockpit.journal.events import Item
+from cockpit.kinds import kind_of
 from cockpit.model.autoscaler import Autoscaler, Reading
-from cockpit.model.cluster import Budget, EndpointSlice, Lease, Node, Notice, Service
+from cockpit.model.cluster import Cluster, Unread
+from cockpit.model.indexes import PodIndex
+from cockpit.model.objects import Budget, EndpointSlice, Lease, Node, Notice, Service
 from cockpit.model.pod import Pod
-from cockpit.model.scaling import Situation
-from cockpit.model.selector import selects
-from cockpit.model.snapshot import Snapshot
-from cockpit.model.workload import Workload
+from cockpit.model.scaling import HpaInputs
+from cockpit.model.selector import Selector, selects
+from cockpit.model.snapshot import ClusterInfo, Objects, Sources
+from cockpit.model.workload import Ref, Workload
 
 T = TypeVar("T", bound=Item)
 
@@ -22,11 +25,16 @@ class Store:
         self.items: dict[str, dict[str, Item]] = defaultdict(dict)
         self.readings: dict[str, Reading] | None = None
         self._sorted: dict[str, tuple[Any, ...]] = {}
+        self._objects: Objects | None = None
+        self._inputs: tuple[object, HpaInputs | None] | None = None  # and what they were made from
 
     def put(self, source: str, name: str, new: Item | None) -> Item | None:
         """Stores or removes an object, and returns the one that was there."""
         old = self.items[source].pop(name, None)
         self._sorted.pop(source, None)
+        self._objects = None
+        if source in ("workload", "pods", "autoscalers", "leader"):
+            self._inputs = None
         if isinstance(old, Pod) and isinstance(new, Pod) and old.uid == new.uid and old.terminating:
             # The kubelet's last delete rewrites the deadline to the present; keep the one that was set.
             new = replace(new, deletion=old.deletion)
@@ -43,10 +51,22 @@ class Store:
     def lease(self, node: str) -> Lease | None:
         return next(iter(self.of(f"lease {node}", Lease)), None)
 
-    def fill(self, base: Snapshot) -> Snapshot:
+    def objects(self) -> Objects:
+        if self._objects is None:
+            self._objects = self._gather()
+        return self._objects
+
+    def hpa_inputs(self, target: Ref, info: ClusterInfo, sources: Sources) -> HpaInputs | None:
+        forbidden = "pods" in sources.problems and sources.problems["pods"].forbidden
+        given = (info, forbidden, self.readings)
+        if self._inputs is None or self._inputs[0] != given:
+            self._inputs = given, self._assemble(target, info, forbidden)
+        return self._inputs[1]
+
+    def _gather(self) -> Objects:
         workload = next(iter(self.of("workload", Workload)), None)
         pods = self.of("pods", Pod)
-        if workload and not workload.template.digest:  # known only by its /scale, which has no ready count
+        if workload and not kind_of(workload).has_template:  # a /scale has no ready count
             workload = replace(workload, ready=sum(pod.healthy for pod in pods))
         one_of_each_owner = {pod.owner.uid if pod.owner else pod.name: pod.labels for pod in pods}
         label_sets = [*one_of_each_owner.values(), *([workload.template.labels] if workload else [])]
@@ -57,45 +77,33 @@ class Store:
             for pod in self.of(source, Pod)
             if pod.name not in self.items["pods"]
         }
-        return replace(
-            base,
+
+        def selected(selector: Selector | None) -> bool:
+            return any(selects(selector, labels) for labels in label_sets)
+
+        revisions = self.of("revisions", Workload)
+        return Objects(
             workload=workload,
-            revisions=tuple(
-                r
-                for r in self.of("revisions", Workload)
-                if workload and r.owner and r.owner.uid == workload.uid
-            ),
+            revisions=tuple(r for r in revisions if workload and r.owner and r.owner.uid == workload.uid),
             pods=pods,
             neighbours=tuple(around.values()),
             nodes=self.of("nodes", Node),
-            budgets=tuple(
-                b for b in self.of("budgets", Budget) if any(selects(b.selector, s) for s in label_sets)
-            ),
-            services=tuple(
-                v for v in self.of("services", Service) if any(selects(v.selector, s) for s in label_sets)
-            ),
+            budgets=tuple(budget for budget in self.of("budgets", Budget) if selected(budget.selector)),
+            services=tuple(service for service in self.of("services", Service) if selected(service.selector)),
             endpoints=tuple(e for part in self.of("endpoints", EndpointSlice) for e in part.endpoints),
             warnings=self.of("warnings", Notice),
-            situation=self._situation(base, workload, pods),
         )
 
-    def _situation(
-        self, base: Snapshot, workload: Workload | None, pods: tuple[Pod, ...]
-    ) -> Situation | None:
-        autoscalers = self.of("autoscalers", Autoscaler)
-        ours = next((autoscaler for autoscaler in autoscalers if autoscaler.scales(base.target)), None)
+    def _assemble(self, target: Ref, info: ClusterInfo, pods_forbidden: bool) -> HpaInputs | None:
+        autoscalers, objects = self.of("autoscalers", Autoscaler), self.objects()
+        ours = next((autoscaler for autoscaler in autoscalers if autoscaler.scales(target)), None)
         if ours is None:
             return None
-        selector = workload.selector if workload else None
-        others = [(other, selector if other.scales(base.target) else None) for other in autoscalers]
-        return Situation(
-            ours,
-            workload,
-            pods,
-            self.readings or {},
-            rivals(ours, pods, others),
-            base.settings,
-            base.clock_offset,
-            leader=next((lease.holder for lease in self.of("leader", Lease)), ""),
-            unseen="Pods" if "pods" in base.problems and base.problems["pods"].forbidden else "",
+        cluster = Cluster(
+            pods=PodIndex(objects.pods),
+            workloads=(objects.workload,) if objects.workload else (),
+            autoscalers=autoscalers,
+            unread={"Pod": Unread("pods", target.namespace)} if pods_forbidden else {},
         )
+        leader = next((lease.holder for lease in self.of("leader", Lease)), "")
+        return hpa_inputs(cluster, ours, self.readings or {}, info.settings, info.clock_offset, leader)

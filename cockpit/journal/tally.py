@@ -7,15 +7,25 @@ from dataclasses import replace
 from typing import TypeVar
 
 from cockpit.analysis.loss import added, latency_bucket
-from cockpit.model.probing import CLIENT_FAULT, OK, Burst, Counts, Outage, Result, Round, Tally, VantagePoint
+from cockpit.model.history import Write
+from cockpit.model.probing import (
+    Burst,
+    BurstCause,
+    Counts,
+    NodeTest,
+    Outcome,
+    Result,
+    Round,
+    Tally,
+    VantagePoint,
+)
 
 BASELINE = "baseline"
 _KEPT_SECONDS = 300
 KEPT_ROUNDS = _KEPT_BURSTS = 200
-_ELSEWHERE = " (another vantage point)"
 _BURST_GAP = 2.0
 
-Counted = TypeVar("Counted", Tally, Round, Outage)
+Counted = TypeVar("Counted", Tally, Round, NodeTest)
 
 
 def with_streams(counted: Counted, results: Sequence[Result]) -> Counted:
@@ -32,14 +42,14 @@ def count(tally: Tally, results: Sequence[Result]) -> Tally:
     by_round: dict[int, list[Result]] = defaultdict(list)
     by_second: dict[int, list[Result]] = defaultdict(list)
     for result in results:
-        if result.outcome == CLIENT_FAULT:
+        if result.outcome == Outcome.CLIENT_FAULT:
             cause = result.detail if result.detail in faults or len(faults) < 10 else "other"
             faults[cause] = faults.get(cause, 0) + 1
             continue
         by_round[_round_of(rounds, result.sent)].append(result)
         if not result.retrying:
             by_second[int(result.sent)].append(result)
-            if result.outcome == OK:
+            if result.outcome == Outcome.OK:
                 bucket = latency_bucket(result.latency)
                 latencies[bucket] = latencies.get(bucket, 0) + 1
             else:
@@ -80,27 +90,29 @@ def _add_to_burst(bursts: list[Burst], result: Result) -> None:
         for outcome, number in burst.counts.outcomes.items():
             outcomes[outcome] = outcomes.get(outcome, 0) + number
     times = [result.sent, *(at for burst in near for at in (burst.start, burst.end))]
-    bursts[first:last] = [Burst(min(times), max(times), Counts(outcomes), near[0].cause if near else "")]
+    bursts[first:last] = [Burst(min(times), max(times), Counts(outcomes), near[0].cause if near else None)]
 
 
 def resumed(earlier: Tally | None, vantage: VantagePoint, rate: float, at: float) -> Tally:
     """The same path adds to its tally. Another starts afresh, and keeps the rounds and bursts so far."""
 
-    def path(point: VantagePoint) -> tuple[str, str]:
-        return point.name.partition(" from Pod ")[0], point.proves  # each probe Pod has a new name
+    def path(point: VantagePoint) -> object:
+        return point.via, point.route, point.proves  # not the Pod: each probe Pod has a new name
 
     if earlier and path(earlier.vantage) == path(vantage):
         return replace(earlier, vantage=vantage, rate=rate, stopped=None, problem="")
     measured = close_round(earlier, at).rounds[1:] if earlier else ()
-    kept = (replace(item, label=item.label.removesuffix(_ELSEWHERE) + _ELSEWHERE) for item in measured)
+    kept = (replace(item, elsewhere=True) for item in measured)
     return Tally(
         vantage, rate, at, rounds=(Round(BASELINE, at), *kept), bursts=earlier.bursts if earlier else ()
     )
 
 
-def open_round(tally: Tally, label: str, at: float) -> Tally:
-    baseline, *others = close_round(tally, at).rounds
-    return replace(tally, rounds=(baseline, *others[-KEPT_ROUNDS:], Round(label, at)))
+def open_round(tally: Tally, write: Write) -> Tally:
+    baseline, *others = close_round(tally, write.at).rounds
+    return replace(
+        tally, rounds=(baseline, *others[-KEPT_ROUNDS:], Round(write.label, write.at, action=write.action))
+    )
 
 
 def close_round(tally: Tally, at: float) -> Tally:
@@ -108,7 +120,7 @@ def close_round(tally: Tally, at: float) -> Tally:
     return replace(tally, rounds=(*earlier, replace(last, end=at))) if earlier and last.end is None else tally
 
 
-def explain(tally: Tally, since: float, cause: Callable[[Burst], str]) -> Tally:
+def explain(tally: Tally, since: float, cause: Callable[[Burst], BurstCause]) -> Tally:
     """Looks again at the causes of recent bursts: the event may be heard of after the failure."""
     recent = bisect_left(tally.bursts, since, key=lambda burst: burst.end)
     while recent and not tally.bursts[recent - 1].cause:

@@ -1,10 +1,10 @@
 """Asks the server what the user may do, so that a refusal comes before the confirmation."""
 
-from cockpit.kube.client import ApiError, Client
-from cockpit.kube.discovery import group_of, locate
+from cockpit.kube.client import Client
+from cockpit.kube.discovery import locate
 from cockpit.kube.paths import path
-from cockpit.model.errors import NotAllowed
-from cockpit.model.workload import Ref
+from cockpit.model.errors import ApiError, NotAllowed
+from cockpit.model.workload import Ref, group_of
 
 
 def lacking(verb: str, resource: str, namespace: str | None) -> str:

@@ -21,12 +21,12 @@ import httpx
 
 from cockpit import __version__
 from cockpit.kube.credentials import Credentials, FixedCredentials
-from cockpit.kube.kubeconfig import ClusterOptions, Context, checked_url, load_context
-from cockpit.model.errors import BadInput, CockpitError, NotAllowed, Unreachable
+from cockpit.kube.kubeconfig import Context, checked_url, load_context
+from cockpit.model.errors import ApiError, BadInput, NotAllowed, Unreachable
+from cockpit.model.options import ClusterOptions
+from cockpit.model.record import Json
 from cockpit.model.text import clean
 from cockpit.system.debug_log import log
-
-Json = dict[str, Any]
 
 PAGE = 500
 LONGEST_RETRY_AFTER = 5.0
@@ -46,29 +46,6 @@ class NoAnswer(Unreachable):
     def __init__(self, message: str, silence: float) -> None:
         super().__init__(message)
         self.silence = silence
-
-
-class ApiError(CockpitError):
-    """The server answered, and the answer is an error."""
-
-    def __init__(self, code: int, status: Json, retry_after: float | None = None) -> None:
-        self.code = code
-        self.reason = clean(status.get("reason"))
-        self.retry_after = retry_after
-        causes = (status.get("details") or {}).get("causes") or []
-        self.causes = {clean(cause.get("reason")): clean(cause.get("message")) for cause in causes}
-        self.exit_code = 2 if code in (400, 404, 422) else 1 if code == 409 else 3
-        message = clean(status.get("message")) or f"the server answered {code}"
-        super().__init__("the server did not accept the credentials (401)" if code == 401 else message)
-
-    @classmethod
-    def of(cls, response: httpx.Response) -> ApiError:
-        try:
-            status = dict(response.json())
-        except (ValueError, TypeError):
-            status = {"message": f"the server answered {response.status_code} {response.text[:200]}"}
-        wait = response.headers.get("Retry-After", "")
-        return cls(response.status_code, status, float(wait) if wait.isdigit() else None)
 
 
 class Client:
@@ -194,7 +171,7 @@ class Client:
                 response = await self._send(method, path, params, headers, content, patience)
             if check and response.status_code >= 300:
                 await response.aread()
-                raise ApiError.of(response)
+                raise _api_error(response)
             yield response
         except (httpx.RequestError, OSError) as error:
             log.debug("%s %s failed with %s", method, path, type(error).__name__)
@@ -255,6 +232,15 @@ class Client:
             offset = parsedate_to_datetime(date or "").timestamp() + 0.5 - (sent + doubt)
             if abs(offset - self.clock_offset) > 1.5 + doubt:
                 self.clock_offset = offset if abs(offset) > 1.5 + doubt else 0.0
+
+
+def _api_error(response: httpx.Response) -> ApiError:
+    try:
+        status = dict(response.json())
+    except (ValueError, TypeError):
+        status = {"message": f"the server answered {response.status_code} {response.text[:200]}"}
+    wait = response.headers.get("Retry-After", "")
+    return ApiError(response.status_code, status, float(wait) if wait.isdigit() else None)
 
 
 def _document(response: httpx.Response) -> Json:

@@ -17,8 +17,9 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from cockpit.kube.kubeconfig import Context, Json
+from cockpit.kube.kubeconfig import Context
 from cockpit.model.errors import BadInput, NotAllowed
+from cockpit.model.record import Json
 from cockpit.model.text import clean
 from cockpit.system.files import MIB, read_at_most
 

@@ -5,29 +5,24 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
-from cockpit.kube import decode
-from cockpit.kube.client import ApiError, Client, Json
+from cockpit.decode.workloads import scale as decode_scale
+from cockpit.decode.workloads import workload as decode_workload
+from cockpit.kinds import KINDS, is_revision, kind_of
+from cockpit.kube.client import Client
 from cockpit.kube.paths import CLUSTER_SCOPED, RESOURCES, path, resource_path
-from cockpit.model.errors import BadInput, CockpitError, Unreachable, unknown
-from cockpit.model.workload import ROLLING_KINDS, SHORT_KINDS, WORKLOAD_KINDS, Ref, Workload
+from cockpit.model.errors import ApiError, BadInput, CockpitError, Unreachable, unknown
+from cockpit.model.record import Json
+from cockpit.model.workload import SHORT_KINDS, Ref, Workload, group_of
 from cockpit.system.tasks import together
 
 _SPELLINGS = {
-    spelling: kind
-    for kind in WORKLOAD_KINDS
-    for spelling in (kind.lower(), f"{kind.lower()}s", SHORT_KINDS[kind])
+    spelling: kind.name
+    for kind in KINDS.values()
+    for spelling in (kind.name.lower(), kind.plural, SHORT_KINDS.get(kind.name, kind.plural))
 }
 _NAMES_ONLY = [
     ("Accept", "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json")
 ]
-
-
-def group_of(api_version: str) -> str:
-    return api_version.rpartition("/")[0]
-
-
-def built_in(ref: Ref) -> bool:
-    return ref.kind in WORKLOAD_KINDS and group_of(ref.api_version) == "apps"
 
 
 async def _search(
@@ -67,11 +62,11 @@ async def object_path(client: Client, ref: Ref, subresource: str | None = None) 
 
 
 async def read_workload(client: Client, ref: Ref) -> Workload | None:
-    if built_in(ref):
+    if kind_of(ref).has_template:
         raw = await client.find(path(ref.kind, ref.namespace, ref.name))
-        return decode.workload(ref.kind, raw) if raw else None
+        return decode_workload(ref.kind, raw) if raw else None
     raw = await client.find(await object_path(client, ref, "scale"))
-    return decode.scale(ref, raw) if raw else None
+    return decode_scale(ref, raw) if raw else None
 
 
 async def _list_names(client: Client, kind: str, namespace: str | None) -> list[str]:
@@ -120,7 +115,7 @@ def _forbidden(error: BaseException) -> bool:
 async def workloads_in(client: Client, namespace: str) -> list[Ref]:
     async def of_kind(kind: str) -> list[Workload]:
         try:
-            return list(map(partial(decode.workload, kind), await client.list(path(kind, namespace))))
+            return list(map(partial(decode_workload, kind), await client.list(path(kind, namespace))))
         except ApiError as error:
             if not _forbidden(error):
                 raise
@@ -128,20 +123,25 @@ async def workloads_in(client: Client, namespace: str) -> list[Ref]:
             return []
 
     refusals: dict[str, ApiError] = {}
-    seen = [workload for answer in await together(map(of_kind, WORKLOAD_KINDS)) for workload in answer]
-    found = [workload.ref for workload in seen if workload.kind in ROLLING_KINDS or not workload.owner]
+    seen = [workload for answer in await together(map(of_kind, KINDS)) for workload in answer]
+    found = [workload.ref for workload in seen if not is_revision(workload)]
     if refusals and not found:  # forbidden must not look like empty
-        raise next(refusals[kind] for kind in WORKLOAD_KINDS if kind in refusals)
+        raise next(refusals[kind] for kind in KINDS if kind in refusals)
     return found
+
+
+def _word_and_group(spelling: str) -> tuple[str, str]:
+    """Of kind, kind.group or kind.version.group."""
+    word, _, group = spelling.lower().partition(".")
+    return word, re.sub(r"^v\d\w*\.", "", group)
 
 
 def spells(spelling: str, ref: Ref) -> bool:
     """Whether the KIND of KIND/NAME, as kubectl takes it, names the kind of this object."""
-    word, _, group = spelling.lower().partition(".")
-    group = re.sub(r"^v\d\w*\.", "", group)
+    word, group = _word_and_group(spelling)
     kind = ref.kind.lower()
     named = _SPELLINGS.get(word) == ref.kind or word in (kind, f"{kind}s")
-    return named and group in ("", group_of(ref.api_version))
+    return named and group in ("", ref.group)
 
 
 async def resolve(client: Client, target: str, namespace: str | None = None) -> Ref:
@@ -150,14 +150,14 @@ async def resolve(client: Client, target: str, namespace: str | None = None) -> 
     spelling, slash, name = target.strip().rpartition("/")
     if not name:
         raise BadInput(f'"{target}" names no workload; write it like web or deploy/web')
-    word, _, group = spelling.lower().partition(".")
-    if slash and not (word in _SPELLINGS and group in ("", "apps", "v1.apps")):
+    word, group = _word_and_group(spelling)
+    if slash and not (word in _SPELLINGS and group in ("", group_of(KINDS[_SPELLINGS[word]].api_version))):
         return await _resolve_other(client, word, group, Ref("", namespace, name))
-    kinds, refusals = [_SPELLINGS[word]] if slash else WORKLOAD_KINDS, {}
+    kinds, refusals = [_SPELLINGS[word]] if slash else list(KINDS), {}
     for kind in kinds:
         try:
             if await client.find(path(kind, namespace, name)):
-                return Ref(kind, namespace, name)
+                return Ref(kind, namespace, name, KINDS[kind].api_version)
         except ApiError as error:
             if not _forbidden(error):  # going on could pick a namesake of another kind
                 raise
@@ -178,7 +178,6 @@ async def _resolve_other(client: Client, word: str, group: str, named: Ref) -> R
     def spelled(resource: Json) -> bool:
         return word in (resource["name"], resource["kind"].lower(), *resource.get("shortNames", ()))
 
-    group = re.sub(r"^v\d\w*\.", "", group)  # kind.version.group
     found = await _search(client, group or None, spelled)
     if found is None:
         raise unknown("kind", word, _SPELLINGS)

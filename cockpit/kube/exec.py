@@ -15,9 +15,9 @@ from wsproto.connection import Connection, ConnectionType
 from wsproto.events import BytesMessage, CloseConnection, Event, Ping
 from wsproto.utilities import ProtocolError
 
-from cockpit.kube.client import ApiError, Client
+from cockpit.kube.client import Client
 from cockpit.kube.paths import path
-from cockpit.model.errors import Unreachable
+from cockpit.model.errors import ApiError, Unreachable
 from cockpit.model.text import clean
 
 _STDIN, _STDOUT, _STDERR, _STATUS = range(4)

@@ -14,10 +14,10 @@ from urllib.parse import urlsplit
 import yaml
 
 from cockpit.model.errors import BadInput, Unreachable, unknown
+from cockpit.model.options import ClusterOptions
+from cockpit.model.record import Json
 from cockpit.model.text import clean
 from cockpit.system.files import MIB, YAML_LOADER, check_yaml_size, read_at_most
-
-Json = dict[str, Any]
 
 _FILE_FIELDS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
 _SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
@@ -38,15 +38,6 @@ _ENTRY_SHAPE: Json = {
     "auth-provider": {"name": str, "config": {"*": str}},
 }
 _SHAPE_WORDS = {str: "text (put it in quotes)", bool: "true or false", list: "a list", dict: "a mapping"}
-
-
-@dataclass(frozen=True)
-class ClusterOptions:
-    kubeconfig: str | None = None
-    context: str | None = None
-    namespace: str | None = None
-    impersonate: str | None = None
-    readonly: bool = False
 
 
 @dataclass(frozen=True)

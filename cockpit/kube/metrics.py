@@ -2,14 +2,16 @@
 
 from collections.abc import Iterable
 
-from cockpit.kube.client import ApiError, Client, Json
-from cockpit.kube.decode_pod import timestamp
-from cockpit.kube.discovery import group_of, locate
+from cockpit.decode.fields import timestamp
+from cockpit.kube.client import Client
+from cockpit.kube.discovery import locate
 from cockpit.kube.paths import path, resource_path
-from cockpit.model.autoscaler import Autoscaler, ControllerSettings, Metric, Reading, Sample
-from cockpit.model.errors import BadInput
+from cockpit.model.autoscaler import Autoscaler, ControllerSettings, Metric, MetricProblem, Reading, Sample
+from cockpit.model.errors import ApiError, BadInput
 from cockpit.model.quantity import milli, seconds
+from cockpit.model.record import Json
 from cockpit.model.selector import Selector
+from cockpit.model.workload import group_of
 
 _CUSTOM = "custom.metrics.k8s.io"
 _EXTERNAL = "external.metrics.k8s.io"
@@ -63,7 +65,7 @@ async def read_metrics(
         except ApiError as error:
             reading = await _failure(client, error, _EXTERNAL if metric.source == "External" else _CUSTOM)
         except BadInput as error:  # a kind or a quantity that does not exist
-            reading = Reading(problem="unavailable", detail=f"its answer cannot be read: {error}")
+            reading = Reading(problem=MetricProblem.UNAVAILABLE, detail=f"its answer cannot be read: {error}")
         readings[metric.key] = reading
     return readings
 
@@ -79,11 +81,11 @@ async def list_usage(
 
 async def _failure(client: Client, error: ApiError, group: str) -> Reading:
     if error.code in (401, 403):
-        return Reading(problem="forbidden", detail=group)
+        return Reading(problem=MetricProblem.FORBIDDEN, detail=group)
     if error.code != 404:
-        return Reading(problem="unavailable", detail=group)
+        return Reading(problem=MetricProblem.UNAVAILABLE, detail=group)
     served = any(entry["name"] == group for entry in (await client.get("/apis"))["groups"])
-    return Reading(problem="empty" if served else "absent", detail=group)
+    return Reading(problem=MetricProblem.EMPTY if served else MetricProblem.ABSENT, detail=group)
 
 
 def _resource_reading(metric: Metric, usage: Iterable[Json]) -> Reading:

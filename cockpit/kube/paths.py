@@ -2,12 +2,13 @@
 
 from urllib.parse import quote
 
+from cockpit.kinds import KINDS
 from cockpit.model.errors import BadInput
 from cockpit.model.text import clean
 
 _GROUPS = {
     "api/v1": "Namespace Node Pod Service ServiceAccount Event ReplicationController ResourceQuota ConfigMap",
-    "apis/apps/v1": "Deployment ReplicaSet StatefulSet DaemonSet ControllerRevision",
+    "apis/apps/v1": "ControllerRevision",
     "apis/autoscaling/v2": "HorizontalPodAutoscaler",
     "apis/policy/v1": "PodDisruptionBudget",
     "apis/batch/v1": "Job",
@@ -19,6 +20,7 @@ _GROUPS = {
     "apis/rbac.authorization.k8s.io/v1": "Role RoleBinding ClusterRole ClusterRoleBinding",
 }
 RESOURCES = {kind: (base, f"{kind.lower()}s") for base, kinds in _GROUPS.items() for kind in kinds.split()}
+RESOURCES |= {kind.name: (f"apis/{kind.api_version}", kind.plural) for kind in KINDS.values()}
 RESOURCES["PodMetrics"] = ("apis/metrics.k8s.io/v1beta1", "pods")
 CLUSTER_SCOPED = (
     "Namespace",

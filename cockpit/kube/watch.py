@@ -8,8 +8,9 @@ from contextlib import aclosing
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from cockpit.kube.client import LONGEST_RETRY_AFTER, ApiError, Client, Json
-from cockpit.model.errors import CockpitError, InternalError, Unreachable
+from cockpit.kube.client import LONGEST_RETRY_AFTER, Client
+from cockpit.model.errors import ApiError, CockpitError, InternalError, Unreachable
+from cockpit.model.record import Json
 from cockpit.system.debug_log import log_failure
 
 T = TypeVar("T")

@@ -9,7 +9,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from cockpit.kube.client import Client
-from cockpit.kube.kubeconfig import ClusterOptions
 from cockpit.kube.paths import path
 from cockpit.lab import flags
 from cockpit.lab.credentials import Credentials
@@ -19,6 +18,7 @@ from cockpit.lab.processes import die_with_parent, last_words
 from cockpit.lab.settings import Settings
 from cockpit.lab.waiting import wait_until
 from cockpit.model.errors import CockpitError, Unreachable, unknown
+from cockpit.model.options import ClusterOptions
 
 API_SERVER = "kube-apiserver"
 CONTROLLER_MANAGER = "kube-controller-manager"

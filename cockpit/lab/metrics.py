@@ -9,7 +9,7 @@ from itertools import chain, repeat
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from cockpit.kube.client import ApiError, Client, Json
+from cockpit.kube.client import Client
 from cockpit.kube.paths import path
 from cockpit.lab import https
 from cockpit.lab.clock import stamp
@@ -19,6 +19,8 @@ from cockpit.lab.node.pod import PodRunner
 from cockpit.lab.node.process import Process, Reading
 from cockpit.lab.waiting import wait_until
 from cockpit.lab.workload import apply
+from cockpit.model.errors import ApiError
+from cockpit.model.record import Json
 from cockpit.system.tasks import together
 
 GROUP, VERSION = "metrics.k8s.io", "v1beta1"

@@ -4,10 +4,11 @@ from importlib import resources
 
 import yaml
 
-from cockpit.kube.client import Client, Json
+from cockpit.kube.client import Client
 from cockpit.kube.paths import path
 from cockpit.lab.net.service_proxy import ServiceProxy
 from cockpit.lab.waiting import wait_until
+from cockpit.model.record import Json
 
 NAMESPACE = "shop"
 NAME = "web"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import field, replace
+from enum import StrEnum
 from itertools import pairwise
 from typing import Self
 
@@ -117,6 +118,14 @@ class Sample:
     window: float = 0
 
 
+class MetricProblem(StrEnum):
+    NONE = ""
+    ABSENT = "absent"  # the API is not installed
+    UNAVAILABLE = "unavailable"
+    FORBIDDEN = "forbidden"
+    EMPTY = "empty"
+
+
 @record
 class Reading:
     """One answer of a metrics API."""
@@ -124,7 +133,7 @@ class Reading:
     samples: dict[str, Sample] = field(default_factory=dict)  # by Pod name
     total: int | None = None  # Object and External metrics
     without_container: tuple[str, ...] = ()
-    problem: str = ""  # absent, unavailable, forbidden or empty
+    problem: MetricProblem = MetricProblem.NONE
     detail: str = ""
 
 

@@ -1,104 +1,115 @@
-"""Nodes, budgets, Services and the other objects around a workload."""
+"""One reading of every object that matters, indexed by node, owner, namespace and label."""
 
-from dataclasses import field
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Self
 
-from cockpit.model.pod import Amounts, Taint
+from cockpit.model.autoscaler import Autoscaler
+from cockpit.model.indexes import PodIndex, SelectorIndex
+from cockpit.model.objects import Budget, Node, Service
+from cockpit.model.pod import Pod
 from cockpit.model.record import record
-from cockpit.model.selector import Labels, Selector
-
-CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
-HOSTNAME = "kubernetes.io/hostname"
-CORDON = Taint("node.kubernetes.io/unschedulable", "NoSchedule")
+from cockpit.model.selector import Labels
+from cockpit.model.workload import Ref, Workload
 
 
 @record
-class Node:
-    name: str
-    labels: Labels = field(default_factory=dict)
-    readiness: str = "True"
-    cordoned: bool = False
-    taints: tuple[Taint, ...] = ()
-    allocatable: Amounts = field(default_factory=dict)
-    provider_id: str = ""
-    addresses: tuple[str, ...] = ()
+class Unread:
+    """Objects that may not be listed. Their absence from a Cluster says nothing."""
 
-    @property
-    def ready(self) -> bool:
-        return self.readiness == "True"
-
-    @property
-    def control_plane(self) -> bool:
-        return CONTROL_PLANE in self.labels or "node-role.kubernetes.io/master" in self.labels
+    resource: str
+    namespace: str | None = None  # None for the whole cluster
 
 
-@record
-class Budget:
-    name: str
-    namespace: str = ""
-    selector: Selector | None = None
-    min_available: int | str | None = None
-    max_unavailable: int | str | None = None
-    always_allow_unhealthy: bool = False
-    expected: int = 0
-    healthy: int = 0
-    needed: int = 0
-    allowed: int = 0
-    stale: bool = False
-    failure: str = ""
+@dataclass(frozen=True, eq=False)
+class Cluster:
+    nodes: tuple[Node, ...] = ()
+    pods: PodIndex = field(default_factory=PodIndex)
+    workloads: tuple[Workload, ...] = ()  # a Deployment's ReplicaSets too
+    budgets: tuple[Budget, ...] = ()
+    autoscalers: tuple[Autoscaler, ...] = ()
+    services: tuple[Service, ...] = ()
+    unread: dict[str, Unread] = field(default_factory=dict)  # by kind
+    unread_targets: frozenset[Ref] = frozenset()  # of HPAs
 
-    @property
-    def rule(self) -> str:
-        if self.min_available is not None:
-            return f"minAvailable {self.min_available}"
-        if self.max_unavailable is not None:
-            return f"maxUnavailable {self.max_unavailable}"
-        return "neither minAvailable nor maxUnavailable"
+    @classmethod
+    def of(cls, records: Iterable[object], unread: dict[str, Unread] | None = None) -> Self:
+        every = list(records)
+        return cls(
+            tuple(item for item in every if isinstance(item, Node)),
+            PodIndex(item for item in every if isinstance(item, Pod)),
+            tuple(item for item in every if isinstance(item, Workload)),
+            tuple(item for item in every if isinstance(item, Budget)),
+            tuple(item for item in every if isinstance(item, Autoscaler)),
+            tuple(item for item in every if isinstance(item, Service)),
+            unread or {},
+        )
 
+    def node(self, name: str) -> Node | None:
+        return self._nodes.get(name)
 
-@record
-class ServicePort:
-    port: int
-    name: str = ""
-    target: str = ""
+    def owned_by(self, owner: Workload) -> list[Workload]:
+        return self._workloads_by_owner.get(owner.uid, [])
 
+    def budgets_of(self, pod: Pod) -> tuple[Budget, ...]:
+        return tuple(self._budgets.selecting(pod.namespace, pod.labels))
 
-@record
-class Service:
-    name: str
-    namespace: str = ""
-    selector: Selector | None = None
-    ports: tuple[ServicePort, ...] = ()
-    headless: bool = False
+    def services_selecting(self, namespace: str, labels: Labels) -> list[Service]:
+        return self._services.selecting(namespace, labels)
 
+    def autoscalers_of(self, target: Ref) -> list[Autoscaler]:
+        namesakes = self._autoscalers_by_target.get((target.namespace, target.name), ())
+        return [autoscaler for autoscaler in namesakes if autoscaler.scales(target)]
 
-@record
-class Endpoint:
-    pod: str
-    node: str
-    ready: bool
-    serving: bool
+    def target_of(self, autoscaler: Autoscaler) -> Workload | None:
+        namesakes = self._workloads_by_name.get((autoscaler.target.namespace, autoscaler.target.name), ())
+        return next((workload for workload in namesakes if autoscaler.scales(workload.ref)), None)
 
+    def autoscalers_selecting(self, pod: Pod) -> list[Autoscaler]:
+        return self._autoscalers_by_selector.selecting(pod.namespace, pod.labels)
 
-@record
-class EndpointSlice:
-    name: str
-    endpoints: tuple[Endpoint, ...] = ()
+    @cached_property
+    def autoscalers_without_selector(self) -> list[Autoscaler]:
+        """Those whose Pods cannot be told, as their target is not here or has no selector."""
+        return [a for a in self.autoscalers if not ((target := self.target_of(a)) and target.selector)]
 
+    @cached_property
+    def _nodes(self) -> dict[str, Node]:
+        return {node.name: node for node in self.nodes}
 
-@record
-class Lease:
-    name: str
-    holder: str = ""
-    renewed: float = 0
+    @cached_property
+    def _workloads_by_owner(self) -> dict[str, list[Workload]]:
+        found = defaultdict(list)
+        for workload in self.workloads:
+            if workload.owner:
+                found[workload.owner.uid].append(workload)
+        return found
 
+    @cached_property
+    def _workloads_by_name(self) -> dict[tuple[str, str], list[Workload]]:
+        found = defaultdict(list)
+        for workload in self.workloads:
+            found[workload.namespace, workload.name].append(workload)
+        return found
 
-@record
-class Notice:
-    """A Kubernetes Event."""
+    @cached_property
+    def _autoscalers_by_target(self) -> dict[tuple[str, str], list[Autoscaler]]:
+        found = defaultdict(list)
+        for autoscaler in self.autoscalers:
+            found[autoscaler.target.namespace, autoscaler.target.name].append(autoscaler)
+        return found
 
-    name: str
-    about: str = ""
-    reason: str = ""
-    message: str = ""
-    at: float = 0
-    warning: bool = False
+    @cached_property
+    def _autoscalers_by_selector(self) -> SelectorIndex[Autoscaler]:
+        targets = ((self.target_of(autoscaler), autoscaler) for autoscaler in self.autoscalers)
+        return SelectorIndex((target.namespace, target.selector, a) for target, a in targets if target)
+
+    @cached_property
+    def _budgets(self) -> SelectorIndex[Budget]:
+        return SelectorIndex((budget.namespace, budget.selector, budget) for budget in self.budgets)
+
+    @cached_property
+    def _services(self) -> SelectorIndex[Service]:
+        return SelectorIndex((service.namespace, service.selector, service) for service in self.services)

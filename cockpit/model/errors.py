@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from cockpit.model.record import Json
 from cockpit.model.text import clean
 
 
@@ -26,6 +27,30 @@ class Unreachable(CockpitError):
 
 class NotAllowed(CockpitError):
     pass
+
+
+class Outdated(Refused):
+    """The object changed between the preview and the confirmation."""
+
+
+class NeedsForce(Refused):
+    def __init__(self, risks: str) -> None:
+        super().__init__(f"{risks}. Use --force to stop it anyway.")
+        self.risks = risks
+
+
+class ApiError(CockpitError):
+    """The server answered, and the answer is an error."""
+
+    def __init__(self, code: int, status: Json, retry_after: float | None = None) -> None:
+        self.code = code
+        self.reason = clean(status.get("reason"))
+        self.retry_after = retry_after
+        causes = (status.get("details") or {}).get("causes") or []
+        self.causes = {clean(cause.get("reason")): clean(cause.get("message")) for cause in causes}
+        self.exit_code = {400: 2, 404: 2, 422: 2, 409: 1}.get(code, 3)
+        message = clean(status.get("message")) or f"the server answered {code}"
+        super().__init__("the server did not accept the credentials (401)" if code == 401 else message)
 
 
 class InternalError(CockpitError):

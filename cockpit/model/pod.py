@@ -126,6 +126,10 @@ class PodSpec:
             total[resource] = total.get(resource, 0) + amount
         return total
 
+    def room_needed(self) -> Amounts:
+        """What it takes of a node's allocatable resources, one of which is the number of Pods."""
+        return {**self.demand(), "pods": 1000}
+
 
 @record
 class Pod:

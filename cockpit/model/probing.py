@@ -1,18 +1,41 @@
 """Probe results and their running totals. Times are on our clock."""
 
 from dataclasses import field
+from enum import StrEnum
 
+from cockpit.model.action import Action
+from cockpit.model.history import Entry
 from cockpit.model.record import record
 
-OK = "ok"
-CLIENT_FAULT = "client_fault"  # the prober failed, not the service
 LATENCY_STEP = 1.02
+
+
+class Outcome(StrEnum):
+    """How a request ended. Any other status than 2xx is an outcome too, as http_503 is."""
+
+    OK = "ok"
+    REFUSED = "refused"
+    TIMEOUT = "timeout"
+    RESET = "reset"
+    DNS = "dns"
+    TLS = "tls"
+    PROTOCOL = "protocol"
+    UNREACHABLE = "unreachable"
+    NO_ENDPOINTS = "no_endpoints"
+    CLIENT_FAULT = "client_fault"  # the prober failed, not the service
+
+
+class Via(StrEnum):
+    THIS_MACHINE = "this machine"
+    POD = "pod"
+    LAB_PROXY = "lab proxy"
+    API_PROXY = "api proxy"
 
 
 @record
 class Result:
     sent: float
-    outcome: str
+    outcome: str  # an Outcome, or http_ and the status
     latency: float = 0
     detail: str = ""  # the version of a reply, or what the client's fault was
     retrying: bool = False  # belongs to the retrying stream
@@ -24,6 +47,9 @@ class VantagePoint:
     proves: str
     sees_routing: bool = True
     node: str = ""  # the node that hosts the probe
+    via: Via = Via.THIS_MACHINE
+    route: str = ""  # the URL, or the Service and path
+    pod: str = ""
 
 
 @record
@@ -37,7 +63,7 @@ class Counts:
 
     @property
     def lost(self) -> int:
-        return self.requests - self.outcomes.get(OK, 0)
+        return self.requests - self.outcomes.get(Outcome.OK, 0)
 
 
 @record
@@ -47,6 +73,16 @@ class Round:
     end: float | None = None
     plain: Counts = field(default_factory=Counts)
     retrying: Counts = field(default_factory=Counts)
+    action: Action | None = None  # the write that opened it; None for the baseline
+    elsewhere: bool = False  # it was measured from an earlier vantage point
+
+
+@record
+class BurstCause:
+    """With neither of these, the burst is unexplained."""
+
+    stopped_node: str = ""
+    entry: Entry | None = None
 
 
 @record
@@ -54,7 +90,7 @@ class Burst:
     start: float
     end: float
     counts: Counts
-    cause: str = ""
+    cause: BurstCause | None = None  # None until it has been looked for
 
 
 @record
@@ -81,7 +117,7 @@ class Load:
 
 
 @record
-class Outage:
+class NodeTest:
     """The measured phases of one node test."""
 
     node: str
@@ -101,6 +137,14 @@ class Outage:
     plain: Counts = field(default_factory=Counts)  # requests sent in the failure window
     retrying: Counts = field(default_factory=Counts)
     tolerations: dict[str, float | None] = field(default_factory=dict)  # each Pod's own
+
+    @property
+    def still_stopped(self) -> bool:
+        return self.started is None and self.back is None
+
+    @property
+    def expected_loss(self) -> float:
+        return self.dead_endpoints / max(self.all_endpoints, 1)
 
     @property
     def failure_end(self) -> float | None:

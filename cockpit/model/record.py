@@ -1,10 +1,12 @@
-"""The decorator of every record."""
+"""The decorator of every record, and what records are made from."""
 
 from dataclasses import dataclass, field, fields
 from operator import attrgetter
 from typing import Any, TypeVar, dataclass_transform
 
 T = TypeVar("T")
+
+Json = dict[str, Any]  # an object as the API server has it, before it is a record
 
 
 @dataclass_transform(frozen_default=True, field_specifiers=(field,))

@@ -1,6 +1,7 @@
 """What one HPA reconcile looks at, and what the controller remembers between reconciles."""
 
 from dataclasses import field
+from enum import Enum, auto
 
 from cockpit.model.autoscaler import Autoscaler, ControllerSettings, Reading
 from cockpit.model.pod import Pod
@@ -9,7 +10,7 @@ from cockpit.model.workload import Workload
 
 
 @record
-class Situation:
+class HpaInputs:
     autoscaler: Autoscaler
     workload: Workload | None  # None when the target cannot be read
     pods: tuple[Pod, ...] = ()
@@ -20,15 +21,32 @@ class Situation:
     leader: str = ""  # the controller manager that holds the lease
     unseen: str = ""  # why the target or its Pods may not be read
 
+    @property
+    def measured(self) -> bool:
+        return all(metric.key in self.readings for metric in self.autoscaler.metrics)
+
 
 @record
-class Record:
+class TimedCount:
     at: float
     replicas: int
 
 
+class Uncertainty(Enum):
+    """Why a forecast may be wrong, or was."""
+
+    UNSEEN_RECOMMENDATION = auto()
+    UNSEEN_RESCALE = auto()
+    ESTIMATE = auto()
+    LATE_SAMPLE = auto()
+    LATE_CHANGE = auto()
+    UNSEEN_SAMPLE = auto()
+    SILENT_CONTROLLER = auto()
+    OTHER_HISTORY_OR_FLAGS = auto()
+
+
 @record
-class Verdict:
+class ScoredForecast:
     """One forecast beside what the controller then did."""
 
     at: float
@@ -38,7 +56,8 @@ class Verdict:
     due: float
     lead: float  # how long the forecast had stood
     sample_age: float  # how long we had known the sample that the controller used
-    cause: str = ""
+    cause: Uncertainty | None = None  # of a miss
+    flags_from: str = ""  # where our copy of the controller's flags came from
 
     @property
     def hit(self) -> bool:
@@ -51,26 +70,26 @@ class Score:
     rescales_right: int = 0
     holds: int = 0
     holds_right: int = 0
-    notable: tuple[Verdict, ...] = ()  # the latest rescales and misses
+    notable: tuple[ScoredForecast, ...] = ()  # the latest rescales and misses
 
 
 @record
-class Memory:
+class HpaMemory:
     """Our copy of the controller's memory. Times are on our clock."""
 
     last_tick: float
     seeded: bool = True
-    recommendations: tuple[Record, ...] = ()
-    added: tuple[Record, ...] = ()
-    removed: tuple[Record, ...] = ()
-    guess: Record | None = None  # a recommendation that we did not see, at its latest possible time
+    recommendations: tuple[TimedCount, ...] = ()
+    added: tuple[TimedCount, ...] = ()
+    removed: tuple[TimedCount, ...] = ()
+    guess: TimedCount | None = None  # a recommendation that we did not see, at its latest possible time
     guess_earliest: float = 0
     unsized_rescale: float | None = None  # a rescale before we watched, of unknown size
     score: Score = field(default_factory=Score)
 
 
 @record
-class Point:
+class ChartPoint:
     at: float
     load: int | None
     replicas: int

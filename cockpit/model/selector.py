@@ -68,6 +68,11 @@ class Selector:
             position = term.end()
         return cls(tuple(requirements)) if requirements else None
 
+    @property
+    def exact_labels(self) -> list[tuple[str, str]]:
+        """The labels that every match must have."""
+        return [(r.key, r.values[0]) for r in self.requirements if r.operator == "In" and len(r.values) == 1]
+
     def matches(self, labels: Mapping[str, str]) -> bool:
         return all(requirement.matches(labels) for requirement in self.requirements)
 

@@ -3,13 +3,16 @@
 from dataclasses import field
 
 from cockpit.model.pod import Owner, PodSpec
-from cockpit.model.record import record
+from cockpit.model.record import Json, record
 from cockpit.model.selector import Labels, Selector
 
 CHANGE_CAUSE = "kubernetes.io/change-cause"
-ROLLING_KINDS = ("Deployment", "StatefulSet", "DaemonSet")
-WORKLOAD_KINDS = (*ROLLING_KINDS, "ReplicaSet")
+LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 SHORT_KINDS = {"Deployment": "deploy", "StatefulSet": "sts", "DaemonSet": "ds", "ReplicaSet": "rs"}
+
+
+def group_of(api_version: str) -> str:
+    return api_version.rpartition("/")[0]
 
 
 @record
@@ -19,9 +22,17 @@ class Ref:
     name: str
     api_version: str = "apps/v1"
 
+    @classmethod
+    def of(cls, manifest: Json, namespace: str) -> "Ref":
+        return cls(manifest["kind"], namespace, manifest["metadata"]["name"], manifest["apiVersion"])
+
     @property
     def group(self) -> str:
-        return self.api_version.rpartition("/")[0]
+        return group_of(self.api_version)
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.kind} {self.namespace}/{self.name}"
 
     def __str__(self) -> str:
         return f"{SHORT_KINDS.get(self.kind, self.kind.lower())}/{self.name}"
@@ -73,7 +84,3 @@ class Workload:
     @property
     def ref(self) -> Ref:
         return Ref(self.kind, self.namespace, self.name, self.api_version)
-
-
-def revision_kind(workload_kind: str) -> str:
-    return "ReplicaSet" if workload_kind == "Deployment" else "ControllerRevision"

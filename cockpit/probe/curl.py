@@ -15,15 +15,15 @@ from cockpit.kube.client import Client
 from cockpit.kube.exec import Session, run_in_pod
 from cockpit.model.errors import BadInput, Unreachable
 from cockpit.model.pod import Pod
-from cockpit.model.probing import CLIENT_FAULT, OK, Result
+from cockpit.model.probing import Outcome, Result, Via
 from cockpit.model.text import clean
+from cockpit.present.words.loss import vantage_point
 from cockpit.probe.http import status_outcome
 from cockpit.probe.pacer import pace
 from cockpit.probe.run import Run
 from cockpit.probe.service import Route
 from cockpit.probe.settings import ProbeSettings
 from cockpit.probe.thread import in_own_thread
-from cockpit.probe.vantage import point
 from cockpit.system.tasks import Background, background, set_within
 
 # An answer is one write of under 4 KB, which a pipe never interleaves: id, curl's figures, then the bodies.
@@ -50,12 +50,12 @@ wait
 _CURL_OUTCOMES = {
     code: outcome
     for outcome, codes in {
-        "dns": (6,),
-        "refused": (7,),
-        "timeout": (28,),
-        "reset": (18, 52, 55, 56),
-        "tls": (35, 51, 58, 60),
-        "protocol": (1, 8),
+        Outcome.DNS: (6,),
+        Outcome.REFUSED: (7,),
+        Outcome.TIMEOUT: (28,),
+        Outcome.RESET: (18, 52, 55, 56),
+        Outcome.TLS: (35, 51, 58, 60),
+        Outcome.PROTOCOL: (1, 8),
     }.items()
     for code in codes
 }
@@ -69,7 +69,8 @@ _SEPARATOR = "\x1f"
 
 def request_words(url: str, settings: ProbeSettings) -> list[str]:
     """The URL, then the options that probe and load share."""
-    options = ["-s", "-g", "--noproxy", "*", "-m", f"{settings.timeout:g}", *["-k"] * settings.insecure]
+    options = ["-s", "-g", "--noproxy", "*", "-m", f"{settings.timeout:g}"]
+    options += ["-k"] if settings.insecure else []
     options += ["--cacert", settings.ca_file] if settings.ca_file else []
     options += [word for name, value in settings.headers for word in ("-H", f"{name}: {value}")]
     if settings.host and (parts := urlsplit(url)).scheme == "https":  # curl takes the TLS name from the URL
@@ -88,24 +89,24 @@ def _probe_options(settings: ProbeSettings) -> list[str]:
         if settings.keep_alive
         else ["-H", "Connection: close"]
     )
-    return options + ["-i"] * bool(settings.version_header)
+    return [*options, "-i"] if settings.version_header else options
 
 
 def parse_answer(answer: bytes, sent: float, count: int, settings: ProbeSettings) -> list[Result]:
     text = answer.decode(errors="replace")
     found = re.fullmatch(r"((?:\d{3} [\d.,]+ \d+ (?:\d+|-);)+)(\d+)\|(.*)", text, re.DOTALL)
     if not found or found[1].count(";") != count:
-        return [Result(sent, CLIENT_FAULT, detail=f"could not run curl: {clean(text, 80)}")] * count
+        return [Result(sent, Outcome.CLIENT_FAULT, detail=f"could not run curl: {clean(text, 80)}")] * count
     results, bodies = [], itertools.chain(found[3].split(_SEPARATOR), itertools.repeat(""))
     transfers = [figures.split() for figures in found[1].split(";")[:-1]]
     once = min((int(size) for _, _, size, _ in transfers if int(size)), default=0)
     for (status, seconds, size, own_code), body in zip(transfers, bodies, strict=False):
         code, latency = int(found[2] if own_code == "-" else own_code), float(seconds.replace(",", "."))
-        outcome = _CURL_OUTCOMES.get(code, CLIENT_FAULT) if code else status_outcome(int(status))
+        outcome = _CURL_OUTCOMES.get(code, Outcome.CLIENT_FAULT) if code else status_outcome(int(status))
         if int(size) > once:  # a kept connection died under the request, and curl quietly sent it again
-            outcome = "reset"
-        detail = f"got exit code {code} from curl" if outcome == CLIENT_FAULT else ""
-        if outcome == OK:
+            outcome = Outcome.RESET
+        detail = f"got exit code {code} from curl" if outcome == Outcome.CLIENT_FAULT else ""
+        if outcome == Outcome.OK:
             lines = (line.partition(":") for line in reversed(body.split("\t")))
             detail = settings.version({name.lower(): value for name, _, value in lines}, body.encode())
         results.append(Result(sent, outcome, latency, detail))
@@ -166,7 +167,7 @@ class _CurlSender:
         key, sent, longest = b"%d" % next(self._ids), time.time(), count * self._settings.timeout
         # More processes would only starve a Pod that is already behind, and it may be somebody's real one.
         if self._overdue() > _LATE_SECONDS:
-            return [Result(sent, CLIENT_FAULT, detail="paused while its Pod was behind")] * count
+            return [Result(sent, Outcome.CLIENT_FAULT, detail="paused while its Pod was behind")] * count
         future = self._waiting[key] = asyncio.get_running_loop().create_future()
         self._due[key] = time.monotonic() + longest
         try:
@@ -174,7 +175,7 @@ class _CurlSender:
             async with asyncio.timeout(longest + 5):
                 return parse_answer(await future, sent, count, self._settings)
         except (TimeoutError, Unreachable):
-            return [Result(sent, CLIENT_FAULT, detail="heard nothing from its Pod")] * count
+            return [Result(sent, Outcome.CLIENT_FAULT, detail="heard nothing from its Pod")] * count
         finally:
             del self._waiting[key]
 
@@ -186,8 +187,7 @@ async def probe_over(session: Session, pod: Pod, route: Route, settings: ProbeSe
         await asyncio.wait([listening, ready], return_when=asyncio.FIRST_COMPLETED)
         if not sender.ready.is_set():
             raise BadInput(f"cannot probe from Pod {pod.name}, which needs sh and curl: {session.complaint}")
-        proves = "Goes through the Service as a client in the cluster does, so it sees routing delay."
-        probe.started(point(f"{route} from Pod {pod.name}", proves, settings, pod.node))
+        probe.started(vantage_point(Via.POD, str(route), settings.keep_alive, pod))
         listening.add_done_callback(lambda _: probe.stop.set())
         await pace(sender, settings, probe.report, probe.stop)
         if listening.done():

@@ -13,7 +13,7 @@ import httpx
 
 from cockpit import __version__
 from cockpit.model.errors import BadInput
-from cockpit.model.probing import CLIENT_FAULT, OK, Result
+from cockpit.model.probing import Outcome, Result
 from cockpit.probe.connection import Connection
 from cockpit.probe.settings import ProbeSettings
 
@@ -21,18 +21,18 @@ _KEPT_BYTES = 65536
 _FAST_BYTES = 4 << 20  # beyond this a body is read slowly, so that an endless one cannot starve the pacer
 _OUR_ERRORS = (errno.EMFILE, errno.ENFILE, errno.EADDRNOTAVAIL, errno.ENOBUFS, errno.ENOMEM)
 _FAILURES = (
-    (TimeoutError, "timeout"),
-    (socket.gaierror, "dns"),
-    (ssl.SSLError, "tls"),
-    (ConnectionRefusedError, "refused"),
-    (httpx.RemoteProtocolError, "protocol"),
+    (TimeoutError, Outcome.TIMEOUT),
+    (socket.gaierror, Outcome.DNS),
+    (ssl.SSLError, Outcome.TLS),
+    (ConnectionRefusedError, Outcome.REFUSED),
+    (httpx.RemoteProtocolError, Outcome.PROTOCOL),
 )
 
 Judge = Callable[[httpx.Response, bytes], str | None]
 
 
 def status_outcome(status: int) -> str:
-    return OK if 200 <= status < 300 else f"http_{status}"
+    return Outcome.OK if 200 <= status < 300 else f"http_{status}"
 
 
 def tls_context(settings: ProbeSettings) -> ssl.SSLContext:
@@ -62,7 +62,7 @@ async def measure(
         outcome, detail = _classify(error)
         return Result(sent, outcome, time.perf_counter() - start, detail)
     outcome = (judge and judge(response, body)) or status_outcome(response.status_code)
-    detail = settings.version(response.headers, body) if outcome == OK else ""
+    detail = settings.version(response.headers, body) if outcome == Outcome.OK else ""
     return Result(sent, outcome, time.perf_counter() - start, detail)
 
 
@@ -72,8 +72,8 @@ def _classify(error: BaseException) -> tuple[str, str]:
         if isinstance(error, kinds):
             return outcome, ""
     if number in _OUR_ERRORS:
-        return CLIENT_FAULT, f"ran out of sockets ({errno.errorcode[number]})"
-    return "unreachable" if number in (errno.EHOSTUNREACH, errno.ENETUNREACH) else "reset", ""
+        return Outcome.CLIENT_FAULT, f"ran out of sockets ({errno.errorcode[number]})"
+    return Outcome.UNREACHABLE if number in (errno.EHOSTUNREACH, errno.ENETUNREACH) else Outcome.RESET, ""
 
 
 class UrlSender:

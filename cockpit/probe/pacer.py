@@ -6,7 +6,7 @@ import time
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
-from cockpit.model.probing import CLIENT_FAULT, OK, Result
+from cockpit.model.probing import Outcome, Result
 from cockpit.probe.settings import ProbeSettings
 from cockpit.system.debug_log import log_failure
 from cockpit.system.tasks import set_within, task_group
@@ -30,22 +30,28 @@ async def pace(
             return await send()
         except Exception as error:  # even our own bug must not make a request vanish
             log_failure(error)
-            return Result(sent, CLIENT_FAULT, detail=f"failed with {type(error).__name__}")
+            return Result(sent, Outcome.CLIENT_FAULT, detail=f"failed with {type(error).__name__}")
 
     async def attempt(retrying: bool) -> None:
         began = time.time()
         try:
             first = result = await once()
             for _ in range(settings.retries if retrying else 0):
-                if result.outcome not in (OK, CLIENT_FAULT):
+                if result.outcome not in (Outcome.OK, Outcome.CLIENT_FAULT):
                     result = await once()
         except (
             asyncio.CancelledError
         ):  # the slowest requests are the likeliest losses, so say that they exist
-            report(Result(began, CLIENT_FAULT, detail="was stopped before the reply came", retrying=retrying))
+            report(
+                Result(
+                    began, Outcome.CLIENT_FAULT, detail="was stopped before the reply came", retrying=retrying
+                )
+            )
             raise
-        if result.outcome == "timeout" and result.sent < stalled:
-            result = replace(result, outcome=CLIENT_FAULT, detail="stalled while waiting for the reply")
+        if result.outcome == Outcome.TIMEOUT and result.sent < stalled:
+            result = replace(
+                result, outcome=Outcome.CLIENT_FAULT, detail="stalled while waiting for the reply"
+            )
         latency = result.sent - first.sent + result.latency
         report(replace(result, sent=first.sent, latency=latency, retrying=retrying))
 
@@ -64,7 +70,7 @@ async def pace(
             if late > settings.timeout / 2:
                 stalled = time.time()
             if late > _LATEST or len(flying) >= _MOST_IN_FLIGHT:
-                report(Result(time.time() - late, CLIENT_FAULT, detail=BEHIND))
+                report(Result(time.time() - late, Outcome.CLIENT_FAULT, detail=BEHIND))
                 continue
             for retrying in (False, True)[: 2 if settings.retries else 1]:
                 flying.add(task := requests.create_task(attempt(retrying)))

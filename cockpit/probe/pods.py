@@ -6,13 +6,14 @@ import secrets
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from cockpit.kube.client import ApiError, Client, Json
-from cockpit.kube.decode_pod import pod as decode_pod
+from cockpit.decode.pods import pod as decode_pod
+from cockpit.kube.client import Client
 from cockpit.kube.paths import path
 from cockpit.kube.watch import Changed, Interrupted, Relisted, follow
-from cockpit.model.cluster import CONTROL_PLANE
-from cockpit.model.errors import BadInput, CockpitError, Unreachable
+from cockpit.model.errors import ApiError, BadInput, CockpitError, Unreachable
+from cockpit.model.objects import CONTROL_PLANE
 from cockpit.model.pod import OWN_LABEL, Pod
+from cockpit.model.record import Json
 from cockpit.probe.curl import request_words
 from cockpit.probe.service import Route
 from cockpit.probe.settings import ProbeSettings

@@ -2,17 +2,18 @@
 
 from dataclasses import dataclass, replace
 
-from cockpit.kube import decode
+from cockpit.decode import objects as decode
+from cockpit.kinds import KINDS
 from cockpit.kube.client import Client
 from cockpit.kube.discovery import read_workload, require
-from cockpit.kube.survey import read, survey
-from cockpit.model.cluster import Service, ServicePort
+from cockpit.kube.lists import read
 from cockpit.model.errors import BadInput, unknown
+from cockpit.model.objects import Service, ServicePort
 from cockpit.model.pod import Container, PodSpec
 from cockpit.model.selector import Selector, selects
-from cockpit.model.workload import ROLLING_KINDS, Ref
-
-_PREFIXES = ("svc", "service", "services")
+from cockpit.model.workload import Ref
+from cockpit.sources import Selection
+from cockpit.sources.api_server import ApiServer
 
 
 @dataclass(frozen=True)
@@ -34,15 +35,12 @@ class Route:
         return f"svc/{self.service}{self.path.partition('?')[0]}"
 
 
-def names_service(target: str) -> bool:
-    return target.partition("/")[0].lower() in _PREFIXES and "/" in target
-
-
 async def route_to_service(client: Client, namespace: str, target: str, path: str) -> Route:
     """`target` is svc/NAME or svc/NAME:PORT."""
     name, _, port = target.partition("/")[2].partition(":")
     service = decode.service(await require(client, "Service", namespace, name))
-    workloads = (await survey(client, ROLLING_KINDS, namespace)).workloads
+    rolling = tuple(kind.name for kind in KINDS.values() if kind.rolls)
+    workloads = (await ApiServer(client).read(Selection(rolling, namespace))).workloads
     behind = [workload for workload in workloads if selects(service.selector, workload.template.labels)]
     selectors = tuple(workload.selector for workload in behind if workload.selector)
     route = _route(service, behind[0].template.spec if behind else PodSpec(), port, path, selectors)

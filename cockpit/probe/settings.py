@@ -13,6 +13,11 @@ MOST_PER_SECOND = 10_000
 _MOST_RETRIES = 10
 
 
+def names_service(address: str) -> bool:
+    kind, slash, _ = address.partition("/")
+    return bool(slash) and kind.lower() in ("svc", "service", "services")
+
+
 @dataclass(frozen=True)
 class ProbeSettings:
     rate: float = 20
@@ -75,7 +80,7 @@ class ProbeSettings:
 
 
 @dataclass(frozen=True)
-class Traffic:
+class TrafficOptions:
     """Where the UI's probes and load go: a URL, svc/NAME, or with no target the workload's own Service."""
 
     target: str = ""

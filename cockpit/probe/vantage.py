@@ -15,8 +15,9 @@ import httpx
 from cockpit.kube.client import Client
 from cockpit.kube.paths import path
 from cockpit.model.errors import BadInput, CockpitError, Unreachable
-from cockpit.model.probing import CLIENT_FAULT, Result, VantagePoint
+from cockpit.model.probing import Outcome, Result, VantagePoint, Via
 from cockpit.model.text import clean, without_secrets
+from cockpit.present.words.loss import vantage_point
 from cockpit.probe.http import measure, tls_context
 from cockpit.probe.pacer import pace
 from cockpit.probe.run import Run, Vantage
@@ -26,12 +27,6 @@ from cockpit.probe.thread import in_own_thread
 from cockpit.system.tasks import background
 
 _LAST_WORDS_SECONDS = 0.3
-KEEP_ALIVE_BLINDNESS = " With keep-alive, open connections hide most routing loss."
-
-
-def point(name: str, proves: str, settings: ProbeSettings, node: str = "") -> VantagePoint:
-    caveat = KEEP_ALIVE_BLINDNESS if settings.keep_alive else ""
-    return VantagePoint(name, proves + caveat, not settings.keep_alive, node)
 
 
 def checked_url(text: str, url_path: str = "") -> httpx.URL:
@@ -47,10 +42,7 @@ def checked_url(text: str, url_path: str = "") -> httpx.URL:
 
 def from_here(url: httpx.URL, settings: ProbeSettings, where: VantagePoint | None = None) -> Vantage:
     tls_context(settings)  # a bad CA file is told of now, not by the worker
-    shown = without_secrets(str(url))
-    where = where or point(
-        f"{shown} from this machine", "Sees what a client of this URL sees, from here.", settings
-    )
+    where = where or vantage_point(Via.THIS_MACHINE, without_secrets(str(url)), settings.keep_alive)
 
     async def run(probe: Run) -> None:
         pipe = asyncio.subprocess.PIPE
@@ -100,7 +92,7 @@ def from_here(url: httpx.URL, settings: ProbeSettings, where: VantagePoint | Non
     return run
 
 
-def through_api_server(client: Client, route: Route, settings: ProbeSettings, why: str = "") -> Vantage:
+def through_api_server(client: Client, route: Route, settings: ProbeSettings, refusal: str = "") -> Vantage:
     if any(name.lower() in ("host", "authorization") for name, _ in settings.headers):
         raise BadInput("the API server's proxy cannot carry a Host or an Authorization header")
     name = f"{route.scheme}:{route.service}:{route.port}"
@@ -108,24 +100,21 @@ def through_api_server(client: Client, route: Route, settings: ProbeSettings, wh
     if ".." in unquote(bare).split("/"):  # it would lead out of the proxy, to the rest of the API
         raise BadInput("the API server's proxy cannot take a path that holds ..")
     url = path("Service", route.namespace, name, "proxy") + bare
-    proves = "Blind to routing delay: it skips kube-proxy, so it cannot support a no-downtime claim."
-    where = VantagePoint(
-        f"{route} through the API server's proxy", f"{proves} {why}".strip(), sees_routing=False
-    )
+    where = vantage_point(Via.API_PROXY, str(route), settings.keep_alive, refusal=refusal)
 
     def judge(response: httpx.Response, body: bytes) -> str | None:
         """Tells the API server's own answers from the application's."""
         if response.status_code < 400 or not re.search(rb'"kind":\s*"Status"', body):
             return None
         if response.status_code != 503:
-            return CLIENT_FAULT
+            return Outcome.CLIENT_FAULT
         signs = {
-            b"no endpoints": "no_endpoints",
-            b"refused": "refused",
-            b"timeout": "timeout",
-            b"no route": "unreachable",
+            b"no endpoints": Outcome.NO_ENDPOINTS,
+            b"refused": Outcome.REFUSED,
+            b"timeout": Outcome.TIMEOUT,
+            b"no route": Outcome.UNREACHABLE,
         }
-        return next((outcome for sign, outcome in signs.items() if sign in body), "reset")
+        return next((outcome for sign, outcome in signs.items() if sign in body), Outcome.RESET)
 
     async def send(own_client: Client) -> Result:
         opening = own_client.stream(
@@ -139,10 +128,10 @@ def through_api_server(client: Client, route: Route, settings: ProbeSettings, wh
         try:
             result = await measure(opening, settings, judge)
         except CockpitError as error:
-            return Result(time.time(), CLIENT_FAULT, detail=f"lost the API server: {error}")
-        refused = result.outcome == CLIENT_FAULT
+            return Result(time.time(), Outcome.CLIENT_FAULT, detail=f"lost the API server: {error}")
+        refused = result.outcome == Outcome.CLIENT_FAULT
         return (
-            Result(result.sent, CLIENT_FAULT, detail="was turned away by the API server")
+            Result(result.sent, Outcome.CLIENT_FAULT, detail="was turned away by the API server")
             if refused
             else result
         )

@@ -5,13 +5,14 @@ import shutil
 
 import pytest
 
+from cockpit.actions.changed_nodes import ChangedNodeList
 from cockpit.actions.containers import KindDriver
-from cockpit.actions.ledger import STOPPED, Ledger
-from cockpit.actions.node_test import start_node
-from cockpit.kube import decode
+from cockpit.actions.stop_start import start_node
+from cockpit.decode import objects as decode
 from cockpit.kube.client import Client
-from cockpit.kube.kubeconfig import ClusterOptions
 from cockpit.model.errors import BadInput, NotAllowed, Unreachable
+from cockpit.model.history import NodeChange
+from cockpit.model.options import ClusterOptions
 from tests.probe.server import refusing
 
 DRIVER = KindDriver("kind-demo")
@@ -94,8 +95,11 @@ async def test_a_missing_engine_is_named(engine):
 
 
 async def test_a_node_is_started_while_the_api_server_is_down(engine, tmp_path):
-    calls, ledger = engine(role="control-plane", running=False), Ledger(tmp_path / "ledger")
-    ledger.add("demo-control-plane", STOPPED, "")
+    calls, changed_nodes = (
+        engine(role="control-plane", running=False),
+        ChangedNodeList(tmp_path / "changed_nodes"),
+    )
+    changed_nodes.add("demo-control-plane", NodeChange.STOPPED, "")
     with refusing() as server:
         config = {
             "current-context": "kind-demo",
@@ -104,8 +108,8 @@ async def test_a_node_is_started_while_the_api_server_is_down(engine, tmp_path):
         }
         (tmp_path / "config").write_text(json.dumps(config))
         client = Client.connect(ClusterOptions(kubeconfig=str(tmp_path / "config")))
-        plan = await start_node(client, ledger, DRIVER, "demo-control-plane")
+        plan = await start_node(client, changed_nodes, DRIVER, "demo-control-plane")
         await client.aclose()
     await plan.run(lambda _: None)
     assert calls()[-1] == "docker start demo-control-plane"
-    assert not ledger.debts()
+    assert not changed_nodes.entries()

@@ -9,16 +9,18 @@ from contextlib import asynccontextmanager
 import pytest
 
 from cockpit.actions import scale, template
-from cockpit.actions.plan import Outdated
-from cockpit.analysis.rollout import ownership, rollout
+from cockpit.analysis.rollout import rollout
+from cockpit.decode.workloads import REVISION
+from cockpit.decode.workloads import workload as decode_workload
 from cockpit.engine.live import LiveEngine
-from cockpit.kube import decode
+from cockpit.kinds import KINDS, kind_of
+from cockpit.kube.lists import read
 from cockpit.kube.paths import path
-from cockpit.kube.survey import read
-from cockpit.model.errors import BadInput, Refused
-from cockpit.model.workload import CHANGE_CAUSE, ROLLING_KINDS, Ref, revision_kind
+from cockpit.model.errors import BadInput, Outdated, Refused
+from cockpit.model.workload import CHANGE_CAUSE, LAST_APPLIED, Ref
+from cockpit.present.words.rollout import ownership, rollout_headline, stuck_advice
 from tests.analysis.scripted import Script, pod_spec, workload
-from tests.support import cockpit, kubectl, site_of, until
+from tests.support import cockpit, connection_to, kubectl, until
 
 NOWHERE = {"nodeSelector": {"no": "where"}}  # revisions need no running Pods
 PROBE = {"httpGet": {"path": "/healthz", "port": 8080}, "periodSeconds": 1}
@@ -27,9 +29,9 @@ PROBE = {"httpGet": {"path": "/healthz", "port": 8080}, "periodSeconds": 1}
 class Space:
     """A namespace of one test's own."""
 
-    def __init__(self, lab, site, name):
-        self.lab, self.site, self.client, self.name = lab, site, site.client, name
-        self.script = Script(site.client)
+    def __init__(self, lab, connection, name):
+        self.lab, self.connection, self.client, self.name = lab, connection, connection.client, name
+        self.script = Script(connection.client)
 
     async def add(self, kind, name, spec=None, replicas=1, labels=None, **more):
         spec = spec or pod_spec(containers=[{"name": "app", "image": "demo:1.6.0", "readinessProbe": PROBE}])
@@ -46,7 +48,7 @@ class Space:
 
     async def do(self, planning):
         plan = await planning
-        await self.site.perform(plan, lambda _: None)
+        await self.connection.perform(plan, lambda _: None)
         return plan
 
     async def kubectl(self, *words):
@@ -59,7 +61,7 @@ class Space:
         """Once revision `newest` exists."""
 
         async def written():
-            kind = revision_kind(ref.kind)
+            kind = kind_of(ref).revision_kind
             records = await read(self.client, kind, self.name, labelSelector=f"app={ref.name}")
             by_number = {record.revision: record for record in records}
             return newest in by_number and by_number
@@ -76,7 +78,7 @@ class Space:
 
             return await until(reached, 40)
 
-        async with LiveEngine(self.site) as engine:
+        async with LiveEngine(self.connection) as engine:
             await engine.follow(ref)
             await engine.complete()
             yield reach
@@ -84,10 +86,10 @@ class Space:
 
 @pytest.fixture
 async def space(lab):
-    async with site_of(lab) as site:
-        name = await Script(site.client).namespace(f"test-{secrets.token_hex(3)}")
-        yield Space(lab, site, name)
-        await site.client.delete(path("Namespace", name=name))
+    async with connection_to(lab) as connection:
+        name = await Script(connection.client).namespace(f"test-{secrets.token_hex(3)}")
+        yield Space(lab, connection, name)
+        await connection.client.delete(path("Namespace", name=name))
 
 
 def neutral(raw):
@@ -98,10 +100,10 @@ def neutral(raw):
         found["metadata"]["annotations"]["kubectl.kubernetes.io/restartedAt"] = "then"
     # The controller writes the revision in its own time; it is compared through the history.
     annotations = raw["metadata"].get("annotations", {})
-    return found, {key: annotations[key] for key in annotations.keys() - {CHANGE_CAUSE, decode.REVISION}}
+    return found, {key: annotations[key] for key in annotations.keys() - {CHANGE_CAUSE, REVISION}}
 
 
-@pytest.mark.parametrize("kind", ROLLING_KINDS)
+@pytest.mark.parametrize("kind", [kind.name for kind in KINDS.values() if kind.rolls])
 async def test_results_equal_kubectls(space, kind):
     containers = [{"name": "app", "image": "a:1"}, {"name": "proxy", "image": "p:1"}]
     spec = pod_spec(containers=containers, initContainers=[{"name": "setup", "image": "s:1"}], **NOWHERE)
@@ -159,8 +161,8 @@ async def test_a_preview_is_void_once_the_template_or_the_object_changes(space):
 
     plan = await template.set_image(client, ref, "demo:2")
     await space.do(scale.scale(client, ref, 3))
-    await space.site.perform(plan, lambda _: None)
-    changed = decode.workload(ref.kind, await space.get(ref))
+    await space.connection.perform(plan, lambda _: None)
+    changed = decode_workload(ref.kind, await space.get(ref))
     assert (changed.replicas, changed.template.spec.images) == (3, "demo:2")
     await space.history(ref, 2)
 
@@ -169,19 +171,19 @@ async def test_a_preview_is_void_once_the_template_or_the_object_changes(space):
     before = (await space.get(ref))["spec"]
     for plan in plans:
         with pytest.raises(Outdated, match="template"):
-            await space.site.perform(plan, lambda _: None)
+            await space.connection.perform(plan, lambda _: None)
     assert (await space.get(ref))["spec"] == before
 
     plan = await template.set_image(client, ref, "demo:3")
     await client.delete(path(ref.kind, space.name, ref.name))
     await space.script.add(ref.kind, space.name, ref.name, spec=before)
     with pytest.raises(Outdated, match="replaced"):
-        await space.site.perform(plan, lambda _: None)
+        await space.connection.perform(plan, lambda _: None)
 
 
 async def test_previews_warn_of_pauses_and_of_tools_that_revert(space):
     client, ref = space.client, await space.add("Deployment", "web", pod_spec(**NOWHERE))
-    marks = ("meta.helm.sh/release-name", "argocd.argoproj.io/tracking-id", decode.LAST_APPLIED)
+    marks = ("meta.helm.sh/release-name", "argocd.argoproj.io/tracking-id", LAST_APPLIED)
     metadata = {
         "annotations": dict.fromkeys(marks, "{}"),
         "labels": {"kustomize.toolkit.fluxcd.io/name": "x"},
@@ -202,8 +204,8 @@ async def test_two_milestones_and_a_terminating_pod_that_still_serves(space):
         await reach(lambda state: state.revisions[0].current and state.revisions[0].record.revision == 2)
         between = await reach(lambda state: state.available and state.old_pods)
         assert all(pod.terminating for pod in between.old_pods)
-        assert "still serving" in between.headline
-        assert (await reach(lambda state: state.settled)).headline == "rev 2 complete"
+        assert "still serving" in rollout_headline(between.progress, ref)
+        assert rollout_headline((await reach(lambda state: state.settled)).progress, ref) == "rev 2 complete"
 
 
 async def test_each_stuck_rollout_names_its_cause(space):
@@ -213,7 +215,9 @@ async def test_each_stuck_rollout_names_its_cause(space):
             await reach(lambda state: state.settled)
             await space.patch(ref, {"spec": change})
             said = (cause, "1 old Pod still carries the traffic. Undo goes back.")
-            await reach(lambda state: state.stuck and (state.stuck.cause, state.stuck.advice) == said, later)
+            await reach(
+                lambda state: state.stuck and (state.stuck.cause, stuck_advice(state.stuck)) == said, later
+            )
             await space.do(template.undo(space.client, ref))
             await reach(lambda state: state.settled)
         return ref
@@ -246,11 +250,11 @@ async def test_a_statefulset_stuck_after_undo_names_the_pod_to_delete(space):
         await space.do(template.set_image(space.client, ref, "demo:nope"))
         await reach(lambda state: state.stuck and state.stuck.undo_helps)
         await space.do(template.undo(space.client, ref))
-        state = await reach(lambda state: state.stuck and "delete pod" in state.stuck.advice)
-        assert state.stuck.advice.endswith(f"kubectl -n {space.name} delete pod db-1")
+        state = await reach(lambda state: state.stuck and "delete pod" in stuck_advice(state.stuck))
+        assert stuck_advice(state.stuck).endswith(f"kubectl -n {space.name} delete pod db-1")
         assert not state.stuck.undo_helps
         await space.kubectl("delete", "pod", "db-1", "--wait=false")
-        assert (await reach(lambda state: state.settled)).headline == "rev 3 complete"
+        assert rollout_headline((await reach(lambda state: state.settled)).progress, ref) == "rev 3 complete"
 
 
 async def test_orphans_strangers_and_adopted_pods(space):
@@ -273,7 +277,7 @@ async def test_orphans_strangers_and_adopted_pods(space):
     assert [pod.name for pod in state.revisions[0].pods if pod.adopted] == ["stray"]
     plan = await space.do(template.set_image(space.client, bare, "demo:2"))
     assert "does not replace running Pods" in plan.warnings[0]
-    assert decode.workload(bare.kind, await space.get(bare)).template.spec.images == "demo:2"
+    assert decode_workload(bare.kind, await space.get(bare)).template.spec.images == "demo:2"
 
 
 async def test_scaling_under_an_hpa_warns_and_its_bounds_can_move(space):
@@ -301,7 +305,7 @@ async def test_a_namesake_made_since_the_preview_is_not_scaled(space):
     await create()
     for plan in plans:
         with pytest.raises(Outdated, match="deleted or replaced"):
-            await space.site.perform(plan, lambda _: None)
+            await space.connection.perform(plan, lambda _: None)
     (autoscaler,) = await read(space.client, "HorizontalPodAutoscaler", space.name)
     assert ((await space.get(ref))["spec"]["replicas"], autoscaler.minimum) == (1, 1)
 

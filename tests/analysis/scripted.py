@@ -4,10 +4,10 @@ import asyncio
 import secrets
 from contextlib import suppress
 
-from cockpit.kube.client import ApiError
 from cockpit.kube.paths import path
 from cockpit.lab.handle import LabOptions, start_lab
-from cockpit.model.cluster import CORDON, HOSTNAME
+from cockpit.model.errors import ApiError
+from cockpit.model.objects import CORDON, HOSTNAME
 from tests.support import until
 
 LONG_AGO = "2020-01-01T00:00:00Z"

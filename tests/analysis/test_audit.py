@@ -10,12 +10,12 @@ import pytest
 import yaml
 
 from cockpit.analysis.audit import audit
-from cockpit.kube import decode
-from cockpit.kube.survey import DECODERS
+from cockpit.decode.by_kind import DECODERS
 from cockpit.model.autoscaler import ControllerSettings
-from cockpit.model.cluster import HOSTNAME
-from cockpit.model.snapshot import Survey
-from cockpit.model.workload import Ref
+from cockpit.model.cluster import Cluster, Unread
+from cockpit.model.objects import HOSTNAME
+from cockpit.model.workload import LAST_APPLIED, Ref
+from cockpit.present.words.findings import message_and_fix
 
 HPA, PDB = "HorizontalPodAutoscaler", "PodDisruptionBudget"
 
@@ -27,12 +27,6 @@ class Shop:
         self.objects = list(yaml.safe_load_all((files("scenarios") / "manifests/shop.yaml").read_text()))[1:]
         self.deployment, self.service, self.hpa, self.pdb = self.objects
         self.deployment["spec"]["replicas"] = 2
-        behavior = self.hpa["spec"]["behavior"]
-        defaults = {
-            "selectPolicy": "Max",
-            "policies": [{"type": "Percent", "value": 100, "periodSeconds": 15}],
-        }
-        behavior.update(scaleUp=defaults, scaleDown=defaults | behavior["scaleDown"])
         self.pdb["spec"]["unhealthyPodEvictionPolicy"] = "AlwaysAllow"
         self.spec = self.deployment["spec"]["template"]["spec"]
         self.container = self.spec["containers"][0]
@@ -79,12 +73,13 @@ class Shop:
             return tuple(map(DECODERS[kind], chosen))
 
         kinds = ("Node", "Pod", "Deployment", PDB, HPA, "Service")
-        survey = Survey(*map(records, kinds), unseen=dict.fromkeys(unseen, "forbidden"))
-        return audit(survey, ControllerSettings(**settings), target and target.namespace, target)
+        unread = {kind: Unread(kind.lower()) for kind in unseen}
+        cluster = Cluster.of((item for kind in kinds for item in records(kind)), unread)
+        return audit(cluster, ControllerSettings(**settings), target and target.namespace, target)
 
 
 def applied(shop):
-    shop.deployment["metadata"]["annotations"] = {decode.LAST_APPLIED: json.dumps({"spec": {"replicas": 4}})}
+    shop.deployment["metadata"]["annotations"] = {LAST_APPLIED: json.dumps({"spec": {"replicas": 4}})}
 
 
 def applied_on_the_server(shop):
@@ -172,7 +167,7 @@ def test_one_fault_gives_one_finding(rule, severity, words, spoil):
     spoil(shop := Shop())
     (finding,) = shop.findings()
     assert (finding.rule, finding.severity) == (rule, severity)
-    assert words in f"{finding.message} {finding.fix}"
+    assert words in " ".join(message_and_fix(finding.evidence))
 
 
 def test_a_limit_stands_in_for_a_request():
@@ -190,7 +185,7 @@ def test_a_short_window_that_the_cluster_sets_is_only_noted():
 
 @pytest.mark.parametrize("kind", ["Node", "Pod", PDB])
 def test_what_may_not_be_read_is_not_taken_to_be_absent(kind):
-    assert Shop().findings(unseen=[kind]) == []
+    assert [(f.rule, f.kind) for f in Shop().findings(unseen=[kind])] == [("not-checked", kind)]
 
 
 def test_a_target_hears_only_of_itself():

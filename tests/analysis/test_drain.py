@@ -10,14 +10,17 @@ from dataclasses import dataclass
 import pytest
 
 from cockpit.actions.drain import preview
-from cockpit.analysis.drain import BLOCKED, EVICT, SKIP, WAIT, DrainOptions
-from cockpit.kube.client import ApiError
+from cockpit.analysis.drain import DrainOptions, Verdict
+from cockpit.kube.lists import read
 from cockpit.kube.paths import path
-from cockpit.kube.survey import read, survey
-from cockpit.model.cluster import HOSTNAME
+from cockpit.model.errors import ApiError
+from cockpit.model.objects import HOSTNAME
 from cockpit.model.selector import selects
+from cockpit.present.words.drain import fit_text, fix_text, reason_text, warning_texts
+from cockpit.sources import Selection
+from cockpit.sources.api_server import ApiServer
 from tests.analysis.scripted import Script, each, pod_spec, spread_rule, start_scripted_lab, workload
-from tests.support import kubectl, site_of, until
+from tests.support import connection_to, kubectl, until
 
 PDB, APP = "PodDisruptionBudget", {"app": "x"}
 CASES = 60
@@ -37,8 +40,8 @@ def lab():
 
 @pytest.fixture
 async def script(lab):
-    async with site_of(lab) as site:
-        yield Script(site.client)
+    async with connection_to(lab) as connection:
+        yield Script(connection.client)
 
 
 @dataclass
@@ -114,7 +117,7 @@ def rare_cases():
 
 async def settled(script, cases, start_pods):
     """Whether the controllers are done. With `start_pods`, plays the kubelets: broken Pods stay broken."""
-    seen, quiet = await survey(script.client, ["Pod", PDB]), True
+    seen, quiet = await ApiServer(script.client).read(Selection(("Pod", PDB))), True
     for case in cases:
         pods = [pod for pod in seen.pods if pod.namespace == case.name and pod.active]
         healthy = sum(pod.ready for pod in pods)
@@ -128,7 +131,9 @@ async def settled(script, cases, start_pods):
                 quiet = False
         for budget in seen.budgets:
             if budget.namespace == case.name and not budget.failure:
-                quiet &= not budget.stale and budget.healthy == healthy * selects(budget.selector, APP)
+                quiet &= not budget.stale and budget.healthy == (
+                    healthy if selects(budget.selector, APP) else 0
+                )
     return quiet
 
 
@@ -163,49 +168,64 @@ async def test_verdicts_and_fixes_hold_on_random_budgets(script):
     before = await read(client, "Pod")
     plan = await preview(client, "doomed", DrainOptions(force=True))
     assert await read(client, "Pod") == before
-    assert len(plan.fates) == sum(node == "doomed" for case in cases for node, _ in case.pods)
+    assert len(plan.pods) == sum(node == "doomed" for case in cases for node, _ in case.pods)
     by_name = {case.name: case for case in cases}
-    fates = {name: [fate for fate in plan.fates if fate.pod.namespace == name] for name in by_name}
+    planned_pods = {
+        name: [planned for planned in plan.pods if planned.pod.namespace == name] for name in by_name
+    }
 
-    def wrong(fate, answer):
-        return (
-            f"{fate.pod.name}: {fate.verdict} ({fate.reason}), got {answer}, in {by_name[fate.pod.namespace]}"
-        )
+    def wrong(planned, answer):
+        case = by_name[planned.pod.namespace]
+        return f"{planned.pod.name}: {planned.verdict} ({reason_text(planned)}), got {answer}, in {case}"
 
-    faults = [wrong(fate, "a dry-run refusal") for fate in plan.fates if "dry run" in fate.reason]
+    faults = [
+        wrong(planned, "a dry-run refusal") for planned in plan.pods if "dry run" in reason_text(planned)
+    ]
     await script.cordon("doomed")
 
     async def evict_now(name):
-        for fate in fates[name]:
-            assert all(budget.name in fate.reason for budget in fate.budgets)
-            expected = 201 if fate.verdict == EVICT else 500 if len(fate.budgets) > 1 else 429
-            if (answer := await script.evict(fate.pod)) != expected:
-                faults.append(wrong(fate, answer))
+        for planned in planned_pods[name]:
+            assert all(budget.name in reason_text(planned) for budget in planned.budgets)
+            expected = 201 if planned.verdict == Verdict.EVICT else 500 if len(planned.budgets) > 1 else 429
+            if (answer := await script.evict(planned.pod)) != expected:
+                faults.append(wrong(planned, answer))
 
-    await each(map(evict_now, fates))
+    await each(map(evict_now, planned_pods))
     assert faults == []
 
     await each(case.label_budgets(script, False) for case in cases)
-    queues = [[fate for fate in some if fate.verdict == WAIT] for some in fates.values()]
+    queues = [
+        [planned for planned in some if planned.verdict == Verdict.WAIT] for some in planned_pods.values()
+    ]
     while queues := [queue for queue in queues if queue]:
         await until(lambda: settled(script, cases, True))
-        for fate in [queue.pop(0) for queue in queues]:
-            if (answer := await script.evict(fate.pod)) != 201:
-                faults.append(wrong(fate, answer))
+        for planned in [queue.pop(0) for queue in queues]:
+            if (answer := await script.evict(planned.pod)) != 201:
+                faults.append(wrong(planned, answer))
     await until(lambda: settled(script, cases, True))
-    blocked = [fate for fate in plan.fates if fate.verdict == BLOCKED]
-    faults += [wrong(fate, 201) for fate in blocked if await script.evict(fate.pod, dryRun="All") == 201]
+    blocked = [planned for planned in plan.pods if planned.verdict == Verdict.BLOCKED]
+    faults += [
+        wrong(planned, 201) for planned in blocked if await script.evict(planned.pod, dryRun="All") == 201
+    ]
     assert faults == []
 
-    fixable = {fate.pod.namespace: fate for fate in blocked if "kubectl" in fate.fix}.values()
-    for fate in fixable:
-        patch = json.loads(shlex.split(fate.fix[fate.fix.index("kubectl") :])[-1])
-        await client.patch(path(PDB, fate.pod.namespace, fate.budgets[0].name), patch)
+    fixable = {
+        planned.pod.namespace: planned for planned in blocked if "kubectl" in fix_text(planned)
+    }.values()
+    for planned in fixable:
+        patch = json.loads(shlex.split(fix_text(planned)[fix_text(planned).index("kubectl") :])[-1])
+        await client.patch(path(PDB, planned.pod.namespace, planned.budgets[0].name), patch)
     await until(lambda: settled(script, cases, True))
-    assert [wrong(f, f.fix) for f in fixable if await script.evict(f.pod, dryRun="All") != 201] == []
+    assert [wrong(f, fix_text(f)) for f in fixable if await script.evict(f.pod, dryRun="All") != 201] == []
 
-    assert min(Counter(fate.verdict for fate in plan.fates)[v] for v in (EVICT, WAIT, BLOCKED)) >= 5
-    reasons = " ".join(fate.reason for fate in plan.fates)
+    assert (
+        min(
+            Counter(planned.verdict for planned in plan.pods)[v]
+            for v in (Verdict.EVICT, Verdict.WAIT, Verdict.BLOCKED)
+        )
+        >= 5
+    )
+    reasons = " ".join(reason_text(planned) for planned in plan.pods)
     drawn = ("overlap", "stale", "failed to sync", "AlwaysAllow", "met without it", "ceil(", "will replace")
     assert [words for words in drawn if words not in reasons] == []
 
@@ -224,28 +244,30 @@ async def test_filters_agree_with_kubectl_and_admission_is_heard(lab, script):
 
     async def verdicts(**options):
         plan = await preview(script.client, "mixed", DrainOptions(**options))
-        return {fate.pod.name.partition("-")[0]: (fate.verdict, fate.fix) for fate in plan.fates}
+        return {
+            planned.pod.name.partition("-")[0]: (planned.verdict, fix_text(planned)) for planned in plan.pods
+        }
 
     async def all_bound():
         return len(await verdicts()) == 5
 
     await until(all_bound)
     assert await verdicts() == {
-        "agent": (SKIP, ""),
-        "mirror": (SKIP, ""),
-        "done": (EVICT, ""),
-        "bare": (BLOCKED, "add --force"),
-        "scratch": (BLOCKED, "add --delete-emptydir-data"),
+        "agent": (Verdict.SKIP, ""),
+        "mirror": (Verdict.SKIP, ""),
+        "done": (Verdict.EVICT, ""),
+        "bare": (Verdict.BLOCKED, "add --force"),
+        "scratch": (Verdict.BLOCKED, "add --delete-emptydir-data"),
     }
     flags = ("--force", "--delete-emptydir-data", "--ignore-daemonsets", "--dry-run=server")
     theirs = re.findall(r"evicting pod filters/(\w+)", (await kubectl(lab, "drain", "mixed", *flags)).out)
     ours = await verdicts(force=True, delete_emptydir_data=True)
-    assert {name for name, (verdict, _) in ours.items() if verdict == EVICT} == set(theirs)
+    assert {name for name, (verdict, _) in ours.items() if verdict == Verdict.EVICT} == set(theirs)
 
     await script.pod(space, "guarded", {}, here, "ready")
 
     async def heard():
-        return (await verdicts(force=True))["guarded"][0] == BLOCKED
+        return (await verdicts(force=True))["guarded"][0] == Verdict.BLOCKED
 
     await until(heard)
 
@@ -267,13 +289,15 @@ async def test_one_pod_on_each_of_three_nodes(script, policy, fits):
 
     await until(adopted)
     plan = await preview(script.client, f"{space}-0", DrainOptions())
-    (fate,) = plan.fates
-    assert (fate.verdict, fate.fits) == (EVICT, fits)
+    (planned,) = plan.pods
+    assert (planned.verdict, planned.fits) == (Verdict.EVICT, fits)
     assert (
-        ("skew 2 − 0 > 1" in fate.fit) == ("1 replacement Pending" in " ".join(plan.warnings)) == (not fits)
+        ("skew 2 − 0 > 1" in fit_text(planned))
+        == ("1 replacement Pending" in " ".join(warning_texts(plan)))
+        == (not fits)
     )
     await script.cordon(f"{space}-0")
-    await script.evict(fate.pod)
+    await script.evict(planned.pod)
 
     async def as_planned():
         new = [pod for pod in await read(script.client, "Pod", space) if not pod.adopted]

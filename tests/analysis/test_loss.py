@@ -1,13 +1,16 @@
 import math
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cockpit.analysis.loss import added, cause_of, latency_bucket, loss_text, percentiles, wilson
-from cockpit.model.probing import OK, Burst, Counts, Outage, Result
-from cockpit.model.snapshot import Entry
+from cockpit.analysis.loss import added, cause_of, latency_bucket, percentiles, wilson
+from cockpit.model.history import Entry, Happened
+from cockpit.model.pod import Pod
+from cockpit.model.probing import Burst, Counts, NodeTest, Outcome, Result
+from cockpit.present.words.loss import cause_text, loss_text
 
 
 @pytest.mark.parametrize(
@@ -21,7 +24,11 @@ from cockpit.model.snapshot import Entry
     ],
 )
 def test_loss_is_given_with_its_interval(lost, requests, text):
-    assert loss_text(Counts({OK: requests - lost, "timeout": lost})) == text
+    assert loss_text(Counts({Outcome.OK: requests - lost, "timeout": lost})) == text
+
+
+def explained(burst, timeline, node_tests):
+    return cause_text(replace(burst, cause=cause_of(burst, timeline, node_tests)))
 
 
 @given(st.integers(1, 10**6), st.integers(1, 10**6))
@@ -41,7 +48,7 @@ def test_percentiles_are_near_the_exact_ones(latencies):
 
 
 def test_a_version_that_differs_in_every_reply_takes_bounded_room():
-    counts = added(Counts(), (Result(0, OK, detail=str(number)) for number in range(1000)))
+    counts = added(Counts(), (Result(0, Outcome.OK, detail=str(number)) for number in range(1000)))
     assert len(counts.versions) == 25 and sum(counts.versions.values()) == 1000
 
 
@@ -49,8 +56,8 @@ def test_a_version_that_differs_in_every_reply_takes_bounded_room():
     ("start", "cause"),
     [
         (50, "unexplained"),
-        (99.7, "just as a began terminating"),
-        (100.2, "0.2 s after a began terminating"),
+        (99.7, "just as a began terminating (no preStop)"),
+        (100.2, "0.2 s after a began terminating (no preStop)"),
         (103.5, "0.5 s after b restarted"),
         (120, "unexplained"),
         (210, "while node w was down and still routed to"),
@@ -59,15 +66,17 @@ def test_a_version_that_differs_in_every_reply_takes_bounded_room():
 )
 def test_a_burst_is_tied_to_the_nearest_event_that_can_cost_requests(start, cause):
     timeline = [
-        Entry(100, "pod", "", "a began terminating", 5),
-        Entry(103, "pod", "", "b restarted", 5),
-        Entry(120, "pod", "c created"),
+        Entry(100, Happened.POD_TERMINATING, Pod("a")),
+        Entry(103, Happened.POD_RESTARTED, Pod("b")),
+        Entry(120, Happened.POD_CREATED, Pod("c")),
     ]
-    outages = [Outage("w", 200, dead_endpoints=1, unrouted=245), Outage("empty", 40)]
-    assert cause_of(Burst(start, start, Counts()), timeline, outages) == cause
+    outages = [NodeTest("w", 200, dead_endpoints=1, unrouted=245), NodeTest("empty", 40)]
+    assert explained(Burst(start, start, Counts()), timeline, outages) == cause
 
 
 def test_a_node_that_someone_else_stopped_is_blamed_once_it_is_noticed():
-    noticed = [Entry(150, "node", "", "node w was reported NotReady", 5, suspect_before=60)]
-    assert cause_of(Burst(102, 150, Counts()), noticed, []) == "from 48 s before node w was reported NotReady"
-    assert cause_of(Burst(20, 21, Counts()), noticed, []) == "unexplained"
+    noticed = [Entry(150, Happened.NODE_NOT_READY, "w")]
+    assert (
+        explained(Burst(102, 150, Counts()), noticed, []) == "from 48 s before node w was reported NotReady"
+    )
+    assert explained(Burst(20, 21, Counts()), noticed, []) == "unexplained"

@@ -8,13 +8,16 @@ import pytest
 
 from cockpit.actions.drain import preview
 from cockpit.analysis.drain import DrainOptions
-from cockpit.analysis.placement import Placement
-from cockpit.kube import decode_pod
+from cockpit.analysis.placement import NodeFilter
+from cockpit.decode.by_kind import DECODERS
+from cockpit.kube.lists import read
 from cockpit.kube.paths import path
-from cockpit.kube.survey import read, survey
-from cockpit.model.cluster import CORDON, HOSTNAME
+from cockpit.model.objects import CORDON, HOSTNAME
+from cockpit.present.words.placement import obstacle_text
+from cockpit.sources import Selection
+from cockpit.sources.api_server import ApiServer
 from tests.analysis.scripted import LONG_AGO, Script, each, pod_spec, start_scripted_lab, workload
-from tests.support import site_of, until
+from tests.support import connection_to, until
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 NODES = {
@@ -122,6 +125,10 @@ def only_on(node):
     return f"example.com/on-{node}"
 
 
+def why_not(cluster, pod, node):
+    return obstacle_text(NodeFilter(cluster, pod).obstacle(cluster.node(node)))
+
+
 def aimed(spec, node):
     aim = {"name": "aim", "image": "demo", "resources": {"limits": {only_on(node): "1"}}}
     return {**spec, "containers": [*spec["containers"], aim]}
@@ -136,8 +143,8 @@ def lab():
 
 @pytest.fixture
 async def script(lab):
-    async with site_of(lab) as site:
-        script = Script(site.client)
+    async with connection_to(lab) as connection:
+        script = Script(connection.client)
         await add_nodes(script)
         yield script
 
@@ -159,15 +166,15 @@ async def test_each_node_takes_a_pod_exactly_when_predicted(script):
     states = ["pending"] * 5 + ["terminating", "finished"]
     await each(case.scatter(script, list(NODES), states) for case in cases)
     for turn in range(ROUNDS):
-        seen = await survey(client, ["Node", "Pod"])
-        placement, predicted, creations = Placement(seen.nodes, seen.pods), {}, []
+        seen = await ApiServer(client).read(Selection(("Node", "Pod")))
+        predicted, creations = {}, []
         for case in cases:
             node, labels = case.pick([*NODES, "n0", "n1", "n2", "n3"]), {**case.labels(), "turn": str(turn)}
             spec = aimed(case.spec(), node)
             # Judged as written, before the server's defaults, as a workload's template is.
             metadata = {"name": "new", "namespace": case.name, "uid": "", "labels": labels}
-            template = decode_pod.pod({"metadata": metadata, "spec": spec})
-            predicted[case.name] = (placement.judge(template)[node], node, labels, spec)
+            template = DECODERS["Pod"]({"metadata": metadata, "spec": spec})
+            predicted[case.name] = (why_not(seen, template, node), node, labels, spec)
             creations.append(script.pod(case.name, f"new-{turn}", labels, spec))
         await each(creations)
 
@@ -179,7 +186,7 @@ async def test_each_node_takes_a_pod_exactly_when_predicted(script):
         for pod in pods:
             reason, node, *_ = predicted[pod.namespace]
             reasons_seen[reason] += 1
-            if bool(pod.node) == bool(reason) or placement.judge(replace(pod, node=""))[node] != reason:
+            if bool(pod.node) == bool(reason) or why_not(seen, replace(pod, node=""), node) != reason:
                 faults.append(f"{pod.namespace}: {predicted[pod.namespace]}, but {pod.node or pod.message}")
         await each(client.delete(path("Pod", pod.namespace, pod.name)) for pod in pods if not pod.node)
     assert faults == []
@@ -208,18 +215,20 @@ async def test_replacements_fit_exactly_when_the_plan_says(script):
     await each(script.apply(*owner) for owner in owners)
     await until(adopted)
     plan = await preview(client, "n0", DrainOptions(force=True))
-    fates = {fate.pod.namespace: fate for fate in plan.fates if fate.pod.name == "leaver"}
-    assert min(Counter(fate.fits for fate in fates.values())[fits] for fits in (True, False)) >= 5
+    planned_pods = {planned.pod.namespace: planned for planned in plan.pods if planned.pod.name == "leaver"}
+    assert (
+        min(Counter(planned.fits for planned in planned_pods.values())[fits] for fits in (True, False)) >= 5
+    )
     await script.cordon("n0")
-    await each(script.evict(fate.pod) for fate in fates.values())
+    await each(script.evict(planned.pod) for planned in planned_pods.values())
 
     async def decided():
         new = [pod for pod in await movers() if pod.name != "leaver"]
-        done = [pod for pod in new if pod.node or (pod.message and not fates[pod.namespace].fits)]
+        done = [pod for pod in new if pod.node or (pod.message and not planned_pods[pod.namespace].fits)]
         return len(done) == len(cases) and new
 
     landed = {pod.namespace: bool(pod.node) for pod in await until(decided)}
-    assert landed == {name: fate.fits for name, fate in fates.items()}
+    assert landed == {name: planned.fits for name, planned in planned_pods.items()}
 
 
 async def test_the_status_column_is_the_servers(script):

@@ -8,9 +8,9 @@ import statistics
 import sys
 import time
 
-from cockpit.kube.survey import read
+from cockpit.kube.lists import read
 from tests.analysis.scripted import Script, each, spread_rule, start_scripted_lab, workload
-from tests.support import cockpit, kubectl, site_of, until
+from tests.support import cockpit, connection_to, kubectl, until
 
 NODES, WORKLOADS, REPLICAS, FULL = 50, 250, 20, 110
 TURNS = 2
@@ -54,8 +54,8 @@ async def build(script):
 
 
 async def measure(lab):
-    async with site_of(lab) as site:
-        await build(Script(site.client))
+    async with connection_to(lab) as connection:
+        await build(Script(connection.client))
     ours, theirs = [], []
     for _ in range(TURNS):
         began = time.monotonic()

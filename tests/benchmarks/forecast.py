@@ -15,12 +15,13 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass
 
 from cockpit.analysis.hpa.forecast import forecast
-from cockpit.cli.connect import site_on
+from cockpit.engine.connection import Connection
 from cockpit.engine.live import LiveEngine
 from cockpit.kube.client import Client
-from cockpit.kube.kubeconfig import ClusterOptions
 from cockpit.kube.paths import path
+from cockpit.model.options import ClusterOptions
 from cockpit.model.workload import Ref
+from cockpit.present.words.forecast import miss_cause
 from cockpit.probe.settings import DEFAULT_IMAGE
 from tests.support import until
 
@@ -52,9 +53,12 @@ class Witness:
 
     def _look(self):
         snapshot, now = self.engine.snapshot, time.time()
-        if not (snapshot.situation and snapshot.memory and snapshot.workload):
+        if not (snapshot.hpa.inputs and snapshot.hpa.memory and snapshot.objects.workload):
             return
-        before, after = self._shown and self._shown[-1][1].decision.current, snapshot.workload.replicas
+        before, after = (
+            self._shown and self._shown[-1][1].decision.current,
+            snapshot.objects.workload.replicas,
+        )
         if self._shown and before != after:
             earlier = [(at, made) for at, made in self._shown if at < now - 0.1] or self._shown
             since, last = earlier[-1]
@@ -65,10 +69,10 @@ class Witness:
             announced = last.decision.replicas
             self.rescales.append(Rescale(self.name, now, before, after, announced, last.due, now - since))
             self._shown.clear()
-        self._shown.append((now, forecast(snapshot.situation, snapshot.memory, now)))
+        self._shown.append((now, forecast(snapshot.hpa.inputs, snapshot.hpa.memory, now)))
 
     def verdict(self, rescale):
-        notable = self.engine.snapshot.memory.score.notable
+        notable = self.engine.snapshot.hpa.memory.score.notable
         return next((verdict for verdict in notable if abs(verdict.at - rescale.at) < 3), None)
 
     def fresh(self, rescale):
@@ -126,13 +130,13 @@ async def start_load(client, space, addresses):
     await client.create(path("Pod", space), {"metadata": {"name": "load"}, "spec": spec})
 
 
-async def watch(site, space, period, stack):
+async def watch(connection, space, period, stack):
     witnesses = []
     for number, name in enumerate(NAMES):
-        engine = await stack.enter_async_context(LiveEngine(site))
+        engine = await stack.enter_async_context(LiveEngine(connection))
         witnesses.append(Witness(name, engine))
         await engine.follow(Ref("Deployment", space, name))
-        await autoscale(site.client, space, name, number)
+        await autoscale(connection.client, space, name, number)
         await asyncio.sleep(period / len(NAMES))  # spreads the ticks evenly over the metrics' own period
     deadline = time.time() + LONGEST
     while time.time() < deadline:
@@ -156,7 +160,7 @@ def report(witnesses, ended, period):
                 verdict = witness.verdict(rescale)
                 print(
                     f"miss: {rescale.name} {rescale.before} -> {rescale.after}, announced "
-                    f"{rescale.announced}; {verdict.cause if verdict else 'not scored by the pane'}"
+                    f"{rescale.announced}; {miss_cause(verdict) if verdict else 'not scored by the pane'}"
                 )
     for fresh, label in ((False, f"at least {FRESH} s old"), (True, f"under {FRESH} s old")):
         print(f"sample {label}: {sum(right for _, right in groups[fresh])} of {len(groups[fresh])} right")
@@ -165,7 +169,7 @@ def report(witnesses, ended, period):
         leads = sorted(rescale.lead for rescale in hits)
         print(f"notice: median {leads[len(leads) // 2]:.1f} s, least {leads[0]:.1f} s")
         print(f"largest error in time: {max(abs(rescale.due - rescale.at) for rescale in hits):.2f} s")
-    scores = [witness.engine.snapshot.memory.score for witness in witnesses]
+    scores = [witness.engine.snapshot.hpa.memory.score for witness in witnesses]
     for kind in ("rescales", "holds"):
         right, every = (sum(getattr(score, key) for score in scores) for key in (f"{kind}_right", kind))
         print(f"the panes' own score: {right} of {every} {kind}")
@@ -174,16 +178,18 @@ def report(witnesses, ended, period):
 
 async def main():
     client, space = Client.connect(ClusterOptions()), f"bench-forecast-{secrets.token_hex(3)}"
-    site = site_on(client, None)
-    period = (await site.settings()).sync_period
-    print(f"context {site.context}, namespace {space}, sync period {period:g} s", flush=True)
+    connection = Connection.over(client, None)
+    period = (await connection.settings()).sync_period
+    print(
+        f"context {connection.client.context.name}, namespace {space}, sync period {period:g} s", flush=True
+    )
     async with AsyncExitStack() as stack:
         stack.push_async_callback(client.aclose)
         await client.create(path("Namespace"), {"metadata": {"name": space}})
         stack.push_async_callback(client.delete, path("Namespace", name=space))
         await until(lambda: client.find(path("ServiceAccount", space, "default")))
         await start_load(client, space, [await deploy(client, space, name) for name in NAMES])
-        return 0 if report(*await watch(site, space, period, stack), period) else 1
+        return 0 if report(*await watch(connection, space, period, stack), period) else 1
 
 
 if __name__ == "__main__":

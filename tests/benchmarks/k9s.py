@@ -12,7 +12,7 @@ from cockpit.lab.handle import LabOptions, start_lab
 from tests.analysis.scripted import Script, each
 from tests.benchmarks.drain import CONTAINER
 from tests.benchmarks.rivals import PROGRAMS, compare, installed
-from tests.support import site_of
+from tests.support import connection_to
 
 STARTS, CHANGES, CROWD = 7, 15, 5000
 SETTLE, IDLE = 10, 60
@@ -78,8 +78,8 @@ async def crowd(script):
 
 async def main(lab, open_on):
     met = True
-    async with site_of(lab) as site:
-        script = Script(site.client)
+    async with connection_to(lab) as connection:
+        script = Script(connection.client)
         for title, limits in LIMITS.items():
             if title != "2 Pods":
                 await crowd(script)

@@ -7,9 +7,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from cockpit.kube.survey import read
+from cockpit.kube.lists import read
 from cockpit.lab.handle import start_lab
-from tests.analysis.hpa.stage import HPA, OPTIONS, Case, cpu_metric, plain_pod, stage_on
+from tests.analysis.hpa.scripted_hpas import HPA, OPTIONS, Case, cpu_metric, plain_pod, stage_on
 from tests.support import cockpit, kubectl, until
 
 HPAS, PODS, ROUNDS, LIMIT = 200, 3, 7, 2
@@ -23,7 +23,7 @@ def case(number):
 
 async def measure(lab, folder):
     async def reconciled():
-        return all(hpa.status for hpa in await read(stage.client, HPA, stage.space))
+        return all(hpa.status for hpa in await read(hpas.client, HPA, hpas.space))
 
     predict = ["predict", "-A", "--kubeconfig", lab.kubeconfig]
     # An installed program has its bytecode, whatever this checkout or shell says.
@@ -34,12 +34,12 @@ async def measure(lab, folder):
         "predict -A -o json": lambda: cockpit(*predict, "-o", "json", env=compiled),
     }
     times = {name: [] for name in commands}
-    async with stage_on(lab) as stage:
-        await stage.serve(folder)
-        async with stage.controller_stopped():
-            await stage.add(map(case, range(HPAS)))
+    async with stage_on(lab) as hpas:
+        await hpas.serve(folder)
+        async with hpas.controller_stopped():
+            await hpas.add(map(case, range(HPAS)))
         await until(reconciled, 120)
-        async with stage.controller_stopped():  # at the lab's pace it would take a core from both commands
+        async with hpas.controller_stopped():  # at the lab's pace it would take a core from both commands
             for _ in range(ROUNDS + 1):
                 for name, command in commands.items():
                     began = time.perf_counter()

@@ -16,11 +16,10 @@ from pathlib import Path
 
 from textual.events import Key
 
-from cockpit.engine.base import Engine
-from cockpit.engine.streams import Prober
-from cockpit.engine.traffic import url_source
+from cockpit.engine.local import LocalEngine
 from cockpit.journal import events
-from cockpit.model.probing import OK, Result, VantagePoint
+from cockpit.model.action import Verb
+from cockpit.model.probing import Outcome, Result, VantagePoint
 from cockpit.model.workload import Ref
 from cockpit.probe.settings import ProbeSettings
 from tests.support import run
@@ -51,20 +50,6 @@ def serve(listener, core, arrivals):
                 continue
 
 
-class ProbingEngine(Engine):
-    def __init__(self):
-        super().__init__()
-        self.prober = Prober(self.emit)
-        self.emit(events.Opened("bench", Ref("Deployment", "shop", "web")))
-
-    def now(self):
-        return time.time()
-
-    def emit(self, event):
-        self.fold.apply(time.time(), event)
-        self._changed()
-
-
 def served_rate(arrivals):
     number, first, last = arrivals
     arrivals[:] = 0, 0, 0
@@ -76,11 +61,12 @@ def cpu_seconds():
 
 
 async def beside_the_ui(url, arrivals):
-    engine, waits = ProbingEngine(), []
+    engine, waits = LocalEngine(), []
+    engine.emit(events.Opened("bench", Ref("Deployment", "shop", "web")))
     app = Cockpit(engine)
-    async with app.run_test(size=(120, 40)):
+    async with engine, app.run_test(size=(120, 40)):
         cpu, began = cpu_seconds(), time.monotonic()
-        await engine.prober.start(url_source(url, ProbeSettings(rate=RATE, duration=SECONDS)))
+        await engine.perform(engine.plan_for_url(Verb.PROBE, url, ProbeSettings(rate=RATE, duration=SECONDS)))
         while engine.prober.running:
             pane, pressed = len(waits) % 5, time.perf_counter()
             app.post_message(Key(str(pane + 1), str(pane + 1)))
@@ -90,7 +76,7 @@ async def beside_the_ui(url, arrivals):
             waits.append((time.perf_counter() - pressed) * 1000)
             await asyncio.sleep(0.25)
         share = (cpu_seconds() - cpu) / (time.monotonic() - began)
-    tally, served = engine.snapshot.tally, arrivals[0]
+    tally, served = engine.snapshot.traffic.tally, arrivals[0]
     rate = served_rate(arrivals)
     print(
         f"asked {RATE}/s for {SECONDS} s: the server saw {served:.0f} at {rate:.1f}/s, the tally holds "
@@ -105,10 +91,12 @@ async def top_rate(url, arrivals):
     """The highest rate, in steps of a quarter, that is held within 1% with nothing lost or dropped."""
     held = 0
     for rate in (round(RATE * 1.25**step) for step in range(13)):
-        engine = ProbingEngine()
-        await engine.prober.start(url_source(url, ProbeSettings(rate=rate, duration=3)))
-        await engine.prober.finished()
-        if served_rate(arrivals) < rate * 0.99 or engine.snapshot.tally.plain.outcomes != {OK: rate * 3}:
+        async with LocalEngine() as engine:
+            await engine.perform(engine.plan_for_url(Verb.PROBE, url, ProbeSettings(rate=rate, duration=3)))
+            await engine.prober.finished()
+        if served_rate(arrivals) < rate * 0.99 or engine.snapshot.traffic.tally.plain.outcomes != {
+            Outcome.OK: rate * 3
+        }:
             break
         held = rate
     report = (await run("hey", "-z", "3s", "-c", "10", "-cpus", "1", "-disable-keepalive", url)).out
@@ -117,19 +105,20 @@ async def top_rate(url, arrivals):
 
 
 def memory():
-    engine, chance, sizes = ProbingEngine(), random.Random(1), []
+    engine, chance, sizes = LocalEngine(), random.Random(1), []
+    engine.emit(events.Opened("bench", Ref("Deployment", "shop", "web")))
     engine.emit(events.ProbeStarted(VantagePoint("bench", ""), RATE))
     start = time.time()
     for batch in range(10_000):
         sent = start + batch * 100 / RATE
-        outcome = "timeout" if batch % 20 == 0 else OK
+        outcome = Outcome.TIMEOUT if batch % 20 == 0 else Outcome.OK
         results = (
             Result(sent + n / RATE, outcome, chance.lognormvariate(-5, 1), str(n % 3)) for n in range(100)
         )
         engine.fold.apply(sent, events.Probed(tuple(results)))
         if batch + 1 in (2_000, 10_000):
             sizes.append(int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize() / 1e6)
-    counted = engine.snapshot.tally.plain.requests
+    counted = engine.snapshot.traffic.tally.plain.requests
     print(f"resident after 200,000 results {sizes[0]:.1f} MB, after {counted:,} {sizes[1]:.1f} MB")
     return sizes[1] - sizes[0] < 1
 

@@ -14,14 +14,14 @@ from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 
-from cockpit.analysis.rollout import available
+from cockpit.kinds import KINDS
 from cockpit.kube import watch
-from cockpit.kube.client import ApiError
 from cockpit.kube.discovery import read_workload
 from cockpit.kube.paths import path
+from cockpit.model.errors import ApiError
 from cockpit.model.text import utc
 from cockpit.model.workload import Ref
-from tests.analysis.hpa.stage import HPA, Stage, cpu_metric, stage_on
+from tests.analysis.hpa.scripted_hpas import HPA, ScriptedHpas, cpu_metric, stage_on
 from tests.analysis.scripted import Script, each, spread_rule, start_scripted_lab, workload
 from tests.benchmarks.drain import CONTAINER
 from tests.benchmarks.k9s import MEMORY, START, first_pod
@@ -35,11 +35,11 @@ KEY, CPU = "Key to screen, s", "CPU for the rollout, s"
 HELP = {"cockpit": "Keys", "k9s": "GENERAL"}
 
 
-class Fleet(Stage):
+class Fleet(ScriptedHpas):
     """Plays the kubelets and metrics-server of one Deployment."""
 
-    def __init__(self, lab, site):
-        super().__init__(lab, site)
+    def __init__(self, lab, connection):
+        super().__init__(lab, connection)
         self.cases, self.running, self.versions = {"web": None}, set(), itertools.count(1)
 
     def _usage(self, _):
@@ -111,7 +111,7 @@ class Fleet(Stage):
     async def settled(self, size):
         async def done():
             web = await read_workload(self.client, Ref("Deployment", self.space, "web"))
-            return available(web) and web.replicas == len(self.running) == size
+            return KINDS["Deployment"].is_available(web) and web.replicas == len(self.running) == size
 
         await until(done, 600)
 

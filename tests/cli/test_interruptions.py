@@ -10,33 +10,33 @@ import pytest
 
 from cockpit.actions.drain import drain
 from cockpit.analysis.drain import DrainOptions
-from cockpit.cli.connect import site_on
 from cockpit.engine import live
+from cockpit.engine.connection import Connection
 from cockpit.engine.live import LiveEngine
 from cockpit.kube.client import Client
 from cockpit.kube.kubeconfig import Context
-from cockpit.kube.survey import read
+from cockpit.kube.lists import read
 from cockpit.model.errors import Refused, Unreachable
 from cockpit.model.workload import Ref
 from tests.analysis.scripted import Script, pod_spec, workload
 from tests.kube.configs import write
 from tests.kube.proxies import Gateway
-from tests.support import cockpit, kubectl, site_of, until
+from tests.support import cockpit, connection_to, kubectl, until
 
 WEB = Ref("Deployment", "shop", "web")
 EMPTY_NODE = "lab-control-plane"
 
 
 @pytest.fixture
-async def site(lab):
-    async with site_of(lab) as connected:
+async def connection(lab):
+    async with connection_to(lab) as connected:
         yield connected
     await cockpit("uncordon", EMPTY_NODE, "--yes", "--kubeconfig", lab.kubeconfig)
 
 
 @pytest.fixture
-async def gateway(site):
-    async with Gateway(site.client.context.server, site.client.credentials.tls) as running:
+async def gateway(connection):
+    async with Gateway(connection.client.context.server, connection.client.credentials.tls) as running:
         yield running
 
 
@@ -65,9 +65,9 @@ async def ended_by(process, number, after):
 
 
 @asynccontextmanager
-async def held_pods(lab, site, namespace, *names):
+async def held_pods(lab, connection, namespace, *names):
     """Pods on the empty node, under a budget that lets none go."""
-    script = Script(site.client)
+    script = Script(connection.client)
     await script.namespace(namespace)
     for name in names:
         await script.pod(namespace, name, {}, pod_spec(nodeName=EMPTY_NODE))
@@ -84,34 +84,37 @@ async def held_pods(lab, site, namespace, *names):
         await kubectl(lab, "-n", namespace, "delete", "pod", "--all")
 
 
-async def test_a_forbidden_eviction_ends_the_drain_and_nothing_is_evicted_after_it(lab, site):
-    async with held_pods(lab, site, "forbidden", "guarded", "patient") as script:
+@pytest.mark.spoils_lab
+async def test_a_forbidden_eviction_ends_the_drain_and_nothing_is_evicted_after_it(lab, connection):
+    async with held_pods(lab, connection, "forbidden", "guarded", "patient") as script:
         await script.forbid("guard", "", "pods/eviction", "CREATE", "request.name != 'guarded'")
-        guarded, _ = await read(site.client, "Pod", "forbidden")
+        guarded, _ = await read(connection.client, "Pod", "forbidden")
 
         async def in_force():
             return await script.evict(guarded, dryRun="All") != 429
 
         await until(in_force)
-        plan = await drain(site.client, site.ledger, EMPTY_NODE, DrainOptions(force=True, timeout=0))
+        plan = await drain(
+            connection.client, connection.changed_nodes, EMPTY_NODE, DrainOptions(force=True, timeout=0)
+        )
         before = asyncio.all_tasks()
         with pytest.raises(Refused, match="forbidden/guarded is failed"):
-            await asyncio.wait_for(site.perform(plan, lambda _: None), 30)
+            await asyncio.wait_for(connection.perform(plan, lambda _: None), 30)
         assert asyncio.all_tasks() <= before
-        assert [pod.active for pod in await read(site.client, "Pod", "forbidden")] == [True, True]
+        assert [pod.active for pod in await read(connection.client, "Pod", "forbidden")] == [True, True]
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-async def test_a_signal_ends_a_waiting_drain_and_says_what_is_left(lab, site, number):
+async def test_a_signal_ends_a_waiting_drain_and_says_what_is_left(lab, connection, number):
     async with (
-        held_pods(lab, site, f"signal-{int(number)}", "a", "b"),
+        held_pods(lab, connection, f"signal-{int(number)}", "a", "b"),
         started(lab, "drain", EMPTY_NODE, "--force", "--yes") as process,
     ):
         assert f"{EMPTY_NODE} is still cordoned" in await ended_by(process, number, b"\nwaiting ")
 
 
-async def test_ctrl_c_during_a_rollout_says_that_it_goes_on(lab, site):
-    script = Script(site.client)
+async def test_ctrl_c_during_a_rollout_says_that_it_goes_on(lab, connection):
+    script = Script(connection.client)
     stuck = pod_spec(nodeSelector={"no": "where"})
     await script.apply(await script.namespace("rolling"), workload("Deployment", "web", {"a": "b"}, stuck))
     async with started(lab, "set-image", "web", "demo:1.6.1", "-n", "rolling", "--yes") as process:
@@ -155,11 +158,13 @@ async def test_what_does_not_answer_in_time_is_named(lab, gateway, monkeypatch):
 
     gateway.rule = rule
     client = Client(Context("lab", "shop", {"server": gateway.url}, {}))
-    async with LiveEngine(site_on(client, lab)) as engine:
+    async with LiveEngine(Connection.over(client, lab)) as engine:
         await engine.follow(WEB)
-        await until(lambda: engine.snapshot.memory and {"endpoints", "leader"} <= engine.snapshot.loaded)
+        await until(
+            lambda: engine.snapshot.hpa.memory and {"endpoints", "leader"} <= engine.snapshot.sources.loaded
+        )
         monkeypatch.setattr(live, "_ANSWER_SECONDS", 0.1)
-        assert "budgets" in (await engine.complete()).problems
+        assert "budgets" in (await engine.complete()).sources.problems
         engine.stop_following()
         await kubectl(lab, "annotate", "deploy/web", "--overwrite", f"raises=the-generation-{id(engine)}")
         with pytest.raises(Unreachable, match="the watch has not shown it"):

@@ -8,16 +8,15 @@ import pytest
 
 from cockpit.cli.main import parse
 from cockpit.engine.traffic import probe_source
-from cockpit.kube.client import ApiError
 from cockpit.kube.paths import path
-from cockpit.model.errors import BadInput, Unreachable
+from cockpit.model.errors import ApiError, BadInput, Unreachable
 from cockpit.model.pod import OWN_LABEL
 from cockpit.model.workload import Ref
 from cockpit.probe import pods
 from cockpit.probe.run import Run
 from cockpit.probe.service import route_to_service, route_to_workload
 from cockpit.probe.settings import ProbeSettings
-from tests.support import cockpit, kubectl, site_of, until
+from tests.support import cockpit, connection_to, kubectl, until
 
 WEB = Ref("Deployment", "shop", "web")
 BRIEFLY = ("--duration", "0.2s", "-o", "json")
@@ -63,20 +62,20 @@ async def test_the_api_servers_proxy_is_used_only_when_no_pod_may_be_created(lab
     await kubectl(lab, "-n", "shop", "create", "role", "looker", *rights)
     await kubectl(lab, "-n", "shop", "create", "rolebinding", "looker", "--role=looker", "--user=looker")
     await until(lambda: may_proxy(lab))
-    async with site_of(lab) as site:
-        source = await probe_source(replace(site, lab=None), WEB, "shop", ProbeSettings())
-        assert source.plan.subject.startswith("Pod shop/cockpit-probe-")
+    async with connection_to(lab) as connection:
+        source = await probe_source(replace(connection, lab=None), WEB, "shop", ProbeSettings())
+        assert source.preview.subject.startswith("Pod shop/cockpit-probe-")
     for options, why in [
         ({"readonly": True}, "--readonly"),
         ({"impersonate": "looker"}, "may not create pods"),
     ]:
-        async with site_of(lab, **options) as site:
+        async with connection_to(lab, **options) as connection:
             source = await probe_source(
-                replace(site, lab=None), "svc/web", "shop", ProbeSettings(duration=0.1)
+                replace(connection, lab=None), "svc/web", "shop", ProbeSettings(duration=0.1)
             )
             places, results = [], []
             await source.vantage(Run(places.append, results.append, asyncio.Event()))
-        assert source.plan is None and why in places[0].proves and not places[0].sees_routing
+        assert not source.writes and why in places[0].proves and not places[0].sees_routing
         assert [result.detail for result in results] == ["1.6.0"] * 2
 
 
@@ -92,9 +91,9 @@ async def test_a_headless_service_is_reached_on_the_pods_own_port(lab):
         "--port=80",
         "--target-port=http",
     )
-    async with site_of(lab) as site:
+    async with connection_to(lab) as connection:
         routes = [
-            await route_to_service(site.client, "shop", f"svc/{name}", "") for name in ("web", "direct")
+            await route_to_service(connection.client, "shop", f"svc/{name}", "") for name in ("web", "direct")
         ]
     await kubectl(lab, "-n", "shop", "delete", "svc/direct")
     assert [route.url for route in routes] == [
@@ -110,8 +109,8 @@ async def may_proxy(lab):
 
 async def test_our_pods_pass_the_restricted_level_and_are_never_taken_for_replicas(lab):
     labels = {"pod-security.kubernetes.io/enforce": "restricted"}
-    async with site_of(lab) as site:
-        client, settings = site.client, ProbeSettings(rate=250, duration=5, labels=(("team", "a"),))
+    async with connection_to(lab) as connection:
+        client, settings = connection.client, ProbeSettings(rate=250, duration=5, labels=(("team", "a"),))
         await client.create("/api/v1/namespaces", {"metadata": {"name": "strict", "labels": labels}})
         await until(lambda: client.find("/api/v1/namespaces/strict/serviceaccounts/default"))
         route = await route_to_workload(client, WEB, "")
@@ -129,11 +128,13 @@ async def test_our_pods_pass_the_restricted_level_and_are_never_taken_for_replic
 
 
 async def test_a_probe_pod_that_cannot_start_is_explained_and_removed(lab):
-    async with site_of(lab) as site:
-        source = await probe_source(replace(site, lab=None), WEB, "shop", ProbeSettings(image="absent:1"))
+    async with connection_to(lab) as connection:
+        source = await probe_source(
+            replace(connection, lab=None), WEB, "shop", ProbeSettings(image="absent:1")
+        )
         with pytest.raises(Unreachable, match="--probe-image"):
             await source.vantage(None)
-        listed = await site.client.list(path("Pod", "shop"), labelSelector=OWN_LABEL)
+        listed = await connection.client.list(path("Pod", "shop"), labelSelector=OWN_LABEL)
     assert all("deletionTimestamp" in pod["metadata"] for pod in listed)
     await kubectl(lab, "-n", "shop", "delete", "pods", "-l", OWN_LABEL)  # waits until they are gone
 

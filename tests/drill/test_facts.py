@@ -2,12 +2,13 @@
 
 import pytest
 
-from cockpit.drill.facts import Moment, expectation
+from cockpit.drill.facts import NUMBERS, WORDS, FactInputs, expectation
 from cockpit.journal import events
 from cockpit.journal.fold import Fold
-from cockpit.journal.report import answers, details
+from cockpit.journal.upgrade import upgraded
 from cockpit.model.probing import Result, VantagePoint
 from cockpit.model.workload import Ref
+from cockpit.present.report.outline import answers, details
 
 PROBING = events.ProbeStarted(VantagePoint("here", ""), 20)
 
@@ -21,11 +22,11 @@ def folded(*happened):
 
 
 def write(label):
-    return events.WriteBegan(label, ""), events.WriteEnded(label, "done", True)
+    return upgraded(events.WriteBegan(label, "")), events.WriteEnded(label, "done", True)
 
 
 def holds(snapshot, fact, text, label=""):
-    return expectation(fact, text).holds(Moment(snapshot, snapshot.at, round=label))
+    return expectation(fact, text).holds(FactInputs(snapshot, snapshot.at, round=label))
 
 
 def test_a_prober_that_broke_proves_nothing():
@@ -37,9 +38,12 @@ def test_a_prober_that_broke_proves_nothing():
 
 def test_a_loss_outlives_its_round():
     later = [event for _ in range(210) for event in (*write("restart"), "ok")]
-    snapshot = folded(PROBING, *write("undo"), "refused", *later)
+    snapshot = folded(PROBING, *write("undo to revision 1"), "refused", *later)
     assert holds(snapshot, "lost", "1")
-    assert answers(snapshot)["updates"][0] == "undo: not measured, as the prober was off, or too long ago."
+    assert (
+        answers(snapshot)["updates"][0]
+        == "undo to revision 1: not measured, as the prober was off, or too long ago."
+    )
 
 
 def test_one_loss_among_very_many_is_a_loss():
@@ -68,3 +72,15 @@ def test_not_contains():
 def test_a_name_is_not_taken_for_an_update():
     snapshot = folded(*write("delete pod/undo-log-0"), *write("before the restart: scale to 3"))
     assert answers(snapshot)["updates"] == ["No update was made from here."]
+
+
+def test_a_fault_of_our_own_is_not_taken_for_an_unknown_fact(monkeypatch):
+    monkeypatch.setitem(NUMBERS, "pods", lambda _: [][0])
+    with pytest.raises(IndexError):
+        holds(folded(), "pods", "0")
+
+
+@pytest.mark.parametrize("fact", [*NUMBERS, *WORDS])
+def test_every_fact_can_be_asked_before_any_data_has_come(fact):
+    measured = expectation(fact, "1").measure(FactInputs(folded(events.Lost("pods", "no")), 0))
+    assert measured in (None, 0, "", "no", "rolling")

@@ -1,18 +1,15 @@
 """The experiments whose figures are in docs/probing.md."""
 
 import json
-import time
 
 from cockpit.actions.plan import Plan
-from cockpit.analysis.loss import burst_entry, failures_text, loss_text
-from cockpit.cli.connect import site_on
+from cockpit.engine.connection import Connection
 from cockpit.engine.live import LiveEngine
-from cockpit.engine.streams import Prober
-from cockpit.engine.traffic import probe_source
-from cockpit.journal.fold import Fold
 from cockpit.kube.client import Client
-from cockpit.kube.kubeconfig import ClusterOptions
+from cockpit.model.action import Action, Verb
+from cockpit.model.options import ClusterOptions
 from cockpit.model.workload import Ref
+from cockpit.present.words.loss import burst_text, failures_text, loss_text
 from cockpit.probe.settings import ProbeSettings
 from tests.e2e.conftest import IMAGES, PROBE_IMAGE
 
@@ -23,32 +20,33 @@ async def roll(cluster, name, pre_stop):
     """Alternates the image while probing through the Service, and through the API server beside it."""
     await cluster.deploy(name, pre_stop)
     client = Client.connect(ClusterOptions(namespace=cluster.namespace))
-    site, target, blind = site_on(client, cluster.lab), Ref("Deployment", cluster.namespace, name), Fold()
-    beside = Prober(lambda event: blind.apply(time.time(), event))
-    async with LiveEngine(site) as engine:
+    connection, target = Connection.over(client, cluster.lab), Ref("Deployment", cluster.namespace, name)
+    async with LiveEngine(connection) as engine, LiveEngine(connection) as blind:
         await engine.follow(target)
         await engine.complete()
-        for prober, via_proxy in ((engine.prober, False), (beside, True)):
+        for probing, via_proxy in ((engine, False), (blind, True)):
             settings = ProbeSettings(image=PROBE_IMAGE, via_proxy=via_proxy)
-            await prober.start(await probe_source(site, target, cluster.namespace, settings))
-        assert await engine.until(lambda s: s.tally.plain.requests >= 20, 30)
+            await probing.perform(
+                await probing.plan(Verb.PROBE, target, namespace=target.namespace, settings=settings)
+            )
+        assert await engine.until(lambda s: s.traffic.tally.plain.requests >= 20, 30)
         for number in range(1, ROLLOUTS + 1):
 
             async def set_image(_, image=IMAGES[number % 2]):
                 return (await cluster.kubectl("set", "image", f"deploy/{name}", f"web={image}")).out
 
-            await engine.perform(Plan(f"rollout {number}", name, (), "", set_image))
-            assert await engine.until(lambda s: s.tally.rounds[-1].end, 90)
+            await engine.perform(Plan(f"rollout {number}", name, action=Action(), run=set_image))
+            assert await engine.until(lambda s: s.traffic.tally.rounds[-1].end, 90)
         await engine.prober.stop()
-        await beside.stop()
+        await blind.prober.stop()
     await client.aclose()
-    tally = engine.snapshot.tally
+    tally = engine.snapshot.traffic.tally
     print(f"\npreStop {pre_stop} s")
-    for counted in (tally, blind.snapshot().tally):
+    for counted in (tally, blind.snapshot.traffic.tally):
         print(f"  {counted.vantage.name}: {loss_text(counted.plain)} {failures_text(counted.plain)}")
     print(*(f"    {item.label}: {loss_text(item.plain)}" for item in tally.rounds), sep="\n")
     print(
-        *(f"    {burst_entry(burst).text}" for burst in tally.bursts),
+        *(f"    {burst_text(burst)}" for burst in tally.bursts),
         f"    not counted: {tally.faults}",
         sep="\n",
     )

@@ -15,16 +15,16 @@ import pytest
 from aiohttp import web
 
 from cockpit.actions import scale, template
-from cockpit.cli.connect import site_on
+from cockpit.engine.connection import Connection
 from cockpit.engine.live import LiveEngine
 from cockpit.kube.client import Client
 from cockpit.kube.kubeconfig import Context
 from cockpit.kube.paths import path
 from cockpit.model.errors import Unreachable
 from cockpit.model.workload import Ref
+from cockpit.present.panes.bars import header_line
 from tests.kube.proxies import Gateway, reset
-from tests.support import site_of, until
-from widgets.views.timeline import header_line
+from tests.support import connection_to, until
 
 EXPIRED = {"kind": "Status", "code": 410, "reason": "Expired", "message": "too old resource version"}
 BUDGETS = "poddisruptionbudgets"
@@ -39,7 +39,7 @@ class Scene:
     ref: Ref
 
     async def sees(self, condition):
-        assert await self.engine.until(condition, 45), self.engine.snapshot.problems
+        assert await self.engine.until(condition, 45), self.engine.snapshot.sources.problems
         return time.monotonic()
 
     async def create_workload(self, app="web"):
@@ -57,7 +57,9 @@ class Scene:
         await self.create_budget("newcomer")
 
     async def caught_up(self):
-        return await self.sees(lambda s: not s.problems and [b.name for b in s.budgets] == ["newcomer"])
+        return await self.sees(
+            lambda s: not s.sources.problems and [b.name for b in s.objects.budgets] == ["newcomer"]
+        )
 
     async def end_watches(self, line, only=""):
         """Writes a line into each open watch, and passes nothing on after it."""
@@ -81,9 +83,12 @@ class Scene:
 
 @asynccontextmanager
 async def scene_of(lab, name, direct=False):
-    async with site_of(lab) as own, Gateway(own.client.context.server, own.client.credentials.tls) as gateway:
+    async with (
+        connection_to(lab) as own,
+        Gateway(own.client.context.server, own.client.credentials.tls) as gateway,
+    ):
         client = Client(own.client.context if direct else Context("lab", name, {"server": gateway.url}, {}))
-        async with LiveEngine(site_on(client, lab)) as engine:
+        async with LiveEngine(Connection.over(client, lab)) as engine:
             scene = Scene(lab, own.client, gateway, engine, Ref("Deployment", name, "web"))
             await scene.admin.create(path("Namespace"), {"metadata": {"name": name}})
             await scene.create_workload()
@@ -91,7 +96,10 @@ async def scene_of(lab, name, direct=False):
             await until(scene.at_rest)
             await engine.follow(scene.ref)
             snapshot = await engine.complete()
-            assert (snapshot.stale_since, [budget.name for budget in snapshot.budgets]) == (None, ["ghost"])
+            assert (snapshot.sources.stale_since, [budget.name for budget in snapshot.objects.budgets]) == (
+                None,
+                ["ghost"],
+            )
             await until(lambda: direct or any(BUDGETS in url for url in gateway.watches.values()))
             yield scene
         await client.aclose()
@@ -100,15 +108,18 @@ async def scene_of(lab, name, direct=False):
 async def outage(begin, scene):
     """Stale shows, a write waits, and afterwards the truth is back and the write is made once."""
     engine, gateway = scene.engine, scene.gateway
-    plan = await template.restart(engine.site.client, scene.ref)
+    plan = await template.restart(engine._client, scene.ref)
     began, end = time.monotonic(), await begin(scene)
-    shown = await scene.sees(lambda s: s.stale_since)
+    shown = await scene.sees(lambda s: s.sources.stale_since)
     assert " stale " in header_line(engine.snapshot, engine.now(), 80).plain
-    await scene.sees(lambda s: "budgets" in s.problems)
+    await scene.sees(lambda s: "budgets" in s.sources.problems)
     write = asyncio.create_task(engine.perform(plan))
     await scene.change_unseen()
     assert not write.done()
-    assert (engine.snapshot.writes, [b.name for b in engine.snapshot.budgets]) == ((), ["ghost"])
+    assert (engine.snapshot.history.writes, [b.name for b in engine.snapshot.objects.budgets]) == (
+        (),
+        ["ghost"],
+    )
     gateway.rule, returned = gateway.forward, time.monotonic()
     if end:
         await end()
@@ -144,10 +155,10 @@ async def short_silence(scene):
     began = time.monotonic()
     scene.gateway.dead.update(scene.gateway.transports())
     await scene.change_unseen()
-    shown = await scene.sees(lambda s: s.stale_since)
+    shown = await scene.sees(lambda s: s.sources.stale_since)
     snapshot = scene.engine.snapshot
-    assert "budgets" in snapshot.problems, "one silent watch must bring the others down with it"
-    assert snapshot.stale_since < snapshot.at - 3, "the age must count the silence"
+    assert "budgets" in snapshot.sources.problems, "one silent watch must bring the others down with it"
+    assert snapshot.sources.stale_since < snapshot.at - 3, "the age must count the silence"
     mended = await scene.caught_up()
     return f"stale after {shown - began:.1f} s, fresh after {mended - began:.1f} s"
 
@@ -156,7 +167,7 @@ async def one_silent_watch(scene):
     began = time.monotonic()
     scene.gateway.dead.update(link for url, link in scene.gateway.carriers.items() if BUDGETS in url)
     await scene.change_unseen()
-    shown = await scene.sees(lambda s: s.stale_since)
+    shown = await scene.sees(lambda s: s.sources.stale_since)
     await scene.caught_up()
     return f"stale after {shown - began:.1f} s"
 
@@ -206,7 +217,7 @@ async def expired_continue_token(scene):
 
 async def refused_while_starting(scene):
     await answering(scene, status=403)
-    await scene.sees(lambda s: "budgets" in s.problems and s.problems["budgets"].forbidden)
+    await scene.sees(lambda s: "budgets" in s.sources.problems and s.sources.problems["budgets"].forbidden)
     await scene.change_unseen()
     scene.gateway.rule = scene.gateway.forward
     await scene.caught_up()
@@ -214,10 +225,12 @@ async def refused_while_starting(scene):
 
 async def recreated(scene):
     await scene.admin.delete(path("Deployment", scene.ref.namespace, "web"))
-    await scene.sees(lambda s: s.workload is None and not s.revisions)
+    await scene.sees(lambda s: s.objects.workload is None and not s.objects.revisions)
     uid = (await scene.create_workload(app="other"))["metadata"]["uid"]
-    await scene.sees(lambda s: [r.owner.uid for r in s.revisions] == [uid] and s.workload.uid == uid)
-    assert (scene.engine.snapshot.budgets, scene.engine.snapshot.stale_since) == ((), None)
+    await scene.sees(
+        lambda s: [r.owner.uid for r in s.objects.revisions] == [uid] and s.objects.workload.uid == uid
+    )
+    assert (scene.engine.snapshot.objects.budgets, scene.engine.snapshot.sources.stale_since) == ((), None)
 
 
 async def skewed_clock(scene):
@@ -225,11 +238,11 @@ async def skewed_clock(scene):
         request, headers={"Date": formatdate(time.time() - 3600, usegmt=True)}
     )
     scene.gateway.cut()
-    await scene.sees(lambda s: round(s.clock_offset / 60) == -60 and not s.problems)
+    await scene.sees(lambda s: round(s.cluster.clock_offset / 60) == -60 and not s.sources.problems)
 
 
 def readings(snapshot):
-    return [r.problem for r in snapshot.situation.readings.values()] if snapshot.situation else []
+    return [r.problem for r in snapshot.hpa.inputs.readings.values()] if snapshot.hpa.inputs else []
 
 
 async def metrics_down(scene):
@@ -238,7 +251,7 @@ async def metrics_down(scene):
     await scene.lab.set_metrics(False)
     try:
         await scene.sees(lambda s: readings(s) == ["unavailable"])
-        assert scene.engine.snapshot.stale_since is None
+        assert scene.engine.snapshot.sources.stale_since is None
     finally:
         await scene.lab.set_metrics(True)
     await scene.sees(lambda s: readings(s) == [""])
@@ -251,7 +264,7 @@ async def metrics_hang(scene):
     scene.gateway.rule = rule
     await scene.engine.follow(Ref("Deployment", "shop", "web"))
     await scene.sees(lambda s: readings(s) == ["unavailable"])
-    assert scene.engine.snapshot.stale_since is None
+    assert scene.engine.snapshot.sources.stale_since is None
 
 
 async def lost_answer(scene, arrives, status=None):
@@ -266,13 +279,13 @@ async def lost_answer(scene, arrives, status=None):
             reset(request.transport)
         return web.Response(status=status or 200)
 
-    client, scene.gateway.rule = scene.engine.site.client, rule
+    client, scene.gateway.rule = scene.engine._client, rule
     if arrives:
         assert await scene.engine.perform(await template.restart(client, scene.ref)) == "restarted"
     else:
         with pytest.raises(Unreachable, match="not made"):
             await scene.engine.perform(await scale.scale(client, scene.ref, 1))
-    assert (scene.patches(), answers, await scene.generation()) == (1, [200] * arrives, 1 + arrives)
+    assert (scene.patches(), answers, await scene.generation()) == (1, [200] if arrives else [], 1 + arrives)
 
 
 async def overtaken(scene, hidden):
@@ -287,7 +300,7 @@ async def overtaken(scene, hidden):
         return web.Response(status=504) if hidden else answer
 
     scene.gateway.rule = rule
-    write = scene.engine.perform(await template.restart(scene.engine.site.client, scene.ref))
+    write = scene.engine.perform(await template.restart(scene.engine._client, scene.ref))
     if hidden:
         with pytest.raises(Unreachable, match=r"not made.*504"):
             await write
@@ -348,7 +361,7 @@ def test_fault(outcomes, name):
 async def test_api_server_restart(lab):
     async with scene_of(lab, "restart", direct=True) as scene:
         began, restart = time.monotonic(), asyncio.create_task(lab.restart("kube-apiserver"))
-        shown = await scene.sees(lambda s: s.stale_since)
+        shown = await scene.sees(lambda s: s.sources.stale_since)
         await restart
         returned = time.monotonic()
         await scene.change_unseen()

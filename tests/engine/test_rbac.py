@@ -7,19 +7,22 @@ import pytest
 import yaml
 
 from cockpit.actions import scale, template
-from cockpit.actions.cordon import cordon, read_node
+from cockpit.actions.cordon import cordon
 from cockpit.actions.drain import drain
 from cockpit.analysis.drain import DrainOptions
-from cockpit.engine import inspect
 from cockpit.engine.live import LiveEngine
+from cockpit.engine.reader import Reader
 from cockpit.kube.access import require_access
 from cockpit.kube.discovery import resolve, workloads_in
+from cockpit.kube.lists import read_node
 from cockpit.kube.paths import path
 from cockpit.model.errors import BadInput, CockpitError, NotAllowed
 from cockpit.model.workload import Ref
-from tests.support import cockpit, kubectl, site_of, until
-from widgets.views.common import Frame
-from widgets.views.panes import PANES
+from cockpit.present.panes import PANES
+from cockpit.present.panes.view import Frame
+from cockpit.present.words.findings import message_and_fix
+from cockpit.present.words.pod import log_lines, pod_description
+from tests.support import cockpit, connection_to, kubectl, until
 
 MANIFESTS = Path(__file__).parents[2] / "docs" / "rbac"
 WEB = Ref("Deployment", "shop", "web")
@@ -34,9 +37,9 @@ LACKS = {
 
 
 async def allowed(lab, user, resource):
-    async with site_of(lab, impersonate=user) as site:
+    async with connection_to(lab, impersonate=user) as connection:
         try:
-            return await site.client.get(resource)
+            return await connection.client.get(resource)
         except CockpitError:
             return None
 
@@ -54,8 +57,8 @@ async def users(lab):
     async def grant():
         await kubectl(lab, "apply", "--validate=false", "-f", MANIFESTS)
         rules = yaml.safe_load((MANIFESTS / "one-namespace.yaml").read_text())["rules"]
-        async with site_of(lab) as site:
-            client = site.client
+        async with connection_to(lab) as connection:
+            client = connection.client
             for lack in LACKS:
                 less = [rule | {"resources": [r for r in rule["resources"] if r != lack]} for rule in rules]
                 body = {"metadata": {"name": lack}, "rules": [rule for rule in less if rule["resources"]]}
@@ -89,46 +92,52 @@ async def test_a_role_in_one_namespace_is_enough_for_status(lab):
 
 @pytest.mark.parametrize("resource", LACKS)
 async def test_each_pane_names_what_it_lacks(lab, resource):
-    async with site_of(lab, impersonate=f"no-{resource}") as site, LiveEngine(site) as engine:
+    async with (
+        connection_to(lab, impersonate=f"no-{resource}") as connection,
+        LiveEngine(connection) as engine,
+    ):
         await engine.follow(WEB)
         lack = f"you may not list and watch {resource} in namespace shop"
         await engine.until(lambda _: all(lack in pane_text(pane, engine) for pane in LACKS[resource]), 20)
         for pane in LACKS[resource]:
             assert lack in pane_text(pane, engine)
-        assert engine.snapshot.stale_since is None
+        assert engine.snapshot.sources.stale_since is None
 
 
 async def test_partial_sight_is_told_and_never_looks_empty(lab):
-    async with site_of(lab, impersonate="tenant") as site:
-        assert await workloads_in(site.client, "shop") == [WEB]
+    async with connection_to(lab, impersonate="tenant") as connection:
+        assert await workloads_in(connection.client, "shop") == [WEB]
         with pytest.raises(BadInput, match=r"you may not get statefulsets, daemonsets.*Did you mean web"):
-            await resolve(site.client, "wbe")
-        assert any("you may not list nodes" in finding.message for finding in await site.audit("shop"))
-    async with site_of(lab, impersonate="no-deployments") as site:
+            await resolve(connection.client, "wbe")
+        assert any(
+            "you may not list nodes" in message_and_fix(finding.evidence)[0]
+            for finding in await Reader(connection).audit("shop")
+        )
+    async with connection_to(lab, impersonate="no-deployments") as connection:
         with pytest.raises(CockpitError, match='cannot list resource "deployments"'):
-            await workloads_in(site.client, "shop")
-    async with site_of(lab, impersonate="nobody") as site:
+            await workloads_in(connection.client, "shop")
+    async with connection_to(lab, impersonate="nobody") as connection:
         with pytest.raises(CockpitError, match='cannot get resource "deployments"') as raised:
-            await resolve(site.client, "web")
+            await resolve(connection.client, "web")
         assert raised.value.exit_code == 3
 
 
 async def test_an_hpa_that_may_not_be_read_is_not_taken_to_be_absent(lab):
-    async with site_of(lab, impersonate="no-horizontalpodautoscalers") as site:
+    async with connection_to(lab, impersonate="no-horizontalpodautoscalers") as connection:
         with pytest.raises(NotAllowed, match="list horizontalpodautoscalers"):
-            await scale.set_bounds(site.client, WEB, 1, 3)
+            await scale.set_bounds(connection.client, WEB, 1, 3)
 
 
 async def test_a_drain_that_could_not_see_its_pods_cordons_nothing(lab):
     await kubectl(lab, "create", "clusterrole", "nodes", "--verb=get,list,patch", "--resource=nodes")
     await kubectl(lab, "create", "clusterrolebinding", "nodes", "--clusterrole=nodes", "--user=nodes")
     await until(lambda: allowed(lab, "nodes", path("Node")))
-    async with site_of(lab, impersonate="nodes") as site:
-        plan = await drain(site.client, site.ledger, "lab-worker", DrainOptions())
+    async with connection_to(lab, impersonate="nodes") as connection:
+        plan = await drain(connection.client, connection.changed_nodes, "lab-worker", DrainOptions())
         assert "Partial sight" in plan.warnings[0]
         with pytest.raises(NotAllowed, match="you may not list pods"):
-            await site.perform(plan, lambda _: None)
-        assert not (await read_node(site.client, "lab-worker")).cordoned
+            await connection.perform(plan, lambda _: None)
+        assert not (await read_node(connection.client, "lab-worker")).cordoned
 
 
 async def test_a_command_for_pasting_names_the_kubeconfig_that_was_named(lab):
@@ -138,23 +147,25 @@ async def test_a_command_for_pasting_names_the_kubeconfig_that_was_named(lab):
 
 
 async def test_the_read_only_role_sees_everything_and_changes_nothing(lab):
-    async with site_of(lab, impersonate="reader") as site, LiveEngine(site) as engine:
+    async with connection_to(lab, impersonate="reader") as connection, LiveEngine(connection) as engine:
         await engine.follow(WEB)
         await engine.complete()
-        assert await engine.until(lambda s: {"leader", "warnings"} <= s.loaded and s.situation.readings, 20)
-        snapshot, client = engine.snapshot, site.client
-        assert snapshot.problems == {}
-        assert "forbidden" not in [reading.problem for reading in snapshot.situation.readings.values()]
-        assert "not-checked" not in [finding.rule for finding in await site.audit(None)]
-        pod = snapshot.pods[0]
+        assert await engine.until(
+            lambda s: {"leader", "warnings"} <= s.sources.loaded and s.hpa.inputs.readings, 20
+        )
+        snapshot, client = engine.snapshot, connection.client
+        assert snapshot.sources.problems == {}
+        assert "forbidden" not in [reading.problem for reading in snapshot.hpa.inputs.readings.values()]
+        assert "not-checked" not in [finding.rule for finding in await Reader(connection).audit(None)]
+        pod = snapshot.objects.pods[0]
         assert "forbidden" not in " ".join(
-            await inspect.describe(client, pod) + await inspect.logs(client, pod)
+            pod_description(pod, await engine.read.events_of(pod), 0) + log_lines(await engine.read.logs(pod))
         )
         for planning, lack in [
             (lambda: template.restart(client, WEB), "patch deployments in namespace shop"),
             (lambda: scale.scale(client, WEB, 3), "patch deployments/scale"),
             (lambda: scale.set_bounds(client, WEB, 1, 3), "patch horizontalpodautoscalers"),
-            (lambda: cordon(client, site.ledger, "lab-worker", True), "patch nodes"),
+            (lambda: cordon(client, connection.changed_nodes, "lab-worker", True), "patch nodes"),
         ]:
             with pytest.raises(NotAllowed, match=f"you may not {lack}"):
                 await planning()
@@ -162,15 +173,15 @@ async def test_the_read_only_role_sees_everything_and_changes_nothing(lab):
 
 @pytest.mark.spoils_lab
 async def test_the_operator_role_allows_every_write(lab):
-    async with site_of(lab, impersonate="operator") as site:
-        client, node = site.client, "lab-control-plane"
+    async with connection_to(lab, impersonate="operator") as connection:
+        client, node = connection.client, "lab-control-plane"
         # A Pod that goes at once, so that the drain has something to evict and nothing to wait for.
         spec = {"nodeName": node, "terminationGracePeriodSeconds": 0}
         spec["containers"] = [{"name": "c", "image": "demo:1.6.0"}]
         await client.create(path("Pod", "shop"), {"metadata": {"name": "lodger"}, "spec": spec})
         for planning in [
-            lambda: drain(client, site.ledger, node, DrainOptions(force=True)),
-            lambda: cordon(client, site.ledger, node, False),
+            lambda: drain(client, connection.changed_nodes, node, DrainOptions(force=True)),
+            lambda: cordon(client, connection.changed_nodes, node, False),
             lambda: template.set_image(client, WEB, "demo:1.6.1"),
             lambda: template.undo(client, WEB, 1),
             lambda: template.restart(client, WEB),
@@ -179,7 +190,7 @@ async def test_the_operator_role_allows_every_write(lab):
         ]:
             plan = await planning()
             assert plan.run, plan.effects
-            await site.perform(plan, lambda _: None)
+            await connection.perform(plan, lambda _: None)
         assert await client.find(path("Pod", "shop", "lodger")) is None
         for verb, kind, subresource in [
             ("get", "Pod", "exec"),

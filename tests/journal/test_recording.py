@@ -8,16 +8,18 @@ from pathlib import Path
 import pytest
 from markdown_it import MarkdownIt
 
-from cockpit.engine.live import LiveEngine
+from cockpit.engine.local import LocalEngine
 from cockpit.engine.replay import ReplayEngine
 from cockpit.journal import events
 from cockpit.journal.codec import encode
 from cockpit.journal.fold import Fold
 from cockpit.journal.recording import Recorder, parse_recording, read_recording
-from cockpit.journal.report import answers
-from cockpit.journal.report_files import html, markdown
+from cockpit.model.action import Action, Verb
 from cockpit.model.errors import BadInput
 from cockpit.model.workload import Ref, Workload
+from cockpit.present.report.files import html, markdown
+from cockpit.present.report.outline import answers
+from cockpit.present.words.timeline import entry_text
 from tests.support import cockpit
 
 FIXTURE = Path(__file__).parent.parent / "fixtures" / "recording-format-1.jsonl.gz"
@@ -35,11 +37,16 @@ def parsed(content, name):
 def test_a_format_1_recording_still_opens_whole(content):
     recording = parsed(content, "fixture")
     written = [json.loads(line) for line in content.splitlines()[1:]]
-    assert [[at, json.loads(json.dumps(encode(event)))] for at, event in recording.events] == written
+    again = [[at, json.loads(json.dumps(encode(event)))] for at, event in recording.events]
+    for _, event in again:  # less what was filled in from its words
+        event.pop("action", None)
+        for filled in ("via", "route", "pod"):
+            event.get("vantage", {}).pop(filled, None)
+    assert again == written
     snapshot = recording.folded().snapshot()
-    assert snapshot.tally.plain.lost > 0
-    assert snapshot.outages[0].back
-    assert snapshot.scalings
+    assert snapshot.traffic.tally.plain.lost > 0
+    assert snapshot.traffic.node_tests[0].back
+    assert snapshot.history.scalings
 
 
 @pytest.mark.parametrize(
@@ -94,13 +101,13 @@ def test_seeking_anywhere_gives_what_playing_there_gives(content):
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
 async def test_a_full_disk_stops_the_recording_and_not_the_engine(tmp_path):
     with Recorder(tmp_path / "r.jsonl") as recorder:
-        engine = LiveEngine(site=None, record=recorder)
+        engine = LocalEngine(recorder)
         engine.emit(events.Noted("kept"))
         recorder._file.close()
         recorder._file = open("/dev/full", "w", buffering=1)  # noqa: SIM115
         engine.emit(events.Noted("one"))
         engine.emit(events.Noted("two"))
-    told = [entry.text for entry in engine.snapshot.timeline]
+    told = [entry_text(entry) for entry in engine.snapshot.history.timeline]
     assert (told[:2], told[3:]) == (["kept", "one"], ["two"])
     assert "No space left" in told[2]
     assert [event for _, event in read_recording(tmp_path / "r.jsonl").events] == [events.Noted("kept")]
@@ -123,7 +130,7 @@ def test_cluster_text_stays_text_in_reports():
     hostile = "<script>x</script> ![i](http://e/x) | **b** `c` &amp; www.e.com _u_ ~~s~~"
     fold = Fold()
     fold.apply(1, events.Opened(hostile, Ref("Deployment", "shop", "web")))
-    fold.apply(2, events.WriteBegan(f"set image {hostile}", hostile))
+    fold.apply(2, events.WriteBegan(f"set image {hostile}", hostile, action=Action(Verb.SET_IMAGE)))
     fold.apply(3, events.WriteEnded(f"set image {hostile}", hostile, True))
     for page in (Page(html(fold.chapters())), Page(MarkdownIt("gfm-like").render(markdown(fold.chapters())))):
         assert page.text.count(hostile) == 5

@@ -7,7 +7,7 @@ from contextlib import aclosing
 import yaml
 
 from cockpit.kube.client import Client
-from cockpit.kube.kubeconfig import ClusterOptions
+from cockpit.model.options import ClusterOptions
 
 EXEC_VERSION = "client.authentication.k8s.io/v1"
 

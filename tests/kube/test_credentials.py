@@ -12,10 +12,10 @@ import yaml
 from aiohttp import web
 
 from cockpit.kube import credentials
-from cockpit.kube.client import ApiError, proxy_for
+from cockpit.kube.client import proxy_for
 from cockpit.kube.kubeconfig import Context
 from cockpit.lab.credentials import Authority, encoded
-from cockpit.model.errors import CockpitError, NotAllowed
+from cockpit.model.errors import ApiError, CockpitError, NotAllowed
 from tests.kube.configs import clear_proxies, connected, credential, document, plugin, runs, write
 from tests.kube.proxies import Server, server_tls
 from tests.support import until

@@ -8,7 +8,7 @@ def polled(source):
     for now in range(100, 160):
         if samples.due(now):
             polls.append(now)
-            news += [now] * samples.differ({"cpu": Reading(source(now))}, now)
+            news += [now] if samples.differ({"cpu": Reading(source(now))}, now) else []
     return polls, news
 
 

@@ -6,8 +6,8 @@ from contextlib import closing
 from urllib.parse import urlsplit
 
 from cockpit.kube.client import Client
-from cockpit.kube.kubeconfig import ClusterOptions
 from cockpit.kube.paths import path
+from cockpit.model.options import ClusterOptions
 from tests.support import until
 
 

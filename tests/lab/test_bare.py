@@ -3,11 +3,11 @@
 import pytest
 from aiohttp import web
 
-from cockpit.kube.client import ApiError
 from cockpit.kube.paths import path
 from cockpit.lab import https
 from cockpit.lab.credentials import Authority
 from cockpit.lab.handle import LabOptions, find_lab, start_lab
+from cockpit.model.errors import ApiError
 from tests.lab.helpers import condition
 from tests.support import until
 

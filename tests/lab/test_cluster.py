@@ -8,10 +8,9 @@ import stat
 import httpx
 import pytest
 
-from cockpit.kube.client import ApiError
 from cockpit.kube.paths import path
 from cockpit.lab.handle import find_lab
-from cockpit.model.errors import BadInput
+from cockpit.model.errors import ApiError, BadInput
 from cockpit.model.quantity import milli
 from tests.lab.helpers import ask, condition, is_ready, kubectl
 from tests.support import until

@@ -7,8 +7,8 @@ from collections import Counter
 import httpx
 import pytest
 
-from cockpit.kube.client import ApiError
 from cockpit.kube.paths import path
+from cockpit.model.errors import ApiError
 from tests.lab.helpers import (
     ask,
     condition,

@@ -12,9 +12,10 @@ from urllib.parse import urlsplit
 import pytest
 
 from cockpit.engine.streams import Prober
-from cockpit.engine.traffic import Source, url_source
+from cockpit.engine.traffic import RequestSource, url_probe
 from cockpit.journal.fold import Fold
 from cockpit.model.errors import BadInput, Unreachable
+from cockpit.present.words.previews import Preview
 from cockpit.probe import curl, pods
 from cockpit.probe.http import UrlSender
 from cockpit.probe.service import Route
@@ -48,7 +49,7 @@ class LocalShell:
 async def probing(sender, url, env=None, **options):
     settings, fold, shell = ProbeSettings(**options), Fold(), None
     if sender == "httpx":
-        source = url_source(url, settings)
+        source = url_probe(url, settings)
     else:
         program, *words = SHELLS[sender] + curl.shell_command(url, settings)[1:]
         if not shutil.which(program):
@@ -57,13 +58,15 @@ async def probing(sender, url, env=None, **options):
             shutil.which(program), *words, stdin=PIPE, stdout=PIPE, stderr=PIPE, env=env
         )
         pod, route = SimpleNamespace(name="client", node="a"), Route("shop", "web", 80, "/")
-        source = Source(
-            lambda probe: curl.probe_over(LocalShell(shell), pod, route, settings, probe), settings
+        source = RequestSource(
+            lambda probe: curl.probe_over(LocalShell(shell), pod, route, settings, probe),
+            settings,
+            Preview("probe", ""),
         )
     async with background() as tasks:
         prober = Prober(lambda event: fold.apply(time.time(), event), tasks)
         try:
-            await prober.start(source)
+            await prober.plan(source).run(None)
             yield prober, fold, shell
         finally:
             await prober.stop(0)
@@ -75,7 +78,7 @@ async def probing(sender, url, env=None, **options):
 async def tally_of(sender, url, requests=3, **options):
     async with probing(sender, url, duration=requests / 20, **options) as (prober, fold, _):
         await prober.finished()
-    return fold.snapshot().tally
+    return fold.snapshot().traffic.tally
 
 
 @pytest.mark.parametrize("sender", ["httpx", *SHELLS])
@@ -125,7 +128,7 @@ async def test_requests_in_flight_at_the_stop_get_their_outcome(sender):
     async with serving("hang") as books, probing(sender, books.url) as (prober, fold, _):
         await until(lambda: len(books.requests) >= 5)
         await prober.stop()
-    assert fold.snapshot().tally.plain.outcomes == books.outcomes
+    assert fold.snapshot().traffic.tally.plain.outcomes == books.outcomes
 
 
 @senders
@@ -184,11 +187,11 @@ async def test_a_pod_without_curl_is_told_of(tmp_path):
 
 async def test_a_broken_stream_is_the_probers_failure_and_no_loss():
     async with serving("old") as books, probing("sh", books.url) as (prober, fold, shell):
-        await until(lambda: fold.snapshot().tally.plain.requests)
+        await until(lambda: fold.snapshot().traffic.tally.plain.requests)
         shell.kill()
         with pytest.raises(Unreachable, match="lost the stream"):
             await prober.finished()
-    tally = fold.snapshot().tally
+    tally = fold.snapshot().traffic.tally
     assert tally.problem and not tally.plain.lost
 
 

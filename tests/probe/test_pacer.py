@@ -2,7 +2,7 @@ import asyncio
 import time
 from collections import Counter
 
-from cockpit.model.probing import CLIENT_FAULT, OK, Result
+from cockpit.model.probing import Outcome, Result
 from cockpit.probe.pacer import BEHIND, pace
 from cockpit.probe.settings import ProbeSettings
 
@@ -18,9 +18,9 @@ async def test_sending_does_not_wait_for_replies():
 
     async def send():
         await everyone.wait()
-        return Result(time.time(), OK)
+        return Result(time.time(), Outcome.OK)
 
-    assert [result.outcome for result in await paced(send, rate=100, duration=0.03)] == [OK] * 3
+    assert [result.outcome for result in await paced(send, rate=100, duration=0.03)] == [Outcome.OK] * 3
 
 
 async def test_a_stalled_prober_blames_itself_for_what_it_missed_and_for_the_timeouts():
@@ -29,16 +29,16 @@ async def test_a_stalled_prober_blames_itself_for_what_it_missed_and_for_the_tim
     async def send():
         sent.append(began := time.time())
         if len(sent) > 1:
-            return Result(began, OK)
+            return Result(began, Outcome.OK)
         time.sleep(0.8)  # the stall under test
         await asyncio.sleep(0.05)
         return Result(began, "timeout")
 
     results = await paced(send, rate=50, duration=0.8, timeout=0.5)
-    details = Counter(result.detail for result in results if result.outcome == CLIENT_FAULT)
+    details = Counter(result.detail for result in results if result.outcome == Outcome.CLIENT_FAULT)
     assert len(results) == 40
     assert details[BEHIND] == 40 - len(sent) > 0
-    assert {result.outcome for result in results} <= {OK, CLIENT_FAULT}
+    assert {result.outcome for result in results} <= {Outcome.OK, Outcome.CLIENT_FAULT}
 
 
 async def test_a_request_that_raises_still_has_an_outcome():
@@ -46,16 +46,16 @@ async def test_a_request_that_raises_still_has_an_outcome():
         raise KeyError
 
     (result,) = await paced(send, rate=1, duration=1)
-    assert (result.outcome, result.detail) == (CLIENT_FAULT, "failed with KeyError")
+    assert (result.outcome, result.detail) == (Outcome.CLIENT_FAULT, "failed with KeyError")
 
 
 async def test_a_retried_request_keeps_its_first_time_and_stops_at_success():
-    answers = [Result(1, "refused"), Result(2, "refused"), Result(3, OK, 0.5)]
+    answers = [Result(1, "refused"), Result(2, "refused"), Result(3, Outcome.OK, 0.5)]
 
     async def send():
         return answers.pop(0)
 
     assert await paced(send, rate=1, duration=1, retries=5) == [
         Result(1, "refused"),
-        Result(2, OK, 1.5, retrying=True),
+        Result(2, Outcome.OK, 1.5, retrying=True),
     ]

@@ -4,7 +4,7 @@ import time
 
 from cockpit.kube.client import Client
 from cockpit.kube.kubeconfig import Context
-from cockpit.model.probing import OK, Result
+from cockpit.model.probing import Outcome, Result
 from cockpit.probe.pacer import pace
 from cockpit.probe.run import Run
 from cockpit.probe.settings import ProbeSettings
@@ -20,7 +20,7 @@ async def test_requests_go_out_while_the_main_loop_is_held():
         sent.append(time.time())
         if len(sent) >= 10:
             enough.set()
-        return Result(sent[-1], OK)
+        return Result(sent[-1], Outcome.OK)
 
     async def send(_, probe):
         await pace(request, ProbeSettings(rate=50, duration=60), probe.report, probe.stop)
@@ -31,4 +31,4 @@ async def test_requests_go_out_while_the_main_loop_is_held():
         await until(lambda: sent)
         assert enough.wait(20)  # this blocks the loop, as a long repaint does
         stop.set()
-    assert sum(result.outcome == OK for result in results) == len(sent)
+    assert sum(result.outcome == Outcome.OK for result in results) == len(sent)

@@ -6,8 +6,8 @@ from contextlib import asynccontextmanager
 
 from cockpit.engine.live import LiveEngine
 from cockpit.model.workload import Ref
-from cockpit.probe.settings import Traffic
-from tests.support import site_of, until
+from cockpit.probe.settings import TrafficOptions
+from tests.support import connection_to, until
 from widgets.live_app import LiveCockpit
 
 WEB = Ref("Deployment", "shop", "web")
@@ -61,10 +61,10 @@ async def running(app, size, notifications=True):
 
 @asynccontextmanager
 async def cockpit_on(lab, size=(160, 48), probing=False, record=None, scenario=None, target=WEB, **options):
-    async with site_of(lab, **options) as site, LiveEngine(site, record) as engine:
+    async with connection_to(lab, **options) as connection, LiveEngine(connection, record) as engine:
         if target:
             await engine.follow(target)
-        app = LiveCockpit(engine, Traffic(at_once=probing), scenario=scenario)
+        app = LiveCockpit(engine, TrafficOptions(at_once=probing), scenario=scenario)
         try:
             async with running(app, size) as user:
                 yield user

@@ -22,7 +22,7 @@ async def get(lab, *words):
 async def pick_node(user, key, name):
     await user.presses(key, then="which node")
     choices = user.app.screen.query_one("OptionList")
-    choices.highlighted = [node.name for node in user.engine.snapshot.nodes].index(name)
+    choices.highlighted = [node.name for node in user.engine.snapshot.objects.nodes].index(name)
     await user.presses("enter")
 
 
@@ -43,7 +43,7 @@ async def test_five_panes_and_the_reading_keys_fit_80x24(lab, tmp_path, monkeypa
         await user.sees("THEN  2 → 3", r"ceil\(2 × 72 ÷ 50\) = ceil\(2.88\) = 3")
         await user.presses("escape", "a", then="No warnings or errors")
         await user.presses(
-            "escape", "3", "down", "d", then=(f"Pod {user.engine.snapshot.pods[1].name}", "Events")
+            "escape", "3", "down", "d", then=(f"Pod {user.engine.snapshot.objects.pods[1].name}", "Events")
         )
         await user.presses("escape", "l", then="demo 1.6.0 serving")
         await user.presses("escape", "question_mark", then="Drain a node")
@@ -117,8 +117,8 @@ async def test_node_stop_and_start(lab):
         await user.presses("S")
         await user.confirms("start-node lab-worker")
         await user.sees("BACK", "2/2 ready", "complete")
-        assert user.engine.snapshot.tally.plain.outcomes["timeout"] > 0
-        assert not await user.engine.site.debts()
+        assert user.engine.snapshot.traffic.tally.plain.outcomes["timeout"] > 0
+        assert not await user.engine.read.still_changed()
 
 
 @pytest.mark.spoils_lab
@@ -134,7 +134,7 @@ async def test_a_drain_is_blocked_and_then_not(lab):
     await set_budget(2)
     async with cockpit_on(lab) as user:
         await user.sees("healthy 2 − needed 2 = 0")
-        node = next(pod.node for pod in (await user.engine.complete()).pods if pod.healthy)
+        node = next(pod.node for pod in (await user.engine.complete()).objects.pods if pod.healthy)
         await pick_node(user, "D", node)
         await user.sees("blocked +shop/web-", "to unblock")
         assert not await cordoned()
@@ -187,7 +187,7 @@ async def test_a_lesson_asks_before_it_answers_and_cleans_up(lab):
     async with cockpit_on(lab, (100, 28), scenario=load("15")) as user:
         await user.sees("WHAT WILL HAPPEN", "We delete one of three Pods", "Space go on")
         namespace = user.engine.snapshot.target.namespace
-        assert not any(pod.terminating for pod in user.engine.snapshot.pods)
+        assert not any(pod.terminating for pod in user.engine.snapshot.objects.pods)
         await user.presses("space", then="A terminating Pod no longer counts")
         await user.presses("escape", then="shop/deploy/web")
 

@@ -5,10 +5,11 @@ from textual._styles_cache import StylesCache
 
 from cockpit.cli.recording import bundled_recording
 from cockpit.engine.replay import ReplayEngine
+from cockpit.present.layout import short
+from cockpit.present.panes import PANES
+from cockpit.present.panes.view import Frame
 from tests.widgets.driver import running
 from widgets.replay_app import ReplayCockpit
-from widgets.views.common import Frame, short
-from widgets.views.panes import PANES
 
 
 @pytest.fixture
@@ -22,9 +23,9 @@ async def test_pause_seek_speed_and_jump(engine):
     async with running(ReplayCockpit(engine), (100, 28)) as user:
         await user.sees("recording 0:00/.* paused", "real kubelets")
         await user.presses("right", "right", "left", then="recording 0:10/")
-        said = engine.snapshot.timeline
+        said = engine.snapshot.history.timeline
         await user.presses("n")
-        assert engine.snapshot.timeline != said
+        assert engine.snapshot.history.timeline != said
         await user.presses("plus", "plus", "space", then="4×")
         await user.presses("end", then=("ended", "BACK"))
         await user.presses("i", then="no cluster to act on")

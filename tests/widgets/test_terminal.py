@@ -12,7 +12,7 @@ import yaml
 
 from cockpit.kube.paths import path
 from tests.kube.configs import credential, plugin, write
-from tests.support import kubectl, site_of, until
+from tests.support import connection_to, kubectl, until
 from tests.terminal import Terminal
 
 PANES = ("HPA", "Spread", "Rollout", "PDB", "Probe")
@@ -150,8 +150,10 @@ async def test_cluster_text_stays_text(lab):
 async def test_the_screen_steps_aside_for_a_login_and_returns_even_if_it_fails(lab, tmp_path):
     await kubectl(lab, "create", "serviceaccount", "guest")
     await kubectl(lab, "create", "rolebinding", "guest", "--clusterrole=view", "--serviceaccount=shop:guest")
-    async with site_of(lab) as site:
-        issued = await site.client.create(path("ServiceAccount", "shop", "guest", "token"), {"spec": {}})
+    async with connection_to(lab) as connection:
+        issued = await connection.client.create(
+            path("ServiceAccount", "shop", "guest", "token"), {"spec": {}}
+        )
     # It has always expired, so the plugin is asked again every few seconds.
     answer = credential(token=issued["status"]["token"], expirationTimestamp="2020-01-01T00:00:00Z")
     (tmp_path / "answer").write_text(answer)

@@ -12,9 +12,9 @@ from textual.widgets import Input, Label, OptionList
 
 from cockpit.actions.plan import Plan
 from cockpit.model.errors import CockpitError
+from cockpit.present.layout import BAD, FAINT, wrapped
+from cockpit.present.plans import plan_lines
 from widgets.dialogs.base import Dialog, Lines
-from widgets.views.common import BAD, FAINT, wrapped
-from widgets.views.plans import plan_lines
 
 T = TypeVar("T")
 

@@ -7,9 +7,10 @@ from rich.text import Text
 from textual.binding import Binding, BindingType
 
 from cockpit.engine.base import Engine
+from cockpit.model.history import EvictionState
 from cockpit.model.text import span
+from cockpit.present.plans import eviction_lines
 from widgets.dialogs.base import Dialog
-from widgets.views.plans import eviction_lines
 
 
 class DrainProgress(Dialog[bool]):
@@ -27,8 +28,8 @@ class DrainProgress(Dialog[bool]):
         self.set_interval(0.2, lambda: self.leave(False) if self._drain.done() else self.redraw())
 
     def _progress(self, width: int) -> list[Text]:
-        evictions = self._engine.snapshot.evictions
-        gone = sum(eviction.state == "gone" for eviction in evictions)
+        evictions = self._engine.snapshot.history.evictions
+        gone = sum(eviction.state is EvictionState.GONE for eviction in evictions)
         elapsed = span(self._engine.now() - self._started)
         return [
             Text(f"{gone} of {len(evictions)} Pods gone after {elapsed}", "bold"),

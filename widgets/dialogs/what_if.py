@@ -11,10 +11,11 @@ from cockpit.analysis.hpa.limits import windows
 from cockpit.analysis.hpa.whatif import Changes, with_changes
 from cockpit.model.errors import BadInput
 from cockpit.model.quantity import seconds, typed_count, typed_number
-from cockpit.model.scaling import Memory, Situation
+from cockpit.model.scaling import HpaInputs, HpaMemory
+from cockpit.present.layout import ACCENT, BAD, FAINT, line, wrapped
+from cockpit.present.panes.hpa import working
+from cockpit.present.words.forecast import forecast_headline
 from widgets.dialogs.ask import Fields
-from widgets.views.common import ACCENT, BAD, FAINT, line, wrapped
-from widgets.views.hpa import working
 
 T = TypeVar("T")
 
@@ -22,10 +23,10 @@ T = TypeVar("T")
 class WhatIf(Fields[None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("pagedown", "page(1)"), Binding("pageup", "page(-1)")]
 
-    def __init__(self, situation: Situation, memory: Memory, now: float) -> None:
-        self._situation, self._memory, self._now = situation, memory, now
-        self._real = forecast(situation, memory, now)
-        autoscaler, metric = situation.autoscaler, situation.autoscaler.metrics[0]
+    def __init__(self, inputs: HpaInputs, memory: HpaMemory, now: float) -> None:
+        self._inputs, self._memory, self._now = inputs, memory, now
+        self._real = forecast(inputs, memory, now)
+        autoscaler, metric = inputs.autoscaler, inputs.autoscaler.metrics[0]
         proposal = next(iter(self._real.decision.proposals), None)
         request = next((row.request for row in proposal.rows), None) if proposal else None
         self._today = {
@@ -34,7 +35,7 @@ class WhatIf(Fields[None]):
             "request": metric.amount(request) if request else "",
             "min": str(autoscaler.minimum),
             "max": str(autoscaler.maximum),
-            "window": f"{windows(autoscaler, situation.settings)[1]:g}s",
+            "window": f"{windows(autoscaler, inputs.settings)[1]:g}s",
         }
         super().__init__(
             f"What if… ({metric.label}; nothing is written)",
@@ -63,10 +64,12 @@ class WhatIf(Fields[None]):
                 maximum=changed("max", typed_count),
                 window=changed("window", seconds),
             )
-            situation = with_changes(self._situation, changes)
+            inputs = with_changes(self._inputs, changes)
         except BadInput as error:
             return [Text(), *wrapped(str(error), width, BAD)]
-        made = forecast(situation, self._memory, self._now)
-        answer = line((" THEN ", f"bold reverse {ACCENT}"), (f" {made.headline(self._now)}", "bold"))
-        answer.append(f"   as things are: {self._real.headline(self._now)}", FAINT)
-        return [Text(), answer, *working(situation, made.decision, width, pods=False)]
+        made = forecast(inputs, self._memory, self._now)
+        answer = line(
+            (" THEN ", f"bold reverse {ACCENT}"), (f" {forecast_headline(made, self._now)}", "bold")
+        )
+        answer.append(f"   as things are: {forecast_headline(self._real, self._now)}", FAINT)
+        return [Text(), answer, *working(inputs, made.decision, width, pods=False)]

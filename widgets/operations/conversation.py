@@ -1,23 +1,31 @@
 """The steps that operations share: pick, preview, confirm, perform."""
 
-import asyncio
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from rich.text import Text
 from textual.app import App
 
-from cockpit.actions.plan import Outdated, Plan
+from cockpit.actions.plan import Plan
 from cockpit.engine.live import LiveEngine
-from cockpit.model.errors import BadInput
-from widgets.dialogs.ask import CONFIRMED, Confirm, Picker
+from cockpit.engine.operations import Operation, ValueType
+from cockpit.model.action import Verb
+from cockpit.model.errors import BadInput, Outdated
+from cockpit.model.quantity import seconds, typed_count
+from cockpit.model.workload import Ref
+from cockpit.present.layout import table
 from widgets.dialogs.base import Dialog
 from widgets.pane import Pane
-from widgets.views.common import table
 
 T = TypeVar("T")
 
 Row = tuple[Sequence[str | Text], T]  # the cells to show, and what choosing them gives
+
+_PARSERS: dict[ValueType, Callable[[str], object]] = {
+    ValueType.COUNT: typed_count,
+    ValueType.DURATION: seconds,
+    ValueType.IMAGES: str,
+}
 
 
 class Cancelled(Exception):
@@ -27,8 +35,18 @@ class Cancelled(Exception):
 class Conversation:
     def __init__(self, app: App[Any], engine: LiveEngine) -> None:
         self.app, self.engine = app, engine
-        self.site, self.client = engine.site, engine.site.client
         self.asking: object = None  # the operation that is fetching or showing its preview; one at a time
+
+    def take_turn(self) -> object:
+        """A token for `end_turn`, or None while another operation is asking."""
+        if self.asking:
+            return None
+        self.asking = object()
+        return self.asking
+
+    def end_turn(self, turn: object) -> None:
+        if self.asking is turn:
+            self.asking = None
 
     async def ask(self, dialog: Dialog[T]) -> T:
         if (answer := await self.app.push_screen_wait(dialog)) is None:
@@ -36,6 +54,8 @@ class Conversation:
         return answer
 
     async def pick(self, title: str, rows: Sequence[Row[T]], empty: str, first: int = 0) -> T:
+        from widgets.dialogs.ask import Picker  # text fields and lists stay off the start-up path
+
         if not rows:
             raise BadInput(empty)
         labels = table([cells for cells, _ in rows])
@@ -47,10 +67,12 @@ class Conversation:
         return self.app.screen_stack[0].query_one(f"#{pane}", Pane).selection
 
     async def confirm(self, plan: Plan, options: Mapping[str, str] | None = None) -> str:
+        from widgets.dialogs.ask import Confirm
+
         if plan.run is None:
-            self.app.notify(plan.effects[0], markup=False)
+            self.app.notify(plan.done, markup=False)
             raise Cancelled
-        return await self.ask(Confirm(plan, self.site.context, options or {}, self.client.readonly))
+        return await self.ask(Confirm(plan, self.engine.context, options or {}, self.engine.readonly))
 
     def release(self) -> None:
         """Lets other operation keys in, while this one goes on in the background."""
@@ -60,12 +82,33 @@ class Conversation:
         self.release()
         return await self.engine.perform(plan)
 
-    async def carry_out(self, planner: Callable[[], Awaitable[Plan]], plan: Plan | None = None) -> None:
-        """Confirms and performs. If the object changed meanwhile, shows the new plan."""
-        while await self.confirm(plan := plan or await planner()) == CONFIRMED:
+    async def confirm_and_perform(self, plan: Plan) -> None:
+        if plan.writes:
+            await self.confirm(plan)
+        await self.perform(plan)
+
+    async def carry_out(
+        self, verb: Verb, subject: Ref | str, plan: Plan | None = None, **values: object
+    ) -> None:
+        """Plans, confirms and performs. If the object changed meanwhile, shows the new plan."""
+        turn = self.asking
+        while True:
             try:
-                await self.perform(plan)
-                return
+                return await self.confirm_and_perform(plan or await self.engine.plan(verb, subject, **values))
             except Outdated as error:
                 self.app.notify(f"{error}. Here is the plan again.", severity="warning", markup=False)
-                plan, self.asking = None, asyncio.current_task()
+                plan, self.asking = None, turn
+
+    async def fill_in(
+        self, operation: Operation, subject: Ref | str, title: str, note: str, fields: Mapping[str, str]
+    ) -> None:
+        """Asks for an operation's parameters until they give a plan, and carries it out."""
+        from widgets.dialogs.ask import Form
+
+        async def accept(typed: dict[str, str]) -> tuple[Plan, dict[str, object]]:
+            asked = (parameter for parameter in operation.parameters if parameter.name in typed)
+            values = {p.keyword: _PARSERS[p.type](typed[p.name]) for p in asked}
+            return await self.engine.plan(operation.verb, subject, **values), values
+
+        plan, values = await self.ask(Form(title, note, fields, accept))
+        await self.carry_out(operation.verb, subject, plan, **values)

@@ -4,53 +4,56 @@ from functools import partial
 
 from rich.text import Text
 
-from cockpit.engine import inspect
 from cockpit.model.pod import Pod
+from cockpit.present.layout import FAINT, wrapped
+from cockpit.present.plans import finding_lines
+from cockpit.present.words.pod import log_lines, pod_description
 from widgets.dialogs.ask import Form
 from widgets.dialogs.base import Page
 from widgets.operations.conversation import Conversation, Row
-from widgets.views.common import FAINT, wrapped
-from widgets.views.plans import finding_lines
 
 
-class LookingOperations(Conversation):
-    async def audit(self) -> None:
-        target = self.engine.snapshot.target
-        findings = await self.site.audit(target.namespace, target)
-        await self.ask(Page(f"Audit of {target}", partial(finding_lines, findings)))
+async def audit(talk: Conversation) -> None:
+    target = talk.engine.snapshot.target
+    findings = await talk.engine.read.audit(target.namespace, target)
+    await talk.ask(Page(f"Audit of {target}", partial(finding_lines, findings)))
 
-    async def _pod(self, verb: str) -> Pod:
-        pods, selected = self.engine.snapshot.pods, self.selected_in("rollout")
-        rows: list[Row[Pod]] = [([pod.name, pod.status, Text(pod.node, FAINT)], pod) for pod in pods]
-        chosen = next((pod for pod in pods if pod.name == selected), None)
-        return chosen or await self.pick(f"{verb} which Pod?", rows, "this workload has no Pods")
 
-    async def describe(self) -> None:
-        pod = await self._pod("Describe")
-        texts = await inspect.describe(self.client, pod)
-        await self.ask(
-            Page(f"Pod {pod.name}", lambda width: [row for t in texts for row in wrapped(t, width)])
+async def _pod(talk: Conversation, verb: str) -> Pod:
+    pods, selected = talk.engine.snapshot.objects.pods, talk.selected_in("rollout")
+    rows: list[Row[Pod]] = [([pod.name, pod.status, Text(pod.node, FAINT)], pod) for pod in pods]
+    chosen = next((pod for pod in pods if pod.name == selected), None)
+    return chosen or await talk.pick(f"{verb} which Pod?", rows, "this workload has no Pods")
+
+
+async def describe(talk: Conversation) -> None:
+    pod = await _pod(talk, "Describe")
+    now = talk.engine.now() + talk.engine.snapshot.cluster.clock_offset
+    texts = pod_description(pod, await talk.engine.read.events_of(pod), now)
+    await talk.ask(Page(f"Pod {pod.name}", lambda width: [row for t in texts for row in wrapped(t, width)]))
+
+
+async def logs(talk: Conversation) -> None:
+    pod = await _pod(talk, "Logs of")
+    texts = log_lines(await talk.engine.read.logs(pod))
+    await talk.ask(Page(f"Logs of {pod.name}", lambda _: list(map(Text, texts)), from_end=True))
+
+
+async def switch_workload(talk: Conversation, namespace: str = "") -> None:
+    namespace = namespace or talk.engine.snapshot.target.namespace or talk.engine.namespace
+    rows = [([str(ref)], ref) for ref in await talk.engine.read.workloads(namespace)]
+    empty = f"namespace {namespace} has no workloads"
+    await talk.engine.follow(await talk.pick(f"Which workload in {namespace}?", rows, empty))
+
+
+async def switch_namespace(talk: Conversation) -> None:
+    async def accept(values: dict[str, str]) -> str:
+        return values["namespace"]
+
+    if names := await talk.engine.read.namespaces():
+        namespace = await talk.pick("Which namespace?", [([name], name) for name in names], "")
+    else:
+        namespace = await talk.ask(
+            Form("Which namespace?", "You may not list them.", {"namespace": ""}, accept)
         )
-
-    async def logs(self) -> None:
-        pod = await self._pod("Logs of")
-        texts = await inspect.logs(self.client, pod)
-        await self.ask(Page(f"Logs of {pod.name}", lambda _: list(map(Text, texts)), from_end=True))
-
-    async def switch_workload(self, namespace: str = "") -> None:
-        namespace = namespace or self.engine.snapshot.target.namespace or self.client.context.namespace
-        rows = [([str(ref)], ref) for ref in await inspect.workloads(self.client, namespace)]
-        empty = f"namespace {namespace} has no workloads"
-        await self.engine.follow(await self.pick(f"Which workload in {namespace}?", rows, empty))
-
-    async def switch_namespace(self) -> None:
-        async def accept(values: dict[str, str]) -> str:
-            return values["namespace"]
-
-        if names := await inspect.namespaces(self.client):
-            namespace = await self.pick("Which namespace?", [([name], name) for name in names], "")
-        else:
-            namespace = await self.ask(
-                Form("Which namespace?", "You may not list them.", {"namespace": ""}, accept)
-            )
-        await self.switch_workload(namespace)
+    await switch_workload(talk, namespace)

@@ -1,92 +1,64 @@
-"""The keys that change the workload."""
-
-from functools import partial
+"""The dialogs of the keys that change the workload."""
 
 from rich.text import Text
 
-from cockpit.actions import scale, template
 from cockpit.actions.plan import Plan
 from cockpit.analysis.rollout import rollout
+from cockpit.engine.operations import OPERATIONS
+from cockpit.model.action import Verb
 from cockpit.model.errors import BadInput
 from cockpit.model.quantity import typed_count
 from cockpit.model.workload import Workload
+from cockpit.present.layout import BAD, FAINT
 from widgets.dialogs.ask import Form
 from widgets.operations.conversation import Conversation, Row
-from widgets.views.common import BAD, FAINT
+
+_READ_SECONDS = 5  # a key pressed right at the start waits this long for the data
+_LAB_IMAGES = "The lab has demo:1.6.0, demo:1.6.1, demo:unready and demo:crash."
 
 
-class WorkloadOperations(Conversation):
-    @property
-    def _workload(self) -> Workload:
-        if (workload := self.engine.snapshot.workload) is None:
-            raise BadInput("there is no workload on screen to act on")
-        return workload
+async def on_screen(talk: Conversation, *more_sources: str) -> Workload:
+    await talk.engine.until(lambda seen: seen.sources.answered("workload", *more_sources), _READ_SECONDS)
+    if (workload := talk.engine.snapshot.objects.workload) is None:
+        raise BadInput("there is no workload on screen to act on")
+    return workload
 
-    async def _until_read(self, *sources: str) -> None:
-        """A key can be pressed before the first data has come."""
-        await self.engine.until(lambda seen: seen.loaded.union(seen.problems).issuperset(sources), 5)
 
-    async def set_image(self) -> None:
-        await self._until_read("workload")
-        ref, containers = self._workload.ref, self._workload.template.spec.containers
-        today = (
-            containers[0].image
-            if len(containers) == 1
-            else " ".join(f"{c.name}={c.image}" for c in containers)
-        )
-        lab = "The lab has demo:1.6.0, demo:1.6.1, demo:unready and demo:crash."
-        typed = [today]
+async def set_image(talk: Conversation) -> None:
+    workload = await on_screen(talk)
+    ref, containers = workload.ref, workload.template.spec.containers
+    today = (
+        containers[0].image if len(containers) == 1 else " ".join(f"{c.name}={c.image}" for c in containers)
+    )
+    note = _LAB_IMAGES if talk.engine.lab else "IMAGE, or CONTAINER=IMAGE for each container to change."
+    await talk.fill_in(OPERATIONS[Verb.SET_IMAGE], ref, f"Set the image of {ref}", note, {"image": today})
 
-        async def accept(values: dict[str, str]) -> Plan:
-            typed[0] = values["image"]
-            return await template.set_image(self.client, ref, typed[0])
 
-        note = lab if self.site.lab else "IMAGE, or CONTAINER=IMAGE for each container to change."
-        plan = await self.ask(Form(f"Set the image of {ref}", note, {"image": today}, accept))
-        await self.carry_out(lambda: template.set_image(self.client, ref, typed[0]), plan)
+async def undo(talk: Conversation) -> None:
+    ref, snapshot = (await on_screen(talk, "revisions")).ref, talk.engine.snapshot
+    rows: list[Row[int]] = []
+    for record in (r.record for r in rollout(snapshot, talk.engine.now()).revisions if not r.current):
+        failure = snapshot.history.failed_templates.get(record.template.digest)
+        remarks = [Text(f"failed: {failure}" if failure else "", BAD), Text(record.change_cause, FAINT)]
+        rows.append(([f"rev {record.revision}", record.template.spec.images, *remarks], record.revision))
+    number = await talk.pick(f"Undo {ref} to which revision?", rows, "") if rows else 0
+    await talk.carry_out(Verb.UNDO, ref, to_revision=number)
 
-    async def undo(self) -> None:
-        await self._until_read("workload", "revisions")
-        ref, failed = self._workload.ref, self.engine.snapshot.failed_templates
-        earlier = [
-            r.record for r in rollout(self.engine.snapshot, self.engine.now()).revisions if not r.current
-        ]
-        rows: list[Row[int]] = [
-            (
-                [
-                    f"rev {record.revision}",
-                    record.template.spec.images,
-                    Text(
-                        f"failed: {failed[record.template.digest]}"
-                        if record.template.digest in failed
-                        else "",
-                        BAD,
-                    ),
-                    Text(record.change_cause, FAINT),
-                ],
-                record.revision,
+
+async def scale(talk: Conversation) -> None:
+    workload, inputs = await on_screen(talk, "autoscalers"), talk.engine.snapshot.hpa.inputs
+
+    async def accept(values: dict[str, str]) -> Plan:
+        low, dots, high = values["replicas"].partition("..")
+        if dots:
+            return await talk.engine.plan(
+                Verb.BOUNDS, workload.ref, min=typed_count(low), max=typed_count(high)
             )
-            for record in earlier
-        ]
-        number = 0 if not rows else await self.pick(f"Undo {ref} to which revision?", rows, "")
-        await self.carry_out(partial(template.undo, self.client, ref, number, failed))
+        return await talk.engine.plan(Verb.SCALE, workload.ref, replicas=typed_count(low))
 
-    async def restart(self) -> None:
-        await self._until_read("workload")
-        await self.carry_out(partial(template.restart, self.client, self._workload.ref))
-
-    async def scale(self) -> None:
-        await self._until_read("workload", "autoscalers")
-        ref, situation = self._workload.ref, self.engine.snapshot.situation
-        bounds = f"{situation.autoscaler.minimum}..{situation.autoscaler.maximum}" if situation else ""
-
-        async def accept(values: dict[str, str]) -> Plan:
-            low, dots, high = values["replicas"].partition("..")
-            if not dots:
-                return await scale.scale(self.client, ref, typed_count(low))
-            return await scale.set_bounds(self.client, ref, typed_count(low), typed_count(high))
-
-        note = f"A count, or new bounds for the HPA, now {bounds}." if bounds else "The number of replicas."
-        plan = await self.ask(Form(f"Scale {ref}", note, {"replicas": str(self._workload.replicas)}, accept))
-        await self.confirm(plan)
-        await self.perform(plan)
+    note = "The number of replicas."
+    if inputs:
+        autoscaler = inputs.autoscaler
+        note = f"A count, or new bounds for the HPA, now {autoscaler.minimum}..{autoscaler.maximum}."
+    form = Form(f"Scale {workload.ref}", note, {"replicas": str(workload.replicas)}, accept)
+    await talk.confirm_and_perform(await talk.ask(form))

@@ -1,31 +1,37 @@
 """Finds set-ups that will surprise someone during a scale, a rollout or a drain."""
 
 from cockpit.analysis.audit import autoscalers, budgets, workloads
-from cockpit.analysis.audit.scope import ERROR, INFO, WARNING, Finding, Scope
-from cockpit.analysis.placement import Placement
+from cockpit.analysis.audit.finding import Evidence, Finding, Severity
+from cockpit.analysis.audit.subjects import AuditSubjects
+from cockpit.analysis.disruption import without_terminating
 from cockpit.model.autoscaler import ControllerSettings
-from cockpit.model.snapshot import Survey
+from cockpit.model.cluster import Cluster, Unread
+from cockpit.model.record import record
 from cockpit.model.workload import Ref
 
-__all__ = ["ERROR", "INFO", "WARNING", "Finding", "audit"]
+
+@record
+class NodeCordoned(Evidence):
+    rule = "node-cordoned"
+    node: str
+
+
+@record
+class NotChecked(Evidence):
+    rule = "not-checked"
+    severity = Severity.INFO
+    unread: Unread
 
 
 def audit(
-    survey: Survey, settings: ControllerSettings, namespace: str | None = None, target: Ref | None = None
+    cluster: Cluster, settings: ControllerSettings, namespace: str | None = None, target: Ref | None = None
 ) -> list[Finding]:
     """Findings for one workload, one namespace or, with neither, the cluster."""
-    placement = Placement(survey.nodes, (pod for pod in survey.pods if not pod.terminating))
-    inhabited = {item.namespace for item in survey.workloads + survey.budgets}
-    inhabited |= {autoscaler.target.namespace for autoscaler in survey.autoscalers}
-    findings: list[Finding] = []
-    for name in [namespace] if namespace else inhabited:
-        scope = Scope(survey, name, target)
-        findings += workloads.check(scope, placement)
-        findings += autoscalers.check(scope, placement, settings)
-        findings += budgets.check(scope)
-    for node in survey.nodes:
-        if node.cordoned:
-            message, fix = "It is cordoned and takes no new Pods.", f"cockpit uncordon {node.name}"
-            findings.append(Finding("node-cordoned", WARNING, "", "Node", node.name, message, fix))
-    order = (ERROR, WARNING, INFO)
-    return sorted(findings, key=lambda f: (order.index(f.severity), f.namespace, f.name, f.rule))
+    subjects = AuditSubjects(without_terminating(cluster), namespace, target)
+    findings = [*workloads.check(subjects), *autoscalers.check(subjects, settings), *budgets.check(subjects)]
+    findings += [
+        Finding("", "Node", node.name, NodeCordoned(node.name)) for node in cluster.nodes if node.cordoned
+    ]
+    findings.sort(key=lambda f: (list(Severity).index(f.severity), f.namespace, f.name, f.rule))
+    unread = sorted(cluster.unread.items())
+    return findings + [Finding(namespace or "", kind, "", NotChecked(what)) for kind, what in unread]

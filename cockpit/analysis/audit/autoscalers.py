@@ -3,13 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from cockpit.analysis.audit.scope import ERROR, INFO, WARNING, Finding, Note, Scope
+from cockpit.analysis.audit.finding import Evidence, Finding, Severity
+from cockpit.analysis.audit.subjects import AuditSubjects
+from cockpit.analysis.disruption import AddReplicas, Landing, step
 from cockpit.analysis.hpa.limits import windows
 from cockpit.analysis.hpa.pods import MetricFailure, request
-from cockpit.analysis.placement import Placement, summarise
-from cockpit.model.autoscaler import Autoscaler, ControllerSettings
+from cockpit.analysis.placement import Obstacles
+from cockpit.kinds import is_revision
+from cockpit.model.autoscaler import Autoscaler, ControllerSettings, Metric
+from cockpit.model.cluster import Cluster
 from cockpit.model.pod import Pod
-from cockpit.model.text import listing, span
+from cockpit.model.record import record
 from cockpit.model.workload import Workload
 
 _HIGH_TARGET = 90
@@ -18,73 +22,112 @@ _SHORT_WINDOW = 30
 _MOST_PLACED = 500
 
 
-def check(scope: Scope, placement: Placement, settings: ControllerSettings) -> Iterator[Finding]:
-    for autoscaler in scope.autoscalers:
-        if scope.target and not autoscaler.scales(scope.target):
+@record
+class DuplicateHpas(Evidence):
+    rule = "hpa-duplicate"
+    severity = Severity.ERROR
+    names: tuple[str, ...]
+
+
+@record
+class ReplicasUnderHpa(Evidence):
+    rule = "replicas-under-hpa"
+    autoscaler: str
+    workload: Workload
+
+
+@record
+class HighTarget(Evidence):
+    rule = "hpa-high-target"
+    metric: Metric
+
+
+@record
+class LowTarget(Evidence):
+    rule = "hpa-flapping"
+    metric: Metric
+
+
+@record
+class ShortWindow(Evidence):
+    rule = "hpa-flapping"
+    seconds: float
+
+
+@record
+class ShortClusterWindow(Evidence):
+    rule = "hpa-flapping"
+    severity = Severity.INFO
+    seconds: float
+
+
+@record
+class MissingRequest(Evidence):
+    rule = "hpa-missing-request"
+    severity = Severity.ERROR
+    metric: Metric
+    failure: str
+
+
+@record
+class MaxUnschedulable(Evidence):
+    rule = "hpa-max-unschedulable"
+    fitting: int
+    maximum: int
+    obstacles: Obstacles
+
+
+def check(subjects: AuditSubjects, settings: ControllerSettings) -> Iterator[Finding]:
+    cluster = subjects.cluster
+    for autoscaler in subjects.autoscalers:
+        if subjects.target and not autoscaler.scales(subjects.target):
             continue
-        target, notes = autoscaler.target, list(_tuning(autoscaler, settings))
-        workload = next((w for w in scope.workloads if autoscaler.scales(w.ref)), None)
-        if autoscaler is (sharing := scope.autoscalers_of(target))[0]:
-            yield from scope.about(target.kind, target.name, _ownership(sharing, workload))
-        if workload:
+        target, workload = autoscaler.target, cluster.target_of(autoscaler)
+        sharing = cluster.autoscalers_of(workload.ref if workload else target)
+        if autoscaler is sharing[0]:
+            for evidence in _ownership(sharing, workload):
+                yield Finding(target.namespace, target.kind, target.name, evidence)
+        found = list(_tuning(autoscaler, settings))
+        if workload and not is_revision(workload):
             # A real Pod also has what admission adds: default requests, injected sidecars.
-            pods = scope.pods_of(workload)
-            newest = max(pods, key=lambda pod: pod.created, default=scope.next_pod(workload))
-            notes += _requests(autoscaler, newest, settings)
-            if not {"Node", "Pod"} & scope.survey.unseen.keys():
-                notes += _ceiling(autoscaler, newest, sum(bool(pod.node) for pod in pods), placement)
-        yield from scope.about("HorizontalPodAutoscaler", autoscaler.name, notes)
+            pods = subjects.pods_of(workload)
+            newest = max(pods, key=lambda pod: pod.created, default=subjects.next_pod(workload))
+            found += _requests(autoscaler, newest, settings)
+            if not {"Node", "Pod"} & cluster.unread.keys():
+                found += _ceiling(cluster, autoscaler, newest, sum(bool(pod.node) for pod in pods))
+        for evidence in found:
+            yield Finding(target.namespace, "HorizontalPodAutoscaler", autoscaler.name, evidence)
 
 
-def _ownership(sharing: list[Autoscaler], workload: Workload | None) -> Iterator[Note]:
+def _ownership(sharing: list[Autoscaler], workload: Workload | None) -> Iterator[Evidence]:
     if len(sharing) > 1:
-        message = f"HPAs {listing(a.name for a in sharing)} share this target, so none of them scales it."
-        yield "hpa-duplicate", ERROR, message, "Keep one HPA and give it all the metrics."
+        yield DuplicateHpas(tuple(autoscaler.name for autoscaler in sharing))
     if workload and workload.applied_replicas:
-        message = f"HPA {sharing[0].name} owns the count, but {workload.applied_replicas}."
-        fix = (
-            "Remove replicas from the applied copy (kubectl apply edit-last-applied), then from the manifest."
-        )
-        yield "replicas-under-hpa", WARNING, message, fix
+        yield ReplicasUnderHpa(sharing[0].name, workload)
 
 
-def _tuning(autoscaler: Autoscaler, settings: ControllerSettings) -> Iterator[Note]:
+def _tuning(autoscaler: Autoscaler, settings: ControllerSettings) -> Iterator[Evidence]:
     for metric in autoscaler.metrics:
         if metric.target_type == "Utilization" and metric.target >= _HIGH_TARGET:
-            message = f"A {metric.label} target of {metric.target}% leaves little room while new Pods start."
-            yield "hpa-high-target", WARNING, message, "Aim for 50% to 80%, or raise the request."
+            yield HighTarget(metric)
         elif metric.target_type == "Utilization" and metric.target <= _LOW_TARGET:
-            message = f"At a {metric.label} target of {metric.target}%, idle noise moves the replica count."
-            yield "hpa-flapping", WARNING, message, "Aim for 50% to 80%, and lower the request."
+            yield LowTarget(metric)
     if (window := windows(autoscaler, settings)[1]) < _SHORT_WINDOW:
         own = autoscaler.behavior is not None and autoscaler.behavior.down.window is not None
-        whose = "a" if own else "the cluster's"
-        message = f"With {whose} scale-down window of {span(window)}, every dip in load removes Pods."
-        fix = "Set behavior.scaleDown.stabilizationWindowSeconds to 60 or more."
-        yield "hpa-flapping", WARNING if own else INFO, message, fix
+        yield ShortWindow(window) if own else ShortClusterWindow(window)
 
 
-def _requests(autoscaler: Autoscaler, pod: Pod, settings: ControllerSettings) -> Iterator[Note]:
+def _requests(autoscaler: Autoscaler, pod: Pod, settings: ControllerSettings) -> Iterator[Evidence]:
     for metric in autoscaler.metrics:
         try:
             if metric.target_type == "Utilization":
                 request(pod if pod.uid else replace(pod, name="template"), metric, settings.minor)
         except MetricFailure as failure:
-            fix = f"Set resources.requests.{metric.name} on every container."
-            yield "hpa-missing-request", ERROR, f"{metric.label} stays <unknown>: {failure}.", fix
+            yield MissingRequest(metric, str(failure))
 
 
-def _ceiling(autoscaler: Autoscaler, pod: Pod, placed: int, placement: Placement) -> list[Note]:
-    added, notes = [], []
-    for number in range(placed, min(autoscaler.maximum, placed + _MOST_PLACED)):
-        added.append(replace(pod, name=f"+{number}", node=""))
-        node, reasons = placement.place(added[-1])
-        if not node:
-            why = summarise(reasons) or "there are no nodes"
-            message = f"Only {number} of maxReplicas {autoscaler.maximum} can be scheduled ({why})."
-            fix = f"Add room, relax that rule, or set maxReplicas to {max(number, 1)}."
-            notes.append(("hpa-max-unschedulable", WARNING, message, fix))
-            break
-    for imagined in added:  # each HPA is judged alone
-        placement.remove(imagined)
-    return notes
+def _ceiling(cluster: Cluster, autoscaler: Autoscaler, pod: Pod, placed: int) -> Iterator[Evidence]:
+    """Each HPA is judged alone."""
+    new_pods = step(cluster, AddReplicas(pod, min(autoscaler.maximum - placed, _MOST_PLACED))).new_pods
+    if new_pods and new_pods[-1].landing is Landing.PENDING:
+        yield MaxUnschedulable(placed + len(new_pods) - 1, autoscaler.maximum, new_pods[-1].obstacles)

@@ -2,59 +2,90 @@
 
 from collections.abc import Iterator
 
-from cockpit.analysis.audit.scope import WARNING, Finding, Note, Scope
-from cockpit.analysis.placement import Placement
-from cockpit.analysis.spread import taint_trap
-from cockpit.model.selector import selects
-from cockpit.model.text import listing
-from cockpit.model.workload import Workload
+from cockpit.analysis.audit.finding import Evidence, Finding
+from cockpit.analysis.audit.subjects import AuditSubjects
+from cockpit.analysis.spread import TaintTrap, taint_traps
+from cockpit.analysis.topology import skews
+from cockpit.kinds import kind_of
+from cockpit.model.record import record
+from cockpit.model.selector import Selector
+from cockpit.model.workload import Ref, Workload
 
 
-def check(scope: Scope, placement: Placement) -> Iterator[Finding]:
-    for workload in scope.chosen:
-        notes = (
-            *_selector(scope, workload),
-            *_shutdown(scope, workload),
-            *_layout(scope, workload, placement),
-        )
-        yield from scope.about(workload.kind, workload.name, notes)
+@record
+class SelectorOverlap(Evidence):
+    rule = "selector-overlap"
+    selector: Selector | None
+    others: tuple[Ref, ...]
 
 
-def _selector(scope: Scope, workload: Workload) -> Iterator[Note]:
-    matched = (w for w in scope.workloads if selects(workload.selector, w.template.labels))
-    if others := [str(other.ref) for other in matched if other is not workload]:
-        message = f"Its selector ({workload.selector}) also matches the Pods of {listing(others)}."
-        yield "selector-overlap", WARNING, message, "Give each workload a label of its own and select on it."
+@record
+class NoPreStop(Evidence):
+    rule = "no-prestop"
+    service: str
 
 
-def _shutdown(scope: Scope, workload: Workload) -> Iterator[Note]:
-    spec = workload.template.spec
-    service = next((s.name for s in scope.services if scope.covers(s.selector, workload)), None)
-    if service and not any(container.has_pre_stop for container in spec.apps):
-        message = f"Behind Service {service} with no preStop: SIGTERM comes while traffic is still routed."
-        fix = "Add lifecycle.preStop.sleep.seconds: 5, unless the app waits by itself."
-        yield "no-prestop", WARNING, message, fix
-    if service and not any(container.has_readiness for container in spec.containers):
-        message = f"Behind Service {service} with no readiness probe: it gets traffic before it listens."
-        yield "no-readiness-probe", WARNING, message, "Add a readinessProbe."
+@record
+class NoReadinessProbe(Evidence):
+    rule = "no-readiness-probe"
+    service: str
+
+
+@record
+class PreStopExceedsGrace(Evidence):
+    rule = "prestop-exceeds-grace"
+    container: str
+    seconds: float
+    grace: int
+
+
+@record
+class SpreadTaintTrap(Evidence):
+    rule = "spread-taint-trap"
+    trap: TaintTrap
+
+
+@record
+class SingleNode(Evidence):
+    rule = "single-node"
+    workload: Ref
+    pods: int
+    node: str
+    can_restart: bool
+
+
+def check(subjects: AuditSubjects) -> Iterator[Finding]:
+    for workload in subjects.workloads:
+        for rule in (_selector, _shutdown, _layout):
+            for evidence in rule(subjects, workload):
+                yield Finding(workload.namespace, workload.kind, workload.name, evidence)
+
+
+def _selector(subjects: AuditSubjects, workload: Workload) -> Iterator[Evidence]:
+    matched = subjects.with_template_matching(workload.selector, workload.namespace)
+    if others := tuple(other.ref for other in matched if other is not workload):
+        yield SelectorOverlap(workload.selector, others)
+
+
+def _shutdown(subjects: AuditSubjects, workload: Workload) -> Iterator[Evidence]:
+    spec, cluster = workload.template.spec, subjects.cluster
+    bearers = subjects.label_bearers(workload)
+    services = {s.name for pod in bearers for s in cluster.services_selecting(pod.namespace, pod.labels)}
+    if services and not any(container.has_pre_stop for container in spec.apps):
+        yield NoPreStop(min(services))
+    if services and not any(container.has_readiness for container in spec.containers):
+        yield NoReadinessProbe(min(services))
     for container in spec.containers:
         if (sleep := container.pre_stop_seconds) and sleep >= spec.grace:
-            message = f"The preStop of {container.name} takes {sleep:g} s of a {spec.grace} s grace period."
-            fix = f"Set terminationGracePeriodSeconds to {sleep + 10:g}."
-            yield "prestop-exceeds-grace", WARNING, message, fix
+            yield PreStopExceedsGrace(container.name, sleep, spec.grace)
 
 
-def _layout(scope: Scope, workload: Workload, placement: Placement) -> Iterator[Note]:
-    if workload.kind == "DaemonSet":
+def _layout(subjects: AuditSubjects, workload: Workload) -> Iterator[Evidence]:
+    kind, cluster = kind_of(workload), subjects.cluster
+    if kind.one_pod_per_node:
         return
-    pod = scope.next_pod(workload)
-    for skew in placement.skews(pod):
-        if trap := taint_trap(pod, skew, scope.survey.nodes):
-            message, _, fix = trap.rpartition(". ")
-            yield "spread-taint-trap", WARNING, f"{message}.", fix
-    hosts = [pod.node for pod in scope.pods_of(workload) if pod.node]
-    if workload.replicas > 1 and len(hosts) > 1 == len(set(hosts)):
-        message = f"All {len(hosts)} replicas are on {hosts[0]}, and nothing rebalances them."
-        restart = f"cockpit restart {workload.ref} -n {scope.namespace}"
-        move = "delete one of its Pods" if workload.kind == "ReplicaSet" else restart
-        yield "single-node", WARNING, message, f"With another node open and a spread constraint: {move}"
+    pod = subjects.next_pod(workload)
+    yield from map(SpreadTaintTrap, taint_traps(pod, skews(cluster, pod), cluster.nodes))
+    hosts = [pod.node for pod in subjects.pods_of(workload) if pod.node]
+    if workload.replicas > 1 and len(hosts) > 1 and len(set(hosts)) == 1:
+        yield SingleNode(workload.ref, len(hosts), hosts[0], kind.rolls)

@@ -5,15 +5,17 @@ from bisect import bisect_left
 from itertools import pairwise
 
 from cockpit.analysis.hpa.decision import Decision
+from cockpit.analysis.hpa.pods import Lack
 from cockpit.analysis.hpa.proposal import Tolerance
-from cockpit.model.scaling import Memory, Situation
+from cockpit.model.history import HPA_MANAGER
+from cockpit.model.scaling import HpaInputs, HpaMemory
 from cockpit.model.text import count, span
 
 _FLAP_SECONDS = 600
 _FIXES = {
-    "absent": "Install metrics-server, or the adapter that serves this metric.",
-    "request": "Utilization is a share of the request: set one on every container.",
-    "sample": "New Pods need two scrapes before they have a sample.",
+    Lack.API: "Install metrics-server, or the adapter that serves this metric.",
+    Lack.REQUEST: "Utilization is a share of the request: set one on every container.",
+    Lack.SAMPLE: "New Pods need two scrapes before they have a sample.",
 }
 _KIND_FIX = (
     "Check its Pod. On kind, metrics-server rejects the kubelets' self-signed certificates until it is "
@@ -21,12 +23,12 @@ _KIND_FIX = (
 )
 
 
-def thresholds(situation: Situation, decision: Decision) -> list[str]:
+def thresholds(inputs: HpaInputs, decision: Decision) -> list[str]:
     """The values of the deciding metric at which the recommendation changes."""
-    winner, autoscaler, current = decision.winner, situation.autoscaler, decision.current
+    winner, autoscaler, current = decision.winner, inputs.autoscaler, decision.current
     if winner is None or winner.at_value is None:
         return []
-    metric, tolerance, ask = winner.metric, Tolerance.of(situation), winner.at_value
+    metric, tolerance, ask = winner.metric, Tolerance.of(inputs), winner.at_value
     values = range(min(metric.target * 100, sys.maxsize // 2))
 
     def covered(value: int) -> bool:
@@ -49,17 +51,17 @@ def thresholds(situation: Situation, decision: Decision) -> list[str]:
     return lines
 
 
-def diagnose(situation: Situation, memory: Memory, decision: Decision, now: float) -> list[str]:
-    autoscaler, workload, status = situation.autoscaler, situation.workload, situation.autoscaler.status
+def diagnose(inputs: HpaInputs, memory: HpaMemory, decision: Decision, now: float) -> list[str]:
+    autoscaler, workload, status = inputs.autoscaler, inputs.workload, inputs.autoscaler.status
     notes = []
     for proposal in decision.proposals:
-        if proposal.failure:
-            kubelets = proposal.failure_kind == "unavailable" and proposal.metric.from_resource
-            fix = _KIND_FIX if kubelets else _FIXES.get(proposal.failure_kind, "")
+        if proposal.lack:
+            kubelets = proposal.lack is Lack.ANSWER and proposal.metric.from_resource
+            fix = _KIND_FIX if kubelets else _FIXES.get(proposal.lack, "")
             notes.append(f"{proposal.metric.label} is <unknown>: {proposal.failure}. {fix}".strip())
     if decision.current == autoscaler.maximum < (decision.recommendation or 0):
         notes.append(f"Pinned at max: the load asks for {decision.recommendation} replicas.")
-    if stuck := [pod for pod in situation.pods if pod.active and not pod.node and pod.message]:
+    if stuck := [pod for pod in inputs.pods if pod.active and not pod.node and pod.message]:
         notes.append(f"{count(len(stuck), 'new Pod')} Pending: more replicas add nothing until they fit.")
     moves = [v for v in memory.score.notable if v.actual != v.current and now - v.at < _FLAP_SECONDS]
     turns = sum((a.actual > a.current) != (b.actual > b.current) for a, b in pairwise(moves))
@@ -68,7 +70,7 @@ def diagnose(situation: Situation, memory: Memory, decision: Decision, now: floa
             f"Flapping: {turns} changes of direction in {span(now - moves[0].at)}. "
             "Lengthen the scale-down window."
         )
-    by_hand = workload is not None and workload.scaled_by != "kube-controller-manager"
+    by_hand = workload is not None and workload.scaled_by != HPA_MANAGER
     if by_hand and status and status.desired != decision.current != decision.replicas:
         notes.append(f"The manual scale to {decision.current} is about to be undone: the HPA owns replicas.")
     if workload and workload.applied_replicas:

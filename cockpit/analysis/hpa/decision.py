@@ -5,7 +5,7 @@ from dataclasses import replace
 from cockpit.analysis.hpa.limits import limit
 from cockpit.analysis.hpa.proposal import Proposal, propose
 from cockpit.model.record import record
-from cockpit.model.scaling import Memory, Record, Situation
+from cockpit.model.scaling import HpaInputs, HpaMemory, TimedCount
 from cockpit.model.text import listing
 from cockpit.model.workload import Workload
 
@@ -36,20 +36,22 @@ class Decision:
         return (*lines, *self.limit_steps, f"decision: {move}")
 
 
-def seeded(memory: Memory, current: int, now: float) -> Memory:
+def seeded(memory: HpaMemory, current: int, now: float) -> HpaMemory:
     """A controller that meets an HPA for the first time remembers its present count."""
-    return memory if memory.seeded else replace(memory, seeded=True, recommendations=(Record(now, current),))
+    return (
+        memory if memory.seeded else replace(memory, seeded=True, recommendations=(TimedCount(now, current),))
+    )
 
 
-def decide(situation: Situation, memory: Memory, now: float) -> Decision:
-    autoscaler, workload = situation.autoscaler, situation.workload
+def decide(inputs: HpaInputs, memory: HpaMemory, now: float) -> Decision:
+    autoscaler, workload = inputs.autoscaler, inputs.workload
     if workload is None:
         last = autoscaler.status.current if autoscaler.status else 0
         return Decision(last, last, "FailedGetScale", f"the target {autoscaler.target} cannot be found")
     current = workload.replicas
-    if short_cut := _short_cut(situation, workload):
+    if short_cut := _short_cut(inputs, workload):
         return Decision(current, *short_cut)
-    proposals = tuple(propose(metric, situation, workload, now) for metric in autoscaler.metrics)
+    proposals = tuple(propose(metric, inputs, workload, now) for metric in autoscaler.metrics)
     failed = [proposal for proposal in proposals if proposal.replicas is None]
     valid = [proposal for proposal in proposals if proposal.replicas is not None]
     winner = max(valid, key=lambda proposal: proposal.replicas or 0, default=None)
@@ -60,7 +62,7 @@ def decide(situation: Situation, memory: Memory, now: float) -> Decision:
         reason = f"{failed[0].metric.label} is <unknown>: {failed[0].failure}"
         reason += "; the other metrics may not scale down without it" if winner else ""
         return Decision(current, current, f"FailedGet{failed[0].metric.source}Metric", reason, proposals)
-    limited = limit(wanted, current, autoscaler, situation.settings, seeded(memory, current, now), now)
+    limited = limit(wanted, current, autoscaler, inputs.settings, seeded(memory, current, now), now)
     code = limited.reason
     if code == "DesiredWithinRange" and limited.stabilized != wanted:
         code = "ScaleDownStabilized" if limited.stabilized > wanted else "ScaleUpStabilized"
@@ -68,9 +70,9 @@ def decide(situation: Situation, memory: Memory, now: float) -> Decision:
     return Decision(current, limited.replicas, code, reason, proposals, winner, wanted, limited.steps)
 
 
-def _short_cut(situation: Situation, workload: Workload) -> tuple[int, str, str] | None:
-    autoscaler, current = situation.autoscaler, workload.replicas
-    if current == 0 and _switched_off(situation):
+def _short_cut(inputs: HpaInputs, workload: Workload) -> tuple[int, str, str] | None:
+    autoscaler, current = inputs.autoscaler, workload.replicas
+    if current == 0 and _switched_off(inputs):
         return 0, "ScalingDisabled", "the target has 0 replicas, which switches the HPA off"
     if current > autoscaler.maximum:
         return autoscaler.maximum, "AboveMaximum", f"{current} is above maxReplicas {autoscaler.maximum}"
@@ -78,15 +80,15 @@ def _short_cut(situation: Situation, workload: Workload) -> tuple[int, str, str]
         return autoscaler.minimum, "BelowMinimum", f"{current} is below minReplicas {autoscaler.minimum}"
     if workload.selector is None:
         return current, "InvalidSelector", "the target's /scale gives no usable selector"
-    if situation.rivals:
-        reason = f"HPA {listing(situation.rivals)} selects the same Pods, so neither scales"
+    if inputs.rivals:
+        reason = f"HPA {listing(inputs.rivals)} selects the same Pods, so neither scales"
         return current, "AmbiguousSelector", reason
     return None
 
 
-def _switched_off(situation: Situation) -> bool:
-    autoscaler = situation.autoscaler
-    if situation.settings.minor <= 35:
+def _switched_off(inputs: HpaInputs) -> bool:
+    autoscaler = inputs.autoscaler
+    if inputs.settings.minor <= 35:
         return autoscaler.minimum != 0
     can_wake = autoscaler.minimum > 0 or not all(metric.per_pod for metric in autoscaler.metrics)
     return not (autoscaler.status and autoscaler.status.holds("ScaledToZero") and can_wake)

@@ -6,8 +6,7 @@ from dataclasses import replace
 from cockpit.analysis.hpa.decision import Decision, decide, seeded
 from cockpit.analysis.hpa.limits import limit, remember, windows
 from cockpit.model.record import record
-from cockpit.model.scaling import Memory, Record, Situation
-from cockpit.model.text import span
+from cockpit.model.scaling import HpaInputs, HpaMemory, TimedCount, Uncertainty
 
 _LOOK_AHEAD = 400  # ticks
 
@@ -18,23 +17,12 @@ class Forecast:
     due: float
     low: int
     high: int
-    later: Record | None  # while a window or policy holds the count: the move that ends the hold
-    doubts: tuple[str, ...]
+    later: TimedCount | None  # while a window or policy holds the count: the move that ends the hold
+    doubts: tuple[Uncertainty, ...]
 
     @property
     def estimate(self) -> bool:
         return any(proposal.estimate for proposal in self.decision.proposals)
-
-    def headline(self, now: float) -> str:
-        current, replicas = self.decision.current, self.decision.replicas
-        if replicas != current:
-            return f"{current} → {replicas} " + (
-                f"in {span(self.due - now)}" if self.due > now + 0.5 else "now"
-            )
-        if self.later:
-            bound = "within" if self.low != self.high else "in"
-            return f"{current} → {self.later.replicas} {bound} {span(self.later.at - now)}"
-        return f"stays at {current}"
 
 
 def grace(period: float) -> float:
@@ -42,44 +30,42 @@ def grace(period: float) -> float:
     return min(1.5, period / 4)
 
 
-def next_tick(memory: Memory, period: float, now: float) -> float:
+def next_tick(memory: HpaMemory, period: float, now: float) -> float:
     return memory.last_tick + period * max(1, math.ceil((now - grace(period) - memory.last_tick) / period))
 
 
-def forecast(situation: Situation, memory: Memory, now: float) -> Forecast:
-    due = next_tick(memory, situation.settings.sync_period, now)
-    decision = decide(situation, memory, due)
+def forecast(inputs: HpaInputs, memory: HpaMemory, now: float) -> Forecast:
+    due = next_tick(memory, inputs.settings.sync_period, now)
+    decision = decide(inputs, memory, due)
     possible, doubts = {decision.replicas}, []
     if decision.recommendation is not None:
         if memory.guess:
             early = replace(memory, guess=replace(memory.guess, at=memory.guess_earliest))
-            args = (decision.recommendation, decision.current, situation.autoscaler, situation.settings)
+            args = (decision.recommendation, decision.current, inputs.autoscaler, inputs.settings)
             if (sooner := limit(*args, early, due).replicas) != decision.replicas:
                 possible.add(sooner)
-                doubts.append(
-                    "the window holds a recommendation from before we watched; it may expire sooner"
-                )
-        if _policy_may_be_spent(situation, memory, due) and decision.replicas != decision.current:
+                doubts.append(Uncertainty.UNSEEN_RECOMMENDATION)
+        if _policy_may_be_spent(inputs, memory, due) and decision.replicas != decision.current:
             possible.add(decision.current)
-            doubts.append("a rescale from before we watched may have used up the rate policy")
+            doubts.append(Uncertainty.UNSEEN_RESCALE)
     if any(proposal.estimate for proposal in decision.proposals):
         possible.add(decision.current)
-        doubts.append("an estimate: per-Pod corrections and newer samples cannot be seen")
-    later = _later(situation, memory, decision, due)
+        doubts.append(Uncertainty.ESTIMATE)
+    later = _later(inputs, memory, decision, due)
     return Forecast(decision, due, min(possible), max(possible), later, tuple(doubts))
 
 
-def _policy_may_be_spent(situation: Situation, memory: Memory, due: float) -> bool:
-    behavior = situation.autoscaler.behavior
+def _policy_may_be_spent(inputs: HpaInputs, memory: HpaMemory, due: float) -> bool:
+    behavior = inputs.autoscaler.behavior
     if behavior is None or memory.unsized_rescale is None:
         return False
     longest = max(policy.period for policy in behavior.up.policies + behavior.down.policies)
     return due - memory.unsized_rescale < longest - 1
 
 
-def _later(situation: Situation, memory: Memory, decision: Decision, due: float) -> Record | None:
+def _later(inputs: HpaInputs, memory: HpaMemory, decision: Decision, due: float) -> TimedCount | None:
     wanted, current = decision.recommendation, decision.current
-    autoscaler, settings = situation.autoscaler, situation.settings
+    autoscaler, settings = inputs.autoscaler, inputs.settings
     if wanted is None or decision.replicas != current:
         return None
     if min(max(wanted, autoscaler.minimum), autoscaler.maximum) == current:
@@ -89,42 +75,42 @@ def _later(situation: Situation, memory: Memory, decision: Decision, due: float)
     for tick in range(1, _LOOK_AHEAD):
         at = due + tick * settings.sync_period
         if (replicas := limit(wanted, current, autoscaler, settings, memory, at).replicas) != current:
-            return Record(at, replicas)
+            return TimedCount(at, replicas)
     return None
 
 
-def cold_memory(situation: Situation, now: float) -> Memory:
+def cold_memory(inputs: HpaInputs, now: float) -> HpaMemory:
     """What the HPA's status alone tells of the controller's memory."""
-    autoscaler, period, offset = situation.autoscaler, situation.settings.sync_period, situation.clock_offset
+    autoscaler, period, offset = inputs.autoscaler, inputs.settings.sync_period, inputs.clock_offset
     status = autoscaler.status
     # Cluster timestamps are cut to whole seconds, so the middle of the second is the best guess.
     created = autoscaler.created + 0.5 - offset
     if status is None:
-        return Memory(created, seeded=False)
+        return HpaMemory(created, seeded=False)
     written = status.written + 0.5 - offset if status.written else now - period / 2
     last_tick = written + period * max(0, (now - grace(period) - written) // period)
     last_scale = status.last_scale + 0.5 - offset if status.last_scale else None
     able, limited = status.reason("AbleToScale"), status.reason("ScalingLimited")
     change = status.desired - status.current if able == "SucceededRescale" else 0
-    memory = Memory(
+    memory = HpaMemory(
         last_tick,
-        added=(Record(last_tick, change),) if change > 0 else (),
-        removed=(Record(last_tick, -change),) if change < 0 else (),
+        added=(TimedCount(last_tick, change),) if change > 0 else (),
+        removed=(TimedCount(last_tick, -change),) if change < 0 else (),
         unsized_rescale=None if change else last_scale,
     )
     # The last raw recommendation is not reported, but the metric values that led to it are.
-    asked = decide(replace(situation, unseen="past samples"), memory, now).recommendation or 0
+    asked = decide(replace(inputs, unseen="past samples"), memory, now).recommendation or 0
     capped = limited in ("TooManyReplicas", "ScaleUpLimit")
     remembered = max(status.desired + 1, asked) if capped else status.desired
     if able == "ScaleDownStabilized" and asked:
-        memory = replace(memory, recommendations=(Record(last_tick, min(asked, remembered - 1)),))
+        memory = replace(memory, recommendations=(TimedCount(last_tick, min(asked, remembered - 1)),))
     if limited == "ScaleDownLimit":
         return memory
     if status.holds("ScalingActive") and (able == "ReadyForNewScale" or change > 0):
-        return replace(memory, recommendations=(Record(last_tick, remembered),))
+        return replace(memory, recommendations=(TimedCount(last_tick, remembered),))
     if change and not status.values and now - created < 2 * period:
         remembered = status.current  # the first tick took a short cut, so only the seed is remembered
-    up_window, down_window = windows(autoscaler, situation.settings)
+    up_window, down_window = windows(autoscaler, inputs.settings)
     # What holds a scale-down is older than the write that reported it, unless it is a new HPA's seed.
     latest = written if written - created < 2 * period else written - period
     if able != "ScaleDownStabilized" or not status.written or last_tick - latest >= down_window:
@@ -132,4 +118,4 @@ def cold_memory(situation: Situation, now: float) -> Memory:
     # It was still inside the window at the last tick.
     oldest = (math.ceil(max(up_window, down_window) / period) - 1) * period
     earliest = max(created + period, last_tick - oldest)
-    return replace(memory, guess=Record(latest, remembered), guess_earliest=min(earliest, latest))
+    return replace(memory, guess=TimedCount(latest, remembered), guess_earliest=min(earliest, latest))

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from cockpit.model.autoscaler import Autoscaler, ControllerSettings, Policy, Rules
 from cockpit.model.record import record
-from cockpit.model.scaling import Memory, Record
+from cockpit.model.scaling import HpaMemory, TimedCount
 from cockpit.model.text import span
 
 
@@ -27,7 +27,7 @@ def windows(autoscaler: Autoscaler, settings: ControllerSettings) -> tuple[float
     return behavior.up.window or 0, settings.downscale_window if down is None else down
 
 
-def age(record: Record, now: float, period: float) -> float:
+def age(record: TimedCount, now: float, period: float) -> float:
     """Records are made on ticks, and ticks are a hair more than one period apart."""
     return round((now - record.at) / period) * period + 0.001
 
@@ -37,7 +37,7 @@ def limit(
     current: int,
     autoscaler: Autoscaler,
     settings: ControllerSettings,
-    memory: Memory,
+    memory: HpaMemory,
     now: float,
 ) -> Limited:
     up_window, down_window = windows(autoscaler, settings)
@@ -54,7 +54,7 @@ def limit(
         steps.append(f"the lowest recommendation of the last {span(up_window)} is {lowest}: {stabilized}")
 
     def start(policy: Policy) -> int:
-        def moved(log: tuple[Record, ...]) -> int:
+        def moved(log: tuple[TimedCount, ...]) -> int:
             return sum(r.replicas for r in log if age(r, now, settings.sync_period) < policy.period)
 
         return current - moved(memory.added) + moved(memory.removed)
@@ -98,19 +98,19 @@ def _paced(rules: Rules, sign: int, current: int, start: Callable[[Policy], int]
 
 
 def remember(
-    memory: Memory,
+    memory: HpaMemory,
     autoscaler: Autoscaler,
     settings: ControllerSettings,
     now: float,
     recommendation: int | None,
     change: int,
-) -> Memory:
+) -> HpaMemory:
     """The memory after one tick. Like the controller, it reuses one outdated slot for each new record."""
 
-    def stored(log: tuple[Record, ...], replicas: int, lifetime: float) -> tuple[Record, ...]:
+    def stored(log: tuple[TimedCount, ...], replicas: int, lifetime: float) -> tuple[TimedCount, ...]:
         old = [i for i, record in enumerate(log) if age(record, now, settings.sync_period) > lifetime]
         slot = old[-1] if old else len(log)
-        return (*log[:slot], Record(now, replicas), *log[slot + 1 :])
+        return (*log[:slot], TimedCount(now, replicas), *log[slot + 1 :])
 
     lifetime = max(windows(autoscaler, settings))
     memory = replace(memory, last_tick=now)

@@ -1,62 +1,81 @@
 """Sorts an HPA's Pods into those that count and those that are set aside."""
 
+from enum import Enum, auto
+
 from cockpit.model.autoscaler import ControllerSettings, Metric, Sample
 from cockpit.model.pod import Pod
 from cockpit.model.record import record
 
-READY, UNREADY, MISSING, IGNORED = "ready", "unready", "missing", "ignored"
+
+class Group(Enum):
+    READY = auto()
+    MISSING = auto()
+    UNREADY = auto()
+    IGNORED = auto()
+
+
+class Lack(Enum):
+    """What keeps a metric at <unknown>."""
+
+    TARGET = auto()
+    API = auto()
+    ANSWER = auto()
+    PERMISSION = auto()
+    PODS = auto()
+    REQUEST = auto()
+    SAMPLE = auto()
 
 
 @record
 class PodRow:
     name: str
-    group: str
+    group: Group
     why: str
     usage: int | None
     request: int | None
 
 
 class MetricFailure(Exception):
-    def __init__(self, kind: str, message: str) -> None:
+    def __init__(self, lack: Lack, message: str) -> None:
         super().__init__(message)
-        self.kind = kind
+        self.lack = lack
 
 
 def group(
     pod: Pod, sample: Sample | None, metric: Metric, settings: ControllerSettings, now: float
-) -> tuple[str, str]:
+) -> tuple[Group, str]:
     """The Pod's group and the reason. `now` is on the cluster's clock."""
     if pod.terminating or pod.phase == "Failed":
-        return IGNORED, "terminating" if pod.terminating else "failed"
+        return Group.IGNORED, "terminating" if pod.terminating else "failed"
     if pod.phase == "Pending":
-        return UNREADY, "Pending"
+        return Group.UNREADY, "Pending"
     if sample is None:
-        return MISSING, "no sample"
+        return Group.MISSING, "no sample"
     if not (metric.from_resource and metric.name == "cpu"):
-        return READY, ""
+        return Group.READY, ""
     if not pod.readiness or pod.started is None:
-        return UNREADY, "not started"
+        return Group.UNREADY, "not started"
     if pod.started + settings.cpu_initialization > now:
         if pod.readiness == "False":
-            return UNREADY, "starting, not Ready"
+            return Group.UNREADY, "starting, not Ready"
         if sample.at < pod.readiness_since + sample.window:
-            return UNREADY, "its sample began before it was Ready"
+            return Group.UNREADY, "its sample began before it was Ready"
     elif pod.readiness == "False" and pod.started + settings.readiness_delay > pod.readiness_since:
-        return UNREADY, "has never been Ready"
-    return READY, ""
+        return Group.UNREADY, "has never been Ready"
+    return Group.READY, ""
 
 
 def request(pod: Pod, metric: Metric, minor: int) -> int:
     spec = pod.spec
     if minor >= 34 and spec.pod_requests and not metric.container:
         if metric.name not in (demand := spec.demand()):
-            raise MetricFailure("request", f"Pod {pod.name} has no {metric.name} request at any level")
+            raise MetricFailure(Lack.REQUEST, f"Pod {pod.name} has no {metric.name} request at any level")
         return demand[metric.name]
     containers = [c for c in spec.containers if c.role != "init" and metric.container in ("", c.name)]
     if not containers and minor >= 35:
-        raise MetricFailure("request", f"Pod {pod.name} has no container {metric.container}")
+        raise MetricFailure(Lack.REQUEST, f"Pod {pod.name} has no container {metric.container}")
     for container in containers:
         if metric.name not in container.requests:
             message = f"container {container.name} of Pod {pod.name} has no {metric.name} request"
-            raise MetricFailure("request", message)
+            raise MetricFailure(Lack.REQUEST, message)
     return sum(container.requests[metric.name] for container in containers)

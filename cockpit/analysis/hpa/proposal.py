@@ -5,12 +5,11 @@ The order of the float operations is the controller's, and it matters: 25 Pods a
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 
-from cockpit.analysis.hpa.pods import IGNORED, MISSING, READY, UNREADY, MetricFailure, PodRow, group, request
-from cockpit.model.autoscaler import Metric, Reading
+from cockpit.analysis.hpa.pods import Group, Lack, MetricFailure, PodRow, group, request
+from cockpit.model.autoscaler import Metric, MetricProblem, Reading
 from cockpit.model.record import record
-from cockpit.model.scaling import Situation
+from cockpit.model.scaling import HpaInputs
 from cockpit.model.text import count
 from cockpit.model.workload import Workload
 
@@ -24,10 +23,10 @@ class Tolerance:
     minor: int
 
     @classmethod
-    def of(cls, situation: Situation) -> "Tolerance":
-        behavior, default = situation.autoscaler.behavior, situation.settings.tolerance
+    def of(cls, inputs: HpaInputs) -> "Tolerance":
+        behavior, default = inputs.autoscaler.behavior, inputs.settings.tolerance
         down, up = (behavior.down.tolerance, behavior.up.tolerance) if behavior else (None, None)
-        return cls(default if down is None else down, default if up is None else up, situation.settings.minor)
+        return cls(default if down is None else down, default if up is None else up, inputs.settings.minor)
 
     def covers(self, ratio: float) -> bool:
         if self.minor <= 32:
@@ -52,38 +51,40 @@ class Proposal:
     steps: tuple[str, ...] = ()
     rows: tuple[PodRow, ...] = ()
     failure: str = ""
-    failure_kind: str = ""
+    lack: Lack | None = None
     estimate: bool = False
     at_value: Callable[[int], int] | None = None  # the replicas asked for, were the value another
 
 
-def propose(metric: Metric, situation: Situation, workload: Workload, now: float) -> Proposal:
-    reading = situation.readings.get(metric.key, Reading())
+def propose(metric: Metric, inputs: HpaInputs, workload: Workload, now: float) -> Proposal:
+    reading = inputs.readings.get(metric.key, Reading())
     try:
         if metric.target <= 0:
-            raise MetricFailure("target", "its target is not above zero")
-        if reading.problem == "forbidden" or (situation.unseen and not reading.problem):
-            return _from_status(metric, situation, workload, situation.unseen or reading.detail)
-        if reading.problem in ("absent", "unavailable"):
-            state = "is not installed" if reading.problem == "absent" else "is unavailable"
-            raise MetricFailure(reading.problem, f"the metrics API {state}: {reading.detail}")
+            raise MetricFailure(Lack.TARGET, "its target is not above zero")
+        if reading.problem == MetricProblem.FORBIDDEN or (inputs.unseen and not reading.problem):
+            return _from_status(metric, inputs, workload, inputs.unseen or reading.detail)
+        if reading.problem == MetricProblem.ABSENT:
+            raise MetricFailure(Lack.API, f"the metrics API is not installed: {reading.detail}")
+        if reading.problem == MetricProblem.UNAVAILABLE:
+            raise MetricFailure(Lack.ANSWER, f"the metrics API is unavailable: {reading.detail}")
         if metric.per_pod:
-            return _per_pod(metric, reading, situation, workload.replicas, now)
-        return _single_value(metric, reading, situation, workload)
+            return _per_pod(metric, reading, inputs, workload.replicas, now)
+        return _single_value(metric, reading, inputs, workload)
     except MetricFailure as failure:
-        return Proposal(
-            metric, steps=(f"<unknown>: {failure}",), failure=str(failure), failure_kind=failure.kind
-        )
+        return Proposal(metric, steps=(f"<unknown>: {failure}",), failure=str(failure), lack=failure.lack)
 
 
-def _product(value: int, metric: Metric, pods: int) -> Answer:
-    product = value / metric.target * pods
+def _product(value: int, metric: Metric, pods: int | None) -> Answer:
+    """With no `pods`, the value is a total."""
+    product = value / metric.target * (1 if pods is None else pods)
     replicas = min(math.ceil(product), INT32)
     # Show enough digits that the rounding is never a surprise.
     shown = next(
         text for d in (2, 4, 16) if math.ceil(float(text := f"{product:.{d}f}")) == math.ceil(product)
     )
-    figures = f"{pods} × {metric.show(value)} ÷ {metric.show(metric.target)}".replace("%", "")
+    figures = " ÷ ".join(metric.show(number).removesuffix("%") for number in (value, metric.target))
+    if pods is not None:
+        figures = f"{pods} × {figures}"
     return Answer(replicas, (f"ceil({figures}) = ceil({shown.rstrip('0').rstrip('.')}) = {replicas}",))
 
 
@@ -150,33 +151,31 @@ class _Pool:
         return Answer(product.replicas, (*steps, again, *product.steps))
 
 
-def _per_pod(metric: Metric, reading: Reading, situation: Situation, current: int, now: float) -> Proposal:
-    settings, utilization = situation.settings, metric.target_type == "Utilization"
+def _per_pod(metric: Metric, reading: Reading, inputs: HpaInputs, current: int, now: float) -> Proposal:
+    settings, utilization = inputs.settings, metric.target_type == "Utilization"
     if reading.without_container and settings.minor <= 32:
         message = f"the metrics of Pod {reading.without_container[0]} have no container {metric.container}"
-        raise MetricFailure("sample", message)
-    if not situation.pods:
-        raise MetricFailure("pods", "no Pod matches the target's selector")
-    groups: dict[str, list[PodRow]] = {READY: [], MISSING: [], UNREADY: [], IGNORED: []}
-    for pod in situation.pods:
+        raise MetricFailure(Lack.SAMPLE, message)
+    if not inputs.pods:
+        raise MetricFailure(Lack.PODS, "no Pod matches the target's selector")
+    groups: dict[Group, list[PodRow]] = {name: [] for name in Group}
+    for pod in inputs.pods:
         sample = reading.samples.get(pod.name)
-        name, why = group(pod, sample, metric, settings, now + situation.clock_offset)
+        name, why = group(pod, sample, metric, settings, now + inputs.clock_offset)
         asked = request(pod, metric, settings.minor) if utilization else None
         groups[name].append(PodRow(pod.name, name, why, sample.value if sample else None, asked))
     rows = tuple(row for members in groups.values() for row in members)
-    dropped = {row.name for row in groups[UNREADY] + groups[IGNORED]}
+    dropped = {row.name for row in groups[Group.UNREADY] + groups[Group.IGNORED]}
     kept = [sample.value for name, sample in reading.samples.items() if name not in dropped]
-    counted = tuple(groups[READY])
+    counted = tuple(groups[Group.READY])
     requests = sum(row.request or 0 for row in counted)
     if not kept or (utilization and not requests):
         zero = utilization and counted
         failure = f"the {metric.name} requests add up to 0" if zero else "no ready Pod has a sample yet"
-        kind = "request" if zero else "sample"
-        return Proposal(
-            metric, steps=(f"<unknown>: {failure}",), rows=rows, failure=failure, failure_kind=kind
-        )
-    missing, unready = tuple(groups[MISSING]), tuple(groups[UNREADY])
-    pool = _Pool(metric, current, Tolerance.of(situation), len(kept), counted, missing, unready, requests)
+        lack = Lack.REQUEST if zero else Lack.SAMPLE
+        return Proposal(metric, steps=(f"<unknown>: {failure}",), rows=rows, failure=failure, lack=lack)
+    missing, unready = tuple(groups[Group.MISSING]), tuple(groups[Group.UNREADY])
+    pool = _Pool(metric, current, Tolerance.of(inputs), len(kept), counted, missing, unready, requests)
     usage = sum(row.usage or 0 for row in counted) if utilization else sum(kept)
     value, answer = pool.value(usage), pool.answer(usage)
     over = f"{metric.amount(requests)} requested" if utilization else count(len(kept), "sample")
@@ -191,11 +190,11 @@ def _per_pod(metric: Metric, reading: Reading, situation: Situation, current: in
     )
 
 
-def _single_value(metric: Metric, reading: Reading, situation: Situation, workload: Workload) -> Proposal:
-    total, tolerance, current = reading.total, Tolerance.of(situation), workload.replicas
+def _single_value(metric: Metric, reading: Reading, inputs: HpaInputs, workload: Workload) -> Proposal:
+    total, tolerance, current = reading.total, Tolerance.of(inputs), workload.replicas
     if total is None:
-        raise MetricFailure("sample", "the metrics API has no value for it yet")
-    ready = sum(pod.phase == "Running" and pod.ready for pod in situation.pods)
+        raise MetricFailure(Lack.SAMPLE, "the metrics API has no value for it yet")
+    ready = sum(pod.phase == "Running" and pod.ready for pod in inputs.pods)
     existing = workload.existing
 
     def by_value(value: int) -> Answer:
@@ -205,12 +204,11 @@ def _single_value(metric: Metric, reading: Reading, situation: Situation, worklo
         if existing and tolerance.covers(ratio := value / (metric.target * existing)):
             figures = f"{metric.show(value)} ÷ ({metric.show(metric.target)} × {existing}) = {ratio:.3g}"
             return Answer(existing, (f"{figures}, within {tolerance}: the {existing} that exist",))
-        answer = _product(value, metric, 1)
-        return replace(answer, steps=(answer.steps[0].replace("(1 × ", "("),))
+        return _product(value, metric, None)
 
     if metric.target_type == "Value":
-        if current and not situation.pods and not tolerance.covers(total / metric.target):
-            raise MetricFailure("pods", "no Pod matches the target's selector")
+        if current and not inputs.pods and not tolerance.covers(total / metric.target):
+            raise MetricFailure(Lack.PODS, "no Pod matches the target's selector")
         answer = by_value(total)
         steps = (f"value {metric.show(total)}, with {count(ready, 'Pod')} Running and Ready", *answer.steps)
         return Proposal(metric, answer.replicas, total, steps, at_value=lambda v: by_value(v).replicas)
@@ -222,15 +220,15 @@ def _single_value(metric: Metric, reading: Reading, situation: Situation, worklo
     )
 
 
-def _from_status(metric: Metric, situation: Situation, workload: Workload, unseen: str) -> Proposal:
+def _from_status(metric: Metric, inputs: HpaInputs, workload: Workload, unseen: str) -> Proposal:
     """What the HPA last reported, taken as if every Pod were ready."""
-    status, index = situation.autoscaler.status, situation.autoscaler.metrics.index(metric)
+    status, index = inputs.autoscaler.status, inputs.autoscaler.metrics.index(metric)
     value = status.values[index] if status and index < len(status.values) else None
     if status is None or value is None:
-        raise MetricFailure("forbidden", f"you may not read {unseen}, and the HPA's status has no value")
+        raise MetricFailure(Lack.PERMISSION, f"you may not read {unseen}, and the HPA's status has no value")
 
     def answer_for(other: int) -> Answer:
-        return _direct(other, metric, max(status.current, 1), workload.replicas, Tolerance.of(situation))
+        return _direct(other, metric, max(status.current, 1), workload.replicas, Tolerance.of(inputs))
 
     steps = (f"estimate from the HPA's status, as you may not read {unseen}", *answer_for(value).steps)
     return Proposal(

@@ -8,7 +8,7 @@ from cockpit.analysis.hpa.forecast import Forecast, cold_memory, forecast, grace
 from cockpit.analysis.hpa.limits import remember
 from cockpit.model.autoscaler import AutoscalerStatus
 from cockpit.model.record import record
-from cockpit.model.scaling import Memory, Record, Score, Situation, Verdict
+from cockpit.model.scaling import HpaInputs, HpaMemory, Score, ScoredForecast, TimedCount, Uncertainty
 
 _NOTABLE = 200
 _SAME_MOMENT = 0.05  # a forecast this close to a decision was not made before it
@@ -17,7 +17,7 @@ _SAME_MOMENT = 0.05  # a forecast this close to a decision was not made before i
 @record
 class _Observation:
     at: float
-    situation: Situation
+    inputs: HpaInputs
     forecast: Forecast
     standing_since: float
     readings_since: float
@@ -28,7 +28,7 @@ class _Tick:
     """The latest tick, kept so that later evidence can correct it."""
 
     at: float
-    memory_before: Memory
+    memory_before: HpaMemory
     basis: _Observation
     announced: _Observation | None
     status: AutoscalerStatus | None  # None when the tick wrote nothing
@@ -36,7 +36,7 @@ class _Tick:
 
 class HpaTracker:
     def __init__(self) -> None:
-        self.memory: Memory | None = None
+        self.memory: HpaMemory | None = None
         self._seen: deque[_Observation] = deque(maxlen=40)
         self._tick: _Tick | None = None
         self._leader = ""  # the last one known: a released lease has no holder for a while
@@ -46,34 +46,34 @@ class HpaTracker:
         self._seen.clear()
         self._tick = None
 
-    def observe(self, situation: Situation, now: float) -> Forecast:
+    def observe(self, inputs: HpaInputs, now: float) -> Forecast:
         last = self._seen[-1] if self._seen else None
         score = self.memory.score if self.memory else Score()
-        if self.memory is None or last is None or last.situation.autoscaler.uid != situation.autoscaler.uid:
+        if self.memory is None or last is None or last.inputs.autoscaler.uid != inputs.autoscaler.uid:
             self.lose_sight()
-            self.memory, last = replace(cold_memory(situation, now), score=score), None
-        elif self._leader and situation.leader not in ("", self._leader):
-            self.memory, self._tick = Memory(now, seeded=False, score=score), None
+            self.memory, last = replace(cold_memory(inputs, now), score=score), None
+        elif self._leader and inputs.leader not in ("", self._leader):
+            self.memory, self._tick = HpaMemory(now, seeded=False, score=score), None
         else:
-            self.memory = self._advance(self.memory, last, situation, now)
-        self._leader = situation.leader or self._leader
-        made = forecast(situation, self.memory, now)
+            self.memory = self._advance(self.memory, last, inputs, now)
+        self._leader = inputs.leader or self._leader
+        made = forecast(inputs, self.memory, now)
         standing = last.standing_since if last and _move(last.forecast) == _move(made) else now
-        known = last.readings_since if last and last.situation.readings == situation.readings else now
-        self._seen.append(_Observation(now, situation, made, standing, known))
+        known = last.readings_since if last and last.inputs.readings == inputs.readings else now
+        self._seen.append(_Observation(now, inputs, made, standing, known))
         return made
 
-    def _advance(self, memory: Memory, last: _Observation, situation: Situation, now: float) -> Memory:
-        period, status, tick = situation.settings.sync_period, situation.autoscaler.status, self._tick
-        before = last.situation.autoscaler.status
+    def _advance(self, memory: HpaMemory, last: _Observation, inputs: HpaInputs, now: float) -> HpaMemory:
+        period, status, tick = inputs.settings.sync_period, inputs.autoscaler.status, self._tick
+        before = last.inputs.autoscaler.status
         if status is not None and (before is None or before.digest != status.digest):
             if tick and tick.status is None and now - tick.at < period / 2:
                 memory = tick.memory_before  # the tick that we took to be silent was only late
             return self._commit(self._written_tick(memory, status, now))
-        fresh_readings = situation.readings != last.situation.readings
+        fresh_readings = inputs.readings != last.inputs.readings
         if tick and tick.status and fresh_readings and now - tick.at < max(period / 5, 1):
             # The controller may have read this sample a moment before we did.
-            redone = replace(tick.basis, situation=replace(tick.basis.situation, readings=situation.readings))
+            redone = replace(tick.basis, inputs=replace(tick.basis.inputs, readings=inputs.readings))
             if not _explains(tick.basis, tick.status, tick.at) and _explains(redone, tick.status, tick.at):
                 memory = self._commit(replace(tick, basis=replace(redone, readings_since=now)))
         # An HPA that has not been reconciled yet always writes a status when it is.
@@ -84,7 +84,7 @@ class HpaTracker:
             memory = self._commit(_Tick(at, memory, basis, announced, None))
         return memory
 
-    def _written_tick(self, memory: Memory, status: AutoscalerStatus, now: float) -> _Tick:
+    def _written_tick(self, memory: HpaMemory, status: AutoscalerStatus, now: float) -> _Tick:
         # The rescale itself may reach us before the status does; look behind it.
         earlier = [seen for seen in reversed(self._seen) if seen.forecast.decision.current == status.current]
         announced = next((seen for seen in earlier if seen.at < now - _SAME_MOMENT), None)
@@ -92,25 +92,25 @@ class HpaTracker:
         basis = next((seen for seen in recent if _explains(seen, status, now)), None)
         return _Tick(now, memory, basis or (earlier or [self._seen[-1]])[0], announced, status)
 
-    def _commit(self, tick: _Tick) -> Memory:
+    def _commit(self, tick: _Tick) -> HpaMemory:
         self._tick = tick
-        situation, status = tick.basis.situation, tick.status
-        decision = decide(situation, tick.memory_before, tick.at)
+        inputs, status = tick.basis.inputs, tick.status
+        decision = decide(inputs, tick.memory_before, tick.at)
         current = status.current if status else decision.current
         actual = status.desired if status and status.reason("AbleToScale") == "SucceededRescale" else current
         memory, recommendation = seeded(tick.memory_before, current, tick.at), decision.recommendation
-        shown = status or situation.autoscaler.status
+        shown = status or inputs.autoscaler.status
         if shown and not (shown.holds("ScalingActive") and shown.values):
             recommendation = None
         elif shown and decision.replicas != actual and decision.current == current:
             memory, recommendation = _corrected(memory, decision, shown, actual, tick.at)
         memory = remember(
-            memory, situation.autoscaler, situation.settings, tick.at, recommendation, actual - current
+            memory, inputs.autoscaler, inputs.settings, tick.at, recommendation, actual - current
         )
         if tick.announced is None or tick.announced.forecast.decision.current != current:
             return memory
         made = tick.announced.forecast
-        verdict = Verdict(
+        verdict = ScoredForecast(
             at=tick.at,
             current=current,
             predicted=made.decision.replicas,
@@ -118,7 +118,10 @@ class HpaTracker:
             due=made.due,
             lead=tick.at - tick.announced.standing_since,
             sample_age=max(0, tick.at - tick.basis.readings_since),
-            cause="" if made.decision.replicas == actual else _cause(tick, tick.announced, decision, actual),
+            cause=None
+            if made.decision.replicas == actual
+            else _cause(tick, tick.announced, decision, actual),
+            flags_from=inputs.settings.source,
         )
         return replace(memory, score=_scored(memory.score, verdict))
 
@@ -129,14 +132,14 @@ def _move(made: Forecast) -> tuple[int, int]:
 
 def _explains(seen: _Observation, status: AutoscalerStatus, at: float) -> bool:
     """Whether these inputs give the figures that the controller reported."""
-    proposals = decide(seen.situation, Memory(at), at).proposals
+    proposals = decide(seen.inputs, HpaMemory(at), at).proposals
     values = [proposal.value for proposal in proposals]
     return values == list(status.values) or not any(v is not None for v in [*values, *status.values])
 
 
 def _corrected(
-    memory: Memory, decision: Decision, status: AutoscalerStatus, actual: int, at: float
-) -> tuple[Memory, int | None]:
+    memory: HpaMemory, decision: Decision, status: AutoscalerStatus, actual: int, at: float
+) -> tuple[HpaMemory, int | None]:
     """Bends our history to what the controller did, so that one miss does not cause the next."""
     wanted = decision.recommendation
     if status.reason("ScalingLimited") in ("ScaleUpLimit", "ScaleDownLimit"):
@@ -148,26 +151,26 @@ def _corrected(
         capped = tuple(replace(r, replicas=min(r.replicas, actual)) for r in memory.recommendations)
         memory = replace(memory, recommendations=capped, guess=None)
     if wanted < actual:
-        memory = replace(memory, guess=Record(at, actual), guess_earliest=0)
+        memory = replace(memory, guess=TimedCount(at, actual), guess_earliest=0)
     return memory, wanted
 
 
-def _cause(tick: _Tick, announced: _Observation, hindsight: Decision, actual: int) -> str:
-    then, used = announced.situation, tick.basis.situation
+def _cause(tick: _Tick, announced: _Observation, hindsight: Decision, actual: int) -> Uncertainty:
+    then, used = announced.inputs, tick.basis.inputs
     if hindsight.replicas == actual and then.readings != used.readings:
-        return "a new sample arrived just before the decision"
+        return Uncertainty.LATE_SAMPLE
     if hindsight.replicas == actual and then != used:
-        return "the Pods or the HPA changed just before the decision"
+        return Uncertainty.LATE_CHANGE
     if announced.forecast.doubts:
         return announced.forecast.doubts[0]
     if tick.status and not _explains(tick.basis, tick.status, tick.at):
-        return "the controller read a sample that we did not see"
+        return Uncertainty.UNSEEN_SAMPLE
     if tick.status is None:
-        return "the controller wrote nothing: it is late, stopped, or saw an older sample"
-    return f"the controller's history or flags differ from ours ({used.settings.source})"
+        return Uncertainty.SILENT_CONTROLLER
+    return Uncertainty.OTHER_HISTORY_OR_FLAGS
 
 
-def _scored(score: Score, verdict: Verdict) -> Score:
+def _scored(score: Score, verdict: ScoredForecast) -> Score:
     if verdict.actual != verdict.current or not verdict.hit:
         score = replace(score, notable=(*score.notable, verdict)[-_NOTABLE:])
     if verdict.actual != verdict.current:

@@ -5,11 +5,19 @@ from dataclasses import replace
 from fractions import Fraction
 
 from cockpit.analysis.hpa.decision import Decision, decide
-from cockpit.model.autoscaler import Autoscaler, Behavior, ControllerSettings, Metric, Reading, Sample
+from cockpit.model.autoscaler import (
+    Autoscaler,
+    Behavior,
+    ControllerSettings,
+    Metric,
+    MetricProblem,
+    Reading,
+    Sample,
+)
 from cockpit.model.errors import BadInput
 from cockpit.model.pod import Container, Pod, PodSpec
 from cockpit.model.record import record
-from cockpit.model.scaling import Memory, Situation
+from cockpit.model.scaling import HpaInputs, HpaMemory
 from cockpit.model.selector import Selector
 from cockpit.model.workload import Ref, Workload
 
@@ -29,8 +37,8 @@ class Changes:
     window: float | None = None
 
 
-def with_changes(situation: Situation, changes: Changes) -> Situation:
-    autoscaler = situation.autoscaler
+def with_changes(inputs: HpaInputs, changes: Changes) -> HpaInputs:
+    autoscaler = inputs.autoscaler
     for name in ("value", "target", "request"):
         if (getattr(changes, name) or 0) > _LARGEST:
             raise BadInput(f"the {name} is too large for an HPA")
@@ -43,13 +51,13 @@ def with_changes(situation: Situation, changes: Changes) -> Situation:
     autoscaler = replace(autoscaler, minimum=minimum, maximum=maximum)
     metric = autoscaler.metrics[0]
     if changes.value is not None:
-        situation = _with_value(situation, metric, changes.value)
+        inputs = _with_value(inputs, metric, changes.value)
         if autoscaler.status:  # an estimate reads the value from there
             value = int(changes.value * (1 if metric.target_type == "Utilization" else 1000))
             status = replace(autoscaler.status, values=(value, *autoscaler.status.values[1:]))
             autoscaler = replace(autoscaler, status=status)
     if changes.request is not None:
-        situation = _with_request(situation, metric, math.ceil(changes.request * 1000))
+        inputs = _with_request(inputs, metric, math.ceil(changes.request * 1000))
     if changes.target is not None:
         if changes.target <= 0:
             raise BadInput("the target must be above zero")
@@ -60,12 +68,12 @@ def with_changes(situation: Situation, changes: Changes) -> Situation:
             autoscaler, metrics=(replace(metric, target=math.ceil(target)), *autoscaler.metrics[1:])
         )
     if changes.window is not None:
-        situation = replace(situation, settings=replace(situation.settings, downscale_window=changes.window))
+        inputs = replace(inputs, settings=replace(inputs.settings, downscale_window=changes.window))
         if behavior := autoscaler.behavior:
             autoscaler = replace(
                 autoscaler, behavior=Behavior(behavior.up, replace(behavior.down, window=None))
             )
-    return replace(situation, autoscaler=autoscaler)
+    return replace(inputs, autoscaler=autoscaler)
 
 
 def _requested(pod: Pod, metric: Metric) -> int:
@@ -76,14 +84,14 @@ def _requested(pod: Pod, metric: Metric) -> int:
     return spec.demand().get(metric.name, 0)
 
 
-def _with_value(situation: Situation, metric: Metric, value: Fraction) -> Situation:
-    before = situation.readings.get(metric.key, Reading())
-    if before.problem == "forbidden":
-        return situation
+def _with_value(inputs: HpaInputs, metric: Metric, value: Fraction) -> HpaInputs:
+    before = inputs.readings.get(metric.key, Reading())
+    if before.problem == MetricProblem.FORBIDDEN:
+        return inputs
     if metric.per_pod:
         utilization = metric.target_type == "Utilization"
         samples, exact, given = {}, Fraction(0), 0
-        for pod in situation.pods:
+        for pod in inputs.pods:
             if pod.name in before.samples or not before.samples:
                 # Round the running total, so that the Pods together show exactly this value.
                 exact += value * _requested(pod, metric) / 100 if utilization else value * 1000
@@ -92,12 +100,12 @@ def _with_value(situation: Situation, metric: Metric, value: Fraction) -> Situat
                 given += share
         reading = Reading(samples)
     else:
-        sharing = situation.workload.existing if situation.workload and metric.target_type != "Value" else 1
+        sharing = inputs.workload.existing if inputs.workload and metric.target_type != "Value" else 1
         reading = Reading(total=math.ceil(value * 1000 * max(sharing, 1)))
-    return replace(situation, readings={**situation.readings, metric.key: reading})
+    return replace(inputs, readings={**inputs.readings, metric.key: reading})
 
 
-def _with_request(situation: Situation, metric: Metric, request: int) -> Situation:
+def _with_request(inputs: HpaInputs, metric: Metric, request: int) -> HpaInputs:
     if metric.target_type != "Utilization":
         raise BadInput(f"a request plays no part in {metric.label}, whose target is not a utilization")
     if request <= 0:
@@ -116,12 +124,12 @@ def _with_request(situation: Situation, metric: Metric, request: int) -> Situati
         )
         return replace(pod, spec=PodSpec((*others, filler), pod_level))
 
-    return replace(situation, pods=tuple(map(changed, situation.pods)))
+    return replace(inputs, pods=tuple(map(changed, inputs.pods)))
 
 
 def calculate(
     replicas: int, changes: Changes, settings: ControllerSettings, percent: bool = True
-) -> tuple[Situation, Decision]:
+) -> tuple[HpaInputs, Decision]:
     """Ready Pods with a CPU request, no `behavior`, and every window already passed."""
     if replicas > MOST_REPLICAS:
         raise BadInput(f"replicas must be at most {MOST_REPLICAS:,}")
@@ -134,5 +142,5 @@ def calculate(
     ref = Ref("Deployment", "", "")
     workload = Workload(ref.kind, ref.name, selector=Selector(), replicas=replicas, existing=replicas)
     autoscaler = Autoscaler("calculator", ref, 1, 2**31 - 1, (metric,))
-    situation = with_changes(Situation(autoscaler, workload, pods, settings=settings), changes)
-    return situation, decide(situation, Memory(0), 0)
+    inputs = with_changes(HpaInputs(autoscaler, workload, pods, settings=settings), changes)
+    return inputs, decide(inputs, HpaMemory(0), 0)

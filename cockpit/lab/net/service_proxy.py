@@ -4,13 +4,14 @@ import asyncio
 from collections.abc import Iterable
 from functools import partial
 
-from cockpit.kube.client import Client, Json
+from cockpit.kube.client import Client
 from cockpit.kube.paths import path
 from cockpit.kube.watch import Changed, Deleted, Relisted, follow
 from cockpit.lab.net.addresses import LOOPBACK
 from cockpit.lab.net.network import Network, Route
 from cockpit.lab.net.service_port import ServicePort
 from cockpit.model.errors import unknown
+from cockpit.model.record import Json
 from cockpit.system.tasks import together
 
 Backend = tuple[str, int]

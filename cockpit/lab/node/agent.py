@@ -3,7 +3,7 @@
 import asyncio
 from pathlib import Path
 
-from cockpit.kube.client import Client, Json
+from cockpit.kube.client import Client
 from cockpit.kube.paths import path
 from cockpit.kube.watch import Changed, Deleted, Relisted, follow
 from cockpit.lab.net.network import Host
@@ -11,6 +11,7 @@ from cockpit.lab.node.heartbeat import Heartbeat
 from cockpit.lab.node.pod import PodRunner
 from cockpit.lab.settings import Settings
 from cockpit.lab.waiting import Background
+from cockpit.model.record import Json
 
 
 class NodeAgent:

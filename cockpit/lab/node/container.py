@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from cockpit.kube.client import Json
 from cockpit.lab.clock import stamp
 from cockpit.lab.node import images, probes
 from cockpit.lab.node.events import PodEvents
 from cockpit.lab.node.process import Process
 from cockpit.lab.waiting import Background
 from cockpit.model.quantity import milli
+from cockpit.model.record import Json
 from cockpit.system.tasks import set_within
 
 Role = Literal["init", "sidecar", "main"]

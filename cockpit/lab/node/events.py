@@ -3,11 +3,12 @@
 import secrets
 from contextlib import suppress
 
-from cockpit.kube.client import Client, Json
+from cockpit.kube.client import Client
 from cockpit.kube.paths import path
 from cockpit.lab.clock import stamp
 from cockpit.lab.waiting import Background
 from cockpit.model.errors import CockpitError
+from cockpit.model.record import Json
 
 _WARNINGS = ("Failed", "BackOff", "Unhealthy")
 _EVERY_REPEAT_UP_TO = 10  # after that, only each tenth

@@ -5,11 +5,12 @@ import platform
 import sys
 from contextlib import suppress
 
-from cockpit.kube.client import Client, Json
+from cockpit.kube.client import Client
 from cockpit.kube.paths import path
 from cockpit.lab.clock import stamp
 from cockpit.lab.net.addresses import KUBELET_PORT, Machine
 from cockpit.model.errors import CockpitError
+from cockpit.model.record import Json
 
 _CONTROL_PLANE_ROLE = "node-role.kubernetes.io/control-plane"
 _CAPACITY = {"cpu": "4", "memory": "8Gi", "ephemeral-storage": "100Gi", "pods": "110"}

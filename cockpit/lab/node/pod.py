@@ -7,7 +7,7 @@ import time
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
-from cockpit.kube.client import ApiError, Client, Json
+from cockpit.kube.client import Client
 from cockpit.kube.paths import path
 from cockpit.lab.clock import stamp
 from cockpit.lab.net.network import Host
@@ -16,7 +16,8 @@ from cockpit.lab.node.container import Container, Role, Sandbox
 from cockpit.lab.node.events import PodEvents
 from cockpit.lab.node.images import DEMO_PORT
 from cockpit.lab.waiting import Background
-from cockpit.model.errors import CockpitError
+from cockpit.model.errors import ApiError, CockpitError
+from cockpit.model.record import Json
 from cockpit.system.tasks import together
 
 _RETRY_SECONDS = 1

@@ -6,8 +6,8 @@ from collections.abc import AsyncIterator, Callable
 from pathlib import Path
 from urllib.parse import quote
 
-from cockpit.kube.client import Json
 from cockpit.lab.net.relay import dial
+from cockpit.model.record import Json
 
 Locate = Callable[[int | str], Path | None]
 

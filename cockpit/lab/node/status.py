@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from cockpit.kube.client import Json
 from cockpit.lab.clock import stamp
 from cockpit.lab.node.container import Container
+from cockpit.model.record import Json
 
 TERMINAL_PHASES = ("Succeeded", "Failed")
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from cockpit.analysis.hpa.decision import decide
 from cockpit.model.autoscaler import Autoscaler, AutoscalerStatus, ControllerSettings, Metric, Reading, Sample
 from cockpit.model.pod import Container, Pod, PodSpec
-from cockpit.model.scaling import Memory, Situation
+from cockpit.model.scaling import HpaInputs, HpaMemory
 from cockpit.model.selector import Selector
 from cockpit.model.workload import Condition, Ref, Workload
 
@@ -16,7 +16,7 @@ APP = Container("app", requests={"cpu": 100})
 PENDING = (None, {"phase": "Pending"})
 
 
-def situation(pods, current=None, low=1, high=100, metric=CPU, behavior=None, minor=34, status=None):
+def inputs(pods, current=None, low=1, high=100, metric=CPU, behavior=None, minor=34, status=None):
     """Each of `pods` is its usage, None for no sample, or a pair of that and the Pod's own fields."""
     records, samples = [], {}
     for number, entry in enumerate(pods):
@@ -26,7 +26,7 @@ def situation(pods, current=None, low=1, high=100, metric=CPU, behavior=None, mi
         if usage is not None:
             samples[ready.name] = Sample(usage, NOW, 15)
     replicas = len(pods) if current is None else current
-    return Situation(
+    return HpaInputs(
         Autoscaler("web", Ref("Deployment", "shop", "web"), low, high, (metric,), behavior, status),
         Workload("Deployment", "web", selector=Selector(), replicas=replicas, existing=len(pods)),
         tuple(records),
@@ -49,4 +49,4 @@ def status(current, desired, value, able="ReadyForNewScale", limited="DesiredWit
 
 
 def decided(base, **memory):
-    return decide(base, Memory(NOW - 15, **memory), NOW)
+    return decide(base, HpaMemory(NOW - 15, **memory), NOW)

@@ -3,7 +3,7 @@
 import time
 
 from cockpit.model.text import utc
-from tests.analysis.hpa.stage import Case, ScriptedPod, cpu_metric, plain_pod
+from tests.analysis.hpa.scripted_hpas import Case, ScriptedPod, cpu_metric, plain_pod
 
 SOURCES = ("Resource", "ContainerResource", "Pods", "Object", "External")
 
@@ -92,7 +92,7 @@ def _pod(chance, shape, load):
     if shape == "pod-level":
         spec["resources"] = {"requests": chance.choice([{"cpu": "200m"}, {"memory": "128Mi"}])}
 
-    # The stage's CPU initialisation period is an hour, so no Pod crosses a boundary during the test.
+    # The hpas's CPU initialisation period is an hour, so no Pod crosses a boundary during the test.
     now = time.time()
     started = now - chance.choice([600, 7200])
     since = chance.choice([started + 5, started + 100, started + 100, now - 10])

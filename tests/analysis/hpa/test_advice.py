@@ -13,12 +13,12 @@ from cockpit.analysis.hpa.whatif import Changes, with_changes
 from cockpit.model.autoscaler import Behavior
 from cockpit.model.errors import BadInput
 from cockpit.model.pod import Container, PodSpec
-from cockpit.model.scaling import Memory, Record, Score, Verdict
-from tests.analysis.hpa.build import CPU, NOW, QUEUE, decided, situation, status, with_reading
+from cockpit.model.scaling import HpaMemory, Score, ScoredForecast, TimedCount
+from tests.analysis.hpa.build import CPU, NOW, QUEUE, decided, inputs, status, with_reading
 
 
 def notes(base, **memory):
-    return " ".join(diagnose(base, Memory(NOW, **memory), decided(base), NOW))
+    return " ".join(diagnose(base, HpaMemory(NOW, **memory), decided(base), NOW))
 
 
 def on_workload(base, **fields):
@@ -26,7 +26,7 @@ def on_workload(base, **fields):
 
 
 def test_thresholds():
-    base = situation([38] * 4, low=2, high=6)
+    base = inputs([38] * 4, low=2, high=6)
     expected = ["holds from 45% to 55%", "3 replicas need 37% or less", "5 replicas need 56% or more"]
     assert thresholds(base, decided(base)) == expected
 
@@ -34,7 +34,7 @@ def test_thresholds():
 @given(st.integers(2, 30), st.integers(5, 200), st.integers(0, 2))
 def test_each_threshold_is_the_first_value_that_moves(count, target, unsampled):
     def at(percent):
-        return situation([percent] * count + [None] * unsampled, metric=replace(CPU, target=target))
+        return inputs([percent] * count + [None] * unsampled, metric=replace(CPU, target=target))
 
     current = count + unsampled
     for line in thresholds(at(target), decided(at(target)))[1:]:
@@ -53,7 +53,7 @@ def test_each_threshold_is_the_first_value_that_moves(count, target, unsampled):
     ],
 )
 def test_unknown_is_never_zero(reading, words):
-    base = with_reading(situation([50] * 3), CPU, **reading)
+    base = with_reading(inputs([50] * 3), CPU, **reading)
     assert (decided(base).replicas, decided(base).proposals[0].value) == (3, None)
     assert "<unknown>" in notes(base)
     assert words in notes(base)
@@ -61,29 +61,29 @@ def test_unknown_is_never_zero(reading, words):
 
 def test_one_failed_pod_without_a_request_is_named():
     old = (None, {"phase": "Failed", "spec": PodSpec((Container("log"),))})
-    assert "container log of Pod web-1 has no cpu request" in notes(situation([90, old]))
+    assert "container log of Pod web-1 has no cpu request" in notes(inputs([90, old]))
 
 
 def test_forbidden_metrics_give_an_estimate():
-    base = with_reading(situation([None] * 2, status=status(2, 2, 72)), CPU, problem="forbidden")
-    made = forecast(base, Memory(NOW), NOW)
+    base = with_reading(inputs([None] * 2, status=status(2, 2, 72)), CPU, problem="forbidden")
+    made = forecast(base, HpaMemory(NOW), NOW)
     assert (made.estimate, made.decision.replicas, made.low, made.high) == (True, 3, 2, 3)
 
 
 def test_names_what_stands_in_the_way():
-    calm = situation([50] * 3, status=status(3, 3, 50))
+    calm = inputs([50] * 3, status=status(3, 3, 50))
     assert notes(calm) == ""
-    assert "Pinned at max: the load asks for 12" in notes(situation([100] * 6, high=6))
+    assert "Pinned at max: the load asks for 12" in notes(inputs([100] * 6, high=6))
     unplaced = (None, {"phase": "Pending", "node": "", "message": "0/3 nodes are available"})
-    assert "1 new Pod Pending" in notes(situation([90, unplaced]))
+    assert "1 new Pod Pending" in notes(inputs([90, unplaced]))
     assert "manifest fights the HPA" in notes(on_workload(calm, applied_replicas="it sets replicas"))
-    moves = tuple(Verdict(NOW - 100 + n, 2 + n % 2, 0, 3 - n % 2, 0, 0, 0) for n in range(4))
+    moves = tuple(ScoredForecast(NOW - 100 + n, 2 + n % 2, 0, 3 - n % 2, 0, 0, 0) for n in range(4))
     assert "Flapping: 3 changes" in notes(calm, score=Score(notable=moves))
     assert notes(calm, score=Score(notable=moves[1:])) == ""
 
 
 def test_a_manual_scale_is_about_to_be_undone():
-    base = situation([50] * 8, high=6, status=status(3, 3, 50))
+    base = inputs([50] * 8, high=6, status=status(3, 3, 50))
     assert "manual scale to 8" in notes(on_workload(base, scaled_by="kubectl"))
     assert notes(on_workload(base, scaled_by="kube-controller-manager")) == ""
 
@@ -100,18 +100,18 @@ def test_a_manual_scale_is_about_to_be_undone():
     ],
 )
 def test_what_if(changes, expected):
-    assert decided(with_changes(situation([50] * 4), changes)).replicas == expected
+    assert decided(with_changes(inputs([50] * 4), changes)).replicas == expected
 
 
 @pytest.mark.parametrize("behavior", [None, Behavior(down=replace(Behavior().down, window=120))])
 def test_what_if_the_window_were_shorter(behavior):
-    base, history = situation([20] * 4, behavior=behavior), (Record(NOW - 60, 4),)
+    base, history = inputs([20] * 4, behavior=behavior), (TimedCount(NOW - 60, 4),)
     assert decided(base, recommendations=history).replicas == 4
     assert decided(with_changes(base, Changes(window=30)), recommendations=history).replicas == 2
 
 
 def test_what_if_on_an_external_metric():
-    base = with_reading(situation([None] * 2, metric=QUEUE), QUEUE, total=8000)
+    base = with_reading(inputs([None] * 2, metric=QUEUE), QUEUE, total=8000)
     assert decided(with_changes(base, Changes(value=Fraction(6)))).replicas == 3
     with pytest.raises(BadInput, match="request plays no part"):
         with_changes(base, Changes(request=Fraction(1)))

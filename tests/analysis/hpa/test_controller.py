@@ -14,13 +14,14 @@ from itertools import pairwise
 import pytest
 
 from cockpit.analysis.hpa.tracker import HpaTracker
+from cockpit.decode.autoscalers import autoscaler
 from cockpit.kube import watch
-from cockpit.kube.decode_autoscaler import autoscaler
+from cockpit.kube.lists import read
 from cockpit.kube.paths import path
-from cockpit.kube.survey import read, situations
 from cockpit.lab.handle import start_lab
+from cockpit.sources.autoscalers import read_hpa_inputs
 from tests.analysis.hpa.cases import SOURCES, awkward, change_load, restless
-from tests.analysis.hpa.stage import HPA, OPTIONS, PERIOD, Case, cpu_metric, plain_pod, stage_on
+from tests.analysis.hpa.scripted_hpas import HPA, OPTIONS, PERIOD, Case, cpu_metric, plain_pod, stage_on
 from tests.support import cockpit, kubectl, until
 
 LONG = os.environ.get("COCKPIT_LONG") == "1"
@@ -34,13 +35,13 @@ def lab():
 
 
 @pytest.fixture
-async def stage(lab):
+async def hpas(lab):
     async with stage_on(lab) as made:
         yield made
 
 
-async def predict(stage, *words):
-    ran = await cockpit("predict", "--kubeconfig", stage.lab.kubeconfig, "-o", "json", *words)
+async def predict(hpas, *words):
+    ran = await cockpit("predict", "--kubeconfig", hpas.lab.kubeconfig, "-o", "json", *words)
     assert ran.code == 0, ran.err
     return {item["name"]: item for item in ran.json["items"]}
 
@@ -61,15 +62,15 @@ def outcome(hpa):
 
 
 @pytest.mark.parametrize("seed", range(5 if LONG else 1))
-async def test_every_first_decision_equals_the_forecast(stage, tmp_path, seed):
+async def test_every_first_decision_equals_the_forecast(hpas, tmp_path, seed):
     chance = random.Random(seed)
     cases = [awkward(chance, f"case{number}") for number in range(240)]
-    await stage.serve(tmp_path)
+    await hpas.serve(tmp_path)
     first = {}
-    async with aclosing(watch.follow(stage.client, path(HPA, stage.space), autoscaler)) as changes:
-        async with stage.controller_stopped():
-            await stage.add(cases)
-            forecasts = await predict(stage, "-A")
+    async with aclosing(watch.follow(hpas.client, path(HPA, hpas.space), autoscaler)) as changes:
+        async with hpas.controller_stopped():
+            await hpas.add(cases)
+            forecasts = await predict(hpas, "-A")
             assert not any(hpa.status for hpa in (await anext(changes)).items)
         async with asyncio.timeout(120):
             while len(first) < len(cases):
@@ -112,7 +113,7 @@ def judged(ticks, looks):
     The forecast is the last one before the controller asked for the metrics. Whether a tick is judged
     depends on timing alone, never on the outcome.
     """
-    # A controller manager calls itself host_uuid; the other holders are the stage's.
+    # A controller manager calls itself host_uuid; the other holders are the hpas's.
     takeovers = [b.began for a, b in pairwise(looks) if a.leader != b.leader and "_" in b.leader]
     for index, (tick, following) in enumerate(pairwise(ticks)):
         takeover = max((at for at in takeovers if at < tick), default=0)
@@ -128,45 +129,45 @@ def judged(ticks, looks):
             yield before[-1], after[-1].current, young and takeover != takeovers[0]
 
 
-async def test_follows_changing_load_through_windows_policies_and_a_restart(stage, tmp_path):
+async def test_follows_changing_load_through_windows_policies_and_a_restart(hpas, tmp_path):
     chance = random.Random(0)
     cases = [restless(chance, f"case{number}") for number in range(24)]
     loads = {case.name: random.Random(case.name) for case in cases}
     trackers, looks, changed = defaultdict(HpaTracker), defaultdict(list), {}
-    settings = await stage.site.settings()
+    settings = await hpas.connection.settings()
 
     async def look():
         began = time.time()
         for case in cases:
             # Each load changes once a tick, well clear of the controller's reading.
-            tick = stage.ticks[case.name][-1] if stage.ticks[case.name] else 0
+            tick = hpas.ticks[case.name][-1] if hpas.ticks[case.name] else 0
             if 0.3 * PERIOD < began - tick < 0.55 * PERIOD and changed.get(case.name) != tick:
                 changed[case.name] = tick
                 change_load(loads[case.name], case)
-        for situation in await situations(stage.client, settings, stage.space):
-            name = situation.autoscaler.name
-            decision = trackers[name].observe(situation, began).decision
-            seen = situation.leader, decision.current, decision.replicas, decision.steps
+        for inputs in await read_hpa_inputs(hpas.client, settings, hpas.space):
+            name = inputs.autoscaler.name
+            decision = trackers[name].observe(inputs, began).decision
+            seen = inputs.leader, decision.current, decision.replicas, decision.steps
             looks[name].append(Look(began, time.time(), *seen))
         await asyncio.sleep(0.05)
 
     async def follow(ticks):
-        goal = len(stage.ticks[cases[0].name]) + ticks
+        goal = len(hpas.ticks[cases[0].name]) + ticks
         async with asyncio.timeout(60 + ticks * PERIOD * 2):
-            while len(stage.ticks[cases[0].name]) < goal:
+            while len(hpas.ticks[cases[0].name]) < goal:
                 await look()
 
-    await stage.serve(tmp_path)
-    async with stage.controller_stopped():
-        await stage.add(cases)
+    await hpas.serve(tmp_path)
+    async with hpas.controller_stopped():
+        await hpas.add(cases)
         await look()
     await follow(35 if LONG else 8)
     # A busy machine leaves fewer ticks to judge, so it takes more rounds.
     for _ in range(8):
-        async with stage.controller_stopped():
+        async with hpas.controller_stopped():
             await look()
         await follow(35 if LONG else 7)
-        verdicts = [(name, *each) for name in looks for each in judged(stage.ticks[name], looks[name])]
+        verdicts = [(name, *each) for name in looks for each in judged(hpas.ticks[name], looks[name])]
         rescales = sum(said.current != actual for _, said, actual, _ in verdicts)
         restarted = sum(young for *_, young in verdicts)
         if enough := rescales >= 50 and restarted >= 24:
@@ -174,39 +175,39 @@ async def test_follows_changing_load_through_windows_policies_and_a_restart(stag
     wrong = [(name, said, actual) for name, said, actual, _ in verdicts if said.predicted != actual]
     print(
         f"\n{len(verdicts) - len(wrong)} of {len(verdicts)} decisions, out of "
-        f"{sum(map(len, stage.ticks.values()))} ticks; {rescales} rescales, {restarted} just after a restart"
+        f"{sum(map(len, hpas.ticks.values()))} ticks; {rescales} rescales, {restarted} just after a restart"
     )
     assert not wrong, "\n".join(map(str, wrong))
     assert enough
 
 
-async def test_says_why_not(stage, tmp_path):
+async def test_says_why_not(hpas, tmp_path):
     def case(name, cpu, request="100m", **more):
         spec = {"minReplicas": 2, "maxReplicas": 6, "metrics": [cpu_metric()]}
         return Case(name, 2, spec, [plain_pod(cpu, request), plain_pod(cpu, request)], existing=2, **more)
 
     async def notes(name, *words):
-        item = (await predict(stage, name, "-n", stage.space, *words))[name]
+        item = (await predict(hpas, name, "-n", hpas.space, *words))[name]
         return " ".join(item["notes"])
 
     keda = case("keda", "72m", kind="Herd", labels={"scaledobject.keda.sh/name": "queue"})
     shared, unsampled = case("shared", "50m"), case("unsampled", "50m")
     for pod in unsampled.pods:
         pod.usage = None
-    await stage.serve(tmp_path)
-    async with stage.controller_stopped():
-        await stage.add([keda, shared, unsampled, case("bare", "50m", None), case("hot", "400m")])
-        await stage.autoscale(shared, "twin")
+    await hpas.serve(tmp_path)
+    async with hpas.controller_stopped():
+        await hpas.add([keda, shared, unsampled, case("bare", "50m", None), case("hot", "400m")])
+        await hpas.autoscale(shared, "twin")
 
     async def settled():
-        found = {hpa.name: hpa for hpa in await read(stage.client, HPA, stage.space) if hpa.status}
+        found = {hpa.name: hpa for hpa in await read(hpas.client, HPA, hpas.space) if hpa.status}
         ambiguous = [name for name, hpa in found.items() if outcome(hpa)[1] == "AmbiguousSelector"]
         counts = [found[name].status.current for name in ("keda", "hot") if name in found]
         return len(found) == 6 and ambiguous == ["shared", "twin"] and counts == [3, 6]
 
     await until(settled, 60)
     shared.pods[0].usage = plain_pod("400m").usage
-    items = await predict(stage, "-n", stage.space)
+    items = await predict(hpas, "-n", hpas.space)
     for name, rival in (("shared", "twin"), ("twin", "shared")):
         assert (items[name]["next"], items[name]["code"]) == (2, "AmbiguousSelector")
         assert rival in items[name]["reason"]
@@ -217,26 +218,26 @@ async def test_says_why_not(stage, tmp_path):
     assert items["unsampled"]["metrics"][0]["value"] is None
     assert "Pinned at max" in items["hot"]["notes"][0]
 
-    what_if = await predict(stage, "keda", "-n", stage.space, "--value", "120", "--readonly")
+    what_if = await predict(hpas, "keda", "-n", hpas.space, "--value", "120", "--readonly")
     assert (what_if["keda"]["current"], what_if["keda"]["next"]) == (3, 5)
-    misspelt = await cockpit("predict", "kedda", "-n", stage.space, "--kubeconfig", stage.lab.kubeconfig)
+    misspelt = await cockpit("predict", "kedda", "-n", hpas.space, "--kubeconfig", hpas.lab.kubeconfig)
     assert (misspelt.code, "Did you mean keda?" in misspelt.err) == (2, True)
-    text = await cockpit("predict", "hpa/hot", "-n", stage.space, "--kubeconfig", stage.lab.kubeconfig)
+    text = await cockpit("predict", "hpa/hot", "-n", hpas.space, "--kubeconfig", hpas.lab.kubeconfig)
     assert "ceil(2 × 400 ÷ 50) = ceil(16) = 16" in text.out
 
     # This user may read neither the metrics nor the custom resource.
-    role = ["viewer", "-n", stage.space]
-    await kubectl(stage.lab, "create", "role", *role, "--verb=get,list", "--resource=hpa,deploy,pods")
-    await kubectl(stage.lab, "create", "rolebinding", *role, "--role=viewer", "--user=viewer")
-    estimates = await predict(stage, "-n", stage.space, "--as", "viewer")
+    role = ["viewer", "-n", hpas.space]
+    await kubectl(hpas.lab, "create", "role", *role, "--verb=get,list", "--resource=hpa,deploy,pods")
+    await kubectl(hpas.lab, "create", "rolebinding", *role, "--role=viewer", "--user=viewer")
+    estimates = await predict(hpas, "-n", hpas.space, "--as", "viewer")
     assert (estimates["hot"]["estimate"], estimates["hot"]["next"]) == (True, 6)
     assert estimates["hot"]["metrics"][0]["value"] == "400%"
     assert estimates["keda"]["estimate"]
     assert not items["hot"]["estimate"]
 
-    stage.broken = True
+    hpas.broken = True
     assert "--kubelet-insecure-tls; that is for labs only" in await notes("hot")
-    await stage.client.delete(path("APIService", name="v1beta1.metrics.k8s.io"))
+    await hpas.client.delete(path("APIService", name="v1beta1.metrics.k8s.io"))
 
     async def absent():
         return "is not installed" in await notes("hot")
@@ -244,11 +245,11 @@ async def test_says_why_not(stage, tmp_path):
     await until(absent, 60)
 
 
-async def test_watch_prints_a_document_a_line_and_keeps_score(stage, tmp_path):
+async def test_watch_prints_a_document_a_line_and_keeps_score(hpas, tmp_path):
     case = Case("web", 2, {"maxReplicas": 6, "metrics": [cpu_metric()]}, [plain_pod("50m"), plain_pod("50m")])
-    await stage.serve(tmp_path)
-    await stage.add([case])
-    words = ["predict", "-n", stage.space, "--kubeconfig", str(stage.lab.kubeconfig), "--watch", "-o", "json"]
+    await hpas.serve(tmp_path)
+    await hpas.add([case])
+    words = ["predict", "-n", hpas.space, "--kubeconfig", str(hpas.lab.kubeconfig), "--watch", "-o", "json"]
     process = await asyncio.create_subprocess_exec(
         sys.executable, "-m", "cockpit", *words, stdout=asyncio.subprocess.PIPE
     )

@@ -1,0 +1,81 @@
+"""The node test: stop a node's machine without warning, and start it again."""
+
+import asyncio
+import time
+
+from cockpit.actions.changed_nodes import ChangedNodeList
+from cockpit.actions.containers import NodeDriver
+from cockpit.actions.plan import Emit, Plan
+from cockpit.journal.events import NodeSwitched
+from cockpit.kube.client import Client
+from cockpit.kube.lists import read_node
+from cockpit.kube.paths import path
+from cockpit.model.action import Action, Verb
+from cockpit.model.errors import ApiError, BadInput, NeedsForce, NotAllowed, Unreachable
+from cockpit.model.history import NodeChange
+from cockpit.model.objects import Node
+from cockpit.model.pod import OWN_LABEL
+from cockpit.present.words import previews
+from cockpit.system.tasks import to_the_end
+
+
+async def _hosts_probe_pod(client: Client, node: str) -> bool:
+    """The probe may be another cockpit's."""
+    fields = f"spec.nodeName={node},status.phase=Running"
+    try:
+        found = await client.list(path("Pod", None), labelSelector=f"{OWN_LABEL}=probe", fieldSelector=fields)
+    except ApiError:
+        return False
+    return any("deletionTimestamp" not in pod["metadata"] for pod in found)
+
+
+async def stop_node(
+    client: Client,
+    changed_nodes: ChangedNodeList,
+    driver: NodeDriver,
+    name: str,
+    force: bool = False,
+    probe_node: str = "",
+) -> Plan:
+    node = await read_node(client, name)
+    machine = await driver.machine(name, node)
+    if machine.running is False:
+        return Plan.of(previews.stop_node(name, already=True), Action(Verb.STOP_NODE), None)
+    hosts_probe = name == probe_node or await _hosts_probe_pod(client, name)
+    risks = previews.stop_risks(name, node.control_plane or machine.control_plane, hosts_probe)
+    if risks and not force:
+        raise NeedsForce("; ".join(risks))
+
+    async def run(emit: Emit) -> None:
+        changed_nodes.add(name, NodeChange.STOPPED, machine.start_command)
+        asked = time.time()
+        await to_the_end(machine.stop())  # or a clean-up would find it running, and leave it
+        emit(NodeSwitched(name, running=False, since=asked))
+
+    preview = previews.stop_node(name, False, risks)
+    return Plan.of(preview, Action(Verb.STOP_NODE), run, command=machine.stop_command, uses_api=False)
+
+
+async def start_node(client: Client, changed_nodes: ChangedNodeList, driver: NodeDriver, name: str) -> Plan:
+    try:
+        async with asyncio.timeout(3):
+            node: Node | None = await read_node(client, name)
+    except (TimeoutError, Unreachable, ApiError, NotAllowed):
+        node = None  # it may be the control plane that is stopped
+    except BadInput:
+        if name not in (entry.node for entry in changed_nodes.entries()):
+            raise
+        node = None
+    machine = await driver.machine(name, node)
+    preview, action = previews.start_node(name, bool(machine.running)), Action(Verb.START_NODE)
+    if machine.running:
+        changed_nodes.remove(name, NodeChange.STOPPED)
+        return Plan.of(preview, action, None)
+
+    async def run(emit: Emit) -> None:
+        asked = time.time()
+        await machine.start()
+        changed_nodes.remove(name, NodeChange.STOPPED)
+        emit(NodeSwitched(name, running=True, since=asked))
+
+    return Plan.of(preview, action, run, command=machine.start_command, opens_round=False, uses_api=False)

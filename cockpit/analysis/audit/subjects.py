@@ -1,0 +1,62 @@
+"""The objects that an audit is about, and how they belong together."""
+
+from collections import defaultdict
+from functools import cached_property
+
+from cockpit.analysis.spread import next_pod
+from cockpit.kinds import is_revision
+from cockpit.model.cluster import Cluster
+from cockpit.model.indexes import PodIndex
+from cockpit.model.pod import Pod
+from cockpit.model.selector import Selector
+from cockpit.model.workload import Ref, Workload
+
+
+class AuditSubjects:
+    def __init__(self, cluster: Cluster, namespace: str | None, target: Ref | None) -> None:
+        """Of one workload, one namespace or, with neither, the cluster."""
+        self.cluster = cluster
+        here = [workload for workload in cluster.workloads if namespace in (None, workload.namespace)]
+        self._workloads = {workload.uid: workload for workload in here if not is_revision(workload)}
+        # A Deployment's ReplicaSet stands for the Deployment.
+        named = {w.owner.uid if w.owner and is_revision(w) else w.uid for w in here if w.ref == target}
+        self.workloads = [w for w in self._workloads.values() if target is None or w.uid in named]
+        self.target = self.workloads[0].ref if target and self.workloads else target
+        self.budgets = [budget for budget in cluster.budgets if namespace in (None, budget.namespace)]
+        self.autoscalers = [a for a in cluster.autoscalers if namespace in (None, a.target.namespace)]
+        self.unowned_pods: list[Pod] = []
+        self._pods: dict[str, list[Pod]] = defaultdict(list)
+        self._owners = dict(self._workloads)
+        self._owners |= {r.uid: w for w in self._workloads.values() for r in self._revisions(w)}
+        for pod in cluster.pods if namespace is None else cluster.pods.in_namespace(namespace):
+            if pod.active:
+                owner = self.owner_of(pod)
+                (self._pods[owner.uid] if owner else self.unowned_pods).append(pod)
+
+    def owner_of(self, pod: Pod) -> Workload | None:
+        return self._owners.get(pod.owner.uid) if pod.owner else None
+
+    def pods_of(self, workload: Workload) -> list[Pod]:
+        """The active ones."""
+        return self._pods[workload.uid]
+
+    def next_pod(self, workload: Workload) -> Pod:
+        return next_pod(workload, self._revisions(workload))
+
+    def label_bearers(self, workload: Workload) -> list[Pod]:
+        """Its template and, since controllers add labels, its Pods."""
+        return [_template_as_pod(workload), *self.pods_of(workload)]
+
+    def with_template_matching(self, selector: Selector | None, namespace: str) -> list[Workload]:
+        return [self._workloads[pod.name] for pod in self._templates.matching(selector, namespace)]
+
+    def _revisions(self, workload: Workload) -> list[Workload]:
+        return list(filter(is_revision, self.cluster.owned_by(workload)))
+
+    @cached_property
+    def _templates(self) -> PodIndex:
+        return PodIndex(map(_template_as_pod, self._workloads.values()))
+
+
+def _template_as_pod(workload: Workload) -> Pod:
+    return Pod(workload.uid, workload.namespace, labels=workload.template.labels)

@@ -1,0 +1,137 @@
+"""The command of any operation on a workload or a node: its flags, its plan, and the rollout that follows."""
+
+import argparse
+import asyncio
+from functools import partial
+
+from cockpit.actions.plan import Plan
+from cockpit.cli import options
+from cockpit.cli.connect import live_engine
+from cockpit.cli.output import Output
+from cockpit.engine.live import LiveEngine
+from cockpit.engine.operations import OPERATIONS, Operation, Parameter, Subject, ValueType
+from cockpit.engine.waits import rollout_outcome
+from cockpit.kinds import kind_of
+from cockpit.model.action import Verb
+from cockpit.model.errors import BadInput
+from cockpit.model.snapshot import Snapshot
+from cockpit.model.workload import Ref
+from cockpit.present.commands import news_lines
+from cockpit.present.words.rollout import left_running_text, rollout_end_text
+from cockpit.present.words.timeline import Topic
+
+EXAMPLES = {
+    "set-image": ("set-image web demo:1.6.1", "set-image deploy/web proxy=envoy:1.31 --yes --no-wait"),
+    "undo": ("undo web", "undo sts/db --to-revision 3"),
+    "restart": ("restart web --yes",),
+    "scale": ("scale web --replicas 4", "scale web --min 3 --max 10    # the HPA's bounds"),
+    "cordon": ("cordon kind-worker",),
+    "uncordon": ("uncordon kind-worker --yes",),
+}
+
+
+def _offered_by(command: str) -> list[Operation]:
+    return [
+        operation
+        for operation in OPERATIONS.values()
+        if command in (operation.verb, operation.shares_command)
+    ]
+
+
+def configure(command: str, parser: argparse.ArgumentParser) -> None:
+    operations = _offered_by(command)
+    if operations[0].subject is Subject.NODE:
+        parser.add_argument("subject", metavar="NODE")
+    else:
+        parser.add_argument("subject", metavar="TARGET", help="web, deploy/web, sts/db")
+    for operation in operations:
+        for parameter in operation.parameters:
+            _add_parameter(parser, parameter, parameter.required and len(operations) == 1)
+    if operations[0].rolls_out:
+        parser.add_argument("--no-wait", action="store_true", help="do not follow the rollout")
+        parser.add_argument(
+            "--timeout", type=options.duration, default=600, metavar="D", help="for following it (10m)"
+        )
+    options.add_write_flags(parser)
+
+
+def _add_parameter(parser: argparse.ArgumentParser, parameter: Parameter, required: bool) -> None:
+    add = partial(parser.add_argument, help=parameter.help or None)
+    match parameter.type:
+        case ValueType.IMAGES:
+            add(parameter.keyword, nargs="+", metavar="[CONTAINER=]IMAGE")
+        case ValueType.SWITCH:
+            add(f"--{parameter.name}", action="store_true", default=None)
+        case ValueType.COUNT:
+            add(f"--{parameter.name}", type=options.whole, required=required, metavar="N")
+        case ValueType.DURATION:
+            add(f"--{parameter.name}", type=options.duration, required=required, metavar="D")
+
+
+def _given(args: argparse.Namespace, operation: Operation) -> dict[str, object]:
+    values = {parameter.keyword: vars(args)[parameter.keyword] for parameter in operation.parameters}
+    return {name: " ".join(v) if isinstance(v, list) else v for name, v in values.items() if v is not None}
+
+
+def _chosen(args: argparse.Namespace) -> Operation:
+    """Where operations share a command, the one whose flags were given."""
+    operations = _offered_by(args.command)
+    meant = [operation for operation in operations if len(operations) == 1 or _given(args, operation)]
+    if len(meant) != 1:
+        ways = (" and ".join(f"--{parameter.name}" for parameter in o.parameters) for o in operations)
+        raise BadInput(f"{args.command} takes either {', or '.join(ways)}")
+    return meant[0]
+
+
+def node_name(args: argparse.Namespace) -> str:
+    return str(args.subject).removeprefix("node/")
+
+
+async def plan_for_node(args: argparse.Namespace, engine: LiveEngine) -> Plan:
+    operation = _chosen(args)
+    return await engine.plan(operation.verb, node_name(args), **_given(args, operation))
+
+
+async def run(args: argparse.Namespace) -> int:
+    operation, output = _chosen(args), Output(args)
+    async with live_engine(args) as engine:
+        if operation.subject is Subject.NODE:
+            await output.confirm(plan := await plan_for_node(args, engine), engine)
+            output.outcome(plan, await engine.perform(plan))
+            await output.changed_nodes(engine)
+            return 0
+        ref = await engine.read.resolve(args.subject)
+        await output.confirm(
+            plan := await engine.plan(operation.verb, ref, **_given(args, operation)), engine
+        )
+        if plan.run and operation.rolls_out and not args.no_wait:
+            return await _perform_and_follow(args, engine, ref, plan, output)
+        output.outcome(plan, await engine.perform(plan))
+        return 0
+
+
+async def _perform_and_follow(
+    args: argparse.Namespace, engine: LiveEngine, ref: Ref, plan: Plan, output: Output
+) -> int:
+    told, undo = 0.0, engine.command("cockpit", ref.namespace, "undo", str(ref))
+    if args.lab:
+        undo += " --lab"
+
+    def tell(snapshot: Snapshot) -> None:
+        nonlocal told
+        output.show(news_lines(snapshot, told, Topic.ENDPOINT))
+        told = snapshot.at
+
+    await engine.follow(ref)
+    await engine.complete()
+    made = False
+    try:
+        await engine.perform(plan)
+        made = True
+        end = await rollout_outcome(engine, args.timeout, tell)
+    except asyncio.CancelledError:
+        can_undo = plan.action.verb is not Verb.SCALE and Verb.UNDO in kind_of(ref).verbs
+        Output(args, aside=True).say(left_running_text(made, undo if can_undo else None))
+        raise
+    output.outcome(plan, rollout_end_text(end, ref, args.timeout, undo), end.ok)
+    return 0 if end.ok else 1

@@ -1,0 +1,131 @@
+"""`stop-node` and `start-node`: the node test."""
+
+import argparse
+import asyncio
+
+from cockpit.actions.plan import Plan
+from cockpit.analysis.stopwatch import NodePhase, laps
+from cockpit.cli import operation, options
+from cockpit.cli.connect import live_engine
+from cockpit.cli.output import Output
+from cockpit.engine import waits
+from cockpit.engine.live import LiveEngine
+from cockpit.engine.streams import AFTER_INTERRUPT
+from cockpit.model.action import Verb
+from cockpit.model.errors import Refused, Unreachable
+from cockpit.model.snapshot import Snapshot
+from cockpit.model.workload import Ref
+from cockpit.present.commands import lap_line
+from cockpit.present.documents import node_test_document, tally_document
+from cockpit.present.words.loss import vantage_text
+from cockpit.present.words.stopwatch import ONLY_THE_NODE, node_test_summary, ready_again_text
+
+EXAMPLES = {
+    "stop-node": (
+        "stop-node kind-worker",
+        "stop-node kind-worker --follow --workload web --probe svc/web --restart-after 90s",
+    ),
+    "start-node": ("start-node kind-worker --follow",),
+}
+
+
+def configure(command: str, parser: argparse.ArgumentParser) -> None:
+    operation.configure(command, parser)
+    parser.add_argument("--follow", action="store_true", help="show the phases as they come")
+    if command == Verb.STOP_NODE:
+        parser.add_argument(
+            "--workload", metavar="TARGET", help="whose Pods --follow watches; default: the only one"
+        )
+        parser.add_argument(
+            "--restart-after", type=options.duration, metavar="D", help="stay, and start it again after this"
+        )
+        parser.add_argument(
+            "--probe", default="", metavar="URL|svc/NAME", help="measure the loss while following"
+        )
+        options.add_request_flags(parser)
+
+
+async def run(args: argparse.Namespace) -> int:
+    output = Output(args)
+    async with live_engine(args) as engine:
+        try:
+            await (_stop if args.command == Verb.STOP_NODE else _start)(args, engine, output)
+        finally:
+            await engine.wind_down()
+            await output.changed_nodes(engine)
+    if engine.restart_failure:
+        raise engine.restart_failure
+    return 0
+
+
+async def _workload(args: argparse.Namespace, engine: LiveEngine, probed: Ref | None, output: Output) -> Ref:
+    if args.workload:
+        return await engine.read.resolve(args.workload)
+    found = [probed] if probed else await engine.read.workloads(engine.namespace)
+    if len(found) == 1:
+        return found[0]
+    output.say(ONLY_THE_NODE)
+    return Ref("Deployment", engine.namespace, "-")
+
+
+async def _stop(args: argparse.Namespace, engine: LiveEngine, output: Output) -> None:
+    following, probing = args.follow or args.probe or args.restart_after, None
+    plan, settings = await operation.plan_for_node(args, engine), options.probe_settings(args)
+    if args.probe and plan.run:
+        probing = await engine.plan(Verb.PROBE, args.probe, namespace=engine.namespace, settings=settings)
+    if following:
+        await engine.follow(await _workload(args, engine, probing.workload if probing else None, output))
+        await engine.complete()
+    if probing:
+        await output.confirm(probing, engine)
+        await engine.perform(probing)
+        await waits.baseline(engine)
+        plan = await operation.plan_for_node(args, engine)  # now that the probe's node is known
+    await output.confirm(plan, engine)
+    outcome = await engine.perform(plan)
+    if not following or plan.run is None:
+        return output.outcome(plan, outcome)
+    if args.restart_after:
+        engine.restart_later(operation.node_name(args), args.restart_after)
+    return await _follow(engine, plan, output, args.restart_after)
+
+
+async def _follow(engine: LiveEngine, plan: Plan, output: Output, restart_after: float | None) -> None:
+    told: set[NodePhase] = set()
+
+    def tell(snapshot: Snapshot) -> None:
+        test = snapshot.traffic.node_tests[-1]
+        for lap in laps(test, snapshot.cluster.settings):
+            if lap.after is not None and lap.phase not in told:
+                told.add(lap.phase)
+                output.say(lap_line(lap, test, engine.now()))
+
+    in_time = True
+    try:
+        in_time = await waits.stopped_node_outcome(engine, restart_after, tell)
+        await engine.prober.stop()
+    except asyncio.CancelledError:  # Ctrl-C still gives the figures so far
+        await engine.prober.stop(AFTER_INTERRUPT)
+    snapshot, now = engine.snapshot, engine.now()
+    test, tally = snapshot.traffic.node_tests[-1], snapshot.traffic.tally
+    lines, figures = node_test_summary(test, now), node_test_document(test, snapshot.cluster.settings, now)
+    if tally:
+        lines.append(vantage_text(tally.vantage))
+        figures["probe"] = tally_document(tally)
+    broken = tally.problem if tally else ""
+    output.outcome(plan, "\n".join(lines), in_time and not (broken or engine.restart_failure), **figures)
+    if not in_time:
+        raise Refused(f"{test.node} is not Ready {waits.RETURN_SECONDS} s after its timed start")
+    if broken:
+        raise Unreachable(f"the prober stopped early, so the loss covers only part of the time: {broken}")
+
+
+async def _start(args: argparse.Namespace, engine: LiveEngine, output: Output) -> None:
+    plan = await operation.plan_for_node(args, engine)
+    await output.confirm(plan, engine)
+    asked, outcome = engine.now(), await engine.perform(plan)
+    if args.follow and plan.run:
+        if not await waits.node_return(engine, operation.node_name(args), asked):
+            raise Refused(f"{outcome}, but it is not Ready after {waits.RETURN_SECONDS} s")
+        outcome = ready_again_text(outcome, engine.now() - asked)
+    output.outcome(plan, outcome)

@@ -1,0 +1,22 @@
+"""The decoder of each kind."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from cockpit.decode import autoscalers, objects, pods, workloads
+from cockpit.kinds import KINDS
+from cockpit.model.record import Json
+
+DECODERS: dict[str, Callable[[Json], Any]] = {
+    "Node": objects.node,
+    "Pod": pods.pod,
+    "PodDisruptionBudget": objects.budget,
+    "HorizontalPodAutoscaler": autoscalers.autoscaler,
+    "Service": objects.service,
+    "EndpointSlice": objects.endpoint_slice,
+    "Lease": objects.lease,
+    "Event": objects.notice,
+    "ControllerRevision": workloads.controller_revision,
+    **{kind: partial(workloads.workload, kind) for kind in KINDS},
+}

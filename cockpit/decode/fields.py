@@ -1,0 +1,71 @@
+"""The fields that many kinds share. A null reads as if the field were left out, as it does on the server."""
+
+import hashlib
+import json
+from datetime import datetime
+
+from cockpit.model.pod import Amounts, Owner
+from cockpit.model.quantity import milli
+from cockpit.model.record import Json
+from cockpit.model.selector import Requirement, Selector
+from cockpit.model.text import clean
+from cockpit.model.workload import Condition
+
+
+def namespace_of(raw: Json) -> str:
+    return str(raw["metadata"].get("namespace") or "default")
+
+
+def uid_of(kind: str, raw: Json) -> str:
+    """A manifest has none yet, so its place in the cluster stands in."""
+    return str(raw["metadata"].get("uid") or f"{kind}/{namespace_of(raw)}/{raw['metadata']['name']}")
+
+
+def number(value: int | None, default: int) -> int:
+    """For a field whose default is not zero, though zero is allowed."""
+    return default if value is None else value
+
+
+def timestamp(text: str | None) -> float | None:
+    return datetime.fromisoformat(text).timestamp() if text else None
+
+
+def digest(raw: object) -> str:
+    return hashlib.sha256(json.dumps(raw, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def amounts(raw: Json | None) -> Amounts:
+    return {resource: milli(quantity or 0) for resource, quantity in (raw or {}).items()}
+
+
+def conditions(raw: Json) -> dict[str, Json]:
+    return {condition["type"]: condition for condition in (raw.get("status") or {}).get("conditions") or []}
+
+
+def condition_records(raw: Json) -> dict[str, Condition]:
+    return {
+        clean(name): Condition(clean(c["status"]), clean(c.get("reason")), clean(c.get("message")))
+        for name, c in conditions(raw).items()
+    }
+
+
+def controller(metadata: Json) -> Owner | None:
+    for owner in metadata.get("ownerReferences") or []:
+        if owner.get("controller"):
+            return Owner(clean(owner["kind"]), clean(owner["name"]), owner["uid"], clean(owner["apiVersion"]))
+    return None
+
+
+def selector(raw: Json | None) -> Selector | None:
+    if raw is None:
+        return None
+    exact = Selector.of(raw.get("matchLabels") or {})
+    return Selector(exact.requirements + expressions(raw.get("matchExpressions")).requirements)
+
+
+def expressions(raw: list[Json] | None) -> Selector:
+    return Selector(
+        tuple(
+            Requirement(e["key"], e["operator"], tuple(map(clean, e.get("values") or ()))) for e in raw or []
+        )
+    )

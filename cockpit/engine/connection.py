@@ -1,0 +1,116 @@
+"""One cluster and the means to act on it. Every write, from a key, a command or a scenario, runs here."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Protocol
+
+from cockpit.actions.changed_nodes import ChangedNodeList
+from cockpit.actions.containers import KindDriver, NodeDriver
+from cockpit.actions.lab_nodes import LabDriver, NodePower
+from cockpit.actions.plan import Emit, Plan
+from cockpit.decode import objects as decode
+from cockpit.journal.events import WriteBegan, WriteEnded
+from cockpit.kube.client import Client
+from cockpit.kube.kubeconfig import kubeconfig_files
+from cockpit.kube.metrics import read_settings
+from cockpit.kube.paths import path
+from cockpit.model.autoscaler import ControllerSettings
+from cockpit.model.errors import CockpitError
+from cockpit.model.history import ChangedNode, NodeChange
+from cockpit.model.options import ClusterOptions
+from cockpit.system.tasks import together
+
+
+class Lab(NodePower, Protocol):
+    """What the built-in cluster offers in place of kubelets, kube-proxy and a readable controller Pod."""
+
+    kubeconfig: Path
+    controller_flags: tuple[str, ...]
+    proxy_delay: float
+
+    async def service_url(self, namespace: str, name: str, port: int) -> str: ...
+
+    async def set_metrics(self, available: bool) -> None: ...
+
+
+@dataclass(frozen=True)
+class Connection:
+    client: Client
+    driver: NodeDriver
+    changed_nodes: ChangedNodeList
+    lab: Lab | None = None
+    overrides: tuple[str, ...] = ()  # controller-manager flags that the user vouches for
+
+    @classmethod
+    def over(cls, client: Client, lab: Lab | None, overrides: tuple[str, ...] = ()) -> "Connection":
+        if lab is None:
+            changed_nodes = ChangedNodeList.of_server(client.context.server)
+            return cls(client, KindDriver(client.context.name), changed_nodes, None, overrides)
+        changed_nodes = ChangedNodeList(lab.kubeconfig.parent / "changed-nodes")  # it goes when the lab does
+        return cls(client, LabDriver(lab, changed_nodes), changed_nodes, lab, overrides)
+
+    async def settings(self) -> ControllerSettings:
+        settings = await read_settings(self.client)
+        if self.lab:
+            settings = settings.with_flags(self.lab.controller_flags, "the lab's flags")
+        if self.overrides:
+            settings = settings.with_flags(self.overrides, f"{settings.source}, with your overrides")
+        return settings
+
+    async def perform(self, plan: Plan, emit: Emit) -> str:
+        if plan.run is None:
+            return plan.done
+        self.client.require_writable(plan.label)
+        emit(WriteBegan(plan.label, plan.command, plan.opens_round, plan.action))
+        try:
+            outcome = await plan.run(emit) or plan.done
+        except (CockpitError, asyncio.CancelledError) as error:
+            emit(WriteEnded(plan.label, str(error) or "cancelled", ok=False))
+            raise
+        emit(WriteEnded(plan.label, outcome, ok=True))
+        return outcome
+
+    async def still_changed(self, patience: float = 2) -> list[ChangedNode]:
+        """What we left cordoned or stopped, less what someone has since put back."""
+
+        async def is_back(entry: ChangedNode) -> bool:
+            raw = await self.client.find(path("Node", None, entry.node))
+            if raw is None:
+                return True
+            node = decode.node(raw)
+            if entry.state is NodeChange.CORDONED:
+                return not node.cordoned
+            return bool((await self.driver.machine(entry.node, node)).running)
+
+        async def strike_off(entry: ChangedNode) -> None:
+            with suppress(CockpitError):
+                if await is_back(entry):
+                    self.changed_nodes.remove(entry.node, entry.state)
+
+        with suppress(TimeoutError):  # the list then errs towards telling of a node
+            async with asyncio.timeout(patience):
+                await together(map(strike_off, self.changed_nodes.entries()))
+        return self.changed_nodes.entries()
+
+
+@asynccontextmanager
+async def connect(
+    options: ClusterOptions,
+    lab: Lab | None,
+    find_lab: Callable[[Path], Lab | None],
+    overrides: tuple[str, ...],
+) -> AsyncIterator[Connection]:
+    """`find_lab` gives the running lab that a kubeconfig leads to, if there is one."""
+    kubeconfig = str(lab.kubeconfig) if lab else options.kubeconfig
+    client = Client.connect(replace(options, kubeconfig=kubeconfig))
+    try:
+        if options.kubeconfig:
+            client.named_kubeconfig = str(kubeconfig_files(options.kubeconfig)[0].absolute())
+        if lab is None and client.context.name == "lab" and len(files := kubeconfig_files(kubeconfig)) == 1:
+            lab = find_lab(files[0])
+        yield Connection.over(client, lab, overrides)
+    finally:
+        await client.aclose()

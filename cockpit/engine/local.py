@@ -1,0 +1,67 @@
+"""The engine with no cluster: it runs now, and can send requests to a URL."""
+
+import time
+from collections.abc import Callable
+from contextlib import AsyncExitStack
+from typing import Any, Self
+
+from cockpit.actions.plan import Plan
+from cockpit.engine.base import Engine
+from cockpit.engine.streams import LoadGenerator, Prober
+from cockpit.journal import events
+from cockpit.model.action import Verb
+from cockpit.probe.settings import ProbeSettings
+from cockpit.system.debug_log import log
+from cockpit.system.tasks import background, to_the_end, together
+
+EventSink = Callable[[float, events.Event], str | None]  # returns a warning if it has had to give up
+
+
+class LocalEngine(Engine):
+    def __init__(self, record: EventSink | None = None) -> None:
+        super().__init__()
+        self._record = record
+        self._exit = AsyncExitStack()
+
+    async def __aenter__(self) -> Self:
+        """A task that crashes ends the block: a dead feed must not leave old data looking fresh."""
+        self.tasks = await self._exit.enter_async_context(background())
+        self.prober, self.load = Prober(self.emit, self.tasks), LoadGenerator(self.emit, self.tasks)
+        self._exit.push_async_callback(self.wind_down)
+        return self
+
+    async def __aexit__(self, *failure: Any) -> None:
+        await self._exit.__aexit__(*failure)
+
+    async def wind_down(self) -> None:
+        await to_the_end(self.stop_traffic())
+
+    async def stop_traffic(self) -> None:
+        await together([self.prober.stop(0), self.load.stop(0)])
+
+    def now(self) -> float:
+        return time.time()
+
+    def emit(self, event: events.Event) -> None:
+        at = time.time()
+        if not isinstance(event, events.Pulse | events.Probed):
+            log.debug(
+                "event %s %s",
+                type(event).__name__,
+                event.source if isinstance(event, events.AboutSource) else "",
+            )
+        self.fold.apply(at, event)
+        if self._record and (warning := self._record(at, event)):
+            self._record = None
+            self.fold.apply(at, events.Noted(warning))
+        self._changed()
+
+    def plan_for_url(self, verb: Verb, url: str, settings: ProbeSettings) -> Plan:
+        from cockpit.engine.traffic import url_load, url_probe
+
+        if verb is Verb.PROBE:
+            return self.prober.plan(url_probe(url, settings))
+        return self.load.plan(url_load(url, settings))
+
+    async def perform(self, plan: Plan) -> str:
+        return (plan.run and await plan.run(self.emit)) or plan.done

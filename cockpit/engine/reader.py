@@ -1,0 +1,117 @@
+"""Questions that are put to the cluster once, and not followed."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from cockpit.actions import objects
+from cockpit.decode.objects import lease
+from cockpit.engine.connection import Connection
+from cockpit.engine.forecasts import Forecasts
+from cockpit.kinds import KINDS
+from cockpit.kube import discovery
+from cockpit.kube.lists import read, read_node
+from cockpit.kube.paths import path
+from cockpit.model.errors import ApiError, NotAllowed, Unreachable
+from cockpit.model.history import ChangedNode
+from cockpit.model.objects import Node, Notice
+from cockpit.model.pod import Pod
+from cockpit.model.workload import Ref
+from cockpit.present.words.access import unread_text
+from cockpit.sources import ClusterSource, Selection
+from cockpit.sources.api_server import ApiServer
+from cockpit.system.files import MIB
+from cockpit.system.tasks import task_group
+
+if TYPE_CHECKING:
+    from cockpit.analysis.audit.finding import Finding
+
+_LOG_LINES = 200
+_AUDITED = (*KINDS, "PodDisruptionBudget", "HorizontalPodAutoscaler", "Service")
+
+
+class Reader:
+    def __init__(self, connection: Connection) -> None:
+        self._connection, self._client = connection, connection.client
+        self._source: ClusterSource = ApiServer(connection.client)
+
+    async def resolve(self, target: str, namespace: str | None = None) -> Ref:
+        return await discovery.resolve(self._client, target, namespace)
+
+    async def workloads(self, namespace: str) -> list[Ref]:
+        return await discovery.workloads_in(self._client, namespace)
+
+    async def namespaces(self) -> list[str]:
+        return await discovery.names(self._client, "Namespace")
+
+    async def require_namespace(self, namespace: str) -> None:
+        await discovery.require_namespace(self._client, namespace)
+
+    async def wait_for_service_account(self, namespace: str) -> None:
+        """Pods are refused until a new namespace has one."""
+        for _ in range(300):
+            if await self._client.find(path("ServiceAccount", namespace, "default")):
+                return
+            await asyncio.sleep(0.1)
+        raise Unreachable(f"namespace {namespace} got no service account in 30 s")
+
+    async def require_namespaced(self, ref: Ref) -> None:
+        await objects.require_namespaced(self._client, ref)
+
+    def object_named(self, text: str, namespace: str, known: Sequence[Ref]) -> Ref:
+        return objects.named(text, namespace, known)
+
+    async def node(self, name: str) -> Node:
+        return await read_node(self._client, name)
+
+    async def require_stoppable(self, name: str | None) -> None:
+        """Raises unless the node test is offered for this node or, with no name, for the first."""
+        if self._connection.lab is None:
+            for node in [n for n in await read(self._client, "Node") if name in (None, n.name)][:1]:
+                await self._connection.driver.machine(node.name, node)
+
+    async def node_heard_since(self, name: str, since: float) -> bool:
+        """A node that was never missed reads Ready all along, so its lease must be fresh too."""
+        if not (await self.node(name)).ready:
+            return False
+        try:
+            renewed = lease(await self._client.get(path("Lease", "kube-node-lease", name))).renewed
+        except ApiError:
+            return True
+        return renewed - self._client.clock_offset > since
+
+    async def still_changed(self, patience: float = 2) -> list[ChangedNode]:
+        return await self._connection.still_changed(patience)
+
+    async def audit(self, namespace: str | None, target: Ref | None = None) -> "list[Finding]":
+        from cockpit.analysis.audit import audit
+
+        async with task_group() as group:
+            settings = group.create_task(self._connection.settings())
+            cluster = await self._source.read(Selection(_AUDITED, namespace, ("Node", "Pod")))
+        if all(kind in cluster.unread for kind in KINDS) and not cluster.workloads:
+            raise NotAllowed(unread_text(cluster.unread[next(iter(KINDS))]))
+        return audit(cluster, settings.result(), namespace, target)
+
+    def forecasts(self, namespace: str | None, name: str | None) -> Forecasts:
+        return Forecasts(self._connection, namespace, name)
+
+    async def events_of(self, pod: Pod) -> list[Notice] | ApiError:
+        try:
+            return await read(
+                self._client, "Event", pod.namespace, fieldSelector=f"involvedObject.uid={pod.uid}"
+            )
+        except ApiError as error:
+            return error
+
+    async def logs(self, pod: Pod) -> dict[str, str | ApiError]:
+        """The last lines of each container."""
+        url, found = path("Pod", pod.namespace, pod.name, "log"), dict[str, str | ApiError]()
+        for name in (container.name for container in pod.spec.containers):
+            try:
+                found[name] = await self._client.text(
+                    url, container=name, tailLines=_LOG_LINES, limitBytes=MIB
+                )
+            except ApiError as error:
+                found[name] = error
+        return found

@@ -1,0 +1,37 @@
+"""One adapter for each kind of workload. No other code asks which kind a workload is."""
+
+from cockpit.kinds.base import WorkloadKind
+from cockpit.kinds.daemon_set import DaemonSet
+from cockpit.kinds.deployment import Deployment, deployment_name
+from cockpit.kinds.replica_set import ReplicaSet
+from cockpit.kinds.stateful_set import StatefulSet
+from cockpit.model.pod import Owner, Pod
+from cockpit.model.workload import Ref, Workload, group_of
+
+# A bare name is looked for in this order.
+KINDS: dict[str, WorkloadKind] = {k.name: k for k in (Deployment(), StatefulSet(), DaemonSet(), ReplicaSet())}
+SCALE_ONLY = WorkloadKind()
+
+
+def kind_of(thing: Ref | Workload | Owner) -> WorkloadKind:
+    """Operators have kinds of the same names in groups of their own, which only /scale tells about."""
+    kind = kind_named(thing.kind)
+    return kind if group_of(kind.api_version) == group_of(thing.api_version) else SCALE_ONLY
+
+
+def kind_named(name: str) -> WorkloadKind:
+    return KINDS.get(name, SCALE_ONLY)
+
+
+def is_revision(workload: Workload) -> bool:
+    """Whether it stands for its owner, as a Deployment's ReplicaSet does."""
+    return workload.owner is not None and any(k.revision_kind == workload.kind for k in KINDS.values())
+
+
+def workload_ref(pod: Pod) -> Ref | None:
+    """The workload that a Pod belongs to, told from the Pod alone."""
+    if pod.owner is None:
+        return None
+    if name := deployment_name(pod):
+        return Ref(Deployment.name, pod.namespace, name)
+    return Ref(pod.owner.kind, pod.namespace, pod.owner.name, pod.owner.api_version)

@@ -1,0 +1,55 @@
+"""A Deployment keeps a ReplicaSet for each revision, and those own the Pods."""
+
+from cockpit.kinds.base import TEMPLATE_HASH, WorkloadKind, pod_template
+from cockpit.model.action import Verb
+from cockpit.model.pod import Pod
+from cockpit.model.record import Json
+from cockpit.model.selector import Labels
+from cockpit.model.workload import LAST_APPLIED, Workload
+
+# An undo keeps these of the Deployment's own annotations and takes all others from the revision.
+_OWN_ANNOTATIONS = (
+    LAST_APPLIED,
+    "deprecated.deployment.rollback.to",
+    *(
+        f"deployment.kubernetes.io/{key}"
+        for key in ("revision", "revision-history", "desired-replicas", "max-replicas")
+    ),
+)
+
+
+class Deployment(WorkloadKind):
+    name = "Deployment"
+    plural = "deployments"
+    api_version = "apps/v1"
+    verbs = frozenset({Verb.SCALE, Verb.SET_IMAGE, Verb.UNDO, Verb.RESTART})
+    revision_kind = "ReplicaSet"
+    default_strategy = "RollingUpdate"
+    has_template = True
+    undo_patch_style = "json"
+
+    def is_available(self, workload: Workload) -> bool:
+        return workload.replicas <= workload.updated == workload.existing <= workload.available
+
+    def owns(self, workload: Workload, pod: Pod) -> bool:
+        return super().owns(workload, pod) or (pod.owner is not None and pod.owner.kind == self.revision_kind)
+
+    def next_pod_labels(self, revision: Workload) -> Labels:
+        return {TEMPLATE_HASH: "next", **revision.template.labels}
+
+    def undo_patch(self, workload: Json, revision: Json) -> object:
+        own, theirs = (raw["metadata"].get("annotations") or {} for raw in (workload, revision))
+        annotations = {key: value for key, value in own.items() if key in _OWN_ANNOTATIONS}
+        annotations |= {key: value for key, value in theirs.items() if key not in _OWN_ANNOTATIONS}
+        return [
+            {"op": "replace", "path": "/spec/template", "value": pod_template(revision)},
+            {"op": "add", "path": "/metadata/annotations", "value": annotations},
+        ]
+
+
+def deployment_name(pod: Pod) -> str | None:
+    """Told from the Pod alone: a Deployment names its ReplicaSets after itself and the template's hash."""
+    suffix = f"-{pod.labels.get(TEMPLATE_HASH)}"
+    if pod.owner and pod.owner.name.endswith(suffix):
+        return pod.owner.name.removesuffix(suffix)
+    return None

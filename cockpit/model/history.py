@@ -1,0 +1,126 @@
+"""What has happened while a workload was followed. Times are on our clock."""
+
+from enum import Enum, StrEnum, auto
+
+from cockpit.model.action import Action
+from cockpit.model.record import record
+
+HPA_MANAGER = "kube-controller-manager"
+
+
+class Happened(Enum):
+    """Beside each, what the entry is about."""
+
+    POD_CREATED = auto()  # the Pod
+    POD_READY = auto()
+    POD_UNREADY = auto()
+    POD_RESTARTED = auto()
+    POD_TROUBLED = auto()
+    POD_UNSCHEDULABLE = auto()
+    POD_TERMINATING = auto()
+    POD_GONE = auto()
+    ENDPOINT_READY = auto()  # the Pod's name
+    ENDPOINT_UNREADY = auto()
+    LAST_ENDPOINT_UNREADY = auto()
+    NODE_READY = auto()  # the node's name
+    NODE_NOT_READY = auto()
+    NODE_CORDONED = auto()
+    NODE_UNCORDONED = auto()
+    NODE_STARTED = auto()
+    NODE_TAINTED = auto()  # the node's name and the Taint
+    NODE_STOPPED = auto()  # the NodeTest
+    WORKLOAD_DELETED = auto()  # its Ref
+    SCALED = auto()  # the Scaling
+    FORECAST_MISSED = auto()  # the ScoredForecast
+    ROLLOUT_BEGAN = auto()  # the images
+    ROLLOUT_STUCK = auto()  # the StuckCause
+    NEW_PODS_AVAILABLE = auto()  # the seconds since the rollout began
+    OLD_PODS_GONE = auto()
+    WRITE_BEGAN = auto()  # the Write
+    WRITE_FAILED = auto()
+    PROBER_STARTED = auto()  # the VantagePoint
+    PROBER_STOPPED = auto()  # its problem, or ""
+    LOAD_CHANGED = auto()  # the Load, or None
+    REQUESTS_LOST = auto()  # the Burst
+    CHECKED = auto()  # the Check
+    NOTED = auto()  # the text
+
+
+@record
+class Entry:
+    """One line of the timeline."""
+
+    at: float
+    happened: Happened
+    about: object = None
+
+
+@record
+class Write:
+    at: float
+    action: Action
+    label: str
+    command: str
+    outcome: str = ""
+    ok: bool | None = None  # None while it runs
+
+
+class EvictionState(StrEnum):
+    """The worst first."""
+
+    FAILED = "failed"
+    WAITING = "waiting"
+    EVICTING = "evicting"
+    TERMINATING = "terminating"
+    GONE = "gone"
+
+
+@record
+class Eviction:
+    """The live state of one Pod in a drain."""
+
+    pod: str  # namespace/name
+    state: EvictionState
+    detail: str = ""
+
+
+@record
+class Scaling:
+    at: float
+    before: int
+    after: int
+    by: str  # the field manager, where one is known
+
+
+@record
+class Milestones:
+    started: float
+    available: float | None = None
+    old_gone: float | None = None
+
+
+class StuckCause(StrEnum):
+    IMAGE_PULL = "image pull"
+    CRASH_LOOP = "crash loop"
+    CONTAINER_CONFIG = "container config"
+    UNSCHEDULABLE = "unschedulable"
+    READINESS = "readiness"
+    SLOW_START = "slow start"
+    QUOTA = "quota"
+    CREATION_REFUSED = "Pod creation refused"
+    DEADLINE = "deadline"
+
+
+class NodeChange(StrEnum):
+    CORDONED = "cordoned"
+    STOPPED = "stopped"
+
+
+@record
+class ChangedNode:
+    """A node that we left cordoned or stopped."""
+
+    node: str
+    state: NodeChange
+    since: float
+    restore: str  # the command that puts it back

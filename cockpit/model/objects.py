@@ -1,0 +1,96 @@
+"""Nodes, budgets, Services and the other objects around a workload."""
+
+from dataclasses import field
+
+from cockpit.model.pod import Amounts, Taint
+from cockpit.model.record import record
+from cockpit.model.selector import Labels, Selector
+
+CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
+HOSTNAME = "kubernetes.io/hostname"
+CORDON = Taint("node.kubernetes.io/unschedulable", "NoSchedule")
+
+
+@record
+class Node:
+    name: str
+    labels: Labels = field(default_factory=dict)
+    readiness: str = "True"
+    cordoned: bool = False
+    taints: tuple[Taint, ...] = ()
+    allocatable: Amounts = field(default_factory=dict)
+    provider_id: str = ""
+    addresses: tuple[str, ...] = ()
+
+    @property
+    def ready(self) -> bool:
+        return self.readiness == "True"
+
+    @property
+    def control_plane(self) -> bool:
+        return CONTROL_PLANE in self.labels or "node-role.kubernetes.io/master" in self.labels
+
+
+@record
+class Budget:
+    name: str
+    namespace: str = ""
+    selector: Selector | None = None
+    min_available: int | str | None = None
+    max_unavailable: int | str | None = None
+    always_allow_unhealthy: bool = False
+    expected: int = 0
+    healthy: int = 0
+    needed: int = 0
+    allowed: int = 0
+    stale: bool = False
+    failure: str = ""
+
+
+@record
+class ServicePort:
+    port: int
+    name: str = ""
+    target: str = ""
+
+
+@record
+class Service:
+    name: str
+    namespace: str = ""
+    selector: Selector | None = None
+    ports: tuple[ServicePort, ...] = ()
+    headless: bool = False
+
+
+@record
+class Endpoint:
+    pod: str
+    node: str
+    ready: bool
+    serving: bool
+
+
+@record
+class EndpointSlice:
+    name: str
+    endpoints: tuple[Endpoint, ...] = ()
+
+
+@record
+class Lease:
+    name: str
+    holder: str = ""
+    renewed: float = 0
+
+
+@record
+class Notice:
+    """A Kubernetes Event."""
+
+    name: str
+    about: str = ""
+    reason: str = ""
+    message: str = ""
+    at: float = 0
+    warning: bool = False

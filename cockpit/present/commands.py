@@ -1,0 +1,101 @@
+"""What the commands print as text."""
+
+from collections.abc import Mapping, Sequence
+
+from rich.text import Text
+
+from cockpit.analysis.stopwatch import Lap
+from cockpit.model.probing import NodeTest, Tally
+from cockpit.model.snapshot import Guide, Snapshot
+from cockpit.model.text import clock
+from cockpit.present.documents import Document
+from cockpit.present.layout import ACCENT, FAINT, GOOD, WARN, header, line, notes, table, wrapped
+from cockpit.present.panes import PANES
+from cockpit.present.panes.bars import header_line
+from cockpit.present.panes.probe import tally_lines
+from cockpit.present.panes.timeline import entry_line
+from cockpit.present.panes.view import Frame
+from cockpit.present.words.stopwatch import lap_note
+from cockpit.present.words.timeline import Topic, topic_of
+
+
+def status_lines(snapshot: Snapshot, now: float, width: int) -> list[Text]:
+    width = min(width, 120)
+    lines = [header_line(snapshot, now, width)]
+    for name, viewer in PANES.items():
+        view = viewer(snapshot, Frame(now, width - 2, 0, full=True, brief=True))
+        lines += [Text(), Text(f"{name} ─ {view.answer}", f"bold {view.tone}")]
+        lines += (line("  ", row) for row in view.lines)
+    return lines
+
+
+def probe_lines(tally: Tally, now: float, width: int) -> list[Text]:
+    title = Text(f"Probe of {tally.vantage.name}, {tally.rate:g}/s", "bold")
+    return [title, *tally_lines(tally, Frame(now, min(width, 110), 0, full=True, brief=True))]
+
+
+def load_text(outcomes: Mapping[str, int]) -> str:
+    counts = ", ".join(f"{number:,} {name}" for name, number in outcomes.items())
+    return f"load ended: {counts}" if counts else "load ended"
+
+
+def lap_line(lap: Lap, test: NodeTest, now: float) -> str:
+    return f"{lap.after:+7.1f} s  {lap.phase}  {lap_note(lap, test, now) if lap.after else ''}"
+
+
+def news_lines(snapshot: Snapshot, since: float, *left_out: Topic) -> list[Text]:
+    timeline = snapshot.history.timeline
+    return [entry_line(entry) for entry in timeline if entry.at > since and topic_of(entry) not in left_out]
+
+
+def narration_lines(guide: Guide, width: int) -> list[Text]:
+    lead, style = ("?", WARN) if guide.question else ("›", ACCENT)
+    return wrapped(guide.text, width, f"bold {style}", f"{lead} [{guide.step}/{guide.steps}] ")
+
+
+def scenario_lines(items: Sequence[Document]) -> list[Text]:
+    rows: list[list[str | Text]] = [
+        [
+            Text(item["name"], "bold"),
+            f"{item['title']} (lab only)" if item["lab_only"] else item["title"],
+            Text(f"{item['steps']} steps", FAINT),
+        ]
+        for item in items
+    ]
+    return table(rows)
+
+
+def passed_line(scenario: str, assertions: int) -> Text:
+    return Text(f"PASSED {scenario}: {assertions} assertions", f"bold {GOOD}")
+
+
+def forecast_lines(items: Sequence[Document], width: int, watched_at: float | None = None) -> list[Text]:
+    if not items:
+        return [Text("There are no HPAs here.")]
+    if len(items) == 1 and watched_at is None:
+        return _one_forecast(items[0], width)
+    stamp = "" if watched_at is None else clock(watched_at)
+    rows = [
+        [stamp, item["namespace"], item["name"], Text(_answer(item), "bold"), item["reason"]]
+        for item in items
+    ]
+    return table(rows if stamp else [header("", "NAMESPACE", "NAME", "NEXT", "REASON"), *rows])
+
+
+def _one_forecast(item: Document, width: int) -> list[Text]:
+    title = f"{item['namespace']}/{item['name']}: " if item["namespace"] else ""
+    lines = [Text(title + _answer(item), "bold")]
+    for number, step in enumerate(item["steps"], 1):
+        lines += wrapped(step, width, lead=f"{number:>2}. ")
+    lines += notes(item["thresholds"], width, FAINT, "    ") + notes(item.get("notes", []), width, WARN)
+    if "settings" in item:
+        lines.append(Text(f"    controller flags: {item['settings']}", FAINT))
+    return lines
+
+
+def _answer(item: Document) -> str:
+    (low, high), current, coming = item["range"], item["current"], item["next"]
+    text = item.get("headline") or (f"stays at {coming}" if coming == current else f"{current} → {coming}")
+    if item.get("estimate"):
+        return f"{text} (estimate)"
+    return f"{text} ({low}..{high})" if low != high else text

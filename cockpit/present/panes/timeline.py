@@ -1,0 +1,47 @@
+"""The timeline under the panes."""
+
+from rich.text import Text
+
+from cockpit.model.history import Entry, Happened
+from cockpit.model.snapshot import Snapshot
+from cockpit.model.text import clock
+from cockpit.present.layout import ACCENT, BAD, FAINT, WARN, line, wrapped
+from cockpit.present.panes.view import FOR_EVER, Frame, View
+from cockpit.present.words.timeline import Topic, entry_text, topic_of
+
+_STYLES = {
+    Topic.FAILURE: f"bold {BAD}",
+    Topic.WRITE: f"bold {ACCENT}",
+    Topic.HPA: WARN,
+    Topic.NODE: WARN,
+    Topic.ENDPOINT: FAINT,
+}
+
+
+def entries(snapshot: Snapshot) -> list[Entry]:
+    tally = snapshot.traffic.tally
+    bursts = (Entry(burst.start, Happened.REQUESTS_LOST, burst) for burst in (tally.bursts if tally else ()))
+    return sorted([*snapshot.history.timeline, *bursts], key=lambda entry: entry.at)
+
+
+def entry_line(entry: Entry) -> Text:
+    return line((f"{clock(entry.at)} ", FAINT), (entry_text(entry), _STYLES.get(topic_of(entry), "")))
+
+
+def timeline_view(snapshot: Snapshot, frame: Frame) -> View:
+    every = entries(snapshot)
+    if frame.full:
+        return View(
+            "newest first",
+            [row for entry in reversed(every) for row in wrapped(entry_line(entry), frame.width)],
+            keeps=FOR_EVER,
+        )
+    if frame.height < 5:
+        every = [entry for entry in every if topic_of(entry) is not Topic.ENDPOINT]
+    shown = every[-frame.height :] if frame.height else []
+    # A loss is the news that matters most, so Pod churn does not push it out at once.
+    loss = next((entry for entry in reversed(every) if topic_of(entry) is Topic.FAILURE), None)
+    if loss and loss not in shown and frame.now - loss.at < (60 if len(shown) > 1 else 20):
+        shown = [loss, *shown[1:]]
+    lines = [entry_line(entry) for entry in shown] or [Text("Nothing has happened yet.", FAINT)]
+    return View("", lines, keeps=0 if loss and frame.now - loss.at < 60 else FOR_EVER)

@@ -1,0 +1,85 @@
+"""What every pane's viewer is given and returns, and the marks that they share.
+
+No state is told by colour alone: each has a mark or a word too.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from rich.text import Text
+
+from cockpit.model.pod import Pod
+from cockpit.model.snapshot import Snapshot
+from cockpit.present.layout import BAD, FAINT, WARN, notes, wrapped
+
+SERIES = ("cyan", "magenta", "blue", "green")
+LEGEND = "● Ready  ○ not Ready  ◌ terminating  × failing  ? unconfirmed"
+FOR_EVER, AT_REST = float("inf"), 2.0  # for View.keeps
+_BENIGN = ("Running", "Pending", "ContainerCreating", "PodInitializing", "Completed")
+
+
+@dataclass(frozen=True)
+class Frame:
+    now: float
+    width: int
+    height: int
+    full: bool = False
+    selected: str | None = None  # None while the pane does not have the focus
+    brief: bool = False  # for a command's output, which has no history to draw and no keys
+
+    @property
+    def roomy(self) -> bool:
+        return self.full or self.height >= 7
+
+
+@dataclass(frozen=True)
+class View:
+    answer: str
+    lines: list[Text] = field(default_factory=list)
+    tone: str = ""
+    footnote: str = ""
+    choices: Sequence[str] = ()  # what the arrow keys step through
+    cursor: int | None = None  # the line of the selected choice
+    figure: str = ""  # for the projector
+    caption: str = ""
+    keeps: float = 0  # seconds for which it need not be drawn again, if nothing happens
+
+
+def node_label(name: str, snapshot: Snapshot) -> str:
+    """A node's name without the cluster's, for narrow panes."""
+    return name.removeprefix(f"{snapshot.cluster.context.removeprefix('kind-')}-")
+
+
+def series(number: int) -> str:
+    return SERIES[(number - 1) % len(SERIES)]
+
+
+def pod_mark(pod: Pod, silent: bool, colour: str) -> tuple[str, str]:
+    if silent and pod.active:
+        return "?", WARN
+    if pod.terminating:
+        return "◌", WARN
+    if pod.ready:
+        return "●", colour
+    return ("○", colour) if pod.status in _BENIGN or pod.status[-1:].isdigit() else ("×", BAD)
+
+
+def unavailable(snapshot: Snapshot, source: str, frame: Frame) -> View | None:
+    """The view of a pane whose data has not come. Forbidden must never look like empty."""
+    problem = snapshot.sources.problems.get(source)
+    if problem and (problem.forbidden or source not in snapshot.sources.loaded):
+        answer = "forbidden" if problem.forbidden else "unknown"
+        return View(answer, wrapped(problem.message, frame.width, WARN), WARN, figure="?", caption=answer)
+    return None if source in snapshot.sources.loaded else View("", [Text("reading…", FAINT)])
+
+
+def gaps(snapshot: Snapshot, sources: Iterable[str], width: int) -> list[Text]:
+    problems = (snapshot.sources.problems.get(source) for source in sources)
+    return notes((problem.message for problem in problems if problem and problem.forbidden), width)
+
+
+def chosen_of(names: Sequence[str], frame: Frame) -> str | None:
+    """The name under the cursor, while the pane has the focus."""
+    if frame.selected is None or not names:
+        return None
+    return frame.selected if frame.selected in names else names[0]

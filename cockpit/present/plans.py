@@ -1,0 +1,103 @@
+"""Plans, drains and audit findings, as the dialogs and the commands show them."""
+
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from cockpit.analysis.audit.finding import Finding, Severity
+from cockpit.analysis.drain import DrainPlan, Verdict
+from cockpit.model.history import ChangedNode, Eviction, EvictionState
+from cockpit.model.text import count, span
+from cockpit.present.layout import ACCENT, BAD, FAINT, GOOD, WARN, line, notes, wrapped
+from cockpit.present.words.drain import fit_text, fix_text, not_checked, reason_text, warning_texts
+from cockpit.present.words.findings import message_and_fix
+from cockpit.present.words.previews import Preview
+
+_VERDICTS = {Verdict.BLOCKED: BAD, Verdict.WAIT: WARN, Verdict.EVICT: GOOD, Verdict.SKIP: FAINT}
+_STATES = {
+    EvictionState.FAILED: BAD,
+    EvictionState.WAITING: WARN,
+    EvictionState.EVICTING: "",
+    EvictionState.TERMINATING: ACCENT,
+    EvictionState.GONE: GOOD,
+}
+_SEVERITIES = {Severity.ERROR: BAD, Severity.WARNING: WARN, Severity.INFO: FAINT}
+_INDENT = " " * 9
+
+
+def _field(name: str, text: str, width: int, style: str = "") -> list[Text]:
+    rows = wrapped(text, width - len(_INDENT), style)
+    return [line((f"{'' if index else name:<{len(_INDENT)}}", FAINT), row) for index, row in enumerate(rows)]
+
+
+def plan_lines(plan: Preview, context: str, width: int) -> list[Text]:
+    lines = _field("Context", context, width, f"bold {ACCENT}") + _field(
+        "Object", plan.subject, width, "bold"
+    )
+    for index, effect in enumerate(plan.effects):
+        lines += _field("" if index else "Effect", effect, width)
+    lines += _field("Same as", plan.command, width, ACCENT) if plan.command else []
+    if plan.drain:
+        return [*lines, Text(), *drain_lines(plan.drain, width)]
+    lines += [Text(), *notes(plan.warnings, width)] if plan.warnings else []
+    diff = [
+        row for text in plan.diff for row in wrapped(text, width, {"+": GOOD, "-": BAD}.get(text[:1], FAINT))
+    ]
+    return lines + ([Text(), *diff] if diff else [])
+
+
+def drain_lines(plan: DrainPlan, width: int) -> list[Text]:
+    lines = notes(warning_texts(plan), width)
+    for planned in sorted(plan.pods, key=lambda planned: list(_VERDICTS).index(planned.verdict)):
+        verdict = (f"{planned.verdict:<9}", f"bold {_VERDICTS[planned.verdict]}")
+        lines.append(line(verdict, f"{planned.pod.namespace}/{planned.pod.name}"))
+        lines += wrapped(reason_text(planned), width, FAINT, _INDENT)
+        if fit := fit_text(planned):
+            lines += wrapped(fit, width, FAINT if planned.fits else WARN, _INDENT)
+        if fix := fix_text(planned):
+            lines += wrapped(f"to unblock: {fix}", width, ACCENT, _INDENT)
+    return [*lines, Text(), *wrapped(f"Not checked: {', '.join(not_checked(plan))}.", width, FAINT)]
+
+
+def eviction_lines(evictions: Sequence[Eviction], width: int) -> list[Text]:
+    lines = []
+    for eviction in sorted(evictions, key=lambda eviction: list(_STATES).index(eviction.state)):
+        lines.append(line((f"{eviction.state:<13}", _STATES[eviction.state]), eviction.pod))
+        lines += wrapped(eviction.detail, width, FAINT, " " * 13) if eviction.detail else []
+    return lines
+
+
+def finding_lines(findings: Sequence[Finding], width: int) -> list[Text]:
+    serious = sum(finding.severity is not Severity.INFO for finding in findings)
+    lines = [
+        Text(
+            f"{count(serious, 'finding')} to act on." if serious else "No warnings or errors.",
+            f"bold {WARN if serious else GOOD}",
+        )
+    ]
+    for finding in findings:
+        subject = f"{finding.kind} {'/'.join(filter(None, [finding.namespace, finding.name]))}"
+        lines += [
+            Text(),
+            line(
+                (f"{finding.severity:<9}", f"bold {_SEVERITIES[finding.severity]}"),
+                (finding.rule, "bold"),
+                f"  {subject}",
+            ),
+        ]
+        message, fix = message_and_fix(finding.evidence)
+        lines += wrapped(message, width, lead=_INDENT) + wrapped(f"fix: {fix}", width, ACCENT, _INDENT)
+    return lines
+
+
+def changed_node_lines(entries: Sequence[ChangedNode], now: float) -> list[Text]:
+    return [
+        row
+        for entry in entries
+        for row in (
+            Text(
+                f"{entry.node} is still {entry.state} (for {span(now - entry.since)}). To restore it:", WARN
+            ),
+            Text(f"  {entry.restore}", ACCENT),
+        )
+    ]

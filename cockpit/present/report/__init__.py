@@ -1,0 +1,1 @@
+"""What a run showed, as Markdown, JSON and HTML."""

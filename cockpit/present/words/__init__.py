@@ -1,0 +1,1 @@
+"""The sentences, as plain text. Nothing reads one back."""

@@ -1,0 +1,62 @@
+"""A PodDisruptionBudget's arithmetic, and the commands that change it."""
+
+import json
+import shlex
+
+from cockpit.analysis.budget import Loosening
+from cockpit.model.objects import Budget
+from cockpit.model.quantity import share
+
+SYNC_ADVICE = "a whole-number minAvailable, or select only Pods of a scalable controller"
+
+
+def rule_text(budget: Budget) -> str:
+    if budget.min_available is not None:
+        return f"minAvailable {budget.min_available}"
+    if budget.max_unavailable is not None:
+        return f"maxUnavailable {budget.max_unavailable}"
+    return "neither minAvailable nor maxUnavailable"
+
+
+def subtraction(budget: Budget) -> str:
+    sign = "=" if budget.healthy - budget.needed == budget.allowed else "→"
+    return f"healthy {budget.healthy} − needed {budget.needed} {sign} {budget.allowed}"
+
+
+def the_sum(budget: Budget) -> str:
+    return f"{subtraction(budget)} allowed"
+
+
+def derivation(budget: Budget) -> str:
+    """How `needed` follows from the spec."""
+    rule = budget.min_available if budget.min_available is not None else budget.max_unavailable
+    text = f"{rule_text(budget)} of {budget.expected} expected"
+    if isinstance(rule, str):
+        text += f" = ceil({int(rule.rstrip('%')) * budget.expected / 100:g}) = {share(rule, budget.expected)}"
+    if budget.max_unavailable is not None:
+        text += f", so {budget.needed} needed"
+    return text
+
+
+def allow_unhealthy(budget: Budget) -> str:
+    return _patch_command(budget, {"unhealthyPodEvictionPolicy": "AlwaysAllow"})
+
+
+def loosening_text(cure: Loosening, under_hpa: bool = False) -> str:
+    spec: dict[str, object] = {}
+    if cure.field == "minAvailable" and cure.budget.max_unavailable is not None:
+        spec["maxUnavailable"] = None
+    weaken = (
+        f"set {cure.field} to {cure.value}: {_patch_command(cure.budget, {**spec, cure.field: cure.value})}"
+    )
+    if cure.replicas is None:
+        return weaken
+    grow = f"raise the HPA's minReplicas to {cure.replicas}" if under_hpa else f"run {cure.replicas} replicas"
+    return f"{grow}, or {weaken}"
+
+
+def _patch_command(budget: Budget, spec: dict[str, object]) -> str:
+    patch = json.dumps({"spec": spec}, separators=(",", ":"))
+    return shlex.join(
+        ["kubectl", "-n", budget.namespace, "patch", "pdb", budget.name, "--type=merge", "-p", patch]
+    )

@@ -1,0 +1,123 @@
+"""Lost requests, where they were counted from, and their likely cause."""
+
+from cockpit.analysis.loss import WATCH_LAG, pre_stop_seconds, wilson
+from cockpit.model.history import Entry, Happened
+from cockpit.model.pod import Pod
+from cockpit.model.probing import Burst, Counts, Outcome, Round, VantagePoint, Via
+
+CAVEAT = "The 95% interval takes requests as independent; failures cluster, so the true range is wider."
+_WAYS = {  # in a sentence, in a pane's border, and in a narrow one
+    Via.THIS_MACHINE: ("from this machine",) * 3,
+    Via.POD: ("from Pod {pod}",) * 3,
+    Via.LAB_PROXY: (
+        "through the lab's Service proxy",
+        "via the lab's Service proxy",
+        "via lab's Service proxy",
+    ),
+    Via.API_PROXY: ("through the API server's proxy", "via the API server's proxy", "via API server's proxy"),
+}
+_PROVES = {
+    Via.THIS_MACHINE: "Sees what a client of this URL sees, from here.",
+    Via.POD: "Goes through the Service as a client in the cluster does, so it sees routing delay.",
+    Via.LAB_PROXY: "Real connections, but the routing delay is the lab's own setting ({delay:g} s).",
+    Via.API_PROXY: "Blind to routing delay: it skips kube-proxy, so it cannot support a no-downtime claim.",
+}
+
+
+def vantage_point(
+    via: Via, route: str, keep_alive: bool, pod: Pod | None = None, delay: float = 0, refusal: str = ""
+) -> VantagePoint:
+    """`delay` is the lab's, and `refusal` says why no better vantage point could be had."""
+    proves, name, node = _PROVES[via].format(delay=delay), pod.name if pod else "", pod.node if pod else ""
+    if refusal:
+        proves += f" Used because {refusal}."
+    if keep_alive and via is not Via.API_PROXY:
+        proves += " With keep-alive, open connections hide most routing loss."
+    sees_routing = not keep_alive and via is not Via.API_PROXY
+    return VantagePoint(
+        f"{route} {_WAYS[via][0].format(pod=name)}", proves, sees_routing, node, via, route, name
+    )
+
+
+def vantage_label(point: VantagePoint, width: int) -> str:
+    _, wide, narrow = (way.format(pod=point.pod) for way in _WAYS[point.via])
+    return f"{point.route} {wide}" if len(point.name) <= width else narrow
+
+
+def vantage_text(point: VantagePoint) -> str:
+    return f"Vantage point: {point.name}. {point.proves}"
+
+
+def round_label(item: Round) -> str:
+    return f"{item.label} (another vantage point)" if item.elsewhere else item.label
+
+
+def percent(share: float) -> str:
+    if share >= 0.1:
+        digits = 1
+    elif share >= 0.0001 or not share:
+        digits = 2
+    else:
+        digits = 4
+    return f"{share * 100:.{digits}f}"
+
+
+def loss_text(counts: Counts) -> str:
+    lost, requests = counts.lost, counts.requests
+    if not requests:
+        return "no requests yet"
+    low, high = wilson(lost, requests)
+    if not lost:
+        return f"0 of {requests:,}, below {percent(high)}%"
+    return f"{lost:,} of {requests:,}, {percent(lost / requests)}% ({percent(low)}..{percent(high)}%)"
+
+
+def failures_text(counts: Counts) -> str:
+    failures = [(number, outcome) for outcome, number in counts.outcomes.items() if outcome != Outcome.OK]
+    return ", ".join(f"{number:,} {outcome}" for number, outcome in sorted(failures, reverse=True))
+
+
+def burst_text(burst: Burst) -> str:
+    length = f" over {burst.end - burst.start:.1f} s" if burst.end - burst.start >= 1 else ""
+    return f"{burst.counts.lost:,} lost{length} ({failures_text(burst.counts)}), {cause_text(burst)}"
+
+
+def cause_text(burst: Burst) -> str:
+    cause = burst.cause
+    if cause and cause.stopped_node:
+        return f"while node {cause.stopped_node} was down and still routed to"
+    if cause is None or cause.entry is None:
+        return "unexplained"
+    delay, suspect = burst.start - cause.entry.at, _suspect(cause.entry)
+    if delay < -WATCH_LAG:
+        return f"from {-delay:.0f} s before {suspect}"
+    return f"{delay:.1f} s after {suspect}" if delay >= 0.05 else f"just as {suspect}"
+
+
+def terminating_text(pod: Pod) -> str:
+    seconds = pre_stop_seconds(pod)
+    if seconds is None:
+        return f"{pod.name} began terminating (no preStop)"
+    hook = f"preStop {seconds:g} s" if seconds else "with preStop"
+    return f"{pod.name} began terminating ({hook})"
+
+
+def _suspect(entry: Entry) -> str:
+    match entry.happened, entry.about:
+        case Happened.POD_GONE, Pod(name):
+            return f"{name} was removed with no grace"
+        case Happened.POD_TERMINATING, Pod() as pod:
+            return terminating_text(pod)
+        case Happened.POD_READY, Pod(name):
+            return f"{name} got traffic with no readiness probe"
+        case Happened.POD_UNREADY, Pod(name):
+            return f"{name} turned unready"
+        case Happened.POD_RESTARTED, Pod(name):
+            return f"{name} restarted"
+        case Happened.LAST_ENDPOINT_UNREADY, _:
+            return "the last ready endpoint went"
+        case Happened.NODE_NOT_READY, node:
+            return f"node {node} was reported NotReady"
+        case Happened.WORKLOAD_DELETED, ref:
+            return f"{ref} was deleted"
+    raise AssertionError(f"{entry.happened} costs no requests")

@@ -1,0 +1,65 @@
+"""Why a node does not take a Pod."""
+
+from collections import defaultdict
+
+from cockpit.analysis.placement import Filter, Obstacle, Obstacles
+from cockpit.analysis.spread import PendingPod, Spread, TaintTrap
+from cockpit.model.quantity import show
+from cockpit.model.text import listing
+
+TRAP_FIX = "Set nodeTaintsPolicy: Honor."
+
+
+def short_key(key: str) -> str:
+    """A label's or a taint's key without its domain."""
+    return key.rpartition("/")[2]
+
+
+def obstacle_text(obstacle: Obstacle | None) -> str:
+    if obstacle is None:
+        return ""
+    key, needed, available = obstacle.key, obstacle.needed, obstacle.available
+    match obstacle.filter:
+        case Filter.CORDON:
+            return "cordoned"
+        case Filter.TAINT:
+            return f"taint {short_key(key)}"
+        case Filter.NODE_AFFINITY:
+            return "node selector or affinity"
+        case Filter.RESOURCE:
+            return f"{key}: needs {show(needed, key)}, {show(available, key)} free"
+        case Filter.TOPOLOGY_LABEL:
+            return f"no {short_key(key)} label"
+        case Filter.SKEW:
+            return f"{short_key(key)} skew {needed} − {available} > {obstacle.max_skew}"
+        case Filter.ANTI_AFFINITY:
+            return "Pod anti-affinity"
+
+
+def obstacles_text(obstacles: Obstacles) -> str:
+    """Each node's reason, grouped: "worker: cordoned; 3 nodes: taint gpu"."""
+    nodes: dict[str, list[str]] = defaultdict(list)
+    for name, obstacle in obstacles.items():
+        nodes[obstacle_text(obstacle)].append(name)
+    groups = sorted(nodes.items(), key=lambda group: -len(group[1]))[:4]
+    return "; ".join(
+        f"{', '.join(names) if len(names) < 3 else f'{len(names)} nodes'}: {reason}"
+        for reason, names in groups
+    )
+
+
+def pending_text(pending: PendingPod) -> str:
+    if pending.obstacles:
+        return obstacles_text(pending.obstacles)
+    return pending.pod.message or "waiting for the scheduler"
+
+
+def trap_text(trap: TaintTrap) -> str:
+    return (
+        f"{listing(trap.domains)} takes no Pod (tainted) but counts as an empty domain, "
+        f"so each other {short_key(trap.rule.key)} is held to {trap.rule.max_skew}."
+    )
+
+
+def trap_notes(state: Spread) -> list[str]:
+    return [f"{trap_text(trap)} {TRAP_FIX}" for trap in state.traps]

@@ -1,0 +1,67 @@
+"""The phases and the cost of a node test."""
+
+from cockpit.analysis.stopwatch import Lap, NodePhase, windows
+from cockpit.model.probing import NodeTest
+from cockpit.model.text import listing, span
+from cockpit.present.words.loss import loss_text
+
+ONLY_THE_NODE = "Only the node is followed. To follow Pods too, name a workload with --workload."
+
+
+def ready_again_text(started: str, seconds: float) -> str:
+    return f"{started}; Ready after {seconds:.1f} s"
+
+
+def lap_note(lap: Lap, test: NodeTest, now: float) -> str:
+    if lap.after is None and test.back is not None:
+        return "did not happen"
+    if lap.due is not None:
+        return f"due in {span(lap.due - now)}" if lap.due > now else "due now"
+    if lap.phase is NodePhase.STOPPED:
+        noticed, routed = test.not_ready or test.back, " and routed to" if test.dead_endpoints else ""
+        text = f"reported Ready{routed} for {span((noticed or now) - test.stopped)}"
+        return text if noticed else f"still {text}"
+    if lap.phase is NodePhase.TAINTED and test.pods:
+        return _tolerated(test, now)
+    if lap.phase is NodePhase.BACK and test.started and not test.back:
+        return "started"
+    return ""
+
+
+def _tolerated(test: NodeTest, now: float) -> str:
+    """How long the Pods tolerate the taint; where they differ, each one's own countdown."""
+
+    def length(seconds: float | None) -> str:
+        return "for ever" if seconds is None else f"for {seconds:g} s"
+
+    def countdown(seconds: float | None) -> str:
+        left = test.tainted + seconds - now if test.tainted and seconds and not test.back else 0
+        return f" ({span(left)} left)" if left > 0 else ""
+
+    if len(set(test.tolerations.values())) < 2:
+        return f"tolerated {length(test.toleration)}"
+    each = (f"by {pod} {length(s)}{countdown(s)}" for pod, s in test.tolerations.items())
+    return f"tolerated {listing(each)}"
+
+
+def windows_text(test: NodeTest, now: float) -> str:
+    failure, capacity = windows(test, now)
+    return (
+        f"failure window {span(failure)}{'' if test.failure_end or not failure else ' so far'}; "
+        f"capacity window {span(capacity)}{'' if test.replaced or not capacity else ' so far'}"
+    )
+
+
+def node_loss_texts(test: NodeTest) -> list[str]:
+    lines = [
+        f"expected loss {test.dead_endpoints} of {test.all_endpoints} endpoints = {test.expected_loss:.0%}"
+    ]
+    if test.plain.requests:
+        lines.append(f"measured loss {loss_text(test.plain)}")
+    if test.retrying.requests:
+        lines.append(f"with retries {loss_text(test.retrying)}")
+    return lines
+
+
+def node_test_summary(test: NodeTest, now: float) -> list[str]:
+    return [windows_text(test, now), *node_loss_texts(test)]

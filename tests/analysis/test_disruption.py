@@ -1,0 +1,95 @@
+"""The step function and the indexes under it, against the plain way of working out the same."""
+
+import random
+from dataclasses import replace
+
+import pytest
+
+from cockpit.analysis.audit import audit
+from cockpit.analysis.disruption import AddReplicas, Cordon, Evict, step
+from cockpit.analysis.placement import NodeFilter
+from cockpit.decode.by_kind import DECODERS
+from cockpit.model.autoscaler import ControllerSettings
+from cockpit.model.cluster import Cluster
+from cockpit.model.objects import HOSTNAME
+from cockpit.model.pod import AntiAffinity, SpreadRule
+from cockpit.model.selector import Selector
+from tests.analysis.build import APP, node, pod, spec
+from tests.benchmarks.audit import crowd
+
+ZONE = "zone"
+
+
+def drawn(seed):
+    pick = random.Random(seed).choice
+    nodes = [
+        node(
+            f"n{n}",
+            pick([300, 1000, 2000]),
+            pick([{ZONE: pick("abc")}] * 8 + [{}]),
+            cordoned=not pick(range(8)),
+        )
+        for n in range(pick(range(2, 12)))
+    ]
+    rules = [
+        SpreadRule(key, pick([1, 2]), True, pick([Selector.of(APP)] * 5 + [Selector()]), pick([1, 1, 4]))
+        for key in (HOSTNAME, ZONE)
+        if pick([True, False])
+    ]
+    apart = (AntiAffinity(pick([HOSTNAME, ZONE]), Selector.of(APP)),) if not pick(range(5)) else ()
+    like = pod("like", "", spec=spec(pick([0, 100, 150]), spread=tuple(rules), anti_affinity=apart))
+    there = [pod(f"p{n}", pick(nodes).name, labels=pick([APP, {}])) for n in range(pick(range(8)))]
+    return Cluster.of([*nodes, *there]), like
+
+
+@pytest.mark.parametrize("first", range(0, 200, 50))
+def test_many_replicas_land_as_they_would_one_by_one(first):
+    for seed in range(first, first + 50):
+        cluster, like = drawn(seed)
+        plain, expected = cluster, []
+        while len(expected) < 30 and "" not in expected:
+            judge = NodeFilter(plain, like)
+            open_nodes = [each for each in plain.nodes if judge.obstacle(each) is None]
+            expected.append(min(open_nodes, key=judge.cpu_share).name if open_nodes else "")
+            plain = Cluster.of(
+                [*plain.nodes, *plain.pods, replace(like, name=f"+{len(expected)}", node=expected[-1])]
+            )
+        assert [new.node for new in step(cluster, AddReplicas(like, 30)).new_pods] == expected, seed
+
+
+def test_a_step_leaves_the_cluster_before_it_alone_and_its_own_indexes_true():
+    def answers(cluster):
+        pods = cluster.pods
+        return (
+            [
+                (sorted(p.name for p in pods.on_node(n.name)), pods.requested_on(n.name))
+                for n in cluster.nodes
+            ],
+            [sorted(p.name for p in pods.matching(Selector.of(APP), where)) for where in ("shop", None)],
+            sorted(p.name for _, holders in pods.with_anti_affinity() for p in holders),
+        )
+
+    for seed in range(50):
+        cluster, like = drawn(seed)
+        for turn in range(6):
+            before = answers(cluster)
+            change = [AddReplicas(like, 3), Cordon("n0"), Evict(tuple(cluster.pods.on_node("n0")))][turn % 3]
+            taken = step(cluster, change)
+            gone = len(change.pods) if isinstance(change, Evict) else 0
+            assert answers(taken.cluster) == answers(Cluster.of([*taken.cluster.nodes, *taken.cluster.pods]))
+            assert len(taken.cluster.pods) == len(cluster.pods) - gone + sum(
+                bool(n.node) for n in taken.new_pods
+            )
+            assert answers(cluster) == before
+            cluster = taken.cluster
+
+
+def test_an_audit_of_ten_times_the_cluster_judges_about_ten_times_the_nodes(monkeypatch):
+    def judged(tenths):
+        calls.clear()
+        audit(Cluster.of(DECODERS[raw["kind"]](raw) for raw in crowd(tenths, 60)), ControllerSettings())
+        return len(calls)
+
+    calls, obstacle = [], NodeFilter.obstacle
+    monkeypatch.setattr(NodeFilter, "obstacle", lambda *given: calls.append(1) or obstacle(*given))
+    assert judged(10) <= 15 * judged(1)

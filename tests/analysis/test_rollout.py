@@ -1,0 +1,137 @@
+"""Where a rollout stands and when following it ends, with no server."""
+
+from dataclasses import replace
+
+import pytest
+
+from cockpit.analysis.rollout import Phase, Progress, rollout
+from cockpit.analysis.rollout_end import Ending, rollout_end
+from cockpit.journal import events
+from cockpit.journal.fold import Fold
+from cockpit.journal.upgrade import upgraded
+from cockpit.kinds import KINDS
+from cockpit.kinds.base import REVISION_HASH
+from cockpit.model.history import Scaling, StuckCause
+from cockpit.model.objects import Notice
+from cockpit.model.workload import Template, Workload
+from tests.analysis.build import owner, pod
+
+NOW = 1000
+PULLING = {"readiness": "False", "phase": "Pending", "status": "ErrImagePull"}
+UNREADY = {"readiness": "False", "readiness_since": NOW - 60}
+DONE = {"existing": 2, "updated": 2, "ready": 2, "available": 2}
+
+
+def followed(kind, pods, warnings=(), **fields):
+    """Revision 2 is current. Each Pod is its name, its revision and its fields."""
+    workload = Workload(kind, "db", "shop", f"{kind}/db", template=Template(digest="2"), replicas=2, **fields)
+    revisions = tuple(
+        Workload(
+            KINDS[kind].revision_kind,
+            str(n),
+            uid=f"ReplicaSet/{n}",
+            owner=owner(kind, "db"),
+            template=Template(digest=str(n)),
+            revision=n,
+            revision_hash=str(n),
+        )
+        for n in (1, 2)
+    )
+    records = tuple(
+        pod(
+            name,
+            "a",
+            owner=owner("ReplicaSet", str(n)) if kind == "Deployment" else owner(kind, "db"),
+            labels={REVISION_HASH: str(n)},
+            **more,
+        )
+        for name, n, more in pods
+    )
+    fold = Fold()
+    fold.apply(NOW, events.Opened("lab", workload.ref))
+    for source, items in {
+        "workload": (workload,),
+        "revisions": revisions,
+        "pods": records,
+        "warnings": warnings,
+    }.items():
+        fold.apply(NOW, events.Listed(source, items))
+    return fold
+
+
+def state_of(kind, pods, **fields):
+    return rollout(followed(kind, pods, **fields).snapshot(), NOW)
+
+
+@pytest.mark.parametrize("kind", [kind.name for kind in KINDS.values() if kind.rolls])
+@pytest.mark.parametrize(
+    ("pods", "fields", "progress"),
+    [
+        ([("a", 2, {}), ("b", 2, {})], DONE, Progress(Phase.COMPLETE, 2)),
+        ([("a", 2, {}), ("b", 2, {})], DONE | {"observed": False}, Progress(Phase.CONVERGING, 2, 2, 2)),
+        ([("a", 2, {}), ("b", 1, {})], {}, Progress(Phase.ROLLING, 2, 1, 2)),
+        (
+            [("a", 2, {}), ("b", 2, {}), ("c", 1, {"deletion": NOW + 5})],
+            DONE,
+            Progress(Phase.OLD_PODS_LEFT, 2, 1),
+        ),
+        ([("a", 1, {})], {"strategy": "OnDelete"}, Progress(Phase.AWAITING_DELETION, 2)),
+        ([("a", 2, PULLING)], {"paused": True}, Progress(Phase.PAUSED, 2)),
+        ([("a", 2, PULLING), ("b", 1, {})], {}, Progress(Phase.STUCK, 2, cause=StuckCause.IMAGE_PULL)),
+        ([("a", 2, UNREADY)], {}, Progress(Phase.STUCK, 2, cause=StuckCause.READINESS)),
+    ],
+)
+def test_every_kind_has_the_same_phases(kind, pods, fields, progress):
+    assert state_of(kind, pods, **fields).progress == progress
+
+
+def test_only_a_statefulset_waits_for_a_broken_old_pod():
+    pods = [("db-0", 2, {}), ("db-1", 1, PULLING)]
+    assert state_of("StatefulSet", pods).stuck.must_delete_pod
+    assert state_of("Deployment", pods).stuck is None
+
+
+def test_a_failure_is_held_against_the_template_of_that_very_pod():
+    fold = followed("StatefulSet", [("db-1", 2, {}), ("db-10", 1, PULLING)])
+    assert fold.snapshot().history.failed_templates == {"1": StuckCause.IMAGE_PULL}
+
+
+@pytest.mark.parametrize(
+    ("about", "message", "cause"),
+    [
+        ("StatefulSet", 'pods "db-0" is forbidden: exceeded quota: all', StuckCause.QUOTA),
+        ("StatefulSet", 'pods "quota-0" is forbidden: violates PodSecurity', StuckCause.CREATION_REFUSED),
+        ("DaemonSet", 'pods "db-x" is forbidden: exceeded quota: all', None),
+    ],
+)
+def test_a_refusal_is_told_by_its_own_words_and_kind(about, message, cause):
+    notice = Notice("n", about, "FailedCreate", message, NOW)
+    assert state_of("StatefulSet", [], warnings=(notice,)).progress.cause is cause
+
+
+@pytest.mark.parametrize(("asked", "by"), [(1, "cockpit"), (10, "")])
+def test_a_rescale_is_ours_only_if_it_is_the_count_that_we_asked_for(asked, by):
+    fold = followed("Deployment", [])
+    fold.apply(NOW, upgraded(events.WriteBegan(f"scale to {asked}", "")))
+    fold.apply(NOW, events.Changed("workload", replace(fold.snapshot().objects.workload, replicas=1)))
+    assert fold.snapshot().history.scalings == (Scaling(NOW, 2, 1, by),)
+
+
+@pytest.mark.parametrize(
+    ("pods", "fields", "unchanged_for", "late", "ending", "ok"),
+    [
+        ([("a", 2, {})], DONE, 0, False, Ending.DONE, True),
+        ([("a", 2, PULLING)], {}, 5, False, None, None),
+        ([("a", 2, PULLING)], {}, 11, False, Ending.STUCK, False),
+        ([("a", 2, UNREADY)], {}, 300, False, None, None),
+        ([("a", 2, UNREADY)], {}, 300, True, Ending.STUCK, False),
+        ([("a", 2, {})], {}, 0, True, Ending.TIMED_OUT, False),
+        ([("a", 1, {"deletion": NOW})], DONE, 30, False, None, None),
+        ([("a", 1, {"deletion": NOW})], DONE, 41, False, Ending.DONE, True),
+        ([("a", 1, {"deletion": NOW})], DONE, 0, True, Ending.TIMED_OUT, True),
+    ],
+)
+def test_when_following_ends(pods, fields, unchanged_for, late, ending, ok):
+    snapshot = followed("Deployment", pods, **fields).snapshot()
+    end = rollout_end(snapshot.objects.workload, rollout(snapshot, NOW), unchanged_for, late)
+    assert (end and end.ending, end and end.ok) == (ending, ok)

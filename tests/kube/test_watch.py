@@ -1,0 +1,33 @@
+"""Whose fault it is when a list cannot be read."""
+
+from contextlib import aclosing
+
+import pytest
+from aiohttp import web
+
+from cockpit.kube.client import Client
+from cockpit.kube.kubeconfig import Context
+from cockpit.kube.watch import follow
+from tests.kube.proxies import Server
+
+POD = {"metadata": {"name": "a", "resourceVersion": "1"}}
+
+
+@pytest.mark.parametrize(
+    ("page", "words"),
+    [
+        ({"metadata": POD["metadata"], "items": [POD]}, "internal error while reading /pods: KeyError"),
+        ({"metadata": POD["metadata"], "items": [7]}, "malformed data"),
+        ({"items": []}, "malformed data"),
+    ],
+)
+async def test_a_decoder_that_fails_is_ours_and_a_broken_list_is_the_servers(page, words):
+    async def answer(_):
+        return web.json_response(page)
+
+    async with (
+        Server(answer) as server,
+        aclosing(Client(Context("c", "shop", {"server": server.url}, {}))) as client,
+    ):
+        first = await anext(follow(client, "/pods", lambda raw: raw["absent"]))
+    assert words in str(first.error)

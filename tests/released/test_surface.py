@@ -1,0 +1,57 @@
+"""What was released keeps working: flags, exit codes, JSON keys, keys, scenario words and stored files."""
+
+import json
+import shutil
+
+import pytest
+
+from cockpit import __version__
+from cockpit.actions.changed_nodes import ChangedNodeList
+from cockpit.cli.main import execute
+from cockpit.drill import facts, steps
+from tests.released.surface import FIXTURES, answers, flags
+from widgets.keys import KEYS
+
+RELEASED = json.loads((FIXTURES / "released.json").read_text())
+
+
+@pytest.mark.parametrize("command", RELEASED["flags"])
+def test_flags(command):
+    assert RELEASED["flags"][command].items() <= flags(command).items()
+
+
+async def test_exit_codes_and_json_keys(lab, tmp_path):
+    today = await answers(lab, tmp_path)
+    for words, released in RELEASED["answers"].items():
+        missing = set(released["keys"]) - set(today[words]["keys"])
+        assert (words, today[words]["exit"], missing) == (words, released["exit"], set())
+
+
+def test_keys():
+    assert set(RELEASED["keys"]) <= {key.key for key in KEYS}
+
+
+def test_scenario_words():
+    for verb, released in RELEASED["steps"].items():
+        grammar = steps.GRAMMAR[verb]
+        assert set(released["settings"]) <= set(grammar.readers), verb
+        assert next(iter(grammar.readers)) == released["settings"][0], "a bare value is the first setting"
+        assert set(grammar.required) <= set(released["required"]), verb
+    assert set(RELEASED["facts"]) <= {*facts.NUMBERS, *facts.WORDS}
+
+
+@pytest.mark.parametrize("recording", ["recording-format-1", "recording-format-1-writes"])
+def test_a_released_recording_gives_its_released_report(recording, capsys):
+    assert execute(["report", str(FIXTURES / f"{recording}.jsonl.gz"), "-o", "json"]) == 0
+    released = json.loads((FIXTURES / "reports" / f"{recording}.json").read_text())
+    assert json.loads(capsys.readouterr().out) == released | {"version": __version__}
+
+
+def test_a_released_list_of_changed_nodes_is_found_and_read(tmp_path, monkeypatch):
+    shutil.copytree(FIXTURES / "changed-nodes-format-1", tmp_path / "state")
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    listed = ChangedNodeList.of_server("https://127.0.0.1:6443").entries()
+    assert [(entry.node, entry.state, entry.restore) for entry in listed] == [
+        ("kind-worker", "stopped", "docker start kind-worker"),
+        ("worker.example.com", "cordoned", "kubectl --context kind-kind uncordon worker.example.com"),
+    ]

@@ -1,0 +1,88 @@
+"""The drain key: the plan, its flags, and the drain as it runs."""
+
+import asyncio
+from dataclasses import replace
+from typing import Any
+
+from cockpit.actions.plan import Plan
+from cockpit.analysis.drain import DrainFlag
+from cockpit.model.action import Verb
+from cockpit.model.errors import CockpitError, Refused
+from cockpit.system.tasks import background
+from widgets.dialogs.ask import CONFIRMED
+from widgets.dialogs.drain import DrainProgress
+from widgets.operations.conversation import Cancelled, Conversation
+from widgets.operations.nodes import choose_node
+
+_FLAG_KEYS = {"f": DrainFlag.FORCE, "e": DrainFlag.DELETE_EMPTYDIR_DATA}
+
+
+class DrainKey:
+    def __init__(self, talk: Conversation) -> None:
+        self._talk, self._engine = talk, talk.engine
+        self._running: tuple[str, asyncio.Future[Any], float] | None = None
+        self._in_view = False
+
+    async def press(self) -> None:
+        if self._running:
+            await self._watch(*self._running)
+        else:
+            node = await choose_node(self._talk, "Drain")
+            await self._run(node, await self._confirmed_plan(node))
+
+    async def _confirmed_plan(self, node: str) -> Plan:
+        given: set[DrainFlag] = set()
+        while True:
+            force, delete = DrainFlag.FORCE in given, DrainFlag.DELETE_EMPTYDIR_DATA in given
+            plan = await self._engine.plan(Verb.DRAIN, node, force=force, delete_emptydir_data=delete)
+            assert plan.drain
+            useful = given | {flag for planned in plan.drain.pods for flag in planned.missing_flags}
+            offered = {
+                key: f"drop {flag}" if flag in given else flag
+                for key, flag in _FLAG_KEYS.items()
+                if flag in useful
+            }
+            if (answer := await self._talk.confirm(plan, offered)) == CONFIRMED:
+                self._engine.require_writable(plan)
+                return plan
+            given ^= {_FLAG_KEYS[answer]}
+
+    async def _run(self, node: str, plan: Plan) -> None:
+        async def attempt() -> str | CockpitError:
+            try:
+                return await self._talk.perform(plan)
+            except CockpitError as error:
+                return error
+
+        async with background() as tasks:
+            running = tasks.start(attempt())
+            self._running = (node, running, self._engine.now())
+            try:
+                await self._watch(*self._running)
+                await asyncio.wait([running])
+            finally:
+                self._running = None
+        if running.cancelled():
+            await self._offer_uncordon(node, "The drain was cancelled.")
+        elif isinstance(outcome := running.result(), CockpitError):
+            await self._offer_uncordon(node, str(outcome))
+        else:
+            self._talk.app.notify(outcome, markup=False)
+
+    async def _offer_uncordon(self, node: str, why: str) -> None:
+        if not self._in_view:  # a dialog that opens by itself could catch a y meant for another
+            raise Refused(f"{why} Press u to uncordon.")
+        offer = await self._engine.plan(Verb.UNCORDON, node)
+        if offer.run is None:
+            raise Refused(why)
+        await self._talk.confirm(
+            replace(offer, label=f"uncordon {node}?", warnings=(why, "Esc leaves it cordoned."))
+        )
+        await self._talk.perform(offer)
+
+    async def _watch(self, node: str, running: asyncio.Future[Any], started: float) -> None:
+        self._in_view = True
+        try:
+            self._in_view = not await self._talk.ask(DrainProgress(node, self._engine, running, started))
+        except Cancelled:
+            running.cancel()
