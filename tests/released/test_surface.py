@@ -20,6 +20,7 @@ def test_flags(command):
     assert RELEASED["flags"][command].items() <= flags(command).items()
 
 
+@pytest.mark.spoils_lab
 async def test_exit_codes_and_json_keys(lab, tmp_path):
     today = await answers(lab, tmp_path)
     for words, released in RELEASED["answers"].items():
