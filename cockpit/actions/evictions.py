@@ -86,15 +86,15 @@ class Evictions:
 
     async def _remove(self, pod: Pod) -> None:
         gone = self._gone[pod.uid]
-        while not gone.is_set():
+        while not (gone.is_set() or self._failed):
             try:
                 async with self._turns:
-                    if self._failed:
-                        return None
                     # The server spends the budget before it checks the UID, so check it here first.
                     raw = await self._client.find(path("Pod", pod.namespace, pod.name))
                     if raw is None or raw["metadata"]["uid"] != pod.uid:
                         return self._mark(pod.uid, EvictionState.GONE)
+                    if self._failed:  # checked last: another may have failed while we read
+                        return None
                     if not raw["metadata"].get("deletionTimestamp"):
                         await evict(self._client, pod)
                 self._mark(pod.uid, EvictionState.TERMINATING)

@@ -18,7 +18,12 @@ from cockpit.model.workload import Ref
 from cockpit.present.commands import lap_line
 from cockpit.present.documents import node_test_document, tally_document
 from cockpit.present.words.loss import vantage_text
-from cockpit.present.words.stopwatch import ONLY_THE_NODE, node_test_summary, ready_again_text
+from cockpit.present.words.stopwatch import (
+    ONLY_THE_NODE,
+    node_test_summary,
+    ready_again_text,
+    unfinished_text,
+)
 
 EXAMPLES = {
     "stop-node": (
@@ -58,14 +63,17 @@ async def run(args: argparse.Namespace) -> int:
     return 0
 
 
-async def _workload(args: argparse.Namespace, engine: LiveEngine, probed: Ref | None, output: Output) -> Ref:
+async def _watch(args: argparse.Namespace, engine: LiveEngine, probed: Ref | None, output: Output) -> None:
     if args.workload:
-        return await engine.read.resolve(args.workload)
-    found = [probed] if probed else await engine.read.workloads(engine.namespace)
+        found = [await engine.read.resolve(args.workload)]
+    else:
+        found = [probed] if probed else await engine.read.workloads(engine.namespace)
     if len(found) == 1:
-        return found[0]
-    output.say(ONLY_THE_NODE)
-    return Ref("Deployment", engine.namespace, "-")
+        await engine.follow(found[0])
+    else:
+        output.say(ONLY_THE_NODE)
+        await engine.follow_nodes()
+    await engine.complete()
 
 
 async def _stop(args: argparse.Namespace, engine: LiveEngine, output: Output) -> None:
@@ -74,8 +82,7 @@ async def _stop(args: argparse.Namespace, engine: LiveEngine, output: Output) ->
     if args.probe and plan.run:
         probing = await engine.plan(Verb.PROBE, args.probe, namespace=engine.namespace, settings=settings)
     if following:
-        await engine.follow(await _workload(args, engine, probing.workload if probing else None, output))
-        await engine.complete()
+        await _watch(args, engine, probing.workload if probing else None, output)
     if probing:
         await output.confirm(probing, engine)
         await engine.perform(probing)
@@ -114,6 +121,8 @@ async def _follow(engine: LiveEngine, plan: Plan, output: Output, restart_after:
         figures["probe"] = tally_document(tally)
     broken = tally.problem if tally else ""
     output.outcome(plan, "\n".join(lines), in_time and not (broken or engine.restart_failure), **figures)
+    if not in_time and not restart_after:
+        raise Refused(unfinished_text(test.node, waits.FOLLOW_SECONDS))
     if not in_time:
         raise Refused(f"{test.node} is not Ready {waits.RETURN_SECONDS} s after its timed start")
     if broken:

@@ -13,6 +13,7 @@ from cockpit.decode.fields import (
     timestamp,
     uid_of,
 )
+from cockpit.kinds import kind_named
 from cockpit.model.pod import (
     AntiAffinity,
     Container,
@@ -163,9 +164,8 @@ def pod(raw: Json) -> Pod:
         deletion=timestamp(metadata.get("deletionTimestamp")),
         restarts=sum(container.get("restartCount", 0) for container in containers),
         mirror="kubernetes.io/config.mirror" in (metadata.get("annotations") or {}),
-        # A controller names the Pods that it makes after itself.
         adopted=owner is not None
-        and owner.kind == "ReplicaSet"
+        and kind_named(owner.kind).marks_its_pods
         and metadata.get("generateName") != f"{owner.name}-",
     )
 

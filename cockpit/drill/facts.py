@@ -10,7 +10,6 @@ from itertools import pairwise
 from typing import TypeVar
 
 from cockpit.analysis.drain import DrainPlan, PodPlan, Verdict
-from cockpit.analysis.hpa.advice import diagnose
 from cockpit.analysis.hpa.forecast import Forecast, forecast
 from cockpit.analysis.rollout import Rollout, rollout
 from cockpit.analysis.spread import spread
@@ -22,6 +21,7 @@ from cockpit.model.quantity import seconds, typed_number
 from cockpit.model.snapshot import Snapshot
 from cockpit.model.text import clean
 from cockpit.present.words.drain import reason_text
+from cockpit.present.words.hpa_advice import diagnose
 from cockpit.present.words.placement import pending_text, trap_notes
 from cockpit.present.words.scenario import fact_text
 from cockpit.present.words.timeline import entry_text

@@ -21,7 +21,7 @@ from cockpit.model.autoscaler import MetricProblem, Reading
 from cockpit.model.errors import ApiError, CockpitError
 from cockpit.model.objects import Lease
 from cockpit.model.record import Json
-from cockpit.model.workload import Workload
+from cockpit.model.workload import NO_WORKLOAD, Workload
 from cockpit.system.tasks import Background, set_within
 
 # One watch is kept this short, to notice a dead link sooner than the others would.
@@ -67,7 +67,7 @@ class Feeds:
         queries = wanted(self._fold.snapshot())
         if self._polling is None:
             queries = {source: query for source, query in queries.items() if source in _FIRST}
-        for source in [name for name in self._watches if name not in queries and " " in name]:
+        for source in [name for name in self._watches if name not in queries and events.family_of(name)]:
             if task := self._watches.pop(source)[1]:
                 task.cancel()
             self._emit(events.Listed(source, ()))
@@ -159,7 +159,8 @@ class Feeds:
             self._poll_now.clear()
             news = None
             try:
-                if not kind_of(self._fold.snapshot().target).has_template:
+                target = self._fold.snapshot().target
+                if target != NO_WORKLOAD and not kind_of(target).has_template:
                     await self._read_scale()
                 if not configured:
                     self._emit(events.Configured(await self._connection.settings()))

@@ -21,7 +21,8 @@ from cockpit.model.history import ChangedNode, NodeChange
 from cockpit.model.selector import Labels
 from cockpit.model.snapshot import Snapshot
 from cockpit.model.text import span
-from cockpit.model.workload import Ref
+from cockpit.model.workload import NO_WORKLOAD, Ref
+from cockpit.present.words.stopwatch import will_start_text
 from cockpit.system.tasks import to_the_end
 
 _FRESH_SECONDS = 20
@@ -68,6 +69,9 @@ class LiveEngine(LocalEngine):
         self._feeds = Feeds(self._connection, self.fold, self.emit, self.tasks)
         if not pods_first:
             self.widen()
+
+    async def follow_nodes(self) -> None:
+        await self.follow(NO_WORKLOAD)
 
     def widen(self) -> None:
         if self._feeds:
@@ -151,7 +155,7 @@ class LiveEngine(LocalEngine):
             else:
                 await self._restart(node)
 
-        self.emit(events.Noted(f"{node} will be started again in {span(delay)}"))
+        self.emit(events.Noted(will_start_text(node, delay)))
         if earlier := self._restarts.get(node):
             earlier.cancel()
         self._restarts[node] = self.tasks.start(later())

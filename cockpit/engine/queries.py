@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 
+from cockpit.journal.events import Family, source_of
 from cockpit.journal.stopped_nodes import is_open
 from cockpit.kinds import kind_of
 from cockpit.model.snapshot import Snapshot
+from cockpit.model.workload import NO_WORKLOAD
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,8 @@ def wanted(snapshot: Snapshot) -> dict[str, Query | None]:
     """Every source and its query, narrowed on the server. None is a source that has nothing to hold."""
     target, workload = snapshot.target, snapshot.objects.workload
     space, kind = target.namespace, kind_of(target)
+    if target == NO_WORKLOAD:
+        return {"workload": None, "autoscalers": None, "nodes": Query("Node"), **_leases(snapshot)}
     queries: dict[str, Query | None] = {}
     if kind.has_template:
         queries["workload"] = Query(target.kind, space, fields=f"metadata.name={target.name}")
@@ -46,7 +50,13 @@ def wanted(snapshot: Snapshot) -> dict[str, Query | None]:
         counted = [rule.selector for rule in spec.spread] + [term.selector for term in spec.anti_affinity]
         for other in filter(None, counted):
             if other.requirements and not set(workload.selector.requirements) <= set(other.requirements):
-                queries[f"neighbours {other}"] = Query("Pod", space, str(other))
-    for test in filter(is_open, snapshot.traffic.node_tests):
-        queries[f"lease {test.node}"] = Query("Lease", "kube-node-lease", fields=f"metadata.name={test.node}")
-    return queries
+                queries[source_of(Family.NEIGHBOURS, str(other))] = Query("Pod", space, str(other))
+    return queries | _leases(snapshot)
+
+
+def _leases(snapshot: Snapshot) -> dict[str, Query | None]:
+    nodes = [test.node for test in snapshot.traffic.node_tests if is_open(test)]
+    return {
+        source_of(Family.LEASE, node): Query("Lease", "kube-node-lease", fields=f"metadata.name={node}")
+        for node in nodes
+    }

@@ -17,7 +17,7 @@ from cockpit.model.snapshot import Snapshot
 from cockpit.model.text import span
 
 _BASELINE_SECONDS = 2
-_FOLLOW_SECONDS = 900
+FOLLOW_SECONDS = 900
 RETURN_SECONDS = 120
 
 
@@ -50,7 +50,7 @@ async def baseline(engine: LiveEngine) -> None:
 async def stopped_node_outcome(
     engine: LiveEngine, restart_after: float | None, tell: Callable[[Snapshot], None]
 ) -> bool:
-    """Of the latest node test. False if the node was to be started again, and is not back in time."""
+    """Of the latest node test. False if it has not ended in time."""
 
     def over(snapshot: Snapshot) -> bool:
         tell(snapshot)
@@ -59,8 +59,7 @@ async def stopped_node_outcome(
             return True
         return engine.restart_failure is not None if restart_after else has_run_its_course(test)
 
-    ended = await engine.until(over, restart_after + RETURN_SECONDS if restart_after else _FOLLOW_SECONDS)
-    return ended or not restart_after
+    return await engine.until(over, restart_after + RETURN_SECONDS if restart_after else FOLLOW_SECONDS)
 
 
 async def node_return(engine: LiveEngine, node: str, since: float) -> bool:

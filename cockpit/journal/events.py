@@ -1,6 +1,7 @@
 """Everything that can happen. A Snapshot is a fold of these, live or from a recording."""
 
 from dataclasses import field
+from enum import StrEnum
 
 from cockpit.model.action import Action
 from cockpit.model.autoscaler import Autoscaler, ControllerSettings, Reading
@@ -13,6 +14,21 @@ from cockpit.model.snapshot import Check, Guide
 from cockpit.model.workload import Ref, Workload
 
 Item = Pod | Workload | Node | Budget | Service | EndpointSlice | Autoscaler | Lease | Notice
+
+
+class Family(StrEnum):
+    """Sources that come and go: one for each stopped node, or for each selector of other Pods."""
+
+    LEASE = "lease"
+    NEIGHBOURS = "neighbours"
+
+
+def source_of(family: Family, member: str) -> str:
+    return f"{family} {member}"
+
+
+def family_of(source: str) -> Family | None:
+    return next((family for family in Family if source.partition(" ")[0] == family), None)
 
 
 @record

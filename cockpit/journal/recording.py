@@ -9,7 +9,7 @@ import json
 import os
 import zlib
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import takewhile
@@ -29,10 +29,18 @@ FORMAT = 1
 MOST_BYTES = 1024 * MIB  # once unpacked; an hour with the prober on takes about 20 MiB
 MOST_LINES = 5_000_000
 LONGEST_LINE = 64 * MIB
+MOST_COLLECTIONS = 2_000_000  # on one line; each takes some thirty times its size once it is parsed
 _KIND = "cockpit-recording"
 _GZIP = b"\x1f\x8b"
+_CUT_IT = "its first part still opens if you cut it off with head"
 _LAST_TIME = 2**33
 _DAMAGE = (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError)
+
+
+def _is_too_full(line: str) -> bool:
+    if len(line) <= MOST_COLLECTIONS:
+        return False
+    return len(line) > LONGEST_LINE or line.count("{") + line.count("[") > MOST_COLLECTIONS
 
 
 class Recorder:
@@ -65,7 +73,7 @@ class Recorder:
                 self._header = None
                 line = json.dumps(item, separators=(",", ":")) + "\n"
                 self._bytes, self._lines = self._bytes + len(line), self._lines + 1
-                if self._bytes > MOST_BYTES or self._lines > MOST_LINES or len(line) > LONGEST_LINE:
+                if self._bytes > MOST_BYTES or self._lines > MOST_LINES or _is_too_full(line):
                     raise OSError(errno.EFBIG, "it has reached the size limit of a recording")
                 self._file.write(line)
         except OSError as error:
@@ -103,6 +111,8 @@ def read_recording(path: Path) -> Recording:
             )
             deque(_chunks(content, str(path)), maxlen=0)
             return parse_recording(content, str(path))
+    except MemoryError:
+        raise BadInput(f"{path} does not fit in this machine's memory; {_CUT_IT}") from None
     except (OSError, EOFError, zlib.error) as error:
         raise BadInput(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
 
@@ -125,7 +135,7 @@ def _chunks(file: BinaryIO, name: str) -> Iterator[bytes]:
         if size > MOST_BYTES or lines > MOST_LINES:
             raise BadInput(
                 f"{name} is larger than the limit of {MOST_BYTES // MIB:,} MiB or {MOST_LINES:,} lines, "
-                "unpacked. Its first part still opens if you cut it off with head."
+                f"unpacked; {_CUT_IT}"
             )
         yield chunk
 
@@ -147,7 +157,7 @@ def parse_recording(content: BinaryIO, name: str) -> Recording:
         "utf-16" if _first_bytes(content) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig"
     )
     text = io.TextIOWrapper(content, encoding, errors="replace")
-    lines = ((number, line) for number, line in enumerate(text, 1) if line.strip("\0 \t\n"))
+    lines = _numbered_lines(text, name)
     header = _header(next(lines, (0, ""))[1], name)
     events: list[tuple[float, Event]] = []
     decode, damaged = decoder(Event), 0
@@ -166,6 +176,16 @@ def parse_recording(content: BinaryIO, name: str) -> Recording:
     if not events:
         raise BadInput(f"{name} holds no events")
     return Recording(name, events, clean(header.get("note"), 200), bool(damaged))
+
+
+def _numbered_lines(text: Iterable[str], name: str) -> Iterator[tuple[int, str]]:
+    for number, line in enumerate(text, 1):
+        if _is_too_full(line):
+            raise BadInput(
+                f"{name}, line {number}: more than the limit of {MOST_COLLECTIONS:,} lists and objects"
+            )
+        if line.strip("\0 \t\n"):
+            yield number, line
 
 
 def _header(line: str, name: str) -> dict[str, object]:

@@ -50,17 +50,21 @@ def advance(test: NodeTest, snapshot: Snapshot, lease: Lease | None, at: float) 
     back = not down or (node.ready and (test.not_ready is not None or heard))
     healthy = sum(pod.healthy and (back or pod.node != node.name) for pod in snapshot.objects.pods)
     wanted = min(test.healthy_before, snapshot.objects.workload.replicas if snapshot.objects.workload else 0)
-    seen = {
-        "not_ready": down and not node.ready,
-        "unrouted": down and not any(e.ready and e.node == node.name for e in snapshot.objects.endpoints),
-        "tainted": down and any(taint.effect == "NoExecute" for taint in node.taints),
-        "replaced": healthy >= wanted,
-        "back": back,
-    }
-    times = {phase: at for phase, happened in seen.items() if happened and getattr(test, phase) is None}
-    if renewed is not None and not heard and down:
-        times["last_lease"] = renewed
-    return replace(test, **times)  # type: ignore[arg-type]
+    routed = any(endpoint.ready and endpoint.node == node.name for endpoint in snapshot.objects.endpoints)
+    tainted = any(taint.effect == "NoExecute" for taint in node.taints)
+
+    def first_seen(known: float | None, happened: bool) -> float | None:
+        return at if known is None and happened else known
+
+    return replace(
+        test,
+        not_ready=first_seen(test.not_ready, down and not node.ready),
+        unrouted=first_seen(test.unrouted, down and not routed),
+        tainted=first_seen(test.tainted, down and tainted),
+        replaced=first_seen(test.replaced, healthy >= wanted),
+        back=first_seen(test.back, back),
+        last_lease=renewed if renewed is not None and not heard and down else test.last_lease,
+    )
 
 
 def count(test: NodeTest, results: Sequence[Result]) -> NodeTest:

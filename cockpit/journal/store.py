@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from cockpit.analysis.hpa.inputs import hpa_inputs
-from cockpit.journal.events import Item
+from cockpit.journal.events import Family, Item, family_of, source_of
 from cockpit.kinds import kind_of
 from cockpit.model.autoscaler import Autoscaler, Reading
 from cockpit.model.cluster import Cluster, Unread
@@ -49,7 +49,7 @@ class Store:
         return self._sorted[source]
 
     def lease(self, node: str) -> Lease | None:
-        return next(iter(self.of(f"lease {node}", Lease)), None)
+        return next(iter(self.of(source_of(Family.LEASE, node), Lease)), None)
 
     def objects(self) -> Objects:
         if self._objects is None:
@@ -73,7 +73,7 @@ class Store:
         around = {
             pod.name: pod
             for source in list(self.items)
-            if source.startswith("neighbours")
+            if family_of(source) is Family.NEIGHBOURS
             for pod in self.of(source, Pod)
             if pod.name not in self.items["pods"]
         }

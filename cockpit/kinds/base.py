@@ -29,6 +29,7 @@ class WorkloadKind:
     has_template = False  # otherwise only its /scale is read
     one_pod_per_node = False
     keeps_pod_names = False  # so a Pod must be gone before its replacement is made
+    marks_its_pods = False  # by their generateName, so that one it has adopted can be told apart
     undo_patch_style = "strategic"
 
     @property

@@ -174,7 +174,7 @@ class Client:
                 raise _api_error(response)
             yield response
         except (httpx.RequestError, OSError) as error:
-            log.debug("%s %s failed with %s", method, path, type(error).__name__)
+            log.debug("%s %s failed with %s", method, _for_log(path), type(error).__name__)
             route = _public(self._server) + (f" through {_public(self._proxy)}" if self._proxy else "")
             message = f"cannot reach {route} ({self.context.name}): {_why(error)}"
             if isinstance(error, httpx.TimeoutException):
@@ -209,7 +209,9 @@ class Client:
         response = await self._pool().handle_async_request(request)
         response.request = request
         verb = "WATCH" if params.get("watch") else method
-        log.debug("%s %s answered %d in %.3f s", verb, path, response.status_code, time.time() - sent)
+        log.debug(
+            "%s %s answered %d in %.3f s", verb, _for_log(path), response.status_code, time.time() - sent
+        )
         self._compare_clocks(response.headers.get("Date"), sent)
         return response
 
@@ -272,6 +274,11 @@ def _exempts(rule: str, host: str, port: int) -> bool:
     with suppress(ValueError):
         return ipaddress.ip_address(host) in ipaddress.ip_network(name, strict=False)
     return name in ("*", host) or host.endswith(f".{name.lstrip('*.')}")
+
+
+def _for_log(path: str) -> str:
+    """What follows a Service's proxy is the user's own path, which may hold a token."""
+    return re.sub(r"(/services/[^/]+/proxy)/.*", r"\1/...", path)
 
 
 def _public(url: str) -> str:

@@ -136,12 +136,20 @@ def _word_and_group(spelling: str) -> tuple[str, str]:
     return word, re.sub(r"^v\d\w*\.", "", group)
 
 
-def spells(spelling: str, ref: Ref) -> bool:
-    """Whether the KIND of KIND/NAME, as kubectl takes it, names the kind of this object."""
+async def spelled_ref(client: Client, spelling: str, namespace: str, name: str) -> Ref:
+    """The object that KIND/NAME would be, with KIND as kubectl takes it."""
     word, group = _word_and_group(spelling)
-    kind = ref.kind.lower()
-    named = _SPELLINGS.get(word) == ref.kind or word in (kind, f"{kind}s")
-    return named and group in ("", ref.group)
+    kind = KINDS.get(_SPELLINGS.get(word, ""))
+    if kind and group in ("", group_of(kind.api_version)):
+        return Ref(kind.name, namespace, name, kind.api_version)
+
+    def spelled(resource: Json) -> bool:
+        return word in (resource["name"], resource["kind"].lower(), *resource.get("shortNames", ()))
+
+    found = await _search(client, group or None, spelled)
+    if found is None:
+        raise unknown("kind", word, _SPELLINGS)
+    return Ref(found[1]["kind"], namespace, name, found[0])
 
 
 async def resolve(client: Client, target: str, namespace: str | None = None) -> Ref:
@@ -150,10 +158,12 @@ async def resolve(client: Client, target: str, namespace: str | None = None) -> 
     spelling, slash, name = target.strip().rpartition("/")
     if not name:
         raise BadInput(f'"{target}" names no workload; write it like web or deploy/web')
-    word, group = _word_and_group(spelling)
-    if slash and not (word in _SPELLINGS and group in ("", group_of(KINDS[_SPELLINGS[word]].api_version))):
-        return await _resolve_other(client, word, group, Ref("", namespace, name))
-    kinds, refusals = [_SPELLINGS[word]] if slash else list(KINDS), {}
+    kinds, refusals = list(KINDS), {}
+    if slash:
+        ref = await spelled_ref(client, spelling, namespace, name)
+        if not kind_of(ref).has_template:
+            return await _require_scalable(client, ref)
+        kinds = [ref.kind]
     for kind in kinds:
         try:
             if await client.find(path(kind, namespace, name)):
@@ -174,14 +184,7 @@ async def resolve(client: Client, target: str, namespace: str | None = None) -> 
     raise unknown("workload", target, known, where)
 
 
-async def _resolve_other(client: Client, word: str, group: str, named: Ref) -> Ref:
-    def spelled(resource: Json) -> bool:
-        return word in (resource["name"], resource["kind"].lower(), *resource.get("shortNames", ()))
-
-    found = await _search(client, group or None, spelled)
-    if found is None:
-        raise unknown("kind", word, _SPELLINGS)
-    ref = Ref(found[1]["kind"], named.namespace, named.name, found[0])
+async def _require_scalable(client: Client, ref: Ref) -> Ref:
     if await read_workload(client, ref) is None:
         raise BadInput(f"{ref} does not exist in namespace {ref.namespace}, or is not something that scales")
     return ref

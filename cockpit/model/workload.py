@@ -38,6 +38,9 @@ class Ref:
         return f"{SHORT_KINDS.get(self.kind, self.kind.lower())}/{self.name}"
 
 
+NO_WORKLOAD = Ref("", "", "", "")  # the target while only the nodes are followed
+
+
 @record
 class Condition:
     status: str

@@ -4,7 +4,6 @@ from typing import Any
 
 from cockpit.analysis.audit.finding import Finding
 from cockpit.analysis.drain import DrainPlan
-from cockpit.analysis.hpa.advice import diagnose, thresholds
 from cockpit.analysis.hpa.decision import Decision
 from cockpit.analysis.hpa.forecast import forecast
 from cockpit.analysis.loss import percentiles, wilson
@@ -21,6 +20,7 @@ from cockpit.present.words.budgets import rule_text
 from cockpit.present.words.drain import fit_text, fix_text, not_checked, reason_text, warning_texts
 from cockpit.present.words.findings import message_and_fix
 from cockpit.present.words.forecast import doubt_texts, forecast_headline, miss_cause
+from cockpit.present.words.hpa_advice import diagnose, thresholds
 from cockpit.present.words.loss import CAVEAT, cause_text, round_label
 from cockpit.present.words.placement import obstacle_text
 from cockpit.present.words.previews import Preview

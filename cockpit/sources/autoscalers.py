@@ -7,7 +7,7 @@ from cockpit.analysis.hpa.inputs import hpa_inputs
 from cockpit.decode.objects import lease
 from cockpit.kinds import kind_of
 from cockpit.kube.client import Client
-from cockpit.kube.discovery import read_workload, spells
+from cockpit.kube.discovery import read_workload, spelled_ref
 from cockpit.kube.lists import read
 from cockpit.kube.metrics import list_usage, read_metrics
 from cockpit.kube.paths import path
@@ -30,7 +30,7 @@ async def read_hpa_inputs(
 ) -> list[HpaInputs]:
     """`name` picks by an HPA's own name or its target's, with or without KIND/ before it."""
     everyone: list[Autoscaler] = await read(client, "HorizontalPodAutoscaler", namespace)
-    chosen, turns = _named(everyone, name) if name else everyone, asyncio.Semaphore(_AT_ONCE)
+    chosen, turns = await _named(client, everyone, name) if name else everyone, asyncio.Semaphore(_AT_ONCE)
     if not chosen:
         return []
     async with task_group() as group:
@@ -55,7 +55,7 @@ async def read_hpa_inputs(
     return await together(map(inputs_of, chosen))
 
 
-def _named(autoscalers: list[Autoscaler], text: str) -> list[Autoscaler]:
+async def _named(client: Client, autoscalers: list[Autoscaler], text: str) -> list[Autoscaler]:
     spelling, _, name = text.rpartition("/")
     by_own_name = [autoscaler for autoscaler in autoscalers if autoscaler.name == name]
     by_target = [autoscaler for autoscaler in autoscalers if autoscaler.target.name == name]
@@ -63,7 +63,10 @@ def _named(autoscalers: list[Autoscaler], text: str) -> list[Autoscaler]:
         return by_own_name or by_target
     if spelling.lower().partition(".")[0] in _HPA_SPELLINGS:
         return by_own_name
-    return [autoscaler for autoscaler in by_target if spells(spelling, autoscaler.target)]
+    if not by_target:
+        return []
+    ref = await spelled_ref(client, spelling, "", name)
+    return [a for a in by_target if a.scales(replace(ref, namespace=a.target.namespace))]
 
 
 async def _with_targets(

@@ -14,6 +14,11 @@ import pytest
 from cockpit.cli.main import execute
 from cockpit.journal import recording
 from cockpit.journal.events import Noted
+from cockpit.kube.client import Client
+from cockpit.kube.kubeconfig import Context
+from cockpit.kube.paths import path
+from cockpit.model.errors import Unreachable
+from cockpit.system.debug_log import logging_to
 from tests.kube.configs import write
 from tests.probe.server import refusing, serving
 from tests.support import cockpit, run, until
@@ -116,9 +121,10 @@ def test_a_kubeconfig_past_a_limit_is_refused(tmp_path, capsys, content, limit):
     [
         (b" " * (1 << 20), 65, "line longer than the limit of 64 MiB"),
         (b"\n" * (1 << 20), 5, "5,000,000 lines"),
+        (b"{}," * (1 << 18), 8, "2,000,000 lists and objects"),
         (b" " * (1 << 20) + b"\n", 1025, "1,024 MiB"),
     ],
-    ids=["line", "lines", "bytes"],
+    ids=["line", "lines", "collections", "bytes"],
 )
 def test_a_recording_past_a_limit_is_refused(tmp_path, capsys, mebibyte, times, limit):
     (file := tmp_path / "large.jsonl.gz").write_bytes(FIXTURE.read_bytes() + gzip.compress(mebibyte) * times)
@@ -186,3 +192,11 @@ async def test_the_debug_log_holds_requests_and_no_credential(tmp_path):
     noted = (tmp_path / "log").read_text()
     assert "GET /api/v1/namespaces/shop/services/web failed" in noted
     assert ("hunter" in noted, (tmp_path / "log").stat().st_mode & 0o777) == (False, 0o600)
+
+
+async def test_the_debug_log_leaves_out_a_path_that_goes_through_the_proxy(tmp_path):
+    with refusing() as url, logging_to(tmp_path / "log"), pytest.raises(Unreachable):
+        await Client(Context("c", "shop", {"server": url}, {})).get(
+            path("Service", "shop", "web", "proxy") + "/hunter"
+        )
+    assert "/services/web/proxy/... failed" in (tmp_path / "log").read_text()

@@ -173,7 +173,21 @@ async def test_what_does_not_answer_in_time_is_named(lab, gateway, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("name", "code"), [("web", 0), ("hpa/web", 0), ("deployments.apps/web", 0), ("sts/web", 2)]
+    ("name", "code"), [("web", 0), ("hpa/web", 0), ("deployments.apps/web", 0), ("sts/web", 2), ("rc/web", 2)]
 )
 async def test_predict_answers_only_for_the_kind_that_was_named(lab, name, code):
     assert (await cockpit("predict", name, "--kubeconfig", lab.kubeconfig)).code == code
+
+
+@pytest.mark.spoils_lab
+@pytest.mark.parametrize(
+    ("spelling", "kind", "version"),
+    [("rc", "ReplicationController", "v1"), ("deploy.apps", "Deployment", "extensions/v1beta1")],
+)
+async def test_predict_takes_any_spelling_that_the_server_knows(lab, connection, spelling, kind, version):
+    target = {"apiVersion": version, "kind": kind, "name": "old"}
+    await Script(connection.client).add(
+        "HorizontalPodAutoscaler", "shop", "its", spec={"scaleTargetRef": target, "maxReplicas": 2}
+    )
+    ran = await cockpit("predict", f"{spelling}/old", "-o", "json", "--kubeconfig", lab.kubeconfig)
+    assert '"name": "its"' in ran.out

@@ -9,7 +9,7 @@ import pytest
 from cockpit.cli.main import parse
 from cockpit.engine.traffic import probe_source
 from cockpit.kube.paths import path
-from cockpit.model.errors import ApiError, BadInput, Unreachable
+from cockpit.model.errors import ApiError, BadInput, Refused, Unreachable
 from cockpit.model.pod import OWN_LABEL
 from cockpit.model.workload import Ref
 from cockpit.probe import pods
@@ -197,3 +197,22 @@ async def test_a_timed_restart_that_fails_is_an_error(lab, monkeypatch, capsys):
     printed = capsys.readouterr()
     assert json.loads(printed.out)["ok"] is False
     assert "start-node lab-worker" in printed.err
+
+
+@pytest.mark.spoils_lab
+async def test_following_that_runs_out_of_time_says_so(lab, monkeypatch, capsys):
+    monkeypatch.setattr("cockpit.engine.waits.FOLLOW_SECONDS", 0.1)
+    words = [
+        "stop-node",
+        "lab-worker",
+        "--yes",
+        "--follow",
+        "-o",
+        "json",
+        "--kubeconfig",
+        str(lab.kubeconfig),
+    ]
+    args = parse(words)
+    with pytest.raises(Refused, match="only the figures so far"):
+        await args.run(args)
+    assert json.loads(capsys.readouterr().out)["ok"] is False

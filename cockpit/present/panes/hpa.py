@@ -2,7 +2,6 @@
 
 from rich.text import Text
 
-from cockpit.analysis.hpa.advice import diagnose, thresholds
 from cockpit.analysis.hpa.decision import Decision
 from cockpit.analysis.hpa.forecast import Forecast, forecast
 from cockpit.analysis.hpa.limits import windows
@@ -27,6 +26,7 @@ from cockpit.present.layout import (
 from cockpit.present.panes.chart import history
 from cockpit.present.panes.view import AT_REST, FOR_EVER, Frame, View, unavailable
 from cockpit.present.words.forecast import doubt_texts, forecast_headline, miss_cause
+from cockpit.present.words.hpa_advice import diagnose, thresholds
 
 
 def hpa_view(snapshot: Snapshot, frame: Frame) -> View:

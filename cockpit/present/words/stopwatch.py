@@ -8,6 +8,14 @@ from cockpit.present.words.loss import loss_text
 ONLY_THE_NODE = "Only the node is followed. To follow Pods too, name a workload with --workload."
 
 
+def unfinished_text(node: str, limit: float) -> str:
+    return f"the test of {node} had not ended after {span(limit)}, so these are only the figures so far"
+
+
+def will_start_text(node: str, delay: float) -> str:
+    return f"{node} will be started again in {span(delay)}"
+
+
 def ready_again_text(started: str, seconds: float) -> str:
     return f"{started}; Ready after {seconds:.1f} s"
 

@@ -7,13 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cockpit.analysis.hpa.advice import diagnose, thresholds
 from cockpit.analysis.hpa.forecast import forecast
 from cockpit.analysis.hpa.whatif import Changes, with_changes
 from cockpit.model.autoscaler import Behavior
 from cockpit.model.errors import BadInput
 from cockpit.model.pod import Container, PodSpec
 from cockpit.model.scaling import HpaMemory, Score, ScoredForecast, TimedCount
+from cockpit.present.words.hpa_advice import diagnose, thresholds
 from tests.analysis.hpa.build import CPU, NOW, QUEUE, decided, inputs, status, with_reading
 
 
