@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from cockpit.__main__ import start
 from cockpit.cli.main import execute
 from cockpit.journal import recording
 from cockpit.journal.events import Noted
@@ -200,3 +201,13 @@ async def test_the_debug_log_leaves_out_a_path_that_goes_through_the_proxy(tmp_p
             path("Service", "shop", "web", "proxy") + "/hunter"
         )
     assert "/services/web/proxy/... failed" in (tmp_path / "log").read_text()
+
+
+def test_ctrl_c_during_the_imports_is_no_traceback(monkeypatch):
+    class Interrupted:
+        def __getattr__(self, _):
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(SystemExit, match="130"):
+        patch.setitem(sys.modules, "cockpit.cli.main", Interrupted())
+        start()

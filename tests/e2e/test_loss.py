@@ -57,7 +57,7 @@ async def roll(cluster, name, pre_stop):
 async def test_a_rollout_loses_requests_without_pre_stop_and_next_to_none_with_it(cluster):
     abrupt, gentle = await roll(cluster, "abrupt", 0), await roll(cluster, "gentle", 5)
     assert abrupt.plain.lost > 0
-    assert any("began terminating (no preStop)" in burst.cause for burst in abrupt.bursts)
+    assert any("began terminating (no preStop)" in burst_text(burst) for burst in abrupt.bursts)
     assert gentle.plain.lost <= min(abrupt.plain.lost / 3, gentle.plain.requests / 100)
 
 
