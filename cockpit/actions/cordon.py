@@ -11,7 +11,7 @@ from cockpit.model.action import Action, Verb
 from cockpit.model.errors import ApiError
 from cockpit.model.history import NodeChange
 from cockpit.model.workload import Ref
-from cockpit.present.words import previews
+from cockpit.present.words import drain_previews
 
 
 async def require_cordon_access(client: Client, name: str) -> None:
@@ -36,7 +36,7 @@ async def set_cordon(client: Client, changed_nodes: ChangedNodeList, name: str, 
 
 async def cordon(client: Client, changed_nodes: ChangedNodeList, name: str, cordoned: bool) -> Plan:
     node, verb = await read_node(client, name), Verb.CORDON if cordoned else Verb.UNCORDON
-    preview = previews.cordon(node) if cordoned else previews.uncordon(node)
+    preview = drain_previews.cordon(node) if cordoned else drain_previews.uncordon(node)
     if node.cordoned == cordoned:
         return Plan.of(preview, Action(verb), None)
     await require_cordon_access(client, name)

@@ -17,7 +17,7 @@ from cockpit.model.errors import ApiError, NotAllowed, Refused
 from cockpit.model.pod import Pod
 from cockpit.model.text import listing
 from cockpit.model.workload import Ref
-from cockpit.present.words import previews
+from cockpit.present.words import drain_previews
 from cockpit.present.words.access import unread_text
 from cockpit.present.words.drain import reason_text
 from cockpit.sources import Selection
@@ -77,7 +77,7 @@ async def drain(client: Client, changed_nodes: ChangedNodeList, node: str, optio
 
     words = ["drain", node, "--ignore-daemonsets", *options.flags, f"--timeout={options.timeout:g}s"]
     command = kubectl(client, None, *words)
-    return Plan.of(previews.drain(plan, options.timeout), Action(Verb.DRAIN), run, command=command)
+    return Plan.of(drain_previews.drain(plan, options.timeout), Action(Verb.DRAIN), run, command=command)
 
 
 def _leaving(plan: DrainPlan) -> list[Pod]:

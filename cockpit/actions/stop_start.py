@@ -15,7 +15,7 @@ from cockpit.model.errors import ApiError, BadInput, NeedsForce, NotAllowed, Unr
 from cockpit.model.history import NodeChange
 from cockpit.model.objects import Node
 from cockpit.model.pod import OWN_LABEL
-from cockpit.present.words import previews
+from cockpit.present.words import node_previews
 from cockpit.system.tasks import to_the_end
 
 
@@ -40,9 +40,9 @@ async def stop_node(
     node = await read_node(client, name)
     machine = await driver.machine(name, node)
     if machine.running is False:
-        return Plan.of(previews.stop_node(name, already=True), Action(Verb.STOP_NODE), None)
+        return Plan.of(node_previews.stop_node(name, already=True), Action(Verb.STOP_NODE), None)
     hosts_probe = name == probe_node or await _hosts_probe_pod(client, name)
-    risks = previews.stop_risks(name, node.control_plane or machine.control_plane, hosts_probe)
+    risks = node_previews.stop_risks(name, node.control_plane or machine.control_plane, hosts_probe)
     if risks and not force:
         raise NeedsForce("; ".join(risks))
 
@@ -52,7 +52,7 @@ async def stop_node(
         await to_the_end(machine.stop())  # or a clean-up would find it running, and leave it
         emit(NodeSwitched(name, running=False, since=asked))
 
-    preview = previews.stop_node(name, False, risks)
+    preview = node_previews.stop_node(name, False, risks)
     return Plan.of(preview, Action(Verb.STOP_NODE), run, command=machine.stop_command, uses_api=False)
 
 
@@ -67,7 +67,7 @@ async def start_node(client: Client, changed_nodes: ChangedNodeList, driver: Nod
             raise
         node = None
     machine = await driver.machine(name, node)
-    preview, action = previews.start_node(name, bool(machine.running)), Action(Verb.START_NODE)
+    preview, action = node_previews.start_node(name, bool(machine.running)), Action(Verb.START_NODE)
     if machine.running:
         changed_nodes.remove(name, NodeChange.STOPPED)
         return Plan.of(preview, action, None)

@@ -141,6 +141,7 @@ def pod(raw: Json) -> Pod:
             _recent_specs.clear()
         spec = _recent_specs[owner.uid] = shared if (shared := _recent_specs.get(owner.uid)) == spec else spec
     containers = (status.get("initContainerStatuses") or []) + (status.get("containerStatuses") or [])
+    annotations = metadata.get("annotations") or {}
     messages = [
         by_type.get("PodScheduled", {}).get("message"),
         *(container.get("state", {}).get("waiting", {}).get("message") for container in containers),
@@ -163,7 +164,9 @@ def pod(raw: Json) -> Pod:
         started=timestamp(status.get("startTime")),
         deletion=timestamp(metadata.get("deletionTimestamp")),
         restarts=sum(container.get("restartCount", 0) for container in containers),
-        mirror="kubernetes.io/config.mirror" in (metadata.get("annotations") or {}),
+        mirror="kubernetes.io/config.mirror" in annotations,
+        default_container=clean(annotations.get("kubectl.kubernetes.io/default-container")),
+        finalizers=tuple(map(clean, metadata.get("finalizers") or ())),
         adopted=owner is not None
         and kind_named(owner.kind).marks_its_pods
         and metadata.get("generateName") != f"{owner.name}-",

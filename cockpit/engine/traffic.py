@@ -13,7 +13,7 @@ from cockpit.model.errors import BadInput, NotAllowed
 from cockpit.model.probing import VantagePoint, Via
 from cockpit.model.text import without_secrets
 from cockpit.model.workload import Ref
-from cockpit.present.words import previews
+from cockpit.present.words import traffic_previews
 from cockpit.present.words.loss import vantage_point
 from cockpit.present.words.previews import Preview
 from cockpit.probe import pods
@@ -35,7 +35,9 @@ class RequestSource:
 
 
 def _probing(vantage: Vantage, settings: ProbeSettings, subject: object) -> RequestSource:
-    return RequestSource(vantage, settings, previews.probe(without_secrets(str(subject))), writes=False)
+    return RequestSource(
+        vantage, settings, traffic_previews.probe(without_secrets(str(subject))), writes=False
+    )
 
 
 def url_probe(target: str, settings: ProbeSettings) -> RequestSource:
@@ -111,7 +113,7 @@ async def _probe_pod_source(connection: Connection, route: Route, settings: Prob
         async with pods.running(client, route.namespace, manifest) as pod:
             await probe_from(client, pod, route, settings, run)
 
-    preview = previews.probe_pod(
+    preview = traffic_previews.probe_pod(
         Ref("Pod", route.namespace, name), settings.image, settings.rate, route.url, lifetime
     )
     words = ["run", name, f"--image={settings.image}", "--restart=Never", "--", "sleep", str(lifetime)]
@@ -130,7 +132,7 @@ def _load_from_here(
 ) -> RequestSource:
     assert settings.duration, "load always has a deadline"
     flags = ["--rate", f"{settings.rate:g}", "--duration", f"{settings.duration:g}s"]
-    preview = previews.load(subject, path, settings.rate, settings.duration)
+    preview = traffic_previews.load(subject, path, settings.rate, settings.duration)
     return RequestSource(vantage, settings, replace(preview, command=shlex.join(["cockpit", *words, *flags])))
 
 
@@ -167,7 +169,7 @@ async def _load_job_source(client: Client, route: Route, settings: ProbeSettings
             tasks.start(pods.watch_over(client, job.namespace, job.name))
             await set_within(run.stop, settings.duration)
 
-    preview = previews.load_job(job, settings.image, route.url, settings.rate, settings.duration)
+    preview = traffic_previews.load_job(job, settings.image, route.url, settings.rate, settings.duration)
     urls = f"{_abridged(route.url)}#[1-{round(settings.rate * settings.duration)}]"
     words = [
         "create",

@@ -19,6 +19,7 @@ _GROUPS = {
     "apis/authorization.k8s.io/v1": "SelfSubjectAccessReview",
     "apis/rbac.authorization.k8s.io/v1": "Role RoleBinding ClusterRole ClusterRoleBinding",
 }
+BUILT_IN = frozenset(_GROUPS)  # the base paths that every cluster serves
 RESOURCES = {kind: (base, f"{kind.lower()}s") for base, kinds in _GROUPS.items() for kind in kinds.split()}
 RESOURCES |= {kind.name: (f"apis/{kind.api_version}", kind.plural) for kind in KINDS.values()}
 RESOURCES["PodMetrics"] = ("apis/metrics.k8s.io/v1beta1", "pods")

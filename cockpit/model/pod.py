@@ -151,6 +151,8 @@ class Pod:
     restarts: int = 0
     mirror: bool = False
     adopted: bool = False
+    default_container: str = ""  # what its annotation asks exec and logs to use
+    finalizers: tuple[str, ...] = ()
 
     @property
     def ready(self) -> bool:

@@ -12,7 +12,7 @@ from cockpit.model.history import NodeChange
 from cockpit.model.snapshot import Snapshot
 from cockpit.model.text import count
 from cockpit.present.layout import FAINT, WARN
-from cockpit.present.words.previews import timed_start
+from cockpit.present.words.node_previews import timed_start
 from widgets.dialogs.ask import CONFIRMED
 from widgets.operations.conversation import Conversation, Row
 

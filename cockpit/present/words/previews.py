@@ -1,19 +1,17 @@
 """What each write says before it is made, and once it is."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass
 
 from cockpit.analysis.drain import DrainPlan
 from cockpit.kinds import kind_of
 from cockpit.model.action import Verb
 from cockpit.model.autoscaler import Autoscaler
 from cockpit.model.cluster import Unread
-from cockpit.model.objects import Node
 from cockpit.model.pod import Container
-from cockpit.model.text import listing, span
+from cockpit.model.text import listing
 from cockpit.model.workload import Ref, Workload
 from cockpit.present.words.access import unread_text
-from cockpit.present.words.drain import verdict_counts, warning_texts
 
 
 @dataclass(frozen=True)
@@ -29,7 +27,7 @@ class Preview:
     drain: DrainPlan | None = None
 
 
-def _unchanged(label: str, subject: str, state: str) -> Preview:
+def unchanged(label: str, subject: str, state: str) -> Preview:
     return Preview(label, subject, (text := f"{state}; nothing to change.",), text)
 
 
@@ -52,7 +50,7 @@ def _template_warnings(workload: Workload) -> tuple[str, ...]:
 
 def set_image(workload: Workload, typed: str, moves: Sequence[tuple[Container, str]]) -> Preview:
     if not moves:
-        return _unchanged(f"set image {typed}", workload.ref.full_name, f"It already runs {typed}")
+        return unchanged(f"set image {typed}", workload.ref.full_name, f"It already runs {typed}")
     label = f"set image {' '.join(f'{container.name}={image}' for container, image in moves)}"
     effects = (*(f"{c.name}: {c.image} → {image}" for c, image in moves), f'Change-cause: "{label}"')
     return Preview(
@@ -71,7 +69,7 @@ def undo(workload: Workload, revision: Workload, comes_back_as: int, failure: st
     number, subject = revision.revision, workload.ref.full_name
     label, warnings = f"undo to revision {number}", _template_warnings(workload)
     if revision.template.digest == workload.template.digest:
-        return _unchanged(label, subject, f"Revision {number} is the current template")
+        return unchanged(label, subject, f"Revision {number} is the current template")
     effects = (
         f"{workload.template.spec.images} → {revision.template.spec.images}, with the whole template.",
         f"Revision {number} comes back as revision {comes_back_as}.",
@@ -112,91 +110,6 @@ def bounds(autoscaler: Autoscaler, low: int, high: int) -> Preview:
     )
 
 
-def cordon(node: Node) -> Preview:
-    label, subject = f"cordon {node.name}", f"Node {node.name}"
-    if node.cordoned:
-        return _unchanged(label, subject, f"{node.name} is already cordoned")
-    effect = "No new Pods are scheduled on it. Those there keep running."
-    return Preview(label, subject, (effect,), f"{node.name} cordoned")
-
-
-def uncordon(node: Node) -> Preview:
-    label, subject = f"uncordon {node.name}", f"Node {node.name}"
-    if not node.cordoned:
-        return _unchanged(label, subject, f"{node.name} is not cordoned")
-    effect = "It takes new Pods again. No Pod moves back by itself."
-    return Preview(label, subject, (effect,), f"{node.name} uncordoned")
-
-
-def drain(plan: DrainPlan, timeout: float) -> Preview:
-    limit = f"Gives up after {span(timeout)}" if timeout else "Waits for ever"
-    effect = f"Cordons it, then evicts its Pods: {verdict_counts(plan)}. {limit}."
-    return Preview(
-        f"drain {plan.node}", f"Node {plan.node}", (effect,), warnings=warning_texts(plan), drain=plan
-    )
-
-
-def stop_risks(node: str, control_plane: bool, hosts_probe: bool) -> list[str]:
-    risks = []
-    if control_plane:
-        risks.append(f"{node} is the control plane: nothing would notice, or react to, its loss")
-    if hosts_probe:
-        risks.append(f"{node} hosts the probe: the measurement would stop with it")
-    return risks
-
-
-def stop_node(node: str, already: bool, risks: Sequence[str] = ()) -> Preview:
-    label, subject = f"stop node {node}", f"Node {node}"
-    if already:
-        return _unchanged(label, subject, f"{node} is already stopped")
-    effects = (
-        "Its Pods die with it. No budget applies, and nothing is evicted first.",
-        "Kubernetes keeps routing to them until it notices the silence.",
-    )
-    return Preview(label, subject, effects, f"{node} stopped", warnings=tuple(f"{risk}." for risk in risks))
-
-
-def timed_start(delay: float) -> str:
-    return f"It is started again after {span(delay)}." if delay else "It stays stopped until you press S."
-
-
-def start_node(node: str, already: bool) -> Preview:
-    label, subject = f"start node {node}", f"Node {node}"
-    if already:
-        return _unchanged(label, subject, f"{node} is running")
-    effect = "It rejoins the cluster. Pods that were replaced do not move back."
-    return Preview(label, subject, (effect,), f"{node} started")
-
-
 def object_write(verb: Verb, refs: Sequence[Ref]) -> Preview:
     names = ", ".join(map(str, refs))
     return Preview(f"{verb} {names}", names)
-
-
-def probe(subject: str) -> Preview:
-    return Preview("start the prober", subject, done="started")
-
-
-def probe_pod(pod: Ref, image: str, rate: float, url: str, lifetime: float) -> Preview:
-    effects = (
-        f"Creates a Pod of {image} that sends {rate:g} requests a second to {url}.",
-        f"It is removed afterwards, and ends by itself after {span(lifetime)}.",
-    )
-    return replace(probe(pod.full_name), effects=effects)
-
-
-def _pace(rate: float, duration: float) -> str:
-    return f"{rate:g} requests a second for {span(duration)}, kept out of the tally"
-
-
-def load(subject: str, path: str, rate: float, duration: float) -> Preview:
-    effect = " ".join(filter(None, ["Sends", path, f"{_pace(rate, duration)}."]))
-    return Preview(f"load {rate:g}/s", subject, (effect,), "started")
-
-
-def load_job(job: Ref, image: str, url: str, rate: float, duration: float) -> Preview:
-    effects = (
-        f"Creates a Job of {image} that sends {url} {_pace(rate, duration)}.",
-        "It is removed afterwards.",
-    )
-    return replace(load(job.full_name, "", rate, duration), effects=effects)
