@@ -7,8 +7,7 @@ from cockpit.cli import options
 from cockpit.cli.connect import live_engine
 from cockpit.cli.output import Output, document
 from cockpit.model.errors import BadInput
-from cockpit.present.documents import finding_document
-from cockpit.present.plans import finding_lines
+from cockpit.present.audit import finding_document, finding_lines
 
 EXAMPLES = {"check": ("check web -n shop", "check -n shop", "check -A -o json")}
 

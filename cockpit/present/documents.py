@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from cockpit.analysis.audit.finding import Finding
 from cockpit.analysis.drain import DrainPlan
 from cockpit.analysis.hpa.decision import Decision
 from cockpit.analysis.hpa.forecast import forecast
@@ -18,7 +17,6 @@ from cockpit.model.snapshot import Snapshot
 from cockpit.model.text import utc
 from cockpit.present.words.budgets import rule_text
 from cockpit.present.words.drain import fit_text, fix_text, not_checked, reason_text, warning_texts
-from cockpit.present.words.findings import message_and_fix
 from cockpit.present.words.forecast import doubt_texts, forecast_headline, miss_cause
 from cockpit.present.words.hpa_advice import diagnose, thresholds
 from cockpit.present.words.loss import CAVEAT, cause_text, round_label
@@ -173,19 +171,6 @@ def drain_document(plan: DrainPlan) -> Document:
         "pods": pods,
         "warnings": warning_texts(plan),
         "not_checked": not_checked(plan),
-    }
-
-
-def finding_document(finding: Finding) -> Document:
-    message, fix = message_and_fix(finding.evidence)
-    return {
-        "rule": finding.rule,
-        "severity": finding.severity,
-        "namespace": finding.namespace,
-        "kind": finding.kind,
-        "name": finding.name,
-        "message": message,
-        "fix": fix,
     }
 
 

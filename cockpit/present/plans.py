@@ -1,16 +1,14 @@
-"""Plans, drains and audit findings, as the dialogs and the commands show them."""
+"""Plans and drains, as the dialogs and the commands show them."""
 
 from collections.abc import Sequence
 
 from rich.text import Text
 
-from cockpit.analysis.audit.finding import Finding, Severity
 from cockpit.analysis.drain import DrainPlan, Verdict
 from cockpit.model.history import ChangedNode, Eviction, EvictionState
-from cockpit.model.text import count, span
+from cockpit.model.text import span
 from cockpit.present.layout import ACCENT, BAD, FAINT, GOOD, WARN, line, notes, wrapped
 from cockpit.present.words.drain import fit_text, fix_text, not_checked, reason_text, warning_texts
-from cockpit.present.words.findings import message_and_fix
 from cockpit.present.words.previews import Preview
 
 _VERDICTS = {Verdict.BLOCKED: BAD, Verdict.WAIT: WARN, Verdict.EVICT: GOOD, Verdict.SKIP: FAINT}
@@ -21,7 +19,6 @@ _STATES = {
     EvictionState.TERMINATING: ACCENT,
     EvictionState.GONE: GOOD,
 }
-_SEVERITIES = {Severity.ERROR: BAD, Severity.WARNING: WARN, Severity.INFO: FAINT}
 _INDENT = " " * 9
 
 
@@ -64,29 +61,6 @@ def eviction_lines(evictions: Sequence[Eviction], width: int) -> list[Text]:
     for eviction in sorted(evictions, key=lambda eviction: list(_STATES).index(eviction.state)):
         lines.append(line((f"{eviction.state:<13}", _STATES[eviction.state]), eviction.pod))
         lines += wrapped(eviction.detail, width, FAINT, " " * 13) if eviction.detail else []
-    return lines
-
-
-def finding_lines(findings: Sequence[Finding], width: int) -> list[Text]:
-    serious = sum(finding.severity is not Severity.INFO for finding in findings)
-    lines = [
-        Text(
-            f"{count(serious, 'finding')} to act on." if serious else "No warnings or errors.",
-            f"bold {WARN if serious else GOOD}",
-        )
-    ]
-    for finding in findings:
-        subject = f"{finding.kind} {'/'.join(filter(None, [finding.namespace, finding.name]))}"
-        lines += [
-            Text(),
-            line(
-                (f"{finding.severity:<9}", f"bold {_SEVERITIES[finding.severity]}"),
-                (finding.rule, "bold"),
-                f"  {subject}",
-            ),
-        ]
-        message, fix = message_and_fix(finding.evidence)
-        lines += wrapped(message, width, lead=_INDENT) + wrapped(f"fix: {fix}", width, ACCENT, _INDENT)
     return lines
 
 

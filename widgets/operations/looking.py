@@ -5,8 +5,8 @@ from functools import partial
 from rich.text import Text
 
 from cockpit.model.pod import Pod
+from cockpit.present.audit import finding_lines
 from cockpit.present.layout import FAINT, wrapped
-from cockpit.present.plans import finding_lines
 from cockpit.present.words.pod import log_lines, pod_description
 from widgets.dialogs.ask import Form
 from widgets.dialogs.base import Page
