@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+VERSIONS ?= 1.29 1.32 newest
+ORACLES ?= tests/analysis tests/actions tests/decode tests/lab
 
-.PHONY: demo test quick shuffled golden lint wheel-check e2e hpa-long lessons screenshot
+.PHONY: demo test quick shuffled golden lint wheel-check e2e versions hpa-long lessons screenshot
 
 demo: .venv/app  ## open the cockpit on the built-in cluster
 	@$(BIN)/cockpit lab
@@ -30,6 +32,9 @@ wheel-check: .venv/dev  ## install the wheel outside the checkout and open the l
 
 e2e: .venv/dev  ## against the current context, which must be a disposable kind-style cluster
 	$(BIN)/pytest -s tests/e2e
+
+versions: .venv/dev  ## the tests that compare with Kubernetes itself, on each of VERSIONS
+	$(BIN)/python -m tests.versions '$(VERSIONS)' $(ORACLES)
 
 hpa-long: .venv/dev  ## many more random HPAs against the real controller
 	COCKPIT_LONG=1 $(BIN)/pytest -s tests/analysis/hpa

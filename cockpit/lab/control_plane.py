@@ -14,7 +14,7 @@ from cockpit.lab import flags
 from cockpit.lab.credentials import Credentials
 from cockpit.lab.folders import LabFolder
 from cockpit.lab.net.addresses import LOOPBACK
-from cockpit.lab.processes import die_with_parent, last_words
+from cockpit.lab.processes import cannot_run, die_with_parent, last_words
 from cockpit.lab.settings import Settings
 from cockpit.lab.waiting import wait_until
 from cockpit.model.errors import CockpitError, Unreachable, unknown
@@ -109,7 +109,7 @@ class ControlPlane:
                     preexec_fn=die_with_parent,
                 )
             except OSError as error:
-                raise Unreachable(f"cannot run {self._programs / name}: {error.strerror}") from error
+                raise cannot_run(self._programs / name, error) from error
 
     async def _leader(self) -> str | None:
         lease = await self.client.find(_LEADER_LEASE)

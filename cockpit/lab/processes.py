@@ -3,11 +3,14 @@
 import ctypes
 import signal
 import sys
+from pathlib import Path
 
+from cockpit.model.errors import Unreachable
 from cockpit.model.text import clean
 
 _PR_SET_PDEATHSIG = 1
 _PR_SET_CHILD_SUBREAPER = 36
+_EBADARCH = 86  # on macOS: "Bad CPU type in executable"
 _libc = ctypes.CDLL(None)
 
 
@@ -25,6 +28,13 @@ def adopt_orphans() -> None:
     """On Linux, inherit orphaned descendants: a container's init might never reap them."""
     if sys.platform == "linux":
         _libc.prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def cannot_run(program: Path, error: OSError) -> Unreachable:
+    message = f"cannot run {program}: {error.strerror}"
+    if error.errno == _EBADARCH:
+        message += ". An Arm Mac needs Rosetta for it: run `softwareupdate --install-rosetta`"
+    return Unreachable(message)
 
 
 def last_words(log: bytes) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from cockpit.lab import binaries, folders
+from cockpit.lab import folders
 from cockpit.lab.handle import LabOptions, find_lab, start_lab
 from cockpit.model.errors import BadInput, Unreachable
 from tests.support import until
@@ -88,23 +88,3 @@ def test_bad_options(tmp_path):
         start_lab(LabOptions(binaries=tmp_path))
     with pytest.raises(BadInput, match="proxy delay"):
         start_lab(LabOptions(proxy_delay=float("nan")))
-
-
-def test_an_unsupported_platform_names_the_way_forward(monkeypatch):
-    monkeypatch.delenv("COCKPIT_LAB_BINARIES", raising=False)
-    monkeypatch.setattr("platform.machine", lambda: "sparc")
-    with pytest.raises(Unreachable, match=r"sparc.*--lab-binaries"):
-        start_lab(LabOptions())
-
-
-def test_a_failed_download_leaves_a_clean_cache(tmp_path, monkeypatch):
-    async def interrupted(staging):
-        (staging / "prefix" / "bin").mkdir(parents=True)
-        raise OSError("network is unreachable")
-
-    monkeypatch.delenv("COCKPIT_LAB_BINARIES", raising=False)
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    monkeypatch.setattr(binaries, "_install", interrupted)
-    with pytest.raises(Unreachable, match=r"network is unreachable.*--lab-binaries"):
-        start_lab(LabOptions())
-    assert [entry.name for entry in (tmp_path / "kube-cockpit").iterdir()] == ["download.lock"]

@@ -1,5 +1,11 @@
 """Which endpoints the Service proxy uses."""
 
+import socket
+
+import pytest
+
+from cockpit.lab.net import service_port
+from cockpit.lab.net.network import Route
 from cockpit.lab.net.service_proxy import choose_backends
 
 READY = {"ready": True, "serving": True, "terminating": False}
@@ -25,3 +31,20 @@ def test_terminating_endpoints_that_still_serve_are_the_fallback():
 
 def test_other_ports_and_empty_slices_offer_nothing():
     assert choose_backends([endpoint_slice(a=READY), {"ports": None, "endpoints": None}], "admin") == []
+
+
+async def test_where_a_bound_port_would_hang_it_is_let_go_while_there_is_no_endpoint(monkeypatch, tmp_path):
+    monkeypatch.setattr(service_port, "_BOUND_PORT_REFUSES", False)
+    routes = []
+    port = service_port.ServicePort(lambda: routes)
+    address = ("127.0.0.1", port.port)
+    with socket.socket() as other:
+        other.bind(address)  # fails while any socket holds the port
+    for _ in range(2):
+        with pytest.raises(ConnectionRefusedError):
+            socket.create_connection(address)
+        routes.append(Route(target=tmp_path / "pod.sock"))
+        port.refresh()
+        socket.create_connection(address).close()
+        routes.clear()
+        port.refresh()

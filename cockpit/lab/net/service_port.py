@@ -8,6 +8,7 @@ rate that a random choice of endpoint would give.
 import asyncio
 import random
 import socket
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -18,6 +19,8 @@ from cockpit.lab.waiting import Background
 
 _TURN = 0.004
 _BACKLOG = 1024
+# At a port that is bound but not listening, Linux refuses a connection. macOS lets it hang.
+_BOUND_PORT_REFUSES = sys.platform == "linux"
 
 
 class ServicePort:
@@ -29,6 +32,8 @@ class ServicePort:
         self._listening = False
         self._next_turn: asyncio.TimerHandle | None = None
         self.port: int = self._socket.getsockname()[1]
+        if not _BOUND_PORT_REFUSES:
+            self._socket.close()
         self.refresh()
 
     def refresh(self) -> None:
@@ -42,13 +47,16 @@ class ServicePort:
 
     def _set_listening(self, wanted: bool) -> None:
         if wanted and not self._listening:
+            if not _BOUND_PORT_REFUSES:
+                self._socket = _bound(self.port)
             self._socket.listen(_BACKLOG)
             self._loop.add_reader(self._socket, self._accept)
         elif self._listening and not wanted:
             self._accept()
             self._loop.remove_reader(self._socket)
             self._socket.close()
-            self._socket = _bound(self.port)  # keeps the port ours
+            if _BOUND_PORT_REFUSES:
+                self._socket = _bound(self.port)  # keeps the port ours
         self._listening = wanted
 
     def _accept(self) -> None:
