@@ -41,6 +41,7 @@ def autoscaler(raw: Json) -> Autoscaler:
         uid=uid_of("HorizontalPodAutoscaler", raw),
         created=timestamp(metadata.get("creationTimestamp")) or 0,
         keda=keda or (metadata.get("labels") or {}).get("scaledobject.keda.sh/name", ""),
+        generation=metadata.get("generation") or 0,
     )
 
 
@@ -125,4 +126,5 @@ def _status(raw: Json, metrics: tuple[Metric, ...]) -> AutoscalerStatus | None:
         last_scale=timestamp(status.get("lastScaleTime")),
         written=timestamp(max(writes, default=None)),
         digest=digest(status),
+        observed_generation=status.get("observedGeneration") or 0,
     )

@@ -79,6 +79,7 @@ class AutoscalerStatus:
     last_scale: float | None = None
     written: float | None = None
     digest: str = ""  # changes with any write, also one to fields that are not kept here
+    observed_generation: int = 0
 
     def reason(self, condition: str) -> str:
         return self.conditions[condition].reason if condition in self.conditions else ""
@@ -99,6 +100,7 @@ class Autoscaler:
     uid: str = ""
     created: float = 0
     keda: str = ""  # the ScaledObject that made it
+    generation: int = 0  # counts the edits of the spec, from Kubernetes 1.37
 
     def scales(self, ref: Ref) -> bool:
         target = self.target
@@ -157,6 +159,16 @@ class ControllerSettings:
     readiness_delay: float = 30
     node_grace: float = 50
     source: str = "assumed defaults"
+
+    @property
+    def reconciles_at_once(self) -> bool:
+        """Whether an HPA that is new to the controller, or was edited, skips the wait for a tick."""
+        return self.minor >= 37
+
+    @property
+    def first_wait(self) -> float:
+        """From when the controller meets an HPA to its first reconcile."""
+        return 0 if self.reconciles_at_once else self.sync_period
 
     def with_flags(self, command_line: Iterable[str], source: str) -> Self:
         settings = replace(self, source=source)

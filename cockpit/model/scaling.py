@@ -30,6 +30,7 @@ class HpaInputs:
 class TimedCount:
     at: float
     replicas: int
+    between_ticks: bool = False
 
 
 class Uncertainty(Enum):
@@ -86,6 +87,7 @@ class HpaMemory:
     guess_earliest: float = 0
     unsized_rescale: float | None = None  # a rescale before we watched, of unknown size
     score: Score = field(default_factory=Score)
+    edited: bool = False  # the next reconcile answers an edit, between two ticks
 
 
 @record

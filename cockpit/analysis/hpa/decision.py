@@ -66,8 +66,11 @@ def decide(inputs: HpaInputs, memory: HpaMemory, now: float) -> Decision:
     code = limited.reason
     if code == "DesiredWithinRange" and limited.stabilized != wanted:
         code = "ScaleDownStabilized" if limited.stabilized > wanted else "ScaleUpStabilized"
-    reason = "; ".join([winner.steps[-1], *limited.steps])
-    return Decision(current, limited.replicas, code, reason, proposals, winner, wanted, limited.steps)
+    replicas, steps = limited.replicas, limited.steps
+    if current == 0 and replicas < autoscaler.minimum:  # waking is not held below the minimum
+        replicas, steps = autoscaler.minimum, (*steps, f"raised to minReplicas: {autoscaler.minimum}")
+    reason = "; ".join([winner.steps[-1], *steps])
+    return Decision(current, replicas, code, reason, proposals, winner, wanted, steps)
 
 
 def _short_cut(inputs: HpaInputs, workload: Workload) -> tuple[int, str, str] | None:
@@ -76,7 +79,7 @@ def _short_cut(inputs: HpaInputs, workload: Workload) -> tuple[int, str, str] | 
         return 0, "ScalingDisabled", "the target has 0 replicas, which switches the HPA off"
     if current > autoscaler.maximum:
         return autoscaler.maximum, "AboveMaximum", f"{current} is above maxReplicas {autoscaler.maximum}"
-    if current < autoscaler.minimum:
+    if 0 < current < autoscaler.minimum:  # from zero, it takes a working metric to wake
         return autoscaler.minimum, "BelowMinimum", f"{current} is below minReplicas {autoscaler.minimum}"
     if workload.selector is None:
         return current, "InvalidSelector", "the target's /scale gives no usable selector"

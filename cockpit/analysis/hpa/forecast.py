@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from cockpit.analysis.hpa.decision import Decision, decide, seeded
 from cockpit.analysis.hpa.limits import limit, remember, windows
+from cockpit.model.autoscaler import ControllerSettings
 from cockpit.model.record import record
 from cockpit.model.scaling import HpaInputs, HpaMemory, TimedCount, Uncertainty
 
@@ -34,8 +35,18 @@ def next_tick(memory: HpaMemory, period: float, now: float) -> float:
     return memory.last_tick + period * max(1, math.ceil((now - grace(period) - memory.last_tick) / period))
 
 
+def blank_memory(met: float, settings: ControllerSettings) -> HpaMemory:
+    """The memory of a controller that met the HPA at that time, and has yet to reconcile it."""
+    return HpaMemory(met + settings.first_wait - settings.sync_period, seeded=False)
+
+
 def forecast(inputs: HpaInputs, memory: HpaMemory, now: float) -> Forecast:
-    due = next_tick(memory, inputs.settings.sync_period, now)
+    due, status = next_tick(memory, inputs.settings.sync_period, now), inputs.autoscaler.status
+    if inputs.settings.reconciles_at_once:
+        if status is None:
+            due = now
+        elif status.observed_generation < inputs.autoscaler.generation:
+            due, memory = now, replace(memory, edited=True)
     decision = decide(inputs, memory, due)
     possible, doubts = {decision.replicas}, []
     if decision.recommendation is not None:
@@ -71,9 +82,11 @@ def _later(inputs: HpaInputs, memory: HpaMemory, decision: Decision, due: float)
     if min(max(wanted, autoscaler.minimum), autoscaler.maximum) == current:
         return None
     # The ticks to come only repeat `wanted`, which `limit` counts anyway, so they need no records.
+    period = settings.sync_period
+    first = next_tick(memory, period, due) if memory.edited else due + period
     memory = remember(seeded(memory, current, due), autoscaler, settings, due, wanted, 0)
-    for tick in range(1, _LOOK_AHEAD):
-        at = due + tick * settings.sync_period
+    for tick in range(_LOOK_AHEAD):
+        at = first + tick * period
         if (replicas := limit(wanted, current, autoscaler, settings, memory, at).replicas) != current:
             return TimedCount(at, replicas)
     return None
@@ -86,7 +99,8 @@ def cold_memory(inputs: HpaInputs, now: float) -> HpaMemory:
     # Cluster timestamps are cut to whole seconds, so the middle of the second is the best guess.
     created = autoscaler.created + 0.5 - offset
     if status is None:
-        return HpaMemory(created, seeded=False)
+        return blank_memory(created, inputs.settings)
+    first_tick = created + inputs.settings.first_wait
     written = status.written + 0.5 - offset if status.written else now - period / 2
     last_tick = written + period * max(0, (now - grace(period) - written) // period)
     last_scale = status.last_scale + 0.5 - offset if status.last_scale else None
@@ -108,14 +122,15 @@ def cold_memory(inputs: HpaInputs, now: float) -> HpaMemory:
         return memory
     if status.holds("ScalingActive") and (able == "ReadyForNewScale" or change > 0):
         return replace(memory, recommendations=(TimedCount(last_tick, remembered),))
-    if change and not status.values and now - created < 2 * period:
+    if change and not status.values and now - first_tick < period:
         remembered = status.current  # the first tick took a short cut, so only the seed is remembered
     up_window, down_window = windows(autoscaler, inputs.settings)
     # What holds a scale-down is older than the write that reported it, unless it is a new HPA's seed.
-    latest = written if written - created < 2 * period else written - period
+    # An edit's reconcile may have come at any time after the tick before it.
+    latest = written if written - first_tick < period or status.observed_generation > 1 else written - period
     if able != "ScaleDownStabilized" or not status.written or last_tick - latest >= down_window:
         latest = last_tick
     # It was still inside the window at the last tick.
     oldest = (math.ceil(max(up_window, down_window) / period) - 1) * period
-    earliest = max(created + period, last_tick - oldest)
+    earliest = max(first_tick, last_tick - oldest)
     return replace(memory, guess=TimedCount(latest, remembered), guess_earliest=min(earliest, latest))

@@ -27,8 +27,10 @@ def windows(autoscaler: Autoscaler, settings: ControllerSettings) -> tuple[float
     return behavior.up.window or 0, settings.downscale_window if down is None else down
 
 
-def age(record: TimedCount, now: float, period: float) -> float:
-    """Records are made on ticks, and ticks are a hair more than one period apart."""
+def age(record: TimedCount, now: float, period: float, memory: HpaMemory) -> float:
+    if record.between_ticks or memory.edited:
+        return now - record.at
+    # Both times are ticks, and ticks are a hair more than one period apart.
     return round((now - record.at) / period) * period + 0.001
 
 
@@ -42,7 +44,7 @@ def limit(
 ) -> Limited:
     up_window, down_window = windows(autoscaler, settings)
     records = [*memory.recommendations, *([memory.guess] if memory.guess else [])]
-    aged = [(age(record, now, settings.sync_period), record.replicas) for record in records]
+    aged = [(age(record, now, settings.sync_period, memory), record.replicas) for record in records]
     highest = max([wanted, *(replicas for old, replicas in aged if old < down_window)])
     lowest = min([wanted, *(replicas for old, replicas in aged if old < up_window)])
     behavior, low, high = autoscaler.behavior, autoscaler.minimum, autoscaler.maximum
@@ -55,7 +57,7 @@ def limit(
 
     def start(policy: Policy) -> int:
         def moved(log: tuple[TimedCount, ...]) -> int:
-            return sum(r.replicas for r in log if age(r, now, settings.sync_period) < policy.period)
+            return sum(r.replicas for r in log if age(r, now, settings.sync_period, memory) < policy.period)
 
         return current - moved(memory.added) + moved(memory.removed)
 
@@ -108,19 +110,20 @@ def remember(
     """The memory after one tick. Like the controller, it reuses one outdated slot for each new record."""
 
     def stored(log: tuple[TimedCount, ...], replicas: int, lifetime: float) -> tuple[TimedCount, ...]:
-        old = [i for i, record in enumerate(log) if age(record, now, settings.sync_period) > lifetime]
+        old = [i for i, record in enumerate(log) if age(record, now, settings.sync_period, memory) > lifetime]
         slot = old[-1] if old else len(log)
-        return (*log[:slot], TimedCount(now, replicas), *log[slot + 1 :])
+        return (*log[:slot], TimedCount(now, replicas, memory.edited), *log[slot + 1 :])
 
     lifetime = max(windows(autoscaler, settings))
-    memory = replace(memory, last_tick=now)
-    if memory.guess and age(memory.guess, now, settings.sync_period) > lifetime:
+    if memory.guess and age(memory.guess, now, settings.sync_period, memory) > lifetime:
         memory = replace(memory, guess=None)
     if recommendation is not None:
         memory = replace(memory, recommendations=stored(memory.recommendations, recommendation, lifetime))
     if (behavior := autoscaler.behavior) and change:
         longest = max(policy.period for policy in (behavior.up if change > 0 else behavior.down).policies)
         if change > 0:
-            return replace(memory, added=stored(memory.added, change, longest))
-        return replace(memory, removed=stored(memory.removed, -change, longest))
-    return memory
+            memory = replace(memory, added=stored(memory.added, change, longest))
+        else:
+            memory = replace(memory, removed=stored(memory.removed, -change, longest))
+    # After an edit's reconcile, the tick that was already queued keeps its time.
+    return replace(memory, edited=False) if memory.edited else replace(memory, last_tick=now)

@@ -4,7 +4,7 @@ from collections import deque
 from dataclasses import replace
 
 from cockpit.analysis.hpa.decision import Decision, decide, seeded
-from cockpit.analysis.hpa.forecast import Forecast, cold_memory, forecast, grace
+from cockpit.analysis.hpa.forecast import Forecast, blank_memory, cold_memory, forecast, grace
 from cockpit.analysis.hpa.limits import remember
 from cockpit.model.autoscaler import AutoscalerStatus
 from cockpit.model.record import record
@@ -53,7 +53,7 @@ class HpaTracker:
             self.lose_sight()
             self.memory, last = replace(cold_memory(inputs, now), score=score), None
         elif self._leader and inputs.leader not in ("", self._leader):
-            self.memory, self._tick = HpaMemory(now, seeded=False, score=score), None
+            self.memory, self._tick = replace(blank_memory(now, inputs.settings), score=score), None
         else:
             self.memory = self._advance(self.memory, last, inputs, now)
         self._leader = inputs.leader or self._leader
@@ -67,6 +67,9 @@ class HpaTracker:
         period, status, tick = inputs.settings.sync_period, inputs.autoscaler.status, self._tick
         before = last.inputs.autoscaler.status
         if status is not None and (before is None or before.digest != status.digest):
+            edited = before is not None and before.observed_generation < status.observed_generation
+            if edited and inputs.settings.reconciles_at_once:
+                return self._commit(self._edit_tick(memory, inputs, status, now))
             if tick and tick.status is None and now - tick.at < period / 2:
                 memory = tick.memory_before  # the tick that we took to be silent was only late
             return self._commit(self._written_tick(memory, status, now))
@@ -91,6 +94,14 @@ class HpaTracker:
         recent = (seen for seen in earlier if now - seen.at < 3)
         basis = next((seen for seen in recent if _explains(seen, status, now)), None)
         return _Tick(now, memory, basis or (earlier or [self._seen[-1]])[0], announced, status)
+
+    def _edit_tick(self, memory: HpaMemory, inputs: HpaInputs, status: AutoscalerStatus, now: float) -> _Tick:
+        """The reconcile that an edit sets off. No forecast can give notice of it, so it is not scored."""
+        basis = self._written_tick(memory, status, now).basis
+        # The edit and the answer to it may reach us together.
+        autoscaler = replace(inputs.autoscaler, status=basis.inputs.autoscaler.status)
+        basis = replace(basis, inputs=replace(basis.inputs, autoscaler=autoscaler))
+        return _Tick(now, replace(memory, edited=True), basis, None, status)
 
     def _commit(self, tick: _Tick) -> HpaMemory:
         self._tick = tick

@@ -73,6 +73,8 @@ def with_changes(inputs: HpaInputs, changes: Changes) -> HpaInputs:
             autoscaler = replace(
                 autoscaler, behavior=Behavior(behavior.up, replace(behavior.down, window=None))
             )
+    if replace(changes, value=None, request=None) != Changes():  # the others are edits of the HPA
+        autoscaler = replace(autoscaler, generation=autoscaler.generation + 1)
     return replace(inputs, autoscaler=autoscaler)
 
 

@@ -107,7 +107,7 @@ class Look:
     steps: tuple
 
 
-def judged(ticks, looks):
+def judged(ticks, looks, first_wait):
     """Yields (forecast, decision, just restarted) for each tick that no stall can have disturbed.
 
     The forecast is the last one before the controller asked for the metrics. Whether a tick is judged
@@ -119,7 +119,7 @@ def judged(ticks, looks):
         takeover = max((at for at in takeovers if at < tick), default=0)
         past = [at for at in ticks[max(0, index - MEMORY) : index + 1] if at > takeover]
         young = len(past) <= MEMORY
-        if young and abs(past[0] - takeover - PERIOD) > 0.7:
+        if young and abs(past[0] - takeover - first_wait) > 0.7:
             continue
         near = [look for look in looks if past[0] - PERIOD < look.ended < following + PERIOD]
         steady = all(-0.1 < b - a - PERIOD < 0.15 for a, b in pairwise([*past, following]))
@@ -167,7 +167,11 @@ async def test_follows_changing_load_through_windows_policies_and_a_restart(hpas
         async with hpas.controller_stopped():
             await look()
         await follow(35 if LONG else 7)
-        verdicts = [(name, *each) for name in looks for each in judged(hpas.ticks[name], looks[name])]
+        verdicts = [
+            (name, *each)
+            for name in looks
+            for each in judged(hpas.ticks[name], looks[name], settings.first_wait)
+        ]
         rescales = sum(said.current != actual for _, said, actual, _ in verdicts)
         restarted = sum(young for *_, young in verdicts)
         if enough := rescales >= 50 and restarted >= 24:
@@ -206,6 +210,10 @@ async def test_says_why_not(hpas, tmp_path):
         return len(found) == 6 and ambiguous == ["shared", "twin"] and counts == [3, 6]
 
     await until(settled, 60)
+    # The servers that reconcile an edit at once are those that count generations.
+    generation = 1 if (await hpas.connection.settings()).reconciles_at_once else 0
+    for hpa in await read(hpas.client, HPA, hpas.space):
+        assert (hpa.generation, hpa.status.observed_generation) == (generation, generation)
     shared.pods[0].usage = plain_pod("400m").usage
     items = await predict(hpas, "-n", hpas.space)
     for name, rival in (("shared", "twin"), ("twin", "shared")):
