@@ -55,6 +55,7 @@ class ControlPlane:
     async def start(self, tasks: asyncio.TaskGroup) -> None:
         """Returns once the API server is ready. The other two are then still starting."""
         tasks.create_task(self._keep_running("etcd"))
+        self.flags[API_SERVER] += flags.api_server_gates(await self._version())
         await wait_until("etcd", self._etcd_listens)
         tasks.create_task(self._keep_running(API_SERVER))
         await self._wait_for_api_server()
@@ -110,6 +111,16 @@ class ControlPlane:
                 )
             except OSError as error:
                 raise cannot_run(self._programs / name, error) from error
+
+    async def _version(self) -> str:
+        program = self._programs / API_SERVER
+        try:
+            process = await asyncio.create_subprocess_exec(
+                program, "--version", stdout=asyncio.subprocess.PIPE
+            )
+        except OSError as error:
+            raise cannot_run(program, error) from error
+        return (await process.communicate())[0].decode(errors="replace")
 
     async def _leader(self) -> str | None:
         lease = await self.client.find(_LEADER_LEASE)

@@ -68,6 +68,12 @@ def api_server(folder: LabFolder, settings: Settings, credentials: Credentials, 
     ]
 
 
+def api_server_gates(version: str) -> list[str]:
+    """For the API server whose `--version` says this. A gate that it does not know would stop it."""
+    # The lab's manifests sleep in preStop, which is on by default only from 1.30.
+    return ["--feature-gates=PodLifecycleSleepAction=true"] if "v1.29." in version else []
+
+
 def controller_manager(settings: Settings, credentials: Credentials, kubeconfig: Path) -> list[str]:
     return [
         f"--kubeconfig={kubeconfig}",
