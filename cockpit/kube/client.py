@@ -127,9 +127,11 @@ class Client:
                 await response.aread()
             self._silent = False
         attempts = 4
+        # The server compresses only what is large.
+        headers = [] if self.context.cluster.get("disable-compression") else [("Accept-Encoding", "gzip")]
         while True:
             try:
-                async with self.stream("GET", path, params) as response:
+                async with self.stream("GET", path, params, headers) as response:
                     await response.aread()
                     return response
             except ApiError as error:

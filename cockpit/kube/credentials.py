@@ -17,14 +17,18 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+import truststore
+
 from cockpit.kube.kubeconfig import Context
+from cockpit.kube.plugin_messages import PluginMessages
 from cockpit.model.errors import BadInput, NotAllowed
 from cockpit.model.record import Json
 from cockpit.model.text import clean
 from cockpit.system.files import MIB, read_at_most
+from cockpit.system.tasks import background
 
-PLUGIN_TIMEOUT = 30.0
-LOGIN_TIMEOUT = 300.0
+PLUGIN_TIMEOUT = 30.0  # for one that says nothing, and so is not waiting for a person
+LOGIN_TIMEOUT = 900.0
 # A dozen watches share one credential. These keep them from running its plugin a dozen times.
 _RETRY_SECONDS = 2.0
 _LOGIN_RETRY_SECONDS = 60.0
@@ -44,6 +48,17 @@ class _NamedTls(ssl.SSLContext):
 
     def wrap_bio(self, incoming: ssl.MemoryBIO, outgoing: ssl.MemoryBIO, *_: Any, **__: Any) -> ssl.SSLObject:
         return super().wrap_bio(incoming, outgoing, server_hostname=self.server_name)
+
+
+class _NamedSystemTls(_NamedTls, truststore.SSLContext):  # type: ignore[misc]  # their get_ca_certs differ
+    pass
+
+
+def _blank_tls(named: bool, system_trust: bool) -> ssl.SSLContext:
+    # Not create_default_context: from Python 3.13 its strict mode rejects older cluster CAs.
+    if system_trust:
+        return (_NamedSystemTls if named else truststore.SSLContext)(ssl.PROTOCOL_TLS_CLIENT)
+    return (_NamedTls if named else ssl.SSLContext)(ssl.PROTOCOL_TLS_CLIENT)
 
 
 @dataclass(frozen=True)
@@ -139,8 +154,8 @@ class Credentials:
     def _tls(self, key_pair: bytes) -> ssl.SSLContext:
         cluster = self._context.cluster
         authority = _material(cluster, "certificate-authority")
-        # Not create_default_context: from Python 3.13 its strict mode rejects older cluster CAs.
-        tls = (_NamedTls if cluster.get("tls-server-name") else ssl.SSLContext)(ssl.PROTOCOL_TLS_CLIENT)
+        system_trust = not authority and not cluster.get("insecure-skip-tls-verify")
+        tls = _blank_tls(bool(cluster.get("tls-server-name")), system_trust)
         tls.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
         try:
             if isinstance(tls, _NamedTls):
@@ -152,8 +167,6 @@ class Credentials:
                 tls.verify_mode = ssl.CERT_NONE
             elif authority:
                 tls.load_verify_locations(cadata=authority.decode("ascii", errors="ignore"))
-            else:
-                tls.load_default_certs()
             if key_pair.strip():
                 # The ssl module reads keys only from files; this one is private and gone once read.
                 with tempfile.TemporaryDirectory() as folder:
@@ -218,19 +231,41 @@ class Credentials:
             raise NotAllowed(
                 f"cannot run the credential plugin {command}: {error.strerror}. {hint}"
             ) from None
-        limit = LOGIN_TIMEOUT if interactive else PLUGIN_TIMEOUT
+        messages = PluginMessages()
         try:
-            async with asyncio.timeout(limit):
-                output, complaint = await process.communicate()
+            output = await self._answer_of(process, messages)
         except TimeoutError:
+            limit = LOGIN_TIMEOUT if interactive or messages.shown else PLUGIN_TIMEOUT
             raise NotAllowed(f"the credential plugin {command} gave no answer in {limit:g} s") from None
         finally:
             if process.returncode is None:
                 await _end(process, whole_group=not interactive)
+            if messages.shown and process.returncode:  # leave the user time to read why, and to quit
+                self._next_try = time.monotonic() + _LOGIN_RETRY_SECONDS
         if process.returncode:
-            detail = clean((complaint or b"").decode(errors="replace"), 300)
-            raise NotAllowed(f"the credential plugin {command} failed (exit {process.returncode}) {detail}")
+            raise NotAllowed(
+                f"the credential plugin {command} failed (exit {process.returncode}) {messages.last_words}"
+            )
         return _parse_credential(output, command)
+
+    async def _answer_of(self, process: asyncio.subprocess.Process, messages: PluginMessages) -> bytes:
+        assert process.stdout
+        loop = asyncio.get_running_loop()
+        if process.stderr is None:  # it has the terminal
+            async with asyncio.timeout(LOGIN_TIMEOUT):
+                return (await process.communicate())[0]
+        async with asyncio.timeout(PLUGIN_TIMEOUT) as deadline, background() as tasks:
+
+            def allow_a_login() -> None:
+                if not deadline.expired():
+                    deadline.reschedule(loop.time() + LOGIN_TIMEOUT)
+
+            collecting = tasks.start(messages.collect(process.stderr))
+            tasks.start(messages.show_if_it_waits(self.lend_terminal, allow_a_login))
+            output = await process.stdout.read()
+            await collecting
+            await process.wait()
+            return output
 
     async def _oidc(self) -> _Issued:
         provider = self._user["auth-provider"]

@@ -31,6 +31,7 @@ _TEXTS = (
 _ENTRY_SHAPE: Json = {
     **dict.fromkeys(_TEXTS, str),
     "insecure-skip-tls-verify": bool,
+    "disable-compression": bool,
     "extensions": [dict],
     "as-groups": [str],
     "as-user-extra": {"*": [str]},

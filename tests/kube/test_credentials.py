@@ -8,10 +8,11 @@ from contextlib import contextmanager
 from types import SimpleNamespace
 
 import pytest
+import truststore
 import yaml
 from aiohttp import web
 
-from cockpit.kube import credentials
+from cockpit.kube import credentials, plugin_messages
 from cockpit.kube.client import proxy_for
 from cockpit.kube.kubeconfig import Context
 from cockpit.lab.credentials import Authority, encoded
@@ -89,6 +90,87 @@ async def test_a_hung_plugin_is_ended_and_blocks_nothing(api, tmp_path, monkeypa
     monkeypatch.setattr(credentials, "PLUGIN_TIMEOUT", 0.3)
     async with api.client(plugin(tmp_path, "sleep 600")) as client:
         with pytest.raises(NotAllowed, match="no answer"):
+            await client.get("/")
+
+
+DEVICE_LOGIN = f"""
+printf 'Enter \\033[1mWXYZ-1234\\033[0m\\033]0;x at the login page: ' >&2
+while [ ! -e approved ]; do sleep 0.05; done
+{NUMBERED}"""
+
+
+async def test_a_device_code_is_shown_while_the_plugin_waits_past_the_limit_of_a_silent_one(
+    api, tmp_path, monkeypatch, capsys
+):
+    lent = []
+
+    @contextmanager
+    def lend():
+        lent.append("out")
+        try:
+            yield
+        finally:
+            lent.append("back")
+
+    monkeypatch.setattr(plugin_messages, "WAITING_SECONDS", 0)
+    monkeypatch.setattr(credentials, "PLUGIN_TIMEOUT", 2)
+    (other := tmp_path / "silent").mkdir()
+    silent = write(
+        other / "config", {**api.cluster, "certificate-authority": "../ca.crt"}, plugin(other, "sleep 600")
+    )
+    async with api.client(plugin(tmp_path, DEVICE_LOGIN)) as client, connected(silent) as hung:
+        client.credentials.lend_terminal = lend
+        asking = asyncio.ensure_future(many(client))
+        assert await until(lambda: capsys.readouterr().err) == "Enter WXYZ-1234 ]0;x at the login page: "
+        with pytest.raises(NotAllowed, match="no answer in 2 s"):  # it started later, so the limit has passed
+            await hung.get("/")
+        assert lent == ["out"] and not asking.done()
+        (tmp_path / "approved").touch()
+        assert await asking == [{}] * 8
+    assert (runs(tmp_path), lent) == (1, ["out", "back"])
+
+
+async def test_a_login_that_nobody_completes_ends_and_is_not_begun_again_at_once(api, tmp_path, monkeypatch):
+    monkeypatch.setattr(plugin_messages, "WAITING_SECONDS", 0)
+    monkeypatch.setattr(credentials, "LOGIN_TIMEOUT", 0.2)
+    monkeypatch.setattr(credentials, "_RETRY_SECONDS", 0)
+    async with api.client(plugin(tmp_path, DEVICE_LOGIN)) as client:
+        assert all("no answer in 0.2 s" in str(error) for error in await many(client))
+    assert runs(tmp_path) == 1
+
+
+async def test_a_plugin_that_chatters_and_answers_at_once_does_not_take_the_screen(
+    api, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.setattr(plugin_messages, "WAITING_SECONDS", 600)
+    async with api.client(plugin(tmp_path, f"echo deprecated >&2; {NUMBERED}")) as client:
+        client.credentials.lend_terminal = pytest.fail
+        await client.get("/")
+    assert (api.seen, capsys.readouterr().err) == (["t1"], "")
+
+
+@pytest.mark.parametrize("name", [{}, {"tls-server-name": "127.0.0.1"}])
+async def test_with_no_authority_named_the_systems_store_decides(api, tmp_path, monkeypatch, name):
+    file = write(tmp_path / "config", {"server": api.cluster["server"], **name}, {})
+    async with connected(file) as client:
+        assert isinstance(client.credentials.tls, truststore.SSLContext)
+        with pytest.raises(CockpitError, match="not trusted"):
+            await client.get("/")
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.crt"))
+    async with connected(file) as client:
+        assert await client.get("/") == {}
+    write(file, {"server": api.cluster["server"], "tls-server-name": "other.test"}, {})
+    async with connected(file) as client:
+        with pytest.raises(CockpitError, match="not trusted"):
+            await client.get("/")
+
+
+async def test_a_named_authority_is_the_only_one_trusted(api, tmp_path, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.crt"))
+    Authority(tmp_path, "other")
+    file = write(tmp_path / "config", {**api.cluster, "certificate-authority": "other.crt"}, {})
+    async with connected(file) as client:
+        with pytest.raises(CockpitError, match="not trusted"):
             await client.get("/")
 
 
