@@ -16,7 +16,7 @@ from cockpit.model.workload import Ref
 from cockpit.present.words import traffic_previews
 from cockpit.present.words.loss import vantage_point
 from cockpit.present.words.previews import Preview
-from cockpit.probe import pods
+from cockpit.probe import launch, pods
 from cockpit.probe.curl import probe_from
 from cockpit.probe.run import Run, Vantage
 from cockpit.probe.service import Route, route_to_service, route_to_workload
@@ -107,10 +107,11 @@ async def _probe_pod_source(connection: Connection, route: Route, settings: Prob
         await require_access(client, verb, Ref("Pod", route.namespace, "", "v1"))
     await _require_exec(client, route.namespace)
     manifest = pods.probe_pod(name, route, settings)
+    await launch.create(client, route.namespace, manifest, dry_run=True)
     lifetime = manifest["spec"]["activeDeadlineSeconds"]
 
     async def vantage(run: Run) -> None:
-        async with pods.running(client, route.namespace, manifest) as pod:
+        async with launch.running(client, route.namespace, manifest) as pod:
             await probe_from(client, pod, route, settings, run)
 
     preview = traffic_previews.probe_pod(
@@ -162,11 +163,12 @@ async def _load_job_source(client: Client, route: Route, settings: ProbeSettings
     for verb in ("create", "delete"):
         await require_access(client, verb, replace(job, name=""))
     manifest = pods.load_job(job.name, route, settings)
+    await launch.create(client, job.namespace, manifest, dry_run=True)
 
     async def vantage(run: Run) -> None:
-        async with pods.running(client, job.namespace, manifest), background() as tasks:
+        async with launch.running(client, job.namespace, manifest) as pod, background() as tasks:
             run.started(VantagePoint(f"Job {job.name}", ""))
-            tasks.start(pods.watch_over(client, job.namespace, job.name))
+            tasks.start(launch.watch_over(client, pod))
             await set_within(run.stop, settings.duration)
 
     preview = traffic_previews.load_job(job, settings.image, route.url, settings.rate, settings.duration)

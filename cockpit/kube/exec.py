@@ -18,6 +18,7 @@ from wsproto.utilities import ProtocolError
 from cockpit.kube.client import Client
 from cockpit.kube.paths import path
 from cockpit.model.errors import ApiError, Unreachable
+from cockpit.model.pod import Pod
 from cockpit.model.text import clean
 
 _STDIN, _STDOUT, _STDERR, _STATUS = range(4)
@@ -70,6 +71,13 @@ class Session:
                                 *whole, output = (output[-65536:] + payload).split(b"\n")
                                 for line in whole:
                                     yield line
+
+
+def default_container(pod: Pod) -> str:
+    """As kubectl chooses: the one that the Pod's annotation names, if it exists, or else the first."""
+    if any(container.name == pod.default_container for container in pod.spec.containers):
+        return pod.default_container
+    return pod.spec.apps[0].name
 
 
 @asynccontextmanager

@@ -5,12 +5,23 @@ httpx's own pool and locks would take most of the prober's CPU, and it needs nei
 
 import asyncio
 import errno
+import ipaddress
 import re
+import socket
 import ssl
 from collections.abc import AsyncIterator
 
+import aiohappyeyeballs
 import h11
 import httpx
+
+
+def _is_address(host: str) -> bool:
+    try:
+        ipaddress.ip_address(host)
+    except ValueError:
+        return False
+    return True
 
 
 class Connection(httpx.AsyncBaseTransport, httpx.AsyncByteStream):
@@ -21,6 +32,7 @@ class Connection(httpx.AsyncBaseTransport, httpx.AsyncByteStream):
     def __init__(self, tls: ssl.SSLContext, tls_name: str | None) -> None:
         self._tls, self._tls_name = tls, tls_name
         self._writer: asyncio.StreamWriter | None = None
+        self.resolving = False  # stays true if the request ends before DNS has answered
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         if self._writer is None or self._writer.is_closing() or self._reader.at_eof():
@@ -35,16 +47,21 @@ class Connection(httpx.AsyncBaseTransport, httpx.AsyncByteStream):
 
     async def _connect(self, url: httpx.URL) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
         secure, host = url.scheme == "https", url.raw_host.decode()
+        port = url.port or (443 if secure else 80)
+        tls, tls_name = (self._tls, self._tls_name or host) if secure else (None, None)
+        if _is_address(host):
+            return await asyncio.open_connection(host, port, ssl=tls, server_hostname=tls_name)
+        connected = await self._dial_by_name(host, port)
+        return await asyncio.open_connection(sock=connected, ssl=tls, server_hostname=tls_name)
+
+    async def _dial_by_name(self, host: str, port: int) -> socket.socket:
+        self.resolving = True
+        addresses = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
+        self.resolving = False
         try:
-            return await asyncio.open_connection(
-                host,
-                url.port or (443 if secure else 80),
-                ssl=self._tls if secure else None,
-                server_hostname=(self._tls_name or host) if secure else None,
-                happy_eyeballs_delay=None if host[-1].isdigit() else 0.25,
-            )
+            return await aiohappyeyeballs.start_connection(addresses, happy_eyeballs_delay=0.25)
         except OSError as error:
-            # For a name with several addresses, asyncio keeps only the text of each failure.
+            # Where several addresses fail in different ways, only the text of each failure is kept.
             if error.errno is None and (numbers := list(map(int, re.findall(r"Errno (\d+)", str(error))))):
                 number = errno.ECONNREFUSED if errno.ECONNREFUSED in numbers else numbers[0]
                 raise OSError(number, str(error)) from None

@@ -12,13 +12,13 @@ from contextlib import suppress
 from urllib.parse import urlsplit
 
 from cockpit.kube.client import Client
-from cockpit.kube.exec import Session, run_in_pod
+from cockpit.kube.exec import Session, default_container, run_in_pod
 from cockpit.model.errors import BadInput, Unreachable
 from cockpit.model.pod import Pod
 from cockpit.model.probing import Outcome, Result, Via
 from cockpit.model.text import clean
 from cockpit.present.words.loss import vantage_point
-from cockpit.probe.http import status_outcome
+from cockpit.probe.http import DNS_SILENT, status_outcome
 from cockpit.probe.pacer import pace
 from cockpit.probe.run import Run
 from cockpit.probe.service import Route
@@ -61,6 +61,7 @@ _CURL_OUTCOMES = {
 }
 _START_SECONDS = 15
 _LATE_SECONDS = 2
+_RESOLVER_SECONDS = 2  # a lookup that fails this late was given up; "no such name" comes at once
 _FORGOTTEN_SECONDS = 30
 _CONNECTION_SECONDS = 2  # with keep-alive, one curl and its connection carry this much of the stream
 _MOST_ON_CONNECTION = 40
@@ -83,7 +84,8 @@ def _probe_options(settings: ProbeSettings) -> list[str]:
     options = ["--http1.1", "--limit-rate", "20M"]  # an endless body must not take the Pod's whole CPU
     # %{exitcode} and --rate need a recent curl, so only keep-alive uses them.
     code = "%{exitcode}" if settings.keep_alive else "-"
-    options += ["-w", f"{_SEPARATOR}%{{stderr}}%{{http_code}} %{{time_total}} %{{size_request}} {code};"]
+    figures = "%{http_code} %{time_total} %{time_namelookup} %{size_request}"
+    options += ["-w", f"{_SEPARATOR}%{{stderr}}{figures} {code};"]
     options += (
         ["--rate", f"{max(1, round(settings.rate * 60))}/m"]
         if settings.keep_alive
@@ -92,20 +94,28 @@ def _probe_options(settings: ProbeSettings) -> list[str]:
     return [*options, "-i"] if settings.version_header else options
 
 
+def _seconds(figure: str) -> float:
+    return float(figure.replace(",", "."))
+
+
 def parse_answer(answer: bytes, sent: float, count: int, settings: ProbeSettings) -> list[Result]:
     text = answer.decode(errors="replace")
-    found = re.fullmatch(r"((?:\d{3} [\d.,]+ \d+ (?:\d+|-);)+)(\d+)\|(.*)", text, re.DOTALL)
+    found = re.fullmatch(r"((?:\d{3} [\d.,]+ [\d.,]+ \d+ (?:\d+|-);)+)(\d+)\|(.*)", text, re.DOTALL)
     if not found or found[1].count(";") != count:
         return [Result(sent, Outcome.CLIENT_FAULT, detail=f"could not run curl: {clean(text, 80)}")] * count
     results, bodies = [], itertools.chain(found[3].split(_SEPARATOR), itertools.repeat(""))
     transfers = [figures.split() for figures in found[1].split(";")[:-1]]
-    once = min((int(size) for _, _, size, _ in transfers if int(size)), default=0)
-    for (status, seconds, size, own_code), body in zip(transfers, bodies, strict=False):
-        code, latency = int(found[2] if own_code == "-" else own_code), float(seconds.replace(",", "."))
+    once = min((int(size) for *_, size, _ in transfers if int(size)), default=0)
+    for (status, seconds, lookup, size, own_code), body in zip(transfers, bodies, strict=False):
+        code, latency = int(found[2] if own_code == "-" else own_code), _seconds(seconds)
         outcome = _CURL_OUTCOMES.get(code, Outcome.CLIENT_FAULT) if code else status_outcome(int(status))
         if int(size) > once:  # a kept connection died under the request, and curl quietly sent it again
             outcome = Outcome.RESET
         detail = f"got exit code {code} from curl" if outcome == Outcome.CLIENT_FAULT else ""
+        # curl times a lookup only once it has ended, and makes none for a kept connection.
+        unresolved = outcome == Outcome.TIMEOUT and not _seconds(lookup) and not int(size)
+        if unresolved or (outcome == Outcome.DNS and latency >= _RESOLVER_SECONDS):
+            outcome, detail = Outcome.CLIENT_FAULT, DNS_SILENT
         if outcome == Outcome.OK:
             lines = (line.partition(":") for line in reversed(body.split("\t")))
             detail = settings.version({name.lower(): value for name, _, value in lines}, body.encode())
@@ -199,10 +209,10 @@ def shell_command(url: str, settings: ProbeSettings) -> list[str]:
 
 
 async def probe_from(client: Client, pod: Pod, route: Route, settings: ProbeSettings, probe: Run) -> None:
-    command = shell_command(route.url, settings)
+    command, container = shell_command(route.url, settings), default_container(pod)
 
     async def send(own_client: Client, own_probe: Run) -> None:
-        async with run_in_pod(own_client, pod.namespace, pod.name, pod.spec.apps[0].name, command) as session:
+        async with run_in_pod(own_client, pod.namespace, pod.name, container, command) as session:
             await probe_over(session, pod, route, settings, own_probe)
 
     await in_own_thread(client, send, probe)

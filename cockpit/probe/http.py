@@ -4,12 +4,15 @@ import asyncio
 import errno
 import socket
 import ssl
+import sys
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from dataclasses import replace
 from urllib.parse import urlsplit
 
 import httpx
+import truststore
 
 from cockpit import __version__
 from cockpit.model.errors import BadInput
@@ -17,6 +20,7 @@ from cockpit.model.probing import Outcome, Result
 from cockpit.probe.connection import Connection
 from cockpit.probe.settings import ProbeSettings
 
+DNS_SILENT = "got no answer from DNS"  # the request never left, so it says nothing about the workload
 _KEPT_BYTES = 65536
 _FAST_BYTES = 4 << 20  # beyond this a body is read slowly, so that an endless one cannot starve the pacer
 _OUR_ERRORS = (errno.EMFILE, errno.ENFILE, errno.EADDRNOTAVAIL, errno.ENOBUFS, errno.ENOMEM)
@@ -40,6 +44,9 @@ def tls_context(settings: ProbeSettings) -> ssl.SSLContext:
         context = ssl.create_default_context(cafile=settings.ca_file or None)
     except OSError as error:
         raise BadInput(f"cannot use the CA file {settings.ca_file}: {error.strerror}") from None
+    # On Linux the default is the system's store already, which truststore would read for every connection.
+    if sys.platform != "linux" and not (settings.ca_file or settings.insecure):
+        context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     if settings.insecure:
         context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
@@ -68,6 +75,8 @@ async def measure(
 
 def _classify(error: BaseException) -> tuple[str, str]:
     number = getattr(error, "errno", None)
+    if isinstance(error, socket.gaierror) and number == socket.EAI_AGAIN:
+        return Outcome.CLIENT_FAULT, DNS_SILENT
     for kinds, outcome in _FAILURES:
         if isinstance(error, kinds):
             return outcome, ""
@@ -90,11 +99,14 @@ class UrlSender:
             self._request = next(httpx.BasicAuth(target.username, target.password).auth_flow(self._request))
 
     async def __call__(self) -> Result:
-        return await measure(self._open(), self._settings)
+        connection = self._idle.pop() if self._idle else Connection(self._tls, self._tls_name)
+        result = await measure(self._open(connection), self._settings)
+        if result.outcome == Outcome.TIMEOUT and connection.resolving:
+            return replace(result, outcome=Outcome.CLIENT_FAULT, detail=DNS_SILENT)
+        return result
 
     @asynccontextmanager
-    async def _open(self) -> AsyncIterator[httpx.Response]:
-        connection = self._idle.pop() if self._idle else Connection(self._tls, self._tls_name)
+    async def _open(self, connection: Connection) -> AsyncIterator[httpx.Response]:
         try:
             yield await connection.handle_async_request(self._request)  # reading it to its end closes it
         except BaseException:

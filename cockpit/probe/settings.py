@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from cockpit.model.errors import BadInput
 from cockpit.model.text import clean
 
-DEFAULT_IMAGE = "curlimages/curl:8.11.1"
+DEFAULT_IMAGE = "docker.io/curlimages/curl:8.11.1"  # CRI-O may refuse a short name
 MOST_PER_SECOND = 10_000
 _MOST_RETRIES = 10
 

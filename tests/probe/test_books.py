@@ -1,8 +1,11 @@
 """The tally equals the server's own books, whether httpx sends the requests or the in-cluster script does."""
 
 import asyncio
+import os
 import shutil
 import socket
+import sys
+import threading
 import time
 from asyncio.subprocess import PIPE
 from contextlib import asynccontextmanager
@@ -17,7 +20,7 @@ from cockpit.journal.fold import Fold
 from cockpit.model.errors import BadInput, Unreachable
 from cockpit.present.words.previews import Preview
 from cockpit.probe import curl, pods
-from cockpit.probe.http import UrlSender
+from cockpit.probe.http import DNS_SILENT, UrlSender
 from cockpit.probe.service import Route
 from cockpit.probe.settings import ProbeSettings
 from cockpit.system.tasks import background
@@ -103,6 +106,67 @@ async def test_a_name_that_does_not_resolve_is_dns(monkeypatch):
 
     monkeypatch.setattr(socket, "getaddrinfo", unknown)
     assert (await UrlSender("http://web.invalid/", ProbeSettings())()).outcome == "dns"
+
+
+async def test_a_resolver_that_hangs_or_gives_up_is_not_the_workloads_loss(monkeypatch):
+    released = threading.Event()
+
+    def silent(*_):
+        released.wait(30)
+        raise socket.gaierror(socket.EAI_AGAIN, "no answer")
+
+    monkeypatch.setattr(socket, "getaddrinfo", silent)
+    hung = await UrlSender("http://web.invalid/", ProbeSettings(timeout=0.1))()
+    released.set()
+    gave_up = await UrlSender("http://web.invalid/", ProbeSettings())()
+    assert {(result.outcome, result.detail) for result in (hung, gave_up)} == {("client_fault", DNS_SILENT)}
+
+
+@pytest.mark.parametrize("keep_alive", [False, True])
+async def test_a_dns_timeout_in_the_pod_is_not_the_workloads_loss(tmp_path, keep_alive):
+    """curl is made to ask a resolver on loopback, which never answers."""
+    with socket.create_server(("127.0.0.1", 0)) as resolver:
+        asks = f"--doh-url https://127.0.0.1:{resolver.getsockname()[1]}/"
+        (tmp_path / "curl").write_text(f'#!/bin/sh\nexec {shutil.which("curl")} "$@" {asks}\n')
+        (tmp_path / "curl").chmod(0o755)
+        env = {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
+        tally = await tally_of("sh", "http://web.invalid/", 1, env=env, timeout=0.3, keep_alive=keep_alive)
+    assert (tally.plain.requests, tally.faults) == (0, {DNS_SILENT: 1})
+
+
+@pytest.mark.parametrize(
+    ("figures", "outcome"),
+    [
+        ("000 0.004 0.000000 0 -;6|", "dns"),  # a headless Service with no ready Pod has no name
+        ("000 5.004 0.000000 0 -;6|", "client_fault"),
+        ("000 2.001 0.000000 80 28;28|", "timeout"),  # on a kept connection
+    ],
+)
+def test_what_curls_figures_say_about_dns(figures, outcome):
+    assert curl.parse_answer(figures.encode(), 0, 1, ProbeSettings())[0].outcome == outcome
+
+
+@senders
+@pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
+async def test_a_connection_that_is_never_accepted_is_still_a_loss(sender, host):
+    with (
+        socket.create_server(("127.0.0.1", 0), backlog=0) as full,
+        socket.create_connection(full.getsockname()),
+    ):
+        tally = await tally_of(sender, f"http://{host}:{full.getsockname()[1]}/", 1, timeout=1)
+    assert tally.plain.outcomes == {"timeout": 1}
+
+
+async def test_off_linux_a_url_is_verified_by_truststore(tmp_path, monkeypatch):
+    context, ca_file = certified(tmp_path, "shop.test")
+    settings = ProbeSettings(headers=(("Host", "shop.test"),))
+    async with serving("old", tls=context) as books:
+        with monkeypatch.context() as patch:
+            patch.setattr(sys, "platform", "darwin")
+            send = UrlSender(books.url, settings)
+        assert (await send()).outcome == "tls"
+        monkeypatch.setenv("SSL_CERT_FILE", ca_file)  # only truststore reads it this late
+        assert (await send()).outcome == "ok"
 
 
 async def test_a_name_with_several_closed_addresses_is_refused(monkeypatch):

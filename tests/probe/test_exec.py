@@ -1,9 +1,11 @@
 """The framing of an exec stream. `make e2e` runs it against real kubelets."""
 
+import pytest
 from wsproto.connection import Connection, ConnectionType
 from wsproto.events import BytesMessage, CloseConnection, Ping, Pong
 
-from cockpit.kube.exec import Session
+from cockpit.kube.exec import Session, default_container
+from cockpit.model.pod import Container, Pod, PodSpec
 
 
 class Trickle:
@@ -35,3 +37,11 @@ async def test_a_command_that_never_started_is_explained_by_its_status():
     session = Session(Trickle(BytesMessage(b'\x03{"message": "no sh in $PATH"}'), CloseConnection(1000)))
     assert [line async for line in session.lines()] == []
     assert session.complaint == "no sh in $PATH"
+
+
+@pytest.mark.parametrize(
+    ("named", "chosen"), [("", "proxy"), ("app", "app"), ("side", "side"), ("gone", "proxy")]
+)
+def test_the_container_is_the_annotated_one_or_else_the_first(named, chosen):
+    spec = PodSpec((Container("side", role="sidecar"), Container("proxy"), Container("app")))
+    assert default_container(Pod("client", spec=spec, default_container=named)) == chosen

@@ -35,8 +35,12 @@ async def describe(talk: Conversation) -> None:
 
 async def logs(talk: Conversation) -> None:
     pod = await _pod(talk, "Logs of")
-    texts = log_lines(await talk.engine.read.logs(pod))
-    await talk.ask(Page(f"Logs of {pod.name}", lambda _: list(map(Text, texts)), from_end=True))
+    found, title = await talk.engine.read.logs(pod), f"Logs of {pod.name}"
+    if pod.default_container in found and len(found) > 1:
+        found[pod.default_container] = found.pop(pod.default_container)  # the page opens at its end
+        title += f", ending with its default container {pod.default_container}"
+    texts = log_lines(found)
+    await talk.ask(Page(title, lambda _: list(map(Text, texts)), from_end=True))
 
 
 async def switch_workload(talk: Conversation, namespace: str = "") -> None:
