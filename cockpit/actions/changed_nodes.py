@@ -29,7 +29,7 @@ class ChangedNodeList:
         except OSError as error:
             raise NotAllowed(
                 f"cannot note the change in {self._folder} ({error.strerror}), so it was not made. "
-                "ChartPoint XDG_STATE_HOME at a writable folder."
+                "Point XDG_STATE_HOME at a writable folder."
             ) from None
 
     def remove(self, node: str, state: NodeChange) -> None:

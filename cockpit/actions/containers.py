@@ -1,22 +1,20 @@
-"""Finds the container behind a kind node, and stops or starts it. No shell is involved."""
+"""Finds the container behind a node of a local cluster, and stops or starts it. No shell is involved."""
 
 import asyncio
 import json
-import re
 import shlex
 import shutil
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Protocol
 
-from cockpit.model.errors import BadInput, NotAllowed, Unreachable
+from cockpit.actions.local_clusters import Expected, expected_container
+from cockpit.model.errors import NotAllowed, Unreachable
 from cockpit.model.objects import Node
 from cockpit.model.text import clean
 
-_ENGINES = ("docker", "podman", "nerdctl")
-_NAME = r"[A-Za-z0-9][\w.-]*"
-_PROVIDER = re.compile(rf"kind://({'|'.join(_ENGINES)})/({_NAME})/({_NAME})")
 _ENGINE_SECONDS = 60
+_START_SECONDS = 300  # minikube sets the node up again
 
 
 @dataclass(frozen=True)
@@ -29,60 +27,67 @@ class Machine:
     start_command: str
     stop: Callable[[], Awaitable[object]]
     start: Callable[[], Awaitable[object]]
+    orderly: bool = False  # its stop lets the node's processes shut down
 
 
 class NodeDriver(Protocol):
-    async def machine(self, name: str, node: Node | None) -> Machine:
-        """`node` is None when the API server cannot be asked."""
+    async def machine(self, name: str, node: Node | None, kill: bool = False) -> Machine:
+        """`node` is None when the API server cannot be asked. With `kill`, its stop is a power cut."""
 
 
 @dataclass(frozen=True)
-class KindDriver:
+class ContainerDriver:
     context: str
 
-    async def machine(self, name: str, node: Node | None) -> Machine:
-        engine, cluster = self._identify(name, node)
+    async def machine(self, name: str, node: Node | None, kill: bool = False) -> Machine:
+        expected = expected_container(self.context, name, node)
+        engine, description = await _inspect(expected, name)
         try:
-            (container,) = json.loads(await _call(engine, "container", "inspect", name))
+            (container,) = json.loads(description)
             labels, running = container["Config"]["Labels"] or {}, container["State"]["Running"]
             networks = (container["NetworkSettings"].get("Networks") or {}).values()
         except (ValueError, KeyError, TypeError):
             raise Unreachable(f"{engine} gave no usable description of container {name}") from None
-        role = labels.get("io.x-k8s.kind.role")
-        if labels.get("io.x-k8s.kind.cluster") != cluster or role not in ("worker", "control-plane"):
+        # The labels are never quoted: k3d keeps the cluster's token in one.
+        if any(labels.get(key) not in values for key, values in expected.labels.items()):
             raise NotAllowed(
-                f"the labels of container {name} do not show it to be a node of kind cluster {cluster}"
+                f"the labels of container {name} do not show it to be a node of {expected.cluster}"
             )
         addresses = {network.get(key) for network in networks for key in ("IPAddress", "GlobalIPv6Address")}
         if running and node and node.addresses and not addresses & set(node.addresses):
             raise NotAllowed(
                 f"container {name} does not have this node's address; it belongs to another cluster"
             )
+        stop, start = (engine, "kill" if kill else "stop", name), expected.start or (engine, "start", name)
+        if not shutil.which(start[0]):
+            raise Unreachable(f"{start[0]} is not on PATH, and only it can start {name} again")
+        key, value = expected.control_plane
         return Machine(
             running,
-            role == "control-plane",
-            shlex.join([engine, "stop", name]),
-            shlex.join([engine, "start", name]),
-            lambda: _call(engine, "stop", name),
-            lambda: _call(engine, "start", name),
+            labels[key] == value,
+            shlex.join(stop),
+            shlex.join(start),
+            lambda: _call(*stop),
+            lambda: _call(*start, seconds=_START_SECONDS),
+            orderly=not kill,
         )
 
-    def _identify(self, name: str, node: Node | None) -> tuple[str, str]:
-        if node is None:
-            if not (self.context.startswith("kind-") and re.fullmatch(_NAME, name)):
-                raise Unreachable(f"the API server does not answer, and {self.context} is not a kind context")
-            return next(filter(shutil.which, _ENGINES), "docker"), self.context.removeprefix("kind-")
-        found = _PROVIDER.fullmatch(node.provider_id)
-        if not found or found[3] != name:
-            raise BadInput(
-                f"the node test is offered on kind and on the lab only: the providerID of {name} "
-                f"({node.provider_id or 'none'}) names no local container, "
-                "and a real machine is not ours to stop"
-            )
-        return found[1], found[2]
+
+async def _inspect(expected: Expected, name: str) -> tuple[str, bytes]:
+    """The engine that has the container, and its description of it."""
+    failures = []
+    for engine in list(filter(shutil.which, expected.engines)) or expected.engines[:1]:
+        try:
+            return engine, await _call(engine, "container", "inspect", name)
+        except Unreachable as failure:
+            failures.append(str(failure))
+    raise Unreachable(
+        f"found no container {name} of {expected.cluster} here, and only a node in a local container "
+        f"can be stopped or started: {'; '.join(failures)}"
+    )
 
 
-async def _call(engine: str, *words: str) -> bytes:
+async def _call(engine: str, *words: str, seconds: float = _ENGINE_SECONDS) -> bytes:
     pipe = asyncio.subprocess.PIPE
     try:
         process = await asyncio.create_subprocess_exec(
@@ -91,10 +96,10 @@ async def _call(engine: str, *words: str) -> bytes:
     except OSError as error:
         raise Unreachable(f"cannot run {engine}: {error.strerror}") from None
     try:
-        async with asyncio.timeout(_ENGINE_SECONDS):
+        async with asyncio.timeout(seconds):
             output, complaint = await process.communicate()
     except TimeoutError:
-        raise Unreachable(f"{engine} {words[0]} gave no answer in {_ENGINE_SECONDS} s") from None
+        raise Unreachable(f"{engine} {words[0]} gave no answer in {seconds:g} s") from None
     finally:
         if process.returncode is None:
             process.kill()

@@ -23,7 +23,8 @@ class LabDriver:
     lab: NodePower
     changed_nodes: ChangedNodeList
 
-    async def machine(self, name: str, node: Node | None) -> Machine:
+    async def machine(self, name: str, node: Node | None, kill: bool = False) -> Machine:
+        """The lab's stop is always a kill."""
         if node and not node.provider_id.startswith("lab://"):
             raise BadInput(f"{name} is not one of the lab's own nodes, so there is nothing to stop or start")
         stopped = name in self.changed_nodes.names(NodeChange.STOPPED)

@@ -6,27 +6,28 @@ import time
 from cockpit.actions.changed_nodes import ChangedNodeList
 from cockpit.actions.containers import NodeDriver
 from cockpit.actions.plan import Emit, Plan
+from cockpit.analysis.node_loss import node_loss
 from cockpit.journal.events import NodeSwitched
 from cockpit.kube.client import Client
 from cockpit.kube.lists import read_node
-from cockpit.kube.paths import path
 from cockpit.model.action import Action, Verb
+from cockpit.model.cluster import Cluster
 from cockpit.model.errors import ApiError, BadInput, NeedsForce, NotAllowed, Unreachable
 from cockpit.model.history import NodeChange
 from cockpit.model.objects import Node
 from cockpit.model.pod import OWN_LABEL
 from cockpit.present.words import node_previews
+from cockpit.sources import Selection
+from cockpit.sources.api_server import ApiServer
 from cockpit.system.tasks import to_the_end
 
 
-async def _hosts_probe_pod(client: Client, node: str) -> bool:
+def _hosts_probe_pod(cluster: Cluster, node: str) -> bool:
     """The probe may be another cockpit's."""
-    fields = f"spec.nodeName={node},status.phase=Running"
-    try:
-        found = await client.list(path("Pod", None), labelSelector=f"{OWN_LABEL}=probe", fieldSelector=fields)
-    except ApiError:
-        return False
-    return any("deletionTimestamp" not in pod["metadata"] for pod in found)
+    return any(
+        pod.labels.get(OWN_LABEL) == "probe" and pod.phase == "Running" and not pod.terminating
+        for pod in cluster.pods.on_node(node)
+    )
 
 
 async def stop_node(
@@ -36,12 +37,14 @@ async def stop_node(
     name: str,
     force: bool = False,
     probe_node: str = "",
+    kill: bool = False,
 ) -> Plan:
     node = await read_node(client, name)
-    machine = await driver.machine(name, node)
+    machine = await driver.machine(name, node, kill)
     if machine.running is False:
-        return Plan.of(node_previews.stop_node(name, already=True), Action(Verb.STOP_NODE), None)
-    hosts_probe = name == probe_node or await _hosts_probe_pod(client, name)
+        return Plan.of(node_previews.already_stopped(name), Action(Verb.STOP_NODE), None)
+    cluster = await ApiServer(client).read(Selection(("Node", "Pod")))
+    hosts_probe = name == probe_node or _hosts_probe_pod(cluster, name)
     risks = node_previews.stop_risks(name, node.control_plane or machine.control_plane, hosts_probe)
     if risks and not force:
         raise NeedsForce("; ".join(risks))
@@ -52,12 +55,14 @@ async def stop_node(
         await to_the_end(machine.stop())  # or a clean-up would find it running, and leave it
         emit(NodeSwitched(name, running=False, since=asked))
 
-    preview = node_previews.stop_node(name, False, risks)
+    loss = node_loss(cluster, name, changed_nodes.names(NodeChange.STOPPED))
+    preview = node_previews.stop_node(name, loss, machine.orderly, risks)
     return Plan.of(preview, Action(Verb.STOP_NODE), run, command=machine.stop_command, uses_api=False)
 
 
 async def start_node(client: Client, changed_nodes: ChangedNodeList, driver: NodeDriver, name: str) -> Plan:
     try:
+        await client.credentials.headers()  # a login takes longer than the server is given
         async with asyncio.timeout(3):
             node: Node | None = await read_node(client, name)
     except (TimeoutError, Unreachable, ApiError, NotAllowed):

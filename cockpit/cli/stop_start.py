@@ -28,6 +28,7 @@ from cockpit.present.words.stopwatch import (
 EXAMPLES = {
     "stop-node": (
         "stop-node kind-worker",
+        "stop-node k3d-demo-agent-0 --kill    # like a power cut",
         "stop-node kind-worker --follow --workload web --probe svc/web --restart-after 90s",
     ),
     "start-node": ("start-node kind-worker --follow",),

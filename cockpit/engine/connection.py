@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Protocol
 
 from cockpit.actions.changed_nodes import ChangedNodeList
-from cockpit.actions.containers import KindDriver, NodeDriver
+from cockpit.actions.containers import ContainerDriver, NodeDriver
 from cockpit.actions.lab_nodes import LabDriver, NodePower
 from cockpit.actions.plan import Emit, Plan
 from cockpit.decode import objects as decode
@@ -48,7 +48,7 @@ class Connection:
     def over(cls, client: Client, lab: Lab | None, overrides: tuple[str, ...] = ()) -> "Connection":
         if lab is None:
             changed_nodes = ChangedNodeList.of_server(client.context.server)
-            return cls(client, KindDriver(client.context.name), changed_nodes, None, overrides)
+            return cls(client, ContainerDriver(client.context.name), changed_nodes, None, overrides)
         changed_nodes = ChangedNodeList(lab.kubeconfig.parent / "changed-nodes")  # it goes when the lab does
         return cls(client, LabDriver(lab, changed_nodes), changed_nodes, lab, overrides)
 

@@ -105,11 +105,11 @@ def _uncordon(on: Planning, node: str) -> Awaitable[Plan]:
     return cordon.cordon(on.client, on.connection.changed_nodes, node, False)
 
 
-def _stop_node(on: Planning, node: str, force: bool = False) -> Awaitable[Plan]:
+def _stop_node(on: Planning, node: str, force: bool = False, kill: bool = False) -> Awaitable[Plan]:
     tally = on.snapshot.traffic.tally
     probe_node = tally.vantage.node if tally and tally.stopped is None else ""
     return stop_start.stop_node(
-        on.client, on.connection.changed_nodes, on.connection.driver, node, force, probe_node
+        on.client, on.connection.changed_nodes, on.connection.driver, node, force, probe_node, kill
     )
 
 
@@ -233,8 +233,11 @@ _TABLE = (
         Verb.STOP_NODE,
         Subject.NODE,
         _stop_node,
-        (Parameter("force", ValueType.SWITCH, "even the control plane, or the probe's node"),),
-        summary="stop a node's container (kind and the lab)",
+        (
+            Parameter("force", ValueType.SWITCH, "even the control plane, or the probe's node"),
+            Parameter("kill", ValueType.SWITCH, "like a power cut, with no orderly shutdown"),
+        ),
+        summary="stop a node's container (kind, k3d, minikube, the lab)",
         key="X",
         key_help="Stop a node's container",
         hint="stop",

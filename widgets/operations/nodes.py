@@ -67,18 +67,28 @@ async def start_node(talk: Conversation) -> None:
 
 
 async def stop_node(talk: Conversation) -> None:
-    node = await choose_node(talk, "Stop")
+    node, force, kill = await choose_node(talk, "Stop"), False, False
     try:
         plan = await talk.engine.plan(Verb.STOP_NODE, node)
     except NeedsForce as refusal:
         choices = [([f"Leave it: {refusal.risks}."], False), (["Force it"], True)]
-        if not await talk.pick(f"Refused: {node}", choices, ""):
+        if not (force := await talk.pick(f"Refused: {node}", choices, "")):
             return
         plan = await talk.engine.plan(Verb.STOP_NODE, node, force=True)
-    for delay in cycle(_RESTART_DELAYS):
-        shown = replace(plan, effects=(*plan.effects, timed_start(delay)))
-        if await talk.confirm(shown, {"t": "timed restart"}) == CONFIRMED:
+    delays = cycle(_RESTART_DELAYS)
+    delay = next(delays)
+    while True:
+        options = {"t": "timed restart"}
+        if not talk.engine.lab:  # the lab's stop is always a kill
+            options["k"] = "orderly stop" if kill else "kill"
+        answer = await talk.confirm(replace(plan, effects=(*plan.effects, timed_start(delay))), options)
+        if answer == CONFIRMED:
             break
+        if answer == "t":
+            delay = next(delays)
+        else:
+            kill = not kill
+            plan = await talk.engine.plan(Verb.STOP_NODE, node, force=force, kill=kill)
     await talk.perform(plan)
     if delay:
         talk.engine.restart_later(node, delay)
