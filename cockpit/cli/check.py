@@ -7,7 +7,7 @@ from cockpit.cli import options
 from cockpit.cli.connect import live_engine
 from cockpit.cli.output import Output, document
 from cockpit.model.errors import BadInput
-from cockpit.present.audit import finding_document, finding_lines
+from cockpit.present.audit import audit_document, finding_lines
 
 EXAMPLES = {"check": ("check web -n shop", "check -n shop", "check -A -o json")}
 
@@ -30,7 +30,7 @@ async def run(args: argparse.Namespace) -> int:
             namespace, await engine.read.resolve(args.target) if args.target else None
         )
     if output.json:
-        document({"items": list(map(finding_document, findings))})
+        document(audit_document(findings))
     else:
         output.show(finding_lines(findings, output.width))
     return int(any(finding.severity is not Severity.INFO for finding in findings))

@@ -12,6 +12,7 @@ from cockpit.cli.output import Output, document
 from cockpit.model.autoscaler import ControllerSettings
 from cockpit.model.errors import BadInput, CockpitError
 from cockpit.present.documents import Document, decision_document, forecast_document
+from cockpit.present.words.hpa_advice import ONCE_A_SYNC
 
 if TYPE_CHECKING:
     from cockpit.engine.forecasts import Observed
@@ -71,8 +72,11 @@ async def run(args: argparse.Namespace) -> int:
 
     async with live_engine(args) as engine:
         forecasts = engine.read.forecasts(None if args.all_namespaces else engine.namespace, args.name)
-        items = _documents(await forecasts.now(), changes)
+        found = await forecasts.now()
+        items = _documents(found, changes)
         if args.watch:
+            if any(not metric.from_resource for seen in found for metric in seen.inputs.autoscaler.metrics):
+                Output(args, aside=True).say(ONCE_A_SYNC)
             with suppress(asyncio.CancelledError):
                 await forecasts.keep_up(_News(args, changes).tell)
         else:

@@ -15,9 +15,9 @@ from cockpit.kube import watch
 from cockpit.kube.access import lacking
 from cockpit.kube.client import PAGE, NoAnswer
 from cockpit.kube.discovery import read_workload
-from cockpit.kube.metrics import Samples, read_metrics
+from cockpit.kube.metrics import Adapters, Samples, read_metrics
 from cockpit.kube.paths import RESOURCES, path
-from cockpit.model.autoscaler import MetricProblem, Reading
+from cockpit.model.autoscaler import Reading
 from cockpit.model.errors import ApiError, CockpitError
 from cockpit.model.objects import Lease
 from cockpit.model.record import Json
@@ -38,6 +38,7 @@ class Feeds:
         self._watches: dict[str, tuple[Query | None, asyncio.Future[None] | None]] = {}
         self._poll_now, self._widened = asyncio.Event(), asyncio.Event()
         self._polling: asyncio.Future[None] | None = None
+        self._adapters = Adapters(self._client)  # outlives a poll that is started again
         self._unanswered: set[str] = set()  # sources whose latest query has had no answer yet
         self.steer()
 
@@ -203,15 +204,5 @@ class Feeds:
             return None
         if inputs is None:
             return {}
-        metrics = inputs.autoscaler.metrics
-        if inputs.workload is None or inputs.workload.selector is None:
-            return {metric.key: Reading() for metric in metrics}
-        try:
-            return await read_metrics(self._client, inputs.autoscaler, inputs.workload.selector)
-        except NoAnswer:
-            # If the API server itself answers, nothing is stale: a hung adapter must not hold writes back.
-            await self._client.get("/version")
-            return {
-                metric.key: Reading(problem=MetricProblem.UNAVAILABLE, detail="no answer")
-                for metric in metrics
-            }
+        self._adapters.keep_only([inputs.autoscaler])
+        return await read_metrics(self._client, inputs, self._adapters)

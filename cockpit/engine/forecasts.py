@@ -8,6 +8,7 @@ from cockpit.analysis.hpa.forecast import cold_memory
 from cockpit.analysis.hpa.tracker import HpaTracker
 from cockpit.engine.connection import Connection
 from cockpit.kube import discovery, watch
+from cockpit.kube.metrics import Adapters
 from cockpit.kube.paths import path
 from cockpit.model.autoscaler import ControllerSettings
 from cockpit.model.errors import CockpitError, unknown
@@ -33,6 +34,7 @@ class Forecasts:
         self._connection, self._namespace, self._name = connection, namespace, name
         self._settings: ControllerSettings | None = None
         self._trackers: dict[str, HpaTracker] = {}
+        self._adapters = Adapters(connection.client)
 
     async def now(self) -> list[Observed]:
         """From each HPA's status alone. A name that does not exist is an error."""
@@ -79,7 +81,9 @@ class Forecasts:
 
     async def _read(self) -> list[HpaInputs]:
         self._settings = self._settings or await self._connection.settings()
-        return await read_hpa_inputs(self._connection.client, self._settings, self._namespace, self._name)
+        return await read_hpa_inputs(
+            self._connection.client, self._settings, self._namespace, self._name, self._adapters
+        )
 
     def _observe(self, found: list[HpaInputs], at: float) -> list[Observed]:
         uids = (inputs.autoscaler.uid for inputs in found)

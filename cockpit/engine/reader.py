@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from cockpit.actions import objects
@@ -85,13 +86,21 @@ class Reader:
 
     async def audit(self, namespace: str | None, target: Ref | None = None) -> "list[Finding]":
         from cockpit.analysis.audit import audit
+        from cockpit.analysis.audit.subjects import AuditSubjects
+        from cockpit.sources.live_state import read_live_state
 
         async with task_group() as group:
             settings = group.create_task(self._connection.settings())
             cluster = await self._source.read(Selection(_AUDITED, namespace, ("Node", "Pod")))
         if all(kind in cluster.unread for kind in KINDS) and not cluster.workloads:
             raise NotAllowed(unread_text(cluster.unread[next(iter(KINDS))]))
-        return audit(cluster, settings.result(), namespace, target)
+        subjects, seen = AuditSubjects(cluster, namespace, target), cluster
+        if namespace and subjects.sees_pods_in(namespace):  # all that an HPA here needs
+            seen = replace(cluster, unread={k: v for k, v in cluster.unread.items() if k != "Pod"})
+        live = await read_live_state(
+            self._client, seen, settings.result(), subjects.workloads, subjects.autoscalers, subjects.target
+        )
+        return audit(cluster, settings.result(), namespace, target, live)
 
     def forecasts(self, namespace: str | None, name: str | None) -> Forecasts:
         return Forecasts(self._connection, namespace, name)

@@ -1,21 +1,28 @@
 """Reads an HPA's metrics from the same three APIs that its controller reads."""
 
+import time
 from collections.abc import Iterable
 
+from cockpit.analysis.hpa.decision import decide
 from cockpit.decode.fields import timestamp
-from cockpit.kube.client import Client
+from cockpit.kube.client import Client, NoAnswer
 from cockpit.kube.discovery import locate
 from cockpit.kube.paths import path, resource_path
 from cockpit.model.autoscaler import Autoscaler, ControllerSettings, Metric, MetricProblem, Reading, Sample
 from cockpit.model.errors import ApiError, BadInput
 from cockpit.model.quantity import milli, seconds
 from cockpit.model.record import Json
+from cockpit.model.scaling import HpaInputs, HpaMemory
 from cockpit.model.selector import Selector
 from cockpit.model.workload import group_of
 
 _CUSTOM = "custom.metrics.k8s.io"
 _EXTERNAL = "external.metrics.k8s.io"
 _LONGEST_REST, _EARLY = 12, 2.5
+_LEAD = 0.2  # of a sync period: how long before a reconcile an adapter is asked
+_READS_NO_METRIC = ("ScalingDisabled", "AmbiguousSelector")  # for as long as it stays so
+
+Usage = list[Json] | Reading  # PodMetrics, or why there are none
 
 
 class Samples:
@@ -46,40 +53,86 @@ class Samples:
         return changed
 
 
+class Adapters:
+    """Asks for each custom or external metric at most once between two reconciles of its HPA.
+
+    An adapter may pass each request on to a service that charges for it, and KEDA counts each failed one
+    towards its fallback. So a failure is kept for just as long as a value.
+    """
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._kept: dict[str, dict[str, tuple[float, Reading]]] = {}  # by HPA's uid, then Metric.key
+
+    def keep_only(self, autoscalers: Iterable[Autoscaler]) -> None:
+        self._kept = {a.uid: self._kept[a.uid] for a in autoscalers if a.uid in self._kept}
+
+    async def read(self, inputs: HpaInputs, selector: Selector) -> dict[str, Reading]:
+        autoscaler, now = inputs.autoscaler, time.time()
+        metrics = {metric.key: metric for metric in autoscaler.metrics if not metric.from_resource}
+        if not metrics or decide(inputs, HpaMemory(now), now).code in _READS_NO_METRIC:
+            return dict.fromkeys(metrics, Reading())
+        kept = {key: entry for key, entry in self._kept.get(autoscaler.uid, {}).items() if key in metrics}
+        self._kept[autoscaler.uid] = kept
+        for key, metric in metrics.items():
+            if key not in kept or now >= next_request(inputs, kept[key][0]):
+                asked = time.time()
+                kept[key] = asked, await self._ask(metric, autoscaler.target.namespace, selector)
+        return {key: kept[key][1] for key in metrics}
+
+    async def _ask(self, metric: Metric, namespace: str, selector: Selector) -> Reading:
+        try:
+            return await _read_other(self._client, metric, namespace, selector)
+        except (ApiError, NoAnswer) as error:
+            return await _failure(self._client, error, _EXTERNAL if metric.source == "External" else _CUSTOM)
+        except BadInput as error:  # a kind or a quantity that does not exist
+            return _unreadable(error)
+
+
+def next_request(inputs: HpaInputs, asked: float) -> float:
+    """The last request served one reconcile. The next comes shortly before the reconcile after that."""
+    autoscaler, period = inputs.autoscaler, inputs.settings.sync_period
+    written = autoscaler.status.written if autoscaler.status else None
+    # Cluster timestamps are cut to whole seconds, so the middle of the second is the best guess.
+    some_tick = (written or autoscaler.created) + 0.5 - inputs.clock_offset
+    served = asked + (some_tick - asked) % period if period > 0 else asked
+    return served + period * (1 - _LEAD)
+
+
 async def read_metrics(
-    client: Client, autoscaler: Autoscaler, selector: Selector, usage: list[Json] | ApiError | None = None
+    client: Client, inputs: HpaInputs, adapters: Adapters, usage: Usage | None = None
 ) -> dict[str, Reading]:
     """One Reading per metric. `usage` is the selected Pods' PodMetrics, if the caller has listed them."""
-    namespace = autoscaler.target.namespace
-    if usage is None and any(metric.from_resource for metric in autoscaler.metrics):
-        usage = await list_usage(client, namespace, str(selector))
-    readings = {}
-    for metric in autoscaler.metrics:
+    autoscaler, selector = inputs.autoscaler, inputs.workload.selector if inputs.workload else None
+    if selector is None:
+        return {metric.key: Reading() for metric in autoscaler.metrics}
+    readings = await adapters.read(inputs, selector)
+    for metric in (metric for metric in autoscaler.metrics if metric.from_resource):
+        if usage is None:
+            usage = await list_usage(client, autoscaler.target.namespace, str(selector))
         try:
-            if not metric.from_resource:
-                reading = await _read_other(client, metric, namespace, selector)
-            elif isinstance(usage, ApiError):
-                reading = await _failure(client, usage, "metrics.k8s.io")
-            else:
-                reading = _resource_reading(metric, usage or [])
-        except ApiError as error:
-            reading = await _failure(client, error, _EXTERNAL if metric.source == "External" else _CUSTOM)
-        except BadInput as error:  # a kind or a quantity that does not exist
-            reading = Reading(problem=MetricProblem.UNAVAILABLE, detail=f"its answer cannot be read: {error}")
-        readings[metric.key] = reading
+            readings[metric.key] = usage if isinstance(usage, Reading) else _resource_reading(metric, usage)
+        except BadInput as error:
+            readings[metric.key] = _unreadable(error)
     return readings
 
 
-async def list_usage(
-    client: Client, namespace: str | None, selector: str | None = None
-) -> list[Json] | ApiError:
+async def list_usage(client: Client, namespace: str | None, selector: str | None = None) -> Usage:
     try:
         return (await client.get(path("PodMetrics", namespace), labelSelector=selector)).get("items") or []
-    except ApiError as error:
-        return error
+    except (ApiError, NoAnswer) as error:
+        return await _failure(client, error, "metrics.k8s.io")
 
 
-async def _failure(client: Client, error: ApiError, group: str) -> Reading:
+def _unreadable(error: BadInput) -> Reading:
+    return Reading(problem=MetricProblem.UNAVAILABLE, detail=f"its answer cannot be read: {error}")
+
+
+async def _failure(client: Client, error: ApiError | NoAnswer, group: str) -> Reading:
+    if isinstance(error, NoAnswer):
+        # If the API server itself answers, nothing is stale: a hung adapter must not hold writes back.
+        await client.get("/version")
+        return Reading(problem=MetricProblem.UNAVAILABLE, detail="no answer")
     if error.code in (401, 403):
         return Reading(problem=MetricProblem.FORBIDDEN, detail=group)
     if error.code != 404:
@@ -109,10 +162,11 @@ async def _read_other(client: Client, metric: Metric, namespace: str, selector: 
     else:
         items = await _read_custom(client, metric, namespace, selector)
     values = [milli(item.get("value", "")) for item in items]
+    at = time.time() + client.clock_offset  # so that a forecast can say how old its value is
     if metric.source == "Pods":
         names = [(item.get("describedObject") or {}).get("name", "") for item in items]
-        return Reading(dict(zip(names, map(Sample, values), strict=True)))
-    return Reading(total=sum(values) if values else None)
+        return Reading({name: Sample(value, at) for name, value in zip(names, values, strict=True)})
+    return Reading({metric.name: Sample(sum(values), at)}, sum(values)) if values else Reading()
 
 
 async def _read_custom(client: Client, metric: Metric, namespace: str, selector: Selector) -> list[Json]:

@@ -14,15 +14,27 @@ _SEVERITIES = {Severity.ERROR: BAD, Severity.WARNING: WARN, Severity.INFO: FAINT
 _INDENT = " " * 9
 
 
+def _headline(findings: Sequence[Finding]) -> tuple[str, str]:
+    serious = [finding for finding in findings if finding.severity is not Severity.INFO]
+    gaps = count(sum(finding.is_gap for finding in findings), "thing")
+    complete = not any(finding.is_gap for finding in findings)
+    if not serious and complete:
+        return "No warnings or errors.", GOOD
+    if not serious:
+        return f"Incomplete: {gaps} could not be checked. The rest has nothing to act on.", WARN
+    text = f"{count(len(serious), 'finding')} to act on"
+    if 0 < (system := sum(finding.in_system_namespace for finding in serious)) < len(serious):
+        text += f", {system} of them in system namespaces"
+    return f"{text}." if complete else f"{text}. {gaps} could not be checked.", WARN
+
+
 def finding_lines(findings: Sequence[Finding], width: int) -> list[Text]:
-    serious = sum(finding.severity is not Severity.INFO for finding in findings)
-    lines = [
-        Text(
-            f"{count(serious, 'finding')} to act on." if serious else "No warnings or errors.",
-            f"bold {WARN if serious else GOOD}",
-        )
-    ]
+    headline, tone = _headline(findings)
+    lines = wrapped(headline, width, f"bold {tone}")
+    first_of_system = next((finding for finding in findings if finding.in_system_namespace), None)
     for finding in findings:
+        if finding is first_of_system:
+            lines += [Text(), Text("In system namespaces", f"bold {ACCENT}")]
         subject = f"{finding.kind} {'/'.join(filter(None, [finding.namespace, finding.name]))}"
         lines += [
             Text(),
@@ -35,6 +47,13 @@ def finding_lines(findings: Sequence[Finding], width: int) -> list[Text]:
         message, fix = message_and_fix(finding.evidence)
         lines += wrapped(message, width, lead=_INDENT) + wrapped(f"fix: {fix}", width, ACCENT, _INDENT)
     return lines
+
+
+def audit_document(findings: Sequence[Finding]) -> Json:
+    return {
+        "items": list(map(finding_document, findings)),
+        "complete": not any(finding.is_gap for finding in findings),
+    }
 
 
 def finding_document(finding: Finding) -> Json:

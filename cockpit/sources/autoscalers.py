@@ -9,10 +9,10 @@ from cockpit.kinds import kind_of
 from cockpit.kube.client import Client
 from cockpit.kube.discovery import read_workload, spelled_ref
 from cockpit.kube.lists import read
-from cockpit.kube.metrics import list_usage, read_metrics
+from cockpit.kube.metrics import Adapters, Usage, list_usage, read_metrics
 from cockpit.kube.paths import path
 from cockpit.model.action import Verb
-from cockpit.model.autoscaler import Autoscaler, ControllerSettings
+from cockpit.model.autoscaler import Autoscaler, ControllerSettings, Reading
 from cockpit.model.cluster import Cluster
 from cockpit.model.errors import ApiError, BadInput
 from cockpit.model.scaling import HpaInputs
@@ -26,33 +26,45 @@ _HPA_SPELLINGS = ("hpa", "horizontalpodautoscaler", "horizontalpodautoscalers")
 
 
 async def read_hpa_inputs(
-    client: Client, settings: ControllerSettings, namespace: str | None, name: str | None = None
+    client: Client,
+    settings: ControllerSettings,
+    namespace: str | None,
+    name: str | None = None,
+    adapters: Adapters | None = None,
 ) -> list[HpaInputs]:
-    """`name` picks by an HPA's own name or its target's, with or without KIND/ before it."""
+    """`name` picks by an HPA's own name or its target's, with or without KIND/ before it.
+
+    A caller that reads again and again gives the same `adapters` each time.
+    """
     everyone: list[Autoscaler] = await read(client, "HorizontalPodAutoscaler", namespace)
-    chosen, turns = await _named(client, everyone, name) if name else everyone, asyncio.Semaphore(_AT_ONCE)
+    chosen = await _named(client, everyone, name) if name else everyone
     if not chosen:
         return []
+    kinds = {autoscaler.target.kind for autoscaler in everyone if _listable(autoscaler.target)}
     async with task_group() as group:
-        reading = group.create_task(_with_targets(client, everyone, namespace, turns))
+        reading = group.create_task(ApiServer(client).read(Selection(("Pod", *kinds), namespace)))
         measuring = group.create_task(list_usage(client, namespace))
         asking = group.create_task(_leader(client))
-    cluster, usage, leader = reading.result(), measuring.result(), asking.result()
-    listed = [] if isinstance(usage, ApiError) else usage
-    usage_of = {(item["metadata"]["namespace"], item["metadata"]["name"]): item for item in listed}
+    cluster = await with_targets(client, replace(reading.result(), autoscalers=tuple(everyone)))
+    unmeasured = [hpa_inputs(cluster, a, {}, settings, client.clock_offset, asking.result()) for a in chosen]
+    return await measured(client, unmeasured, measuring.result(), adapters or Adapters(client))
 
-    async def inputs_of(autoscaler: Autoscaler) -> HpaInputs:
-        inputs = hpa_inputs(cluster, autoscaler, {}, settings, client.clock_offset, leader)
-        if not (inputs.workload and inputs.workload.selector):
-            return inputs
+
+async def measured(
+    client: Client, hpas: list[HpaInputs], usage: Usage, adapters: Adapters
+) -> list[HpaInputs]:
+    """The same, with their metrics. `usage` is of all their namespaces."""
+    turns, listed = asyncio.Semaphore(_AT_ONCE), [] if isinstance(usage, Reading) else usage
+    usage_of = {(item["metadata"]["namespace"], item["metadata"]["name"]): item for item in listed}
+    adapters.keep_only(inputs.autoscaler for inputs in hpas)
+
+    async def measure(inputs: HpaInputs) -> HpaInputs:
         own = [usage_of[key] for pod in inputs.pods if (key := (pod.namespace, pod.name)) in usage_of]
         async with turns:
-            sampled = usage if isinstance(usage, ApiError) else own
-            return replace(
-                inputs, readings=await read_metrics(client, autoscaler, inputs.workload.selector, sampled)
-            )
+            sampled = usage if isinstance(usage, Reading) else own
+            return replace(inputs, readings=await read_metrics(client, inputs, adapters, sampled))
 
-    return await together(map(inputs_of, chosen))
+    return await together(map(measure, hpas))
 
 
 async def _named(client: Client, autoscalers: list[Autoscaler], text: str) -> list[Autoscaler]:
@@ -69,18 +81,18 @@ async def _named(client: Client, autoscalers: list[Autoscaler], text: str) -> li
     return [a for a in by_target if a.scales(replace(ref, namespace=a.target.namespace))]
 
 
-async def _with_targets(
-    client: Client, autoscalers: list[Autoscaler], namespace: str | None, turns: asyncio.Semaphore
-) -> Cluster:
-    """Kinds with an adapter are listed. A target that is not, or may not be, is asked for alone."""
-    targets = list(dict.fromkeys(autoscaler.target for autoscaler in autoscalers))
-    listable = [ref for ref in targets if kind_of(ref).has_template and Verb.SCALE in kind_of(ref).verbs]
-    cluster = await ApiServer(client).read(Selection(("Pod", *{ref.kind for ref in listable}), namespace))
-    listed, unread = {ref for ref in listable if ref.kind not in cluster.unread}, set[Ref]()
+def _listable(ref: Ref) -> bool:
+    return kind_of(ref).has_template and Verb.SCALE in kind_of(ref).verbs
+
+
+async def with_targets(client: Client, cluster: Cluster, *more: Ref) -> Cluster:
+    """Adds the targets of its HPAs, and `more`, where their kind cannot or may not be listed."""
+    targets = dict.fromkeys([*(autoscaler.target for autoscaler in cluster.autoscalers), *more])
+    known = {workload.ref for workload in cluster.workloads}
+    absent = (ref for ref in targets if ref not in known and Verb.SCALE in kind_of(ref).verbs)
+    turns, unread = asyncio.Semaphore(_AT_ONCE), set[Ref]()
 
     async def alone(ref: Ref) -> Workload | None:
-        if Verb.SCALE not in kind_of(ref).verbs:
-            return None
         try:
             async with turns:
                 return await read_workload(client, ref)
@@ -90,13 +102,9 @@ async def _with_targets(
             unread.add(ref)
             return None
 
-    others = filter(None, await together(alone(ref) for ref in targets if ref not in listed))
-    return replace(
-        cluster,
-        workloads=(*cluster.workloads, *others),
-        autoscalers=tuple(autoscalers),
-        unread_targets=frozenset(unread),
-    )
+    others = await together(alone(ref) for ref in absent if not _listable(ref) or ref.kind in cluster.unread)
+    workloads = (*cluster.workloads, *filter(None, others))
+    return replace(cluster, workloads=workloads, unread_targets=frozenset(unread))
 
 
 async def _leader(client: Client) -> str:

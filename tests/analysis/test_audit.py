@@ -10,14 +10,23 @@ import pytest
 import yaml
 
 from cockpit.analysis.audit import audit
+from cockpit.analysis.hpa.inputs import hpa_inputs
 from cockpit.decode.by_kind import DECODERS
-from cockpit.model.autoscaler import ControllerSettings
+from cockpit.model.autoscaler import ControllerSettings, MetricProblem, Reading, Sample
 from cockpit.model.cluster import Cluster, Unread
+from cockpit.model.live_state import LiveState
 from cockpit.model.objects import HOSTNAME
+from cockpit.model.text import utc
 from cockpit.model.workload import LAST_APPLIED, Ref
+from cockpit.present.audit import audit_document, finding_lines
 from cockpit.present.words.findings import message_and_fix
 
 HPA, PDB = "HorizontalPodAutoscaler", "PodDisruptionBudget"
+NOW, LONG_AGO = 1_000_000, utc(1000)
+
+
+def ready(status="True", since=LONG_AGO):
+    return [{"type": "Ready", "status": status, "lastTransitionTime": since}]
 
 
 class Shop:
@@ -33,6 +42,9 @@ class Shop:
         self.target = self.hpa["spec"]["metrics"][0]["resource"]["target"]
         self.nodes = {"control": {"taints": [{"key": "control", "effect": "NoSchedule"}]}, "a": {}, "b": {}}
         self.hosts = ["a", "b"]
+        self.pods = {}  # by number: what differs from a Pod that has long been Ready
+        self.node_readiness = {}
+        self.load, self.reading = 25, None  # each Pod's millicores, or another answer of the metrics API
 
     def twin(self, raw, **metadata):
         self.objects.append(twin := copy.deepcopy(raw))
@@ -48,8 +60,11 @@ class Shop:
         pods = [
             {
                 "kind": "Pod",
-                "metadata": {**metadata, "name": f"web-{n}", "labels": {"app": "web", "index": str(n)}},
-                "spec": {**self.spec, "nodeName": host},
+                "metadata": {**metadata, "name": f"web-{n}", "labels": {"app": "web", "index": str(n)}}
+                | self.pods.get(n, {}).get("metadata", {}),
+                "spec": {**self.spec, "nodeName": host} | self.pods.get(n, {}).get("spec", {}),
+                "status": {"phase": "Running", "startTime": LONG_AGO, "conditions": ready()}
+                | self.pods.get(n, {}).get("status", {}),
             }
             for n, host in enumerate(self.hosts)
         ]
@@ -59,7 +74,7 @@ class Shop:
                 "kind": "Node",
                 "metadata": {"name": name, "labels": {HOSTNAME: name}},
                 "spec": spec,
-                "status": room,
+                "status": room | {"conditions": ready(self.node_readiness.get(name, "True"))},
             }
             for name, spec in self.nodes.items()
         ]
@@ -75,7 +90,12 @@ class Shop:
         kinds = ("Node", "Pod", "Deployment", PDB, HPA, "Service")
         unread = {kind: Unread(kind.lower()) for kind in unseen}
         cluster = Cluster.of((item for kind in kinds for item in records(kind)), unread)
-        return audit(cluster, ControllerSettings(**settings), target and target.namespace, target)
+        flags = ControllerSettings(**settings)
+        reading = self.reading or Reading({pod.name: Sample(self.load, NOW, 15) for pod in cluster.pods})
+        hpas = (
+            hpa_inputs(cluster, a, {a.metrics[0].key: reading}, flags, 0, "") for a in cluster.autoscalers
+        )
+        return audit(cluster, flags, target and target.namespace, target, LiveState(NOW, hpas=tuple(hpas)))
 
 
 def applied(shop):
@@ -94,6 +114,7 @@ def above_the_minimum(shop):
 
 def canary(shop):
     spec = shop.twin(shop.deployment)["spec"]
+    spec["replicas"] = 0
     spec["selector"]["matchLabels"]["track"] = spec["template"]["metadata"]["labels"]["track"] = "canary"
 
 
@@ -116,7 +137,119 @@ def cordoned(shop):
     shop.nodes["control"]["unschedulable"] = True
 
 
+def scaled(shop, hosts):
+    shop.deployment["spec"]["replicas"], shop.hosts = len(hosts), hosts
+
+
+def without_hpa(shop, hosts):
+    shop.objects.remove(shop.hpa)
+    scaled(shop, hosts)
+
+
+def alone(shop):
+    without_hpa(shop, ["a"])
+    shop.objects.remove(shop.pdb)
+
+
+def pinned(shop):
+    shop.hpa["spec"]["maxReplicas"], shop.load = 2, 100
+
+
+def hpa_reports(shop, desired=2, **condition):
+    conditions = [{"type": "AbleToScale", "status": "True", **condition}]
+    shop.hpa["status"] = {"currentReplicas": 2, "desiredReplicas": desired, "conditions": conditions}
+
+
+def scaled_by_hand(shop):
+    hpa_reports(shop, desired=6)
+    scaled(shop, list("abababa"))
+
+
+def unready(shop):
+    shop.pods[0] = {"status": {"conditions": ready("False")}}
+
+
+def stuck(shop):
+    unready(shop)
+    shop.deployment["status"] = {"observedGeneration": 1, "replicas": 2, "updatedReplicas": 2}
+
+
+def held_by_a_finalizer(shop):
+    shop.hosts.append("a")
+    shop.pods[2] = {"metadata": {"deletionTimestamp": utc(NOW - 600), "finalizers": ["example.com/hold"]}}
+
+
+def old_pod_without_request(shop):
+    shop.pods[0] = {"spec": {"containers": [{"name": "web", "image": "demo"}]}}
+    shop.pods[1] = {"metadata": {"creationTimestamp": utc(NOW)}}
+
+
+def skewed(shop, when="DoNotSchedule"):
+    scaled(shop, list("aaab"))
+    shop.deployment["status"] = {"replicas": 4, "updatedReplicas": 4}
+    rule = shop.spec["topologySpreadConstraints"][0]
+    rule.update(whenUnsatisfiable=when, matchLabelKeys=[])
+
+
+def out_of_room(shop):
+    shop.pdb["status"] = {"observedGeneration": 1, "currentHealthy": 1, "desiredHealthy": 1}
+
+
+def operators_pod(shop):
+    shop.hosts.append("a")
+    owner = {"apiVersion": "db.test/v1", "kind": "Database", "name": "db", "uid": "db", "controller": True}
+    shop.pods[2] = {"metadata": {"ownerReferences": [owner], "labels": {}}}
+
+
+def too_new_for_a_sample(shop):
+    shop.pods = {n: {"status": {"conditions": ready(since=utc(NOW - 5))}} for n in (0, 1)}
+    shop.reading = Reading()
+
+
+def answers(problem):
+    return lambda shop: setattr(shop, "reading", Reading(problem=problem, detail="metrics.k8s.io"))
+
+
+def aimed_at(**target):
+    return lambda shop: shop.hpa["spec"]["scaleTargetRef"].update(target)
+
+
 SPOILED = [
+    ("hpa-target-missing", "error", "Did you mean Deployment web", aimed_at(name="wbe")),
+    ("hpa-target-missing", "error", "StatefulSet web, cannot be found", aimed_at(kind="StatefulSet")),
+    ("hpa-target-missing", "error", "has no replica count", aimed_at(kind="DaemonSet")),
+    (
+        "hpa-inactive",
+        "error",
+        "FailedUpdateScale: denied",
+        lambda s: hpa_reports(s, status="False", reason="FailedUpdateScale", message="denied"),
+    ),
+    (
+        "hpa-inactive",
+        "error",
+        "FailedGetResourceMetric",
+        lambda s: hpa_reports(s, type="ScalingActive", status="False", reason="FailedGetResourceMetric"),
+    ),
+    ("hpa-switched-off", "warning", "0 replicas", lambda s: scaled(s, [])),
+    ("hpa-metric-unknown", "error", "Install metrics-server", answers(MetricProblem.ABSENT)),
+    ("hpa-metric-unknown", "error", "is unavailable", answers(MetricProblem.UNAVAILABLE)),
+    ("hpa-metric-unknown", "error", "no ready Pod has a sample", answers(MetricProblem.EMPTY)),
+    ("hpa-missing-request", "error", "Pod web-0", old_pod_without_request),
+    ("hpa-at-max", "warning", "asks for 8", pinned),
+    ("hpa-undoes-scale", "info", "scale to 7", scaled_by_hand),
+    ("no-ready-pod", "error", "of 2 wanted", lambda s: (s.objects.remove(s.hpa), s.hosts.clear())),
+    ("rollout-stuck", "error", "web-0 has not been Ready", stuck),
+    ("rollout-paused", "info", "paused", lambda s: s.deployment["spec"].update(paused=True)),
+    ("pod-not-ready", "warning", "web-0 has not been Ready", unready),
+    ("pod-stuck-terminating", "warning", "example.com/hold", held_by_a_finalizer),
+    ("single-replica", "warning", "cockpit scale deploy/web 2 -n shop", alone),
+    ("spread-skewed", "warning", "is 2, above maxSkew 1", skewed),
+    ("spread-skewed", "info", "is 2, above maxSkew 1", lambda s: skewed(s, "ScheduleAnyway")),
+    ("budget-blocks-now", "warning", "healthy 1 − needed 1 = 0", out_of_room),
+    ("node-not-ready", "warning", "stopped reporting", lambda s: s.node_readiness.update(a="Unknown")),
+    ("not-checked", "info", "may not read metrics.k8s.io", answers(MetricProblem.FORBIDDEN)),
+    ("not-checked", "info", "Check again", too_new_for_a_sample),
+    ("not-checked", "info", "kind Database, which owns 1 Pod", operators_pod),
     ("no-budget", "warning", "2 replicas", lambda s: s.objects.remove(s.pdb)),
     ("budget-never-allows", "error", "minReplicas to 3", lambda s: s.pdb["spec"].update(minAvailable=2)),
     ("budget-never-allows", "error", "needs 2 of 2", lambda s: s.pdb["spec"].update(minAvailable="51%")),
@@ -174,7 +307,7 @@ def test_a_limit_stands_in_for_a_request():
     shop = Shop()
     del shop.container["resources"]["requests"]
     shop.hosts = []
-    assert shop.findings() == []
+    assert [finding.rule for finding in shop.findings()] == ["no-ready-pod", "not-checked"]
 
 
 def test_a_short_window_that_the_cluster_sets_is_only_noted():
@@ -185,7 +318,81 @@ def test_a_short_window_that_the_cluster_sets_is_only_noted():
 
 @pytest.mark.parametrize("kind", ["Node", "Pod", PDB])
 def test_what_may_not_be_read_is_not_taken_to_be_absent(kind):
-    assert [(f.rule, f.kind) for f in Shop().findings(unseen=[kind])] == [("not-checked", kind)]
+    shop = Shop()
+    shop.deployment["status"] = {"readyReplicas": 2}
+    shop.objects.remove(shop.hpa)
+    findings = shop.findings(unseen=[kind])
+    assert [(f.rule, f.kind) for f in findings] == [("not-checked", kind)]
+    assert finding_lines(findings, 100)[0].plain.startswith("Incomplete: 1 thing could not be checked")
+    assert not audit_document(findings)["complete"]
+
+
+def test_only_a_whole_and_clean_audit_reads_as_fine():
+    findings = Shop().findings()
+    assert [row.plain for row in finding_lines(findings, 100)] == ["No warnings or errors."]
+    assert audit_document(findings) == {"items": [], "complete": True}
+
+
+def test_a_maximum_beyond_what_is_placed_is_not_taken_to_fit():
+    shop = Shop()
+    shop.nodes |= {f"more-{n}": {} for n in range(6)}
+    shop.hpa["spec"]["maxReplicas"] = 900
+    (finding,) = shop.findings()
+    assert finding.rule == "not-checked"
+    assert "502 of maxReplicas 900" in message_and_fix(finding.evidence)[0]
+
+
+def test_pods_on_silent_nodes_are_not_taken_to_be_ready():
+    shop = Shop()
+    shop.node_readiness = {"a": "Unknown", "b": "Unknown"}
+    assert "no-ready-pod" in [finding.rule for finding in shop.findings()]
+
+
+def test_only_a_service_that_routes_calls_for_prestop_and_readiness():
+    shop = Shop()
+    del shop.container["lifecycle"], shop.container["readinessProbe"]
+    routed = shop.twin(shop.service, name="zz")
+    shop.service["spec"]["clusterIP"] = "None"
+    assert [(f.rule, f.evidence.service) for f in shop.findings()] == [
+        ("no-prestop", "zz"),
+        ("no-readiness-probe", "zz"),
+    ]
+    shop.objects.remove(routed)
+    assert shop.findings() == []
+
+
+def test_a_replica_with_company_behind_its_service_is_not_single():
+    shop = Shop()
+    alone(shop)
+    shop.hosts.append("b")
+    shop.pods[1] = {"metadata": {"ownerReferences": []}}
+    assert shop.findings() == []
+
+
+def test_keda_may_scale_to_zero():
+    shop = Shop()
+    scaled(shop, [])
+    shop.hpa["metadata"]["labels"] = {"scaledobject.keda.sh/name": "web"}
+    assert shop.findings() == []
+
+
+def test_system_namespaces_come_last_however_bad():
+    shop = Shop()
+    shop.twin(shop.hpa, namespace="kube-system")
+    shop.container.pop("lifecycle")
+    findings = shop.findings()
+    assert [(f.namespace, f.severity) for f in findings] == [("shop", "warning"), ("kube-system", "error")]
+    text = "\n".join(row.plain for row in finding_lines(findings, 100))
+    assert text.startswith("2 findings to act on, 1 of them in system namespaces.")
+    assert text.index("no-prestop") < text.index("In system namespaces") < text.index("hpa-target-missing")
+
+
+@pytest.mark.parametrize("wrong", [{"name": "wbe"}, {"kind": "StatefulSet"}])
+def test_a_target_hears_of_the_hpa_that_was_meant_for_it(wrong):
+    aimed_at(**wrong)(shop := Shop())
+    shop.twin(shop.hpa, name="mail")["spec"]["scaleTargetRef"]["name"] = "mail"
+    findings = shop.findings(Ref("Deployment", "shop", "web"))
+    assert [(f.rule, f.name) for f in findings] == [("hpa-target-missing", "web")]
 
 
 def test_a_target_hears_only_of_itself():
@@ -198,6 +405,4 @@ def test_a_target_hears_only_of_itself():
 
 def test_the_manual_lists_every_rule():
     manual = (Path(__file__).parents[2] / "docs/audit.md").read_text(encoding="utf-8")
-    assert set(re.findall(r"^\| `([a-z-]+)` \|", manual, re.M)) == {row[0] for row in SPOILED} | {
-        "not-checked"
-    }
+    assert set(re.findall(r"^\| `([a-z-]+)` \|", manual, re.M)) == {row[0] for row in SPOILED}

@@ -15,17 +15,18 @@ from aiohttp import web
 
 from cockpit.kube.paths import RESOURCES
 from cockpit.model.objects import HOSTNAME
-from tests.analysis.scripted import spread_rule, workload
+from tests.analysis.scripted import LONG_AGO, spread_rule, workload
 from tests.kube.configs import write
 from tests.kube.proxies import Server
 from tests.support import cockpit
 
 LIMIT = 15
 ZONE = "topology.kubernetes.io/zone"
+RUNNING = {"phase": "Running", "startTime": LONG_AGO, "conditions": [{"type": "Ready", "status": "True"}]}
 
 
 def crowd(tenths, most_replicas):
-    """Each workload has hard spread over nodes and zones, an HPA, a budget and a Service."""
+    """Each workload has hard spread over nodes and zones, an HPA with samples, a budget and a Service."""
     nodes, objects = 20 * tenths, []
 
     def add(kind, name, **body):
@@ -45,12 +46,26 @@ def crowd(tenths, most_replicas):
             "containers": [{"name": "app", "image": "demo", "resources": {"requests": {"cpu": "50m"}}}],
             "topologySpreadConstraints": [spread_rule(labels), spread_rule(labels, ZONE)],
         }
-        add("StatefulSet", name, spec=workload("StatefulSet", name, labels, spec, replicas)["spec"])
+        counts = dict.fromkeys(("replicas", "updatedReplicas", "readyReplicas"), replicas)
+        wanted = workload("StatefulSet", name, labels, spec, replicas)["spec"]
+        add("StatefulSet", name, spec=wanted, status={"observedGeneration": 1, **counts})
         target = {"apiVersion": "apps/v1", "kind": "StatefulSet", "name": name}
         owners = [target | {"uid": f"StatefulSet/{name}", "controller": True}]
         for index in range(replicas):
             placed = spec | {"nodeName": f"n{(number * 17 + index) % nodes}"}
-            add("Pod", f"{name}-{index}", metadata={"labels": labels, "ownerReferences": owners}, spec=placed)
+            add(
+                "Pod",
+                f"{name}-{index}",
+                metadata={"labels": labels, "ownerReferences": owners},
+                spec=placed,
+                status=RUNNING,
+            )
+            add(
+                "PodMetrics",
+                f"{name}-{index}",
+                containers=[{"name": "app", "usage": {"cpu": "40m"}}],
+                timestamp=LONG_AGO,
+            )
         add(
             "HorizontalPodAutoscaler",
             name,
@@ -66,15 +81,14 @@ async def measure(tenths, most_replicas, folder):
     objects = crowd(tenths, most_replicas)
 
     async def listing(request):
-        plural = request.path.rpartition("/")[2]
+        where = tuple(request.path.replace("/namespaces/shop", "")[1:].rsplit("/", 1))
         items = [
-            raw
-            for raw in objects
-            if RESOURCES[raw["kind"]][1] == plural and "labelSelector" not in request.query
+            raw for raw in objects if RESOURCES[raw["kind"]] == where and "labelSelector" not in request.query
         ]
         start = int(request.query.get("continue", 0))
-        more = {"continue": str(start + 500)} if start + 500 < len(items) else {}
-        return web.json_response({"metadata": more, "items": items[start : start + 500]})
+        size = int(request.query.get("limit", len(items)))
+        more = {"continue": str(start + size)} if start + size < len(items) else {}
+        return web.json_response({"metadata": more, "items": items[start : start + size]})
 
     async with Server(listing) as server:
         words = [

@@ -46,7 +46,12 @@ async def set_budget(connection, least):
 
 
 async def test_the_labs_set_up_is_healthy(connection, command):
+    async def pods_have_samples():
+        (item,) = (await command("predict", "web", "-n", "shop", "-o", "json")).json["items"]
+        return any(metric["value"] for metric in item["metrics"])
+
     await set_budget(connection, 1)
+    await until(pods_have_samples)
     scopes = [("-A",), ("-n", "shop"), ("web", "-n", "shop")]
     for ran in await asyncio.gather(*(command("check", *scope, "-o", "json") for scope in scopes)):
         (item,) = ran.json["items"]

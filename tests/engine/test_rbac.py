@@ -156,6 +156,7 @@ async def test_the_read_only_role_sees_everything_and_changes_nothing(lab):
         snapshot, client = engine.snapshot, connection.client
         assert snapshot.sources.problems == {}
         assert "forbidden" not in [reading.problem for reading in snapshot.hpa.inputs.readings.values()]
+        await until(lambda: engine.snapshot.hpa.peak)  # until its Pods have samples, the HPA is not judged
         assert "not-checked" not in [finding.rule for finding in await Reader(connection).audit(None)]
         pod = snapshot.objects.pods[0]
         assert "forbidden" not in " ".join(

@@ -1,13 +1,19 @@
-"""Finds set-ups that will surprise someone during a scale, a rollout or a drain."""
+"""Finds what is broken now, and set-ups that will surprise someone during a scale, a rollout or a drain."""
 
-from cockpit.analysis.audit import autoscalers, budgets, workloads
+from collections import Counter
+from collections.abc import Iterator
+
+from cockpit.analysis.audit import autoscalers, budgets, health, workloads
 from cockpit.analysis.audit.finding import Evidence, Finding, Severity
 from cockpit.analysis.audit.subjects import AuditSubjects
 from cockpit.analysis.disruption import without_terminating
 from cockpit.model.autoscaler import ControllerSettings
 from cockpit.model.cluster import Cluster, Unread
+from cockpit.model.live_state import LiveState
 from cockpit.model.record import record
 from cockpit.model.workload import Ref
+
+_NOT_WORKLOADS = ("Job", "Node")  # as owners of Pods; a Node owns its static Pods
 
 
 @record
@@ -17,21 +23,81 @@ class NodeCordoned(Evidence):
 
 
 @record
+class NodeNotReady(Evidence):
+    rule = "node-not-ready"
+    node: str
+    readiness: str
+
+
+@record
 class NotChecked(Evidence):
     rule = "not-checked"
     severity = Severity.INFO
     unread: Unread
 
 
+@record
+class KindNotChecked(Evidence):
+    rule = "not-checked"
+    severity = Severity.INFO
+    kind: str
+    pods: int
+
+
+@record
+class OnlyScaleChecked(Evidence):
+    rule = "not-checked"
+    severity = Severity.INFO
+    workload: Ref
+
+
 def audit(
-    cluster: Cluster, settings: ControllerSettings, namespace: str | None = None, target: Ref | None = None
+    cluster: Cluster,
+    settings: ControllerSettings,
+    namespace: str | None = None,
+    target: Ref | None = None,
+    live: LiveState | None = None,
 ) -> list[Finding]:
-    """Findings for one workload, one namespace or, with neither, the cluster."""
+    """Findings for one workload, one namespace or, with neither, the cluster.
+
+    Without `live`, only the set-up is judged.
+    """
     subjects = AuditSubjects(without_terminating(cluster), namespace, target)
-    findings = [*workloads.check(subjects), *autoscalers.check(subjects, settings), *budgets.check(subjects)]
-    findings += [
-        Finding("", "Node", node.name, NodeCordoned(node.name)) for node in cluster.nodes if node.cordoned
+    findings = [
+        *workloads.check(subjects),
+        *autoscalers.check(subjects, settings, live),
+        *budgets.check(subjects),
+        *(health.check(subjects, cluster, live) if live else ()),
+        *_nodes(cluster),
+        *_gaps(subjects, live),
     ]
-    findings.sort(key=lambda f: (list(Severity).index(f.severity), f.namespace, f.name, f.rule))
-    unread = sorted(cluster.unread.items())
-    return findings + [Finding(namespace or "", kind, "", NotChecked(what)) for kind, what in unread]
+    return sorted(findings, key=_order)
+
+
+def _order(found: Finding) -> tuple[object, ...]:
+    worst_first = list(Severity).index(found.severity)
+    return found.in_system_namespace, worst_first, found.is_gap, found.namespace, found.name, found.rule
+
+
+def _nodes(cluster: Cluster) -> Iterator[Finding]:
+    for node in cluster.nodes:
+        if node.cordoned:
+            yield Finding("", "Node", node.name, NodeCordoned(node.name))
+        if not node.ready:
+            yield Finding("", "Node", node.name, NodeNotReady(node.name, node.readiness))
+
+
+def _gaps(subjects: AuditSubjects, live: LiveState | None) -> Iterator[Finding]:
+    unread = subjects.cluster.unread | (live.unread if live else {})
+    for kind, what in sorted(unread.items()):
+        yield Finding(subjects.namespace or "", kind, "", NotChecked(what))
+    scale_only = subjects.among(live.scale_only) if live else []
+    for workload in scale_only:
+        yield Finding(workload.namespace, workload.kind, workload.name, OnlyScaleChecked(workload.ref))
+    if subjects.target is None:
+        told = {workload.uid for workload in scale_only}
+        owners = ((pod.namespace, subjects.top_owner(pod)) for pod in subjects.unowned_pods)
+        others = Counter((space, owner.kind) for space, owner in owners if owner and owner.uid not in told)
+        for (namespace, kind), pods in others.items():
+            if kind not in _NOT_WORKLOADS and kind not in unread:
+                yield Finding(namespace, kind, "", KindNotChecked(kind, pods))

@@ -1,17 +1,20 @@
-"""Rules about HorizontalPodAutoscalers."""
+"""Rules about how HorizontalPodAutoscalers are set up."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
+from cockpit.analysis.audit import scaling
 from cockpit.analysis.audit.finding import Evidence, Finding, Severity
+from cockpit.analysis.audit.scaling import MissingRequest
 from cockpit.analysis.audit.subjects import AuditSubjects
 from cockpit.analysis.disruption import AddReplicas, Landing, step
 from cockpit.analysis.hpa.limits import windows
 from cockpit.analysis.hpa.pods import MetricFailure, request
 from cockpit.analysis.placement import Obstacles
-from cockpit.kinds import is_revision
+from cockpit.kinds import is_revision, kind_of
 from cockpit.model.autoscaler import Autoscaler, ControllerSettings, Metric
 from cockpit.model.cluster import Cluster
+from cockpit.model.live_state import LiveState
 from cockpit.model.pod import Pod
 from cockpit.model.record import record
 from cockpit.model.workload import Workload
@@ -62,14 +65,6 @@ class ShortClusterWindow(Evidence):
 
 
 @record
-class MissingRequest(Evidence):
-    rule = "hpa-missing-request"
-    severity = Severity.ERROR
-    metric: Metric
-    failure: str
-
-
-@record
 class MaxUnschedulable(Evidence):
     rule = "hpa-max-unschedulable"
     fitting: int
@@ -77,26 +72,46 @@ class MaxUnschedulable(Evidence):
     obstacles: Obstacles
 
 
-def check(subjects: AuditSubjects, settings: ControllerSettings) -> Iterator[Finding]:
+@record
+class MaxNotChecked(Evidence):
+    rule = "not-checked"
+    severity = Severity.INFO
+    fitting: int
+    maximum: int
+    gave_up: bool  # at the most that are placed; otherwise the next Pod's place cannot be judged
+
+
+def check(subjects: AuditSubjects, settings: ControllerSettings, live: LiveState | None) -> Iterator[Finding]:
     cluster = subjects.cluster
+    hpas = {inputs.autoscaler.uid: inputs for inputs in live.hpas} if live else {}
     for autoscaler in subjects.autoscalers:
+        target, workload, inputs = autoscaler.target, cluster.target_of(autoscaler), hpas.get(autoscaler.uid)
+        running = list(scaling.check(subjects, inputs, live.now)) if live and inputs else []
         if subjects.target and not autoscaler.scales(subjects.target):
-            continue
-        target, workload = autoscaler.target, cluster.target_of(autoscaler)
-        sharing = cluster.autoscalers_of(workload.ref if workload else target)
-        if autoscaler is sharing[0]:
-            for evidence in _ownership(sharing, workload):
-                yield Finding(target.namespace, target.kind, target.name, evidence)
-        found = list(_tuning(autoscaler, settings))
-        if workload and not is_revision(workload):
-            # A real Pod also has what admission adds: default requests, injected sidecars.
-            pods = subjects.pods_of(workload)
-            newest = max(pods, key=lambda pod: pod.created, default=subjects.next_pod(workload))
-            found += _requests(autoscaler, newest, settings)
-            if not {"Node", "Pod"} & cluster.unread.keys():
-                found += _ceiling(cluster, autoscaler, newest, sum(bool(pod.node) for pod in pods))
+            found: list[Evidence] = [each for each in running if isinstance(each, scaling.TargetMissing)]
+        else:
+            sharing = cluster.autoscalers_of(workload.ref if workload else target)
+            if autoscaler is sharing[0]:
+                for evidence in _ownership(sharing, workload):
+                    yield Finding(target.namespace, target.kind, target.name, evidence)
+            found = [*_tuning(autoscaler, settings), *_of_pods(subjects, autoscaler, workload, settings)]
+            told = {each.metric for each in found if isinstance(each, MissingRequest)}
+            found += (e for e in running if not (isinstance(e, MissingRequest) and e.metric in told))
         for evidence in found:
             yield Finding(target.namespace, "HorizontalPodAutoscaler", autoscaler.name, evidence)
+
+
+def _of_pods(
+    subjects: AuditSubjects, autoscaler: Autoscaler, workload: Workload | None, settings: ControllerSettings
+) -> Iterator[Evidence]:
+    if workload is None or is_revision(workload) or kind_of(workload).one_pod_per_node:
+        return
+    # A real Pod also has what admission adds: default requests, injected sidecars.
+    pods = subjects.pods_of(workload)
+    newest = max(pods, key=lambda pod: pod.created, default=subjects.next_pod(workload))
+    yield from _requests(autoscaler, newest, settings)
+    if not {"Node", "Pod"} & subjects.cluster.unread.keys():
+        yield from _ceiling(subjects.cluster, autoscaler, newest, sum(bool(pod.node) for pod in pods))
 
 
 def _ownership(sharing: list[Autoscaler], workload: Workload | None) -> Iterator[Evidence]:
@@ -129,5 +144,8 @@ def _requests(autoscaler: Autoscaler, pod: Pod, settings: ControllerSettings) ->
 def _ceiling(cluster: Cluster, autoscaler: Autoscaler, pod: Pod, placed: int) -> Iterator[Evidence]:
     """Each HPA is judged alone."""
     new_pods = step(cluster, AddReplicas(pod, min(autoscaler.maximum - placed, _MOST_PLACED))).new_pods
+    fitting = placed + sum(new.landing is Landing.PLACED for new in new_pods)
     if new_pods and new_pods[-1].landing is Landing.PENDING:
         yield MaxUnschedulable(placed + len(new_pods) - 1, autoscaler.maximum, new_pods[-1].obstacles)
+    elif fitting < autoscaler.maximum:
+        yield MaxNotChecked(fitting, autoscaler.maximum, gave_up=fitting - placed == _MOST_PLACED)

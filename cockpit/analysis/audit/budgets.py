@@ -73,6 +73,12 @@ class BlocksAtHpaMinimum(Evidence):
     cure: Loosening
 
 
+@record
+class BlocksNow(Evidence):
+    rule = "budget-blocks-now"
+    budget: Budget
+
+
 def check(subjects: AuditSubjects) -> Iterator[Finding]:
     cluster, covering = subjects.cluster, set[str]()
     for workload in subjects.workloads:
@@ -116,7 +122,11 @@ def _budget(subjects: AuditSubjects, budget: Budget) -> Iterator[Evidence]:
         }
         yield MatchesNothing(budget, tuple(sorted(elsewhere)))
         return
-    yield from _room(subjects, budget, list(covered.values()), pods)
+    room = list(_room(subjects, budget, list(covered.values()), pods))
+    yield from room
+    always = any(evidence.severity is Severity.ERROR for evidence in room)
+    if pods and not (budget.allowed or budget.stale or always):
+        yield BlocksNow(budget)
     if not budget.always_allow_unhealthy:
         yield DefaultUnhealthyPolicy(budget)
 

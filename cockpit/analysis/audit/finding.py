@@ -5,6 +5,8 @@ from typing import ClassVar
 
 from cockpit.model.record import record
 
+_SYSTEM_PREFIXES = ("kube-", "openshift-", "gke-", "local-path-storage")
+
 
 class Severity(StrEnum):
     """The worst first."""
@@ -36,3 +38,13 @@ class Finding:
     @property
     def severity(self) -> Severity:
         return self.evidence.severity
+
+    @property
+    def is_gap(self) -> bool:
+        """Whether it tells of something that could not be checked."""
+        return self.rule == "not-checked"
+
+    @property
+    def in_system_namespace(self) -> bool:
+        """One that comes with the cluster, and that its user may have no say in."""
+        return self.namespace.startswith(_SYSTEM_PREFIXES)

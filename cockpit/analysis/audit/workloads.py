@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from cockpit.analysis.audit.finding import Evidence, Finding
 from cockpit.analysis.audit.subjects import AuditSubjects
 from cockpit.analysis.spread import TaintTrap, taint_traps
-from cockpit.analysis.topology import skews
 from cockpit.kinds import kind_of
+from cockpit.model.objects import Service
 from cockpit.model.record import record
 from cockpit.model.selector import Selector
 from cockpit.model.workload import Ref, Workload
@@ -54,9 +54,17 @@ class SingleNode(Evidence):
     can_restart: bool
 
 
+@record
+class SingleReplica(Evidence):
+    rule = "single-replica"
+    workload: Ref
+    service: str
+    under_hpa: bool
+
+
 def check(subjects: AuditSubjects) -> Iterator[Finding]:
     for workload in subjects.workloads:
-        for rule in (_selector, _shutdown, _layout):
+        for rule in (_selector, _shutdown, _redundancy, _layout):
             for evidence in rule(subjects, workload):
                 yield Finding(workload.namespace, workload.kind, workload.name, evidence)
 
@@ -67,10 +75,16 @@ def _selector(subjects: AuditSubjects, workload: Workload) -> Iterator[Evidence]
         yield SelectorOverlap(workload.selector, others)
 
 
-def _shutdown(subjects: AuditSubjects, workload: Workload) -> Iterator[Evidence]:
-    spec, cluster = workload.template.spec, subjects.cluster
+def _services(subjects: AuditSubjects, workload: Workload) -> list[Service]:
+    selecting = subjects.cluster.services_selecting
     bearers = subjects.label_bearers(workload)
-    services = {s.name for pod in bearers for s in cluster.services_selecting(pod.namespace, pod.labels)}
+    return list({s.name: s for pod in bearers for s in selecting(pod.namespace, pod.labels)}.values())
+
+
+def _shutdown(subjects: AuditSubjects, workload: Workload) -> Iterator[Evidence]:
+    spec = workload.template.spec
+    # A headless Service routes nothing: its clients pick a Pod by name or address themselves.
+    services = {service.name for service in _services(subjects, workload) if not service.headless}
     if services and not any(container.has_pre_stop for container in spec.apps):
         yield NoPreStop(min(services))
     if services and not any(container.has_readiness for container in spec.containers):
@@ -80,12 +94,24 @@ def _shutdown(subjects: AuditSubjects, workload: Workload) -> Iterator[Evidence]
             yield PreStopExceedsGrace(container.name, sleep, spec.grace)
 
 
+def _redundancy(subjects: AuditSubjects, workload: Workload) -> Iterator[Evidence]:
+    if workload.replicas != 1 or kind_of(workload).one_pod_per_node:
+        return
+    cluster, own = subjects.cluster, {pod.uid for pod in subjects.pods_of(workload)}
+    for service in sorted(_services(subjects, workload), key=lambda each: (each.headless, each.name)):
+        # A canary is one replica, but not the only one behind its Service.
+        behind = cluster.pods.matching(service.selector, service.namespace)
+        if not any(pod.healthy and pod.uid not in own for pod in behind):
+            yield SingleReplica(workload.ref, service.name, bool(cluster.autoscalers_of(workload.ref)))
+            return
+
+
 def _layout(subjects: AuditSubjects, workload: Workload) -> Iterator[Evidence]:
     kind, cluster = kind_of(workload), subjects.cluster
     if kind.one_pod_per_node:
         return
     pod = subjects.next_pod(workload)
-    yield from map(SpreadTaintTrap, taint_traps(pod, skews(cluster, pod), cluster.nodes))
+    yield from map(SpreadTaintTrap, taint_traps(pod, subjects.skews_of(workload), cluster.nodes))
     hosts = [pod.node for pod in subjects.pods_of(workload) if pod.node]
     if workload.replicas > 1 and len(hosts) > 1 and len(set(hosts)) == 1:
         yield SingleNode(workload.ref, len(hosts), hosts[0], kind.rolls)

@@ -1,14 +1,27 @@
 """Each audit finding, and its fix."""
 
-from cockpit.analysis.audit import NodeCordoned, NotChecked, workloads
+from cockpit.analysis.audit import (
+    KindNotChecked,
+    NodeCordoned,
+    NodeNotReady,
+    NotChecked,
+    OnlyScaleChecked,
+    health,
+    scaling,
+    workloads,
+)
 from cockpit.analysis.audit import autoscalers as hpa
 from cockpit.analysis.audit import budgets as pdb
 from cockpit.analysis.audit.finding import Evidence
+from cockpit.analysis.hpa.pods import Lack
 from cockpit.model.objects import Budget
 from cockpit.model.text import count, listing, span
+from cockpit.model.workload import Ref
 from cockpit.present.words.access import unread_text
-from cockpit.present.words.budgets import SYNC_ADVICE, allow_unhealthy, loosening_text, rule_text
-from cockpit.present.words.placement import TRAP_FIX, obstacles_text, trap_text
+from cockpit.present.words.budgets import SYNC_ADVICE, allow_unhealthy, loosening_text, rule_text, the_sum
+from cockpit.present.words.hpa_advice import trouble_words
+from cockpit.present.words.placement import TRAP_FIX, obstacles_text, short_key, trap_text
+from cockpit.present.words.rollout import stuck_advice, stuck_detail
 
 
 def message_and_fix(evidence: Evidence) -> tuple[str, str]:
@@ -17,7 +30,21 @@ def message_and_fix(evidence: Evidence) -> tuple[str, str]:
             return "It is cordoned and takes no new Pods.", f"cockpit uncordon {node}"
         case NotChecked(unread):
             return f"Partial sight: {unread_text(unread)}.", "Ask for read access to it."
-    words = _of_workload(evidence) or _of_autoscaler(evidence) or _of_budget(evidence)
+        case NodeNotReady(node, readiness):
+            state = "has stopped reporting" if readiness == "Unknown" else "is NotReady"
+            return f"It {state}, so its Pods may be down.", f"kubectl describe node {node}"
+        case KindNotChecked(kind, pods):
+            return (
+                f"The workload rules do not cover the kind {kind}, which owns {count(pods, 'Pod')} here.",
+                f"If it has a /scale, cockpit check {kind.lower()}/NAME checks its Pods.",
+            )
+        case OnlyScaleChecked(ref):
+            return (
+                f"{ref} is known only by its /scale, so its template, budgets and layout were not checked.",
+                "Check those by hand.",
+            )
+    topics = (_of_workload, _of_health, _of_autoscaler, _of_scaling, _of_budget)
+    words = next(filter(None, (topic(evidence) for topic in topics)), None)
     assert words, f"rule {evidence.rule} has no words"
     return words
 
@@ -44,14 +71,99 @@ def _of_workload(evidence: Evidence) -> tuple[str, str] | None:
                 f"The preStop of {container} takes {seconds:g} s of a {grace} s grace period.",
                 f"Set terminationGracePeriodSeconds to {seconds + 10:g}.",
             )
+        case workloads.SingleReplica(ref, service, under_hpa):
+            grow = "raise its HPA's minReplicas to 2" if under_hpa else _command("scale", ref, "2")
+            return (
+                f"It is the only replica behind Service {service}, which a drain or a crash takes down.",
+                f"If the app can run twice, {grow}",
+            )
         case workloads.SpreadTaintTrap(trap):
             return trap_text(trap), TRAP_FIX
         case workloads.SingleNode(ref, pods, node, can_restart):
-            move = f"cockpit restart {ref} -n {ref.namespace}" if can_restart else "delete one of its Pods"
+            move = _command("restart", ref) if can_restart else "delete one of its Pods"
             return (
                 f"All {pods} replicas are on {node}, and nothing rebalances them.",
                 f"With another node open and a spread constraint: {move}",
             )
+    return None
+
+
+def _command(verb: str, ref: Ref, *more: str) -> str:
+    return " ".join(["cockpit", verb, str(ref), *more, "-n", ref.namespace])
+
+
+def _of_health(evidence: Evidence) -> tuple[str, str] | None:
+    match evidence:
+        case health.NoReadyPod(ref, wanted):
+            return f"No Pod is Ready, of {wanted} wanted.", f"See why: {_command('status', ref)}"
+        case health.RolloutStuck(ref, stuck):
+            way = (
+                f"To undo: {_command('undo', ref)}"
+                if stuck.undo_helps
+                else f"See more: {_command('status', ref)}"
+            )
+            advice = stuck_advice(stuck)
+            return (
+                f"Stuck: {stuck.cause}. {stuck_detail(stuck)}",
+                f"{advice} {way}" if advice.endswith(".") else advice,
+            )
+        case health.RolloutPaused(ref):
+            return (
+                "It is paused, so template changes do not roll.",
+                "Resume it when the pause has done its job.",
+            )
+        case health.PodsNotReady(ref, pods, first):
+            return (
+                f"{count(pods, 'Pod')} not likely to become Ready. {stuck_detail(first)}",
+                f"See more: {_command('status', ref)}",
+            )
+        case health.StuckTerminating(pod, overdue):
+            late = f"Pod {pod.name} should have been gone {span(overdue)} ago"
+            if pod.finalizers:
+                return (
+                    f"{late}; it has the finalizer {listing(pod.finalizers)}.",
+                    "Check the controller that removes that finalizer.",
+                )
+            return f"{late}.", f"Check the kubelet of node {pod.node}."
+        case health.Skewed(ref, skew) | health.SoftSkewed(ref, skew):
+            return (
+                f"Its skew over {short_key(skew.rule.key)} is {skew.skew}, "
+                f"above maxSkew {skew.rule.max_skew}, and nothing rebalances it.",
+                "With room in the emptiest domain, delete Pods of the fullest, one at a time.",
+            )
+    return None
+
+
+def _of_scaling(evidence: Evidence) -> tuple[str, str] | None:
+    match evidence:
+        case scaling.MissingRequest(metric, failure):
+            return (
+                f"{metric.label} stays <unknown>: {failure}.",
+                f"Set resources.requests.{metric.name} on every container.",
+            )
+        case scaling.TargetMissing(halted, meant):
+            message, fix = trouble_words(halted)
+            return (
+                message,
+                f"Did you mean {meant.kind} {meant.name} ({meant.api_version})? {fix}" if meant else fix,
+            )
+        case scaling.Inactive(trouble) | scaling.SwitchedOff(trouble) | scaling.MetricUnknown(trouble):
+            message, fix = trouble_words(trouble)
+            return message, fix or "See the HPA's events, with kubectl describe hpa."
+        case scaling.AtMaximum(pinned):
+            return trouble_words(pinned)[0], f"Raise maxReplicas from {pinned.maximum}, or lower the load."
+        case scaling.UndoesManualScale(manual):
+            return trouble_words(manual)[0], "Change the HPA's minReplicas or maxReplicas instead."
+        case scaling.MetricNotChecked(unknown):
+            forbidden = unknown.lack is Lack.PERMISSION
+            return (
+                trouble_words(unknown)[0],
+                "Ask for read access to it."
+                if forbidden
+                else "Check again once a Pod has been Ready for 3 min.",
+            )
+        case scaling.TargetNotChecked(target):
+            return f"Partial sight: you may not read its target, {target}.", "Ask for read access to it."
     return None
 
 
@@ -84,10 +196,11 @@ def _of_autoscaler(evidence: Evidence) -> tuple[str, str] | None:
                 f"With {whose} scale-down window of {span(seconds)}, every dip in load removes Pods.",
                 "Set behavior.scaleDown.stabilizationWindowSeconds to 60 or more.",
             )
-        case hpa.MissingRequest(metric, failure):
+        case hpa.MaxNotChecked(fitting, maximum, gave_up):
+            why = "the audit places no more than that" if gave_up else "their place cannot be judged"
             return (
-                f"{metric.label} stays <unknown>: {failure}.",
-                f"Set resources.requests.{metric.name} on every container.",
+                f"{fitting} of maxReplicas {maximum} can be scheduled. The rest is unknown: {why}.",
+                "Check by hand that there is room for them.",
             )
         case hpa.MaxUnschedulable(fitting, maximum, obstacles):
             why = obstacles_text(obstacles) or "there are no nodes"
@@ -104,6 +217,11 @@ def _of_budget(evidence: Evidence) -> tuple[str, str] | None:
             return (
                 f"{replicas} replicas and no budget: a drain may evict all of them at once.",
                 "Add a PodDisruptionBudget with maxUnavailable: 1.",
+            )
+        case pdb.BlocksNow(budget):
+            return (
+                f"It allows no eviction now: {the_sum(budget)}.",
+                "Get more of its Pods Ready before a drain.",
             )
         case pdb.BudgetOverlap(names):
             return (

@@ -1,17 +1,17 @@
 """What would change an HPA's answer, and why it is not doing what one might expect."""
 
+import math
 import sys
 from bisect import bisect_left
-from itertools import pairwise
 
+from cockpit.analysis.hpa import diagnosis
 from cockpit.analysis.hpa.decision import Decision
 from cockpit.analysis.hpa.pods import Lack
 from cockpit.analysis.hpa.proposal import Tolerance
-from cockpit.model.history import HPA_MANAGER
 from cockpit.model.scaling import HpaInputs, HpaMemory
-from cockpit.model.text import count, span
+from cockpit.model.text import count, listing, span
 
-_FLAP_SECONDS = 600
+ONCE_A_SYNC = "Custom and external metrics are read once for each sync, so the HPA may act on a newer value."
 _FIXES = {
     Lack.API: "Install metrics-server, or the adapter that serves this metric.",
     Lack.REQUEST: "Utilization is a share of the request: set one on every container.",
@@ -52,33 +52,81 @@ def thresholds(inputs: HpaInputs, decision: Decision) -> list[str]:
 
 
 def diagnose(inputs: HpaInputs, memory: HpaMemory, decision: Decision, now: float) -> list[str]:
-    autoscaler, workload, status = inputs.autoscaler, inputs.workload, inputs.autoscaler.status
-    notes = []
-    for proposal in decision.proposals:
-        if proposal.lack:
-            kubelets = proposal.lack is Lack.ANSWER and proposal.metric.from_resource
-            fix = _KIND_FIX if kubelets else _FIXES.get(proposal.lack, "")
-            notes.append(f"{proposal.metric.label} is <unknown>: {proposal.failure}. {fix}".strip())
-    if decision.current == autoscaler.maximum < (decision.recommendation or 0):
-        notes.append(f"Pinned at max: the load asks for {decision.recommendation} replicas.")
-    if stuck := [pod for pod in inputs.pods if pod.active and not pod.node and pod.message]:
-        notes.append(f"{count(len(stuck), 'new Pod')} Pending: more replicas add nothing until they fit.")
-    moves = [v for v in memory.score.notable if v.actual != v.current and now - v.at < _FLAP_SECONDS]
-    turns = sum((a.actual > a.current) != (b.actual > b.current) for a, b in pairwise(moves))
-    if turns >= 3:
-        notes.append(
-            f"Flapping: {turns} changes of direction in {span(now - moves[0].at)}. "
-            "Lengthen the scale-down window."
-        )
-    by_hand = workload is not None and workload.scaled_by != HPA_MANAGER
-    if by_hand and status and status.desired != decision.current != decision.replicas:
-        notes.append(f"The manual scale to {decision.current} is about to be undone: the HPA owns replicas.")
-    if workload and workload.applied_replicas:
-        notes.append(
-            f"A manifest fights the HPA: {workload.applied_replicas}, so each apply resets the count."
-        )
-    if autoscaler.keda:
-        notes.append(
-            f"Made by KEDA: edit ScaledObject {autoscaler.keda}, not the HPA. KEDA itself scales 0 ↔ 1."
-        )
-    return notes
+    found = diagnosis.troubles(inputs, memory, decision, now)
+    notes = [" ".join(trouble_words(trouble)).strip() for trouble in found]
+    if keda := inputs.autoscaler.keda:
+        notes.append(f"Made by KEDA: edit ScaledObject {keda}, not the HPA. KEDA itself scales 0 ↔ 1.")
+    return notes + _sample_age(inputs, decision, now)
+
+
+def trouble_words(trouble: diagnosis.Trouble) -> tuple[str, str]:
+    """What is wrong, and what to do if that is not plain."""
+    match trouble:
+        case diagnosis.Halted():
+            return _halted(trouble)
+        case diagnosis.MetricUnknown(metric, lack, failure):
+            kubelets = lack is Lack.ANSWER and metric.from_resource
+            fix = "" if lack is Lack.SAMPLE and not metric.per_pod else _FIXES.get(lack, "")
+            return f"{metric.label} is <unknown>: {failure}.", _KIND_FIX if kubelets else fix
+        case diagnosis.ControllerFails(condition):
+            detail = ": ".join(filter(None, [condition.reason, condition.message.rstrip(".")]))
+            return f"At its last sync the HPA controller reported {detail}.", ""
+        case diagnosis.PinnedAtMax(wanted):
+            return f"Pinned at max: the load asks for {wanted} replicas.", ""
+        case diagnosis.PendingPods(pods):
+            return f"{count(pods, 'new Pod')} Pending: more replicas add nothing until they fit.", ""
+        case diagnosis.Flapping(turns, seconds):
+            return (
+                f"Flapping: {turns} changes of direction in {span(seconds)}.",
+                "Lengthen the scale-down window.",
+            )
+        case diagnosis.ManualScale(replicas):
+            return f"The manual scale to {replicas} is about to be undone: the HPA owns replicas.", ""
+        case diagnosis.ManifestFights(workload):
+            applied = workload.applied_replicas
+            return f"A manifest fights the HPA: {applied}, so each apply resets the count.", ""
+
+
+def _halted(halted: diagnosis.Halted) -> tuple[str, str]:
+    target = halted.target
+    match halted.why:
+        case diagnosis.Halt.NO_TARGET:
+            return (
+                f"The HPA scales nothing: its target, {target.kind} {target.name}, cannot be found.",
+                "Correct its scaleTargetRef, or delete it.",
+            )
+        case diagnosis.Halt.NO_SCALE:
+            return (
+                f"The HPA scales nothing: a {target.kind} has no replica count.",
+                "Correct its scaleTargetRef, or delete it.",
+            )
+        case diagnosis.Halt.NO_SELECTOR:
+            return (
+                f"The HPA scales nothing: the /scale of {target} gives no usable selector.",
+                "Set labelSelectorPath in its CustomResourceDefinition, and have its operator fill that in.",
+            )
+        case diagnosis.Halt.SHARED_PODS:
+            return (
+                f"HPA {listing(halted.rivals)} selects the same Pods, so neither scales.",
+                "Keep one HPA for each set of Pods.",
+            )
+        case diagnosis.Halt.ZERO_REPLICAS:
+            return (
+                f"{target} has 0 replicas, which switches the HPA off.",
+                "Scale it to 1 or more to switch the HPA on.",
+            )
+
+
+def _sample_age(inputs: HpaInputs, decision: Decision, now: float) -> list[str]:
+    """Custom and external metrics are not polled between syncs."""
+    times = {
+        metric.label: sample.at
+        for metric in (proposal.metric for proposal in decision.proposals)
+        if not metric.from_resource and metric.key in inputs.readings
+        for sample in inputs.readings[metric.key].samples.values()
+        if 0 < sample.at < math.inf  # a what-if's value was never read
+    }
+    if not times:
+        return []
+    age = span(now + inputs.clock_offset - min(times.values()))
+    return [f"Read {age} ago: {listing(times)}. {ONCE_A_SYNC}"]

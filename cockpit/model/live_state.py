@@ -1,0 +1,23 @@
+"""How things are running, as against how they are set up."""
+
+from dataclasses import field
+
+from cockpit.model.cluster import Unread
+from cockpit.model.objects import Notice
+from cockpit.model.record import record
+from cockpit.model.scaling import HpaInputs
+from cockpit.model.workload import Workload
+
+
+@record
+class LiveState:
+    """What `status` and `predict` read, beyond a Cluster."""
+
+    now: float
+    clock_offset: float = 0
+    hpas: tuple[HpaInputs, ...] = ()
+    scale_only: tuple[Workload, ...] = ()  # of kinds that only their /scale tells about
+    revisions: dict[str, tuple[Workload, ...]] = field(default_factory=dict)  # by their owner's uid
+    # Warning Events, by the namespace and name of what they are about.
+    warnings: dict[tuple[str, str], tuple[Notice, ...]] = field(default_factory=dict)
+    unread: dict[str, Unread] = field(default_factory=dict)  # by kind
