@@ -2,13 +2,15 @@
 
 import asyncio
 import time
-from dataclasses import replace
+from collections.abc import Iterable
 
 from cockpit.actions.changed_nodes import ChangedNodeList
 from cockpit.actions.cordon import require_cordon_access, set_cordon
 from cockpit.actions.evictions import AT_ONCE, PASSING, Evictions, blocker, evict
 from cockpit.actions.plan import Emit, Plan, kubectl
-from cockpit.analysis.drain import DrainOptions, DrainPlan, PodPlan, Verdict, plan_drain
+from cockpit.analysis.drain import DrainPlan, plan_drain
+from cockpit.analysis.drain_run import DrainOptions, EvictionRefusal, PodPlan, Verdict, first_answers
+from cockpit.analysis.eviction import Budgets
 from cockpit.kube.access import require_access
 from cockpit.kube.client import Client
 from cockpit.kube.lists import read_node
@@ -22,56 +24,51 @@ from cockpit.present.words.access import unread_text
 from cockpit.present.words.drain import reason_text
 from cockpit.sources import Selection
 from cockpit.sources.api_server import ApiServer
+from cockpit.sources.drain import read_for_drain
 from cockpit.system.tasks import together
-
-_READS = Selection(("Node", "Pod", "PodDisruptionBudget"))
 
 
 async def preview(client: Client, node: str, options: DrainOptions) -> DrainPlan:
     """The plan, cross-checked with the server's own dry run. Changes nothing."""
     await read_node(client, node)
-    cluster = await ApiServer(client).read(_READS)
-    plan = plan_drain(cluster, node, options, time.time() + client.clock_offset)
+    cluster, now = await read_for_drain(client, node), time.time() + client.clock_offset
     turns, forbidden = asyncio.Semaphore(AT_ONCE), False
+    refusals: dict[str, EvictionRefusal] = {}
 
-    async def checked(planned: PodPlan) -> PodPlan:
+    async def check(pod: Pod) -> None:
         # The server can refuse for reasons that we cannot read, such as a webhook.
         nonlocal forbidden
-        if planned.verdict is not Verdict.EVICT:
-            return planned
         try:
             async with turns:
-                await evict(client, planned.pod, dry_run=True)
+                await evict(client, pod, dry_run=True)
         except ApiError as error:
             if error.code == 403 and "cannot create resource" in str(error):
                 forbidden = True
             elif error.code not in (404, 409) and "NamespaceTerminating" not in error.causes:
-                refused = replace(planned, server_refusal=blocker(error))
-                if error.code in PASSING and "PodDisruptionBudget" not in cluster.unread:
-                    return replace(refused, verdict=Verdict.WAIT)
-                return replace(refused, verdict=Verdict.BLOCKED, replacement=None)
-        return planned
+                passing = error.code in PASSING and "PodDisruptionBudget" not in cluster.unread
+                refusals[pod.uid] = EvictionRefusal(blocker(error), passing)
 
-    pods = tuple(await together(map(checked, plan.pods)))
-    return replace(plan, pods=pods, dry_run_forbidden=forbidden)
+    first = first_answers(cluster, node, options, Budgets(cluster, now)).values()
+    await together(check(planned.pod) for planned in first if planned.verdict is Verdict.EVICT)
+    return plan_drain(cluster, node, options, now, refusals, forbidden)
 
 
 async def drain(client: Client, changed_nodes: ChangedNodeList, node: str, options: DrainOptions) -> Plan:
     plan = await preview(client, node, options)
 
     async def run(emit: Emit) -> str:
-        _refuse_unless_flagged(plan, "Nothing was changed")
+        _refuse_unless_flagged(plan.pods, "Nothing was changed")
         await require_cordon_access(client, node)
         await require_access(client, "list", Ref("Pod", "", "", "v1"))
-        for namespace in sorted({pod.namespace for pod in _leaving(plan)}):
+        for namespace in sorted({pod.namespace for pod in _leaving(plan.pods)}):
             await require_access(client, "create", Ref("Pod", namespace, "", "v1"), "eviction")
         if not (await read_node(client, node)).cordoned:
             await set_cordon(client, changed_nodes, node, True)
-        # Pods may have arrived since the preview; after the cordon no more can.
+        # Pods may have arrived since the preview; after the cordon only those that tolerate it can.
         cluster = await ApiServer(client).read(Selection(("Pod",), node=node))
         if unread := cluster.unread.get("Pod"):
             raise NotAllowed(f"{unread_text(unread)}; nothing was evicted and {node} stays cordoned")
-        final = plan_drain(cluster, node, options, time.time())
+        final = first_answers(cluster, node, options, Budgets(cluster, time.time())).values()
         _refuse_unless_flagged(final, f"Nothing was evicted and {node} stays cordoned")
         return await Evictions(client, node, _leaving(final), plan, emit).run(options.timeout)
 
@@ -80,11 +77,11 @@ async def drain(client: Client, changed_nodes: ChangedNodeList, node: str, optio
     return Plan.of(drain_previews.drain(plan, options.timeout), Action(Verb.DRAIN), run, command=command)
 
 
-def _leaving(plan: DrainPlan) -> list[Pod]:
-    return [planned.pod for planned in plan.pods if planned.verdict is not Verdict.SKIP]
+def _leaving(plans: Iterable[PodPlan]) -> list[Pod]:
+    return [planned.pod for planned in plans if planned.verdict is not Verdict.SKIP]
 
 
-def _refuse_unless_flagged(plan: DrainPlan, consequence: str) -> None:
-    if held := [planned for planned in plan.pods if planned.missing_flags]:
+def _refuse_unless_flagged(plans: Iterable[PodPlan], consequence: str) -> None:
+    if held := [planned for planned in plans if planned.missing_flags]:
         names = listing(planned.pod.name for planned in held)
         raise Refused(f"{names}: {reason_text(held[0])}. {consequence}.")

@@ -1,20 +1,32 @@
 """What one change does to a cluster, with the replacements placed. A plan is a run of such steps."""
 
-from dataclasses import dataclass, field, replace
-from enum import Enum, auto
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 
-from cockpit.analysis.placement import NodeFilter, Obstacles, places
-from cockpit.kinds import kind_named
+from cockpit.analysis.owners import Landing as Landing
+from cockpit.analysis.owners import (
+    NewPod,
+    on_node_that_is_down,
+    replaced_only_once_gone,
+    replacement,
+    with_failures_counted,
+)
+from cockpit.analysis.placement import NodeFilter, places
+from cockpit.analysis.scheduling import Chance, Preemption, Scheduler, as_it_stands, kin
 from cockpit.model.cluster import Cluster
-from cockpit.model.objects import CORDON
-from cockpit.model.pod import Pod
+from cockpit.model.objects import CORDON, Node
+from cockpit.model.pod import IMAGINED, Pod
 from cockpit.model.record import record
 
 
 @record
 class Cordon:
+    node: str
+
+
+@record
+class Uncordon:
     node: str
 
 
@@ -27,7 +39,7 @@ class Remove:
 
 @record
 class Evict:
-    """Pods that leave together. Their owners then replace them, in this order."""
+    """Pods that leave together. Their owners replace them, and all Pods that wait for a node are tried."""
 
     pods: tuple[Pod, ...]
 
@@ -38,97 +50,104 @@ class AddReplicas:
     count: int
 
 
-Change = Cordon | Remove | Evict | AddReplicas
-
-
-class Landing(Enum):
-    PLACED = auto()
-    PENDING = auto()
-    NO_OWNER = auto()  # so none is made
-    AWAITS_NODE = auto()  # its owner waits for the old Pod to go, and that one's node is down
-
-
-@record
-class NewPod:
-    like: Pod
-    landing: Landing
-    node: str = ""
-    obstacles: Obstacles = field(default_factory=dict)  # of one that is Pending
+Change = Cordon | Uncordon | Remove | Evict | AddReplicas
 
 
 @dataclass(frozen=True)
 class Step:
-    new_pods: tuple[NewPod, ...]  # of added replicas, the list ends with the first that is Pending
     _base: Cluster
-    _unadded: tuple[NewPod, ...] = ()
+    _replicas: tuple[NewPod, ...] = ()
+    created: tuple[NewPod, ...] = ()  # replacements as their owners left them, for `as_it_stands`
+    preemptions: tuple[Preemption, ...] = ()
+
+    @cached_property
+    def new_pods(self) -> tuple[NewPod, ...]:
+        """Of added replicas, the list ends with the first that is Pending."""
+        return (*self._replicas, *(as_it_stands(self._base, new) for new in self.created))
 
     @cached_property
     def cluster(self) -> Cluster:
         """After the change. It is built only if asked for: an audit imagines thousands of Pods."""
-        return _with_pods(self._base, self._unadded)
+        added: list[Pod] = []
+        for new in self._replicas:
+            if new.node:
+                mark = f"{IMAGINED}{self._base.pods.ever_added + len(added)}"
+                added.append(
+                    replace(new.like, name=new.like.name + mark, uid=new.like.uid + mark, node=new.node)
+                )
+        return replace(self._base, pods=self._base.pods.changed(added=added)) if added else self._base
 
 
-def step(cluster: Cluster, change: Change) -> Step:
+def step(cluster: Cluster, change: Change, chance: Chance | None = None) -> Step:
     match change:
-        case Cordon(name):
-            nodes = (
-                replace(node, cordoned=True, taints=(*node.taints, CORDON)) if node.name == name else node
-                for node in cluster.nodes
-            )
-            return Step((), replace(cluster, nodes=tuple(nodes)))
+        case Cordon(name) | Uncordon(name):
+            cordoned = isinstance(change, Cordon)
+            nodes = (_cordoned(node, cordoned) if node.name == name else node for node in cluster.nodes)
+            return Step(replace(cluster, nodes=tuple(nodes)))
         case Remove(pods):
-            return Step((), replace(cluster, pods=cluster.pods.changed(removed=pods)))
+            return Step(replace(cluster, pods=cluster.pods.changed(removed=pods)))
         case Evict(pods):
-            return _replace_each(step(cluster, Remove(pods)).cluster, pods)
+            return _evict(cluster, pods, chance or Chance())
         case AddReplicas(like, count):
-            new_pods = _place(cluster, like, count)
-            return Step(new_pods, cluster, new_pods)
+            return Step(cluster, _place(cluster, like, count))
 
 
 def without_terminating(cluster: Cluster) -> Cluster:
     return step(cluster, Remove(tuple(pod for pod in cluster.pods if pod.terminating))).cluster
 
 
-def on_node_that_is_down(cluster: Cluster, pod: Pod) -> bool:
-    node = cluster.node(pod.node)
-    return node is not None and not node.ready
+def _cordoned(node: Node, cordoned: bool) -> Node:
+    taints = tuple(taint for taint in node.taints if taint != CORDON)
+    return replace(node, cordoned=cordoned, taints=(*taints, CORDON) if cordoned else taints)
 
 
-def replaced_only_once_gone(pod: Pod) -> bool:
-    # By name alone, as an operator's StatefulSet waits just as the built-in one does.
-    return pod.owner is not None and kind_named(pod.owner.kind).keeps_pod_names
+def _evict(cluster: Cluster, pods: tuple[Pod, ...], chance: Chance) -> Step:
+    active = chance.order((pod for pod in pods if pod.active), kin)
+    cluster = with_failures_counted(cluster, active)
+    # An owner keeps trying, so a quota is judged as it is once the old Pods have gone.
+    admitted, created = step(cluster, Remove(pods)).cluster, []
+    for pod in active:
+        created.append(new := replacement(admitted, pod))
+        if new.made and cluster.quotas:
+            admitted = replace(admitted, pods=admitted.pods.changed(added=[new.made]))
+    scheduler = Scheduler(cluster, chance)
+    if chance.seed:
+        _arrive_one_by_one(scheduler, created, chance)
+    named = (scheduler.cluster.pods.named(pod.namespace, pod.name) for pod in pods)
+    still_there = [pod for pod, now in zip(pods, named, strict=True) if now and now.uid == pod.uid]
+    never_ending = [replace(pod, deletion=0) for pod in pods if on_node_that_is_down(cluster, pod)]
+    arriving = [] if chance.seed else [new.made for new in created if new.made]
+    failed_jobs = {
+        new.like.owner.uid for new in created if new.like.owner and new.landing is Landing.JOB_FAILS
+    }
+    stopped = [pod for uid in failed_jobs for pod in scheduler.cluster.pods.owned_by(uid)]
+    scheduler.change([*still_there, *stopped], [*never_ending, *arriving])
+    scheduler.settle()
+    return Step(scheduler.cluster, (), tuple(created), tuple(scheduler.preemptions))
 
 
-def _replace_each(cluster: Cluster, evicted: tuple[Pod, ...]) -> Step:
-    new_pods: list[NewPod] = []
-    for pod in evicted:
-        if not pod.active:
-            continue
-        if pod.owner is None:
-            new_pods.append(NewPod(pod, Landing.NO_OWNER))
-        elif replaced_only_once_gone(pod) and on_node_that_is_down(cluster, pod):
-            new_pods.append(NewPod(pod, Landing.AWAITS_NODE))
-        elif cluster.nodes:  # if they may not be listed, there is nothing to judge by
-            placed = _place(cluster, pod, 1)
-            new_pods += placed
-            cluster = _with_pods(cluster, placed)
-    return Step(tuple(new_pods), cluster)
+def _arrive_one_by_one(scheduler: Scheduler, created: list[NewPod], chance: Chance) -> None:
+    """A replacement may be tried while the old Pods still run, or behind a Pod that was waiting for them."""
+    behind = set()  # of kin, the first in line goes first
+    for new in created:
+        if replaced_only_once_gone(new.like) or chance.coin():
+            scheduler.change(removed=[new.like])
+        else:
+            scheduler.change(added=[replace(new.like, deletion=0)])
+        if new.made:
+            scheduler.change(added=[new.made])
+            tried = not new.made.node and kin(new.made) not in behind and chance.coin()
+            if not (tried and scheduler.attempt(new.made)):
+                behind.add(kin(new.made))
 
 
 def _place(cluster: Cluster, like: Pod, count: int) -> tuple[NewPod, ...]:
     if count <= 0:
         return ()
-    judge = NodeFilter(cluster, like)
+    if replaced_only_once_gone(like):  # each replica gets volumes of its own
+        like = replace(like, spec=replace(like.spec, claims=()))
+    judge = NodeFilter(cluster, replace(like, uid=IMAGINED))
     new_pods = [NewPod(like, Landing.PLACED, node.name) for node in islice(places(cluster, judge), count)]
     if len(new_pods) < count:
         new_pods.append(NewPod(like, Landing.PENDING, obstacles=judge.obstacles()))
     return tuple(new_pods)
-
-
-def _with_pods(cluster: Cluster, new_pods: tuple[NewPod, ...]) -> Cluster:
-    added: list[Pod] = []
-    for new in new_pods:
-        if new.node:
-            mark = f"+{cluster.pods.ever_added + len(added)}"  # no real name has a plus
-            added.append(replace(new.like, name=new.like.name + mark, uid=new.like.uid + mark, node=new.node))
-    return replace(cluster, pods=cluster.pods.changed(added=added)) if added else cluster

@@ -1,94 +1,34 @@
-"""What a drain would do to every Pod on a node, worked out before anything is cordoned."""
+"""What a drain would do to every Pod on a node, worked out before anything is cordoned.
 
-from collections.abc import Iterator
+The order of evictions and the scheduler's choices cannot be known. So the drain is played many times, and
+only what every run agrees on is an answer.
+"""
+
+from collections.abc import Mapping
 from dataclasses import replace
-from enum import Enum, StrEnum, auto
+from enum import StrEnum
 
-from cockpit.analysis.disruption import (
-    Cordon,
-    Evict,
-    Landing,
-    NewPod,
-    on_node_that_is_down,
-    step,
-    without_terminating,
-)
-from cockpit.analysis.eviction import Basis, Budgets, Outlook
-from cockpit.kinds import kind_of, workload_ref
-from cockpit.model.cluster import Cluster, Unread
-from cockpit.model.objects import Budget
-from cockpit.model.pod import OWN_LABEL, Pod
+from cockpit.analysis.cures import Cure, cures
+from cockpit.analysis.doubts import Cause, Doubt, unread_doubt
+from cockpit.analysis.drain_run import DrainOptions, DrainRun, EvictionRefusal, PodPlan, Verdict, play
+from cockpit.analysis.harms import DrainWarning, Harm, agreed_warnings
+from cockpit.analysis.owners import Landing, NewPod
+from cockpit.analysis.scheduling import Chance
+from cockpit.model.cluster import HOOK_KINDS, Cluster, Unread
 from cockpit.model.record import record
-from cockpit.model.workload import Ref
 
-DEFAULT_TIMEOUT = 600
+_FEWEST_RUNS, _MOST_RUNS = 4, 64
+_PLACEMENTS = 500  # over all the runs of one plan
+_OUTAGES = (Harm.NO_READY_POD, Harm.JOB_FAILS)
 
 
-class Verdict(StrEnum):
-    EVICT = "evict"
-    WAIT = "wait"
+class Answer(StrEnum):
+    """For the whole node. The first that applies."""
+
     BLOCKED = "blocked"
-    SKIP = "skip"
-
-
-class DrainFlag(StrEnum):
-    DELETE_EMPTYDIR_DATA = "--delete-emptydir-data"
-    FORCE = "--force"
-
-
-_FIRST_VERDICTS = {  # on any other basis, the Pod is evicted
-    Basis.NEEDS_FLAG: Verdict.BLOCKED,
-    Basis.BUDGETS_OVERLAP: Verdict.BLOCKED,
-    Basis.BUDGET_FAILED: Verdict.BLOCKED,
-    Basis.BUDGET_STALE: Verdict.WAIT,
-    Basis.BUDGET_SPENT: Verdict.WAIT,
-}
-
-
-@record
-class DrainOptions:
-    force: bool = False
-    delete_emptydir_data: bool = False
-    timeout: float = DEFAULT_TIMEOUT
-
-    @property
-    def flags(self) -> list[DrainFlag]:
-        given = {DrainFlag.FORCE: self.force, DrainFlag.DELETE_EMPTYDIR_DATA: self.delete_emptydir_data}
-        return [flag for flag, on in given.items() if on]
-
-
-@record
-class PodPlan:
-    pod: Pod
-    verdict: Verdict
-    basis: Basis
-    budgets: tuple[Budget, ...] = ()
-    missing_flags: tuple[DrainFlag, ...] = ()
-    taken: int = 0  # of its budget, by the Pods before it
-    outlook: Outlook | None = None
-    stays_terminating: bool = False  # as its node is down
-    replacement: NewPod | None = None  # None when none is judged
-    server_refusal: str = ""  # of the dry run, for a Pod that we would have evicted
-
-    @property
-    def fits(self) -> bool | None:
-        if self.replacement is None or self.replacement.landing is Landing.NO_OWNER:
-            return None
-        return self.replacement.landing is Landing.PLACED
-
-
-class Harm(Enum):
-    NO_READY_POD = auto()
-    REPLACEMENTS_PENDING = auto()
-    ALL_ON_ONE_NODE = auto()
-
-
-@record
-class DrainWarning:
-    workload: Ref
-    harm: Harm
-    pods: int
-    node: str = ""
+    OUTAGE = "outage"
+    UNKNOWN = "unknown"
+    OK = "ok"
 
 
 @record
@@ -96,84 +36,99 @@ class DrainPlan:
     node: str
     pods: tuple[PodPlan, ...]
     warnings: tuple[DrainWarning, ...] = ()
-    unread: tuple[Unread, ...] = ()
+    cures: Mapping[str, Cure] | None = None  # by the Pod's uid
+    unread: tuple[Unread, ...] = ()  # all that could not be read
+    blind_spots: tuple[Unread, ...] = ()  # those of them without which no plan is whole
     dry_run_forbidden: bool = False
+    evictions_in_doubt: bool = False  # an admission hook may refuse them, and could not be asked
+    unasked_templates: bool = False
+    node_autoscaler: str = ""
+    node_keep_mark: str = ""
+
+    def cure(self, planned: PodPlan) -> Cure | None:
+        return self.cures.get(planned.pod.uid) if self.cures else None
 
     @property
     def blocked(self) -> bool:
-        return any(planned.verdict is Verdict.BLOCKED for planned in self.pods)
+        return any(planned.verdict is Verdict.BLOCKED or planned.stays_terminating for planned in self.pods)
+
+    @property
+    def fits(self) -> bool | None:
+        """Of all the replacements together."""
+        answers = {planned.fits for planned in self.pods if planned.is_replaced}
+        if False in answers:
+            return False
+        return None if None in answers or self.blind_spots else True
+
+    @property
+    def answer(self) -> Answer:
+        if self.blocked:
+            return Answer.BLOCKED
+        if any(warning.harm in _OUTAGES for warning in self.warnings):
+            return Answer.OUTAGE
+        if self.blind_spots or self.evictions_in_doubt or any(planned.in_doubt for planned in self.pods):
+            return Answer.UNKNOWN
+        return Answer.OK
 
 
-def plan_drain(cluster: Cluster, node: str, options: DrainOptions, now: float) -> DrainPlan:
-    """`now` is on the cluster's clock."""
-    here = sorted(cluster.pods.on_node(node), key=lambda pod: (pod.namespace, not pod.ready, pod.name))
-    budgets = Budgets(cluster, now)
-    plans = {pod.uid: _first_answer(cluster, budgets, pod, options) for pod in here}
+def plan_drain(
+    cluster: Cluster,
+    node: str,
+    options: DrainOptions,
+    now: float,
+    refusals: Mapping[str, EvictionRefusal] | None = None,
+    dry_run_forbidden: bool = False,
+) -> DrainPlan:
+    """`now` is on the cluster's clock. `refusals` are the server's, to dry runs, by the Pod's uid."""
 
-    def evict(before: Cluster, pods: list[Pod]) -> Cluster:
-        taken = step(before, Evict(tuple(pods)))
-        replacements = {new.like.uid: new for new in taken.new_pods}
-        for pod in pods:
-            down, new = on_node_that_is_down(cluster, pod), replacements.get(pod.uid)
-            plans[pod.uid] = replace(plans[pod.uid], stays_terminating=down, replacement=new)
-            if new and new.landing is not Landing.PLACED:
-                budgets.note_unreplaced(pod)
-        return taken.cluster
+    def run(on: Cluster, seed: int = 0) -> DrainRun:
+        return play(on, node, options, now, refusals or {}, Chance(seed))
 
-    # Those admitted at once leave together; the others follow as replacements refill their budgets.
-    state = step(without_terminating(cluster), Cordon(node)).cluster
-    state = evict(state, [pod for pod in here if plans[pod.uid].verdict is Verdict.EVICT])
-    for pod in [pod for pod in here if plans[pod.uid].verdict is Verdict.WAIT]:
-        outlook = budgets.outlook(pod)
-        plans[pod.uid] = replace(
-            plans[pod.uid], outlook=outlook, verdict=Verdict.WAIT if outlook.opens else Verdict.BLOCKED
-        )
-        if outlook.opens:
-            state = evict(state, [pod])
-    warnings = tuple(_warnings(cluster, plans))
-    return DrainPlan(node, tuple(plans.values()), warnings, tuple(cluster.unread.values()))
-
-
-def _first_answer(cluster: Cluster, budgets: Budgets, pod: Pod, options: DrainOptions) -> PodPlan:
-    if pod.owner and kind_of(pod.owner).one_pod_per_node and not pod.finished:
-        return PodPlan(pod, Verdict.SKIP, Basis.DAEMON_SET)
-    if pod.mirror:
-        return PodPlan(pod, Verdict.SKIP, Basis.MIRROR)
-    missing, own = _missing_flags(pod, options), cluster.budgets_of(pod)
-    basis = Basis.NEEDS_FLAG if missing else budgets.ask(pod)
-    taken = budgets.spent(own[0]) if basis is Basis.BUDGET_SPENT else 0
-    return PodPlan(pod, _FIRST_VERDICTS.get(basis, Verdict.EVICT), basis, own, missing, taken)
+    likeliest = run(cluster)
+    moving = sum(planned.replacement is not None for planned in likeliest.plans.values())
+    number = max(_FEWEST_RUNS, min(_MOST_RUNS, _PLACEMENTS // moving)) if moving else 1
+    runs = [likeliest, *(run(cluster, seed) for seed in range(1, number))]
+    pods = tuple(_agreed([each.plans[uid] for each in runs]) for uid in likeliest.plans)
+    hooked = any(hook.sees_evictions for hook in cluster.hooks) or bool(unread_doubt(cluster, *HOOK_KINDS))
+    drained = cluster.node(node)
+    return DrainPlan(
+        node,
+        pods,
+        agreed_warnings(cluster, node, runs, pods),
+        cures(cluster, likeliest, pods, run),
+        tuple(cluster.unread.values()),
+        tuple(
+            cluster.unread[kind] for kind in ("Node", "Pod", "PodDisruptionBudget") if kind in cluster.unread
+        ),
+        dry_run_forbidden,
+        dry_run_forbidden and hooked,
+        any(maker.unasked for maker in cluster.makers.values()),
+        cluster.node_autoscaler,
+        drained.keep_mark if drained else "",
+    )
 
 
-def _missing_flags(pod: Pod, options: DrainOptions) -> tuple[DrainFlag, ...]:
-    missing = []
-    if pod.spec.empty_dir and not options.delete_emptydir_data:
-        missing.append(DrainFlag.DELETE_EMPTYDIR_DATA)
-    if pod.owner is None and not options.force and OWN_LABEL not in pod.labels:
-        missing.append(DrainFlag.FORCE)
-    return () if pod.finished else tuple(missing)
+def _agreed(plans: list[PodPlan]) -> PodPlan:
+    """One Pod's plans in all the runs, the likeliest first."""
+    agreed = next((planned for planned in plans if planned.verdict is not Verdict.BLOCKED), plans[0])
+    outlooks = {planned.outlook and (planned.outlook.opens, planned.outlook.certain) for planned in plans}
+    if agreed.outlook and len(outlooks) > 1:
+        agreed = replace(agreed, outlook=replace(agreed.outlook, contested=True))
+    replacements = [planned.replacement for planned in plans if planned.replacement]
+    victims = {(victim.namespace, victim.name): victim for planned in plans for victim in planned.victims}
+    return replace(
+        agreed,
+        replacement=_agreed_landing(replacements) if replacements else None,
+        may_return=any(planned.may_return for planned in plans),
+        victims=tuple(victims.values()),
+        victims_vary=any(len(planned.victims) < len(victims) for planned in plans),
+    )
 
 
-def _warnings(cluster: Cluster, plans: dict[str, PodPlan]) -> Iterator[DrainWarning]:
-    leaving = {
-        uid: plan
-        for uid, plan in plans.items()
-        if plan.verdict in (Verdict.EVICT, Verdict.WAIT) and plan.pod.active
-    }
-    members: dict[Ref, list[Pod]] = {ref: [] for plan in leaving.values() if (ref := workload_ref(plan.pod))}
-    for namespace in {ref.namespace for ref in members}:
-        for pod in cluster.pods.in_namespace(namespace):
-            if pod.active and (ref := workload_ref(pod)) and ref in members:
-                members[ref].append(pod)
-    for ref, pods in members.items():
-        ready = [pod for pod in pods if pod.ready]
-        if ready and all(pod.uid in leaving and leaving[pod.uid].verdict is Verdict.EVICT for pod in ready):
-            yield DrainWarning(ref, Harm.NO_READY_POD, len(ready))
-        moved = {
-            pod.uid: new.node for pod in pods if pod.uid in leaving and (new := leaving[pod.uid].replacement)
-        }
-        if pending := list(moved.values()).count(""):
-            yield DrainWarning(ref, Harm.REPLACEMENTS_PENDING, pending)
-        after = [node for pod in pods if (node := moved.get(pod.uid, pod.node))]
-        if len(after) > 1 and len(set(after)) == 1:
-            yield DrainWarning(ref, Harm.ALL_ON_ONE_NODE, len(after), after[0])
+def _agreed_landing(replacements: list[NewPod]) -> NewPod:
+    if len({new.fits for new in replacements}) == 1:
+        return replacements[0]
+    doubtful = next((new for new in replacements if new.doubt and new.landing is Landing.UNKNOWN), None)
+    return doubtful or replace(
+        replacements[0], landing=Landing.UNKNOWN, node="", doubt=Doubt(Cause.CONTESTED)
+    )

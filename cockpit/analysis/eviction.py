@@ -1,11 +1,12 @@
 """What the Eviction API answers for each Pod of a run of evictions, and whether waiting changes that."""
 
-from collections import Counter, defaultdict
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from enum import Enum, auto
 
-from cockpit.analysis.budget import Loosening, loosening, needed
-from cockpit.analysis.disruption import on_node_that_is_down, replaced_only_once_gone
+from cockpit.analysis.budget import needed
+from cockpit.analysis.owners import Landing, NewPod, on_node_that_is_down, replaced_only_once_gone
 from cockpit.analysis.rollout import trouble
 from cockpit.model.cluster import Cluster
 from cockpit.model.objects import Budget
@@ -21,6 +22,7 @@ class Basis(Enum):
     DAEMON_SET = auto()  # these three are kubectl's filters, which come before any budget
     MIRROR = auto()
     NEEDS_FLAG = auto()
+    HELD_BY_FINALIZER = auto()
     NOT_RUNNING = auto()
     NO_BUDGET = auto()
     BUDGETS_UNREAD = auto()
@@ -39,8 +41,20 @@ class Outlook:
 
     opens: bool
     stale: bool = False  # it only waits for the budget's controller
-    unreplaced: tuple[str, ...] = ()  # evicted Pods whose place no Ready Pod will take
-    loosening: Loosening | None = None  # the cure; None where the Pod itself is broken
+    unreplaced: tuple[NewPod, ...] = ()  # of Pods that left before it, whose place no Ready Pod will take
+    depends_on: tuple[NewPod, ...] = ()  # replacements in doubt, without which it does not open
+    contested: bool = False  # it opens in some runs only
+    job_must_end: bool = False
+    pod_is_broken: bool = False
+    settled: Budget | None = None  # as it ends up, less the unreplaced
+
+    @property
+    def certain(self) -> bool:
+        return not (self.depends_on or self.contested or self.job_must_end)
+
+    @property
+    def needs_nobody(self) -> bool:
+        return self.opens and self.settled is not None and self.settled.needed == 0
 
 
 class Budgets:
@@ -48,9 +62,8 @@ class Budgets:
 
     def __init__(self, cluster: Cluster, now: float) -> None:
         """`now` is on the cluster's clock."""
-        self._cluster, self._now = cluster, now
+        self._cluster, self.now = cluster, now
         self._spent: Counter[tuple[str, str]] = Counter()
-        self._unreplaced: dict[tuple[str, str], list[str]] = defaultdict(list)
         self._settled: dict[tuple[str, str], Budget] = {}
 
     def spent(self, budget: Budget) -> int:
@@ -79,25 +92,26 @@ class Budgets:
         self._spent[budget.namespace, budget.name] += 1
         return Basis.BUDGET_ALLOWS
 
-    def note_unreplaced(self, pod: Pod) -> None:
-        if self._will_be_ready(pod):
-            for budget in self._cluster.budgets_of(pod):
-                self._unreplaced[budget.namespace, budget.name].append(pod.name)
-
-    def outlook(self, pod: Pod) -> Outlook:
+    def outlook(self, pod: Pod, gone: Sequence[NewPod]) -> Outlook:
+        """`gone` are the replacements of the Pods that have left its budget so far."""
         (budget,) = self._cluster.budgets_of(pod)
-        budget, unreplaced = self._once_settled(budget), self._unreplaced[budget.namespace, budget.name]
-        healthy, broken = budget.healthy - len(unreplaced), not self._will_be_ready(pod)
+        missing = [new for new in gone if not new.fits and self._will_be_ready(new.like)]
+        doubtful = tuple(new for new in missing if new.landing is Landing.UNKNOWN)
+        unreplaced = tuple(new for new in missing if new.landing is not Landing.UNKNOWN)
+        budget, broken = self._once_settled(budget), not self._will_be_ready(pod)
+        budget = replace(budget, healthy=budget.healthy - len(unreplaced))
         # A broken Pod needs the budget merely met, unless it needs nobody: the server's own quirk.
-        spare = 0 if broken and budget.needed else 1
-        if budget.expected and healthy - budget.needed >= spare:
-            return Outlook(True, budget.stale)
-        return Outlook(False, budget.stale, tuple(unreplaced), None if broken else loosening(budget, healthy))
+        spare = budget.healthy - budget.needed - (0 if broken and budget.needed else 1)
+        if budget.expected and spare >= 0:
+            return Outlook(
+                True, budget.stale, depends_on=doubtful if spare < len(doubtful) else (), settled=budget
+            )
+        return Outlook(False, budget.stale, unreplaced, pod_is_broken=broken, settled=budget)
 
     def _will_be_ready(self, pod: Pod) -> bool:
         if pod.terminating:  # any other owner has made its replacement already
             return replaced_only_once_gone(pod) and not on_node_that_is_down(self._cluster, pod)
-        return pod.active and not trouble(pod, self._now, _STARTUP_SECONDS)
+        return pod.active and not trouble(pod, self.now, _STARTUP_SECONDS)
 
     def _once_settled(self, budget: Budget) -> Budget:
         """The budget once its controller has caught up and every starting Pod is Ready."""

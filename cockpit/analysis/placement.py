@@ -1,11 +1,21 @@
 """The scheduler's hard filters: which nodes could take a Pod, and why not the others."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from enum import Enum, auto
 from heapq import heappop, heappush
 
-from cockpit.analysis.topology import Skew, SpreadCount, forbidden_domains, repels, skews, suits, untolerated
+from cockpit.analysis.topology import (
+    Skew,
+    SpreadCount,
+    attracting_domains,
+    forbidden_domains,
+    skews,
+    suits,
+    term_matches,
+    untolerated,
+)
+from cockpit.analysis.volumes import attached, bound_volumes, other_users, reaches
 from cockpit.model.cluster import Cluster
 from cockpit.model.objects import CORDON, Node
 from cockpit.model.pod import Pod
@@ -20,6 +30,24 @@ class Filter(Enum):
     TOPOLOGY_LABEL = auto()
     SKEW = auto()
     ANTI_AFFINITY = auto()
+    POD_AFFINITY = auto()
+    HOST_PORT = auto()
+    CLAIM_DELETED = auto()
+    CLAIM_IN_USE = auto()
+    VOLUME_ELSEWHERE = auto()
+    VOLUME_LIMIT = auto()
+
+
+CURED_BY_PREEMPTION = frozenset(
+    {
+        Filter.RESOURCE,
+        Filter.SKEW,
+        Filter.ANTI_AFFINITY,
+        Filter.HOST_PORT,
+        Filter.CLAIM_IN_USE,
+        Filter.VOLUME_LIMIT,
+    }
+)
 
 
 @record
@@ -27,7 +55,7 @@ class Obstacle:
     """The first filter that a node fails."""
 
     filter: Filter
-    key: str = ""  # of the taint, the resource or the topology
+    key: str = ""  # of the taint, the resource or the topology; or the port, the claim or the driver
     needed: int = 0  # of the resource; or the Pods that the domain would have
     available: int = 0  # of the resource; or the Pods in the emptiest domain
     max_skew: int = 0
@@ -40,33 +68,50 @@ class NodeFilter:
     """Judges nodes for one Pod, and for further copies of it as they are added."""
 
     def __init__(self, cluster: Cluster, pod: Pod, room: bool = True) -> None:
-        """`room` says that the Cluster holds all Pods, so that requests can be judged."""
+        """`room` says that the Cluster holds all Pods, so that requests and Pod affinity can be judged."""
         self._cluster, self._spec = cluster, pod.spec
         self.skews: list[Skew] = skews(cluster, pod)
         self.hard_spread = [SpreadCount(skew) for skew in self.skews if skew.rule.hard]
         self._needed = {name: amount for name, amount in pod.spec.room_needed().items() if amount and room}
         self._forbidden = forbidden_domains(cluster, pod)
-        self._keeps_apart = [term.key for term in pod.spec.anti_affinity if repels(term, pod, pod)]
+        self._keeps_apart = [t.key for t in pod.spec.anti_affinity if term_matches(cluster, t, pod, pod)]
+        self._affinity_keys = [term.key for term in pod.spec.affinity if room]
+        self._attracting = attracting_domains(cluster, pod) if self._affinity_keys else {}
+        self._attracts_itself = all(term_matches(cluster, term, pod, pod) for term in pod.spec.affinity)
+        self._volumes = bound_volumes(cluster, pod)
+        self._exclusive = [claim for claim, _ in self._volumes if "ReadWriteOncePod" in claim.access_modes]
+        self._claim_in_use = next((c.name for c in self._exclusive if other_users(cluster, pod, c)), "")
         self._copies: Counter[str] = Counter()
 
     def obstacles(self) -> Obstacles:
         return {node.name: self.obstacle(node) for node in self._cluster.nodes}
 
-    def obstacle(self, node: Node) -> Obstacle | None:
+    def obstacle(self, node: Node, freed: Mapping[str, int] | None = None) -> Obstacle | None:
+        """In the scheduler's order. `freed` is room to count as free, though Pods hold it."""
         if node.cordoned and not any(t.tolerates(CORDON) for t in self._spec.tolerations):
             return Obstacle(Filter.CORDON)
         if taint := untolerated(self._spec, node):
             return Obstacle(Filter.TAINT, taint.key)
         if not suits(self._spec, node):
             return Obstacle(Filter.NODE_AFFINITY)
+        if self._spec.host_ports and (port := self._port_in_use(node)):
+            return Obstacle(Filter.HOST_PORT, str(port))
         for resource, amount in self._needed.items():
-            if amount > (free := node.allocatable.get(resource, 0) - self._requested(node, resource)):
+            free = node.allocatable.get(resource, 0) - self._requested(node, resource)
+            if amount > free + (freed.get(resource, 0) if freed else 0):
                 return Obstacle(Filter.RESOURCE, resource, amount, max(free, 0))
+        if self._volumes and (obstacle := self._volume_obstacle(node)):
+            return obstacle
         for spread in self.hard_spread:
             if spread.key not in node.labels:
                 return Obstacle(Filter.TOPOLOGY_LABEL, spread.key)
             if spread.refuses(node):
                 return Obstacle(Filter.SKEW, spread.key, spread.after(node), spread.floor, spread.max_skew)
+        for key in self._affinity_keys:
+            # The first of Pods that attract each other may go anywhere.
+            is_first = self._attracts_itself and not self._attracting and key in node.labels
+            if not (is_first or node.labels.get(key) in self._attracting.get(key, ())):
+                return Obstacle(Filter.POD_AFFINITY, key)
         for key, domains in self._forbidden.items():
             if node.labels.get(key) in domains:
                 return Obstacle(Filter.ANTI_AFFINITY)
@@ -81,7 +126,34 @@ class NodeFilter:
         for key in self._keeps_apart:
             if key in node.labels:
                 self._forbidden.setdefault(key, set()).add(node.labels[key])
+        for key in self._affinity_keys if self._attracts_itself else ():
+            self._attracting.setdefault(key, set()).add(node.labels[key])
+        if self._exclusive:
+            self._claim_in_use = self._exclusive[0].name
         return [spread for spread in self.hard_spread if spread.add(node)]
+
+    def _port_in_use(self, node: Node) -> int | None:
+        holders = (pod for pod in self._cluster.pods.with_host_ports(node.name) if not pod.finished)
+        taken = [port for holder in holders for port in holder.spec.host_ports]
+        if self._copies.get(node.name):
+            taken += self._spec.host_ports
+        return next((ours.port for ours in self._spec.host_ports if any(map(ours.clashes, taken))), None)
+
+    def _volume_obstacle(self, node: Node) -> Obstacle | None:
+        for claim, volume in self._volumes:
+            if claim.deleting:
+                return Obstacle(Filter.CLAIM_DELETED, claim.name)
+            if not reaches(volume, node):
+                return Obstacle(Filter.VOLUME_ELSEWHERE, claim.name)
+        if self._claim_in_use:
+            return Obstacle(Filter.CLAIM_IN_USE, self._claim_in_use)
+        limits = self._cluster.volume_limits.get(node.name)
+        for driver, most in limits.by_driver.items() if limits else ():
+            there = attached(self._cluster, node, driver)
+            new = {volume.name for _, volume in self._volumes if volume.driver == driver} - there
+            if new and len(there) + len(new) > most:
+                return Obstacle(Filter.VOLUME_LIMIT, driver, len(there) + len(new), most)
+        return None
 
     def _requested(self, node: Node, resource: str) -> int:
         by_copies = self._copies.get(node.name, 0) * self._needed.get(resource, 0)

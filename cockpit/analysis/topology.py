@@ -2,7 +2,7 @@
 
 from cockpit.model.cluster import Cluster
 from cockpit.model.objects import Node
-from cockpit.model.pod import AntiAffinity, Pod, PodSpec, SpreadRule, Taint
+from cockpit.model.pod import NodeTerm, Pod, PodSpec, PodTerm, SpreadRule, Taint
 from cockpit.model.record import record
 from cockpit.model.selector import Selector, selects
 
@@ -69,11 +69,15 @@ def suits(spec: PodSpec, node: Node) -> bool:
     """Whether the node matches the Pod's nodeSelector and required node affinity."""
     if not spec.node_selector.items() <= node.labels.items():
         return False
-    return spec.node_affinity is None or any(
+    return matches_terms(spec.node_affinity, node)
+
+
+def matches_terms(terms: tuple[NodeTerm, ...] | None, node: Node) -> bool:
+    return terms is None or any(
         (term.labels.requirements or term.fields.requirements)
         and term.labels.matches(node.labels)
         and term.fields.matches({"metadata.name": node.name})
-        for term in spec.node_affinity
+        for term in terms
     )
 
 
@@ -113,22 +117,46 @@ def forbidden_domains(cluster: Cluster, pod: Pod) -> dict[str, set[str]]:
         for term in terms
         if selects(term.selector, pod.labels)
         for other in holders
-        if repels(term, other, pod)
+        if term_matches(cluster, term, other, pod)
     ]
     for term in pod.spec.anti_affinity:
-        for namespace in [None] if term.any_namespace else term.namespaces or [pod.namespace]:
-            others = cluster.pods.matching(term.selector, namespace)
-            clashes += [(term.key, other) for other in others if repels(term, pod, other)]
-    forbidden: dict[str, set[str]] = {}
-    for key, other in clashes:
-        if not other.finished and (node := cluster.node(other.node)) and key in node.labels:
-            forbidden.setdefault(key, set()).add(node.labels[key])
-    return forbidden
+        clashes += [(term.key, other) for other in _matched_by(cluster, term, pod)]
+    return _domains(cluster, clashes)
 
 
-def repels(term: AntiAffinity, holder: Pod, other: Pod) -> bool:
-    in_scope = term.any_namespace or other.namespace in (term.namespaces or (holder.namespace,))
-    if not (in_scope and selects(term.selector, other.labels)):
+def attracting_domains(cluster: Cluster, pod: Pod) -> dict[str, set[str]]:
+    """By topology key. Only a Pod that matches all the affinity terms counts, for any of them."""
+    first, *others = terms = pod.spec.affinity
+    matched = _matched_by(cluster, first, pod)
+    partners = [other for other in matched if all(term_matches(cluster, t, pod, other) for t in others)]
+    return _domains(cluster, [(term.key, partner) for term in terms for partner in partners])
+
+
+def _matched_by(cluster: Cluster, term: PodTerm, holder: Pod) -> list[Pod]:
+    anywhere = term.any_namespace or term.namespace_selector is not None
+    spaces = [None] if anywhere else term.namespaces or [holder.namespace]
+    found = (other for namespace in spaces for other in cluster.pods.matching(term.selector, namespace))
+    return [other for other in found if term_matches(cluster, term, holder, other)]
+
+
+def _domains(cluster: Cluster, keyed: list[tuple[str, Pod]]) -> dict[str, set[str]]:
+    domains: dict[str, set[str]] = {}
+    for key, pod in keyed:
+        if not pod.finished and (node := cluster.node(pod.node)) and key in node.labels:
+            domains.setdefault(key, set()).add(node.labels[key])
+    return domains
+
+
+def _in_scope(cluster: Cluster, term: PodTerm, holder: Pod, namespace: str) -> bool:
+    if term.any_namespace or namespace in term.namespaces:
+        return True
+    if term.namespace_selector:
+        return term.namespace_selector.matches(cluster.namespace_labels(namespace))
+    return not term.namespaces and namespace == holder.namespace
+
+
+def term_matches(cluster: Cluster, term: PodTerm, holder: Pod, other: Pod) -> bool:
+    if not (selects(term.selector, other.labels) and _in_scope(cluster, term, holder, other.namespace)):
         return False
     # The server folds these keys into a Pod's selector, but not into a template's.
     same = {key: other.labels.get(key) == value for key, value in holder.labels.items()}

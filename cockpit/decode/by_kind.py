@@ -4,8 +4,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from cockpit.decode import autoscalers, objects, pods, workloads
+from cockpit.decode import admission, autoscalers, objects, pods, storage, workloads
 from cockpit.kinds import KINDS
+from cockpit.model.cluster import HOOK_KINDS
 from cockpit.model.record import Json
 
 DECODERS: dict[str, Callable[[Json], Any]] = {
@@ -15,6 +16,14 @@ DECODERS: dict[str, Callable[[Json], Any]] = {
     "HorizontalPodAutoscaler": autoscalers.autoscaler,
     "Service": objects.service,
     "EndpointSlice": objects.endpoint_slice,
+    "PersistentVolumeClaim": storage.claim,
+    "PersistentVolume": storage.volume,
+    "CSINode": storage.volume_limits,
+    "Namespace": admission.namespace,
+    "ResourceQuota": admission.quota,
+    "LimitRange": admission.limit_range,
+    "PriorityClass": admission.priority_class,
+    **dict.fromkeys(HOOK_KINDS, admission.hook),
     "Lease": objects.lease,
     "Event": objects.notice,
     "ControllerRevision": workloads.controller_revision,

@@ -4,12 +4,16 @@ import hashlib
 import json
 from datetime import datetime
 
-from cockpit.model.pod import Amounts, Owner
+from cockpit.model.pod import Amounts, NodeTerm, Owner
 from cockpit.model.quantity import milli
 from cockpit.model.record import Json
 from cockpit.model.selector import Requirement, Selector
 from cockpit.model.text import clean
 from cockpit.model.workload import Condition
+
+_DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
+_SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict"
+_SCALE_DOWN_DISABLED = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 
 
 def namespace_of(raw: Json) -> str:
@@ -69,3 +73,23 @@ def expressions(raw: list[Json] | None) -> Selector:
             Requirement(e["key"], e["operator"], tuple(map(clean, e.get("values") or ()))) for e in raw or []
         )
     )
+
+
+def node_terms(raw: Json | None) -> tuple[NodeTerm, ...] | None:
+    if raw is None:
+        return None
+    return tuple(
+        NodeTerm(expressions(term.get("matchExpressions")), expressions(term.get("matchFields")))
+        for term in raw["nodeSelectorTerms"]
+    )
+
+
+def keep_mark(metadata: Json) -> str:
+    """The annotation with which a Pod or a node asks Karpenter or cluster-autoscaler to leave it alone."""
+    annotations = metadata.get("annotations") or {}
+    marks = {
+        _DO_NOT_DISRUPT: annotations.get(_DO_NOT_DISRUPT, "false") != "false",  # true, or a duration
+        _SAFE_TO_EVICT: annotations.get(_SAFE_TO_EVICT) == "false",
+        _SCALE_DOWN_DISABLED: annotations.get(_SCALE_DOWN_DISABLED) == "true",
+    }
+    return next((clean(f"{key}={annotations[key]}") for key, is_set in marks.items() if is_set), "")

@@ -1,6 +1,6 @@
 """Raw nodes, budgets, Services and the other objects around a workload into records."""
 
-from cockpit.decode.fields import amounts, conditions, namespace_of, selector, timestamp
+from cockpit.decode.fields import amounts, conditions, keep_mark, namespace_of, selector, timestamp
 from cockpit.model.objects import Budget, Endpoint, EndpointSlice, Lease, Node, Notice, Service, ServicePort
 from cockpit.model.pod import Taint
 from cockpit.model.record import Json
@@ -19,6 +19,7 @@ def node(raw: Json) -> Node:
         allocatable=amounts(status.get("allocatable") or status.get("capacity")),
         provider_id=clean(spec.get("providerID")),
         addresses=tuple(clean(a["address"]) for a in status.get("addresses") or []),
+        keep_mark=keep_mark(raw["metadata"]),
     )
 
 

@@ -1,13 +1,15 @@
 """Raw Pods and Pod templates into slim records."""
 
 import re
+from dataclasses import replace
 
 from cockpit.decode.fields import (
     amounts,
     conditions,
     controller,
-    expressions,
+    keep_mark,
     namespace_of,
+    node_terms,
     number,
     selector,
     timestamp,
@@ -15,11 +17,12 @@ from cockpit.decode.fields import (
 )
 from cockpit.kinds import kind_named
 from cockpit.model.pod import (
-    AntiAffinity,
+    Amounts,
     Container,
-    NodeTerm,
+    HostPort,
     Pod,
     PodSpec,
+    PodTerm,
     SpreadRule,
     Toleration,
 )
@@ -50,6 +53,7 @@ def _container(raw: Json, role: str) -> Container:
         pre_stop_seconds=hook["sleep"].get("seconds", 0)
         if hook.get("sleep") is not None
         else slept and int(slept[1]),
+        limits=amounts(resources.get("limits")),
     )
 
 
@@ -66,20 +70,31 @@ def _spread_rule(raw: Json) -> SpreadRule:
     )
 
 
-def _unmodelled(raw: Json, apart: list[Json]) -> tuple[str, ...]:
-    ports = [port for container in raw["containers"] for port in container.get("ports") or []]
-    in_use = {
-        "Pod affinity": ((raw.get("affinity") or {}).get("podAffinity") or {}).get(_REQUIRED),
-        "anti-affinity by namespace label": any(term.get("namespaceSelector") for term in apart),
-        "volume topology": any(
-            v.get("persistentVolumeClaim") or v.get("ephemeral") for v in raw.get("volumes") or []
-        ),
-        "host ports": any(port.get("hostPort") or raw.get("hostNetwork") for port in ports),
-        "resource claims": raw.get("resourceClaims"),
-        "scheduling gates": raw.get("schedulingGates"),
-        "a custom scheduler": raw.get("schedulerName") not in (None, "", "default-scheduler"),
-    }
-    return tuple(feature for feature, used in in_use.items() if used)
+def _pod_terms(raw: Json | None) -> tuple[PodTerm, ...]:
+    return tuple(
+        PodTerm(
+            term["topologyKey"],
+            selector(term.get("labelSelector")),
+            tuple(term.get("namespaces") or ()),
+            term.get("namespaceSelector") == {},
+            tuple(term.get("matchLabelKeys") or ()),
+            tuple(term.get("mismatchLabelKeys") or ()),
+            selector(term.get("namespaceSelector") or None),
+        )
+        for term in (raw or {}).get(_REQUIRED) or []
+    )
+
+
+def _host_ports(raw: Json) -> tuple[HostPort, ...]:
+    sidecars = [c for c in raw.get("initContainers") or [] if c.get("restartPolicy") == "Always"]
+    found = []
+    for port in (port for container in sidecars + raw["containers"] for port in container.get("ports") or []):
+        if host_port := port.get("hostPort") or (raw.get("hostNetwork") and port["containerPort"]):
+            address = clean(port.get("hostIP"))
+            found.append(
+                HostPort(host_port, port.get("protocol") or "TCP", "" if address == "0.0.0.0" else address)
+            )
+    return tuple(found)
 
 
 def _is_empty_dir(volume: Json) -> bool:
@@ -89,8 +104,8 @@ def _is_empty_dir(volume: Json) -> bool:
 
 def pod_spec(raw: Json) -> PodSpec:
     affinity = raw.get("affinity") or {}
-    node_terms = (affinity.get("nodeAffinity") or {}).get(_REQUIRED)
-    apart = (affinity.get("podAntiAffinity") or {}).get(_REQUIRED) or []
+    volumes, scheduler = raw.get("volumes") or [], clean(raw.get("schedulerName"))
+    claims = (volume.get("persistentVolumeClaim") for volume in volumes)
     return PodSpec(
         containers=(
             *(_container(container, "init") for container in raw.get("initContainers") or []),
@@ -110,27 +125,43 @@ def pod_spec(raw: Json) -> PodSpec:
             for t in raw.get("tolerations") or []
         ),
         node_selector=raw.get("nodeSelector") or {},
-        node_affinity=None
-        if node_terms is None
-        else tuple(
-            NodeTerm(expressions(term.get("matchExpressions")), expressions(term.get("matchFields")))
-            for term in node_terms["nodeSelectorTerms"]
-        ),
-        anti_affinity=tuple(
-            AntiAffinity(
-                term["topologyKey"],
-                selector(term.get("labelSelector")),
-                tuple(term.get("namespaces") or ()),
-                term.get("namespaceSelector") == {},
-                tuple(term.get("matchLabelKeys") or ()),
-                tuple(term.get("mismatchLabelKeys") or ()),
-            )
-            for term in apart
-        ),
+        node_affinity=node_terms((affinity.get("nodeAffinity") or {}).get(_REQUIRED)),
+        affinity=_pod_terms(affinity.get("podAffinity")),
+        anti_affinity=_pod_terms(affinity.get("podAntiAffinity")),
         spread=tuple(map(_spread_rule, raw.get("topologySpreadConstraints") or [])),
-        empty_dir=any(map(_is_empty_dir, raw.get("volumes") or [])),
-        unmodelled=_unmodelled(raw, apart),
+        empty_dir=any(map(_is_empty_dir, volumes)),
+        host_ports=_host_ports(raw),
+        claims=tuple(dict.fromkeys(clean(claim["claimName"]) for claim in claims if claim)),
+        has_ephemeral_volume=any(volume.get("ephemeral") for volume in volumes),
+        has_resource_claims=bool(raw.get("resourceClaims")),
+        has_deadline=raw.get("activeDeadlineSeconds") is not None,
+        gates=tuple(clean(gate["name"]) for gate in raw.get("schedulingGates") or []),
+        scheduler="" if scheduler == "default-scheduler" else scheduler,
+        priority_class=clean(raw.get("priorityClassName")),
+        priority=raw.get("priority") or 0,
+        preempts=raw.get("preemptionPolicy") != "Never",
+        runtime_class=clean(raw.get("runtimeClassName")),
+        pod_limits=amounts((raw.get("resources") or {}).get("limits")),
     )
+
+
+def _resized(spec: PodSpec, statuses: list[Json], infeasible: bool) -> Amounts:
+    """Until a resize is done, the scheduler counts the larger of what is asked for and what is held."""
+    held = {status["name"]: status for status in statuses if status.get("resources")}
+    containers = []
+    for container in spec.containers:
+        requests = container.requests
+        if (status := held.get(container.name)) and container.role != "init":
+            sizes = [amounts(status["resources"].get("requests")), amounts(status.get("allocatedResources"))]
+            if not infeasible:
+                sizes.append(container.requests)
+            requests = {name: max(size.get(name, 0) for size in sizes) for known in sizes for name in known}
+        containers.append(
+            container if requests == container.requests else replace(container, requests=requests)
+        )
+    if tuple(containers) == spec.containers:
+        return {}
+    return replace(spec, containers=tuple(containers)).room_needed()
 
 
 def pod(raw: Json) -> Pod:
@@ -167,6 +198,8 @@ def pod(raw: Json) -> Pod:
         mirror="kubernetes.io/config.mirror" in annotations,
         default_container=clean(annotations.get("kubectl.kubernetes.io/default-container")),
         finalizers=tuple(map(clean, metadata.get("finalizers") or ())),
+        resized=_resized(spec, containers, by_type.get("PodResizePending", {}).get("reason") == "Infeasible"),
+        keep_mark=keep_mark(metadata),
         adopted=owner is not None
         and kind_named(owner.kind).marks_its_pods
         and metadata.get("generateName") != f"{owner.name}-",

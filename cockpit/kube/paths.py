@@ -3,11 +3,15 @@
 from urllib.parse import quote
 
 from cockpit.kinds import KINDS
+from cockpit.model.cluster import HOOK_KINDS
 from cockpit.model.errors import BadInput
 from cockpit.model.text import clean
 
 _GROUPS = {
-    "api/v1": "Namespace Node Pod Service ServiceAccount Event ReplicationController ResourceQuota ConfigMap",
+    "api/v1": "Namespace Node Pod Service ServiceAccount Event ReplicationController ResourceQuota ConfigMap "
+    "LimitRange PersistentVolume PersistentVolumeClaim",
+    "apis/storage.k8s.io/v1": "CSINode",
+    "apis/admissionregistration.k8s.io/v1": "MutatingWebhookConfiguration ValidatingWebhookConfiguration",
     "apis/apps/v1": "ControllerRevision",
     "apis/autoscaling/v2": "HorizontalPodAutoscaler",
     "apis/policy/v1": "PodDisruptionBudget",
@@ -19,9 +23,14 @@ _GROUPS = {
     "apis/authorization.k8s.io/v1": "SelfSubjectAccessReview",
     "apis/rbac.authorization.k8s.io/v1": "Role RoleBinding ClusterRole ClusterRoleBinding",
 }
-BUILT_IN = frozenset(_GROUPS)  # the base paths that every cluster serves
+ON_EVERY_CLUSTER = frozenset(kind for kinds in _GROUPS.values() for kind in kinds.split())
 RESOURCES = {kind: (base, f"{kind.lower()}s") for base, kinds in _GROUPS.items() for kind in kinds.split()}
 RESOURCES |= {kind.name: (f"apis/{kind.api_version}", kind.plural) for kind in KINDS.values()}
+RESOURCES["PriorityClass"] = ("apis/scheduling.k8s.io/v1", "priorityclasses")
+RESOURCES["ValidatingAdmissionPolicy"] = (
+    "apis/admissionregistration.k8s.io/v1",
+    "validatingadmissionpolicies",
+)
 RESOURCES["PodMetrics"] = ("apis/metrics.k8s.io/v1beta1", "pods")
 CLUSTER_SCOPED = (
     "Namespace",
@@ -30,6 +39,10 @@ CLUSTER_SCOPED = (
     "CustomResourceDefinition",
     "ClusterRole",
     "ClusterRoleBinding",
+    "PersistentVolume",
+    "CSINode",
+    "PriorityClass",
+    *HOOK_KINDS,
 )
 
 

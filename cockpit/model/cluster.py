@@ -6,13 +6,18 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
+from cockpit.model.admission import AdmissionHook, LimitRange, Namespace, PriorityClass, Quota
 from cockpit.model.autoscaler import Autoscaler
 from cockpit.model.indexes import PodIndex, SelectorIndex
+from cockpit.model.makers import PodMaker
 from cockpit.model.objects import Budget, Node, Service
 from cockpit.model.pod import Pod
 from cockpit.model.record import record
 from cockpit.model.selector import Labels
+from cockpit.model.storage import Claim, Volume, VolumeLimits
 from cockpit.model.workload import Ref, Workload
+
+HOOK_KINDS = ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration", "ValidatingAdmissionPolicy")
 
 
 @record
@@ -33,6 +38,16 @@ class Cluster:
     services: tuple[Service, ...] = ()
     unread: dict[str, Unread] = field(default_factory=dict)  # by kind
     unread_targets: frozenset[Ref] = frozenset()  # of HPAs
+    claims: dict[tuple[str, str], Claim] = field(default_factory=dict)  # by namespace and name
+    volumes: dict[str, Volume] = field(default_factory=dict)
+    volume_limits: dict[str, VolumeLimits] = field(default_factory=dict)  # by node
+    namespaces: dict[str, Namespace] = field(default_factory=dict)
+    priority_classes: dict[str, PriorityClass] = field(default_factory=dict)
+    quotas: tuple[Quota, ...] = ()
+    limit_ranges: tuple[LimitRange, ...] = ()
+    hooks: tuple[AdmissionHook, ...] = ()
+    makers: dict[str, PodMaker] = field(default_factory=dict)  # by uid; those of the Pods that are to leave
+    node_autoscaler: str = ""  # its name
 
     @classmethod
     def of(cls, records: Iterable[object], unread: dict[str, Unread] | None = None) -> Self:
@@ -45,6 +60,20 @@ class Cluster:
             tuple(item for item in every if isinstance(item, Autoscaler)),
             tuple(item for item in every if isinstance(item, Service)),
             unread or {},
+            claims={(item.namespace, item.name): item for item in every if isinstance(item, Claim)},
+            volumes={item.name: item for item in every if isinstance(item, Volume)},
+            volume_limits={item.node: item for item in every if isinstance(item, VolumeLimits)},
+            namespaces={item.name: item for item in every if isinstance(item, Namespace)},
+            priority_classes={item.name: item for item in every if isinstance(item, PriorityClass)},
+            quotas=tuple(item for item in every if isinstance(item, Quota)),
+            limit_ranges=tuple(item for item in every if isinstance(item, LimitRange)),
+            hooks=tuple(item for item in every if isinstance(item, AdmissionHook)),
+            makers={item.uid: item for item in every if isinstance(item, PodMaker)},
+        )
+
+    def namespace_labels(self, name: str) -> Labels:
+        return (
+            self.namespaces[name].labels if name in self.namespaces else {"kubernetes.io/metadata.name": name}
         )
 
     def node(self, name: str) -> Node | None:

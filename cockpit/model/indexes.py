@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import Generic, TypeVar
 
-from cockpit.model.pod import AntiAffinity, Pod
+from cockpit.model.pod import Pod, PodTerm
 from cockpit.model.selector import Labels, Selector
 
 T = TypeVar("T")
@@ -28,6 +28,23 @@ class PodIndex:
     def __len__(self) -> int:
         return len(self._all)
 
+    def named(self, namespace: str, name: str) -> Pod | None:
+        return self._all.get((namespace, name))
+
+    def with_claims(self, namespace: str) -> Iterable[Pod]:
+        groups = self._groups("claims", lambda pod: pod.namespace if pod.spec.claims else None)
+        return groups.get(namespace, {}).values()
+
+    def with_host_ports(self, node: str) -> Iterable[Pod]:
+        return (
+            self._groups("ports", lambda pod: pod.node if pod.spec.host_ports else None)
+            .get(node, {})
+            .values()
+        )
+
+    def lowest_priority(self) -> int:
+        return min((pod.spec.priority for pod in self), default=0)
+
     def on_node(self, node: str) -> Iterable[Pod]:
         return self._groups("node", lambda pod: pod.node).get(node, {}).values()
 
@@ -48,7 +65,7 @@ class PodIndex:
             candidates = [self._by_namespace().get(namespace, {}), *labelled]
         return [pod for pod in min(candidates, key=len).values() if selector.matches(pod.labels)]
 
-    def with_anti_affinity(self) -> Iterator[tuple[tuple[AntiAffinity, ...], Iterable[Pod]]]:
+    def with_anti_affinity(self) -> Iterator[tuple[tuple[PodTerm, ...], Iterable[Pod]]]:
         """The Pods that have such terms, with those that have the same ones together."""
         for pods in self._groups("anti-affinity", lambda pod: pod.spec.anti_affinity or None).values():
             if pods:
@@ -59,7 +76,7 @@ class PodIndex:
             total = self._requested[node] = Counter()
             for pod in self.on_node(node):
                 if not pod.finished:
-                    total.update(pod.spec.room_needed())
+                    total.update(pod.room_held())
         return self._requested[node]
 
     def changed(self, removed: Iterable[Pod] = (), added: Iterable[Pod] = ()) -> "PodIndex":

@@ -21,6 +21,7 @@ class Node:
     allocatable: Amounts = field(default_factory=dict)
     provider_id: str = ""
     addresses: tuple[str, ...] = ()
+    keep_mark: str = ""  # the annotation that asks a node autoscaler not to remove it
 
     @property
     def ready(self) -> bool:

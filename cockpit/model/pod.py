@@ -11,6 +11,7 @@ from cockpit.model.selector import Labels, Selector
 Amounts = dict[str, int]
 
 OWN_LABEL = "cockpit.kube/role"  # on the probe and load Pods that the cockpit creates
+IMAGINED = "+"  # in the uid of a Pod that only a plan has made; no real name or uid holds it
 
 
 @record
@@ -34,6 +35,7 @@ class Container:
     readiness_tls: bool = False
     has_pre_stop: bool = False
     pre_stop_seconds: float | None = None
+    limits: Amounts = field(default_factory=dict)
 
 
 @record
@@ -78,13 +80,27 @@ class NodeTerm:
 
 
 @record
-class AntiAffinity:
+class PodTerm:
+    """A term of Pod affinity or anti-affinity."""
+
     key: str
     selector: Selector | None
     namespaces: tuple[str, ...] = ()
     any_namespace: bool = False
     match_label_keys: tuple[str, ...] = ()
     mismatch_label_keys: tuple[str, ...] = ()
+    namespace_selector: Selector | None = None
+
+
+@record
+class HostPort:
+    port: int
+    protocol: str = "TCP"
+    address: str = ""  # none is all of the node's
+
+    def clashes(self, other: "HostPort") -> bool:
+        same_address = self.address == other.address or not (self.address and other.address)
+        return same_address and (self.port, self.protocol) == (other.port, other.protocol)
 
 
 @record
@@ -96,10 +112,22 @@ class PodSpec:
     tolerations: tuple[Toleration, ...] = ()
     node_selector: Labels = field(default_factory=dict)
     node_affinity: tuple[NodeTerm, ...] | None = None
-    anti_affinity: tuple[AntiAffinity, ...] = ()
+    anti_affinity: tuple[PodTerm, ...] = ()
     spread: tuple[SpreadRule, ...] = ()
     empty_dir: bool = False
-    unmodelled: tuple[str, ...] = ()  # scheduling features in use that the fit check does not cover
+    affinity: tuple[PodTerm, ...] = ()
+    host_ports: tuple[HostPort, ...] = ()
+    claims: tuple[str, ...] = ()
+    has_ephemeral_volume: bool = False
+    has_resource_claims: bool = False
+    has_deadline: bool = False
+    gates: tuple[str, ...] = ()
+    scheduler: str = ""  # unless it is the default one
+    priority_class: str = ""
+    priority: int = 0
+    preempts: bool = True
+    runtime_class: str = ""
+    pod_limits: Amounts = field(default_factory=dict)
 
     @property
     def apps(self) -> tuple[Container, ...]:
@@ -153,6 +181,15 @@ class Pod:
     adopted: bool = False
     default_container: str = ""  # what its annotation asks exec and logs to use
     finalizers: tuple[str, ...] = ()
+    resized: Amounts = field(default_factory=dict)  # the room that it holds, while a resize is unfinished
+    keep_mark: str = ""  # the annotation that asks a node autoscaler to leave it alone
+
+    def room_held(self) -> Amounts:
+        return self.resized or self.spec.room_needed()
+
+    @property
+    def imagined(self) -> bool:
+        return IMAGINED in self.uid
 
     @property
     def ready(self) -> bool:

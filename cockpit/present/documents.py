@@ -16,12 +16,13 @@ from cockpit.model.scaling import HpaInputs, HpaMemory, Score
 from cockpit.model.snapshot import Snapshot
 from cockpit.model.text import utc
 from cockpit.present.words.budgets import rule_text
-from cockpit.present.words.drain import fit_text, fix_text, not_checked, reason_text, warning_texts
+from cockpit.present.words.drain import fix_text, headline, not_checked, reason_text, warning_texts
 from cockpit.present.words.forecast import doubt_texts, forecast_headline, miss_cause
 from cockpit.present.words.hpa_advice import diagnose, thresholds
 from cockpit.present.words.loss import CAVEAT, cause_text, round_label
 from cockpit.present.words.placement import obstacle_text
 from cockpit.present.words.previews import Preview
+from cockpit.present.words.replacements import fit_text
 from cockpit.present.words.rollout import rollout_headline, stuck_advice, stuck_detail
 
 Document = dict[str, Any]
@@ -159,14 +160,18 @@ def drain_document(plan: DrainPlan) -> Document:
             "verdict": planned.verdict,
             "reason": reason_text(planned),
             "budgets": [budget.name for budget in planned.budgets],
-            "fix": fix_text(planned),
+            "fix": fix_text(plan, planned),
             "fits": planned.fits,
             "fit": fit_text(planned),
+            "preempts": [f"{victim.namespace}/{victim.name}" for victim in planned.victims],
         }
         for planned in plan.pods
     ]
     return {
         "node": plan.node,
+        "verdict": plan.answer,
+        "headline": headline(plan),
+        "fits": plan.fits,
         "blocked": plan.blocked,
         "pods": pods,
         "warnings": warning_texts(plan),

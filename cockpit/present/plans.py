@@ -4,12 +4,14 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from cockpit.analysis.drain import DrainPlan, Verdict
+from cockpit.analysis.drain import Answer, DrainPlan
+from cockpit.analysis.drain_run import PodPlan, Verdict
 from cockpit.model.history import ChangedNode, Eviction, EvictionState
 from cockpit.model.text import span
 from cockpit.present.layout import ACCENT, BAD, FAINT, GOOD, WARN, line, notes, wrapped
-from cockpit.present.words.drain import fit_text, fix_text, not_checked, reason_text, warning_texts
+from cockpit.present.words.drain import fix_text, headline, not_checked, reason_text, warning_texts
 from cockpit.present.words.previews import Preview
+from cockpit.present.words.replacements import fit_text
 
 _VERDICTS = {Verdict.BLOCKED: BAD, Verdict.WAIT: WARN, Verdict.EVICT: GOOD, Verdict.SKIP: FAINT}
 _STATES = {
@@ -43,16 +45,26 @@ def plan_lines(plan: Preview, context: str, width: int) -> list[Text]:
     return lines + ([Text(), *diff] if diff else [])
 
 
+def _is_calm(planned: PodPlan) -> bool:
+    if planned.in_doubt or planned.victims or planned.stays_terminating:
+        return False
+    return planned.replacement is None or bool(planned.fits)
+
+
 def drain_lines(plan: DrainPlan, width: int) -> list[Text]:
-    lines = notes(warning_texts(plan), width)
+    calm = plan.answer is Answer.OK and all(_is_calm(planned) for planned in plan.pods)
+    tone = GOOD if calm else BAD if plan.answer in (Answer.BLOCKED, Answer.OUTAGE) else WARN
+    lines = wrapped(headline(plan), width, f"bold {tone}") + notes(warning_texts(plan), width)
     for planned in sorted(plan.pods, key=lambda planned: list(_VERDICTS).index(planned.verdict)):
-        verdict = (f"{planned.verdict:<9}", f"bold {_VERDICTS[planned.verdict]}")
+        troubled = planned.verdict is Verdict.EVICT and not _is_calm(planned)
+        verdict = (f"{planned.verdict:<9}", f"bold {WARN if troubled else _VERDICTS[planned.verdict]}")
         lines.append(line(verdict, f"{planned.pod.namespace}/{planned.pod.name}"))
         lines += wrapped(reason_text(planned), width, FAINT, _INDENT)
         if fit := fit_text(planned):
-            lines += wrapped(fit, width, FAINT if planned.fits else WARN, _INDENT)
-        if fix := fix_text(planned):
-            lines += wrapped(f"to unblock: {fix}", width, ACCENT, _INDENT)
+            lines += wrapped(fit, width, FAINT if _is_calm(planned) else WARN, _INDENT)
+        if fix := fix_text(plan, planned):
+            lead = "to unblock" if planned.verdict is Verdict.BLOCKED else "to mend it"
+            lines += wrapped(f"{lead}: {fix}", width, ACCENT, _INDENT)
     return [*lines, Text(), *wrapped(f"Not checked: {', '.join(not_checked(plan))}.", width, FAINT)]
 
 

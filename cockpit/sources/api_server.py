@@ -4,7 +4,7 @@ from typing import Any
 
 from cockpit.kube.client import Client
 from cockpit.kube.lists import read
-from cockpit.kube.paths import BUILT_IN, CLUSTER_SCOPED, RESOURCES
+from cockpit.kube.paths import CLUSTER_SCOPED, ON_EVERY_CLUSTER, RESOURCES
 from cockpit.model.cluster import Cluster, Unread
 from cockpit.model.errors import ApiError
 from cockpit.sources import Selection
@@ -23,8 +23,8 @@ class ApiServer:
             try:
                 return await read(self._client, kind, namespace, fieldSelector=on_node)
             except ApiError as error:
-                if error.code == 404 and RESOURCES[kind][0] not in BUILT_IN:
-                    return []  # its operator is not installed
+                if error.code == 404 and kind not in ON_EVERY_CLUSTER:
+                    return []  # its operator is not installed, or the server is too old for it
                 if error.code != 403:
                     raise
             unread[kind] = Unread(RESOURCES[kind][1], namespace)

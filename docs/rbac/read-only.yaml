@@ -1,4 +1,4 @@
-# Everything that the cockpit reads. No Secrets, no ConfigMaps, no writes.
+# Everything that the cockpit reads. No Secrets, one ConfigMap, no writes.
 #   kubectl create clusterrolebinding oncall-reads --clusterrole cockpit-read-only --user oncall
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -26,6 +26,26 @@ rules:
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]
     verbs: [list, watch]
+  # Whether an evicted Pod's replacement is created, and where it can go.
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims, persistentvolumes, resourcequotas, limitranges]
+    verbs: [list]
+  - apiGroups: [storage.k8s.io]
+    resources: [csinodes]
+    verbs: [list]
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses]
+    verbs: [list]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations, validatingadmissionpolicies]
+    verbs: [list]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [cluster-autoscaler-status]
+    verbs: [get]
   # A stopped node's heartbeat, and restarts of the controller manager.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]

@@ -70,13 +70,13 @@ class Script:
         status = {"capacity": room, "allocatable": room, "conditions": [{"type": "Ready", "status": "True"}]}
         metadata = {"labels": {HOSTNAME: name, **(labels or {})}}
         await self.add("Node", None, name, metadata=metadata, spec=spec, status=status)
-        await self._tainted(name, spec.get("unschedulable", False))
+        await self.tainted(name, spec.get("unschedulable", False))
 
     async def cordon(self, name):
         await self.client.patch(path("Node", None, name), {"spec": {"unschedulable": True}})
-        await self._tainted(name, True)
+        await self.tainted(name, True)
 
-    async def _tainted(self, name, cordoned):
+    async def tainted(self, name, cordoned):
         async def agreed():
             taints = (await self.client.get(path("Node", None, name)))["spec"].get("taints", [])
             automatic = {taint["key"] for taint in taints if taint["key"].startswith("node.kubernetes.io/")}

@@ -12,7 +12,7 @@ from cockpit.decode.by_kind import DECODERS
 from cockpit.model.autoscaler import ControllerSettings
 from cockpit.model.cluster import Cluster
 from cockpit.model.objects import HOSTNAME
-from cockpit.model.pod import AntiAffinity, SpreadRule
+from cockpit.model.pod import PodTerm, SpreadRule
 from cockpit.model.selector import Selector
 from tests.analysis.build import APP, node, pod, spec
 from tests.benchmarks.audit import crowd
@@ -36,7 +36,7 @@ def drawn(seed):
         for key in (HOSTNAME, ZONE)
         if pick([True, False])
     ]
-    apart = (AntiAffinity(pick([HOSTNAME, ZONE]), Selector.of(APP)),) if not pick(range(5)) else ()
+    apart = (PodTerm(pick([HOSTNAME, ZONE]), Selector.of(APP)),) if not pick(range(5)) else ()
     like = pod("like", "", spec=spec(pick([0, 100, 150]), spread=tuple(rules), anti_affinity=apart))
     there = [pod(f"p{n}", pick(nodes).name, labels=pick([APP, {}])) for n in range(pick(range(8)))]
     return Cluster.of([*nodes, *there]), like
@@ -77,9 +77,8 @@ def test_a_step_leaves_the_cluster_before_it_alone_and_its_own_indexes_true():
             taken = step(cluster, change)
             gone = len(change.pods) if isinstance(change, Evict) else 0
             assert answers(taken.cluster) == answers(Cluster.of([*taken.cluster.nodes, *taken.cluster.pods]))
-            assert len(taken.cluster.pods) == len(cluster.pods) - gone + sum(
-                bool(n.node) for n in taken.new_pods
-            )
+            made = sum(bool(new.node or new.made) for new in taken.new_pods)
+            assert len(taken.cluster.pods) == len(cluster.pods) - gone + made
             assert answers(cluster) == before
             cluster = taken.cluster
 
@@ -87,7 +86,10 @@ def test_a_step_leaves_the_cluster_before_it_alone_and_its_own_indexes_true():
 def test_an_audit_of_ten_times_the_cluster_judges_about_ten_times_the_nodes(monkeypatch):
     def judged(tenths):
         calls.clear()
-        audit(Cluster.of(DECODERS[raw["kind"]](raw) for raw in crowd(tenths, 60)), ControllerSettings())
+        audit(
+            Cluster.of(DECODERS[raw["kind"]](raw) for raw in crowd(tenths, 60) if raw["kind"] in DECODERS),
+            ControllerSettings(),
+        )
         return len(calls)
 
     calls, obstacle = [], NodeFilter.obstacle

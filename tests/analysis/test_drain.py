@@ -10,13 +10,14 @@ from dataclasses import dataclass
 import pytest
 
 from cockpit.actions.drain import preview
-from cockpit.analysis.drain import DrainOptions, Verdict
+from cockpit.analysis.drain_run import DrainOptions, Verdict
 from cockpit.kube.lists import read
 from cockpit.kube.paths import path
 from cockpit.model.errors import ApiError
 from cockpit.model.objects import HOSTNAME
 from cockpit.model.selector import selects
-from cockpit.present.words.drain import fit_text, fix_text, reason_text, warning_texts
+from cockpit.present.words.drain import fix_text, reason_text, warning_texts
+from cockpit.present.words.replacements import fit_text
 from cockpit.sources import Selection
 from cockpit.sources.api_server import ApiServer
 from tests.analysis.scripted import Script, each, pod_spec, spread_rule, start_scripted_lab, workload
@@ -210,13 +211,17 @@ async def test_verdicts_and_fixes_hold_on_random_budgets(script):
     assert faults == []
 
     fixable = {
-        planned.pod.namespace: planned for planned in blocked if "kubectl" in fix_text(planned)
+        planned.pod.namespace: planned for planned in blocked if "kubectl" in fix_text(plan, planned)
     }.values()
     for planned in fixable:
-        patch = json.loads(shlex.split(fix_text(planned)[fix_text(planned).index("kubectl") :])[-1])
+        patch = json.loads(
+            shlex.split(fix_text(plan, planned)[fix_text(plan, planned).index("kubectl") :])[-1]
+        )
         await client.patch(path(PDB, planned.pod.namespace, planned.budgets[0].name), patch)
     await until(lambda: settled(script, cases, True))
-    assert [wrong(f, fix_text(f)) for f in fixable if await script.evict(f.pod, dryRun="All") != 201] == []
+    assert [
+        wrong(f, fix_text(plan, f)) for f in fixable if await script.evict(f.pod, dryRun="All") != 201
+    ] == []
 
     assert (
         min(
@@ -245,7 +250,8 @@ async def test_filters_agree_with_kubectl_and_admission_is_heard(lab, script):
     async def verdicts(**options):
         plan = await preview(script.client, "mixed", DrainOptions(**options))
         return {
-            planned.pod.name.partition("-")[0]: (planned.verdict, fix_text(planned)) for planned in plan.pods
+            planned.pod.name.partition("-")[0]: (planned.verdict, fix_text(plan, planned))
+            for planned in plan.pods
         }
 
     async def all_bound():

@@ -3,13 +3,15 @@
 import pytest
 
 from cockpit.analysis.disruption import Landing
-from cockpit.analysis.drain import DrainFlag, DrainOptions, DrainWarning, Harm, Verdict, plan_drain
+from cockpit.analysis.drain import plan_drain
+from cockpit.analysis.drain_run import DrainFlag, DrainOptions, Verdict
 from cockpit.analysis.eviction import Basis
+from cockpit.analysis.harms import DrainWarning, Harm
 from cockpit.analysis.placement import Filter, Obstacle
-from cockpit.model.cluster import Cluster, Unread
+from cockpit.model.cluster import Unread
 from cockpit.model.workload import Ref
 from cockpit.present.words.drain import fix_text, not_checked, reason_text
-from tests.analysis.build import budget, node, owner, pod, spec
+from tests.analysis.build import budget, cluster, node, owner, pod, spec
 
 EVICT, WAIT, BLOCKED, SKIP = Verdict
 NODES = (node("a"), node("b"))
@@ -17,7 +19,7 @@ CRASHING = {"readiness": "False", "status": "CrashLoopBackOff"}
 
 
 def plan(*records, unread=None, **options):
-    return plan_drain(Cluster.of(records, unread), "a", DrainOptions(**options), now=1000)
+    return plan_drain(cluster(*records, unread=unread), "a", DrainOptions(**options), now=1000)
 
 
 def verdicts(made):
@@ -45,10 +47,11 @@ def verdicts(made):
     ],
 )
 def test_one_pod(fields, budgets, verdict, basis):
-    (planned,) = plan(*NODES, pod("p", "a", **fields), *budgets).pods
+    made = plan(*NODES, pod("p", "a", **fields), *budgets)
+    (planned,) = made.pods
     assert (planned.verdict, planned.basis) == (verdict, basis)
     assert reason_text(planned)
-    assert bool(fix_text(planned)) == (verdict is BLOCKED)
+    assert bool(fix_text(made, planned)) == (verdict is BLOCKED)
 
 
 def test_each_flag_frees_only_its_own_pods():
@@ -62,7 +65,8 @@ def test_a_budget_refills_only_if_the_replacement_finds_room():
     pods = [pod("p", "a"), pod("q", "a"), budget(2, 1)]
     assert verdicts(plan(*NODES, *pods)) == [EVICT, WAIT]
     made = plan(node("a"), node("b", cpu=50), *pods)
-    assert (verdicts(made), made.pods[1].outlook.unreplaced) == ([EVICT, BLOCKED], ("p",))
+    assert verdicts(made) == [EVICT, BLOCKED]
+    assert "no Ready Pod will replace p" in reason_text(made.pods[1])
     assert made.pods[0].replacement.obstacles["b"] == Obstacle(Filter.RESOURCE, "cpu", 100, 50)
 
 

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from cockpit.actions.drain import drain
-from cockpit.analysis.drain import DrainOptions
+from cockpit.analysis.drain_run import DrainOptions
 from cockpit.analysis.spread import spread
 from cockpit.engine.live import LiveEngine
 from cockpit.engine.reader import Reader

@@ -9,7 +9,7 @@ import yaml
 from cockpit.actions import scale, template
 from cockpit.actions.cordon import cordon
 from cockpit.actions.drain import drain
-from cockpit.analysis.drain import DrainOptions
+from cockpit.analysis.drain_run import DrainOptions
 from cockpit.engine.live import LiveEngine
 from cockpit.engine.reader import Reader
 from cockpit.kube.access import require_access

@@ -2,6 +2,7 @@
 
 from rich.text import Text
 
+from cockpit.kinds import kind_of
 from cockpit.model.action import Verb
 from cockpit.model.history import EvictionState
 from cockpit.model.objects import Budget
@@ -25,11 +26,11 @@ def budget_view(snapshot: Snapshot, frame: Frame) -> View:
         if draining and e.state == EvictionState.WAITING
     ]
     if not budgets:
-        lines = [
-            Text("no budget covers this workload", WARN),
-            *wrapped("A drain may evict all its Pods at once.", width, FAINT),
-        ]
-        return View("none", lines, WARN, figure="-", caption="no budget covers this workload", keeps=FOR_EVER)
+        skipped = kind_of(snapshot.target).one_pod_per_node
+        tone = "" if skipped else WARN
+        effect = "A drain leaves its Pods running." if skipped else "A drain may evict all its Pods at once."
+        lines = [Text("no budget covers this workload", tone), *wrapped(effect, width, FAINT)]
+        return View("none", lines, tone, figure="-", caption="no budget covers this workload", keeps=FOR_EVER)
     lines = (
         notes(["Budgets overlap: a Pod under two cannot be evicted."], width, BAD) if len(budgets) > 1 else []
     )

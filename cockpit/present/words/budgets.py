@@ -6,6 +6,7 @@ import shlex
 from cockpit.analysis.budget import Loosening
 from cockpit.model.objects import Budget
 from cockpit.model.quantity import share
+from cockpit.model.text import count
 
 SYNC_ADVICE = "a whole-number minAvailable, or select only Pods of a scalable controller"
 
@@ -46,9 +47,10 @@ def loosening_text(cure: Loosening, under_hpa: bool = False) -> str:
     spec: dict[str, object] = {}
     if cure.field == "minAvailable" and cure.budget.max_unavailable is not None:
         spec["maxUnavailable"] = None
-    weaken = (
-        f"set {cure.field} to {cure.value}: {_patch_command(cure.budget, {**spec, cure.field: cure.value})}"
-    )
+    kept = cure.value if cure.field == "minAvailable" else max(0, cure.budget.expected - cure.value)
+    cost = f"leaves as few as {count(kept, 'Ready Pod')}" if kept else "lets all its Pods be down at once"
+    command = _patch_command(cure.budget, {**spec, cure.field: cure.value})
+    weaken = f"as a last resort set {cure.field} to {cure.value}, which {cost}: {command}"
     if cure.replicas is None:
         return weaken
     grow = f"raise the HPA's minReplicas to {cure.replicas}" if under_hpa else f"run {cure.replicas} replicas"

@@ -34,6 +34,18 @@ def obstacle_text(obstacle: Obstacle | None) -> str:
             return f"{short_key(key)} skew {needed} − {available} > {obstacle.max_skew}"
         case Filter.ANTI_AFFINITY:
             return "Pod anti-affinity"
+        case Filter.POD_AFFINITY:
+            return f"Pod affinity: no matching Pod in its {short_key(key)}"
+        case Filter.HOST_PORT:
+            return f"host port {key} is taken"
+        case Filter.CLAIM_DELETED:
+            return f"claim {key} is being deleted"
+        case Filter.CLAIM_IN_USE:
+            return f"another Pod uses the ReadWriteOncePod claim {key}"
+        case Filter.VOLUME_ELSEWHERE:
+            return f"the volume of claim {key} cannot be reached from there"
+        case Filter.VOLUME_LIMIT:
+            return f"it takes at most {available} volumes of {key}"
 
 
 def obstacles_text(obstacles: Obstacles) -> str:

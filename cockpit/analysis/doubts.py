@@ -1,0 +1,75 @@
+"""Why the fate of a new Pod cannot be told."""
+
+from enum import Enum, auto
+
+from cockpit.analysis.volumes import bound_volumes, other_users
+from cockpit.model.cluster import Cluster, Unread
+from cockpit.model.pod import Pod
+from cockpit.model.record import record
+from cockpit.model.selector import selects
+
+
+class Cause(Enum):
+    UNREAD = auto()
+    UNKNOWN_OWNER = auto()
+    FINALIZER = auto()
+    EXIT_CODE = auto()
+    FAILURES_OF_INDEX = auto()
+    ADMISSION = auto()
+    SIBLING_NOT_READY = auto()
+    OTHER_SCHEDULER = auto()
+    RESOURCE_CLAIMS = auto()
+    NEW_VOLUME = auto()
+    SHARED_VOLUME = auto()
+    NODE_IS_DOWN = auto()
+    NEW_NODE = auto()
+    CONTESTED = auto()
+
+
+@record
+class Doubt:
+    cause: Cause
+    name: str = ""  # of the owner, finalizer, scheduler or other object that it is about
+    unread: Unread | None = None
+
+
+def unread_doubt(cluster: Cluster, *kinds: str) -> Doubt | None:
+    return next((Doubt(Cause.UNREAD, unread=cluster.unread[k]) for k in kinds if k in cluster.unread), None)
+
+
+def filters_in_doubt(cluster: Cluster, pod: Pod) -> Doubt | None:
+    """Where even a refusal by every node would prove nothing."""
+    if pod.spec.scheduler:
+        return Doubt(Cause.OTHER_SCHEDULER, pod.spec.scheduler)
+    if doubt := unread_doubt(cluster, "Node", "Pod"):
+        return doubt
+    if "Namespace" not in cluster.unread:
+        return None
+    theirs = (term for terms, _ in cluster.pods.with_anti_affinity() for term in terms)
+    terms = [
+        *pod.spec.affinity,
+        *pod.spec.anti_affinity,
+        *(t for t in theirs if selects(t.selector, pod.labels)),
+    ]
+    return unread_doubt(cluster, "Namespace") if any(term.namespace_selector for term in terms) else None
+
+
+def unjudged_need(cluster: Cluster, pod: Pod) -> Doubt | None:
+    """What the Pod needs beyond our filters, so that a node which passes them may still not do."""
+    spec = pod.spec
+    if spec.has_resource_claims:
+        return Doubt(Cause.RESOURCE_CLAIMS)
+    if spec.has_ephemeral_volume:
+        return Doubt(Cause.NEW_VOLUME)
+    if not spec.claims:
+        return None
+    if doubt := unread_doubt(cluster, "PersistentVolumeClaim", "PersistentVolume"):
+        return doubt
+    bound = bound_volumes(cluster, pod)
+    if len(bound) < len(spec.claims):
+        return Doubt(Cause.NEW_VOLUME)
+    for claim, volume in bound:
+        # The scheduler does not look at this; the Pod then hangs on its node with a Multi-Attach error.
+        if volume.driver and claim.access_modes == ("ReadWriteOnce",) and other_users(cluster, pod, claim):
+            return Doubt(Cause.SHARED_VOLUME, claim.name)
+    return unread_doubt(cluster, "CSINode") if any(volume.driver for _, volume in bound) else None

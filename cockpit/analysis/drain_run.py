@@ -1,0 +1,214 @@
+"""One way in which a drain can go."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from cockpit.analysis.disruption import Cordon, Evict, Remove, step
+from cockpit.analysis.eviction import Basis, Budgets, Outlook
+from cockpit.analysis.owners import Landing, NewPod, is_of_job, on_node_that_is_down
+from cockpit.analysis.scheduling import Chance, Preemption, as_it_stands, kin, open_node
+from cockpit.kinds import kind_of
+from cockpit.model.cluster import Cluster
+from cockpit.model.objects import CORDON, Budget
+from cockpit.model.pod import OWN_LABEL, Pod
+from cockpit.model.record import record
+
+DEFAULT_TIMEOUT = 600
+_OVERDUE_SECONDS = 60  # a Pod that outlives its deletionTimestamp by this much is not expected to go
+
+
+class Verdict(StrEnum):
+    EVICT = "evict"
+    WAIT = "wait"
+    BLOCKED = "blocked"
+    SKIP = "skip"
+
+
+class DrainFlag(StrEnum):
+    DELETE_EMPTYDIR_DATA = "--delete-emptydir-data"
+    FORCE = "--force"
+
+
+_FIRST_VERDICTS = {  # on any other basis, the Pod is evicted
+    Basis.NEEDS_FLAG: Verdict.BLOCKED,
+    Basis.BUDGETS_OVERLAP: Verdict.BLOCKED,
+    Basis.BUDGET_FAILED: Verdict.BLOCKED,
+    Basis.BUDGET_STALE: Verdict.WAIT,
+    Basis.BUDGET_SPENT: Verdict.WAIT,
+    Basis.HELD_BY_FINALIZER: Verdict.BLOCKED,
+}
+
+
+@record
+class DrainOptions:
+    force: bool = False
+    delete_emptydir_data: bool = False
+    timeout: float = DEFAULT_TIMEOUT
+
+    @property
+    def flags(self) -> list[DrainFlag]:
+        given = {DrainFlag.FORCE: self.force, DrainFlag.DELETE_EMPTYDIR_DATA: self.delete_emptydir_data}
+        return [flag for flag, on in given.items() if on]
+
+
+@record
+class EvictionRefusal:
+    message: str
+    passing: bool  # a retry may outlast it
+
+
+@record
+class PodPlan:
+    pod: Pod
+    verdict: Verdict
+    basis: Basis
+    budgets: tuple[Budget, ...] = ()
+    missing_flags: tuple[DrainFlag, ...] = ()
+    taken: int = 0  # of its budget, by the Pods before it
+    outlook: Outlook | None = None
+    stays_terminating: bool = False  # as its node is down
+    replacement: NewPod | None = None  # None when it does not leave, or does not run
+    server_refusal: str = ""  # of the dry run, for a Pod that we would have evicted
+    may_return: bool = False  # its replacement can land on the cordoned node
+    victims: tuple[Pod, ...] = ()  # that its replacement preempts
+    victims_vary: bool = False
+
+    @property
+    def fits(self) -> bool | None:
+        return self.replacement.fits if self.replacement else None
+
+    @property
+    def is_replaced(self) -> bool:
+        """Or would have to be."""
+        return self.replacement is not None and self.replacement.landing is not Landing.NO_OWNER
+
+    @property
+    def in_doubt(self) -> bool:
+        waits_unsure = self.verdict is Verdict.WAIT and not (self.outlook and self.outlook.certain)
+        return waits_unsure or self.may_return or (self.is_replaced and self.fits is None)
+
+
+@dataclass(frozen=True)
+class DrainRun:
+    node: str
+    plans: dict[str, PodPlan]  # by uid
+    end: Cluster
+    preemptions: tuple[Preemption, ...]
+
+
+def stays_on_node(pod: Pod) -> bool:
+    return pod.mirror or (pod.owner is not None and kind_of(pod.owner).one_pod_per_node and not pod.finished)
+
+
+def first_answers(cluster: Cluster, node: str, options: DrainOptions, budgets: Budgets) -> dict[str, PodPlan]:
+    """What each eviction would meet right now."""
+    here = sorted(cluster.pods.on_node(node), key=lambda pod: (pod.namespace, not pod.ready, pod.name))
+    return {pod.uid: _first_answer(cluster, budgets, pod, options) for pod in here}
+
+
+def play(
+    cluster: Cluster,
+    node: str,
+    options: DrainOptions,
+    now: float,
+    refusals: Mapping[str, EvictionRefusal],
+    chance: Chance,
+) -> DrainRun:
+    budgets = Budgets(cluster, now)
+    plans = first_answers(cluster, node, options, budgets)
+    for uid, refusal in refusals.items():
+        verdict = Verdict.WAIT if refusal.passing else Verdict.BLOCKED
+        plans[uid] = replace(plans[uid], verdict=verdict, server_refusal=refusal.message)
+    created: dict[str, NewPod] = {}
+    preemptions: list[Preemption] = []
+
+    def evict(before: Cluster, pods: list[Pod]) -> Cluster:
+        taken = step(before, Evict(tuple(pods)), chance)
+        created.update((new.like.uid, new) for new in taken.created)
+        preemptions.extend(taken.preemptions)
+        return taken.cluster
+
+    def outlook(state: Cluster, pod: Pod) -> Outlook:
+        (budget,) = plans[pod.uid].budgets
+        gone = [new for new in created.values() if budget in plans[new.like.uid].budgets]
+        victims = [
+            p.victim for p in preemptions if not p.victim.imagined and budget in cluster.budgets_of(p.victim)
+        ]
+        gone += [NewPod(victim, Landing.PENDING, made=victim) for victim in victims]
+        return budgets.outlook(pod, [as_it_stands(state, new) for new in gone])
+
+    ending = (
+        pod for pod in cluster.pods if pod.terminating and pod.node != node and _will_go(cluster, pod, now)
+    )
+    state = step(step(cluster, Remove(tuple(ending))).cluster, Cordon(node)).cluster
+    # Those admitted at once leave together; the others follow as replacements refill their budgets.
+    at_once = [
+        p.pod
+        for p in plans.values()
+        if p.verdict is Verdict.EVICT or (p.verdict is Verdict.WAIT and p.server_refusal)
+    ]
+    state = evict(evict(state, []), at_once)
+    waiting = [p.pod for p in plans.values() if p.verdict is Verdict.WAIT and not p.server_refusal]
+    while waiting:
+        left = []
+        for pod in chance.order(waiting, kin):
+            seen = outlook(state, pod)
+            plans[pod.uid] = replace(
+                plans[pod.uid], outlook=seen, verdict=Verdict.WAIT if seen.opens else Verdict.BLOCKED
+            )
+            if seen.opens:
+                state = evict(state, [pod])
+            else:
+                left.append(pod)
+        waiting = left if len(left) < len(waiting) else []
+    for uid, planned in plans.items():
+        if uid in created:
+            plans[uid] = _at_the_end(state, planned, created[uid], preemptions)
+        elif planned.basis in (Basis.BUDGET_FAILED, Basis.BUDGET_SPENT) and is_of_job(cluster, planned.pod):
+            plans[uid] = replace(planned, verdict=Verdict.WAIT, outlook=Outlook(True, job_must_end=True))
+        if plans[uid].verdict in (Verdict.EVICT, Verdict.WAIT) and not planned.pod.finished:
+            plans[uid] = replace(plans[uid], stays_terminating=on_node_that_is_down(cluster, planned.pod))
+    return DrainRun(node, plans, state, tuple(preemptions))
+
+
+def _will_go(cluster: Cluster, pod: Pod, now: float) -> bool:
+    return not (on_node_that_is_down(cluster, pod) or _is_overdue(pod, now))
+
+
+def _is_overdue(pod: Pod, now: float) -> bool:
+    return pod.deletion is not None and now > pod.deletion + _OVERDUE_SECONDS
+
+
+def _at_the_end(end: Cluster, planned: PodPlan, created: NewPod, preemptions: list[Preemption]) -> PodPlan:
+    new, drained = as_it_stands(end, created), end.node(planned.pod.node)
+    if new.made is None:
+        return replace(planned, replacement=new)
+    may_return = new.node == planned.pod.node
+    if new.node and drained and any(toleration.tolerates(CORDON) for toleration in new.made.spec.tolerations):
+        may_return = bool(open_node(end, replace(new.made, node=new.node), [drained]))
+    victims = tuple(p.victim for p in preemptions if p.by.uid == new.made.uid and not p.victim.imagined)
+    return replace(planned, replacement=new, may_return=may_return, victims=victims)
+
+
+def _first_answer(cluster: Cluster, budgets: Budgets, pod: Pod, options: DrainOptions) -> PodPlan:
+    if stays_on_node(pod):
+        return PodPlan(pod, Verdict.SKIP, Basis.MIRROR if pod.mirror else Basis.DAEMON_SET)
+    missing, own = _missing_flags(pod, options), cluster.budgets_of(pod)
+    if missing:
+        basis = Basis.NEEDS_FLAG
+    elif pod.finalizers and not pod.finished and _is_overdue(pod, budgets.now):
+        basis = Basis.HELD_BY_FINALIZER
+    else:
+        basis = budgets.ask(pod)
+    taken = budgets.spent(own[0]) if basis is Basis.BUDGET_SPENT else 0
+    return PodPlan(pod, _FIRST_VERDICTS.get(basis, Verdict.EVICT), basis, own, missing, taken)
+
+
+def _missing_flags(pod: Pod, options: DrainOptions) -> tuple[DrainFlag, ...]:
+    missing = []
+    if pod.spec.empty_dir and not options.delete_emptydir_data:
+        missing.append(DrainFlag.DELETE_EMPTYDIR_DATA)
+    if pod.owner is None and not options.force and OWN_LABEL not in pod.labels:
+        missing.append(DrainFlag.FORCE)
+    return () if pod.finished else tuple(missing)

@@ -1,0 +1,187 @@
+"""What a Pod's owner does once the Pod is evicted: which Pod it makes, or why it makes none."""
+
+from collections.abc import Sequence
+from dataclasses import field, replace
+from enum import Enum, auto
+
+from cockpit.analysis.admission import Refusal, Rule, refusal, with_defaults
+from cockpit.analysis.doubts import Cause, Doubt, unread_doubt
+from cockpit.analysis.placement import Obstacles
+from cockpit.kinds import kind_named
+from cockpit.model.cluster import HOOK_KINDS, Cluster
+from cockpit.model.makers import DryRun, FailureAction, JobRules, PodMaker
+from cockpit.model.pod import IMAGINED, Pod, PodSpec
+from cockpit.model.record import record
+
+_POD_SECURITY = "pod-security.kubernetes.io/enforce"
+_CONTROLLER_LABELS = (  # a controller adds these to its template's
+    "controller-revision-hash",
+    "statefulset.kubernetes.io/pod-name",
+    "apps.kubernetes.io/pod-index",
+    "batch.kubernetes.io/job-completion-index",
+)
+
+
+class Landing(Enum):
+    PLACED = auto()
+    PENDING = auto()
+    GATED = auto()
+    REFUSED = auto()  # by the API server, so it is never created
+    JOB_FAILS = auto()
+    AWAITS_NODE = auto()  # its owner waits for the old Pod to go, and that one's node is down
+    AWAITS_SIBLING = auto()  # its owner makes Pods in order, and an earlier one is Pending
+    NO_OWNER = auto()  # or one that wants no more Pods, so none is made
+    UNKNOWN = auto()
+
+
+@record
+class NewPod:
+    like: Pod  # the Pod that it replaces or copies
+    landing: Landing
+    node: str = ""  # if it is unknown, where it would go but for the doubt
+    obstacles: Obstacles = field(default_factory=dict)  # of one that finds no node
+    made: Pod | None = None
+    doubt: Doubt | None = None
+    refusal: Refusal | None = None
+    sibling: str = ""
+
+    @property
+    def fits(self) -> bool | None:
+        if self.landing in (Landing.NO_OWNER, Landing.UNKNOWN):
+            return None
+        return self.landing is Landing.PLACED
+
+
+def on_node_that_is_down(cluster: Cluster, pod: Pod) -> bool:
+    node = cluster.node(pod.node)
+    return node is not None and not node.ready
+
+
+def replaced_only_once_gone(pod: Pod) -> bool:
+    # By name alone, as an operator's StatefulSet waits just as the built-in one does.
+    return pod.owner is not None and kind_named(pod.owner.kind).keeps_pod_names
+
+
+def maker_of(cluster: Cluster, pod: Pod) -> PodMaker | None:
+    return cluster.makers.get(pod.owner.uid) if pod.owner else None
+
+
+def is_of_job(cluster: Cluster, pod: Pod) -> bool:
+    maker = maker_of(cluster, pod)
+    return maker is not None and maker.job is not None
+
+
+def replacement(cluster: Cluster, pod: Pod) -> NewPod:
+    """In a cluster that the evicted Pods have left. One that is made comes back as Pending."""
+    maker = maker_of(cluster, pod)
+    if pod.owner is None or (maker and not maker.makes_pods):
+        return NewPod(pod, Landing.NO_OWNER)
+    if replaced_only_once_gone(pod) and on_node_that_is_down(cluster, pod):
+        return NewPod(pod, Landing.AWAITS_NODE)
+    if maker is None:
+        # Its like may well come back, and take room from the others.
+        doubt = unread_doubt(cluster, pod.owner.kind) or Doubt(Cause.UNKNOWN_OWNER, pod.owner.kind)
+        return NewPod(pod, Landing.UNKNOWN, made=_new_pod(pod, pod.labels, pod.spec), doubt=doubt)
+    fails = {_ends_job(maker.job, action) for action in maker.job.on_eviction} if maker.job else {False}
+    if fails == {True}:
+        return NewPod(pod, Landing.JOB_FAILS)
+    made = _from_template(cluster, maker, pod)
+    if refused := _refusal(cluster, maker, made):
+        return NewPod(pod, Landing.REFUSED, refusal=refused)
+    if fails != {False}:
+        doubt = Doubt(Cause.FAILURES_OF_INDEX if None in fails else Cause.EXIT_CODE)
+        return NewPod(pod, Landing.UNKNOWN, made=made, doubt=doubt)
+    if replaced_only_once_gone(pod) and pod.finalizers:
+        return NewPod(pod, Landing.UNKNOWN, made=made, doubt=Doubt(Cause.FINALIZER, pod.finalizers[0]))
+    return NewPod(pod, Landing.PENDING, made=made, doubt=_admission_doubt(cluster, maker, pod))
+
+
+def with_failures_counted(cluster: Cluster, evicted: Sequence[Pod]) -> Cluster:
+    makers = dict(cluster.makers)
+    for pod in evicted:
+        maker = makers.get(pod.owner.uid) if pod.owner else None
+        if maker and maker.job:
+            makers[maker.uid] = replace(maker, job=replace(maker.job, failed=maker.job.failed + 1))
+    return replace(cluster, makers=makers)
+
+
+def earlier_siblings(cluster: Cluster, pod: Pod) -> list[Pod]:
+    """Those that must be Ready before a Pod that we imagine is made."""
+    maker = maker_of(cluster, pod)
+    if not (maker and maker.one_by_one and pod.imagined):
+        return []
+    return sorted((p for p in cluster.pods.owned_by(maker.uid) if _ordinal(p) < _ordinal(pod)), key=_ordinal)
+
+
+def _ordinal(pod: Pod) -> int:
+    last = pod.name.rpartition("-")[2]
+    return int(last) if last.isdecimal() else 0
+
+
+def _ends_job(job: JobRules, action: FailureAction) -> bool | None:
+    """`job.failed` counts the evicted Pods already."""
+    if action is not FailureAction.COUNT:
+        return action is not FailureAction.IGNORE
+    if job.failed > job.backoff_limit or job.backoff_limit_per_index == 0:
+        return True
+    if job.backoff_limit_per_index is not None and job.failed > job.backoff_limit_per_index:
+        return None  # they may all be of this Pod's index
+    return False
+
+
+def _new_pod(old: Pod, labels: dict[str, str], spec: PodSpec, node: str = "") -> Pod:
+    name = old.name if replaced_only_once_gone(old) else old.name + IMAGINED
+    return Pod(name, old.namespace, old.uid + IMAGINED, labels, old.owner, spec, node, "Pending", "Pending")
+
+
+def _from_template(cluster: Cluster, maker: PodMaker, old: Pod) -> Pod:
+    if _ordinal(old) < maker.first_updated:
+        return _new_pod(old, old.labels, old.spec, maker.node_name)
+    spec = maker.template.spec
+    if maker.dry_run is not DryRun.ACCEPTED:
+        spec = with_defaults(cluster, old.namespace, _with_additions(cluster, spec, old.spec))
+    spec = replace(spec, claims=(*spec.claims, *(f"{name}-{old.name}" for name in maker.claim_templates)))
+    added = {key: old.labels[key] for key in _CONTROLLER_LABELS if key in old.labels}
+    return _new_pod(old, added | maker.template.labels, spec, maker.node_name)
+
+
+def _with_additions(cluster: Cluster, template: PodSpec, old: PodSpec) -> PodSpec:
+    """What admission added to the old Pod, it will add again."""
+    if any(hook.sees_pods for hook in cluster.hooks) or unread_doubt(cluster, *HOOK_KINDS):
+        names = {container.name for container in template.containers}
+        injected = (container for container in old.containers if container.name not in names)
+        containers = sorted((*injected, *template.containers), key=lambda container: container.role == "app")
+        template = replace(template, containers=tuple(containers))
+    if template.runtime_class:
+        selector = old.node_selector | template.node_selector
+        template = replace(
+            template, overhead=old.overhead, node_selector=selector, tolerations=old.tolerations
+        )
+    if template.priority_class == old.priority_class:
+        template = replace(template, priority=old.priority, preempts=old.preempts)
+    return template
+
+
+def _refusal(cluster: Cluster, maker: PodMaker, made: Pod) -> Refusal | None:
+    if refused := refusal(cluster, made):
+        return refused
+    if maker.dry_run is DryRun.REFUSED:
+        return Refusal(Rule.DRY_RUN, maker.refusal)
+    wanted = made.spec.priority_class
+    if wanted and wanted not in cluster.priority_classes and "PriorityClass" not in cluster.unread:
+        return Refusal(Rule.NO_PRIORITY_CLASS, wanted)
+    return None
+
+
+def _admission_doubt(cluster: Cluster, maker: PodMaker, old: Pod) -> Doubt | None:
+    if maker.dry_run is DryRun.ACCEPTED:
+        return None
+    if doubt := unread_doubt(cluster, "ResourceQuota", "LimitRange"):
+        return doubt
+    if maker.dry_run is DryRun.ONLY_OVER_QUOTA:
+        return None
+    if doubt := unread_doubt(cluster, "Namespace", "PriorityClass", *HOOK_KINDS):
+        return doubt
+    if cluster.namespace_labels(old.namespace).get(_POD_SECURITY, "privileged") != "privileged":
+        return Doubt(Cause.ADMISSION, "PodSecurity")
+    return next((Doubt(Cause.ADMISSION, hook.name) for hook in cluster.hooks if hook.sees_pods), None)

@@ -1,0 +1,164 @@
+"""The scheduler's work on the Pods that wait for a node, and where each new one stands afterwards."""
+
+import random
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import replace
+
+from cockpit.analysis.doubts import Cause, Doubt, filters_in_doubt, unjudged_need
+from cockpit.analysis.owners import Landing, NewPod, earlier_siblings
+from cockpit.analysis.placement import NodeFilter
+from cockpit.analysis.preemption import preempt
+from cockpit.analysis.topology import suits
+from cockpit.analysis.volumes import bound_volumes, reaches
+from cockpit.model.cluster import Cluster
+from cockpit.model.objects import Node
+from cockpit.model.pod import IMAGINED, Pod
+from cockpit.model.record import record
+
+_MOST_PASSES = 50
+
+
+@record
+class Preemption:
+    victim: Pod
+    by: Pod
+
+
+class Chance:
+    """What no reading tells: which Pod comes first, and which node scores best. Seed 0 is the likeliest."""
+
+    def __init__(self, seed: int = 0) -> None:
+        self.seed, self._random = seed, random.Random(seed)
+
+    def coin(self) -> bool:
+        return self._random.random() < 0.5
+
+    def order(self, pods: Iterable[Pod], kin: Callable[[Pod], Hashable]) -> list[Pod]:
+        """Pods that are kin keep their order, so that it is always the same ones that are left over."""
+        families: dict[Hashable, list[Pod]] = defaultdict(list)
+        turns = []
+        for pod in pods:
+            families[key := kin(pod)].append(pod)
+            turns.append(key)
+        if self.seed:
+            self._random.shuffle(turns)
+        return [families[key].pop(0) for key in turns]
+
+    def nodes(self, cluster: Cluster, judge: NodeFilter) -> list[Node]:
+        nodes = list(cluster.nodes)
+        if self.seed:
+            self._random.shuffle(nodes)
+        if self.seed % 3 < 2:  # the emptiest first, as by default; or the fullest, as where nodes cost money
+            nodes.sort(key=judge.cpu_share, reverse=self.seed % 3 == 1)
+        return nodes
+
+    def gets_its_need(self, pod: Pod) -> bool:
+        return not self.seed or random.Random(f"{self.seed} {pod.uid}").random() < 0.5
+
+
+def kin(pod: Pod) -> Hashable:
+    """Equal for Pods that the scheduler cannot tell apart."""
+    return (
+        pod.namespace,
+        pod.owner.uid if pod.owner else repr(pod.spec),
+        pod.spec.claims,
+        *pod.labels.items(),
+    )
+
+
+class Scheduler:
+    def __init__(self, cluster: Cluster, chance: Chance) -> None:
+        self.cluster, self._chance = cluster, chance
+        self.preemptions: list[Preemption] = []
+
+    def change(self, removed: Iterable[Pod] = (), added: Iterable[Pod] = ()) -> None:
+        self.cluster = replace(self.cluster, pods=self.cluster.pods.changed(removed, added))
+
+    def settle(self) -> None:
+        """One Pod's landing can let another in, so it goes round until none moves."""
+        for _ in range(_MOST_PASSES):
+            waiting = (pod for pod in self.cluster.pods.on_node("") if pod.active and pod.phase == "Pending")
+            stuck, moved = set(), False
+            for pod in sorted(self._chance.order(waiting, kin), key=lambda pod: -pod.spec.priority):
+                if kin(pod) not in stuck and self.attempt(pod):
+                    moved = True
+                else:
+                    stuck.add(kin(pod))
+            if not (moved and (stuck or self.preemptions)):
+                return
+
+    def attempt(self, pod: Pod) -> bool:
+        cluster = self.cluster
+        if pod.spec.gates or any(not sibling.node for sibling in earlier_siblings(cluster, pod)):
+            return False
+        if (pod.spec.scheduler or unjudged_need(cluster, pod)) and not self._chance.gets_its_need(pod):
+            return False
+        judge = NodeFilter(cluster, pod)
+        nodes = self._chance.nodes(cluster, judge)
+        node = next((node for node in nodes if judge.obstacle(node) is None), None)
+        if node is None:
+            if (found := preempt(cluster, pod, nodes)) is None:
+                return False
+            node, victims = found
+            self.preemptions += [Preemption(victim, pod) for victim in victims if victim.active]
+            self.change(
+                victims, [_waiting_again(victim) for victim in victims if victim.owner and victim.active]
+            )
+        self.change(added=[replace(pod, node=node.name)])
+        return True
+
+
+def _waiting_again(pod: Pod) -> Pod:
+    uid = pod.uid if pod.imagined else pod.uid + IMAGINED
+    return replace(pod, uid=uid, node="", phase="Pending", readiness="", started=None, resized={})
+
+
+def as_it_stands(cluster: Cluster, new: NewPod) -> NewPod:
+    """Later steps can place a Pod that was Pending, or throw out one that was placed."""
+    pod = cluster.pods.named(new.made.namespace, new.made.name) if new.made else None
+    if pod is None:
+        return new
+    if new.landing is Landing.UNKNOWN:
+        return replace(new, node=pod.node)
+    if pod.spec.gates:
+        return replace(new, landing=Landing.GATED)
+    if doubt := filters_in_doubt(cluster, pod):
+        return replace(new, landing=Landing.UNKNOWN, doubt=doubt)
+    siblings, need = earlier_siblings(cluster, pod), unjudged_need(cluster, pod)
+    if pod.node:
+        unready = next((sibling for sibling in siblings if not (sibling.ready or sibling.imagined)), None)
+        doubt = new.doubt or need
+        if unready:
+            doubt = Doubt(Cause.SIBLING_NOT_READY, unready.name)
+        elif down := open_node(cluster, pod, [node for node in cluster.nodes if not node.ready]):
+            doubt = Doubt(Cause.NODE_IS_DOWN, down)
+        return replace(new, landing=Landing.UNKNOWN if doubt else Landing.PLACED, node=pod.node, doubt=doubt)
+    obstacles = NodeFilter(cluster, pod).obstacles()
+    if cluster.node_autoscaler and _suits_a_new_node(cluster, pod, cluster.node(new.like.node)):
+        doubt = Doubt(Cause.NEW_NODE, cluster.node_autoscaler)
+        return replace(new, landing=Landing.UNKNOWN, doubt=doubt, obstacles=obstacles)
+    if pending := next((sibling for sibling in siblings if not sibling.node), None):
+        return replace(new, landing=Landing.AWAITS_SIBLING, sibling=pending.name)
+    if not all(obstacles.values()):
+        return replace(new, landing=Landing.UNKNOWN, doubt=need or Doubt(Cause.CONTESTED))
+    return replace(new, landing=Landing.PENDING, obstacles=obstacles)
+
+
+def open_node(cluster: Cluster, pod: Pod, among: list[Node]) -> str:
+    """One of these that a placed Pod is on, or could as well have gone to."""
+    if any(node.name == pod.node for node in among):
+        return pod.node
+    if not among:
+        return ""
+    judge = NodeFilter(replace(cluster, pods=cluster.pods.changed(removed=[pod])), pod)
+    return next((node.name for node in among if judge.obstacle(node) is None), "")
+
+
+def _suits_a_new_node(cluster: Cluster, pod: Pod, like: Node | None) -> bool:
+    """Not if it, or a volume of its, asks for a node by name."""
+    if like is None:
+        return False
+    labels = {key: IMAGINED if value == like.name else value for key, value in like.labels.items()}
+    twin = replace(like, name=IMAGINED, labels=labels | {"kubernetes.io/hostname": IMAGINED})
+    return suits(pod.spec, twin) and all(reaches(volume, twin) for _, volume in bound_volumes(cluster, pod))

@@ -1,0 +1,57 @@
+"""What the API server asks of a Pod before it creates it."""
+
+from dataclasses import field
+
+from cockpit.model.pod import Amounts
+from cockpit.model.record import record
+from cockpit.model.selector import Labels, Selector
+
+
+@record
+class Namespace:
+    name: str
+    labels: Labels
+
+
+@record
+class Quota:
+    name: str
+    namespace: str
+    hard: Amounts
+    scopes: Selector = field(default_factory=Selector)  # keyed by scope name
+
+
+@record
+class Limit:
+    """One entry of a LimitRange."""
+
+    of_whole_pod: bool = False
+    least: Amounts = field(default_factory=dict)
+    most: Amounts = field(default_factory=dict)
+    most_ratio: Amounts = field(default_factory=dict)
+    default_limits: Amounts = field(default_factory=dict)
+    default_requests: Amounts = field(default_factory=dict)
+
+
+@record
+class LimitRange:
+    name: str
+    namespace: str
+    limits: tuple[Limit, ...]
+
+
+@record
+class PriorityClass:
+    name: str
+    value: int
+    preempts: bool = True
+    is_default: bool = False
+
+
+@record
+class AdmissionHook:
+    """A webhook configuration or an admission policy. Only the server can run it."""
+
+    name: str
+    sees_pods: bool
+    sees_evictions: bool

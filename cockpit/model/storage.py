@@ -1,0 +1,31 @@
+"""Volumes, as far as they tie a Pod to nodes."""
+
+from dataclasses import field
+
+from cockpit.model.pod import NodeTerm
+from cockpit.model.record import record
+
+
+@record
+class Claim:
+    name: str
+    namespace: str
+    volume: str = ""  # none until it is bound
+    access_modes: tuple[str, ...] = ()
+    deleting: bool = False
+
+
+@record
+class Volume:
+    name: str
+    node_affinity: tuple[NodeTerm, ...] | None = None
+    zones: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by its zone and region labels
+    driver: str = ""  # of a CSI volume
+
+
+@record
+class VolumeLimits:
+    """A CSINode."""
+
+    node: str
+    by_driver: dict[str, int]

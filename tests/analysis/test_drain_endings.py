@@ -1,0 +1,205 @@
+"""Drains that stall, do harm or leave something behind, planned and then run on the real control plane."""
+
+import secrets
+
+import pytest
+
+from cockpit.actions.drain import drain
+from cockpit.analysis.drain_run import DrainOptions
+from cockpit.kube.lists import read
+from cockpit.kube.paths import path
+from cockpit.model.errors import Refused
+from cockpit.present.documents import drain_document
+from tests.analysis.scripted import Script, each, pod_spec, start_scripted_lab, workload
+from tests.support import connection_to, until
+
+APP = {"app": "x"}
+
+
+@pytest.fixture(scope="module")
+def lab():
+    with start_scripted_lab() as running:
+        yield running
+
+
+class Pair:
+    """A namespace with two nodes of its own. Its Pods start on the first."""
+
+    def __init__(self, connection):
+        self.connection, self.client, self.script = connection, connection.client, Script(connection.client)
+        self.name = f"pair-{secrets.token_hex(3)}"
+        self.first, self.second = f"{self.name}-a", f"{self.name}-b"
+
+    def spec(self, **more):
+        return pod_spec(nodeSelector={"pair": self.name}, **more)
+
+    async def pods(self):
+        return await read(self.client, "Pod", self.name)
+
+    async def start(self, owner, replicas):
+        await self.script.cordon(self.second)
+        await self.script.apply(self.name, owner)
+        await self.ready(replicas)
+
+    async def ready(self, replicas):
+        """Plays the kubelets until that many Pods are Ready."""
+
+        async def enough():
+            placed = [pod for pod in await self.pods() if pod.node and pod.active]
+            await each(self.script.report(self.name, pod.name, "ready") for pod in placed if not pod.ready)
+            return len(placed) == replicas
+
+        await until(enough)
+
+    async def uncordon(self):
+        await self.client.patch(path("Node", None, self.second), {"spec": {"unschedulable": None}})
+        await self.script.tainted(self.second, False)
+
+    async def budget(self, healthy, **rule):
+        await self.script.add(
+            "PodDisruptionBudget", self.name, "x", spec={"selector": {"matchLabels": APP}, **rule}
+        )
+        await self.counted(healthy)
+
+    async def counted(self, healthy):
+        async def synced():
+            (budget,) = await read(self.client, "PodDisruptionBudget", self.name)
+            return budget.failure or (budget.healthy == healthy and not budget.stale)
+
+        await until(synced)
+
+    async def plan(self, **options):
+        self.planned = await drain(
+            self.client, self.connection.changed_nodes, self.first, DrainOptions(**options)
+        )
+        return drain_document(self.planned.drain)
+
+    async def run(self):
+        return await self.connection.perform(self.planned, lambda _: None)
+
+
+@pytest.fixture
+async def pair(lab):
+    async with connection_to(lab) as connection:
+        made = Pair(connection)
+        await made.script.namespace(made.name)
+        await each(made.script.node(node, {"pair": made.name}) for node in (made.first, made.second))
+        yield made
+
+
+def column(plan, key):
+    return [planned[key] for planned in plan["pods"]]
+
+
+def job(pair, **more):
+    template = {"metadata": {"labels": APP}, "spec": pair.spec(restartPolicy="Never")}
+    return {"kind": "Job", "metadata": {"name": "x"}, "spec": {"template": template, **more}}
+
+
+async def test_a_quota_that_came_later_stalls_the_drain(pair):
+    await pair.start(workload("Deployment", "x", APP, pair.spec(), 2), 2)
+    await pair.uncordon()
+    await pair.budget(2, minAvailable=1)
+    await pair.script.add("ResourceQuota", pair.name, "memory", spec={"hard": {"requests.memory": "1Gi"}})
+    quota = path("ResourceQuota", pair.name, "memory")
+
+    async def in_force():
+        return (await pair.client.get(quota))["status"].get("used")
+
+    await until(in_force)
+    plan = await pair.plan(timeout=3)
+    assert (column(plan, "verdict"), plan["fits"]) == (["evict", "blocked"], False)
+    assert plan["pods"][1]["fix"].startswith(
+        "first let new Pods be created (quota memory counts requests.memory"
+    )
+    with pytest.raises(Refused, match="1 Pod did not leave"):
+        await pair.run()
+    assert len(await pair.pods()) == 1
+
+
+async def test_an_eviction_fails_a_job_with_no_retries(pair):
+    await pair.start(job(pair, backoffLimit=0), 1)
+    await pair.uncordon()
+    plan = await pair.plan(timeout=20)
+    assert (plan["verdict"], plan["fits"]) == ("outage", False)
+    await pair.run()
+
+    async def failed():
+        conditions = (await pair.client.get(path("Job", pair.name, "x")))["status"].get("conditions", [])
+        return any(condition["reason"] == "BackoffLimitExceeded" for condition in conditions)
+
+    await until(failed)
+
+
+async def test_a_budget_on_a_jobs_pod_opens_when_the_job_ends(pair):
+    await pair.start(job(pair), 1)
+    await pair.budget(1, maxUnavailable=0)
+    assert column(await pair.plan(timeout=20), "verdict") == ["wait"]
+    (pod,) = await pair.pods()
+    assert await pair.script.evict(pod) == 429
+    await pair.script.report(pair.name, pod.name, "finished")
+    assert "drained of 1 Pod" in await pair.run()
+
+
+async def test_a_pod_that_lands_back_on_the_node_is_not_called_drained(pair):
+    spec = pod_spec(nodeSelector={"kubernetes.io/hostname": pair.first}, tolerations=[{"operator": "Exists"}])
+    await pair.start(workload("ReplicaSet", "x", APP, spec), 1)
+    assert "may land back" in column(await pair.plan(timeout=20), "fit")[0]
+    with pytest.raises(Refused, match="is not empty"):
+        await pair.run()
+
+
+async def test_a_finished_pod_that_a_finalizer_holds_is_named_and_not_waited_for(pair):
+    await pair.script.pod(
+        pair.name, "done", {}, pod_spec(nodeName=pair.first), "finished", finalizers=["example.com/hold"]
+    )
+    await pair.client.delete(path("Pod", pair.name, "done"))
+    assert "finalizer example.com/hold" in column(await pair.plan(timeout=20), "reason")[0]
+    assert "finalizer example.com/hold" in await pair.run()
+
+
+async def test_with_the_only_other_node_cordoned_the_cure_is_to_uncordon_it(pair):
+    await pair.start(workload("Deployment", "x", APP, pair.spec(), 2), 2)
+    await pair.budget(2, minAvailable=1)
+    plan = await pair.plan()
+    assert column(plan, "fix") == [f"uncordon {pair.second}, which makes room"] * 2
+    await pair.uncordon()
+    await drains_without_going_below(pair, 2, 1)
+
+
+async def test_more_replicas_unblock_a_budget_that_needs_them_all(pair):
+    await pair.start(workload("Deployment", "x", APP, pair.spec(), 2), 2)
+    await pair.uncordon()
+    await pair.budget(2, minAvailable=2)
+    assert column(await pair.plan(), "fix")[0].startswith("run 3 replicas, or as a last resort")
+    await pair.client.patch(path("Deployment", pair.name, "x"), {"spec": {"replicas": 3}})
+    await pair.ready(3)
+    await pair.counted(3)
+    await drains_without_going_below(pair, 3, 2)
+
+
+async def drains_without_going_below(pair, replicas, least):
+    assert (await pair.plan())["verdict"] == "ok"
+    await pair.script.cordon(pair.first)
+    for planned in pair.planned.drain.pods:
+        assert await pair.script.evict(planned.pod) == 201
+        assert sum(pod.healthy for pod in await pair.pods()) >= least
+        await pair.ready(replicas)
+
+        async def refilled():
+            (budget,) = await read(pair.client, "PodDisruptionBudget", pair.name)
+            return budget.allowed
+
+        await until(refilled)
+    assert {pod.node for pod in await pair.pods()} == {pair.second}
+
+
+async def test_cluster_autoscaler_is_known_by_its_status(pair):
+    await pair.start(workload("Deployment", "x", APP, pair.spec(), 2), 2)
+    await pair.budget(2, minAvailable=1)
+    await pair.script.add("ConfigMap", "kube-system", "cluster-autoscaler-status")
+    try:
+        plan = await pair.plan()
+    finally:
+        await pair.client.delete(path("ConfigMap", "kube-system", "cluster-autoscaler-status"))
+    assert (plan["verdict"], column(plan, "fits")) == ("unknown", [None, None])

@@ -1,0 +1,195 @@
+"""Each rule about a replacement, with no server. test_replacements.py holds them to Kubernetes."""
+
+from dataclasses import replace
+
+import pytest
+
+from cockpit.analysis.drain import Answer, plan_drain
+from cockpit.analysis.drain_run import DrainOptions, Verdict
+from cockpit.decode.by_kind import DECODERS
+from cockpit.decode.makers import pod_maker
+from cockpit.model.admission import AdmissionHook, Limit, LimitRange, Quota
+from cockpit.model.cluster import Cluster, Unread
+from cockpit.model.makers import DryRun, JobRules
+from cockpit.model.pod import HostPort, Owner, PodTerm, Toleration
+from cockpit.model.selector import Selector
+from cockpit.model.storage import Claim, Volume, VolumeLimits
+from cockpit.model.workload import Template
+from cockpit.present.documents import drain_document
+from tests.analysis.build import APP, budget, cluster, maker, node, owner, pod, spec
+from tests.analysis.scripted import pod_spec
+
+NODES = (node("a"), node("b"))
+HOSTNAME = "kubernetes.io/hostname"
+WEB = pod("p", "a")
+PEER = pod("peer", "b")  # so that the workload is never down
+OTHER = {"owner": owner(name="other"), "labels": {"app": "other"}}
+DATA = Claim("data", "shop", "disk", ("ReadWriteOnce",))
+JOB = Owner("Job", "batch", "job", "batch/v1")
+
+
+def told(*records, unread=None, **changes):
+    seen = replace(cluster(*records, unread=unread), **changes)
+    return drain_document(plan_drain(seen, "a", DrainOptions(), 1000))
+
+
+def templated(**fields):
+    return maker(WEB, template=Template(APP, spec(**fields)))
+
+
+@pytest.mark.parametrize(
+    ("records", "fits", "words"),
+    [
+        ([], True, "fits on b"),
+        ([templated(cpu=9000)], False, "cpu: needs 9000m"),
+        ([pod("big", "b", **OTHER, resized={"cpu": 3900})], False, "cpu: needs 100m"),
+        ([templated(gates=("later",))], False, "scheduling gate later"),
+        ([templated(scheduler="volcano")], None, "the scheduler volcano"),
+        ([templated(has_resource_claims=True)], None, "resource claims"),
+        ([templated(has_resource_claims=True, cpu=9000)], False, "stays Pending"),
+        ([templated(claims=("data",))], None, "not bound yet"),
+        ([templated(claims=("data",)), DATA, Volume("disk", ())], False, "cannot be reached"),
+        (
+            [templated(claims=("data",)), DATA, Volume("disk", driver="ebs"), VolumeLimits("b", {"ebs": 0})],
+            False,
+            "at most 0 volumes",
+        ),
+        (
+            [
+                templated(claims=("data",)),
+                DATA,
+                Volume("disk", driver="ebs"),
+                pod("reader", "b", **OTHER, spec=spec(claims=("data",))),
+            ],
+            None,
+            "one node at a time",
+        ),
+        (
+            [
+                templated(host_ports=(HostPort(80),)),
+                pod("proxy", "b", **OTHER, spec=spec(host_ports=(HostPort(80),))),
+            ],
+            False,
+            "host port 80",
+        ),
+        ([templated(affinity=(PodTerm(HOSTNAME, Selector.of({"app": "db"})),))], False, "Pod affinity"),
+        (
+            [templated(priority=5), pod("big", "b", **OTHER, spec=spec(3900, priority=-1))],
+            True,
+            "it preempts shop/big",
+        ),
+        ([templated(tolerations=(Toleration(operator="Exists"),))], True, "may land back on a"),
+        ([templated(priority_class="gone")], False, "PriorityClass gone"),
+        ([Quota("q", "shop", {"requests.memory": 1})], False, "quota q counts requests.memory"),
+        ([Quota("q", "shop", {"pods": 2000})], True, "fits on b"),
+        ([Quota("q", "shop", {"pods": 1000})], False, "pods to 2, and quota q allows 1"),
+        ([LimitRange("l", "shop", (Limit(least={"cpu": 200}),))], False, "outside LimitRange l"),
+        ([AdmissionHook("kyverno", True, False)], None, "kyverno judges new Pods"),
+        ([AdmissionHook("kyverno", True, False), maker(WEB, dry_run=DryRun.ACCEPTED)], True, "fits on b"),
+        ([maker(WEB, dry_run=DryRun.REFUSED, refusal="no root")], False, "dry run of it (no root)"),
+    ],
+)
+def test_one_replacement(records, fits, words):
+    plan = told(*NODES, WEB, PEER, *records)
+    (planned,) = plan["pods"]
+    assert (planned["fits"], plan["fits"], words in planned["fit"]) == (fits, fits, True), planned
+    assert ("Every replacement fits" in plan["headline"]) == (fits is True)
+    assert fits is not None or plan["verdict"] is Answer.UNKNOWN
+
+
+@pytest.mark.parametrize("kind", ["Node", "Pod", "ResourceQuota", "ValidatingWebhookConfiguration"])
+def test_what_may_not_be_read_makes_the_fit_unknown(kind):
+    plan = told(*NODES, WEB, PEER, unread={kind: Unread("those")})
+    assert (plan["verdict"], plan["fits"]) == (Answer.UNKNOWN, None)
+    assert "you may not list those" in plan["pods"][0]["fit"]
+
+
+def test_an_owner_that_we_do_not_know_is_unknown():
+    seen = Cluster.of([*NODES, pod("p", "a", owner=owner("Cluster"), readiness="False")])
+    assert plan_drain(seen, "a", DrainOptions(), 1000).answer is Answer.UNKNOWN
+
+
+def test_two_workloads_that_want_the_last_room_are_both_unknown():
+    plan = told(node("a"), node("b", cpu=150), WEB, pod("q", "a", **OTHER))
+    assert [(p["fits"], "scheduled first" in p["fit"]) for p in plan["pods"]] == [(None, True)] * 2
+
+
+IGNORE = {"action": "Ignore", "onPodConditions": [{"type": "DisruptionTarget"}]}
+BY_CODE = {"action": "FailJob", "onExitCodes": {"operator": "In", "values": [143]}}
+
+
+@pytest.mark.parametrize(
+    ("fields", "failed", "fits"),
+    [
+        ({"backoffLimit": 0}, 0, False),
+        ({}, 5, True),
+        ({}, 6, False),
+        ({"backoffLimit": 0, "podFailurePolicy": {"rules": [IGNORE, BY_CODE]}}, 0, True),
+        ({"podFailurePolicy": {"rules": [BY_CODE, IGNORE]}}, 0, None),
+        ({"backoffLimitPerIndex": 0}, 0, False),
+        ({"backoffLimitPerIndex": 1}, 3, None),
+    ],
+)
+def test_an_eviction_counts_against_a_job(fields, failed, fits):
+    raw = {"metadata": {}, "spec": {"template": {"spec": pod_spec()}, **fields}, "status": {"failed": failed}}
+    plan = told(*NODES, pod("p", "a", owner=JOB), pod_maker(JOB, raw))
+    assert (plan["fits"], "Job shop/batch fails for good" in " ".join(plan["warnings"])) == (
+        fits,
+        fits is False,
+    )
+    assert plan["verdict"] == {True: Answer.OK, False: Answer.OUTAGE, None: Answer.UNKNOWN}[fits]
+
+
+def test_a_budget_on_a_jobs_pod_opens_when_the_job_ends():
+    working = pod("p", "a", owner=JOB)
+    plan = told(*NODES, working, maker(working, job=JobRules()), budget(1, 1, failure="no scale"))
+    (planned,) = plan["pods"]
+    assert (planned["verdict"], plan["verdict"]) == (Verdict.WAIT, Answer.UNKNOWN)
+    assert "once its Job has finished" in planned["reason"] and "will not help" not in planned["reason"]
+
+
+def test_a_finalizer_is_named_and_blocks_a_pod_that_has_not_stopped():
+    held = {"deletion": 10, "finalizers": ("example.com/hold",)}
+    stuck, ended = told(*NODES, pod("p", "a", **held), pod("q", "a", phase="Succeeded", **held))["pods"]
+    assert (stuck["verdict"], ended["verdict"]) == (Verdict.BLOCKED, Verdict.EVICT)
+    assert all("finalizer example.com/hold" in planned["reason"] for planned in (stuck, ended))
+
+
+TWO = (WEB, pod("q", "a"), budget(2, 1))
+
+
+def test_with_a_node_autoscaler_no_room_is_not_blocked():
+    marked = {
+        "metadata": {"name": "p", "annotations": {"karpenter.sh/do-not-disrupt": "true"}},
+        "spec": pod_spec(),
+    }
+    first = replace(WEB, keep_mark=DECODERS["Pod"](marked).keep_mark)
+    plan = told(node("a"), first, *TWO[1:], node_autoscaler="Karpenter")
+    assert ([p["verdict"] for p in plan["pods"]], plan["verdict"]) == (["evict", "wait"], Answer.UNKNOWN)
+    assert "a new node is probably added" in plan["pods"][0]["fit"]
+    assert "karpenter.sh/do-not-disrupt=true" in plan["pods"][0]["reason"]
+    assert "Karpenter may remove a once it is cordoned or empty" in plan["warnings"]
+    pinned = templated(node_selector={HOSTNAME: "a"})
+    assert told(node("a"), *TWO, pinned, node_autoscaler="Karpenter")["verdict"] is Answer.BLOCKED
+
+
+def test_the_cure_is_room_first_then_replicas_and_the_budget_last_with_its_cost():
+    def fix(*records):
+        return told(*records)["pods"][-1]["fix"]
+
+    useless = [node(f"tiny-{n}", cpu=50, cordoned=True) for n in range(5)]
+    assert fix(node("a"), *useless, node("b", cordoned=True), *TWO) == "uncordon b, which makes room"
+    no_room = fix(node("a"), node("b", cpu=50), *TWO)
+    assert no_room.startswith("first make room") and "replicas" not in no_room
+    assert "last resort set minAvailable to 0, which lets all its Pods be down at once" in no_room
+    strict = (WEB, PEER, budget(2, 2))
+    assert fix(*NODES, *strict).startswith("run 3 replicas, or as a last resort set minAvailable to 1")
+    assert "replicas" not in fix(node("a"), node("b", cpu=150), *strict)
+
+
+def test_no_warning_says_that_pods_end_on_the_drained_node():
+    assert told(*NODES, WEB, pod("q", "a"), budget(2, 2))["warnings"] == ()
+
+
+def test_a_drain_of_a_node_that_is_down_never_ends():
+    assert told(node("a", readiness="Unknown"), node("b"), WEB, PEER)["blocked"]

@@ -1,0 +1,187 @@
+"""What the plan says of each replacement, beside what the real controllers and scheduler then do."""
+
+import os
+import time
+from collections import Counter, defaultdict
+from contextlib import suppress
+from dataclasses import replace
+
+import pytest
+
+from cockpit.analysis.drain import plan_drain
+from cockpit.analysis.drain_run import DrainOptions
+from cockpit.analysis.owners import Landing
+from cockpit.decode.makers import pod_maker
+from cockpit.kube.lists import read
+from cockpit.kube.paths import path
+from cockpit.model.errors import ApiError
+from cockpit.model.indexes import PodIndex
+from cockpit.present.words.replacements import fit_text
+from cockpit.sources.drain import read_for_drain
+from tests.analysis.pools import CLOSED, DRAINED, PRIORITIES, ZONE_LABEL, ZONES, Pool
+from tests.analysis.scripted import Script, each, start_scripted_lab
+from tests.support import connection_to, until
+
+BATCH = 125
+BATCHES = range(8 if os.environ.get("COCKPIT_LONG") else 1)
+
+
+@pytest.fixture
+def lab():
+    with start_scripted_lab() as running:
+        yield running
+
+
+async def set_up(script, pools):
+    client = script.client
+    for name, (value, policy) in PRIORITIES.items():
+        await script.add("PriorityClass", None, name, value=value, preemptionPolicy=policy)
+    closed = f"!has(namespaceObject.metadata.labels) || !('{CLOSED}' in namespaceObject.metadata.labels)"
+    await script.forbid("closed", "", "pods", "CREATE", closed)
+    for node, zone in ZONES.items():
+        labels = {pool.rack: pool.racks[node] for pool in pools} | {ZONE_LABEL: zone}
+        await script.node(node, labels, {pool.resource: pool.room[node] for pool in pools})
+    await script.cordon(DRAINED)
+    await each(pool.build(script) for pool in pools)
+
+    async def placed_or_refused():
+        return all(pod.node or pod.message for pod in await read(client, "Pod", labelSelector="app=w"))
+
+    await until(placed_or_refused)
+    await script.controllers_caught_up()
+    await each(script.apply(pool.name, owner) for pool in pools for owner in pool.owners)
+
+    async def adopted():
+        return all(pod.owner for pod in await read(client, "Pod", labelSelector="app in (x,y)"))
+
+    await until(adopted)
+    await each(pool.restrict(script) for pool in pools)
+
+    async def in_force():
+        claims, quotas = [
+            await client.list(path(kind)) for kind in ("PersistentVolumeClaim", "ResourceQuota")
+        ]
+        bound = all(claim["status"]["phase"] == "Bound" for claim in claims)
+        return bound and all(quota["status"].get("used") for quota in quotas)
+
+    await until(in_force)
+
+
+def plan_of(pool, cluster):
+    """The cases share nothing, so each is planned alone, with all the runs that a small drain gets."""
+    pods = PodIndex(pod for space in (pool.name, pool.next_door) for pod in cluster.pods.in_namespace(space))
+    return plan_drain(replace(cluster, pods=pods), DRAINED, DrainOptions(force=True), time.time())
+
+
+async def without_dry_runs(client, cluster):
+    owners = {pod.owner: pod.namespace for pod in cluster.pods.on_node(DRAINED) if pod.owner}
+    raws = await each(client.get(path(owner.kind, space, owner.name)) for owner, space in owners.items())
+    return replace(
+        cluster, makers={owner.uid: pod_maker(owner, raw) for owner, raw in zip(owners, raws, strict=True)}
+    )
+
+
+class Outcome:
+    """What has happened so far, while it plays the kubelets."""
+
+    def __init__(self, script, before):
+        self.script, self.before = script, {pod.uid for pod in before.pods}
+
+    async def look(self):
+        client, self.new = self.script.client, defaultdict(list)
+        pods = await read(client, "Pod")
+        self.left = {pod.uid for pod in pods if pod.active}
+        for pod in pods:
+            if pod.uid not in self.before and pod.owner and pod.active:
+                self.new[pod.owner.uid].append(pod)
+        await each(self._run(pod) for pod in pods if pod.node and not pod.finished)
+        events = await client.list(path("Event"), fieldSelector="reason=FailedCreate")
+        self.refused = {event["involvedObject"]["uid"] for event in events}
+        for job in await client.list(path("Job")):
+            if any(c["type"] in ("Failed", "FailureTarget") for c in job["status"].get("conditions", [])):
+                self.refused.add(job["metadata"]["uid"])
+
+    async def _run(self, pod):
+        with suppress(ApiError):  # it may be gone by now
+            if pod.terminating:
+                ended = {"status": {"phase": "Failed"}}
+                await self.script.client.patch(path("Pod", pod.namespace, pod.name, "status"), ended)
+            elif pod.uid not in self.before and pod.phase == "Pending":
+                await self.script.report(pod.namespace, pod.name, "ready")
+
+    def faults(self, plan):
+        """A no must be shown by a Pod that the scheduler has turned down, or by its owner's word."""
+        by_owner = defaultdict(list)
+        for planned in plan.pods:
+            if planned.pod.owner:
+                by_owner[planned.pod.owner.uid].append(planned)
+        for uid, plans in by_owner.items():
+            new, fits = self.new[uid], [planned.fits for planned in plans]
+            placed = sum(bool(pod.node) for pod in new)
+            turned_down = uid in self.refused or any(pod.message and not pod.node for pod in new)
+            returned = any(pod.node == DRAINED for pod in new) and not any(p.may_return for p in plans)
+            by_name = all(
+                bool(n.node) == p.fits
+                for p in plans
+                for n in new
+                if n.name == p.pod.name and p.fits is not None
+            )
+            agrees = fits.count(True) <= placed <= len(fits) - fits.count(False) and by_name
+            if returned or not agrees or (placed < len(fits) and not turned_down):
+                seen = [(pod.name, pod.node or pod.message) for pod in new]
+                yield f"{plans[0].pod.namespace}: {[fit_text(planned) for planned in plans]}, but {seen}"
+
+    def wrong_victims(self, pool, plan, cluster):
+        residents = [p for space in (pool.name, pool.next_door) for p in cluster.pods.in_namespace(space)]
+        failed_jobs = {
+            p.pod.owner for p in plan.pods if p.replacement and p.replacement.landing is Landing.JOB_FAILS
+        }
+        residents = [pod for pod in residents if pod.owner not in failed_jobs]  # their Job stops them
+        thrown_out = {pod.name for pod in residents if pod.node != DRAINED and pod.uid not in self.left}
+        named = {victim.name for planned in plan.pods for victim in planned.victims}
+        certain = {victim.name for p in plan.pods if not p.victims_vary for victim in p.victims}
+        # A Pod that was Pending before the drain may preempt too, and is not the plan's to name.
+        others_preempt = any(not pod.node and pod.spec.priority > 0 for pod in residents)
+        if not (certain <= thrown_out and (others_preempt or thrown_out <= named)):
+            yield f"{pool.name}: named {named}, but {thrown_out} were preempted"
+
+
+@pytest.mark.parametrize("batch", BATCHES)
+async def test_each_replacement_fares_as_the_plan_says(lab, batch):
+    pools = [Pool(seed) for seed in range(batch * BATCH, (batch + 1) * BATCH)]
+    async with connection_to(lab) as connection:
+        script = Script(connection.client)
+        await set_up(script, pools)
+        cluster = await read_for_drain(script.client, DRAINED)
+        unasked = await without_dry_runs(script.client, cluster)
+        plans = {pool: plan_of(pool, cluster) for pool in pools}
+        # As for a user who may not create Pods, where no policy judges them.
+        open_pools = [pool for pool in pools if CLOSED not in cluster.namespace_labels(pool.name)]
+        read_only = [plan_of(pool, replace(unasked, hooks=())) for pool in open_pools]
+        await each(script.evict(pod) for pod in cluster.pods.on_node(DRAINED))
+        outcome, faults = Outcome(script, cluster), []
+
+        async def as_planned():
+            await outcome.look()
+            faults[:] = [fault for plan in (*plans.values(), *read_only) for fault in outcome.faults(plan)]
+            faults.extend(
+                f for pool, plan in plans.items() for f in outcome.wrong_victims(pool, plan, cluster)
+            )
+            return not faults
+
+        with suppress(TimeoutError):
+            await until(as_planned, 30)
+    pods = [planned for plan in plans.values() for planned in plan.pods if planned.is_replaced]
+    unsure = [
+        pool for pool, plan in plans.items() if any(p.is_replaced and p.fits is None for p in plan.pods)
+    ]
+    # By the number of workloads that leave the node.
+    cases, unknown = (dict(Counter(len(pool.owners) for pool in some)) for some in (pools, unsure))
+    print(f"\ncases {cases}, with an unknown {unknown}; Pods: {Counter(planned.fits for planned in pods)}")
+    print(*faults, sep="\n")
+    assert faults == []
+    landings = Counter(planned.replacement.landing for planned in pods)
+    assert (
+        min(landings[x] for x in (Landing.PLACED, Landing.PENDING, Landing.REFUSED, Landing.JOB_FAILS)) >= 2
+    )
+    assert sum(bool(planned.victims) for planned in pods) >= 2
