@@ -369,6 +369,18 @@ def test_a_replica_with_company_behind_its_service_is_not_single():
     assert shop.findings() == []
 
 
+def test_hpas_of_two_targets_that_share_pods_are_both_inactive():
+    shop = Shop()
+    shop.twin(shop.deployment)
+    hpa_reports(shop, type="ScalingActive", status="False", reason="AmbiguousSelector")
+    shop.twin(shop.hpa)["spec"]["scaleTargetRef"]["name"] = "twin"
+    inactive = [f for f in shop.findings() if f.rule == "hpa-inactive"]
+    assert {f.name: message_and_fix(f.evidence)[0].split()[1] for f in inactive} == {
+        "web": "twin",
+        "twin": "web",
+    }
+
+
 def test_keda_may_scale_to_zero():
     shop = Shop()
     scaled(shop, [])
