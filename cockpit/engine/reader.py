@@ -86,12 +86,13 @@ class Reader:
 
     async def audit(self, namespace: str | None, target: Ref | None = None) -> "list[Finding]":
         from cockpit.analysis.audit import audit
+        from cockpit.analysis.audit.autoscalers import FOR_PLACEMENT
         from cockpit.analysis.audit.subjects import AuditSubjects
         from cockpit.sources.live_state import read_live_state
 
         async with task_group() as group:
             settings = group.create_task(self._connection.settings())
-            cluster = await self._source.read(Selection(_AUDITED, namespace, ("Node", "Pod")))
+            cluster = await self._source.read(Selection(_AUDITED, namespace, ("Node", "Pod", *FOR_PLACEMENT)))
         if all(kind in cluster.unread for kind in KINDS) and not cluster.workloads:
             raise NotAllowed(unread_text(cluster.unread[next(iter(KINDS))]))
         subjects, seen = AuditSubjects(cluster, namespace, target), cluster

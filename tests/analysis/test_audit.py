@@ -248,6 +248,14 @@ SPOILED = [
     ("budget-blocks-now", "warning", "healthy 1 − needed 1 = 0", out_of_room),
     ("node-not-ready", "warning", "stopped reporting", lambda s: s.node_readiness.update(a="Unknown")),
     ("not-checked", "info", "may not read metrics.k8s.io", answers(MetricProblem.FORBIDDEN)),
+    ("not-checked", "info", "the scheduler volcano", lambda s: s.spec.update(schedulerName="volcano")),
+    ("not-checked", "info", "resource claims", lambda s: s.spec.update(resourceClaims=[{"name": "gpu"}])),
+    (
+        "not-checked",
+        "info",
+        "not bound yet",
+        lambda s: s.spec.update(volumes=[{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]),
+    ),
     ("not-checked", "info", "Check again", too_new_for_a_sample),
     ("not-checked", "info", "kind Database, which owns 1 Pod", operators_pod),
     ("no-budget", "warning", "2 replicas", lambda s: s.objects.remove(s.pdb)),
@@ -325,6 +333,14 @@ def test_what_may_not_be_read_is_not_taken_to_be_absent(kind):
     assert [(f.rule, f.kind) for f in findings] == [("not-checked", kind)]
     assert finding_lines(findings, 100)[0].plain.startswith("Incomplete: 1 thing could not be checked")
     assert not audit_document(findings)["complete"]
+
+
+def test_volumes_that_may_not_be_read_are_a_gap_only_where_they_are_used():
+    shop = Shop()
+    assert shop.findings(unseen=["PersistentVolume"]) == []
+    shop.spec["volumes"] = [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]
+    (finding,) = shop.findings(unseen=["PersistentVolume"])
+    assert "you may not list persistentvolume" in message_and_fix(finding.evidence)[0]
 
 
 def test_only_a_whole_and_clean_audit_reads_as_fine():

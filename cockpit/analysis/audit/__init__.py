@@ -90,7 +90,8 @@ def _nodes(cluster: Cluster) -> Iterator[Finding]:
 def _gaps(subjects: AuditSubjects, live: LiveState | None) -> Iterator[Finding]:
     unread = subjects.cluster.unread | (live.unread if live else {})
     for kind, what in sorted(unread.items()):
-        yield Finding(subjects.namespace or "", kind, "", NotChecked(what))
+        if kind not in autoscalers.FOR_PLACEMENT:
+            yield Finding(subjects.namespace or "", kind, "", NotChecked(what))
     scale_only = subjects.among(live.scale_only) if live else []
     for workload in scale_only:
         yield Finding(workload.namespace, workload.kind, workload.name, OnlyScaleChecked(workload.ref))

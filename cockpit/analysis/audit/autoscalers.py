@@ -8,8 +8,10 @@ from cockpit.analysis.audit.finding import Evidence, Finding, Severity
 from cockpit.analysis.audit.scaling import MissingRequest
 from cockpit.analysis.audit.subjects import AuditSubjects
 from cockpit.analysis.disruption import AddReplicas, Landing, step
+from cockpit.analysis.doubts import Cause, Doubt, filters_in_doubt, unjudged_need
 from cockpit.analysis.hpa.limits import windows
 from cockpit.analysis.hpa.pods import MetricFailure, request
+from cockpit.analysis.owners import replaced_only_once_gone
 from cockpit.analysis.placement import Obstacles
 from cockpit.kinds import is_revision, kind_of
 from cockpit.model.autoscaler import Autoscaler, ControllerSettings, Metric
@@ -23,6 +25,8 @@ _HIGH_TARGET = 90
 _LOW_TARGET = 10
 _SHORT_WINDOW = 30
 _MOST_PLACED = 500
+# Only some Pods need these to be placed, so it is a gap only for them if these may not be read.
+FOR_PLACEMENT = ("PersistentVolumeClaim", "PersistentVolume", "CSINode", "Namespace")
 
 
 @record
@@ -78,7 +82,7 @@ class MaxNotChecked(Evidence):
     severity = Severity.INFO
     fitting: int
     maximum: int
-    gave_up: bool  # at the most that are placed; otherwise the next Pod's place cannot be judged
+    doubt: Doubt | None  # None when no more were tried
 
 
 def check(subjects: AuditSubjects, settings: ControllerSettings, live: LiveState | None) -> Iterator[Finding]:
@@ -143,9 +147,18 @@ def _requests(autoscaler: Autoscaler, pod: Pod, settings: ControllerSettings) ->
 
 def _ceiling(cluster: Cluster, autoscaler: Autoscaler, pod: Pod, placed: int) -> Iterator[Evidence]:
     """Each HPA is judged alone."""
+    if placed >= autoscaler.maximum:
+        return
+    if doubt := filters_in_doubt(cluster, pod):
+        yield MaxNotChecked(placed, autoscaler.maximum, doubt)
+        return
     new_pods = step(cluster, AddReplicas(pod, min(autoscaler.maximum - placed, _MOST_PLACED))).new_pods
     fitting = placed + sum(new.landing is Landing.PLACED for new in new_pods)
-    if new_pods and new_pods[-1].landing is Landing.PENDING:
-        yield MaxUnschedulable(placed + len(new_pods) - 1, autoscaler.maximum, new_pods[-1].obstacles)
+    # A StatefulSet's new replicas get volumes of their own, wherever those can be made.
+    own_volumes = replaced_only_once_gone(pod) and pod.spec.claims
+    if new_pods[-1].landing is Landing.PENDING:
+        yield MaxUnschedulable(fitting, autoscaler.maximum, new_pods[-1].obstacles)
+    elif doubt := Doubt(Cause.NEW_VOLUME) if own_volumes else unjudged_need(cluster, pod):
+        yield MaxNotChecked(placed, autoscaler.maximum, doubt)
     elif fitting < autoscaler.maximum:
-        yield MaxNotChecked(fitting, autoscaler.maximum, gave_up=fitting - placed == _MOST_PLACED)
+        yield MaxNotChecked(fitting, autoscaler.maximum, new_pods[-1].doubt)

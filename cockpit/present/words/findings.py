@@ -13,6 +13,7 @@ from cockpit.analysis.audit import (
 from cockpit.analysis.audit import autoscalers as hpa
 from cockpit.analysis.audit import budgets as pdb
 from cockpit.analysis.audit.finding import Evidence
+from cockpit.analysis.doubts import Cause, Doubt
 from cockpit.analysis.hpa.pods import Lack
 from cockpit.model.objects import Budget
 from cockpit.model.text import count, listing, span
@@ -196,8 +197,8 @@ def _of_autoscaler(evidence: Evidence) -> tuple[str, str] | None:
                 f"With {whose} scale-down window of {span(seconds)}, every dip in load removes Pods.",
                 "Set behavior.scaleDown.stabilizationWindowSeconds to 60 or more.",
             )
-        case hpa.MaxNotChecked(fitting, maximum, gave_up):
-            why = "the audit places no more than that" if gave_up else "their place cannot be judged"
+        case hpa.MaxNotChecked(fitting, maximum, doubt):
+            why = _placement_doubt(doubt)
             return (
                 f"{fitting} of maxReplicas {maximum} can be scheduled. The rest is unknown: {why}.",
                 "Check by hand that there is room for them.",
@@ -209,6 +210,19 @@ def _of_autoscaler(evidence: Evidence) -> tuple[str, str] | None:
                 f"Add room, relax that rule, or set maxReplicas to {max(fitting, 1)}.",
             )
     return None
+
+
+def _placement_doubt(doubt: Doubt | None) -> str:
+    if doubt is None:
+        return "the audit places no more than that"
+    if doubt.unread:
+        return unread_text(doubt.unread)
+    return {
+        Cause.OTHER_SCHEDULER: f"the scheduler {doubt.name} places them, by rules of its own",
+        Cause.RESOURCE_CLAIMS: "they have resource claims, and the cockpit does not read devices",
+        Cause.NEW_VOLUME: "they need volumes that are not bound yet",
+        Cause.SHARED_VOLUME: f"they share the claim {doubt.name}, which attaches to one node at a time",
+    }.get(doubt.cause, "their place cannot be judged")
 
 
 def _of_budget(evidence: Evidence) -> tuple[str, str] | None:
