@@ -29,6 +29,7 @@ class Plan(Preview):
     opens_round: bool = True
     uses_api: bool = True
     workload: Ref | None = None  # behind the Service that it sends requests to
+    follow_up: "Plan | None" = None  # offered once this one is made
 
     @classmethod
     def of(cls, preview: Preview, action: Action, run: Perform | None, **more: Any) -> Self:
@@ -56,11 +57,10 @@ def kubectl(client: Client, namespace: str | None, *words: str) -> str:
 
 async def patch_once(
     client: Client, path: str, body: object, style: str, took: Callable[[Json], bool]
-) -> None:
-    """Sends a patch. If the answer is lost, looks whether it `took`, and never sends it again."""
+) -> Json:
+    """Returns the patched object. If the answer is lost, looks whether it `took`, and never resends."""
     try:
-        await client.patch(path, body, style)
-        return
+        return await client.patch(path, body, style)
     except (Unreachable, ApiError) as error:
         if isinstance(error, ApiError) and error.code < 500:
             raise
@@ -68,8 +68,8 @@ async def patch_once(
     for _ in range(_CHECK_SECONDS):
         await asyncio.sleep(1)
         with suppress(CockpitError):
-            if took(await client.get(path)):
-                return
+            if took(raw := await client.get(path)):
+                return raw
             break
     else:
         raise Unreachable(

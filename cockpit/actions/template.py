@@ -1,17 +1,21 @@
 """Changes to a workload's Pod template: set image, undo and restart. Each ends as kubectl's would."""
 
 import difflib
+import json
 import time
-from collections.abc import Callable, Mapping
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
 
 import yaml
 
+from cockpit.actions import stuck_pods
+from cockpit.actions.past_failures import reported_failure, was_rolled_back
 from cockpit.actions.plan import Emit, Perform, Plan, kubectl, patch_once
 from cockpit.decode.by_kind import DECODERS
 from cockpit.decode.fields import digest
+from cockpit.decode.managers import FieldPath, differences, setters
 from cockpit.decode.workloads import workload as decode_workload
+from cockpit.journal.events import Wrote
 from cockpit.kinds import KINDS, kind_of
 from cockpit.kinds.base import pod_template
 from cockpit.kube.access import require_access
@@ -20,13 +24,15 @@ from cockpit.kube.discovery import require
 from cockpit.kube.paths import path
 from cockpit.model.action import Action, Verb
 from cockpit.model.errors import ApiError, BadInput, Outdated, Refused, unknown
-from cockpit.model.history import StuckCause
+from cockpit.model.history import Change, StuckCause
 from cockpit.model.record import Json
-from cockpit.model.text import clean, clean_lines, utc
-from cockpit.model.workload import CHANGE_CAUSE, Ref, Workload
+from cockpit.model.text import clean_lines, utc
+from cockpit.model.workload import CHANGE_CAUSE, OWN_MANAGER, Ref, Workload, Writer
 from cockpit.present.words import previews
 
 _CONFLICT_TRIES = 8
+_TEMPLATE = ("spec", "template")
+_RESTARTED_AT = "kubectl.kubernetes.io/restartedAt"
 
 
 @dataclass(frozen=True)
@@ -41,8 +47,11 @@ class _Subject:
             able = ", ".join(kind.name for kind in KINDS.values() if verb in kind.verbs)
             raise BadInput(f"cannot {doing} a {ref.kind}; that works for a {able}")
         raw = await require(client, ref.kind, ref.namespace, ref.name)
+        workload = decode_workload(ref.kind, raw)
+        if source := workload.template_from:
+            raise BadInput(f"{ref} takes its Pod template from {source}; change that one")
         await require_access(client, "patch", ref)
-        return cls(client, raw, decode_workload(ref.kind, raw))
+        return cls(client, raw, workload)
 
     @property
     def name(self) -> str:
@@ -56,14 +65,49 @@ class _Subject:
             resume = self.command("rollout", "resume", str(self.workload.ref))
             raise Refused(f"{self.name} is paused, so nothing would roll. Resume it first: {resume}")
 
-    def patcher(self, style: str, build: Callable[[Json], object]) -> Perform:
-        """Patches the object only while it is still the one that was previewed."""
+    def setters(self, fields: Iterable[FieldPath]) -> tuple[str, ...]:
+        return setters(self.raw["metadata"], list(fields))
+
+    async def minding_broken_pods(self, plan: Plan, revision: Workload | None = None) -> Plan:
+        """Warns of Pods that would hold it up. An undo to `revision` also offers to delete them."""
+        pods = await stuck_pods.blocking_pods(self.client, self.workload, revision)
+        offer = await stuck_pods.deletion(self.client, self.workload, pods, revision) if revision else None
+        command = self.command("delete", "pod", *(pod.name for pod in pods))
+        warnings = previews.blocking_warnings(pods, command, offer is not None)
+        return replace(plan, warnings=(*plan.warnings, *warnings), follow_up=offer)
+
+    def _change(self, raw: Json, containers: tuple[str, ...], whole: bool) -> Change:
+        """From the server's answer, since admission may have rewritten what we sent."""
+        written = decode_workload(self.workload.kind, raw)
+        return Change(
+            written.uid,
+            images={c.name: c.image for c in written.template.spec.containers if c.name in containers},
+            template=written.template.digest if whole else "",
+            replaced=self.workload.template.digest,
+            writer=next(
+                (w for w in written.template_writers if w.name == OWN_MANAGER),
+                Writer(OWN_MANAGER, int(time.time() + self.client.clock_offset)),
+            ),
+            earlier_writers=written.template_writers,
+        )
+
+    def patcher(
+        self,
+        style: str,
+        build: Callable[[Json], object],
+        containers: tuple[str, ...] = (),
+        whole: bool = False,
+    ) -> Perform:
+        """Patches the object only while it is still the one that was previewed.
+
+        The change is to the images of `containers`, or to the `whole` template.
+        """
         seen, url = self.workload, path(self.workload.kind, self.workload.namespace, self.workload.name)
 
         def changed(raw: Json) -> bool:
             return digest(pod_template(raw)) != seen.template.digest
 
-        async def run(_: Emit) -> None:
+        async def run(emit: Emit) -> None:
             for _attempt in range(_CONFLICT_TRIES):
                 fresh = await self.client.find(url)
                 if fresh is None or fresh["metadata"]["uid"] != seen.uid:
@@ -75,7 +119,8 @@ class _Subject:
                         f"the Pod template of {self.name} changed since the preview; nothing was changed"
                     )
                 try:
-                    await patch_once(self.client, url, _pinned(build(fresh), fresh), style, changed)
+                    raw = await patch_once(self.client, url, _pinned(build(fresh), fresh), style, changed)
+                    emit(Wrote(self._change(raw, containers, whole)))
                     return
                 except ApiError as error:
                     if error.code != 409:
@@ -118,16 +163,38 @@ async def set_image(client: Client, ref: Ref, images: str) -> Plan:
     wanted = _wanted_images(subject.workload, images)
     containers = subject.workload.template.spec.containers
     moves = [(c, wanted[c.name]) for c in containers if wanted.get(c.name, c.image) != c.image]
-    preview = previews.set_image(subject.workload, images, moves)
+    places = {c.name: "containers" if c.role == "app" else "initContainers" for c, _ in moves}
+    fields = [(*_TEMPLATE, "spec", place, name, "image") for name, place in places.items()]
+    preview = previews.set_image(subject.workload, images, moves, subject.setters(fields))
     if not moves:
         return Plan.of(preview, Action(Verb.SET_IMAGE), None)
-    lists: dict[str, list[Json]] = {}
-    for container, image in moves:
-        entry = {"name": container.name, "image": image}
-        lists.setdefault("containers" if container.role == "app" else "initContainers", []).append(entry)
-    run = subject.patcher("strategic", lambda _: _with_cause({"spec": lists}, preview.label))
-    command = subject.command("set", "image", str(ref), *(f"{c.name}={image}" for c, image in moves))
-    return Plan.of(preview, Action(Verb.SET_IMAGE), run, command=command)
+    if kind_of(ref).is_custom:
+        steps = [_image_step(subject.raw, place, name, wanted[name]) for name, place in places.items()]
+        run = subject.patcher(
+            "json", lambda fresh: [*steps, _cause_step(fresh, preview.label)], tuple(places)
+        )
+        command = subject.command(
+            "patch", str(ref), "--type=json", "-p", json.dumps(steps, separators=(",", ":"))
+        )
+    else:
+        lists: dict[str, list[Json]] = {}
+        for name, place in places.items():
+            lists.setdefault(place, []).append({"name": name, "image": wanted[name]})
+        run = subject.patcher(
+            "strategic", lambda _: _with_cause({"spec": lists}, preview.label), tuple(places)
+        )
+        command = subject.command("set", "image", str(ref), *(f"{c.name}={image}" for c, image in moves))
+    return await subject.minding_broken_pods(Plan.of(preview, Action(Verb.SET_IMAGE), run, command=command))
+
+
+def _image_step(raw: Json, place: str, name: str, image: str) -> Json:
+    index = [container["name"] for container in raw["spec"]["template"]["spec"][place]].index(name)
+    return {"op": "add", "path": f"/spec/template/spec/{place}/{index}/image", "value": image}
+
+
+def _cause_step(fresh: Json, cause: str) -> Json:
+    annotations = {**(fresh["metadata"].get("annotations") or {}), CHANGE_CAUSE: cause}
+    return {"op": "add", "path": "/metadata/annotations", "value": annotations}
 
 
 async def restart(client: Client, ref: Ref) -> Plan:
@@ -135,13 +202,15 @@ async def restart(client: Client, ref: Ref) -> Plan:
     subject.refuse_if_paused()
 
     def build(fresh: Json) -> Json:
-        key, now = "kubectl.kubernetes.io/restartedAt", utc(time.time())
-        if pod_template(fresh)["metadata"].get("annotations", {}).get(key) == now:
+        now = utc(time.time())
+        if pod_template(fresh)["metadata"].get("annotations", {}).get(_RESTARTED_AT) == now:
             raise Refused(f"{subject.name} was restarted within this very second")
-        return _with_cause({"metadata": {"annotations": {key: now}}}, "restart")
+        return _with_cause({"metadata": {"annotations": {_RESTARTED_AT: now}}}, "restart")
 
     run, command = subject.patcher("strategic", build), subject.command("rollout", "restart", str(ref))
-    return Plan.of(previews.restart(subject.workload), Action(Verb.RESTART), run, command=command)
+    field = (*_TEMPLATE, "metadata", "annotations", _RESTARTED_AT)
+    preview = previews.restart(subject.workload, subject.setters([field]))
+    return await subject.minding_broken_pods(Plan.of(preview, Action(Verb.RESTART), run, command=command))
 
 
 async def undo(
@@ -163,28 +232,20 @@ async def undo(
         )
     record, raw = history[number]
     if record.template.digest == workload.template.digest:
-        return Plan.of(previews.undo(workload, record, number, ""), Action(Verb.UNDO), None)
-    failure = (failed or {}).get(record.template.digest) or await _reported_failure(client, record)
-    return Plan.of(
-        previews.undo(workload, record, max(history) + 1, failure),
+        return Plan.of(previews.undo(workload, record, number), Action(Verb.UNDO), None)
+    rolled_back = was_rolled_back(record, [other for other, _ in history.values()])
+    failure = (failed or {}).get(record.template.digest) or await reported_failure(
+        client, record, rolled_back
+    )
+    rivals = subject.setters(differences(pod_template(subject.raw), pod_template(raw), _TEMPLATE))
+    plan = Plan.of(
+        previews.undo(workload, record, max(history) + 1, failure, rolled_back, rivals),
         Action(Verb.UNDO),
-        subject.patcher(kind.undo_patch_style, lambda fresh: kind.undo_patch(fresh, raw)),
+        subject.patcher(kind.undo_patch_style, lambda fresh: kind.undo_patch(fresh, raw), whole=True),
         command=subject.command("rollout", "undo", str(ref), f"--to-revision={number}"),
         diff=_diff(subject.raw, raw),
     )
-
-
-async def _reported_failure(client: Client, revision: Workload) -> str:
-    """What kubelets said of a ReplicaSet's Pods. Events outlive the Pods, so a later command can tell."""
-    if revision.kind not in KINDS:  # only a revision that makes Pods names them
-        return ""
-    with suppress(ApiError):
-        about_pods = "type=Warning,involvedObject.kind=Pod"
-        for event in await client.list(path("Event", revision.namespace), fieldSelector=about_pods):
-            made_by = event["involvedObject"].get("name", "").rpartition("-")[0]
-            if made_by == revision.name and event.get("reason") in ("Failed", "BackOff"):
-                return clean(event.get("message"), 200).rstrip(".")
-    return ""
+    return await subject.minding_broken_pods(plan, record)
 
 
 def _diff(before: Json, after: Json) -> tuple[str, ...]:

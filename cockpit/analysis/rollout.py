@@ -6,13 +6,16 @@ from dataclasses import replace
 from enum import Enum, auto
 
 from cockpit.kinds import kind_of
-from cockpit.model.history import StuckCause
+from cockpit.model.action import Verb
+from cockpit.model.history import Happened, StuckCause
 from cockpit.model.pod import Pod
 from cockpit.model.record import record
 from cockpit.model.snapshot import Objects, Snapshot
 from cockpit.model.workload import Workload
 
-_SLOW_READINESS = 30
+SLOW_READINESS = 30
+_SLOW_STOP = 30  # past its deadline
+_WORTH_A_LOOK = 5  # seconds of not being Ready after which a Pod's Events are read
 _SLOW_START = 300  # a large image can take minutes to pull
 _RECENT_EVENT = 120
 _QUOTA = re.compile(r"is forbidden: (exceeded|failed|insufficient|status unknown for) quota")
@@ -21,6 +24,9 @@ _TROUBLE = {
     "ImagePullBackOff": StuckCause.IMAGE_PULL,
     "InvalidImageName": StuckCause.IMAGE_PULL,
     "ErrImageNeverPull": StuckCause.IMAGE_PULL,
+    "ImageInspectError": StuckCause.IMAGE_PULL,
+    "RegistryUnavailable": StuckCause.IMAGE_PULL,
+    "SignatureValidationFailed": StuckCause.IMAGE_PULL,
     "CrashLoopBackOff": StuckCause.CRASH_LOOP,
     "CreateContainerConfigError": StuckCause.CONTAINER_CONFIG,
     "CreateContainerError": StuckCause.CONTAINER_CONFIG,
@@ -46,6 +52,7 @@ class Stuck:
     old_healthy: int = 0
     healthy: int = 0
     undo_helps: bool = False
+    event: str = ""  # the kubelet's own words, such as why a probe fails
 
 
 class Phase(Enum):
@@ -53,10 +60,14 @@ class Phase(Enum):
     STUCK = auto()
     PAUSED = auto()
     AWAITING_DELETION = auto()
+    AWAITING_PROMOTION = auto()
+    TIMED_PAUSE = auto()
     ROLLING = auto()
     CONVERGING = auto()
     OLD_PODS_SERVING = auto()
     OLD_PODS_LEFT = auto()
+    PARTITIONED = auto()
+    READINESS_UNKNOWN = auto()
     COMPLETE = auto()
 
 
@@ -69,6 +80,9 @@ class Progress:
     pods: int = 0  # the new ones that are Ready or, once those are available, the old ones
     wanted: int = 0
     cause: StuckCause | None = None
+    step: int = 0  # of a canary
+    steps: int = 0
+    partition: int = 0
 
 
 @record
@@ -80,13 +94,15 @@ class Rollout:
     old_pods: tuple[Pod, ...] = ()
     serving: frozenset[str] = frozenset()  # Pods whose endpoint still serves
     stuck: Stuck | None = None
+    slow: Stuck | None = None  # a Pod that is waited for, though it may yet become Ready
+    observed: bool = True  # by its controller
 
     @property
     def settled(self) -> bool:
         return self.available and not self.old_pods
 
 
-def trouble(pod: Pod, now: float, patience: float = _SLOW_READINESS) -> Stuck | None:
+def trouble(pod: Pod, now: float, patience: float = SLOW_READINESS) -> Stuck | None:
     """Why a Pod is not likely to become Ready by itself. `now` is on the cluster's clock."""
     if pod.ready or not pod.active:
         return None
@@ -107,6 +123,13 @@ def past_deadline(workload: Workload) -> bool:
     return progress is not None and progress.reason == "ProgressDeadlineExceeded"
 
 
+def is_held(workload: Workload) -> bool:
+    """Whether its Pods get no new template until somebody acts."""
+    promotion = workload.promotion
+    unpromoted = promotion is not None and bool(promotion.pause) and not promotion.resumes
+    return workload.paused or workload.strategy == "OnDelete" or unpromoted
+
+
 def rollout(snapshot: Snapshot, now: float) -> Rollout:
     objects, workload = snapshot.objects, snapshot.objects.workload
     if workload is None:
@@ -116,11 +139,21 @@ def rollout(snapshot: Snapshot, now: float) -> Rollout:
     if workload.partition:  # those below the partition are meant to stay
         old = tuple(pod for pod in old if pod.terminating)
     serving = frozenset(endpoint.pod for endpoint in objects.endpoints if endpoint.serving)
-    available = workload.observed and kind_of(workload).is_available(workload)
+    # A /scale counts Pods but does not say whether they are Ready.
+    blind = not kind_of(workload).has_template and (
+        not workload.selector or "pods" in snapshot.sources.problems
+    )
+    available = workload.existing == workload.replicas if blind else kind_of(workload).is_available(workload)
+    available = available and workload.observed
     state = Rollout(Progress(Phase.COMPLETE), revisions, others, available, old, serving)
-    if workload.observed and not (available or workload.paused):
-        state = replace(state, stuck=_stuck(objects, workload, state, now + snapshot.cluster.clock_offset))
-    return replace(state, progress=_progress(workload, state))
+    if workload.observed and not available:
+        state = _with_causes(snapshot, workload, state, now + snapshot.cluster.clock_offset)
+    progress = _progress(workload, state)
+    if blind and available:
+        progress = Progress(Phase.READINESS_UNKNOWN, wanted=workload.replicas)
+    if workload.promotion and workload.promotion.step and not available:
+        progress = replace(progress, step=workload.promotion.step, steps=workload.promotion.steps)
+    return replace(state, progress=progress, observed=workload.observed)
 
 
 def _by_revision(objects: Objects, workload: Workload) -> tuple[tuple[Revision, ...], tuple[Pod, ...]]:
@@ -134,7 +167,7 @@ def _by_revision(objects: Objects, workload: Workload) -> tuple[tuple[Revision, 
     for pod in objects.pods:
         record = by_key.get(kind.pod_revision_key(workload, pod))
         pods[record.uid if record else ""].append(pod)
-    current = next((r for r in records if r.template.digest == workload.template.digest), None)
+    current = next((r for r in records if kind.is_current(workload, r)), None)
     revisions = (
         Revision(r, r is current, tuple(pods[r.uid]), kind.pods_wanted(r, sum(p.active for p in pods[r.uid])))
         for r in records
@@ -142,37 +175,106 @@ def _by_revision(objects: Objects, workload: Workload) -> tuple[tuple[Revision, 
     return tuple(revisions), tuple(pods[""])
 
 
-def _stuck(objects: Objects, workload: Workload, state: Rollout, now: float) -> Stuck | None:
+def _with_causes(snapshot: Snapshot, workload: Workload, state: Rollout, now: float) -> Rollout:
+    awaited = _awaited_pods(workload, state, now)
+    found = _blocked(workload, state, now) or next(filter(None, (trouble(pod, now) for pod in awaited)), None)
+    found = (
+        found or _refusal(snapshot, workload, now) or _overdue(workload, state, now) or _given_up(workload)
+    )
+    slow = next(filter(None, (_slow(pod, now) for pod in awaited)), None)
+    slow = slow and replace(slow, event=_event(snapshot.objects, slow.pod))
+    if found is None:
+        return replace(state, slow=slow)
+    event = _event(snapshot.objects, found.pod)
+    if found.cause is StuckCause.DEADLINE and slow:
+        event = slow.event
+    if found.must_delete_pod or found.cause is StuckCause.TERMINATING:
+        return replace(state, stuck=replace(found, event=event), slow=slow)
+    healthy = sum(pod.healthy for revision in state.revisions for pod in revision.pods)
+    can_undo = Verb.UNDO in kind_of(workload).verbs and not workload.paused and len(state.revisions) > 1
+    # With Ready new Pods and no old ones, it is the count that is stuck, not the template.
+    undo_helps = can_undo and bool(state.old_pods or not healthy)
+    old_healthy = sum(pod.healthy for pod in state.old_pods)
+    stuck = replace(found, old_healthy=old_healthy, healthy=healthy, undo_helps=undo_helps, event=event)
+    return replace(state, stuck=stuck, slow=slow)
+
+
+def _awaited_pods(workload: Workload, state: Rollout, now: float) -> list[Pod]:
+    """The new Pods, and the old ones too where nothing is about to replace them."""
+    old_ones_stay = is_held(workload) or workload.partition or kind_of(workload).keeps_pod_names
+    pods = [pod for r in state.revisions if r.current or old_ones_stay for pod in r.pods]
+    if any(pod.deletion and pod.deletion > now for r in state.revisions for pod in r.pods):
+        return [pod for pod in pods if pod.node]  # a Pod on its way out may free the room
+    return pods
+
+
+def _slow(pod: Pod, now: float) -> Stuck | None:
+    if pod.active and pod.phase == "Pending" and (waited := now - pod.created) > _WORTH_A_LOOK:
+        return trouble(pod, now) or Stuck(StuckCause.SLOW_START, pod, waited)
+    return trouble(pod, now, _WORTH_A_LOOK)
+
+
+def _event(objects: Objects, pod: Pod | None) -> str:
+    """Its latest failed probe or, while it is Pending, its latest warning of any sort."""
+    if pod is None or not pod.node:
+        return ""
+    own = [notice for notice in objects.pod_warnings if notice.name.startswith(f"{pod.name}.")]
+    telling = [n for n in own if n.reason == "Unhealthy" or (pod.phase == "Pending" and not pod.message)]
+    return max(telling, key=lambda notice: notice.at).message if telling else ""
+
+
+def _blocked(workload: Workload, state: Rollout, now: float) -> Stuck | None:
+    if workload.promotion and workload.promotion.failure and not past_deadline(workload):
+        return Stuck(StuckCause.DEGRADED, message=workload.promotion.failure)
     if kind_of(workload).keeps_pod_names:
         for pod in state.old_pods:
             if found := trouble(pod, now):
                 return replace(found, must_delete_pod=True)
-    fresh = (pod for revision in state.revisions if revision.current for pod in revision.pods)
-    if any(pod.deletion and pod.deletion > now for pod in objects.pods):
-        fresh = (pod for pod in fresh if pod.node)  # a Pod on its way out may free the room
-    found = next(filter(None, (trouble(pod, now) for pod in fresh)), None)
-    found = found or _refusal(objects, workload, now)
-    if found is None:
-        return None
-    healthy = sum(pod.healthy for revision in state.revisions for pod in revision.pods)
-    # With Ready new Pods and no old ones, it is the count that is stuck, not the template.
-    undo_helps = len(state.revisions) > 1 and bool(state.old_pods or not healthy)
-    old_healthy = sum(pod.healthy for pod in state.old_pods)
-    return replace(found, old_healthy=old_healthy, healthy=healthy, undo_helps=undo_helps)
+    return None
 
 
-def _refusal(objects: Objects, workload: Workload, now: float) -> Stuck | None:
-    failure = workload.conditions.get("ReplicaFailure")
-    messages = [failure.message] if failure and failure.status == "True" else []
-    if workload.existing < workload.replicas:
-        ours = (n for n in objects.warnings if n.about == workload.kind)  # a namesake may be of another kind
-        messages += [n.message for n in ours if n.reason == "FailedCreate" and now - n.at < _RECENT_EVENT]
-    if messages:
-        cause = StuckCause.QUOTA if _QUOTA.search(messages[0]) else StuckCause.CREATION_REFUSED
-        return Stuck(cause, message=messages[0])
+def _overdue(workload: Workload, state: Rollout, now: float) -> Stuck | None:
+    """A Pod that will not go, where its replacement is made only once it has."""
+    kind = kind_of(workload)
+    if kind.keeps_pod_names or kind.one_pod_per_node or workload.strategy == "Recreate":
+        for pod in (pod for revision in state.revisions for pod in revision.pods):
+            if pod.deletion and now - pod.deletion > _SLOW_STOP:
+                return Stuck(StuckCause.TERMINATING, pod, now - pod.deletion)
+    return None
+
+
+def _given_up(workload: Workload) -> Stuck | None:
     if past_deadline(workload):
         return Stuck(StuckCause.DEADLINE, message=workload.conditions["Progressing"].message)
     return None
+
+
+def _refusal(snapshot: Snapshot, workload: Workload, now: float) -> Stuck | None:
+    failure = workload.conditions.get("ReplicaFailure")
+    messages = [failure.message] if failure and failure.status == "True" else []
+    if workload.existing < workload.replicas:
+        # A namesake may be of another kind.
+        ours = (notice for notice in snapshot.objects.warnings if notice.about == workload.kind)
+        messages += [n.message for n in ours if n.reason == "FailedCreate" and now - n.at < _RECENT_EVENT]
+    if not messages:
+        return None
+    quota = _QUOTA.search(messages[0])
+    if quota and quota[1] == "exceeded" and _quota_is_being_freed(snapshot, now):
+        return None
+    return Stuck(StuckCause.QUOTA if quota else StuckCause.CREATION_REFUSED, message=messages[0])
+
+
+def _quota_is_being_freed(snapshot: Snapshot, now: float) -> bool:
+    """A terminating Pod counts against a quota until it is gone, or one more grace period has passed."""
+    if any(pod.deletion and now < pod.deletion + pod.spec.grace for pod in snapshot.objects.pods):
+        return True
+    # The controller doubles its wait after each refusal, so its next try can take as long again.
+    for entry in snapshot.history.timeline:
+        if entry.happened is Happened.POD_GONE and isinstance(pod := entry.about, Pod) and pod.deletion:
+            gone, asked = entry.at + snapshot.cluster.clock_offset, pod.deletion - pod.spec.grace
+            if now - gone < gone - asked:
+                return True
+    return False
 
 
 def _progress(workload: Workload, state: Rollout) -> Progress:
@@ -183,6 +285,8 @@ def _progress(workload: Workload, state: Rollout) -> Progress:
     if workload.paused:
         return Progress(Phase.PAUSED, number)
     if not state.available:
+        if workload.observed and (promotion := workload.promotion) and promotion.pause:
+            return Progress(Phase.TIMED_PAUSE if promotion.resumes else Phase.AWAITING_PROMOTION, number)
         if workload.strategy == "OnDelete" and state.old_pods:
             return Progress(Phase.AWAITING_DELETION, number)
         fresh = sum(pod.healthy for pod in current.pods) if current else 0
@@ -193,4 +297,7 @@ def _progress(workload: Workload, state: Rollout) -> Progress:
         return Progress(Phase.OLD_PODS_SERVING, number, serving)
     if state.old_pods:
         return Progress(Phase.OLD_PODS_LEFT, number, len(state.old_pods))
+    kept = sum(pod.active for revision in state.revisions if not revision.current for pod in revision.pods)
+    if workload.partition and kept:
+        return Progress(Phase.PARTITIONED, number, kept, workload.replicas, partition=workload.partition)
     return Progress(Phase.COMPLETE, number)

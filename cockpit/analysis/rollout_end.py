@@ -2,18 +2,25 @@
 
 from enum import Enum, auto
 
-from cockpit.analysis.rollout import Rollout, past_deadline
-from cockpit.model.history import StuckCause
+from cockpit.analysis.rollout import Rollout, is_held, past_deadline
+from cockpit.model.history import Change, Overwrite, StuckCause
 from cockpit.model.record import record
 from cockpit.model.workload import Workload
 
-_HOPELESS = (StuckCause.IMAGE_PULL, StuckCause.CRASH_LOOP, StuckCause.CONTAINER_CONFIG, StuckCause.QUOTA)
+_HOPELESS = (
+    StuckCause.IMAGE_PULL,
+    StuckCause.CRASH_LOOP,
+    StuckCause.CONTAINER_CONFIG,
+    StuckCause.QUOTA,
+    StuckCause.DEGRADED,
+)
 _PATIENCE = 10  # seconds for which a hopeless state must last, since one failed pull can be bad luck
 
 
 class Ending(Enum):
     DONE = auto()
     DELETED = auto()
+    OVERWRITTEN = auto()
     STUCK = auto()
     TIMED_OUT = auto()
 
@@ -22,21 +29,50 @@ class Ending(Enum):
 class RolloutEnd:
     ending: Ending
     rollout: Rollout
+    overwrite: Overwrite | None = None
 
     @property
     def ok(self) -> bool:
         return self.ending is Ending.DONE or (self.ending is Ending.TIMED_OUT and self.rollout.available)
 
 
+def overwrite_of(change: Change, workload: Workload, scaled_by: str = "") -> Overwrite | None:
+    """What another writer has put in the place of our change. None while it stands."""
+    if change.replicas is not None:
+        return None if workload.replicas == change.replicas else Overwrite(scaled_by, workload.replicas)
+    template = workload.template
+    images = {container.name: container.image for container in template.spec.containers}
+    kept = change.images.items() <= images.items() and change.template in ("", template.digest)
+    if kept and template.digest != change.replaced:
+        return None
+    # The server stamps whole seconds, and names nobody for a write that only removes fields.
+    since = [w for w in workload.template_writers if w.at >= change.writer.at and w != change.writer]
+    latest = max(since, key=lambda writer: (writer.at, writer not in change.earlier_writers), default=None)
+    return Overwrite(
+        latest.name if latest else "", None, template.spec.images, template.digest == change.replaced
+    )
+
+
 def rollout_end(
-    workload: Workload | None, state: Rollout, unchanged_for: float, late: bool
+    workload: Workload | None,
+    state: Rollout,
+    unchanged_for: float,
+    late: bool,
+    change: Change | None = None,
+    scaled_by: str = "",
 ) -> RolloutEnd | None:
-    """None while it is worth waiting."""
-    if workload is None:
+    """None while it is worth waiting. `workload` must be no older than our `change`."""
+    if workload is None or (change and change.uid != workload.uid):
         return RolloutEnd(Ending.DELETED, state)
+    if change and (overwrite := overwrite_of(change, workload, scaled_by)):
+        return RolloutEnd(Ending.OVERWRITTEN, state, overwrite)
     lingering = state.available and unchanged_for > workload.template.spec.grace + _PATIENCE
-    if state.settled or lingering or workload.paused or workload.strategy == "OnDelete":
+    if state.settled or lingering:
         return RolloutEnd(Ending.DONE, state)
+    if is_held(workload) and workload.observed:  # it takes no new template by itself, but it still scales
+        scaling = change is not None and change.replicas is not None
+        if not scaling or workload.available >= workload.replicas:
+            return RolloutEnd(Ending.STUCK if state.stuck else Ending.DONE, state)
     if state.stuck:
         hopeless = state.stuck.cause in _HOPELESS or past_deadline(workload)
         if late or (hopeless and unchanged_for > _PATIENCE):

@@ -13,10 +13,11 @@ from cockpit.engine.operations import OPERATIONS, Operation, Parameter, Subject,
 from cockpit.engine.waits import rollout_outcome
 from cockpit.kinds import kind_of
 from cockpit.model.action import Verb
-from cockpit.model.errors import BadInput
+from cockpit.model.errors import BadInput, Refused
 from cockpit.model.snapshot import Snapshot
 from cockpit.model.workload import Ref
 from cockpit.present.commands import news_lines
+from cockpit.present.words.previews import declined_text
 from cockpit.present.words.rollout import left_running_text, rollout_end_text
 from cockpit.present.words.timeline import Topic
 
@@ -106,8 +107,22 @@ async def run(args: argparse.Namespace) -> int:
         )
         if plan.run and operation.rolls_out and not args.no_wait:
             return await _perform_and_follow(args, engine, ref, plan, output)
-        output.outcome(plan, await engine.perform(plan))
+        outcome = await engine.perform(plan)
+        await _offer_follow_up(engine, plan, output)
+        output.outcome(plan, outcome)
         return 0
+
+
+async def _offer_follow_up(engine: LiveEngine, plan: Plan, output: Output) -> None:
+    if plan.follow_up is None:
+        return
+    output.say(plan.done, "")
+    try:
+        await output.confirm(plan.follow_up, engine)
+    except (BadInput, Refused):  # the answer was no, or there was none; the first change stands
+        output.say(declined_text(plan.follow_up))
+        return
+    output.say(await engine.perform(plan.follow_up))
 
 
 async def _perform_and_follow(
@@ -128,6 +143,7 @@ async def _perform_and_follow(
     try:
         await engine.perform(plan)
         made = True
+        await _offer_follow_up(engine, plan, output)
         end = await rollout_outcome(engine, args.timeout, tell)
     except asyncio.CancelledError:
         can_undo = plan.action.verb is not Verb.SCALE and Verb.UNDO in kind_of(ref).verbs

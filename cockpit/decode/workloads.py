@@ -11,15 +11,17 @@ from cockpit.decode.fields import (
     timestamp,
     uid_of,
 )
+from cockpit.decode.managers import template_writers, tools
 from cockpit.decode.pods import pod_spec
 from cockpit.kinds import KINDS
-from cockpit.kinds.base import REVISION_HASH, TEMPLATE_HASH, pod_template
+from cockpit.kinds.base import ARGO_HASH, REVISION_HASH, TEMPLATE_HASH, pod_template
 from cockpit.model.record import Json
-from cockpit.model.selector import Selector
+from cockpit.model.selector import Labels, Selector
 from cockpit.model.text import clean
 from cockpit.model.workload import CHANGE_CAUSE, LAST_APPLIED, Ref, Template, Workload
 
 REVISION = "deployment.kubernetes.io/revision"
+_ARGO_REVISION = "rollout.argoproj.io/revision"
 
 
 def workload(kind: str, raw: Json) -> Workload:
@@ -32,7 +34,10 @@ def workload(kind: str, raw: Json) -> Workload:
         for entry in metadata.get("managedFields") or []
         if "f:replicas" in (entry.get("fieldsV1") or {}).get("f:spec", {})
     ]
-    counts, revision = KINDS[kind].counts(spec, status), str(annotations.get(REVISION, ""))
+    counts = KINDS[kind].counts(spec, status)
+    revision = str(annotations.get(_ARGO_REVISION) or annotations.get(REVISION, ""))
+    chosen = _selector(spec, status)
+    own_hash = labels.get(ARGO_HASH) or labels.get(TEMPLATE_HASH)
     return Workload(
         kind=kind,
         name=metadata["name"],
@@ -41,25 +46,30 @@ def workload(kind: str, raw: Json) -> Workload:
         api_version=KINDS[kind].api_version,
         owner=controller(metadata),
         created=timestamp(metadata.get("creationTimestamp")) or 0,
-        selector=selector(spec.get("selector")),
-        template=Template(labels, pod_spec(template["spec"]), digest(template)),
+        selector=chosen,
+        template=Template(labels or _required_labels(chosen), pod_spec(template["spec"]), digest(template)),
         replicas=counts.wanted,
         existing=counts.existing,
         updated=counts.updated,
         ready=counts.ready,
         available=counts.available,
         generation=metadata.get("generation") or 1,
-        observed=status.get("observedGeneration", 0) >= (metadata.get("generation") or 1),
+        observed=KINDS[kind].is_observed(metadata.get("generation") or 1, status),
         paused=bool(spec.get("paused")),
         strategy=strategy.get("type") or KINDS[kind].default_strategy,
         partition=(strategy.get("rollingUpdate") or {}).get("partition") or 0,
         conditions=condition_records(raw),
         revision=int(revision) if revision.isdecimal() else 0,
-        revision_hash=labels.get(TEMPLATE_HASH) or status.get("updateRevision", ""),
+        revision_hash=own_hash or status.get("updateRevision") or clean(status.get("currentPodHash")),
         change_cause=clean(annotations.get(CHANGE_CAUSE), 200),
-        managers=_managers(metadata),
+        managers=tools(metadata),
         applied_replicas=_applied_replicas(annotations, replica_owners),
         scaled_by=next((clean(e["manager"]) for e in replica_owners if e.get("subresource") == "scale"), ""),
+        template_writers=template_writers(metadata),
+        parallel=spec.get("podManagementPolicy") == "Parallel",
+        first_ordinal=(spec.get("ordinals") or {}).get("start") or 0,
+        promotion=KINDS[kind].promotion(spec, status),
+        template_from=_template_from(raw),
     )
 
 
@@ -80,19 +90,23 @@ def controller_revision(raw: Json) -> Workload:
     )
 
 
-def _managers(metadata: Json) -> tuple[str, ...]:
-    marks = {*(metadata.get("annotations") or {}), *(metadata.get("labels") or {})}
-    domains = {mark.rpartition("/")[0] for mark in marks}
-    fields = metadata.get("managedFields") or []
-    appliers = {entry.get("manager") for entry in fields if entry.get("operation") == "Apply"}
-    signs = {
-        "Argo CD": "argocd.argoproj.io" in domains
-        or "argocd-controller" in {e.get("manager") for e in fields},
-        "Flux": any(domain.endswith(".toolkit.fluxcd.io") for domain in domains),
-        "Helm": "meta.helm.sh/release-name" in marks,
-        "kubectl apply": LAST_APPLIED in marks or "kubectl" in appliers,
-    }
-    return tuple(tool for tool, seen in signs.items() if seen)
+def _template_from(raw: Json) -> Ref | None:
+    if not (source := (raw.get("spec") or {}).get("workloadRef")):
+        return None
+    kind, name, api_version = (clean(source.get(key)) for key in ("kind", "name", "apiVersion"))
+    return Ref(kind, namespace_of(raw), name, api_version)
+
+
+def _selector(spec: Json, status: Json) -> Selector | None:
+    """An Argo Rollout may leave it to the workload that it refers to, and then reports it."""
+    if spec.get("selector") is None and status.get("selector"):
+        return Selector.parse(status["selector"])
+    return selector(spec.get("selector"))
+
+
+def _required_labels(chosen: Selector | None) -> Labels:
+    """For want of a template: its Pods carry at least these."""
+    return {r.key: r.values[0] for r in (chosen.requirements if chosen else ()) if r.operator == "In"}
 
 
 def _applied_replicas(annotations: Json, replica_owners: list[Json]) -> str:
@@ -108,7 +122,6 @@ def scale(ref: Ref, raw: Json) -> Workload:
     """Any scalable object, as far as its /scale tells."""
     existing = (raw.get("status") or {}).get("replicas", 0)
     chosen = Selector.parse((raw.get("status") or {}).get("selector", ""))
-    required = chosen.requirements if chosen else ()  # its Pods carry at least these labels
     return Workload(
         kind=ref.kind,
         name=ref.name,
@@ -116,7 +129,7 @@ def scale(ref: Ref, raw: Json) -> Workload:
         uid=raw["metadata"].get("uid", ""),
         api_version=ref.api_version,
         selector=chosen,
-        template=Template({r.key: r.values[0] for r in required if r.operator == "In"}),
+        template=Template(_required_labels(chosen)),
         replicas=(raw.get("spec") or {}).get("replicas", 0),
         existing=existing,
     )

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from cockpit.analysis.rollout import rollout
 from cockpit.journal.events import Family, source_of
 from cockpit.journal.stopped_nodes import is_open
 from cockpit.kinds import kind_of
@@ -38,6 +39,7 @@ def wanted(snapshot: Snapshot) -> dict[str, Query | None]:
         "budgets": Query("PodDisruptionBudget", space),
         "services": Query("Service", space),
         "warnings": Query("Event", space, fields=f"involvedObject.name={target.name},reason=FailedCreate"),
+        "pod warnings": _pod_warnings(snapshot),
         "leader": Query("Lease", "kube-system", fields="metadata.name=kube-controller-manager"),
     }
     if "services" in snapshot.sources.loaded:
@@ -52,6 +54,17 @@ def wanted(snapshot: Snapshot) -> dict[str, Query | None]:
             if other.requirements and not set(workload.selector.requirements) <= set(other.requirements):
                 queries[source_of(Family.NEIGHBOURS, str(other))] = Query("Pod", space, str(other))
     return queries | _leases(snapshot)
+
+
+def _pod_warnings(snapshot: Snapshot) -> Query | None:
+    """Only an Event says why a probe fails."""
+    state = rollout(snapshot, snapshot.at)
+    for wait in (state.stuck, state.slow):
+        if wait and wait.pod:
+            return Query(
+                "Event", wait.pod.namespace, fields=f"involvedObject.uid={wait.pod.uid},type=Warning"
+            )
+    return None
 
 
 def _leases(snapshot: Snapshot) -> dict[str, Query | None]:

@@ -33,7 +33,9 @@ async def rollout_outcome(engine: LiveEngine, timeout: float, tell: Callable[[Sn
         state, now = rollout(snapshot, engine.now()), time.monotonic()
         if state.progress != progress:
             since, progress = now, state.progress
-        if end := rollout_end(snapshot.objects.workload, state, now - since, now > deadline):
+        workload, history = snapshot.objects.workload, snapshot.history
+        scaled_by = history.scalings[-1].by if history.scalings else ""
+        if end := rollout_end(workload, state, now - since, now > deadline, history.change, scaled_by):
             return end
         await engine.until(partial(is_not, snapshot), 1)
 

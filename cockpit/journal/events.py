@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from cockpit.model.action import Action
 from cockpit.model.autoscaler import Autoscaler, ControllerSettings, Reading
-from cockpit.model.history import Eviction
+from cockpit.model.history import Change, Eviction
 from cockpit.model.objects import Budget, EndpointSlice, Lease, Node, Notice, Service
 from cockpit.model.pod import Pod
 from cockpit.model.probing import Load, Result, VantagePoint
@@ -114,6 +114,11 @@ class WriteBegan:
 
 
 @record
+class Wrote:
+    change: Change
+
+
+@record
 class WriteEnded:
     label: str
     outcome: str
@@ -163,6 +168,7 @@ Event = (
     | ProbeStopped
     | LoadChanged
     | WriteBegan
+    | Wrote
     | WriteEnded
     | Draining
     | NodeSwitched

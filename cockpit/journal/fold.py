@@ -8,12 +8,13 @@ from typing import Any, TypeVar
 from cockpit.analysis.hpa.tracker import HpaTracker
 from cockpit.analysis.loss import cause_of
 from cockpit.analysis.rollout import Rollout, rollout
+from cockpit.analysis.rollout_end import overwrite_of
 from cockpit.journal import events, stopped_nodes, tally
 from cockpit.journal.store import Store
 from cockpit.journal.timeline import entries_for
 from cockpit.kinds import kind_of
 from cockpit.model.action import Action, Verb
-from cockpit.model.history import HPA_MANAGER, Entry, Happened, Milestones, Scaling, Write
+from cockpit.model.history import HPA_MANAGER, Entry, Happened, Milestones, Scaling, StuckCause, Write
 from cockpit.model.probing import Tally
 from cockpit.model.scaling import ChartPoint, HpaInputs, ScoredForecast
 from cockpit.model.snapshot import (
@@ -31,6 +32,7 @@ from cockpit.model.workload import Ref, Workload
 FORECAST_SOURCES = ("workload", "autoscalers", "pods")
 _QUIET_SECONDS = 3  # a round ends once the workload has been at rest for this long
 _SAME_RESCALE = 3  # seconds within which a change of count and its cause are heard of
+_CHANGES = (Verb.SET_IMAGE, Verb.UNDO, Verb.RESTART, Verb.SCALE, Verb.APPLY, Verb.PATCH)
 KEPT = 500
 
 T = TypeVar("T")
@@ -152,6 +154,8 @@ class Fold:
                 self._heard("metrics")
             case events.WriteBegan() | events.WriteEnded() | events.Draining():
                 self._take_write(event)
+            case events.Wrote(change):
+                self._remember(change=change)
             case events.Narrated(guide):
                 self._scenario = replace(self._scenario, guide=guide)
             case events.Checked(check):
@@ -184,9 +188,18 @@ class Fold:
             scaling = Scaling(self._at, old.replicas, new.replicas, new.scaled_by or self._ours(new.replicas))
             self._tell(Happened.SCALED, scaling)
             self._remember(scalings=(*self._history.scalings, scaling)[-KEPT:])
+        self._note_overwrite(old, new)
         if kind_of(old).rolls and old.template.digest != new.template.digest:
             self._remember(milestones=Milestones(self._at))
             self._tell(Happened.ROLLOUT_BEGAN, new.template.spec.images)
+
+    def _note_overwrite(self, old: Workload, new: Workload) -> None:
+        """A rescale by another has a line of its own already."""
+        change = self._history.change
+        if not change or change.replicas is not None or change.uid != new.uid or overwrite_of(change, old):
+            return
+        if overwrite := overwrite_of(change, new):
+            self._tell(Happened.OVERWRITTEN, overwrite)
 
     def _ours(self, replicas: int) -> str:
         """Our own name as a field manager, if we have just asked for this count."""
@@ -258,6 +271,8 @@ class Fold:
         stuck, failed = state.stuck, self._history.failed_templates
         if not (stuck and (state.old_pods or stuck.undo_helps) and workload):
             return
+        if stuck.cause is StuckCause.TERMINATING:  # no fault of a template
+            return
         own = (r.record for r in state.revisions if any(pod is stuck.pod for pod in r.pods))
         if (digest := next(own, workload).template.digest) not in failed:
             self._remember(failed_templates={**dict(list(failed.items())[-50:]), digest: stuck.cause})
@@ -286,6 +301,8 @@ class Fold:
             case events.WriteBegan(label, command, opens_round, action):
                 write = Write(self._at, action, label, command)
                 self._remember(writes=(*writes, write)[-KEPT:])
+                if action.verb in _CHANGES:
+                    self._remember(change=None)
                 if action.verb is Verb.DRAIN:
                     self._remember(evictions=())
                 self._tell(Happened.WRITE_BEGAN, write)

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from cockpit.analysis.hpa.inputs import hpa_inputs
 from cockpit.journal.events import Family, Item, family_of, source_of
-from cockpit.kinds import kind_of
+from cockpit.kinds import kind_of, with_template
 from cockpit.model.autoscaler import Autoscaler, Reading
 from cockpit.model.cluster import Cluster, Unread
 from cockpit.model.indexes import PodIndex
@@ -68,6 +68,9 @@ class Store:
         pods = self.of("pods", Pod)
         if workload and not kind_of(workload).has_template:  # a /scale has no ready count
             workload = replace(workload, ready=sum(pod.healthy for pod in pods))
+        listed = self.of("revisions", Workload)
+        revisions = tuple(r for r in listed if workload and r.owner and r.owner.uid == workload.uid)
+        workload = workload and with_template(workload, revisions)
         one_of_each_owner = {pod.owner.uid if pod.owner else pod.name: pod.labels for pod in pods}
         label_sets = [*one_of_each_owner.values(), *([workload.template.labels] if workload else [])]
         around = {
@@ -81,10 +84,9 @@ class Store:
         def selected(selector: Selector | None) -> bool:
             return any(selects(selector, labels) for labels in label_sets)
 
-        revisions = self.of("revisions", Workload)
         return Objects(
             workload=workload,
-            revisions=tuple(r for r in revisions if workload and r.owner and r.owner.uid == workload.uid),
+            revisions=revisions,
             pods=pods,
             neighbours=tuple(around.values()),
             nodes=self.of("nodes", Node),
@@ -92,6 +94,7 @@ class Store:
             services=tuple(service for service in self.of("services", Service) if selected(service.selector)),
             endpoints=tuple(e for part in self.of("endpoints", EndpointSlice) for e in part.endpoints),
             warnings=self.of("warnings", Notice),
+            pod_warnings=self.of("pod warnings", Notice),
         )
 
     def _assemble(self, target: Ref, info: ClusterInfo, pods_forbidden: bool) -> HpaInputs | None:

@@ -1,8 +1,11 @@
 """One adapter for each kind of workload. No other code asks which kind a workload is."""
 
+from collections.abc import Iterable
+from dataclasses import replace
+
 from cockpit.kinds.base import WorkloadKind
 from cockpit.kinds.daemon_set import DaemonSet
-from cockpit.kinds.deployment import Deployment, deployment_name
+from cockpit.kinds.deployment import Deployment
 from cockpit.kinds.replica_set import ReplicaSet
 from cockpit.kinds.stateful_set import StatefulSet
 from cockpit.model.pod import Owner, Pod
@@ -28,10 +31,19 @@ def is_revision(workload: Workload) -> bool:
     return workload.owner is not None and any(k.revision_kind == workload.kind for k in KINDS.values())
 
 
+def with_template(workload: Workload, revisions: Iterable[Workload]) -> Workload:
+    """One that takes its Pod template from another workload has a copy in its current revision."""
+    if workload.template_from is None:
+        return workload
+    current = next((r for r in revisions if kind_of(workload).is_current(workload, r)), None)
+    return replace(workload, template=current.template) if current else workload
+
+
 def workload_ref(pod: Pod) -> Ref | None:
     """The workload that a Pod belongs to, told from the Pod alone."""
     if pod.owner is None:
         return None
-    if name := deployment_name(pod):
-        return Ref(Deployment.name, pod.namespace, name)
+    for kind in KINDS.values():
+        if name := kind.owner_name(pod):
+            return Ref(kind.name, pod.namespace, name, kind.api_version)
     return Ref(pod.owner.kind, pod.namespace, pod.owner.name, pod.owner.api_version)

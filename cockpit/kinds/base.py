@@ -4,9 +4,10 @@ from cockpit.model.action import Verb
 from cockpit.model.pod import Pod
 from cockpit.model.record import Json, record
 from cockpit.model.selector import Labels
-from cockpit.model.workload import Workload
+from cockpit.model.workload import Promotion, Workload
 
 TEMPLATE_HASH = "pod-template-hash"
+ARGO_HASH = "rollouts-pod-template-hash"
 REVISION_HASH = "controller-revision-hash"
 
 
@@ -30,6 +31,8 @@ class WorkloadKind:
     one_pod_per_node = False
     keeps_pod_names = False  # so a Pod must be gone before its replacement is made
     marks_its_pods = False  # by their generateName, so that one it has adopted can be told apart
+    is_custom = False  # its operator may not be installed, and it takes no strategic merge patch
+    hash_label = ""  # on its Pods; its ReplicaSets are named after itself and this label's value
     undo_patch_style = "strategic"
 
     @property
@@ -47,7 +50,27 @@ class WorkloadKind:
 
     def is_available(self, workload: Workload) -> bool:
         """What `kubectl rollout status` waits for."""
-        return workload.existing == workload.replicas
+        return workload.existing == workload.replicas <= workload.ready
+
+    def is_observed(self, generation: int, status: Json) -> bool:
+        return bool(status.get("observedGeneration", 0) >= generation)
+
+    def promotion(self, spec: Json, status: Json) -> Promotion | None:
+        return None
+
+    def is_current(self, workload: Workload, revision: Workload) -> bool:
+        return revision.template.digest == workload.template.digest
+
+    def waits_for(self, workload: Workload, pod: Pod) -> bool:
+        """Whether its controller would replace no Pod until this one is Ready or deleted."""
+        return False
+
+    def owner_name(self, pod: Pod) -> str | None:
+        """The name of the workload of this kind that a Pod's ReplicaSet belongs to, told from the Pod."""
+        suffix = f"-{pod.labels.get(self.hash_label)}"
+        if self.hash_label and pod.owner and pod.owner.name.endswith(suffix):
+            return pod.owner.name.removesuffix(suffix)
+        return None
 
     def owns(self, workload: Workload, pod: Pod) -> bool:
         """For a Pod that the workload selects, where there are no revisions to tell by."""

@@ -26,6 +26,7 @@ class Deployment(WorkloadKind):
     revision_kind = "ReplicaSet"
     default_strategy = "RollingUpdate"
     has_template = True
+    hash_label = TEMPLATE_HASH
     undo_patch_style = "json"
 
     def is_available(self, workload: Workload) -> bool:
@@ -45,11 +46,3 @@ class Deployment(WorkloadKind):
             {"op": "replace", "path": "/spec/template", "value": pod_template(revision)},
             {"op": "add", "path": "/metadata/annotations", "value": annotations},
         ]
-
-
-def deployment_name(pod: Pod) -> str | None:
-    """Told from the Pod alone: a Deployment names its ReplicaSets after itself and the template's hash."""
-    suffix = f"-{pod.labels.get(TEMPLATE_HASH)}"
-    if pod.owner and pod.owner.name.endswith(suffix):
-        return pod.owner.name.removesuffix(suffix)
-    return None

@@ -108,6 +108,18 @@ async def require(client: Client, kind: str, namespace: str | None, name: str) -
     raise await _absent(client, kind, namespace, name, kind)
 
 
+async def is_served(client: Client, kind: str) -> bool:
+    """Whether its operator is installed. The server refuses a request before it looks for the kind."""
+    base, plural = RESOURCES[kind]
+    if kind not in KINDS or not KINDS[kind].is_custom:
+        return True
+    try:
+        served = await client.find(f"/{base}")
+    except ApiError:
+        return True  # it may be
+    return served is not None and any(resource["name"] == plural for resource in served["resources"])
+
+
 def _forbidden(error: BaseException) -> bool:
     return isinstance(error, ApiError) and error.code == 403
 
@@ -117,9 +129,12 @@ async def workloads_in(client: Client, namespace: str) -> list[Ref]:
         try:
             return list(map(partial(decode_workload, kind), await client.list(path(kind, namespace))))
         except ApiError as error:
+            if error.code == 404 and KINDS[kind].is_custom:
+                return []
             if not _forbidden(error):
                 raise
-            refusals[kind] = error
+            if await is_served(client, kind):
+                refusals[kind] = error
             return []
 
     refusals: dict[str, ApiError] = {}
@@ -171,9 +186,11 @@ async def resolve(client: Client, target: str, namespace: str | None = None) -> 
         except ApiError as error:
             if not _forbidden(error):  # going on could pick a namesake of another kind
                 raise
-            refusals[kind] = error
+            if await is_served(client, kind):
+                refusals[kind] = error
     await require_namespace(client, namespace)
-    if len(refusals) == len(kinds):
+    # An operator that is not installed refuses nothing.
+    if refusals and all(kind in refusals or KINDS[kind].is_custom for kind in kinds):
         raise refusals[kinds[0]]
     unseen = ", ".join(RESOURCES[kind][1] for kind in refusals)
     where = f"namespace {namespace}" + (f" (you may not get {unseen})" if unseen else "")

@@ -1,9 +1,11 @@
 """What has happened while a workload was followed. Times are on our clock."""
 
+from dataclasses import field
 from enum import Enum, StrEnum, auto
 
 from cockpit.model.action import Action
 from cockpit.model.record import record
+from cockpit.model.workload import Writer
 
 HPA_MANAGER = "kube-controller-manager"
 
@@ -36,6 +38,7 @@ class Happened(Enum):
     ROLLOUT_STUCK = auto()  # the StuckCause
     NEW_PODS_AVAILABLE = auto()  # the seconds since the rollout began
     OLD_PODS_GONE = auto()
+    OVERWRITTEN = auto()  # the Overwrite
     WRITE_BEGAN = auto()  # the Write
     WRITE_FAILED = auto()
     PROBER_STARTED = auto()  # the VantagePoint
@@ -63,6 +66,29 @@ class Write:
     command: str
     outcome: str = ""
     ok: bool | None = None  # None while it runs
+
+
+@record
+class Change:
+    """What we wrote to a workload, as the server took it. It stands for as long as all of this holds."""
+
+    uid: str
+    replicas: int | None = None
+    images: dict[str, str] = field(default_factory=dict)  # by container
+    template: str = ""  # its digest, where the whole template was the point
+    replaced: str = ""  # the digest of the template before
+    writer: Writer = field(default_factory=Writer)
+    earlier_writers: tuple[Writer, ...] = ()
+
+
+@record
+class Overwrite:
+    """What another writer put in the place of our Change."""
+
+    by: str  # the field manager, where one is known
+    replicas: int | None = None
+    images: str = ""
+    reverted: bool = False  # to the very template that we had replaced
 
 
 class EvictionState(StrEnum):
@@ -109,6 +135,8 @@ class StuckCause(StrEnum):
     QUOTA = "quota"
     CREATION_REFUSED = "Pod creation refused"
     DEADLINE = "deadline"
+    TERMINATING = "terminating"
+    DEGRADED = "degraded"
 
 
 class NodeChange(StrEnum):

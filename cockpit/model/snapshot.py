@@ -4,7 +4,7 @@ from dataclasses import field
 from operator import attrgetter
 
 from cockpit.model.autoscaler import ControllerSettings
-from cockpit.model.history import Entry, Eviction, Milestones, Scaling, StuckCause, Write
+from cockpit.model.history import Change, Entry, Eviction, Milestones, Scaling, StuckCause, Write
 from cockpit.model.objects import Budget, Endpoint, Node, Notice, Service
 from cockpit.model.pod import Pod
 from cockpit.model.probing import Load, NodeTest, Tally
@@ -59,6 +59,7 @@ class Objects:
     services: tuple[Service, ...] = ()
     endpoints: tuple[Endpoint, ...] = ()
     warnings: tuple[Notice, ...] = ()
+    pod_warnings: tuple[Notice, ...] = ()  # about the one Pod that holds the rollout up
 
 
 @record
@@ -85,6 +86,7 @@ class History:
     scalings: tuple[Scaling, ...] = ()
     milestones: Milestones | None = None
     failed_templates: dict[str, StuckCause] = field(default_factory=dict)  # by digest
+    change: Change | None = None  # our latest to the workload
 
 
 @record

@@ -8,6 +8,7 @@ from cockpit.model.selector import Labels, Selector
 
 CHANGE_CAUSE = "kubernetes.io/change-cause"
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+OWN_MANAGER = "cockpit"  # our name as a field manager
 SHORT_KINDS = {"Deployment": "deploy", "StatefulSet": "sts", "DaemonSet": "ds", "ReplicaSet": "rs"}
 
 
@@ -56,6 +57,26 @@ class Template:
 
 
 @record
+class Writer:
+    """A field manager, and when it last wrote, on the cluster's clock."""
+
+    name: str = ""
+    at: float = 0
+
+
+@record
+class Promotion:
+    """How far a controller that rolls out in steps has come."""
+
+    step: int = 0  # counted from 1; 0 when it is at none
+    steps: int = 0
+    pause: str = ""  # the controller's reason
+    resumes: bool = False  # by itself, after a time
+    failure: str = ""  # the controller's message, once it has given up
+    done: bool = False
+
+
+@record
 class Workload:
     kind: str
     name: str
@@ -83,6 +104,11 @@ class Workload:
     managers: tuple[str, ...] = ()  # tools that may put their own version back
     applied_replicas: str = ""  # evidence that a manifest still sets `replicas`
     scaled_by: str = ""  # the field manager that last wrote /scale
+    template_writers: tuple[Writer, ...] = ()
+    parallel: bool = False  # a StatefulSet that does not wait for one Pod before the next
+    first_ordinal: int = 0
+    promotion: Promotion | None = None
+    template_from: Ref | None = None  # the workload that holds its Pod template, if it has none itself
 
     @property
     def ref(self) -> Ref:

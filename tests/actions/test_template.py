@@ -3,93 +3,22 @@
 import asyncio
 import copy
 import json
-import secrets
-from contextlib import asynccontextmanager
 
 import pytest
 
 from cockpit.actions import scale, template
-from cockpit.analysis.rollout import rollout
 from cockpit.decode.workloads import REVISION
 from cockpit.decode.workloads import workload as decode_workload
-from cockpit.engine.live import LiveEngine
-from cockpit.kinds import KINDS, kind_of
+from cockpit.kinds import KINDS
 from cockpit.kube.lists import read
 from cockpit.kube.paths import path
+from cockpit.model.action import Verb
 from cockpit.model.errors import BadInput, Outdated, Refused
 from cockpit.model.workload import CHANGE_CAUSE, LAST_APPLIED, Ref
 from cockpit.present.words.rollout import ownership, rollout_headline, stuck_advice
-from tests.analysis.scripted import Script, pod_spec, workload
-from tests.support import cockpit, connection_to, kubectl, until
-
-NOWHERE = {"nodeSelector": {"no": "where"}}  # revisions need no running Pods
-PROBE = {"httpGet": {"path": "/healthz", "port": 8080}, "periodSeconds": 1}
-
-
-class Space:
-    """A namespace of one test's own."""
-
-    def __init__(self, lab, connection, name):
-        self.lab, self.connection, self.client, self.name = lab, connection, connection.client, name
-        self.script = Script(connection.client)
-
-    async def add(self, kind, name, spec=None, replicas=1, labels=None, **more):
-        spec = spec or pod_spec(containers=[{"name": "app", "image": "demo:1.6.0", "readinessProbe": PROBE}])
-        await self.script.apply(
-            self.name, workload(kind, name, labels or {"app": name}, spec, replicas, **more)
-        )
-        return Ref(kind, self.name, name)
-
-    async def get(self, ref):
-        return await self.client.get(path(ref.kind, self.name, ref.name))
-
-    async def patch(self, ref, body):
-        await self.client.patch(path(ref.kind, self.name, ref.name), body, "strategic")
-
-    async def do(self, planning):
-        plan = await planning
-        await self.connection.perform(plan, lambda _: None)
-        return plan
-
-    async def kubectl(self, *words):
-        return await kubectl(self.lab, "-n", self.name, *words)
-
-    async def cockpit(self, *words):
-        return await cockpit(*words, "--kubeconfig", self.lab.kubeconfig, "-n", self.name, timeout=60)
-
-    async def history(self, ref, newest):
-        """Once revision `newest` exists."""
-
-        async def written():
-            kind = kind_of(ref).revision_kind
-            records = await read(self.client, kind, self.name, labelSelector=f"app={ref.name}")
-            by_number = {record.revision: record for record in records}
-            return newest in by_number and by_number
-
-        return await until(written)
-
-    @asynccontextmanager
-    async def watch(self, ref):
-        """Yields a function that waits for a state of the rollout, as it would look `later` seconds on."""
-
-        async def reach(wanted, later=0):
-            def reached():
-                return wanted(state := rollout(engine.snapshot, engine.now() + later)) and state
-
-            return await until(reached, 40)
-
-        async with LiveEngine(self.connection) as engine:
-            await engine.follow(ref)
-            await engine.complete()
-            yield reach
-
-
-@pytest.fixture
-async def space(lab):
-    async with connection_to(lab) as connection:
-        name = await Script(connection.client).namespace(f"test-{secrets.token_hex(3)}")
-        yield Space(lab, connection, name)
-        await connection.client.delete(path("Namespace", name=name))
+from tests.actions.space import NOWHERE
+from tests.analysis.scripted import pod_spec
+from tests.support import until
 
 
 def neutral(raw):
@@ -103,7 +32,7 @@ def neutral(raw):
     return found, {key: annotations[key] for key in annotations.keys() - {CHANGE_CAUSE, REVISION}}
 
 
-@pytest.mark.parametrize("kind", [kind.name for kind in KINDS.values() if kind.rolls])
+@pytest.mark.parametrize("kind", [kind.name for kind in KINDS.values() if Verb.UNDO in kind.verbs])
 async def test_results_equal_kubectls(space, kind):
     containers = [{"name": "app", "image": "a:1"}, {"name": "proxy", "image": "p:1"}]
     spec = pod_spec(containers=containers, initContainers=[{"name": "setup", "image": "s:1"}], **NOWHERE)
@@ -190,7 +119,8 @@ async def test_previews_warn_of_pauses_and_of_tools_that_revert(space):
     }
     await space.patch(ref, {"metadata": metadata, "spec": {"paused": True}})
     warnings = " ".join((await template.set_image(client, ref, "demo:2")).warnings)
-    assert all(word in warnings for word in ("paused", "Helm", "Argo CD", "Flux", "kubectl apply"))
+    assert all(word in warnings for word in ("paused", "Helm", "Argo CD", "Flux"))
+    assert "kubectl apply" not in warnings  # its manifest sets no image
     for refused in (template.undo, template.restart):
         with pytest.raises(Refused, match="rollout resume"):
             await refused(client, ref)

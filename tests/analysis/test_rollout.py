@@ -5,16 +5,18 @@ from dataclasses import replace
 import pytest
 
 from cockpit.analysis.rollout import Phase, Progress, rollout
-from cockpit.analysis.rollout_end import Ending, rollout_end
+from cockpit.analysis.rollout_end import Ending, overwrite_of, rollout_end
 from cockpit.journal import events
 from cockpit.journal.fold import Fold
 from cockpit.journal.upgrade import upgraded
 from cockpit.kinds import KINDS
 from cockpit.kinds.base import REVISION_HASH
-from cockpit.model.history import Scaling, StuckCause
+from cockpit.model.action import Verb
+from cockpit.model.history import Change, Overwrite, Scaling, StuckCause
 from cockpit.model.objects import Notice
-from cockpit.model.workload import Template, Workload
-from tests.analysis.build import owner, pod
+from cockpit.model.workload import Condition, Template, Workload, Writer
+from cockpit.present.words.rollout import rollout_end_text, stuck_detail
+from tests.analysis.build import owner, pod, spec
 
 NOW = 1000
 PULLING = {"readiness": "False", "phase": "Pending", "status": "ErrImagePull"}
@@ -63,7 +65,7 @@ def state_of(kind, pods, **fields):
     return rollout(followed(kind, pods, **fields).snapshot(), NOW)
 
 
-@pytest.mark.parametrize("kind", [kind.name for kind in KINDS.values() if kind.rolls])
+@pytest.mark.parametrize("kind", [kind.name for kind in KINDS.values() if Verb.UNDO in kind.verbs])
 @pytest.mark.parametrize(
     ("pods", "fields", "progress"),
     [
@@ -76,7 +78,13 @@ def state_of(kind, pods, **fields):
             Progress(Phase.OLD_PODS_LEFT, 2, 1),
         ),
         ([("a", 1, {})], {"strategy": "OnDelete"}, Progress(Phase.AWAITING_DELETION, 2)),
-        ([("a", 2, PULLING)], {"paused": True}, Progress(Phase.PAUSED, 2)),
+        ([("a", 1, {})], {"paused": True}, Progress(Phase.PAUSED, 2)),
+        ([("a", 1, PULLING)], {"paused": True}, Progress(Phase.STUCK, 2, cause=StuckCause.IMAGE_PULL)),
+        (
+            [("a", 2, PULLING | {"status": "ImageInspectError"})],
+            {},
+            Progress(Phase.STUCK, 2, cause=StuckCause.IMAGE_PULL),
+        ),
         ([("a", 2, PULLING), ("b", 1, {})], {}, Progress(Phase.STUCK, 2, cause=StuckCause.IMAGE_PULL)),
         ([("a", 2, UNREADY)], {}, Progress(Phase.STUCK, 2, cause=StuckCause.READINESS)),
     ],
@@ -135,3 +143,54 @@ def test_when_following_ends(pods, fields, unchanged_for, late, ending, ok):
     snapshot = followed("Deployment", pods, **fields).snapshot()
     end = rollout_end(snapshot.objects.workload, rollout(snapshot, NOW), unchanged_for, late)
     assert (end and end.ending, end and end.ok) == (ending, ok)
+
+
+OURS, ARGO = Writer("cockpit", 100), Writer("argocd-controller", 103)
+SET_IMAGE = Change("", images={"app": "demo"}, replaced="1", writer=OURS)
+
+
+@pytest.mark.parametrize(
+    ("change", "digest", "writers", "overwrite"),
+    [
+        (SET_IMAGE, "2", (OURS,), None),
+        (SET_IMAGE, "3", (OURS, ARGO), None),  # another field changed, and our image stayed
+        (SET_IMAGE, "1", (ARGO,), Overwrite(ARGO.name, None, "demo", True)),
+        (SET_IMAGE, "1", (Writer("helm", 5),), Overwrite("", None, "demo", True)),
+        (replace(SET_IMAGE, images={"app": "new"}), "3", (ARGO,), Overwrite(ARGO.name, None, "demo")),
+        (replace(SET_IMAGE, template="2"), "3", (OURS, ARGO), Overwrite(ARGO.name, None, "demo")),
+        (Change("", replicas=2), "3", (), None),
+        (Change("", replicas=5), "3", (), Overwrite("", 2)),
+    ],
+)
+def test_a_change_stands_until_what_it_set_is_gone(change, digest, writers, overwrite):
+    template = Template(spec=spec(), digest=digest)
+    workload = Workload("Deployment", "db", template=template, replicas=2, template_writers=writers)
+    assert overwrite_of(change, workload) == overwrite
+
+
+@pytest.mark.parametrize(("since_gone", "cause"), [(None, None), (16, None), (18, StuckCause.QUOTA)])
+def test_a_quota_that_a_leaving_pod_frees_is_no_stall_until_the_controller_has_tried_again(since_gone, cause):
+    full = {"ReplicaFailure": Condition("True", "FailedCreate", 'pods "x" is forbidden: exceeded quota: all')}
+    fold, now = followed("Deployment", [("a", 1, {"deletion": NOW + 30})], conditions=full), NOW + 17
+    if since_gone:
+        fold.apply(now, events.Removed("pods", "a"))
+    assert rollout(fold.snapshot(), now + (since_gone or 0)).progress.cause is cause
+
+
+def test_a_pod_that_will_not_go_stalls_only_what_waits_for_it():
+    pods = [("db-0", 1, {}), ("db-1", 1, {"deletion": NOW - 60, "finalizers": ("example.com/hold",)})]
+    assert "example.com/hold" in stuck_detail(state_of("StatefulSet", pods).stuck)
+    assert state_of("DaemonSet", pods).progress.cause is StuckCause.TERMINATING
+    assert state_of("Deployment", pods, strategy="Recreate").progress.cause is StuckCause.TERMINATING
+    assert state_of("Deployment", pods).stuck is None
+
+
+def test_a_broken_pod_below_the_partition_is_named():
+    state = state_of("StatefulSet", [("db-0", 1, PULLING), ("db-1", 1, {})], partition=1)
+    assert (state.stuck.pod.name, state.stuck.must_delete_pod) == ("db-0", False)
+
+
+def test_a_timeout_says_when_the_controller_has_not_seen_the_change():
+    snapshot = followed("Deployment", [], observed=False).snapshot()
+    end = rollout_end(snapshot.objects.workload, rollout(snapshot, NOW), 0, True)
+    assert "has not seen the change" in rollout_end_text(end, snapshot.target, 5, "")

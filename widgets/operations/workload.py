@@ -42,7 +42,10 @@ async def undo(talk: Conversation) -> None:
         remarks = [Text(f"failed: {failure}" if failure else "", BAD), Text(record.change_cause, FAINT)]
         rows.append(([f"rev {record.revision}", record.template.spec.images, *remarks], record.revision))
     number = await talk.pick(f"Undo {ref} to which revision?", rows, "") if rows else 0
-    await talk.carry_out(Verb.UNDO, ref, to_revision=number)
+    plan = await talk.engine.plan(Verb.UNDO, ref, to_revision=number)
+    await talk.carry_out(Verb.UNDO, ref, plan, to_revision=number)
+    if plan.follow_up:
+        await talk.confirm_and_perform(plan.follow_up)
 
 
 async def scale(talk: Conversation) -> None:
@@ -60,5 +63,7 @@ async def scale(talk: Conversation) -> None:
     if inputs:
         autoscaler = inputs.autoscaler
         note = f"A count, or new bounds for the HPA, now {autoscaler.minimum}..{autoscaler.maximum}."
+        if autoscaler.keda:
+            note += f" Bounds go to KEDA's ScaledObject {autoscaler.keda}."
     form = Form(f"Scale {workload.ref}", note, {"replicas": str(workload.replicas)}, accept)
     await talk.confirm_and_perform(await talk.ask(form))

@@ -8,8 +8,8 @@ from cockpit.kinds import kind_of
 from cockpit.model.action import Verb
 from cockpit.model.autoscaler import Autoscaler
 from cockpit.model.cluster import Unread
-from cockpit.model.pod import Container
-from cockpit.model.text import listing
+from cockpit.model.pod import Container, Owner, Pod
+from cockpit.model.text import count, listing
 from cockpit.model.workload import Ref, Workload
 from cockpit.present.words.access import unread_text
 
@@ -31,8 +31,14 @@ def unchanged(label: str, subject: str, state: str) -> Preview:
     return Preview(label, subject, (text := f"{state}; nothing to change.",), text)
 
 
-def _template_warnings(workload: Workload) -> tuple[str, ...]:
-    warnings, managers = [], list(workload.managers)
+def _reverters(setters: Sequence[str], owner: Owner | None, what: str) -> list[str]:
+    """An owner is a controller, which may write any field."""
+    warnings = [f"{listing(list(setters), 5)} also sets {what}, and may revert this."] if setters else []
+    return [*warnings, f"Managed by {owner.kind} {owner.name}, which may revert this."] if owner else warnings
+
+
+def _template_warnings(workload: Workload, setters: Sequence[str], what: str) -> tuple[str, ...]:
+    warnings = []
     if workload.paused:
         warnings.append("It is paused: nothing rolls until it is resumed.")
     if not kind_of(workload).rolls:
@@ -41,54 +47,110 @@ def _template_warnings(workload: Workload) -> tuple[str, ...]:
         warnings.append("Its strategy is OnDelete: Pods change only when you delete them.")
     if workload.strategy == "Recreate":
         warnings.append("Its strategy is Recreate: every Pod stops before a new one starts.")
-    if workload.owner:
-        managers.append(f"{workload.owner.kind} {workload.owner.name}")
-    if managers:
-        warnings.append(f"Managed by {listing(managers, 5)}, which may revert this.")
-    return tuple(warnings)
+    if workload.partition:
+        reached = max(0, workload.replicas - workload.partition)
+        share = f"{reached} of {count(workload.replicas, 'Pod')}"
+        warnings.append(f"Its partition is {workload.partition}: {share} will get this.")
+    if workload.promotion and workload.promotion.steps:
+        warnings.append(f"It rolls out in {count(workload.promotion.steps, 'canary step')}.")
+    return (*warnings, *_reverters(setters, workload.owner, what))
 
 
-def set_image(workload: Workload, typed: str, moves: Sequence[tuple[Container, str]]) -> Preview:
+def blocking_warnings(pods: Sequence[Pod], command: str, offered: bool) -> tuple[str, ...]:
+    if not pods:
+        return ()
+    verb = "is" if len(pods) == 1 else "are"
+    text = (
+        f"{listing([pod.name for pod in pods], 5)} {verb} not Ready. A StatefulSet waits for a broken Pod "
+        f"for ever, so it must be deleted after this change: {command}"
+    )
+    return (text, "That is offered next. On the command line, --yes agrees to both.") if offered else (text,)
+
+
+def delete_pods(workload: Workload, pods: Sequence[Pod]) -> Preview:
+    names = listing([pod.name for pod in pods], 5)
+    effect = (
+        f"Deletes {names}, if still not Ready. The StatefulSet makes it again, with the same volume claims."
+    )
+    return Preview(f"delete pod {names}", workload.ref.full_name, (effect,))
+
+
+def deleted_text(pods: Sequence[Pod]) -> str:
+    return f"deleted {listing([pod.name for pod in pods], 5)}" if pods else "no Pod had to be deleted"
+
+
+def declined_text(offer: Preview) -> str:
+    return f"Left as it is. To do it later: {offer.command}"
+
+
+def set_image(
+    workload: Workload, typed: str, moves: Sequence[tuple[Container, str]], setters: Sequence[str]
+) -> Preview:
     if not moves:
         return unchanged(f"set image {typed}", workload.ref.full_name, f"It already runs {typed}")
     label = f"set image {' '.join(f'{container.name}={image}' for container, image in moves)}"
     effects = (*(f"{c.name}: {c.image} → {image}" for c, image in moves), f'Change-cause: "{label}"')
-    return Preview(
-        label, workload.ref.full_name, effects, "image updated", warnings=_template_warnings(workload)
-    )
+    warnings = _template_warnings(workload, setters, "this image")
+    return Preview(label, workload.ref.full_name, effects, "image updated", warnings=warnings)
 
 
-def restart(workload: Workload) -> Preview:
+def restart(workload: Workload, setters: Sequence[str]) -> Preview:
     effect = f"Replaces its {workload.replicas} Pods with new ones of the same image, as a new revision."
-    return Preview(
-        "restart", workload.ref.full_name, (effect,), "restarted", warnings=_template_warnings(workload)
-    )
+    warnings = _template_warnings(workload, setters, "the restartedAt annotation")
+    return Preview("restart", workload.ref.full_name, (effect,), "restarted", warnings=warnings)
 
 
-def undo(workload: Workload, revision: Workload, comes_back_as: int, failure: str) -> Preview:
+def undo(
+    workload: Workload,
+    revision: Workload,
+    comes_back_as: int,
+    failure: str = "",
+    rolled_back: bool = False,
+    setters: Sequence[str] = (),
+) -> Preview:
     number, subject = revision.revision, workload.ref.full_name
-    label, warnings = f"undo to revision {number}", _template_warnings(workload)
+    label = f"undo to revision {number}"
     if revision.template.digest == workload.template.digest:
         return unchanged(label, subject, f"Revision {number} is the current template")
     effects = (
         f"{workload.template.spec.images} → {revision.template.spec.images}, with the whole template.",
         f"Revision {number} comes back as revision {comes_back_as}.",
     )
+    warnings = _template_warnings(workload, setters, "fields that this changes")
     if failure:
         warnings = (f"Revision {number} was seen failing: {failure}.", *warnings)
+    elif rolled_back:
+        warnings = (f"Revision {number} was rolled back before; it may have been failing.", *warnings)
     return Preview(label, subject, effects, f"rolled back to revision {number}", warnings=warnings)
 
 
-def scale(workload: Workload, replicas: int, autoscaler: Autoscaler | None, unread: Unread | None) -> Preview:
+def _hpa(autoscaler: Autoscaler) -> str:
+    return f"HPA {autoscaler.name} ({autoscaler.minimum}..{autoscaler.maximum})"
+
+
+def _other_autoscalers(autoscalers: Sequence[Autoscaler]) -> list[str]:
+    return [f"{_hpa(other)} scales it too. Keep only one HPA for a workload." for other in autoscalers[1:]]
+
+
+def scale(
+    workload: Workload,
+    replicas: int,
+    autoscalers: Sequence[Autoscaler],
+    unread: Unread | None,
+    setters: Sequence[str],
+) -> Preview:
     warnings = ["No Pod will be left to serve."] if replicas == 0 else []
     if unread:
         warnings.append(f"An HPA may undo this: {unread_text(unread)}.")
-    if workload.owner:
-        warnings.append(f"Managed by {workload.owner.kind} {workload.owner.name}, which may revert this.")
-    if autoscaler:
-        owner = f"HPA {autoscaler.name} ({autoscaler.minimum}..{autoscaler.maximum})"
+    if autoscalers:
+        owner, keda = _hpa(autoscalers[0]), autoscalers[0].keda
+        if keda:
+            owner = f"KEDA's ScaledObject {keda}"
         undone = f"{owner} owns the count and may undo this. To make it last, move its bounds."
-        warnings.append(undone if replicas else f"Zero switches {owner} off until you scale up again.")
+        warnings.append(
+            undone if replicas or keda else f"Zero switches {owner} off until you scale up again."
+        )
+    warnings += _other_autoscalers(autoscalers) + _reverters(setters, workload.owner, "replicas")
     effects = (f"replicas: {workload.replicas} → {replicas}",)
     return Preview(
         f"scale to {replicas}",
@@ -99,14 +161,31 @@ def scale(workload: Workload, replicas: int, autoscaler: Autoscaler | None, unre
     )
 
 
-def bounds(autoscaler: Autoscaler, low: int, high: int) -> Preview:
-    keda = f"KEDA will put back the bounds of ScaledObject {autoscaler.keda}."
+def bounds(
+    autoscalers: Sequence[Autoscaler],
+    before: tuple[int, int],
+    after: tuple[int, int],
+    setters: Sequence[str],
+    owner: Owner | None,
+    paused: bool,
+) -> Preview:
+    autoscaler, (low, high) = autoscalers[0], after
+    move, namespace = f"bounds: {before[0]}..{before[1]} → {low}..{high}", autoscaler.target.namespace
+    subject, effects = f"HPA {namespace}/{autoscaler.name}", [f"{move}, from the HPA's next sync"]
+    warnings = _other_autoscalers(autoscalers) + _reverters(setters, owner, "these bounds")
+    if autoscaler.keda:
+        subject = f"ScaledObject {namespace}/{autoscaler.keda}"
+        effects = [move, f"KEDA copies them to HPA {autoscaler.name}, and would revert a change made there."]
+        if low == 0:
+            effects.append("The HPA's minimum stays 1; KEDA itself scales 0 ↔ 1.")
+        if paused:
+            warnings.append("The ScaledObject is paused: the bounds count only once it is resumed.")
     return Preview(
         f"set HPA bounds {low}..{high}",
-        f"HPA {autoscaler.target.namespace}/{autoscaler.name}",
-        (f"bounds: {autoscaler.minimum}..{autoscaler.maximum} → {low}..{high}, from the HPA's next sync",),
+        subject,
+        tuple(effects),
         f"bounds are {low}..{high}",
-        warnings=(keda,) if autoscaler.keda else (),
+        warnings=tuple(warnings),
     )
 
 

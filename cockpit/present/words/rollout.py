@@ -2,10 +2,10 @@
 
 from cockpit.analysis.rollout import Phase, Progress, Stuck
 from cockpit.analysis.rollout_end import Ending, RolloutEnd
-from cockpit.model.history import StuckCause
+from cockpit.model.history import HPA_MANAGER, Overwrite, StuckCause
 from cockpit.model.pod import Pod
 from cockpit.model.text import count, span
-from cockpit.model.workload import Ref
+from cockpit.model.workload import OWN_MANAGER, Ref
 
 
 def rollout_headline(progress: Progress, target: Ref) -> str:
@@ -16,16 +16,29 @@ def rollout_headline(progress: Progress, target: Ref) -> str:
         Phase.STUCK: f"stuck: {progress.cause}",
         Phase.PAUSED: "paused: template changes do not roll",
         Phase.AWAITING_DELETION: "waits for its Pods to be deleted (OnDelete)",
+        Phase.AWAITING_PROMOTION: "paused until it is promoted",
+        Phase.TIMED_PAUSE: "paused for a set time",
         Phase.ROLLING: f"rolling, {ready}",
         Phase.CONVERGING: f"converging, {ready}",
         Phase.OLD_PODS_SERVING: f"available, {old} still serving",
         Phase.OLD_PODS_LEFT: f"available, {old} left",
+        Phase.PARTITIONED: (
+            f"held by partition {progress.partition}: "
+            f"{max(0, progress.wanted - progress.pods)} of {count(progress.wanted, 'Pod')} updated"
+        ),
+        Phase.READINESS_UNKNOWN: f"has {count(progress.wanted, 'replica')}, of unknown readiness",
         Phase.COMPLETE: "complete",
     }[progress.phase]
+    if progress.step:
+        text = f"step {progress.step} of {progress.steps}, {text}"
     return f"rev {progress.revision} {text}" if progress.revision else text
 
 
 def stuck_detail(stuck: Stuck) -> str:
+    return f"{_sign(stuck)} {stuck.event}".strip()
+
+
+def _sign(stuck: Stuck) -> str:
     if (pod := stuck.pod) is None:
         if stuck.cause is StuckCause.DEADLINE:
             return f"{stuck.message} Kubernetes rolls nothing back."
@@ -35,6 +48,9 @@ def stuck_detail(stuck: Stuck) -> str:
             return f"{pod.name}: {pod.message}"
         case StuckCause.READINESS:
             return f"{pod.name} has not been Ready for {span(stuck.waited)}."
+        case StuckCause.TERMINATING:
+            held = f" Finalizers hold it: {', '.join(pod.finalizers)}." if pod.finalizers else ""
+            return f"{pod.name} is still terminating {span(stuck.waited)} after its deadline.{held}"
         case StuckCause.SLOW_START:
             return f"{pod.name} is still {pod.status} after {span(stuck.waited)}."
     return f"{pod.name} is {pod.status}. {pod.message}".strip()
@@ -44,6 +60,9 @@ def stuck_advice(stuck: Stuck) -> str:
     if stuck.must_delete_pod and stuck.pod:
         command = f"kubectl -n {stuck.pod.namespace} delete pod {stuck.pod.name}"
         return f"A StatefulSet waits for a broken Pod for ever: {command}"
+    if stuck.cause is StuckCause.TERMINATING and stuck.pod:
+        where = "what should remove its finalizers" if stuck.pod.finalizers else f"node {stuck.pod.node}"
+        return f"Its replacement is made only once it is gone. Look at {where}."
     if stuck.old_healthy:
         verb = "carries" if stuck.old_healthy == 1 else "carry"
         advice = f"{count(stuck.old_healthy, 'old Pod')} still {verb} the traffic."
@@ -58,12 +77,30 @@ def ownership(pod: Pod) -> str:
     return f"stranger: belongs to {pod.owner.kind} {pod.owner.name}"
 
 
+def overwrite_text(overwrite: Overwrite) -> str:
+    names = {"": "a writer that the server does not name", OWN_MANAGER: "another cockpit"}
+    if overwrite.replicas is not None:
+        who = (names | {HPA_MANAGER: "the HPA"}).get(overwrite.by, overwrite.by)
+        return f"the change did not last: {who} set replicas to {overwrite.replicas}"
+    did = "put the old Pod template back" if overwrite.reverted else "wrote another Pod template"
+    return f"the change did not last: {names.get(overwrite.by, overwrite.by)} {did} ({overwrite.images})"
+
+
 def rollout_end_text(end: RolloutEnd, target: Ref, timeout: float, undo_command: str) -> str:
     headline, stuck = rollout_headline(end.rollout.progress, target), end.rollout.stuck
+    if end.overwrite:
+        return overwrite_text(end.overwrite)
+    if end.ending is Ending.DELETED and end.rollout.progress.phase is not Phase.MISSING:
+        return f"the change did not last: {target} was deleted and created again"
     if end.ending is Ending.STUCK and stuck:
         text = f"{headline}. {stuck_detail(stuck)}\n{stuck_advice(stuck)}"
         return f"{text}\nTo undo: {undo_command}" if stuck.undo_helps else text
-    return f"after {span(timeout)}: {headline}" if end.ending is Ending.TIMED_OUT else headline
+    if end.ending is not Ending.TIMED_OUT:
+        return headline
+    text = f"after {span(timeout)}: {headline}"
+    if not end.rollout.observed:
+        return f"{text}. Its controller has not seen the change; is it running?"
+    return f"{text}. {stuck_detail(end.rollout.slow)}" if end.rollout.slow else text
 
 
 def left_running_text(made: bool, undo_command: str | None) -> str:

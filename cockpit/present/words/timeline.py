@@ -12,6 +12,7 @@ from cockpit.model.text import count
 from cockpit.present.words.forecast import miss_text
 from cockpit.present.words.loss import burst_text, terminating_text
 from cockpit.present.words.placement import short_key
+from cockpit.present.words.rollout import overwrite_text
 
 
 class Topic(Enum):
@@ -74,6 +75,7 @@ _LINES: dict[Happened, tuple[Topic, str | Callable[[Any], str]]] = {
     Happened.ROLLOUT_STUCK: (Topic.ROLLOUT, "rollout stuck: {0}"),
     Happened.NEW_PODS_AVAILABLE: (Topic.ROLLOUT, "new Pods available after {0:.1f} s"),
     Happened.OLD_PODS_GONE: (Topic.ROLLOUT, "old Pods gone after {0:.1f} s"),
+    Happened.OVERWRITTEN: (Topic.FAILURE, overwrite_text),
     Happened.WRITE_BEGAN: (Topic.WRITE, "{0.label}"),
     Happened.WRITE_FAILED: (Topic.FAILURE, "{0.label}: {0.outcome}"),
     Happened.PROBER_STARTED: (Topic.NOTE, "prober on: {0.name}"),
