@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 
+from cockpit.analysis.doubts import filters_in_doubt, unjudged_need
 from cockpit.analysis.owners import Landing as Landing
 from cockpit.analysis.owners import (
     NewPod,
@@ -146,8 +147,13 @@ def _place(cluster: Cluster, like: Pod, count: int) -> tuple[NewPod, ...]:
         return ()
     if replaced_only_once_gone(like):  # each replica gets volumes of its own
         like = replace(like, spec=replace(like.spec, claims=()))
-    judge = NodeFilter(cluster, replace(like, uid=IMAGINED))
+    copy = replace(like, uid=IMAGINED)
+    if doubt := filters_in_doubt(cluster, copy):
+        return (NewPod(like, Landing.UNKNOWN, doubt=doubt),)
+    judge = NodeFilter(cluster, copy)
     new_pods = [NewPod(like, Landing.PLACED, node.name) for node in islice(places(cluster, judge), count)]
     if len(new_pods) < count:
         new_pods.append(NewPod(like, Landing.PENDING, obstacles=judge.obstacles()))
+    elif doubt := unjudged_need(cluster, copy):
+        return (NewPod(like, Landing.UNKNOWN, doubt=doubt),)
     return tuple(new_pods)

@@ -95,3 +95,11 @@ def test_an_audit_of_ten_times_the_cluster_judges_about_ten_times_the_nodes(monk
     calls, obstacle = [], NodeFilter.obstacle
     monkeypatch.setattr(NodeFilter, "obstacle", lambda *given: calls.append(1) or obstacle(*given))
     assert judged(10) <= 15 * judged(1)
+
+
+@pytest.mark.parametrize(
+    "need", [{"scheduler": "volcano"}, {"has_resource_claims": True}, {"claims": ("data",)}]
+)
+def test_replicas_with_a_need_that_is_not_judged_are_not_said_to_fit(need):
+    added = step(Cluster.of([node("a")]), AddReplicas(pod("p", "", spec=spec(**need)), 2))
+    assert [new.fits for new in added.new_pods] == [None]
