@@ -218,7 +218,7 @@ def _event(objects: Objects, pod: Pod | None) -> str:
     """Its latest failed probe or, while it is Pending, its latest warning of any sort."""
     if pod is None or not pod.node:
         return ""
-    own = [notice for notice in objects.pod_warnings if notice.name.startswith(f"{pod.name}.")]
+    own = [n for n in (*objects.pod_warnings, *objects.warnings) if n.name.startswith(f"{pod.name}.")]
     telling = [n for n in own if n.reason == "Unhealthy" or (pod.phase == "Pending" and not pod.message)]
     return max(telling, key=lambda notice: notice.at).message if telling else ""
 

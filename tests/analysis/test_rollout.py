@@ -194,3 +194,12 @@ def test_a_timeout_says_when_the_controller_has_not_seen_the_change():
     snapshot = followed("Deployment", [], observed=False).snapshot()
     end = rollout_end(snapshot.objects.workload, rollout(snapshot, NOW), 0, True)
     assert "has not seen the change" in rollout_end_text(end, snapshot.target, 5, "")
+
+
+def test_a_stall_quotes_the_probe_of_that_very_pod():
+    notices = (
+        Notice("a.1", "Pod", "Unhealthy", "Readiness probe failed: 503", NOW - 5),
+        Notice("ab.1", "Pod", "Unhealthy", "Readiness probe failed: 404", NOW),
+    )
+    stuck = state_of("Deployment", [("a", 2, UNREADY)], warnings=notices).stuck
+    assert stuck_detail(stuck).endswith("Readiness probe failed: 503")
