@@ -15,7 +15,7 @@ from cockpit.decode.by_kind import DECODERS
 from cockpit.model.autoscaler import ControllerSettings, MetricProblem, Reading, Sample
 from cockpit.model.cluster import Cluster, Unread
 from cockpit.model.live_state import LiveState
-from cockpit.model.objects import HOSTNAME
+from cockpit.model.objects import HOSTNAME, Notice
 from cockpit.model.text import utc
 from cockpit.model.workload import LAST_APPLIED, Ref
 from cockpit.present.audit import audit_document, finding_lines
@@ -43,7 +43,7 @@ class Shop:
         self.nodes = {"control": {"taints": [{"key": "control", "effect": "NoSchedule"}]}, "a": {}, "b": {}}
         self.hosts = ["a", "b"]
         self.pods = {}  # by number: what differs from a Pod that has long been Ready
-        self.node_readiness = {}
+        self.node_readiness, self.warnings = {}, {}
         self.load, self.reading = 25, None  # each Pod's millicores, or another answer of the metrics API
 
     def twin(self, raw, **metadata):
@@ -95,7 +95,13 @@ class Shop:
         hpas = (
             hpa_inputs(cluster, a, {a.metrics[0].key: reading}, flags, 0, "") for a in cluster.autoscalers
         )
-        return audit(cluster, flags, target and target.namespace, target, LiveState(NOW, hpas=tuple(hpas)))
+        return audit(
+            cluster,
+            flags,
+            target and target.namespace,
+            target,
+            LiveState(NOW, hpas=tuple(hpas), warnings=self.warnings),
+        )
 
 
 def applied(shop):
@@ -395,6 +401,13 @@ def test_hpas_of_two_targets_that_share_pods_are_both_inactive():
         "web": "twin",
         "twin": "web",
     }
+
+
+def test_a_stuck_rollout_gives_the_probes_own_message():
+    stuck(shop := Shop())
+    shop.warnings["shop", "web-0"] = (Notice("web-0.1", "Pod", "Unhealthy", "statuscode: 503", NOW, True),)
+    (finding,) = shop.findings()
+    assert message_and_fix(finding.evidence)[0].endswith("statuscode: 503")
 
 
 def test_keda_may_scale_to_zero():

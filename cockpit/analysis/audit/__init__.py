@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 from cockpit.analysis.audit import autoscalers, budgets, health, workloads
 from cockpit.analysis.audit.finding import Evidence, Finding, Severity
 from cockpit.analysis.audit.subjects import AuditSubjects
 from cockpit.analysis.disruption import without_terminating
+from cockpit.kinds import with_template
 from cockpit.model.autoscaler import ControllerSettings
 from cockpit.model.cluster import Cluster, Unread
 from cockpit.model.live_state import LiveState
@@ -62,6 +64,8 @@ def audit(
 
     Without `live`, only the set-up is judged.
     """
+    whole = (with_template(workload, cluster.owned_by(workload)) for workload in cluster.workloads)
+    cluster = replace(cluster, workloads=tuple(whole))
     subjects = AuditSubjects(without_terminating(cluster), namespace, target)
     findings = [
         *workloads.check(subjects),

@@ -79,12 +79,17 @@ def check(subjects: AuditSubjects, cluster: Cluster, live: LiveState) -> Iterato
         if subjects.sees_pods_in(workload.namespace):
             snapshot = _snapshot(cluster, live, workload)
             found = [*_running(snapshot, workload, silent), *_skew(subjects, snapshot, workload)]
-        elif kind_of(workload).has_template and workload.replicas and not workload.ready:
+        elif workload.replicas and _reports_none_ready(workload):
             found = [NoReadyPod(workload.ref, workload.replicas)]
         else:
             found = []
         for evidence in found:
             yield Finding(workload.namespace, workload.kind, workload.name, evidence)
+
+
+def _reports_none_ready(workload: Workload) -> bool:
+    """For one whose Pods cannot be told. A /scale has no ready count."""
+    return kind_of(workload).has_template and not workload.ready
 
 
 def _snapshot(cluster: Cluster, live: LiveState, workload: Workload) -> Snapshot:
@@ -95,18 +100,22 @@ def _snapshot(cluster: Cluster, live: LiveState, workload: Workload) -> Snapshot
         workload = replace(workload, ready=sum(pod.healthy for pod in pods))
     owned = (other for other in cluster.owned_by(workload) if other.kind == kind.revision_kind)
     revisions = (*owned, *live.revisions.get(workload.uid, ()))
-    names = (workload.name, *(pod.name for pod in pods))
-    warnings = tuple(notice for name in names for notice in live.warnings.get((workload.namespace, name), ()))
-    objects = Objects(workload, revisions, pods, nodes=cluster.nodes, warnings=warnings)
+    objects = Objects(
+        workload,
+        revisions,
+        pods,
+        nodes=cluster.nodes,
+        warnings=live.warnings.get((workload.namespace, workload.name), ()),
+        pod_warnings=tuple(n for pod in pods for n in live.warnings.get((pod.namespace, pod.name), ())),
+    )
     return Snapshot(live.now, workload.ref, ClusterInfo(clock_offset=live.clock_offset), objects=objects)
 
 
 def _running(snapshot: Snapshot, workload: Workload, silent_nodes: set[str]) -> Iterator[Evidence]:
     state, now = rollout(snapshot, snapshot.at), snapshot.at + snapshot.cluster.clock_offset
     pods = [pod for revision in state.revisions for pod in revision.pods]
-    # Without a selector, its Pods cannot be told.
-    serving = not workload.selector or any(pod.healthy and pod.node not in silent_nodes for pod in pods)
-    if workload.replicas and not serving:
+    none_ready = not any(pod.healthy and pod.node not in silent_nodes for pod in pods)
+    if workload.replicas and (none_ready if workload.selector else _reports_none_ready(workload)):
         yield NoReadyPod(workload.ref, workload.replicas)
     if state.stuck:
         yield RolloutStuck(workload.ref, state.stuck)

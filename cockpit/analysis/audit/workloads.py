@@ -71,7 +71,9 @@ def check(subjects: AuditSubjects) -> Iterator[Finding]:
 
 def _selector(subjects: AuditSubjects, workload: Workload) -> Iterator[Evidence]:
     matched = subjects.with_template_matching(workload.selector, workload.namespace)
-    if others := tuple(other.ref for other in matched if other is not workload):
+    # One that takes its template from another is meant to share that one's labels.
+    apart = (w for w in matched if workload.template_from != w.ref and w.template_from != workload.ref)
+    if others := tuple(other.ref for other in apart if other is not workload):
         yield SelectorOverlap(workload.selector, others)
 
 
