@@ -220,6 +220,8 @@ class ScriptedHpas:
     async def _metrics(self, request):
         if self.broken:
             return https.failure(503, "ServiceUnavailable", "switched off")
+        if "watch" in request.query:  # the controller of 1.32 tries a streaming list before each plain one
+            return https.failure(405, "MethodNotAllowed", "metrics cannot be watched")
         version = "{group}/{version}".format(**request.match_info)
         words = request.match_info["rest"].split("/")[2:]
         name = request.query.get("labelSelector", "").removeprefix("app=")
