@@ -410,6 +410,12 @@ def test_a_stuck_rollout_gives_the_probes_own_message():
     assert message_and_fix(finding.evidence)[0].endswith("statuscode: 503")
 
 
+def test_a_workload_may_share_labels_with_the_one_that_holds_its_template():
+    canary(shop := Shop())
+    shop.deployment["spec"]["workloadRef"] = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "twin"}
+    assert shop.findings() == []
+
+
 def test_keda_may_scale_to_zero():
     shop = Shop()
     scaled(shop, [])
