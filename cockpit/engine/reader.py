@@ -93,7 +93,8 @@ class Reader:
         async with task_group() as group:
             settings = group.create_task(self._connection.settings())
             cluster = await self._source.read(Selection(_AUDITED, namespace, ("Node", "Pod", *FOR_PLACEMENT)))
-        if all(kind in cluster.unread for kind in KINDS) and not cluster.workloads:
+        built_in = (kind.name for kind in KINDS.values() if not kind.is_custom)
+        if all(kind in cluster.unread for kind in built_in) and not cluster.workloads:
             raise NotAllowed(unread_text(cluster.unread[next(iter(KINDS))]))
         subjects, seen = AuditSubjects(cluster, namespace, target), cluster
         if namespace and subjects.sees_pods_in(namespace):  # all that an HPA here needs

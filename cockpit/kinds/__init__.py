@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from cockpit.kinds.argo_rollout import ArgoRollout
 from cockpit.kinds.base import WorkloadKind
 from cockpit.kinds.daemon_set import DaemonSet
 from cockpit.kinds.deployment import Deployment
@@ -12,7 +13,9 @@ from cockpit.model.pod import Owner, Pod
 from cockpit.model.workload import Ref, Workload, group_of
 
 # A bare name is looked for in this order.
-KINDS: dict[str, WorkloadKind] = {k.name: k for k in (Deployment(), StatefulSet(), DaemonSet(), ReplicaSet())}
+KINDS: dict[str, WorkloadKind] = {
+    k.name: k for k in (Deployment(), StatefulSet(), DaemonSet(), ReplicaSet(), ArgoRollout())
+}
 SCALE_ONLY = WorkloadKind()
 
 

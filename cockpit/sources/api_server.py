@@ -3,6 +3,7 @@
 from typing import Any
 
 from cockpit.kube.client import Client
+from cockpit.kube.discovery import is_served
 from cockpit.kube.lists import read
 from cockpit.kube.paths import CLUSTER_SCOPED, ON_EVERY_CLUSTER, RESOURCES
 from cockpit.model.cluster import Cluster, Unread
@@ -27,6 +28,8 @@ class ApiServer:
                     return []  # its operator is not installed, or the server is too old for it
                 if error.code != 403:
                     raise
+            if not await is_served(self._client, kind):
+                return []
             unread[kind] = Unread(RESOURCES[kind][1], namespace)
             if namespace or kind in CLUSTER_SCOPED:
                 return []

@@ -9,6 +9,9 @@ rules:
   - apiGroups: [apps]
     resources: [deployments, statefulsets, daemonsets, replicasets]
     verbs: [patch]
+  - apiGroups: [argoproj.io]
+    resources: [rollouts]
+    verbs: [patch]
   # scale
   - apiGroups: ["*"]
     resources: ["*/scale"]
@@ -16,6 +19,9 @@ rules:
   - apiGroups: [autoscaling]
     resources: [horizontalpodautoscalers]
     verbs: [patch]
+  - apiGroups: [keda.sh]
+    resources: [scaledobjects]
+    verbs: [get, patch]
   # cordon, uncordon, drain
   - apiGroups: [""]
     resources: [nodes]

@@ -203,3 +203,12 @@ async def test_the_operator_role_allows_every_write(lab):
         await require_access(client, "create", Ref("Job", "shop", "", "batch/v1"))
         with pytest.raises(CockpitError, match="forbidden"):
             await client.get("/api/v1/namespaces/shop/secrets")
+
+
+async def test_an_operator_that_is_not_installed_is_no_gap_in_the_audit(lab):
+    async with connection_to(lab, impersonate="tenant") as connection:
+        said = " ".join(message_and_fix(f.evidence)[0] for f in await Reader(connection).audit("shop"))
+        assert "statefulsets" in said and "rollouts" not in said
+    async with connection_to(lab, impersonate="nobody") as connection:
+        with pytest.raises(NotAllowed):
+            await Reader(connection).audit("shop")

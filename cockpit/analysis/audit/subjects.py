@@ -7,7 +7,7 @@ from functools import cached_property
 
 from cockpit.analysis.spread import next_pod
 from cockpit.analysis.topology import Skew, skews
-from cockpit.kinds import is_revision
+from cockpit.kinds import is_revision, with_template
 from cockpit.model.autoscaler import Autoscaler
 from cockpit.model.cluster import Cluster
 from cockpit.model.indexes import PodIndex
@@ -20,7 +20,11 @@ class AuditSubjects:
     def __init__(self, cluster: Cluster, namespace: str | None, target: Ref | None) -> None:
         """Of one workload, one namespace or, with neither, the cluster."""
         self.cluster, self.namespace = cluster, namespace
-        here = [workload for workload in cluster.workloads if namespace in (None, workload.namespace)]
+        here = [
+            with_template(w, cluster.owned_by(w))
+            for w in cluster.workloads
+            if namespace in (None, w.namespace)
+        ]
         self._workloads = {workload.uid: workload for workload in here if not is_revision(workload)}
         # A Deployment's ReplicaSet stands for the Deployment.
         named = {w.owner.uid if w.owner and is_revision(w) else w.uid for w in here if w.ref == target}
