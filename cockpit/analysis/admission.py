@@ -115,10 +115,10 @@ def _covers(quota: Quota, pod: Pod) -> bool:
     return quota.scopes.matches(scopes)
 
 
-def _usage(spec: PodSpec) -> Amounts:
+def _usage(pod: Pod) -> Amounts:
     """Under each name that a quota may give it."""
-    usage = {"pods": 1000, "count/pods": 1000}
-    for resource, amount in spec.demand().items():
+    spec, usage = pod.spec, {"count/pods": 1000}
+    for resource, amount in pod.room_held().items():
         usage[resource] = usage[f"requests.{resource}"] = amount
     return usage | {f"limits.{resource}": amount for resource, amount in _total_limits(spec).items()}
 
@@ -135,10 +135,11 @@ def _quota_refusal(cluster: Cluster, quota: Quota, pod: Pod) -> Refusal | None:
     for other in cluster.pods.in_namespace(pod.namespace):
         if not _covers(quota, other):
             continue
-        if id(other.spec) not in usages:
-            usages[id(other.spec)] = _usage(other.spec)
-        used.update({"count/pods": 1000} if other.finished else usages[id(other.spec)])
-    for counted, amount in _usage(pod.spec).items():
+        key = id(other if other.resized else other.spec)
+        if key not in usages:
+            usages[key] = _usage(other)
+        used.update({"count/pods": 1000} if other.finished else usages[key])
+    for counted, amount in _usage(pod).items():
         if amount and counted in quota.hard and used[counted] + amount > quota.hard[counted]:
             return Refusal(
                 Rule.QUOTA_EXCEEDED, quota.name, counted, used[counted] + amount, quota.hard[counted]

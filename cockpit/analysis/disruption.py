@@ -129,9 +129,13 @@ def _evict(cluster: Cluster, pods: tuple[Pod, ...], chance: Chance) -> Step:
 
 def _arrive_one_by_one(scheduler: Scheduler, created: list[NewPod], chance: Chance) -> None:
     """A replacement may be tried while the old Pods still run, or behind a Pod that was waiting for them."""
+    if chance.coin() and chance.coin():  # the owners are slow, so the Pods that were waiting go first
+        scheduler.change(removed=[new.like for new in created])
+        scheduler.settle()
     behind = set()  # of kin, the first in line goes first
     for new in created:
-        if replaced_only_once_gone(new.like) or chance.coin():
+        gone = scheduler.cluster.pods.named(new.like.namespace, new.like.name) is None
+        if gone or replaced_only_once_gone(new.like) or chance.coin():
             scheduler.change(removed=[new.like])
         else:
             scheduler.change(added=[replace(new.like, deletion=0)])

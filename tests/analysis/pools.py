@@ -48,11 +48,13 @@ class Pool:
             container["ports"] = [port | {"protocol": self.pick(["TCP", "TCP", "TCP", "UDP"])}]
         return pod_spec(containers=[container], priorityClassName=self.pick(priorities), affinity={})
 
-    async def _claim(self, script, name):
+    async def _claim(self, script, name, users=1):
         """A bound claim on a volume that is tied to nodes in one of the ways that clusters use."""
         self._volumes += 1
         volume, labels = f"{self.name}-{self._volumes}", {}
         modes = [self.pick(["ReadWriteOnce", "ReadWriteMany", "ReadWriteOncePod"])]
+        if users > 1 and modes == ["ReadWriteOncePod"]:  # the scheduler would never have let both run
+            modes = ["ReadWriteOnce"]
         size = {"storage": "1Gi"}
         spec = {"accessModes": modes, "capacity": size, "nfs": {"server": "192.0.2.1", "path": "/"}}
         key, value = self.pick(
@@ -124,7 +126,7 @@ class Pool:
         nodes = self.pick([[DRAINED], [DRAINED], [DRAINED, DRAINED], [self.pick(OTHERS), DRAINED]])
         own_claims = kind == "StatefulSet" and self.chance(0.7)
         if not own_claims and self.chance(0.15):
-            template["volumes"] = [await self._claim(script, f"shared-{app}")]
+            template["volumes"] = [await self._claim(script, f"shared-{app}", len(nodes))]
         if kind == "Job":
             template["restartPolicy"] = "Never"
         for index, node in enumerate(nodes):

@@ -4,6 +4,8 @@ import asyncio
 import secrets
 from contextlib import suppress
 
+import pytest
+
 from cockpit.kube.paths import path
 from cockpit.lab.handle import LabOptions, start_lab
 from cockpit.model.errors import ApiError
@@ -130,6 +132,8 @@ class Script:
 
     async def forbid(self, name, group, resource, operation, allowed):
         """An admission policy that refuses what the expression `allowed` does not allow."""
+        if int((await self.client.get("/version"))["minor"]) < 30:
+            pytest.skip("admission policies came with Kubernetes 1.30")
         base = "/apis/admissionregistration.k8s.io/v1/validatingadmissionpolic"
         rule = {
             "apiGroups": [group],

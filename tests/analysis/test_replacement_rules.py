@@ -81,6 +81,11 @@ def templated(**fields):
         ([templated(tolerations=(Toleration(operator="Exists"),))], True, "may land back on a"),
         ([templated(priority_class="gone")], False, "PriorityClass gone"),
         ([Quota("q", "shop", {"requests.memory": 1})], False, "quota q counts requests.memory"),
+        (
+            [Quota("q", "shop", {"cpu": 900}), pod("big", "b", **OTHER, resized={"cpu": 800})],
+            False,
+            "cpu to 1000m",
+        ),
         ([Quota("q", "shop", {"pods": 2000})], True, "fits on b"),
         ([Quota("q", "shop", {"pods": 1000})], False, "pods to 2, and quota q allows 1"),
         ([LimitRange("l", "shop", (Limit(least={"cpu": 200}),))], False, "outside LimitRange l"),
@@ -112,6 +117,14 @@ def test_an_owner_that_we_do_not_know_is_unknown():
 def test_two_workloads_that_want_the_last_room_are_both_unknown():
     plan = told(node("a"), node("b", cpu=150), WEB, pod("q", "a", **OTHER))
     assert [(p["fits"], "scheduled first" in p["fit"]) for p in plan["pods"]] == [(None, True)] * 2
+
+
+def test_a_pod_that_waits_for_ours_to_leave_may_take_its_place():
+    avoids = spec(anti_affinity=(PodTerm("zone", Selector.of(APP)),), priority=0)
+    zone = [node(name, cpu, {"zone": "z"}) for name, cpu in (("a", 900), ("b", 900), ("c", 100))]
+    ours = pod("p", "a", spec=spec(500, priority=9))
+    assert told(*zone, ours)["fits"] is True
+    assert told(*zone, ours, pod("waiting", "", **OTHER, spec=avoids, phase="Pending"))["fits"] is None
 
 
 IGNORE = {"action": "Ignore", "onPodConditions": [{"type": "DisruptionTarget"}]}

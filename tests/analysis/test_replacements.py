@@ -19,7 +19,7 @@ from cockpit.model.indexes import PodIndex
 from cockpit.present.words.replacements import fit_text
 from cockpit.sources.drain import read_for_drain
 from tests.analysis.pools import CLOSED, DRAINED, PRIORITIES, ZONE_LABEL, ZONES, Pool
-from tests.analysis.scripted import Script, each, start_scripted_lab
+from tests.analysis.scripted import Script, each, pod_spec, start_scripted_lab
 from tests.support import connection_to, until
 
 BATCH = 125
@@ -65,6 +65,13 @@ async def set_up(script, pools):
         return bound and all(quota["status"].get("used") for quota in quotas)
 
     await until(in_force)
+
+
+async def retry_every_pending_pod(lab, script):
+    """As the scheduler does every five minutes; till then it misses that a repelling Pod has gone."""
+    await lab.restart("kube-scheduler")
+    await script.pod(await script.namespace("last"), "last", {}, pod_spec(priorityClassName="low"))
+    await until(lambda: script.client.list(path("Pod", "last"), fieldSelector="spec.nodeName!="))
 
 
 def plan_of(pool, cluster):
@@ -169,6 +176,9 @@ async def test_each_replacement_fares_as_the_plan_says(lab, batch):
             )
             return not faults
 
+        with suppress(TimeoutError):
+            await until(as_planned, 12)
+        await retry_every_pending_pod(lab, script)
         with suppress(TimeoutError):
             await until(as_planned, 30)
     pods = [planned for plan in plans.values() for planned in plan.pods if planned.is_replaced]

@@ -60,7 +60,8 @@ def _of_workload(evidence: Evidence) -> tuple[str, str] | None:
         case workloads.NoPreStop(service):
             return (
                 f"Behind Service {service} with no preStop: SIGTERM comes while traffic is still routed.",
-                "Add lifecycle.preStop.sleep.seconds: 5, unless the app waits by itself.",
+                "Add lifecycle.preStop.sleep.seconds: 5, unless the app waits by itself. "
+                "Before Kubernetes 1.30, exec sleep 5.",
             )
         case workloads.NoReadinessProbe(service):
             return (

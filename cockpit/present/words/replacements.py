@@ -17,6 +17,8 @@ def fit_text(planned: PodPlan) -> str:
     if planned.victims:
         names = listing((f"{victim.namespace}/{victim.name}" for victim in planned.victims), 5)
         parts.append(f"it may preempt any of {names}" if planned.victims_vary else f"it preempts {names}")
+    if any(victim.spec.anti_affinity for victim in planned.victims):
+        parts.append("as a victim has anti-affinity, the scheduler may take 5 minutes to try it again")
     if planned.may_return:
         parts.append(f"the cordon does not keep it out, so it may land back on {planned.pod.node}")
     return "; ".join(parts)
