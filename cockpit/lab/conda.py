@@ -72,6 +72,11 @@ async def install(records: Sequence[RepoDataRecord], prefix: Path, cache: Path) 
     import rattler
 
     async with asyncio.timeout(_DOWNLOAD_SECONDS):
-        await rattler.install(
-            list(records), prefix, cache_dir=cache / "packages", show_progress=sys.stderr.isatty()
-        )
+        # One more at a time: after a failure, rattler would go on unpacking the others while we clean up.
+        for number in range(1, len(records) + 1):
+            await rattler.install(
+                list(records[:number]),
+                prefix,
+                cache_dir=cache / "packages",
+                show_progress=sys.stderr.isatty(),
+            )
