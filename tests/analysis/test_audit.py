@@ -159,7 +159,7 @@ SPOILED = [
     ("rollout-paused", "info", "paused", lambda s: s.deployment["spec"].update(paused=True)),
     ("pod-not-ready", "warning", "web-0 has not been Ready", unready),
     ("pod-stuck-terminating", "warning", "example.com/hold", held_by_a_finalizer),
-    ("single-replica", "warning", "cockpit scale deploy/web 2 -n shop", alone),
+    ("single-replica", "warning", "cockpit scale deploy/web --replicas 2 -n shop", alone),
     ("spread-skewed", "warning", "is 2, above maxSkew 1", skewed),
     ("spread-skewed", "info", "is 2, above maxSkew 1", lambda s: skewed(s, "ScheduleAnyway")),
     ("budget-blocks-now", "warning", "healthy 1 − needed 1 = 0", out_of_room),

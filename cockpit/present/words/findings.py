@@ -74,7 +74,9 @@ def _of_workload(evidence: Evidence) -> tuple[str, str] | None:
                 f"Set terminationGracePeriodSeconds to {seconds + 10:g}.",
             )
         case workloads.SingleReplica(ref, service, under_hpa):
-            grow = "raise its HPA's minReplicas to 2" if under_hpa else _command("scale", ref, "2")
+            grow = (
+                "raise its HPA's minReplicas to 2" if under_hpa else _command("scale", ref, "--replicas", "2")
+            )
             return (
                 f"It is the only replica behind Service {service}, which a drain or a crash takes down.",
                 f"If the app can run twice, {grow}",
