@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 
+from cockpit.analysis.admission import Rule
 from cockpit.analysis.doubts import filters_in_doubt, unjudged_need
 from cockpit.analysis.owners import Landing as Landing
 from cockpit.analysis.owners import (
@@ -43,6 +44,7 @@ class Evict:
     """Pods that leave together. Their owners replace them, and all Pods that wait for a node are tried."""
 
     pods: tuple[Pod, ...]
+    earlier: tuple[NewPod, ...] = ()  # replacements of earlier steps, of which the refused are tried again
 
 
 @record
@@ -87,8 +89,8 @@ def step(cluster: Cluster, change: Change, chance: Chance | None = None) -> Step
             return Step(replace(cluster, nodes=tuple(nodes)))
         case Remove(pods):
             return Step(replace(cluster, pods=cluster.pods.changed(removed=pods)))
-        case Evict(pods):
-            return _evict(cluster, pods, chance or Chance())
+        case Evict(pods, earlier):
+            return _evict(cluster, pods, earlier, chance or Chance())
         case AddReplicas(like, count):
             return Step(cluster, _place(cluster, like, count))
 
@@ -102,7 +104,7 @@ def _cordoned(node: Node, cordoned: bool) -> Node:
     return replace(node, cordoned=cordoned, taints=(*taints, CORDON) if cordoned else taints)
 
 
-def _evict(cluster: Cluster, pods: tuple[Pod, ...], chance: Chance) -> Step:
+def _evict(cluster: Cluster, pods: tuple[Pod, ...], earlier: tuple[NewPod, ...], chance: Chance) -> Step:
     active = chance.order((pod for pod in pods if pod.active), kin)
     cluster = with_failures_counted(cluster, active)
     # An owner keeps trying, so a quota is judged as it is once the old Pods have gone.
@@ -124,7 +126,32 @@ def _evict(cluster: Cluster, pods: tuple[Pod, ...], chance: Chance) -> Step:
     stopped = [pod for uid in failed_jobs for pod in scheduler.cluster.pods.owned_by(uid)]
     scheduler.change([*still_there, *stopped], [*never_ending, *arriving])
     scheduler.settle()
+    created += filter(_is_over_quota, earlier)
+    _try_quotas_again(scheduler, created, chance)
     return Step(scheduler.cluster, (), tuple(created), tuple(scheduler.preemptions))
+
+
+def _is_over_quota(new: NewPod) -> bool:
+    return new.refusal is not None and new.refusal.rule is Rule.QUOTA_EXCEEDED
+
+
+def _try_quotas_again(scheduler: Scheduler, created: list[NewPod], chance: Chance) -> None:
+    """A preempted Pod, a failed Job or a later eviction can free the quota that an owner is waiting for."""
+    freed = True
+    while freed:
+        freed = False
+        for index, new in enumerate(created):
+            if not _is_over_quota(new):
+                continue
+            cluster = scheduler.cluster
+            if chance.seed and chance.coin():  # it is quicker than the owners of the preempted Pods
+                copies = (preemption.copy for preemption in scheduler.preemptions if preemption.copy)
+                cluster = step(cluster, Remove(tuple(copies))).cluster
+            again = replacement(cluster, new.like)
+            if again.made:
+                created[index], freed = again, True
+                scheduler.change(added=[again.made])
+                scheduler.settle()
 
 
 def _arrive_one_by_one(scheduler: Scheduler, created: list[NewPod], chance: Chance) -> None:

@@ -44,6 +44,7 @@ class DrainPlan:
     unasked_templates: bool = False
     node_autoscaler: str = ""
     node_keep_mark: str = ""
+    fewest_unstarted: int = 0  # replacements that do not start in the best run; which ones may vary
 
     def cure(self, planned: PodPlan) -> Cure | None:
         return self.cures.get(planned.pod.uid) if self.cures else None
@@ -56,7 +57,7 @@ class DrainPlan:
     def fits(self) -> bool | None:
         """Of all the replacements together."""
         answers = {planned.fits for planned in self.pods if planned.is_replaced}
-        if False in answers:
+        if False in answers or self.fewest_unstarted:
             return False
         return None if None in answers or self.blind_spots else True
 
@@ -105,6 +106,7 @@ def plan_drain(
         any(maker.unasked for maker in cluster.makers.values()),
         cluster.node_autoscaler,
         drained.keep_mark if drained else "",
+        min(sum(planned.fits is False for planned in each.plans.values()) for each in runs),
     )
 
 

@@ -124,7 +124,7 @@ def play(
     preemptions: list[Preemption] = []
 
     def evict(before: Cluster, pods: list[Pod]) -> Cluster:
-        taken = step(before, Evict(tuple(pods)), chance)
+        taken = step(before, Evict(tuple(pods), tuple(created.values())), chance)
         created.update((new.like.uid, new) for new in taken.created)
         preemptions.extend(taken.preemptions)
         return taken.cluster

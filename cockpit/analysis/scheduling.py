@@ -24,6 +24,15 @@ class Preemption:
     victim: Pod
     by: Pod
 
+    @property
+    def copy(self) -> Pod | None:
+        """What the victim's owner makes in its place."""
+        victim = self.victim
+        if victim.owner is None:
+            return None
+        uid = victim.uid if victim.imagined else victim.uid + IMAGINED
+        return replace(victim, uid=uid, node="", phase="Pending", readiness="", started=None, resized={})
+
 
 class Chance:
     """What no reading tells: which Pod comes first, and which node scores best. Seed 0 is the likeliest."""
@@ -101,17 +110,11 @@ class Scheduler:
             if (found := preempt(cluster, pod, nodes)) is None:
                 return False
             node, victims = found
-            self.preemptions += [Preemption(victim, pod) for victim in victims if victim.active]
-            self.change(
-                victims, [_waiting_again(victim) for victim in victims if victim.owner and victim.active]
-            )
+            preemptions = [Preemption(victim, pod) for victim in victims if victim.active]
+            self.preemptions += preemptions
+            self.change(victims, [preemption.copy for preemption in preemptions if preemption.copy])
         self.change(added=[replace(pod, node=node.name)])
         return True
-
-
-def _waiting_again(pod: Pod) -> Pod:
-    uid = pod.uid if pod.imagined else pod.uid + IMAGINED
-    return replace(pod, uid=uid, node="", phase="Pending", readiness="", started=None, resized={})
 
 
 def as_it_stands(cluster: Cluster, new: NewPod) -> NewPod:

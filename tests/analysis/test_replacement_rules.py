@@ -114,9 +114,18 @@ def test_an_owner_that_we_do_not_know_is_unknown():
     assert plan_drain(seen, "a", DrainOptions(), 1000).answer is Answer.UNKNOWN
 
 
-def test_two_workloads_that_want_the_last_room_are_both_unknown():
+def test_of_two_workloads_that_want_the_last_room_one_does_not_start():
     plan = told(node("a"), node("b", cpu=150), WEB, pod("q", "a", **OTHER))
     assert [(p["fits"], "scheduled first" in p["fit"]) for p in plan["pods"]] == [(None, True)] * 2
+    assert plan["fits"] is False and "At least 1 replacement of 2 will not start" in plan["headline"]
+
+
+def test_a_preemption_frees_the_quota_that_another_replacement_waits_for():
+    urgent = pod("p", "a", spec=spec(500, priority=9))
+    bare = pod("bare", "b", **OTHER | {"owner": None}, spec=spec(900, priority=-1))
+    records = (node("a"), node("b", cpu=1000), urgent, replace(urgent, name="q", uid="q"), bare)
+    plan = told(*records, Quota("q", "shop", {"cpu": 1400}))
+    assert [(p["fits"], p["preempts"]) for p in plan["pods"]] == [(True, ["shop/bare"]), (True, [])]
 
 
 def test_a_pod_that_waits_for_ours_to_leave_may_take_its_place():

@@ -16,6 +16,7 @@ from cockpit.kube.lists import read
 from cockpit.kube.paths import path
 from cockpit.model.errors import ApiError
 from cockpit.model.indexes import PodIndex
+from cockpit.present.words.drain import headline
 from cockpit.present.words.replacements import fit_text
 from cockpit.sources.drain import read_for_drain
 from tests.analysis.pools import CLOSED, DRAINED, PRIORITIES, ZONE_LABEL, ZONES, Pool
@@ -24,12 +25,6 @@ from tests.support import connection_to, until
 
 BATCH = 125
 BATCHES = range(8 if os.environ.get("COCKPIT_LONG") else 1)
-
-
-@pytest.fixture
-def lab():
-    with start_scripted_lab() as running:
-        yield running
 
 
 async def set_up(script, pools):
@@ -92,7 +87,7 @@ class Outcome:
     """What has happened so far, while it plays the kubelets."""
 
     def __init__(self, script, before):
-        self.script, self.before = script, {pod.uid for pod in before.pods}
+        self.script, self.before = script, {pod.uid: pod for pod in before.pods}
 
     async def look(self):
         client, self.new = self.script.client, defaultdict(list)
@@ -133,10 +128,20 @@ class Outcome:
                 for n in new
                 if n.name == p.pod.name and p.fits is not None
             )
-            agrees = fits.count(True) <= placed <= len(fits) - fits.count(False) and by_name
+            most = len(fits) - fits.count(False) + self._preempted(uid)
+            agrees = fits.count(True) <= placed <= most and by_name
             if returned or not agrees or (placed < len(fits) and not turned_down):
                 seen = [(pod.name, pod.node or pod.message) for pod in new]
                 yield f"{plans[0].pod.namespace}: {[fit_text(planned) for planned in plans]}, but {seen}"
+        wanted = sum(len(plans) + self._preempted(uid) for uid, plans in by_owner.items())
+        started = sum(bool(pod.node) for uid in by_owner for pod in self.new[uid])
+        if wanted - started < plan.fewest_unstarted:
+            yield f"{plan.pods[0].pod.namespace}: {headline(plan)} But {started} of {wanted} started"
+
+    def _preempted(self, owner):
+        """Of its Pods on other nodes, which it replaces too."""
+        owned = (pod for pod in self.before.values() if pod.owner and pod.owner.uid == owner)
+        return sum(pod.node != DRAINED and pod.uid not in self.left for pod in owned)
 
     def wrong_victims(self, pool, plan, cluster):
         residents = [p for space in (pool.name, pool.next_door) for p in cluster.pods.in_namespace(space)]
@@ -153,8 +158,7 @@ class Outcome:
             yield f"{pool.name}: named {named}, but {thrown_out} were preempted"
 
 
-@pytest.mark.parametrize("batch", BATCHES)
-async def test_each_replacement_fares_as_the_plan_says(lab, batch):
+async def drain_batch(lab, batch):
     pools = [Pool(seed) for seed in range(batch * BATCH, (batch + 1) * BATCH)]
     async with connection_to(lab) as connection:
         script = Script(connection.client)
@@ -181,17 +185,27 @@ async def test_each_replacement_fares_as_the_plan_says(lab, batch):
         await retry_every_pending_pod(lab, script)
         with suppress(TimeoutError):
             await until(as_planned, 30)
-    pods = [planned for plan in plans.values() for planned in plan.pods if planned.is_replaced]
-    unsure = [
-        pool for pool, plan in plans.items() if any(p.is_replaced and p.fits is None for p in plan.pods)
-    ]
-    # By the number of workloads that leave the node.
-    cases, unknown = (dict(Counter(len(pool.owners) for pool in some)) for some in (pools, unsure))
-    print(f"\ncases {cases}, with an unknown {unknown}; Pods: {Counter(planned.fits for planned in pods)}")
-    print(*faults, sep="\n")
+    print(f"\nbatch {batch}", *faults, sep="\n")
+    return list(plans.values()), faults
+
+
+@pytest.mark.cluster
+async def test_each_replacement_fares_as_the_plan_says():
+    plans, faults = [], []
+    for batch in BATCHES:
+        with start_scripted_lab() as lab:
+            planned, wrong = await drain_batch(lab, batch)
+        plans += planned
+        faults += wrong
+    pods = [planned for plan in plans for planned in plan.pods if planned.is_replaced]
+    fits = Counter(plan.fits for plan in plans)
+    some_unknown = sum(any(p.is_replaced and p.fits is None for p in plan.pods) for plan in plans)
+    print(f"plans {fits}, {some_unknown} with a Pod in doubt; Pods {Counter(p.fits for p in pods)}")
     assert faults == []
     landings = Counter(planned.replacement.landing for planned in pods)
     assert (
         min(landings[x] for x in (Landing.PLACED, Landing.PENDING, Landing.REFUSED, Landing.JOB_FAILS)) >= 2
     )
     assert sum(bool(planned.victims) for planned in pods) >= 2
+    if len(plans) >= 1000:  # a sample is too small to show a rate this low
+        assert fits[None] < 0.02 * len(plans)

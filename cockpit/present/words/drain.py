@@ -66,9 +66,14 @@ def _replacement_sentences(plan: DrainPlan) -> list[str]:
     unreplaced = sum(planned.replacement is not None and not planned.is_replaced for planned in plan.pods)
     victims = {victim.uid for planned in plan.pods for victim in planned.victims}
     sentences = []
-    if False in fits:
+    if plan.fewest_unstarted > fits.count(False):
+        sentences.append(
+            f"At least {count(plan.fewest_unstarted, 'replacement')} of {len(fits)} will not start;"
+            " which depends on the order in which they are scheduled."
+        )
+    elif False in fits:
         sentences.append(f"{count(fits.count(False), 'replacement')} of {len(fits)} will not start.")
-    if None in fits:
+    if None in fits and plan.fewest_unstarted <= fits.count(False):
         sentences.append(f"For {count(fits.count(None), 'replacement')} of {len(fits)}, the fit is unknown.")
     if fits and plan.fits and not plan.blocked:
         sentences.append("Every replacement fits.")
