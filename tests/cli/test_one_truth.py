@@ -93,7 +93,8 @@ async def test_check_reports_whatever_predict_and_status_know_to_be_broken(lab):
         assert ("rollout-stuck" in found) == bool(stuck)
         assert not stuck or stuck["cause"] in found["rollout-stuck"]
         if status["hpa"]:
-            assert status["hpa"]["notes"] == forecasts[status["hpa"]["name"]]["notes"]
+            forecast = forecasts[status["hpa"]["name"]]
+            assert (status["hpa"]["code"], status["hpa"]["notes"]) == (forecast["code"], forecast["notes"])
 
     heard_of = {item["name"] for item in of_one.json["items"] if item["kind"] == HPA}
     assert heard_of == {"lonely", "misnamed", "other-kind"}

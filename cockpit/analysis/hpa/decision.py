@@ -47,7 +47,12 @@ def decide(inputs: HpaInputs, memory: HpaMemory, now: float) -> Decision:
     autoscaler, workload = inputs.autoscaler, inputs.workload
     if workload is None:
         last = autoscaler.status.current if autoscaler.status else 0
-        return Decision(last, last, "FailedGetScale", f"the target {autoscaler.target} cannot be found")
+        return Decision(
+            last,
+            last,
+            "FailedGetScale",
+            f"the target {autoscaler.target} is missing, or has no replica count",
+        )
     current = workload.replicas
     if short_cut := _short_cut(inputs, workload):
         return Decision(current, *short_cut)

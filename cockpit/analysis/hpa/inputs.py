@@ -1,5 +1,7 @@
 """Assembles what one reconcile looks at. The panes and `predict` both come through here."""
 
+from cockpit.kinds import kind_of
+from cockpit.model.action import Verb
 from cockpit.model.autoscaler import Autoscaler, ControllerSettings, Reading
 from cockpit.model.cluster import Cluster
 from cockpit.model.pod import Pod
@@ -29,6 +31,8 @@ def hpa_inputs(
         autoscaler.target,
     )
     unseen = "Pods" if "Pod" in cluster.unread else ""
+    if workload and Verb.SCALE not in kind_of(workload).verbs:
+        workload = None  # the controller finds no /scale
     if target in cluster.unread_targets:  # the HPA's own status stands in for it
         replicas = autoscaler.status.desired if autoscaler.status else autoscaler.minimum
         workload, unseen = (

@@ -171,7 +171,7 @@ def bounds(
 ) -> Preview:
     autoscaler, (low, high) = autoscalers[0], after
     move, namespace = f"bounds: {before[0]}..{before[1]} → {low}..{high}", autoscaler.target.namespace
-    subject, effects = f"HPA {namespace}/{autoscaler.name}", [f"{move}, from the HPA's next sync"]
+    subject, effects = f"HPA {namespace}/{autoscaler.name}", [f"{move}, by the HPA's next sync"]
     warnings = _other_autoscalers(autoscalers) + _reverters(setters, owner, "these bounds")
     if autoscaler.keda:
         subject = f"ScaledObject {namespace}/{autoscaler.keda}"
