@@ -130,9 +130,12 @@ class Script:
             return error.code
         return 201
 
+    async def minor_version(self):
+        return int((await self.client.get("/version"))["minor"])
+
     async def forbid(self, name, group, resource, operation, allowed):
         """An admission policy that refuses what the expression `allowed` does not allow."""
-        if int((await self.client.get("/version"))["minor"]) < 30:
+        if await self.minor_version() < 30:
             pytest.skip("admission policies came with Kubernetes 1.30")
         base = "/apis/admissionregistration.k8s.io/v1/validatingadmissionpolic"
         rule = {

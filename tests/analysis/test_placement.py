@@ -165,12 +165,16 @@ async def test_each_node_takes_a_pod_exactly_when_predicted(script):
     client, cases, reasons_seen, faults = script.client, [Case(seed) for seed in PROBED], Counter(), []
     states = ["pending"] * 5 + ["terminating", "finished"]
     await each(case.scatter(script, list(NODES), states) for case in cases)
+    drops_label_keys = await script.minor_version() < 31  # from a template too, so we never read them
     for turn in range(ROUNDS):
         seen = await ApiServer(client).read(Selection(("Node", "Pod")))
         predicted, creations = {}, []
         for case in cases:
             node, labels = case.pick([*NODES, "n0", "n1", "n2", "n3"]), {**case.labels(), "turn": str(turn)}
             spec = aimed(case.spec(), node)
+            for term in spec["affinity"].get("podAntiAffinity", {}).get(REQUIRED, []):
+                if drops_label_keys:
+                    term.update(matchLabelKeys=None, mismatchLabelKeys=None)
             # Judged as written, before the server's defaults, as a workload's template is.
             metadata = {"name": "new", "namespace": case.name, "uid": "", "labels": labels}
             template = DECODERS["Pod"]({"metadata": metadata, "spec": spec})
@@ -277,5 +281,9 @@ async def test_the_status_column_is_the_servers(script):
     async with script.client.stream("GET", path("Pod", space), {}, accept) as response:
         await response.aread()
     theirs = {row["cells"][0]: row["cells"][2] for row in response.json()["rows"]}
-    assert {pod.name: pod.status for pod in await read(script.client, "Pod", space)} == theirs
+    pods = await read(script.client, "Pod", space)
+    ours = {pod.name: pod.status for pod in pods}
+    if await script.minor_version() < 30:  # later servers, like us, say how a deleted Pod ended
+        ours |= {pod.name: "Terminating" for pod in pods if pod.terminating and ours[pod.name] != "Unknown"}
+    assert ours == theirs
     assert len(set(theirs.values())) >= 15
