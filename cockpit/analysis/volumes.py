@@ -4,10 +4,7 @@ from cockpit.analysis.topology import matches_terms
 from cockpit.model.cluster import Cluster
 from cockpit.model.objects import Node
 from cockpit.model.pod import Pod
-from cockpit.model.storage import Claim, Volume
-
-_BETA, _STABLE = "failure-domain.beta.kubernetes.io/", "topology.kubernetes.io/"
-_ZONE_LABELS = {domain + level for domain in (_BETA, _STABLE) for level in ("zone", "region")}
+from cockpit.model.storage import BETA_TOPOLOGY, TOPOLOGY, ZONE_LABELS, Claim, Volume
 
 
 def bound_volumes(cluster: Cluster, pod: Pod) -> list[tuple[Claim, Volume]]:
@@ -18,10 +15,10 @@ def bound_volumes(cluster: Cluster, pod: Pod) -> list[tuple[Claim, Volume]]:
 def reaches(volume: Volume, node: Node) -> bool:
     if not matches_terms(volume.node_affinity, node):
         return False
-    if _ZONE_LABELS.isdisjoint(node.labels):  # the scheduler takes it for a cluster of one zone
+    if node.labels.keys().isdisjoint(ZONE_LABELS):  # the scheduler takes it for a cluster of one zone
         return True
     return all(
-        node.labels.get(key, node.labels.get(key.replace(_BETA, _STABLE))) in zones
+        node.labels.get(key, node.labels.get(key.replace(BETA_TOPOLOGY, TOPOLOGY))) in zones
         for key, zones in volume.zones.items()
     )
 

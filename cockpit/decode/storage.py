@@ -2,13 +2,8 @@
 
 from cockpit.decode.fields import namespace_of, node_terms
 from cockpit.model.record import Json
-from cockpit.model.storage import Claim, Volume, VolumeLimits
+from cockpit.model.storage import ZONE_LABELS, Claim, Volume, VolumeLimits
 
-ZONE_LABELS = tuple(
-    f"{domain}/{level}"
-    for domain in ("topology.kubernetes.io", "failure-domain.beta.kubernetes.io")
-    for level in ("zone", "region")
-)
 # The server hands these built-in types to their CSI drivers.
 _MIGRATED = {
     "awsElasticBlockStore": "ebs.csi.aws.com",

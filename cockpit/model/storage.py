@@ -5,6 +5,9 @@ from dataclasses import field
 from cockpit.model.pod import NodeTerm
 from cockpit.model.record import record
 
+BETA_TOPOLOGY, TOPOLOGY = "failure-domain.beta.kubernetes.io/", "topology.kubernetes.io/"
+ZONE_LABELS = tuple(domain + level for domain in (TOPOLOGY, BETA_TOPOLOGY) for level in ("zone", "region"))
+
 
 @record
 class Claim:
