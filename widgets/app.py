@@ -20,12 +20,13 @@ from cockpit.model.errors import CockpitError
 from cockpit.model.snapshot import Snapshot
 from cockpit.present.layout import WARN, line
 from cockpit.present.panes import PANES
-from cockpit.present.panes.bars import guide_lines, header_line
+from cockpit.present.panes.bars import header_line
 from cockpit.present.panes.timeline import timeline_view
 from cockpit.present.panes.view import AT_REST
 from widgets import keys
 from widgets.canvas import Canvas
 from widgets.dialogs.base import Page
+from widgets.guide_bar import GuideBar
 from widgets.pane import Pane
 from widgets.terminal_app import TerminalApp
 
@@ -37,7 +38,7 @@ _KEY_SHOWN_SECONDS = 3
 class Cockpit(TerminalApp):
     """Everything that works on any engine. Operations need a live one."""
 
-    CSS_PATH = "cockpit.tcss"
+    CSS_PATH = ["cockpit.tcss", "dialogs/dialogs.tcss"]  # noqa: RUF012
     TITLE = "cockpit"
     AUTO_FOCUS = None
     ALLOW_SELECT = False
@@ -54,7 +55,7 @@ class Cockpit(TerminalApp):
         self.engine = engine
         self.panes = [Pane(name, viewer) for name, viewer in {**PANES, "Timeline": timeline_view}.items()]
         self._header, self._footer = Canvas("header"), Canvas("footer")
-        self._guide = Canvas("guide")
+        self.guide_bar = GuideBar("guide")
         self._dirty = asyncio.Event()
         self._pressed = ("", 0.0)
         self._resting: Snapshot | None = None  # what was painted last, if nothing on it is under way
@@ -66,7 +67,7 @@ class Cockpit(TerminalApp):
         yield rollout
         yield Horizontal(budget, probe, id="bottom")
         yield timeline
-        yield self._guide
+        yield self.guide_bar
         yield self._footer
 
     def on_mount(self) -> None:
@@ -121,7 +122,7 @@ class Cockpit(TerminalApp):
             pane.draw(snapshot, now, self._projector)
         calm = self.mode() == "live" and not (self._projector or snapshot.sources.stale_since)
         self._resting = snapshot if calm and all(pane.keeps for pane in self.panes) else None
-        self._show_guide(guide_lines(snapshot.scenario.guide, width - 2) if snapshot.scenario.guide else [])
+        self.guide_bar.draw(snapshot)
         key, pressed = self._pressed
         shown = (
             line((f"  {key}  ", f"bold reverse {WARN}"))
@@ -129,13 +130,6 @@ class Cockpit(TerminalApp):
             else line()
         )
         self._footer.show([line(shown, self.hints(width - len(shown)))])
-
-    def _show_guide(self, lines: list[Text]) -> None:
-        if not (lines or self.screen_stack[0].has_class("guided")):
-            return
-        self.screen_stack[0].set_class(bool(lines), "guided")
-        self._guide.styles.height = min(4, max(2, len(lines)))
-        self._guide.show(lines)
 
     def mode(self) -> str:
         return "live"

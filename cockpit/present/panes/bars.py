@@ -1,10 +1,10 @@
-"""The line above the panes, and a scenario's narration below them."""
+"""The line above the panes."""
 
 from rich.text import Text
 
-from cockpit.model.snapshot import Guide, Snapshot
+from cockpit.model.snapshot import Snapshot
 from cockpit.model.text import clock, span
-from cockpit.present.layout import ACCENT, BAD, FAINT, GOOD, WARN, line, short, wrapped
+from cockpit.present.layout import ACCENT, BAD, FAINT, GOOD, WARN, line, short
 
 
 def header_line(snapshot: Snapshot, now: float, width: int, mode: str = "live") -> Text:
@@ -40,10 +40,3 @@ def header_line(snapshot: Snapshot, now: float, width: int, mode: str = "live") 
             break
     left.truncate(max(0, width - len(right) - 1), overflow="ellipsis", pad=True)
     return line(left, " ", right)
-
-
-def guide_lines(guide: Guide, width: int) -> list[Text]:
-    """The narration bar of a scenario."""
-    badge = " WHAT WILL HAPPEN? " if guide.question else f" {guide.step}/{guide.steps} "
-    text = line((badge, f"bold reverse {WARN if guide.question else ACCENT}"), " ", (guide.text, "bold"))
-    return wrapped(text, width)

@@ -34,7 +34,7 @@ class Frame:
 
 @dataclass(frozen=True)
 class View:
-    answer: str
+    answer: str  # one plain sentence, which the pane shows above the lines
     lines: list[Text] = field(default_factory=list)
     tone: str = ""
     footnote: str = ""
@@ -42,6 +42,8 @@ class View:
     cursor: int | None = None  # the line of the selected choice
     figure: str = ""  # for the projector
     caption: str = ""
+    wants: int = 0  # the lines that it would fill at this width, however many the frame has
+    stretches: bool = False  # it makes use of more lines than it wants, as a chart does
     keeps: float = 0  # seconds for which it need not be drawn again, if nothing happens
 
 
