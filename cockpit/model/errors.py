@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 
 from cockpit.model.record import Json
-from cockpit.model.text import clean
+from cockpit.model.text import clean, listing
 
 
 class CockpitError(Exception):
@@ -64,13 +64,19 @@ class InternalError(CockpitError):
         )
 
 
+def choices_text(known: Iterable[object]) -> str:
+    """The sentence that follows a wrong name."""
+    names = list(known)
+    if not names:
+        return "There are none."
+    if len(names) == 1:
+        return f"The only one is {names[0]}."
+    return f"Choose from {listing(names, 10)}."
+
+
 def unknown(what: str, name: str, known: Iterable[str], where: str = "") -> BadInput:
     """The error for a name that does not exist, listing the near ones."""
     names = sorted(set(known))
-    if near := get_close_matches(name, names, n=3, cutoff=0.5):
-        hint = f"Did you mean {' or '.join(near)}?"
-    elif names:
-        hint = f"There is: {', '.join(names[:10])}{', ...' if len(names) > 10 else ''}."
-    else:
-        hint = "There are none."
-    return BadInput(f'no {what} "{clean(name)}"{f" in {where}" if where else ""}. {hint}')
+    near = get_close_matches(name, names, n=3, cutoff=0.5)
+    hint = f"Did you mean {listing(near, last='or')}?" if near else choices_text(names)
+    return BadInput(f'there is no {what} "{clean(name)}"{f" in {where}" if where else ""}. {hint}')

@@ -27,13 +27,24 @@ def without_secrets(url: str) -> str:
     return re.sub(r"(?<=//)[^/]*@|^[^/]*@|\?.*", "", url)
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def plural(number: int, one: str, many: str = "") -> str:
+    """The form that goes with the number: plural(2, "Pod") is "Pods", plural(1, "is", "are") is "is"."""
+    return one if number == 1 else many or f"{one}s"
 
 
-def listing(names: Iterable[str], most: int = 3) -> str:
-    every = list(names)
-    return ", ".join(every[:most]) + (f" and {len(every) - most} more" if len(every) > most else "")
+def count(number: int, noun: str, many: str = "") -> str:
+    """Like "1 Pod" and "1,200 Pods"; or count(2, "Pod is", "Pods are")."""
+    return f"{number:,} {plural(number, noun, many)}"
+
+
+def listing(names: Iterable[object], most: int | None = 3, last: str = "and") -> str:
+    """Like "a, b and c", or "a, b, c and 4 more". With None for `most`, all are named."""
+    every = list(map(str, names))
+    if most is not None and len(every) > most:
+        every[most:] = [f"{len(every) - most:,} more"]
+    if len(every) < 2:
+        return "".join(every)
+    return f"{', '.join(every[:-1])} {last} {every[-1]}"
 
 
 def span(seconds: float) -> str:
