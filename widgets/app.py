@@ -12,7 +12,7 @@ from rich.text import Text
 from textual import events
 from textual.app import ComposeResult, SystemCommand
 from textual.binding import Binding, BindingType
-from textual.containers import Horizontal
+from textual.geometry import Size
 from textual.screen import Screen
 
 from cockpit.engine.base import Engine
@@ -24,10 +24,11 @@ from cockpit.present.panes.bars import header_line
 from cockpit.present.panes.timeline import timeline_view
 from cockpit.present.panes.view import AT_REST
 from widgets import keys
+from widgets.board import Board
 from widgets.canvas import Canvas
 from widgets.dialogs.base import Page
 from widgets.guide_bar import GuideBar
-from widgets.pane import Pane
+from widgets.pane import Pane, Scene
 from widgets.terminal_app import TerminalApp
 
 _LEAST_GAP, _BUSY_GAP = 0.04, 0.25  # between paints: at first, and while changes keep coming
@@ -47,13 +48,17 @@ class Cockpit(TerminalApp):
         *(Binding(key.key, key.action) for key in keys.KEYS),
         *(Binding(str(index + 1), f"focus_pane({index})") for index in range(6)),
         Binding("escape", "back"),
+        Binding("enter", "full_screen"),
         Binding("ctrl+c", "quit", priority=True),
     ]
 
     def __init__(self, engine: Engine, projector: bool = False, light: bool = False) -> None:
         super().__init__(projector, light)
         self.engine = engine
-        self.panes = [Pane(name, viewer) for name, viewer in {**PANES, "Timeline": timeline_view}.items()]
+        viewers = {**PANES, "Timeline": timeline_view}
+        self.panes = [Pane(name, str(key), viewers[name]) for key, name in enumerate(viewers, 1)]
+        self.held: Snapshot | None = None  # drawn in place of the engine's latest
+        self._board = Board(self.panes)
         self._header, self._footer = Canvas("header"), Canvas("footer")
         self.guide_bar = GuideBar("guide")
         self._dirty = asyncio.Event()
@@ -61,17 +66,12 @@ class Cockpit(TerminalApp):
         self._resting: Snapshot | None = None  # what was painted last, if nothing on it is under way
 
     def compose(self) -> ComposeResult:
-        hpa, spread, rollout, budget, probe, timeline = self.panes
         yield self._header
-        yield Horizontal(hpa, spread, id="top")
-        yield rollout
-        yield Horizontal(budget, probe, id="bottom")
-        yield timeline
+        yield self._board
         yield self.guide_bar
         yield self._footer
 
     def on_mount(self) -> None:
-        self.screen.set_class(self._projector, "projector")
         self.engine.listeners.append(self._note_change)
         self.run_worker(self._keep_painting(), group="paint")
         self.paint()  # so that the panes have something to draw as soon as they have a size
@@ -116,13 +116,15 @@ class Cockpit(TerminalApp):
     def paint(self) -> None:
         if not self.screen_stack:  # closing
             return
-        snapshot, now, width = self.engine.snapshot, self.engine.now(), self.size.width
-        self._header.show([header_line(snapshot, now, width, self.mode())])
-        for pane in self.panes:
-            pane.draw(snapshot, now, self._projector)
-        calm = self.mode() == "live" and not (self._projector or snapshot.sources.stale_since)
-        self._resting = snapshot if calm and all(pane.keeps for pane in self.panes) else None
+        snapshot, now, (width, height) = self.engine.snapshot, self.engine.now(), self.size
         self.guide_bar.draw(snapshot)
+        if self.guide_bar.display and self.guide_bar.styles.height:
+            height -= int(self.guide_bar.styles.height.value)
+        scene = Scene(self.held or snapshot, self.held.at if self.held else now, self._projector)
+        self._header.show([header_line(scene.snapshot, scene.now, width, self.mode())])
+        self._board.draw(scene, Size(width, height - 2))
+        calm = self.mode() == "live" and not (self._projector or snapshot.sources.stale_since)
+        self._resting = snapshot if calm and all(p.keeps for p in self.panes if p.display) else None
         key, pressed = self._pressed
         shown = (
             line((f"  {key}  ", f"bold reverse {WARN}"))
@@ -148,26 +150,39 @@ class Cockpit(TerminalApp):
     def action_operate(self, name: str) -> None:
         self.notify("This is a recording, so there is no cluster to act on.")
 
+    def show_pane(self, name: str | None, full: bool = False) -> None:
+        """Gives a pane the focus, and with `full` the whole screen. None shows all five again."""
+        chosen = self._board.panes[name] if name else None
+        for pane in self.panes:
+            if not (full and pane is chosen):
+                pane.filter = ""
+        self._board.zoomed = chosen if full else None
+        self.paint()
+        self.screen_stack[0].set_focus(chosen if chosen and chosen.display else None)
+
     def action_focus_pane(self, index: int) -> None:
-        self._zoom(self.panes[index] if self.screen.has_class("zoomed") else None)
-        self.screen.set_focus(self.panes[index])
+        pane = self.panes[index]
+        self.show_pane(pane.title, full=not pane.display or self._board.zoomed is not None)
 
     def action_full_screen(self) -> None:
         pane = self.focused if isinstance(self.focused, Pane) else self.panes[0]
-        self._zoom(None if self.screen.has_class("zoomed") else pane)
-        self.screen.set_focus(pane)
+        self.show_pane(pane.title, full=self._board.zoomed is None)
+
+    def action_filter(self) -> None:
+        from widgets.filter_prompt import FilterPrompt
+
+        # With no pane chosen, the Pods are the list that is meant.
+        pane = self.focused if isinstance(self.focused, Pane) else self._board.panes["Rollout"]
+        self.show_pane(pane.title, full=True)
+        self.push_screen(FilterPrompt(pane))
 
     async def action_back(self) -> None:
-        if self.screen.has_class("zoomed"):
-            self._zoom(None)
+        pane = self._board.zoomed
+        if pane and pane.filter:
+            pane.filter = ""
+            pane.redraw()
         else:
-            self.screen.set_focus(None)
-
-    def _zoom(self, chosen: Pane | None) -> None:
-        self.screen.set_class(chosen is not None, "zoomed")
-        for widget in self.screen.query("Pane, Horizontal"):
-            widget.set_class(chosen is not None and widget in (chosen, chosen.parent), "full")
-        self.call_after_refresh(self.paint)
+            self.show_pane(pane.title if pane else None)
 
     def action_help(self) -> None:
         self.push_screen(Page("Keys", keys.help_lines))
@@ -191,7 +206,6 @@ class Cockpit(TerminalApp):
 
     def action_projector(self) -> None:
         self._projector = not self._projector
-        self.screen.set_class(self._projector, "projector")
         self._apply_colours()
         self.call_after_refresh(self.paint)
 

@@ -1,22 +1,39 @@
-"""One bordered pane. What it says comes from its viewer."""
+"""One pane: its edge, its answer, and the lines of its viewer, which can be scrolled and chosen from."""
 
-import math
-from itertools import zip_longest
+from dataclasses import dataclass, replace
+from enum import Enum
 from typing import ClassVar
 
 from rich.text import Text
 from textual.binding import Binding, BindingType
 from textual.content import Content
-from textual.events import MouseScrollDown, MouseScrollUp
+from textual.events import Click, MouseScrollDown, MouseScrollUp
 from textual.geometry import Region, Size
 from textual.strip import Strip
 
 from cockpit.model.snapshot import Snapshot
-from cockpit.present.layout import BAD, WARN, line, wrapped
+from cockpit.present.arrangement import Need
+from cockpit.present.layout import BAD, WARN, wrapped
 from cockpit.present.panes import Viewer
-from cockpit.present.panes.digits import large
-from cockpit.present.panes.view import Frame, View
+from cockpit.present.panes.view import Frame, View, filtered
 from widgets.canvas import Canvas
+
+_WHEEL_LINES = 3
+
+
+class Edge(Enum):
+    """With the columns and the lines that it takes."""
+
+    BOX = Size(4, 2)
+    RULE = Size(2, 1)  # above the pane, with the answer in it
+    NONE = Size(2, 0)
+
+
+@dataclass(frozen=True)
+class Scene:
+    snapshot: Snapshot
+    now: float
+    projector: bool
 
 
 class Pane(Canvas, can_focus=True):
@@ -27,81 +44,136 @@ class Pane(Canvas, can_focus=True):
         Binding("pagedown", "page(1)"),
     ]
 
-    def __init__(self, name: str, viewer: Viewer) -> None:
-        super().__init__(id=name.lower())
-        self._title, self._viewer = name, viewer
+    def __init__(self, title: str, key: str, viewer: Viewer) -> None:
+        super().__init__(id=title.lower())
+        self.title, self._key, self._viewer = title, key, viewer
+        self.filter = ""
         self._view = View("")
+        self._answer: list[Text] = []  # its lines, where it does not stand in the edge
         self._selected, self._top, self._follow_cursor = "", 0, False
-        self._shown: tuple[Snapshot, float, bool] | None = None
+        self._scene: Scene | None = None
+        self._place, self._edge, self._full = Region(), Edge.NONE, False
         self._border: tuple[str, str] = ("", "")
-        self._drawn, self._drawn_size, self._redraw_due = math.inf, Size(), False
+        self._viewed: tuple[Scene, Frame] | None = None
+        self._body: list[Text] = []
+        self._shown_size, self._redraw_due = Size(), False
 
     @property
     def keeps(self) -> float:
         return self._view.keeps
 
     @property
+    def need(self) -> Need:
+        frame, view = self._edge.value.height + len(self._answer), self._view
+        return Need(max(1, frame), frame + (view.wants or len(view.lines)), view.stretches)
+
+    @property
     def selection(self) -> str | None:
         """The node or Pod under the cursor, while this pane has the focus."""
         choices = self._view.choices
-        if self.screen.focused is not self or not choices:
+        if not (self._has_the_focus and choices):
             return None
         return self._selected if self._selected in choices else choices[0]
 
-    def draw(self, snapshot: Snapshot, now: float, projector: bool) -> None:
-        before, self._shown = self._shown, (snapshot, now, projector)
-        same = before and projector == before[2] and snapshot.same_facts(before[0])
-        if not (same and 0 <= now - self._drawn < self.keeps - 0.5):
+    @property
+    def _has_the_focus(self) -> bool:
+        return self.is_attached and self.screen.focused is self
+
+    def draw(self, scene: Scene, width: int, edge: Edge, full: bool) -> None:
+        """Says what to show and how wide. `place` follows, once every pane's need is known."""
+        if edge is not self._edge:
+            self.remove_class(self._edge.name.lower()).add_class(edge.name.lower())
+        self._scene, self._edge, self._full = scene, edge, full
+        if width != self._place.width:
+            self._place = Region(0, 0, width, 0)
+        if not self._still_holds(scene):
             self.redraw()
+
+    def place(self, region: Region) -> None:
+        if region != self._place:
+            self._place, self._follow_cursor = region, True
+            self.styles.offset, self.styles.width, self.styles.height = region.offset, *region.size
+            self.redraw()
+
+    def _still_holds(self, scene: Scene) -> bool:
+        if self._viewed is None:
+            return False
+        before, frame = self._viewed
+        return (
+            scene.projector == before.projector
+            and self._frame(before.now) == frame
+            and scene.snapshot.same_facts(before.snapshot)
+            and 0 <= scene.now - before.now < self.keeps - 0.5
+            and not scene.projector  # its pictures move with the clock
+        )
+
+    def _frame(self, now: float) -> Frame:
+        width, height = self._place.size - self._edge.value
+        selected = self._selected if self._has_the_focus else None
+        height = max(0, height - len(self._answer))
+        return Frame(now, max(1, width), height, self._full, selected, filter=self.filter)
 
     def redraw(self) -> None:
         self._redraw_due = False
-        if not (self._shown and self.is_attached):
+        if not (scene := self._scene):
             return
-        snapshot, now, projector = self._shown
-        (width, height), full = self.size, self.has_class("full")
-        if not (width and height and self.display):
-            self._drawn = math.inf  # so that it is drawn as soon as it shows
-            return
-        focused = self.screen.focused is self
-        self._view = view = self._viewer(
-            snapshot, Frame(now, width, height, full, self._selected if focused else None)
-        )
-        self._drawn = now
+        stale = bool(scene.snapshot.sources.stale_since) and self.title not in ("Probe", "Timeline")
+        title = f"{self._key} {self.title}" + (" ─ stale" if stale else "")
+        frame = self._frame(scene.now)
+        view = self._viewer(scene.snapshot, frame)
+        in_edge = self._edge is Edge.RULE and len(title) + len(view.answer) + 7 <= frame.width
+        self._answer = []
+        if view.answer and not in_edge and self._edge is not Edge.NONE:
+            self._answer = wrapped(view.answer, frame.width, f"bold {view.tone}")
+        if (fitted := self._frame(scene.now)) != frame:  # the answer now takes other lines than before
+            frame, view = fitted, self._viewer(scene.snapshot, fitted)
+        self._view = view = self._pictured(filtered(view, frame), scene, frame)
         self._selected = self.selection or self._selected  # hold on to it while the list reorders
-        enlarged = projector and view.figure and not full
-        lines = self._large(view, width, height) if enlarged else view.lines
-        if self._follow_cursor and view.cursor is not None:
-            self._top = min(max(self._top, view.cursor - height + 1), view.cursor if view.cursor > 3 else 0)
-        self._top, self._follow_cursor = max(0, min(self._top, len(lines) - height)) if focused else 0, False
-        self.show(lines[self._top :])
-        more = len(lines) - self._top - height
-        hint = f"+{more} {'↓' if full else 'f'}" if more > 0 and not enlarged else ""
-        stale = "stale" if snapshot.sources.stale_since and self.id not in ("probe", "timeline") else ""
-        title = " ─ ".join(filter(None, [self._title, stale, view.answer]))
-        note = Text("" if enlarged else view.footnote)
-        note.truncate(max(1, width - 4 - (len(hint) + 1 if hint else 0)), overflow="ellipsis")
-        footnote = f"{note.plain} {hint}".strip()
+        self._viewed = scene, self._frame(scene.now)
+        self._scroll_to_cursor(frame.height)
+        self._body = self._answer + view.lines[self._top : self._top + frame.height]
+        self.show(self._body)
+        self._label_edge(f"{title} ─ {view.answer}" if in_edge and view.answer else title, frame)
+        self.set_class(view.tone == WARN, "warn")
+        self.set_class(view.tone == BAD or stale, "bad")
+
+    def _pictured(self, view: View, scene: Scene, frame: Frame) -> View:
+        if not scene.projector or self._full:
+            return view
+        from cockpit.present.projector import PICTURES
+
+        if self.title not in PICTURES or not frame.height:
+            return view
+        lines = PICTURES[self.title](scene.snapshot, frame)[: frame.height]
+        return replace(view, lines=lines, footnote="", rows={}, wants=0)
+
+    def _scroll_to_cursor(self, height: int) -> None:
+        cursor = self._view.rows.get(self.selection or "")
+        if self._follow_cursor and cursor is not None:
+            self._top = min(max(self._top, cursor - height + 1), cursor if cursor > 3 else 0)
+        last = len(self._view.lines) - height if self._has_the_focus else 0
+        self._top, self._follow_cursor = max(0, min(self._top, last)), False
+
+    def _label_edge(self, title: str, frame: Frame) -> None:
+        hidden = len(self._view.lines) - self._top - frame.height
+        more = f"{hidden:,} more ↓" if self._full else "f shows more"
+        footnote = self._view.footnote
+        if hidden > 0:
+            footnote = f"{footnote} · {more}" if 0 < len(footnote) < frame.width - len(more) - 5 else more
+        if self._edge is Edge.RULE:  # it has no foot, and Textual sets no spaces round its title
+            title, dashes = f" {title} ", frame.width - len(title) - len(more) - 6
+            if hidden > 0 and dashes > 0:
+                title += f"{'─' * dashes} {more} "
         if (title, footnote) != self._border:
             self._border = (title, footnote)
-            self.border_title, self.border_subtitle = Content(title), Content(footnote)
-        self.set_class(view.tone == WARN, "warn")
-        self.set_class(view.tone == BAD or bool(stale), "bad")
-
-    def _large(self, view: View, width: int, height: int) -> list[Text]:
-        digits = large(view.figure, width // 2, height)
-        size = len(digits[0])
-        words = [row for text in view.caption.split("\n") for row in wrapped(text, width - size - 3, "bold")]
-        rows = [
-            line(" ", (figure or " " * size, view.tone), "  ", word or "")
-            for figure, word in zip_longest(digits, words[:height])
-        ]
-        return [Text()] * ((height - len(rows)) // 2) + rows
+            start = len(title.removesuffix(f"{more} ").rstrip("─ "))
+            self.border_title = Content(title).stylize("not bold $border-blurred", start)
+            self.border_subtitle = Content(footnote)
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        if self.size != self._drawn_size:  # the Resize event comes only after a blank frame
-            self._drawn_size, self._follow_cursor = self.size, True
-            self.redraw()
+        if self.size != self._shown_size:  # the Resize event comes only after a blank frame
+            self._shown_size = self.size
+            self.show(self._body)
         return super().render_lines(crop)
 
     def on_focus(self) -> None:
@@ -110,11 +182,27 @@ class Pane(Canvas, can_focus=True):
     def on_blur(self) -> None:
         self.redraw()
 
+    async def on_click(self, event: Click) -> None:
+        if spot := event.get_content_offset(self):
+            clicked = spot.y - len(self._answer) + self._top
+            self._selected = next((n for n, row in self._view.rows.items() if row == clicked), self._selected)
+        self.redraw()
+        if event.chain == 2:
+            await self.app.run_action("full_screen")
+
     def on_mouse_scroll_down(self, _: MouseScrollDown) -> None:
-        self.action_move(1)
+        self._wheel(1)
 
     def on_mouse_scroll_up(self, _: MouseScrollUp) -> None:
-        self.action_move(-1)
+        self._wheel(-1)
+
+    def _wheel(self, step: int) -> None:
+        self.screen.set_focus(self)
+        if self._full:
+            self._top += step * _WHEEL_LINES
+            self._redraw_soon()
+        else:
+            self.action_move(step)
 
     def action_move(self, step: int) -> None:
         choices, current = self._view.choices, self.selection
@@ -125,7 +213,7 @@ class Pane(Canvas, can_focus=True):
         self._redraw_soon()
 
     def action_page(self, step: int) -> None:
-        self._top += step * (self.size.height - 1)
+        self._top += step * (self.size.height - 2)
         self._redraw_soon()
 
     def _redraw_soon(self) -> None:

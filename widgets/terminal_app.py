@@ -24,7 +24,7 @@ from widgets.escape_parser import EscapeParser
 from widgets.key_queue import KeyQueue
 from widgets.shadow import Shadow
 
-_WIDE, _TALL = 110, 36
+WIDE, TALL = 110, 36
 _LENT = "cockpit: the credential plugin needs the terminal. The panes return afterwards."
 
 
@@ -44,8 +44,8 @@ class _Forgiving:
 
 
 class TerminalApp(App[None]):
-    HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (_WIDE, "wide")]  # noqa: RUF012
-    VERTICAL_BREAKPOINTS = [(0, "short"), (_TALL, "tall")]  # noqa: RUF012
+    HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (WIDE, "wide")]  # noqa: RUF012
+    VERTICAL_BREAKPOINTS = [(0, "short"), (TALL, "tall")]  # noqa: RUF012
 
     def __init__(self, projector: bool, light: bool) -> None:
         super().__init__(ansi_color=theme.few_colours())
@@ -60,7 +60,7 @@ class TerminalApp(App[None]):
     def on_mount(self) -> None:
         # Textual would add these only after a first layout, which then shows for a moment.
         width, height = self.size
-        self.screen.add_class("wide" if width >= _WIDE else "narrow", "tall" if height >= _TALL else "short")
+        self.screen.add_class("wide" if width >= WIDE else "narrow", "tall" if height >= TALL else "short")
         self.app_resume_signal.subscribe(self, lambda _: self._send_everything(), immediate=True)
         self.run_worker(self._typed.run(), group="keys")
 

@@ -68,7 +68,6 @@ def rollout_view(snapshot: Snapshot, frame: Frame) -> View:
         BAD if state.stuck or workload is None else "" if state.settled else WARN,
         f"{len(shown)} of {count(len(pods), 'Pod')} shown" if crowded else _milestones(snapshot),
         names,
-        next((index for index, text in enumerate(lines) if chosen and text is rows[chosen]), None),
         figure="+".join(str(len(members)) for _, members in groups if members) or "0",
         caption="\n".join(
             f"{count(len(members), 'Pod')} of {r.record.template.spec.images} {_states(r, silent)}"

@@ -96,7 +96,7 @@ def spread_view(snapshot: Snapshot, frame: Frame) -> View:
         WARN if troubled else "",
         LEGEND if width >= len(LEGEND) + 2 else "",
         names,
-        len(top) + [node.name for node in visible].index(chosen) if chosen else None,
+        {node.name: row for row, node in enumerate(visible, len(top))},
         figure=figure,
         caption=caption
         + (f"\n{len(state.pending)} Pending" if state.pending else "")

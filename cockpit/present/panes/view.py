@@ -3,8 +3,8 @@
 No state is told by colour alone: each has a mark or a word too.
 """
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from rich.text import Text
 
@@ -26,6 +26,7 @@ class Frame:
     full: bool = False
     selected: str | None = None  # None while the pane does not have the focus
     brief: bool = False  # for a command's output, which has no history to draw and no keys
+    filter: str = ""  # typed after /
 
     @property
     def roomy(self) -> bool:
@@ -39,12 +40,29 @@ class View:
     tone: str = ""
     footnote: str = ""
     choices: Sequence[str] = ()  # what the arrow keys step through
-    cursor: int | None = None  # the line of the selected choice
+    rows: Mapping[str, int] = field(default_factory=dict)  # the line of each choice that is drawn
+    headings: int = 0  # how many of the first lines a filter keeps
     figure: str = ""  # for the projector
     caption: str = ""
     wants: int = 0  # the lines that it would fill at this width, however many the frame has
     stretches: bool = False  # it makes use of more lines than it wants, as a chart does
     keeps: float = 0  # seconds for which it need not be drawn again, if nothing happens
+
+
+def filtered(view: View, frame: Frame) -> View:
+    """Only the lines that hold the filter's text, or whose node or Pod has it in its whole name."""
+    if not (wanted := frame.filter.casefold()):
+        return view
+    names = {row: name for name, row in view.rows.items()}
+    kept = [
+        row
+        for row, text in enumerate(view.lines)
+        if row >= view.headings and wanted in f"{text.plain} {names.get(row, '')}".casefold()
+    ]
+    lines = view.lines[: view.headings] + [view.lines[row] for row in kept]
+    rows = {names[row]: index for index, row in enumerate(kept, view.headings) if row in names}
+    footnote = f"/{frame.filter} is in {len(kept):,} of {len(view.lines) - view.headings:,} lines"
+    return replace(view, lines=lines, choices=list(rows), rows=rows, footnote=footnote)
 
 
 def node_label(name: str, snapshot: Snapshot) -> str:

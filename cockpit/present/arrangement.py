@@ -1,0 +1,49 @@
+"""Where each pane goes: the rows of the screen, and their heights by what the panes have to show."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Row:
+    panes: Mapping[str, int]  # by name, with each one's share of the width
+    weight: float = 1  # its claim on lines that are scarce, or spare
+
+
+@dataclass(frozen=True)
+class Need:
+    least: int
+    wants: int
+    stretches: bool = False
+
+
+def rows_for(wide: bool, probing: bool) -> list[Row]:
+    hpa, rollout = Row({"HPA": 1}, 1.4), Row({"Rollout": 1}, 1.3)
+    rest = [Row({"Probe": 1}), Row({"Timeline": 1}, 0.5)]
+    if not wide:
+        return [Row({"HPA": 1}, 1.1), Row({"Spread": 1}), rollout, Row({"PDB": 1}), *rest]
+    if probing:
+        rest = [Row({"Probe": 6, "Timeline": 5})]
+    return [hpa, Row({"Spread": 7, "PDB": 3}), rollout, *rest]
+
+
+def widths(row: Row, width: int) -> dict[str, int]:
+    shares = sum(row.panes.values())
+    given = {name: width * share // shares for name, share in row.panes.items()}
+    given[next(iter(given))] += width - sum(given.values())
+    return given
+
+
+def heights(rows: Sequence[Row], needs: Mapping[str, Need], height: int) -> list[int]:
+    """Each line goes to the row that has the fewest for its weight, among those that have a use for it."""
+    of_row = [[needs[name] for name in row.panes] for row in rows]
+    given = [max(need.least for need in row) for row in of_row]
+    wanted = [max(need.wants for need in row) for row in of_row]
+    stretchy = [any(need.stretches for need in row) for row in of_row]
+    every = range(len(rows))
+    for _ in range(height - sum(given)):
+        # A long list must not take the lines that would let a chart grow.
+        takers = [i for i in every if given[i] < min(wanted[i], height // 3)]
+        takers = takers or [i for i in every if given[i] < wanted[i] or stretchy[i]] or [every[-1]]
+        given[min(takers, key=lambda i: given[i] / rows[i].weight)] += 1
+    return given

@@ -1,0 +1,69 @@
+"""The area of the panes, which gives each its place."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from textual.geometry import Region, Size
+from textual.widget import Widget
+
+from cockpit.present.arrangement import Need, Row, heights, rows_for, widths
+from widgets.pane import Edge, Pane, Scene
+from widgets.terminal_app import TALL, WIDE
+
+_SHRINK_AFTER = 10  # seconds, so that the panes do not jump with every Pod of a rollout
+
+
+class Board(Widget):
+    def __init__(self, panes: Sequence[Pane]) -> None:
+        super().__init__(*panes)
+        self.panes = {pane.title: pane for pane in panes}
+        self.zoomed: Pane | None = None
+        self._most_wanted: dict[str, tuple[int, float]] = {}  # by pane: lines, and when they were last wanted
+        self._shape: object = None
+
+    def draw(self, scene: Scene, size: Size) -> None:
+        rows = self._rows(scene, size)
+        across = [widths(row, size.width) for row in rows]
+        if (shape := (across, size, scene.projector, scene.snapshot.target)) != self._shape:
+            self._shape, self._most_wanted = shape, {}
+        needs = {}
+        for row in across:
+            for name, width in row.items():
+                pane = self.panes[name]
+                pane.draw(scene, width, self._edge(pane, scene, len(row) > 1), full=pane is self.zoomed)
+                needs[name] = self._need(pane, scene)
+        top = 0
+        for row, height in zip(across, heights(rows, needs, size.height), strict=True):
+            left = 0
+            for name, width in row.items():
+                self.panes[name].place(Region(left, top, width, height))
+                left += width
+            top += height
+        for name, pane in self.panes.items():
+            pane.display = name in needs
+
+    def _rows(self, scene: Scene, size: Size) -> Sequence[Row]:
+        if self.zoomed:
+            return [Row({self.zoomed.title: 1})]
+        if scene.projector:
+            from cockpit.present.projector import ROWS
+
+            return ROWS
+        return rows_for(size.width >= WIDE, probing=scene.snapshot.traffic.tally is not None)
+
+    def _edge(self, pane: Pane, scene: Scene, shares_row: bool) -> Edge:
+        if self.zoomed or self.app.size.height >= TALL:
+            return Edge.BOX
+        if pane.title == "Timeline" and not shares_row:
+            return Edge.NONE
+        return Edge.BOX if scene.projector else Edge.RULE
+
+    def _need(self, pane: Pane, scene: Scene) -> Need:
+        need = pane.need
+        if scene.projector:
+            return Need(need.least, need.least, stretches=True)
+        most, when = self._most_wanted.get(pane.title, (0, 0))
+        if need.wants >= most or not 0 <= scene.now - when < _SHRINK_AFTER:
+            self._most_wanted[pane.title] = need.wants, scene.now
+            return need
+        return replace(need, wants=most)
