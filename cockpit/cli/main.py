@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import gc
+import re
 import sys
 from contextlib import ExitStack
 from importlib import import_module
@@ -15,18 +16,20 @@ from cockpit.cli.options import VALUE_FLAGS, add_cluster_flags
 from cockpit.cli.stdio import stdout, write_aside
 from cockpit.model.action import Verb
 from cockpit.model.errors import CockpitError, InternalError
+from cockpit.model.text import clean, listing
 from cockpit.system.debug_log import log, log_failure, logging_to
 
 # Each command's module is imported only when it is the one asked for.
 _COMMANDS = {
-    "lab": ("ui", "the cockpit on a built-in cluster"),
-    "status": ("status", "print the five panes once"),
-    "predict": ("predict", "the next HPA decision, with its arithmetic"),
-    "check": ("check", "audit a workload, a namespace or the cluster"),
+    "lab": ("ui", "open the screen on a built-in cluster"),
+    "status": ("status", "print a workload's five panes once"),
+    "predict": ("predict", "say what an HPA will do next, and why"),
+    "check": ("check", "audit a workload, a namespace or the whole cluster"),
     "scenarios": ("scenario", "list the bundled lessons"),
-    "run": ("scenario", "run a lesson or a drill, with an exit code"),
-    "replay": ("recording", "play a recording in the panes"),
-    "report": ("recording", "turn a recording into Markdown, HTML or JSON"),
+    "run": ("scenario", "run a lesson or a drill, and say whether it passed"),
+    "replay": ("recording", "play a recording on the screen"),
+    "report": ("recording", "summarise a recording as Markdown, HTML or JSON"),
+    "completion": ("completion", "print a Tab completion script for bash, zsh or fish"),
 }
 # An operation's command is made by `operation`, unless it has more to do.
 _OPERATION_MODULES = {
@@ -36,7 +39,15 @@ _OPERATION_MODULES = {
     Verb.PROBE: "traffic",
     Verb.LOAD: "traffic",
 }
-_EXIT_CODES = "exit codes: 0 fine, 1 the answer is no, 2 bad usage or input, 3 cannot reach or not allowed"
+_ABOUT = """\
+Watch and change how a Kubernetes workload scales and rolls out.
+With no command, this opens the screen on TARGET."""
+_EXIT_CODES = """\
+exit codes:
+  0  all is well
+  1  the answer is no: something is blocked, stuck or failed a check
+  2  the command or its input is wrong
+  3  there is no answer: the cluster is out of reach, or you are not allowed"""
 _START_UP_SECONDS = 2
 _BROKEN_PIPE = 141  # as if ended by SIGPIPE
 
@@ -63,26 +74,27 @@ def _split(argv: list[str]) -> tuple[str, list[str]]:
     return "", argv
 
 
-def parse(argv: list[str]) -> argparse.Namespace:
-    command, rest = _split(argv)
+def parser_of(command: str) -> argparse.ArgumentParser:
+    """The parser of one command, or of the screen for ""."""
     commands = _COMMANDS if command in _COMMANDS else all_commands()
-    module_name, summary = commands.get(
-        command, ("ui", "Scaling and rollouts on Kubernetes, with the arithmetic shown.")
-    )
+    if command:
+        module_name, summary = commands[command]
+        about = f"{summary[0].upper()}{summary[1:]}."
+    else:
+        listed = "\n".join(f"  {name:<12}{summary}" for name, (_, summary) in commands.items())
+        module_name, about = "ui", f"{_ABOUT}\n\ncommands:\n{listed}"
     module = import_module(f"cockpit.cli.{module_name}")
-    if not command:
-        summary += "\n\ncommands:\n" + "\n".join(
-            f"  {name:<12}{text}" for name, (_, text) in commands.items()
-        )
     examples = "\n".join(f"  cockpit {example}".rstrip() for example in module.EXAMPLES.get(command, ()))
     parser = argparse.ArgumentParser(
         prog=f"cockpit {command}".strip(),
-        description=summary,
+        description=about,
         epilog=f"examples:\n{examples}\n\n{_EXIT_CODES}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
-    parser.add_argument("--version", action="version", version=f"cockpit {__version__}")
+    parser.add_argument(
+        "--version", action="version", version=f"cockpit {__version__}", help="show the version and exit"
+    )
     module.configure(command, parser)
     add_cluster_flags(parser)
     # argparse would list every flag, and bury an error under a screenful of them.
@@ -92,19 +104,40 @@ def parse(argv: list[str]) -> argparse.Namespace:
     if not command:
         parser.usage += "\n       %(prog)s COMMAND ..."
     parser.set_defaults(command=command, run=module.run)
+    return parser
+
+
+def parse(argv: list[str]) -> argparse.Namespace:
+    command, rest = _split(argv)
+    parser = parser_of(command)
     args, extra = parser.parse_known_intermixed_args(rest)
     if extra:
-        from difflib import get_close_matches
-
-        if not command and (late := [word for word in rest if word in commands]):
-            parser.error(f"put the command first: cockpit {late[0]} ...")
-        near = get_close_matches(args.target or "", commands, 1) if not command else []
-        parser.error(
-            f'no command "{args.target}". Did you mean {near[0]}?'
-            if near
-            else f"unrecognized arguments: {' '.join(extra)}"
-        )
+        parser.error(_about_extra_words(parser, args, rest, extra))
     return args
+
+
+def _about_extra_words(
+    parser: argparse.ArgumentParser, args: argparse.Namespace, words: list[str], extra: list[str]
+) -> str:
+    from difflib import get_close_matches
+
+    see_help = f"See {parser.prog} --help."
+    flag = next((clean(word.partition("=")[0]) for word in extra if re.match(r"--?[^-\d]", word)), "")
+    if flag:
+        known = parser._option_string_actions
+        near = [name for name in known if name.startswith(flag)] or get_close_matches(flag, known, 1, 0.8)
+        if near:
+            return f"there is no flag {flag}. Did you mean {listing(near, None, 'or')}?"
+    if not args.command:
+        if late := [word for word in words if word in all_commands()]:
+            return f"put the command first: cockpit {late[0]} ..."
+        if near := get_close_matches(args.target or "", all_commands(), 1):
+            return f'there is no command "{clean(args.target)}". Did you mean {near[0]}?'
+    if flag:
+        return f"there is no flag {flag}. {see_help}"
+    if not args.command:
+        return f'there is no command "{clean(args.target)}". {see_help}'
+    return f'did not expect "{clean(" ".join(extra))}" here. {see_help}'
 
 
 async def _run(args: argparse.Namespace, interrupts: Interrupts) -> int:

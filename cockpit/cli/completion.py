@@ -1,0 +1,61 @@
+"""`cockpit completion`: a script that shtab writes from the parsers, so that Tab starts no Python."""
+
+import argparse
+import shlex
+from typing import Any
+
+import shtab
+
+from cockpit.cli.main import all_commands, parser_of
+from cockpit.cli.stdio import stdout
+from cockpit.drill.scenario import bundled
+
+EXAMPLES = {
+    "completion": (
+        "completion bash > ~/.cockpit.bash    # then add to ~/.bashrc: source ~/.cockpit.bash",
+        'completion zsh > "${fpath[1]}/_cockpit"    # ~/.zshrc must run compinit',
+        "completion fish > ~/.config/fish/completions/cockpit.fish",
+    )
+}
+
+
+def configure(_: str, parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("shell", choices=("bash", "zsh", "fish"), metavar="SHELL", help="bash, zsh or fish")
+
+
+async def run(args: argparse.Namespace) -> int:
+    stdout.write(shtab.complete(_every_command(), args.shell) + "\n")
+    return 0
+
+
+def _every_command() -> argparse.ArgumentParser:
+    """One parser with all the others below it. Start-up builds only the one that it needs."""
+    values = {"FILE": shtab.FILE, "DIR": shtab.DIRECTORY, "NAME|FILE": _scenario_or_file()}
+
+    def copy(action: argparse.Action, parser: argparse.ArgumentParser) -> None:
+        if action.metavar in values:
+            vars(action)["complete"] = values[str(action.metavar)]
+        parser._add_action(action)
+
+    root = argparse.ArgumentParser(prog="cockpit", add_help=False)
+    for action in parser_of("")._get_optional_actions():
+        copy(action, root)
+    below = root.add_subparsers()
+    for name, (_, summary) in all_commands().items():
+        parser = below.add_parser(name, help=summary, add_help=False)
+        for action in parser_of(name)._actions:
+            copy(action, parser)
+    return root
+
+
+def _scenario_or_file() -> dict[str, Any]:
+    names = shlex.join(bundled())
+    return {
+        "bash": "_cockpit_scenario_or_file",
+        "zsh": "_cockpit_scenario_or_file",
+        "fish": f"{names} {shtab.FILE['fish']}",
+        "preamble": {
+            "bash": f'_cockpit_scenario_or_file() {{ compgen -f -W "{names}" -- "$1"; }}',
+            "zsh": f"_cockpit_scenario_or_file() {{ compadd -- {names}; _files; }}",
+        },
+    }
