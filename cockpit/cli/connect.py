@@ -25,7 +25,7 @@ def new_lab(args: argparse.Namespace) -> "Lab":
         return start_lab(LabOptions(fast=args.fast, binaries=binaries, proxy_delay=args.proxy_delay))
     except Unreachable as error:
         raise Unreachable(
-            f"{error}\nWith no cluster at all, you can still watch a recording: cockpit replay"
+            f"{error}\nEven without a cluster, you can watch a recording: cockpit replay"
         ) from None
 
 
@@ -45,11 +45,21 @@ async def live_engine(args: argparse.Namespace) -> AsyncIterator[LiveEngine]:
 
             recorder = stack.enter_context(Recorder(Path(args.record)))
         if args.lab or args.command == "lab":
-            if args.kubeconfig or args.context not in (None, "lab"):
-                raise BadInput("the lab is its own cluster; leave out --kubeconfig and --context")
+            if args.kubeconfig or not {args.context, args.cluster} <= {None, "", "lab"}:
+                raise BadInput(
+                    "the lab is a cluster of its own, so leave out --kubeconfig, --context and --cluster"
+                )
             lab = stack.enter_context((args.command != "lab" and _find_lab()) or new_lab(args))
         options = ClusterOptions(
-            args.kubeconfig, args.context, args.namespace, args.impersonate, args.readonly
+            kubeconfig=args.kubeconfig,
+            context=args.context,
+            namespace=args.namespace,
+            impersonate=args.impersonate,
+            readonly=args.readonly,
+            cluster=args.cluster,
+            user=args.user,
+            groups=tuple(args.as_group),
+            request_timeout=args.request_timeout,
         )
         connection = await stack.enter_async_context(connect(options, lab, _find_lab, flags))
         yield await stack.enter_async_context(LiveEngine(connection, recorder))

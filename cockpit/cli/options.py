@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from cockpit.model import quantity
 from cockpit.model.errors import BadInput
+from cockpit.model.text import clean
 from cockpit.probe.settings import DEFAULT_IMAGE, ProbeSettings
 
 T = TypeVar("T")
@@ -19,13 +20,24 @@ VALUE_FLAGS = (
     "--sync-period", "--tolerance", "--downscale-window", "--cpu-initialization", "--readiness-delay",
     "--set", "--probe-image", "--rate",
     "--probe", "--from", "--record", "--scenario", "--path", "--theme", "--proxy-delay", "--debug-log",
+    "--cluster", "--user", "--as-group", "--request-timeout",
 )  # fmt: skip
+_GO_UNITS = {"ns": 1e-9, "us": 1e-6, "\u00b5s": 1e-6, "\u03bcs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
+_GO_PART = rf"([0-9]+(?:\.[0-9]*)?|\.[0-9]+)({'|'.join(_GO_UNITS)})"
+_GO_LONGEST = 2**63 // 10**9  # seconds
+# Ours: the controller manager's flag, and what it means.
 _OVERRIDES = {
-    "sync-period": "sync-period",
-    "tolerance": "tolerance",
-    "downscale-window": "downscale-stabilization",
-    "cpu-initialization": "cpu-initialization-period",
-    "readiness-delay": "initial-readiness-delay",
+    "sync-period": ("sync-period", "how often the HPA decides (usually 15s)"),
+    "tolerance": ("tolerance", "how far from its target a metric may be before the HPA acts (usually 0.1)"),
+    "downscale-window": ("downscale-stabilization", "how long the HPA waits to scale down (usually 5m)"),
+    "cpu-initialization": (
+        "cpu-initialization-period",
+        "how long a new Pod's CPU use may be ignored as start-up work (usually 5m)",
+    ),
+    "readiness-delay": (
+        "initial-readiness-delay",
+        "how long after its start an unready Pod counts as never having been Ready (usually 30s)",
+    ),
 }
 
 
@@ -55,6 +67,23 @@ def _not_empty(text: str) -> str:
     return text
 
 
+def _kubectl_timeout(text: str) -> float | None:
+    """Whole seconds, or a duration as Go spells it. Zero or less is no limit."""
+    if not text:
+        return None
+    seconds = None
+    if re.fullmatch(r"\+?[0-9]{1,18}|-0+", text):
+        seconds = min(float(text), _GO_LONGEST)
+    elif re.fullmatch(f"[+-]?(?:{_GO_PART})+", text):
+        seconds = sum(float(number) * _GO_UNITS[unit] for number, unit in re.findall(_GO_PART, text))
+    if seconds is None or seconds > _GO_LONGEST:
+        raise BadInput(
+            f'"{clean(text)}" is not a timeout; write whole seconds, '
+            "or a number with its unit, like 1s, 2m or 3h"
+        )
+    return 0.0 if text.startswith("-") else round(seconds, 9)
+
+
 file_name = _typed(_not_empty)
 duration = _typed(quantity.seconds)
 whole = _typed(quantity.typed_count)
@@ -63,37 +92,61 @@ rate = _typed(lambda text: float(quantity.typed_number(text.removesuffix("/s")))
 
 
 def add_cluster_flags(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("cluster")
-    group.add_argument("-n", "--namespace")
-    group.add_argument("--context")
-    group.add_argument("--kubeconfig", metavar="FILE")
-    group.add_argument("--as", dest="impersonate", metavar="USER", help="impersonate this user")
-    group.add_argument("--readonly", action="store_true", help="refuse every write, and exec")
-    group.add_argument(
-        "--lab", action="store_true", help="use the running lab, or start one for the duration"
+    add = parser.add_argument_group("which cluster, and as whom (as in kubectl)").add_argument
+    add("-n", "--namespace", metavar="NAME", help="the namespace (default: the context's)")
+    add("--kubeconfig", metavar="FILE", help="read this file, not $KUBECONFIG or ~/.kube/config")
+    add("--context", metavar="NAME", help="use this context of the kubeconfig, not the current one")
+    add("--cluster", metavar="NAME", help="use this cluster of the kubeconfig, not the context's")
+    add("--user", metavar="NAME", help="use this user of the kubeconfig, not the context's")
+    add("--as", dest="impersonate", metavar="USER", help="impersonate this user")
+    add(
+        "--as-group",
+        action="append",
+        default=[],
+        metavar="GROUP",
+        help="with --as, impersonate this group too; repeat it for more groups",
     )
-    group.add_argument(
-        "--fast", action="store_true", help="a lab that is started gets short controller periods"
+    add(
+        "--request-timeout",
+        type=_typed(_kubectl_timeout),
+        metavar="TIME",
+        help="give up on one request to the API server after this long, like 5s or 2m; "
+        "0 means never. Watches are not cut short",
     )
-    group.add_argument("--lab-binaries", metavar="DIR", help="take the lab's programs from here")
-    group.add_argument(
-        "--proxy-delay", type=duration, default=0.5, metavar="D", help="the lab's routing delay (0.5s)"
-    )
-    parser.add_argument(
+    add = parser.add_argument_group("safety and troubleshooting").add_argument
+    add("--readonly", action="store_true", help="refuse to change anything, send load or exec in a Pod")
+    add(
         "--debug-log",
         type=file_name,
         metavar="FILE",
-        help="note requests and faults here, with no credentials",
+        help="log API requests and failures to this file, without credentials",
+    )
+    add = parser.add_argument_group("the lab (the built-in cluster)").add_argument
+    add("--lab", action="store_true", help="use the running lab, or start one until this command ends")
+    add("--fast", action="store_true", help="start the lab with controllers that react sooner than usual")
+    add("--lab-binaries", metavar="DIR", help="take the lab's programs from this folder; download nothing")
+    add(
+        "--proxy-delay",
+        type=duration,
+        default=0.5,
+        metavar="TIME",
+        help="how long the lab's Services take to notice that a Pod came or went (default: 0.5s)",
     )
 
 
 def add_output(parser: argparse.ArgumentParser, *formats: str) -> None:
     choices = formats or ("text", "json")
-    parser.add_argument("-o", "--output", choices=choices, default=choices[0])
+    parser.add_argument(
+        "-o",
+        "--output",
+        choices=choices,
+        default=choices[0],
+        help=f"the format to print (default: {choices[0]})",
+    )
 
 
 def add_write_flags(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("-y", "--yes", action="store_true", help="do not ask")
+    parser.add_argument("-y", "--yes", action="store_true", help="go ahead without asking")
     add_output(parser)
 
 
@@ -102,7 +155,7 @@ def add_journal_flags(parser: argparse.ArgumentParser) -> None:
         "--record",
         type=file_name,
         metavar="FILE",
-        help="write all that happens to a new file, for replay and report",
+        help="record all that happens in a new file, for cockpit replay and cockpit report",
     )
     parser.add_argument(
         "--set",
@@ -110,22 +163,23 @@ def add_journal_flags(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="NAME=VALUE",
-        help="a scenario's parameter",
+        help="set one of the scenario's parameters; repeat it for more",
     )
 
 
 def add_overrides(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("HPA controller flags, where they cannot be read")
-    for name in _OVERRIDES:
+    group = parser.add_argument_group("the HPA controller's settings, for a cluster that does not show them")
+    for name, (_, meaning) in _OVERRIDES.items():
         group.add_argument(
             f"--{name}",
             type=rate if name == "tolerance" else duration,
-            metavar="X" if name == "tolerance" else "D",
+            metavar="RATIO" if name == "tolerance" else "TIME",
+            help=meaning,
         )
 
 
 def overrides(args: argparse.Namespace) -> tuple[str, ...]:
-    values = {flag: getattr(args, name.replace("-", "_"), None) for name, flag in _OVERRIDES.items()}
+    values = {flag: getattr(args, name.replace("-", "_"), None) for name, (flag, _) in _OVERRIDES.items()}
     if values["sync-period"] is not None and values["sync-period"] < 0.5:
         raise BadInput("--sync-period must be at least 0.5s")
     return tuple(
@@ -134,11 +188,21 @@ def overrides(args: argparse.Namespace) -> tuple[str, ...]:
 
 
 def add_request_flags(parser: argparse.ArgumentParser, probing: bool = True) -> None:
-    group = parser.add_argument_group("requests")
-    add = group.add_argument
-    add("--rate", type=rate, default=20, metavar="R", help="requests a second (20)")
-    add("--path", default="", metavar="P", help="default: the readiness probe's")
-    add("--timeout", type=duration, default=2, metavar="D", help="deadline for a whole request (2s)")
+    add = parser.add_argument_group("the HTTP requests to send").add_argument
+    add("--rate", type=rate, default=20, metavar="N", help="send this many requests a second (default: 20)")
+    add(
+        "--path",
+        default="",
+        metavar="PATH",
+        help="ask for this path (default: the URL's own, or for a Service the readiness probe's)",
+    )
+    add(
+        "--timeout",
+        type=duration,
+        default=2,
+        metavar="TIME",
+        help="count a request as lost after this long (default: 2s)",
+    )
     add(
         "-H",
         "--header",
@@ -146,17 +210,18 @@ def add_request_flags(parser: argparse.ArgumentParser, probing: bool = True) -> 
         action="append",
         default=[],
         metavar="'NAME: VALUE'",
+        help="send this header; repeat it for more",
     )
-    add("--host", help="the Host header, and the TLS name")
-    add("--ca-file", default="", metavar="FILE")
-    add("--insecure", action="store_true", help="do not verify the certificate")
+    add("--host", metavar="NAME", help="use this name in the Host header and for TLS")
+    add("--ca-file", default="", metavar="FILE", help="trust the certificate authority in this file")
+    add("--insecure", action="store_true", help="do not verify the server's certificate")
     image = os.environ.get("COCKPIT_PROBE_IMAGE") or DEFAULT_IMAGE
     add(
         "--probe-image",
         "--image",
         default=image,
         metavar="IMAGE",
-        help=f"for our Pods; needs sh and curl ({image})",
+        help=f"the image of the Pods that send the requests; it needs sh and curl (default: {image})",
     )
     add(
         "--probe-label",
@@ -164,22 +229,44 @@ def add_request_flags(parser: argparse.ArgumentParser, probing: bool = True) -> 
         type=_pair("=", "key=value"),
         action="append",
         default=[],
-        metavar="K=V",
-        help="for our Pods",
+        metavar="KEY=VALUE",
+        help="put this label on those Pods, as a NetworkPolicy may need; repeat it for more",
     )
-    if probing:
-        add("--from", dest="from_pod", default="", metavar="POD", help="probe by exec in this Pod")
-        add("--via-proxy", action="store_true", help="through the API server; blind to routing delay")
-        add("--keep-alive", action="store_true", help="reuse connections")
-        add("--retries", type=whole, default=0, metavar="N", help="also run a stream that retries N times")
-        add(
-            "--version-field",
-            default="version",
-            metavar="A.B",
-            help="JSON field that holds the version (version)",
-        )
-        add("--version-header", default="", metavar="NAME")
-        add("--version-pattern", default="", metavar="REGEX")
+    if not probing:
+        return
+    add(
+        "--from",
+        dest="from_pod",
+        default="",
+        metavar="POD",
+        help="send them from this existing Pod, by exec; it needs sh and curl",
+    )
+    add(
+        "--via-proxy",
+        action="store_true",
+        help="send them through the API server; this misses requests that Service routing loses",
+    )
+    add("--keep-alive", action="store_true", help="reuse connections (default: a new one for each request)")
+    add(
+        "--retries",
+        type=whole,
+        default=0,
+        metavar="N",
+        help="also measure a second client, which retries a failed request up to N times",
+    )
+    add(
+        "--version-field",
+        default="version",
+        metavar="FIELD",
+        help="read the app's version from this field of a JSON reply, like build.tag (default: version)",
+    )
+    add("--version-header", default="", metavar="NAME", help="read the app's version from this header")
+    add(
+        "--version-pattern",
+        default="",
+        metavar="REGEX",
+        help="find the app's version in the reply with this regular expression",
+    )
 
 
 def probe_settings(args: argparse.Namespace) -> ProbeSettings:

@@ -48,7 +48,9 @@ class Connection:
     def over(cls, client: Client, lab: Lab | None, overrides: tuple[str, ...] = ()) -> "Connection":
         if lab is None:
             changed_nodes = ChangedNodeList.of_server(client.context.server)
-            return cls(client, ContainerDriver(client.context.name), changed_nodes, None, overrides)
+            # kind, k3d and minikube give a cluster the name of its context.
+            driver = ContainerDriver(client.context.other_cluster or client.context.name)
+            return cls(client, driver, changed_nodes, None, overrides)
         changed_nodes = ChangedNodeList(lab.kubeconfig.parent / "changed-nodes")  # it goes when the lab does
         return cls(client, LabDriver(lab, changed_nodes), changed_nodes, lab, overrides)
 

@@ -11,9 +11,10 @@ import re
 import ssl
 import time
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import aclosing, asynccontextmanager, suppress
 from copy import copy
 from email.utils import parsedate_to_datetime
+from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -32,6 +33,10 @@ PAGE = 500
 LONGEST_RETRY_AFTER = 5.0
 # Shorter than any timeout, so that the retry after a silence never lands on another dead connection.
 _IDLE_SECONDS = 4
+_CONNECT_SECONDS = 5
+_NAMES_ONLY = [
+    ("Accept", "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json")
+]
 _PATCH_TYPES = {
     "merge": "application/merge-patch+json",
     "strategic": "application/strategic-merge-patch+json",
@@ -48,10 +53,17 @@ class NoAnswer(Unreachable):
         self.silence = silence
 
 
+class _TimeIsUp(TimeoutError):
+    """The limit of --request-timeout has passed."""
+
+
 class Client:
-    def __init__(self, context: Context, readonly: bool = False) -> None:
+    def __init__(
+        self, context: Context, readonly: bool = False, request_timeout: float | None = None
+    ) -> None:
         self.context = context
         self.readonly = readonly
+        self.request_timeout = request_timeout  # kubectl's: for a whole request, and 0 is no limit
         self.named_kubeconfig = ""  # from --kubeconfig; commands offered for pasting must name it too
         self.credentials: Credentials | FixedCredentials = Credentials(context)
         self.clock_offset = 0.0  # the server's clock minus ours; 0 while they agree
@@ -63,7 +75,16 @@ class Client:
 
     @classmethod
     def connect(cls, options: ClusterOptions) -> Client:
-        return cls(load_context(options), options.readonly)
+        return cls(load_context(options), options.readonly, options.request_timeout)
+
+    @property
+    def flags(self) -> builtins.list[str]:
+        """What makes a pasted command reach this cluster as this user, and no other."""
+        words = ["--kubeconfig", self.named_kubeconfig] if self.named_kubeconfig else []
+        words += self.context.flags
+        if self.request_timeout is not None:
+            words += ["--request-timeout", _go_duration(self.request_timeout)]
+        return words
 
     async def for_another_loop(self) -> Client:
         """The same cluster and user, on connections of its own."""
@@ -95,6 +116,11 @@ class Client:
     async def text(self, path: str, **params: Any) -> str:
         return (await self._read(path, params)).text
 
+    async def names(self, path: str) -> builtins.list[str]:
+        """Of the first 2,000 objects of a list, without the objects."""
+        listed = _document(await self._read(path, {"limit": 2000}, _NAMES_ONLY))
+        return [item["metadata"]["name"] for item in listed.get("items") or []]
+
     async def pages(self, path: str, **params: Any) -> AsyncIterator[Json]:
         while True:
             page = await self.get(path, **params, limit=PAGE)
@@ -120,19 +146,19 @@ class Client:
     async def delete(self, path: str, body: Json | None = None, **params: Any) -> Json:
         return await self._write("DELETE", path, body or {}, "application/json", params)
 
-    async def _read(self, path: str, params: Json) -> httpx.Response:
+    async def _read(self, path: str, params: Json, headers: Sequence[tuple[str, str]] = ()) -> httpx.Response:
         if self._silent:
             # A read may rightly take long, so a retry lost in the silence would hide the server's return.
-            async with self.stream("GET", "/livez", {}, patience=4, check=False) as response:
+            patience = self.request_timeout or 4
+            async with self.stream("GET", "/livez", {}, patience=patience, check=False) as response:
                 await response.aread()
             self._silent = False
         attempts = 4
-        # The server compresses only what is large.
-        headers = [] if self.context.cluster.get("disable-compression") else [("Accept-Encoding", "gzip")]
+        if not self.context.cluster.get("disable-compression"):  # the server compresses only what is large
+            headers = [*headers, ("Accept-Encoding", "gzip")]
         while True:
             try:
-                async with self.stream("GET", path, params, headers) as response:
-                    await response.aread()
+                async with self.stream("GET", path, params, headers, timed=True) as response:
                     return response
             except ApiError as error:
                 attempts -= 1
@@ -143,9 +169,8 @@ class Client:
     async def _write(self, method: str, path: str, body: object, media: str, params: Json) -> Json:
         if not params.get("dryRun") and not path.endswith("/selfsubjectaccessreviews"):
             self.require_writable(f"{method} {path}")
-        content = json.dumps(body).encode()
-        async with self.stream(method, path, params, [("Content-Type", media)], content, 30) as response:
-            await response.aread()
+        headers, content = [("Content-Type", media)], json.dumps(body).encode()
+        async with self.stream(method, path, params, headers, content, 30, timed=True) as response:
             return _document(response)
 
     @asynccontextmanager
@@ -158,11 +183,17 @@ class Client:
         content: bytes | None = None,
         patience: float = 15,
         check: bool = True,
+        timed: bool = False,
     ) -> AsyncIterator[httpx.Response]:
-        """An open response. `patience` is the longest silence borne; `check` raises on error statuses."""
+        """An open response. `patience` is the longest silence borne; `check` raises on error statuses.
+
+        A `timed` response has been read to its end, or to its upgrade. Only those are held to
+        --request-timeout, in place of `patience`, so that it never cuts a watch or a log that is followed.
+        """
         response, began = None, time.monotonic()
+        send = partial(self._send, method, path, params, headers, content, patience, timed)
         try:
-            response = await self._send(method, path, params, headers, content, patience)
+            response = await send()
             if (
                 response.status_code == 401
                 and isinstance(self.credentials, Credentials)
@@ -170,7 +201,7 @@ class Client:
             ):
                 await response.aclose()
                 self.credentials.expire()
-                response = await self._send(method, path, params, headers, content, patience)
+                response = await send()
             if check and response.status_code >= 300:
                 await response.aread()
                 raise _api_error(response)
@@ -179,9 +210,10 @@ class Client:
             log.debug("%s %s failed with %s", method, _for_log(path), type(error).__name__)
             route = _public(self._server) + (f" through {_public(self._proxy)}" if self._proxy else "")
             message = f"cannot reach {route} ({self.context.name}): {_why(error)}"
-            if isinstance(error, httpx.TimeoutException):
+            if isinstance(error, httpx.TimeoutException | _TimeIsUp):
                 self._silent = True
-                raise NoAnswer(message, min(patience, time.monotonic() - began)) from None
+                borne = (timed and self.request_timeout) or patience
+                raise NoAnswer(message, min(borne, time.monotonic() - began)) from None
             raise Unreachable(message) from None
         except httpx.InvalidURL:
             raise BadInput(f"{_public(self._server)}{clean(path, 100)} is not a valid address") from None
@@ -197,24 +229,34 @@ class Client:
         headers: Sequence[tuple[str, str]],
         content: bytes | None,
         patience: float,
+        timed: bool,
     ) -> httpx.Response:
+        # A login is no part of the request, so the credentials come before the clock starts.
         fields = [("User-Agent", f"cockpit/{__version__}"), *await self.credentials.headers(), *headers]
+        limit = self.request_timeout if timed else None
+        if limit:  # so that the server gives up too
+            params = params | {"timeout": _go_duration(limit)}
+        silences = httpx.Timeout(patience, connect=_CONNECT_SECONDS) if limit is None else httpx.Timeout(None)
         request = httpx.Request(
             method,
             self._server + path,
             params={key: value for key, value in params.items() if value is not None} or None,
             headers=httpx.Headers(fields, encoding="utf-8"),
             content=content,
-            extensions={"timeout": httpx.Timeout(patience, connect=5).as_dict()},
+            extensions={"timeout": silences.as_dict()},
         )
         sent = time.time()
-        response = await self._pool().handle_async_request(request)
-        response.request = request
-        verb = "WATCH" if params.get("watch") else method
-        log.debug(
-            "%s %s answered %d in %.3f s", verb, _for_log(path), response.status_code, time.time() - sent
-        )
-        self._compare_clocks(response.headers.get("Date"), sent)
+        async with _within(limit):
+            response = await self._pool().handle_async_request(request)
+            response.request = request
+            verb = "WATCH" if params.get("watch") else method
+            log.debug(
+                "%s %s answered %d in %.3f s", verb, _for_log(path), response.status_code, time.time() - sent
+            )
+            self._compare_clocks(response.headers.get("Date"), sent)
+            if timed and response.status_code != 101:
+                async with aclosing(response):
+                    await response.aread()
         return response
 
     def _pool(self) -> httpx.AsyncHTTPTransport:
@@ -226,7 +268,9 @@ class Client:
             try:
                 self._pools[tls] = httpx.AsyncHTTPTransport(verify=tls, proxy=self._proxy, limits=limits)
             except ImportError:
-                raise Unreachable("a SOCKS proxy needs the socksio package beside the cockpit") from None
+                raise Unreachable(
+                    "to use a SOCKS proxy, install the socksio package beside the cockpit"
+                ) from None
         return self._pools[tls]
 
     def _compare_clocks(self, date: str | None, sent: float) -> None:
@@ -236,6 +280,19 @@ class Client:
             offset = parsedate_to_datetime(date or "").timestamp() + 0.5 - (sent + doubt)
             if abs(offset - self.clock_offset) > 1.5 + doubt:
                 self.clock_offset = offset if abs(offset) > 1.5 + doubt else 0.0
+
+
+@asynccontextmanager
+async def _within(limit: float | None) -> AsyncIterator[None]:
+    try:
+        async with asyncio.timeout(limit or None) as deadline:
+            yield
+    except TimeoutError:
+        if limit and deadline.expired():
+            raise _TimeIsUp(
+                f"it did not answer within the --request-timeout of {_go_duration(limit)}"
+            ) from None
+        raise
 
 
 def _api_error(response: httpx.Response) -> ApiError:
@@ -267,7 +324,7 @@ def proxy_for(context: Context) -> str | None:
     rules = ["localhost", "127.0.0.0/8", "::1", *variable("no_proxy").lower().split(",")]
     if not proxy and not any(_exempts(rule.strip(), url.hostname or "", port) for rule in rules):
         proxy = variable(f"{url.scheme}_proxy")
-    what = f"the proxy of context {context.name}"
+    what = f"the proxy of {context.title}"
     return checked_url(proxy, what, "http", "https", "socks5", "socks5h") if proxy else None
 
 
@@ -283,13 +340,17 @@ def _for_log(path: str) -> str:
     return re.sub(r"(/services/[^/]+/proxy)/.*", r"\1/...", path)
 
 
+def _go_duration(seconds: float) -> str:
+    return f"{seconds:.9f}".rstrip("0").removesuffix(".") + "s"
+
+
 def _public(url: str) -> str:
     return re.sub(r"//.*@", "//", url)
 
 
 def _why(error: BaseException) -> str:
     if isinstance(error, httpx.TimeoutException):
-        return "no answer in time"
+        return "it did not answer in time"
     if isinstance(error, httpx.LocalProtocolError):  # its text quotes the header, which may be a credential
         return "the request has a header that HTTP does not allow"
     cause: BaseException | None = error

@@ -103,18 +103,20 @@ class Credentials:
         if token := await self._token():
             if not (token.isascii() and token.isprintable()):
                 raise BadInput(
-                    f"the token of context {self._context.name} holds characters that no token has"
+                    f"the token of {self._context.user_title} has a line break or another character "
+                    "that no token has"
                 )
             headers.append(("Authorization", f"Bearer {token}"))
         elif self._user.get("username"):
             pair = base64.b64encode(f"{user['username']}:{user.get('password') or ''}".encode())
             headers.append(("Authorization", f"Basic {pair.decode()}"))
         if user.get("as"):
-            if not user["as"].isprintable():
-                raise BadInput("the user to impersonate holds characters that no name has")
-            headers.append(("Impersonate-User", user["as"]))
+            groups = user.get("as-groups") or []
+            if not all(name.isprintable() for name in (user["as"], *groups)):
+                raise BadInput("the user or group to impersonate has a character that cannot be printed")
+            headers.append(("Impersonate-User", user["as"].strip()))
             headers += [("Impersonate-Uid", user["as-uid"])] if user.get("as-uid") else []
-            headers += [("Impersonate-Group", group) for group in user.get("as-groups") or []]
+            headers += [("Impersonate-Group", group.strip()) for group in groups]
             for key, values in (user.get("as-user-extra") or {}).items():
                 headers += [(f"Impersonate-Extra-{quote(str(key), safe='')}", v) for v in values or []]
         return headers
@@ -162,7 +164,7 @@ class Credentials:
                 tls.server_name = cluster["tls-server-name"].lstrip(".").encode("idna").decode()
             if cluster.get("insecure-skip-tls-verify"):
                 if authority:
-                    raise ValueError("insecure-skip-tls-verify contradicts the certificate-authority")
+                    raise ValueError("set insecure-skip-tls-verify or a certificate-authority, not both")
                 tls.check_hostname = False
                 tls.verify_mode = ssl.CERT_NONE
             elif authority:
@@ -174,9 +176,9 @@ class Credentials:
                     file.write_bytes(key_pair)
                     tls.load_cert_chain(file, password="")
         except (ssl.SSLError, ValueError) as error:
-            why = "a certificate or key is damaged, missing or of another pair"
+            why = "a certificate or key is damaged or missing, or the two do not belong together"
             raise BadInput(
-                f"the TLS settings of context {self._context.name} are unusable: "
+                f"cannot use the TLS settings of {self._context.title}: "
                 f"{why if isinstance(error, ssl.SSLError) else error}"
             ) from None
         return tls
@@ -185,7 +187,7 @@ class Credentials:
         mode = plugin.get("interactiveMode", "IfAvailable")
         has_terminal = sys.__stdin__ is not None and sys.__stdin__.isatty() and mode != "Never"
         if not plugin.get("command"):
-            raise BadInput(f"the exec plugin of context {self._context.name} has no command")
+            raise BadInput(f"the credential plugin (exec) of {self._context.user_title} has no command")
         if mode == "Always" and not has_terminal:
             raise NotAllowed(f"the credential plugin {plugin['command']} needs a terminal to log in")
         # Under the UI, try quietly first: most renewals need no login, and the screen stays up.
@@ -229,7 +231,7 @@ class Credentials:
         except OSError as error:
             hint = clean(plugin.get("installHint"))
             raise NotAllowed(
-                f"cannot run the credential plugin {command}: {error.strerror}. {hint}"
+                f"cannot run the credential plugin {command}: {error.strerror}. {hint}".rstrip()
             ) from None
         messages = PluginMessages()
         try:
@@ -243,8 +245,9 @@ class Credentials:
             if messages.shown and process.returncode:  # leave the user time to read why, and to quit
                 self._next_try = time.monotonic() + _LOGIN_RETRY_SECONDS
         if process.returncode:
+            said = f". It said: {messages.last_words}" if messages.last_words else ""
             raise NotAllowed(
-                f"the credential plugin {command} failed (exit {process.returncode}) {messages.last_words}"
+                f"the credential plugin {command} failed with exit code {process.returncode}{said}"
             )
         return _parse_credential(output, command)
 
@@ -271,8 +274,8 @@ class Credentials:
         provider = self._user["auth-provider"]
         if provider.get("name") != "oidc":
             raise NotAllowed(
-                f'the auth-provider "{clean(provider.get("name"))}" is gone from kubectl too; '
-                "use your cloud's exec plugin"
+                f'the auth-provider "{clean(provider.get("name"))}" is not supported, nor is it by kubectl. '
+                "Use your cloud's exec plugin instead"
             )
         config = provider["config"] = {"client-secret": "", **(provider.get("config") or {})}
 
@@ -298,7 +301,10 @@ class Credentials:
             async with asyncio.timeout(PLUGIN_TIMEOUT):
                 token = await asyncio.to_thread(load)
         except Exception as error:  # the loader raises whatever its HTTP and JWT helpers do
-            raise NotAllowed(f"the kubeconfig's auth-provider failed ({type(error).__name__})") from None
+            raise NotAllowed(
+                f"the kubeconfig's auth-provider could not refresh its token ({type(error).__name__}); "
+                "log in again with kubectl"
+            ) from None
         if not token:
             raise NotAllowed("the kubeconfig's auth-provider gave no token; log in again with kubectl")
         return _Issued(token, b"", time.time() + 60)

@@ -12,6 +12,7 @@ from cockpit.kube.client import Client
 from cockpit.kube.paths import CLUSTER_SCOPED, RESOURCES, path, resource_path
 from cockpit.model.errors import ApiError, BadInput, CockpitError, Unreachable, unknown
 from cockpit.model.record import Json
+from cockpit.model.text import listing
 from cockpit.model.workload import SHORT_KINDS, Ref, Workload, group_of
 from cockpit.system.tasks import together
 
@@ -20,9 +21,6 @@ _SPELLINGS = {
     for kind in KINDS.values()
     for spelling in (kind.name.lower(), kind.plural, SHORT_KINDS.get(kind.name, kind.plural))
 }
-_NAMES_ONLY = [
-    ("Accept", "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json")
-]
 
 
 async def _search(
@@ -51,7 +49,7 @@ async def locate(client: Client, kind: str, api_version: str) -> tuple[str, str,
     if (kind, group) not in client.located:
         found = await _search(client, group, lambda resource: resource["kind"] == kind)
         if found is None:
-            raise BadInput(f"the server has no kind {kind} in {api_version or 'the core group'}")
+            raise BadInput(f"this cluster has no kind {kind} in {api_version or 'the core API group'}")
         client.located[kind, group] = (_base(found[0]), found[1]["name"], found[1]["namespaced"])
     return client.located[kind, group]
 
@@ -69,28 +67,22 @@ async def read_workload(client: Client, ref: Ref) -> Workload | None:
     return decode_scale(ref, raw) if raw else None
 
 
-async def _list_names(client: Client, kind: str, namespace: str | None) -> list[str]:
-    async with client.stream("GET", path(kind, namespace), {"limit": 2000}, _NAMES_ONLY) as response:
-        await response.aread()
-        return [item["metadata"]["name"] for item in response.json().get("items") or []]
-
-
 async def names(client: Client, kind: str, namespace: str | None = None) -> list[str]:
     """Names to suggest; none when they may not be listed."""
     try:
-        return await _list_names(client, kind, namespace)
+        return await client.names(path(kind, namespace))
     except ApiError:
         return []
 
 
 async def _absent(client: Client, kind: str, namespace: str | None, name: str, what: str) -> CockpitError:
-    where = f"namespace {namespace}" if namespace else client.context.name
+    where = f"namespace {namespace}" if namespace else client.context.title
     try:
-        return unknown(what, name, await _list_names(client, kind, namespace), where)
+        return unknown(what, name, await client.names(path(kind, namespace)), where)
     except ApiError as error:
         if error.code == 404:  # every cluster serves these lists
-            return Unreachable(f"the server of context {client.context.name} is not a Kubernetes API server")
-        return BadInput(f'no {what} "{name}" in {where}')
+            return Unreachable(f"the server of {client.context.title} is not a Kubernetes API server")
+        return BadInput(f'there is no {what} "{name}" in {where}')
 
 
 async def require_namespace(client: Client, namespace: str) -> None:
@@ -163,7 +155,7 @@ async def spelled_ref(client: Client, spelling: str, namespace: str, name: str) 
 
     found = await _search(client, group or None, spelled)
     if found is None:
-        raise unknown("kind", word, _SPELLINGS)
+        raise unknown("kind", word, _SPELLINGS, "this cluster")
     return Ref(found[1]["kind"], namespace, name, found[0])
 
 
@@ -192,16 +184,16 @@ async def resolve(client: Client, target: str, namespace: str | None = None) -> 
     # An operator that is not installed refuses nothing.
     if refusals and all(kind in refusals or KINDS[kind].is_custom for kind in kinds):
         raise refusals[kinds[0]]
-    unseen = ", ".join(RESOURCES[kind][1] for kind in refusals)
+    unseen = listing((RESOURCES[kind][1] for kind in refusals), None, "or")
     where = f"namespace {namespace}" + (f" (you may not get {unseen})" if unseen else "")
     try:
         known = [str(ref) if slash else ref.name for ref in await workloads_in(client, namespace)]
     except ApiError:
-        raise BadInput(f'no workload "{target}" in {where}') from None
+        raise BadInput(f'there is no workload "{target}" in {where}') from None
     raise unknown("workload", target, known, where)
 
 
 async def _require_scalable(client: Client, ref: Ref) -> Ref:
     if await read_workload(client, ref) is None:
-        raise BadInput(f"{ref} does not exist in namespace {ref.namespace}, or is not something that scales")
+        raise BadInput(f"{ref} does not exist in namespace {ref.namespace}, or is not of a kind that scales")
     return ref

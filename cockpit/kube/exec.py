@@ -38,7 +38,9 @@ class Session:
         status = ""
         with suppress(ValueError, AttributeError):
             status = json.loads(self._said[_STATUS]).get("message", "")
-        return clean(self._said[_STDERR].decode(errors="replace") or status, 300) or "the stream closed"
+        return (
+            clean(self._said[_STDERR].decode(errors="replace") or status, 300) or "the connection was closed"
+        )
 
     async def write(self, text: str) -> None:
         await self._send(BytesMessage(bytes([_STDIN]) + text.encode()))
@@ -84,7 +86,7 @@ def default_container(pod: Pod) -> str:
 async def run_in_pod(
     client: Client, namespace: str, pod: str, container: str, command: Sequence[str]
 ) -> AsyncIterator[Session]:
-    client.require_writable(f"exec in Pod {pod}")
+    client.require_writable(f"run a command in Pod {pod}")
     query = {
         "command": list(command),
         "container": container,
@@ -99,7 +101,10 @@ async def run_in_pod(
         ("Sec-WebSocket-Key", base64.b64encode(os.urandom(16)).decode()),
         ("Sec-WebSocket-Protocol", "v4.channel.k8s.io"),
     ]
-    async with client.stream("GET", path("Pod", namespace, pod, "exec"), query, headers) as response:
+    url = path("Pod", namespace, pod, "exec")
+    async with client.stream("GET", url, query, headers, timed=True) as response:
         if response.status_code != 101:
-            raise ApiError(response.status_code, {"message": "the server did not open an exec stream"})
+            raise ApiError(
+                response.status_code, {"message": f"the API server would not run a command in Pod {pod}"}
+            )
         yield Session(response.extensions["network_stream"])

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 
 import yaml
 
-from cockpit.model.errors import BadInput, Unreachable, unknown
+from cockpit.model.errors import BadInput, Unreachable, choices_text, unknown
 from cockpit.model.options import ClusterOptions
 from cockpit.model.record import Json
 from cockpit.model.text import clean
@@ -43,14 +43,26 @@ _SHAPE_WORDS = {str: "text (put it in quotes)", bool: "true or false", list: "a 
 
 @dataclass(frozen=True)
 class Context:
-    name: str
+    name: str  # as it is shown: the context's own, or "cluster NAME" when --cluster leads elsewhere
     namespace: str
     cluster: Json = field(repr=False)
     user: Json = field(repr=False)
+    user_name: str = ""
+    other_cluster: str = ""  # what --cluster put in place of the context's own
+    flags: tuple[str, ...] = ()  # with these, kubectl chooses the same cluster and user
+
+    @property
+    def title(self) -> str:
+        """For sentences: "context prod" or "cluster staging"."""
+        return self.name if self.other_cluster else f"context {self.name}"
+
+    @property
+    def user_title(self) -> str:
+        return f'user "{self.user_name}"' if self.user_name else self.title
 
     @property
     def server(self) -> str:
-        return checked_url(self.cluster["server"], f"the server of context {self.name}", "https", "http")
+        return checked_url(self.cluster["server"], f"the server of {self.title}", "https", "http")
 
 
 def checked_url(text: str, what: str, *schemes: str) -> str:
@@ -69,7 +81,7 @@ def kubeconfig_files(explicit: str | None) -> list[Path]:
     if explicit:
         file = Path(os.path.expanduser(explicit))
         if not os.path.exists(file):
-            raise BadInput(f"the kubeconfig {file} does not exist. With no cluster, try: cockpit lab")
+            raise BadInput(f"the kubeconfig {file} does not exist. If you have no cluster, try: cockpit lab")
         return [file]
     listed = os.environ.get("KUBECONFIG") or str(Path.home() / ".kube" / "config")
     return [Path(name) for name in listed.split(os.pathsep) if os.path.exists(name)]
@@ -84,34 +96,71 @@ def load_context(options: ClusterOptions) -> Context:
         for section, entries in sections.items():
             for name, entry in _entries(document, section, file):
                 entries.setdefault(name, entry)
-    if not chosen and not options.kubeconfig and (inside := _in_cluster(options)):
+    named = chosen or options.cluster or options.user or options.kubeconfig
+    if not named and (inside := _in_cluster(options)):
         return inside
-    if not sections["context"]:
+    if not sections["context"] and not (options.cluster and sections["cluster"]):
         raise Unreachable(
-            "no kubeconfig with a context was found (--kubeconfig, $KUBECONFIG, ~/.kube/config). "
-            "For a built-in cluster, run: cockpit lab"
+            "found no kubeconfig with a context in it (looked at --kubeconfig, $KUBECONFIG and "
+            "~/.kube/config). To try the cockpit on its built-in cluster, run: cockpit lab"
         )
-    if not chosen:
-        names = clean(", ".join(sections["context"]))
-        raise BadInput(f"the kubeconfig has no current context; pass --context with one of: {names}")
+    if not chosen and not options.cluster:
+        names = choices_text(map(clean, sections["context"]))
+        raise BadInput(f"the kubeconfig has no current context, so name one with --context. {names}")
+    return _chosen_context(sections, chosen or "", options)
 
+
+def _chosen_context(sections: dict[str, dict[str, Json]], name: str, options: ClusterOptions) -> Context:
     def pick(section: str, name: object) -> Json:
         if str(name) not in sections[section]:
             raise unknown(section, repr(str(name))[1:-1], map(clean, sections[section]), "the kubeconfig")
         return sections[section][str(name)]
 
-    context = pick("context", chosen)
-    cluster = pick("cluster", context.get("cluster"))
+    context = pick("context", name) if name else {}
+    cluster_name = options.cluster or context.get("cluster")
+    if not cluster_name:
+        raise BadInput(f'context "{clean(name)}" names no cluster, so name one with --cluster')
+    cluster = pick("cluster", cluster_name)
     if not cluster.get("server"):
-        raise BadInput(f"the cluster of context {clean(chosen)} has no server")
-    user = pick("user", context["user"]) if context.get("user") else {}
-    if options.impersonate:
-        user = {**user, "as": options.impersonate}
-    if not user.get("as") and any(map(user.get, ("as-uid", "as-groups", "as-user-extra"))):
-        raise BadInput(f'the user of context {clean(chosen)} impersonates, but has no "as"')
+        raise BadInput(f'cluster "{clean(cluster_name)}" in the kubeconfig has no server address')
+    user_name = options.user or context.get("user")
+    user = _impersonating(pick("user", user_name) if user_name else {}, options)
+    other_cluster = clean(cluster_name) if cluster_name != context.get("cluster") else ""
     return Context(
-        clean(chosen), clean(options.namespace or context.get("namespace")) or "default", cluster, user
+        f"cluster {other_cluster}" if other_cluster else clean(name),
+        clean(options.namespace or context.get("namespace")) or "default",
+        cluster,
+        user,
+        clean(user_name),
+        other_cluster,
+        _flags(name, user, options),
     )
+
+
+def _impersonating(user: Json, options: ClusterOptions) -> Json:
+    """As in kubectl, each flag replaces its own field of the kubeconfig's user, and leaves the others."""
+    given = {"as": options.impersonate, "as-groups": list(options.groups)}
+    user = user | {key: value for key, value in given.items() if value}
+    if options.groups and not user.get("as"):
+        raise BadInput("--as-group needs --as too: Kubernetes impersonates a group only together with a user")
+    if not user.get("as") and any(map(user.get, ("as-uid", "as-groups", "as-user-extra"))):
+        raise BadInput(
+            'the user in the kubeconfig has "as-uid", "as-groups" or "as-user-extra", but no "as". '
+            "Name the user to impersonate there, or with --as"
+        )
+    return user
+
+
+def _flags(context: str, user: Json, options: ClusterOptions) -> tuple[str, ...]:
+    given = {
+        "--context": context,
+        "--cluster": options.cluster,
+        "--user": options.user,
+        "--as": user.get("as"),
+    }
+    pairs = [(flag, value) for flag, value in given.items() if value]
+    pairs += [("--as-group", group) for group in options.groups]
+    return tuple(clean(word) for pair in pairs for word in pair)
 
 
 def _read(file: Path) -> Json:
@@ -168,6 +217,7 @@ def _in_cluster(options: ClusterOptions) -> Context | None:
     if not (host and port and os.path.exists(_SERVICE_ACCOUNT / "token")):
         return None
     namespace, file = options.namespace or os.environ.get("POD_NAMESPACE"), _SERVICE_ACCOUNT / "namespace"
+    user = _impersonating({"tokenFile": _SERVICE_ACCOUNT / "token"}, options)
     return Context(
         "in-cluster",
         namespace or (file.read_text().strip() if file.exists() else "default"),
@@ -175,5 +225,6 @@ def _in_cluster(options: ClusterOptions) -> Context | None:
             "server": f"https://{f'[{host}]' if ':' in host else host}:{port}",
             "certificate-authority": _SERVICE_ACCOUNT / "ca.crt",
         },
-        {"tokenFile": _SERVICE_ACCOUNT / "token", "as": options.impersonate},
+        user,
+        flags=_flags("", user, options),
     )

@@ -68,7 +68,7 @@ async def test_an_expired_token_is_renewed(api, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("script", "settings", "told"),
     [
-        ("echo 'log in first' >&2; exit 4", {}, "failed (exit 4) log in first"),
+        ("echo 'log in first' >&2; exit 4", {}, "failed with exit code 4. It said: log in first"),
         (f"echo {SECRET}", {}, "printed no token"),
         (f"echo '{credential(token=None, clientKeyData=None)}'", {}, "printed no token"),
         ("", {"command": "./absent", "installHint": "Install it"}, "Install it"),
@@ -226,8 +226,8 @@ async def test_a_token_never_travels_in_the_clear(tmp_path):
 @pytest.mark.parametrize(
     ("cluster", "user", "told"),
     [
-        ("", f'token: "{SECRET}\\n{SECRET}"', "characters that no token has"),
-        ("", f'token: "{SECRET}é"', "characters that no token has"),
+        ("", f'token: "{SECRET}\\n{SECRET}"', 'the token of user "c" has a line break'),
+        ("", f'token: "{SECRET}é"', "character that no token has"),
         ("", f'token: "{SECRET}', "not valid YAML, line"),
         ("", f"token: !{SECRET} x", "not valid YAML"),
         ("", f"token: *{SECRET}", "not valid YAML"),
@@ -238,7 +238,7 @@ async def test_a_token_never_travels_in_the_clear(tmp_path):
         ("", "tokenFile: absent", "cannot read the kubeconfig's tokenFile"),
         ("", "tokenFile: /dev/null", "is empty"),
         ("", f"client-key-data: {SECRET}xyz", "not base64"),
-        ("", f"client-key-data: {SECRET}xy", "damaged, missing or of another pair"),
+        ("", f"client-key-data: {SECRET}xy", "a certificate or key is damaged or missing"),
         ("", f"auth-provider: {{name: oidc, config: {{id-token: {SECRET}}}}}", "gave no token"),
         ("", "auth-provider: {name: retired}", "exec plugin"),
         (f"proxy-url: 'ftp://me:{SECRET}@127.0.0.1'", "", "the proxy of context c is not a URL"),
@@ -265,7 +265,7 @@ async def test_errors_name_the_cause_and_no_secret(api, tmp_path, cluster, user,
     ("change", "told"),
     [
         ({"current-context": "\x1b[32mc\n"}, r'no context "\x1b[32mc\n"'),
-        ({"current-context": ""}, "pass --context with one of: c"),
+        ({"current-context": ""}, "name one with --context. The only one is c."),
         ({"clusters": [{"name": "c"}]}, "has no server"),
         ({"clusters": [{"name": "c"}, {"name": "c"}]}, 'two clusters named "c"'),
         ({"users": {"name": "c"}}, "users must be a list"),
