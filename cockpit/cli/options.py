@@ -14,6 +14,8 @@ from cockpit.probe.settings import DEFAULT_IMAGE, ProbeSettings
 
 T = TypeVar("T")
 
+TARGET_HELP = "the workload, like web, deploy/web or sts/db"
+
 # Those that may stand before the command, so that their value is not taken for it.
 VALUE_FLAGS = (
     "-n", "--namespace", "--context", "--kubeconfig", "--as", "-o", "--output", "--lab-binaries",

@@ -65,7 +65,9 @@ class Output:
         write_aside("Go ahead? [y/N] ")
         if not (answer := await read_line()):
             write_aside("\n")
-            raise BadInput("nothing was changed: there is nobody to ask, so confirm with --yes")
+            raise BadInput(
+                "nothing was changed, because no answer came. To go ahead without being asked, add --yes"
+            )
         if answer.strip().lower() not in ("y", "yes"):
             raise Refused("nothing was changed")
 

@@ -21,12 +21,14 @@ def configure(command: str, parser: argparse.ArgumentParser) -> None:
         nargs="?" if command == "replay" else None,
         type=options.file_name,
         metavar="FILE",
-        help="made with --record",
+        help="a recording made with --record" + (" (default: a bundled one)" if command == "replay" else ""),
     )
     if command == "report":
         options.add_output(parser, "md", "markdown", "html", "json")
     else:
-        parser.add_argument("--speed", type=options.rate, default=1, metavar="X")
+        parser.add_argument(
+            "--speed", type=options.rate, default=1, metavar="N", help="play N times as fast (default: 1)"
+        )
         ui.add_screen_flags(parser)
 
 
@@ -47,10 +49,10 @@ async def run(args: argparse.Namespace) -> int:
             )
         if recording.start_missing:
             write_aside(
-                f"cockpit: {recording.name} has lost its first events; its first workload is left out\n"
+                f"cockpit: {recording.name} has lost its first events, so the report leaves out its first workload\n"
             )
         if recording.cut_off:
-            write_aside(f"cockpit: {recording.name} was cut off; this reports up to its last whole line\n")
+            write_aside(f"cockpit: {recording.name} was cut off, so the report ends at its last whole line\n")
         stdout.write(FORMATS[args.output.replace("markdown", "md")](chapters).encode())
         return 0
     if not ui.has_terminal():

@@ -12,7 +12,7 @@ EXAMPLES = {"status": ("status web -n shop", "status sts/db -o json")}
 
 
 def configure(_: str, parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("target", metavar="TARGET", help="web, deploy/web, sts/db")
+    parser.add_argument("target", metavar="TARGET", help=options.TARGET_HELP)
     options.add_output(parser)
     options.add_overrides(parser)
 

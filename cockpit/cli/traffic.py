@@ -15,6 +15,7 @@ from cockpit.engine.streams import AFTER_INTERRUPT, LoadGenerator
 from cockpit.model.action import Verb
 from cockpit.model.errors import CockpitError, NotAllowed, Refused, Unreachable
 from cockpit.model.probing import Tally
+from cockpit.model.text import listing
 from cockpit.present.commands import load_text, probe_lines
 from cockpit.present.documents import tally_document
 from cockpit.present.words.loss import percent
@@ -35,18 +36,23 @@ EXAMPLES = {
 
 def configure(command: str, parser: argparse.ArgumentParser) -> None:
     probing = command == "probe"
-    parser.add_argument("target", metavar="URL|svc/NAME", help="svc/NAME:PORT chooses a port")
+    parser.add_argument(
+        "target", metavar="URL|svc/NAME", help="where to send the requests: a URL, svc/NAME or svc/NAME:PORT"
+    )
     parser.add_argument(
         "--duration",
         type=options.duration,
         default=10,
         required=not probing,
-        metavar="D",
-        help="(10s)" if probing else None,
+        metavar="TIME",
+        help=f"send requests for this long, like 30s or 2m ({'default: 10s' if probing else 'required'})",
     )
     if probing:
         parser.add_argument(
-            "--max-loss", type=options.number, metavar="PERCENT", help="exit 1 if more is lost"
+            "--max-loss",
+            type=options.number,
+            metavar="PERCENT",
+            help="exit with code 1 if more than this share of requests is lost",
         )
     options.add_write_flags(parser)
     options.add_request_flags(parser, probing)
@@ -90,11 +96,11 @@ async def run(args: argparse.Namespace) -> int:
     if failure:
         raise failure
     if tally and not tally.plain.requests:
-        raise Unreachable(f"no request was counted: {', '.join(tally.faults) or 'none was sent'}")
+        raise Unreachable(f"no request was counted: the prober {listing(tally.faults, None) or 'sent none'}")
     if tally and args.max_loss is not None and tally.plain.lost * 100 > args.max_loss * tally.plain.requests:
         raise Refused(
-            f"{percent(tally.plain.lost / tally.plain.requests)}% was lost, "
-            f"above --max-loss {float(args.max_loss):g}%"
+            f"{percent(tally.plain.lost / tally.plain.requests)}% of the requests were lost, "
+            f"which is more than the --max-loss of {float(args.max_loss):g}%"
         )
     if not whole and getattr(args, "max_loss", None) is not None:
         raise asyncio.CancelledError  # a run that was cut short must not pass as a gate

@@ -27,27 +27,42 @@ EXAMPLES = {
     "lab": (
         "lab",
         "lab --fast --projector --scenario 01-scale-up-and-down",
-        "lab --headless    # prints a kubeconfig and stays up",
+        "lab --headless    # for kubectl and other commands to use",
     ),
 }
 
 
 def add_screen_flags(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--projector", action="store_true", help="large figures and high contrast")
-    parser.add_argument("--theme", choices=("dark", "light"), default="dark")
+    parser.add_argument("--projector", action="store_true", help="draw large, for the back row of a class")
+    parser.add_argument(
+        "--theme", choices=("dark", "light"), default="dark", help="the colours (default: dark)"
+    )
 
 
 def configure(command: str, parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "target", nargs="?", metavar="TARGET", help="web, deploy/web, sts/db; default: the only workload"
+        "target",
+        nargs="?",
+        metavar="TARGET",
+        help=f"{options.TARGET_HELP} (default: the namespace's only one; if it has more, you choose)",
     )
     if command == "lab":
         parser.add_argument(
-            "--headless", action="store_true", help="no UI: print a kubeconfig's path and stay up"
+            "--headless",
+            action="store_true",
+            help="open no screen: print the path of the lab's kubeconfig, and run until Ctrl-C",
         )
-    parser.add_argument("--probe", default="", metavar="URL|svc/NAME", help="start the prober on this")
     parser.add_argument(
-        "--scenario", type=options.file_name, metavar="NAME|FILE", help="be guided through this scenario"
+        "--probe",
+        default="",
+        metavar="URL|svc/NAME",
+        help="send requests to this URL or Service from the start, and count those that are lost",
+    )
+    parser.add_argument(
+        "--scenario",
+        type=options.file_name,
+        metavar="NAME|FILE",
+        help="step through this bundled lesson or scenario file",
     )
     options.add_journal_flags(parser)
     add_screen_flags(parser)
@@ -73,7 +88,8 @@ async def run(args: argparse.Namespace) -> int:
         scenario = load(args.scenario, dict(args.set))
     if args.command == "lab" and not has_terminal():
         raise BadInput(
-            "the cockpit needs a terminal. Without one: cockpit lab --headless, then cockpit --lab status web"
+            "the screen needs a terminal. Without one, leave cockpit lab --headless running, "
+            "and use commands like: cockpit --lab status web"
         )
     async with live_engine(args) as engine, background() as tasks:
         loading = tasks.start(
@@ -83,7 +99,7 @@ async def run(args: argparse.Namespace) -> int:
         target = None if scenario and not engine.lab else await _target(engine, args.target)
         if not has_terminal():
             raise BadInput(
-                f"the cockpit needs a terminal. Without one, use: cockpit status {target or 'TARGET'}"
+                f"the screen needs a terminal. Without one, use: cockpit status {target or 'TARGET'}"
             )
         if target and asked:  # a mistake in these is told of before the screen opens
             await engine.plan(Verb.PROBE, args.probe or target, namespace=target.namespace, settings=settings)
@@ -128,7 +144,9 @@ async def _target(engine: "LiveEngine", name: str | None) -> "Ref | None":
             return await engine.read.resolve(name)
         except BadInput as error:
             near = get_close_matches(name, all_commands(), 1, 0.75)
-            raise BadInput(f"{error} Or the command {near[0]}?" if near else str(error)) from None
+            raise BadInput(
+                f"{error} Or did you mean the command {near[0]}?" if near else str(error)
+            ) from None
     found = await engine.read.workloads(namespace)
     if not found:
         await engine.read.require_namespace(namespace)
@@ -141,10 +159,10 @@ async def _headless(args: argparse.Namespace) -> int:
 
     with new_lab(args) as lab:
         stdout.write(f"{lab.kubeconfig}\n")
-        write_aside("lab: ready. Other commands find it with --lab. Ctrl-C stops it.\n")
+        write_aside("lab: ready. Add --lab to another cockpit command to use it. Ctrl-C stops it.\n")
         try:
             while await asyncio.to_thread(lab.alive):
                 await asyncio.sleep(2)
         except asyncio.CancelledError:
             return 0
-    raise Unreachable("the lab stopped by itself")
+    raise Unreachable("the lab has stopped unexpectedly")

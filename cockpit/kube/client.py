@@ -299,7 +299,9 @@ def _api_error(response: httpx.Response) -> ApiError:
     try:
         status = dict(response.json())
     except (ValueError, TypeError):
-        status = {"message": f"the server answered {response.status_code} {response.text[:200]}"}
+        status = {
+            "message": f"the server answered {response.status_code}: {response.text[:200]}".rstrip(": ")
+        }
     wait = response.headers.get("Retry-After", "")
     return ApiError(response.status_code, status, float(wait) if wait.isdigit() else None)
 

@@ -49,8 +49,10 @@ class ApiError(CockpitError):
         causes = (status.get("details") or {}).get("causes") or []
         self.causes = {clean(cause.get("reason")): clean(cause.get("message")) for cause in causes}
         self.exit_code = {400: 2, 404: 2, 422: 2, 409: 1}.get(code, 3)
-        message = clean(status.get("message")) or f"the server answered {code}"
-        super().__init__("the server did not accept the credentials (401)" if code == 401 else message)
+        message = clean(status.get("message")) or f"the API server answered with HTTP status {code}"
+        if code == 401:
+            message = "the API server did not accept your credentials (401); you may need to log in again"
+        super().__init__(message)
 
 
 class InternalError(CockpitError):
@@ -60,7 +62,7 @@ class InternalError(CockpitError):
         where = f" while {doing}" if doing else ""
         super().__init__(
             f"internal error{where}: {type(error).__name__}: {clean(error, 200)}. "
-            "This is a fault in the cockpit; --debug-log FILE notes where it happened."
+            "This is a fault in the cockpit; run it with --debug-log FILE to record where it happened."
         )
 
 

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from rich.text import Text
 
 from cockpit.analysis.stopwatch import Lap
-from cockpit.model.probing import NodeTest, Tally
+from cockpit.model.probing import NodeTest, Outcome, Tally
 from cockpit.model.snapshot import Guide, Snapshot
-from cockpit.model.text import clock
+from cockpit.model.text import clock, count, listing
 from cockpit.present.documents import Document
 from cockpit.present.layout import ACCENT, FAINT, GOOD, WARN, header, line, notes, table, wrapped
 from cockpit.present.panes import PANES
@@ -30,13 +30,21 @@ def status_lines(snapshot: Snapshot, now: float, width: int) -> list[Text]:
 
 
 def probe_lines(tally: Tally, now: float, width: int) -> list[Text]:
-    title = Text(f"Probe of {tally.vantage.name}, {tally.rate:g}/s", "bold")
+    title = Text(f"Probed {tally.vantage.name}, at {_rate_text(tally.rate)}", "bold")
     return [title, *tally_lines(tally, Frame(now, min(width, 110), 0, full=True, brief=True))]
 
 
 def load_text(outcomes: Mapping[str, int]) -> str:
-    counts = ", ".join(f"{number:,} {name}" for name, number in outcomes.items())
-    return f"load ended: {counts}" if counts else "load ended"
+    if not outcomes:
+        return "The load has ended."
+    sent, succeeded = sum(outcomes.values()), outcomes.get(Outcome.OK, 0)
+    failures = listing((f"{name}: {n:,}" for name, n in outcomes.items() if name != Outcome.OK), None)
+    text = f"The load has ended. {succeeded:,} of {count(sent, 'request')} succeeded"
+    return f"{text}; {sent - succeeded:,} did not ({failures})." if failures else f"{text}."
+
+
+def _rate_text(rate: float) -> str:
+    return f"{rate:g} {'request' if rate == 1 else 'requests'} a second"
 
 
 def lap_line(lap: Lap, test: NodeTest, now: float) -> str:
@@ -58,7 +66,7 @@ def scenario_lines(items: Sequence[Document]) -> list[Text]:
         [
             Text(item["name"], "bold"),
             f"{item['title']} (lab only)" if item["lab_only"] else item["title"],
-            Text(f"{item['steps']} steps", FAINT),
+            Text(count(item["steps"], "step"), FAINT),
         ]
         for item in items
     ]
@@ -66,7 +74,7 @@ def scenario_lines(items: Sequence[Document]) -> list[Text]:
 
 
 def passed_line(scenario: str, assertions: int) -> Text:
-    return Text(f"PASSED {scenario}: {assertions} assertions", f"bold {GOOD}")
+    return Text(f"PASSED {scenario}: {count(assertions, 'assertion')}", f"bold {GOOD}")
 
 
 def forecast_lines(items: Sequence[Document], width: int, watched_at: float | None = None) -> list[Text]:

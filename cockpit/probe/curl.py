@@ -201,7 +201,9 @@ async def probe_over(session: Session, pod: Pod, route: Route, settings: ProbeSe
         listening.add_done_callback(lambda _: probe.stop.set())
         await pace(sender, settings, probe.report, probe.stop)
         if listening.done():
-            raise Unreachable(f"lost the stream to Pod {pod.name}: {session.complaint}")
+            raise Unreachable(
+                f"lost the connection to Pod {pod.name}, which sent the requests: {session.complaint}"
+            )
 
 
 def shell_command(url: str, settings: ProbeSettings) -> list[str]:

@@ -76,7 +76,7 @@ async def _running(client: Client, namespace: str, manifest: Json) -> AsyncItera
             # A probe Pod only sleeps until its deadline, but a Job goes on sending.
             if pod and kind == "Job" and not (isinstance(error, ApiError) and error.code == 404):
                 raise Unreachable(
-                    f"Job {name} was not removed, and runs until its deadline: {error}"
+                    f"Job {name} could not be removed, so it sends load until its time is up: {error}"
                 ) from None
 
 
@@ -127,7 +127,7 @@ def _raise_if_it_cannot_run(pod: Pod) -> None:
     if pod.status.startswith(_BAD_IMAGE):
         raise Unreachable(
             f"Pod {pod.name} cannot run {pod.spec.images} ({_state(pod)}). "
-            "With --probe-image, name one that the cluster can pull, with sh and curl 7.84 or later"
+            "With --probe-image, name an image that the cluster can pull, with sh and curl 7.84 or later"
         )
 
 

@@ -48,7 +48,8 @@ def _template(name: str, role: str, route: Route, settings: ProbeSettings, comma
     for selector in route.selectors:
         if selector.matches(labels):
             raise BadInput(
-                f"with these labels the {role} Pod would match {selector} and be taken for a replica"
+                f"with these labels the {role} Pod would match the selector {selector}, and be taken "
+                "for one of the workload's own Pods. Choose another --probe-label"
             )
     container = {
         "name": role,

@@ -71,10 +71,10 @@ def _route(service: Service, spec: PodSpec, wanted: str, path: str, selectors: t
         return None
 
     ports = [port for port in service.ports if wanted in ("", port.name, str(port.port))]
+    if not service.ports:
+        raise BadInput(f"Service {service.name} has no TCP port to send requests to")
     if not ports:
-        raise unknown(
-            "TCP port", wanted or "any", (str(p.port) for p in service.ports), f"Service {service.name}"
-        )
+        raise unknown("TCP port", wanted, (str(p.port) for p in service.ports), f"Service {service.name}")
     port = next(filter(probed, ports), ports[0])
     container = probed(port)
     secure = container.readiness_tls if container else port.port == 443 or port.name == "https"

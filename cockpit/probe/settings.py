@@ -40,23 +40,28 @@ class ProbeSettings:
     def __post_init__(self) -> None:
         if not 0 < self.rate <= MOST_PER_SECOND:
             raise BadInput(
-                f"the rate must be above 0 and at most {MOST_PER_SECOND:,} a second, not {self.rate:g}"
+                f"the rate must be above 0 and at most {MOST_PER_SECOND:,} requests a second, not {self.rate:g}"
             )
-        if self.timeout <= 0 or self.duration == 0:
-            raise BadInput("the timeout and the duration must be above zero")
+        if self.timeout <= 0:
+            raise BadInput("the timeout must be above zero")
+        if self.duration == 0:
+            raise BadInput("the duration must be above zero")
         if self.retries > _MOST_RETRIES:
             raise BadInput(f"--retries can be at most {_MOST_RETRIES}")
         if self.from_pod and self.via_proxy:
-            raise BadInput("--from and --via-proxy are two vantage points; choose one")
+            raise BadInput("--from and --via-proxy are two different ways to send the requests; choose one")
         for name, value in self.headers:
             if not (re.fullmatch(r"[\w.-]+", name, re.ASCII) and value.isascii() and value.isprintable()):
-                raise BadInput(f'the header "{clean(name)}" needs a plain name and a printable ASCII value')
+                raise BadInput(
+                    f'cannot send the header "{clean(name)}": its name may have only letters, digits, "-", "_" and ".", '
+                    "and its value only printable ASCII"
+                )
         if self.host and not re.fullmatch(r"([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?", self.host):
             raise BadInput(f'"{self.host}" is not a host name')
         try:
             re.compile(self.version_pattern)
         except (re.error, OverflowError) as error:
-            raise BadInput(f"the version pattern is not a regular expression: {error}") from None
+            raise BadInput(f"--version-pattern is not a regular expression: {error}") from None
 
     @property
     def host(self) -> str:

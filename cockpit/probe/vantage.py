@@ -37,7 +37,9 @@ def checked_url(text: str, url_path: str = "") -> httpx.URL:
             return url.join("/" + url_path.lstrip("/")) if url_path else url  # a path never changes the host
     except (httpx.InvalidURL, ValueError):
         pass
-    raise BadInput(f'"{clean(without_secrets(text))}" is neither a URL like http://host/path nor svc/NAME')
+    raise BadInput(
+        f'"{clean(without_secrets(text))}" is neither a URL like http://host/path nor a Service like svc/web'
+    )
 
 
 def from_here(url: httpx.URL, settings: ProbeSettings, where: VantagePoint | None = None) -> Vantage:
@@ -78,7 +80,9 @@ def from_here(url: httpx.URL, settings: ProbeSettings, where: VantagePoint | Non
                 await pass_results_on(worker.stdout)
                 if await worker.wait():
                     detail = clean((await complaint).decode(errors="replace").strip().rpartition("\n")[2])
-                    raise Unreachable(f"the prober's own process failed (exit {worker.returncode}) {detail}")
+                    raise Unreachable(
+                        f"the prober's process failed with exit code {worker.returncode}. {detail}".rstrip()
+                    )
         finally:
             with suppress(ProcessLookupError, TimeoutError):
                 worker.terminate()
@@ -98,7 +102,7 @@ def through_api_server(client: Client, route: Route, settings: ProbeSettings, re
     name = f"{route.scheme}:{route.service}:{route.port}"
     bare, _, query = route.path.partition("?")
     if ".." in unquote(bare).split("/"):  # it would lead out of the proxy, to the rest of the API
-        raise BadInput("the API server's proxy cannot take a path that holds ..")
+        raise BadInput("the API server's proxy cannot take a path with /../ in it")
     url = path("Service", route.namespace, name, "proxy") + bare
     where = vantage_point(Via.API_PROXY, str(route), settings.keep_alive, refusal=refusal)
 

@@ -253,7 +253,7 @@ async def test_a_broken_stream_is_the_probers_failure_and_no_loss():
     async with serving("old") as books, probing("sh", books.url) as (prober, fold, shell):
         await until(lambda: fold.snapshot().traffic.tally.plain.requests)
         shell.kill()
-        with pytest.raises(Unreachable, match="lost the stream"):
+        with pytest.raises(Unreachable, match="lost the connection to Pod"):
             await prober.finished()
     tally = fold.snapshot().traffic.tally
     assert tally.problem and not tally.plain.lost
