@@ -157,12 +157,12 @@ class Pane(Canvas, can_focus=True):
     def _label_edge(self, title: str, frame: Frame) -> None:
         hidden = len(self._view.lines) - self._top - frame.height
         more = f"{hidden:,} more ↓" if self._full else "f shows more"
-        footnote = self._view.footnote
-        if hidden > 0:
+        footnote, cut = self._view.footnote, hidden > 0 or self._view.abridged
+        if cut:
             footnote = f"{footnote} · {more}" if 0 < len(footnote) < frame.width - len(more) - 5 else more
         if self._edge is Edge.RULE:  # it has no foot, and Textual sets no spaces round its title
             title, dashes = f" {title} ", frame.width - len(title) - len(more) - 6
-            if hidden > 0 and dashes > 0:
+            if cut and dashes > 0:
                 title += f"{'─' * dashes} {more} "
         if (title, footnote) != self._border:
             self._border = (title, footnote)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import field
 
-from cockpit.analysis.placement import NodeFilter, Obstacles
+from cockpit.analysis.placement import Filter, NodeFilter, Obstacle, Obstacles
 from cockpit.analysis.topology import Skew, untolerated
 from cockpit.kinds import kind_of
 from cockpit.model.cluster import Cluster
@@ -32,11 +32,16 @@ class PendingPod:
 @record
 class Spread:
     skews: tuple[Skew, ...] = ()
-    plain_skew: int = 0  # fullest minus emptiest among the nodes in use or open, for want of a constraint
+    pods_by_node: dict[str, int] = field(default_factory=dict)  # of the nodes in use or open
     obstacles: Obstacles = field(default_factory=dict)  # for the next Pod
     pending: tuple[PendingPod, ...] = ()
     traps: tuple[TaintTrap, ...] = ()
     bunched: bool = False
+
+    @property
+    def plain_skew(self) -> int:
+        """Fullest minus emptiest, for want of a constraint."""
+        return max(self.pods_by_node.values(), default=0) - min(self.pods_by_node.values(), default=0)
 
 
 def next_pod(workload: Workload, revisions: Sequence[Workload]) -> Pod:
@@ -76,12 +81,24 @@ def spread(snapshot: Snapshot) -> Spread:
     lopsided = any(skew.skew > skew.rule.max_skew for skew in judge.skews) and not all(obstacles.values())
     return Spread(
         skews=tuple(judge.skews),
-        plain_skew=max(on_node.values(), default=0) - min(on_node.values(), default=0),
-        obstacles=obstacles,
+        pods_by_node=on_node,
+        obstacles={n.name: obstacles[n.name] or _lack_of_room(newcomer, n, snapshot) for n in objects.nodes},
         pending=_pending(cluster, unplaced),
         traps=taint_traps(newcomer, judge.skews, objects.nodes),
         bunched=settled and (together or lopsided),
     )
+
+
+def _lack_of_room(pod: Pod, node: Node, snapshot: Snapshot) -> Obstacle | None:
+    if (requested := snapshot.usage.nodes.get(node.name)) is None:
+        return None
+    needed = pod.spec.room_needed()
+    taken = {"cpu": requested.cpu, "memory": requested.memory * 1000, "pods": requested.pods * 1000}
+    for resource, amount in taken.items():
+        free = max(0, node.allocatable.get(resource, 0) - amount)
+        if needed.get(resource, 0) > free:
+            return Obstacle(Filter.RESOURCE, resource, needed[resource], free)
+    return None
 
 
 def _pending(cluster: Cluster, unplaced: list[Pod]) -> tuple[PendingPod, ...]:

@@ -1,6 +1,7 @@
 """Styles, and the tools that lay text out in lines."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import TypeVar
 
 from rich.console import Console
@@ -45,15 +46,50 @@ def short(name: str, width: int) -> str:
 def table(rows: Sequence[Sequence[str | Text]], gap: int = 2) -> list[Text]:
     cells = [[Text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows]
     widths = [max(cell.cell_len for cell in column) for column in zip(*cells, strict=True)]
-    joined = []
-    for row in cells:
-        text = line()
-        for cell, width in zip(row, widths, strict=True):
-            if width:
-                text.append_text(cell).append(" " * (width - cell.cell_len + gap))
-        text.rstrip()
-        joined.append(text)
-    return joined
+    return [_joined(row, widths, gap) for row in cells]
+
+
+def _joined(cells: Sequence[Text], widths: Sequence[int], gap: int) -> Text:
+    text = line()
+    for cell, width in zip(cells, widths, strict=False):
+        if width:
+            text.append_text(cell).append(" " * (width - cell.cell_len + gap))
+    text.rstrip()
+    return text
+
+
+@dataclass(frozen=True)
+class Column:
+    heading: str
+    cells: Sequence[Text]
+    goes: int = 0  # where the table is too wide, the highest goes first; 0 always stays
+
+
+def fitted_table(
+    columns: Sequence[Column], width: int, endings: Mapping[int, tuple[int, Text]] | None = None
+) -> list[Text]:
+    """A heading and the rows. An ending, by row, stands in place of all but so many of its first cells."""
+    sized = [(c, max(len(c.heading), *(cell.cell_len for cell in c.cells))) for c in columns if any(c.cells)]
+    while sum(size + 2 for _, size in sized) - 2 > width and (last := max(c.goes for c, _ in sized)):
+        sized = [(column, size) for column, size in sized if column.goes != last]
+    rows = [
+        header(*(c.heading for c, _ in sized)),
+        *map(list, zip(*(c.cells for c, _ in sized), strict=True)),
+    ]
+    for row, (kept, ending) in (endings or {}).items():
+        rows[row + 1][kept:] = [ending]
+    widths = [size for _, size in sized]
+    return [_joined(row, [*widths, 1], 2) for row in rows]
+
+
+def meter(share: float, width: int, style: str) -> Text:
+    filled = min(width, max(1, round(share * width))) if share > 0 else 0
+    return line(("■" * filled, style), ("·" * (width - filled), FAINT))
+
+
+def sentence(text: str) -> str:
+    """With a capital, unless it begins with a name such as deploy/web."""
+    return text[:1].upper() + text[1:] if text.partition(" ")[0].rstrip(":,").isalpha() else text
 
 
 def header(*names: str) -> list[Text]:

@@ -2,8 +2,10 @@
 
 from rich.text import Text
 
+from cockpit.analysis.rollout import rollout
 from cockpit.model.snapshot import Snapshot
 from cockpit.model.text import clock, span
+from cockpit.model.workload import Workload
 from cockpit.present.layout import ACCENT, BAD, FAINT, GOOD, WARN, line, short
 
 
@@ -11,7 +13,7 @@ def header_line(snapshot: Snapshot, now: float, width: int, mode: str = "live") 
     workload, since = snapshot.objects.workload, snapshot.sources.stale_since
     right = line()
     if snapshot.traffic.load:
-        left_to_run = f" {span(snapshot.traffic.load.until - now)}" if width >= 110 else ""
+        left_to_run = f" for {span(snapshot.traffic.load.until - now)}" if width >= 110 else ""
         right.append(f"load {snapshot.traffic.load.rate:g}/s{left_to_run}  ", WARN)
     if snapshot.cluster.readonly:
         right.append("readonly  ", ACCENT)
@@ -22,16 +24,9 @@ def header_line(snapshot: Snapshot, now: float, width: int, mode: str = "live") 
         [(f"{snapshot.target.namespace}/{snapshot.target}", "bold")] if snapshot.target.name else []
     )
     if workload:
-        parts.append(
-            (
-                f"{workload.ready}/{workload.replicas} ready",
-                GOOD if workload.ready >= workload.replicas else WARN,
-            )
-        )
+        parts += _readiness(snapshot, workload, now)[: 1 if since else None]
     if since:
         parts.append((next(p.message for p in snapshot.sources.problems.values() if p.since == since), BAD))
-    elif workload:
-        parts.append((workload.template.spec.images, ""))
     for text, style in parts:
         left.append("  ").append(text, style)
     for note in ("real control plane, simulated nodes", "simulated nodes") if snapshot.cluster.lab else ():
@@ -40,3 +35,19 @@ def header_line(snapshot: Snapshot, now: float, width: int, mode: str = "live") 
             break
     left.truncate(max(0, width - len(right) - 1), overflow="ellipsis", pad=True)
     return line(left, " ", right)
+
+
+def _readiness(snapshot: Snapshot, workload: Workload, now: float) -> list[tuple[str, str]]:
+    """The count of Ready Pods, and the images that they run, which need not be the template's."""
+    style = GOOD if workload.ready >= workload.replicas else WARN
+    total, wanted = (f"{workload.ready}/{workload.replicas} ready", style), workload.template.spec.images
+    if not wanted or (workload.observed and workload.updated >= workload.existing):
+        return [total, (wanted, "")]
+    ready = {wanted: 0}
+    for revision in rollout(snapshot, now).revisions:
+        if pods := sum(pod.healthy for pod in revision.pods):
+            images = revision.record.template.spec.images
+            ready[images] = ready.get(images, 0) + pods
+    if len(ready) == 1:
+        return [total, (wanted if ready[wanted] else f"none on {wanted}", "")]
+    return [total, (", ".join(f"{pods or 'none'} on {images}" for images, pods in ready.items()), WARN)]

@@ -3,7 +3,7 @@
 No state is told by colour alone: each has a mark or a word too.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from rich.text import Text
@@ -11,6 +11,7 @@ from rich.text import Text
 from cockpit.model.pod import Pod
 from cockpit.model.snapshot import Snapshot
 from cockpit.present.layout import BAD, FAINT, WARN, notes, wrapped
+from cockpit.present.names import shortened
 
 SERIES = ("cyan", "magenta", "blue", "green")
 LEGEND = "● Ready  ○ not Ready  ◌ terminating  × failing  ? unconfirmed"
@@ -46,6 +47,7 @@ class View:
     caption: str = ""
     wants: int = 0  # the lines that it would fill at this width, however many the frame has
     stretches: bool = False  # it makes use of more lines than it wants, as a chart does
+    abridged: bool = False  # it left things out, which the full screen shows
     keeps: float = 0  # seconds for which it need not be drawn again, if nothing happens
 
 
@@ -70,6 +72,18 @@ def node_label(name: str, snapshot: Snapshot) -> str:
     return name.removeprefix(f"{snapshot.cluster.context.removeprefix('kind-')}-")
 
 
+def node_labels(names: Collection[str], snapshot: Snapshot, width: int) -> dict[str, str]:
+    """Whole where all fit; else without the cluster's name, and then without what they share."""
+    width = max(width, 13)
+    if all(len(name) <= width for name in names):
+        return {name: name for name in names}
+    bare = {name: node_label(name, snapshot) for name in names}
+    if len(set(bare.values())) < len(bare):
+        return shortened(names, width)
+    labels = shortened(bare.values(), width)
+    return {name: labels[bare[name]] for name in names}
+
+
 def series(number: int) -> str:
     return SERIES[(number - 1) % len(SERIES)]
 
@@ -88,9 +102,9 @@ def unavailable(snapshot: Snapshot, source: str, frame: Frame) -> View | None:
     """The view of a pane whose data has not come. Forbidden must never look like empty."""
     problem = snapshot.sources.problems.get(source)
     if problem and (problem.forbidden or source not in snapshot.sources.loaded):
-        answer = "forbidden" if problem.forbidden else "unknown"
-        return View(answer, wrapped(problem.message, frame.width, WARN), WARN, figure="?", caption=answer)
-    return None if source in snapshot.sources.loaded else View("", [Text("reading…", FAINT)])
+        answer = "Unknown: reading it is forbidden" if problem.forbidden else "Unknown: it could not be read"
+        return View(answer, wrapped(problem.message, frame.width, WARN), WARN)
+    return None if source in snapshot.sources.loaded else View("Reading…", tone=FAINT)
 
 
 def gaps(snapshot: Snapshot, sources: Iterable[str], width: int) -> list[Text]:

@@ -21,7 +21,7 @@ def rule_text(budget: Budget) -> str:
 
 def subtraction(budget: Budget) -> str:
     sign = "=" if budget.healthy - budget.needed == budget.allowed else "→"
-    return f"healthy {budget.healthy} − needed {budget.needed} {sign} {budget.allowed}"
+    return f"{budget.healthy} healthy − {budget.needed} needed {sign} {budget.allowed}"
 
 
 def the_sum(budget: Budget) -> str:
@@ -31,11 +31,14 @@ def the_sum(budget: Budget) -> str:
 def derivation(budget: Budget) -> str:
     """How `needed` follows from the spec."""
     rule = budget.min_available if budget.min_available is not None else budget.max_unavailable
-    text = f"{rule_text(budget)} of {budget.expected} expected"
+    if rule is None:
+        return f"it sets {rule_text(budget)}"
+    text = f"{rule_text(budget)} of {count(budget.expected, 'Pod')}"
     if isinstance(rule, str):
-        text += f" = ceil({int(rule.rstrip('%')) * budget.expected / 100:g}) = {share(rule, budget.expected)}"
+        exact, whole = int(rule.rstrip("%")) * budget.expected / 100, share(rule, budget.expected)
+        text += f" is {whole}" if exact == whole else f" is {exact:g}, rounded up to {whole}"
     if budget.max_unavailable is not None:
-        text += f", so {budget.needed} needed"
+        text += f", so {count(budget.needed, 'is', 'are')} needed"
     return text
 
 

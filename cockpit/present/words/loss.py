@@ -3,9 +3,13 @@
 from cockpit.analysis.loss import WATCH_LAG, pre_stop_seconds, wilson
 from cockpit.model.history import Entry, Happened
 from cockpit.model.pod import Pod
-from cockpit.model.probing import Burst, Counts, Outcome, Round, VantagePoint, Via
+from cockpit.model.probing import Burst, Counts, Outcome, Round, Tally, VantagePoint, Via
+from cockpit.model.text import count, plural
 
-CAVEAT = "The 95% interval takes requests as independent; failures cluster, so the true range is wider."
+CAVEAT = (
+    "A likely range is the 95% confidence interval. It takes requests as independent, "
+    "but failures come in bursts, so the true range is wider."
+)
 _WAYS = {  # in a sentence, in a pane's border, and in a narrow one
     Via.THIS_MACHINE: ("from this machine",) * 3,
     Via.POD: ("from Pod {pod}",) * 3,
@@ -16,11 +20,19 @@ _WAYS = {  # in a sentence, in a pane's border, and in a narrow one
     ),
     Via.API_PROXY: ("through the API server's proxy", "via the API server's proxy", "via API server's proxy"),
 }
+_FAILURES: dict[str, str] = {
+    Outcome.TIMEOUT: "timed out",
+    Outcome.DNS: "failed in DNS",
+    Outcome.TLS: "failed in TLS",
+    Outcome.PROTOCOL: "got a broken reply",
+    Outcome.UNREACHABLE: "found no route",
+    Outcome.NO_ENDPOINTS: "found no endpoint",
+}
 _PROVES = {
-    Via.THIS_MACHINE: "Sees what a client of this URL sees, from here.",
-    Via.POD: "Goes through the Service as a client in the cluster does, so it sees routing delay.",
-    Via.LAB_PROXY: "Real connections, but the routing delay is the lab's own setting ({delay:g} s).",
-    Via.API_PROXY: "Blind to routing delay: it skips kube-proxy, so it cannot support a no-downtime claim.",
+    Via.THIS_MACHINE: "It sees what a client of this URL on this machine sees.",
+    Via.POD: "It uses the Service as a client in the cluster does, so it sees losses from slow routing.",
+    Via.LAB_PROXY: "The connections are real, but routing lags by the lab's own setting of {delay:g} s.",
+    Via.API_PROXY: "It skips kube-proxy and misses losses from slow routing, so it cannot prove no downtime.",
 }
 
 
@@ -30,7 +42,7 @@ def vantage_point(
     """`delay` is the lab's, and `refusal` says why no better vantage point could be had."""
     proves, name, node = _PROVES[via].format(delay=delay), pod.name if pod else "", pod.node if pod else ""
     if refusal:
-        proves += f" Used because {refusal}."
+        proves += f" It is used because {refusal}."
     if keep_alive and via is not Via.API_PROXY:
         proves += " With keep-alive, open connections hide most routing loss."
     sees_routing = not keep_alive and via is not Via.API_PROXY
@@ -45,11 +57,11 @@ def vantage_label(point: VantagePoint, width: int) -> str:
 
 
 def vantage_text(point: VantagePoint) -> str:
-    return f"Vantage point: {point.name}. {point.proves}"
+    return f"Requests go to {point.name}. {point.proves}"
 
 
 def round_label(item: Round) -> str:
-    return f"{item.label} (another vantage point)" if item.elsewhere else item.label
+    return f"{item.label} (probed another way)" if item.elsewhere else item.label
 
 
 def percent(share: float) -> str:
@@ -68,26 +80,49 @@ def loss_text(counts: Counts) -> str:
         return "no requests yet"
     low, high = wilson(lost, requests)
     if not lost:
-        return f"0 of {requests:,}, below {percent(high)}%"
-    return f"{lost:,} of {requests:,}, {percent(lost / requests)}% ({percent(low)}..{percent(high)}%)"
+        return f"0 of {requests:,} (likely below {percent(high)}%)"
+    share = f"{percent(lost / requests)}%, likely {percent(low)}% to {percent(high)}%"
+    return f"{lost:,} of {requests:,} ({share})"
+
+
+def loss_answer(tally: Tally) -> str:
+    lost, requests = tally.plain.lost, tally.plain.requests
+    pace = "; the prober is off" if tally.stopped else f", at {tally.rate:g} a second"
+    if not requests:
+        return "No request has been counted" + (pace if tally.stopped else " yet")
+    return f"{lost:,} of {count(requests, 'request')} {plural(lost, 'was', 'were')} lost{pace}"
+
+
+def interval_text(counts: Counts) -> str:
+    low, high = wilson(counts.lost, counts.requests)
+    if not counts.lost:
+        return f"The true loss is below {percent(high)}%, with 95% confidence."
+    return f"The true loss is {percent(low)}% to {percent(high)}%, with 95% confidence."
 
 
 def failures_text(counts: Counts) -> str:
     failures = [(number, outcome) for outcome, number in counts.outcomes.items() if outcome != Outcome.OK]
-    return ", ".join(f"{number:,} {outcome}" for number, outcome in sorted(failures, reverse=True))
+    return ", ".join(
+        f"{number:,} {_failure_text(outcome)}" for number, outcome in sorted(failures, reverse=True)
+    )
+
+
+def _failure_text(outcome: str) -> str:
+    return _FAILURES.get(outcome) or outcome.replace("http_", "got HTTP ")
 
 
 def burst_text(burst: Burst) -> str:
     length = f" over {burst.end - burst.start:.1f} s" if burst.end - burst.start >= 1 else ""
-    return f"{burst.counts.lost:,} lost{length} ({failures_text(burst.counts)}), {cause_text(burst)}"
+    lost = count(burst.counts.lost, "request")
+    return f"{lost} lost{length} ({failures_text(burst.counts)}), {cause_text(burst)}"
 
 
 def cause_text(burst: Burst) -> str:
     cause = burst.cause
     if cause and cause.stopped_node:
-        return f"while node {cause.stopped_node} was down and still routed to"
+        return f"while node {cause.stopped_node} was down but still sent requests"
     if cause is None or cause.entry is None:
-        return "unexplained"
+        return "for no known cause"
     delay, suspect = burst.start - cause.entry.at, _suspect(cause.entry)
     if delay < -WATCH_LAG:
         return f"from {-delay:.0f} s before {suspect}"

@@ -4,8 +4,9 @@ from collections import defaultdict
 
 from cockpit.analysis.placement import Filter, Obstacle, Obstacles
 from cockpit.analysis.spread import PendingPod, Spread, TaintTrap
+from cockpit.model.objects import HOSTNAME
 from cockpit.model.quantity import show
-from cockpit.model.text import listing
+from cockpit.model.text import count, listing, plural
 
 TRAP_FIX = "Set nodeTaintsPolicy: Honor."
 
@@ -27,11 +28,11 @@ def obstacle_text(obstacle: Obstacle | None) -> str:
         case Filter.NODE_AFFINITY:
             return "node selector or affinity"
         case Filter.RESOURCE:
-            return f"{key}: needs {show(needed, key)}, {show(available, key)} free"
+            return f"needs {show(needed, key)} of {key}, {show(available, key)} is free"
         case Filter.TOPOLOGY_LABEL:
             return f"no {short_key(key)} label"
         case Filter.SKEW:
-            return f"{short_key(key)} skew {needed} − {available} > {obstacle.max_skew}"
+            return f"{short_key(key)} skew would be {needed - available}, over {obstacle.max_skew}"
         case Filter.ANTI_AFFINITY:
             return "Pod anti-affinity"
         case Filter.POD_AFFINITY:
@@ -68,8 +69,9 @@ def pending_text(pending: PendingPod) -> str:
 
 def trap_text(trap: TaintTrap) -> str:
     return (
-        f"{listing(trap.domains)} takes no Pod (tainted) but counts as an empty domain, "
-        f"so each other {short_key(trap.rule.key)} is held to {trap.rule.max_skew}."
+        f"{listing(trap.domains)} {plural(len(trap.domains), 'is', 'are')} tainted, yet counted as empty, "
+        f"so no other {'node' if trap.rule.key == HOSTNAME else short_key(trap.rule.key)} "
+        f"may have more than {count(trap.rule.max_skew, 'Pod')}."
     )
 
 

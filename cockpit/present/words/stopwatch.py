@@ -2,10 +2,25 @@
 
 from cockpit.analysis.stopwatch import Lap, NodePhase, windows
 from cockpit.model.probing import NodeTest
-from cockpit.model.text import listing, span
+from cockpit.model.text import count, listing, span
 from cockpit.present.words.loss import loss_text
 
 ONLY_THE_NODE = "Only the node is followed. To follow Pods too, name a workload with --workload."
+
+
+_PHASES = {
+    NodePhase.LAST_LEASE: "last heartbeat (Lease)",
+    NodePhase.STOPPED: "node stopped",
+    NodePhase.NOT_READY: "node NotReady",
+    NodePhase.UNROUTED: "its Pods leave the Service",
+    NodePhase.TAINTED: "node tainted NoExecute",
+    NodePhase.REPLACED: "replacement Pods Ready",
+    NodePhase.BACK: "node back",
+}
+
+
+def phase_text(phase: NodePhase) -> str:
+    return _PHASES[phase]
 
 
 def unfinished_text(node: str, limit: float) -> str:
@@ -26,7 +41,7 @@ def lap_note(lap: Lap, test: NodeTest, now: float) -> str:
     if lap.due is not None:
         return f"due in {span(lap.due - now)}" if lap.due > now else "due now"
     if lap.phase is NodePhase.STOPPED:
-        noticed, routed = test.not_ready or test.back, " and routed to" if test.dead_endpoints else ""
+        noticed, routed = test.not_ready or test.back, " and sent requests" if test.dead_endpoints else ""
         text = f"reported Ready{routed} for {span((noticed or now) - test.stopped)}"
         return text if noticed else f"still {text}"
     if lap.phase is NodePhase.TAINTED and test.pods:
@@ -54,20 +69,20 @@ def _tolerated(test: NodeTest, now: float) -> str:
 
 def windows_text(test: NodeTest, now: float) -> str:
     failure, capacity = windows(test, now)
-    return (
-        f"failure window {span(failure)}{'' if test.failure_end or not failure else ' so far'}; "
-        f"capacity window {span(capacity)}{'' if test.replaced or not capacity else ' so far'}"
-    )
+    failing = span(failure) + (" so far" if failure and not test.failure_end else "")
+    lacking = span(capacity) + (" so far" if capacity and not test.replaced else "")
+    return f"requests went to dead Pods for {failing}; Pods were missing for {lacking}"
 
 
 def node_loss_texts(test: NodeTest) -> list[str]:
     lines = [
-        f"expected loss {test.dead_endpoints} of {test.all_endpoints} endpoints = {test.expected_loss:.0%}"
+        f"expected loss {test.expected_loss:.0%}, as {test.dead_endpoints} of "
+        f"{count(test.all_endpoints, 'endpoint')} died"
     ]
     if test.plain.requests:
         lines.append(f"measured loss {loss_text(test.plain)}")
     if test.retrying.requests:
-        lines.append(f"with retries {loss_text(test.retrying)}")
+        lines.append(f"with retries, lost {loss_text(test.retrying)}")
     return lines
 
 

@@ -1,0 +1,120 @@
+"""The Spread pane's table: a row for each node."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from itertools import groupby
+
+from rich.text import Text
+
+from cockpit.analysis.placement import Obstacles
+from cockpit.analysis.rollout import rollout
+from cockpit.model.objects import Node
+from cockpit.model.snapshot import Snapshot
+from cockpit.model.storage import ZONE_LABELS
+from cockpit.present.layout import BAD, FAINT, GOOD, WARN, Column, fitted_table, line, meter
+from cockpit.present.names import shortened
+from cockpit.present.panes.view import pod_mark, series
+from cockpit.present.words.amounts import cpu_text, memory_text
+from cockpit.present.words.placement import obstacle_text
+
+Mark = tuple[int, str, str]  # revision (0 when there is only one), glyph, style
+
+
+def marks_by_node(snapshot: Snapshot, now: float) -> dict[str, list[Mark]]:
+    state, silent = rollout(snapshot, now), snapshot.silent_nodes
+    marks: dict[str, list[Mark]] = defaultdict(list)
+    groups = [(revision.pods, revision.record.revision) for revision in state.revisions]
+    several = sum(bool(pods) for pods, _ in groups) > 1
+    for pods, number in [*groups, (state.others, 0)]:
+        for pod in pods:
+            if not pod.finished:
+                mark, style = pod_mark(pod, pod.node in silent, series(number))
+                marks[pod.node].append((number if several else 0, mark, style))
+    return marks
+
+
+def node_table(
+    nodes: Sequence[Node],
+    snapshot: Snapshot,
+    marks: Mapping[str, list[Mark]],
+    labels: Mapping[str, str],
+    obstacles: Obstacles,
+    width: int,
+    chosen: str | None,
+) -> list[Text]:
+    """The heading, and then a line for each node."""
+    zones = shortened(map(_zone, snapshot.objects.nodes), 13 if width < 110 else 24)
+    requested = [snapshot.usage.nodes.get(node.name) for node in nodes]
+    cpu = [
+        (r.cpu if r else None, node.allocatable.get("cpu")) for r, node in zip(requested, nodes, strict=True)
+    ]
+    memory = [
+        (r.memory if r else None, node.allocatable.get("memory", 0) // 1000)
+        for r, node in zip(requested, nodes, strict=True)
+    ]
+    columns = [
+        Column("node", [Text(labels[n.name], "reverse" if n.name == chosen else "") for n in nodes]),
+        Column("Pods", [_pods(marks.get(node.name, []), width // 6) for node in nodes]),
+        Column("state", [_state(node, snapshot) for node in nodes]),
+        Column("zone", [Text(zones.get(_zone(node), ""), FAINT) for node in nodes], goes=3),
+        Column("", [_meter(*pair) for pair in cpu], goes=6),
+        Column("CPU requested", [_room(*pair, cpu_text) for pair in cpu], goes=1),
+        Column("", [_meter(*pair) for pair in memory], goes=6),
+        Column("memory requested", [_room(*pair, memory_text) for pair in memory], goes=2),
+        Column("next Pod", [_next_pod(node.name, obstacles) for node in nodes], goes=4),
+    ]
+    return fitted_table(columns, width)
+
+
+def _zone(node: Node) -> str:
+    return next((node.labels[key] for key in ZONE_LABELS if key.endswith("zone") and key in node.labels), "")
+
+
+def _meter(requested: int | None, allocatable: int | None) -> Text:
+    if requested is None or not allocatable:
+        return Text()
+    share = requested / allocatable
+    return meter(share, 8, WARN if share >= 0.9 else "blue")
+
+
+def _room(requested: int | None, allocatable: int | None, amount: Callable[[float], str]) -> Text:
+    if requested is None or not allocatable:
+        return Text("unknown", FAINT)
+    free = f"{amount(max(0, allocatable - requested))} free"
+    return line(amount(requested), (", ", FAINT), (free, WARN if requested >= 0.9 * allocatable else FAINT))
+
+
+def _next_pod(name: str, obstacles: Obstacles) -> Text:
+    if name not in obstacles:
+        return Text()
+    obstacle = obstacles[name]
+    return Text(f"no: {obstacle_text(obstacle)}", FAINT) if obstacle else Text("allowed", GOOD)
+
+
+def _state(node: Node, snapshot: Snapshot) -> Text:
+    if "nodes" not in snapshot.sources.loaded:
+        return Text("unknown", FAINT)
+    stopped = any(test.node == node.name and test.still_stopped for test in snapshot.traffic.node_tests)
+    tainted = any(
+        not t.key.startswith("node.kubernetes.io/") and t.effect != "PreferNoSchedule" for t in node.taints
+    )
+    words = {
+        ("stopped", BAD): stopped,
+        ("NotReady", BAD): not node.ready,
+        ("cordoned", WARN): node.cordoned,
+        ("tainted", FAINT): tainted,
+    }
+    return Text(" ").join(Text(*word) for word, applies in words.items() if applies) or Text("Ready", GOOD)
+
+
+def _pods(marks: list[Mark], room: int) -> Text:
+    """A mark for each Pod while they fit, and then a count of each mark."""
+    revisions = len({mark[0] for mark in marks if mark[0]})
+    groups = []
+    for revision, members in groupby(marks, key=lambda mark: mark[0]):
+        glyphs = [(glyph, style) for _, glyph, style in members]
+        if 2 * len(marks) + 3 * revisions > room + 4 and len(glyphs) > 2:
+            glyphs = [(f"{number}{glyph}", style) for (glyph, style), number in Counter(glyphs).items()]
+        label = [(f"r{revision}", FAINT)] if revision else []
+        groups.append(Text(" ").join(Text(*part) for part in [*label, *glyphs]))
+    return Text("  ").join(groups) or Text("none", FAINT)

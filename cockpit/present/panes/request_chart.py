@@ -1,0 +1,56 @@
+"""The prober's requests, a column for each second: the replies of each version, and those that were lost."""
+
+from rich.text import Text
+
+from cockpit.model.probing import Counts, Tally
+from cockpit.model.text import count, span
+from cockpit.present.layout import BAD, FAINT, GOOD, block, line, short
+from cockpit.present.panes.view import Frame, series
+
+_MOST_SECONDS, _MOST_VERSIONS, _TALLEST = 300, 3, 4
+
+
+def chart_height(tally: Tally) -> int:
+    """The least at which every version has a row."""
+    return min(len(tally.plain.versions), _MOST_VERSIONS) + 2
+
+
+def request_chart(tally: Tally, frame: Frame, height: int) -> list[Text]:
+    """With too few lines, only the row of losses."""
+    versions = list(enumerate(tally.plain.versions.items(), 1))[None if frame.full else -_MOST_VERSIONS :]
+    if not frame.full and height < len(versions) + 1:
+        versions = []
+    labels = [f"{count(replies, 'reply', 'replies')}, {_version(name)}" for _, (name, replies) in versions]
+    lost_label = f"{tally.plain.lost:,} lost (×)"
+    # In steps of four, so that the columns do not shift as a count grows by a digit.
+    indent = max(len(label) + 2 for label in [*labels, lost_label]) // 4 * 4 + 4
+    last = int(tally.stopped or frame.now) - 1
+    shown = min(frame.width - indent, _MOST_SECONDS)
+    if frame.brief:
+        shown = min(shown, last - int(tally.started) + 1)
+    seconds = [tally.seconds.get(last - age, Counts()) for age in range(shown - 1, -1, -1)]
+    tall = max(1, min(_TALLEST, (height - 2) // max(1, len(versions))))
+    lines = []
+    for (number, (name, _)), label in zip(versions, labels, strict=True):
+        # An eighth short of the top, which keeps one version's bars apart from the next one's.
+        eighths = [min(1, c.versions.get(name, 0) / max(tally.rate, 1)) * (8 * tall - 1) for c in seconds]
+        for level in reversed(range(tall)):
+            bars = "".join(block(max(1, bar) - 8 * level) if bar else " " for bar in eighths)
+            lines.append(Text(f"{'' if level else label:<{indent}}{bars}", series(number)))
+    losses = line((f"{lost_label:<{indent}}", BAD if tally.plain.lost else FAINT))
+    for counts in seconds:
+        if counts.lost:
+            losses.append("×", f"bold {BAD}")
+        else:
+            losses.append("·" if counts.requests else " ", GOOD)
+    lines.append(losses)
+    start, end = f"{span(shown)} {'before' if tally.stopped or frame.brief else 'ago'}", "now"
+    if tally.stopped or frame.brief:
+        end = "the end"
+    if (frame.full or len(lines) < height) and shown > len(start + end):
+        lines.append(Text(f"{'':<{indent}}{start}{end:>{shown - len(start)}}", FAINT))
+    return lines
+
+
+def _version(name: str) -> str:
+    return "no version" if name == "unknown" else short(name, 16)
