@@ -20,7 +20,7 @@ from cockpit.model.errors import CockpitError
 from cockpit.model.snapshot import Snapshot
 from cockpit.present.layout import WARN, line
 from cockpit.present.panes import PANES
-from cockpit.present.panes.bars import header_line
+from cockpit.present.panes.bars import drain_notice, header_line
 from cockpit.present.panes.timeline import timeline_view
 from cockpit.present.panes.view import AT_REST
 from widgets import keys
@@ -131,6 +131,7 @@ class Cockpit(TerminalApp):
             if self._projector and time.monotonic() - pressed < _KEY_SHOWN_SECONDS
             else line()
         )
+        shown.append_text(drain_notice(scene.snapshot))
         self._footer.show([line(shown, self.hints(width - len(shown)))])
 
     def mode(self) -> str:
@@ -185,7 +186,7 @@ class Cockpit(TerminalApp):
             self.show_pane(pane.title if pane else None)
 
     def action_help(self) -> None:
-        self.push_screen(Page("Keys", keys.help_lines))
+        self.push_screen(Page("Keys", keys.help_lines, search=keys.help_lines))
 
     def action_what_if(self) -> None:
         from widgets.dialogs.what_if import WhatIf

@@ -56,7 +56,7 @@ class Board(Widget):
             return Edge.BOX
         if pane.title == "Timeline" and not shares_row:
             return Edge.NONE
-        return Edge.BOX if scene.projector else Edge.RULE
+        return Edge.RULE
 
     def _need(self, pane: Pane, scene: Scene) -> Need:
         need = pane.need

@@ -1,17 +1,35 @@
 """The bar in which a scenario narrates."""
 
+from rich.text import Text
+from textual.geometry import Region, Size
+from textual.strip import Strip
+
 from cockpit.model.snapshot import Snapshot
-from cockpit.present.panes.guide import guide_lines
+from cockpit.present.panes.guide import Moment, guide_lines
 from widgets.canvas import Canvas
+
+_LEAST_LINES = 3  # so that the panes do not jump between short and long narrations
 
 
 class GuideBar(Canvas):
-    DEFAULT_CSS = "GuideBar { display: none; height: 2; padding: 0 1; background: $surface; }"
+    DEFAULT_CSS = "GuideBar { display: none; height: 3; padding: 0 1; background: $surface; }"
+
+    def __init__(self, id: str) -> None:
+        super().__init__(id)
+        self.moment = Moment.WAITING
+        self._said: list[Text] = []
+        self._shown_size = Size()
 
     def draw(self, snapshot: Snapshot) -> None:
-        guide = snapshot.scenario.guide
+        guide, (width, height) = snapshot.scenario.guide, self.app.size
         self.display = guide is not None
         if guide:
-            lines = guide_lines(guide, self.app.size.width - 2)
-            self.styles.height = min(4, max(2, len(lines)))
-            self.show(lines)
+            self._said = guide_lines(guide, width - 2, self.moment, snapshot.at)
+            self.styles.height = max(_LEAST_LINES, min(len(self._said), height // 3))
+            self.show(self._said)
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        if self.size != self._shown_size:  # it has grown since the lines were given
+            self._shown_size = self.size
+            self.show(self._said)
+        return super().render_lines(crop)

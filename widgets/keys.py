@@ -38,8 +38,9 @@ KEYS = (
     Key("w", "what_if", "What-if for the HPA", "what-if"),
     Key("a", "operate('audit')", "Audit the workload", "audit"),
     Key("d", "operate('describe')", "Describe a Pod"),
-    Key("l", "operate('logs')", "Logs of a Pod"),
+    Key("l", "operate('logs')", "Follow a Pod's log"),
     Key("f", "full_screen", "Full screen, with the working", "full"),
+    Key("slash", "filter", "Filter the pane's rows", "filter", "/"),
     Key("P", "projector", "Projector mode"),
     Key("ctrl+s", "save_report", "Save a report", shown="^S"),
     Key("T", "swap_theme", "Light or dark colours"),
@@ -50,8 +51,10 @@ KEYS = (
 _MORE = (
     ("1-6", "Focus a pane (Tab too)"),
     ("↑ ↓", "Select a node or Pod, or scroll"),
+    ("Enter", "Full screen (or double-click)"),
     ("y", "Confirm"),
-    ("Spc", "Step a scenario, pause a replay"),
+    ("Space", "Step a lesson, pause a replay"),
+    ("←", "Review a lesson's earlier steps"),
     ("Esc", "Cancel, or go back"),
 )
 
@@ -70,9 +73,10 @@ def footer(width: int) -> Text:
     return hints([*((key.label, key.hint) for key in KEYS if key.hint), ("?", "help")], width)
 
 
-def help_lines(width: int) -> list[Text]:
+def help_lines(width: int, query: str = "") -> list[Text]:
     pairs = [*((key.label, key.help) for key in KEYS), *_MORE]
-    cells = [line((f"{key:>4}  ", f"bold {ACCENT}"), f"{text:<31}") for key, text in pairs]
+    pairs = [pair for pair in pairs if query.casefold() in " ".join(pair).casefold()]
+    cells = [line((f"{key:>5} ", f"bold {ACCENT}"), f"{text:<31}") for key, text in pairs]
     height = -(-len(cells) // (2 if width >= 70 else 1))
     about = (
         "Every write shows its context, object, effect and kubectl command, then waits for y. "

@@ -1,4 +1,4 @@
-"""A scenario, guided: it narrates, asks what will happen, and waits for Space."""
+"""A scenario, guided: it narrates, asks what will happen, and waits for Space. Left looks back."""
 
 import asyncio
 
@@ -7,16 +7,22 @@ from rich.text import Text
 from cockpit.drill.runner import Runner
 from cockpit.drill.scenario import Scenario, bundled, load
 from cockpit.drill.setup import ScenarioSetup
+from cockpit.drill.slides import Slide
 from cockpit.journal.events import Narrated
 from cockpit.model.errors import CockpitError, Unreachable
+from cockpit.model.snapshot import Snapshot
+from cockpit.present.panes.guide import Moment
 from cockpit.probe.settings import ProbeSettings
 from widgets import keys
 from widgets.operations.conversation import Conversation
+from widgets.stage import Stage
 
 
 class Lesson:
-    def __init__(self, talk: Conversation, settings: ProbeSettings) -> None:
-        self._talk, self._engine, self._settings = talk, talk.engine, settings
+    def __init__(self, talk: Conversation, settings: ProbeSettings, stage: Stage) -> None:
+        self._talk, self._engine, self._settings, self.stage = talk, talk.engine, settings, stage
+        self._told: list[tuple[Slide, Snapshot]] = []
+        self._reviewed: int | None = None  # an index into those
         self._go = asyncio.Event()
         self._waiting = False
         self._runner: Runner | None = None
@@ -37,7 +43,7 @@ class Lesson:
 
         async def attempt() -> CockpitError | None:
             try:
-                await runner.run(self._hold_on)
+                await runner.run(self.present, guided=True)
             except CockpitError as error:
                 return error
             return None
@@ -46,6 +52,7 @@ class Lesson:
         self._running = engine.tasks.start(attempt())
         await asyncio.wait([self._running])
         engine.emit(Narrated(None))
+        self.stage.clear()
         if before.name:
             await engine.follow(before)
         self._raise_leftovers()
@@ -57,14 +64,60 @@ class Lesson:
             self._runner = None
             raise Unreachable(left)
 
-    async def _hold_on(self) -> None:
+    async def present(self, slide: Slide) -> None:
+        """Returns when the teacher goes on from it."""
+        self._told.append((slide, self._engine.snapshot))
         self._go.clear()
         self._waiting = True
+        if self._reviewed is None:  # a review is not cut short
+            self._show_the_present()
         await self._go.wait()
-        self._waiting = False
 
-    def step(self) -> None:
-        self._go.set()
+    @property
+    def _last_past(self) -> int:
+        """The latest slide that the lesson has gone on from."""
+        return len(self._told) - 1 - self._waiting
+
+    def forward(self) -> None:
+        if self._reviewed is None:
+            if self._waiting:
+                self._waiting = False
+                self._go.set()
+                self._show_the_present()
+        elif self._reviewed < self._last_past:
+            self._review(self._reviewed + 1)
+        else:
+            self._show_the_present()
+
+    def back(self) -> None:
+        earlier = self._last_past if self._reviewed is None else self._reviewed - 1
+        if earlier >= 0:
+            self._review(earlier)
+
+    def _review(self, index: int) -> None:
+        self._reviewed = index
+        self.stage.show(*self._told[index], Moment.REVIEW)
+
+    def _show_the_present(self) -> None:
+        self._reviewed = None
+        if not self._waiting:
+            self.stage.clear(Moment.RUNNING)
+            return
+        slide, then = self._told[-1]
+        self.stage.show(slide, then, Moment.FROZEN if slide.freeze else Moment.WAITING)
+
+    def leave_review(self) -> None:
+        if self.reviewing:
+            self._show_the_present()
+
+    def go_live(self) -> None:
+        """Leaves a review or a frozen screen: nobody should act on a picture of the past."""
+        self.leave_review()
+        self.stage.thaw()
+
+    @property
+    def reviewing(self) -> bool:
+        return self._reviewed is not None
 
     async def end(self) -> None:
         if self._running and not self._running.done():
@@ -76,7 +129,12 @@ class Lesson:
         self._raise_leftovers()
 
     def hints(self, width: int) -> Text:
-        first = ("Space", "go on") if self._waiting else ("…", "watch the panes")
+        escape = "end the scenario" if self.stage.at_rest else "back"
+        if self.reviewing:
+            first, escape = [("→", "forward"), ("←", "further back")], "leave the review"
+        else:
+            first = [("Space", "go on") if self._waiting else ("…", "watch the panes")]
+            first += [("←", "review")] if self._last_past >= 0 else []
         return keys.hints(
-            [first, ("Esc", "end the scenario"), ("P", "projector"), ("^S", "report"), ("?", "help")], width
+            [*first, ("Esc", escape), ("P", "projector"), ("^S", "report"), ("?", "help")], width
         )

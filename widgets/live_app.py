@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 class LiveCockpit(Cockpit):
     engine: LiveEngine
 
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("space,right", "step")]
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("space,right", "step"), Binding("left", "review")]
 
     def __init__(
         self,
@@ -89,8 +89,9 @@ class LiveCockpit(Cockpit):
 
     async def _teach(self, scenario: "Scenario | None", then_exit: bool = False) -> None:
         from widgets.lesson import Lesson
+        from widgets.stage import Stage
 
-        self._lesson = Lesson(self._talk, self._traffic.settings)
+        self._lesson = Lesson(self._talk, self._traffic.settings, Stage(self))
         try:
             await self._lesson.run(scenario, self._namespace)
         except Cancelled:
@@ -107,15 +108,30 @@ class LiveCockpit(Cockpit):
         if self._lesson:
             await self._lesson.wind_down()
 
+    def mode(self) -> str:
+        return "not live" if self.held else super().mode()
+
     def hints(self, width: int) -> Text:
         return self._lesson.hints(width) if self._lesson else super().hints(width)
 
     def action_step(self) -> None:
         if self._lesson:
-            self._lesson.step()
+            self._lesson.forward()
+
+    def action_review(self) -> None:
+        if self._lesson:
+            self._lesson.back()
+
+    def action_what_if(self) -> None:
+        if self._lesson:
+            self._lesson.go_live()
+        super().action_what_if()
 
     async def action_back(self) -> None:
-        if self._lesson and self.focused is None:
+        if self._lesson and self._lesson.reviewing:
+            self._lesson.leave_review()
+            return
+        if self._lesson and self._lesson.stage.at_rest:
             self.run_worker(self._lesson.end(), group="lesson")
         await super().action_back()
 
@@ -125,6 +141,8 @@ class LiveCockpit(Cockpit):
         return self._talk.asking is not None
 
     def action_operate(self, name: str) -> None:
+        if self._lesson:
+            self._lesson.go_live()
         if turn := self._talk.take_turn():  # at once, so that the next key of a burst already waits
             self.run_worker(self._operate(name, turn), group="operations")
 

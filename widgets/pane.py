@@ -145,7 +145,7 @@ class Pane(Canvas, can_focus=True):
         if self.title not in PICTURES or not frame.height:
             return view
         lines = PICTURES[self.title](scene.snapshot, frame)[: frame.height]
-        return replace(view, lines=lines, footnote="", rows={}, wants=0)
+        return replace(view, lines=lines, footnote="", rows={}, abridged=False) if lines else view
 
     def _scroll_to_cursor(self, height: int) -> None:
         cursor = self._view.rows.get(self.selection or "")

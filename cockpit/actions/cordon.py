@@ -44,4 +44,4 @@ async def cordon(client: Client, changed_nodes: ChangedNodeList, name: str, cord
     async def run(_: Emit) -> None:
         await set_cordon(client, changed_nodes, name, cordoned)
 
-    return Plan.of(preview, Action(verb), run, command=kubectl(client, None, verb, name))
+    return Plan.of(preview, Action(verb, node=name), run, command=kubectl(client, None, verb, name))

@@ -6,8 +6,9 @@ from collections.abc import Iterable
 
 from cockpit.actions.changed_nodes import ChangedNodeList
 from cockpit.actions.cordon import require_cordon_access, set_cordon
-from cockpit.actions.evictions import AT_ONCE, PASSING, Evictions, blocker, evict
+from cockpit.actions.evictions import AT_ONCE, PASSING, Evictions, evict
 from cockpit.actions.plan import Emit, Plan, kubectl
+from cockpit.actions.refusals import refusal_text
 from cockpit.analysis.drain import DrainPlan, plan_drain
 from cockpit.analysis.drain_run import DrainOptions, EvictionRefusal, PodPlan, Verdict, first_answers
 from cockpit.analysis.eviction import Budgets
@@ -21,7 +22,7 @@ from cockpit.model.text import listing
 from cockpit.model.workload import Ref
 from cockpit.present.words import drain_previews
 from cockpit.present.words.access import unread_text
-from cockpit.present.words.drain import reason_text
+from cockpit.present.words.drain import reason_clauses
 from cockpit.sources import Selection
 from cockpit.sources.api_server import ApiServer
 from cockpit.sources.drain import read_for_drain
@@ -46,7 +47,7 @@ async def preview(client: Client, node: str, options: DrainOptions) -> DrainPlan
                 forbidden = True
             elif error.code not in (404, 409) and "NamespaceTerminating" not in error.causes:
                 passing = error.code in PASSING and "PodDisruptionBudget" not in cluster.unread
-                refusals[pod.uid] = EvictionRefusal(blocker(error), passing)
+                refusals[pod.uid] = EvictionRefusal(refusal_text(error), passing)
 
     first = first_answers(cluster, node, options, Budgets(cluster, now)).values()
     await together(check(planned.pod) for planned in first if planned.verdict is Verdict.EVICT)
@@ -67,14 +68,16 @@ async def drain(client: Client, changed_nodes: ChangedNodeList, node: str, optio
         # Pods may have arrived since the preview; after the cordon only those that tolerate it can.
         cluster = await ApiServer(client).read(Selection(("Pod",), node=node))
         if unread := cluster.unread.get("Pod"):
-            raise NotAllowed(f"{unread_text(unread)}; nothing was evicted and {node} stays cordoned")
+            raise NotAllowed(f"{unread_text(unread)}, so nothing was evicted. {node} stays cordoned.")
         final = first_answers(cluster, node, options, Budgets(cluster, time.time())).values()
-        _refuse_unless_flagged(final, f"Nothing was evicted and {node} stays cordoned")
+        _refuse_unless_flagged(final, f"Nothing was evicted, and {node} stays cordoned")
         return await Evictions(client, node, _leaving(final), plan, emit).run(options.timeout)
 
     words = ["drain", node, "--ignore-daemonsets", *options.flags, f"--timeout={options.timeout:g}s"]
     command = kubectl(client, None, *words)
-    return Plan.of(drain_previews.drain(plan, options.timeout), Action(Verb.DRAIN), run, command=command)
+    return Plan.of(
+        drain_previews.drain(plan, options.timeout), Action(Verb.DRAIN, node=node), run, command=command
+    )
 
 
 def _leaving(plans: Iterable[PodPlan]) -> list[Pod]:
@@ -83,5 +86,9 @@ def _leaving(plans: Iterable[PodPlan]) -> list[Pod]:
 
 def _refuse_unless_flagged(plans: Iterable[PodPlan], consequence: str) -> None:
     if held := [planned for planned in plans if planned.missing_flags]:
-        names = listing(planned.pod.name for planned in held)
-        raise Refused(f"{names}: {reason_text(held[0])}. {consequence}.")
+        reasons = []
+        for flags in dict.fromkeys(planned.missing_flags for planned in held):
+            alike = [planned for planned in held if planned.missing_flags == flags]
+            names = listing(f"{planned.pod.namespace}/{planned.pod.name}" for planned in alike)
+            reasons.append(f"{names} cannot be evicted: {'; '.join(reason_clauses(alike[0], len(alike)))}.")
+        raise Refused(f"{' '.join(reasons)} {consequence}.")

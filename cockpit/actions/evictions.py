@@ -1,13 +1,18 @@
 """Evicts a node's Pods, retrying what waiting can help, until they are gone."""
 
 import asyncio
+import time
 from contextlib import suppress
+from dataclasses import replace
 
 from cockpit.actions.plan import Emit
+from cockpit.actions.refusals import BUDGET_CAUSE, Refusals, refusal_text
 from cockpit.analysis.drain import DrainPlan
 from cockpit.analysis.drain_run import stays_on_node
+from cockpit.analysis.eviction import Basis
 from cockpit.decode.pods import pod as decode_pod
 from cockpit.journal.events import Draining
+from cockpit.kinds import workload_ref
 from cockpit.kube.client import Client
 from cockpit.kube.lists import read
 from cockpit.kube.paths import path
@@ -15,10 +20,20 @@ from cockpit.kube.watch import Changed, Deleted, Relisted, follow
 from cockpit.model.errors import ApiError, Refused, Unreachable
 from cockpit.model.history import Eviction, EvictionState
 from cockpit.model.pod import Pod
-from cockpit.present.words.drain import came_back_text, drained_text, finalizer_text, not_drained_text
+from cockpit.present.words.drain import finalizer_text, fix_text
+from cockpit.present.words.drain_progress import (
+    NODE_IS_DOWN,
+    came_back_text,
+    drained_text,
+    failure_text,
+    hold_text,
+    not_drained_text,
+)
+from cockpit.present.words.sentences import sentence
 from cockpit.system.tasks import background, set_within, together
 
 _RETRY_SECONDS = 2
+_EXPLAIN_SECONDS = 1
 _RETURN_SECONDS = 3  # for an owner and the scheduler to put a replacement back on the node
 AT_ONCE = 16
 PASSING = (429, 502, 503, 504)  # refusals that a retry can outlast
@@ -36,33 +51,30 @@ async def evict(client: Client, pod: Pod, dry_run: bool = False) -> None:
     )
 
 
-def blocker(error: ApiError) -> str:
-    return error.causes.get("DisruptionBudget") or str(error)
-
-
 class Evictions:
     def __init__(self, client: Client, node: str, pods: list[Pod], plan: DrainPlan, emit: Emit) -> None:
-        # The server's answer to overlapping budgets does not name them.
-        self._budgets = {
-            planned.pod.uid: f"Its budgets: {', '.join(budget.name for budget in planned.budgets)}."
-            for planned in plan.pods
-            if len(planned.budgets) > 1
-        }
         self._client, self._node, self._pods, self._emit = client, node, pods, emit
+        self._plan, self._planned = plan, {planned.pod.uid: planned for planned in plan.pods}
         self._states = {
-            pod.uid: Eviction(f"{pod.namespace}/{pod.name}", EvictionState.EVICTING) for pod in pods
+            pod.uid: Eviction(
+                f"{pod.namespace}/{pod.name}", EvictionState.EVICTING, workload=workload_ref(pod)
+            )
+            for pod in pods
         }
         self._gone = {pod.uid: asyncio.Event() for pod in pods}
         self._turns = asyncio.Semaphore(AT_ONCE)
         self._failed = False  # the node cannot be emptied, so no more Pods are disturbed
         self._may_return = any(planned.may_return for planned in plan.pods)
         self._returned = asyncio.Event()
+        self._refused: dict[str, ApiError] = {}  # by uid, those that a budget refused at their last try
+        self._refusal_came = asyncio.Event()
 
     async def run(self, timeout: float) -> str:
         self._emit(Draining(tuple(self._states.values())))
         with suppress(TimeoutError):
             async with asyncio.timeout(timeout or None), background() as tasks:
                 tasks.start(self._watch())
+                tasks.start(self._explain_refusals())
                 await together(map(self._remove, self._pods))
                 if self._may_return and not self._failed:
                     await set_within(self._returned, _RETURN_SECONDS)
@@ -81,19 +93,50 @@ class Evictions:
             self._returned.set()
         elif pod.uid in self._states and pod.terminating:
             # Once its containers have ended it is off the node, whatever still holds its record.
-            ended = pod.finished and pod.finalizers
-            self._mark(
-                pod.uid, EvictionState.GONE if ended else EvictionState.TERMINATING, finalizer_text(pod)
-            )
+            if pod.finished and pod.finalizers:
+                self._mark(pod.uid, EvictionState.GONE, finalizer_text(pod))
+            else:
+                self._mark_terminating(pod.uid, pod)
 
-    def _mark(self, uid: str, state: EvictionState, detail: str = "") -> None:
-        before = self._states[uid]
-        moves_on = before.state != EvictionState.GONE or state == EvictionState.GONE
-        if moves_on and (before.state, before.detail) != (state, detail):
-            self._states[uid] = Eviction(before.pod, state, detail)
+    def _mark_terminating(self, uid: str, pod: Pod) -> None:
+        planned = self._planned.get(uid)
+        if planned and planned.stays_terminating:
+            self._mark(uid, EvictionState.TERMINATING, NODE_IS_DOWN, blocked=True)
+        else:
+            held = planned is not None and planned.basis is Basis.HELD_BY_FINALIZER and bool(pod.finalizers)
+            self._mark(uid, EvictionState.TERMINATING, finalizer_text(pod), blocked=held)
+
+    def _mark(self, uid: str, state: EvictionState, why: str = "", blocked: bool = False) -> None:
+        self._refused.pop(uid, None)
+        if self._set(uid, state, why, blocked):
             self._emit(Draining(tuple(self._states.values())))
         if state == EvictionState.GONE:
             self._gone[uid].set()
+
+    def _set(self, uid: str, state: EvictionState, why: str, blocked: bool) -> bool:
+        """Whether that is news."""
+        before, planned = self._states[uid], self._planned.get(uid)
+        if before.state is EvictionState.GONE and state is not EvictionState.GONE:
+            return False
+        stuck = blocked or state is EvictionState.FAILED
+        fix = fix_text(self._plan, planned) if planned and stuck else ""
+        self._states[uid] = replace(before, state=state, detail=sentence(why), blocked=blocked, fix=fix)
+        return self._states[uid] != before
+
+    async def _explain_refusals(self) -> None:
+        """All at once, as many Pods share a budget."""
+        refusals = Refusals(self._client, self._plan)
+        while True:
+            await self._refusal_came.wait()
+            self._refusal_came.clear()
+            began, asked = time.monotonic(), [pod for pod in self._pods if pod.uid in self._refused]
+            holds, news = await refusals.holds(asked), False
+            for uid in (pod.uid for pod in asked if pod.uid in self._refused):
+                why = hold_text(holds[uid]) if uid in holds else refusal_text(self._refused[uid])
+                news |= self._set(uid, EvictionState.WAITING, why, refusals.is_blocked(uid))
+            if news:
+                self._emit(Draining(tuple(self._states.values())))
+            await asyncio.sleep(max(_EXPLAIN_SECONDS, 3 * (time.monotonic() - began)))
 
     async def _watch(self) -> None:
         async for event in follow(
@@ -123,16 +166,23 @@ class Evictions:
                         return None
                     if not raw["metadata"].get("deletionTimestamp"):
                         await evict(self._client, pod)
-                self._mark(pod.uid, EvictionState.TERMINATING, finalizer_text(decode_pod(raw)))
+                self._mark_terminating(pod.uid, decode_pod(raw))
                 await gone.wait()
             except Unreachable as error:
-                self._mark(pod.uid, EvictionState.WAITING, str(error))
+                self._mark(pod.uid, EvictionState.WAITING, f"the eviction will be tried again: {error}")
             except ApiError as error:
-                if error.code not in (404, 409, *PASSING) and "NamespaceTerminating" not in error.causes:
-                    self._failed = True
-                    return self._mark(
-                        pod.uid, EvictionState.FAILED, f"{error} {self._budgets.get(pod.uid, '')}".strip()
-                    )
-                self._mark(pod.uid, EvictionState.WAITING, blocker(error))
-            await set_within(gone, _RETRY_SECONDS)
+                self._take_refusal(pod.uid, error)
+            if not self._failed:
+                await set_within(gone, _RETRY_SECONDS)
         return None
+
+    def _take_refusal(self, uid: str, error: ApiError) -> None:
+        if error.code not in (404, 409, *PASSING) and "NamespaceTerminating" not in error.causes:
+            self._failed = True
+            budgets = self._planned[uid].budgets if uid in self._planned else ()
+            self._mark(uid, EvictionState.FAILED, failure_text(error, budgets))
+        elif BUDGET_CAUSE in error.causes:
+            self._refused[uid] = error
+            self._refusal_came.set()
+        else:
+            self._mark(uid, EvictionState.WAITING, f"the API server refuses the eviction for now: {error}")

@@ -41,14 +41,7 @@ class Plan(Preview):
 
 
 def cluster_flags(client: Client, namespace: str | None) -> list[str]:
-    """What makes a pasted command reach this cluster as this user, and no other."""
-    given = {
-        "--kubeconfig": client.named_kubeconfig,
-        "--context": client.context.name,
-        "--as": client.context.user.get("as"),
-        "-n": namespace,
-    }
-    return [word for flag, value in given.items() if value for word in (flag, value)]
+    return [*client.flags, "-n", namespace] if namespace else client.flags
 
 
 def kubectl(client: Client, namespace: str | None, *words: str) -> str:

@@ -57,7 +57,9 @@ async def stop_node(
 
     loss = node_loss(cluster, name, changed_nodes.names(NodeChange.STOPPED))
     preview = node_previews.stop_node(name, loss, machine.orderly, risks)
-    return Plan.of(preview, Action(Verb.STOP_NODE), run, command=machine.stop_command, uses_api=False)
+    return Plan.of(
+        preview, Action(Verb.STOP_NODE, node=name), run, command=machine.stop_command, uses_api=False
+    )
 
 
 async def start_node(client: Client, changed_nodes: ChangedNodeList, driver: NodeDriver, name: str) -> Plan:

@@ -1,4 +1,4 @@
-"""Changes to a workload's Pod template: set image, undo and restart. Each ends as kubectl's would."""
+"""Changes to a workload's Pod template: set image, undo, restart, pause. Each ends as kubectl's would."""
 
 import difflib
 import json
@@ -25,8 +25,9 @@ from cockpit.kube.paths import path
 from cockpit.model.action import Action, Verb
 from cockpit.model.errors import ApiError, BadInput, Outdated, Refused, unknown
 from cockpit.model.history import Change, StuckCause
+from cockpit.model.image import require_valid
 from cockpit.model.record import Json
-from cockpit.model.text import clean_lines, utc
+from cockpit.model.text import clean_lines, listing, utc
 from cockpit.model.workload import CHANGE_CAUSE, OWN_MANAGER, Ref, Workload, Writer
 from cockpit.present.words import previews
 
@@ -44,7 +45,7 @@ class _Subject:
     @classmethod
     async def read(cls, client: Client, ref: Ref, verb: Verb, doing: str) -> "_Subject":
         if verb not in kind_of(ref).verbs:
-            able = ", ".join(kind.name for kind in KINDS.values() if verb in kind.verbs)
+            able = listing((kind.name for kind in KINDS.values() if verb in kind.verbs), None, "or")
             raise BadInput(f"cannot {doing} a {ref.kind}; that works for a {able}")
         raw = await require(client, ref.kind, ref.namespace, ref.name)
         workload = decode_workload(ref.kind, raw)
@@ -97,10 +98,12 @@ class _Subject:
         build: Callable[[Json], object],
         containers: tuple[str, ...] = (),
         whole: bool = False,
+        took: Callable[[Json], bool] | None = None,
     ) -> Perform:
         """Patches the object only while it is still the one that was previewed.
 
         The change is to the images of `containers`, or to the `whole` template.
+        For one that leaves the template as it is, `took` says whether it was made.
         """
         seen, url = self.workload, path(self.workload.kind, self.workload.namespace, self.workload.name)
 
@@ -119,7 +122,9 @@ class _Subject:
                         f"the Pod template of {self.name} changed since the preview; nothing was changed"
                     )
                 try:
-                    raw = await patch_once(self.client, url, _pinned(build(fresh), fresh), style, changed)
+                    raw = await patch_once(
+                        self.client, url, _pinned(build(fresh), fresh), style, took or changed
+                    )
                     emit(Wrote(self._change(raw, containers, whole)))
                     return
                 except ApiError as error:
@@ -151,7 +156,8 @@ def _wanted_images(workload: Workload, text: str) -> dict[str, str]:
         if not image or not image.isprintable():
             raise BadInput("give an image, like demo:1.6.1 or CONTAINER=demo:1.6.1")
         if not name and (len(spec.apps) > 1 or len(text.split()) > 1):
-            raise BadInput(f"say which container, as CONTAINER=IMAGE; there is: {', '.join(names)}")
+            raise BadInput(f"say which container, as CONTAINER=IMAGE. It has {listing(names, None)}")
+        require_valid(image)
         if name not in ("", "*", *names):
             raise unknown("container", name, names, str(workload.ref))
         wanted.update(dict.fromkeys(names if name == "*" else [name or spec.apps[0].name], image))
@@ -213,6 +219,20 @@ async def restart(client: Client, ref: Ref) -> Plan:
     return await subject.minding_broken_pods(Plan.of(preview, Action(Verb.RESTART), run, command=command))
 
 
+async def set_paused(client: Client, ref: Ref, paused: bool) -> Plan:
+    verb, word = (Verb.PAUSE, "pause") if paused else (Verb.RESUME, "resume")
+    subject = await _Subject.read(client, ref, verb, word)
+    preview = previews.pause(subject.workload, paused, subject.setters([("spec", "paused")]))
+    if subject.workload.paused == paused:
+        return Plan.of(preview, Action(verb), None)
+
+    def took(raw: Json) -> bool:
+        return bool(raw["spec"].get("paused")) == paused
+
+    run = subject.patcher("merge", lambda _: {"spec": {"paused": paused or None}}, took=took)
+    return Plan.of(preview, Action(verb), run, command=subject.command("rollout", word, str(ref)))
+
+
 async def undo(
     client: Client, ref: Ref, to_revision: int = 0, failed: Mapping[str, StuckCause] | None = None
 ) -> Plan:
@@ -227,9 +247,7 @@ async def undo(
         raise Refused(f"{subject.name} has no earlier revision to go back to")
     number = to_revision or sorted(history)[-2]
     if number not in history:
-        raise BadInput(
-            f"{subject.name} has no revision {number}; there is: {', '.join(map(str, sorted(history)))}"
-        )
+        raise BadInput(f"{subject.name} has no revision {number}; it has {listing(sorted(history), None)}")
     record, raw = history[number]
     if record.template.digest == workload.template.digest:
         return Plan.of(previews.undo(workload, record, number), Action(Verb.UNDO), None)

@@ -1,5 +1,6 @@
 """How a workload's Pods lie over the nodes, and where the next one could go."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import field
 
@@ -12,6 +13,7 @@ from cockpit.model.objects import Node
 from cockpit.model.pod import Pod, SpreadRule
 from cockpit.model.record import record
 from cockpit.model.snapshot import Snapshot
+from cockpit.model.usage import Requests
 from cockpit.model.workload import Workload
 
 
@@ -37,6 +39,7 @@ class Spread:
     pending: tuple[PendingPod, ...] = ()
     traps: tuple[TaintTrap, ...] = ()
     bunched: bool = False
+    requested: dict[str, Requests] = field(default_factory=dict)  # of the nodes that have been counted
 
     @property
     def plain_skew(self) -> int:
@@ -79,18 +82,32 @@ def spread(snapshot: Snapshot) -> Spread:
     settled = not unplaced and workload.updated >= workload.existing == len(active)
     together = len(used) == 1 < len(active) and len(on_node) > 1
     lopsided = any(skew.skew > skew.rule.max_skew for skew in judge.skews) and not all(obstacles.values())
+    requested = _requested(snapshot)
     return Spread(
         skews=tuple(judge.skews),
         pods_by_node=on_node,
-        obstacles={n.name: obstacles[n.name] or _lack_of_room(newcomer, n, snapshot) for n in objects.nodes},
+        obstacles={
+            n.name: obstacles[n.name] or _lack_of_room(newcomer, n, requested.get(n.name))
+            for n in objects.nodes
+        },
         pending=_pending(cluster, unplaced),
         traps=taint_traps(newcomer, judge.skews, objects.nodes),
         bunched=settled and (together or lopsided),
+        requested=requested,
     )
 
 
-def _lack_of_room(pod: Pod, node: Node, snapshot: Snapshot) -> Obstacle | None:
-    if (requested := snapshot.usage.nodes.get(node.name)) is None:
+def _requested(snapshot: Snapshot) -> dict[str, Requests]:
+    if "pods" in snapshot.sources.problems:
+        return {}
+    own = defaultdict(list)
+    for pod in snapshot.objects.pods:
+        own[pod.node].append(pod)
+    return {node: others.plus(own[node]) for node, others in snapshot.usage.others.items()}
+
+
+def _lack_of_room(pod: Pod, node: Node, requested: Requests | None) -> Obstacle | None:
+    if requested is None:
         return None
     needed = pod.spec.room_needed()
     taken = {"cpu": requested.cpu, "memory": requested.memory * 1000, "pods": requested.pods * 1000}

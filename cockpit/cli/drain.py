@@ -7,9 +7,9 @@ from cockpit.cli import operation
 from cockpit.cli.connect import live_engine
 from cockpit.cli.output import Output, document
 from cockpit.model.errors import Refused
-from cockpit.model.history import Eviction, EvictionState
 from cockpit.present.documents import drain_document
-from cockpit.present.plans import eviction_lines, plan_lines
+from cockpit.present.drain_progress import EvictionNews
+from cockpit.present.plans import plan_lines
 
 EXAMPLES = {"drain": ("drain kind-worker --dry-run", "drain kind-worker --delete-emptydir-data --timeout 5m")}
 
@@ -36,14 +36,12 @@ async def run(args: argparse.Namespace) -> int:
                 output.show(plan_lines(plan, engine.context, output.width))
             return int(plan.drain.blocked)
         await output.confirm(plan, engine)
-        told: set[Eviction] = set()
+        news, told = EvictionNews(), engine.snapshot.history.evictions
 
         def tell() -> None:
             nonlocal told
-            evictions = engine.snapshot.history.evictions
-            news = [e for e in evictions if e not in told and e.state is not EvictionState.EVICTING]
-            told = set(evictions)
-            output.show(eviction_lines(news, output.width))
+            if (evictions := engine.snapshot.history.evictions) is not told:
+                output.show(news.lines(told := evictions, output.width))
 
         engine.listeners.append(tell)
         try:

@@ -81,7 +81,7 @@ def parser_of(command: str) -> argparse.ArgumentParser:
         module_name, summary = commands[command]
         about = f"{summary[0].upper()}{summary[1:]}."
     else:
-        listed = "\n".join(f"  {name:<12}{summary}" for name, (_, summary) in commands.items())
+        listed = "\n".join(f"  {name:<16}{summary}" for name, (_, summary) in commands.items())
         module_name, about = "ui", f"{_ABOUT}\n\ncommands:\n{listed}"
     module = import_module(f"cockpit.cli.{module_name}")
     examples = "\n".join(f"  cockpit {example}".rstrip() for example in module.EXAMPLES.get(command, ()))

@@ -25,6 +25,8 @@ EXAMPLES = {
     "set-image": ("set-image web demo:1.6.1", "set-image deploy/web proxy=envoy:1.31 --yes --no-wait"),
     "undo": ("undo web", "undo sts/db --to-revision 3"),
     "restart": ("restart web --yes",),
+    "pause-rollout": ("pause-rollout web",),
+    "resume-rollout": ("resume-rollout web --yes",),
     "scale": ("scale web --replicas 4", "scale web --min 3 --max 10    # the HPA's bounds"),
     "cordon": ("cordon kind-worker",),
     "uncordon": ("uncordon kind-worker --yes",),

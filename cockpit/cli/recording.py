@@ -49,7 +49,8 @@ async def run(args: argparse.Namespace) -> int:
             )
         if recording.start_missing:
             write_aside(
-                f"cockpit: {recording.name} has lost its first events, so the report leaves out its first workload\n"
+                f"cockpit: {recording.name} has lost its first events, "
+                "so the report leaves out its first workload\n"
             )
         if recording.cut_off:
             write_aside(f"cockpit: {recording.name} was cut off, so the report ends at its last whole line\n")

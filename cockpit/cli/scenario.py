@@ -2,6 +2,7 @@
 
 import argparse
 from dataclasses import asdict
+from typing import TYPE_CHECKING
 
 from cockpit.cli import options
 from cockpit.cli.output import Output, document
@@ -10,6 +11,9 @@ from cockpit.model.errors import CockpitError, Refused, Unreachable
 from cockpit.model.snapshot import Guide, Snapshot
 from cockpit.present.commands import narration_lines, news_lines, passed_line, scenario_lines
 from cockpit.present.words.timeline import Topic
+
+if TYPE_CHECKING:
+    from cockpit.drill.slides import Slide
 
 EXAMPLES = {
     "scenarios": ("scenarios", "scenarios -o json"),
@@ -25,7 +29,9 @@ EXAMPLES = {
 def configure(command: str, parser: argparse.ArgumentParser) -> None:
     if command == "scenarios":
         return options.add_output(parser)
-    parser.add_argument("scenario", metavar="NAME|FILE")
+    parser.add_argument(
+        "scenario", metavar="NAME|FILE", help="a bundled lesson's name or number, or a scenario file"
+    )
     parser.add_argument("--validate", action="store_true", help="only check the file; needs no cluster")
     options.add_journal_flags(parser)
     options.add_write_flags(parser)
@@ -71,6 +77,9 @@ class _Progress:
         self._output.show(news_lines(snapshot, self._told, Topic.POD, Topic.ENDPOINT))
         self._guide, self._told = said, snapshot.at
 
+    async def present(self, slide: "Slide") -> None:
+        self._output.show(slide.lines(self._output.width))
+
 
 async def _run(args: argparse.Namespace, scenario: Scenario, output: Output) -> int:
     from cockpit.cli.connect import live_engine
@@ -88,7 +97,7 @@ async def _run(args: argparse.Namespace, scenario: Scenario, output: Output) -> 
         engine.listeners.append(lambda: progress.tell(engine.snapshot))
         runner = Runner(engine, scenario, setup, settings)
         try:
-            await runner.run()
+            await runner.run(progress.present)
         except CockpitError as error:
             failure = error
         finally:

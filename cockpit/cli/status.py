@@ -5,9 +5,11 @@ import argparse
 from cockpit.cli import options
 from cockpit.cli.connect import live_engine
 from cockpit.cli.output import Output, document
+from cockpit.model.snapshot import Snapshot
 from cockpit.present.commands import status_lines
 from cockpit.present.documents import status_document
 
+_COUNT_SECONDS = 1
 EXAMPLES = {"status": ("status web -n shop", "status sts/db -o json")}
 
 
@@ -17,11 +19,20 @@ def configure(_: str, parser: argparse.ArgumentParser) -> None:
     options.add_overrides(parser)
 
 
+def _nodes_counted(snapshot: Snapshot) -> bool:
+    usage = snapshot.usage
+    return bool(usage.others_problem) or len(usage.others) >= len(snapshot.objects.nodes)
+
+
 async def run(args: argparse.Namespace) -> int:
     output = Output(args)
     async with live_engine(args) as engine:
+        engine.reads_usage = not output.json
         await engine.follow(await engine.read.resolve(args.target))
-        snapshot, now = await engine.complete(), engine.now()
+        await engine.complete()
+        if engine.reads_usage:
+            await engine.until(_nodes_counted, _COUNT_SECONDS)
+        snapshot, now = engine.snapshot, engine.now()
         if output.json:
             document(status_document(snapshot, now))
         else:

@@ -95,6 +95,7 @@ async def run(args: argparse.Namespace) -> int:
         loading = tasks.start(
             asyncio.to_thread(import_module, "widgets.live_app")
         )  # while the server answers
+        engine.reads_usage = True
         asked = bool(args.probe or args.from_pod)
         target = None if scenario and not engine.lab else await _target(engine, args.target)
         if not has_terminal():

@@ -28,6 +28,7 @@ from cockpit.model.pod import (
 )
 from cockpit.model.record import Json
 from cockpit.model.text import clean
+from cockpit.model.usage import PodUsage
 
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _recent_specs: dict[str, PodSpec] = {}  # by owner, so that the replicas of a workload share one record
@@ -200,10 +201,18 @@ def pod(raw: Json) -> Pod:
         finalizers=tuple(map(clean, metadata.get("finalizers") or ())),
         resized=_resized(spec, containers, by_type.get("PodResizePending", {}).get("reason") == "Infeasible"),
         keep_mark=keep_mark(metadata),
+        evicted=by_type.get("DisruptionTarget", {}).get("reason") == "EvictionByEvictionAPI",
         adopted=owner is not None
         and kind_named(owner.kind).marks_its_pods
         and metadata.get("generateName") != f"{owner.name}-",
     )
+
+
+def pod_usage(metrics: Json) -> PodUsage:
+    """From a PodMetrics. Memory is to the MiB, so that a Pod at rest gives no news."""
+    used = [amounts(container.get("usage")) for container in metrics.get("containers") or []]
+    cpu, memory = (sum(usage.get(name, 0) for usage in used) for name in ("cpu", "memory"))
+    return PodUsage(cpu, round(memory / 1000 / 2**20) * 2**20)
 
 
 def _ending(terminated: Json) -> str:

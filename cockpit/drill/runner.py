@@ -11,7 +11,8 @@ from cockpit.analysis.loss import wilson
 from cockpit.drill.facts import FactInputs, Unknown
 from cockpit.drill.scenario import Scenario
 from cockpit.drill.setup import ScenarioSetup
-from cockpit.drill.steps import BUSIEST, Step
+from cockpit.drill.slides import Slide, with_plans_shown
+from cockpit.drill.steps import AUDIT, BUSIEST, PLAN, Step
 from cockpit.engine.live import LiveEngine
 from cockpit.engine.operations import OPERATIONS, Operation, Subject
 from cockpit.journal.events import Checked, Narrated
@@ -37,34 +38,35 @@ class Runner:
         self._busiest = ""
         self.left_behind: list[str] = []
 
-    async def run(self, hold_on: Callable[[], Awaitable[object]] | None = None) -> None:
-        """Raises at the first step that fails. `hold_on` is awaited after each line of narration."""
-        scenario, total = self._scenario, len(self._scenario.steps)
+    async def run(self, present: Callable[[Slide], Awaitable[object]], guided: bool = False) -> None:
+        """Raises at the first step that fails. Each slide is presented before the next step is taken."""
+        steps = with_plans_shown(self._scenario.steps)
+        told, total = 0, sum(step.narrates for step in steps) + guided  # a guided run has a last word
 
-        async def tell(text: str, number: int, question: bool = False) -> None:
-            self._engine.emit(Narrated(Guide(text, number, total, question)))
-            if hold_on:
-                await hold_on()
+        async def tell(slide: Slide) -> None:
+            self._engine.emit(Narrated(slide.guide))
+            await present(slide)
 
         interrupted = False
         try:
             await self._setup.set_up()
             target = self._engine.snapshot.target
-            self._engine.emit(Narrated(Guide(scenario.title, 0, total)))
-            for number, step in enumerate(scenario.steps, 1):
+            self._engine.emit(Narrated(Guide(self._scenario.title, 0, total)))
+            for step in steps:
                 try:
                     if self._engine.snapshot.target != target:
                         raise Refused(f"the cockpit no longer follows {target}")
-                    if step.verb in ("say", "ask"):
-                        await tell(step.options["text"], number, step.verb == "ask")
+                    if step.narrates:
+                        told += 1
+                        await tell(await self._slide(step, told, total))
                     else:
                         await self._do(step)
                 except CockpitError as error:
                     error.args = (f"{step.place}: {error}",)
-                    await tell(f"Failed at {error}", number)
+                    await tell(Slide(Guide(f"Failed at {error}", min(told + 1, total), total)))
                     raise
-            if hold_on:
-                await tell(words.ALL_HELD, total)
+            if guided:
+                await tell(Slide(Guide(words.ALL_HELD, total, total)))
         except asyncio.CancelledError:
             interrupted = True
             raise
@@ -73,6 +75,15 @@ class Runner:
 
     async def _restore(self, interrupted: bool) -> None:
         self.left_behind = await self._setup.restore(interrupted)
+
+    async def _slide(self, step: Step, number: int, total: int) -> Slide:
+        options, target = step.options, self._engine.snapshot.target
+        guide, shown = Guide(options["text"], number, total, step.verb == "ask"), options.get("show", "")
+        if shown == PLAN:
+            return Slide(guide, plan=self._plan)
+        if shown == AUDIT:
+            return Slide(guide, findings=await self._engine.read.audit(target.namespace, target))
+        return Slide(guide, shown, options.get("full", False), options.get("freeze", False))
 
     async def _do(self, step: Step) -> None:
         options = step.options

@@ -84,6 +84,7 @@ def _read(
         )
     listed = steps.read_steps(given["steps"], source)
     steps.check_rounds(listed)
+    steps.check_plans(listed)
     return Scenario(
         name=name,
         title=steps.prose(given["title"]) if "title" in given else name,

@@ -16,7 +16,7 @@ from cockpit.model.errors import ApiError, BadInput, CockpitError
 from cockpit.model.history import NodeChange
 from cockpit.model.pod import OWN_LABEL
 from cockpit.model.snapshot import Snapshot
-from cockpit.model.text import listing
+from cockpit.model.text import listing, plural
 from cockpit.model.workload import Ref
 from cockpit.present.words import scenario as words
 
@@ -57,7 +57,7 @@ class ScenarioSetup:
         for verb in _NODE_VERBS:
             if nodes := {step.options["node"] for step in scenario.steps if step.verb == verb}:
                 effects.append(
-                    words.nodes_text(verb, (words.BUSIEST_NODE if n == BUSIEST else n for n in nodes))
+                    words.nodes_text(verb, [words.BUSIEST_NODE if n == BUSIEST else n for n in nodes])
                 )
         if addresses := {step.options.get("to", "") for step in scenario.steps if step.verb in _TRAFFIC}:
             effects.append(words.requests_text(addresses, None if engine.lab else probe_image))
@@ -190,9 +190,8 @@ class ScenarioSetup:
             )
 
         if writes and not await engine.until(shown, patience):
-            engine.emit(
-                Noted(f"{listing(sorted(back))} was put back, but had not been seen Ready again by the end")
-            )
+            were = plural(len(back), "was", "were")
+            engine.emit(Noted(f"{listing(sorted(back))} {were} put back, but not yet seen Ready again"))
         return failures
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 
 from cockpit.model.errors import BadInput
-from cockpit.model.text import clean
+from cockpit.model.text import clean, listing
 from cockpit.system.files import MIB, read_at_most
 
 MOST_BYTES = MIB
@@ -23,7 +23,7 @@ _PARAMETER = re.compile(r"\$\$?(?:\{([a-z][\w-]*)\}|([a-z]\w*(?:-\w+)*))")
 def nearest(word: str, valid: Collection[str]) -> str:
     if near := get_close_matches(word, valid, 1, 0.5):
         return f'Did you mean "{near[0]}"?'
-    return f"Valid: {', '.join(valid)}." if valid else "None is valid here."
+    return f"Choose from {listing(valid, None)}." if valid else "None is allowed here."
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,8 @@ Reader = Callable[[Value], Any]
 
 MOST_STEPS = 1000
 BUSIEST = "busiest"
+PANES = ("hpa", "spread", "rollout", "pdb", "probe", "timeline")
+PLAN, AUDIT = "plan", "audit"
 _ROUND_WORDS: dict[str, str] = {Verb.BOUNDS: "set HPA bounds"}  # where a round is not named after its verb
 
 
@@ -31,6 +33,10 @@ class Step:
     place: str
     options: Mapping[str, Any]
     expectations: tuple[facts.Expectation, ...] = ()
+
+    @property
+    def narrates(self) -> bool:
+        return self.verb in ("say", "ask")
 
 
 def parsed(parse: Callable[[str], T]) -> Callable[[Value], T]:
@@ -47,7 +53,7 @@ def parsed(parse: Callable[[str], T]) -> Callable[[Value], T]:
 def _matching(pattern: str, example: str) -> Callable[[Value], str]:
     def parse(text: str) -> str:
         if not re.fullmatch(pattern, text):
-            raise BadInput(f'"{text}" will not do here; write it like {example}')
+            raise BadInput(f'"{text}" is not valid here; write it like {example}')
         return text
 
     return parsed(parse)
@@ -89,6 +95,12 @@ _path, _to = (
     _matching(r"(svc/|https?://)[!-~]+", "svc/web or http://host/"),
 )
 _WRITE: dict[str, Reader] = {"label": prose, "expect": _one_of("done", "refused")}
+_NARRATION: dict[str, Reader] = {
+    "text": prose,
+    "show": _one_of(*PANES, PLAN, AUDIT),
+    "full": _switch,
+    "freeze": _switch,
+}
 _READERS: dict[ValueType, Reader] = {
     ValueType.SWITCH: _switch,
     ValueType.COUNT: _count,
@@ -112,8 +124,8 @@ def _grammar_of(operation: Operation) -> Grammar:
 
 
 GRAMMAR = {
-    "say": Grammar({"text": prose}, ("text",)),
-    "ask": Grammar({"text": prose}, ("text",)),
+    "say": Grammar(_NARRATION, ("text",)),
+    "ask": Grammar(_NARRATION, ("text",)),
     "pause": Grammar({"for": _duration}, ("for",)),
     "wait": Grammar({"within": _duration, "round": prose}, takes_facts=True),
     "hold": Grammar({"for": _duration, "round": prose}, ("for",), takes_facts=True),
@@ -181,6 +193,8 @@ def _read_step(item: Value, manifests: Manifests) -> list[Step]:
         raise item.error(f"min ({options['min']}) is above max ({options['max']})")
     if verb == "patch" and not isinstance(options["with"], list if options.get("type") == "json" else dict):
         raise given["with"].error('"with" must be a mapping, or a list of operations for type: json')
+    if options.get("full") and "show" not in options:
+        raise item.error('"full" needs a pane to enlarge, such as "show: hpa"')
     if verb in ("probe", "load"):
         _check_traffic(item, options)
     return [Step(verb, item.place, options, expectations)]
@@ -208,6 +222,14 @@ def check_rounds(steps: Sequence[Step]) -> None:
                 )
         if step.verb == "apply" or "label" in GRAMMAR[step.verb].readers:
             labels.add(step.options.get("label") or _ROUND_WORDS.get(step.verb, step.verb.replace("-", " ")))
+
+
+def check_plans(steps: Sequence[Step]) -> None:
+    for step in steps:
+        if step.verb in ("plan-drain", Verb.DRAIN):
+            return
+        if step.options.get("show") == PLAN:
+            raise BadInput(f"{step.place}: there is no plan to show yet; put a plan-drain step before this")
 
 
 def _expectation(fact: str, value: Value) -> facts.Expectation:

@@ -8,6 +8,7 @@ from cockpit.actions.plan import Emit
 from cockpit.decode.by_kind import DECODERS
 from cockpit.engine.connection import Connection
 from cockpit.engine.queries import Query, wanted
+from cockpit.engine.usage import UsageFeed
 from cockpit.journal import events
 from cockpit.journal.fold import Fold
 from cockpit.kinds import kind_of
@@ -15,7 +16,7 @@ from cockpit.kube import watch
 from cockpit.kube.access import lacking
 from cockpit.kube.client import PAGE, NoAnswer
 from cockpit.kube.discovery import read_workload
-from cockpit.kube.metrics import Adapters, Samples, read_metrics
+from cockpit.kube.metrics import Adapters, Samples, list_usage, read_metrics
 from cockpit.kube.paths import RESOURCES, path
 from cockpit.model.autoscaler import Reading
 from cockpit.model.errors import ApiError, CockpitError
@@ -32,7 +33,9 @@ _NEED_WORKLOAD = ("pods", "revisions", "autoscalers", "budgets", "services")
 
 
 class Feeds:
-    def __init__(self, connection: Connection, fold: Fold, emit: Emit, tasks: Background) -> None:
+    def __init__(
+        self, connection: Connection, fold: Fold, emit: Emit, tasks: Background, usage: bool
+    ) -> None:
         self._connection, self._client = connection, connection.client
         self._fold, self._emit, self._spawn = fold, emit, tasks.start
         self._watches: dict[str, tuple[Query | None, asyncio.Future[None] | None]] = {}
@@ -40,6 +43,9 @@ class Feeds:
         self._polling: asyncio.Future[None] | None = None
         self._adapters = Adapters(self._client)  # outlives a poll that is started again
         self._unanswered: set[str] = set()  # sources whose latest query has had no answer yet
+        self._usage = UsageFeed(self._client, fold, emit) if usage else None
+        self._counting: asyncio.Future[None] | None = None
+        self._usage_due = 0.0
         self.steer()
 
     def awaited(self) -> list[str]:
@@ -56,11 +62,12 @@ class Feeds:
         """Until this is called, the workload and its Pods are only listed, and nothing else is read."""
         if self._polling is None:
             self._polling = self._spawn(self._poll())
+            self._counting = self._spawn(self._usage.keep_counting()) if self._usage else None
             self._widened.set()
             self.steer()
 
     def close(self) -> None:
-        for task in [self._polling, *(task for _, task in self._watches.values())]:
+        for task in [self._polling, self._counting, *(task for _, task in self._watches.values())]:
             if task:
                 task.cancel()
 
@@ -128,6 +135,8 @@ class Feeds:
                 self.steer()
             if source == "autoscalers" or (source == "workload" and shape is None):
                 self._poll_now.set()
+            if self._usage and (source == "nodes" or (source == "workload" and shape is None)):
+                self._usage.recount.set()
             await self._widened.wait()  # until then, the next list can have this connection
 
     def _reconnect_others(self, silent: str, error: NoAnswer) -> None:
@@ -202,7 +211,18 @@ class Feeds:
         inputs = snapshot.hpa.inputs
         if "autoscalers" not in snapshot.sources.loaded and "autoscalers" not in snapshot.sources.problems:
             return None
+        workload, usage = snapshot.objects.workload, None
+        hpa_reads_it = inputs is not None and any(m.from_resource for m in inputs.autoscaler.metrics)
+        if (
+            self._usage
+            and workload
+            and workload.selector
+            and (hpa_reads_it or time.monotonic() > self._usage_due)
+        ):
+            self._usage_due = time.monotonic() + snapshot.cluster.settings.sync_period
+            usage = await list_usage(self._client, workload.namespace, str(workload.selector))
+            self._usage.take(usage)
         if inputs is None:
             return {}
         self._adapters.keep_only([inputs.autoscaler])
-        return await read_metrics(self._client, inputs, self._adapters)
+        return await read_metrics(self._client, inputs, self._adapters, usage)

@@ -37,6 +37,7 @@ class LiveEngine(LocalEngine):
         self.readonly, self.lab = self._client.readonly, connection.lab
         self.read = Reader(connection)
         self.restart_failure: CockpitError | None = None
+        self.reads_usage = False  # set by those who show the panes, before they follow a workload
         self._feeds: Feeds | None = None
         self._restarts: dict[str, asyncio.Future[None]] = {}
 
@@ -65,10 +66,19 @@ class LiveEngine(LocalEngine):
         """With `pods_first`, all else waits for `widen`: a dozen connections would delay the first screen."""
         self.stop_following()
         await self.stop_traffic()
-        self.emit(events.Opened(self.context, target, self.lab is not None, self.readonly))
-        self._feeds = Feeds(self._connection, self.fold, self.emit, self.tasks)
+        self._open(target)
         if not pods_first:
             self.widen()
+
+    def switch_to(self, target: Ref) -> None:
+        """Follows another workload, while the prober, the load and a drain go on."""
+        self.stop_following()
+        self._open(target, continues=True)
+        self.widen()
+
+    def _open(self, target: Ref, continues: bool = False) -> None:
+        self.emit(events.Opened(self.context, target, self.lab is not None, self.readonly, continues))
+        self._feeds = Feeds(self._connection, self.fold, self.emit, self.tasks, self.reads_usage)
 
     async def follow_nodes(self) -> None:
         await self.follow(NO_WORKLOAD)

@@ -85,6 +85,14 @@ def _restart(on: Planning, workload: Ref) -> Awaitable[Plan]:
     return template.restart(on.client, workload)
 
 
+def _pause(on: Planning, workload: Ref) -> Awaitable[Plan]:
+    return template.set_paused(on.client, workload, True)
+
+
+def _resume(on: Planning, workload: Ref) -> Awaitable[Plan]:
+    return template.set_paused(on.client, workload, False)
+
+
 def _scale(on: Planning, workload: Ref, replicas: int) -> Awaitable[Plan]:
     return scale.scale(on.client, workload, replicas)
 
@@ -174,6 +182,21 @@ _TABLE = (
         key="r",
         key_help="Rollout restart",
         hint="restart",
+        rolls_out=True,
+    ),
+    Operation(
+        Verb.PAUSE,
+        Subject.WORKLOAD,
+        _pause,
+        summary="hold a Deployment's rollout where it is",
+        key="H",
+        key_help="Pause or resume the rollout",
+    ),
+    Operation(
+        Verb.RESUME,
+        Subject.WORKLOAD,
+        _resume,
+        summary="let a paused rollout go on, and follow it",
         rolls_out=True,
     ),
     Operation(

@@ -1,7 +1,8 @@
 """Questions that are put to the cluster once, and not followed."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -13,21 +14,24 @@ from cockpit.kinds import KINDS
 from cockpit.kube import discovery
 from cockpit.kube.lists import read, read_node
 from cockpit.kube.paths import path
-from cockpit.model.errors import ApiError, NotAllowed, Unreachable
+from cockpit.model.errors import ApiError, CockpitError, NotAllowed, Unreachable
 from cockpit.model.history import ChangedNode
 from cockpit.model.objects import Node, Notice
 from cockpit.model.pod import Pod
+from cockpit.model.text import clean_lines
 from cockpit.model.workload import Ref
 from cockpit.present.words.access import unread_text
 from cockpit.sources import ClusterSource, Selection
 from cockpit.sources.api_server import ApiServer
 from cockpit.system.files import MIB
-from cockpit.system.tasks import task_group
+from cockpit.system.tasks import task_group, together
 
 if TYPE_CHECKING:
     from cockpit.analysis.audit.finding import Finding
 
-_LOG_LINES = 200
+_LOG_LINES, _LOG_BYTES = 500, 64 * MIB
+_QUIET_LOG_SECONDS = 3600
+_COUNT_SECONDS = 1.5
 _AUDITED = (*KINDS, "PodDisruptionBudget", "HorizontalPodAutoscaler", "Service")
 
 
@@ -115,14 +119,25 @@ class Reader:
         except ApiError as error:
             return error
 
-    async def logs(self, pod: Pod) -> dict[str, str | ApiError]:
-        """The last lines of each container."""
-        url, found = path("Pod", pod.namespace, pod.name, "log"), dict[str, str | ApiError]()
-        for name in (container.name for container in pod.spec.containers):
-            try:
-                found[name] = await self._client.text(
-                    url, container=name, tailLines=_LOG_LINES, limitBytes=MIB
-                )
-            except ApiError as error:
-                found[name] = error
-        return found
+    async def log(self, pod: Pod, container: str, previous: bool) -> AsyncIterator[str]:
+        """Its last lines, and then each new one until the container stops."""
+        url = path("Pod", pod.namespace, pod.name, "log")
+        query = {"container": container, "tailLines": _LOG_LINES, "limitBytes": _LOG_BYTES}
+        query["previous" if previous else "follow"] = "true"
+        async with self._client.stream("GET", url, query, patience=_QUIET_LOG_SECONDS) as response:
+            async for text in response.aiter_lines():
+                yield "".join(clean_lines(text))
+
+    async def pod_counts(self, nodes: Sequence[str]) -> dict[str, int]:
+        """In every namespace. Nodes that could not be counted in time are left out."""
+        counts, turns = {}, asyncio.Semaphore(8)
+
+        async def count(node: str) -> None:
+            async with turns:
+                query = {"fieldSelector": f"spec.nodeName={node}", "resourceVersion": "0"}
+                counts[node] = len(await self._client.names(path("Pod"), **query))
+
+        with suppress(TimeoutError, CockpitError):
+            async with asyncio.timeout(_COUNT_SECONDS):
+                await together(map(count, nodes))
+        return counts

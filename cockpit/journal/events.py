@@ -11,6 +11,7 @@ from cockpit.model.pod import Pod
 from cockpit.model.probing import Load, Result, VantagePoint
 from cockpit.model.record import record
 from cockpit.model.snapshot import Check, Guide
+from cockpit.model.usage import PodUsage, Requests
 from cockpit.model.workload import Ref, Workload
 
 Item = Pod | Workload | Node | Budget | Service | EndpointSlice | Autoscaler | Lease | Notice
@@ -33,12 +34,13 @@ def family_of(source: str) -> Family | None:
 
 @record
 class Opened:
-    """The cockpit turns to a workload. Whatever was known of another is dropped."""
+    """The cockpit turns to a workload. What was known of another is dropped, unless it `continues`."""
 
     context: str
     target: Ref
     lab: bool = False
     readonly: bool = False
+    continues: bool = False  # the timeline, the traffic and any running write carry over
 
 
 @record
@@ -75,6 +77,19 @@ class Lost:
 @record
 class Measured:
     readings: dict[str, Reading]
+
+
+@record
+class PodsMeasured:
+    pods: dict[str, PodUsage]
+
+
+@record
+class RequestsCounted:
+    """Of other workloads' Pods, on some nodes. With a problem, those of every node are unknown again."""
+
+    nodes: dict[str, Requests]
+    problem: str = ""
 
 
 @record
@@ -162,6 +177,8 @@ Event = (
     | Removed
     | Lost
     | Measured
+    | PodsMeasured
+    | RequestsCounted
     | Pulse
     | ProbeStarted
     | Probed

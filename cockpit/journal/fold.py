@@ -1,6 +1,7 @@
 """Folds events into Snapshots. The same events always give the same Snapshots."""
 
 from collections import deque
+from collections.abc import Callable, Iterable
 from copy import copy
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -9,13 +10,14 @@ from cockpit.analysis.hpa.tracker import HpaTracker
 from cockpit.analysis.loss import cause_of
 from cockpit.analysis.rollout import Rollout, rollout
 from cockpit.analysis.rollout_end import overwrite_of
-from cockpit.journal import events, stopped_nodes, tally
+from cockpit.journal import events, stopped_nodes, tally, traffic
+from cockpit.journal.elsewhere import Attribution, effect_of
 from cockpit.journal.store import Store
 from cockpit.journal.timeline import entries_for
 from cockpit.kinds import kind_of
 from cockpit.model.action import Action, Verb
 from cockpit.model.history import HPA_MANAGER, Entry, Happened, Milestones, Scaling, StuckCause, Write
-from cockpit.model.probing import Tally
+from cockpit.model.probing import Burst, BurstCause, Tally
 from cockpit.model.scaling import ChartPoint, HpaInputs, ScoredForecast
 from cockpit.model.snapshot import (
     ClusterInfo,
@@ -27,12 +29,14 @@ from cockpit.model.snapshot import (
     Sources,
     TrafficState,
 )
+from cockpit.model.usage import UsageState
 from cockpit.model.workload import Ref, Workload
 
 FORECAST_SOURCES = ("workload", "autoscalers", "pods")
 _QUIET_SECONDS = 3  # a round ends once the workload has been at rest for this long
 _SAME_RESCALE = 3  # seconds within which a change of count and its cause are heard of
-_CHANGES = (Verb.SET_IMAGE, Verb.UNDO, Verb.RESTART, Verb.SCALE, Verb.APPLY, Verb.PATCH)
+_ROLLOUTS = (Verb.SET_IMAGE, Verb.UNDO, Verb.RESTART, Verb.APPLY, Verb.PATCH)
+_CHANGES = (*_ROLLOUTS, Verb.SCALE, Verb.PAUSE, Verb.RESUME)
 KEPT = 500
 
 T = TypeVar("T")
@@ -46,6 +50,14 @@ def _with_own_containers(original: T) -> T:
     return twin
 
 
+def _may_roll_out(write: Write) -> bool:
+    return write.action.verb in _ROLLOUTS and write.ok is not False
+
+
+def _began_rollout(write: Write) -> bool:
+    return write.rolled_out is not None
+
+
 class Fold:
     def __init__(self) -> None:
         self._earlier: tuple[Snapshot, ...] = ()
@@ -54,7 +66,7 @@ class Fold:
     def _open(self, at: float, target: Ref, cluster: ClusterInfo) -> None:
         self._at, self._target, self._cluster = at, target, cluster
         self._sources, self._traffic, self._scenario = Sources(), TrafficState(), ScenarioState()
-        self._history = History(opened=at)
+        self._history, self._usage, self._attribution = History(opened=at), UsageState(), Attribution()
         self._untold: list[Entry] = []  # a burst of these joins the timeline in one go
         self._chart: tuple[ChartPoint, ...] = ()
         self._peak: ChartPoint | None = None
@@ -62,6 +74,17 @@ class Fold:
         self._snapshot: Snapshot | None = None
         self._reviewed = self._restless = at
         self._last_scored: ScoredForecast | None = None
+
+    def _switch(self, event: events.Opened) -> None:
+        before, attribution = self._current(), self._attribution
+        self._earlier = self.chapters()[-20:]
+        self._open(self._at, event.target, ClusterInfo(event.context, event.lab, event.readonly))
+        if event.continues and before.target.name:
+            history, self._attribution = before.history, attribution
+            ongoing = (w for w in history.writes if w.ok is None or w.action.verb is Verb.STOP_NODE)
+            self._remember(timeline=history.timeline, evictions=history.evictions, writes=tuple(ongoing))
+            self._traffic = replace(before.traffic, node_tests=())  # those follow one workload's Pods
+            self._tell(Happened.SWITCHED, event.target)
 
     def snapshot(self) -> Snapshot:
         if self._snapshot is None:
@@ -76,6 +99,7 @@ class Fold:
         """An independent copy. Records are frozen, so only the containers are copied."""
         twin = _with_own_containers(self)
         twin._store, twin._tracker = _with_own_containers(self._store), _with_own_containers(self._tracker)
+        twin._attribution = _with_own_containers(self._attribution)
         twin._store.items.update({source: dict(items) for source, items in self._store.items.items()})
         return twin
 
@@ -112,6 +136,7 @@ class Fold:
             self._traffic,
             self._history,
             self._scenario,
+            self._usage,
         )
 
     def _hpa_inputs(self) -> HpaInputs | None:
@@ -131,9 +156,8 @@ class Fold:
 
     def _take(self, event: events.Event) -> None:
         match event:
-            case events.Opened(context, target, lab, readonly):
-                self._earlier = self.chapters()[-20:]
-                self._open(self._at, target, ClusterInfo(context, lab, readonly))
+            case events.Opened():
+                self._switch(event)
             case events.Configured(settings):
                 self._cluster = replace(self._cluster, settings=settings)
             case events.Pulse(clock_offset):
@@ -152,6 +176,11 @@ class Fold:
             case events.Measured(readings):
                 self._store.readings = readings
                 self._heard("metrics")
+            case events.PodsMeasured(pods):
+                self._usage = replace(self._usage, pods=pods)
+            case events.RequestsCounted(nodes, problem):
+                others = {} if problem else self._usage.others | nodes
+                self._usage = replace(self._usage, others=others, others_problem=problem)
             case events.WriteBegan() | events.WriteEnded() | events.Draining():
                 self._take_write(event)
             case events.Wrote(change):
@@ -163,8 +192,14 @@ class Fold:
                 self._tell(Happened.CHECKED, check)
             case events.Noted(text):
                 self._tell(Happened.NOTED, text)
+            case events.Probed(results):
+                if self._traffic.tally:
+                    self._count(tally.count(self._traffic.tally, results))
+                    tests = tuple(stopped_nodes.count(test, results) for test in self._traffic.node_tests)
+                    self._traffic = replace(self._traffic, node_tests=tests)
             case _:
-                self._take_traffic(event)
+                self._traffic, entry = traffic.switched(self._current(), event)
+                self._untold.append(entry)
 
     def _heard(self, source: str) -> None:
         problems = {name: problem for name, problem in self._sources.problems.items() if name != source}
@@ -181,6 +216,9 @@ class Fold:
     def _change(self, source: str, name: str, new: events.Item | None) -> None:
         old = self._store.put(source, name, new)
         if source in self._sources.loaded and old != new:
+            effect = effect_of(source, old, new)
+            if effect and (write := self._attribution.made_elsewhere(effect, self._current())):
+                self._note_elsewhere(write)
             self._untold += entries_for(source, old, new, self._at)
         if not (source == "workload" and isinstance(old, Workload) and isinstance(new, Workload)):
             return
@@ -192,6 +230,30 @@ class Fold:
         if kind_of(old).rolls and old.template.digest != new.template.digest:
             self._remember(milestones=Milestones(self._at))
             self._tell(Happened.ROLLOUT_BEGAN, new.template.spec.images)
+            self._amend_latest(_may_roll_out, rolled_out=False)
+
+    def _note_elsewhere(self, write: Write) -> None:
+        verb, counted = write.action.verb, self._traffic.tally
+        self._remember(writes=(*self._history.writes, write)[-KEPT:])
+        self._tell(Happened.DONE_ELSEWHERE, write)
+        if verb is Verb.STOP_NODE:
+            self._traffic = traffic.with_silent_node(self._current(), write.action.node, write.at)
+        if counted and self._measures(write):
+            self._restless = self._at
+            self._traffic = replace(self._traffic, tally=tally.with_round_for(counted, write))
+
+    def _measures(self, write: Write) -> bool:
+        """A prober on another workload says nothing of a change to this one."""
+        counted = self._traffic.tally
+        if counted is None or counted.stopped is not None:
+            return False
+        return counted.workload == self._target or write.action.verb not in _CHANGES
+
+    def _amend_latest(self, matches: Callable[[Write], bool], **fields: Any) -> None:
+        writes = self._history.writes
+        latest = next(filter(matches, reversed(writes)), None)
+        if latest and (amended := replace(latest, **fields)) != latest:
+            self._remember(writes=tuple(amended if write is latest else write for write in writes))
 
     def _note_overwrite(self, old: Workload, new: Workload) -> None:
         """A rescale by another has a line of its own already."""
@@ -271,6 +333,8 @@ class Fold:
         stuck, failed = state.stuck, self._history.failed_templates
         if not (stuck and (state.old_pods or stuck.undo_helps) and workload):
             return
+        if (marks := self._history.milestones) and marks.old_gone is None:
+            self._amend_latest(_began_rollout, stuck=stuck.cause)
         if stuck.cause is StuckCause.TERMINATING:  # no fault of a template
             return
         own = (r.record for r in state.revisions if any(pod is stuck.pod for pod in r.pods))
@@ -286,13 +350,19 @@ class Fold:
         if marks and marks.old_gone is None and state.settled:
             self._remember(milestones=replace(marks, old_gone=at))
             self._tell(Happened.OLD_PODS_GONE, at - marks.started)
+            self._amend_latest(_began_rollout, rolled_out=True)
 
     def _count(self, counted: Tally) -> None:
         """Keeps the tally, with the causes of its recent bursts looked at again."""
-        tests = self._traffic.node_tests
-        counted = tally.explain(
-            counted, self._at - 10, lambda burst: cause_of(burst, self._timeline(), tests)
-        )
+
+        def cause(burst: Burst) -> BurstCause:
+            entries: Iterable[Entry] = self._timeline()
+            if counted.workload != self._target:  # this workload's Pods get none of its requests
+                opened = self._history.opened
+                entries = (e for e in entries if e.at < opened or e.happened is Happened.NODE_NOT_READY)
+            return cause_of(burst, entries, self._traffic.node_tests)
+
+        counted = tally.explain(counted, self._at - 10, cause)
         self._traffic = replace(self._traffic, tally=counted)
 
     def _take_write(self, event: events.WriteBegan | events.WriteEnded | events.Draining) -> None:
@@ -306,7 +376,8 @@ class Fold:
                 if action.verb is Verb.DRAIN:
                     self._remember(evictions=())
                 self._tell(Happened.WRITE_BEGAN, write)
-                if opens_round and counted and counted.stopped is None:
+                self._attribution.expect(write)
+                if opens_round and counted and self._measures(write):
                     self._restless = self._at
                     self._traffic = replace(self._traffic, tally=tally.open_round(counted, write))
             case events.WriteEnded(label, outcome, ok):
@@ -319,34 +390,3 @@ class Fold:
                     self._tell(Happened.WRITE_FAILED, Write(self._at, Action(), label, "", outcome, ok))
             case events.Draining(evictions):
                 self._remember(evictions=evictions)
-
-    def _take_traffic(self, event: events.Event) -> None:
-        traffic, at = self._traffic, self._at
-        match event:
-            case events.ProbeStarted(vantage, rate):
-                self._traffic = replace(traffic, tally=tally.resumed(traffic.tally, vantage, rate, at))
-                self._tell(Happened.PROBER_STARTED, vantage)
-            case events.Probed(results) if traffic.tally:
-                self._count(tally.count(traffic.tally, results))
-                tests = tuple(stopped_nodes.count(test, results) for test in traffic.node_tests)
-                self._traffic = replace(self._traffic, node_tests=tests)
-            case events.ProbeStopped(problem):
-                if traffic.tally:
-                    self._traffic = replace(
-                        traffic, tally=replace(traffic.tally, stopped=at, problem=problem)
-                    )
-                self._tell(Happened.PROBER_STOPPED, problem)
-            case events.LoadChanged(load):
-                self._traffic = replace(traffic, load=load)
-                self._tell(Happened.LOAD_CHANGED, load)
-            case events.NodeSwitched(node, False, since):
-                test = stopped_nodes.begin(node, since or at, self._current())
-                self._traffic = replace(traffic, node_tests=(*traffic.node_tests[-20:], test))
-                self._tell(Happened.NODE_STOPPED, test)
-            case events.NodeSwitched(node, True, since):
-                started = (
-                    replace(test, started=test.started or since or at) if test.node == node else test
-                    for test in traffic.node_tests
-                )
-                self._traffic = replace(traffic, node_tests=tuple(started))
-                self._tell(Happened.NODE_STARTED, node)

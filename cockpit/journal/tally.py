@@ -1,12 +1,13 @@
 """Adds probe results up, in bounded memory."""
 
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
 from cockpit.analysis.loss import added, latency_bucket
+from cockpit.model.action import Action, Verb
 from cockpit.model.history import Write
 from cockpit.model.probing import (
     Burst,
@@ -113,6 +114,40 @@ def open_round(tally: Tally, write: Write) -> Tally:
     return replace(
         tally, rounds=(baseline, *others[-KEPT_ROUNDS:], Round(write.label, write.at, action=write.action))
     )
+
+
+def with_round_for(tally: Tally, write: Write) -> Tally:
+    """For a write that was made elsewhere, and is heard of late. It never cuts another round short."""
+    baseline, *others = tally.rounds
+    last = others[-1] if others else None
+    if last and last.end is None:
+        follows_cordon = last.action == Action(Verb.CORDON, node=write.action.node)
+        if write.action.verb is Verb.DRAIN and follows_cordon:
+            return replace(
+                tally, rounds=(*tally.rounds[:-1], replace(last, label=write.label, action=write.action))
+            )
+        return tally
+    start = max(write.at, last.end or 0) if last else write.at
+    # A node is missed only after most of a minute, whose requests are in the baseline by now.
+    moved = counts_since(tally, start) if write.action.verb is Verb.STOP_NODE else Counts()
+    rest = Counts(
+        dict(Counter(baseline.plain.outcomes) - Counter(moved.outcomes)),
+        dict(Counter(baseline.plain.versions) - Counter(moved.versions)),
+    )
+    opened = Round(write.label, start, plain=moved, action=write.action)
+    return replace(tally, rounds=(replace(baseline, plain=rest), *others[-KEPT_ROUNDS:], opened))
+
+
+def counts_since(tally: Tally, start: float) -> Counts:
+    """To the second, and without the retrying stream. The second in which a round ended is that round's."""
+    ends = [int(item.end) + 1 for item in tally.rounds[1:] if item.end is not None and item.end >= int(start)]
+    first = max([int(start), *ends])
+    outcomes, versions = Counter[str](), Counter[str]()
+    for second, counts in tally.seconds.items():
+        if second >= first:
+            outcomes.update(counts.outcomes)
+            versions.update(counts.versions)
+    return Counts(dict(outcomes), dict(versions))
 
 
 def close_round(tally: Tally, at: float) -> Tally:

@@ -22,7 +22,7 @@ class Deployment(WorkloadKind):
     name = "Deployment"
     plural = "deployments"
     api_version = "apps/v1"
-    verbs = frozenset({Verb.SCALE, Verb.SET_IMAGE, Verb.UNDO, Verb.RESTART})
+    verbs = frozenset({Verb.SCALE, Verb.SET_IMAGE, Verb.UNDO, Verb.RESTART, Verb.PAUSE, Verb.RESUME})
     revision_kind = "ReplicaSet"
     default_strategy = "RollingUpdate"
     has_template = True

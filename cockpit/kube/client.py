@@ -116,9 +116,9 @@ class Client:
     async def text(self, path: str, **params: Any) -> str:
         return (await self._read(path, params)).text
 
-    async def names(self, path: str) -> builtins.list[str]:
+    async def names(self, path: str, **params: Any) -> builtins.list[str]:
         """Of the first 2,000 objects of a list, without the objects."""
-        listed = _document(await self._read(path, {"limit": 2000}, _NAMES_ONLY))
+        listed = _document(await self._read(path, {"limit": 2000, **params}, _NAMES_ONLY))
         return [item["metadata"]["name"] for item in listed.get("items") or []]
 
     async def pages(self, path: str, **params: Any) -> AsyncIterator[Json]:

@@ -11,6 +11,8 @@ class Verb(StrEnum):
     SET_IMAGE = "set-image"
     UNDO = "undo"
     RESTART = "restart"
+    PAUSE = "pause-rollout"
+    RESUME = "resume-rollout"
     SCALE = "scale"
     BOUNDS = "bounds"
     DRAIN = "drain"
@@ -35,3 +37,4 @@ class Action:
     verb: Verb = Verb.OTHER
     replicas: int | None = None  # the count that a scale asks for
     name: str = ""  # a scenario's own label for it
+    node: str = ""  # that it acts on

@@ -5,7 +5,7 @@ from enum import Enum, StrEnum, auto
 
 from cockpit.model.action import Action
 from cockpit.model.record import record
-from cockpit.model.workload import Writer
+from cockpit.model.workload import Ref, Writer
 
 HPA_MANAGER = "kube-controller-manager"
 
@@ -41,6 +41,8 @@ class Happened(Enum):
     OVERWRITTEN = auto()  # the Overwrite
     WRITE_BEGAN = auto()  # the Write
     WRITE_FAILED = auto()
+    DONE_ELSEWHERE = auto()
+    SWITCHED = auto()  # the Ref of the workload that is followed from here on
     PROBER_STARTED = auto()  # the VantagePoint
     PROBER_STOPPED = auto()  # its problem, or ""
     LOAD_CHANGED = auto()  # the Load, or None
@@ -66,6 +68,9 @@ class Write:
     command: str
     outcome: str = ""
     ok: bool | None = None  # None while it runs
+    elsewhere: bool = False  # another terminal or program made it, and we only saw its effect
+    stuck: "StuckCause | None" = None  # of the rollout that it began
+    rolled_out: bool | None = None  # None if it began no rollout
 
 
 @record
@@ -108,6 +113,9 @@ class Eviction:
     pod: str  # namespace/name
     state: EvictionState
     detail: str = ""
+    workload: Ref | None = None
+    blocked: bool = False  # waiting will not help
+    fix: str = ""
 
 
 @record

@@ -183,6 +183,7 @@ class Pod:
     finalizers: tuple[str, ...] = ()
     resized: Amounts = field(default_factory=dict)  # the room that it holds, while a resize is unfinished
     keep_mark: str = ""  # the annotation that asks a node autoscaler to leave it alone
+    evicted: bool = False  # through the Eviction API, as by a drain
 
     def room_held(self) -> Amounts:
         return self.resized or self.spec.room_needed()

@@ -6,6 +6,7 @@ from enum import StrEnum
 from cockpit.model.action import Action
 from cockpit.model.history import Entry
 from cockpit.model.record import record
+from cockpit.model.workload import Ref
 
 LATENCY_STEP = 1.02
 
@@ -107,6 +108,7 @@ class Tally:
     seconds: dict[int, Counts] = field(default_factory=dict)
     rounds: tuple[Round, ...] = ()  # the first is the baseline: all the time outside the others
     bursts: tuple[Burst, ...] = ()
+    workload: Ref | None = None  # that was followed when the prober started
 
 
 @record
@@ -137,10 +139,11 @@ class NodeTest:
     plain: Counts = field(default_factory=Counts)  # requests sent in the failure window
     retrying: Counts = field(default_factory=Counts)
     tolerations: dict[str, float | None] = field(default_factory=dict)  # each Pod's own
+    elsewhere: bool = False  # we did not stop it, so `stopped` is an estimate, and it may only be cut off
 
     @property
     def still_stopped(self) -> bool:
-        return self.started is None and self.back is None
+        return self.started is None and self.back is None and not self.elsewhere
 
     @property
     def expected_loss(self) -> float:

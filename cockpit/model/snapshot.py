@@ -3,6 +3,7 @@
 from dataclasses import field
 from operator import attrgetter
 
+from cockpit.model.action import Verb
 from cockpit.model.autoscaler import ControllerSettings
 from cockpit.model.history import Change, Entry, Eviction, Milestones, Scaling, StuckCause, Write
 from cockpit.model.objects import Budget, Endpoint, Node, Notice, Service
@@ -10,6 +11,7 @@ from cockpit.model.pod import Pod
 from cockpit.model.probing import Load, NodeTest, Tally
 from cockpit.model.record import record
 from cockpit.model.scaling import ChartPoint, HpaInputs, HpaMemory
+from cockpit.model.usage import UsageState
 from cockpit.model.workload import Ref, Workload
 
 
@@ -81,12 +83,16 @@ class TrafficState:
 class History:
     opened: float = 0
     timeline: tuple[Entry, ...] = ()
-    writes: tuple[Write, ...] = ()
+    writes: tuple[Write, ...] = ()  # ours, and those that were made elsewhere
     evictions: tuple[Eviction, ...] = ()  # of the latest drain
     scalings: tuple[Scaling, ...] = ()
     milestones: Milestones | None = None
     failed_templates: dict[str, StuckCause] = field(default_factory=dict)  # by digest
     change: Change | None = None  # our latest to the workload
+
+    @property
+    def running_drain(self) -> Write | None:
+        return next((w for w in self.writes if w.ok is None and w.action.verb is Verb.DRAIN), None)
 
 
 @record
@@ -124,10 +130,17 @@ class Snapshot:
     traffic: TrafficState = field(default_factory=TrafficState)
     history: History = field(default_factory=History)
     scenario: ScenarioState = field(default_factory=ScenarioState)
+    usage: UsageState = field(default_factory=UsageState)
 
     def same_facts(self, other: "Snapshot") -> bool:
         """Whether only time has passed between the two."""
         return bool(_FACTS(self) == _FACTS(other))
+
+    @property
+    def probes_another(self) -> bool:
+        """Whether the tally is still that of a workload that was followed before this one."""
+        tally = self.traffic.tally
+        return tally is not None and tally.workload not in (None, self.target)
 
     @property
     def silent_nodes(self) -> set[str]:
@@ -136,4 +149,6 @@ class Snapshot:
         return stopped | {node.name for node in self.objects.nodes if node.readiness == "Unknown"}
 
 
-_FACTS = attrgetter("target", "cluster", "sources", "objects", "hpa.inputs", "traffic", "history", "scenario")
+_FACTS = attrgetter(
+    "target", "cluster", "sources", "objects", "hpa.inputs", "traffic", "history", "scenario", "usage"
+)

@@ -28,9 +28,11 @@ def _headline(findings: Sequence[Finding]) -> tuple[str, str]:
     return f"{text}." if complete else f"{text}. {gaps} could not be checked.", WARN
 
 
-def finding_lines(findings: Sequence[Finding], width: int) -> list[Text]:
+def finding_lines(findings: Sequence[Finding], width: int, query: str = "") -> list[Text]:
+    """With a query, only the findings that mention it."""
     headline, tone = _headline(findings)
     lines = wrapped(headline, width, f"bold {tone}")
+    findings = [f for f in findings if query.casefold() in " ".join(finding_document(f).values()).casefold()]
     first_of_system = next((finding for finding in findings if finding.in_system_namespace), None)
     for finding in findings:
         if finding is first_of_system:
@@ -45,7 +47,7 @@ def finding_lines(findings: Sequence[Finding], width: int) -> list[Text]:
             ),
         ]
         message, fix = message_and_fix(finding.evidence)
-        lines += wrapped(message, width, lead=_INDENT) + wrapped(f"fix: {fix}", width, ACCENT, _INDENT)
+        lines += wrapped(message, width, lead=_INDENT) + wrapped(f"Fix: {fix}", width, ACCENT, _INDENT)
     return lines
 
 

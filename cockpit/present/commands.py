@@ -92,13 +92,21 @@ def forecast_lines(items: Sequence[Document], width: int, watched_at: float | No
 
 def _one_forecast(item: Document, width: int) -> list[Text]:
     title = f"{item['namespace']}/{item['name']}: " if item["namespace"] else ""
-    lines = [Text(title + _answer(item), "bold")]
+    lines = [Text(title + (item.get("answer") or _calculated(item)), "bold")]
     for number, step in enumerate(item["steps"], 1):
         lines += wrapped(step, width, lead=f"{number:>2}. ")
     lines += notes(item["thresholds"], width, FAINT, "    ") + notes(item.get("notes", []), width, WARN)
     if "settings" in item:
-        lines.append(Text(f"    controller flags: {item['settings']}", FAINT))
+        lines.append(Text(f"    The controller's flags are taken from: {item['settings']}", FAINT))
     return lines
+
+
+def _calculated(item: Document) -> str:
+    current, coming = item["current"], item["next"]
+    if coming == current:
+        return f"The HPA stays at {count(current, 'replica')}"
+    direction = "up" if coming > current else "down"
+    return f"The HPA scales {direction} from {current:,} to {count(coming, 'replica')}"
 
 
 def _answer(item: Document) -> str:
@@ -106,4 +114,4 @@ def _answer(item: Document) -> str:
     text = item.get("headline") or (f"stays at {coming}" if coming == current else f"{current} → {coming}")
     if item.get("estimate"):
         return f"{text} (estimate)"
-    return f"{text} ({low}..{high})" if low != high else text
+    return f"{text} (may be {low} to {high})" if low != high else text

@@ -17,13 +17,13 @@ from cockpit.model.snapshot import Snapshot
 from cockpit.model.text import utc
 from cockpit.present.words.budgets import rule_text
 from cockpit.present.words.drain import fix_text, headline, not_checked, reason_text, warning_texts
-from cockpit.present.words.forecast import doubt_texts, forecast_headline, miss_cause
+from cockpit.present.words.forecast import doubt_texts, forecast_answer, forecast_headline, miss_cause
 from cockpit.present.words.hpa_advice import diagnose, thresholds
 from cockpit.present.words.loss import CAVEAT, cause_text, round_label
 from cockpit.present.words.placement import obstacle_text
 from cockpit.present.words.previews import Preview
 from cockpit.present.words.replacements import fit_text
-from cockpit.present.words.rollout import rollout_headline, stuck_advice, stuck_detail
+from cockpit.present.words.rollout import rollout_headline, rollout_state, stuck_advice, stuck_detail
 
 Document = dict[str, Any]
 
@@ -63,6 +63,7 @@ def forecast_document(inputs: HpaInputs, memory: HpaMemory, now: float) -> Docum
         "min": inputs.autoscaler.minimum,
         "max": inputs.autoscaler.maximum,
         "headline": forecast_headline(made, now),
+        "answer": forecast_answer(made, inputs, now),
         "due_in": round(max(0, made.due - now), 1),
         "later": made.later and {"replicas": made.later.replicas, "due_in": round(made.later.at - now, 1)},
         "estimate": made.estimate,
@@ -259,7 +260,8 @@ def status_document(snapshot: Snapshot, now: float) -> Document:
             for s in layout.skews
         ],
         "rollout": {
-            "state": rollout_headline(state.progress, snapshot.target),
+            "state": rollout_state(state.progress, snapshot.target),
+            "answer": rollout_headline(state.progress, snapshot.target),
             "available": state.available,
             "stuck": state.stuck and _stuck_document(state.stuck),
             "revisions": revisions,

@@ -87,11 +87,6 @@ def meter(share: float, width: int, style: str) -> Text:
     return line(("■" * filled, style), ("·" * (width - filled), FAINT))
 
 
-def sentence(text: str) -> str:
-    """With a capital, unless it begins with a name such as deploy/web."""
-    return text[:1].upper() + text[1:] if text.partition(" ")[0].rstrip(":,").isalpha() else text
-
-
 def header(*names: str) -> list[Text]:
     return [Text(name, FAINT) for name in names]
 

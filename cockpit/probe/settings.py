@@ -40,7 +40,8 @@ class ProbeSettings:
     def __post_init__(self) -> None:
         if not 0 < self.rate <= MOST_PER_SECOND:
             raise BadInput(
-                f"the rate must be above 0 and at most {MOST_PER_SECOND:,} requests a second, not {self.rate:g}"
+                f"the rate must be above 0 and at most {MOST_PER_SECOND:,} requests a second, "
+                f"not {self.rate:g}"
             )
         if self.timeout <= 0:
             raise BadInput("the timeout must be above zero")
@@ -53,7 +54,8 @@ class ProbeSettings:
         for name, value in self.headers:
             if not (re.fullmatch(r"[\w.-]+", name, re.ASCII) and value.isascii() and value.isprintable()):
                 raise BadInput(
-                    f'cannot send the header "{clean(name)}": its name may have only letters, digits, "-", "_" and ".", '
+                    f'cannot send the header "{clean(name)}": '
+                    'its name may have only letters, digits, "-", "_" and ".", '
                     "and its value only printable ASCII"
                 )
         if self.host and not re.fullmatch(r"([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?", self.host):

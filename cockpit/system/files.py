@@ -46,5 +46,6 @@ def check_yaml_size(content: bytes, most_values: int, deepest: int, name: str) -
             raise BadInput(f"{name} is nested deeper than the limit of {deepest} levels")
         if values > most_values:
             raise BadInput(
-                f"{name} holds more than the limit of {most_values:,} values, counting what its YAML aliases repeat"
+                f"{name} holds more than the limit of {most_values:,} values, "
+                "counting what its YAML aliases repeat"
             )

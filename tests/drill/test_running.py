@@ -37,7 +37,7 @@ async def test_a_failed_drill_puts_back_what_it_changed(lab, tmp_path):
     )
     ran = await cockpit("run", drill, "--lab", "--record", recording)
     assert ran.code == 1
-    assert "line 7: replicas is 2 (9)" in ran.err
+    assert "line 7: replicas is 2 (expected: 9)" in ran.err
     assert await node_states(lab) == {"Ready"}
     assert "made" not in (await kubectl(lab, "get", "configmaps")).out
     assert recording.stat().st_mode & 0o777 == 0o600

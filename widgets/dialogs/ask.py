@@ -1,6 +1,6 @@
-"""Dialogs that ask: a confirmation, a choice, or a few values."""
+"""Dialogs that ask: for a confirmation, or for a few values."""
 
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import ClassVar, TypeVar
 
 from rich.text import Text
@@ -8,7 +8,7 @@ from textual.binding import Binding, BindingType
 from textual.containers import Container, Horizontal
 from textual.events import Key
 from textual.widget import Widget
-from textual.widgets import Input, Label, OptionList
+from textual.widgets import Input, Label
 
 from cockpit.actions.plan import Plan
 from cockpit.model.errors import CockpitError
@@ -32,38 +32,22 @@ class Confirm(Dialog[str]):
             *(f"{k} {text}" for k, text in options.items()),
         ]
         title = plan.label[0].upper() + plan.label[1:]
-        super().__init__(
-            title, " · ".join([*hints, "Esc cancel"]), lambda w: plan_lines(plan, context, w), "danger"
-        )
-        self._answers = (CONFIRMED, *options)
+        self.filters = plan.drain is not None
+        hints += ["↑↓ scroll", "/ filter"] if self.filters and not options else []
+        classes = "danger large" if plan.drain else "danger"
+        super().__init__(title, " · ".join([*hints, "Esc cancel"]), classes=classes)
+        self._plan, self._cluster, self._answers = plan, context, (CONFIRMED, *options)
 
-    def on_key(self, event: Key) -> None:
+    def lines(self, width: int) -> list[Text]:
+        return plan_lines(self._plan, self._cluster, width, self.filter)
+
+    def answer(self, event: Key) -> bool:
         if event.key not in self._answers:
-            return
-        event.stop()
+            return False
         typed_ahead = self.shown_at is None or event.time < self.shown_at
         if not (event.key == CONFIRMED and typed_ahead):
             self.leave(event.key)
-
-
-class Picker(Dialog[T]):
-    AUTO_FOCUS = "OptionList"
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("y", "choose")]
-
-    def __init__(self, title: str, choices: Sequence[tuple[Text, T]], first: int = 0) -> None:
-        super().__init__(title, "↑↓ choose · Enter go on · Esc cancel")
-        self._choices, self._first = choices, first
-
-    def controls(self) -> Iterable[Widget]:
-        options = OptionList(*(label for label, _ in self._choices))
-        options.highlighted = self._first
-        yield options
-
-    def action_choose(self) -> None:
-        self.query_one(OptionList).action_select()
-
-    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
-        self.leave(self._choices[event.option_index][1])
+        return True
 
 
 class Fields(Dialog[T]):

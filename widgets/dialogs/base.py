@@ -1,4 +1,4 @@
-"""The frame that every dialog shares."""
+"""The frame that every dialog shares, and its filter."""
 
 from collections.abc import Callable, Iterable
 from typing import ClassVar, TypeVar
@@ -8,36 +8,52 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
 from textual.content import Content
+from textual.events import Key
 from textual.screen import ModalScreen
 from textual.widget import Widget
 from textual.widgets import Static
 
+from cockpit.present.layout import FAINT
+
 T = TypeVar("T")
 
 Lines = Callable[[int], list[Text]]  # given the width
+Search = Callable[[int, str], list[Text]]  # given the width, and what was typed after /
+
+_LONGEST_QUERY = 60
 
 
 class Dialog(ModalScreen[T | None]):
-    """Esc always leaves with None."""
+    """Esc clears the filter if there is one, and otherwise leaves with None."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "leave")]
+    filters = False
 
     def __init__(self, title: str, hint: str, lines: Lines | None = None, classes: str = "") -> None:
         super().__init__(classes=classes)
-        self._heading, self._hint, self._lines = title, hint, lines
+        self.heading, self.hint, self._lines = title, hint, lines
         self._body = Static()
         self._drawn: list[Text] | None = None
         self.shown_at: float | None = None  # when it was first sent to the terminal, on the clock of keys
         self.box = VerticalScroll(id="box")
+        self.filter, self.typing = "", False
 
     def compose(self) -> ComposeResult:
-        self.box.border_title, self.box.border_subtitle = Content(self._heading), Content(self._hint)
+        self.label_edges()
         with self.box:
             yield from self.controls()
             yield self._body
 
     def controls(self) -> Iterable[Widget]:
         return ()
+
+    def label_edges(self) -> None:
+        hint = self.hint
+        if self.typing:
+            hint = f"Filter /{self.filter}_ · Enter keep · Esc clear"
+        elif self.filter:
+            hint = f"Filter /{self.filter} · Esc clear"
+        self.box.border_title, self.box.border_subtitle = Content(self.heading), Content(hint)
 
     def on_resize(self) -> None:
         self.call_after_refresh(self.redraw)
@@ -47,11 +63,46 @@ class Dialog(ModalScreen[T | None]):
 
     def redraw(self) -> None:
         width = (self.box.size.width or min(self.app.size.width, 104) - 6) - 1
-        lines = self._lines(width) if self._lines else []
+        lines = self.lines(width)
         if lines != self._drawn:
             self._drawn = lines
             self._body.display = bool(lines)
             self._body.update(Text("\n").join(lines))
+
+    def lines(self, width: int) -> list[Text]:
+        return self._lines(width) if self._lines else []
+
+    def on_key(self, event: Key) -> None:
+        if self.edit_filter(event) or self.answer(event):
+            event.stop()
+
+    def answer(self, event: Key) -> bool:
+        """Whether the dialog took the key as its answer."""
+        return False
+
+    def edit_filter(self, event: Key) -> bool:
+        """Whether the key was for the filter."""
+        before = self.filter
+        if event.key == "escape" and (self.typing or self.filter):
+            self.filter, self.typing = "", False
+        elif not self.typing:
+            if not (self.filters and event.key == "slash"):
+                return False
+            self.typing = True
+        elif event.key == "enter":
+            self.typing = False
+        elif (edited := typed(self.filter, event)) is not None:
+            self.filter = edited
+        else:
+            return False
+        self.label_edges()
+        if self.filter != before:
+            self.apply_filter()
+        return True
+
+    def apply_filter(self) -> None:
+        self.redraw()
+        self.box.scroll_home(animate=False)
 
     def leave(self, answer: T | None) -> None:
         if self.is_active:  # a second key press may already be on its way
@@ -61,13 +112,29 @@ class Dialog(ModalScreen[T | None]):
         self.leave(None)
 
 
+def typed(text: str, event: Key) -> str | None:
+    """The text after a key, or None for a key that does not edit."""
+    if event.key == "backspace":
+        return text[:-1]
+    if event.key == "ctrl+u":
+        return ""
+    return (text + event.character)[:_LONGEST_QUERY] if event.is_printable and event.character else None
+
+
 class Page(Dialog[None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("q,enter,question_mark", "leave")]
+    filters = True
 
-    def __init__(self, title: str, lines: Lines, from_end: bool = False) -> None:
-        super().__init__(title, "↑↓ scroll · Esc close", lines)
-        self._from_end = from_end
+    def __init__(self, title: str, lines: Lines, search: Search | None = None) -> None:
+        """Without a `search` of its own, the filter keeps the lines that hold its text."""
+        super().__init__(title, "↑↓ scroll · / filter · Esc close", lines)
+        self._search = search
 
-    def on_mount(self) -> None:
-        if self._from_end:
-            self.box.anchor()
+    def lines(self, width: int) -> list[Text]:
+        if not self.filter:
+            return super().lines(width)
+        if self._search:
+            found = self._search(width, self.filter)
+        else:
+            found = [row for row in super().lines(width) if self.filter.casefold() in row.plain.casefold()]
+        return found or [Text("Nothing matches the filter.", FAINT)]

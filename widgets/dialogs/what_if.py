@@ -12,9 +12,9 @@ from cockpit.analysis.hpa.whatif import Changes, with_changes
 from cockpit.model.errors import BadInput
 from cockpit.model.quantity import seconds, typed_count, typed_number
 from cockpit.model.scaling import HpaInputs, HpaMemory
-from cockpit.present.layout import ACCENT, BAD, FAINT, line, wrapped
-from cockpit.present.panes.hpa import working
-from cockpit.present.words.forecast import forecast_headline
+from cockpit.present.layout import ACCENT, BAD, FAINT, wrapped
+from cockpit.present.panes.hpa_working import working
+from cockpit.present.words.forecast import countdown_text, forecast_answer
 from widgets.dialogs.ask import Fields
 
 T = TypeVar("T")
@@ -30,12 +30,12 @@ class WhatIf(Fields[None]):
         proposal = next(iter(self._real.decision.proposals), None)
         request = next((row.request for row in proposal.rows), None) if proposal else None
         self._today = {
-            "load": metric.show(proposal.value) if proposal and proposal.value is not None else "",
+            "usage": metric.show(proposal.value) if proposal and proposal.value is not None else "",
             "target": metric.show(metric.target),
             "request": metric.amount(request) if request else "",
-            "min": str(autoscaler.minimum),
-            "max": str(autoscaler.maximum),
-            "window": f"{windows(autoscaler, inputs.settings)[1]:g}s",
+            "minReplicas": str(autoscaler.minimum),
+            "maxReplicas": str(autoscaler.maximum),
+            "down window": f"{windows(autoscaler, inputs.settings)[1]:g}s",
         }
         super().__init__(
             f"What if… ({metric.label}; nothing is written)",
@@ -57,19 +57,20 @@ class WhatIf(Fields[None]):
 
         try:
             changes = Changes(
-                value=changed("load", typed_number),
+                value=changed("usage", typed_number),
                 target=changed("target", typed_number),
                 request=changed("request", typed_number),
-                minimum=changed("min", typed_count),
-                maximum=changed("max", typed_count),
-                window=changed("window", seconds),
+                minimum=changed("minReplicas", typed_count),
+                maximum=changed("maxReplicas", typed_count),
+                window=changed("down window", seconds),
             )
             inputs = with_changes(self._inputs, changes)
         except BadInput as error:
             return [Text(), *wrapped(str(error), width, BAD)]
         made = forecast(inputs, self._memory, self._now)
-        answer = line(
-            (" THEN ", f"bold reverse {ACCENT}"), (f" {forecast_headline(made, self._now)}", "bold")
+        then, real = (
+            forecast_answer(*pair, self._now) for pair in ((made, inputs), (self._real, self._inputs))
         )
-        answer.append(f"   as things are: {forecast_headline(self._real, self._now)}", FAINT)
-        return [Text(), answer, *working(inputs, made.decision, width, pods=False)]
+        answer = wrapped(f"{then}. {countdown_text(made, self._now)}", width, f"bold {ACCENT}", "Then:  ")
+        today = wrapped(f"{real}.", width, FAINT, "Today: ")
+        return [Text(), *answer, *today, *working(inputs, made.decision, width, pods=False)]

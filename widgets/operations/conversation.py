@@ -13,7 +13,7 @@ from cockpit.model.action import Verb
 from cockpit.model.errors import BadInput, Outdated
 from cockpit.model.quantity import seconds, typed_count
 from cockpit.model.workload import Ref
-from cockpit.present.layout import table
+from cockpit.present.layout import header, table
 from widgets.dialogs.base import Dialog
 from widgets.pane import Pane
 
@@ -53,15 +53,17 @@ class Conversation:
             raise Cancelled
         return answer
 
-    async def pick(self, title: str, rows: Sequence[Row[T]], empty: str, first: int = 0) -> T:
-        from widgets.dialogs.ask import Picker  # text fields and lists stay off the start-up path
+    async def pick(
+        self, title: str, rows: Sequence[Row[T]], empty: str, first: int = 0, columns: Sequence[str] = ()
+    ) -> T:
+        from widgets.dialogs.picker import Picker  # text fields and lists stay off the start-up path
 
         if not rows:
             raise BadInput(empty)
-        labels = table([cells for cells, _ in rows])
-        return await self.ask(
-            Picker(title, [(label, row[1]) for label, row in zip(labels, rows, strict=True)], first)
-        )
+        labels = table([*([header(*columns)] if columns else []), *(cells for cells, _ in rows)])
+        heading = labels.pop(0) if columns else None
+        choices = [(label, row[1]) for label, row in zip(labels, rows, strict=True)]
+        return await self.ask(Picker(title, choices, first, heading))
 
     def selected_in(self, pane: str) -> str | None:
         return self.app.screen_stack[0].query_one(f"#{pane}", Pane).selection

@@ -20,6 +20,7 @@ class Operations:
         self._dialogs: dict[str, Callable[[], Awaitable[None]]] = {
             Verb.SET_IMAGE: partial(workload.set_image, talk),
             Verb.UNDO: partial(workload.undo, talk),
+            Verb.PAUSE: partial(workload.pause_or_resume, talk),
             Verb.SCALE: partial(workload.scale, talk),
             Verb.DRAIN: DrainKey(talk).press,
             Verb.UNCORDON: partial(nodes.uncordon, talk),

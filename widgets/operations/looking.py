@@ -7,16 +7,18 @@ from rich.text import Text
 from cockpit.model.pod import Pod
 from cockpit.present.audit import finding_lines
 from cockpit.present.layout import FAINT, wrapped
-from cockpit.present.words.pod import log_lines, pod_description
+from cockpit.present.words.pod import pod_description
 from widgets.dialogs.ask import Form
 from widgets.dialogs.base import Page
+from widgets.dialogs.logs import Logs
 from widgets.operations.conversation import Conversation, Row
 
 
 async def audit(talk: Conversation) -> None:
     target = talk.engine.snapshot.target
     findings = await talk.engine.read.audit(target.namespace, target)
-    await talk.ask(Page(f"Audit of {target}", partial(finding_lines, findings)))
+    lines = partial(finding_lines, findings)
+    await talk.ask(Page(f"Audit of {target}", lines, search=lines))
 
 
 async def _pod(talk: Conversation, verb: str) -> Pod:
@@ -34,20 +36,14 @@ async def describe(talk: Conversation) -> None:
 
 
 async def logs(talk: Conversation) -> None:
-    pod = await _pod(talk, "Logs of")
-    found, title = await talk.engine.read.logs(pod), f"Logs of {pod.name}"
-    if pod.default_container in found and len(found) > 1:
-        found[pod.default_container] = found.pop(pod.default_container)  # the page opens at its end
-        title += f", ending with its default container {pod.default_container}"
-    texts = log_lines(found)
-    await talk.ask(Page(title, lambda _: list(map(Text, texts)), from_end=True))
+    await talk.ask(Logs(await _pod(talk, "Show the log of"), talk.engine.read.log))
 
 
 async def switch_workload(talk: Conversation, namespace: str = "") -> None:
     namespace = namespace or talk.engine.snapshot.target.namespace or talk.engine.namespace
     rows = [([str(ref)], ref) for ref in await talk.engine.read.workloads(namespace)]
     empty = f"namespace {namespace} has no workloads"
-    await talk.engine.follow(await talk.pick(f"Which workload in {namespace}?", rows, empty))
+    talk.engine.switch_to(await talk.pick(f"Which workload in {namespace}?", rows, empty))
 
 
 async def switch_namespace(talk: Conversation) -> None:
@@ -58,6 +54,11 @@ async def switch_namespace(talk: Conversation) -> None:
         namespace = await talk.pick("Which namespace?", [([name], name) for name in names], "")
     else:
         namespace = await talk.ask(
-            Form("Which namespace?", "You may not list them.", {"namespace": ""}, accept)
+            Form(
+                "Which namespace?",
+                "You may not list namespaces, so type its name.",
+                {"namespace": ""},
+                accept,
+            )
         )
     await switch_workload(talk, namespace)

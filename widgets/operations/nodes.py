@@ -1,5 +1,6 @@
 """The dialogs of the keys that act on a node."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import cycle
@@ -34,24 +35,29 @@ async def choose_node(
     snapshot, stopped = talk.engine.snapshot, _stopped(talk)
     nodes, meant = {node.name: node for node in snapshot.objects.nodes}, likely(snapshot) if likely else set()
     names = sorted({*nodes, *meant})
+    everyones = await talk.engine.read.pod_counts(names)
+    own = Counter(pod.node for pod in snapshot.objects.pods)
     rows: list[Row[str]] = []
     for name in names:
-        node, pods = nodes.get(name), sum(pod.node == name and pod.active for pod in snapshot.objects.pods)
+        node = nodes.get(name)
         states = {
             "cordoned": node and node.cordoned,
             "NotReady": node and not node.ready,
             "stopped": name in stopped,
         }
         role = "control plane" if node and node.control_plane else ""
-        state = Text(" ".join(word for word, applies in states.items() if applies), WARN)
-        rows.append(([name, count(pods, "Pod"), Text(role, FAINT), state], name))
+        troubles = " ".join(word for word, applies in states.items() if applies)
+        state = Text(troubles, WARN) if troubles else Text("Ready")
+        pods = count(everyones[name], "Pod") if name in everyones else Text("unknown", FAINT)
+        rows.append(([name, pods, count(own[name], "Pod"), state, Text(role, FAINT)], name))
     meant = meant or {name for name, node in nodes.items() if not node.control_plane}
     problem = snapshot.sources.problems.get("nodes")
     none = (
         "there are no nodes" if "nodes" in snapshot.sources.loaded else "the nodes have not been listed yet"
     )
     first = next((index for index, name in enumerate(names) if name in meant), 0)
-    return await talk.pick(f"{verb} which node?", rows, problem.message if problem else none, first)
+    columns = ("node", "in all", "of this workload", "state", "")
+    return await talk.pick(f"{verb} which node?", rows, problem.message if problem else none, first, columns)
 
 
 async def uncordon(talk: Conversation) -> None:
@@ -71,8 +77,11 @@ async def stop_node(talk: Conversation) -> None:
     try:
         plan = await talk.engine.plan(Verb.STOP_NODE, node)
     except NeedsForce as refusal:
-        choices = [([f"Leave it: {refusal.risks}."], False), (["Force it"], True)]
-        if not (force := await talk.pick(f"Refused: {node}", choices, "")):
+        choices = [
+            ([f"Leave it running: {refusal.risks}."], False),
+            (["Stop it all the same (--force)"], True),
+        ]
+        if not (force := await talk.pick(f"Refused to stop {node}", choices, "")):
             return
         plan = await talk.engine.plan(Verb.STOP_NODE, node, force=True)
     delays = cycle(_RESTART_DELAYS)

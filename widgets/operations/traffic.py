@@ -10,11 +10,13 @@ from cockpit.probe.settings import ProbeSettings, TrafficOptions
 from widgets.dialogs.ask import Form
 from widgets.operations.conversation import Conversation
 
+_RATE = "requests a second"
+
 
 class TrafficKeys:
     def __init__(self, talk: Conversation, options: TrafficOptions) -> None:
         self._talk, self._engine, self._options = talk, talk.engine, options
-        self._load = {"rate": "20", "path": "/burn?ms=4" if talk.engine.lab else "", "duration": "3m"}
+        self._load = {_RATE: "20", "path": "/burn?ms=4" if talk.engine.lab else "", "duration": "3m"}
         self._named_for: Ref | None = None
 
     async def _plan(self, verb: Verb, settings: ProbeSettings) -> Plan:
@@ -38,7 +40,7 @@ class TrafficKeys:
         generator, base = self._engine.load, self._options.settings
 
         async def accept(values: dict[str, str]) -> Plan | bool:
-            if not (rate := float(typed_number(values["rate"].removesuffix("/s")))):
+            if not (rate := float(typed_number(values[_RATE].removesuffix("/s")))):
                 return False
             settings = replace(
                 base,
@@ -52,14 +54,14 @@ class TrafficKeys:
             self._load = values
             return plan
 
-        note = "Requests a second. An empty path is the readiness path."
+        note = "With no path, the requests go to the path of the readiness probe."
         values = self._load
         if generator.running and (load := self._engine.snapshot.traffic.load):
             note, values = (
-                f"Load is on at {load.rate:g}/s. Enter turns it off, or type a new rate.",
-                {**values, "rate": "0"},
+                f"The load is on, at {load.rate:g} a second. Enter turns it off, or type a new rate.",
+                {**values, _RATE: "0"},
             )
-        plan = await self._talk.ask(Form("Load", note, values, accept))
+        plan = await self._talk.ask(Form("Send load", note, values, accept))
         if isinstance(plan, Plan):
             await self._talk.confirm_and_perform(plan)
         else:

@@ -10,6 +10,7 @@ from cockpit.model.errors import BadInput
 from cockpit.model.quantity import typed_count
 from cockpit.model.workload import Workload
 from cockpit.present.layout import BAD, FAINT
+from cockpit.present.words.rollout import stuck_text
 from widgets.dialogs.ask import Form
 from widgets.operations.conversation import Conversation, Row
 
@@ -30,8 +31,13 @@ async def set_image(talk: Conversation) -> None:
     today = (
         containers[0].image if len(containers) == 1 else " ".join(f"{c.name}={c.image}" for c in containers)
     )
-    note = _LAB_IMAGES if talk.engine.lab else "IMAGE, or CONTAINER=IMAGE for each container to change."
+    note = _LAB_IMAGES if talk.engine.lab else "Type an image, or CONTAINER=IMAGE for each one to change."
     await talk.fill_in(OPERATIONS[Verb.SET_IMAGE], ref, f"Set the image of {ref}", note, {"image": today})
+
+
+async def pause_or_resume(talk: Conversation) -> None:
+    workload = await on_screen(talk)
+    await talk.carry_out(Verb.RESUME if workload.paused else Verb.PAUSE, workload.ref)
 
 
 async def undo(talk: Conversation) -> None:
@@ -39,8 +45,11 @@ async def undo(talk: Conversation) -> None:
     rows: list[Row[int]] = []
     for record in (r.record for r in rollout(snapshot, talk.engine.now()).revisions if not r.current):
         failure = snapshot.history.failed_templates.get(record.template.digest)
-        remarks = [Text(f"failed: {failure}" if failure else "", BAD), Text(record.change_cause, FAINT)]
-        rows.append(([f"rev {record.revision}", record.template.spec.images, *remarks], record.revision))
+        remarks = [
+            Text(f"got stuck: {stuck_text(failure)}" if failure else "", BAD),
+            Text(record.change_cause, FAINT),
+        ]
+        rows.append(([f"Revision {record.revision}", record.template.spec.images, *remarks], record.revision))
     number = await talk.pick(f"Undo {ref} to which revision?", rows, "") if rows else 0
     plan = await talk.engine.plan(Verb.UNDO, ref, to_revision=number)
     await talk.carry_out(Verb.UNDO, ref, plan, to_revision=number)
@@ -59,10 +68,11 @@ async def scale(talk: Conversation) -> None:
             )
         return await talk.engine.plan(Verb.SCALE, workload.ref, replicas=typed_count(low))
 
-    note = "The number of replicas."
+    note = "Type the number of replicas."
     if inputs:
         autoscaler = inputs.autoscaler
-        note = f"A count, or new bounds for the HPA, now {autoscaler.minimum}..{autoscaler.maximum}."
+        bounds = f"{autoscaler.minimum}..{autoscaler.maximum}"
+        note = f"Type a number, or MIN..MAX to move the HPA's bounds, now {bounds}."
         if autoscaler.keda:
             note += f" Bounds go to KEDA's ScaledObject {autoscaler.keda}."
     form = Form(f"Scale {workload.ref}", note, {"replicas": str(workload.replicas)}, accept)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from cockpit.analysis.hpa.limits import limit
+from cockpit.analysis.hpa.limits import limit, minimum_step
 from cockpit.analysis.hpa.proposal import Proposal, propose
 from cockpit.model.record import record
 from cockpit.model.scaling import HpaInputs, HpaMemory, TimedCount
@@ -23,17 +23,21 @@ class Decision:
 
     @property
     def steps(self) -> tuple[str, ...]:
-        lines = [f"{p.metric.label}: {step}" for p in self.proposals for step in p.steps]
+        several = len(self.proposals) > 1
+        lines = [
+            f"[{p.metric.label}] {step}" if several else step for p in self.proposals for step in p.steps
+        ]
         if self.winner is None:
-            return (*lines, self.reason)
-        if len(self.proposals) > 1:
-            lines.append(f"the largest proposal wins: {self.recommendation} from {self.winner.metric.label}")
-        move = (
-            f"stay at {self.current}"
-            if self.replicas == self.current
-            else f"{self.current} → {self.replicas}"
-        )
-        return (*lines, *self.limit_steps, f"decision: {move}")
+            return (*lines, f"Decision: {self._move}, as {self.reason}")
+        if several:
+            lines.append(f"Largest need: {self.winner.metric.label} wins, with {self.recommendation}")
+        return (*lines, *self.limit_steps, f"Decision: {self._move}")
+
+    @property
+    def _move(self) -> str:
+        if self.replicas == self.current:
+            return f"stay at {self.current}"
+        return f"scale from {self.current} to {self.replicas}"
 
 
 def seeded(memory: HpaMemory, current: int, now: float) -> HpaMemory:
@@ -73,8 +77,8 @@ def decide(inputs: HpaInputs, memory: HpaMemory, now: float) -> Decision:
         code = "ScaleDownStabilized" if limited.stabilized > wanted else "ScaleUpStabilized"
     replicas, steps = limited.replicas, limited.steps
     if current == 0 and replicas < autoscaler.minimum:  # waking is not held below the minimum
-        replicas, steps = autoscaler.minimum, (*steps, f"raised to minReplicas: {autoscaler.minimum}")
-    reason = "; ".join([winner.steps[-1], *steps])
+        replicas, steps = autoscaler.minimum, (*steps, minimum_step(autoscaler.minimum))
+    reason = ". ".join([winner.steps[-1], *steps])
     return Decision(current, replicas, code, reason, proposals, winner, wanted, steps)
 
 

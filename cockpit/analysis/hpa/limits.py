@@ -7,7 +7,7 @@ from dataclasses import replace
 from cockpit.model.autoscaler import Autoscaler, ControllerSettings, Policy, Rules
 from cockpit.model.record import record
 from cockpit.model.scaling import HpaMemory, TimedCount
-from cockpit.model.text import span
+from cockpit.model.text import count, span
 
 
 @record
@@ -51,9 +51,15 @@ def limit(
     stabilized = highest if behavior is None else min(max(current, lowest), highest)
     steps = []
     if stabilized > wanted:
-        steps.append(f"the highest recommendation of the last {span(down_window)} is {highest}: {stabilized}")
+        steps.append(
+            f"Scale-down window: it recommended {highest} within the last {span(down_window)}, "
+            f"so it goes no lower than {stabilized}"
+        )
     elif stabilized < wanted:
-        steps.append(f"the lowest recommendation of the last {span(up_window)} is {lowest}: {stabilized}")
+        steps.append(
+            f"Scale-up window: it recommended {lowest} within the last {span(up_window)}, "
+            f"so it goes no higher than {stabilized}"
+        )
 
     def start(policy: Policy) -> int:
         def moved(log: tuple[TimedCount, ...]) -> int:
@@ -62,7 +68,7 @@ def limit(
         return current - moved(memory.added) + moved(memory.removed)
 
     if behavior is None:
-        floor, ceiling, pace = low, max(2 * current, 4), f"one step may reach max(2 × {current}, 4)"
+        floor, ceiling, pace = low, max(2 * current, 4), "one sync may double the count, or raise it to 4"
     elif stabilized > current:
         ceiling, pace = _paced(behavior.up, 1, current, start)
         floor = low
@@ -71,13 +77,23 @@ def limit(
         ceiling = high
     if stabilized > min(ceiling, high):
         replicas, reason = (ceiling, "ScaleUpLimit") if ceiling < high else (high, "TooManyReplicas")
-        steps.append(f"{pace}: {replicas}" if ceiling < high else f"capped at maxReplicas: {high}")
+        steps.append(
+            _rate_step(pace, replicas) if ceiling < high else f"Maximum: maxReplicas caps it at {high}"
+        )
     elif stabilized < max(floor, low):
         replicas, reason = (floor, "ScaleDownLimit") if floor > low else (low, "TooFewReplicas")
-        steps.append(f"{pace}: {replicas}" if floor > low else f"raised to minReplicas: {low}")
+        steps.append(_rate_step(pace, replicas) if floor > low else minimum_step(low))
     else:
         replicas, reason = stabilized, "DesiredWithinRange"
     return Limited(replicas, stabilized, reason, tuple(steps))
+
+
+def _rate_step(pace: str, replicas: int) -> str:
+    return f"Rate limit: {pace}, so it stops at {replicas}"
+
+
+def minimum_step(minimum: int) -> str:
+    return f"Minimum: minReplicas raises it to {minimum}"
 
 
 def _paced(rules: Rules, sign: int, current: int, start: Callable[[Policy], int]) -> tuple[int, str]:
@@ -94,8 +110,8 @@ def _paced(rules: Rules, sign: int, current: int, start: Callable[[Policy], int]
 
     choose = min if rules.select == "Min" else max
     policy = choose(rules.policies, key=lambda candidate: sign * reach(candidate))
-    amount = f"{policy.value}{'%' if policy.unit == 'Percent' else ' Pods'}"
-    text = f"{direction} allows {amount} per {span(policy.period)}, from {start(policy)}"
+    amount = f"{policy.value}%" if policy.unit == "Percent" else count(policy.value, "Pod")
+    text = f"{direction} allows {amount} in {span(policy.period)}, counted from {start(policy)}"
     return sign * max(sign * reach(policy), sign * current), text
 
 

@@ -34,7 +34,7 @@ class Tolerance:
         return 1.0 - self.down <= ratio <= 1.0 + self.up
 
     def __str__(self) -> str:
-        return f"{1 - self.down:g}..{1 + self.up:g}"
+        return f"the tolerance of {1 - self.down:g} to {1 + self.up:g}"
 
 
 @record
@@ -71,7 +71,9 @@ def propose(metric: Metric, inputs: HpaInputs, workload: Workload, now: float) -
             return _per_pod(metric, reading, inputs, workload.replicas, now)
         return _single_value(metric, reading, inputs, workload)
     except MetricFailure as failure:
-        return Proposal(metric, steps=(f"<unknown>: {failure}",), failure=str(failure), lack=failure.lack)
+        return Proposal(
+            metric, steps=(f"Value: <unknown>, as {failure}",), failure=str(failure), lack=failure.lack
+        )
 
 
 def _product(value: int, metric: Metric, pods: int | None) -> Answer:
@@ -82,21 +84,24 @@ def _product(value: int, metric: Metric, pods: int | None) -> Answer:
     shown = next(
         text for d in (2, 4, 16) if math.ceil(float(text := f"{product:.{d}f}")) == math.ceil(product)
     )
-    figures = " ÷ ".join(metric.show(number).removesuffix("%") for number in (value, metric.target))
+    figures = f"{metric.show(value)} ÷ {metric.show(metric.target)}"
     if pods is not None:
-        figures = f"{pods} × {figures}"
-    return Answer(replicas, (f"ceil({figures}) = ceil({shown.rstrip('0').rstrip('.')}) = {replicas}",))
+        figures = f"{count(pods, 'Pod')} × {figures}"
+    result = shown.rstrip("0").rstrip(".")
+    if result != str(replicas):
+        result += f", rounded up to {replicas}"
+    return Answer(replicas, (f"Replicas needed: {figures} = {result}",))
 
 
 def _ratio(value: int, metric: Metric) -> str:
-    return f"{metric.show(value)} ÷ {metric.show(metric.target)} = {value / metric.target:.3g}"
+    return f"{metric.show(value)} ÷ the target {metric.show(metric.target)} = {value / metric.target:.3g}"
 
 
-def _direct(value: int, metric: Metric, pods: int, current: int, tolerance: Tolerance) -> Answer:
+def direct(value: int, metric: Metric, pods: int, current: int, tolerance: Tolerance) -> Answer:
     if tolerance.covers(value / metric.target):
-        return Answer(current, (f"{_ratio(value, metric)}, within {tolerance}: stay at {current}",))
+        return Answer(current, (f"Ratio: {_ratio(value, metric)}, within {tolerance}, so no change",))
     answer = _product(value, metric, pods)
-    return Answer(answer.replicas, (f"{_ratio(value, metric)}, outside {tolerance}", *answer.steps))
+    return Answer(answer.replicas, (f"Ratio: {_ratio(value, metric)}, outside {tolerance}", *answer.steps))
 
 
 @record
@@ -124,30 +129,32 @@ class _Pool:
     def answer(self, usage: int) -> Answer:
         metric, current, first = self.metric, self.current, self.value(usage)
         if not self.missing and not (self.unready and first > metric.target):
-            return _direct(first, metric, len(self.counted), current, self.tolerance)
+            return direct(first, metric, len(self.counted), current, self.tolerance)
         added: tuple[PodRow, ...] = ()
-        filling = "exactly on target, so nothing is filled in"
+        filling = "the others are exactly on target, so these are left out"
         if first > metric.target:
             added = self.missing + self.unready
-            filling = f"above target, so {count(len(added), 'Pod')} without a usable sample count as 0"
+            filling = f"to scale up with care, {count(len(added), 'Pod counts', 'Pods count')} as idle"
         elif first < metric.target:
             added, full = self.missing, max(100, metric.target)
             if metric.target_type == "Utilization":
                 usage += sum((row.request or 0) * full // 100 for row in added)
             else:
                 usage, full = usage + metric.target * len(added), metric.target
-            filling = (
-                f"below target, so {count(len(added), 'Pod')} without a sample count as {metric.show(full)}"
-            )
+            counts = count(len(added), "Pod counts", "Pods count")
+            filling = f"to scale down with care, {counts} as using {metric.show(full)}"
         second = self.value(usage, added)
-        steps, again = (f"{_ratio(first, metric)}: {filling}",), f"second pass {_ratio(second, metric)}"
+        steps = (f"Ratio: {_ratio(first, metric)}", f"Pods with no usable sample: {filling}")
+        again = f"Ratio with those Pods: {_ratio(second, metric)}"
         if self.tolerance.covers(second / metric.target):
-            return Answer(current, (*steps, f"{again}, within {self.tolerance}: stay at {current}"))
+            return Answer(current, (*steps, f"{again}, within {self.tolerance}, so no change"))
         if (first - metric.target) * (second - metric.target) < 0:
-            return Answer(current, (*steps, f"{again}, the other side of 1: stay at {current}"))
+            return Answer(current, (*steps, f"{again}, which would reverse the direction, so no change"))
         product = _product(second, metric, self.entries + len(added))
         if (second - metric.target) * (product.replicas - current) < 0:
-            return Answer(current, (*steps, again, f"{product.steps[0]}, the wrong way: stay at {current}"))
+            return Answer(
+                current, (*steps, again, f"{product.steps[0]}, which goes against the ratio, so no change")
+            )
         return Answer(product.replicas, (*steps, again, *product.steps))
 
 
@@ -173,18 +180,23 @@ def _per_pod(metric: Metric, reading: Reading, inputs: HpaInputs, current: int, 
         zero = utilization and counted
         failure = f"the {metric.name} requests add up to 0" if zero else "no ready Pod has a sample yet"
         lack = Lack.REQUEST if zero else Lack.SAMPLE
-        return Proposal(metric, steps=(f"<unknown>: {failure}",), rows=rows, failure=failure, lack=lack)
+        return Proposal(
+            metric, steps=(f"Value: <unknown>, as {failure}",), rows=rows, failure=failure, lack=lack
+        )
     missing, unready = tuple(groups[Group.MISSING]), tuple(groups[Group.UNREADY])
     pool = _Pool(metric, current, Tolerance.of(inputs), len(kept), counted, missing, unready, requests)
     usage = sum(row.usage or 0 for row in counted) if utilization else sum(kept)
     value, answer = pool.value(usage), pool.answer(usage)
     over = f"{metric.amount(requests)} requested" if utilization else count(len(kept), "sample")
-    first = f"{len(counted)} of {count(len(rows), 'Pod')} counted: {metric.amount(usage)} used ÷ {over}"
+    counting = f"{len(counted):,} of {count(len(rows), 'Pod')} counted"
     return Proposal(
         metric,
         answer.replicas,
         value,
-        (f"{first} = {metric.show(value)}", *answer.steps),
+        (
+            f"Usage: {metric.amount(usage)} used ÷ {over} = {metric.show(value)}, with {counting}",
+            *answer.steps,
+        ),
         rows,
         at_value=lambda other: pool.answer(pool.usage_at(other)).replicas,
     )
@@ -198,22 +210,23 @@ def _single_value(metric: Metric, reading: Reading, inputs: HpaInputs, workload:
     existing = workload.existing
 
     def by_value(value: int) -> Answer:
-        return _direct(value, metric, ready, current, tolerance) if current else _product(value, metric, 1)
+        return direct(value, metric, ready, current, tolerance) if current else _product(value, metric, 1)
 
     def by_average(value: int) -> Answer:
         if existing and tolerance.covers(ratio := value / (metric.target * existing)):
-            figures = f"{metric.show(value)} ÷ ({metric.show(metric.target)} × {existing}) = {ratio:.3g}"
-            return Answer(existing, (f"{figures}, within {tolerance}: the {existing} that exist",))
+            capacity = f"{count(existing, 'replica')} × the target {metric.show(metric.target)}"
+            figures = f"Ratio: {metric.show(value)} ÷ ({capacity}) = {ratio:.3g}"
+            return Answer(existing, (f"{figures}, within {tolerance}, so it keeps those that exist",))
         return _product(value, metric, None)
 
     if metric.target_type == "Value":
         if current and not inputs.pods and not tolerance.covers(total / metric.target):
             raise MetricFailure(Lack.PODS, "no Pod matches the target's selector")
         answer = by_value(total)
-        steps = (f"value {metric.show(total)}, with {count(ready, 'Pod')} Running and Ready", *answer.steps)
+        steps = (f"Value: {metric.show(total)}, with {count(ready, 'Pod')} Running and Ready", *answer.steps)
         return Proposal(metric, answer.replicas, total, steps, at_value=lambda v: by_value(v).replicas)
     answer, share = by_average(total), max(existing, 1)
-    steps = (f"total {metric.show(total)}, shared by {count(existing, 'replica')}", *answer.steps)
+    steps = (f"Value: {metric.show(total)} in all, shared by {count(existing, 'replica')}", *answer.steps)
     average = math.ceil(total / share)
     return Proposal(
         metric, answer.replicas, average, steps, at_value=lambda v: by_average(v * share).replicas
@@ -228,9 +241,9 @@ def _from_status(metric: Metric, inputs: HpaInputs, workload: Workload, unseen: 
         raise MetricFailure(Lack.PERMISSION, f"you may not read {unseen}, and the HPA's status has no value")
 
     def answer_for(other: int) -> Answer:
-        return _direct(other, metric, max(status.current, 1), workload.replicas, Tolerance.of(inputs))
+        return direct(other, metric, max(status.current, 1), workload.replicas, Tolerance.of(inputs))
 
-    steps = (f"estimate from the HPA's status, as you may not read {unseen}", *answer_for(value).steps)
+    steps = (f"Estimate: taken from the HPA's status, as you may not read {unseen}", *answer_for(value).steps)
     return Proposal(
         metric,
         answer_for(value).replicas,

@@ -1,4 +1,4 @@
-"""The line above the panes."""
+"""The lines above and below the panes."""
 
 from rich.text import Text
 
@@ -7,6 +7,7 @@ from cockpit.model.snapshot import Snapshot
 from cockpit.model.text import clock, span
 from cockpit.model.workload import Workload
 from cockpit.present.layout import ACCENT, BAD, FAINT, GOOD, WARN, line, short
+from cockpit.present.words.drain_progress import is_stuck, progress_text
 
 
 def header_line(snapshot: Snapshot, now: float, width: int, mode: str = "live") -> Text:
@@ -14,7 +15,7 @@ def header_line(snapshot: Snapshot, now: float, width: int, mode: str = "live") 
     right = line()
     if snapshot.traffic.load:
         left_to_run = f" for {span(snapshot.traffic.load.until - now)}" if width >= 110 else ""
-        right.append(f"load {snapshot.traffic.load.rate:g}/s{left_to_run}  ", WARN)
+        right.append(f"load {snapshot.traffic.load.rate:g} req/s{left_to_run}  ", WARN)
     if snapshot.cluster.readonly:
         right.append("readonly  ", ACCENT)
     right.append(*((f" stale {span(now - since)} ", f"bold reverse {BAD}") if since else (mode, GOOD)))
@@ -35,6 +36,16 @@ def header_line(snapshot: Snapshot, now: float, width: int, mode: str = "live") 
             break
     left.truncate(max(0, width - len(right) - 1), overflow="ellipsis", pad=True)
     return line(left, " ", right)
+
+
+def drain_notice(snapshot: Snapshot) -> Text:
+    """For the footer, so that a drain stays in view whichever workload is."""
+    if (drain := snapshot.history.running_drain) is None:
+        return line()
+    evictions = snapshot.history.evictions
+    progress = progress_text(evictions) if evictions else "starting"
+    tone = BAD if any(map(is_stuck, evictions)) else WARN
+    return line((f" D {short(drain.label, 30)}: {progress} ", f"bold reverse {tone}"))
 
 
 def _readiness(snapshot: Snapshot, workload: Workload, now: float) -> list[tuple[str, str]]:

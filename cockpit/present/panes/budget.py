@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from cockpit.kinds import kind_of
-from cockpit.model.action import Verb
 from cockpit.model.history import EvictionState
 from cockpit.model.objects import Budget
 from cockpit.model.snapshot import Snapshot
@@ -25,12 +24,13 @@ def budget_view(snapshot: Snapshot, frame: Frame) -> View:
         return View("No budget, but a drain leaves these Pods running", keeps=FOR_EVER)
     if not budgets:
         return View("No budget: a drain may evict all these Pods at once", tone=WARN, keeps=FOR_EVER)
-    draining = any(write.ok is None and write.action.verb is Verb.DRAIN for write in snapshot.history.writes)
     own = {pod.name for pod in snapshot.objects.pods}
     held = [
-        f"A drain is waiting to evict {eviction.pod}. Press D to see it."
+        f"It holds back the eviction of {eviction.pod}. D shows the drain."
         for eviction in snapshot.history.evictions
-        if draining and eviction.state == EvictionState.WAITING and eviction.pod.rpartition("/")[2] in own
+        if snapshot.history.running_drain
+        and eviction.state == EvictionState.WAITING
+        and eviction.pod.rpartition("/")[2] in own
     ]
     lines = notes(held[:1], width, BAD)
     for budget in budgets:

@@ -1,66 +1,137 @@
-"""The history of an HPA's load and replicas."""
+"""An HPA's load and replicas over time: what has been, and to the right of now what is forecast."""
 
 from bisect import bisect_right
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import lru_cache
+from itertools import groupby
 
 from rich.text import Text
 
 from cockpit.model.autoscaler import Metric
 from cockpit.model.scaling import ChartPoint
 from cockpit.model.text import span
-from cockpit.present.layout import ACCENT, FAINT, WARN, block, line
+from cockpit.present.layout import ACCENT, FAINT, WARN, block, line, short
+
+_LONGEST_PAST = 600
+_REPLICAS, _FORECAST = "blue", "magenta"
+_NOW = ("┊", "bold")
+
+Columns = tuple[ChartPoint, ...]
 
 
-def history(
-    points: Sequence[ChartPoint], metric: Metric, now: float, step: float, width: int, rows: int
+@dataclass(frozen=True)
+class Timescale:
+    now: float
+    step: float  # the picture moves once in this many seconds, and not on each paint
+    ahead: float
+
+
+def hpa_chart(
+    past: Sequence[ChartPoint],
+    coming: Sequence[ChartPoint],
+    metric: Metric,
+    time: Timescale,
+    width: int,
+    height: int,
 ) -> list[Text]:
-    """`rows` of bars with the target dashed across them, then the replica count. The right edge is now."""
-    times, label = [point.at for point in points], max(4, len(metric.show(metric.target * 4))) + 1
-    edge = (now // step + 1) * step  # so that the picture moves once a step and not on each paint
-    found = (bisect_right(times, edge - age * step) for age in range(width - label - 1, -1, -1))
-    return _picture(tuple(points[index - 1] if index else None for index in found), metric, step, label, rows)
+    """The past is stretched to fill its part of the width, however short it is."""
+    label = max(9, len(metric.show(metric.target * 4)) + 1)
+    right = max(8, (width - label) // 4)
+    left = max(1, width - label - right - 1)
+    edge = (time.now // time.step + 1) * time.step
+    seconds = min(_LONGEST_PAST, max(time.step, (edge - past[0].at) // time.step * time.step))
+    before = _sampled(past, [edge - seconds * (left - 1 - n) / left for n in range(left)])
+    after = _sampled([past[-1], *coming], [time.now + time.ahead * (n + 1) / right for n in range(right)])
+    return _picture(before, after, metric, (seconds, time.ahead), label, height)
+
+
+def _sampled(points: Sequence[ChartPoint], moments: list[float]) -> Columns:
+    times = [point.at for point in points]
+    return tuple(points[max(0, bisect_right(times, moment) - 1)] for moment in moments)
 
 
 @lru_cache(maxsize=1)
 def _picture(
-    columns: tuple[ChartPoint | None, ...], metric: Metric, step: float, label: int, rows: int
+    before: Columns, after: Columns, metric: Metric, spans: tuple[float, float], label: int, height: int
 ) -> list[Text]:
-    top = max([metric.target * 3 // 2, 1, *(point.load or 0 for point in columns if point)])
-    target_row = min(rows - 1, metric.target * rows // top)
+    axis = height >= 3
+    rows = height - axis - 1
+    replica_rows = rows // 4 if rows >= 6 else 0
+    load_rows, every = rows - replica_rows, before + after
+    top = max([metric.target * 3 // 2, 1, *(point.load or 0 for point in every)])
+    target_row = min(load_rows - 1, metric.target * load_rows // top)
+    marks = {0: short(metric.name, label - 1)}
+    if load_rows > 1:
+        marks |= {load_rows - 1: metric.show(top), target_row: metric.show(metric.target)}
     lines = []
-    for row in range(rows - 1, -1, -1):
-        mark = (
-            metric.show(metric.target) if row == target_row else metric.show(top) if row == rows - 1 else ""
+
+    def add(mark: str, past: Sequence[tuple[str, str]], future: Sequence[tuple[str, str]]) -> None:
+        cells = groupby([*past, _NOW, *future], key=lambda cell: cell[1])
+        runs = (("".join(glyph for glyph, _ in run), style) for style, run in cells)
+        lines.append(line((f"{mark:>{label - 1}} ", FAINT), *runs))
+
+    def load_cell(point: ChartPoint, row: int, forecast: bool) -> tuple[str, str]:
+        if point.load is None:
+            return ("?", WARN) if not row else ("╌" if row == target_row else " ", FAINT)
+        bar = block(max(point.load / top * load_rows * 8, 1) - row * 8)
+        if bar == " ":
+            return "╌" if row == target_row else " ", FAINT
+        colour = WARN if point.load > metric.target else ACCENT
+        return bar, f"{FAINT} {colour}" if forecast else colour
+
+    for row in reversed(range(load_rows)):
+        add(
+            marks.get(row, ""),
+            [load_cell(p, row, False) for p in before],
+            [load_cell(p, row, True) for p in after],
         )
-        text = line((f"{mark if rows > 1 else 'load':>{label - 1}} ", FAINT))
-        for point in columns:
-            if point and point.load is None and not row:
-                text.append("?", WARN)
-                continue
-            load = point.load if point else None
-            bar = " " if load is None else block(max(load / top * rows * 8, 1) - row * 8)
-            if bar == " ":
-                text.append("╌" if row == target_row else " ", FAINT)
-            else:
-                text.append(bar, WARN if (load or 0) > metric.target else ACCENT)
-        lines.append(text)
-    lines.append(line((f"{'pods':>{label - 1}} ", FAINT), _counts(columns)))
-    if rows > 2:
-        past = f"{span(len(columns) * step)} ago"
-        lines.append(Text(f"{'':{label}}{past}{'now':>{max(4, len(columns) - len(past))}}", FAINT))
+    counts = _counts(before, None), _counts(after, before[-1].replicas)
+    add(
+        "replicas",
+        [(glyph, FAINT if glyph == "─" else "bold") for glyph in counts[0]],
+        [("┄", FAINT) if glyph == "─" else (glyph, f"bold {_FORECAST}") for glyph in counts[1]],
+    )
+    most = max(1, *(point.replicas for point in every))
+    for row in reversed(range(replica_rows)):
+        past, future = (
+            [(block(p.replicas / most * (replica_rows * 8 - 2) - row * 8), style) for p in columns]
+            for columns, style in ((before, _REPLICAS), (after, f"{FAINT} {_REPLICAS}"))
+        )
+        add("", past, future)
+    if axis:
+        lines.append(line(" " * label, _axis(len(before), len(after), *spans)))
     return lines
 
 
-def _counts(columns: Sequence[ChartPoint | None]) -> Text:
+def _axis(left: int, right: int, past: float, ahead: float) -> Text:
+    parts = max(1, min(4, left // 30, int(past)))
+    text = line()
+    for part in range(parts):
+        text.pad_right(left * part // parts - len(text))
+        text.append(f"{span(past * (parts - part) / parts)} ago", FAINT)
+    text.truncate(max(0, left - 1), pad=True)
+    end = f"+{span(ahead)}"
+    titles = (
+        title for title in ("forecast, if this load holds", "forecast", "") if len(title + end) + 4 <= right
+    )
+    title = next(titles, "")
+    return (
+        text.append("now", "bold")
+        .append(f"  {title}", _FORECAST)
+        .append(f"{end:>{max(0, right - len(title) - 3)}}", FAINT)
+    )
+
+
+def _counts(columns: Columns, shown: int | None) -> str:
     """The count, written where it changes, but never right after another: 2 and 3 would read as 23."""
-    text, shown = line(), None
+    text = ""
     for index, point in enumerate(columns):
         if len(text) > index:
             continue
-        room = 0 if text.plain[-1:].isdigit() else len(columns) - index
-        if point and point.replicas != shown and len(str(point.replicas)) <= room:
-            text.append(str(shown := point.replicas), "bold")
+        room = 0 if text[-1:].isdigit() else len(columns) - index
+        if point.replicas != shown and len(str(point.replicas)) <= room:
+            text += str(shown := point.replicas)
         else:
-            text.append("─" if point else " ", FAINT)
+            text += "─"
     return text

@@ -8,6 +8,7 @@ from rich.text import Text
 
 from cockpit.analysis.placement import Obstacles
 from cockpit.analysis.rollout import rollout
+from cockpit.analysis.spread import Spread
 from cockpit.model.objects import Node
 from cockpit.model.snapshot import Snapshot
 from cockpit.model.storage import ZONE_LABELS
@@ -38,13 +39,14 @@ def node_table(
     snapshot: Snapshot,
     marks: Mapping[str, list[Mark]],
     labels: Mapping[str, str],
-    obstacles: Obstacles,
+    state: Spread,
     width: int,
     chosen: str | None,
 ) -> list[Text]:
     """The heading, and then a line for each node."""
     zones = shortened(map(_zone, snapshot.objects.nodes), 13 if width < 110 else 24)
-    requested = [snapshot.usage.nodes.get(node.name) for node in nodes]
+    requested = [state.requested.get(node.name) for node in nodes]
+    obstacles = state.obstacles if "nodes" in snapshot.sources.loaded else {}
     cpu = [
         (r.cpu if r else None, node.allocatable.get("cpu")) for r, node in zip(requested, nodes, strict=True)
     ]
@@ -63,6 +65,8 @@ def node_table(
         Column("memory requested", [_room(*pair, memory_text) for pair in memory], goes=2),
         Column("next Pod", [_next_pod(node.name, obstacles) for node in nodes], goes=4),
     ]
+    if not state.requested:
+        del columns[4:8]
     return fitted_table(columns, width)
 
 

@@ -14,7 +14,6 @@ from cockpit.present.layout import (
     fitted_table,
     heading,
     notes,
-    sentence,
     short,
     wrapped,
 )
@@ -31,6 +30,7 @@ from cockpit.present.words.loss import (
     vantage_label,
     vantage_text,
 )
+from cockpit.present.words.sentences import capital
 from cockpit.present.words.stopwatch import node_loss_texts
 
 _ROUNDS = 3  # the latest, for which it asks room
@@ -43,11 +43,14 @@ def probe_view(snapshot: Snapshot, frame: Frame) -> View:
     news = []
     test = snapshot.traffic.node_tests[-1] if snapshot.traffic.node_tests else None
     if test and test.plain.requests and frame.now - (test.back or frame.now) < 120:
-        news = notes([sentence("; ".join(node_loss_texts(test)[:2])) + "."], frame.width, WARN, "")
+        news = notes([capital("; ".join(node_loss_texts(test)[:2])) + "."], frame.width, WARN, "")
+    if snapshot.probes_another:
+        move = "" if tally.stopped else " To probe this one instead, press p twice."
+        news += notes([f"These requests go to {tally.workload}, not to this workload.{move}"], frame.width)
     lines, wants = _body(tally, frame, news)
     losing = bool(tally.bursts) and frame.now - tally.bursts[-1].end < 10
     return View(
-        loss_answer(tally),
+        f"{tally.workload}: {loss_answer(tally)}" if snapshot.probes_another else loss_answer(tally),
         lines,
         BAD if losing else WARN if tally.problem else "",
         vantage_label(tally.vantage, frame.width - 2),

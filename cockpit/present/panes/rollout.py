@@ -8,7 +8,7 @@ from cockpit.analysis.rollout import Revision, rollout
 from cockpit.model.pod import Pod
 from cockpit.model.snapshot import Snapshot
 from cockpit.model.text import count
-from cockpit.present.layout import BAD, FAINT, WARN, notes, sentence, short, table, window
+from cockpit.present.layout import BAD, FAINT, WARN, notes, short, table, window
 from cockpit.present.panes.pod_rows import pod_status, pod_table
 from cockpit.present.panes.view import Frame, View, chosen_of, gaps, series, unavailable
 from cockpit.present.words.rollout import rollout_headline, stuck_advice, stuck_detail
@@ -61,7 +61,7 @@ def rollout_view(snapshot: Snapshot, frame: Frame) -> View:
     lines += titles[len(groups) :][: None if frame.full else max(0, frame.height - len(lines))]
     at_rest = state.settled and not any(pod.terminating for pod in pods)
     return View(
-        sentence(rollout_headline(state.progress, snapshot.target)),
+        rollout_headline(state.progress, snapshot.target),
         lines,
         BAD if state.stuck or snapshot.objects.workload is None else "" if state.settled else WARN,
         f"{len(shown)} of {count(len(pods), 'Pod')} shown" if crowded else _milestones(snapshot),

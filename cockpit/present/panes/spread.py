@@ -24,9 +24,9 @@ from cockpit.present.words.spread import skew_details, skew_sum, spread_answer
 
 _STOPWATCH_SECONDS = 120  # for which it stays after the node is back
 _NEXT_POD = (
-    "Requests are those of all the node's Pods. The next Pod is checked against taints, affinity and "
-    "spread, and against free CPU and memory where they are known. It is not checked against volumes or "
-    "other workloads' rules; a drain plan checks those too."
+    "Requests are those of all the node's Pods. Other workloads' are counted every 30 s, or less often "
+    "where there are over 300. The next Pod is checked against taints, affinity, spread and any known free "
+    "room. It is not checked against volumes or other workloads' rules; a drain plan checks those too."
 )
 
 
@@ -46,6 +46,8 @@ def spread_view(snapshot: Snapshot, frame: Frame) -> View:
     timing = test is not None and frame.now - (test.back or frame.now) < _STOPWATCH_SECONDS
     stopwatch = stopwatch_lines(test, snapshot, frame, brief=False) if test and (timing or frame.full) else []
     working = _constraints(state, frame)
+    if problem := snapshot.usage.others_problem:
+        working = wrapped(f"The nodes' free room is unknown: {problem}.", width, FAINT) + working
     wants = 1 + len(nodes) + len(stopwatch) + len(remarks) + len(working)
     if test and not frame.full and 1 + min(len(nodes), 3) + len(stopwatch) + len(remarks) > frame.height:
         stopwatch = stopwatch_lines(test, snapshot, frame, brief=True) if timing else []
@@ -61,7 +63,7 @@ def spread_view(snapshot: Snapshot, frame: Frame) -> View:
     names = [node.name for node in nodes]
     chosen = chosen_of(names, frame)
     visible = window(nodes, room, names.index(chosen) if chosen else 0)
-    lines = node_table(visible, snapshot, marks, labels, {} if blind else state.obstacles, width, chosen)
+    lines = node_table(visible, snapshot, marks, labels, state, width, chosen)
     if not frame.full and len(lines) + crowded + min(1, len(remarks)) > frame.height:
         lines = lines[1:]
     headings = len(lines) - len(visible)

@@ -6,8 +6,9 @@ from cockpit.analysis.stopwatch import NodePhase, laps
 from cockpit.model.probing import NodeTest
 from cockpit.model.snapshot import Snapshot
 from cockpit.model.text import span
-from cockpit.present.layout import BAD, FAINT, GOOD, line, notes, sentence, table, wrapped
+from cockpit.present.layout import BAD, FAINT, GOOD, line, notes, table, wrapped
 from cockpit.present.panes.view import Frame
+from cockpit.present.words.sentences import capital
 from cockpit.present.words.stopwatch import lap_note, node_loss_texts, phase_text, windows_text
 
 
@@ -15,7 +16,9 @@ def stopwatch_lines(test: NodeTest, snapshot: Snapshot, frame: Frame, brief: boo
     every, now = laps(test, snapshot.cluster.settings), frame.now
     badge = (" DOWN ", f"bold reverse {BAD}") if test.back is None else (" BACK ", f"bold reverse {GOOD}")
     title = line(badge, (f" {span((test.back or now) - test.stopped)}", "bold"))
-    windows = sentence(windows_text(test, now))
+    windows = capital(windows_text(test, now))
+    if test.elsewhere:
+        windows += ". It was not stopped from here, so the start is an estimate"
     if brief:
         reached = max((lap for lap in every if lap.after is not None), key=lambda lap: lap.after or 0)
         if reached.phase is NodePhase.STOPPED:
@@ -34,6 +37,6 @@ def stopwatch_lines(test: NodeTest, snapshot: Snapshot, frame: Frame, brief: boo
         for lap in every
     ]
     losses = (
-        notes(map(sentence, node_loss_texts(test)), frame.width, "", "") if frame.full else []
+        notes(map(capital, node_loss_texts(test)), frame.width, "", "") if frame.full else []
     )  # else in the Probe pane
     return [*wrapped(line(title, f"  {windows}"), frame.width), *table(rows), *losses]

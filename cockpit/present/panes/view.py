@@ -43,8 +43,6 @@ class View:
     choices: Sequence[str] = ()  # what the arrow keys step through
     rows: Mapping[str, int] = field(default_factory=dict)  # the line of each choice that is drawn
     headings: int = 0  # how many of the first lines a filter keeps
-    figure: str = ""  # for the projector
-    caption: str = ""
     wants: int = 0  # the lines that it would fill at this width, however many the frame has
     stretches: bool = False  # it makes use of more lines than it wants, as a chart does
     abridged: bool = False  # it left things out, which the full screen shows

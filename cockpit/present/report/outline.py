@@ -8,12 +8,12 @@ from cockpit.analysis.stopwatch import laps
 from cockpit.journal.fold import KEPT
 from cockpit.journal.tally import KEPT_ROUNDS
 from cockpit.model.action import Verb
-from cockpit.model.history import HPA_MANAGER, Scaling
+from cockpit.model.history import HPA_MANAGER, Scaling, Write
 from cockpit.model.probing import Round, Tally
 from cockpit.model.snapshot import Snapshot
 from cockpit.model.text import count, span, utc
 from cockpit.present.documents import Document, node_test_document, score_document, tally_document
-from cockpit.present.words.forecast import miss_text
+from cockpit.present.words.forecast import miss_text, score_text
 from cockpit.present.words.loss import CAVEAT, cause_text, failures_text, loss_text, round_label
 from cockpit.present.words.stopwatch import node_test_summary
 
@@ -22,7 +22,7 @@ QUESTIONS = {
     "updates": "What did each update lose?",
     "nodes": "What did a node's loss cost?",
 }
-_UPDATES = (Verb.SET_IMAGE, Verb.UNDO, Verb.RESTART)
+_UPDATES = (Verb.SET_IMAGE, Verb.UNDO, Verb.RESTART, Verb.RESUME)
 _POSSIBLE_UPDATES = (Verb.PATCH, Verb.APPLY)  # of any object, so listed only where a round measured them
 
 
@@ -53,7 +53,10 @@ def _replicas(snapshot: Snapshot) -> list[str]:
         deciders = [_who(scaling) for scaling in scalings]
         by = ", ".join(f"{deciders.count(who)} by {who}" for who in dict.fromkeys(deciders))
         path = " → ".join(map(str, counts)) if len(counts) <= 12 else f"from {counts[0]} to {counts[-1]}"
-        lines = [f"At most {max(counts)}. Replicas went {path}: {count(len(scalings), 'change')}, {by}."]
+        lines = [
+            f"It had at most {count(max(counts), 'replica')}. The count went {path}: "
+            f"{count(len(scalings), 'change')}, {by}."
+        ]
         if len(scalings) == KEPT:
             lines.insert(0, f"Only the latest {KEPT} changes are counted, from {utc(scalings[0].at)} on.")
     elif snapshot.objects.workload:
@@ -80,37 +83,69 @@ def _replicas(snapshot: Snapshot) -> list[str]:
 
 def _lost(item: Round) -> str:
     if not item.plain.requests:
-        return f"{round_label(item)}: no request was sent."
-    kinds = f" ({failures_text(item.plain)})" if item.plain.lost else ""
-    return f"{round_label(item)}: lost {loss_text(item.plain)}{kinds}."
+        return "no request was sent"
+    kinds = f": {failures_text(item.plain)}" if item.plain.lost else ""
+    return f"lost {loss_text(item.plain)}{kinds}"
+
+
+def _round_of(write: Write, snapshot: Snapshot) -> Round | None:
+    rounds = snapshot.traffic.tally.rounds[1:] if snapshot.traffic.tally else ()
+    if write.elsewhere:  # a drain takes over the round of its cordon, which began earlier
+        same = [item for item in rounds if item.label == write.label]
+        return next((item for item in same if item.end is None or item.end >= write.at), None)
+    return next((item for item in rounds if item.start == write.at), None)
+
+
+def _cost(write: Write, snapshot: Snapshot) -> str:
+    if item := _round_of(write, snapshot):
+        return _lost(item)
+    tally = snapshot.traffic.tally
+    if tally is None or write.at < tally.started or (tally.stopped and write.at > tally.stopped):
+        return "not measured, as the prober was off"
+    if snapshot.probes_another:
+        return f"not measured, as the prober was on {tally.workload}"
+    if len(tally.rounds) > KEPT_ROUNDS:
+        return "not measured, or too long ago"
+    return "not measured apart, as another round was open or the prober was off"
+
+
+def _rollout_fate(write: Write) -> str:
+    if write.stuck and write.rolled_out:
+        return f"the rollout was stuck for a time ({write.stuck}), and then completed"
+    if write.stuck:
+        return f"the rollout got stuck ({write.stuck}), and did not complete"
+    return "the rollout was not seen to complete" if write.rolled_out is False else ""
 
 
 def _updates(snapshot: Snapshot) -> list[str]:
-    rounds = {item.start: item for item in snapshot.traffic.tally.rounds} if snapshot.traffic.tally else {}
-    why = "the prober was off, or too long ago" if len(rounds) > KEPT_ROUNDS else "the prober was off"
     lines = []
     for write in snapshot.history.writes:
-        if write.ok and write.at in rounds and write.action.verb in (*_UPDATES, *_POSSIBLE_UPDATES):
-            lines.append(_lost(rounds[write.at]))
-        elif write.ok and write.action.verb in _UPDATES:
-            lines.append(f"{write.label}: not measured, as {why}.")
-    if lines:
-        return lines
-    if snapshot.history.milestones:
-        return ["No update was made from here. One made elsewhere counts in the baseline."]
-    return ["No update was made from here."]
+        possible = write.action.verb in _POSSIBLE_UPDATES and (write.stuck or _round_of(write, snapshot))
+        if write.ok and (write.action.verb in _UPDATES or possible):
+            lines.append(
+                f"{write.label}: {'; '.join(filter(None, [_rollout_fate(write), _cost(write, snapshot)]))}."
+            )
+    return lines or ["No update was made."]
 
 
 def _nodes(snapshot: Snapshot) -> list[str]:
     lines = [
-        f"{test.node} was stopped with {count(len(test.pods), 'Pod')}: "
+        f"{test.node} {'went silent' if test.elsewhere else 'was stopped'} "
+        f"with {count(len(test.pods), 'Pod')}: "
         + "; ".join(node_test_summary(test, snapshot.at))
         + ("." if test.plain.requests else "; not measured, as the prober was off.")
         for test in snapshot.traffic.node_tests
     ]
-    rounds = snapshot.traffic.tally.rounds if snapshot.traffic.tally else ()
-    drains = [item for item in rounds if item.action and item.action.verb is Verb.DRAIN]
-    return [*lines, *map(_lost, drains)] or ["No node was stopped, and no drain was measured."]
+    timed = {test.stopped for test in snapshot.traffic.node_tests}
+    for write in snapshot.history.writes:
+        untimed_stop = write.elsewhere and write.action.verb is Verb.STOP_NODE and write.at not in timed
+        if write.action.verb is Verb.DRAIN or untimed_stop:
+            lines.append(f"{write.label}: {_cost(write, snapshot)}.")
+    return lines or ["No node was stopped or drained."]
+
+
+def _outcome(write: Write) -> str:
+    return "; ".join(filter(None, [write.outcome or "did not finish", _rollout_fate(write)]))
 
 
 def _left(snapshot: Snapshot) -> dict[str, list[str]]:
@@ -135,6 +170,8 @@ def _limits(snapshot: Snapshot) -> list[str]:
                 for why, number in tally.faults.items()
             ),
         ]
+    if tally and snapshot.probes_another:
+        lines.insert(0, f"The prober was on {tally.workload}, so its figures say nothing of this workload.")
     if snapshot.cluster.lab:
         lines.append("This is the lab: the control plane is real, but nodes, Pods and routing are simulated.")
     lines.append(f"Controller flags: {snapshot.cluster.settings.source}.")
@@ -160,7 +197,11 @@ def details(snapshot: Snapshot) -> list[Section]:
             for lap in laps(test, snapshot.cluster.settings)
         ]
         sections.append(Section(f"Node test: {test.node}", table=[("Phase", "After the stop"), *times]))
-    writes = [(utc(w.at), w.label, w.outcome or "did not finish", w.command) for w in snapshot.history.writes]
+    writes = [
+        (utc(w.at), w.label, _outcome(w), w.command) for w in snapshot.history.writes if not w.elsewhere
+    ]
+    if seen := [(utc(w.at), w.label, _rollout_fate(w)) for w in snapshot.history.writes if w.elsewhere]:
+        sections.append(Section("Changes made elsewhere", table=[("Time", "Change", "Remark"), *seen]))
     left = [f"{state.capitalize()}: {', '.join(nodes)}." for state, nodes in _left(snapshot).items() if nodes]
     return [
         *sections,
@@ -200,14 +241,25 @@ def _score(snapshot: Snapshot) -> list[str]:
     score = snapshot.hpa.memory.score
     misses = (f"{utc(v.at)}: {miss_text(v)}." for v in score.notable if not v.hit)
     return [
-        f"Right beforehand: {score.rescales_right} of {score.rescales} rescales, "
-        f"{score.holds_right} of {score.holds} holds.",
+        f"{score_text(score)}.",
         *misses,
     ]
 
 
 def report_document(chapters: Sequence[Snapshot]) -> Document:
     return {"version": __version__, "workloads": list(map(_chapter, chapters))}
+
+
+def _write_document(write: Write) -> Document:
+    return {
+        "at": utc(write.at),
+        "label": write.label,
+        "command": write.command,
+        "outcome": write.outcome,
+        "ok": write.ok,
+        "stuck": write.stuck,
+        "rolled_out": write.rolled_out,
+    }
 
 
 def _chapter(snapshot: Snapshot) -> Document:
@@ -230,10 +282,8 @@ def _chapter(snapshot: Snapshot) -> Document:
             for test in snapshot.traffic.node_tests
         ],
         "forecast": snapshot.hpa.memory and score_document(snapshot.hpa.memory.score),
-        "writes": [
-            {"at": utc(w.at), "label": w.label, "command": w.command, "outcome": w.outcome, "ok": w.ok}
-            for w in snapshot.history.writes
-        ],
+        "writes": [_write_document(write) for write in snapshot.history.writes if not write.elsewhere],
+        "elsewhere": [_write_document(write) for write in snapshot.history.writes if write.elsewhere],
         "left": _left(snapshot),
         "limits": _limits(snapshot),
     }

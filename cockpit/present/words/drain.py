@@ -1,6 +1,5 @@
-"""A drain's plan and its end."""
+"""A drain's plan. Reasons are clauses: JSON joins them, and the screen makes a sentence of each."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 from cockpit.analysis.cures import Cure
@@ -9,9 +8,9 @@ from cockpit.analysis.drain_run import DrainFlag, PodPlan, Verdict
 from cockpit.analysis.eviction import Basis, Outlook
 from cockpit.analysis.harms import DrainWarning, Harm
 from cockpit.analysis.owners import Landing, NewPod
-from cockpit.model.history import Eviction, EvictionState
+from cockpit.model.objects import Budget
 from cockpit.model.pod import Pod
-from cockpit.model.text import count, listing
+from cockpit.model.text import count, listing, plural
 from cockpit.present.words.access import unread_text
 from cockpit.present.words.budgets import (
     SYNC_ADVICE,
@@ -25,22 +24,12 @@ from cockpit.present.words.replacements import refusal_text
 
 _JOB_FINALIZER = "batch.kubernetes.io/job-tracking"  # every Job's Pod has it, and loses it at once
 
-_FLAG_REASONS = {
-    DrainFlag.DELETE_EMPTYDIR_DATA: "its emptyDir data would be lost",
-    DrainFlag.FORCE: "it has no controller, so nothing would replace it",
-}
-
-
-def verdict_counts(plan: DrainPlan) -> str:
-    tally = Counter(planned.verdict for planned in plan.pods)
-    return ", ".join(f"{tally[verdict]} {verdict}" for verdict in Verdict if tally[verdict]) or "no Pods"
-
 
 def headline(plan: DrainPlan) -> str:
-    return " ".join(filter(None, [_answer_text(plan), *_replacement_sentences(plan)]))
+    return f"{answer_text(plan)} {consequences_text(plan)}".strip()
 
 
-def _answer_text(plan: DrainPlan) -> str:
+def answer_text(plan: DrainPlan) -> str:
     match plan.answer:
         case Answer.BLOCKED:
             staying = sum(p.verdict is Verdict.BLOCKED or p.stays_terminating for p in plan.pods)
@@ -53,130 +42,182 @@ def _answer_text(plan: DrainPlan) -> str:
         case Answer.UNKNOWN if plan.blind_spots:
             return f"Unknown: {unread_text(plan.blind_spots[0])}."
         case Answer.UNKNOWN if plan.evictions_in_doubt:
-            return "Unknown: admission may refuse an eviction, and you may not send a dry run of one."
+            return "Unknown: an admission rule may refuse an eviction, and you may not try one as a dry run."
         case Answer.UNKNOWN:
-            doubtful = listing(planned.pod.name for planned in plan.pods if planned.in_doubt)
-            return f"Unknown: the plan cannot tell how it ends for {doubtful}."
+            doubtful = count(sum(planned.in_doubt for planned in plan.pods), "Pod")
+            return f"Unknown: the plan cannot tell how the drain ends for {doubtful}."
         case Answer.OK:
             return f"{plan.node} can be drained."
 
 
-def _replacement_sentences(plan: DrainPlan) -> list[str]:
-    fits = [planned.fits for planned in plan.pods if planned.is_replaced]
-    unreplaced = sum(planned.replacement is not None and not planned.is_replaced for planned in plan.pods)
-    victims = {victim.uid for planned in plan.pods for victim in planned.victims}
-    sentences = []
-    if plan.fewest_unstarted > fits.count(False):
-        sentences.append(
-            f"At least {count(plan.fewest_unstarted, 'replacement')} of {len(fits)} will not start;"
-            " which depends on the order in which they are scheduled."
-        )
-    elif False in fits:
-        sentences.append(f"{count(fits.count(False), 'replacement')} of {len(fits)} will not start.")
-    if None in fits and plan.fewest_unstarted <= fits.count(False):
-        sentences.append(f"For {count(fits.count(None), 'replacement')} of {len(fits)}, the fit is unknown.")
-    if fits and plan.fits and not plan.blocked:
-        sentences.append("Every replacement fits.")
+def consequences_text(plan: DrainPlan) -> str:
+    flags = sorted({flag for planned in plan.pods for flag in planned.missing_flags})
+    sentences = [f"Without {listing(flags)} the drain does not start."] if flags else []
+    sentences += _fit_sentences(plan)
     if any(planned.victims_vary for planned in plan.pods):
         sentences.append("Other Pods may be preempted to make room; which ones is not certain.")
-    elif victims:
+    elif victims := {victim.uid for planned in plan.pods for victim in planned.victims}:
         sentences.append(f"{count(len(victims), 'other Pod')} will be preempted to make room.")
-    if unreplaced:
+    if unreplaced := sum(p.replacement is not None and not p.is_replaced for p in plan.pods):
         sentences.append(f"{count(unreplaced, 'Pod')} will not be replaced.")
+    return " ".join(sentences)
+
+
+def _fit_sentences(plan: DrainPlan) -> list[str]:
+    fits = [planned.fits for planned in plan.pods if planned.is_replaced]
+    unfit, unsure = fits.count(False), fits.count(None)
+
+    def share(number: int) -> str:
+        if number < len(fits):
+            return f"{number:,} of {len(fits):,} replacements"
+        return plural(number, "the replacement", f"the {number:,} replacements")
+
+    if plan.fewest_unstarted > unfit:
+        return [
+            f"At least {share(plan.fewest_unstarted)} will not start;"
+            " which depends on the order in which they are scheduled."
+        ]
+    sentences = [f"{share(unfit).capitalize()} will not start."] if unfit else []
+    if unsure:
+        sentences.append(f"It is unknown whether {share(unsure)} will start.")
+    if fits and plan.fits and not plan.blocked:
+        sentences.append("Every replacement fits.")
     return sentences
+
+
+def reason_text(planned: PodPlan) -> str:
+    return "; ".join([*reason_clauses(planned), *working_texts(planned)])
+
+
+def reason_clauses(planned: PodPlan, pods: int = 1) -> list[str]:
+    """Said of that many Pods that fare alike. They name no budget, so that workloads can share them."""
+    clauses, pod = _basis_clauses(planned, pods), planned.pod
+    if planned.outlook:
+        clauses.append(_outlook_text(planned.outlook))
+    if planned.verdict is not Verdict.SKIP:
+        clauses.append(finalizer_text(pod))
+    if pod.keep_mark and planned.verdict is not Verdict.SKIP:
+        clauses.append(f"a drain ignores the mark {pod.keep_mark}, which only a node autoscaler honours")
+    if planned.stays_terminating:
+        clauses.append(f"the node is down, so {plural(pods, 'it stays', 'they stay')} Terminating")
+    if planned.server_refusal:
+        clauses.append(f"but the API server refuses a dry run of the eviction: {planned.server_refusal}")
+    return list(filter(None, clauses))
+
+
+def _basis_clauses(planned: PodPlan, pods: int) -> list[str]:
+    it, its, it_is = (
+        plural(pods, "it", "them"),
+        plural(pods, "its", "their"),
+        plural(pods, "it is", "they are"),
+    )
+    match planned.basis:
+        case Basis.DAEMON_SET:
+            return [f"a drain leaves {it} running, as a DaemonSet would put {it} straight back"]
+        case Basis.MIRROR:
+            return [f"a drain leaves {it} running, as the kubelet runs {it} from a file (a mirror Pod)"]
+        case Basis.NEEDS_FLAG:
+            losses = {
+                DrainFlag.DELETE_EMPTYDIR_DATA: f"{its} emptyDir data would be lost",
+                DrainFlag.FORCE: f"no controller would replace {it}",
+            }
+            return [f"{losses[flag]}, so the drain needs {flag}" for flag in planned.missing_flags]
+        case Basis.HELD_BY_FINALIZER:
+            return [f"{it_is} still Terminating, long after the grace period"]
+        case Basis.NOT_RUNNING:
+            state = "Terminating already" if planned.pod.terminating else f"in phase {planned.pod.phase}"
+            return [f"{it_is} {state}, so no budget applies"]
+        case Basis.NO_BUDGET:
+            return [f"no budget covers {it}"]
+        case Basis.BUDGETS_UNREAD:
+            return [f"it is unknown whether a budget covers {it}, as the budgets could not be read"]
+        case Basis.BUDGETS_OVERLAP:
+            return [
+                f"{its} budgets overlap, and the API server evicts no Pod that has more than one (error 500)",
+                "waiting will not help",
+            ]
+        case Basis.ALWAYS_ALLOW:
+            return [f"{it_is} not Ready, and {its} budget always lets such Pods go (AlwaysAllow)"]
+        case Basis.MET_WITHOUT_IT:
+            return [f"{it_is} not Ready, and {its} budget is met without {it}"]
+        case Basis.BUDGET_FAILED:
+            failed = f"{its} budget failed to sync, so it allows no eviction ({planned.budgets[0].failure})"
+            return [failed] if planned.outlook else [failed, "waiting will not help"]
+        case Basis.BUDGET_STALE:
+            return [f"{its} budget has just changed, and allows no eviction while its status is stale"]
+        case Basis.BUDGET_ALLOWS:
+            return [f"{its} budget lets {it} go"]
+        case Basis.BUDGET_SPENT if planned.taken:
+            return [f"{its} budget lets {count(planned.taken, 'other Pod')} go first, and no more for now"]
+        case Basis.BUDGET_SPENT:
+            return [f"{its} budget allows no eviction now"]
 
 
 def _outlook_text(outlook: Outlook) -> str:
     if outlook.job_must_end:
-        return "it can leave once its Job has finished with it; how long that takes is unknown"
+        return "a Pod can leave once its Job has finished with it, and nobody knows how long that takes"
     if outlook.contested:
-        return "whether waiting helps is unknown: the replacements compete for room"
+        return "it is unknown whether waiting helps, as the replacements compete for room"
     if outlook.depends_on:
-        return f"waiting helps only if {listing(new.like.name for new in outlook.depends_on)} is replaced"
+        return f"waiting helps only if {_old_names(outlook.depends_on)} can be replaced"
     if outlook.opens:
-        return "" if outlook.stale else "waiting helps, as other Pods become Ready"
+        return "" if outlook.stale else "waiting helps: the budget opens as other Pods become Ready"
     if outlook.unreplaced:
-        names = listing(new.like.name for new in outlook.unreplaced)
-        return f"waiting will not help: no Ready Pod will replace {names}"
-    return "waiting will not help: the budget will not open by itself"
+        return f"waiting will not help: no Ready Pod will replace {_old_names(outlook.unreplaced)}"
+    if outlook.settled and outlook.settled.healthy < outlook.settled.expected:
+        return "waiting will not help: too few of the budget's Pods will become Ready"
+    return "waiting will not help: the budget allows none even with every Pod Ready"
+
+
+def _old_names(replacements: Sequence[NewPod]) -> str:
+    return listing(new.like.name for new in replacements)
 
 
 def finalizer_text(pod: Pod) -> str:
     names = [name for name in pod.finalizers if name != _JOB_FINALIZER]
-    return f"its record stays until the finalizer {listing(names)} is removed" if names else ""
+    if not names:
+        return ""
+    return (
+        f"the Pod object stays until the {plural(len(names), 'finalizer')} {listing(names)} "
+        f"{plural(len(names), 'is', 'are')} removed"
+    )
 
 
-def reason_text(planned: PodPlan) -> str:
-    parts, pod = [_basis_text(planned)], planned.pod
-    if planned.outlook:
-        parts.append(_outlook_text(planned.outlook))
-    if planned.verdict is not Verdict.SKIP:
-        parts.append(finalizer_text(pod))
-    if pod.keep_mark and planned.verdict is not Verdict.SKIP:
-        parts.append(f"it is marked {pod.keep_mark}, which a node autoscaler honours and a drain does not")
-    if planned.stays_terminating:
-        parts.append("it stays Terminating while its node is down")
-    if planned.server_refusal:
-        parts.append(f"but the server's dry run refuses: {planned.server_refusal}")
-    return "; ".join(filter(None, parts))
+def working_texts(planned: PodPlan) -> list[str]:
+    """The arithmetic of each of its budgets."""
+    return list(map(_working_text, planned.budgets))
 
 
-def _basis_text(planned: PodPlan) -> str:
-    pod, budgets = planned.pod, planned.budgets
-    sums = [f"budget {budget.name} ({derivation(budget)}): {the_sum(budget)}" for budget in budgets]
-    match planned.basis:
-        case Basis.DAEMON_SET:
-            assert pod.owner
-            return f"DaemonSet {pod.owner.name} would put it straight back"
-        case Basis.MIRROR:
-            return "a mirror Pod: the kubelet runs it from a file"
-        case Basis.NEEDS_FLAG:
-            return "; ".join([*(f"{_FLAG_REASONS[flag]} ({flag})" for flag in planned.missing_flags), *sums])
-        case Basis.HELD_BY_FINALIZER:
-            return "it was deleted, and is still there long after its grace period"
-        case Basis.NOT_RUNNING:
-            text = f"{'already terminating' if pod.terminating else pod.phase}, so no budget applies"
-            return f"{text} ({listing(budget.name for budget in budgets)})" if budgets else text
-        case Basis.NO_BUDGET:
-            return "no budget covers it"
-        case Basis.BUDGETS_UNREAD:
-            return "its budgets could not be read"
-        case Basis.BUDGETS_OVERLAP:
-            names = " and ".join(f"{budget.name} ({rule_text(budget)})" for budget in budgets)
-            return f"budgets {names} overlap: the server answers 500, and waiting cannot help"
-        case Basis.ALWAYS_ALLOW:
-            return f"not Ready, and the policy is AlwaysAllow; {sums[0]}"
-        case Basis.MET_WITHOUT_IT:
-            return f"not Ready, and its budget is met without it; {sums[0]}"
-        case Basis.BUDGET_FAILED:
-            text = f"budget {budgets[0].name} failed to sync ({budgets[0].failure})"
-            return text if planned.outlook else f"{text}; waiting will not help"
-        case Basis.BUDGET_STALE:
-            return (
-                f"budget {budgets[0].name} ({rule_text(budgets[0])}) has a stale status until its next sync"
-            )
-        case Basis.BUDGET_ALLOWS | Basis.BUDGET_SPENT:
-            return f"{sums[0]}, {planned.taken} taken by this drain" if planned.taken else sums[0]
+def _working_text(budget: Budget) -> str:
+    if budget.stale or budget.failure:  # its status holds no numbers to go by
+        return f"budget {budget.name}: {rule_text(budget)}"
+    return f"budget {budget.name}: {the_sum(budget)} ({derivation(budget)})"
 
 
 def fix_text(plan: DrainPlan, planned: PodPlan) -> str:
     if planned.missing_flags:
-        return f"add {' and '.join(planned.missing_flags)}"
+        return f"add {listing(planned.missing_flags)}"
     if planned.basis is Basis.BUDGETS_OVERLAP:
-        return "delete or narrow all but one of them"
+        return overlap_fix(planned.budgets)
     if planned.basis is Basis.BUDGET_FAILED:
         return f"use {SYNC_ADVICE}"
     if planned.basis is Basis.HELD_BY_FINALIZER:
         return f"find out why the controller behind {listing(planned.pod.finalizers)} does not let it go"
+    if planned.stays_terminating:
+        return "bring the node back, or delete the Node object if the machine is gone for good"
     cure = plan.cure(planned)
     return _cure_text(planned, cure) if cure else ""
 
 
+def overlap_fix(budgets: Sequence[Budget]) -> str:
+    return f"delete or narrow all but one of the budgets {listing((b.name for b in budgets), None)}"
+
+
 def _cure_text(planned: PodPlan, cure: Cure) -> str:
     if cure.uncordon:
-        return f"uncordon {' and '.join(cure.uncordon)}, which makes room"
+        return f"uncordon {listing(cure.uncordon, None)}, which makes room"
     if cure.loosening is None:
-        return f"let unready Pods go: {allow_unhealthy(planned.budgets[0])}"
+        return f"let Pods that are not Ready go: {allow_unhealthy(planned.budgets[0])}"
     last = loosening_text(cure.loosening, cure.under_hpa)
     first = _lack_text(cure.lacking) if cure.lacking and cure.loosening.replicas is None else ""
     return f"{first}; {last}" if first else last
@@ -191,57 +232,45 @@ def _lack_text(new: NewPod) -> str:
 
 
 def warning_texts(plan: DrainPlan) -> tuple[str, ...]:
-    gaps = [
-        f"Partial sight: {unread_text(w)}, so this plan may miss Pods or budgets" for w in plan.blind_spots
-    ]
-    texts = [*gaps, *map(_warning_text, plan.warnings)]
-    if plan.node_autoscaler and plan.node_keep_mark:
-        texts.append(
-            f"{plan.node} is marked {plan.node_keep_mark}, which asks {plan.node_autoscaler} to keep it"
-        )
-    elif plan.node_autoscaler:
-        texts.append(f"{plan.node_autoscaler} may remove {plan.node} once it is cordoned or empty")
-    return tuple(texts)
+    harms = (f"{warning.workload.full_name} {harm_text(warning)}" for warning in plan.warnings)
+    return (*gap_texts(plan), *harms, *autoscaler_texts(plan))
 
 
-def _warning_text(warning: DrainWarning) -> str:
-    name = warning.workload.full_name
+def gap_texts(plan: DrainPlan) -> list[str]:
+    return [f"This plan may miss Pods or budgets, as {unread_text(gap)}" for gap in plan.blind_spots]
+
+
+def autoscaler_texts(plan: DrainPlan) -> list[str]:
+    if not plan.node_autoscaler:
+        return []
+    if plan.node_keep_mark:
+        return [f"{plan.node} is marked {plan.node_keep_mark}, which asks {plan.node_autoscaler} to keep it"]
+    return [f"{plan.node_autoscaler} may remove {plan.node} once it is cordoned or empty"]
+
+
+def harm_text(warning: DrainWarning) -> str:
+    """What follows the workload's name."""
+    pods = warning.pods
     match warning.harm:
         case Harm.JOB_FAILS:
-            return f"{name} fails for good, and its other Pods are stopped"
+            return "fails for good, and its other Pods are stopped"
         case Harm.NO_READY_POD:
-            end = ", and no replacement can start" if warning.for_good else " until replacements start"
-            return f"{name} loses all its Ready Pods ({warning.pods}){end}"
+            lost = plural(pods, "its only Ready Pod", f"all its {pods:,} Ready Pods")
+            end = "no replacement can start" if warning.for_good else "is down until a replacement is Ready"
+            return f"loses {lost}, and {end}"
         case Harm.REPLACEMENTS_PENDING:
-            return f"{name} is left with {count(warning.pods, 'replacement')} Pending"
+            return f"is left with {count(pods, 'replacement')} Pending"
         case Harm.REPLACEMENTS_NOT_CREATED:
-            return f"{name} is left {count(warning.pods, 'Pod')} short, as no replacement is created"
+            return f"is left {count(pods, 'Pod')} short, as no replacement is created"
         case Harm.ALL_ON_ONE_NODE:
-            text = f"{name} ends with all {warning.pods} Pods on one node"
+            text = f"ends with all its {pods:,} Pods on one node"
             return f"{text}, {warning.node}" if warning.node else text
 
 
 def not_checked(plan: DrainPlan) -> list[str]:
-    gaps = ["the server's dry run (you may not create pods/eviction)"] if plan.dry_run_forbidden else []
+    gaps = []
+    if plan.dry_run_forbidden:
+        gaps.append("whether the API server accepts each eviction (you may not create pods/eviction)")
     if plan.unasked_templates:
-        gaps.append("the server's dry run of each new Pod")
-    return [*gaps, *map(unread_text, plan.unread), "whether a replacement that is placed becomes Ready"]
-
-
-def drained_text(node: str, evictions: Sequence[Eviction]) -> str:
-    text = f"{node} drained of {count(len(evictions), 'Pod')}; it stays cordoned"
-    held = [eviction for eviction in evictions if eviction.detail]
-    return f"{text}. {listing(e.pod for e in held)}: {held[0].detail}" if held else text
-
-
-def came_back_text(node: str, pods: Sequence[Pod]) -> str:
-    names = listing(f"{pod.namespace}/{pod.name}" for pod in pods)
-    return f"{node} is not empty: {names} landed on it in spite of the cordon. It stays cordoned."
-
-
-def not_drained_text(node: str, left: Sequence[Eviction]) -> str:
-    first = min(left, key=lambda eviction: (eviction.state is not EvictionState.FAILED, not eviction.detail))
-    text = (
-        f"{count(len(left), 'Pod')} did not leave, and {node} stays cordoned. {first.pod} is {first.state}."
-    )
-    return f"{text} {first.detail}".strip()
+        gaps.append("whether the API server accepts each new Pod")
+    return [*gaps, *map(unread_text, plan.unread), "whether a replacement that gets a node becomes Ready"]

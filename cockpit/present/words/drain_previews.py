@@ -1,9 +1,10 @@
 """What a cordon, an uncordon and a drain say before they are made."""
 
 from cockpit.analysis.drain import DrainPlan
+from cockpit.analysis.drain_run import Verdict
 from cockpit.model.objects import Node
-from cockpit.model.text import span
-from cockpit.present.words.drain import verdict_counts, warning_texts
+from cockpit.model.text import count, span
+from cockpit.present.words.drain import warning_texts
 from cockpit.present.words.previews import Preview, unchanged
 
 
@@ -11,21 +12,27 @@ def cordon(node: Node) -> Preview:
     label, subject = f"cordon {node.name}", f"Node {node.name}"
     if node.cordoned:
         return unchanged(label, subject, f"{node.name} is already cordoned")
-    effect = "No new Pods are scheduled on it. Those there keep running."
-    return Preview(label, subject, (effect,), f"{node.name} cordoned")
+    effect = "The node takes no new Pods. The Pods that are on it keep running."
+    return Preview(label, subject, (effect,), f"{node.name} is cordoned, and takes no new Pods.")
 
 
 def uncordon(node: Node) -> Preview:
     label, subject = f"uncordon {node.name}", f"Node {node.name}"
     if not node.cordoned:
         return unchanged(label, subject, f"{node.name} is not cordoned")
-    effect = "It takes new Pods again. No Pod moves back by itself."
-    return Preview(label, subject, (effect,), f"{node.name} uncordoned")
+    effect = "The node may take new Pods again. No Pod moves back by itself."
+    return Preview(label, subject, (effect,), f"{node.name} is uncordoned, and may take new Pods again.")
 
 
 def drain(plan: DrainPlan, timeout: float) -> Preview:
-    limit = f"Gives up after {span(timeout)}" if timeout else "Waits for ever"
-    effect = f"Cordons it, then evicts its Pods: {verdict_counts(plan)}. {limit}."
+    leaving = sum(planned.verdict is not Verdict.SKIP for planned in plan.pods)
+    limit = f"It gives up after {span(timeout)}." if timeout else "It waits for as long as that takes."
+    if plan.blind_spots:
+        effect = f"The drain cordons the node, then evicts its Pods. {limit}"
+    elif leaving:
+        effect = f"The drain cordons the node, then evicts {count(leaving, 'Pod')}. {limit}"
+    else:
+        effect = "The drain cordons the node. There is no Pod to evict."
     return Preview(
         f"drain {plan.node}", f"Node {plan.node}", (effect,), warnings=warning_texts(plan), drain=plan
     )

@@ -13,13 +13,13 @@ from cockpit.analysis.audit import (
 from cockpit.analysis.audit import autoscalers as hpa
 from cockpit.analysis.audit import budgets as pdb
 from cockpit.analysis.audit.finding import Evidence
-from cockpit.analysis.doubts import Cause, Doubt
 from cockpit.analysis.hpa.pods import Lack
 from cockpit.model.objects import Budget
 from cockpit.model.text import count, listing, span
 from cockpit.model.workload import Ref
 from cockpit.present.words.access import unread_text
 from cockpit.present.words.budgets import SYNC_ADVICE, allow_unhealthy, loosening_text, rule_text, the_sum
+from cockpit.present.words.doubts import doubt_text
 from cockpit.present.words.hpa_advice import trouble_words
 from cockpit.present.words.placement import TRAP_FIX, obstacles_text, short_key, trap_text
 from cockpit.present.words.rollout import stuck_advice, stuck_detail
@@ -201,7 +201,7 @@ def _of_autoscaler(evidence: Evidence) -> tuple[str, str] | None:
                 "Set behavior.scaleDown.stabilizationWindowSeconds to 60 or more.",
             )
         case hpa.MaxNotChecked(fitting, maximum, doubt):
-            why = _placement_doubt(doubt)
+            why = doubt_text(doubt, pods=2) if doubt else "the audit places no more than that"
             return (
                 f"{fitting} of maxReplicas {maximum} can be scheduled. The rest is unknown: {why}.",
                 "Check by hand that there is room for them.",
@@ -213,19 +213,6 @@ def _of_autoscaler(evidence: Evidence) -> tuple[str, str] | None:
                 f"Add room, relax that rule, or set maxReplicas to {max(fitting, 1)}.",
             )
     return None
-
-
-def _placement_doubt(doubt: Doubt | None) -> str:
-    if doubt is None:
-        return "the audit places no more than that"
-    if doubt.unread:
-        return unread_text(doubt.unread)
-    return {
-        Cause.OTHER_SCHEDULER: f"the scheduler {doubt.name} places them, by rules of its own",
-        Cause.RESOURCE_CLAIMS: "they have resource claims, and the cockpit does not read devices",
-        Cause.NEW_VOLUME: "they need volumes that are not bound yet",
-        Cause.SHARED_VOLUME: f"they share the claim {doubt.name}, which attaches to one node at a time",
-    }.get(doubt.cause, "their place cannot be judged")
 
 
 def _of_budget(evidence: Evidence) -> tuple[str, str] | None:

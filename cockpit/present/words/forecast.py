@@ -1,8 +1,11 @@
 """A forecast's answer, and why it may be wrong. Its working is written beside its arithmetic."""
 
 from cockpit.analysis.hpa.forecast import Forecast
-from cockpit.model.scaling import ScoredForecast, Uncertainty
-from cockpit.model.text import span
+from cockpit.analysis.hpa.limits import windows
+from cockpit.analysis.hpa.pods import Group
+from cockpit.analysis.hpa.proposal import Tolerance
+from cockpit.model.scaling import HpaInputs, Score, ScoredForecast, Uncertainty
+from cockpit.model.text import count, listing, span
 
 UNCERTAINTIES = {
     Uncertainty.UNSEEN_RECOMMENDATION: (
@@ -20,7 +23,62 @@ UNCERTAINTIES = {
 }
 
 
+def forecast_answer(made: Forecast, inputs: HpaInputs, now: float) -> str:
+    decision = made.decision
+    current, replicas = decision.current, decision.replicas
+    if replicas != current:
+        when = f"in {span(made.due - now)}" if made.due > now + 0.5 else "now"
+        direction = "up" if replicas > current else "down"
+        verb = "Scaling" if made.low == made.high else "Probably scaling"
+        return f"{verb} {direction} from {current:,} to {count(replicas, 'replica')} {when}"
+    verb = "Holding" if made.later else "Staying"
+    if made.estimate or made.low != made.high:
+        verb = f"Probably {verb.lower()}"
+    return f"{verb} at {current:,}: {_why_it_stays(made, inputs)}"
+
+
+def _why_it_stays(made: Forecast, inputs: HpaInputs) -> str:
+    decision, autoscaler = made.decision, inputs.autoscaler
+    winner, wanted, current = decision.winner, decision.recommendation, decision.current
+    if winner is None or wanted is None:
+        unknown = [proposal.metric.label for proposal in decision.proposals if proposal.replicas is None]
+        return f"the HPA cannot read {listing(unknown)}" if unknown else decision.reason
+    if wanted > current >= autoscaler.maximum:
+        return f"that is the maximum, but the load needs {wanted:,}"
+    if wanted < current <= autoscaler.minimum:
+        return "that is the minimum, and the load needs no more"
+    up, down = windows(autoscaler, inputs.settings)
+    if decision.code == "ScaleDownStabilized":
+        return f"the HPA waits {span(down)} before it scales down"
+    if decision.code == "ScaleUpStabilized":
+        return f"the HPA waits {span(up)} before it scales up"
+    if wanted != current:
+        return f"its behavior allows no step towards {wanted:,} now"
+    if any(row.group in (Group.MISSING, Group.UNREADY) for row in winner.rows):
+        return "some Pods have no usable sample yet"
+    if Tolerance.of(inputs).covers((winner.value or 0) / winner.metric.target):
+        return f"{winner.metric.label} is close enough to the target"
+    return "that is what the load needs"
+
+
+def countdown_text(made: Forecast, now: float) -> str:
+    if made.later is None:
+        return ""
+    direction = "up" if made.later.replicas > made.decision.current else "down"
+    bound = "within" if made.low != made.high else "in"
+    when = f"{bound} {span(made.later.at - now)}"
+    return f"If this load holds, it scales {direction} to {made.later.replicas:,} {when}."
+
+
+def score_text(score: Score) -> str:
+    return (
+        f"Forecasts were right for {score.rescales_right} of {count(score.rescales, 'rescale')} "
+        f"and {score.holds_right:,} of {count(score.holds, 'hold')}"
+    )
+
+
 def forecast_headline(made: Forecast, now: float) -> str:
+    """The short form, for a table's cell."""
     current, replicas = made.decision.current, made.decision.replicas
     if replicas != current:
         when = f"in {span(made.due - now)}" if made.due > now + 0.5 else "now"
@@ -43,4 +101,4 @@ def miss_cause(scored: ScoredForecast) -> str:
 
 
 def miss_text(scored: ScoredForecast) -> str:
-    return f"said {scored.predicted}, the HPA chose {scored.actual}; {miss_cause(scored)}"
+    return f"it said {scored.predicted}, but the HPA chose {scored.actual}; {miss_cause(scored)}"

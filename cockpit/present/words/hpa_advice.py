@@ -9,7 +9,7 @@ from cockpit.analysis.hpa.decision import Decision
 from cockpit.analysis.hpa.pods import Lack
 from cockpit.analysis.hpa.proposal import Tolerance
 from cockpit.model.scaling import HpaInputs, HpaMemory
-from cockpit.model.text import count, listing, span
+from cockpit.model.text import count, listing, plural, span
 
 ONCE_A_SYNC = "Custom and external metrics are read once for each sync, so the HPA may act on a newer value."
 _FIXES = {
@@ -36,7 +36,7 @@ def thresholds(inputs: HpaInputs, decision: Decision) -> list[str]:
 
     low = bisect_left(values, True, key=lambda value: value >= metric.target or covered(value))
     high = bisect_left(values, True, key=lambda value: value > metric.target and not covered(value)) - 1
-    lines = [f"holds from {metric.show(low)} to {metric.show(high)}"]
+    lines = [f"The HPA takes {metric.show(low)} to {metric.show(high)} as on target."]
     # Outside the tolerance the count rises with the value, so each side can be searched.
     fewer = bisect_left(values, current, hi=low, key=ask) - 1
     more = bisect_left(values, current + 1, lo=high + 1, key=ask)
@@ -46,17 +46,28 @@ def thresholds(inputs: HpaInputs, decision: Decision) -> list[str]:
     ):
         if possible:
             replicas = min(max(ask(value), autoscaler.minimum), autoscaler.maximum)
-            verb = "needs" if replicas == 1 else "need"
-            lines.append(f"{count(replicas, 'replica')} {verb} {metric.show(value)} or {bound}")
+            direction = "up" if replicas > current else "down"
+            level = f"{metric.show(value)} or {bound}" if value else metric.show(value)
+            lines.append(f"At {level} it scales {direction} to {replicas}.")
     return lines
 
 
-def diagnose(inputs: HpaInputs, memory: HpaMemory, decision: Decision, now: float) -> list[str]:
+def trouble_texts(inputs: HpaInputs, memory: HpaMemory, decision: Decision, now: float) -> list[str]:
     found = diagnosis.troubles(inputs, memory, decision, now)
-    notes = [" ".join(trouble_words(trouble)).strip() for trouble in found]
+    return [" ".join(trouble_words(trouble)).strip() for trouble in found]
+
+
+def remarks(inputs: HpaInputs, decision: Decision, now: float) -> list[str]:
+    """Worth knowing, though nothing is wrong."""
+    texts = _sample_age(inputs, decision, now)
     if keda := inputs.autoscaler.keda:
-        notes.append(f"Made by KEDA: edit ScaledObject {keda}, not the HPA. KEDA itself scales 0 ↔ 1.")
-    return notes + _sample_age(inputs, decision, now)
+        texts.insert(0, f"Made by KEDA: edit ScaledObject {keda}, not the HPA.")
+        texts.insert(1, "KEDA itself scales to and from 0.")
+    return texts
+
+
+def diagnose(inputs: HpaInputs, memory: HpaMemory, decision: Decision, now: float) -> list[str]:
+    return trouble_texts(inputs, memory, decision, now) + remarks(inputs, decision, now)
 
 
 def trouble_words(trouble: diagnosis.Trouble) -> tuple[str, str]:
@@ -74,7 +85,10 @@ def trouble_words(trouble: diagnosis.Trouble) -> tuple[str, str]:
         case diagnosis.PinnedAtMax(wanted):
             return f"Pinned at max: the load asks for {wanted} replicas.", ""
         case diagnosis.PendingPods(pods):
-            return f"{count(pods, 'new Pod')} Pending: more replicas add nothing until they fit.", ""
+            return (
+                f"{count(pods, 'new Pod is', 'new Pods are')} Pending: more replicas add nothing until they fit.",
+                "",
+            )
         case diagnosis.Flapping(turns, seconds):
             return (
                 f"Flapping: {turns} changes of direction in {span(seconds)}.",
@@ -129,4 +143,4 @@ def _sample_age(inputs: HpaInputs, decision: Decision, now: float) -> list[str]:
     if not times:
         return []
     age = span(now + inputs.clock_offset - min(times.values()))
-    return [f"Read {age} ago: {listing(times)}. {ONCE_A_SYNC}"]
+    return [f"{listing(times)} {plural(len(times), 'was', 'were')} read {age} ago. {ONCE_A_SYNC}"]

@@ -69,7 +69,8 @@ def pending_text(pending: PendingPod) -> str:
 
 def trap_text(trap: TaintTrap) -> str:
     return (
-        f"{listing(trap.domains)} {plural(len(trap.domains), 'is', 'are')} tainted, yet counted as empty, "
+        f"{listing(trap.domains)} {plural(len(trap.domains), 'is', 'are')} tainted, yet "
+        f"{plural(len(trap.domains), 'it', 'each')} counts as an empty domain, "
         f"so no other {'node' if trap.rule.key == HOSTNAME else short_key(trap.rule.key)} "
         f"may have more than {count(trap.rule.max_skew, 'Pod')}."
     )

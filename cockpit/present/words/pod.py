@@ -1,12 +1,12 @@
 """One Pod, described."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from cockpit.model.errors import CockpitError
 from cockpit.model.objects import Notice
 from cockpit.model.pod import Container, Pod
 from cockpit.model.quantity import show
-from cockpit.model.text import clean_lines, span, utc
+from cockpit.model.text import listing, span, utc
 
 
 def pod_description(pod: Pod, notices: Sequence[Notice] | CockpitError, now: float) -> list[str]:
@@ -18,38 +18,32 @@ def pod_description(pod: Pod, notices: Sequence[Notice] | CockpitError, now: flo
         "Node": pod.node or "none yet",
         "Owner": f"{owner} (adopted)" if pod.adopted else owner,
         "Created": utc(pod.created),
-        "Deletion": f"{utc(pod.deletion)} (the deadline, not the request)" if pod.deletion else "",
+        "Deletion": f"{utc(pod.deletion)} (deletionTimestamp: the time by which it must have stopped)"
+        if pod.deletion
+        else "",
         "Restarts": str(pod.restarts),
-        "Grace": f"{pod.spec.grace} s",
+        "Shutdown": f"it has {pod.spec.grace} s to stop before it is killed (terminationGracePeriodSeconds)",
         "Labels": ", ".join(f"{key}={value}" for key, value in pod.labels.items()),
     }
     lines = [f"{name:<10}{value}".rstrip() for name, value in facts.items() if value]
-    lines += ["", "Containers", *map(_container, pod.spec.containers), ""]
+    lines += ["", "Containers", *(text for c in pod.spec.containers for text in _container(c)), ""]
     if isinstance(notices, CockpitError):
-        return [*lines, f"Events: {notices}"]
+        return [*lines, f"Its Events cannot be read: {notices}"]
     told = [
         f"  {span(now - n.at):>7} ago  {n.reason}: {n.message}" for n in sorted(notices, key=lambda n: n.at)
     ]
     return [*lines, "Events", *(told or ["  none"])]
 
 
-def _container(container: Container) -> str:
-    traits = [
-        container.role if container.role != "app" else "",
-        *(f"{resource} {show(amount, resource)}" for resource, amount in container.requests.items()),
-        f"readiness {container.readiness_path or 'probe'}"
-        if container.has_readiness
-        else "no readiness probe",
-        "preStop" if container.has_pre_stop else "no preStop",
+def _container(container: Container) -> list[str]:
+    role = "" if container.role == "app" else f" ({container.role})"
+    requests = listing(
+        (f"{show(amount, name)} of {name}" for name, amount in container.requests.items()), None
+    )
+    probe = f"asks for {container.readiness_path}" if container.readiness_path else "is set"
+    return [
+        f"  {container.name}{role} runs {container.image}",
+        f"    It requests {requests or 'nothing'}.",
+        f"    Its readiness probe {probe}." if container.has_readiness else "    It has no readiness probe.",
+        f"    It has {'a' if container.has_pre_stop else 'no'} preStop hook.",
     ]
-    return f"  {container.name}  {container.image}  {', '.join(filter(None, traits))}"
-
-
-def log_lines(logs: Mapping[str, str | CockpitError]) -> list[str]:
-    """By container."""
-    lines = []
-    for container, text in logs.items():
-        if len(logs) > 1:
-            lines.append(f"── {container} ──")
-        lines += [f"({text})"] if isinstance(text, CockpitError) else clean_lines(text) or ["(no output)"]
-    return lines

@@ -8,8 +8,9 @@ from cockpit.kinds import kind_of
 from cockpit.model.action import Verb
 from cockpit.model.autoscaler import Autoscaler
 from cockpit.model.cluster import Unread
+from cockpit.model.image import repository
 from cockpit.model.pod import Container, Owner, Pod
-from cockpit.model.text import count, listing
+from cockpit.model.text import count, listing, plural
 from cockpit.model.workload import Ref, Workload
 from cockpit.present.words.access import unread_text
 
@@ -89,15 +90,43 @@ def set_image(
     if not moves:
         return unchanged(f"set image {typed}", workload.ref.full_name, f"It already runs {typed}")
     label = f"set image {' '.join(f'{container.name}={image}' for container, image in moves)}"
-    effects = (*(f"{c.name}: {c.image} → {image}" for c, image in moves), f'Change-cause: "{label}"')
-    warnings = _template_warnings(workload, setters, "this image")
+    effects = (
+        *(f"Container {c.name} changes its image: {c.image} → {image}" for c, image in moves),
+        f'The history records it as "{label}".',
+    )
+    warnings = (
+        *(
+            f"{image} is in another repository: {repository(image)}, not {repository(container.image)}."
+            for container, image in moves
+            if repository(image) != repository(container.image)
+        ),
+        *_template_warnings(workload, setters, "this image"),
+    )
     return Preview(label, workload.ref.full_name, effects, "image updated", warnings=warnings)
 
 
 def restart(workload: Workload, setters: Sequence[str]) -> Preview:
-    effect = f"Replaces its {workload.replicas} Pods with new ones of the same image, as a new revision."
+    new = plural(workload.replicas, "a new one", "new ones")
+    effect = (
+        f"Replaces its {count(workload.replicas, 'Pod')} with {new} of the same image, as a new revision."
+    )
     warnings = _template_warnings(workload, setters, "the restartedAt annotation")
     return Preview("restart", workload.ref.full_name, (effect,), "restarted", warnings=warnings)
+
+
+def pause(workload: Workload, paused: bool, setters: Sequence[str]) -> Preview:
+    label, subject = "pause the rollout" if paused else "resume the rollout", workload.ref.full_name
+    if workload.paused == paused:
+        return unchanged(label, subject, f"{workload.ref} is {'already' if paused else 'not'} paused")
+    warnings = tuple(_reverters(setters, workload.owner, "spec.paused"))
+    if paused:
+        effects = (
+            "A rollout that is under way stops where it is, and no later change of the template rolls out.",
+            "Scaling still works. An undo or a restart has to wait until you resume it.",
+        )
+        return Preview(label, subject, effects, "paused", warnings=warnings)
+    effect = f"Its Pods are brought to the present template, with {workload.template.spec.images}."
+    return Preview(label, subject, (effect,), "resumed", warnings=warnings)
 
 
 def undo(
@@ -113,7 +142,8 @@ def undo(
     if revision.template.digest == workload.template.digest:
         return unchanged(label, subject, f"Revision {number} is the current template")
     effects = (
-        f"{workload.template.spec.images} → {revision.template.spec.images}, with the whole template.",
+        "The whole Pod template goes back: "
+        f"{workload.template.spec.images} → {revision.template.spec.images}",
         f"Revision {number} comes back as revision {comes_back_as}.",
     )
     warnings = _template_warnings(workload, setters, "fields that this changes")
@@ -125,7 +155,7 @@ def undo(
 
 
 def _hpa(autoscaler: Autoscaler) -> str:
-    return f"HPA {autoscaler.name} ({autoscaler.minimum}..{autoscaler.maximum})"
+    return f"HPA {autoscaler.name} ({autoscaler.minimum} to {autoscaler.maximum} replicas)"
 
 
 def _other_autoscalers(autoscalers: Sequence[Autoscaler]) -> list[str]:
@@ -151,7 +181,7 @@ def scale(
             undone if replicas or keda else f"Zero switches {owner} off until you scale up again."
         )
     warnings += _other_autoscalers(autoscalers) + _reverters(setters, workload.owner, "replicas")
-    effects = (f"replicas: {workload.replicas} → {replicas}",)
+    effects = (f"Changes the number of replicas: {workload.replicas} → {replicas}",)
     return Preview(
         f"scale to {replicas}",
         workload.ref.full_name,
@@ -170,21 +200,22 @@ def bounds(
     paused: bool,
 ) -> Preview:
     autoscaler, (low, high) = autoscalers[0], after
-    move, namespace = f"bounds: {before[0]}..{before[1]} → {low}..{high}", autoscaler.target.namespace
-    subject, effects = f"HPA {namespace}/{autoscaler.name}", [f"{move}, by the HPA's next sync"]
+    move = f"It may have {low} to {high} replicas, instead of {before[0]} to {before[1]}."
+    namespace = autoscaler.target.namespace
+    subject, effects = f"HPA {namespace}/{autoscaler.name}", [move, "The HPA uses them at its next sync."]
     warnings = _other_autoscalers(autoscalers) + _reverters(setters, owner, "these bounds")
     if autoscaler.keda:
         subject = f"ScaledObject {namespace}/{autoscaler.keda}"
         effects = [move, f"KEDA copies them to HPA {autoscaler.name}, and would revert a change made there."]
         if low == 0:
-            effects.append("The HPA's minimum stays 1; KEDA itself scales 0 ↔ 1.")
+            effects.append("The HPA's minimum stays 1; KEDA itself scales between 0 and 1.")
         if paused:
             warnings.append("The ScaledObject is paused: the bounds count only once it is resumed.")
     return Preview(
         f"set HPA bounds {low}..{high}",
         subject,
         tuple(effects),
-        f"bounds are {low}..{high}",
+        f"the bounds are now {low} to {high} replicas",
         warnings=tuple(warnings),
     )
 

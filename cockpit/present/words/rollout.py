@@ -4,11 +4,59 @@ from cockpit.analysis.rollout import Phase, Progress, Stuck
 from cockpit.analysis.rollout_end import Ending, RolloutEnd
 from cockpit.model.history import HPA_MANAGER, Overwrite, StuckCause
 from cockpit.model.pod import Pod
-from cockpit.model.text import count, span
+from cockpit.model.text import count, plural, span
 from cockpit.model.workload import OWN_MANAGER, Ref
+
+_STUCK = {
+    StuckCause.IMAGE_PULL: "its image cannot be pulled",
+    StuckCause.CRASH_LOOP: "a container keeps crashing",
+    StuckCause.CONTAINER_CONFIG: "a container cannot be created",
+    StuckCause.UNSCHEDULABLE: "a Pod fits on no node",
+    StuckCause.READINESS: "a Pod does not become Ready",
+    StuckCause.SLOW_START: "a Pod does not start",
+    StuckCause.QUOTA: "a quota refuses new Pods",
+    StuckCause.CREATION_REFUSED: "the API server refuses new Pods",
+    StuckCause.DEADLINE: "it has passed its progress deadline",
+    StuckCause.TERMINATING: "an old Pod stays Terminating",
+    StuckCause.DEGRADED: "its controller reports it as degraded",
+}
+
+
+def stuck_text(cause: StuckCause) -> str:
+    return _STUCK[cause]
 
 
 def rollout_headline(progress: Progress, target: Ref) -> str:
+    if progress.phase is Phase.MISSING:
+        return f"{target} does not exist"
+    subject = f"Revision {progress.revision}" if progress.revision else str(target)
+    step = f" at canary step {progress.step} of {progress.steps}" if progress.step else ""
+    pods, wanted = progress.pods, progress.wanted
+    ready = f"{pods:,} of {count(wanted, 'Pod')} {plural(pods, 'is', 'are')} Ready"
+    old_are = count(pods, "old Pod is", "old Pods are")
+    updated = max(0, wanted - pods)
+    text = {
+        Phase.STUCK: f"is stuck{step}: {stuck_text(progress.cause) if progress.cause else ''}",
+        Phase.PAUSED: f"is paused{step}: no change rolls out until it is resumed",
+        Phase.AWAITING_DELETION: "reaches a Pod only when you delete the old one (OnDelete)",
+        Phase.AWAITING_PROMOTION: f"is paused{step} until it is promoted",
+        Phase.TIMED_PAUSE: f"is paused{step} for a set time",
+        Phase.ROLLING: f"is rolling out{step}: {ready}",
+        Phase.CONVERGING: f"is not at its replica count yet{step}: {ready}",
+        Phase.OLD_PODS_SERVING: f"is available, but {old_are} still serving",
+        Phase.OLD_PODS_LEFT: f"is available, and {old_are} still there",
+        Phase.PARTITIONED: (
+            f"is held by partition {progress.partition}: "
+            f"{updated} of {count(wanted, 'Pod')} {plural(updated, 'is', 'are')} updated"
+        ),
+        Phase.READINESS_UNKNOWN: f"has {count(wanted, 'replica')}, of unknown readiness",
+        Phase.COMPLETE: "is complete" if progress.revision else "is complete: it has all its Pods",
+    }[progress.phase]
+    return f"{subject} {text}"
+
+
+def rollout_state(progress: Progress, target: Ref) -> str:
+    """For JSON. Scripts compare it, so its words stay as they are."""
     old = count(progress.pods, "old Pod")
     ready = f"{progress.pods} of {progress.wanted} Ready"
     text = {
@@ -67,14 +115,14 @@ def stuck_advice(stuck: Stuck) -> str:
         verb = "carries" if stuck.old_healthy == 1 else "carry"
         advice = f"{count(stuck.old_healthy, 'old Pod')} still {verb} the traffic."
     else:
-        advice = f"No old Pod carries the traffic; {count(stuck.healthy, 'Pod')} Ready."
-    return f"{advice} Undo goes back." if stuck.undo_helps else advice
+        advice = f"No old Pod carries the traffic, and {count(stuck.healthy, 'Pod is', 'Pods are')} Ready."
+    return f"{advice} An undo goes back to the revision before." if stuck.undo_helps else advice
 
 
 def ownership(pod: Pod) -> str:
     if pod.owner is None:
-        return "orphan: no controller"
-    return f"stranger: belongs to {pod.owner.kind} {pod.owner.name}"
+        return "an orphan: it has no controller"
+    return f"has the same labels, but belongs to {pod.owner.kind} {pod.owner.name}"
 
 
 def overwrite_text(overwrite: Overwrite) -> str:
@@ -97,7 +145,7 @@ def rollout_end_text(end: RolloutEnd, target: Ref, timeout: float, undo_command:
         return f"{text}\nTo undo: {undo_command}" if stuck.undo_helps else text
     if end.ending is not Ending.TIMED_OUT:
         return headline
-    text = f"after {span(timeout)}: {headline}"
+    text = f"Gave up waiting after {span(timeout)}. {headline}"
     if not end.rollout.observed:
         return f"{text}. Its controller has not seen the change; is it running?"
     return f"{text}. {stuck_detail(end.rollout.slow)}" if end.rollout.slow else text

@@ -5,11 +5,12 @@ from collections.abc import Iterable, Sequence
 from cockpit.model.action import Verb
 from cockpit.model.errors import CockpitError
 from cockpit.model.probing import Counts
-from cockpit.model.text import listing, span, without_secrets
+from cockpit.model.text import listing, plural, span, without_secrets
 from cockpit.present.words.loss import loss_text
 from cockpit.present.words.previews import Preview
 
 ALL_HELD = "The end: every assertion held."
+PLAN_SHOWN = "This is the plan: what a drain of the node would do. Making it changed nothing."
 BUSIEST_NODE = "the node with most of its Pods"
 _NODE_VERBS = {
     Verb.CORDON: "Cordons",
@@ -25,26 +26,28 @@ def creates_text(namespace: str, objects: Iterable[str]) -> str:
 
 
 def changes_text(namespace: str, objects: Iterable[str], verbs: Iterable[str]) -> str:
-    what, how = ", ".join(sorted(objects)), ", ".join(sorted(verbs))
-    return f"Changes {what} in namespace {namespace}: {how}. This is not undone."
+    what, how = listing(sorted(objects), None), listing(sorted(verbs), None)
+    return f"Changes {what} in namespace {namespace}, with {how}. This is not undone."
 
 
-def nodes_text(verb: Verb, nodes: Iterable[str]) -> str:
-    names = ", ".join(sorted(nodes))
+def nodes_text(verb: Verb, nodes: Sequence[str]) -> str:
+    names = listing(sorted(nodes), None)
     if verb not in _NODE_VERBS:
         return f"Runs {verb} on {names}. This is not undone."
     if verb is Verb.START_NODE:
         return f"{_NODE_VERBS[verb]} {names}."
-    return f"{_NODE_VERBS[verb]} {names}, and puts it back afterwards."
+    return f"{_NODE_VERBS[verb]} {names}, and puts {plural(len(nodes), 'it', 'them')} back afterwards."
 
 
 def requests_text(addresses: Iterable[str], image: str | None) -> str:
-    text = f"Sends requests to {', '.join(sorted(without_secrets(a) or 'its Service' for a in addresses))}"
-    return f"{text}, if need be from Pods of {image}." if image else f"{text}."
+    text = (
+        f"Sends requests to {listing(sorted(without_secrets(a) or 'its Service' for a in addresses), None)}"
+    )
+    return f"{text}, if need be from Pods that run {image}." if image else f"{text}."
 
 
 def scenario_preview(name: str, title: str, effects: Sequence[str]) -> Preview:
-    return Preview(f"run scenario {name}", title, tuple(effects) or ("Only reads.",))
+    return Preview(f"run scenario {name}", title, tuple(effects) or ("It only reads, and changes nothing.",))
 
 
 def fact_text(fact: str, value: float | str | None, wanted: str) -> str:
@@ -52,7 +55,7 @@ def fact_text(fact: str, value: float | str | None, wanted: str) -> str:
         value = "unknown"
     shown = value if isinstance(value, str) else f"{value:g}"
     text = f"{fact} is {shown[-300:] or 'empty'}"
-    return text if shown == wanted else f"{text} ({wanted})"
+    return text if shown == wanted else f"{text} (expected: {wanted})"
 
 
 def assertion_text(

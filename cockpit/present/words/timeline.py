@@ -41,7 +41,7 @@ def _scaled(scaling: Scaling) -> str:
 
 
 def _load(load: Load | None) -> str:
-    return f"load on: {load.rate:g}/s to {load.path}" if load else "load off"
+    return f"load on: {load.rate:g} requests a second to {load.path}" if load else "load off"
 
 
 def _checked(check: Check) -> str:
@@ -78,6 +78,8 @@ _LINES: dict[Happened, tuple[Topic, str | Callable[[Any], str]]] = {
     Happened.OVERWRITTEN: (Topic.FAILURE, overwrite_text),
     Happened.WRITE_BEGAN: (Topic.WRITE, "{0.label}"),
     Happened.WRITE_FAILED: (Topic.FAILURE, "{0.label}: {0.outcome}"),
+    Happened.DONE_ELSEWHERE: (Topic.WRITE, "{0.label}"),
+    Happened.SWITCHED: (Topic.WRITE, "switched to {0.full_name}"),
     Happened.PROBER_STARTED: (Topic.NOTE, "prober on: {0.name}"),
     Happened.PROBER_STOPPED: (
         Topic.NOTE,

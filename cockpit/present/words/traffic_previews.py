@@ -6,6 +6,8 @@ from cockpit.model.text import span
 from cockpit.model.workload import Ref
 from cockpit.present.words.previews import Preview
 
+_NOT_COUNTED = "The prober does not count these requests."
+
 
 def probe(subject: str) -> Preview:
     return Preview("start the prober", subject, done="started")
@@ -13,24 +15,25 @@ def probe(subject: str) -> Preview:
 
 def probe_pod(pod: Ref, image: str, rate: float, url: str, lifetime: float) -> Preview:
     effects = (
-        f"Creates a Pod of {image} that sends {rate:g} requests a second to {url}.",
+        f"Creates a Pod that runs {image} and sends {rate:g} requests a second to {url}.",
         f"It is removed afterwards, and ends by itself after {span(lifetime)}.",
     )
     return replace(probe(pod.full_name), effects=effects)
 
 
-def _pace(rate: float, duration: float) -> str:
-    return f"{rate:g} requests a second for {span(duration)}, kept out of the tally"
+def _pace(rate: float, to: str, duration: float) -> str:
+    requests, where = "request" if rate == 1 else "requests", f" to {to}" if to else ""
+    return f"{rate:g} {requests} a second{where} for {span(duration)}"
 
 
 def load(subject: str, path: str, rate: float, duration: float) -> Preview:
-    effect = " ".join(filter(None, ["Sends", path, f"{_pace(rate, duration)}."]))
-    return Preview(f"load {rate:g}/s", subject, (effect,), "started")
+    effects = (f"Sends {_pace(rate, path, duration)}.", _NOT_COUNTED)
+    return Preview(f"load {rate:g}/s", subject, effects, "started")
 
 
 def load_job(job: Ref, image: str, url: str, rate: float, duration: float) -> Preview:
     effects = (
-        f"Creates a Job of {image} that sends {url} {_pace(rate, duration)}.",
-        "It is removed afterwards.",
+        f"Creates a Job that runs {image} and sends {_pace(rate, url, duration)}.",
+        f"{_NOT_COUNTED} The Job is removed afterwards.",
     )
     return replace(load(job.full_name, "", rate, duration), effects=effects)

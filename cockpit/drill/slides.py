@@ -1,0 +1,44 @@
+"""What a class is told at each stop of a scenario, and what is then on the screen."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rich.text import Text
+
+from cockpit.analysis.audit.finding import Finding
+from cockpit.analysis.drain import DrainPlan
+from cockpit.drill.steps import PLAN, Step
+from cockpit.model.snapshot import Guide
+from cockpit.present.audit import finding_lines
+from cockpit.present.plans import drain_lines
+from cockpit.present.words.scenario import PLAN_SHOWN
+
+_CHECKS = ("assert", "compare")  # they take no time, and change nothing on the screen
+
+
+@dataclass(frozen=True)
+class Slide:
+    guide: Guide
+    pane: str = ""  # its name in lower case
+    full: bool = False
+    freeze: bool = False
+    plan: DrainPlan | None = None
+    findings: Sequence[Finding] | None = None
+
+    def lines(self, width: int) -> list[Text]:
+        """Of the plan or the audit that it shows, if any."""
+        if self.plan:
+            return drain_lines(self.plan, width)
+        return [] if self.findings is None else finding_lines(self.findings, width)
+
+
+def with_plans_shown(steps: Sequence[Step]) -> list[Step]:
+    """Adds a stop after each `plan-drain` whose plan the scenario does not show by itself."""
+    told = []
+    for index, step in enumerate(steps):
+        told.append(step)
+        if step.verb == "plan-drain":
+            following = next((s for s in steps[index + 1 :] if s.verb not in _CHECKS), step)
+            if following.options.get("show") != PLAN:
+                told.append(Step("say", step.place, {"text": PLAN_SHOWN, "show": PLAN}))
+    return told

@@ -1,0 +1,101 @@
+"""The load against its target, the budget as tokens, and each revision's share of the Pods."""
+
+from itertools import zip_longest
+
+from rich.text import Text
+
+from cockpit.analysis.hpa.forecast import forecast
+from cockpit.analysis.rollout import rollout
+from cockpit.model.autoscaler import Metric
+from cockpit.model.snapshot import Snapshot
+from cockpit.present.layout import ACCENT, BAD, FAINT, GOOD, WARN, line, short, wrapped
+from cockpit.present.panes.hpa import chart_lines
+from cockpit.present.panes.view import Frame, series
+from cockpit.present.projector.digits import large
+from cockpit.present.projector.tiles import Tile, legend, tile_lines, tile_size
+from cockpit.present.words.forecast import countdown_text
+
+_STAYS, _SPARE, _MISSING = Tile("█", ACCENT), Tile("▒", GOOD), Tile("×", BAD)
+
+
+def load_picture(snapshot: Snapshot, frame: Frame) -> list[Text]:
+    inputs, memory, workload = snapshot.hpa.inputs, snapshot.hpa.memory, snapshot.objects.workload
+    if inputs is None and workload and "autoscalers" in snapshot.sources.loaded:
+        return [Text(row) for row in large(str(workload.replicas), frame.width, frame.height)]
+    if inputs is None or memory is None or frame.height < 3:
+        return []
+    made = forecast(inputs, memory, frame.now)
+    decision = made.decision
+    shown = decision.winner or next(iter(decision.proposals), None)
+    if shown is None or shown.value is None:
+        return []
+    coming = made.later.replicas if made.later else decision.replicas
+    moving = coming != decision.current
+    figure = f"{decision.current}→{coming}" if moving else str(coming)
+    digits = large(figure, frame.width // 3, frame.height // 2)
+    digits = digits if len(digits[0]) <= frame.width // 2 else [figure]
+    gauge = _gauge(shown.metric, shown.value, frame.width - len(digits[0]) - 3, max(3, len(digits)))
+    lines = [
+        line((f"{left or '':<{len(digits[0])}}   ", WARN if moving else ""), right)
+        for left, right in zip_longest(digits, gauge)
+    ]
+    if made.later:
+        lines += wrapped(countdown_text(made, frame.now), frame.width, "bold")
+    if (room := frame.height - len(lines) - 1) >= 4:
+        lines += [Text(), *chart_lines(snapshot, made, frame, room)]
+    return lines
+
+
+def _gauge(metric: Metric, value: int, width: int, height: int) -> list[Text]:
+    """The target stands in the middle, until the value would run off the end."""
+    top = max(2 * metric.target, value, 1)
+    filled, mark = round(value / top * (width - 1)), round(metric.target / top * (width - 1))
+    colour = WARN if value > metric.target else GOOD
+    bar = line(("█" * filled, colour), ("░" * (width - 1 - filled), FAINT))
+    bar = line(bar[:mark], ("┃", "bold"), bar[mark:])
+    target = f"▲ target {metric.show(metric.target)}"
+    reading = Text(f"{metric.label} {metric.show(value)}", f"bold {colour}")
+    return [reading, *[bar] * (height - 2), Text(" " * mark + target, "bold")]
+
+
+def budget_picture(snapshot: Snapshot, frame: Frame) -> list[Text]:
+    budgets = snapshot.objects.budgets
+    if len(budgets) != 1 or budgets[0].stale or budgets[0].failure or frame.height < 2:
+        return []
+    (budget,) = budgets
+    numbers = {
+        _STAYS: (min(budget.healthy, budget.needed), "must stay"),
+        _SPARE: (max(0, budget.healthy - budget.needed), "spare"),
+        _MISSING: (max(0, max(budget.expected, budget.needed) - budget.healthy), "not Ready"),
+    }
+    key = wrapped(
+        legend([(tile, f"{n:,} {words}") for tile, (n, words) in numbers.items() if n]), frame.width
+    )
+    tokens = [tile for tile, (number, _) in numbers.items() for _ in range(number)]
+    size = tile_size(len(tokens), frame.width, frame.height - len(key))
+    drawn = tile_lines(tokens, size, frame.width) if size else []
+    return [*drawn, *[Text()] * (len(drawn + key) < frame.height), *key]
+
+
+def revisions_picture(snapshot: Snapshot, frame: Frame) -> list[Text]:
+    workload, state = snapshot.objects.workload, rollout(snapshot, frame.now)
+    revisions = [revision for revision in state.revisions if revision.pods or revision.current]
+    if workload is None or frame.height < 2 * len(revisions) or not revisions:
+        return []
+    most = max(workload.replicas, 1, *(len(revision.pods) for revision in revisions))
+    thick, lines = max(1, min(3, frame.height // len(revisions) - 2)), []
+    for revision in revisions:
+        record, pods = revision.record, [pod for pod in revision.pods if not pod.finished]
+        ready, leaving = sum(pod.healthy for pod in pods), sum(pod.terminating for pod in pods)
+        shares = {"█": ready, "░": len(pods) - ready - leaving, "▒": leaving}
+        bar = "".join(fill * max(1, frame.width * n // most) for fill, n in shares.items() if n)
+        tally = f": {ready:,} Ready" + (f", {leaving:,} leaving" if leaving else "")
+        name = f"r{record.revision} " if record.revision else ""
+        image = short(record.template.spec.images, max(10, frame.width - len(name + tally)))
+        colour = series(record.revision or 1)
+        lines += [
+            Text(f"{name}{image}{tally}", f"bold {colour}"),
+            *[Text(bar[: frame.width], colour)] * thick,
+        ]
+        lines += [Text()] * (frame.height >= len(revisions) * (thick + 2) - 1)
+    return lines

@@ -1,0 +1,58 @@
+"""Things drawn as tiles, as large as their number allows."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rich.text import Text
+
+from cockpit.present.layout import line
+
+_SIZES = ((8, 4), (6, 3), (4, 2), (4, 1), (2, 1), (1, 1))  # in cells, which are twice as tall as wide
+
+
+@dataclass(frozen=True)
+class Tile:
+    fill: str  # tells its state without colour
+    style: str
+    label: str = ""
+
+
+def tile_size(number: int, width: int, height: int) -> tuple[int, int] | None:
+    """None if that many do not fit even as single cells."""
+    for wide, tall in _SIZES:
+        gap_x, gap_y = _gaps(wide, tall)
+        if ((width + gap_x) // (wide + gap_x)) * ((height + gap_y) // (tall + gap_y)) >= max(number, 1):
+            return wide, tall
+    return None
+
+
+def _gaps(wide: int, tall: int) -> tuple[int, int]:
+    return (2 if tall > 1 else int(wide > 1)), int(wide > 2)
+
+
+def tile_lines(tiles: Sequence[Tile], size: tuple[int, int] | None, width: int) -> list[Text]:
+    if size is None:
+        return [line((tile.fill * 2, tile.style), (f" {n:,}", "bold")) for tile, n in Counter(tiles).items()]
+    (wide, tall), (gap_x, gap_y) = size, _gaps(*size)
+    across, lines = max(1, (width + gap_x) // (wide + gap_x)), list[Text]()
+    for start in range(0, len(tiles), across):
+        lines += [Text()] * (gap_y if start else 0)
+        for y in range(tall):
+            row = (_row(tile, wide, y == tall // 2) for tile in tiles[start : start + across])
+            lines.append(Text(" " * gap_x).join(row))
+    return lines
+
+
+def _row(tile: Tile, wide: int, labelled: bool) -> Text:
+    if not (labelled and tile.label and len(tile.label) + 2 <= wide):
+        return line((tile.fill * wide, tile.style))
+    before = (wide - len(tile.label)) // 2
+    label = (tile.label, f"bold {tile.style}" + (" reverse" if tile.fill == "█" else ""))
+    return line(
+        (tile.fill * before, tile.style), label, (tile.fill * (wide - before - len(tile.label)), tile.style)
+    )
+
+
+def legend(entries: Sequence[tuple[Tile, str]]) -> Text:
+    return Text("  ").join(line((tile.fill * 2, tile.style), f" {words}") for tile, words in entries)

@@ -1,0 +1,18 @@
+"""Clauses made into sentences."""
+
+from collections.abc import Iterable
+
+
+def capital(clause: str) -> str:
+    """A name such as deploy/web keeps its spelling."""
+    if not clause.partition(" ")[0].rstrip(":,").isalpha():
+        return clause
+    return clause[:1].upper() + clause[1:]
+
+
+def sentence(clause: str) -> str:
+    return capital(clause) if not clause or clause.endswith((".", "!", "?")) else f"{capital(clause)}."
+
+
+def sentences(clauses: Iterable[str]) -> str:
+    return " ".join(map(sentence, filter(None, clauses)))
