@@ -11,9 +11,15 @@ steps:
 - load: {rate: 10, path: "/burn?ms=10"}
 - wait: {hpa-active: FailedGetResourceMetric, hpa-notes: contains has no cpu request}
 - hold: {replicas: 2, for: 5s}
-- say: Nothing. Utilization is usage divided by request, so with no request it is <unknown>, which is not zero.
+- say:
+    text: Nothing. Utilization is usage divided by request, so with no request it is <unknown>, which is not zero.
+    show: hpa
+    full: true
+- say: The fix is a CPU request. We give the container one of 50m, and keep the same load.
 - patch:
     object: deploy/web
     with: {spec: {template: {spec: {containers: [{name: web, resources: {requests: {cpu: 50m}}}]}}}}
 - wait: {hpa-active: ValidMetricFound, replicas: above 2, within: 3m}
-- say: With a request on every container of every Pod, the same load scales it up.
+- say:
+    text: With a request on every container of every Pod, the same load scales it up.
+    show: hpa

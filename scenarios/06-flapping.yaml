@@ -16,7 +16,10 @@ steps:
     - load: off
     - wait: {replicas: 2}
 - wait: {reversals: at least 3, hpa-notes: contains Flapping}
-- say: It follows every wave. Each Pod is removed just before it is needed again.
+- say:
+    text: It follows every wave. Each Pod is removed just before it is needed again.
+    show: hpa
+    full: true
 - ask: The same waves, with a window of five minutes?
 - patch:
     object: hpa/web
@@ -26,4 +29,7 @@ steps:
 - load: off
 - wait: {hpa-asks: at most 2, hpa-able: ScaleDownStabilized}
 - hold: {replicas: 3, for: 5s}
-- say: The count rides through the dip. A window longer than the gap between waves costs a few idle Pods and ends the churn.
+- say:
+    text: The count rides through the dip. A window longer than the gap between waves costs a few idle Pods and ends the churn.
+    show: hpa
+    full: true

@@ -8,7 +8,9 @@ steps:
 - wait: {ready: 2, rollout: complete}
 - hold: {ready: 2, for: 2s}  # routing trails readiness, and would cost the baseline its first requests
 - probe: {rate: 30}
-- say: First a quiet baseline. Without one, a loss cannot be blamed on the update.
+- say:
+    text: First a quiet baseline. Without one, a loss cannot be blamed on the update.
+    show: probe
 - wait: {requests: at least 100}
 - ask: New Pods must be Ready before old ones go. Can a rolling update still lose requests?
 - repeat:
@@ -31,7 +33,14 @@ steps:
     - wait: {rollout: complete}
     - set-image: {image: $to, label: $name}
     - wait: {rollout: complete}
+- say: Those were two updates without a preStop hook and two with one, in turn. We stop the prober and compare.
 - probe: off
 - compare: {worse: without preStop, better: with preStop}
-- say: Yes. SIGTERM and the routing change race, and SIGTERM wins. A preStop sleep lets the routing go first.
-- say: The rounds alternate, so drift hits both kinds alike. Zero lost is still only an upper bound; read the interval.
+- say:
+    text: Yes. SIGTERM and the routing change race, and SIGTERM wins. A preStop sleep lets the routing go first.
+    show: probe
+    full: true
+- say:
+    text: The rounds alternate, so drift hits both kinds alike. Zero lost is still only an upper bound; read the interval.
+    show: probe
+    full: true

@@ -14,9 +14,14 @@ steps:
 - wait: {stuck: image pull}
 - hold: {ready: 2, rollout: stuck, for: 5s}
 - assert: {lost: 0}
-- say: None. With maxUnavailable 0, no old Pod goes until a new one is Ready. But Kubernetes never rolls back by itself.
+- say:
+    text: None. With maxUnavailable 0, no old Pod goes until a new one is Ready. But Kubernetes never rolls back by itself.
+    show: rollout
+- say: So the fix is ours to make. We undo, back to the revision before.
 - undo
 - wait: {rollout: complete, image: $image}
 - probe: off
 - assert: {lost: 0}
-- say: The undo only had to remove the Pod that never started.
+- say:
+    text: The undo only had to remove the Pod that never started.
+    show: probe

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tests.terminal import Terminal
 
-WANTED = ("HPA", "Spread", "Rollout", "PDB", "Probe", "Running", "lost of")
+WANTED = ("HPA", "Spread", "Rollout", "PDB", "Probe", "2/2 ready", "requests were lost")
 
 
 async def open_and_leave(program, folder, way):

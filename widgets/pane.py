@@ -13,7 +13,7 @@ from textual.strip import Strip
 
 from cockpit.model.snapshot import Snapshot
 from cockpit.present.arrangement import Need
-from cockpit.present.layout import BAD, WARN, wrapped
+from cockpit.present.layout import BAD, WARN, cut, wrapped
 from cockpit.present.panes import Viewer
 from cockpit.present.panes.view import Frame, View, filtered
 from widgets.canvas import Canvas
@@ -131,7 +131,7 @@ class Pane(Canvas, can_focus=True):
         self._selected = self.selection or self._selected  # hold on to it while the list reorders
         self._viewed = scene, self._frame(scene.now)
         self._scroll_to_cursor(frame.height)
-        self._body = self._answer + view.lines[self._top : self._top + frame.height]
+        self._body = self._answer + cut(view.lines[self._top :], frame.height)
         self.show(self._body)
         self._label_edge(f"{title} ─ {view.answer}" if in_edge and view.answer else title, frame)
         self.set_class(view.tone == WARN, "warn")

@@ -18,13 +18,42 @@ def line(*parts: str | Text | tuple[str, str]) -> Text:
     return Text.assemble(*parts, no_wrap=True)
 
 
+class _Continued(Text):
+    """A line whose sentence goes on in the next."""
+
+
 def wrapped(text: str | Text, width: int, style: str = "", lead: str = "") -> list[Text]:
     """A sentence over as many lines as it needs, hanging from `lead`."""
     body = Text(text, style) if isinstance(text, str) else text
     room = max(width - len(lead), 10)
     fits = body.cell_len <= room and "\n" not in body.plain
     rows = [body] if fits else body.wrap(_WRAPPER, room, no_wrap=False)
-    return [line((lead if not n else " " * len(lead), style), row) for n, row in enumerate(rows)]
+    return [
+        (Text if n == len(rows) - 1 else _Continued).assemble(
+            (" " * len(lead) if n else lead, style), row, no_wrap=True
+        )
+        for n, row in enumerate(rows)
+    ]
+
+
+def cut(lines: Sequence[Text], most: int) -> list[Text]:
+    """The first lines, with a mark if that breaks a sentence off."""
+    kept = list(lines[: max(0, most)])
+    if kept and isinstance(kept[-1], _Continued):
+        kept[-1] = line(kept[-1])
+        kept[-1].rstrip()
+        kept[-1].append("…")
+    return kept
+
+
+def flowed(entries: Iterable[Text], width: int, gap: str = "  ") -> list[Text]:
+    """Side by side, on as many lines as it takes to break none of them."""
+    lines = [line()]
+    for entry in entries:
+        if lines[-1] and lines[-1].cell_len + len(gap) + entry.cell_len > width:
+            lines.append(line())
+        lines[-1].append(gap if lines[-1] else "").append_text(entry)
+    return lines
 
 
 def notes(texts: Iterable[str], width: int, style: str = WARN, lead: str = "! ") -> list[Text]:

@@ -9,13 +9,13 @@ from rich.text import Text
 
 from cockpit.model.text import count, listing, plural
 from cockpit.model.workload import Ref
-from cockpit.present.layout import ACCENT, FAINT, line, wrapped
+from cockpit.present.layout import ACCENT, FAINT, flowed, line, wrapped
 from cockpit.present.names import shortened
 from cockpit.present.words.sentences import capital
 
 T = TypeVar("T")
 
-_LABEL_WIDTH = 12
+_LABEL_WIDTH = 16
 _NAME_LINES = 2
 _WIDEST_BAR = 120
 
@@ -73,13 +73,8 @@ def bar_lines(fates: Iterable[Fate], width: int, best_first: bool = False) -> li
     cells = [max(1, room * number // total) for _, number in tally]
     cells[cells.index(max(cells))] += room - sum(cells)
     bar = line(*((fate.mark * size, fate.tone) for (fate, _), size in zip(tally, cells, strict=True)))
-    legend = [line()]
-    for fate, number in tally:
-        entry = line((fate.mark, fate.tone), f" {count(number, 'Pod')} {fate.of(number)}")
-        if legend[-1] and legend[-1].cell_len + entry.cell_len + 3 > width:
-            legend.append(line())
-        legend[-1].append("   " if legend[-1] else "").append_text(entry)
-    return [bar, *legend]
+    legend = (line((fate.mark, fate.tone), f" {count(n, 'Pod')} {fate.of(n)}") for fate, n in tally)
+    return [bar, *flowed(legend, width, "   ")]
 
 
 def group_lines(groups: Iterable[Group[T]], say: Say[T], width: int, query: str = "") -> list[Text]:

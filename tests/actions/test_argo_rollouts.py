@@ -82,7 +82,7 @@ async def test_an_argo_rollout_is_shown_audited_drained_scaled_and_given_an_imag
         pause = [{"reason": "CanaryPauseStep"}]
         await argo.report(phase="Paused", currentPodHash="hash2", currentStepIndex=1, pauseConditions=pause)
 
-    paused = "rev 2 step 2 of 3, paused until it is promoted"
+    paused = "Revision 2 is paused at canary step 2 of 3 until it is promoted"
     async with LiveEngine(space.connection) as engine:
         await engine.follow(ref)
         ok, text = await space.follow(ref, Verb.SET_IMAGE, canary, image="demo:1.6.1")
@@ -96,7 +96,9 @@ async def test_an_argo_rollout_is_shown_audited_drained_scaled_and_given_an_imag
         rows = [row.plain.split()[:3] for row in view().lines if row.plain.startswith("rev")]
         assert rows == [["rev", "2", "demo:1.6.1"], ["rev", "1", "demo:1.6.0"]]
         await argo.report(currentStepIndex=2)
-        assert await engine.until(lambda _: view().answer == "rev 2 step 3 of 3, paused for a set time", 20)
+        assert await engine.until(
+            lambda _: view().answer == "Revision 2 is paused at canary step 3 of 3 for a set time", 20
+        )
 
     async def aborted():
         await argo.report(

@@ -35,7 +35,7 @@ async def test_a_pod_that_was_being_read_when_another_failed_is_not_evicted():
 
     async with Server(answer) as server:
         client = Client(Context("c", "shop", {"server": server.url}, {}))
-        with pytest.raises(Refused, match="shop/guarded is failed"):
+        with pytest.raises(Refused, match="shop/guarded could not be evicted"):
             await Evictions(
                 client, "n", [pod("slow", "n"), pod("guarded", "n")], DrainPlan("n", ()), emit
             ).run(10)

@@ -72,12 +72,12 @@ async def test_a_statefulsets_undo_offers_to_delete_its_broken_pod(space):
     await asyncio.gather(agreed(), declined())
     await broken("keys")
     async with cockpit_on(space.lab, target=Ref("StatefulSet", space.name, "keys")) as user:
-        await user.sees("stuck: image pull")
+        await user.sees("stuck: its image cannot be pulled")
         await user.presses("z", then="which revision")
         await user.presses("enter")
         await user.confirms("keys-0 is not Ready")
         await user.confirms("Deletes keys-0")
-        await user.sees("rev 3 complete")
+        await user.sees("Revision 3 is complete")
 
 
 async def test_the_revert_warning_is_for_fields_that_an_apply_puts_back(space, tmp_path):
@@ -136,7 +136,7 @@ async def test_stalls_and_what_only_looks_like_one(space):
         await until(counted)
         assert await space.follow(ref, Verb.SET_IMAGE, seconds=90, image="demo:1.6.1") == (
             True,
-            "rev 2 complete",
+            "Revision 2 is complete",
         )
         refusals = await space.client.list(path("Event", space.name), fieldSelector="reason=FailedCreate")
         assert any("exceeded quota" in event["message"] for event in refusals)
@@ -162,14 +162,14 @@ async def test_stalls_and_what_only_looks_like_one(space):
         warnings = (await template.set_image(space.client, ref, "demo:1.6.1")).warnings
         assert warnings == ("Its partition is 1: 0 of 1 Pod will get this.",)
         _, text = await space.follow(ref, Verb.SET_IMAGE, image="demo:1.6.1")
-        assert text == "rev 2 held by partition 1: 0 of 1 Pod updated"
+        assert text == "Revision 2 is held by partition 1: it reaches 0 of 1 Pod"
 
     async def unready():
         ref = await space.settled("Deployment", "unready")
         ok, text = await space.follow(ref, Verb.SET_IMAGE, seconds=15, image="demo:unready")
         assert not ok and "Readiness probe failed" in text, text
         assert (await template.undo(space.client, ref)).warnings == ()
-        assert await space.follow(ref, Verb.UNDO) == (True, "rev 3 complete")
+        assert await space.follow(ref, Verb.UNDO) == (True, "Revision 3 is complete")
         (warning,) = (await template.undo(space.client, ref)).warnings
         assert warning.startswith("Revision 2 was seen failing: Readiness probe failed")
 

@@ -135,7 +135,10 @@ async def test_two_milestones_and_a_terminating_pod_that_still_serves(space):
         between = await reach(lambda state: state.available and state.old_pods)
         assert all(pod.terminating for pod in between.old_pods)
         assert "still serving" in rollout_headline(between.progress, ref)
-        assert rollout_headline((await reach(lambda state: state.settled)).progress, ref) == "rev 2 complete"
+        assert (
+            rollout_headline((await reach(lambda state: state.settled)).progress, ref)
+            == "Revision 2 is complete"
+        )
 
 
 async def test_each_stuck_rollout_names_its_cause(space):
@@ -184,7 +187,10 @@ async def test_a_statefulset_stuck_after_undo_names_the_pod_to_delete(space):
         assert stuck_advice(state.stuck).endswith(f"kubectl -n {space.name} delete pod db-1")
         assert not state.stuck.undo_helps
         await space.kubectl("delete", "pod", "db-1", "--wait=false")
-        assert rollout_headline((await reach(lambda state: state.settled)).progress, ref) == "rev 3 complete"
+        assert (
+            rollout_headline((await reach(lambda state: state.settled)).progress, ref)
+            == "Revision 3 is complete"
+        )
 
 
 async def test_orphans_strangers_and_adopted_pods(space):
@@ -253,10 +259,10 @@ async def test_the_commands(space):
         return ran.json["outcome"]
 
     async def follows():
-        assert await succeeds("set-image", "web", "demo:1.6.1") == "rev 2 complete"
-        assert await succeeds("undo", "deploy/web") == "rev 3 complete"
+        assert await succeeds("set-image", "web", "demo:1.6.1") == "Revision 2 is complete"
+        assert await succeeds("undo", "deploy/web") == "Revision 3 is complete"
         assert "nothing to change" in await succeeds("set-image", "web", "app=demo:1.6.0")
-        assert await succeeds("restart", "ds/agent") == "rev 2 complete"
+        assert await succeeds("restart", "ds/agent") == "Revision 2 is complete"
         assert await succeeds("scale", "rs/bare", "--replicas", "2") == "complete"
 
     async def gives_up():

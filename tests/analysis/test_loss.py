@@ -16,10 +16,10 @@ from cockpit.present.words.loss import cause_text, loss_text
 @pytest.mark.parametrize(
     ("lost", "requests", "text"),
     [
-        (5, 2049, "5 of 2,049, 0.24% (0.10..0.57%)"),
-        (29, 1569, "29 of 1,569, 1.85% (1.29..2.64%)"),
-        (0, 472, "0 of 472, below 0.81%"),
-        (0, 1_000_000, "0 of 1,000,000, below 0.0004%"),
+        (5, 2049, "5 of 2,049 (0.24%, likely 0.10% to 0.57%)"),
+        (29, 1569, "29 of 1,569 (1.85%, likely 1.29% to 2.64%)"),
+        (0, 472, "0 of 472 (likely below 0.81%)"),
+        (0, 1_000_000, "0 of 1,000,000 (likely below 0.0004%)"),
         (0, 0, "no requests yet"),
     ],
 )

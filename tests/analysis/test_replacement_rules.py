@@ -41,8 +41,8 @@ def templated(**fields):
     ("records", "fits", "words"),
     [
         ([], True, "fits on b"),
-        ([templated(cpu=9000)], False, "cpu: needs 9000m"),
-        ([pod("big", "b", **OTHER, resized={"cpu": 3900})], False, "cpu: needs 100m"),
+        ([templated(cpu=9000)], False, "needs 9000m of cpu"),
+        ([pod("big", "b", **OTHER, resized={"cpu": 3900})], False, "needs 100m of cpu"),
         ([templated(gates=("later",))], False, "scheduling gate later"),
         ([templated(scheduler="volcano")], None, "the scheduler volcano"),
         ([templated(has_resource_claims=True)], None, "resource claims"),
@@ -117,7 +117,7 @@ def test_an_owner_that_we_do_not_know_is_unknown():
 def test_of_two_workloads_that_want_the_last_room_one_does_not_start():
     plan = told(node("a"), node("b", cpu=150), WEB, pod("q", "a", **OTHER))
     assert [(p["fits"], "scheduled first" in p["fit"]) for p in plan["pods"]] == [(None, True)] * 2
-    assert plan["fits"] is False and "At least 1 replacement of 2 will not start" in plan["headline"]
+    assert plan["fits"] is False and "At least 1 of 2 replacements will not start" in plan["headline"]
 
 
 def test_a_preemption_frees_the_quota_that_another_replacement_waits_for():

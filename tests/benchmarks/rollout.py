@@ -151,7 +151,7 @@ async def measure(fleet, size, open_one):
             figures[CPU][program] = terminal.cpu_seconds - before
             figures[MEMORY][program] = terminal.resident_mib
             if program == "cockpit":
-                await terminal.shows(rf"{size}/{size} ready", r"rev \d+ complete", f"{NODES} nodes in all")
+                await terminal.shows(rf"{size}/{size} ready", r"Revision \d+ is complete", r"\d+ more nodes")
     return figures
 
 

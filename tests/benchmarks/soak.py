@@ -39,12 +39,12 @@ async def look_around(terminal, turn):
     terminal.type(key)
     await terminal.shows(shown)
     terminal.type(ESC)
-    await terminal.shows("NEXT", absent=shown)
+    await terminal.shows("the target is", absent=shown)
     terminal.written.clear()
 
 
 async def soak(lab, terminal):
-    await terminal.shows("2/2 ready", "lost of")
+    await terminal.shows("2/2 ready", "requests (was|were) lost")
     # Without preStop, every rollout loses requests, and bursts pile up too.
     hookless = '[{"op":"remove","path":"/spec/template/spec/containers/0/lifecycle"}]'
     await kubectl(lab, "patch", "deploy", "web", "--type=json", "-p", hookless)

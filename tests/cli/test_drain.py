@@ -70,7 +70,7 @@ async def test_refusals_come_before_the_cordon(lab, connection, command):
         (NODE,): (2, "--yes"),
         (NODE, "--yes", "--readonly"): (3, "--readonly"),
         (NODE, "--yes", "--as", "ann"): (3, "may not create pods/eviction"),
-        ("lab-worker2", "--yes"): (1, "(--force). Nothing was changed"),
+        ("lab-worker2", "--yes"): (1, "needs --force. Nothing was changed"),
     }
     runs = await asyncio.gather(*(command("drain", *words) for words in refusals))
     for ran, (code, words) in zip(runs, refusals.values(), strict=True):
@@ -89,13 +89,13 @@ async def test_a_blocked_drain_times_out_and_an_unblocked_one_ends(connection, c
     )
     (pod,) = planned.json["pods"]
     assert (planned.code, pod["name"], pod["verdict"]) == (1, victim.name, "blocked")
-    assert "budget web" in pod["reason"] and "healthy 2 − needed 2 = 0" in pod["reason"]
+    assert "budget web" in pod["reason"] and "2 healthy − 2 needed = 0" in pod["reason"]
     assert (checked.code, "budget-never-allows" in checked.out) == (1, True)
     assert await cordoned(connection) == []
 
     ran = await command("drain", NODE, "--yes", "--timeout", "2s", "-o", "json")
     assert (ran.code, ran.json["ok"]) == (1, False)
-    assert "budget web needs 2" in ran.json["outcome"]
+    assert "is blocked. Budget web can spare no Pod: it needs 2 healthy and has 2" in ran.json["outcome"]
     assert f"uncordon {NODE}" in ran.err
     assert await cordoned(connection) == [debt.node for debt in await connection.still_changed()] == [NODE]
 
@@ -131,7 +131,7 @@ async def test_overlapping_budgets_fail_at_once_and_the_pod_is_not_deleted(lab, 
         await script.add(PDB, space, name, spec={"selector": {}, "minAvailable": 0})
     await kubectl(lab, "-n", space, "wait", "--for=condition=Ready", "pod/held")
     plan = await drain(client, connection.changed_nodes, NODE, DrainOptions(force=True, timeout=0))
-    with pytest.raises(Refused, match=r"overlap/held is failed.*first, second"):
+    with pytest.raises(Refused, match=r"overlap/held could not be evicted.*first and second"):
         await asyncio.wait_for(connection.perform(plan, lambda _: None), 60)
     assert [pod.active for pod in await read(client, "Pod", space)] == [True]
 

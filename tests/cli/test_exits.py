@@ -82,7 +82,7 @@ def test_a_recording_that_lost_its_first_events_is_no_empty_report(tmp_path, cap
     assert "lost its first events" in capsys.readouterr().err
     file.write_bytes(b"".join([header, *events[3:], *events]))
     assert execute(["report", str(file)]) == 0
-    assert "its first workload is left out" in capsys.readouterr().err
+    assert "leaves out its first workload" in capsys.readouterr().err
 
 
 def test_a_fault_of_our_own_is_called_that(monkeypatch, capsys, tmp_path):

@@ -128,5 +128,5 @@ async def test_exec_and_logs_use_the_default_container(lab, monkeypatch):
     assert asked == ["main"]
     async with cockpit_on(lab, target=replace(WEB, name="many")) as user:
         await user.sees(name[-5:])
-        await user.presses("l", then="Logs of which Pod")
-        await user.presses("enter", then=["default container main", r"(?s)── first.*── last.*── main"])
+        await user.presses("l", then="log of which Pod")
+        await user.presses("enter", then=r"container main \(2 of 3\)")

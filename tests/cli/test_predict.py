@@ -67,6 +67,6 @@ def test_refuses_by_name(capsys, words, named):
 
 async def test_prints_the_steps_without_a_kubeconfig():
     ran = await cockpit("predict", "--replicas", 3, "--value", 57, "--target", 50, "--min", 2, "--max", 6)
-    assert (ran.code, ran.out.splitlines()[0]) == (0, "3 → 4")
-    assert "ceil(3 × 57 ÷ 50) = ceil(3.42) = 4" in ran.out
-    assert "holds from 45% to 55%" in ran.out
+    assert (ran.code, ran.out.splitlines()[0]) == (0, "The HPA scales up from 3 to 4 replicas")
+    assert "3 Pods × 57% ÷ 50% = 3.42, rounded up to 4" in ran.out
+    assert "takes 45% to 55% as on target" in ran.out

@@ -27,7 +27,9 @@ async def test_text_names_the_vantage_point_and_keeps_secrets_out():
         url = books.url.replace("//", "//me:secret@")
         ran = await cockpit("probe", url, "--path", "healthz?key=secret", "--duration", "0.1s")
     assert f"{books.url}healthz from this machine" in ran.out and "secret" not in ran.out
-    assert "0 of 2, below 65.8%" in ran.out and "failures cluster" in ran.out
+    assert (
+        "0 of 2 requests were lost" in ran.out and "below 65.8%" in ran.out and "failures come in" in ran.out
+    )
     assert books.requests[0].startswith("GET /healthz?key=secret ")
     assert "authorization: basic" in books.requests[0].lower()
 
@@ -52,7 +54,7 @@ async def test_a_probe_that_is_cut_short_passes_no_gate():
         await until(lambda: len(books.requests) > 3)
         process.terminate()
         out, _ = await process.communicate()
-    assert (process.returncode, b"loss 0 of" in out) == (128 + signal.SIGTERM, True)
+    assert (process.returncode, b"\n0 of " in out) == (128 + signal.SIGTERM, True)
 
 
 async def test_load_sends_its_rate_until_its_deadline():

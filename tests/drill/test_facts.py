@@ -71,7 +71,7 @@ def test_not_contains():
 
 def test_a_name_is_not_taken_for_an_update():
     snapshot = folded(*write("delete pod/undo-log-0"), *write("before the restart: scale to 3"))
-    assert answers(snapshot)["updates"] == ["No update was made from here."]
+    assert answers(snapshot)["updates"] == ["No update was made."]
 
 
 def test_a_fault_of_our_own_is_not_taken_for_an_unknown_fact(monkeypatch):

@@ -1,6 +1,7 @@
 """The manifests in docs/rbac, and what the panes say with less, judged by the real authorizer."""
 
 import asyncio
+from contextlib import aclosing
 from pathlib import Path
 
 import pytest
@@ -21,7 +22,7 @@ from cockpit.model.workload import Ref
 from cockpit.present.panes import PANES
 from cockpit.present.panes.view import Frame
 from cockpit.present.words.findings import message_and_fix
-from cockpit.present.words.pod import log_lines, pod_description
+from cockpit.present.words.pod import pod_description
 from tests.support import cockpit, connection_to, kubectl, until
 
 MANIFESTS = Path(__file__).parents[2] / "docs" / "rbac"
@@ -134,7 +135,7 @@ async def test_a_drain_that_could_not_see_its_pods_cordons_nothing(lab):
     await until(lambda: allowed(lab, "nodes", path("Node")))
     async with connection_to(lab, impersonate="nodes") as connection:
         plan = await drain(connection.client, connection.changed_nodes, "lab-worker", DrainOptions())
-        assert "Partial sight" in plan.warnings[0]
+        assert "may miss Pods or budgets" in plan.warnings[0]
         with pytest.raises(NotAllowed, match="you may not list pods"):
             await connection.perform(plan, lambda _: None)
         assert not (await read_node(connection.client, "lab-worker")).cordoned
@@ -159,9 +160,9 @@ async def test_the_read_only_role_sees_everything_and_changes_nothing(lab):
         await until(lambda: engine.snapshot.hpa.peak)  # until its Pods have samples, the HPA is not judged
         assert "not-checked" not in [finding.rule for finding in await Reader(connection).audit(None)]
         pod = snapshot.objects.pods[0]
-        assert "forbidden" not in " ".join(
-            pod_description(pod, await engine.read.events_of(pod), 0) + log_lines(await engine.read.logs(pod))
-        )
+        assert "forbidden" not in " ".join(pod_description(pod, await engine.read.events_of(pod), 0))
+        async with aclosing(engine.read.log(pod, "web", previous=False)) as log:
+            assert "serving" in await anext(log)
         for planning, lack in [
             (lambda: template.restart(client, WEB), "patch deployments in namespace shop"),
             (lambda: scale.scale(client, WEB, 3), "patch deployments/scale"),
@@ -186,6 +187,7 @@ async def test_the_operator_role_allows_every_write(lab):
             lambda: template.set_image(client, WEB, "demo:1.6.1"),
             lambda: template.undo(client, WEB, 1),
             lambda: template.restart(client, WEB),
+            lambda: template.set_paused(client, WEB, True),
             lambda: scale.scale(client, WEB, 3),
             lambda: scale.set_bounds(client, WEB, 2, 5),
         ]:

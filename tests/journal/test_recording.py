@@ -137,7 +137,9 @@ def test_cluster_text_stays_text_in_reports():
         assert not page.tags & {"script", "img", "a", "strong", "code", "em", "s"}
 
 
-@pytest.mark.parametrize(("changes", "opening"), [(499, "At most 9."), (600, "Only the latest 500 changes")])
+@pytest.mark.parametrize(
+    ("changes", "opening"), [(499, "It had at most 9 replicas."), (600, "Only the latest 500 changes")]
+)
 def test_a_report_says_when_early_changes_of_count_are_left_out(changes, opening):
     fold = Fold()
     fold.apply(0, events.Opened("lab", Ref("Deployment", "shop", "web")))
@@ -152,6 +154,6 @@ async def test_the_report_leads_with_the_three_answers():
     questions = [line for line in text.splitlines() if line.startswith("## ")][:3]
     assert ["replicas" in questions[0], "update" in questions[1], "node" in questions[2]] == [True] * 3
     assert "by the HPA" in text
-    assert "failure window" in text
+    assert "requests went to dead Pods for" in text
     assert (await cockpit("report", FIXTURE, "-o", "html")).out.count("<svg") == 4
     assert (await cockpit("report", "absent.jsonl")).code == 2

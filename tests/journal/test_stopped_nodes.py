@@ -34,7 +34,7 @@ def test_each_pod_counts_down_from_its_own_toleration():
     test = replace(begin("w", 100, with_pods(a=[30, 5], b=[None], c=[])), not_ready=150, tainted=150)
     assert test.tolerations == {"a": 30, "b": None, "c": 0}
     assert notes(test, 160)["tainted NoExecute"] == (
-        "tolerated by a for 30 s (20 s left), by b for ever, by c for 0 s"
+        "tolerated by a for 30 s (20 s left), by b for ever and by c for 0 s"
     )
 
 
@@ -57,9 +57,9 @@ def test_measured_loss_covers_the_failure_window_alone():
     ]
     test = count(test, [Result(*result) for result in sent])
     assert node_test_summary(test, 160) == [
-        "failure window 45 s; capacity window 60 s so far",
-        "expected loss 1 of 2 endpoints = 50%",
-        "measured loss 1 of 2, 50.0% (9.45..90.5%)",
+        "requests went to dead Pods for 45 s; Pods were missing for 60 s so far",
+        "expected loss 50%, as 1 of 2 endpoints died",
+        "measured loss 1 of 2 (50.0%, likely 9.45% to 90.5%)",
     ]
-    assert notes(test, 160)["stopped"] == "reported Ready and routed to for 45 s"
+    assert notes(test, 160)["stopped"] == "reported Ready and sent requests for 45 s"
     assert notes(test, 160)["replacement Ready"] == "due in 4 min 50 s"

@@ -16,7 +16,12 @@ def test_every_write_of_a_released_recording_gets_its_action():
         Action(Verb.SCALE, 3, "before the restart"),
         Action(Verb.RESTART, None, "drain: not one"),
     ]
-    assert {action.verb for action in actions} == set(Verb) - {Verb.OTHER, Verb.PROBE}
+    assert {action.verb for action in actions} == set(Verb) - {
+        Verb.OTHER,
+        Verb.PROBE,
+        Verb.PAUSE,
+        Verb.RESUME,
+    }
 
 
 def test_a_verb_of_a_later_release_does_not_damage_a_recording():

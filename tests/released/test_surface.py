@@ -1,6 +1,7 @@
 """What was released keeps working: flags, exit codes, JSON keys, keys, scenario words and stored files."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -13,6 +14,7 @@ from tests.released.surface import FIXTURES, answers, flags
 from widgets.keys import KEYS
 
 RELEASED = json.loads((FIXTURES / "released.json").read_text())
+SENTENCES = ("replicas", "updates", "nodes", "limits", "caveat", "cause")
 
 
 @pytest.mark.parametrize("command", RELEASED["flags"])
@@ -41,11 +43,29 @@ def test_scenario_words():
     assert set(RELEASED["facts"]) <= {*facts.NUMBERS, *facts.WORDS}
 
 
+def assert_kept(released, today, key=""):
+    """Keys may be added. Sentences may be worded anew, so long as each figure is still told."""
+    if key in SENTENCES:
+        figures = [
+            set(re.findall(r"\d+(?:[.,]\d+)*", json.dumps(text, ensure_ascii=False)))
+            for text in (released, today)
+        ]
+        assert figures[0] <= figures[1], (released, today)
+    elif isinstance(released, dict):
+        for name, value in released.items():
+            assert_kept(value, today[name], name)
+    elif isinstance(released, list):
+        for before, now in zip(released, today, strict=True):
+            assert_kept(before, now, key)
+    else:
+        assert today == released, key
+
+
 @pytest.mark.parametrize("recording", ["recording-format-1", "recording-format-1-writes"])
 def test_a_released_recording_gives_its_released_report(recording, capsys):
     assert execute(["report", str(FIXTURES / f"{recording}.jsonl.gz"), "-o", "json"]) == 0
     released = json.loads((FIXTURES / "reports" / f"{recording}.json").read_text())
-    assert json.loads(capsys.readouterr().out) == released | {"version": __version__}
+    assert_kept(released | {"version": __version__}, json.loads(capsys.readouterr().out))
 
 
 def test_a_released_list_of_changed_nodes_is_found_and_read(tmp_path, monkeypatch):

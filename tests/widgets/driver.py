@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from cockpit.engine.live import LiveEngine
 from cockpit.model.workload import Ref
 from cockpit.probe.settings import TrafficOptions
-from tests.support import connection_to, until
+from tests.support import connection_to, kubectl, until
 from widgets.live_app import LiveCockpit
 
 WEB = Ref("Deployment", "shop", "web")
@@ -51,6 +51,16 @@ class User:
         await self.presses("y")
 
 
+async def get(lab, *words):
+    return (await kubectl(lab, "get", *words, "-o", "json")).json
+
+
+async def pick_node(user, key, name):
+    await user.presses(key, then="which node")
+    await user.types(name)
+    await user.presses("enter")
+
+
 @asynccontextmanager
 async def running(app, size, notifications=True):
     async with app.run_test(size=size, notifications=notifications) as pilot:
@@ -62,6 +72,7 @@ async def running(app, size, notifications=True):
 @asynccontextmanager
 async def cockpit_on(lab, size=(160, 48), probing=False, record=None, scenario=None, target=WEB, **options):
     async with connection_to(lab, **options) as connection, LiveEngine(connection, record) as engine:
+        engine.reads_usage = True
         if target:
             await engine.follow(target)
         app = LiveCockpit(engine, TrafficOptions(at_once=probing), scenario=scenario)

@@ -1,4 +1,4 @@
-"""Whole screens of the stored recordings, cell for cell. `make golden` rewrites them after a change."""
+"""Whole screens and dialogs, cell for cell. `make golden` rewrites them after a change."""
 
 import os
 import time
@@ -6,19 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from cockpit.engine.replay import ReplayEngine
-from cockpit.journal.recording import read_recording
-from tests.widgets.driver import running
-from widgets.replay_app import ReplayCockpit
+from tests.widgets.gallery import PICTURES, SIZES, showing
 
-FIXTURES = Path(__file__).parents[1] / "fixtures"
-SCREENS = {  # the recording, and the second at which it is paused
-    "under-load": ("recording-format-1", 45),
-    "mid-rollout": ("recording-format-1", 55),
-    "node-down": ("recording-format-1", 100),
-    "stuck-rollout": ("recording-format-1-writes", 9.92),
-    "blocked-drain": ("recording-format-1-writes", 12),
-}
+GOLDEN = Path(__file__).parents[1] / "fixtures" / "screens"
 
 
 @pytest.fixture(autouse=True)
@@ -31,19 +21,14 @@ def same_everywhere():
     time.tzset()
 
 
-@pytest.mark.parametrize("size", [(80, 24), (160, 48)], ids=["80x24", "160x48"])
-@pytest.mark.parametrize("name", SCREENS)
-async def test_screen(name, size):
-    recording, second = SCREENS[name]
-    engine = ReplayEngine(read_recording(FIXTURES / f"{recording}.jsonl.gz"))
-    engine.paused = True
-    engine.seek(engine.start + second)
-    golden = FIXTURES / "screens" / f"{name}-{size[0]}x{size[1]}.txt"
-    async with running(ReplayCockpit(engine), size, notifications=False) as user:
-        await user.sees("paused", "HPA ─", "Probe ─", "q quit")
-        user.app.paint()
-        await user.pilot.pause()
-        screen = "".join(f"{row.rstrip()}\n" for row in user.screen.splitlines())
+@pytest.mark.parametrize("name", PICTURES)
+async def test_screen(name):
+    screens = []
+    for size in SIZES:
+        async with showing(name, size) as user:
+            rows = [row.rstrip() for row in user.screen.splitlines()]
+        screens.append("\n".join(["=== {}x{}".format(*size), *rows, ""]))
+    golden = GOLDEN / f"{name}.txt"
     if os.environ.get("COCKPIT_REWRITE_SCREENS"):
-        golden.write_text(screen, encoding="utf-8")
-    assert screen == golden.read_text(encoding="utf-8")
+        golden.write_text("".join(screens), encoding="utf-8")
+    assert "".join(screens) == golden.read_text(encoding="utf-8")

@@ -10,20 +10,9 @@ from cockpit.journal.fold import Fold
 from cockpit.journal.recording import Recorder, read_recording
 from cockpit.model.workload import Ref
 from tests.support import kubectl, until
-from tests.widgets.driver import cockpit_on
+from tests.widgets.driver import cockpit_on, get, pick_node
 
 HOSTILE = "[b]x[/nope] [@click=app.quit]y[/] \x1b[31mz"
-
-
-async def get(lab, *words):
-    return (await kubectl(lab, "get", *words, "-o", "json")).json
-
-
-async def pick_node(user, key, name):
-    await user.presses(key, then="which node")
-    choices = user.app.screen.query_one("OptionList")
-    choices.highlighted = [node.name for node in user.engine.snapshot.objects.nodes].index(name)
-    await user.presses("enter")
 
 
 @pytest.mark.spoils_lab
@@ -32,15 +21,18 @@ async def test_five_panes_and_the_reading_keys_fit_80x24(lab, tmp_path, monkeypa
     await kubectl(lab, "annotate", "deploy/web", f"kubernetes.io/change-cause={HOSTILE}")
     async with cockpit_on(lab, (80, 24), probing=True) as user:
         await user.sees(
-            "HPA ─ cpu \\d+% / 50% ─ 2..6", "Spread ─ skew 0 of 1", "Rollout ─ rev 1", "Probe ─ 0 lost"
+            r"cpu is \d+% of the request", "2 to 6 replicas", "Spread ─ Even: 1 Pod on each of 2 nodes"
         )
-        await user.sees("PDB ─ 1 disruption", "healthy 2 − needed 1 = 1", "control-plane +· +tainted")
+        await user.sees("Rollout ─ Revision 1 is complete", r"Probe ─ 0 of \d+ requests were lost")
+        await user.sees(
+            "PDB ─ 1 Pod may be evicted", "2 healthy − 1 needed = 1", "control-plane +none +tainted"
+        )
         await user.sees(r"\[b\]x\[/nope\] \[@click=app.quit\]y\[/\]  \[31mz")
         assert "\x1b" not in user.screen
         await user.presses("f", then=("The working", "2 of 2 Pods counted"))
         await user.presses("escape", "w", then="What if")
         await user.types("72")
-        await user.sees("THEN  2 → 3", r"ceil\(2 × 72 ÷ 50\) = ceil\(2.88\) = 3")
+        await user.sees("Then: +Scaling up from 2 to 3", "2 Pods × 72% ÷ 50% = 2.88, rounded up to 3")
         await user.presses("escape", "a", then="No warnings or errors")
         await user.presses(
             "escape", "3", "down", "d", then=(f"Pod {user.engine.snapshot.objects.pods[1].name}", "Events")
@@ -53,7 +45,7 @@ async def test_five_panes_and_the_reading_keys_fit_80x24(lab, tmp_path, monkeypa
         await user.sees("Switch workload", "Switch namespace")
         await user.presses("escape", "ctrl+s", then="Saved")
         assert sorted(file.suffix for file in tmp_path.iterdir()) == [".html", ".json", ".md"]
-        await user.presses("p", then=", off")
+        await user.presses("p", then="the prober is off")
 
 
 async def test_readonly_previews_but_refuses(lab):
@@ -72,26 +64,31 @@ async def test_set_image_and_undo_and_a_replay_of_them(lab, tmp_path):
     live = []
     with Recorder(tmp_path / "run.jsonl") as recorder:
         async with cockpit_on(lab, probing=True, record=recorder) as user:
-            await user.sees(r"1\.6\.0 \d+")
+            await user.sees(r"\d+ replies, 1\.6\.0")
             await user.presses("i", then="Set the image")
             await user.types("nope=x")
             await user.presses("enter", then='no container "nope"')
             await user.presses("ctrl+u")
-            await user.types("demo:1.6.1")
+            await user.types("demo:1.6.1:")
+            await user.presses("enter", then="is not a valid image reference: its tag")
+            await user.presses("backspace")
             await user.presses("enter", then="y confirm")
             await kubectl(lab, "set", "env", "deploy/web", "PASSWORD=hunter2")
             await user.confirms("Context +lab", "Deployment shop/web", "set image deploy/web web=demo:1.6.1")
             await user.sees("changed since the preview")
             await user.confirms("demo:1.6.0 → demo:1.6.1")
-            await user.sees(r"Terminating .* deletionTimestamp \S+Z \(\d+ s left\) still serving")
+            await user.sees(r"Terminating .* deletionTimestamp \S+Z, in \d+ s; still serving")
             await user.sees(
-                r"1\.6\.1 \d+", "rev 3 complete", "old Pods gone", "set image web=demo:1.6.1 .* of "
+                r"\d+ replies, 1\.6\.1",
+                "Revision 3 is complete",
+                "old Pods gone",
+                "set image web=demo:1.6.1 .* of ",
             )
             live.append(user.engine.snapshot)
             await user.presses("z", then="which revision")
             await user.presses("down", "enter")
             await user.confirms("comes back as revision 4", r"\+.*image: demo:1.6.0", "--to-revision=1")
-            await user.sees("rev 4 complete", "rev 4 +demo:1.6.0")
+            await user.sees("Revision 4 is complete", "Revision 4 +demo:1.6.0")
             live.append(user.engine.snapshot)
     assert (await get(lab, "deploy/web"))["spec"]["template"]["spec"]["containers"][0][
         "image"
@@ -107,13 +104,13 @@ async def test_set_image_and_undo_and_a_replay_of_them(lab, tmp_path):
 @pytest.mark.spoils_lab
 async def test_node_stop_and_start(lab):
     async with cockpit_on(lab, probing=True) as user:
-        await user.sees(r"ok \d+", "2/2 ready")
+        await user.sees(r"\d+ replies", "2/2 ready")
         await pick_node(user, "X", "lab-control-plane")
         await user.sees("Refused", "is the control plane")
         await user.presses("escape", "2", "down", "X")
         await user.confirms("Node lab-worker ", "stop-node lab-worker")
-        await user.sees("unconfirmed", "still reported Ready and routed to")
-        await user.sees(r"\+\d+\.\d s +NotReady", "while node lab-worker was down", "1 of 2 endpoints = 50%")
+        await user.sees("unconfirmed", "still reported Ready and sent requests")
+        await user.sees(r"\+\d+\.\d s +node NotReady", "Expected loss 50%, as 1 of 2 endpoints died")
         await user.presses("S")
         await user.confirms("start-node lab-worker")
         await user.sees("BACK", "2/2 ready", "complete")
@@ -133,51 +130,53 @@ async def test_a_drain_is_blocked_and_then_not(lab):
 
     await set_budget(2)
     async with cockpit_on(lab) as user:
-        await user.sees("healthy 2 − needed 2 = 0")
+        await user.sees("2 healthy − 2 needed = 0")
         node = next(pod.node for pod in (await user.engine.complete()).objects.pods if pod.healthy)
         await pick_node(user, "D", node)
-        await user.sees("blocked +shop/web-", "to unblock")
+        await user.sees(
+            "Blocked: 1 Pod cannot leave", "Deployment shop/web is blocked", "Fix +Run 3|Fix +Raise"
+        )
         assert not await cordoned()
         await user.confirms()
-        await user.sees("waiting +shop/web-", "budget web needs 2 healthy pods")
+        await user.sees("shop/web is blocked: waiting will not help", "it needs 2 healthy and has 2")
         await user.presses("escape", then="The drain was cancelled")
         await user.presses("escape", then=f"{node} .*cordoned")
     async with cockpit_on(lab) as user:
         await user.sees("Left from an earlier run", f"kubectl --context lab uncordon {node}")
         await user.presses("escape")
         await pick_node(user, "D", node)
-        await user.confirms("blocked")
-        await user.sees("waiting +shop/web-")
-        await user.presses("enter", then="drain: shop/web-.* waits")
+        await user.confirms("Blocked")
+        await user.sees("waiting will not help")
+        await user.presses("enter", then=("holds back the eviction", f"D drain {node}: 0 of 1 Pod"))
         await set_budget(1)
-        await user.sees(f"{node} drained of")
+        await user.sees(f"{node} is drained of")
         assert not (await get(lab, "pods", "--field-selector", f"spec.nodeName={node}"))["items"]
         await user.presses("u", then="which node")
         await user.presses("enter")
         await user.confirms(f"uncordon {node}")
-        await user.sees("Nothing rebalances")
+        await user.sees("Nothing moves Pods back")
         assert not await cordoned()
         await user.presses("r")
         await user.confirms("rollout restart")
-        await user.sees("rev 2 complete", "skew 0 of 1")
+        await user.sees("Revision 2 is complete", "Even: 1 Pod on each")
 
 
 @pytest.mark.spoils_lab
 async def test_load_makes_the_hpa_scale_as_predicted(lab):
     async with cockpit_on(lab) as user:
-        await user.sees(r"cpu \d+% / 50%")
+        await user.sees(r"cpu is \d+% of")
         await user.presses("s", then="now 2..6")
         await user.types("2..3")
         await user.presses("enter")
-        await user.confirms("2..6 → 2..3")
+        await user.confirms("2 to 3 replicas, instead of 2 to 6")
         # With a short wait before scaling up, the announcement always comes well before the decision.
         window = {"spec": {"behavior": {"scaleUp": {"stabilizationWindowSeconds": 5}}}}
         await kubectl(lab, "patch", "hpa/web", "-p", json.dumps(window))
-        await user.presses("L", then="Requests a second")
+        await user.presses("L", then="requests a second")
         await user.presses("enter")
         await user.confirms("20 requests a second")
-        await user.sees(r"NEXT  2 → 3 (in \d+ s|now)", r"ceil\(2 × \d+ ÷ 50\)")
-        await user.sees("replicas 2 → 3 by the HPA", "right: 1/1 rescales")
+        await user.sees(r"(up from 2 to 3 replicas|scales up to 3) (in \d+ s|now)", r"2 Pods × \d+% ÷ 50%")
+        await user.sees("replicas 2 → 3 by the HPA", "1 of 1 rescale forecast right")
         assert (await get(lab, "deploy/web"))["spec"]["replicas"] == 3
         await user.presses("L", then="Enter turns it off")
         await user.presses("enter", then="load off")
@@ -189,6 +188,8 @@ async def test_a_lesson_asks_before_it_answers_and_cleans_up(lab):
         namespace = user.engine.snapshot.target.namespace
         assert not any(pod.terminating for pod in user.engine.snapshot.objects.pods)
         await user.presses("space", then="A terminating Pod no longer counts")
+        await user.presses("left", then=("Step 1 of 7 · REVIEW", "We delete one of three Pods", "not live"))
+        await user.presses("right", then="A terminating Pod no longer counts")
         await user.presses("escape", then="shop/deploy/web")
 
     async def leaving():
@@ -203,16 +204,14 @@ async def test_a_bare_workload_is_picked_says_what_it_lacks_and_gets_stuck(lab):
     await kubectl(lab, "create", "deployment", "plain", "--image=demo:1.6.0")
     async with cockpit_on(lab, (80, 24), target=None) as user:
         await user.sees("Which workload in shop", "deploy/plain", "deploy/web")
-        await user.presses(
-            "enter", then=("No HPA scales", "no budget covers this workload", "No Service selects")
-        )
+        await user.presses("enter", then=("No HPA scales", "No budget: a drain may", "No Service selects"))
         await user.sees("1/1 ready")
         await kubectl(lab, "set", "image", "deploy/plain", "*=demo:nope")
-        await user.sees("stuck: image pull", "1 old Pod still carries the traffic", "Press z")
+        await user.sees("stuck: its image cannot be pulled", "1 old Pod still carries the traffic", "Press z")
         for confirmation in ("demo:nope → demo:1.6.0", "was seen failing: image pull"):
             await user.presses("z", then="which revision")
             await user.presses("enter", then=confirmation)
-            await user.presses("y" if "→" in confirmation else "escape", then="rev 3 complete")
+            await user.presses("y" if "→" in confirmation else "escape", then="Revision 3 is complete")
         await kubectl(lab, "delete", "deploy/plain")
         await user.sees("deploy/plain does not exist")
 
@@ -233,20 +232,20 @@ async def test_a_kind_known_only_by_its_scale(lab):
     await kubectl(lab, "expose", "rc/old", "--port=80", "--target-port=8080")
     async with cockpit_on(lab, target=Ref("ReplicationController", "shop", "old", "v1")) as user:
         await user.sees("1/1 ready")
-        await user.presses("s", then="The number of replicas")
+        await user.presses("s", then="the number of replicas")
         await user.types("2")
         await user.presses("enter")
         await user.confirms("replicas: 1 → 2")
         await user.sees("2/2 ready")
-        await user.presses("p", then=r"1\.6\.0 \d+")
+        await user.presses("p", then=r"\d+ replies, 1\.6\.0")
 
 
 @pytest.mark.spoils_lab
 async def test_old_data_is_marked_stale_while_the_server_is_away(lab):
     async with cockpit_on(lab, (80, 24)) as user:
-        await user.sees(r"live +\d\d:", "Rollout ─ rev")
+        await user.sees(r"live +\d\d:", "Rollout ─ Revision")
         restart = asyncio.ensure_future(lab.restart("kube-apiserver"))
-        await user.sees(r"stale \d+ s", "Rollout ─ stale ─ rev")
+        await user.sees(r"stale \d+ s", "Rollout ─ stale ─ Revision")
         await user.presses("question_mark", then="Drain a node")
         await restart
-        await user.presses("escape", then=(r"live +\d\d:", "Rollout ─ rev"))
+        await user.presses("escape", then=(r"live +\d\d:", "Rollout ─ Revision"))

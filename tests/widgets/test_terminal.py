@@ -86,12 +86,12 @@ async def test_a_crash_restores_the_terminal_and_shows_no_credential(lab):
 )
 async def test_a_plain_terminal_gets_only_what_it_knows(lab, env, forbidden):
     with opened(lab.kubeconfig, env=env, size=(80, 24)) as terminal:
-        await terminal.shows(*PANES, "2/2 ready", "NEXT")
+        await terminal.shows(*PANES, "2/2 ready", "the target is")
         for key, shown in (("r", "y confirm"), ("i", "Set the image"), (":", "Audit the workload")):
             terminal.type(key)
             await terminal.shows(shown)
             terminal.type("\x1b")
-            await terminal.shows("NEXT", absent=shown)
+            await terminal.shows("the target is", absent=shown)
         assert not re.search(forbidden, terminal.written)
 
 
@@ -167,7 +167,7 @@ async def test_the_screen_steps_aside_for_a_login_and_returns_even_if_it_fails(l
     cluster = yaml.safe_load(lab.kubeconfig.read_text())["clusters"][0]["cluster"]
     file = write(tmp_path / "config", cluster, plugin(tmp_path, script, interactiveMode="IfAvailable"))
     with opened(file) as terminal:
-        await terminal.shows("2/2 ready", "NEXT")
+        await terminal.shows("2/2 ready", "the target is")
         for number, (word, shown) in enumerate([("sesame", "live"), ("wrong", "stale")]):
             (tmp_path / "round").write_text(str(number))
             session.unlink()

@@ -14,10 +14,10 @@ BURSTS = {
     f"s5{BACKSPACE}3{ENTER}": "replicas: 2 → 3 ",
     f"idemo:1.6.2{BACKSPACE}1{ENTER}": "demo:1.6.0 → demo:1.6.1 ",
     f"i{END}{CTRL_U}demo:unready{ENTER}": "demo:1.6.0 → demo:unready ",
-    f"s14{LEFT}{BACKSPACE}2..{ENTER}": r"2\.\.6 → 2\.\.4",
+    f"s14{LEFT}{BACKSPACE}2..{ENTER}": "2 to 4 replicas, instead of 2 to 6",
     f"sx{ENTER}{BACKSPACE}7{ENTER}": "replicas: 2 → 7 ",
     f"i\x1b[200~demo:1.6.9\x1b[201~{BACKSPACE}1{ENTER}": "demo:1.6.0 → demo:1.6.1 ",
-    f"L79{BACKSPACE}{TAB}/x{TAB}9s{ENTER}": "/x 7 requests a second for 9 s",
+    f"L79{BACKSPACE}{TAB}/x{TAB}9s{ENTER}": "7 requests a second to /x for 9 s",
     f"c{DOWN}{ENTER}": "Node lab-worker2",
     f"2{DOWN}c": "Node lab-worker ",
     f"idemo{ESC}s4{ENTER}": "replicas: 2 → 4 ",
@@ -54,15 +54,15 @@ async def test_a_y_after_the_plan_has_shown_confirms_it(lab):
         terminal.type(f"s2..9{BACKSPACE}7{ENTER}")
         await terminal.shows("y confirm")
         terminal.type("y")
-        await terminal.shows(r"HPA ─ .*2\.\.7")
+        await terminal.shows("2 to 7 replicas allowed")
     await kubectl(lab, "patch", "hpa/web", "-p", '{"spec": {"maxReplicas": 6}}')
 
 
 async def test_a_burst_fills_the_what_if_fields_of_a_replay():
     with Terminal(sys.executable, "-m", "cockpit", "replay") as terminal:
-        await terminal.shows("NEXT")
+        await terminal.shows("the target is")
         terminal.type(f"{END}w99{BACKSPACE}0{TAB}4{CTRL_U}30")
-        await terminal.shows("90% ÷ 30% = 3")
+        await terminal.shows("90% ÷ the target 30% = 3")
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,8 @@ class Logs(Dialog[None]):
         self._pod, self._read, self._previous = pod, read, False
         default = pod.default_container
         self._container = default if default in self._names else pod.spec.apps[0].name
-        self._log = Log(max_lines=_KEPT_LINES)
+        self._log = Log(max_lines=_KEPT_LINES, auto_scroll=False)
+        self._at_end, self._left_at = True, 0.0
         self._kept, self._unshown = deque[str](maxlen=_KEPT_LINES), deque[str](maxlen=_KEPT_LINES)
         self._state = ("", "")
         self._reading: Worker[None] | None = None
@@ -48,7 +49,9 @@ class Logs(Dialog[None]):
 
     def lines(self, width: int) -> list[Text]:
         text, style = self._state
-        if not self._kept and style != BAD:
+        if style == GOOD and not self._at_end:
+            text, style = "You have scrolled up. Press End to follow the log again.", WARN
+        elif not self._kept and style != BAD:
             text = f"It has written nothing. {text}"
         elif self.filter and not self._log.line_count:
             text = f"No line matches the filter. {text}"
@@ -97,13 +100,19 @@ class Logs(Dialog[None]):
             self._state = ("The log has ended: the container or the link stopped. r reads it again.", WARN)
 
     def _show_new_lines(self) -> None:
-        wanted = self.filter.casefold()
+        log, wanted = self._log, self.filter.casefold()
+        # It follows until the user scrolls up, and again once they are back at the end.
+        self._at_end = log.is_vertical_scroll_end or (self._at_end and log.scroll_y >= self._left_at)
         if lines := [text or " " for text in self._unshown if wanted in text.casefold()]:
-            self._log.write_lines(lines, scroll_end=self._log.is_vertical_scroll_end)
+            log.write_lines(lines)
         self._unshown.clear()
+        if self._at_end:
+            log.scroll_to(y=log.max_scroll_y, animate=False, immediate=True)
+        self._left_at = log.scroll_y
         self.redraw()
 
     def apply_filter(self) -> None:
         self._log.clear()
+        self._at_end, self._left_at = True, 0
         self._unshown = self._kept.copy()
         self._show_new_lines()

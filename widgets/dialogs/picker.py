@@ -9,10 +9,15 @@ from textual.widget import Widget
 from textual.widgets import OptionList, Static
 
 from cockpit.model.text import clean
-from cockpit.present.layout import ACCENT, FAINT, line
+from cockpit.present.layout import ACCENT, FAINT, header, line, table
 from widgets.dialogs.base import Dialog, typed
 
 T = TypeVar("T")
+
+
+def _name(label: Text) -> str:
+    """The first column."""
+    return label.plain.casefold().partition("  ")[0]
 
 
 class Options(OptionList):
@@ -31,10 +36,17 @@ class Picker(Dialog[T]):
     AUTO_FOCUS = "Options"
 
     def __init__(
-        self, title: str, choices: Sequence[tuple[Text, T]], first: int = 0, columns: Text | None = None
+        self,
+        title: str,
+        rows: Sequence[tuple[Sequence[str | Text], T]],
+        first: int = 0,
+        columns: Sequence[str] = (),
     ) -> None:
         super().__init__(title, "Type to filter · ↑↓ choose · Enter go on · Esc cancel")
-        self._choices, self._shown, self._first, self._columns = choices, choices, first, columns
+        labels = table([*([header(*columns)] if columns else []), *(cells for cells, _ in rows)])
+        self._columns = labels.pop(0) if columns else None
+        choices = [(label, value) for label, (_, value) in zip(labels, rows, strict=True)]
+        self._choices, self._shown, self._first = choices, choices, first
         self._options, self._status = Options(*(label for label, _ in choices)), Static()
         self._options.highlighted, self._status.display = first, False
 
@@ -57,10 +69,12 @@ class Picker(Dialog[T]):
 
     def _narrow(self, query: str) -> None:
         self.filter, wanted = query, query.casefold().strip()
-        self._shown = [choice for choice in self._choices if wanted in choice[0].plain.casefold()]
+        anywhere = [choice for choice in self._choices if wanted in choice[0].plain.casefold()]
+        # Digits are meant for a node's name, not for its count of Pods.
+        self._shown = [choice for choice in anywhere if wanted in _name(choice[0])] or anywhere
         self._options.set_options(label for label, _ in self._shown)
         # A name that is typed in full wins over the longer ones that hold it.
-        names = [label.plain.casefold().partition(" ")[0] for label, _ in self._shown]
+        names = [_name(label) for label, _ in self._shown]
         exact = next((n for n, name in enumerate(names) if wanted in (name, name.partition("/")[2])), 0)
         if self._shown:
             self._options.highlighted = exact if wanted else self._first

@@ -13,7 +13,6 @@ from cockpit.model.action import Verb
 from cockpit.model.errors import BadInput, Outdated
 from cockpit.model.quantity import seconds, typed_count
 from cockpit.model.workload import Ref
-from cockpit.present.layout import header, table
 from widgets.dialogs.base import Dialog
 from widgets.pane import Pane
 
@@ -60,10 +59,7 @@ class Conversation:
 
         if not rows:
             raise BadInput(empty)
-        labels = table([*([header(*columns)] if columns else []), *(cells for cells, _ in rows)])
-        heading = labels.pop(0) if columns else None
-        choices = [(label, row[1]) for label, row in zip(labels, rows, strict=True)]
-        return await self.ask(Picker(title, choices, first, heading))
+        return await self.ask(Picker(title, rows, first, columns))
 
     def selected_in(self, pane: str) -> str | None:
         return self.app.screen_stack[0].query_one(f"#{pane}", Pane).selection

@@ -1,21 +1,17 @@
 """The dialogs of the keys that act on a node."""
 
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import cycle
-
-from rich.text import Text
 
 from cockpit.model.action import Verb
 from cockpit.model.errors import NeedsForce
 from cockpit.model.history import NodeChange
 from cockpit.model.snapshot import Snapshot
-from cockpit.model.text import count
-from cockpit.present.layout import FAINT, WARN
+from cockpit.present.choices import NODE_COLUMNS, node_choices
 from cockpit.present.words.node_previews import timed_start
 from widgets.dialogs.ask import CONFIRMED
-from widgets.operations.conversation import Conversation, Row
+from widgets.operations.conversation import Conversation
 
 _RESTART_DELAYS = (0, 30, 90, 420)
 _LIST_SECONDS = 5  # a key pressed right at the start waits this long for the nodes
@@ -32,32 +28,20 @@ async def choose_node(
     if selected := talk.selected_in("spread"):
         return selected
     await talk.engine.until(lambda seen: seen.sources.answered("nodes"), _LIST_SECONDS)
-    snapshot, stopped = talk.engine.snapshot, _stopped(talk)
+    snapshot = talk.engine.snapshot
     nodes, meant = {node.name: node for node in snapshot.objects.nodes}, likely(snapshot) if likely else set()
     names = sorted({*nodes, *meant})
-    everyones = await talk.engine.read.pod_counts(names)
-    own = Counter(pod.node for pod in snapshot.objects.pods)
-    rows: list[Row[str]] = []
-    for name in names:
-        node = nodes.get(name)
-        states = {
-            "cordoned": node and node.cordoned,
-            "NotReady": node and not node.ready,
-            "stopped": name in stopped,
-        }
-        role = "control plane" if node and node.control_plane else ""
-        troubles = " ".join(word for word, applies in states.items() if applies)
-        state = Text(troubles, WARN) if troubles else Text("Ready")
-        pods = count(everyones[name], "Pod") if name in everyones else Text("unknown", FAINT)
-        rows.append(([name, pods, count(own[name], "Pod"), state, Text(role, FAINT)], name))
+    cells = node_choices(names, snapshot, await talk.engine.read.pod_counts(names), _stopped(talk))
+    rows = list(zip(cells, names, strict=True))
     meant = meant or {name for name, node in nodes.items() if not node.control_plane}
     problem = snapshot.sources.problems.get("nodes")
     none = (
         "there are no nodes" if "nodes" in snapshot.sources.loaded else "the nodes have not been listed yet"
     )
     first = next((index for index, name in enumerate(names) if name in meant), 0)
-    columns = ("node", "in all", "of this workload", "state", "")
-    return await talk.pick(f"{verb} which node?", rows, problem.message if problem else none, first, columns)
+    return await talk.pick(
+        f"{verb} which node?", rows, problem.message if problem else none, first, NODE_COLUMNS
+    )
 
 
 async def uncordon(talk: Conversation) -> None:

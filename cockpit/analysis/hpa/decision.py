@@ -34,6 +34,12 @@ class Decision:
         return (*lines, *self.limit_steps, f"Decision: {self._move}")
 
     @property
+    def deciding_steps(self) -> tuple[str, ...]:
+        if self.winner is None:
+            return ()
+        return (*self.winner.steps[-self.winner.deciding :], *self.limit_steps)
+
+    @property
     def _move(self) -> str:
         if self.replicas == self.current:
             return f"stay at {self.current}"
@@ -78,7 +84,7 @@ def decide(inputs: HpaInputs, memory: HpaMemory, now: float) -> Decision:
     replicas, steps = limited.replicas, limited.steps
     if current == 0 and replicas < autoscaler.minimum:  # waking is not held below the minimum
         replicas, steps = autoscaler.minimum, (*steps, minimum_step(autoscaler.minimum))
-    reason = ". ".join([winner.steps[-1], *steps])
+    reason = ". ".join([*winner.steps[-winner.deciding :], *steps])
     return Decision(current, replicas, code, reason, proposals, winner, wanted, steps)
 
 

@@ -40,7 +40,8 @@ class Tolerance:
 @record
 class Answer:
     replicas: int
-    steps: tuple[str, ...]  # the last one is the deciding arithmetic
+    steps: tuple[str, ...]
+    deciding: int = 1  # so many of the last steps explain the answer
 
 
 @record
@@ -54,6 +55,7 @@ class Proposal:
     lack: Lack | None = None
     estimate: bool = False
     at_value: Callable[[int], int] | None = None  # the replicas asked for, were the value another
+    deciding: int = 1
 
 
 def propose(metric: Metric, inputs: HpaInputs, workload: Workload, now: float) -> Proposal:
@@ -147,15 +149,15 @@ class _Pool:
         steps = (f"Ratio: {_ratio(first, metric)}", f"Pods with no usable sample: {filling}")
         again = f"Ratio with those Pods: {_ratio(second, metric)}"
         if self.tolerance.covers(second / metric.target):
-            return Answer(current, (*steps, f"{again}, within {self.tolerance}, so no change"))
+            return Answer(current, (*steps, f"{again}, within {self.tolerance}, so no change"), 2)
         if (first - metric.target) * (second - metric.target) < 0:
-            return Answer(current, (*steps, f"{again}, which would reverse the direction, so no change"))
+            return Answer(current, (*steps, f"{again}, which would reverse the direction, so no change"), 2)
         product = _product(second, metric, self.entries + len(added))
         if (second - metric.target) * (product.replicas - current) < 0:
             return Answer(
-                current, (*steps, again, f"{product.steps[0]}, which goes against the ratio, so no change")
+                current, (*steps, again, f"{product.steps[0]}, which goes against the ratio, so no change"), 3
             )
-        return Answer(product.replicas, (*steps, again, *product.steps))
+        return Answer(product.replicas, (*steps, again, *product.steps), 3)
 
 
 def _per_pod(metric: Metric, reading: Reading, inputs: HpaInputs, current: int, now: float) -> Proposal:
@@ -199,6 +201,7 @@ def _per_pod(metric: Metric, reading: Reading, inputs: HpaInputs, current: int, 
         ),
         rows,
         at_value=lambda other: pool.answer(pool.usage_at(other)).replicas,
+        deciding=answer.deciding,
     )
 
 

@@ -9,7 +9,7 @@ from cockpit.model.history import EvictionState
 from cockpit.model.objects import Budget
 from cockpit.model.snapshot import Snapshot
 from cockpit.model.text import count
-from cockpit.present.layout import ACCENT, BAD, FAINT, GOOD, WARN, line, notes, wrapped
+from cockpit.present.layout import ACCENT, BAD, FAINT, GOOD, WARN, flowed, line, notes, wrapped
 from cockpit.present.panes.view import FOR_EVER, Frame, View, unavailable
 from cockpit.present.words.budgets import derivation, the_sum
 
@@ -57,10 +57,10 @@ def _answer(budgets: Sequence[Budget]) -> tuple[str, str]:
 def _budget_lines(budget: Budget, width: int) -> list[Text]:
     total, rule = Text(the_sum(budget)), f"{budget.name}: {derivation(budget)}"
     seats = _seats(budget, width)
-    if len(total) + len(seats) + 4 <= width:
-        lines = [line(total, "    ", seats)]
+    if len(seats) == 1 and len(total) + len(seats[0]) + 4 <= width:
+        lines = [line(total, "    ", seats[0])]
     else:
-        lines = [*wrapped(seats, width), *wrapped(total, width)]
+        lines = [*seats, *wrapped(total, width)]
     lines += wrapped(rule, width, FAINT)
     if budget.failure:
         lines += notes([f"Its controller could not work it out: {budget.failure}"], width, BAD)
@@ -69,13 +69,14 @@ def _budget_lines(budget: Budget, width: int) -> list[Text]:
     return lines
 
 
-def _seats(budget: Budget, width: int) -> Text:
+def _seats(budget: Budget, width: int) -> list[Text]:
     kept, spare = min(budget.healthy, budget.needed), max(0, budget.healthy - budget.needed)
     absent = max(0, max(budget.expected, budget.needed) - budget.healthy)
     parts = [("■", kept, ACCENT, "must stay"), ("□", spare, GOOD, "spare"), ("×", absent, BAD, "not Ready")]
     drawn = sum(2 * number + len(word) + 2 for _, number, _, word in parts if number) - 2 <= min(width, 44)
-    return Text("  ").join(
+    entries = (
         line((f"{mark} " * number if drawn else f"{number:,} ", style), (word, FAINT))
         for mark, number, style, word in parts
         if number
     )
+    return flowed(entries, width)

@@ -1,5 +1,6 @@
 """An HPA's load and replicas over time: what has been, and to the right of now what is forecast."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from cockpit.present.layout import ACCENT, FAINT, WARN, block, line, short
 
 _LONGEST_PAST = 600
 _REPLICAS, _FORECAST = "blue", "magenta"
+_UNKNOWN = "?"
 _NOW = ("┊", "bold")
 
 Columns = tuple[ChartPoint, ...]
@@ -41,7 +43,7 @@ def hpa_chart(
     left = max(1, width - label - right - 1)
     edge = (time.now // time.step + 1) * time.step
     seconds = min(_LONGEST_PAST, max(time.step, (edge - past[0].at) // time.step * time.step))
-    before = _sampled(past, [edge - seconds * (left - 1 - n) / left for n in range(left)])
+    before = _sampled(past, [edge - seconds * (left - 1 - n) / max(1, left - 1) for n in range(left)])
     after = _sampled([past[-1], *coming], [time.now + time.ahead * (n + 1) / right for n in range(right)])
     return _picture(before, after, metric, (seconds, time.ahead), label, height)
 
@@ -68,12 +70,12 @@ def _picture(
 
     def add(mark: str, past: Sequence[tuple[str, str]], future: Sequence[tuple[str, str]]) -> None:
         cells = groupby([*past, _NOW, *future], key=lambda cell: cell[1])
-        runs = (("".join(glyph for glyph, _ in run), style) for style, run in cells)
+        runs = ((_worded("".join(glyph for glyph, _ in run)), style) for style, run in cells)
         lines.append(line((f"{mark:>{label - 1}} ", FAINT), *runs))
 
     def load_cell(point: ChartPoint, row: int, forecast: bool) -> tuple[str, str]:
         if point.load is None:
-            return ("?", WARN) if not row else ("╌" if row == target_row else " ", FAINT)
+            return (_UNKNOWN, WARN) if not row else ("╌" if row == target_row else " ", FAINT)
         bar = block(max(point.load / top * load_rows * 8, 1) - row * 8)
         if bar == " ":
             return "╌" if row == target_row else " ", FAINT
@@ -102,6 +104,11 @@ def _picture(
     if axis:
         lines.append(line(" " * label, _axis(len(before), len(after), *spans)))
     return lines
+
+
+def _worded(cells: str) -> str:
+    """A stretch with no reading says so, where it is long enough."""
+    return re.sub(r"\?{11,}", lambda run: " unknown ".center(len(run[0]), "·"), cells)
 
 
 def _axis(left: int, right: int, past: float, ahead: float) -> Text:

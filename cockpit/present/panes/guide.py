@@ -29,7 +29,7 @@ def guide_lines(guide: Guide, width: int, moment: Moment = Moment.WAITING, at: f
         badge, colour = "WHAT WILL HAPPEN?", WARN
     if moment is Moment.FROZEN:
         remark = f"the screen is frozen at {clock(at)}; the cluster goes on"
-    place = f"Step {guide.step} of {guide.steps}" if guide.step else "Getting ready"
+    place = f"Step {guide.step} of {guide.steps}" if guide.step else "Scenario"
     rule = line((f" {' · '.join(filter(None, [place, badge]))} ", f"bold reverse {colour}"), " ")
     if remark:
         rule.append(f"{remark} ", colour)

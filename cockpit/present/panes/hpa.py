@@ -10,7 +10,7 @@ from cockpit.model.autoscaler import Metric
 from cockpit.model.scaling import HpaInputs, HpaMemory
 from cockpit.model.snapshot import Snapshot
 from cockpit.model.text import count
-from cockpit.present.layout import FAINT, GOOD, WARN, line, notes, table, wrapped
+from cockpit.present.layout import FAINT, GOOD, WARN, cut, line, notes, table, wrapped
 from cockpit.present.panes.chart import Timescale, hpa_chart
 from cockpit.present.panes.hpa_working import track_record, working
 from cockpit.present.panes.view import FOR_EVER, Frame, View, unavailable
@@ -47,14 +47,12 @@ def hpa_view(snapshot: Snapshot, frame: Frame) -> View:
         rest = [*doubts, *working(inputs, decision, width), *track_record(inputs, memory.score, width)]
         lines, wants, abridged = [*first, *asides, *chart, *rest], 0, False
     else:
-        sums = notes(
-            [decision.winner.steps[-1], *decision.limit_steps] if decision.winner else [], width, "", ""
-        )
+        sums = notes(decision.deciding_steps, width, "", "")
         advice = wrapped(" ".join(thresholds(inputs, decision)), width, FAINT) if decision.winner else []
         wants = len(first + sums + asides + advice) + _CHART_LINES
         # As the room shrinks, the advice goes first and the deciding sum last.
         room = frame.height - len(first)
-        text = sums[: max(1, room - 2)] if room > 0 else []
+        text = cut(sums, room if room < _CHART_LINES else room - 2)
         for extra in (asides, advice):
             text += extra if len(text + extra) + _CHART_LINES <= room else []
         chart = chart_lines(snapshot, made, frame, room - len(text))

@@ -63,7 +63,7 @@ def node_table(
         Column("CPU requested", [_room(*pair, cpu_text) for pair in cpu], goes=1),
         Column("", [_meter(*pair) for pair in memory], goes=6),
         Column("memory requested", [_room(*pair, memory_text) for pair in memory], goes=2),
-        Column("next Pod", [_next_pod(node.name, obstacles) for node in nodes], goes=4),
+        Column("", [_next_pod(node.name, obstacles) for node in nodes], goes=4),
     ]
     if not state.requested:
         del columns[4:8]
@@ -92,7 +92,7 @@ def _next_pod(name: str, obstacles: Obstacles) -> Text:
     if name not in obstacles:
         return Text()
     obstacle = obstacles[name]
-    return Text(f"no: {obstacle_text(obstacle)}", FAINT) if obstacle else Text("allowed", GOOD)
+    return Text(f"takes none: {obstacle_text(obstacle)}", FAINT) if obstacle else Text("takes new Pods", GOOD)
 
 
 def _state(node: Node, snapshot: Snapshot) -> Text:

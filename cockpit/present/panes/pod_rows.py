@@ -47,7 +47,8 @@ def pod_table(
     asked = [pod.room_held() for pod in pods]
     cpu = [(u.cpu if u else None, a.get("cpu", 0)) for u, a in zip(used, asked, strict=True)]
     memory = [(u.memory if u else None, a.get("memory", 0) // 1000) for u, a in zip(used, asked, strict=True)]
-    against = " used/request" if wide else "/request"
+    against = " used / request" if snapshot.usage.pods else " request"
+    figure = _usage if snapshot.usage.pods else _request
     now = frame.now + snapshot.cluster.clock_offset
     ages = [Text(age_text(now - pod.created) + ("" if headed else " old"), FAINT) for pod in pods]
     columns = [
@@ -55,11 +56,15 @@ def pod_table(
         Column("status", statuses),
         Column("node", [Text(nodes[pod.node] or "no node", FAINT) for pod in pods]),
         Column("", [_meter(*pair) for pair in cpu], goes=6),
-        Column(f"CPU{against}", [_usage(*pair, cpu_text, "" if headed else "CPU ") for pair in cpu], goes=1),
+        Column(
+            f"CPU{against if wide else against.replace(' used /', ' /')}",
+            [figure(*pair, cpu_text, "" if headed else "CPU ") for pair in cpu],
+            goes=1,
+        ),
         Column("", [_meter(*pair) for pair in memory], goes=6),
         Column(
-            f"memory{against}" if wide else "memory",
-            [_usage(*pair, memory_text, "" if headed else "memory ") for pair in memory],
+            f"memory{against}" if wide or not snapshot.usage.pods else "memory",
+            [figure(*pair, memory_text, "" if headed else "memory ") for pair in memory],
             goes=3,
         ),
         Column("age", ages, goes=4),
@@ -72,7 +77,9 @@ def pod_table(
     remarks = [_remarks(pod, now, state, revisions, wide) for pod in pods]
     if frame.width >= _ROOM_FOR_DEADLINE:
         return fitted_table([*columns, Column("", remarks)], frame.width)
-    return fitted_table(columns, frame.width, {row: (3, text) for row, text in enumerate(remarks) if text})
+    return fitted_table(
+        columns, frame.width, {row: (3 if wide else 2, text) for row, text in enumerate(remarks) if text}
+    )
 
 
 def _meter(used: int | None, request: int) -> Text:
@@ -86,8 +93,12 @@ def _usage(used: int | None, request: int, amount: Callable[[float], str], name:
     return line(
         (name, FAINT),
         ("?", FAINT) if used is None else (amount(used), WARN if over else ""),
-        (f"/{amount(request) if request else 'none'}", FAINT),
+        (f" / {amount(request) if request else 'none'}", FAINT),
     )
+
+
+def _request(_: int | None, request: int, amount: Callable[[float], str], name: str) -> Text:
+    return Text(f"{name}{'request ' if name else ''}{amount(request) if request else 'none'}", FAINT)
 
 
 def _restarts(pod: Pod, headed: bool) -> Text:
@@ -104,7 +115,7 @@ def _remarks(pod: Pod, now: float, state: Rollout, revisions: Mapping[str, int],
         stamp = f"deletionTimestamp {utc(pod.deletion)}" if wide else f"by {utc(pod.deletion)[11:]}"
         remarks.append(f"{stamp}, {span(-left)} late" if left <= -1 else f"{stamp}, in {span(left)}")
         if pod.name in state.serving:
-            remarks.append("still serving" if wide else "serving")
+            remarks.append("still serving")
     if pod.name not in revisions:
         remarks.append(ownership(pod))
     if pod.adopted:

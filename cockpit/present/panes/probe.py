@@ -1,11 +1,14 @@
 """The Probe pane: the tally, what it shows and what it cannot."""
 
+from collections.abc import Sequence
+
 from rich.text import Text
 
 from cockpit.analysis.loss import percentiles
 from cockpit.model.probing import Tally
 from cockpit.model.snapshot import Snapshot
 from cockpit.model.text import clock, count
+from cockpit.model.workload import Workload
 from cockpit.present.layout import (
     BAD,
     FAINT,
@@ -47,7 +50,7 @@ def probe_view(snapshot: Snapshot, frame: Frame) -> View:
     if snapshot.probes_another:
         move = "" if tally.stopped else " To probe this one instead, press p twice."
         news += notes([f"These requests go to {tally.workload}, not to this workload.{move}"], frame.width)
-    lines, wants = _body(tally, frame, news)
+    lines, wants = _body(tally, frame, news, snapshot.objects.revisions)
     losing = bool(tally.bursts) and frame.now - tally.bursts[-1].end < 10
     return View(
         f"{tally.workload}: {loss_answer(tally)}" if snapshot.probes_another else loss_answer(tally),
@@ -69,10 +72,12 @@ def _off(snapshot: Snapshot, frame: Frame) -> View:
 
 
 def tally_lines(tally: Tally, frame: Frame) -> list[Text]:
-    return [Text(loss_answer(tally), "bold"), *_body(tally, frame, [])[0]]
+    return [Text(loss_answer(tally), "bold"), *_body(tally, frame, [], ())[0]]
 
 
-def _body(tally: Tally, frame: Frame, news: list[Text]) -> tuple[list[Text], int]:
+def _body(
+    tally: Tally, frame: Frame, news: list[Text], revisions: Sequence[Workload]
+) -> tuple[list[Text], int]:
     """The lines for this frame, and how many it would like. The chart takes what the others leave."""
     plain, width = tally.plain, frame.width
     warnings = notes([tally.problem] if tally.problem else [], width, BAD)
@@ -96,7 +101,7 @@ def _body(tally: Tally, frame: Frame, news: list[Text]) -> tuple[list[Text], int
     text_lines = len(warnings + news + figures + rounds)
     wants = text_lines + chart_height(tally)
     if frame.full:
-        chart = request_chart(tally, frame, 0 if frame.brief else frame.height // 3)
+        chart = request_chart(tally, frame, 0 if frame.brief else frame.height // 3, revisions)
         return [
             *warnings,
             *news,
@@ -109,7 +114,7 @@ def _body(tally: Tally, frame: Frame, news: list[Text]) -> tuple[list[Text], int
         ], wants
     if wants > frame.height:
         text_lines, rounds = text_lines - len(rounds), []
-    chart = request_chart(tally, frame, frame.height - text_lines)
+    chart = request_chart(tally, frame, frame.height - text_lines, revisions)
     lines = [*warnings, *chart, *news, *figures, *rounds]
     proves = wrapped(tally.vantage.proves, width, FAINT)
     return lines + (proves if len(lines) + len(proves) <= frame.height else []), wants

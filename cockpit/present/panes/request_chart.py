@@ -1,11 +1,14 @@
 """The prober's requests, a column for each second: the replies of each version, and those that were lost."""
 
+from collections.abc import Sequence
+
 from rich.text import Text
 
 from cockpit.model.probing import Counts, Tally
 from cockpit.model.text import count, span
+from cockpit.model.workload import Workload
 from cockpit.present.layout import BAD, FAINT, GOOD, block, line, short
-from cockpit.present.panes.view import Frame, series
+from cockpit.present.panes.view import Frame, version_colours
 
 _MOST_SECONDS, _MOST_VERSIONS, _TALLEST = 300, 3, 4
 
@@ -15,12 +18,12 @@ def chart_height(tally: Tally) -> int:
     return min(len(tally.plain.versions), _MOST_VERSIONS) + 2
 
 
-def request_chart(tally: Tally, frame: Frame, height: int) -> list[Text]:
+def request_chart(tally: Tally, frame: Frame, height: int, revisions: Sequence[Workload]) -> list[Text]:
     """With too few lines, only the row of losses."""
-    versions = list(enumerate(tally.plain.versions.items(), 1))[None if frame.full else -_MOST_VERSIONS :]
+    versions = list(tally.plain.versions.items())[None if frame.full else -_MOST_VERSIONS :]
     if not frame.full and height < len(versions) + 1:
         versions = []
-    labels = [f"{count(replies, 'reply', 'replies')}, {_version(name)}" for _, (name, replies) in versions]
+    labels = [f"{count(replies, 'reply', 'replies')}, {_version(name)}" for name, replies in versions]
     lost_label = f"{tally.plain.lost:,} lost (×)"
     # In steps of four, so that the columns do not shift as a count grows by a digit.
     indent = max(len(label) + 2 for label in [*labels, lost_label]) // 4 * 4 + 4
@@ -30,13 +33,13 @@ def request_chart(tally: Tally, frame: Frame, height: int) -> list[Text]:
         shown = min(shown, last - int(tally.started) + 1)
     seconds = [tally.seconds.get(last - age, Counts()) for age in range(shown - 1, -1, -1)]
     tall = max(1, min(_TALLEST, (height - 2) // max(1, len(versions))))
-    lines = []
-    for (number, (name, _)), label in zip(versions, labels, strict=True):
+    lines, colours = [], version_colours(tally.plain.versions, revisions)
+    for (name, _), label in zip(versions, labels, strict=True):
         # An eighth short of the top, which keeps one version's bars apart from the next one's.
         eighths = [min(1, c.versions.get(name, 0) / max(tally.rate, 1)) * (8 * tall - 1) for c in seconds]
         for level in reversed(range(tall)):
             bars = "".join(block(max(1, bar) - 8 * level) if bar else " " for bar in eighths)
-            lines.append(Text(f"{'' if level else label:<{indent}}{bars}", series(number)))
+            lines.append(Text(f"{'' if level else label:<{indent}}{bars}", colours[name]))
     losses = line((f"{lost_label:<{indent}}", BAD if tally.plain.lost else FAINT))
     for counts in seconds:
         if counts.lost:

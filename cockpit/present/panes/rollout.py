@@ -8,7 +8,7 @@ from cockpit.analysis.rollout import Revision, rollout
 from cockpit.model.pod import Pod
 from cockpit.model.snapshot import Snapshot
 from cockpit.model.text import count
-from cockpit.present.layout import BAD, FAINT, WARN, notes, short, table, window
+from cockpit.present.layout import BAD, FAINT, WARN, cut, notes, short, table, window
 from cockpit.present.panes.pod_rows import pod_status, pod_table
 from cockpit.present.panes.view import Frame, View, chosen_of, gaps, series, unavailable
 from cockpit.present.words.rollout import rollout_headline, stuck_advice, stuck_detail
@@ -25,7 +25,7 @@ def rollout_view(snapshot: Snapshot, frame: Frame) -> View:
     detail = notes([stuck_detail(state.stuck)], width, BAD, "× ") if state.stuck else []
     if state.stuck:
         press = " Press z." if state.stuck.undo_helps and not frame.brief else ""
-        top += detail[: None if frame.full else 2 if frame.roomy else 1]
+        top += detail if frame.full else cut(detail, 2 if frame.roomy else 1)
         top += notes([stuck_advice(state.stuck) + press], width)
     groups = [(r, sorted(r.pods, key=_order)) for r in state.revisions if r.pods or r.current]
     earlier = [r for r in state.revisions if not (r.pods or r.current)]
@@ -60,10 +60,17 @@ def rollout_view(snapshot: Snapshot, frame: Frame) -> View:
     wants = len(lines) - len(shown) - headed + 1 + len(pods) + min(len(earlier), _EARLIER_REVISIONS)
     lines += titles[len(groups) :][: None if frame.full else max(0, frame.height - len(lines))]
     at_rest = state.settled and not any(pod.terminating for pod in pods)
+    answer = rollout_headline(state.progress, snapshot.target)
+    if unconfirmed := sum(pod.active and pod.node in silent for pod in pods):
+        answer += f"; {count(unconfirmed, 'Pod is', 'Pods are')} on a node that is down"
     return View(
-        rollout_headline(state.progress, snapshot.target),
+        answer,
         lines,
-        BAD if state.stuck or snapshot.objects.workload is None else "" if state.settled else WARN,
+        BAD
+        if state.stuck or snapshot.objects.workload is None
+        else ""
+        if state.settled and not unconfirmed
+        else WARN,
         f"{len(shown)} of {count(len(pods), 'Pod')} shown" if crowded else _milestones(snapshot),
         names,
         rows,

@@ -32,7 +32,7 @@ def timeline_view(snapshot: Snapshot, frame: Frame) -> View:
     every = entries(snapshot)
     if frame.full:
         return View(
-            "newest first",
+            "The newest comes first",
             [row for entry in reversed(every) for row in wrapped(entry_line(entry), frame.width)],
             keeps=FOR_EVER,
         )

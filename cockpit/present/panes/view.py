@@ -10,6 +10,7 @@ from rich.text import Text
 
 from cockpit.model.pod import Pod
 from cockpit.model.snapshot import Snapshot
+from cockpit.model.workload import Workload
 from cockpit.present.layout import BAD, FAINT, WARN, notes, wrapped
 from cockpit.present.names import shortened
 
@@ -84,6 +85,17 @@ def node_labels(names: Collection[str], snapshot: Snapshot, width: int) -> dict[
 
 def series(number: int) -> str:
     return SERIES[(number - 1) % len(SERIES)]
+
+
+def version_colours(versions: Iterable[str], revisions: Sequence[Workload]) -> dict[str, str]:
+    """A version that the prober saw takes the colour of the latest revision with that image tag."""
+    colours = {version: series(number) for number, version in enumerate(versions, 1)}
+    by_tag = {
+        container.image.rpartition(":")[2]: series(record.revision)
+        for record in sorted(revisions, key=lambda record: record.revision)
+        for container in record.template.spec.apps
+    }
+    return {version: by_tag[version] for version in colours} if colours.keys() <= by_tag.keys() else colours
 
 
 def pod_mark(pod: Pod, silent: bool, colour: str) -> tuple[str, str]:

@@ -68,11 +68,9 @@ def budget_picture(snapshot: Snapshot, frame: Frame) -> list[Text]:
         _SPARE: (max(0, budget.healthy - budget.needed), "spare"),
         _MISSING: (max(0, max(budget.expected, budget.needed) - budget.healthy), "not Ready"),
     }
-    key = wrapped(
-        legend([(tile, f"{n:,} {words}") for tile, (n, words) in numbers.items() if n]), frame.width
-    )
+    key = legend([(tile, f"{n:,} {words}") for tile, (n, words) in numbers.items() if n], frame.width)
     tokens = [tile for tile, (number, _) in numbers.items() for _ in range(number)]
-    size = tile_size(len(tokens), frame.width, frame.height - len(key))
+    size = tile_size(len(tokens), frame.width, max(1, frame.height - len(key) - (frame.height > 4)))
     drawn = tile_lines(tokens, size, frame.width) if size else []
     return [*drawn, *[Text()] * (len(drawn + key) < frame.height), *key]
 
@@ -80,10 +78,11 @@ def budget_picture(snapshot: Snapshot, frame: Frame) -> list[Text]:
 def revisions_picture(snapshot: Snapshot, frame: Frame) -> list[Text]:
     workload, state = snapshot.objects.workload, rollout(snapshot, frame.now)
     revisions = [revision for revision in state.revisions if revision.pods or revision.current]
-    if workload is None or frame.height < 2 * len(revisions) or not revisions:
+    if workload is None or frame.height < len(revisions) or not revisions:
         return []
     most = max(workload.replicas, 1, *(len(revision.pods) for revision in revisions))
-    thick, lines = max(1, min(3, frame.height // len(revisions) - 2)), []
+    each = frame.height // len(revisions)
+    thick, lines = min(3, each - 1 - (each > 2)), []
     for revision in revisions:
         record, pods = revision.record, [pod for pod in revision.pods if not pod.finished]
         ready, leaving = sum(pod.healthy for pod in pods), sum(pod.terminating for pod in pods)
@@ -93,9 +92,11 @@ def revisions_picture(snapshot: Snapshot, frame: Frame) -> list[Text]:
         name = f"r{record.revision} " if record.revision else ""
         image = short(record.template.spec.images, max(10, frame.width - len(name + tally)))
         colour = series(record.revision or 1)
+        title = Text(f"{name}{image}{tally}", f"bold {colour}")
+        title.truncate(frame.width, overflow="ellipsis")
         lines += [
-            Text(f"{name}{image}{tally}", f"bold {colour}"),
+            title,
             *[Text(bar[: frame.width], colour)] * thick,
         ]
-        lines += [Text()] * (frame.height >= len(revisions) * (thick + 2) - 1)
+        lines += [Text()] * (each > 2)
     return lines

@@ -24,8 +24,8 @@ def nodes_picture(snapshot: Snapshot, frame: Frame) -> list[Text]:
         return []
     if tiles.get(_NO_NODE):
         nodes.append(Node(_NO_NODE))
-    height = frame.height - (frame.height >= 5)  # the last line is the legend's
     across = max(1, min(len(nodes), (frame.width + 1) // (_NARROWEST_BOX + 1)))
+    height = frame.height - (frame.height >= (4 if len(nodes) > across else 5))  # a line for the legend
     down = min(-(-len(nodes) // across), max(1, height // 3))
     hidden = max(0, len(nodes) - across * down)
     if hidden:  # Pending Pods, the troubled and the full come first
@@ -50,7 +50,9 @@ def nodes_picture(snapshot: Snapshot, frame: Frame) -> list[Text]:
         for parts in zip(*boxes[start : start + across], strict=True)
     ]
     fills = {tile.fill for here in tiles.values() for tile in here} | {"█", "░", "▒"}
-    key = legend([(Tile(fill, ""), words) for fill, words in _MEANINGS.items() if fill in fills])
+    key = legend(
+        [(Tile(fill, ""), words) for fill, words in _MEANINGS.items() if fill in fills], frame.width
+    )[0]
     return [*lines, key.append(f"   and {hidden:,} more nodes" if hidden else "   r1 is revision 1")]
 
 

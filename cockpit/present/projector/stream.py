@@ -6,7 +6,7 @@ from cockpit.model.probing import Counts
 from cockpit.model.snapshot import Snapshot
 from cockpit.model.text import span
 from cockpit.present.layout import BAD, line, short
-from cockpit.present.panes.view import Frame, series
+from cockpit.present.panes.view import Frame, version_colours
 
 _LOST = ("×", f"bold reverse {BAD}")
 _TALLEST = 12
@@ -17,7 +17,7 @@ def stream_picture(snapshot: Snapshot, frame: Frame) -> list[Text]:
     tally = snapshot.traffic.tally
     if tally is None or tally.problem or frame.height < 2:
         return []
-    colours = {version: series(number) for number, version in enumerate(tally.plain.versions, 1)}
+    colours = version_colours(tally.plain.versions, snapshot.objects.revisions)
     rows, last = min(_TALLEST, frame.height - 1), int(tally.stopped or frame.now) - 1
     seconds = range(last - frame.width // 2 + 1, last + 1)
     columns = [_column(tally.seconds.get(second, Counts()), colours, rows) for second in seconds]

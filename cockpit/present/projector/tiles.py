@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from rich.text import Text
 
-from cockpit.present.layout import line
+from cockpit.present.layout import flowed, line
 
 _SIZES = ((8, 4), (6, 3), (4, 2), (4, 1), (2, 1), (1, 1))  # in cells, which are twice as tall as wide
 
@@ -54,5 +54,5 @@ def _row(tile: Tile, wide: int, labelled: bool) -> Text:
     )
 
 
-def legend(entries: Sequence[tuple[Tile, str]]) -> Text:
-    return Text("  ").join(line((tile.fill * 2, tile.style), f" {words}") for tile, words in entries)
+def legend(entries: Sequence[tuple[Tile, str]], width: int) -> list[Text]:
+    return flowed((line((tile.fill, tile.style), f" {words}") for tile, words in entries), width)

@@ -105,7 +105,7 @@ def _cost(write: Write, snapshot: Snapshot) -> str:
     if snapshot.probes_another:
         return f"not measured, as the prober was on {tally.workload}"
     if len(tally.rounds) > KEPT_ROUNDS:
-        return "not measured, or too long ago"
+        return "not measured, as the prober was off, or too long ago"
     return "not measured apart, as another round was open or the prober was off"
 
 

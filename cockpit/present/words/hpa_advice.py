@@ -85,10 +85,8 @@ def trouble_words(trouble: diagnosis.Trouble) -> tuple[str, str]:
         case diagnosis.PinnedAtMax(wanted):
             return f"Pinned at max: the load asks for {wanted} replicas.", ""
         case diagnosis.PendingPods(pods):
-            return (
-                f"{count(pods, 'new Pod is', 'new Pods are')} Pending: more replicas add nothing until they fit.",
-                "",
-            )
+            pending = count(pods, "new Pod is", "new Pods are")
+            return f"{pending} Pending: more replicas add nothing until they fit.", ""
         case diagnosis.Flapping(turns, seconds):
             return (
                 f"Flapping: {turns} changes of direction in {span(seconds)}.",

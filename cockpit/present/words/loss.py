@@ -61,7 +61,7 @@ def vantage_text(point: VantagePoint) -> str:
 
 
 def round_label(item: Round) -> str:
-    return f"{item.label} (probed another way)" if item.elsewhere else item.label
+    return f"{item.label} (another vantage point)" if item.elsewhere else item.label
 
 
 def percent(share: float) -> str:
@@ -122,7 +122,7 @@ def cause_text(burst: Burst) -> str:
     if cause and cause.stopped_node:
         return f"while node {cause.stopped_node} was down but still sent requests"
     if cause is None or cause.entry is None:
-        return "for no known cause"
+        return "unexplained"
     delay, suspect = burst.start - cause.entry.at, _suspect(cause.entry)
     if delay < -WATCH_LAG:
         return f"from {-delay:.0f} s before {suspect}"

@@ -18,11 +18,9 @@ def pod_description(pod: Pod, notices: Sequence[Notice] | CockpitError, now: flo
         "Node": pod.node or "none yet",
         "Owner": f"{owner} (adopted)" if pod.adopted else owner,
         "Created": utc(pod.created),
-        "Deletion": f"{utc(pod.deletion)} (deletionTimestamp: the time by which it must have stopped)"
-        if pod.deletion
-        else "",
+        "Deletion": f"{utc(pod.deletion)} (deletionTimestamp, the deadline to stop)" if pod.deletion else "",
         "Restarts": str(pod.restarts),
-        "Shutdown": f"it has {pod.spec.grace} s to stop before it is killed (terminationGracePeriodSeconds)",
+        "Shutdown": f"it has {pod.spec.grace} s to stop before it is killed",
         "Labels": ", ".join(f"{key}={value}" for key, value in pod.labels.items()),
     }
     lines = [f"{name:<10}{value}".rstrip() for name, value in facts.items() if value]

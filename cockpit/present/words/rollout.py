@@ -4,7 +4,7 @@ from cockpit.analysis.rollout import Phase, Progress, Stuck
 from cockpit.analysis.rollout_end import Ending, RolloutEnd
 from cockpit.model.history import HPA_MANAGER, Overwrite, StuckCause
 from cockpit.model.pod import Pod
-from cockpit.model.text import count, plural, span
+from cockpit.model.text import count, span
 from cockpit.model.workload import OWN_MANAGER, Ref
 
 _STUCK = {
@@ -32,7 +32,7 @@ def rollout_headline(progress: Progress, target: Ref) -> str:
     subject = f"Revision {progress.revision}" if progress.revision else str(target)
     step = f" at canary step {progress.step} of {progress.steps}" if progress.step else ""
     pods, wanted = progress.pods, progress.wanted
-    ready = f"{pods:,} of {count(wanted, 'Pod')} {plural(pods, 'is', 'are')} Ready"
+    ready = f"{pods:,} of {count(wanted, 'Pod')} {'is' if 1 in (pods, wanted) else 'are'} Ready"
     old_are = count(pods, "old Pod is", "old Pods are")
     updated = max(0, wanted - pods)
     text = {
@@ -46,8 +46,7 @@ def rollout_headline(progress: Progress, target: Ref) -> str:
         Phase.OLD_PODS_SERVING: f"is available, but {old_are} still serving",
         Phase.OLD_PODS_LEFT: f"is available, and {old_are} still there",
         Phase.PARTITIONED: (
-            f"is held by partition {progress.partition}: "
-            f"{updated} of {count(wanted, 'Pod')} {plural(updated, 'is', 'are')} updated"
+            f"is held by partition {progress.partition}: it reaches {updated} of {count(wanted, 'Pod')}"
         ),
         Phase.READINESS_UNKNOWN: f"has {count(wanted, 'replica')}, of unknown readiness",
         Phase.COMPLETE: "is complete" if progress.revision else "is complete: it has all its Pods",
@@ -116,7 +115,7 @@ def stuck_advice(stuck: Stuck) -> str:
         advice = f"{count(stuck.old_healthy, 'old Pod')} still {verb} the traffic."
     else:
         advice = f"No old Pod carries the traffic, and {count(stuck.healthy, 'Pod is', 'Pods are')} Ready."
-    return f"{advice} An undo goes back to the revision before." if stuck.undo_helps else advice
+    return f"{advice} An undo goes back." if stuck.undo_helps else advice
 
 
 def ownership(pod: Pod) -> str:

@@ -31,7 +31,8 @@ def spread_answer(state: Spread, silent: set[str], labels: Mapping[str, str]) ->
         )
         return f"{pods_are} on {labels.get(name, name)}"
     if worst:
-        return _skew_answer(worst, labels)
+        mixed = bool(worst.rule.match_label_keys) and sum(worst.counts.values()) < total
+        return _skew_answer(worst, labels, " for the new revision" if mixed else "")
     fewest, most = min(state.pods_by_node.values()), max(used.values())
     nodes = count(len(state.pods_by_node), "node")
     if fewest == most:
@@ -39,11 +40,11 @@ def spread_answer(state: Spread, silent: set[str], labels: Mapping[str, str]) ->
     return f"{fewest} to {count(most, 'Pod')} on each of {nodes}; no constraint spreads them"
 
 
-def _skew_answer(skew: Skew, labels: Mapping[str, str]) -> str:
+def _skew_answer(skew: Skew, labels: Mapping[str, str], scope: str) -> str:
     rule, counts = skew.rule, skew.counts
     where = "on" if rule.key == HOSTNAME else "in"
     allowed = f"{count(rule.max_skew, 'is', 'are')} {'allowed' if rule.hard else 'the aim'}"
-    verdict = "Uneven" if skew.skew > rule.max_skew else "Even enough"
+    verdict = ("Uneven" if skew.skew > rule.max_skew else "Even enough") + scope
     if len(counts) < rule.min_domains:
         return f"{verdict}: only {_domains(skew)} of the {rule.min_domains} that minDomains asks for"
     fullest, emptiest = max(counts, key=counts.__getitem__), min(counts, key=counts.__getitem__)
@@ -52,7 +53,7 @@ def _skew_answer(skew: Skew, labels: Mapping[str, str]) -> str:
             f"All the Pods are {where} {labels.get(fullest, fullest)}, the only {_domain(skew)} that counts"
         )
     if not skew.skew:
-        return f"Even: {count(skew.floor, 'Pod')} {where} each of {_domains(skew)}"
+        return f"Even{scope}: {count(skew.floor, 'Pod')} {where} each of {_domains(skew)}"
     more = count(skew.skew, "more Pod")
     pair = f"{where} {labels.get(fullest, fullest)} than {where} {labels.get(emptiest, emptiest)}"
     return f"{verdict}: {more} {pair}; {allowed}"

@@ -1,5 +1,6 @@
 """What would change the answer, why nothing moves, and what-if."""
 
+import re
 from dataclasses import replace
 from fractions import Fraction
 
@@ -27,7 +28,11 @@ def on_workload(base, **fields):
 
 def test_thresholds():
     base = inputs([38] * 4, low=2, high=6)
-    expected = ["holds from 45% to 55%", "3 replicas need 37% or less", "5 replicas need 56% or more"]
+    expected = [
+        "The HPA takes 45% to 55% as on target.",
+        "At 37% or less it scales down to 3.",
+        "At 56% or more it scales up to 5.",
+    ]
     assert thresholds(base, decided(base)) == expected
 
 
@@ -38,9 +43,9 @@ def test_each_threshold_is_the_first_value_that_moves(count, target, unsampled):
 
     current = count + unsampled
     for line in thresholds(at(target), decided(at(target)))[1:]:
-        replicas, _, _, percent, _, side = line.replace("%", "").split()
+        percent, side, replicas = re.fullmatch(r"At (\d+)%.* scales (\w+) to (\d+)\.", line).groups()
         assert decided(at(int(percent))).recommendation == int(replicas) != current
-        assert decided(at(int(percent) + (1 if side == "less" else -1))).recommendation == current
+        assert decided(at(int(percent) + (1 if side == "down" else -1))).recommendation == current
 
 
 @pytest.mark.parametrize(
@@ -75,7 +80,7 @@ def test_names_what_stands_in_the_way():
     assert notes(calm) == ""
     assert "Pinned at max: the load asks for 12" in notes(inputs([100] * 6, high=6))
     unplaced = (None, {"phase": "Pending", "node": "", "message": "0/3 nodes are available"})
-    assert "1 new Pod Pending" in notes(inputs([90, unplaced]))
+    assert "1 new Pod is Pending" in notes(inputs([90, unplaced]))
     assert "manifest fights the HPA" in notes(on_workload(calm, applied_replicas="it sets replicas"))
     moves = tuple(ScoredForecast(NOW - 100 + n, 2 + n % 2, 0, 3 - n % 2, 0, 0, 0) for n in range(4))
     assert "Flapping: 3 changes" in notes(calm, score=Score(notable=moves))

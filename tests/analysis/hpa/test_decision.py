@@ -65,7 +65,7 @@ def test_an_external_average(total, expected):
 def test_floats_round_as_the_controllers_do():
     assert decided(inputs([14] * 25)).recommendation == 8
     assert decided(inputs([290] * 7, metric=replace(CPU, target=70))).recommendation == 30
-    assert "ceil(7.0000000000000009) = 8" in decided(inputs([14] * 25)).reason
+    assert "= 7.0000000000000009, rounded up to 8" in decided(inputs([14] * 25)).reason
     paced = Behavior(Rules((Policy("Percent", 10, 15),)), Rules((Policy("Percent", 80, 15),)))
     assert decided(inputs([100] * 50, behavior=paced)).replicas == 56
     assert decided(inputs([1] * 10, behavior=paced)).replicas == 1
