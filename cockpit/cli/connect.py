@@ -35,6 +35,20 @@ def _find_lab(kubeconfig: Path | None = None) -> "Lab | None":
     return find_lab(kubeconfig)
 
 
+def cluster_options(args: argparse.Namespace) -> ClusterOptions:
+    return ClusterOptions(
+        kubeconfig=args.kubeconfig,
+        context=args.context,
+        namespace=args.namespace,
+        impersonate=args.impersonate,
+        readonly=args.readonly,
+        cluster=args.cluster,
+        user=args.user,
+        groups=tuple(args.as_group),
+        request_timeout=args.request_timeout,
+    )
+
+
 @asynccontextmanager
 async def live_engine(args: argparse.Namespace) -> AsyncIterator[LiveEngine]:
     """An engine on the chosen cluster, recording if --record asks for it."""
@@ -50,17 +64,7 @@ async def live_engine(args: argparse.Namespace) -> AsyncIterator[LiveEngine]:
                     "the lab is a cluster of its own, so leave out --kubeconfig, --context and --cluster"
                 )
             lab = stack.enter_context((args.command != "lab" and _find_lab()) or new_lab(args))
-        options = ClusterOptions(
-            kubeconfig=args.kubeconfig,
-            context=args.context,
-            namespace=args.namespace,
-            impersonate=args.impersonate,
-            readonly=args.readonly,
-            cluster=args.cluster,
-            user=args.user,
-            groups=tuple(args.as_group),
-            request_timeout=args.request_timeout,
-        )
+        options = cluster_options(args)
         connection = await stack.enter_async_context(connect(options, lab, _find_lab, flags))
         yield await stack.enter_async_context(LiveEngine(connection, recorder))
     if recorder and recorder.warning:

@@ -13,6 +13,7 @@ from pathlib import Path
 from cockpit.lab import conda
 from cockpit.lab.folders import cache_folder
 from cockpit.model.errors import BadInput, Unreachable
+from cockpit.model.text import listing
 
 KUBERNETES_VERSION = "1.34.3"
 ETCD_VERSION = "3.4.16"
@@ -24,7 +25,7 @@ PROGRAMS = {
     "kube-scheduler": "kubernetes-server",
 }
 
-_WAY_FORWARD = f"name a folder that holds {', '.join(PROGRAMS)} with --lab-binaries"
+_WAY_FORWARD = f"name a folder that holds {listing(PROGRAMS, None)} with --lab-binaries"
 _HOW_TO_GET = {
     "etcd": "Install etcd with `brew install etcd` or `apt install etcd-server`.",
     "kubernetes-server": (
@@ -39,7 +40,7 @@ def locate(named: Path | None, progress: Callable[[str], None]) -> Path:
     if chosen := named or os.environ.get("COCKPIT_LAB_BINARIES"):
         folder = Path(chosen).expanduser().absolute()
         if missing := _missing(folder):
-            raise BadInput(f"{folder} has no executable {', '.join(missing)}; {_WAY_FORWARD}")
+            raise BadInput(f"{folder} has no executable {listing(missing, None)}; {_WAY_FORWARD}")
         return folder
     return fetch(KUBERNETES_VERSION, progress)
 
@@ -120,7 +121,7 @@ async def _install(version: str, staging: Path, progress: Callable[[str], None])
             f"{name} {builds[name].version} ({builds[name].subdir})" for name in wanted if name in builds
         ]
         megabytes = sum(record.size or 0 for record in records) / 1e6
-        progress(f"fetching {', '.join(names)}: {megabytes:.0f} MB, once")
+        progress(f"fetching {listing(names, None)}: {megabytes:.0f} MB, once")
         await conda.install(records, staging / "prefix", staging)
     return borrowed
 
@@ -131,7 +132,7 @@ def _from_path(programs: Sequence[str]) -> dict[str, Path]:
         system, processor = conda.computer()
         advice = " ".join(dict.fromkeys(_HOW_TO_GET[PROGRAMS[name]] for name in missing))
         raise Unreachable(
-            f"the lab needs {', '.join(missing)}: conda-forge has no build for this computer "
+            f"the lab needs {listing(missing, None)}: conda-forge has no build for this computer "
             f"({system} on {processor}), and there is none on PATH. {advice} "
             "Then start the lab again, or name a folder that holds all its programs with --lab-binaries"
         )

@@ -201,7 +201,10 @@ async def test_orphans_strangers_and_adopted_pods(space):
     async with space.watch(web) as reach:
         state = await reach(lambda state: len(state.others) == 2 and state.revisions[0].pods)
     assert [len(revision.pods) for revision in state.revisions] == [1]
-    assert sorted(ownership(pod).partition(":")[0] for pod in state.others) == ["orphan", "stranger"]
+    assert sorted(ownership(pod).split(" to ")[0] for pod in state.others) == [
+        "an orphan: it has no controller",
+        "has the same labels, but belongs",
+    ]
     with pytest.raises(Refused, match="no earlier revision"):
         await template.undo(space.client, web)
 

@@ -154,7 +154,7 @@ SPOILED = [
     ("hpa-missing-request", "error", "Pod web-0", old_pod_without_request),
     ("hpa-at-max", "warning", "asks for 8", pinned),
     ("hpa-undoes-scale", "info", "scale to 7", scaled_by_hand),
-    ("no-ready-pod", "error", "of 2 wanted", lambda s: (s.objects.remove(s.hpa), s.hosts.clear())),
+    ("no-ready-pod", "error", "should have 2", lambda s: (s.objects.remove(s.hpa), s.hosts.clear())),
     ("rollout-stuck", "error", "web-0 has not been Ready", stuck),
     ("rollout-paused", "info", "paused", lambda s: s.deployment["spec"].update(paused=True)),
     ("pod-not-ready", "warning", "web-0 has not been Ready", unready),

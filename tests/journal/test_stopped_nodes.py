@@ -61,5 +61,5 @@ def test_measured_loss_covers_the_failure_window_alone():
         "expected loss 50%, as 1 of 2 endpoints died",
         "measured loss 1 of 2 (50.0%, likely 9.45% to 90.5%)",
     ]
-    assert notes(test, 160)["stopped"] == "reported Ready and sent requests for 45 s"
+    assert notes(test, 160)["stopped"] == "reported Ready and given requests for 45 s"
     assert notes(test, 160)["replacement Ready"] == "due in 4 min 50 s"

@@ -7,6 +7,7 @@ import os
 import shutil
 import ssl
 import sys
+from contextlib import aclosing
 from datetime import UTC, datetime, timedelta
 from ipaddress import ip_address
 from types import SimpleNamespace
@@ -19,7 +20,10 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from cockpit.cli.connect import cluster_options
+from cockpit.cli.main import parse
 from cockpit.kube import kubeconfig
+from cockpit.kube.client import Client
 from cockpit.kube.paths import path
 from cockpit.lab.credentials import Authority, KeyPair, encoded
 from cockpit.model.errors import CockpitError
@@ -65,11 +69,15 @@ def both(bare_lab, tmp_path, monkeypatch):
     """The name that both arrive under, or None if both fail."""
     clear_proxies(monkeypatch)
 
-    async def ask(file=None, impersonate=None):
-        flags = [*(["--kubeconfig", file] if file else []), *(["--as", impersonate] if impersonate else [])]
+    async def ask(file=None, impersonate=None, more=()):
+        flags = [
+            *(["--kubeconfig", file] if file else []),
+            *(["--as", impersonate] if impersonate else []),
+            *more,
+        ]
         before = file and file.read_bytes()
         try:
-            async with connected(file, impersonate=impersonate) as client:
+            async with aclosing(Client.connect(cluster_options(parse(list(map(str, flags)))))) as client:
                 ours = await who(client)
         except CockpitError as error:
             print(error)
@@ -194,6 +202,19 @@ async def test_impersonation(known, both, file):
     other = {"as": "zoë", "as-uid": "7", "as-groups": ["a", "b"], "as-user-extra": {"x.io/why": ["test"]}}
     assert await both(write(file, known.cluster, known.admin | other)) == "zoë"
     assert await both(file, impersonate="sam") == "sam"
+
+
+async def test_kubectls_flags_replace_parts_of_the_context(known, both, file):
+    config = document({"server": "https://127.0.0.1:1"}, known.admin)
+    config["clusters"].append({"name": "lab", "cluster": known.cluster})
+    config["users"].append({"name": "robot", "user": {"token": known.token}})
+    file.write_text(yaml.safe_dump(config))
+    lab = ["--cluster", "lab"]
+    assert await both(file, more=[*lab, "--request-timeout", "20s"]) == ADMIN
+    assert await both(file, more=[*lab, "--user", "robot"]) == ROBOT
+    assert await both(file, "ann", [*lab, "--as-group", "a", "--as-group", "b"]) == "ann"
+    for refused in ([*lab, "--as-group", "a"], [*lab, "--user", "nobody"], ["--cluster", "none"]):
+        assert await both(file, more=refused) is None
 
 
 async def test_tls_server_name(known, both, file):

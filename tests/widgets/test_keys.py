@@ -109,7 +109,7 @@ async def test_node_stop_and_start(lab):
         await user.sees("Refused", "is the control plane")
         await user.presses("escape", "2", "down", "X")
         await user.confirms("Node lab-worker ", "stop-node lab-worker")
-        await user.sees("unconfirmed", "still reported Ready and sent requests")
+        await user.sees("unconfirmed", "still reported Ready and given requests")
         await user.sees(r"\+\d+\.\d s +node NotReady", "Expected loss 50%, as 1 of 2 endpoints died")
         await user.presses("S")
         await user.confirms("start-node lab-worker")

@@ -15,6 +15,7 @@ from cockpit.lab.node.process import Process
 from cockpit.lab.waiting import Background
 from cockpit.model.quantity import milli
 from cockpit.model.record import Json
+from cockpit.model.text import listing
 from cockpit.system.tasks import set_within
 
 Role = Literal["init", "sidecar", "main"]
@@ -122,7 +123,7 @@ class Container:
             if version := images.version_of(image):
                 self._event("Pulled", f'Container image "{image}" already present on machine')
                 return version
-            known = ", ".join(f"demo:{tag}" for tag in images.TAGS)
+            known = listing((f"demo:{tag}" for tag in images.TAGS), None)
             problem = f'Failed to pull image "{image}": not found; the lab has only {known}'
             await self._wait_as("ErrImagePull", "Failed", problem, _ERROR_SHOWN)
             await self._wait_as("ImagePullBackOff", "BackOff", f'Back-off pulling image "{image}"', backoff)

@@ -49,7 +49,7 @@ def hpa_view(snapshot: Snapshot, frame: Frame) -> View:
     else:
         sums = notes(decision.deciding_steps, width, "", "")
         advice = wrapped(" ".join(thresholds(inputs, decision)), width, FAINT) if decision.winner else []
-        wants = len(first + sums + asides + advice) + _CHART_LINES
+        wants = len(first + sums + asides + advice) + 2 * _CHART_LINES
         # As the room shrinks, the advice goes first and the deciding sum last.
         room = frame.height - len(first)
         text = cut(sums, room if room < _CHART_LINES else room - 2)

@@ -46,6 +46,7 @@ def node_table(
     """The heading, and then a line for each node."""
     zones = shortened(map(_zone, snapshot.objects.nodes), 13 if width < 110 else 24)
     requested = [state.requested.get(node.name) for node in nodes]
+    silent = snapshot.silent_nodes
     obstacles = state.obstacles if "nodes" in snapshot.sources.loaded else {}
     cpu = [
         (r.cpu if r else None, node.allocatable.get("cpu")) for r, node in zip(requested, nodes, strict=True)
@@ -63,7 +64,7 @@ def node_table(
         Column("CPU requested", [_room(*pair, cpu_text) for pair in cpu], goes=1),
         Column("", [_meter(*pair) for pair in memory], goes=6),
         Column("memory requested", [_room(*pair, memory_text) for pair in memory], goes=2),
-        Column("", [_next_pod(node.name, obstacles) for node in nodes], goes=4),
+        Column("", [_next_pod(node.name, obstacles, silent) for node in nodes], goes=4),
     ]
     if not state.requested:
         del columns[4:8]
@@ -88,10 +89,12 @@ def _room(requested: int | None, allocatable: int | None, amount: Callable[[floa
     return line(amount(requested), (", ", FAINT), (free, WARN if requested >= 0.9 * allocatable else FAINT))
 
 
-def _next_pod(name: str, obstacles: Obstacles) -> Text:
+def _next_pod(name: str, obstacles: Obstacles, silent: set[str]) -> Text:
     if name not in obstacles:
         return Text()
     obstacle = obstacles[name]
+    if name in silent and not obstacle:
+        return Text("may still be sent new Pods", WARN)
     return Text(f"takes none: {obstacle_text(obstacle)}", FAINT) if obstacle else Text("takes new Pods", GOOD)
 
 

@@ -92,7 +92,7 @@ def _usage(used: int | None, request: int, amount: Callable[[float], str], name:
     over = used is not None and 0 < request < used
     return line(
         (name, FAINT),
-        ("?", FAINT) if used is None else (amount(used), WARN if over else ""),
+        ("unknown", FAINT) if used is None else (amount(used), WARN if over else ""),
         (f" / {amount(request) if request else 'none'}", FAINT),
     )
 

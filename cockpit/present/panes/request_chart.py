@@ -1,4 +1,4 @@
-"""The prober's requests, a column for each second: the replies of each version, and those that were lost."""
+"""The prober's requests, second by second: the replies of each version, and those that were lost."""
 
 from collections.abc import Sequence
 
@@ -10,7 +10,7 @@ from cockpit.model.workload import Workload
 from cockpit.present.layout import BAD, FAINT, GOOD, block, line, short
 from cockpit.present.panes.view import Frame, version_colours
 
-_MOST_SECONDS, _MOST_VERSIONS, _TALLEST = 300, 3, 4
+_MOST_SECONDS, _MOST_VERSIONS, _TALLEST, _WIDEST_SECOND = 300, 3, 4, 4
 
 
 def chart_height(tally: Tally) -> int:
@@ -28,10 +28,11 @@ def request_chart(tally: Tally, frame: Frame, height: int, revisions: Sequence[W
     # In steps of four, so that the columns do not shift as a count grows by a digit.
     indent = max(len(label) + 2 for label in [*labels, lost_label]) // 4 * 4 + 4
     last = int(tally.stopped or frame.now) - 1
-    shown = min(frame.width - indent, _MOST_SECONDS)
+    shown, elapsed = min(frame.width - indent, _MOST_SECONDS), max(1, last - int(tally.started) + 1)
+    wide = max(1, min(_WIDEST_SECOND, shown // elapsed))  # a short run gets more columns to the second
     if frame.brief:
-        shown = min(shown, last - int(tally.started) + 1)
-    seconds = [tally.seconds.get(last - age, Counts()) for age in range(shown - 1, -1, -1)]
+        shown = min(shown, elapsed * wide)
+    seconds = [tally.seconds.get(last - age // wide, Counts()) for age in range(shown - 1, -1, -1)]
     tall = max(1, min(_TALLEST, (height - 2) // max(1, len(versions))))
     lines, colours = [], version_colours(tally.plain.versions, revisions)
     for (name, _), label in zip(versions, labels, strict=True):
@@ -47,7 +48,7 @@ def request_chart(tally: Tally, frame: Frame, height: int, revisions: Sequence[W
         else:
             losses.append("·" if counts.requests else " ", GOOD)
     lines.append(losses)
-    start, end = f"{span(shown)} {'before' if tally.stopped or frame.brief else 'ago'}", "now"
+    start, end = f"{span(shown / wide)} {'before' if tally.stopped or frame.brief else 'ago'}", "now"
     if tally.stopped or frame.brief:
         end = "the end"
     if (frame.full or len(lines) < height) and shown > len(start + end):

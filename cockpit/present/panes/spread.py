@@ -24,9 +24,9 @@ from cockpit.present.words.spread import skew_details, skew_sum, spread_answer
 
 _STOPWATCH_SECONDS = 120  # for which it stays after the node is back
 _NEXT_POD = (
-    "Requests are those of all the node's Pods. Other workloads' are counted every 30 s, or less often "
-    "where there are over 300. The next Pod is checked against taints, affinity, spread and any known free "
-    "room. It is not checked against volumes or other workloads' rules; a drain plan checks those too."
+    "A node's requests are those of all its Pods. Other workloads' Pods are counted every 30 s, and less "
+    "often in a large cluster. Whether a node takes new Pods is judged by taints, affinity, spread and any "
+    "known free room, but not by volumes or other workloads' rules. A drain plan checks those too."
 )
 
 

@@ -11,7 +11,7 @@ from cockpit.model.action import Verb
 from cockpit.model.history import HPA_MANAGER, Scaling, Write
 from cockpit.model.probing import Round, Tally
 from cockpit.model.snapshot import Snapshot
-from cockpit.model.text import count, span, utc
+from cockpit.model.text import count, listing, span, utc
 from cockpit.present.documents import Document, node_test_document, score_document, tally_document
 from cockpit.present.words.forecast import miss_text, score_text
 from cockpit.present.words.loss import CAVEAT, cause_text, failures_text, loss_text, round_label
@@ -51,7 +51,7 @@ def _replicas(snapshot: Snapshot) -> list[str]:
     if scalings:
         counts = [scalings[0].before, *(scaling.after for scaling in scalings)]
         deciders = [_who(scaling) for scaling in scalings]
-        by = ", ".join(f"{deciders.count(who)} by {who}" for who in dict.fromkeys(deciders))
+        by = listing((f"{deciders.count(who)} by {who}" for who in dict.fromkeys(deciders)), None)
         path = " → ".join(map(str, counts)) if len(counts) <= 12 else f"from {counts[0]} to {counts[-1]}"
         lines = [
             f"It had at most {count(max(counts), 'replica')}. The count went {path}: "
@@ -202,7 +202,9 @@ def details(snapshot: Snapshot) -> list[Section]:
     ]
     if seen := [(utc(w.at), w.label, _rollout_fate(w)) for w in snapshot.history.writes if w.elsewhere]:
         sections.append(Section("Changes made elsewhere", table=[("Time", "Change", "Remark"), *seen]))
-    left = [f"{state.capitalize()}: {', '.join(nodes)}." for state, nodes in _left(snapshot).items() if nodes]
+    left = [
+        f"{state.capitalize()}: {listing(nodes, None)}." for state, nodes in _left(snapshot).items() if nodes
+    ]
     return [
         *sections,
         Section("Forecast score", _score(snapshot)),

@@ -30,7 +30,7 @@ def message_and_fix(evidence: Evidence) -> tuple[str, str]:
         case NodeCordoned(node):
             return "It is cordoned and takes no new Pods.", f"cockpit uncordon {node}"
         case NotChecked(unread):
-            return f"Partial sight: {unread_text(unread)}.", "Ask for read access to it."
+            return f"Some rules could not be checked, as {unread_text(unread)}.", "Ask for read access to it."
         case NodeNotReady(node, readiness):
             state = "has stopped reporting" if readiness == "Unknown" else "is NotReady"
             return f"It {state}, so its Pods may be down.", f"kubectl describe node {node}"
@@ -59,13 +59,13 @@ def _of_workload(evidence: Evidence) -> tuple[str, str] | None:
             )
         case workloads.NoPreStop(service):
             return (
-                f"Behind Service {service} with no preStop: SIGTERM comes while traffic is still routed.",
+                f"It has no preStop hook, so it is stopped while Service {service} still sends it requests.",
                 "Add lifecycle.preStop.sleep.seconds: 5, unless the app waits by itself. "
                 "Before Kubernetes 1.30, exec sleep 5.",
             )
         case workloads.NoReadinessProbe(service):
             return (
-                f"Behind Service {service} with no readiness probe: it gets traffic before it listens.",
+                f"It has no readiness probe, so Service {service} sends it requests before it listens.",
                 "Add a readinessProbe.",
             )
         case workloads.PreStopExceedsGrace(container, seconds, grace):
@@ -99,7 +99,7 @@ def _command(verb: str, ref: Ref, *more: str) -> str:
 def _of_health(evidence: Evidence) -> tuple[str, str] | None:
     match evidence:
         case health.NoReadyPod(ref, wanted):
-            return f"No Pod is Ready, of {wanted} wanted.", f"See why: {_command('status', ref)}"
+            return f"No Pod is Ready, though it should have {wanted}.", f"See why: {_command('status', ref)}"
         case health.RolloutStuck(ref, stuck):
             way = (
                 f"To undo: {_command('undo', ref)}"
@@ -113,12 +113,12 @@ def _of_health(evidence: Evidence) -> tuple[str, str] | None:
             )
         case health.RolloutPaused(ref):
             return (
-                "It is paused, so template changes do not roll.",
+                "It is paused, so changes to its template do not roll out.",
                 "Resume it when the pause has done its job.",
             )
         case health.PodsNotReady(ref, pods, first):
             return (
-                f"{count(pods, 'Pod')} not likely to become Ready. {stuck_detail(first)}",
+                f"{count(pods, 'Pod is', 'Pods are')} not likely to become Ready. {stuck_detail(first)}",
                 f"See more: {_command('status', ref)}",
             )
         case health.StuckTerminating(pod, overdue):
@@ -167,7 +167,10 @@ def _of_scaling(evidence: Evidence) -> tuple[str, str] | None:
                 else "Check again once a Pod has been Ready for 3 min.",
             )
         case scaling.TargetNotChecked(target):
-            return f"Partial sight: you may not read its target, {target}.", "Ask for read access to it."
+            return (
+                f"It was checked only in part, as you may not read its target, {target}.",
+                "Ask for read access to it.",
+            )
     return None
 
 
@@ -219,7 +222,7 @@ def _of_budget(evidence: Evidence) -> tuple[str, str] | None:
     match evidence:
         case pdb.NoBudget(replicas):
             return (
-                f"{replicas} replicas and no budget: a drain may evict all of them at once.",
+                f"It has {replicas} replicas and no budget, so a drain may evict all of them at once.",
                 "Add a PodDisruptionBudget with maxUnavailable: 1.",
             )
         case pdb.BlocksNow(budget):
@@ -229,7 +232,7 @@ def _of_budget(evidence: Evidence) -> tuple[str, str] | None:
             )
         case pdb.BudgetOverlap(names):
             return (
-                f"Budgets {listing(names, 9)} cover the same Pods, so every eviction fails with 500.",
+                f"Budgets {listing(names, 9)} cover the same Pods, so every eviction fails with error 500.",
                 "Delete or narrow all but one.",
             )
         case pdb.MatchesNothing(budget, elsewhere):
@@ -243,19 +246,20 @@ def _of_budget(evidence: Evidence) -> tuple[str, str] | None:
         case pdb.CountsNoPod(pods, cure):
             return (
                 f"{rule_text(cure.budget)} counts only Pods with a controller; of its {pods}, none has one.",
-                f"To let one go, {loosening_text(cure)}",
+                f"To let a Pod be evicted, {loosening_text(cure)}",
             )
         case pdb.NeedsEveryPod(needed, cure, under_hpa):
             everyone = count(cure.budget.expected, "Pod")
             return (
                 f"{rule_text(cure.budget)} needs {needed} of {everyone}, so no drain can finish.",
-                f"To let one go, {loosening_text(cure, under_hpa)}",
+                f"To let a Pod be evicted, {loosening_text(cure, under_hpa)}",
             )
         case pdb.BlocksAtHpaMinimum(needed, cure):
             fewest = cure.budget.expected
             return (
-                f"At the HPA's minimum of {fewest}, {rule_text(cure.budget)} needs {needed}: none may go.",
-                f"To let one go, {loosening_text(cure, under_hpa=True)}",
+                f"At the HPA's minimum of {fewest}, {rule_text(cure.budget)} needs {needed}, "
+                "so no Pod may be evicted.",
+                f"To let a Pod be evicted, {loosening_text(cure, under_hpa=True)}",
             )
     return None
 

@@ -120,7 +120,7 @@ def burst_text(burst: Burst) -> str:
 def cause_text(burst: Burst) -> str:
     cause = burst.cause
     if cause and cause.stopped_node:
-        return f"while node {cause.stopped_node} was down but still sent requests"
+        return f"while node {cause.stopped_node} was down and its Pods were still in the Service"
     if cause is None or cause.entry is None:
         return "unexplained"
     delay, suspect = burst.start - cause.entry.at, _suspect(cause.entry)

@@ -56,8 +56,7 @@ def obstacles_text(obstacles: Obstacles) -> str:
         nodes[obstacle_text(obstacle)].append(name)
     groups = sorted(nodes.items(), key=lambda group: -len(group[1]))[:4]
     return "; ".join(
-        f"{', '.join(names) if len(names) < 3 else f'{len(names)} nodes'}: {reason}"
-        for reason, names in groups
+        f"{listing(names) if len(names) < 3 else f'{len(names)} nodes'}: {reason}" for reason, names in groups
     )
 
 

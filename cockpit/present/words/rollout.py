@@ -4,7 +4,7 @@ from cockpit.analysis.rollout import Phase, Progress, Stuck
 from cockpit.analysis.rollout_end import Ending, RolloutEnd
 from cockpit.model.history import HPA_MANAGER, Overwrite, StuckCause
 from cockpit.model.pod import Pod
-from cockpit.model.text import count, span
+from cockpit.model.text import count, listing, span
 from cockpit.model.workload import OWN_MANAGER, Ref
 
 _STUCK = {
@@ -96,7 +96,7 @@ def _sign(stuck: Stuck) -> str:
         case StuckCause.READINESS:
             return f"{pod.name} has not been Ready for {span(stuck.waited)}."
         case StuckCause.TERMINATING:
-            held = f" Finalizers hold it: {', '.join(pod.finalizers)}." if pod.finalizers else ""
+            held = f" Finalizers hold it: {listing(pod.finalizers, None)}." if pod.finalizers else ""
             return f"{pod.name} is still terminating {span(stuck.waited)} after its deadline.{held}"
         case StuckCause.SLOW_START:
             return f"{pod.name} is still {pod.status} after {span(stuck.waited)}."

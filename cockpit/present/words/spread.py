@@ -75,7 +75,7 @@ def skew_sum(skew: Skew) -> str:
 
 def skew_details(skew: Skew) -> list[str]:
     rule, counts = skew.rule, {True: "do not count", False: "still count"}
-    pods = listing((f"{number} in {name}" for name, number in skew.counts.items()), 12)
+    pods = listing((f"{number} in {name}" for name, number in skew.counts.items()), 4)
     details = [
         f"Pods counted: {pods or 'none'}. Terminating Pods are left out.",
         "DoNotSchedule: a Pod that would exceed maxSkew stays Pending."

@@ -41,7 +41,7 @@ def lap_note(lap: Lap, test: NodeTest, now: float) -> str:
     if lap.due is not None:
         return f"due in {span(lap.due - now)}" if lap.due > now else "due now"
     if lap.phase is NodePhase.STOPPED:
-        noticed, routed = test.not_ready or test.back, " and sent requests" if test.dead_endpoints else ""
+        noticed, routed = test.not_ready or test.back, " and given requests" if test.dead_endpoints else ""
         text = f"reported Ready{routed} for {span((noticed or now) - test.stopped)}"
         return text if noticed else f"still {text}"
     if lap.phase is NodePhase.TAINTED and test.pods:
