@@ -15,6 +15,7 @@ from cockpit.analysis.harms import DrainWarning, Harm, agreed_warnings
 from cockpit.analysis.owners import Landing, NewPod
 from cockpit.analysis.scheduling import Chance
 from cockpit.model.cluster import HOOK_KINDS, Cluster, Unread
+from cockpit.model.pod import Pod
 from cockpit.model.record import record
 
 _FEWEST_RUNS, _MOST_RUNS = 4, 64
@@ -45,6 +46,7 @@ class DrainPlan:
     node_autoscaler: str = ""
     node_keep_mark: str = ""
     fewest_unstarted: int = 0  # replacements that do not start in the best run; which ones may vary
+    bystanders: tuple[Pod, ...] = ()  # that may be preempted, though not by a replacement
 
     def cure(self, planned: PodPlan) -> Cure | None:
         return self.cures.get(planned.pod.uid) if self.cures else None
@@ -107,7 +109,17 @@ def plan_drain(
         cluster.node_autoscaler,
         drained.keep_mark if drained else "",
         min(sum(planned.fits is False for planned in each.plans.values()) for each in runs),
+        _bystanders(runs, pods),
     )
+
+
+def _bystanders(runs: list[DrainRun], pods: tuple[PodPlan, ...]) -> tuple[Pod, ...]:
+    """A drain can let a Pending Pod in, and a preempted Pod's replacement can preempt in its turn."""
+    named = {victim.uid for planned in pods for victim in planned.victims} | {
+        planned.pod.uid for planned in pods
+    }
+    victims = (preemption.victim for each in runs for preemption in each.preemptions)
+    return tuple({v.uid: v for v in victims if not v.imagined and v.uid not in named}.values())
 
 
 def _agreed(plans: list[PodPlan]) -> PodPlan:

@@ -80,6 +80,7 @@ class Scheduler:
     def __init__(self, cluster: Cluster, chance: Chance) -> None:
         self.cluster, self._chance = cluster, chance
         self.preemptions: list[Preemption] = []
+        self._leaving: list[Preemption] = []  # whose victims still terminate, for the rest of this pass
 
     def change(self, removed: Iterable[Pod] = (), added: Iterable[Pod] = ()) -> None:
         self.cluster = replace(self.cluster, pods=self.cluster.pods.changed(removed, added))
@@ -94,8 +95,15 @@ class Scheduler:
                     moved = True
                 else:
                     stuck.add(kin(pod))
-            if not (moved and (stuck or self.preemptions)):
+            leaving, self._leaving = self._leaving, []
+            self._throw_out(leaving)
+            if not (leaving or (moved and (stuck or self.preemptions))):
                 return
+
+    def _throw_out(self, preemptions: list[Preemption]) -> None:
+        if preemptions:
+            copies = [preemption.copy for preemption in preemptions if preemption.copy]
+            self.change([preemption.victim for preemption in preemptions], copies)
 
     def attempt(self, pod: Pod) -> bool:
         cluster = self.cluster
@@ -112,7 +120,12 @@ class Scheduler:
             node, victims = found
             preemptions = [Preemption(victim, pod) for victim in victims if victim.active]
             self.preemptions += preemptions
-            self.change(victims, [preemption.copy for preemption in preemptions if preemption.copy])
+            if self._chance.seed and self._chance.coin():  # the next Pod is tried while they still terminate
+                self._leaving += preemptions
+                self.change(added=[replace(each.victim, deletion=0) for each in preemptions])
+            else:
+                self._throw_out(preemptions)
+            self.change([victim for victim in victims if not victim.active])
         self.change(added=[replace(pod, node=node.name)])
         return True
 

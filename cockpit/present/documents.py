@@ -175,6 +175,7 @@ def drain_document(plan: DrainPlan) -> Document:
         "fits": plan.fits,
         "blocked": plan.blocked,
         "pods": pods,
+        "also_preempted": [f"{pod.namespace}/{pod.name}" for pod in plan.bystanders],
         "warnings": warning_texts(plan),
         "not_checked": not_checked(plan),
     }

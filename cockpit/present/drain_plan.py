@@ -47,7 +47,11 @@ def verdict_lines(plan: DrainPlan, width: int) -> list[Text]:
         mark, tone = "✗", BAD
     elif plan.answer is Answer.UNKNOWN:
         mark, tone = "?", WARN
-    elif plan.warnings or any(_share_of_workload(planned).tone == WARN for planned in plan.pods):
+    elif (
+        plan.warnings
+        or plan.bystanders
+        or any(_share_of_workload(planned).tone == WARN for planned in plan.pods)
+    ):
         mark, tone = "!", WARN
     else:
         mark, tone = "✓", GOOD

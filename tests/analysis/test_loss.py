@@ -60,7 +60,7 @@ def test_a_version_that_differs_in_every_reply_takes_bounded_room():
         (100.2, "0.2 s after a began terminating (no preStop)"),
         (103.5, "0.5 s after b restarted"),
         (120, "unexplained"),
-        (210, "while node w was down and still routed to"),
+        (210, "while node w was down and its Pods were still in the Service"),
         (260, "unexplained"),
     ],
 )

@@ -114,6 +114,29 @@ def test_an_owner_that_we_do_not_know_is_unknown():
     assert plan_drain(seen, "a", DrainOptions(), 1000).answer is Answer.UNKNOWN
 
 
+def test_a_pending_pod_that_the_drain_lets_in_has_its_victim_named():
+    repelled = spec(cpu=3900, priority=5, anti_affinity=(PodTerm("rack", Selector.of(APP)),))
+    nodes = [node(name, labels={"rack": rack}) for name, rack in ("ax", "bx")]
+    waiting = pod("waiting", "", **OTHER, phase="Pending", spec=repelled)
+    low = pod("low", "b", owner=None, labels={}, spec=spec(cpu=3000, priority=-1))
+    document = told(*nodes, WEB, templated(gates=("later",)), waiting, low)
+    assert document["also_preempted"] == ["shop/low"]
+    assert "may preempt shop/low" in document["headline"]
+
+
+def test_a_second_preemptor_may_take_more_victims_while_the_first_ones_terminate():
+    nodes = [node(name, cpu, {"rack": "x"}) for name, cpu in (("a", 9), ("b", 2), ("c", 9))]
+    movers = [pod(name, "a", spec=spec(1, priority=100)) for name in "pq"]
+    loners = {"owner": None, "labels": {}}
+    repels = pod("repels", "b", **loners, spec=spec(0, anti_affinity=(PodTerm("rack", Selector.of(APP)),)))
+    document = told(*nodes, *movers, repels, pod("innocent", "b", **loners, spec=spec(1)))
+    assert document["fits"]
+    assert {name for each in document["pods"] for name in each["preempts"]} == {
+        "shop/repels",
+        "shop/innocent",
+    }
+
+
 def test_of_two_workloads_that_want_the_last_room_one_does_not_start():
     plan = told(node("a"), node("b", cpu=150), WEB, pod("q", "a", **OTHER))
     assert [(p["fits"], "scheduled first" in p["fit"]) for p in plan["pods"]] == [(None, True)] * 2

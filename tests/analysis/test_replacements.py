@@ -62,11 +62,11 @@ async def set_up(script, pools):
     await until(in_force)
 
 
-async def retry_every_pending_pod(lab, script):
+async def retry_every_pending_pod(lab, script, name):
     """As the scheduler does every five minutes; till then it misses that a repelling Pod has gone."""
     await lab.restart("kube-scheduler")
-    await script.pod(await script.namespace("last"), "last", {}, pod_spec(priorityClassName="low"))
-    await until(lambda: script.client.list(path("Pod", "last"), fieldSelector="spec.nodeName!="))
+    await script.pod(await script.namespace(name), "last", {}, pod_spec(priorityClassName="low"))
+    await until(lambda: script.client.list(path("Pod", name), fieldSelector="spec.nodeName!="))
 
 
 def plan_of(pool, cluster):
@@ -152,9 +152,8 @@ class Outcome:
         thrown_out = {pod.name for pod in residents if pod.node != DRAINED and pod.uid not in self.left}
         named = {victim.name for planned in plan.pods for victim in planned.victims}
         certain = {victim.name for p in plan.pods if not p.victims_vary for victim in p.victims}
-        # A Pod that was Pending before the drain may preempt too, and is not the plan's to name.
-        others_preempt = any(not pod.node and pod.spec.priority > 0 for pod in residents)
-        if not (certain <= thrown_out and (others_preempt or thrown_out <= named)):
+        named |= {pod.name for pod in plan.bystanders}
+        if not certain <= thrown_out <= named:
             yield f"{pool.name}: named {named}, but {thrown_out} were preempted"
 
 
@@ -182,9 +181,11 @@ async def drain_batch(lab, batch):
 
         with suppress(TimeoutError):
             await until(as_planned, 12)
-        await retry_every_pending_pod(lab, script)
-        with suppress(TimeoutError):
-            await until(as_planned, 30)
+        for name in ("first", "second", "third"):  # a Job backs off, so its Pod may come after a retry
+            await retry_every_pending_pod(lab, script, name)
+            with suppress(TimeoutError):
+                await until(as_planned, 20)
+                break
     print(f"\nbatch {batch}", *faults, sep="\n")
     return list(plans.values()), faults
 

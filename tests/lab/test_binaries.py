@@ -122,7 +122,7 @@ def test_a_platform_without_our_version_gets_the_nearest_later_one(world):
 @pytest.mark.parametrize(
     ("computer", "on_path", "missing", "advice"),
     [
-        ("Intel Mac", (), ", ".join(SERVERS), "build them"),
+        ("Intel Mac", (), "kube-apiserver, kube-controller-manager and kube-scheduler", "build them"),
         ("Arm Linux", SERVERS, "etcd", "apt install etcd-server"),
         ("SPARC", ("etcd", *SERVERS[:2]), "kube-scheduler", "kubernetes.io/releases/download"),
     ],

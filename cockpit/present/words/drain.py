@@ -58,6 +58,9 @@ def consequences_text(plan: DrainPlan) -> str:
         sentences.append("Other Pods may be preempted to make room; which ones is not certain.")
     elif victims := {victim.uid for planned in plan.pods for victim in planned.victims}:
         sentences.append(f"{count(len(victims), 'other Pod')} will be preempted to make room.")
+    if plan.bystanders:
+        names = listing(f"{pod.namespace}/{pod.name}" for pod in plan.bystanders)
+        sentences.append(f"Another Pod that waits for a node may preempt {names}.")
     if unreplaced := sum(p.replacement is not None and not p.is_replaced for p in plan.pods):
         sentences.append(f"{count(unreplaced, 'Pod')} will not be replaced.")
     return " ".join(sentences)
