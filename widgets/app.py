@@ -117,7 +117,7 @@ class Cockpit(TerminalApp):
         if not self.screen_stack:  # closing
             return
         snapshot, now, (width, height) = self.engine.snapshot, self.engine.now(), self.size
-        self.guide_bar.draw(snapshot)
+        self.guide_bar.draw(self.held or snapshot)
         if self.guide_bar.display and self.guide_bar.styles.height:
             height -= int(self.guide_bar.styles.height.value)
         scene = Scene(self.held or snapshot, self.held.at if self.held else now, self._projector)

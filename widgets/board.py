@@ -7,6 +7,7 @@ from textual.geometry import Region, Size
 from textual.widget import Widget
 
 from cockpit.present.arrangement import Need, Row, heights, rows_for, widths
+from cockpit.present.panes.view import ENDLESS
 from widgets.pane import Edge, Pane, Scene
 from widgets.terminal_app import TALL, WIDE
 
@@ -61,7 +62,7 @@ class Board(Widget):
     def _need(self, pane: Pane, scene: Scene) -> Need:
         need = pane.need
         if scene.projector:
-            return Need(need.least, need.least, stretches=True)
+            return Need(need.least, need.least, ENDLESS)
         most, when = self._most_wanted.get(pane.title, (0, 0))
         if need.wants >= most or not 0 <= scene.now - when < _SHRINK_AFTER:
             self._most_wanted[pane.title] = need.wants, scene.now

@@ -65,7 +65,7 @@ class Pane(Canvas, can_focus=True):
     @property
     def need(self) -> Need:
         frame, view = self._edge.value.height + len(self._answer), self._view
-        return Need(max(1, frame), frame + (view.wants or len(view.lines)), view.stretches)
+        return Need(max(1, frame), frame + (view.wants or len(view.lines)), view.more)
 
     @property
     def selection(self) -> str | None:

@@ -125,7 +125,8 @@ class _Subject:
                     raw = await patch_once(
                         self.client, url, _pinned(build(fresh), fresh), style, took or changed
                     )
-                    emit(Wrote(self._change(raw, containers, whole)))
+                    if took is None:
+                        emit(Wrote(self._change(raw, containers, whole)))
                     return
                 except ApiError as error:
                     if error.code != 409:

@@ -14,7 +14,7 @@ class Row:
 class Need:
     least: int
     wants: int
-    stretches: bool = False
+    more: float = 0  # lines that it can use beyond those, once every pane has what it wants
 
 
 def rows_for(wide: bool, probing: bool) -> list[Row]:
@@ -39,11 +39,9 @@ def heights(rows: Sequence[Row], needs: Mapping[str, Need], height: int) -> list
     of_row = [[needs[name] for name in row.panes] for row in rows]
     given = [max(need.least for need in row) for row in of_row]
     wanted = [max(need.wants for need in row) for row in of_row]
-    stretchy = [any(need.stretches for need in row) for row in of_row]
+    usable = [max(need.wants + need.more for need in row) for row in of_row]
     every = range(len(rows))
     for _ in range(height - sum(given)):
-        # A long list must not take the lines that would let a chart grow.
-        takers = [i for i in every if given[i] < min(wanted[i], height // 3)]
-        takers = takers or [i for i in every if given[i] < wanted[i] or stretchy[i]] or [every[-1]]
-        given[min(takers, key=lambda i: given[i] / rows[i].weight)] += 1
+        takers = [i for i in every if given[i] < wanted[i]] or [i for i in every if given[i] < usable[i]]
+        given[min(takers or [every[-1]], key=lambda i: given[i] / rows[i].weight)] += 1
     return given

@@ -46,6 +46,13 @@ def cut(lines: Sequence[Text], most: int) -> list[Text]:
     return kept
 
 
+def whole_sentences(lines: Sequence[Text], most: int) -> list[Text]:
+    kept = list(lines[: max(0, most)])
+    while kept and isinstance(kept[-1], _Continued):
+        kept.pop()
+    return kept
+
+
 def flowed(entries: Iterable[Text], width: int, gap: str = "  ") -> list[Text]:
     """Side by side, on as many lines as it takes to break none of them."""
     lines = [line()]

@@ -97,7 +97,8 @@ class Pool:
         await script.pod(namespace, name, {"app": self.pick("zzw"), "case": self.name}, spec)
         # Distinct, since the scheduler spares the older of two equal victims.
         status = {"phase": "Running", "startTime": f"2020-01-01T00:00:0{name[-1]}Z"}
-        if self.chance(0.1):  # it has been resized down, and still holds more
+        # It has been resized down, and still holds more. Before 1.33 no kubelet would report that.
+        if self.chance(0.1) and await script.minor_version() >= 33:
             held = {"name": "app", "image": "demo", "imageID": "", "ready": True, "restartCount": 0}
             status["containerStatuses"] = [held | {"resources": {"requests": {self.resource: "3"}}}]
         await script.client.patch(path("Pod", namespace, name, "status"), {"status": status})

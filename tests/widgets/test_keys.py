@@ -27,7 +27,7 @@ async def test_five_panes_and_the_reading_keys_fit_80x24(lab, tmp_path, monkeypa
         await user.sees(
             "PDB ─ 1 Pod may be evicted", "2 healthy − 1 needed = 1", "control-plane +none +tainted"
         )
-        await user.sees(r"\[b\]x\[/nope\] \[@click=app.quit\]y\[/\]  \[31mz")
+        await user.sees(r"\[b\]x\[/nope\] \[@click=app.quit\]y\[/\]")
         assert "\x1b" not in user.screen
         await user.presses("f", then=("The working", "2 of 2 Pods counted"))
         await user.presses("escape", "w", then="What if")

@@ -10,10 +10,10 @@ from cockpit.model.autoscaler import Metric
 from cockpit.model.scaling import HpaInputs, HpaMemory
 from cockpit.model.snapshot import Snapshot
 from cockpit.model.text import count
-from cockpit.present.layout import FAINT, GOOD, WARN, cut, line, notes, table, wrapped
+from cockpit.present.layout import FAINT, GOOD, WARN, cut, line, notes, table, whole_sentences, wrapped
 from cockpit.present.panes.chart import Timescale, hpa_chart
 from cockpit.present.panes.hpa_working import track_record, working
-from cockpit.present.panes.view import FOR_EVER, Frame, View, unavailable
+from cockpit.present.panes.view import ENDLESS, FOR_EVER, Frame, View, unavailable
 from cockpit.present.words.forecast import countdown_text, doubt_texts, forecast_answer
 from cockpit.present.words.hpa_advice import remarks, thresholds, trouble_texts
 
@@ -49,10 +49,10 @@ def hpa_view(snapshot: Snapshot, frame: Frame) -> View:
     else:
         sums = notes(decision.deciding_steps, width, "", "")
         advice = wrapped(" ".join(thresholds(inputs, decision)), width, FAINT) if decision.winner else []
-        wants = len(first + sums + asides + advice) + 2 * _CHART_LINES
+        wants = len(first + sums + asides + advice) + _CHART_LINES
         # As the room shrinks, the advice goes first and the deciding sum last.
         room = frame.height - len(first)
-        text = cut(sums, room if room < _CHART_LINES else room - 2)
+        text = whole_sentences(sums, room - 2) or cut(sums, room)
         for extra in (asides, advice):
             text += extra if len(text + extra) + _CHART_LINES <= room else []
         chart = chart_lines(snapshot, made, frame, room - len(text))
@@ -64,7 +64,7 @@ def hpa_view(snapshot: Snapshot, frame: Frame) -> View:
         WARN if problems else "",
         _score(memory),
         wants=wants,
-        stretches=True,
+        more=ENDLESS,
         abridged=abridged,
         keeps=0 if moving else _step(inputs),
     )

@@ -42,8 +42,9 @@ def node_table(
     state: Spread,
     width: int,
     chosen: str | None,
+    headed: bool,
 ) -> list[Text]:
-    """The heading, and then a line for each node."""
+    """A line for each node. Unless it is `headed`, each figure says what it is."""
     zones = shortened(map(_zone, snapshot.objects.nodes), 13 if width < 110 else 24)
     requested = [state.requested.get(node.name) for node in nodes]
     silent = snapshot.silent_nodes
@@ -61,14 +62,18 @@ def node_table(
         Column("state", [_state(node, snapshot) for node in nodes]),
         Column("zone", [Text(zones.get(_zone(node), ""), FAINT) for node in nodes], goes=3),
         Column("", [_meter(*pair) for pair in cpu], goes=6),
-        Column("CPU requested", [_room(*pair, cpu_text) for pair in cpu], goes=1),
+        Column("CPU requested", [_room(*pair, cpu_text, "" if headed else "CPU") for pair in cpu], goes=1),
         Column("", [_meter(*pair) for pair in memory], goes=6),
-        Column("memory requested", [_room(*pair, memory_text) for pair in memory], goes=2),
+        Column(
+            "memory requested",
+            [_room(*pair, memory_text, "" if headed else "memory") for pair in memory],
+            goes=2,
+        ),
         Column("", [_next_pod(node.name, obstacles, silent) for node in nodes], goes=4),
     ]
     if not state.requested:
         del columns[4:8]
-    return fitted_table(columns, width)
+    return fitted_table(columns, width)[0 if headed else 1 :]
 
 
 def _zone(node: Node) -> str:
@@ -82,11 +87,12 @@ def _meter(requested: int | None, allocatable: int | None) -> Text:
     return meter(share, 8, WARN if share >= 0.9 else "blue")
 
 
-def _room(requested: int | None, allocatable: int | None, amount: Callable[[float], str]) -> Text:
+def _room(requested: int | None, allocatable: int | None, amount: Callable[[float], str], name: str) -> Text:
     if requested is None or not allocatable:
-        return Text("unknown", FAINT)
+        return Text(f"{name} unknown".strip(), FAINT)
     free = f"{amount(max(0, allocatable - requested))} free"
-    return line(amount(requested), (", ", FAINT), (free, WARN if requested >= 0.9 * allocatable else FAINT))
+    start = (f"{name} ", FAINT) if name else f"{amount(requested)}, "
+    return line(start, (free, WARN if requested >= 0.9 * allocatable else FAINT))
 
 
 def _next_pod(name: str, obstacles: Obstacles, silent: set[str]) -> Text:

@@ -36,6 +36,7 @@ from cockpit.present.words.loss import (
 from cockpit.present.words.sentences import capital
 from cockpit.present.words.stopwatch import node_loss_texts
 
+_TALLER_CHART = 6
 _ROUNDS = 3  # the latest, for which it asks room
 
 
@@ -58,7 +59,7 @@ def probe_view(snapshot: Snapshot, frame: Frame) -> View:
         BAD if losing else WARN if tally.problem else "",
         vantage_label(tally.vantage, frame.width - 2),
         wants=wants,
-        stretches=True,
+        more=_TALLER_CHART,
     )
 
 

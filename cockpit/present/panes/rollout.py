@@ -10,10 +10,10 @@ from cockpit.model.snapshot import Snapshot
 from cockpit.model.text import count
 from cockpit.present.layout import BAD, FAINT, WARN, cut, notes, short, table, window
 from cockpit.present.panes.pod_rows import pod_status, pod_table
-from cockpit.present.panes.view import Frame, View, chosen_of, gaps, series, unavailable
+from cockpit.present.panes.view import SHORT_LIST, Frame, View, chosen_of, gaps, series, unavailable
 from cockpit.present.words.rollout import rollout_headline, stuck_advice, stuck_detail
 
-_EARLIER_REVISIONS = 3  # for which it asks room, unless it has the whole screen
+_EARLIER_REVISIONS = 2  # for which it asks room, unless it has the whole screen
 _AGES_KEEP = 30  # seconds; ages are in minutes
 
 
@@ -57,7 +57,7 @@ def rollout_view(snapshot: Snapshot, frame: Frame) -> View:
             if pod.name in line_of:
                 rows[pod.name] = len(lines)
                 lines.append(line_of[pod.name])
-    wants = len(lines) - len(shown) - headed + 1 + len(pods) + min(len(earlier), _EARLIER_REVISIONS)
+    wants = len(lines) - len(shown) - headed + 1 + min(len(pods), SHORT_LIST) + min(len(earlier), 1)
     lines += titles[len(groups) :][: None if frame.full else max(0, frame.height - len(lines))]
     at_rest = state.settled and not any(pod.terminating for pod in pods)
     answer = rollout_headline(state.progress, snapshot.target)
@@ -76,6 +76,7 @@ def rollout_view(snapshot: Snapshot, frame: Frame) -> View:
         rows,
         headings,
         wants=wants + int(len(detail) > 1 and not frame.roomy),
+        more=max(0, len(pods) - SHORT_LIST) + min(len(earlier[1:]), _EARLIER_REVISIONS),
         abridged=crowded,
         keeps=_AGES_KEEP if at_rest else 0,
     )

@@ -12,6 +12,7 @@ from cockpit.present.panes.stopwatch import stopwatch_lines
 from cockpit.present.panes.view import (
     FOR_EVER,
     LEGEND,
+    SHORT_LIST,
     Frame,
     View,
     chosen_of,
@@ -48,7 +49,7 @@ def spread_view(snapshot: Snapshot, frame: Frame) -> View:
     working = _constraints(state, frame)
     if problem := snapshot.usage.others_problem:
         working = wrapped(f"The nodes' free room is unknown: {problem}.", width, FAINT) + working
-    wants = 1 + len(nodes) + len(stopwatch) + len(remarks) + len(working)
+    wants = 1 + min(len(nodes), SHORT_LIST) + len(stopwatch) + len(remarks) + len(working)
     if test and not frame.full and 1 + min(len(nodes), 3) + len(stopwatch) + len(remarks) > frame.height:
         stopwatch = stopwatch_lines(test, snapshot, frame, brief=True) if timing else []
     remarks = stopwatch + remarks
@@ -63,9 +64,8 @@ def spread_view(snapshot: Snapshot, frame: Frame) -> View:
     names = [node.name for node in nodes]
     chosen = chosen_of(names, frame)
     visible = window(nodes, room, names.index(chosen) if chosen else 0)
-    lines = node_table(visible, snapshot, marks, labels, state, width, chosen)
-    if not frame.full and len(lines) + crowded + min(1, len(remarks)) > frame.height:
-        lines = lines[1:]
+    headed = frame.full or 1 + len(visible) + crowded + min(1, len(remarks)) <= frame.height
+    lines = node_table(visible, snapshot, marks, labels, state, width, chosen, headed)
     headings = len(lines) - len(visible)
     if crowded:
         empty = sum(not marks[node.name] for node in nodes)
@@ -92,6 +92,7 @@ def spread_view(snapshot: Snapshot, frame: Frame) -> View:
         {node.name: row for row, node in enumerate(visible, headings)},
         headings,
         wants=wants,
+        more=max(0, len(nodes) - SHORT_LIST),
         abridged=crowded,
         keeps=0 if timing else FOR_EVER,
     )

@@ -9,6 +9,7 @@ from cockpit.present.layout import ACCENT, BAD, FAINT, WARN, line, wrapped
 from cockpit.present.panes.view import FOR_EVER, Frame, View
 from cockpit.present.words.timeline import Topic, entry_text, topic_of
 
+_LATEST, _MORE = 2, 10  # entries
 _STYLES = {
     Topic.FAILURE: f"bold {BAD}",
     Topic.WRITE: f"bold {ACCENT}",
@@ -36,6 +37,8 @@ def timeline_view(snapshot: Snapshot, frame: Frame) -> View:
             [row for entry in reversed(every) for row in wrapped(entry_line(entry), frame.width)],
             keeps=FOR_EVER,
         )
+    wants = max(1, min(len(every), _LATEST))
+    more = min(len(every) - wants, _MORE) if every else 0
     if frame.height < 5:
         every = [entry for entry in every if topic_of(entry) is not Topic.ENDPOINT]
     shown = every[-frame.height :] if frame.height else []
@@ -44,4 +47,4 @@ def timeline_view(snapshot: Snapshot, frame: Frame) -> View:
     if loss and loss not in shown and frame.now - loss.at < (60 if len(shown) > 1 else 20):
         shown = [loss, *shown[1:]]
     lines = [entry_line(entry) for entry in shown] or [Text("Nothing has happened yet.", FAINT)]
-    return View("", lines, keeps=0 if loss and frame.now - loss.at < 60 else FOR_EVER)
+    return View("", lines, wants=wants, more=more, keeps=0 if loss and frame.now - loss.at < 60 else FOR_EVER)

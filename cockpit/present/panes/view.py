@@ -17,6 +17,7 @@ from cockpit.present.names import shortened
 SERIES = ("cyan", "magenta", "blue", "green")
 LEGEND = "● Ready  ○ not Ready  ◌ terminating  × failing  ? unconfirmed"
 FOR_EVER, AT_REST = float("inf"), 2.0  # for View.keeps
+ENDLESS, SHORT_LIST = float("inf"), 6  # for View.more, and the rows of a list that count as needed
 _BENIGN = ("Running", "Pending", "ContainerCreating", "PodInitializing", "Completed")
 
 
@@ -44,8 +45,8 @@ class View:
     choices: Sequence[str] = ()  # what the arrow keys step through
     rows: Mapping[str, int] = field(default_factory=dict)  # the line of each choice that is drawn
     headings: int = 0  # how many of the first lines a filter keeps
-    wants: int = 0  # the lines that it would fill at this width, however many the frame has
-    stretches: bool = False  # it makes use of more lines than it wants, as a chart does
+    wants: int = 0  # the lines that it needs at this width, however many the frame has
+    more: float = 0  # further lines that it would fill: the rest of a long list, or ENDLESS for a chart
     abridged: bool = False  # it left things out, which the full screen shows
     keeps: float = 0  # seconds for which it need not be drawn again, if nothing happens
 

@@ -42,7 +42,7 @@ def rollout_headline(progress: Progress, target: Ref) -> str:
         Phase.AWAITING_PROMOTION: f"is paused{step} until it is promoted",
         Phase.TIMED_PAUSE: f"is paused{step} for a set time",
         Phase.ROLLING: f"is rolling out{step}: {ready}",
-        Phase.CONVERGING: f"is not at its replica count yet{step}: {ready}",
+        Phase.CONVERGING: f"is settling{step}: {ready}",
         Phase.OLD_PODS_SERVING: f"is available, but {old_are} still serving",
         Phase.OLD_PODS_LEFT: f"is available, and {old_are} still there",
         Phase.PARTITIONED: (
