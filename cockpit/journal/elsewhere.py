@@ -1,6 +1,7 @@
 """Tells the changes that we asked for from those made in another terminal, which we only see."""
 
 from cockpit.journal.events import Item
+from cockpit.journal.writes import ROLLOUTS
 from cockpit.kinds import kind_of
 from cockpit.model.action import Action, Verb
 from cockpit.model.history import Write
@@ -14,7 +15,7 @@ _MONITOR_PERIOD = 5  # at which the control plane looks at the nodes' leases
 _CAUSES = {  # the writes of ours that have each effect
     Verb.CORDON: (Verb.CORDON, Verb.DRAIN),
     Verb.UNCORDON: (Verb.UNCORDON,),
-    Verb.SET_IMAGE: (Verb.SET_IMAGE, Verb.UNDO, Verb.RESTART, Verb.APPLY, Verb.PATCH),
+    Verb.SET_IMAGE: ROLLOUTS,
 }
 
 

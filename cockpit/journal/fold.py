@@ -1,7 +1,7 @@
 """Folds events into Snapshots. The same events always give the same Snapshots."""
 
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from copy import copy
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -10,7 +10,7 @@ from cockpit.analysis.hpa.tracker import HpaTracker
 from cockpit.analysis.loss import cause_of
 from cockpit.analysis.rollout import Rollout, rollout
 from cockpit.analysis.rollout_end import overwrite_of
-from cockpit.journal import events, stopped_nodes, tally, traffic
+from cockpit.journal import events, stopped_nodes, tally, traffic, writes
 from cockpit.journal.elsewhere import Attribution, effect_of
 from cockpit.journal.store import Store
 from cockpit.journal.timeline import entries_for
@@ -35,8 +35,6 @@ from cockpit.model.workload import Ref, Workload
 FORECAST_SOURCES = ("workload", "autoscalers", "pods")
 _QUIET_SECONDS = 3  # a round ends once the workload has been at rest for this long
 _SAME_RESCALE = 3  # seconds within which a change of count and its cause are heard of
-_ROLLOUTS = (Verb.SET_IMAGE, Verb.UNDO, Verb.RESTART, Verb.APPLY, Verb.PATCH)
-_CHANGES = (*_ROLLOUTS, Verb.SCALE, Verb.PAUSE, Verb.RESUME)
 KEPT = 500
 
 T = TypeVar("T")
@@ -48,14 +46,6 @@ def _with_own_containers(original: T) -> T:
         {name: copy(v) for name, v in vars(original).items() if isinstance(v, dict | list | deque)}
     )
     return twin
-
-
-def _may_roll_out(write: Write) -> bool:
-    return write.action.verb in _ROLLOUTS and write.ok is not False
-
-
-def _began_rollout(write: Write) -> bool:
-    return write.rolled_out is not None
 
 
 class Fold:
@@ -81,8 +71,8 @@ class Fold:
         self._open(self._at, event.target, ClusterInfo(event.context, event.lab, event.readonly))
         if event.continues and before.target.name:
             history, self._attribution = before.history, attribution
-            ongoing = (w for w in history.writes if w.ok is None or w.action.verb is Verb.STOP_NODE)
-            self._remember(timeline=history.timeline, evictions=history.evictions, writes=tuple(ongoing))
+            ongoing = writes.carried_over(history.writes)
+            self._remember(timeline=history.timeline, evictions=history.evictions, writes=ongoing)
             self._traffic = replace(before.traffic, node_tests=())  # those follow one workload's Pods
             self._tell(Happened.SWITCHED, event.target)
 
@@ -220,6 +210,9 @@ class Fold:
             if effect and (write := self._attribution.made_elsewhere(effect, self._current())):
                 self._note_elsewhere(write)
             self._untold += entries_for(source, old, new, self._at)
+        if source == "nodes" and new is None:  # a node that went silent and was deleted never comes back
+            tests = (test for test in self._traffic.node_tests if not (test.elsewhere and test.node == name))
+            self._traffic = replace(self._traffic, node_tests=tuple(tests))
         if not (source == "workload" and isinstance(old, Workload) and isinstance(new, Workload)):
             return
         if old.replicas != new.replicas:
@@ -230,7 +223,7 @@ class Fold:
         if kind_of(old).rolls and old.template.digest != new.template.digest:
             self._remember(milestones=Milestones(self._at))
             self._tell(Happened.ROLLOUT_BEGAN, new.template.spec.images)
-            self._amend_latest(_may_roll_out, rolled_out=False)
+            self._remember(writes=writes.rollout_began(self._history.writes))
 
     def _note_elsewhere(self, write: Write) -> None:
         verb, counted = write.action.verb, self._traffic.tally
@@ -238,22 +231,9 @@ class Fold:
         self._tell(Happened.DONE_ELSEWHERE, write)
         if verb is Verb.STOP_NODE:
             self._traffic = traffic.with_silent_node(self._current(), write.action.node, write.at)
-        if counted and self._measures(write):
+        if counted and traffic.measures(counted, write.action, self._target):
             self._restless = self._at
             self._traffic = replace(self._traffic, tally=tally.with_round_for(counted, write))
-
-    def _measures(self, write: Write) -> bool:
-        """A prober on another workload says nothing of a change to this one."""
-        counted = self._traffic.tally
-        if counted is None or counted.stopped is not None:
-            return False
-        return counted.workload == self._target or write.action.verb not in _CHANGES
-
-    def _amend_latest(self, matches: Callable[[Write], bool], **fields: Any) -> None:
-        writes = self._history.writes
-        latest = next(filter(matches, reversed(writes)), None)
-        if latest and (amended := replace(latest, **fields)) != latest:
-            self._remember(writes=tuple(amended if write is latest else write for write in writes))
 
     def _note_overwrite(self, old: Workload, new: Workload) -> None:
         """A rescale by another has a line of its own already."""
@@ -322,11 +302,18 @@ class Fold:
         self._note_failure(objects.workload, state)
         self._note_milestones(state)
         writing = any(write.ok is None for write in self._history.writes)
-        node_down = any(test.back is None for test in tests)
+        node_down = any(test.ended is None for test in tests)
         if writing or node_down or not state.settled or any(pod.terminating for pod in objects.pods):
             self._restless = at
         if counted := self._traffic.tally:
-            self._count(tally.close_round(counted, at) if at - self._restless >= _QUIET_SECONDS else counted)
+            # Only the workload that is followed is known to be at rest.
+            action = counted.rounds[-1].action
+            over = (
+                at - self._restless >= _QUIET_SECONDS
+                and action
+                and traffic.concerns(counted, action, self._target)
+            )
+            self._count(tally.close_round(counted, at) if over else counted)
 
     def _note_failure(self, workload: Workload | None, state: Rollout) -> None:
         """Remembers a template that did not roll out, so that an undo to it can warn."""
@@ -334,7 +321,7 @@ class Fold:
         if not (stuck and (state.old_pods or stuck.undo_helps) and workload):
             return
         if (marks := self._history.milestones) and marks.old_gone is None:
-            self._amend_latest(_began_rollout, stuck=stuck.cause)
+            self._remember(writes=writes.rollout_stuck(self._history.writes, stuck.cause))
         if stuck.cause is StuckCause.TERMINATING:  # no fault of a template
             return
         own = (r.record for r in state.revisions if any(pod is stuck.pod for pod in r.pods))
@@ -350,7 +337,7 @@ class Fold:
         if marks and marks.old_gone is None and state.settled:
             self._remember(milestones=replace(marks, old_gone=at))
             self._tell(Happened.OLD_PODS_GONE, at - marks.started)
-            self._amend_latest(_began_rollout, rolled_out=True)
+            self._remember(writes=writes.rollout_completed(self._history.writes))
 
     def _count(self, counted: Tally) -> None:
         """Keeps the tally, with the causes of its recent bursts looked at again."""
@@ -366,26 +353,22 @@ class Fold:
         self._traffic = replace(self._traffic, tally=counted)
 
     def _take_write(self, event: events.WriteBegan | events.WriteEnded | events.Draining) -> None:
-        writes, counted = self._history.writes, self._traffic.tally
+        made, counted = self._history.writes, self._traffic.tally
         match event:
             case events.WriteBegan(label, command, opens_round, action):
                 write = Write(self._at, action, label, command)
-                self._remember(writes=(*writes, write)[-KEPT:])
-                if action.verb in _CHANGES:
+                self._remember(writes=(*made, write)[-KEPT:])
+                if action.verb in writes.CHANGES:
                     self._remember(change=None)
                 if action.verb is Verb.DRAIN:
                     self._remember(evictions=())
                 self._tell(Happened.WRITE_BEGAN, write)
                 self._attribution.expect(write)
-                if opens_round and counted and self._measures(write):
+                if opens_round and counted and traffic.measures(counted, write.action, self._target):
                     self._restless = self._at
                     self._traffic = replace(self._traffic, tally=tally.open_round(counted, write))
             case events.WriteEnded(label, outcome, ok):
-                ended = (
-                    replace(w, outcome=outcome, ok=ok) if w.label == label and w.ok is None else w
-                    for w in writes
-                )
-                self._remember(writes=tuple(ended))
+                self._remember(writes=writes.ended(made, label, outcome, ok))
                 if not ok:
                     self._tell(Happened.WRITE_FAILED, Write(self._at, Action(), label, "", outcome, ok))
             case events.Draining(evictions):

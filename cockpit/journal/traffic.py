@@ -3,8 +3,12 @@
 from dataclasses import replace
 
 from cockpit.journal import events, stopped_nodes, tally
+from cockpit.journal.writes import CHANGES
+from cockpit.model.action import Action
 from cockpit.model.history import Entry, Happened
+from cockpit.model.probing import Tally
 from cockpit.model.snapshot import Snapshot, TrafficState
+from cockpit.model.workload import Ref
 
 Switched = events.ProbeStarted | events.ProbeStopped | events.LoadChanged | events.NodeSwitched
 _KEPT_TESTS = 20
@@ -31,6 +35,15 @@ def switched(snapshot: Snapshot, event: Switched) -> tuple[TrafficState, Entry]:
             test = stopped_nodes.begin(node, since or at, snapshot)
             tests = (*traffic.node_tests[-_KEPT_TESTS:], test)
             return replace(traffic, node_tests=tests), Entry(at, Happened.NODE_STOPPED, test)
+
+
+def concerns(counted: Tally, action: Action, followed: Ref) -> bool:
+    """A prober on another workload says nothing of a change to this one."""
+    return counted.workload == followed or action.verb not in CHANGES
+
+
+def measures(counted: Tally, action: Action, followed: Ref) -> bool:
+    return counted.stopped is None and concerns(counted, action, followed)
 
 
 def with_silent_node(snapshot: Snapshot, node: str, since: float) -> TrafficState:

@@ -146,6 +146,11 @@ class NodeTest:
         return self.started is None and self.back is None and not self.elsewhere
 
     @property
+    def ended(self) -> float | None:
+        """A node that we did not stop may never come back, so its test ends once its Pods are replaced."""
+        return self.back or (self.replaced if self.elsewhere else None)
+
+    @property
     def expected_loss(self) -> float:
         return self.dead_endpoints / max(self.all_endpoints, 1)
 

@@ -19,9 +19,9 @@ class Need:
 
 def rows_for(wide: bool, probing: bool) -> list[Row]:
     hpa, rollout = Row({"HPA": 1}, 1.4), Row({"Rollout": 1}, 1.3)
-    rest = [Row({"Probe": 1}), Row({"Timeline": 1}, 0.5)]
+    rest = [Row({"Probe": 1}, 0.9), Row({"Timeline": 1}, 0.5 if wide else 0.25)]
     if not wide:
-        return [Row({"HPA": 1}, 1.1), Row({"Spread": 1}), rollout, Row({"PDB": 1}), *rest]
+        return [Row({"HPA": 1}, 1.3), Row({"Spread": 1}), rollout, Row({"PDB": 1}, 0.7), *rest]
     if probing:
         rest = [Row({"Probe": 6, "Timeline": 5})]
     return [hpa, Row({"Spread": 7, "PDB": 3}), rollout, *rest]
@@ -37,11 +37,12 @@ def widths(row: Row, width: int) -> dict[str, int]:
 def heights(rows: Sequence[Row], needs: Mapping[str, Need], height: int) -> list[int]:
     """Each line goes to the row that has the fewest for its weight, among those that have a use for it."""
     of_row = [[needs[name] for name in row.panes] for row in rows]
-    given = [max(need.least for need in row) for row in of_row]
+    least = [max(need.least for need in row) for row in of_row]
+    given = list(least)
     wanted = [max(need.wants for need in row) for row in of_row]
     usable = [max(need.wants + need.more for need in row) for row in of_row]
     every = range(len(rows))
     for _ in range(height - sum(given)):
         takers = [i for i in every if given[i] < wanted[i]] or [i for i in every if given[i] < usable[i]]
-        given[min(takers or [every[-1]], key=lambda i: given[i] / rows[i].weight)] += 1
+        given[min(takers or [every[-1]], key=lambda i: (given[i] - least[i] + 1) / rows[i].weight)] += 1
     return given

@@ -89,6 +89,8 @@ def _picture(
             [load_cell(p, row, True) for p in after],
         )
     counts = _counts(before, None), _counts(after, before[-1].replicas)
+    if not axis and counts[1].endswith("─" * 11):
+        counts = counts[0], f"{counts[1][:-9]} forecast"
     add(
         "replicas",
         [(glyph, FAINT if glyph == "─" else "bold") for glyph in counts[0]],

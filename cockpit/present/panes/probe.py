@@ -46,7 +46,7 @@ def probe_view(snapshot: Snapshot, frame: Frame) -> View:
         return _off(snapshot, frame)
     news = []
     test = snapshot.traffic.node_tests[-1] if snapshot.traffic.node_tests else None
-    if test and test.plain.requests and frame.now - (test.back or frame.now) < 120:
+    if test and test.plain.requests and frame.now - (test.ended or frame.now) < 120:
         news = notes([capital("; ".join(node_loss_texts(test)[:2])) + "."], frame.width, WARN, "")
     if snapshot.probes_another:
         move = "" if tally.stopped else " To probe this one instead, press p twice."

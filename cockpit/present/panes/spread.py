@@ -44,7 +44,7 @@ def spread_view(snapshot: Snapshot, frame: Frame) -> View:
 
     remarks = gaps(snapshot, ["nodes"], width) + _remarks(state, frame)
     test = snapshot.traffic.node_tests[-1] if snapshot.traffic.node_tests else None
-    timing = test is not None and frame.now - (test.back or frame.now) < _STOPWATCH_SECONDS
+    timing = test is not None and frame.now - (test.ended or frame.now) < _STOPWATCH_SECONDS
     stopwatch = stopwatch_lines(test, snapshot, frame, brief=False) if test and (timing or frame.full) else []
     working = _constraints(state, frame)
     if problem := snapshot.usage.others_problem:

@@ -33,7 +33,7 @@ def load_picture(snapshot: Snapshot, frame: Frame) -> list[Text]:
     moving = coming != decision.current
     figure = f"{decision.current}→{coming}" if moving else str(coming)
     digits = large(figure, frame.width // 3, frame.height // 2)
-    digits = digits if len(digits[0]) <= frame.width // 2 else [figure]
+    digits = digits if len(digits[0]) <= frame.width * 3 // 5 else [figure]
     gauge = _gauge(shown.metric, shown.value, frame.width - len(digits[0]) - 3, max(3, len(digits)))
     lines = [
         line((f"{left or '':<{len(digits[0])}}   ", WARN if moving else ""), right)
@@ -71,7 +71,15 @@ def budget_picture(snapshot: Snapshot, frame: Frame) -> list[Text]:
     key = legend([(tile, f"{n:,} {words}") for tile, (n, words) in numbers.items() if n], frame.width)
     tokens = [tile for tile, (number, _) in numbers.items() for _ in range(number)]
     size = tile_size(len(tokens), frame.width, max(1, frame.height - len(key) - (frame.height > 4)))
-    drawn = tile_lines(tokens, size, frame.width) if size else []
+    if size and size[0] > 1:
+        drawn = tile_lines(tokens, size, frame.width)
+    else:  # too many to tell apart, so each kind gets its share of a bar
+        shares = (
+            (tile.fill * max(1, frame.width * n // len(tokens)), tile.style)
+            for tile, (n, _) in numbers.items()
+            if n
+        )
+        drawn = [line(*shares)[: frame.width]] * min(3, frame.height - len(key))
     return [*drawn, *[Text()] * (len(drawn + key) < frame.height), *key]
 
 

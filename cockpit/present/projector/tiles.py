@@ -33,7 +33,8 @@ def _gaps(wide: int, tall: int) -> tuple[int, int]:
 
 def tile_lines(tiles: Sequence[Tile], size: tuple[int, int] | None, width: int) -> list[Text]:
     if size is None:
-        return [line((tile.fill * 2, tile.style), (f" {n:,}", "bold")) for tile, n in Counter(tiles).items()]
+        tallies = (line((f"{n:,}", "bold"), (tile.fill, tile.style)) for tile, n in Counter(tiles).items())
+        return flowed(tallies, width, " ")
     (wide, tall), (gap_x, gap_y) = size, _gaps(*size)
     across, lines = max(1, (width + gap_x) // (wide + gap_x)), list[Text]()
     for start in range(0, len(tiles), across):
