@@ -15,6 +15,7 @@ from cockpit.journal.recording import read_recording
 from cockpit.model.action import Action
 from cockpit.model.history import Eviction, EvictionState
 from cockpit.model.selector import Selector
+from cockpit.model.snapshot import Guide
 from cockpit.model.workload import Ref
 from cockpit.present.audit import finding_lines
 from cockpit.present.choices import NODE_COLUMNS, node_choices
@@ -100,6 +101,15 @@ def image_dialog(app):
     )
 
 
+def undo_dialog(app):
+    objects = app.engine.snapshot.objects
+    first = min(objects.revisions, key=lambda revision: revision.revision)
+    preview = replace(
+        previews.undo(objects.workload, first, 3), diff=("-  - image: demo:1.6.1", "+  - image: demo:1.6.0")
+    )
+    return confirm(preview, "kubectl rollout undo deploy/web --to-revision=1")
+
+
 def node_picker(app):
     snapshot = app.held or app.engine.snapshot
     names = [each.name for each in snapshot.objects.nodes]
@@ -161,6 +171,10 @@ PICTURES = {
     "what-if": (TOUR, 45, "w"),
     "form": (TOUR, 45, form),
     "set-image": (TOUR, 45, image_dialog),
+    "undo": (TOUR, 100, undo_dialog),
+    "filter": (TOUR, 45, "500", "slash", "x", "4"),
+    "palette": (TOUR, 45, "colon"),
+    "lesson": (TOUR, 45, "narrated"),
     "stop-node": (TOUR, 45, stop_dialog),
     "node-picker": (TOUR, 45, node_picker),
     "node-picker-many": (TOUR, 45, "500", node_picker, "1", "2"),
@@ -176,7 +190,7 @@ PICTURES = {
 
 @cache
 def recording(name):
-    """Less its narration, which would take room from the panes, and its note."""
+    """Less its narration, which would take room from the panes."""
     whole = read_recording(FIXTURES / f"{name}.jsonl.gz")
     return replace(whole, events=[pair for pair in whole.events if not isinstance(pair[1], events.Narrated)])
 
@@ -188,6 +202,10 @@ async def showing(name, size, light=False):
     engine.paused = True
     engine.seek(engine.start + second)
     app = ReplayCockpit(engine, projector="P" in steps, light=light)
+    if "narrated" in steps:
+        engine.fold.apply(
+            engine.now(), events.Narrated(Guide("The load is at 90%. How many replicas?", 2, 7, True))
+        )
     if "500" in steps:
         app.held = crowded(engine.snapshot)
     async with running(app, size, notifications=False) as user:
@@ -195,8 +213,10 @@ async def showing(name, size, light=False):
         for step in steps:
             if callable(step):
                 await app.push_screen(step(app))
-            elif step not in ("500", "P"):
+            elif step not in ("500", "P", "narrated"):
                 await user.presses(step)
+        if name == "palette":
+            await user.sees("Audit the workload")
         if name == "logs":
             await user.sees("request 79", "has ended")
         seen = []

@@ -13,6 +13,7 @@ from cockpit.present.panes.hpa import chart_lines
 from cockpit.present.panes.view import Frame, series
 from cockpit.present.projector.digits import large
 from cockpit.present.projector.tiles import Tile, legend, tile_lines, tile_size
+from cockpit.present.words.budgets import the_sum
 from cockpit.present.words.forecast import countdown_text
 
 _STAYS, _SPARE, _MISSING = Tile("█", ACCENT), Tile("▒", GOOD), Tile("×", BAD)
@@ -69,6 +70,8 @@ def budget_picture(snapshot: Snapshot, frame: Frame) -> list[Text]:
         _MISSING: (max(0, max(budget.expected, budget.needed) - budget.healthy), "not Ready"),
     }
     key = legend([(tile, f"{n:,} {words}") for tile, (n, words) in numbers.items() if n], frame.width)
+    if frame.height >= 7:
+        key += wrapped(the_sum(budget), frame.width, "bold")
     tokens = [tile for tile, (number, _) in numbers.items() for _ in range(number)]
     size = tile_size(len(tokens), frame.width, max(1, frame.height - len(key) - (frame.height > 4)))
     if size and size[0] > 1:

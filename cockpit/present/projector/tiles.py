@@ -8,7 +8,16 @@ from rich.text import Text
 
 from cockpit.present.layout import flowed, line
 
-_SIZES = ((8, 4), (6, 3), (4, 2), (4, 1), (2, 1), (1, 1))  # in cells, which are twice as tall as wide
+_SIZES = (
+    (14, 7),
+    (10, 5),
+    (8, 4),
+    (6, 3),
+    (4, 2),
+    (4, 1),
+    (2, 1),
+    (1, 1),
+)  # in cells, which are twice as tall as wide
 
 
 @dataclass(frozen=True)
