@@ -86,7 +86,7 @@ async def test_an_argo_rollout_is_shown_audited_drained_scaled_and_given_an_imag
     async with LiveEngine(space.connection) as engine:
         await engine.follow(ref)
         ok, text = await space.follow(ref, Verb.SET_IMAGE, canary, image="demo:1.6.1")
-        assert ok and text.endswith("step 2 of 3, paused until it is promoted")
+        assert (ok, text) == (True, paused)
         assert (await client.get(argo.url))["spec"]["template"]["spec"] == running("demo:1.6.1") | pinned
 
         def view():

@@ -26,7 +26,8 @@ async def test_bounds_go_to_the_scaledobject(space):
     hpa = await space.script.add("HorizontalPodAutoscaler", space.name, "keda", metadata=metadata, spec=spec)
 
     plan = await space.do(scale.set_bounds(client, ref, None, 7))
-    assert (plan.subject, plan.effects[0]) == (f"ScaledObject {space.name}/queue", "bounds: 0..100 → 0..7")
+    assert plan.subject == f"ScaledObject {space.name}/queue"
+    assert plan.effects[0] == "It may have 0 to 7 replicas, instead of 0 to 100."
     written = (await client.get(f"{url}/queue"))["spec"]
     assert (written["minReplicaCount"], written["maxReplicaCount"]) == (0, 7)
     assert (await client.get(path("HorizontalPodAutoscaler", space.name, "keda")))["spec"] == hpa["spec"]

@@ -115,7 +115,7 @@ async def test_scaling_names_every_hpa_of_the_target(space):
     for name in ("first", "second"):
         await space.kubectl("autoscale", ref, "--max=4", f"--name={name}")
     for plan in (await scale.scale(space.client, ref, 3), await scale.set_bounds(space.client, ref, 2, 5)):
-        assert any("HPA second (1..4) scales it too" in text for text in plan.warnings)
+        assert any("HPA second (1 to 4 replicas) scales it too" in text for text in plan.warnings)
 
 
 @pytest.mark.spoils_lab
@@ -148,14 +148,14 @@ async def test_stalls_and_what_only_looks_like_one(space):
         ok, text = await space.follow(ref, Verb.SET_IMAGE, image="demo:nope")
         assert ok and "OnDelete" in text
         ok, text = await space.follow(ref, Verb.SCALE, replicas=3)
-        assert not ok and "image pull" in text
+        assert not ok and "its image cannot be pulled" in text
 
     async def paused():
         ref = await space.add("Deployment", "paused", running("demo:nope"), 0)
         await space.history(ref, 1)
         await space.patch(ref, {"spec": {"paused": True}})
         ok, text = await space.follow(ref, Verb.SCALE, replicas=1)
-        assert not ok and "image pull" in text
+        assert not ok and "its image cannot be pulled" in text
 
     async def partition():
         ref = await space.settled("StatefulSet", "held", updateStrategy={"rollingUpdate": {"partition": 1}})
@@ -186,8 +186,8 @@ async def test_stalls_and_what_only_looks_like_one(space):
             await space.client.create(url, herd)
             await space.client.patch(f"{url}/{name}/status", {"status": {"replicas": 1, **status}})
         ok, text = await space.follow(Ref("Herd", space.name, "seen", version), Verb.SCALE, replicas=1)
-        assert not ok and "crash loop" in text
+        assert not ok and "a container keeps crashing" in text
         _, text = await space.follow(Ref("Herd", space.name, "unseen", version), Verb.SCALE, replicas=1)
-        assert text == "has 1 replica, of unknown readiness"
+        assert text == "herd/unseen has 1 replica, of unknown readiness"
 
     await asyncio.gather(full_quota(), on_delete(), paused(), partition(), unready(), only_a_scale())

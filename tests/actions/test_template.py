@@ -147,7 +147,7 @@ async def test_each_stuck_rollout_names_its_cause(space):
         async with space.watch(ref) as reach:
             await reach(lambda state: state.settled)
             await space.patch(ref, {"spec": change})
-            said = (cause, "1 old Pod still carries the traffic. Undo goes back.")
+            said = (cause, "1 old Pod still carries the traffic. An undo goes back.")
             await reach(
                 lambda state: state.stuck and (state.stuck.cause, stuck_advice(state.stuck)) == said, later
             )
@@ -224,7 +224,7 @@ async def test_scaling_under_an_hpa_warns_and_its_bounds_can_move(space):
     with pytest.raises(BadInput, match="no HPA"):
         await scale.set_bounds(client, ref, 1, 2)
     await space.kubectl("autoscale", ref, "--min=1", "--max=4")
-    assert "HPA web (1..4) owns the count" in (await scale.scale(client, ref, 3)).warnings[0]
+    assert "HPA web (1 to 4 replicas) owns the count" in (await scale.scale(client, ref, 3)).warnings[0]
     with pytest.raises(BadInput, match="above max"):
         await scale.set_bounds(client, ref, 5, None)
     await space.do(scale.set_bounds(client, ref, 2, None))
@@ -262,10 +262,10 @@ async def test_the_commands(space):
         return ran.json["outcome"]
 
     async def follows():
-        assert await succeeds("set-image", "web", "demo:1.6.1") == "Revision 2 is complete"
-        assert await succeeds("undo", "deploy/web") == "Revision 3 is complete"
+        assert await succeeds("set-image", "web", "demo:1.6.1") == "rev 2 complete"
+        assert await succeeds("undo", "deploy/web") == "rev 3 complete"
         assert "nothing to change" in await succeeds("set-image", "web", "app=demo:1.6.0")
-        assert await succeeds("restart", "ds/agent") == "Revision 2 is complete"
+        assert await succeeds("restart", "ds/agent") == "rev 2 complete"
         assert await succeeds("scale", "rs/bare", "--replicas", "2") == "complete"
 
     async def gives_up():

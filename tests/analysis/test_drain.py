@@ -231,7 +231,15 @@ async def test_verdicts_and_fixes_hold_on_random_budgets(script):
         >= 5
     )
     reasons = " ".join(reason_text(planned) for planned in plan.pods)
-    drawn = ("overlap", "stale", "failed to sync", "AlwaysAllow", "met without it", "ceil(", "will replace")
+    drawn = (
+        "overlap",
+        "stale",
+        "failed to sync",
+        "AlwaysAllow",
+        "met without it",
+        "rounded up",
+        "will replace",
+    )
     assert [words for words in drawn if words not in reasons] == []
 
 
@@ -298,7 +306,7 @@ async def test_one_pod_on_each_of_three_nodes(script, policy, fits):
     (planned,) = plan.pods
     assert (planned.verdict, planned.fits) == (Verdict.EVICT, fits)
     assert (
-        ("skew 2 − 0 > 1" in fit_text(planned))
+        ("skew would be 2, over 1" in fit_text(planned))
         == ("1 replacement Pending" in " ".join(warning_texts(plan)))
         == (not fits)
     )

@@ -98,7 +98,7 @@ async def test_a_forbidden_eviction_ends_the_drain_and_nothing_is_evicted_after_
             connection.client, connection.changed_nodes, EMPTY_NODE, DrainOptions(force=True, timeout=0)
         )
         before = asyncio.all_tasks()
-        with pytest.raises(Refused, match="forbidden/guarded is failed"):
+        with pytest.raises(Refused, match="forbidden/guarded could not be evicted"):
             await asyncio.wait_for(connection.perform(plan, lambda _: None), 30)
         assert asyncio.all_tasks() <= before
         assert [pod.active for pod in await read(connection.client, "Pod", "forbidden")] == [True, True]
@@ -110,7 +110,7 @@ async def test_a_signal_ends_a_waiting_drain_and_says_what_is_left(lab, connecti
         held_pods(lab, connection, f"signal-{int(number)}", "a", "b"),
         started(lab, "drain", EMPTY_NODE, "--force", "--yes") as process,
     ):
-        assert f"{EMPTY_NODE} is still cordoned" in await ended_by(process, number, b"\nwaiting ")
+        assert f"{EMPTY_NODE} is still cordoned" in await ended_by(process, number, b"\nblocked ")
 
 
 async def test_ctrl_c_during_a_rollout_says_that_it_goes_on(lab, connection):

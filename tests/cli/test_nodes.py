@@ -50,7 +50,7 @@ async def test_the_api_servers_own_answer_is_not_taken_for_the_applications(lab)
         ("svc/wbe", "Did you mean web?"),
         ("svc/web:81", "no TCP port"),
         ("svc/web --from web", "no shell"),
-        ("svc/web --via-proxy --path /../../../secrets", "holds .."),
+        ("svc/web --via-proxy --path /../../../secrets", "a path with /../ in it"),
     ],
 )
 async def test_what_cannot_be_probed_is_explained(lab, words, message):
@@ -123,7 +123,7 @@ async def test_our_pods_pass_the_restricted_level_and_are_never_taken_for_replic
             of_job["spec"].pop("securityContext")
             await client.create(path("Pod", "strict"), of_job, dryRun="All")
         route = await route_to_service(client, "shop", "svc/web", "")
-        with pytest.raises(BadInput, match="taken for a replica"):
+        with pytest.raises(BadInput, match="taken for one of the workload's own Pods"):
             pods.probe_pod("probe", route, ProbeSettings(labels=(("app", "web"),)))
 
 

@@ -133,8 +133,11 @@ def overwrite_text(overwrite: Overwrite) -> str:
     return f"the change did not last: {names.get(overwrite.by, overwrite.by)} {did} ({overwrite.images})"
 
 
-def rollout_end_text(end: RolloutEnd, target: Ref, timeout: float, undo_command: str) -> str:
-    headline, stuck = rollout_headline(end.rollout.progress, target), end.rollout.stuck
+def rollout_end_text(
+    end: RolloutEnd, target: Ref, timeout: float, undo_command: str, for_json: bool = False
+) -> str:
+    worded = rollout_state if for_json else rollout_headline
+    headline, stuck = worded(end.rollout.progress, target), end.rollout.stuck
     if end.overwrite:
         return overwrite_text(end.overwrite)
     if end.ending is Ending.DELETED and end.rollout.progress.phase is not Phase.MISSING:

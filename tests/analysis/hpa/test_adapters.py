@@ -85,7 +85,7 @@ async def test_an_adapter_is_asked_no_more_often_than_the_controller_asks_it(hpa
             return in_pane, forecast_document(seen.inputs, seen.memory, seen.at)
 
         for forecast in forecasts():
-            assert " s ago: queue, hits." in forecast["notes"][-1]
+            assert forecast["notes"][-1].startswith("queue and hits were read ")
         cases[0].external = cases[1].external = ["12"]
         await until(lambda: all(forecast["recommendation"] == 3 for forecast in forecasts()))
 

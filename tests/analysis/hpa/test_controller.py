@@ -231,7 +231,7 @@ async def test_says_why_not(hpas, tmp_path):
     misspelt = await cockpit("predict", "kedda", "-n", hpas.space, "--kubeconfig", hpas.lab.kubeconfig)
     assert (misspelt.code, "Did you mean keda?" in misspelt.err) == (2, True)
     text = await cockpit("predict", "hpa/hot", "-n", hpas.space, "--kubeconfig", hpas.lab.kubeconfig)
-    assert "ceil(2 × 400 ÷ 50) = ceil(16) = 16" in text.out
+    assert "Replicas needed: 2 Pods × 400% ÷ 50% = 16" in text.out
 
     # This user may read neither the metrics nor the custom resource.
     role = ["viewer", "-n", hpas.space]
