@@ -147,7 +147,9 @@ def counts_since(tally: Tally, start: float) -> Counts:
         if second >= first:
             outcomes.update(counts.outcomes)
             versions.update(counts.versions)
-    return Counts(dict(outcomes), dict(versions))
+    # Failures are known to the request, so none is left behind in that second.
+    failures = sum((Counter(b.counts.outcomes) for b in tally.bursts if b.start >= start), Counter[str]())
+    return Counts(dict(outcomes | failures), dict(versions))
 
 
 def close_round(tally: Tally, at: float) -> Tally:

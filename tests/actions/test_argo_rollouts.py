@@ -93,8 +93,8 @@ async def test_an_argo_rollout_is_shown_audited_drained_scaled_and_given_an_imag
             return rollout_view(engine.snapshot, Frame(engine.now(), 160, 30, full=True))
 
         assert await engine.until(lambda seen: view().answer == paused and len(seen.objects.pods) == 3, 20)
-        rows = [row.plain.split()[:3] for row in view().lines if row.plain.startswith("rev")]
-        assert rows == [["rev", "2", "demo:1.6.1"], ["rev", "1", "demo:1.6.0"]]
+        rows = [row.plain.split()[:3] for row in view().lines if row.plain.startswith("Revision")]
+        assert rows == [["Revision", "2", "demo:1.6.1"], ["Revision", "1", "demo:1.6.0"]]
         await argo.report(currentStepIndex=2)
         assert await engine.until(
             lambda _: view().answer == "Revision 2 is paused at canary step 3 of 3 for a set time", 20

@@ -108,7 +108,7 @@ async def test_each_pane_names_what_it_lacks(lab, resource):
 async def test_partial_sight_is_told_and_never_looks_empty(lab):
     async with connection_to(lab, impersonate="tenant") as connection:
         assert await workloads_in(connection.client, "shop") == [WEB]
-        with pytest.raises(BadInput, match=r"you may not get statefulsets, daemonsets.*Did you mean web"):
+        with pytest.raises(BadInput, match=r"you may not get statefulsets or daemonsets.*Did you mean web"):
             await resolve(connection.client, "wbe")
         assert any(
             "you may not list nodes" in message_and_fix(finding.evidence)[0]

@@ -10,6 +10,8 @@ from cockpit.model.autoscaler import ControllerSettings
 from cockpit.model.probing import NodeTest, Outcome, Result
 from cockpit.model.snapshot import ClusterInfo, Objects, Snapshot
 from cockpit.model.workload import Ref
+from cockpit.present.panes.stopwatch import stopwatch_lines
+from cockpit.present.panes.view import Frame
 from cockpit.present.words.stopwatch import lap_note, node_test_summary
 
 READY = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
@@ -44,6 +46,14 @@ def test_a_node_that_was_never_missed_is_back_only_by_a_renewal_after_its_start(
     lease = decode.lease({"metadata": {"name": "w"}, "spec": {"renewTime": f"1970-01-01T00:00:3{renewed}Z"}})
     test = advance(replace(begin("w", 1, snapshot), started=started), snapshot, lease, 10)
     assert (test.back, test.last_lease) == ((10, None) if back else (None, renewed))
+
+
+@pytest.mark.parametrize("room", [4, 5, 6, 7])
+def test_a_short_pane_shows_the_laps_around_the_present(room):
+    test = NodeTest("w", 100, ("a",), 2, 1, 2, 300, not_ready=145, unrouted=145, tainted=150)
+    lines = stopwatch_lines(test, with_pods(), Frame(160, 160, 30), room)
+    text = "\n".join(line.plain for line in lines)
+    assert (len(lines), "+50.0 s" in text, "replacement Pods Ready" in text) == (room, True, True)
 
 
 def test_measured_loss_covers_the_failure_window_alone():

@@ -3,8 +3,8 @@ from collections import Counter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cockpit.journal.tally import BASELINE, close_round, count, open_round
-from cockpit.model.action import Action
+from cockpit.journal.tally import BASELINE, close_round, count, open_round, with_round_for
+from cockpit.model.action import Action, Verb
 from cockpit.model.history import Write
 from cockpit.model.probing import Outcome, Result, Round, Tally, VantagePoint
 
@@ -40,6 +40,13 @@ def test_totals_rounds_and_bursts_do_not_depend_on_the_order_of_arrival(batches)
     assert [(b.start, b.end, b.counts.lost) for b in tally.bursts] == [
         (c[0], c[-1], len(c)) for c in clusters
     ]
+
+
+def test_a_stop_in_the_second_that_ended_a_round_leaves_no_loss_in_the_baseline():
+    tally = close_round(open_round(EMPTY, write(5)), 10.2)
+    tally = count(tally, [Result(sent, "timeout") for sent in (10.5, 10.9, 11.3)])
+    tally = with_round_for(tally, Write(10.5, Action(Verb.STOP_NODE, node="w"), "stopped", ""))
+    assert [item.plain.lost for item in tally.rounds] == [0, 0, 3]
 
 
 def test_a_long_run_keeps_its_totals_in_bounded_room():

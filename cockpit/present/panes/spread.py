@@ -45,13 +45,14 @@ def spread_view(snapshot: Snapshot, frame: Frame) -> View:
     remarks = gaps(snapshot, ["nodes"], width) + _remarks(state, frame)
     test = snapshot.traffic.node_tests[-1] if snapshot.traffic.node_tests else None
     timing = test is not None and frame.now - (test.ended or frame.now) < _STOPWATCH_SECONDS
-    stopwatch = stopwatch_lines(test, snapshot, frame, brief=False) if test and (timing or frame.full) else []
+    stopwatch = stopwatch_lines(test, snapshot, frame) if test and (timing or frame.full) else []
     working = _constraints(state, frame)
     if problem := snapshot.usage.others_problem:
         working = wrapped(f"The nodes' free room is unknown: {problem}.", width, FAINT) + working
     wants = 1 + min(len(nodes), SHORT_LIST) + len(stopwatch) + len(remarks) + len(working)
-    if test and not frame.full and 1 + min(len(nodes), 3) + len(stopwatch) + len(remarks) > frame.height:
-        stopwatch = stopwatch_lines(test, snapshot, frame, brief=True) if timing else []
+    if test and timing and not frame.full:
+        spare = frame.height - 1 - min(len(nodes), 3) - len(remarks)
+        stopwatch = stopwatch_lines(test, snapshot, frame, spare)
     remarks = stopwatch + remarks
 
     room = (

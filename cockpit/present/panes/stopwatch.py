@@ -11,15 +11,20 @@ from cockpit.present.panes.view import Frame
 from cockpit.present.words.sentences import capital
 from cockpit.present.words.stopwatch import lap_note, node_loss_texts, phase_text, windows_text
 
+_FEWEST_LAPS = 3
 
-def stopwatch_lines(test: NodeTest, snapshot: Snapshot, frame: Frame, brief: bool) -> list[Text]:
+
+def stopwatch_lines(test: NodeTest, snapshot: Snapshot, frame: Frame, room: int | None = None) -> list[Text]:
+    """Every lap, or those around the present that fit in `room` lines, or two lines in all."""
     every, now = laps(test, snapshot.cluster.settings), frame.now
     badge = (" DOWN ", f"bold reverse {BAD}") if test.back is None else (" BACK ", f"bold reverse {GOOD}")
     title = line(badge, (f" {span((test.back or now) - test.stopped)}", "bold"))
     windows = capital(windows_text(test, now))
     if test.elsewhere:
         windows += ". It was not stopped from here, so the start is an estimate"
-    if brief:
+    heading = wrapped(line(title, f"  {windows}"), frame.width)
+    fitting = len(every) if room is None else room - len(heading)
+    if fitting < _FEWEST_LAPS:
         reached = max((lap for lap in every if lap.after is not None), key=lambda lap: lap.after or 0)
         if reached.phase is NodePhase.STOPPED:
             state = "the node is still reported Ready"
@@ -28,6 +33,10 @@ def stopwatch_lines(test: NodeTest, snapshot: Snapshot, frame: Frame, brief: boo
         coming = next((lap for lap in every if lap.due is not None), None)
         below = f"Next: {phase_text(coming.phase)}, {lap_note(coming, test, now)}" if coming else windows
         return [line(title, f"  {state}"), *wrapped(below, frame.width, FAINT)]
+    if fitting < len(every):
+        latest = max(index for index, lap in enumerate(every) if lap.after is not None)
+        first = min(max(1, latest + 2 - fitting), len(every) - fitting)
+        every = every[first : first + fitting]
     rows = [
         [
             Text("·" if lap.after is None else f"{lap.after:+.1f} s", "bold"),
@@ -39,4 +48,4 @@ def stopwatch_lines(test: NodeTest, snapshot: Snapshot, frame: Frame, brief: boo
     losses = (
         notes(map(capital, node_loss_texts(test)), frame.width, "", "") if frame.full else []
     )  # else in the Probe pane
-    return [*wrapped(line(title, f"  {windows}"), frame.width), *table(rows), *losses]
+    return [*heading, *table(rows), *losses]
