@@ -72,7 +72,7 @@ def _budget_lines(budget: Budget, width: int) -> list[Text]:
 def _seats(budget: Budget, width: int) -> list[Text]:
     kept, spare = min(budget.healthy, budget.needed), max(0, budget.healthy - budget.needed)
     absent = max(0, max(budget.expected, budget.needed) - budget.healthy)
-    parts = [("■", kept, ACCENT, "must stay"), ("□", spare, GOOD, "spare"), ("×", absent, BAD, "not Ready")]
+    parts = [("■", kept, ACCENT, "must stay"), ("□", spare, GOOD, "spare"), ("×", absent, BAD, "unhealthy")]
     drawn = sum(2 * number + len(word) + 2 for _, number, _, word in parts if number) - 2 <= min(width, 44)
     entries = (
         line((f"{mark} " * number if drawn else f"{number:,} ", style), (word, FAINT))

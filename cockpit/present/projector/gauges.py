@@ -67,7 +67,7 @@ def budget_picture(snapshot: Snapshot, frame: Frame) -> list[Text]:
     numbers = {
         _STAYS: (min(budget.healthy, budget.needed), "must stay"),
         _SPARE: (max(0, budget.healthy - budget.needed), "spare"),
-        _MISSING: (max(0, max(budget.expected, budget.needed) - budget.healthy), "not Ready"),
+        _MISSING: (max(0, max(budget.expected, budget.needed) - budget.healthy), "unhealthy"),
     }
     key = legend([(tile, f"{n:,} {words}") for tile, (n, words) in numbers.items() if n], frame.width)
     if frame.height >= 7:
