@@ -1,7 +1,7 @@
 """The scheduler's work on the Pods that wait for a node, and where each new one stands afterwards."""
 
 import random
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import replace
 
@@ -17,6 +17,7 @@ from cockpit.model.pod import IMAGINED, Pod
 from cockpit.model.record import record
 
 _MOST_PASSES = 50
+_ENDLESS_CHASE = 3  # a preemptor that is overtaken this often may be overtaken for ever
 
 
 @record
@@ -62,6 +63,10 @@ class Chance:
             nodes.sort(key=judge.cpu_share, reverse=self.seed % 3 == 1)
         return nodes
 
+    @property
+    def victims_are_replaced_first(self) -> bool:
+        return self.seed % 4 == 3
+
     def gets_its_need(self, pod: Pod) -> bool:
         return not self.seed or random.Random(f"{self.seed} {pod.uid}").random() < 0.5
 
@@ -81,6 +86,7 @@ class Scheduler:
         self.cluster, self._chance = cluster, chance
         self.preemptions: list[Preemption] = []
         self._leaving: list[Preemption] = []  # whose victims still terminate, for the rest of this pass
+        self._overtaken: Counter[str] = Counter()  # by the preemptor's uid
 
     def change(self, removed: Iterable[Pod] = (), added: Iterable[Pod] = ()) -> None:
         self.cluster = replace(self.cluster, pods=self.cluster.pods.changed(removed, added))
@@ -115,11 +121,16 @@ class Scheduler:
         nodes = self._chance.nodes(cluster, judge)
         node = next((node for node in nodes if judge.obstacle(node) is None), None)
         if node is None:
-            if (found := preempt(cluster, pod, nodes)) is None:
+            if self._overtaken[pod.uid] == _ENDLESS_CHASE or (found := preempt(cluster, pod, nodes)) is None:
                 return False
             node, victims = found
             preemptions = [Preemption(victim, pod) for victim in victims if victim.active]
             self.preemptions += preemptions
+            if self._chance.victims_are_replaced_first and (rival := self._overtaker(pod, node, preemptions)):
+                self._throw_out(preemptions)
+                self.change(added=[rival])
+                self._overtaken[pod.uid] += 1
+                return self.attempt(pod)
             if self._chance.seed and self._chance.coin():  # the next Pod is tried while they still terminate
                 self._leaving += preemptions
                 self.change(added=[replace(each.victim, deletion=0) for each in preemptions])
@@ -128,6 +139,20 @@ class Scheduler:
             self.change([victim for victim in victims if not victim.active])
         self.change(added=[replace(pod, node=node.name)])
         return True
+
+    def _overtaker(self, pod: Pod, node: Node, preemptions: list[Preemption]) -> Pod | None:
+        """A victim's replacement that lands elsewhere and shuts the Pod out: only `node` is held for it."""
+        emptied = replace(self.cluster, pods=self.cluster.pods.changed(each.victim for each in preemptions))
+        if NodeFilter(emptied, pod).obstacle(node):  # it also waits for Pods that were already terminating
+            return None
+        for copy in (each.copy for each in preemptions if each.copy):
+            judge = NodeFilter(emptied, copy)
+            others = (other for other in self._chance.nodes(emptied, judge) if other.name != node.name)
+            if landing := next((other for other in others if judge.obstacle(other) is None), None):
+                rival = replace(copy, node=landing.name)
+                if NodeFilter(replace(emptied, pods=emptied.pods.changed(added=[rival])), pod).obstacle(node):
+                    return rival
+        return None
 
 
 def as_it_stands(cluster: Cluster, new: NewPod) -> NewPod:

@@ -137,6 +137,14 @@ def test_a_second_preemptor_may_take_more_victims_while_the_first_ones_terminate
     }
 
 
+@pytest.mark.parametrize(("racks", "fits"), [("xx", None), ("xy", True)])
+def test_a_victims_replacement_may_keep_landing_next_door_and_shut_the_preemptor_out(racks, fits):
+    nodes = [node("a"), node("b", labels={"rack": racks[0]}), node("c", labels={"rack": racks[1]})]
+    urgent = pod("p", "a", spec=spec(priority=100, node_selector={"rack": "x"}))
+    repels = pod("repels", "b", **OTHER, spec=spec(anti_affinity=(PodTerm("rack", Selector.of(APP)),)))
+    assert told(*nodes, urgent, repels)["fits"] is fits
+
+
 def test_of_two_workloads_that_want_the_last_room_one_does_not_start():
     plan = told(node("a"), node("b", cpu=150), WEB, pod("q", "a", **OTHER))
     assert [(p["fits"], "scheduled first" in p["fit"]) for p in plan["pods"]] == [(None, True)] * 2
