@@ -1,5 +1,6 @@
 """Everything known about one workload at one moment."""
 
+from collections.abc import Iterable
 from dataclasses import field
 from operator import attrgetter
 
@@ -147,6 +148,11 @@ class Snapshot:
         """Nodes whose word about their Pods is out of date."""
         stopped = {test.node for test in self.traffic.node_tests if test.still_stopped}
         return stopped | {node.name for node in self.objects.nodes if node.readiness == "Unknown"}
+
+    def unconfirmed(self, pods: Iterable[Pod]) -> int:
+        """How many of them Kubernetes still calls Ready on the word of a silent node."""
+        silent = self.silent_nodes
+        return sum(pod.healthy and pod.node in silent for pod in pods)
 
 
 _FACTS = attrgetter(

@@ -32,3 +32,11 @@ async def test_screen(name):
     if os.environ.get("COCKPIT_REWRITE_SCREENS"):
         golden.write_text("".join(screens), encoding="utf-8")
     assert "".join(screens) == golden.read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("name", ["node-down", "projector-node-down"])
+async def test_pods_on_a_stopped_node_are_never_plainly_ready(name):
+    async with showing(name, (160, 48)) as user:
+        assert "4/4 ready, 2 unconfirmed" in user.screen
+        assert "2 Ready" in user.screen
+        assert "4 Ready" not in user.screen

@@ -52,6 +52,8 @@ def _readiness(snapshot: Snapshot, workload: Workload, now: float) -> list[tuple
     """The count of Ready Pods, and the images that they run, which need not be the template's."""
     style = GOOD if workload.ready >= workload.replicas else WARN
     total, wanted = (f"{workload.ready}/{workload.replicas} ready", style), workload.template.spec.images
+    if unconfirmed := snapshot.unconfirmed(snapshot.objects.pods):
+        total = (f"{total[0]}, {unconfirmed:,} unconfirmed", WARN)
     if not wanted or (workload.observed and workload.updated >= workload.existing):
         return [total, (wanted, "")]
     ready = {wanted: 0}

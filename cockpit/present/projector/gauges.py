@@ -96,10 +96,16 @@ def revisions_picture(snapshot: Snapshot, frame: Frame) -> list[Text]:
     thick, lines = min(3, each - 1 - (each > 2)), []
     for revision in revisions:
         record, pods = revision.record, [pod for pod in revision.pods if not pod.finished]
-        ready, leaving = sum(pod.healthy for pod in pods), sum(pod.terminating for pod in pods)
-        shares = {"█": ready, "░": len(pods) - ready - leaving, "▒": leaving}
+        healthy, leaving = sum(pod.healthy for pod in pods), sum(pod.terminating for pod in pods)
+        unconfirmed = snapshot.unconfirmed(pods)
+        ready = healthy - unconfirmed
+        shares = {"█": ready, "?": unconfirmed, "░": len(pods) - healthy - leaving, "▒": leaving}
         bar = "".join(fill * max(1, frame.width * n // most) for fill, n in shares.items() if n)
-        tally = f": {ready:,} Ready" + (f", {leaving:,} leaving" if leaving else "")
+        tally = f": {ready:,} Ready"
+        if unconfirmed:
+            tally += f", {unconfirmed:,} unconfirmed"
+        if leaving:
+            tally += f", {leaving:,} leaving"
         name = f"r{record.revision} " if record.revision else ""
         image = short(record.template.spec.images, max(10, frame.width - len(name + tally)))
         colour = series(record.revision or 1)
