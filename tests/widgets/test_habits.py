@@ -54,7 +54,7 @@ async def test_nodes_count_every_pod_and_a_picker_filters_and_does_not_wrap(lab)
 async def test_logs_follow_and_choose_a_container_and_its_previous_run(lab):
     await create(lab, "pair", "demo:1.6.0", "demo:crash")
     async with cockpit_on(lab) as user:
-        await user.sees("2/2 ready")
+        await user.sees("2/2 ready", r"web-\S+ +Ready")
         name = user.engine.snapshot.objects.pods[0].name
         await user.presses("3", "l", then=(f"Logs of {name}", "serving", "Following"))
         await kubectl(lab, "delete", "pod", name, "--wait=false")
