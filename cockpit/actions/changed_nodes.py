@@ -15,7 +15,7 @@ class ChangedNodeList:
     """A file for each entry, so that two cockpits never overwrite each other's."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
+        self.folder = folder
 
     @classmethod
     def of_server(cls, server: str) -> Self:
@@ -24,24 +24,24 @@ class ChangedNodeList:
 
     def add(self, node: str, state: NodeChange, restore: str) -> None:
         try:
-            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            (self._folder / f"{node}.{state}").write_text(restore, encoding="utf-8")
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            (self.folder / f"{node}.{state}").write_text(restore, encoding="utf-8")
         except OSError as error:
             raise NotAllowed(
-                f"cannot note the change in {self._folder} ({error.strerror}), so it was not made. "
+                f"cannot note the change in {self.folder} ({error.strerror}), so it was not made. "
                 "Point XDG_STATE_HOME at a writable folder."
             ) from None
 
     def remove(self, node: str, state: NodeChange) -> None:
         with suppress(OSError):
-            (self._folder / f"{node}.{state}").unlink()
+            (self.folder / f"{node}.{state}").unlink()
 
     def names(self, state: NodeChange) -> set[str]:
         return {entry.node for entry in self.entries() if entry.state is state}
 
     def entries(self) -> list[ChangedNode]:
         found = []
-        for file in sorted(file for state in NodeChange for file in self._folder.glob(f"*.{state}")):
+        for file in sorted(file for state in NodeChange for file in self.folder.glob(f"*.{state}")):
             with suppress(OSError):
                 restore = clean(file.read_text(encoding="utf-8-sig", errors="replace"))
                 found.append(

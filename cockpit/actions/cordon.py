@@ -10,7 +10,8 @@ from cockpit.kube.paths import path
 from cockpit.model.action import Action, Verb
 from cockpit.model.errors import ApiError
 from cockpit.model.history import NodeChange
-from cockpit.model.workload import Ref
+from cockpit.model.record import Json
+from cockpit.model.workload import WINDOW_NOTE, Ref
 from cockpit.present.words import drain_previews
 
 
@@ -18,10 +19,15 @@ async def require_cordon_access(client: Client, name: str) -> None:
     await require_access(client, "patch", Ref("Node", "", name, "v1"))
 
 
-async def set_cordon(client: Client, changed_nodes: ChangedNodeList, name: str, cordoned: bool) -> None:
+async def set_cordon(
+    client: Client, changed_nodes: ChangedNodeList, name: str, cordoned: bool, window_note: str | None = None
+) -> None:
+    """`window_note` becomes the node's annotation, and an empty one removes it."""
     if cordoned:  # noted first: the link may drop between the two
         changed_nodes.add(name, NodeChange.CORDONED, kubectl(client, None, "uncordon", name))
-    body = {"spec": {"unschedulable": cordoned or None}}
+    body: Json = {"spec": {"unschedulable": cordoned or None}}
+    if window_note is not None:
+        body["metadata"] = {"annotations": {WINDOW_NOTE: window_note or None}}
     try:
         await patch_once(
             client, path("Node", None, name), body, "merge", lambda raw: decode.node(raw).cordoned == cordoned

@@ -8,7 +8,7 @@ from cockpit.actions.changed_nodes import ChangedNodeList
 from cockpit.actions.cordon import require_cordon_access, set_cordon
 from cockpit.actions.evictions import AT_ONCE, PASSING, Evictions, evict
 from cockpit.actions.plan import Emit, Plan, kubectl
-from cockpit.actions.refusals import refusal_text
+from cockpit.actions.refusals import BUDGET_CAUSE, refusal_text
 from cockpit.analysis.drain import DrainPlan, plan_drain
 from cockpit.analysis.drain_run import DrainOptions, EvictionRefusal, PodPlan, Verdict, first_answers
 from cockpit.analysis.eviction import Budgets
@@ -16,6 +16,7 @@ from cockpit.kube.access import require_access
 from cockpit.kube.client import Client
 from cockpit.kube.lists import read_node
 from cockpit.model.action import Action, Verb
+from cockpit.model.cluster import Cluster
 from cockpit.model.errors import ApiError, NotAllowed, Refused
 from cockpit.model.pod import Pod
 from cockpit.model.text import listing
@@ -33,11 +34,22 @@ async def preview(client: Client, node: str, options: DrainOptions) -> DrainPlan
     """The plan, cross-checked with the server's own dry run. Changes nothing."""
     await read_node(client, node)
     cluster, now = await read_for_drain(client, node), time.time() + client.clock_offset
+    first = first_answers(cluster, node, options, Budgets(cluster, now)).values()
+    going = [planned.pod for planned in first if planned.verdict is Verdict.EVICT]
+    return plan_drain(cluster, node, options, now, *await dry_run_evictions(client, cluster, going))
+
+
+async def dry_run_evictions(
+    client: Client, cluster: Cluster, pods: Iterable[Pod], budgets_too: bool = True
+) -> tuple[dict[str, EvictionRefusal], bool]:
+    """The server can refuse for reasons that we cannot read, such as a webhook.
+
+    Returns its refusals by the Pod's uid, and whether we may not even ask.
+    """
     turns, forbidden = asyncio.Semaphore(AT_ONCE), False
     refusals: dict[str, EvictionRefusal] = {}
 
     async def check(pod: Pod) -> None:
-        # The server can refuse for reasons that we cannot read, such as a webhook.
         nonlocal forbidden
         try:
             async with turns:
@@ -45,13 +57,14 @@ async def preview(client: Client, node: str, options: DrainOptions) -> DrainPlan
         except ApiError as error:
             if error.code == 403 and "cannot create resource" in str(error):
                 forbidden = True
+            elif BUDGET_CAUSE in error.causes and not budgets_too:
+                pass
             elif error.code not in (404, 409) and "NamespaceTerminating" not in error.causes:
                 passing = error.code in PASSING and "PodDisruptionBudget" not in cluster.unread
                 refusals[pod.uid] = EvictionRefusal(refusal_text(error), passing)
 
-    first = first_answers(cluster, node, options, Budgets(cluster, now)).values()
-    await together(check(planned.pod) for planned in first if planned.verdict is Verdict.EVICT)
-    return plan_drain(cluster, node, options, now, refusals, forbidden)
+    await together(map(check, pods))
+    return refusals, forbidden
 
 
 async def drain(client: Client, changed_nodes: ChangedNodeList, node: str, options: DrainOptions) -> Plan:

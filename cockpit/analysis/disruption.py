@@ -17,7 +17,7 @@ from cockpit.analysis.owners import (
 from cockpit.analysis.placement import NodeFilter, places
 from cockpit.analysis.scheduling import Chance, Preemption, Scheduler, as_it_stands, kin
 from cockpit.model.cluster import Cluster
-from cockpit.model.objects import CORDON, Node
+from cockpit.model.objects import CORDON, UNREACHABLE, Node
 from cockpit.model.pod import IMAGINED, Pod
 from cockpit.model.record import record
 
@@ -30,6 +30,13 @@ class Cordon:
 @record
 class Uncordon:
     node: str
+
+
+@record
+class Lose:
+    """Nodes fall silent, and Kubernetes has noticed. Their Pods are still there."""
+
+    nodes: tuple[str, ...]
 
 
 @record
@@ -53,7 +60,7 @@ class AddReplicas:
     count: int
 
 
-Change = Cordon | Uncordon | Remove | Evict | AddReplicas
+Change = Cordon | Uncordon | Lose | Remove | Evict | AddReplicas
 
 
 @dataclass(frozen=True)
@@ -78,7 +85,7 @@ class Step:
                 added.append(
                     replace(new.like, name=new.like.name + mark, uid=new.like.uid + mark, node=new.node)
                 )
-        return replace(self._base, pods=self._base.pods.changed(added=added)) if added else self._base
+        return self._base.with_pods(added=added) if added else self._base
 
 
 def step(cluster: Cluster, change: Change, chance: Chance | None = None) -> Step:
@@ -87,8 +94,11 @@ def step(cluster: Cluster, change: Change, chance: Chance | None = None) -> Step
             cordoned = isinstance(change, Cordon)
             nodes = (_cordoned(node, cordoned) if node.name == name else node for node in cluster.nodes)
             return Step(replace(cluster, nodes=tuple(nodes)))
+        case Lose(names):
+            nodes = (_lost(node) if node.name in names else node for node in cluster.nodes)
+            return Step(replace(cluster, nodes=tuple(nodes)))
         case Remove(pods):
-            return Step(replace(cluster, pods=cluster.pods.changed(removed=pods)))
+            return Step(cluster.with_pods(removed=pods))
         case Evict(pods, earlier):
             return _evict(cluster, pods, earlier, chance or Chance())
         case AddReplicas(like, count):
@@ -104,6 +114,11 @@ def _cordoned(node: Node, cordoned: bool) -> Node:
     return replace(node, cordoned=cordoned, taints=(*taints, CORDON) if cordoned else taints)
 
 
+def _lost(node: Node) -> Node:
+    taints = (*node.taints, UNREACHABLE, replace(UNREACHABLE, effect="NoSchedule"))
+    return replace(node, readiness="Unknown", taints=taints)
+
+
 def _evict(cluster: Cluster, pods: tuple[Pod, ...], earlier: tuple[NewPod, ...], chance: Chance) -> Step:
     active = chance.order((pod for pod in pods if pod.active), kin)
     cluster = with_failures_counted(cluster, active)
@@ -112,7 +127,7 @@ def _evict(cluster: Cluster, pods: tuple[Pod, ...], earlier: tuple[NewPod, ...],
     for pod in active:
         created.append(new := replacement(admitted, pod))
         if new.made and cluster.quotas:
-            admitted = replace(admitted, pods=admitted.pods.changed(added=[new.made]))
+            admitted = admitted.with_pods(added=[new.made])
     scheduler = Scheduler(cluster, chance)
     if chance.seed:
         _arrive_one_by_one(scheduler, created, chance)

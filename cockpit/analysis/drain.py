@@ -19,7 +19,7 @@ from cockpit.model.pod import Pod
 from cockpit.model.record import record
 
 _FEWEST_RUNS, _MOST_RUNS = 4, 64
-_PLACEMENTS = 500  # over all the runs of one plan
+PLACEMENTS = 500  # over all the runs of one plan
 _OUTAGES = (Harm.NO_READY_POD, Harm.JOB_FAILS)
 
 
@@ -81,6 +81,7 @@ def plan_drain(
     now: float,
     refusals: Mapping[str, EvictionRefusal] | None = None,
     dry_run_forbidden: bool = False,
+    placements: int = PLACEMENTS,
 ) -> DrainPlan:
     """`now` is on the cluster's clock. `refusals` are the server's, to dry runs, by the Pod's uid."""
 
@@ -89,10 +90,9 @@ def plan_drain(
 
     likeliest = run(cluster)
     moving = sum(planned.replacement is not None for planned in likeliest.plans.values())
-    number = max(_FEWEST_RUNS, min(_MOST_RUNS, _PLACEMENTS // moving)) if moving else 1
+    number = max(_FEWEST_RUNS, min(_MOST_RUNS, placements // moving)) if moving else 1
     runs = [likeliest, *(run(cluster, seed) for seed in range(1, number))]
     pods = tuple(_agreed([each.plans[uid] for each in runs]) for uid in likeliest.plans)
-    hooked = any(hook.sees_evictions for hook in cluster.hooks) or bool(unread_doubt(cluster, *HOOK_KINDS))
     drained = cluster.node(node)
     return DrainPlan(
         node,
@@ -100,17 +100,24 @@ def plan_drain(
         agreed_warnings(cluster, node, runs, pods),
         cures(cluster, likeliest, pods, run),
         tuple(cluster.unread.values()),
-        tuple(
-            cluster.unread[kind] for kind in ("Node", "Pod", "PodDisruptionBudget") if kind in cluster.unread
-        ),
+        blind_spots(cluster),
         dry_run_forbidden,
-        dry_run_forbidden and hooked,
+        dry_run_forbidden and hooks_see_evictions(cluster),
         any(maker.unasked for maker in cluster.makers.values()),
         cluster.node_autoscaler,
         drained.keep_mark if drained else "",
         min(sum(planned.fits is False for planned in each.plans.values()) for each in runs),
         _bystanders(runs, pods),
     )
+
+
+def blind_spots(cluster: Cluster) -> tuple[Unread, ...]:
+    return tuple(cluster.unread[k] for k in ("Node", "Pod", "PodDisruptionBudget") if k in cluster.unread)
+
+
+def hooks_see_evictions(cluster: Cluster) -> bool:
+    """Or may, for all that we could read."""
+    return any(hook.sees_evictions for hook in cluster.hooks) or bool(unread_doubt(cluster, *HOOK_KINDS))
 
 
 def _bystanders(runs: list[DrainRun], pods: tuple[PodPlan, ...]) -> tuple[Pod, ...]:

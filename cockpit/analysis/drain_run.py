@@ -1,10 +1,10 @@
 """One way in which a drain can go."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from cockpit.analysis.disruption import Cordon, Evict, Remove, step
+from cockpit.analysis.disruption import Cordon, Evict, step
 from cockpit.analysis.eviction import Basis, Budgets, Outlook
 from cockpit.analysis.owners import Landing, NewPod, is_of_job, on_node_that_is_down
 from cockpit.analysis.scheduling import Chance, Preemption, as_it_stands, kin, open_node
@@ -104,7 +104,7 @@ def stays_on_node(pod: Pod) -> bool:
 def first_answers(cluster: Cluster, node: str, options: DrainOptions, budgets: Budgets) -> dict[str, PodPlan]:
     """What each eviction would meet right now."""
     here = sorted(cluster.pods.on_node(node), key=lambda pod: (pod.namespace, not pod.ready, pod.name))
-    return {pod.uid: _first_answer(cluster, budgets, pod, options) for pod in here}
+    return {pod.uid: first_answer(budgets, pod, options) for pod in here}
 
 
 def play(
@@ -138,10 +138,7 @@ def play(
         gone += [NewPod(victim, Landing.PENDING, made=victim) for victim in victims]
         return budgets.outlook(pod, [as_it_stands(state, new) for new in gone])
 
-    ending = (
-        pod for pod in cluster.pods if pod.terminating and pod.node != node and _will_go(cluster, pod, now)
-    )
-    state = step(step(cluster, Remove(tuple(ending))).cluster, Cordon(node)).cluster
+    state = step(without_those_ending(cluster, now, [node]), Cordon(node)).cluster
     # Those admitted at once leave together; the others follow as replacements refill their budgets.
     at_once = [
         p.pod
@@ -164,7 +161,7 @@ def play(
         waiting = left if len(left) < len(waiting) else []
     for uid, planned in plans.items():
         if uid in created:
-            plans[uid] = _at_the_end(state, planned, created[uid], preemptions)
+            plans[uid] = at_the_end(state, planned, created[uid], preemptions)
         elif planned.basis in (Basis.BUDGET_FAILED, Basis.BUDGET_SPENT) and is_of_job(cluster, planned.pod):
             plans[uid] = replace(planned, verdict=Verdict.WAIT, outlook=Outlook(True, job_must_end=True))
         if plans[uid].verdict in (Verdict.EVICT, Verdict.WAIT) and not planned.pod.finished:
@@ -172,15 +169,18 @@ def play(
     return DrainRun(node, plans, state, tuple(preemptions))
 
 
-def _will_go(cluster: Cluster, pod: Pod, now: float) -> bool:
-    return not (on_node_that_is_down(cluster, pod) or _is_overdue(pod, now))
+def without_those_ending(cluster: Cluster, now: float, but_on: Collection[str]) -> Cluster:
+    """Less the terminating Pods that will go by themselves."""
+    ending = (pod for pod in cluster.pods if pod.terminating and pod.node not in but_on)
+    going = [pod for pod in ending if not (on_node_that_is_down(cluster, pod) or _is_overdue(pod, now))]
+    return cluster.with_pods(removed=going) if going else cluster
 
 
 def _is_overdue(pod: Pod, now: float) -> bool:
     return pod.deletion is not None and now > pod.deletion + _OVERDUE_SECONDS
 
 
-def _at_the_end(end: Cluster, planned: PodPlan, created: NewPod, preemptions: list[Preemption]) -> PodPlan:
+def at_the_end(end: Cluster, planned: PodPlan, created: NewPod, preemptions: list[Preemption]) -> PodPlan:
     new, drained = as_it_stands(end, created), end.node(planned.pod.node)
     if new.made is None:
         return replace(planned, replacement=new)
@@ -191,10 +191,10 @@ def _at_the_end(end: Cluster, planned: PodPlan, created: NewPod, preemptions: li
     return replace(planned, replacement=new, may_return=may_return, victims=victims)
 
 
-def _first_answer(cluster: Cluster, budgets: Budgets, pod: Pod, options: DrainOptions) -> PodPlan:
+def first_answer(budgets: Budgets, pod: Pod, options: DrainOptions) -> PodPlan:
     if stays_on_node(pod):
         return PodPlan(pod, Verdict.SKIP, Basis.MIRROR if pod.mirror else Basis.DAEMON_SET)
-    missing, own = _missing_flags(pod, options), cluster.budgets_of(pod)
+    missing, own = missing_flags(pod, options), budgets.of(pod)
     if missing:
         basis = Basis.NEEDS_FLAG
     elif pod.finalizers and not pod.finished and _is_overdue(pod, budgets.now):
@@ -205,7 +205,7 @@ def _first_answer(cluster: Cluster, budgets: Budgets, pod: Pod, options: DrainOp
     return PodPlan(pod, _FIRST_VERDICTS.get(basis, Verdict.EVICT), basis, own, missing, taken)
 
 
-def _missing_flags(pod: Pod, options: DrainOptions) -> tuple[DrainFlag, ...]:
+def missing_flags(pod: Pod, options: DrainOptions) -> tuple[DrainFlag, ...]:
     missing = []
     if pod.spec.empty_dir and not options.delete_emptydir_data:
         missing.append(DrainFlag.DELETE_EMPTYDIR_DATA)

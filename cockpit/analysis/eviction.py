@@ -12,8 +12,9 @@ from cockpit.model.cluster import Cluster
 from cockpit.model.objects import Budget
 from cockpit.model.pod import Pod
 from cockpit.model.record import record
+from cockpit.model.selector import selects
 
-_STARTUP_SECONDS = 60  # a Pod unready for longer is not expected to recover by itself
+STARTUP_SECONDS = 60  # a Pod unready for longer is not expected to recover by itself
 
 
 class Basis(Enum):
@@ -33,6 +34,7 @@ class Basis(Enum):
     BUDGET_STALE = auto()
     BUDGET_ALLOWS = auto()
     BUDGET_SPENT = auto()
+    LAST_READY_POD = auto()  # no rule of Kubernetes: a maintenance window holds it back
 
 
 @record
@@ -45,12 +47,13 @@ class Outlook:
     depends_on: tuple[NewPod, ...] = ()  # replacements in doubt, without which it does not open
     contested: bool = False  # it opens in some runs only
     job_must_end: bool = False
+    awaits_start: bool = False  # of a Pod that was not Ready before anything was evicted
     pod_is_broken: bool = False
     settled: Budget | None = None  # as it ends up, less the unreplaced
 
     @property
     def certain(self) -> bool:
-        return not (self.depends_on or self.contested or self.job_must_end)
+        return not (self.depends_on or self.contested or self.job_must_end or self.awaits_start)
 
     @property
     def needs_nobody(self) -> bool:
@@ -69,9 +72,12 @@ class Budgets:
     def spent(self, budget: Budget) -> int:
         return self._spent[budget.namespace, budget.name]
 
+    def of(self, pod: Pod) -> tuple[Budget, ...]:
+        return self._cluster.budgets_of(pod)
+
     def ask(self, pod: Pod) -> Basis:
         """In the Eviction API's own order of checks."""
-        budgets = self._cluster.budgets_of(pod)
+        budgets = self.of(pod)
         if not pod.active or pod.phase == "Pending":
             return Basis.NOT_RUNNING
         if not budgets:
@@ -94,11 +100,11 @@ class Budgets:
 
     def outlook(self, pod: Pod, gone: Sequence[NewPod]) -> Outlook:
         """`gone` are the replacements of the Pods that have left its budget so far."""
-        (budget,) = self._cluster.budgets_of(pod)
-        missing = [new for new in gone if not new.fits and self._will_be_ready(new.like)]
+        (budget,) = self.of(pod)
+        missing = [new for new in gone if not new.fits and self.will_be_ready(new.like)]
         doubtful = tuple(new for new in missing if new.landing is Landing.UNKNOWN)
         unreplaced = tuple(new for new in missing if new.landing is not Landing.UNKNOWN)
-        budget, broken = self._once_settled(budget), not self._will_be_ready(pod)
+        budget, broken = self._once_settled(budget), not self.will_be_ready(pod)
         budget = replace(budget, healthy=budget.healthy - len(unreplaced))
         # A broken Pod needs the budget merely met, unless it needs nobody: the server's own quirk.
         spare = budget.healthy - budget.needed - (0 if broken and budget.needed else 1)
@@ -108,10 +114,10 @@ class Budgets:
             )
         return Outlook(False, budget.stale, unreplaced, pod_is_broken=broken, settled=budget)
 
-    def _will_be_ready(self, pod: Pod) -> bool:
+    def will_be_ready(self, pod: Pod) -> bool:
         if pod.terminating:  # any other owner has made its replacement already
             return replaced_only_once_gone(pod) and not on_node_that_is_down(self._cluster, pod)
-        return pod.active and not trouble(pod, self.now, _STARTUP_SECONDS)
+        return pod.active and not trouble(pod, self.now, STARTUP_SECONDS)
 
     def _once_settled(self, budget: Budget) -> Budget:
         """The budget once its controller has caught up and every starting Pod is Ready."""
@@ -125,6 +131,29 @@ class Budgets:
                 ruled = budget.min_available is not None or budget.max_unavailable is not None
                 expected = sum(pod.active and pod.owner is not None for pod in pods) if ruled else 0
                 need = needed(budget, expected)
-            healthy = sum(map(self._will_be_ready, pods))
+            healthy = sum(map(self.will_be_ready, pods))
             self._settled[key] = replace(budget, expected=expected, needed=need, healthy=healthy)
         return self._settled[key]
+
+
+class RecountedBudgets(Budgets):
+    """For a cluster that a plan has changed, where the status of a budget no longer holds."""
+
+    def __init__(self, cluster: Cluster, now: float, extra: Sequence[Pod] = ()) -> None:
+        """`extra` has a Pod for each replica that has been added."""
+        super().__init__(cluster, now)
+        self._extra = extra
+
+    def of(self, pod: Pod) -> tuple[Budget, ...]:
+        return tuple(map(self._recounted, super().of(pod)))
+
+    def _recounted(self, budget: Budget) -> Budget:
+        pods = self._cluster.pods.matching(budget.selector, budget.namespace)
+        if budget.stale or isinstance(budget.min_available, int):
+            expected = self._once_settled(budget).expected
+        else:
+            added = (pod for pod in self._extra if pod.namespace == budget.namespace)
+            expected = budget.expected + sum(selects(budget.selector, pod.labels) for pod in added)
+        need, healthy = needed(budget, expected), sum(pod.healthy for pod in pods)
+        allowed = max(0, healthy - need) if expected else 0
+        return replace(budget, expected=expected, needed=need, healthy=healthy, allowed=allowed, stale=False)

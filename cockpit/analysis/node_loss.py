@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from cockpit.kinds import workload_ref
 from cockpit.model.cluster import Cluster, Unread
+from cockpit.model.objects import UNREACHABLE
 from cockpit.model.pod import Pod
 from cockpit.model.record import record
 from cockpit.model.workload import Ref
@@ -31,6 +32,12 @@ class NodeLoss:
     static: tuple[Pod, ...] = ()
     unowned: tuple[Pod, ...] = ()
     unread: Unread | None = None  # then there may be more than is listed
+
+
+def toleration_seconds(pod: Pod) -> float | None:
+    """How long it stays on a lost node; None is for ever. The first toleration that matches counts."""
+    seconds = next((t.seconds for t in pod.spec.tolerations if t.tolerates(UNREACHABLE)), 0)
+    return seconds and max(0, seconds)
 
 
 def node_loss(cluster: Cluster, node: str, stopped: Collection[str] = ()) -> NodeLoss:

@@ -102,7 +102,7 @@ def with_failures_counted(cluster: Cluster, evicted: Sequence[Pod]) -> Cluster:
         maker = makers.get(pod.owner.uid) if pod.owner else None
         if maker and maker.job:
             makers[maker.uid] = replace(maker, job=replace(maker.job, failed=maker.job.failed + 1))
-    return replace(cluster, makers=makers)
+    return cluster if makers == cluster.makers else replace(cluster, makers=makers)
 
 
 def earlier_siblings(cluster: Cluster, pod: Pod) -> list[Pod]:

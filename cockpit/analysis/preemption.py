@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 
 from cockpit.analysis.placement import CURED_BY_PREEMPTION, NodeFilter
 from cockpit.model.cluster import Cluster
@@ -85,7 +84,7 @@ class _Trials:
     def _filter(self, without: list[Pod]) -> NodeFilter:
         key = frozenset(other.uid for other in without)
         if key not in self._filters:
-            rest = replace(self._cluster, pods=self._cluster.pods.changed(removed=without))
+            rest = self._cluster.with_pods(removed=without)
             self._filters[key] = NodeFilter(rest, self._pod)
         return self._filters[key]
 

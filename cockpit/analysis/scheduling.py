@@ -89,7 +89,7 @@ class Scheduler:
         self._overtaken: Counter[str] = Counter()  # by the preemptor's uid
 
     def change(self, removed: Iterable[Pod] = (), added: Iterable[Pod] = ()) -> None:
-        self.cluster = replace(self.cluster, pods=self.cluster.pods.changed(removed, added))
+        self.cluster = self.cluster.with_pods(removed, added)
 
     def settle(self) -> None:
         """One Pod's landing can let another in, so it goes round until none moves."""
@@ -142,7 +142,7 @@ class Scheduler:
 
     def _overtaker(self, pod: Pod, node: Node, preemptions: list[Preemption]) -> Pod | None:
         """A victim's replacement that lands elsewhere and shuts the Pod out: only `node` is held for it."""
-        emptied = replace(self.cluster, pods=self.cluster.pods.changed(each.victim for each in preemptions))
+        emptied = self.cluster.with_pods(each.victim for each in preemptions)
         if NodeFilter(emptied, pod).obstacle(node):  # it also waits for Pods that were already terminating
             return None
         for copy in (each.copy for each in preemptions if each.copy):
@@ -150,7 +150,7 @@ class Scheduler:
             others = (other for other in self._chance.nodes(emptied, judge) if other.name != node.name)
             if landing := next((other for other in others if judge.obstacle(other) is None), None):
                 rival = replace(copy, node=landing.name)
-                if NodeFilter(replace(emptied, pods=emptied.pods.changed(added=[rival])), pod).obstacle(node):
+                if NodeFilter(emptied.with_pods(added=[rival]), pod).obstacle(node):
                     return rival
         return None
 
@@ -192,7 +192,7 @@ def open_node(cluster: Cluster, pod: Pod, among: list[Node]) -> str:
         return pod.node
     if not among:
         return ""
-    judge = NodeFilter(replace(cluster, pods=cluster.pods.changed(removed=[pod])), pod)
+    judge = NodeFilter(cluster.with_pods(removed=[pod]), pod)
     return next((node.name for node in among if judge.obstacle(node) is None), "")
 
 

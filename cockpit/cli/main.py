@@ -25,6 +25,9 @@ _COMMANDS = {
     "status": ("status", "print a workload's five panes once"),
     "predict": ("predict", "say what an HPA will do next, and why"),
     "check": ("check", "audit a workload, a namespace or the whole cluster"),
+    "overview": ("overview", "list every node and workload, and whether each node could be drained"),
+    "maintain": ("maintain", "plan a maintenance window over many nodes, and run it with no outage"),
+    "outage": ("outage", "say what would go down if nodes or a zone were lost"),
     "scenarios": ("scenario", "list the bundled lessons"),
     "run": ("scenario", "run a lesson or a drill, and say whether it passed"),
     "replay": ("recording", "play a recording on the screen"),
@@ -99,7 +102,10 @@ def parser_of(command: str) -> argparse.ArgumentParser:
     add_cluster_flags(parser)
     # argparse would list every flag, and bury an error under a screenful of them.
     positionals = [a for a in parser._actions if not a.option_strings]
-    shown = (f"[{a.metavar}]" if a.nargs == "?" else str(a.metavar) for a in positionals)
+    shown = (
+        {"?": f"[{a.metavar}]", "*": f"[{a.metavar} ...]"}.get(str(a.nargs), str(a.metavar))
+        for a in positionals
+    )
     parser.usage = " ".join(["%(prog)s", *shown, "[options]"])
     if not command:
         parser.usage += "\n       %(prog)s COMMAND ..."

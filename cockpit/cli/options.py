@@ -22,7 +22,7 @@ VALUE_FLAGS = (
     "--sync-period", "--tolerance", "--downscale-window", "--cpu-initialization", "--readiness-delay",
     "--set", "--probe-image", "--rate",
     "--probe", "--from", "--record", "--scenario", "--path", "--theme", "--proxy-delay", "--debug-log",
-    "--cluster", "--user", "--as-group", "--request-timeout",
+    "--cluster", "--user", "--as-group", "--request-timeout", "-l", "--selector", "--exec",
 )  # fmt: skip
 _GO_UNITS = {"ns": 1e-9, "us": 1e-6, "\u00b5s": 1e-6, "\u03bcs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
 _GO_PART = rf"([0-9]+(?:\.[0-9]*)?|\.[0-9]+)({'|'.join(_GO_UNITS)})"
@@ -152,13 +152,26 @@ def add_write_flags(parser: argparse.ArgumentParser) -> None:
     add_output(parser)
 
 
-def add_journal_flags(parser: argparse.ArgumentParser) -> None:
+def add_nodes(parser: argparse.ArgumentParser, named: str, selected: str) -> None:
+    parser.add_argument("nodes", nargs="*", metavar="NODE", help=named)
+    parser.add_argument("-l", "--selector", default="", metavar="SELECTOR", help=selected)
+
+
+def node_names(args: argparse.Namespace) -> list[str]:
+    return [name.removeprefix("node/") for name in args.nodes]
+
+
+def add_record(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--record",
         type=file_name,
         metavar="FILE",
         help="record all that happens in a new file, for cockpit replay and cockpit report",
     )
+
+
+def add_journal_flags(parser: argparse.ArgumentParser) -> None:
+    add_record(parser)
     parser.add_argument(
         "--set",
         type=_pair("=", "name=value"),
@@ -189,8 +202,30 @@ def overrides(args: argparse.Namespace) -> tuple[str, ...]:
     )
 
 
+def add_probe_pod_flags(group: argparse._ArgumentGroup) -> None:
+    add = group.add_argument
+    image = os.environ.get("COCKPIT_PROBE_IMAGE") or DEFAULT_IMAGE
+    add(
+        "--probe-image",
+        "--image",
+        default=image,
+        metavar="IMAGE",
+        help=f"the image of the Pods that send the requests; it needs sh and curl (default: {image})",
+    )
+    add(
+        "--probe-label",
+        "--label",
+        type=_pair("=", "key=value"),
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="put this label on those Pods, as a NetworkPolicy may need; repeat it for more",
+    )
+
+
 def add_request_flags(parser: argparse.ArgumentParser, probing: bool = True) -> None:
-    add = parser.add_argument_group("the HTTP requests to send").add_argument
+    group = parser.add_argument_group("the HTTP requests to send")
+    add = group.add_argument
     add("--rate", type=rate, default=20, metavar="N", help="send this many requests a second (default: 20)")
     add(
         "--path",
@@ -217,23 +252,7 @@ def add_request_flags(parser: argparse.ArgumentParser, probing: bool = True) -> 
     add("--host", metavar="NAME", help="use this name in the Host header and for TLS")
     add("--ca-file", default="", metavar="FILE", help="trust the certificate authority in this file")
     add("--insecure", action="store_true", help="do not verify the server's certificate")
-    image = os.environ.get("COCKPIT_PROBE_IMAGE") or DEFAULT_IMAGE
-    add(
-        "--probe-image",
-        "--image",
-        default=image,
-        metavar="IMAGE",
-        help=f"the image of the Pods that send the requests; it needs sh and curl (default: {image})",
-    )
-    add(
-        "--probe-label",
-        "--label",
-        type=_pair("=", "key=value"),
-        action="append",
-        default=[],
-        metavar="KEY=VALUE",
-        help="put this label on those Pods, as a NetworkPolicy may need; repeat it for more",
-    )
+    add_probe_pod_flags(group)
     if not probing:
         return
     add(

@@ -5,7 +5,8 @@ import asyncio
 import json
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from cockpit.cli.stdio import read_line, stdout, write_aside
@@ -34,18 +35,37 @@ class Output:
         # Piped text is for programs, so it is not wrapped.
         self.width = min(self._console.width, 140) if self._console.is_terminal else 2000
 
+    @property
+    def is_terminal(self) -> bool:
+        return self._console.is_terminal and not self._console.is_dumb_terminal
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self._console.size
+
+    @contextmanager
+    def full_screen(self) -> "Iterator[Callable[[list[Text]], None]]":
+        """Gives a function that draws a frame. Afterwards the terminal shows what it did before."""
+        from rich.console import Group
+
+        with self._console.screen() as screen:
+            yield lambda lines: screen.update(Group(*map(self._printable, lines)))
+
+    def _printable(self, text: "str | Text") -> "Text":
+        from rich.text import Text
+
+        row = Text(text) if isinstance(text, str) else text.copy()
+        row.plain = self._plain(row.plain)
+        row.rstrip()
+        return row
+
     def say(self, *lines: "str | Text") -> None:
         self.show(lines)
 
     def show(self, lines: "Iterable[str | Text]") -> None:
-        from rich.text import Text
-
         with self._console.capture() as rendered:
             for text in lines:
-                row = Text(text) if isinstance(text, str) else text.copy()
-                row.plain = self._plain(row.plain)
-                row.rstrip()
-                self._console.print(row, soft_wrap=True)
+                self._console.print(self._printable(text), soft_wrap=True)
         if printed := rendered.get():
             self._write(printed)
 
@@ -56,10 +76,13 @@ class Output:
         if not plan.writes:
             return
         self.show(plan_lines(plan, engine.context, self.width))
-        await asyncio.sleep(0)  # if the plan could not be shown, the command is cancelled here
         if plan.run is None:
             return
         engine.require_writable(plan)
+        await self.ask_to_go_ahead()
+
+    async def ask_to_go_ahead(self) -> None:
+        await asyncio.sleep(0)  # if the plan could not be shown, the command is cancelled here
         if self._args.yes:
             return
         write_aside("Go ahead? [y/N] ")

@@ -11,6 +11,7 @@ from cockpit.decode.fields import (
     selector,
     timestamp,
     uid_of,
+    window_note,
 )
 from cockpit.model.autoscaler import Autoscaler, AutoscalerStatus, Behavior, Metric, Policy, Rules
 from cockpit.model.quantity import exact, milli
@@ -42,6 +43,7 @@ def autoscaler(raw: Json) -> Autoscaler:
         created=timestamp(metadata.get("creationTimestamp")) or 0,
         keda=keda or (metadata.get("labels") or {}).get("scaledobject.keda.sh/name", ""),
         generation=metadata.get("generation") or 0,
+        window_note=window_note(metadata),
     )
 
 

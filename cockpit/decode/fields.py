@@ -9,7 +9,7 @@ from cockpit.model.quantity import milli
 from cockpit.model.record import Json
 from cockpit.model.selector import Requirement, Selector
 from cockpit.model.text import clean
-from cockpit.model.workload import Condition
+from cockpit.model.workload import WINDOW_NOTE, Condition
 
 _DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
 _SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict"
@@ -93,3 +93,7 @@ def keep_mark(metadata: Json) -> str:
         _SCALE_DOWN_DISABLED: annotations.get(_SCALE_DOWN_DISABLED) == "true",
     }
     return next((clean(f"{key}={annotations[key]}") for key, is_set in marks.items() if is_set), "")
+
+
+def window_note(metadata: Json) -> str:
+    return clean((metadata.get("annotations") or {}).get(WINDOW_NOTE), 300)

@@ -1,6 +1,14 @@
 """Raw nodes, budgets, Services and the other objects around a workload into records."""
 
-from cockpit.decode.fields import amounts, conditions, keep_mark, namespace_of, selector, timestamp
+from cockpit.decode.fields import (
+    amounts,
+    conditions,
+    keep_mark,
+    namespace_of,
+    selector,
+    timestamp,
+    window_note,
+)
 from cockpit.model.objects import Budget, Endpoint, EndpointSlice, Lease, Node, Notice, Service, ServicePort
 from cockpit.model.pod import Taint
 from cockpit.model.record import Json
@@ -20,6 +28,9 @@ def node(raw: Json) -> Node:
         provider_id=clean(spec.get("providerID")),
         addresses=tuple(clean(a["address"]) for a in status.get("addresses") or []),
         keep_mark=keep_mark(raw["metadata"]),
+        uid=raw["metadata"].get("uid") or "",
+        version=clean((status.get("nodeInfo") or {}).get("kubeletVersion"), 40),
+        window_note=window_note(raw["metadata"]),
     )
 
 

@@ -10,6 +10,7 @@ from cockpit.decode.fields import (
     selector,
     timestamp,
     uid_of,
+    window_note,
 )
 from cockpit.decode.managers import template_writers, tools
 from cockpit.decode.pods import pod_spec
@@ -70,6 +71,8 @@ def workload(kind: str, raw: Json) -> Workload:
         first_ordinal=(spec.get("ordinals") or {}).get("start") or 0,
         promotion=KINDS[kind].promotion(spec, status),
         template_from=_template_from(raw),
+        max_surge=(strategy.get("rollingUpdate") or {}).get("maxSurge"),
+        window_note=window_note(metadata),
     )
 
 

@@ -32,7 +32,7 @@ _ANSWER_SECONDS = 30
 class LiveEngine(LocalEngine):
     def __init__(self, connection: Connection, record: EventSink | None = None) -> None:
         super().__init__(record)
-        self._connection, self._client = connection, connection.client
+        self.connection, self._client = connection, connection.client
         self.context, self.namespace = self._client.context.name, self._client.context.namespace
         self.readonly, self.lab = self._client.readonly, connection.lab
         self.read = Reader(connection)
@@ -78,7 +78,7 @@ class LiveEngine(LocalEngine):
 
     def _open(self, target: Ref, continues: bool = False) -> None:
         self.emit(events.Opened(self.context, target, self.lab is not None, self.readonly, continues))
-        self._feeds = Feeds(self._connection, self.fold, self.emit, self.tasks, self.reads_usage)
+        self._feeds = Feeds(self.connection, self.fold, self.emit, self.tasks, self.reads_usage)
 
     async def follow_nodes(self) -> None:
         await self.follow(NO_WORKLOAD)
@@ -119,7 +119,7 @@ class LiveEngine(LocalEngine):
             raise Unreachable(f"the change was made, but the watch has not shown it after {span(timeout)}")
 
     async def plan(self, verb: Verb, subject: Ref | str, **values: object) -> Plan:
-        planning = Planning(self._connection, self.snapshot, self.prober, self.load)
+        planning = Planning(self.connection, self.snapshot, self.prober, self.load)
         return await OPERATIONS[verb].planner(planning, subject, **values)
 
     def require_writable(self, plan: Plan) -> None:
@@ -131,21 +131,21 @@ class LiveEngine(LocalEngine):
         waits = self._feeds and plan.uses_api and plan.run and not self.readonly
         if waits and not await self.until(lambda seen: seen.sources.stale_since is None, _FRESH_SECONDS):
             raise Unreachable(f"the data on screen is stale, so nothing was changed ({plan.label})")
-        return await self._connection.perform(plan, self.emit)
+        return await self.connection.perform(plan, self.emit)
 
     async def put_back(self, verb: Verb, subject: Ref | str) -> None:
         """Plans and performs a clean-up, which does not wait for fresh data."""
-        await self._connection.perform(await self.plan(verb, subject), self.emit)
+        await self.connection.perform(await self.plan(verb, subject), self.emit)
 
     async def create_namespace(self, name: str, labels: Labels) -> None:
         await self._client.create(path("Namespace"), {"metadata": {"name": name, "labels": labels}})
 
     def changed_nodes(self) -> list[ChangedNode]:
         """As we noted them. `read.still_changed` asks the cluster whether they still are."""
-        return self._connection.changed_nodes.entries()
+        return self.connection.changed_nodes.entries()
 
     def disown_cordon(self, node: str) -> None:
-        self._connection.changed_nodes.remove(node, NodeChange.CORDONED)
+        self.connection.changed_nodes.remove(node, NodeChange.CORDONED)
 
     def command(self, program: str, namespace: str | None, *words: str) -> str:
         """For pasting: it reaches this cluster as this user."""

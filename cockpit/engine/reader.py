@@ -7,12 +7,11 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from cockpit.actions import objects
-from cockpit.decode.objects import lease
 from cockpit.engine.connection import Connection
 from cockpit.engine.forecasts import Forecasts
 from cockpit.kinds import KINDS
 from cockpit.kube import discovery
-from cockpit.kube.lists import read, read_node
+from cockpit.kube.lists import heard_since, read, read_node
 from cockpit.kube.paths import path
 from cockpit.model.errors import ApiError, CockpitError, NotAllowed, Unreachable
 from cockpit.model.history import ChangedNode
@@ -76,14 +75,7 @@ class Reader:
                 await self._connection.driver.machine(node.name, node)
 
     async def node_heard_since(self, name: str, since: float) -> bool:
-        """A node that was never missed reads Ready all along, so its lease must be fresh too."""
-        if not (await self.node(name)).ready:
-            return False
-        try:
-            renewed = lease(await self._client.get(path("Lease", "kube-node-lease", name))).renewed
-        except ApiError:
-            return True
-        return renewed - self._client.clock_offset > since
+        return (await self.node(name)).ready and await heard_since(self._client, name, since)
 
     async def still_changed(self, patience: float = 2) -> list[ChangedNode]:
         return await self._connection.still_changed(patience)

@@ -52,7 +52,7 @@ async def _route(connection: Connection, target: str | Ref, namespace: str, sett
     return await route_to_service(connection.client, namespace, target, settings.path)
 
 
-async def _lab_vantage(connection: Connection, route: Route, settings: ProbeSettings) -> Vantage:
+async def lab_vantage(connection: Connection, route: Route, settings: ProbeSettings) -> Vantage:
     assert connection.lab
     url = checked_url(
         await connection.lab.service_url(route.namespace, route.service, route.port) + route.path
@@ -91,7 +91,7 @@ async def _service_source(connection: Connection, route: Route, settings: ProbeS
     why = ""
     if not settings.via_proxy:
         if connection.lab:
-            return _probing(await _lab_vantage(connection, route, settings), settings, route)
+            return _probing(await lab_vantage(connection, route, settings), settings, route)
         try:
             return await _probe_pod_source(connection, route, settings)
         except NotAllowed as refusal:
@@ -100,12 +100,16 @@ async def _service_source(connection: Connection, route: Route, settings: ProbeS
     return _probing(through_api_server(client, route, settings, why), settings, route)
 
 
-async def _probe_pod_source(connection: Connection, route: Route, settings: ProbeSettings) -> RequestSource:
-    client, name = connection.client, pods.new_name("probe")
+async def require_probe_pod_access(client: Client, namespace: str) -> None:
     client.require_writable("create a probe Pod")
     for verb in ("create", "watch", "delete"):
-        await require_access(client, verb, Ref("Pod", route.namespace, "", "v1"))
-    await _require_exec(client, route.namespace)
+        await require_access(client, verb, Ref("Pod", namespace, "", "v1"))
+    await _require_exec(client, namespace)
+
+
+async def _probe_pod_source(connection: Connection, route: Route, settings: ProbeSettings) -> RequestSource:
+    client, name = connection.client, pods.new_name("probe")
+    await require_probe_pod_access(client, route.namespace)
     manifest = pods.probe_pod(name, route, settings)
     await launch.create(client, route.namespace, manifest, dry_run=True)
     lifetime = manifest["spec"]["activeDeadlineSeconds"]
@@ -152,7 +156,7 @@ async def load_source(
     settings = replace(settings, path=route.path)
     if connection.lab is None:
         return await _load_job_source(connection.client, route, settings)
-    vantage, subject = await _lab_vantage(connection, route, settings), f"Service {namespace}/{route.service}"
+    vantage, subject = await lab_vantage(connection, route, settings), f"Service {namespace}/{route.service}"
     words = ("--lab", "load", f"svc/{route.service}", "--path", route.path)
     return _load_from_here(vantage, settings, subject, route.path, *words)
 

@@ -12,6 +12,7 @@ from cockpit.model.probing import Load, Result, VantagePoint
 from cockpit.model.record import record
 from cockpit.model.snapshot import Check, Guide
 from cockpit.model.usage import PodUsage, Requests
+from cockpit.model.window import Window
 from cockpit.model.workload import Ref, Workload
 
 Item = Pod | Workload | Node | Budget | Service | EndpointSlice | Autoscaler | Lease | Notice
@@ -167,6 +168,12 @@ class Checked:
     check: Check
 
 
+@record
+class WindowChanged:
+    window: Window  # unless it is `whole`, with only the steps that have changed
+    whole: bool = False
+
+
 AboutSource = Listed | Changed | Removed | Lost
 
 Event = (
@@ -192,4 +199,5 @@ Event = (
     | Noted
     | Narrated
     | Checked
+    | WindowChanged
 )

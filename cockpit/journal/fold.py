@@ -30,6 +30,7 @@ from cockpit.model.snapshot import (
     TrafficState,
 )
 from cockpit.model.usage import UsageState
+from cockpit.model.window import Window
 from cockpit.model.workload import Ref, Workload
 
 FORECAST_SOURCES = ("workload", "autoscalers", "pods")
@@ -51,6 +52,7 @@ def _with_own_containers(original: T) -> T:
 class Fold:
     def __init__(self) -> None:
         self._earlier: tuple[Snapshot, ...] = ()
+        self.window: Window | None = None  # the latest maintenance window, which is of no one workload
         self._open(0, Ref("", "", ""), ClusterInfo())
 
     def _open(self, at: float, target: Ref, cluster: ClusterInfo) -> None:
@@ -180,6 +182,10 @@ class Fold:
             case events.Checked(check):
                 self._scenario = replace(self._scenario, checks=(*self._scenario.checks, check)[-KEPT:])
                 self._tell(Happened.CHECKED, check)
+            case events.WindowChanged(window, whole):
+                changed = {step.node: step for step in window.steps}
+                known = window.steps if whole or not self.window else self.window.steps
+                self.window = replace(window, steps=tuple(changed.get(step.node, step) for step in known))
             case events.Noted(text):
                 self._tell(Happened.NOTED, text)
             case events.Probed(results):

@@ -3,26 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from cockpit.analysis.node_loss import toleration_seconds
 from cockpit.journal.tally import with_streams
 from cockpit.model.objects import Lease
-from cockpit.model.pod import Pod, Taint
 from cockpit.model.probing import NodeTest, Outcome, Result
 from cockpit.model.snapshot import Snapshot
 
-_UNREACHABLE = Taint("node.kubernetes.io/unreachable", "NoExecute")
 _SHUTDOWN_SECONDS = 12  # `docker stop` allows 10 s, in which the kubelet may still renew its lease
-
-
-def _toleration(pod: Pod) -> float | None:
-    """The controller takes the first that matches, not the shortest."""
-    seconds = next((t.seconds for t in pod.spec.tolerations if t.tolerates(_UNREACHABLE)), 0)
-    return seconds and max(0, seconds)
 
 
 def begin(node: str, at: float, snapshot: Snapshot) -> NodeTest:
     victims = [pod for pod in snapshot.objects.pods if pod.node == node and pod.active]
     routed = {endpoint.pod: endpoint.node for endpoint in snapshot.objects.endpoints if endpoint.ready}
-    tolerations = {pod.name: _toleration(pod) for pod in victims}
+    tolerations = {pod.name: toleration_seconds(pod) for pod in victims}
     return NodeTest(
         node=node,
         stopped=at,

@@ -1,5 +1,6 @@
 """Lists objects as records."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from cockpit.decode import objects
@@ -7,8 +8,9 @@ from cockpit.decode.by_kind import DECODERS
 from cockpit.kube.client import Client
 from cockpit.kube.discovery import require
 from cockpit.kube.paths import CLUSTER_SCOPED, path
-from cockpit.model.errors import BadInput
+from cockpit.model.errors import ApiError, BadInput, unknown
 from cockpit.model.objects import Node
+from cockpit.model.text import clean
 
 
 async def read(client: Client, kind: str, namespace: str | None = None, **params: Any) -> list[Any]:
@@ -21,3 +23,26 @@ async def read_node(client: Client, name: str) -> Node:
     if not name:
         raise BadInput("give the name of a node")
     return objects.node(await require(client, "Node", None, name))
+
+
+async def heard_since(client: Client, node: str, since: float) -> bool:
+    """A node that was never missed reads Ready all along, so only its lease tells that it is back."""
+    try:
+        renewed = objects.lease(await client.get(path("Lease", "kube-node-lease", node))).renewed
+    except ApiError:
+        return True
+    return renewed - client.clock_offset > since
+
+
+async def choose_nodes(client: Client, names: Sequence[str], selector: str) -> list[Node]:
+    """Those named, in that order; or else those that the selector matches, which with none is all."""
+    found: list[Node] = await read(client, "Node", labelSelector=selector or None)
+    by_name = {node.name: node for node in found}
+    for name in names:
+        if name not in by_name:
+            raise unknown("node", name, by_name)
+        if names.count(name) > 1:
+            raise BadInput(f"the node {name} is named twice")
+    if not found:
+        raise BadInput(f'no node matches "{clean(selector)}"' if selector else "the cluster has no nodes")
+    return [by_name[name] for name in names] or found

@@ -101,6 +101,7 @@ class Autoscaler:
     created: float = 0
     keda: str = ""  # the ScaledObject that made it
     generation: int = 0  # counts the edits of the spec, from Kubernetes 1.37
+    window_note: str = ""  # what a maintenance window wrote when it changed the bounds
 
     def scales(self, ref: Ref) -> bool:
         target = self.target

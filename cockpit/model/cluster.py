@@ -71,6 +71,12 @@ class Cluster:
             makers={item.uid: item for item in every if isinstance(item, PodMaker)},
         )
 
+    def with_pods(self, removed: Iterable[Pod] = (), added: Iterable[Pod] = ()) -> Self:
+        """Unlike `replace`, it keeps the lookups, none of which depends on the Pods."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), pods=self.pods.changed(removed, added))
+        return twin
+
     def namespace_labels(self, name: str) -> Labels:
         return (
             self.namespaces[name].labels if name in self.namespaces else {"kubernetes.io/metadata.name": name}
@@ -79,11 +85,18 @@ class Cluster:
     def node(self, name: str) -> Node | None:
         return self._nodes.get(name)
 
+    def workload(self, ref: Ref) -> Workload | None:
+        namesakes = self._workloads_by_name.get((ref.namespace, ref.name), ())
+        return next((workload for workload in namesakes if workload.ref == ref), None)
+
     def owned_by(self, owner: Workload) -> list[Workload]:
         return self._workloads_by_owner.get(owner.uid, [])
 
     def budgets_of(self, pod: Pod) -> tuple[Budget, ...]:
-        return tuple(self._budgets.selecting(pod.namespace, pod.labels))
+        return tuple(self.budgets_selecting(pod.namespace, pod.labels))
+
+    def budgets_selecting(self, namespace: str, labels: Labels) -> list[Budget]:
+        return self._budgets.selecting(namespace, labels)
 
     def services_selecting(self, namespace: str, labels: Labels) -> list[Service]:
         return self._services.selecting(namespace, labels)

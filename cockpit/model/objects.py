@@ -8,6 +8,8 @@ from cockpit.model.selector import Labels, Selector
 
 CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
 HOSTNAME = "kubernetes.io/hostname"
+_ZONE_LABELS = ("topology.kubernetes.io/zone", "failure-domain.beta.kubernetes.io/zone")
+UNREACHABLE = Taint("node.kubernetes.io/unreachable", "NoExecute")
 CORDON = Taint("node.kubernetes.io/unschedulable", "NoSchedule")
 
 
@@ -22,10 +24,17 @@ class Node:
     provider_id: str = ""
     addresses: tuple[str, ...] = ()
     keep_mark: str = ""  # the annotation that asks a node autoscaler not to remove it
+    uid: str = ""
+    version: str = ""  # the kubelet's
+    window_note: str = ""  # what a maintenance window wrote when it changed the node
 
     @property
     def ready(self) -> bool:
         return self.readiness == "True"
+
+    @property
+    def zone(self) -> str:
+        return next((self.labels[key] for key in _ZONE_LABELS if key in self.labels), "")
 
     @property
     def control_plane(self) -> bool:

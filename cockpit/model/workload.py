@@ -8,6 +8,7 @@ from cockpit.model.selector import Labels, Selector
 
 CHANGE_CAUSE = "kubernetes.io/change-cause"
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+WINDOW_NOTE = "cockpit.kube/window"  # the annotation on what a maintenance window has changed
 OWN_MANAGER = "cockpit"  # our name as a field manager
 SHORT_KINDS = {"Deployment": "deploy", "StatefulSet": "sts", "DaemonSet": "ds", "ReplicaSet": "rs"}
 
@@ -34,6 +35,10 @@ class Ref:
     @property
     def full_name(self) -> str:
         return f"{self.kind} {self.namespace}/{self.name}"
+
+    @property
+    def path(self) -> str:
+        return f"{self.namespace}/{self.name}"
 
     def __str__(self) -> str:
         return f"{SHORT_KINDS.get(self.kind, self.kind.lower())}/{self.name}"
@@ -109,6 +114,8 @@ class Workload:
     first_ordinal: int = 0
     promotion: Promotion | None = None
     template_from: Ref | None = None  # the workload that holds its Pod template, if it has none itself
+    max_surge: int | str | None = None  # as its rolling update gives it; None is the kind's default
+    window_note: str = ""  # what a maintenance window wrote when it changed the replicas
 
     @property
     def ref(self) -> Ref:

@@ -14,19 +14,19 @@ from cockpit.present.words.previews import Preview
 _INDENT = " " * 9
 
 
-def _field(name: str, text: str, width: int, style: str = "") -> list[Text]:
+def field_lines(name: str, text: str, width: int, style: str = "") -> list[Text]:
     rows = wrapped(text, width - len(_INDENT), style)
     return [line((f"{'' if index else name:<{len(_INDENT)}}", FAINT), row) for index, row in enumerate(rows)]
 
 
 def plan_lines(plan: Preview, context: str, width: int, query: str = "") -> list[Text]:
     """`query` narrows a drain's workloads."""
-    lines = _field("Context", context, width, f"bold {ACCENT}") + _field(
+    lines = field_lines("Context", context, width, f"bold {ACCENT}") + field_lines(
         "Object", plan.subject, width, "bold"
     )
     for index, effect in enumerate(plan.effects):
-        lines += _field("" if index else "Effect", effect, width)
-    lines += _field("Same as", plan.command, width, ACCENT) if plan.command else []
+        lines += field_lines("" if index else "Effect", effect, width)
+    lines += field_lines("Same as", plan.command, width, ACCENT) if plan.command else []
     if plan.drain:
         return drain_lines(plan.drain, width, [Text(), *lines], query)
     lines += [Text(), *notes(plan.warnings, width)] if plan.warnings else []

@@ -1,9 +1,11 @@
 """What a drain plan reads: the cluster, the owners of the node's Pods, and dry runs of their templates."""
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import replace
 
 from cockpit.decode.makers import is_known, pod_maker, template_of
+from cockpit.kinds import KINDS
 from cockpit.kube.access import require_access
 from cockpit.kube.client import Client
 from cockpit.kube.paths import RESOURCES, path
@@ -19,21 +21,35 @@ from cockpit.system.tasks import together
 
 _AT_ONCE = 16
 _BUSY = (429, 502, 503, 504)  # these say nothing about the Pod
-_READS = Selection(
-    (
-        *("Node", "Pod", "PodDisruptionBudget", "HorizontalPodAutoscaler"),
-        *("PersistentVolumeClaim", "PersistentVolume", "CSINode"),
-        *("Namespace", "ResourceQuota", "LimitRange", "PriorityClass", *HOOK_KINDS),
-    )
+SURROUNDINGS = (  # what decides whether a new Pod is admitted, and where its volumes let it go
+    *("PersistentVolumeClaim", "PersistentVolume", "CSINode"),
+    *("Namespace", "ResourceQuota", "LimitRange", "PriorityClass", *HOOK_KINDS),
 )
+_READS = ("Node", "Pod", "PodDisruptionBudget", "HorizontalPodAutoscaler", *SURROUNDINGS)
 
 
 async def read_for_drain(client: Client, node: str) -> Cluster:
-    cluster = await ApiServer(client).read(_READS)
+    return await with_makers(client, await ApiServer(client).read(Selection(_READS)), [node])
+
+
+async def read_for_nodes(
+    client: Client, nodes: Sequence[str] | None, namespace: str | None = None
+) -> Cluster:
+    """With the workloads too. None is every node. `namespace` is read where the whole cluster may not be."""
+    cluster = await ApiServer(client).read(Selection((), namespace, (*_READS, *KINDS)))
+    if nodes is None:
+        nodes = [node.name for node in cluster.nodes]
+    # A Pod that is Pending now may land on one of the nodes before its turn.
+    return await with_makers(client, cluster, [*nodes, ""])
+
+
+async def with_makers(client: Client, cluster: Cluster, nodes: Sequence[str]) -> Cluster:
+    """Adds the owners of these nodes' Pods, but for those that it has already."""
     owners = {
         pod.owner: pod.namespace
+        for node in nodes
         for pod in cluster.pods.on_node(node)
-        if pod.active and pod.owner and is_known(pod.owner)
+        if pod.active and pod.owner and is_known(pod.owner) and pod.owner.uid not in cluster.makers
     }
     spaces, turns, unread = sorted(set(owners.values())), asyncio.Semaphore(_AT_ONCE), dict(cluster.unread)
 
@@ -65,7 +81,7 @@ async def read_for_drain(client: Client, node: str) -> Cluster:
     makers = await together(maker(owner, namespace) for owner, namespace in owners.items())
     return replace(
         cluster,
-        makers={found.uid: found for found in makers if found},
+        makers=cluster.makers | {found.uid: found for found in makers if found},
         unread=unread,
         node_autoscaler=await _node_autoscaler(client, cluster),
     )

@@ -1,7 +1,9 @@
 """Structured concurrency: no task outlives the block that started it, and no failure goes unheard."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Coroutine, Iterable
+import threading
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable
+from concurrent.futures import Future
 from contextlib import asynccontextmanager, suppress
 from typing import Any, TypeVar
 
@@ -84,3 +86,18 @@ async def set_within(event: asyncio.Event, seconds: float | None) -> bool:
         async with asyncio.timeout(seconds):
             await event.wait()
     return event.is_set()
+
+
+async def in_thread(work: Callable[[], T]) -> T:
+    """For long arithmetic. Unlike `asyncio.to_thread`, it does not hold up a program that wants to end."""
+    result: Future[T] = Future()
+
+    def compute() -> None:
+        if result.set_running_or_notify_cancel():
+            try:
+                result.set_result(work())
+            except Exception as error:
+                result.set_exception(error)
+
+    threading.Thread(target=compute, daemon=True).start()
+    return await asyncio.wrap_future(result)

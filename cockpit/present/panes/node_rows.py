@@ -11,7 +11,6 @@ from cockpit.analysis.rollout import rollout
 from cockpit.analysis.spread import Spread
 from cockpit.model.objects import Node
 from cockpit.model.snapshot import Snapshot
-from cockpit.model.storage import ZONE_LABELS
 from cockpit.present.layout import BAD, FAINT, GOOD, WARN, Column, fitted_table, line, meter
 from cockpit.present.names import shortened
 from cockpit.present.panes.view import pod_mark, series
@@ -45,7 +44,7 @@ def node_table(
     headed: bool,
 ) -> list[Text]:
     """A line for each node. Unless it is `headed`, each figure says what it is."""
-    zones = shortened(map(_zone, snapshot.objects.nodes), 13 if width < 110 else 24)
+    zones = shortened((node.zone for node in snapshot.objects.nodes), 13 if width < 110 else 24)
     requested = [state.requested.get(node.name) for node in nodes]
     silent = snapshot.silent_nodes
     obstacles = state.obstacles if "nodes" in snapshot.sources.loaded else {}
@@ -60,7 +59,7 @@ def node_table(
         Column("node", [Text(labels[n.name], "reverse" if n.name == chosen else "") for n in nodes]),
         Column("Pods", [_pods(marks.get(node.name, []), width // 6) for node in nodes]),
         Column("state", [_state(node, snapshot) for node in nodes]),
-        Column("zone", [Text(zones.get(_zone(node), ""), FAINT) for node in nodes], goes=3),
+        Column("zone", [Text(zones.get(node.zone, ""), FAINT) for node in nodes], goes=3),
         Column("", [_meter(*pair) for pair in cpu], goes=6),
         Column("CPU requested", [_room(*pair, cpu_text, "" if headed else "CPU") for pair in cpu], goes=1),
         Column("", [_meter(*pair) for pair in memory], goes=6),
@@ -74,10 +73,6 @@ def node_table(
     if not state.requested:
         del columns[4:8]
     return fitted_table(columns, width)[0 if headed else 1 :]
-
-
-def _zone(node: Node) -> str:
-    return next((node.labels[key] for key in ZONE_LABELS if key.endswith("zone") and key in node.labels), "")
 
 
 def _meter(requested: int | None, allocatable: int | None) -> Text:

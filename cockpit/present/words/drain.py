@@ -95,7 +95,7 @@ def reason_text(planned: PodPlan) -> str:
 def reason_clauses(planned: PodPlan, pods: int = 1) -> list[str]:
     """Said of that many Pods that fare alike. They name no budget, so that workloads can share them."""
     clauses, pod = _basis_clauses(planned, pods), planned.pod
-    if planned.outlook:
+    if planned.outlook and not (planned.basis is Basis.LAST_READY_POD and planned.outlook.certain):
         clauses.append(_outlook_text(planned.outlook))
     if planned.verdict is not Verdict.SKIP:
         clauses.append(finalizer_text(pod))
@@ -154,11 +154,15 @@ def _basis_clauses(planned: PodPlan, pods: int) -> list[str]:
             return [f"{its} budget lets {count(planned.taken, 'other Pod')} go first, and no more for now"]
         case Basis.BUDGET_SPENT:
             return [f"{its} budget allows no eviction now"]
+        case Basis.LAST_READY_POD:
+            return [f"{it_is} the last Ready Pod of {its} workload, and waits until another is Ready"]
 
 
 def _outlook_text(outlook: Outlook) -> str:
     if outlook.job_must_end:
         return "a Pod can leave once its Job has finished with it, and nobody knows how long that takes"
+    if outlook.awaits_start:
+        return "waiting helps only if a Pod that is still starting becomes Ready"
     if outlook.contested:
         return "it is unknown whether waiting helps, as the replacements compete for room"
     if outlook.depends_on:

@@ -1,0 +1,1 @@
+"""Runs a maintenance window, and puts back what it changed."""

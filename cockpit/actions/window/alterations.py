@@ -1,0 +1,127 @@
+"""The changes that a window makes and takes back. Each is stored before it is made, and may be made twice."""
+
+import asyncio
+
+from cockpit.actions.changed_nodes import ChangedNodeList
+from cockpit.actions.cordon import set_cordon
+from cockpit.actions.plan import patch_once
+from cockpit.actions.window.lock import signature
+from cockpit.actions.window.progress import Progress
+from cockpit.analysis.window.surge import Surge
+from cockpit.decode.fields import window_note
+from cockpit.kube.client import Client
+from cockpit.kube.paths import path
+from cockpit.model.errors import Outdated
+from cockpit.model.history import NodeChange
+from cockpit.model.objects import Node
+from cockpit.model.record import Json
+from cockpit.model.window import Alteration
+from cockpit.model.workload import WINDOW_NOTE, Ref
+
+_OBSERVE_TRIES = 100
+
+
+def node_ref(name: str) -> Ref:
+    return Ref("Node", "", name, "v1")
+
+
+def surge_alterations(surge: Surge) -> list[Alteration]:
+    """In the order of their taking back. Under an HPA, the replicas are the HPA's to raise."""
+    workload, more = surge.workload, surge.workload.replicas + 1
+    replicas = Alteration(workload.ref, workload.uid, {"replicas": workload.replicas}, {"replicas": more})
+    if (autoscaler := surge.autoscaler) is None:
+        return [replicas]
+    before, after = {"minReplicas": autoscaler.minimum}, {"minReplicas": max(more, autoscaler.minimum)}
+    if autoscaler.maximum < more:
+        before["maxReplicas"], after["maxReplicas"] = autoscaler.maximum, more
+    holder = Ref("HorizontalPodAutoscaler", workload.namespace, autoscaler.name, "autoscaling/v2")
+    return [Alteration(holder, autoscaler.uid, before, after), replicas]
+
+
+class Alterations:
+    def __init__(self, client: Client, changed_nodes: ChangedNodeList, progress: Progress) -> None:
+        self._client, self._changed_nodes, self._progress = client, changed_nodes, progress
+
+    def has(self, target: Ref) -> bool:
+        return any(each.target == target for each in self._progress.window.altered)
+
+    async def cordon(self, node: Node) -> None:
+        if not self.has(node_ref(node.name)):
+            self._note(Alteration(node_ref(node.name), node.uid))
+        note = f"cordoned for {signature(self._progress.window)}"
+        await set_cordon(self._client, self._changed_nodes, node.name, True, note)
+
+    async def add_replica(self, surge: Surge) -> None:
+        window = self._progress.window
+        # After a cut, the stored values are the original ones, and those in the cluster may be ours.
+        altered = {each.target: each for each in (*surge_alterations(surge), *window.altered)}
+        surged = dict.fromkeys([*window.surged, surge.workload.ref])
+        self._progress.save(altered=tuple(altered.values()), surged=tuple(surged))
+        first = next(iter(altered.values()))
+        raw = await self._client.find(_url(first.target))
+        if raw is None or raw["metadata"]["uid"] != first.uid:
+            raise Outdated(f"{first.target.full_name} was deleted or replaced a moment ago")
+        was = ", ".join(f"{name} was {value}" for name, value in first.before.items())
+        await self._patch(first.target, first.after, f"{was} before {signature(self._progress.window)}")
+
+    async def take_replicas_away(self) -> None:
+        await self._put_back([each for each in self._progress.window.altered if each.before])
+
+    async def uncordon(self, name: str) -> None:
+        await self._put_back(
+            [each for each in self._progress.window.altered if each.target == node_ref(name)]
+        )
+
+    async def _put_back(self, alterations: list[Alteration]) -> None:
+        """A value that someone else has changed since is left as it is."""
+        for each in alterations:
+            overtaken = self._progress.window.overtaken
+            raw = await self._client.find(_url(each.target))
+            if raw and raw["metadata"]["uid"] == each.uid:
+                if not each.before:
+                    await set_cordon(self._client, self._changed_nodes, each.target.name, False, "")
+                elif not await self._restore_spec(each, raw):
+                    overtaken = (*overtaken, each.target)
+            elif not each.before:
+                self._changed_nodes.remove(each.target.name, NodeChange.CORDONED)
+            left = tuple(other for other in self._progress.window.altered if other != each)
+            self._progress.save(altered=left, overtaken=overtaken)
+
+    async def _restore_spec(self, each: Alteration, raw: Json) -> bool:
+        still_ours = {name: v for name, v in each.before.items() if raw["spec"].get(name) == each.after[name]}
+        if still_ours or window_note(raw["metadata"]):
+            await self._patch(each.target, still_ours, "")
+        if each.target.kind == "Deployment":
+            await self._clear_revisions(each)
+        return all(raw["spec"].get(name) in (v, each.after[name]) for name, v in each.before.items())
+
+    async def _clear_revisions(self, each: Alteration) -> None:
+        """A Deployment's annotations are copied to its ReplicaSet, and an undo would bring them back."""
+        for _ in range(_OBSERVE_TRIES):  # or its controller might copy the note once more
+            raw = await self._client.get(_url(each.target))
+            if raw["status"].get("observedGeneration", 0) >= raw["metadata"]["generation"]:
+                break
+            await asyncio.sleep(0.1)
+        for revision in await self._client.list(path("ReplicaSet", each.target.namespace)):
+            metadata = revision["metadata"]
+            if window_note(metadata) and any(
+                o["uid"] == each.uid for o in metadata.get("ownerReferences", [])
+            ):
+                await self._patch(Ref("ReplicaSet", each.target.namespace, metadata["name"]), {}, "")
+
+    def _note(self, alteration: Alteration) -> None:
+        self._progress.save(altered=(*self._progress.window.altered, alteration))
+
+    async def _patch(self, target: Ref, spec: dict[str, int], note: str) -> None:
+        body = {"metadata": {"annotations": {WINDOW_NOTE: note or None}}, "spec": spec}
+        await patch_once(
+            self._client,
+            _url(target),
+            body,
+            "merge",
+            lambda raw: bool(window_note(raw["metadata"])) == bool(note),
+        )
+
+
+def _url(target: Ref) -> str:
+    return path(target.kind, target.namespace or None, target.name)

@@ -1,0 +1,48 @@
+"""Plans on fresh data: of a whole window before it starts, and of each step just before it is taken."""
+
+import time
+from collections.abc import Sequence
+
+from cockpit.actions.drain import dry_run_evictions
+from cockpit.analysis.disruption import Uncordon, step
+from cockpit.analysis.drain import hooks_see_evictions
+from cockpit.analysis.drain_run import stays_on_node
+from cockpit.analysis.window.plan import WindowPlan, plan_groups, plan_window, safest_order
+from cockpit.analysis.window.step import Setting
+from cockpit.kube.client import Client
+from cockpit.model.cluster import Cluster
+from cockpit.model.window import WindowRules
+from cockpit.sources.drain import read_for_nodes
+from cockpit.system.tasks import in_thread
+
+
+async def _setting(
+    client: Client, cluster: Cluster, nodes: Sequence[str], rules: WindowRules
+) -> tuple[Setting, bool]:
+    """And whether an admission hook may refuse evictions, and could not be asked."""
+    now = time.time() + client.clock_offset
+    if not hooks_see_evictions(cluster):
+        return Setting(rules, now), False
+    pods = [pod for node in nodes for pod in cluster.pods.on_node(node) if not stays_on_node(pod)]
+    refusals, forbidden = await dry_run_evictions(client, cluster, pods, budgets_too=False)
+    return Setting(rules, now, refusals), forbidden
+
+
+async def preview(
+    client: Client, nodes: Sequence[str], rules: WindowRules, may_reorder: bool
+) -> tuple[Cluster, WindowPlan]:
+    cluster = await read_for_nodes(client, nodes)
+    if may_reorder:
+        nodes = safest_order(cluster, [node for node in cluster.nodes if node.name in nodes])
+    setting, in_doubt = await _setting(client, cluster, nodes, rules)
+    return cluster, await in_thread(lambda: plan_window(cluster, nodes, setting, may_reorder, in_doubt))
+
+
+async def recheck(
+    client: Client, nodes: Sequence[str], rules: WindowRules, cordoned_by_us: Sequence[str]
+) -> WindowPlan:
+    cluster = await read_for_nodes(client, nodes)
+    for name in cordoned_by_us:  # so that the plan knows that they will take Pods again
+        cluster = step(cluster, Uncordon(name)).cluster
+    setting, in_doubt = await _setting(client, cluster, nodes, rules)
+    return await in_thread(lambda: plan_groups(cluster, [tuple(nodes)], setting, in_doubt))

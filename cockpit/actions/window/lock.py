@@ -1,0 +1,69 @@
+"""The Lease that keeps a cluster to one window. It never expires: a window that is cut off is not over."""
+
+import getpass
+import socket
+from contextlib import suppress
+
+from cockpit.actions.plan import kubectl
+from cockpit.decode.fields import window_note
+from cockpit.kube.access import require_access
+from cockpit.kube.client import Client
+from cockpit.kube.paths import path
+from cockpit.model.errors import ApiError, Refused
+from cockpit.model.record import Json
+from cockpit.model.text import utc
+from cockpit.model.window import Window
+from cockpit.model.workload import WINDOW_NOTE, Ref
+
+LEASE = Ref("Lease", "kube-system", "cockpit-window", "coordination.k8s.io/v1")
+_URL = path("Lease", LEASE.namespace, LEASE.name)
+
+
+def signature(window: Window) -> str:
+    """Tells a colleague whom to ask."""
+    who = "someone"
+    with suppress(OSError, KeyError):  # a container's user may have no name
+        who = getpass.getuser()
+    return f"window {window.id}, begun by {who} on {socket.gethostname()} at {utc(window.began)}"
+
+
+async def require_rights(client: Client) -> None:
+    await require_access(client, "create", Ref(LEASE.kind, LEASE.namespace, "", LEASE.api_version))
+    await require_access(client, "delete", LEASE)
+
+
+async def require_free(client: Client) -> None:
+    if held := await client.find(_URL):
+        raise _taken(client, held)
+
+
+async def acquire(client: Client, window: Window) -> None:
+    metadata = {"name": LEASE.name, "annotations": {WINDOW_NOTE: signature(window)}}
+    try:
+        await client.create(
+            path("Lease", LEASE.namespace), {"metadata": metadata, "spec": {"holderIdentity": window.id}}
+        )
+    except ApiError as error:
+        if error.code != 409:
+            raise
+        if not _is_ours(held := await client.get(_URL), window):
+            raise _taken(client, held) from None
+
+
+async def release(client: Client, window: Window) -> None:
+    if (held := await client.find(_URL)) and _is_ours(held, window):
+        await client.delete(_URL, {"preconditions": {"uid": held["metadata"]["uid"]}})
+
+
+def _is_ours(lease: Json, window: Window) -> bool:
+    return bool((lease.get("spec") or {}).get("holderIdentity") == window.id)
+
+
+def _taken(client: Client, lease: Json) -> Refused:
+    whose = window_note(lease["metadata"]) or "its owner is unknown"
+    return Refused(
+        f"this cluster has an unfinished window ({whose}), "
+        "and two cannot run at once. It ends with cockpit maintain --resume or --abort, where it was begun. "
+        "If that machine is lost, put back what cockpit check -A lists, and then run: "
+        + kubectl(client, LEASE.namespace, "delete", "lease", LEASE.name)
+    )

@@ -1,0 +1,232 @@
+"""Takes a window's nodes through their steps. Any step can be taken again, which is how a window resumes."""
+
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
+from itertools import groupby
+
+from cockpit.actions.changed_nodes import ChangedNodeList
+from cockpit.actions.window.alterations import Alterations, node_ref
+from cockpit.actions.window.checking import recheck
+from cockpit.actions.window.emptying import Emptying
+from cockpit.actions.window.progress import Progress
+from cockpit.actions.window.waiting import Waiting
+from cockpit.actions.window.work import Attendant, NodeWork
+from cockpit.analysis.drain import Answer
+from cockpit.analysis.drain_run import Verdict
+from cockpit.analysis.window import progress as state
+from cockpit.analysis.window.members import serving_workload
+from cockpit.analysis.window.plan import WindowPlan
+from cockpit.analysis.window.step import StepPlan
+from cockpit.decode.objects import node as decode_node
+from cockpit.kube.client import Client
+from cockpit.kube.lists import heard_since, read_node
+from cockpit.kube.paths import path
+from cockpit.model.cluster import Cluster
+from cockpit.model.errors import Refused
+from cockpit.model.window import Awaited, Phase, Touched, Work
+from cockpit.present.words import window_run as words
+from cockpit.sources.live_cluster import LiveCluster
+
+_PASSING_SECONDS = 10  # in which a worse check may prove to be a passing state
+_CHECK_GAP = 1
+_REPORT_SECONDS = 2  # for a kubelet that has just come back to say how its Pods are
+
+
+class WindowRun:
+    def __init__(
+        self,
+        client: Client,
+        changed_nodes: ChangedNodeList,
+        live: LiveCluster,
+        progress: Progress,
+        attendant: Attendant,
+        before_evicting: Callable[[Sequence[str]], Awaitable[None]],
+    ) -> None:
+        self._client, self._live, self._progress = client, live, progress
+        self._before_evicting, self._waiting = before_evicting, Waiting(live, progress)
+        self._alterations = Alterations(client, changed_nodes, progress)
+        self._work = NodeWork(progress, self._waiting, attendant)
+        self._were_ready = {node.name for node in live.cluster.nodes if node.ready}
+        self._just_resumed = progress.window.resumes > 0
+        self._node_was_deleted = False
+        self.checks: dict[str, WindowPlan] = {}  # by node, the plan that was made just before its step
+
+    async def run(self) -> None:
+        for _, steps in groupby(self._progress.window.unfinished, key=lambda step: step.group):
+            await self._take([step.node for step in steps])
+            self._just_resumed = False
+
+    async def _take(self, nodes: list[str]) -> None:
+        await self._work.collect(nodes)
+        to_do = [node for node in nodes if not await self._is_worked_on(node)]
+        if len(to_do) > 1 and not self._progress.window.under_way and not (await self._check(to_do)).ok:
+            for node in nodes:  # they are no longer safe together
+                await self._take([node])
+            return
+        if to_do:
+            await self._empty(to_do, await self._checked(to_do))
+            await self._work.do(to_do)
+        await self._bring_back(nodes)
+
+    async def _is_worked_on(self, name: str) -> bool:
+        step = self._progress.window.step(name)
+        raw = await self._client.find(path("Node", None, name))
+        if raw is None or decode_node(raw).uid != step.uid:
+            self._progress.save_step(name, deleted=True)
+            return True
+        return step.work_ended is not None
+
+    async def _check(self, nodes: list[str]) -> WindowPlan:
+        ours = [node for node in nodes if self._alterations.has(node_ref(node))]
+        return await recheck(self._client, nodes, self._progress.options.rules, ours)
+
+    async def _checked(self, nodes: list[str]) -> StepPlan:
+        """The step as it is now. It raises if that is worse than what was agreed to."""
+        began, last, objections = time.time(), 0.0, list[str]()
+        # The node that replaces a deleted one may take a while to come.
+        patience = self._progress.options.timeout if self._node_was_deleted else _PASSING_SECONDS
+        patience = min(patience, self._progress.options.timeout) or patience
+
+        async def objections_now(cluster: Cluster) -> list[str]:
+            nonlocal last, objections
+            if time.time() - last >= _CHECK_GAP:
+                plan = await self._check(nodes)
+                self.checks |= dict.fromkeys(nodes, plan)
+                last, objections = time.time(), self._objections(cluster, plan)
+            if objections and patience and time.time() - began > patience - _CHECK_GAP:
+                raise Refused(words.worse_text(nodes, objections))
+            return objections
+
+        awaited = Awaited.NEW_NODE if self._node_was_deleted else Awaited.CHECK
+        await self._waiting.until(awaited, nodes, objections_now)
+        return self.checks[nodes[0]].steps[0]
+
+    def _objections(self, cluster: Cluster, plan: WindowPlan) -> list[str]:
+        (step,), window = plan.steps, self._progress.window
+        out = {each.node for each in window.under_way}
+        fallen = [n.name for n in cluster.nodes if not n.ready and n.name in self._were_ready - out]
+        found = [words.node_fell_text(name) for name in fallen]
+        # Whoever resumes has seen the state that things are in, and a step cut in half is never certain.
+        doubts_agreed = self._just_resumed or any(
+            window.step(n).verdict == Answer.UNKNOWN for n in step.nodes
+        )
+        if not (plan.ok or (plan.may_start and doubts_agreed)):
+            found += words.objection_texts(plan, step)
+        unlisted = [ref for ref in plan.surges if ref not in self._progress.agreed_surges]
+        return found + [words.unlisted_surge_text(ref) for ref in unlisted]
+
+    async def _empty(self, nodes: list[str], plan: StepPlan) -> None:
+        for name in nodes:
+            node, step = await read_node(self._client, name), self._progress.window.step(name)
+            theirs = node.cordoned and not self._alterations.has(node_ref(name))
+            self._progress.save_step(
+                name,
+                phase=Phase.EVICTING,
+                failed=False,
+                began=step.began or time.time(),
+                stays_cordoned=theirs,
+                touched=self._touched(name, plan),
+                residents=step.residents or tuple(state.residents(self._live.cluster, name)),
+            )
+            if not theirs:
+                await self._alterations.cordon(node)
+        await self._before_evicting(nodes)
+        for surge in plan.surges:
+            await self._alterations.add_replica(surge)
+        await self._await_extra_replicas(nodes, plan)
+        allowed = [down.workload for down in plan.down if down.allowed]
+        emptying = Emptying(self._client, self._progress, nodes, allowed)
+        await self._waiting.until(Awaited.EVICTIONS, nodes, emptying.advance)
+        await self._alterations.take_replicas_away()
+        for name in nodes:
+            self._progress.save_step(name, phase=Phase.REPLACING, emptied=time.time())
+        await self._await_pods(Awaited.REPLACEMENTS, nodes, node_is_out=True)
+        self._require_safe_to_work_on(nodes)
+
+    def _touched(self, node: str, plan: StepPlan) -> tuple[Touched, ...]:
+        """A resumed step keeps the counts from before its first eviction."""
+        touched = {each.workload: each for each in self._progress.window.step(node).touched}
+        leaving = (p.pod for p in plan.pods if p.pod.node == node and p.verdict is not Verdict.SKIP)
+        for ref in dict.fromkeys(filter(None, map(serving_workload, leaving))):
+            ready = state.ready_count(self._live.cluster, ref)
+            known = touched.get(ref) or Touched(ref, ready, fewest_ready=ready)
+            gone = max(0, known.ready_before - ready)
+            touched[ref] = replace(known, may_wait=max(known.may_wait, plan.may_wait.get(ref, 0) + gone))
+        return tuple(touched.values())
+
+    async def _await_extra_replicas(self, nodes: list[str], plan: StepPlan) -> None:
+        before = {t.workload: t.ready_before for n in nodes for t in self._progress.window.step(n).touched}
+
+        def missing(cluster: Cluster) -> list[str]:
+            found = []
+            for surge in plan.surges:
+                ref, wanted = surge.workload.ref, before[surge.workload.ref] + 1
+                if (ready := state.ready_count(cluster, ref)) < wanted:
+                    lack = state.shortfall(cluster, ref, wanted) or state.Shortfall(ref, ready, wanted)
+                    found.append(words.shortfall_text(lack))
+            return found
+
+        await self._waiting.until(Awaited.EXTRA_REPLICA, nodes, missing)
+
+    async def _await_pods(self, awaited: Awaited, nodes: list[str], node_is_out: bool) -> None:
+        def missing(cluster: Cluster) -> list[str]:
+            touched = [each for node in nodes for each in self._progress.window.step(node).touched]
+            lacks = state.shortfalls(cluster, touched, time.time() + self._client.clock_offset, node_is_out)
+            return list(dict.fromkeys(map(words.shortfall_text, lacks)))
+
+        excused = node_is_out and any(
+            t.may_wait for n in nodes for t in self._progress.window.step(n).touched
+        )
+        # A replacement that has not been created yet looks like one that must wait.
+        await self._waiting.until(awaited, nodes, missing, steady=1 if excused else 0)
+
+    def _require_safe_to_work_on(self, nodes: list[str]) -> None:
+        cluster, rules = self._live.cluster, self._progress.options.rules
+        for name in nodes:
+            if (node := cluster.node(name)) and not node.cordoned:
+                raise Refused(words.uncordoned_text(name))
+            touched = self._progress.window.step(name).touched
+            short = (t.workload for t in touched if state.shortfall(cluster, t.workload, t.ready_before))
+            self._progress.save_step(name, pending=tuple(short))
+        if alone := [ref for ref in state.served_only_from(cluster, nodes) if not rules.allows_outage(ref)]:
+            raise Refused(words.came_back_text(alone, nodes))
+
+    async def _bring_back(self, nodes: list[str]) -> None:
+        worked = self._progress.options.work is not Work.NOTHING
+        await self._waiting.until(Awaited.NODE, nodes, lambda cluster: self._absent(cluster, nodes, worked))
+
+        def missing_residents(cluster: Cluster) -> list[str]:
+            steps = (step for step in map(self._progress.window.step, nodes) if not step.deleted)
+            return [
+                words.resident_text(ref, step.node)
+                for step in steps
+                for ref in state.missing_residents(cluster, step.node, step.residents)
+            ]
+
+        has_residents = worked and any(self._progress.window.step(node).residents for node in nodes)
+        await self._waiting.until(
+            Awaited.DAEMON_SETS, nodes, missing_residents, steady=_REPORT_SECONDS if has_residents else 0
+        )
+        await self._alterations.take_replicas_away()  # of a step that was cut off, whose node then went
+        for name in nodes:
+            self._progress.save_step(name, phase=Phase.SETTLING, failed=False)
+            await self._alterations.uncordon(name)
+        steps = [self._progress.window.step(node) for node in nodes]
+        await self._await_pods(Awaited.PENDING_PODS, nodes, any(step.stays_cordoned for step in steps))
+        for name in nodes:
+            self._progress.save_step(name, phase=Phase.DONE, ended=time.time())
+        self._node_was_deleted = any(step.deleted for step in steps)
+
+    async def _absent(self, cluster: Cluster, nodes: list[str], worked: bool) -> list[str]:
+        found = []
+        for name in nodes:
+            await self._is_worked_on(name)
+            step, node = self._progress.window.step(name), cluster.node(name)
+            if step.deleted:
+                continue
+            if not (node and node.ready):
+                found.append(words.not_ready_text(name))
+            elif worked and not await heard_since(self._client, name, step.work_ended or 0):
+                found.append(words.unheard_text(name))
+        return found

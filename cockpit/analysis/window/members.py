@@ -1,0 +1,48 @@
+"""The Pods of one workload, in a whole cluster."""
+
+from collections.abc import Collection, Iterator
+
+from cockpit.kinds import workload_ref
+from cockpit.model.cluster import Cluster
+from cockpit.model.pod import Pod
+from cockpit.model.workload import Ref
+
+
+def serving_workload(pod: Pod) -> Ref | None:
+    """The workload that must keep a Ready Pod. A Job serves nobody, so it has only to survive."""
+    ref = workload_ref(pod)
+    return None if ref is None or pod.mirror or ref.kind == "Job" else ref
+
+
+def members(cluster: Cluster, workload: Ref) -> list[Pod]:
+    # An owner's name begins with its workload's, which is quicker to test.
+    return [
+        pod
+        for pod in cluster.pods.in_namespace(workload.namespace)
+        if pod.owner and pod.owner.name.startswith(workload.name) and workload_ref(pod) == workload
+    ]
+
+
+def is_serving(cluster: Cluster, pod: Pod) -> bool:
+    """A Pod on a node that is down can still read Ready."""
+    node = cluster.node(pod.node)
+    return pod.healthy and (node.ready if node else "Node" in cluster.unread)
+
+
+def serving_siblings(cluster: Cluster, pod: Pod, leaving: Collection[str] = ()) -> Iterator[Pod]:
+    """The other Ready Pods of its workload, less those whose uid is among `leaving`."""
+
+    def counts(other: Pod) -> bool:
+        return other.uid != pod.uid and other.uid not in leaving and is_serving(cluster, other)
+
+    if pod.owner and (workload := workload_ref(pod)):
+        yield from filter(counts, cluster.pods.owned_by(pod.owner.uid))
+        yield from (
+            other for other in members(cluster, workload) if other.owner != pod.owner and counts(other)
+        )
+
+
+def is_last_ready(cluster: Cluster, pod: Pod, leaving: Collection[str] = ()) -> bool:
+    if serving_workload(pod) is None or not is_serving(cluster, pod):
+        return False
+    return next(serving_siblings(cluster, pod, leaving), None) is None

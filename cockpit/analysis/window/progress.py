@@ -1,0 +1,97 @@
+"""What a running window still waits for, told from the cluster as it is."""
+
+from collections.abc import Collection, Iterable
+
+from cockpit.analysis.drain_run import stays_on_node
+from cockpit.analysis.eviction import STARTUP_SECONDS
+from cockpit.analysis.rollout import trouble
+from cockpit.analysis.topology import suits, untolerated
+from cockpit.analysis.window.members import is_serving, members, serving_siblings, serving_workload
+from cockpit.kinds import kind_of, workload_ref
+from cockpit.model.action import Verb
+from cockpit.model.cluster import Cluster
+from cockpit.model.pod import Pod
+from cockpit.model.record import record
+from cockpit.model.window import Touched
+from cockpit.model.workload import Ref
+
+
+@record
+class Shortfall:
+    workload: Ref
+    ready: int
+    wanted: int
+    pod: Pod | None = None  # one that is not Ready, if it has any
+
+
+def ready_count(cluster: Cluster, workload: Ref) -> int:
+    return sum(is_serving(cluster, pod) for pod in members(cluster, workload))
+
+
+def shortfall(cluster: Cluster, workload: Ref, wanted: int) -> Shortfall | None:
+    """It never wants more than its own spec asks for, which an HPA may have lowered since."""
+    if found := cluster.workload(workload):
+        wanted = min(wanted, found.replicas)
+    elif kind_of(workload).has_template and workload.kind not in cluster.unread:
+        return None  # it has been deleted
+    ready = ready_count(cluster, workload)
+    unready = [pod for pod in members(cluster, workload) if pod.active and not pod.ready]
+    newest = max(unready, key=lambda pod: (bool(pod.node), pod.created), default=None)
+    return Shortfall(workload, ready, wanted, newest) if ready < wanted else None
+
+
+def shortfalls(
+    cluster: Cluster, touched: Iterable[Touched], now: float, node_is_out: bool
+) -> list[Shortfall]:
+    """While the node is out, the replacements that the plan could not place are not waited for."""
+    found = []
+    for each in touched:
+        lack = shortfall(cluster, each.workload, each.ready_before)
+        if lack is None:
+            continue
+        planned = node_is_out and lack.wanted - lack.ready <= each.may_wait
+        if not planned or has_starting_pod(cluster, each.workload, now):
+            found.append(lack)
+    return found
+
+
+def has_starting_pod(cluster: Cluster, workload: Ref, now: float) -> bool:
+    """`now` is on the cluster's clock."""
+    unready = (pod for pod in members(cluster, workload) if pod.active and not pod.ready)
+    return any(trouble(pod, now, STARTUP_SECONDS) is None for pod in unready)
+
+
+def residents(cluster: Cluster, node: str) -> list[Ref]:
+    """The DaemonSets and static Pods that are Ready on a node."""
+    staying = (pod for pod in cluster.pods.on_node(node) if stays_on_node(pod) and pod.healthy)
+    refs = (Ref("Pod", pod.namespace, pod.name, "v1") if pod.mirror else workload_ref(pod) for pod in staying)
+    return [ref for ref in refs if ref]
+
+
+def missing_residents(cluster: Cluster, node: str, before: Iterable[Ref]) -> list[Ref]:
+    back = set(residents(cluster, node))
+    return [ref for ref in before if ref not in back and (ref.kind == "Pod" or cluster.workload(ref))]
+
+
+def served_only_from(cluster: Cluster, nodes: Collection[str]) -> list[Ref]:
+    """Workloads that would go down with these nodes."""
+    here = (pod for node in nodes for pod in cluster.pods.on_node(node) if not stays_on_node(pod))
+    alone = (
+        pod
+        for pod in here
+        if is_serving(cluster, pod) and all(other.node in nodes for other in serving_siblings(cluster, pod))
+    )
+    return list(dict.fromkeys(filter(None, map(serving_workload, alone))))
+
+
+def crowded_node(cluster: Cluster, ref: Ref) -> tuple[str, int] | None:
+    """The node that has all its Pods, and their number, where a restart could spread them with no outage."""
+    workload, pods = cluster.workload(ref), [pod for pod in members(cluster, ref) if pod.active]
+    if workload is None or Verb.RESTART not in kind_of(ref).verbs or workload.strategy != "RollingUpdate":
+        return None
+    if len(pods) < 2 or len({pod.node for pod in pods}) > 1 or pods[0].spec.claims:
+        return None
+    spec, others = pods[0].spec, (node for node in cluster.nodes if node.name != pods[0].node)
+    if any(not node.cordoned and suits(spec, node) and not untolerated(spec, node) for node in others):
+        return pods[0].node, len(pods)
+    return None

@@ -1,0 +1,228 @@
+"""`cockpit maintain`: plan a window over many nodes, run it, resume it or abort it."""
+
+import argparse
+import asyncio
+import os
+import re
+import time
+
+from cockpit.cli import options
+from cockpit.cli.connect import live_engine
+from cockpit.cli.output import Output, document
+from cockpit.cli.window_watch import TerminalAttendant
+from cockpit.engine.live import LiveEngine
+from cockpit.engine.maintenance import Maintenance
+from cockpit.model.errors import BadInput
+from cockpit.model.text import clean, listing
+from cockpit.model.window import DEFAULT_TIMEOUT, Ending, Window, WindowOptions, WindowRules, Work
+from cockpit.present.layout import notes
+from cockpit.present.report.window import window_document
+from cockpit.present.window_plan import window_plan_document, window_plan_lines
+from cockpit.present.window_report import report_lines, unfinished_lines
+from cockpit.present.words import window_run as words
+from cockpit.present.words.window import refusal_text
+from cockpit.probe.settings import ProbeSettings, names_service
+
+EXAMPLES = {
+    "maintain": (
+        "maintain -l pool=general --dry-run",
+        "maintain worker-1 worker-2 --fix --probe shop/svc/web --exec './patch.sh \"$COCKPIT_NODE\"'",
+        "maintain --resume",
+    )
+}
+_NEW_WINDOW_ONLY = {  # a resumed window keeps its own
+    "nodes": "NODE",
+    "selector": "-l",
+    "dry_run": "--dry-run",
+    "exec": "--exec",
+    "parallel": "--parallel",
+    "fix": "--fix",
+    "allow_outage": "--allow-outage",
+    "force": "--force",
+    "delete_emptydir_data": "--delete-emptydir-data",
+    "probe": "--probe",
+    "timeout": "--timeout",
+}
+
+
+def configure(_: str, parser: argparse.ArgumentParser) -> None:
+    options.add_nodes(
+        parser,
+        "the nodes, in the order in which to do them",
+        "do the nodes with these labels, in the safest order",
+    )
+    add = parser.add_argument
+    add("--dry-run", action="store_true", help="print the plan and change nothing; exit 1 unless it is ok")
+    add(
+        "--exec",
+        metavar="CMD",
+        help="your shell runs this for each empty node, whose name is in $COCKPIT_NODE",
+    )
+    add(
+        "--parallel",
+        type=options.whole,
+        metavar="N",
+        help="take up to N nodes out at once, where that is safe",
+    )
+    add(
+        "--fix",
+        action="store_true",
+        help="add a replica for the moment, where that is safe and averts a block or an outage",
+    )
+    add(
+        "--allow-outage",
+        action="append",
+        default=[],
+        metavar="NS/NAME",
+        help="let this workload go down, or with NS/* any in the namespace; repeat it for more",
+    )
+    add("--force", action="store_true", help="evict Pods that no controller would replace")
+    add("--delete-emptydir-data", action="store_true", help="evict Pods whose emptyDir data is then lost")
+    add(
+        "--timeout",
+        type=options.duration,
+        metavar="TIME",
+        help="stop if one wait, or the command, lasts this long; 0 means never (default: 30m)",
+    )
+    add("--resume", action="store_true", help="go on with the unfinished window, with its own options")
+    add("--abort", action="store_true", help="put back all that the unfinished window has changed")
+    options.add_record(parser)
+    options.add_write_flags(parser)
+    group = parser.add_argument_group("counting lost requests")
+    add = group.add_argument
+    add(
+        "--probe",
+        action="append",
+        default=[],
+        metavar="[NS/]svc/NAME",
+        help="send requests to this Service throughout; repeat it for more",
+    )
+    add(
+        "--rate",
+        type=options.rate,
+        default=10,
+        metavar="N",
+        help="to each Service, this many a second (default: 10)",
+    )
+    add("--path", default="", metavar="PATH", help="ask for this path (default: the readiness probe's)")
+    options.add_probe_pod_flags(group)
+
+
+def _service(text: str, namespace: str) -> str:
+    if names_service(text) and text.count("/") == 1:
+        text = f"{namespace}/{text}"
+    if text.count("/") != 2 or not names_service(text.partition("/")[2]) or not all(text.split("/")):
+        raise BadInput(f'--probe takes svc/NAME or NAMESPACE/svc/NAME, and not "{clean(text)}"')
+    namespace, _, name = text.split("/")
+    return f"{namespace}/svc/{name}"
+
+
+def _options(args: argparse.Namespace, namespace: str) -> WindowOptions:
+    for name in args.allow_outage:
+        if not re.fullmatch(r"[a-z0-9-]+/(\*|[a-z0-9.-]+)", name):
+            raise BadInput(f'--allow-outage takes NAMESPACE/NAME or NAMESPACE/*, and not "{clean(name)}"')
+    if args.parallel == 0:
+        raise BadInput("--parallel must be at least 1")
+    if args.exec is not None and not args.exec.strip():
+        raise BadInput("the command of --exec is empty")
+    ProbeSettings(args.rate)  # refuses a rate that is out of range
+    without_command = Work.NOTHING if args.yes else Work.BY_HAND
+    return WindowOptions(
+        WindowRules(
+            args.force, args.delete_emptydir_data, args.fix, args.parallel or 1, tuple(args.allow_outage)
+        ),
+        Work.COMMAND if args.exec else without_command,
+        args.exec or "",
+        os.getcwd(),
+        DEFAULT_TIMEOUT if args.timeout is None else args.timeout,
+        tuple(dict.fromkeys(_service(text, namespace) for text in args.probe)),
+        args.rate,
+        args.path,
+        args.probe_image,
+        dict(args.probe_label),
+    )
+
+
+def _require_one_purpose(args: argparse.Namespace) -> None:
+    if args.resume and args.abort:
+        raise BadInput("give --resume or --abort, not both")
+    if args.resume or args.abort:
+        if given := [
+            flag for name, flag in _NEW_WINDOW_ONLY.items() if vars(args)[name] not in (None, False, [], "")
+        ]:
+            raise BadInput(
+                f"an unfinished window keeps its own nodes and options, so leave out {listing(given)}"
+            )
+    elif bool(args.nodes) == bool(args.selector):
+        raise BadInput("name the nodes, or choose them with -l SELECTOR, but not both")
+
+
+async def run(args: argparse.Namespace) -> int:
+    _require_one_purpose(args)
+    output = Output(args)
+    async with live_engine(args) as engine:
+        maintenance = Maintenance(engine)
+        try:
+            if args.resume or args.abort:
+                window = await _go_back_to(args, engine, maintenance, output)
+            else:
+                window = await _begin(args, engine, maintenance, output)
+        except asyncio.CancelledError:
+            if (cut := engine.fold.window) and maintenance.unfinished():
+                aside = Output(args, aside=True)
+                aside.show(unfinished_lines(cut, engine.context, time.time(), aside.width))
+                aside.show(
+                    [*notes(maintenance.cut_off_notes(), aside.width), *words.next_steps(maintenance.command)]
+                )
+            raise
+        if isinstance(window, int):
+            return window
+        output.show(report_lines(window, time.time(), output.width))
+        if window.ending is Ending.STOPPED:
+            output.say("", *words.next_steps(maintenance.command))
+        if output.json:
+            document(window_document(window, time.time(), maintenance.checks))
+        return int(window.ending is Ending.STOPPED)
+
+
+async def _begin(
+    args: argparse.Namespace, engine: LiveEngine, maintenance: Maintenance, output: Output
+) -> Window | int:
+    """The window once it has ended, or the exit code if none was begun."""
+    chosen = _options(args, engine.namespace)
+    proposal = await maintenance.propose(options.node_names(args), args.selector, chosen)
+    plan = proposal.plan
+    if not (args.dry_run and output.json):
+        output.show(window_plan_lines(plan, None if args.dry_run else chosen, engine.context, output.width))
+    if args.dry_run or not plan.may_start:
+        if not args.dry_run:
+            output.say("", refusal_text(plan))
+        if output.json:
+            document(window_plan_document(plan))
+        return int(not plan.ok)
+    await maintenance.require_startable(proposal)
+    await output.ask_to_go_ahead()
+    async with TerminalAttendant(engine, output).watching() as attendant:
+        return await maintenance.start(proposal, attendant)
+
+
+async def _go_back_to(
+    args: argparse.Namespace, engine: LiveEngine, maintenance: Maintenance, output: Output
+) -> Window | int:
+    if (stored := maintenance.unfinished()) is None:
+        await maintenance.require_none_elsewhere()
+        if args.resume:
+            raise BadInput(words.NONE_UNFINISHED)
+        output.say(f"There is nothing to put back: {words.NONE_UNFINISHED}.")
+        if output.json:
+            document({"ok": True, "rehearsed": False, "steps": []})
+        return 0
+    output.show(unfinished_lines(stored.window, engine.context, time.time(), output.width))
+    output.show(notes(maintenance.cut_off_notes(), output.width))
+    output.say("", words.abort_text(stored.options) if args.abort else words.resume_text(stored.options))
+    maintenance.require_writable()
+    await output.ask_to_go_ahead()
+    if args.abort:
+        return await maintenance.abort()
+    async with TerminalAttendant(engine, output).watching() as attendant:
+        return await maintenance.resume(attendant)

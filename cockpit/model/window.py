@@ -1,0 +1,198 @@
+"""A maintenance window as it runs. Its file and its recordings hold these records. Times are on our clock."""
+
+from dataclasses import field, replace
+from enum import StrEnum
+
+from cockpit.model.probing import Counts
+from cockpit.model.record import record
+from cockpit.model.workload import Ref
+
+DEFAULT_TIMEOUT = 1800
+
+
+@record
+class WindowRules:
+    """What a plan depends on."""
+
+    force: bool = False
+    delete_emptydir_data: bool = False
+    fix: bool = False
+    parallel: int = 1
+    allowed_outages: tuple[str, ...] = ()  # NAMESPACE/NAME or NAMESPACE/*
+
+    def allows_outage(self, workload: Ref) -> bool:
+        return workload.path in self.allowed_outages or f"{workload.namespace}/*" in self.allowed_outages
+
+
+class Work(StrEnum):
+    """What is done to a node while it is empty."""
+
+    COMMAND = "command"
+    BY_HAND = "by hand"
+    NOTHING = "nothing"
+
+
+@record
+class WindowOptions:
+    rules: WindowRules = field(default_factory=WindowRules)
+    work: Work = Work.BY_HAND
+    command: str = ""
+    folder: str = ""  # in which the command runs
+    timeout: float = DEFAULT_TIMEOUT  # of each wait
+    services: tuple[str, ...] = ()  # to probe, as NAMESPACE/svc/NAME
+    probe_rate: float = 10
+    probe_path: str = ""
+    probe_image: str = ""
+    probe_labels: dict[str, str] = field(default_factory=dict)
+
+
+class Phase(StrEnum):
+    """In the order in which a node goes through them."""
+
+    NOT_STARTED = "not-started"
+    EVICTING = "evicting"
+    REPLACING = "replacing"
+    WORKING = "working"
+    RETURNING = "returning"
+    SETTLING = "settling"
+    DONE = "done"
+
+    def reached(self, other: "Phase") -> bool:
+        return list(Phase).index(self) >= list(Phase).index(other)
+
+
+@record
+class Move:
+    """A Pod that has been evicted."""
+
+    namespace: str
+    name: str
+    workload: Ref | None = None
+    gone: bool = False
+
+
+@record
+class Touched:
+    """A workload that loses Pods in a step."""
+
+    workload: Ref
+    ready_before: int
+    may_wait: int = 0  # replacements that need not be Ready before the node is back
+    fewest_ready: int = 0
+
+
+@record
+class NodeStep:
+    node: str
+    uid: str = ""
+    group: int = 0  # nodes of one group are out together
+    phase: Phase = Phase.NOT_STARTED
+    verdict: str = ""  # as first planned, like the next three
+    planned_pods: int = 0
+    planned_down: tuple[Ref, ...] = ()
+    planned_pending: tuple[Ref, ...] = ()
+    failed: bool = False
+    stays_cordoned: bool = False  # as we found it
+    deleted: bool = False
+    moves: tuple[Move, ...] = ()
+    touched: tuple[Touched, ...] = ()
+    residents: tuple[Ref, ...] = ()  # the DaemonSets and static Pods that were Ready on it
+    pending: tuple[Ref, ...] = ()  # workloads that were short of a Pod while the node was out
+    began: float | None = None
+    emptied: float | None = None
+    work_began: float | None = None
+    work_ended: float | None = None
+    ended: float | None = None
+
+    @property
+    def down(self) -> tuple[Ref, ...]:
+        return tuple(each.workload for each in self.touched if each.ready_before and not each.fewest_ready)
+
+
+@record
+class Alteration:
+    """A change to one object, with the values to put back."""
+
+    target: Ref
+    uid: str = ""
+    before: dict[str, int] = field(default_factory=dict)  # by field of its spec; none for a cordon
+    after: dict[str, int] = field(default_factory=dict)
+
+
+class Awaited(StrEnum):
+    CHECK = "check"
+    EXTRA_REPLICA = "extra replica"
+    EVICTIONS = "evictions"
+    REPLACEMENTS = "replacements"
+    COMMAND = "command"
+    OPERATOR = "operator"
+    NODE = "node"
+    DAEMON_SETS = "DaemonSets"
+    PENDING_PODS = "Pending Pods"
+    NEW_NODE = "new node"
+
+
+@record
+class Wait:
+    awaited: Awaited
+    nodes: tuple[str, ...]
+    since: float
+    reasons: tuple[str, ...] = ()  # only ever shown
+
+
+@record
+class ServiceLoss:
+    service: str  # NAMESPACE/svc/NAME
+    counts: Counts = field(default_factory=Counts)
+    lost_by_group: dict[str, int] = field(default_factory=dict)  # by the nodes that were out
+    proves: str = ""
+    problem: str = ""  # why some of the time was not measured
+
+
+class Ending(StrEnum):
+    DONE = "done"
+    STOPPED = "stopped"
+    ABORTED = "aborted"
+
+
+@record
+class Crowded:
+    """A workload that ends with all its Pods on one node."""
+
+    workload: Ref
+    node: str
+    pods: int
+    command: str
+
+
+@record
+class Window:
+    id: str
+    context: str
+    began: float
+    steps: tuple[NodeStep, ...]
+    work: Work = Work.BY_HAND
+    altered: tuple[Alteration, ...] = ()  # and not yet put back
+    surged: tuple[Ref, ...] = ()  # every workload that has had an extra replica
+    overtaken: tuple[Ref, ...] = ()  # changed by someone else meanwhile, and so not put back
+    losses: tuple[ServiceLoss, ...] = ()
+    wait: Wait | None = None
+    resumes: int = 0
+    ending: Ending | None = None
+    ended: float | None = None
+    problem: str = ""  # why it stopped
+    crowded: tuple[Crowded, ...] = ()
+
+    def step(self, node: str) -> NodeStep:
+        return next(step for step in self.steps if step.node == node)
+
+    def with_step(self, changed: NodeStep) -> "Window":
+        return replace(self, steps=tuple(changed if s.node == changed.node else s for s in self.steps))
+
+    @property
+    def unfinished(self) -> list[NodeStep]:
+        return [step for step in self.steps if step.phase is not Phase.DONE]
+
+    @property
+    def under_way(self) -> list[NodeStep]:
+        return [step for step in self.unfinished if step.phase is not Phase.NOT_STARTED]

@@ -1,0 +1,156 @@
+"""What the sudden loss of nodes would do, as sentences, lines and JSON."""
+
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from cockpit.analysis.outage import Casualty, OutageCase
+from cockpit.analysis.owners import Landing
+from cockpit.model.text import count, listing, plural, span
+from cockpit.present.documents import Document
+from cockpit.present.layout import BAD, FAINT, GOOD, WARN, line, notes, wrapped
+from cockpit.present.words.access import unread_text
+from cockpit.present.words.doubts import doubt_text
+from cockpit.present.words.placement import obstacles_text
+from cockpit.present.words.replacements import refusal_text
+from cockpit.present.words.window import paths
+
+
+def _lost_text(case: OutageCase) -> str:
+    return f"{case.label} ({count(len(case.lost), 'node')})" if case.label else listing(case.lost)
+
+
+def case_text(case: OutageCase) -> str:
+    if case.down:
+        return f"Losing {_lost_text(case)} takes down {paths(each.workload for each in case.down)}."
+    if case.unread:
+        return f"It is unknown what losing {_lost_text(case)} takes down: {unread_text(case.unread)}."
+    return f"Losing {_lost_text(case)} takes no workload down."
+
+
+def _left_text(each: Casualty) -> str:
+    if each.workload.kind == "Job":
+        return "fails for good" if each.job_fails else f"loses the work of {count(each.lost, 'Pod')}"
+    if each.down:
+        return "goes down: no Ready Pod is left"
+    return f"keeps {each.ready:,} of {count(each.ready + each.ready_lost, 'Ready Pod')}"
+
+
+def _load_text(each: Casualty) -> str:
+    if not (each.has_autoscaler and each.ready and each.ready_lost):
+        return ""
+    if (load := each.load) is None:
+        return (
+            "It is unknown whether its load fits on them, as its HPA has no reading that can be shared out."
+        )
+    metric = load.metric
+    figures = f"{metric.label} goes from {metric.show(load.now)} to about {metric.show(load.after)}"
+    figures += " of the request" if metric.target_type == "Utilization" else " a Pod"
+    verdict = "fits" if load.fits else "does not fit"
+    return f"Its load {verdict} on them: {figures}, and the target is {metric.show(metric.target)}."
+
+
+def _place_text(each: Casualty) -> str:
+    new, why = each.homeless, ""
+    if new and new.refusal:
+        why = refusal_text(new.refusal)
+    elif new and new.landing is Landing.PENDING:
+        why = obstacles_text(new.obstacles)
+    texts = []
+    if each.pending:
+        pods = count(each.pending, "Pod finds", "Pods find")
+        texts.append(f"{'Up to ' if each.doubt else ''}{pods} no new place" + (f" ({why})." if why else "."))
+    if each.doubt:
+        texts.append(f"It is unknown whether all are replaced: {doubt_text(each.doubt, each.lost)}.")
+    return " ".join(texts)
+
+
+def _recovery_text(each: Casualty, grace: float) -> str:
+    if each.never_evicted:
+        return f"Its lost {plural(each.lost, 'Pod comes', 'Pods come')} back only with the node."
+    if each.awaits_deletion:
+        return "Nothing is replaced until the node is back, or you delete the node or force-delete the Pod."
+    seconds = each.recovery(grace)
+    return "" if seconds is None else f"It is whole again after about {span(seconds)}."
+
+
+def casualty_text(each: Casualty, grace: float) -> str:
+    parts = [f"{_left_text(each)}.", _load_text(each), _place_text(each), _recovery_text(each, grace)]
+    return " ".join(filter(None, parts))
+
+
+def _is_unscathed(each: Casualty) -> bool:
+    overloaded = each.has_autoscaler and not (each.load and each.load.fits)
+    return not (each.down or each.pending or each.doubt or each.awaits_deletion or overloaded)
+
+
+def _case_lines(case: OutageCase, grace: float, width: int, brief: bool) -> list[Text]:
+    troubled = case.unread or not all(map(_is_unscathed, case.casualties))
+    mark, tone = ("✗", BAD) if case.down else ("!", WARN) if troubled else ("✓", GOOD)
+    lines = wrapped(case_text(case), width, f"bold {tone}", f"{mark} ")
+    shown = [each for each in case.casualties if not (brief and _is_unscathed(each))]
+    for each in shown:
+        sign, style = ("✗", BAD) if each.down else ("·", "") if _is_unscathed(each) else ("!", WARN)
+        text = line((each.workload.full_name, f"bold {style}"), f" {casualty_text(each, grace)}")
+        lines += wrapped(text, width, "", f"  {sign} ")
+    others = []
+    if spared := len(case.casualties) - len(shown):
+        others.append(f"{count(spared, 'workload')} {plural(spared, 'loses', 'lose')} Pods, but not all.")
+    if case.unowned:
+        names = listing(f"{pod.namespace}/{pod.name}" for pod in case.unowned)
+        others.append(f"Nothing replaces {names}, for want of a controller.")
+    if case.preempted:
+        others.append(
+            f"Replacements may preempt {listing(f'{p.namespace}/{p.name}' for p in case.preempted)}."
+        )
+    return lines + notes(others, width, "", "  · ")
+
+
+def _method_text(grace: float) -> str:
+    return (
+        "No budget helps, as nothing is evicted. Requests still go to the lost Pods for about "
+        f"{span(grace)}, until Kubernetes misses the node. Recovery is that, plus the Pods' toleration "
+        "(usually 5 min), plus the time that they took to become Ready. "
+        "Not checked: the control plane, the network, and how long a volume takes to detach."
+    )
+
+
+def outage_lines(cases: Sequence[OutageCase], grace: float, width: int) -> list[Text]:
+    ordered = sorted(cases, key=lambda case: not case.down)
+    lines = [row for case in ordered for row in (*_case_lines(case, grace, width, len(cases) > 5), Text())]
+    return lines + wrapped(_method_text(grace), width, FAINT)
+
+
+def _casualty_document(each: Casualty, grace: float) -> Document:
+    return {
+        "namespace": each.workload.namespace,
+        "kind": each.workload.kind,
+        "name": each.workload.name,
+        "lost": each.lost,
+        "ready": each.ready,
+        "pending": each.pending,
+        "down": each.down,
+        "unknown": each.doubt and doubt_text(each.doubt, each.lost),
+        "load_fits": each.load and each.load.fits,
+        "awaits_deletion": each.awaits_deletion,
+        "recovery_seconds": each.recovery(grace),
+        "text": f"{each.workload.full_name} {casualty_text(each, grace)}",
+    }
+
+
+def outage_document(cases: Sequence[OutageCase], grace: float) -> Document:
+    return {
+        "cases": [
+            {
+                "lost": case.lost,
+                "label": case.label,
+                "headline": case_text(case),
+                "complete": case.unread is None,
+                "workloads": [_casualty_document(each, grace) for each in case.casualties],
+                "unowned": [f"{pod.namespace}/{pod.name}" for pod in case.unowned],
+                "preempted": [f"{pod.namespace}/{pod.name}" for pod in case.preempted],
+            }
+            for case in cases
+        ],
+        "method": _method_text(grace),
+    }

@@ -1,0 +1,121 @@
+"""A window's plan, as lines and as JSON."""
+
+from rich.text import Text
+
+from cockpit.analysis.drain import Answer
+from cockpit.analysis.window.plan import WindowPlan
+from cockpit.analysis.window.step import MOVED, StepPlan
+from cockpit.model.pod import IMAGINED
+from cockpit.model.text import listing
+from cockpit.model.window import WindowOptions
+from cockpit.present.documents import Document, drain_document
+from cockpit.present.layout import ACCENT, BAD, FAINT, GOOD, WARN, heading, line, notes, wrapped
+from cockpit.present.plans import field_lines
+from cockpit.present.words import window as words
+
+MARKS = {
+    Answer.OK: ("✓", GOOD),
+    Answer.UNKNOWN: ("?", WARN),
+    Answer.OUTAGE: ("✗", BAD),
+    Answer.BLOCKED: ("✗", BAD),
+}
+
+
+def window_plan_lines(
+    plan: WindowPlan, options: WindowOptions | None, context: str, width: int
+) -> list[Text]:
+    """Without `options`, it does not say what a run would do."""
+    mark, tone = MARKS[plan.answer]
+    lines = wrapped(
+        line((words.answer_text(plan), "bold"), f" {words.totals_text(plan)}"), width, tone, f"{mark} "
+    )
+    lines += [Text(), *field_lines("Context", context, width, f"bold {ACCENT}")]
+    if options:
+        lines += field_lines("Work", words.work_text(options), width)
+        lines += field_lines("Limit", words.limit_text(options), width)
+    if options and options.services:
+        probing = f"{listing(options.services, None)}, each {options.probe_rate:g} times a second"
+        lines += field_lines("Probe", probing, width)
+    lines.append(Text())
+    name_width = max(map(len, plan.nodes))
+    for number, step in enumerate(plan.steps, 1):
+        lines += _step_lines(plan, step, f"{number:>{len(str(len(plan.steps)))}}", name_width, width)
+    if plan.surges:
+        lines += heading("Changes for the moment (--fix)")
+        lines += notes(map(words.surge_text, plan.surges.values()), width, "", "  + ")
+    if cautions := words.cautions(plan):
+        lines += [Text(), *notes(cautions, width)]
+    return [*lines, Text(), *wrapped(f"Not checked: {'; '.join(words.not_checked(plan))}.", width, FAINT)]
+
+
+def _step_lines(plan: WindowPlan, step: StepPlan, number: str, name_width: int, width: int) -> list[Text]:
+    mark, tone = MARKS[plan.standing(step)]
+    lines = [
+        line(
+            (f"{number} ", FAINT),
+            (f"{mark} ", tone),
+            (f"{node:<{name_width}}  ", "bold"),
+            (f"{plan.verdict(step, node):<7}  ", MARKS[plan.verdict(step, node)][1]),
+            words.node_text(step, node),
+        )
+        for node in step.nodes
+    ]
+    indent = " " * (len(number) + 3)
+
+    def add(texts: list[str], sign: str, style: str) -> None:
+        lines.extend(notes(filter(None, texts), width, style, f"{indent}{sign} "))
+
+    add([words.CONTESTED] if step.contested else [], "?", WARN)
+    add(words.blocked_texts(plan, step), "✗", BAD)
+    add([words.down_text(plan, step, down) for down in step.down if not down.allowed], "✗", BAD)
+    add([words.down_text(plan, step, down) for down in step.down if down.allowed], "!", WARN)
+    add(words.doubt_texts(step), "?", WARN)
+    add([*words.pending_texts(step), words.restarted_jobs_text(step)], "·", "")
+    if step.surges:
+        add([f"An extra replica goes first, of {words.paths(s.workload.ref for s in step.surges)}."], "+", "")
+    return lines
+
+
+def planned_pods(plan: WindowPlan, step: StepPlan, node: str) -> list[Document]:
+    drain = plan.as_drain(step, node)
+    documents: list[Document] = drain_document(drain)["pods"]
+    return [
+        document | {"name": planned.pod.name.partition(IMAGINED)[0], "moved_before": MOVED in planned.pod.uid}
+        for planned, document in zip(drain.pods, documents, strict=True)
+    ]
+
+
+def window_plan_document(plan: WindowPlan) -> Document:
+    steps = [
+        {
+            "node": node,
+            "group": group,
+            "verdict": plan.verdict(step, node),
+            "pods": planned_pods(plan, step, node),
+            "down": [down.workload.path for down in step.down_on(node)],
+            "pending": [ref.path for ref in step.pending_on(node)],
+            "fixes": [s.workload.ref.path for s in step.surges],
+            "reasons": [
+                *([words.CONTESTED] if step.contested else []),
+                *words.blocked_texts(plan, step),
+                *(words.down_text(plan, step, down) for down in step.down_on(node)),
+                *words.doubt_texts(step),
+            ],
+        }
+        for group, step in enumerate(plan.steps, 1)
+        for node in step.nodes
+    ]
+    return {
+        "ok": plan.ok,
+        "rehearsed": False,
+        "verdict": plan.answer,
+        "headline": words.answer_text(plan),
+        "at_once": plan.at_once,
+        "moved": len(plan.moves),
+        "moved_twice": plan.moved_twice,
+        "runs": plan.runs,
+        "fixes": [{"workload": ref.path, "change": words.surge_text(s)} for ref, s in plan.surges.items()],
+        "steps": steps,
+        "warnings": words.cautions(plan),
+        "not_checked": words.not_checked(plan),
+    }

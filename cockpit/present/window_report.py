@@ -1,0 +1,30 @@
+"""A window that has ended or stopped, as lines for a terminal."""
+
+from dataclasses import replace
+
+from rich.text import Text
+
+from cockpit.model.window import Ending, Window
+from cockpit.present.layout import ACCENT, FAINT, header, heading, notes, table, wrapped
+from cockpit.present.plans import field_lines
+from cockpit.present.report.window import window_period, window_sections, window_title
+from cockpit.present.words import window_run as words
+
+
+def report_lines(window: Window, now: float, width: int) -> list[Text]:
+    lines = [Text(), Text(window_title(window), f"bold {ACCENT}"), Text(window_period(window, now), FAINT)]
+    for section in window_sections(window, now):
+        lines += [*heading(section.title), *notes(section.sentences, width, "", "  ")]
+        if section.table:
+            rows = table([header(*section.table[0]), *section.table[1:]])
+            lines += [Text.assemble("  ", row, no_wrap=True) for row in rows]
+    return lines
+
+
+def unfinished_lines(window: Window, context: str, now: float, width: int) -> list[Text]:
+    stopped = replace(window, ending=Ending.STOPPED, problem=window.problem or words.INTERRUPTED)
+    return [
+        *wrapped(words.headline(stopped, now), width, "bold"),
+        *field_lines("Context", context, width, f"bold {ACCENT}"),
+        *field_lines("State", " ".join(words.state_texts(window)) or "Nothing is left changed.", width),
+    ]

@@ -1,0 +1,137 @@
+"""The overview."""
+
+from collections.abc import Mapping
+
+from cockpit.analysis.drain import Answer, DrainPlan
+from cockpit.analysis.drain_run import Verdict
+from cockpit.analysis.harms import Harm
+from cockpit.analysis.overview import Overview, Trouble, WorkloadSummary
+from cockpit.kinds import workload_ref
+from cockpit.model.autoscaler import Autoscaler
+from cockpit.model.objects import Node
+from cockpit.model.text import count, listing, plural
+from cockpit.present.words.access import unread_text
+from cockpit.present.words.rollout import stuck_text
+from cockpit.present.words.window import paths
+
+
+def trouble_text(summary: WorkloadSummary, trouble: Trouble) -> str:
+    match trouble:
+        case Trouble.NO_READY_POD:
+            return "no Pod is Ready"
+        case Trouble.POD_STUCK:
+            assert summary.stuck
+            return stuck_text(summary.stuck.cause)
+        case Trouble.PAST_DEADLINE:
+            return "its rollout is past its deadline"
+        case Trouble.SHORT_OF_PODS:
+            return f"{count(summary.workload.replicas - summary.ready, 'Pod is', 'Pods are')} not Ready"
+        case Trouble.BUDGETS_OVERLAP:
+            return "its budgets overlap, so no Pod can be evicted"
+        case Trouble.BUDGET_CLOSED:
+            return "its budget allows no eviction"
+        case Trouble.SEVERAL_AUTOSCALERS:
+            return f"{len(summary.autoscalers)} HPAs scale it"
+        case Trouble.AUTOSCALER_INACTIVE:
+            return "its HPA cannot scale it"
+        case Trouble.AT_MAXIMUM:
+            return "its HPA wants more than its maximum"
+        case Trouble.PAUSED:
+            return "its rollouts are paused"
+
+
+def problems(summary: WorkloadSummary) -> list[str]:
+    return [trouble_text(summary, trouble) for trouble in summary.troubles]
+
+
+def autoscaler_text(autoscaler: Autoscaler) -> str:
+    text = f"{autoscaler.minimum:,} to {autoscaler.maximum:,}"
+    values = autoscaler.status.values if autoscaler.status else ()
+    for metric, value in list(zip(autoscaler.metrics, values, strict=False))[:1]:
+        if value is not None:
+            text += f", {metric.name} {metric.show(value)} of {metric.show(metric.target)}"
+    return text
+
+
+def budget_text(summary: WorkloadSummary) -> str:
+    if not summary.budgets:
+        return "none"
+    if len(summary.budgets) > 1:
+        return f"{len(summary.budgets)} overlap"
+    return "stale" if summary.budgets[0].stale else f"{summary.budgets[0].allowed:,} may go"
+
+
+def rollout_text(summary: WorkloadSummary) -> str:
+    workload = summary.workload
+    if summary.rolling:
+        return f"{workload.updated:,} of {workload.replicas:,} updated"
+    return "paused" if workload.paused else ""
+
+
+def node_state(node: Node) -> str:
+    return ("Ready" if node.ready else "NotReady") + (", cordoned" if node.cordoned else "")
+
+
+def drain_text(plan: DrainPlan) -> str:
+    """Why it is not simply ok."""
+    match plan.answer:
+        case Answer.BLOCKED:
+            held = [p for p in plan.pods if p.verdict is Verdict.BLOCKED or p.stays_terminating]
+            if all(planned.missing_flags for planned in held):
+                return f"needs {listing(sorted({flag for p in held for flag in p.missing_flags}))}"
+            names = (
+                ref.path if (ref := workload_ref(p.pod)) else f"{p.pod.namespace}/{p.pod.name}" for p in held
+            )
+            return f"by {listing(dict.fromkeys(names), 2)}"
+        case Answer.OUTAGE:
+            harmed = (w.workload for w in plan.warnings if w.harm in (Harm.NO_READY_POD, Harm.JOB_FAILS))
+            return f"of {paths(harmed, 2)}"
+        case Answer.UNKNOWN if plan.blind_spots:
+            return f"as {unread_text(plan.blind_spots[0])}"
+        case Answer.UNKNOWN if plan.evictions_in_doubt:
+            return "as a webhook may refuse evictions"
+        case Answer.UNKNOWN:
+            return f"for {count(sum(planned.in_doubt for planned in plan.pods), 'Pod')}"
+        case Answer.OK:
+            unfit = max(plan.fewest_unstarted, sum(planned.fits is False for planned in plan.pods))
+            return f"but {count(unfit, 'replacement')} will not start" if unfit else ""
+
+
+def nodes_answer(found: Overview, drains: Mapping[str, DrainPlan]) -> str:
+    if unread := found.unread.get("Node"):
+        return f"Unknown: {unread_text(unread)}."
+    nodes = [each.node for each in found.nodes]
+    ready, cordoned = sum(node.ready for node in nodes), sum(node.cordoned for node in nodes)
+    text = f"{ready:,} of {count(len(nodes), 'node')} {plural(ready, 'is', 'are')} Ready"
+    text += f", and {cordoned:,} cordoned." if cordoned else "."
+    if unchecked := sum(node.name not in drains for node in nodes):
+        return f"{text} The drain of {unchecked:,} is still being checked."
+    return f"{text} {sum(drains[node.name].answer is Answer.OK for node in nodes):,} could be drained now."
+
+
+def workloads_answer(found: Overview, namespace: str | None) -> str:
+    total, troubled = len(found.workloads), sum(bool(each.troubles) for each in found.workloads)
+    where = f" in namespace {namespace}" if namespace else ""
+    if not total:
+        return f"No workload is to be seen{where}."
+    workloads = f"{count(total, 'workload')}{where}"
+    if troubled:
+        return f"{troubled:,} of {workloads} {plural(troubled, 'needs', 'need')} attention."
+    return f"{workloads} {plural(total, 'has all its', 'have all their')} Pods Ready."
+
+
+def gaps(found: Overview) -> list[str]:
+    """Of what the rows are made from. A drain plan names its own."""
+    shown = (
+        "Pod",
+        "Deployment",
+        "StatefulSet",
+        "DaemonSet",
+        "PodDisruptionBudget",
+        "HorizontalPodAutoscaler",
+    )
+    by_place: dict[str, list[str]] = {}
+    for unread in (found.unread[kind] for kind in shown if kind in found.unread):
+        place = f"in namespace {unread.namespace}" if unread.namespace else "across the cluster"
+        by_place.setdefault(place, []).append(unread.resource)
+    return [f"You may not list {listing(resources, None)} {place}." for place, resources in by_place.items()]

@@ -1,0 +1,244 @@
+"""A maintenance window's plan."""
+
+from collections.abc import Iterable
+
+from cockpit.analysis.drain import Answer
+from cockpit.analysis.drain_run import PodPlan, Verdict
+from cockpit.analysis.window.plan import MOST_TRIED_AT_ONCE, WindowPlan
+from cockpit.analysis.window.step import MOVED, Down, Fall, StepPlan
+from cockpit.analysis.window.surge import NoSurge, Surge
+from cockpit.kinds import workload_ref
+from cockpit.model.pod import IMAGINED, Pod
+from cockpit.model.text import count, listing, plural, span
+from cockpit.model.window import WindowOptions, Work
+from cockpit.model.workload import Ref
+from cockpit.present.words.access import unread_text
+from cockpit.present.words.drain import fix_text, reason_clauses, working_texts
+from cockpit.present.words.replacements import fit_clauses
+from cockpit.present.words.sentences import sentence, sentences
+
+_FALLS = {
+    Fall.LAST_READY_POD: "would go down: its last Ready Pod must leave before another is Ready",
+    Fall.PREEMPTED: "may go down: a replacement can preempt its last Ready Pod",
+    Fall.JOB_FAILS: "would fail for good: an eviction counts as a failure, and it allows no more",
+    Fall.JOB_MAY_FAIL: "may fail for good: an eviction can use up its retries",
+    Fall.LANDS_BACK: "would go down with the node: the cordon does not keep its replacement off",
+}
+_NO_SURGES = {
+    NoSurge.NOT_A_DEPLOYMENT: "only a Deployment is known to be safe with an extra replica",
+    NoSurge.NEVER_SURGES: "its rollouts never run an extra Pod, so that may not be safe",
+    NoSurge.SINGLE_WRITER: "it has a volume that is not known to take two writers",
+    NoSurge.IN_MID_ROLLOUT: "it is in mid-rollout",
+    NoSurge.SCALED_BY_ANOTHER: "an operator, KEDA or a second HPA decides its replicas",
+    NoSurge.UNREAD: "its Deployment, ReplicaSets or HPAs could not be read",
+    NoSurge.NO_ROOM: "an extra replica would not start on any other node",
+    NoSurge.DOES_NOT_HELP: "one more replica would not be enough",
+}
+
+
+def pod_name(pod: Pod) -> str:
+    """A Pod that an earlier step makes has no name yet, so it goes by the one that it descends from."""
+    name = pod.name.partition(IMAGINED)[0]
+    return f"{name}'s replacement" if MOVED in pod.uid and name != pod.name else name
+
+
+def paths(refs: Iterable[Ref], most: int | None = 3) -> str:
+    return listing(dict.fromkeys(ref.path for ref in refs), most)
+
+
+def _nodes_with(plan: WindowPlan, answer: Answer) -> str:
+    return listing(node for step in plan.steps if plan.standing(step) is answer for node in step.nodes)
+
+
+def answer_text(plan: WindowPlan) -> str:
+    downs = [down for step in plan.steps for down in step.down]
+    match plan.answer:
+        case Answer.BLOCKED:
+            return f"Blocked: the window cannot get past {_nodes_with(plan, Answer.BLOCKED)}."
+        case Answer.OUTAGE:
+            return f"Outage: the window would take down {paths(d.workload for d in downs if not d.allowed)}."
+        case Answer.UNKNOWN if plan.blind_spots:
+            return f"Unknown: {unread_text(plan.blind_spots[0])}."
+        case Answer.UNKNOWN if plan.evictions_in_doubt:
+            return "Unknown: an admission rule may refuse an eviction, and you may not try one as a dry run."
+        case Answer.UNKNOWN:
+            nodes = _nodes_with(plan, Answer.UNKNOWN)
+            return f"Unknown: the plan cannot tell whether the window gets past {nodes}."
+        case Answer.OK:
+            nodes = plan.nodes[0] if len(plan.nodes) == 1 else f"All {len(plan.nodes):,} nodes"
+            if downs:
+                return f"{nodes} can be done, with the allowed outage of {paths(d.workload for d in downs)}."
+            return f"{nodes} can be done, and every workload keeps a Ready Pod."
+
+
+def totals_text(plan: WindowPlan) -> str:
+    moved, twice = len(plan.moves), plan.moved_twice
+    text = f"{count(moved, 'Pod moves', 'Pods move')}"
+    text += f", and about {twice:,} of them more than once." if twice else "."
+    if len(plan.nodes) < 2 or not plan.at_once:
+        return text
+    if plan.at_once == 1:
+        return f"{text} The first two nodes cannot be out at once."
+    if plan.at_once == len(plan.nodes):
+        which = plural(plan.at_once - 1, "Both", f"All {plan.at_once:,}")
+    else:
+        which = f"{'At least the' if plan.at_once >= MOST_TRIED_AT_ONCE else 'The'} first {plan.at_once:,}"
+    flag = f" (--parallel {plan.at_once})" if plan.rules.parallel < plan.at_once else ""
+    return f"{text} {which} nodes can be out at once{flag}."
+
+
+def refusal_text(plan: WindowPlan) -> str:
+    return f"{answer_text(plan)} It does not start, and nothing was changed."
+
+
+def node_text(step: StepPlan, node: str) -> str:
+    here = [planned for planned in step.pods if planned.pod.node == node]
+    staying, blocked = sum(p.verdict is Verdict.SKIP for p in here), sum(p in step.blocked for p in here)
+    leaving = len(here) - staying - blocked
+    parts = [count(leaving, "Pod leaves", "Pods leave") if leaving else "No Pod leaves"]
+    parts += [f"{blocked:,} cannot"] if blocked else []
+    parts += [f"{staying:,} {plural(staying, 'stays', 'stay')} on it"] if staying else []
+    return ", ".join(parts)
+
+
+def _alike(plans: Iterable[PodPlan]) -> dict[str, list[PodPlan]]:
+    """By whom they are told of: their workload, or for want of one the Pod."""
+    found: dict[str, list[PodPlan]] = {}
+    for planned in plans:
+        ref, pod = workload_ref(planned.pod), planned.pod
+        found.setdefault(ref.full_name if ref else f"Pod {pod.namespace}/{pod.name}", []).append(planned)
+    return found
+
+
+def _surge_advice(plan: WindowPlan, step: StepPlan, ref: Ref | None) -> str:
+    if ref and ref in step.unfixed:
+        return f"--fix cannot help, as {_NO_SURGES[step.unfixed[ref]]}."
+    return "--fix adds a replica for the moment." if ref in step.fixable else ""
+
+
+def blocked_texts(plan: WindowPlan, step: StepPlan) -> list[str]:
+    texts = []
+    for who, alike in _alike(step.blocked).items():
+        first = alike[0]
+        why = sentences([*reason_clauses(first, len(alike)), *working_texts(first)])
+        fix = fix_text(plan.as_drain(step, first.pod.node), first)
+        surge = _surge_advice(plan, step, workload_ref(first.pod))
+        fix = f"{'Or' if surge.startswith('--fix adds') else 'Fix:'} {fix}" if fix else ""
+        texts.append(
+            " ".join(
+                filter(None, [f"{who} has {count(len(alike), 'Pod')} that cannot leave.", why, surge, fix])
+            )
+        )
+    stranded = {new.like.uid: new for new in step.stranded}
+    for who, alike in _alike(p for p in step.pods if p.pod.uid in stranded).items():
+        texts.append(f"{who} stays short of Pods even once the node is back. {sentences(fit_clauses(alike))}")
+    return texts
+
+
+def down_text(plan: WindowPlan, step: StepPlan, down: Down) -> str:
+    ref = down.workload
+    if down.allowed:
+        return f"{ref.full_name} {_FALLS[down.fall]}. You have allowed that."
+    surge = _surge_advice(plan, step, ref) if down.fall is Fall.LAST_READY_POD else ""
+    return " ".join(
+        filter(
+            None, [f"{ref.full_name} {_FALLS[down.fall]}.", surge, f"To accept it: --allow-outage {ref.path}"]
+        )
+    )
+
+
+def doubt_texts(step: StepPlan) -> list[str]:
+    texts = []
+    for who, alike in _alike(step.doubtful).items():
+        unplaced = [planned for planned in alike if planned.is_replaced and planned.fits is None]
+        clauses = fit_clauses(unplaced) if unplaced else reason_clauses(alike[0], len(alike))
+        texts.append(f"{who}: {'; '.join(clauses)}.")
+    texts += [
+        f"{ref.full_name}: its replacements run another image than its Pods do, and may not become Ready."
+        for ref in step.other_images
+    ]
+    if step.preempted:
+        names = listing((f"{pod.namespace}/{pod_name(pod)}" for pod in step.preempted), 5)
+        texts.append(f"To make room, the scheduler may preempt {names}. No budget prevents that.")
+    return texts
+
+
+CONTESTED = "This depends on where the scheduler puts the Pods. At worst:"
+
+
+def pending_texts(step: StepPlan) -> list[str]:
+    troubled = {down.workload for down in step.down} | {workload_ref(new.like) for new in step.stranded}
+    waiting = (p for p in step.pods if p.fits is False and workload_ref(p.pod) not in troubled)
+    return [
+        f"{who} runs {count(len(alike), 'Pod')} short until the node is back. {sentences(fit_clauses(alike))}"
+        for who, alike in _alike(waiting).items()
+    ]
+
+
+def restarted_jobs_text(step: StepPlan) -> str:
+    failing = {down.workload for down in step.down}
+    refs = (workload_ref(p.pod) for p in step.pods if p.is_replaced)
+    jobs = list(dict.fromkeys(ref for ref in refs if ref and ref.kind == "Job" and ref not in failing))
+    if not jobs:
+        return ""
+    starts = plural(len(jobs), "starts", "start")
+    return f"{plural(len(jobs), 'Job')} {paths(jobs)} {starts} the evicted Pods' work afresh."
+
+
+def surge_text(surge: Surge) -> str:
+    workload, hpa, more = surge.workload, surge.autoscaler, surge.workload.replicas + 1
+    text = f"{workload.ref.full_name} goes from {count(workload.replicas, 'replica')} to {more:,}, and back"
+    if hpa is None:
+        return f"{text}."
+    bounds = f"minReplicas of HPA {hpa.name} ({hpa.minimum:,} to {max(more, hpa.minimum):,})"
+    return f"{text}, through {bounds}" + (
+        f" and its maxReplicas ({hpa.maximum:,} to {more:,})." if hpa.maximum < more else "."
+    )
+
+
+def cautions(plan: WindowPlan) -> list[str]:
+    texts = []
+    if kept := plan.stay_cordoned:
+        texts.append(f"{listing(kept)} {plural(len(kept), 'is', 'are')} cordoned already, and will stay so.")
+    if plan.control_plane:
+        texts.append(
+            f"The control plane runs on {listing(plan.control_plane)}. "
+            "The plan does not know whether the API server and etcd bear its absence."
+        )
+    if plan.node_autoscaler:
+        texts.append(f"{plan.node_autoscaler} may remove a node once it is cordoned or empty.")
+    if plan.answer is Answer.UNKNOWN:
+        texts.append(
+            "The window may start all the same. It checks each node again first, and stops where it must."
+        )
+    return texts
+
+
+def work_text(options: WindowOptions) -> str:
+    match options.work:
+        case Work.COMMAND:
+            work = f"run this, with its name in $COCKPIT_NODE: {options.command}"
+        case Work.BY_HAND:
+            work = "ask you when your work on it is done."
+        case Work.NOTHING:
+            work = "go straight on, as a drill."
+    return f"Once a node is empty, {work}"
+
+
+def limit_text(options: WindowOptions) -> str:
+    return sentence(
+        f"a wait that lasts over {span(options.timeout)} stops the window"
+        if options.timeout
+        else "no wait has a limit"
+    )
+
+
+def not_checked(plan: WindowPlan) -> list[str]:
+    gaps = ["whether the API server accepts each new Pod"] if plan.unasked_templates else []
+    return [
+        *gaps,
+        *map(unread_text, plan.unread),
+        "whether a replacement that gets a node becomes Ready",
+        "whether the Pods that are left bear the load",
+        "DaemonSet and static Pods, which stop if their node does",
+    ]

@@ -1,0 +1,223 @@
+"""A maintenance window as it runs: what it waits for, and why it stops."""
+
+from collections.abc import Sequence
+
+from cockpit.analysis.drain_run import DrainFlag
+from cockpit.analysis.window.plan import WindowPlan
+from cockpit.analysis.window.progress import Shortfall
+from cockpit.analysis.window.step import StepPlan
+from cockpit.model.objects import Budget
+from cockpit.model.pod import Pod
+from cockpit.model.text import count, listing, plural, span, utc
+from cockpit.model.window import Alteration, Awaited, Ending, NodeStep, Phase, Wait, Window, WindowOptions
+from cockpit.model.workload import Ref
+from cockpit.present.words import window as plan_words
+from cockpit.present.words.budgets import the_sum
+from cockpit.present.words.drain import finalizer_text
+from cockpit.present.words.sentences import sentence
+
+NONE_UNFINISHED = "this machine has no unfinished window on this cluster"
+INTERRUPTED = "it was interrupted"
+RESUMED_GAP = "No request was sent between the window's stop and its resumption."
+_AWAITED = {
+    Awaited.CHECK: "the cluster to be safe for {nodes}",
+    Awaited.EXTRA_REPLICA: "the extra replicas to be Ready",
+    Awaited.EVICTIONS: "the Pods to leave {nodes}",
+    Awaited.REPLACEMENTS: "the replacements to be Ready",
+    Awaited.COMMAND: "the command for {nodes}",
+    Awaited.OPERATOR: "your work on {nodes}",
+    Awaited.NODE: "{nodes} to be back",
+    Awaited.DAEMON_SETS: "the DaemonSets on {nodes}",
+    Awaited.PENDING_PODS: "the Pods that were Pending to be Ready",
+    Awaited.NEW_NODE: "a new node to make room for the Pods of {nodes}",
+}
+PHASES = {
+    Phase.NOT_STARTED: "not started",
+    Phase.EVICTING: "evicting",
+    Phase.REPLACING: "empty",
+    Phase.WORKING: "being worked on",
+    Phase.RETURNING: "coming back",
+    Phase.SETTLING: "uncordoned",
+    Phase.DONE: "done",
+}
+
+
+def _name(pod: Pod) -> str:
+    return f"{pod.namespace}/{pod.name}"
+
+
+def at_most(reasons: list[str], most: int) -> list[str]:
+    return (
+        reasons if len(reasons) <= most else [*reasons[: most - 1], f"And {len(reasons) - most + 1:,} more."]
+    )
+
+
+def awaited_text(wait: Wait) -> str:
+    return _AWAITED[wait.awaited].format(nodes=listing(wait.nodes))
+
+
+def timed_out_text(wait: Wait, timeout: float) -> str:
+    return f"it waited {span(timeout)} for {awaited_text(wait)}. {' '.join(wait.reasons[:3])}"
+
+
+def out_of_reach_text(error: Exception) -> str:
+    return sentence(f"the data is stale, so nothing is done: {error}")
+
+
+def terminating_text(pod: Pod) -> str:
+    return f"{_name(pod)} is terminating. {sentence(finalizer_text(pod))}".strip()
+
+
+def still_there_text(pod: Pod) -> str:
+    return f"{_name(pod)} is still on {pod.node}."
+
+
+def last_ready_text(pod: Pod) -> str:
+    return f"{_name(pod)} is its workload's last Ready Pod, so it stays until another is Ready."
+
+
+def budget_holds_text(pod: Pod, budgets: Sequence[Budget]) -> str:
+    sums = "".join(f" ({budget.name}: {the_sum(budget)})" for budget in budgets if not budget.allowed)
+    return f"{_name(pod)} stays until its budget allows an eviction{sums}."
+
+
+def refused_text(pod: Pod, why: str) -> str:
+    return sentence(f"{_name(pod)} could not be evicted: {why}")
+
+
+def needs_flags_text(pod: Pod, flags: Sequence[DrainFlag]) -> str:
+    return f"{_name(pod)} has come to {pod.node}, and only a window with {listing(flags)} evicts it"
+
+
+def shortfall_text(lack: Shortfall) -> str:
+    text, pod = f"{lack.workload.full_name} has {lack.ready:,} of {count(lack.wanted, 'Pod')} Ready", lack.pod
+    if pod is None:
+        return f"{text}, and no other has been created."
+    state = "not Ready yet" if pod.status == "Running" else pod.status
+    return sentence(f"{text}: {pod.name} is {state}" + (f" ({pod.message})" if pod.message else ""))
+
+
+def command_runs_text(node: str, log: str) -> str:
+    return f"It is running for {node}, and its output goes to {log}."
+
+
+def command_failed_text(node: str, code: int | None, log: str) -> str:
+    ending = "was killed" if code is None else f"failed with exit code {code}"
+    return f"the command for {node} {ending}. Its output is in {log}"
+
+
+def your_turn_text(nodes: Sequence[str]) -> str:
+    return f"{listing(nodes, None)} {plural(len(nodes), 'is', 'are')} cordoned and empty. Do your work now."
+
+
+def not_ready_text(node: str) -> str:
+    return f"{node} is not Ready."
+
+
+def unheard_text(node: str) -> str:
+    return f"{node} reads Ready, but its kubelet has not been heard from since the work ended."
+
+
+def resident_text(ref: Ref, node: str) -> str:
+    return f"{ref.full_name} is not Ready on {node}."
+
+
+def node_fell_text(node: str) -> str:
+    return f"{node} was Ready when the window began, and is not now."
+
+
+def unlisted_surge_text(ref: Ref) -> str:
+    return f"{ref.full_name} now needs an extra replica, which the plan did not list."
+
+
+def objection_texts(plan: WindowPlan, step: StepPlan) -> list[str]:
+    falls = [plan_words.down_text(plan, step, down) for down in step.down if not down.allowed]
+    found = [*plan_words.blocked_texts(plan, step), *falls, *plan_words.doubt_texts(step)]
+    if step.contested:
+        return [f"{plan_words.CONTESTED} {' '.join(found)}"]
+    return found or [plan_words.answer_text(plan)]
+
+
+def worse_text(nodes: Sequence[str], objections: list[str]) -> str:
+    return f"the cluster has changed for the worse, so it does not go on with {listing(nodes)}. " + " ".join(
+        at_most(objections, 4)
+    )
+
+
+def uncordoned_text(node: str) -> str:
+    return f"someone has uncordoned {node}, so no work was done on it"
+
+
+def came_back_text(refs: Sequence[Ref], nodes: Sequence[str]) -> str:
+    return f"the only Ready Pods of {plan_words.paths(refs)} have landed back on {listing(nodes)}"
+
+
+def probe_gap_text(why: str) -> str:
+    return sentence(f"some of the time was not measured: {why}")
+
+
+def cut_off_text(step: NodeStep, running: bool, code: int | None, log: str) -> str:
+    if step.failed and code:
+        return sentence(f"the command for {step.node} failed with exit code {code}, and has yet to succeed")
+    text = f"The window was cut off midway through the command for {step.node}."
+    if running:
+        return f"{text} That command is still running; its output is in {log}."
+    if code == 0:
+        return f"{text} That command went on by itself, and has succeeded."
+    ending = "was cut off too" if code is None else f"then failed with exit code {code}"
+    return f"{text} That command {ending}, so the node may be half done; its output is in {log}."
+
+
+def unfinished_text(window: Window, command: str) -> str:
+    return (
+        f"the window of {utc(window.began)} is unfinished, and two cannot run at once. "
+        f"Go on with it: {command} --resume. Or put everything back: {command} --abort"
+    )
+
+
+def headline(window: Window, now: float) -> str:
+    done, nodes = len(window.steps) - len(window.unfinished), len(window.steps)
+    progress = f"{done:,} of {count(nodes, 'node')} {plural(done, 'is', 'are')} done"
+    took = span((window.ended or now) - window.began)
+    match window.ending:
+        case None:
+            return f"{progress}, after {took}."
+        case Ending.DONE:
+            return f"The window is complete: {count(nodes, 'node')} in {took}."
+        case Ending.ABORTED:
+            return f"The window was aborted, and its changes were put back. {progress}."
+        case Ending.STOPPED:
+            return f"{sentence(f'The window has stopped: {window.problem}')} {progress}."
+
+
+def alteration_text(each: Alteration) -> str:
+    if not each.before:
+        return f"{each.target.name} is cordoned."
+    values = (f"{name} {each.after[name]:,} in place of {value:,}" for name, value in each.before.items())
+    return f"{each.target.full_name} has {listing(values)}."
+
+
+def state_texts(window: Window) -> list[str]:
+    """What an unfinished window has left as it is."""
+    texts = [f"{step.node} got as far as: {PHASES[step.phase]}." for step in window.under_way]
+    texts += map(alteration_text, window.altered)
+    if waiting := [step.node for step in window.steps if step.phase is Phase.NOT_STARTED]:
+        texts.append(f"{listing(waiting)} {plural(len(waiting), 'has', 'have')} not been touched.")
+    return texts
+
+
+def next_steps(command: str) -> list[str]:
+    return [f"To go on:               {command} --resume", f"To put everything back: {command} --abort"]
+
+
+def resume_text(options: WindowOptions) -> str:
+    again = " A command that is still running is waited for, and one that did not succeed is run again."
+    text = (
+        f"Resuming checks each node afresh, and repeats no finished work.{again if options.command else ''}"
+    )
+    return f"{text} {plan_words.work_text(options)}"
+
+
+def abort_text(options: WindowOptions) -> str:
+    ending = " A command that is still running is ended." if options.command else ""
+    return f"Aborting takes extra replicas away and uncordons the nodes, whatever state they are in.{ending}"

@@ -1,0 +1,98 @@
+"""A Cluster that watches keep current."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from cockpit.decode.by_kind import DECODERS
+from cockpit.kinds import KINDS
+from cockpit.kube.client import Client
+from cockpit.kube.discovery import is_served
+from cockpit.kube.paths import CLUSTER_SCOPED, ON_EVERY_CLUSTER, RESOURCES, path
+from cockpit.kube.watch import Changed, Deleted, Interrupted, Relisted, follow
+from cockpit.model.cluster import Cluster, Unread
+from cockpit.model.errors import ApiError, CockpitError
+from cockpit.system.tasks import set_within, together
+
+WITHOUT_PODS = ("Node", *KINDS, "PodDisruptionBudget", "HorizontalPodAutoscaler")
+
+
+def _key(item: Any) -> tuple[str, str]:
+    return item.target.namespace if hasattr(item, "target") else getattr(item, "namespace", ""), item.name
+
+
+class LiveCluster:
+    def __init__(self, client: Client, namespace: str | None = None) -> None:
+        """`namespace` is the one to read, of kinds that may not be read across the cluster."""
+        self._client, self._namespace = client, namespace or client.context.namespace
+        self._items: dict[str, dict[tuple[str, str], object]] = {}  # by kind, once it has been listed
+        self._unread: dict[str, Unread] = {}
+        self._lost: dict[str, tuple[float, CockpitError]] = {}
+        self._built: Cluster | None = None
+        self._news = asyncio.Event()
+        self.changes = 0
+
+    @property
+    def cluster(self) -> Cluster:
+        self._built = self._built or self.copy()
+        return self._built
+
+    def copy(self) -> Cluster:
+        """With lookups of its own, so that another thread may use it."""
+        records = (item for items in self._items.values() for item in items.values())
+        return Cluster.of(records, dict(self._unread))
+
+    @property
+    def lost(self) -> tuple[float, CockpitError] | None:
+        """Since when the data is stale, and why."""
+        return min(self._lost.values(), key=lambda each: each[0], default=None)
+
+    def has(self, *kinds: str) -> bool:
+        return all(kind in self._items for kind in kinds)
+
+    async def until_read(self, *kinds: str) -> None:
+        while not self.has(*kinds):
+            if self.lost:
+                raise self.lost[1]
+            await self.next_change(1)
+
+    async def next_change(self, patience: float | None) -> None:
+        await set_within(self._news, patience)
+
+    async def keep_up(self, kinds: Sequence[str] = (*WITHOUT_PODS, "Pod")) -> None:
+        await together(map(self._follow, kinds))
+
+    async def _follow(self, kind: str) -> None:
+        for namespace in (None,) if kind in CLUSTER_SCOPED else (None, self._namespace):
+            if await self._follow_in(kind, namespace) == 404 or not await is_served(self._client, kind):
+                break
+            self._unread[kind] = Unread(RESOURCES[kind][1], namespace)
+        self._items[kind] = {}
+        self._changed()
+
+    async def _follow_in(self, kind: str, namespace: str | None) -> int:
+        """For ever, unless it is refused from the start. It then returns the refusal's code."""
+        refusals = (403,) if kind in ON_EVERY_CLUSTER else (403, 404)
+        async for event in follow(self._client, path(kind, namespace), DECODERS[kind]):
+            match event:
+                case Relisted(items):
+                    self._items[kind] = {_key(item): item for item in items}
+                    self._lost.pop(kind, None)
+                case Changed(item):
+                    if self._items[kind].get(_key(item)) == item:
+                        continue
+                    self._items[kind][_key(item)] = item
+                case Deleted(item):
+                    self._items[kind].pop(_key(item), None)
+                case Interrupted(ApiError() as error) if error.code in refusals and kind not in self._items:
+                    return error.code
+                case Interrupted(error):
+                    self._lost.setdefault(kind, (time.time(), error))
+            self._changed()
+        raise AssertionError("a watch never ends")
+
+    def _changed(self) -> None:
+        self._built, self.changes = None, self.changes + 1
+        self._news.set()
+        self._news = asyncio.Event()
