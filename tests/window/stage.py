@@ -1,0 +1,137 @@
+"""A scripted cluster on which windows run: the test plays the kubelets, and watches every Pod."""
+
+import asyncio
+from collections import defaultdict
+from contextlib import asynccontextmanager, suppress
+
+from cockpit.decode.pods import pod as decode_pod
+from cockpit.engine.live import LiveEngine
+from cockpit.engine.maintenance import Maintenance
+from cockpit.kube.paths import path
+from cockpit.kube.watch import Changed, Deleted, Relisted, follow
+from cockpit.model.errors import ApiError
+from cockpit.model.window import WindowOptions, WindowRules
+from cockpit.system.tasks import background
+from tests.analysis.scripted import Script, each
+from tests.support import connection_to, until
+
+START_SECONDS, STOP_SECONDS = 0.15, 0.1
+OWNERS = ("Deployment", "StatefulSet", "DaemonSet", "Job")
+WITH_SPECS = ("Node", *OWNERS, "ReplicaSet", "PodDisruptionBudget", "HorizontalPodAutoscaler")
+
+
+class Stage:
+    """Each workload's Pods have the label `app`, with its name."""
+
+    def __init__(self, script, tasks, lab):
+        self.script, self.client, self._tasks, self.lab = script, script.client, tasks, lab
+        self.pods, self.fewest, self.dead_nodes, self.never_ready = {}, {}, set(), set()
+        self.on_nodes_at_work, self.printed = [], []
+        self._handled = set()
+
+    async def play_kubelets(self):
+        async for event in follow(self.client, path("Pod"), decode_pod):
+            match event:
+                case Relisted(pods):
+                    self.pods = {pod.uid: pod for pod in pods}
+                case Changed(pod):
+                    self.pods[pod.uid] = pod
+                case Deleted(pod):
+                    self.pods.pop(pod.uid, None)
+            ready = self.ready()
+            self.fewest = {app: min(least, ready[app]) for app, least in self.fewest.items()}
+            for pod in self.pods.values():
+                due = pod.terminating or pod.phase == "Pending"
+                if (
+                    due
+                    and pod.node
+                    and pod.node not in self.dead_nodes
+                    and (pod.uid, pod.terminating) not in self._handled
+                ):
+                    self._handled.add((pod.uid, pod.terminating))
+                    self._tasks.start(self._run(pod))
+
+    async def _run(self, pod):
+        await asyncio.sleep(STOP_SECONDS if pod.terminating else START_SECONDS)
+        url = path("Pod", pod.namespace, pod.name)
+        with suppress(ApiError):  # it may be gone by now
+            if pod.terminating:
+                ended = {"metadata": {"uid": pod.uid}, "status": {"phase": "Failed"}}
+                await self.client.patch(f"{url}/status", ended)
+                await self.client.delete(url, {"gracePeriodSeconds": 0, "preconditions": {"uid": pod.uid}})
+            elif pod.uid in self.pods and not self.pods[pod.uid].terminating:
+                state = "broken" if pod.labels.get("app") in self.never_ready else "ready"
+                await self.script.report(pod.namespace, pod.name, state)
+
+    def ready(self):
+        counts = defaultdict(int)
+        for pod in self.pods.values():
+            counts[pod.labels.get("app")] += pod.healthy
+        return counts
+
+    def start_counting(self):
+        self.fewest, self.on_nodes_at_work = {app: n for app, n in self.ready().items() if n}, []
+
+    async def at_rest(self, quiet=0.6):
+        """Every Pod is running or has been turned down, and nothing has changed for a while."""
+
+        async def still():
+            before = dict(self.pods)
+            await asyncio.sleep(quiet)
+            alive = (pod for pod in before.values() if pod.node not in self.dead_nodes)
+            busy = any(p.terminating or (p.phase == "Pending" and (p.node or not p.message)) for p in alive)
+            return before == self.pods and not busy
+
+        await until(still, 60)
+
+    async def specs(self):
+        """With the annotations, of everything that a window might change."""
+        lists = await each(self.client.list(path(kind)) for kind in WITH_SPECS)
+        found = {}
+        for kind, items in zip(WITH_SPECS, lists, strict=True):
+            for item in items:
+                item["spec"].pop("taints", None)  # they follow `unschedulable`, a moment later
+                notes = [key for key in item["metadata"].get("annotations") or {} if "cockpit" in key]
+                found[kind, item["metadata"]["name"]] = (
+                    None if kind == "ReplicaSet" else item["spec"],
+                    notes,
+                )
+        return found | {"lock": await self.client.find(path("Lease", "kube-system", "cockpit-window"))}
+
+    async def clear(self, namespace):
+        for kind in (*OWNERS, "ReplicaSet", "PodDisruptionBudget", "HorizontalPodAutoscaler"):
+            await self.client.delete(path(kind, namespace), {"propagationPolicy": "Background"})
+        await self.client.delete(path("Node"))
+
+        async def emptied():
+            await self.client.delete(path("Pod", namespace), {"gracePeriodSeconds": 0})
+            return not self.pods
+
+        await until(emptied)
+        self.dead_nodes, self.never_ready, self.fewest = set(), set(), {}
+
+    async def work_is_done(self, nodes):
+        listed = await self.client.list(path("Pod"))
+        here = (pod for pod in map(decode_pod, listed) if pod.node in nodes and not pod.finished)
+        self.on_nodes_at_work += [pod.name for pod in here if pod.owner.kind != "DaemonSet"]
+
+    def command_printed(self, node, line):
+        self.printed.append((node, line))
+
+    @asynccontextmanager
+    async def maintenance(self):
+        """On a connection of its own, as a new process would have."""
+        async with connection_to(self.lab) as connection, LiveEngine(connection) as engine:
+            yield Maintenance(engine)
+
+
+def options(timeout=30, **rules):
+    return WindowOptions(WindowRules(**rules), timeout=timeout)
+
+
+@asynccontextmanager
+async def stage_on(lab):
+    async with connection_to(lab) as connection, background() as tasks:
+        stage = Stage(Script(connection.client), tasks, lab)
+        tasks.start(stage.play_kubelets())
+        yield stage

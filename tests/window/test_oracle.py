@@ -1,0 +1,154 @@
+"""Window plans and outage answers, beside what the real controllers and scheduler then do."""
+
+import os
+import time
+from collections import Counter
+from contextlib import suppress
+from functools import partial
+
+import pytest
+
+from cockpit.analysis.drain import Answer
+from cockpit.analysis.outage import outage
+from cockpit.kube.lists import read
+from cockpit.kube.paths import path
+from cockpit.model.window import Ending
+from cockpit.present.window_plan import window_plan_lines
+from cockpit.sources.drain import read_for_nodes
+from tests.analysis.scripted import each, start_scripted_lab
+from tests.support import until
+from tests.window.stage import options, stage_on
+from tests.window.towns import Town, settled
+
+WINDOWS = int(os.environ.get("COCKPIT_WINDOWS") or (100 if os.environ.get("COCKPIT_LONG") else 6))
+FIRST_SEED = int(os.environ.get("COCKPIT_SEED") or 0)
+PATIENCE = 4  # seconds without an eviction, after which a plain drain counts as blocked
+
+
+async def run_window(stage, town, maintenance, proposal):
+    """The faults of a window that the plan calls ok."""
+    before, budgets = await stage.specs(), await read(stage.client, "PodDisruptionBudget")
+    stage.start_counting()
+    ready = dict(stage.fewest)
+    window = await maintenance.start(proposal, stage)
+    if window.ending is not Ending.DONE:
+        await maintenance.abort()
+        return [f"it stopped: {window.problem}"]
+    faults = [f"{name} was on a node during the work" for name in stage.on_nodes_at_work]
+    may_fall = {down.workload.name for step in proposal.plan.steps for down in step.down} | {"job", "agent"}
+    faults += [f"{app} went down" for app, least in stage.fewest.items() if not least and app not in may_fall]
+    for budget in budgets:
+        if stage.fewest.get(budget.name, 0) < min(budget.needed, ready.get(budget.name, 0)):
+            faults.append(f"budget {budget.name} was broken")
+    if not town.cordoned:
+        faults += [f"{app} ends short" for app, n in ready.items() if stage.ready()[app] < n and app != "job"]
+    after = await stage.specs()
+    faults += [f"{key} was {before[key]}, and is {after[key]}" for key in before if before[key] != after[key]]
+    for job in await stage.client.list(path("Job")):
+        faults += [f"the Job has {c['type']}" for c in job["status"].get("conditions", [])]
+    return faults
+
+
+def is_whole(stage, ready):
+    return all(stage.ready()[app] >= number for app, number in ready.items() if app != "job")
+
+
+async def plain_drains_get_through(stage, town):
+    """As a loop over `kubectl drain` would, with none of the cockpit's code."""
+    for node in town.window:
+        await stage.script.cordon(node)
+        last_progress, ready = time.monotonic(), stage.ready()
+        while left := [p for p in stage.pods.values() if p.node == node and p.owner.kind != "DaemonSet"]:
+            if 201 in [await stage.script.evict(pod) for pod in left if not pod.terminating]:
+                last_progress = time.monotonic()
+            if time.monotonic() - last_progress > PATIENCE:
+                return False
+            await stage.at_rest(0.3)
+        if node != town.cordoned:
+            await stage.client.patch(path("Node", None, node), {"spec": {"unschedulable": None}})
+            try:
+                await until(partial(is_whole, stage, ready), 15)
+            except TimeoutError:
+                return False
+    return True
+
+
+async def outage_faults(stage, town):
+    """One node or two fall silent. The test then evicts their Pods, as Kubernetes does five minutes later."""
+    await settled(stage, town.namespace)
+    lost = town.random.sample(town.nodes, town.random.randint(1, len(town.nodes) // 2))
+    case = outage(await read_for_nodes(stage.client, lost), lost, time.time())
+    before, stage.dead_nodes = dict(stage.pods), set(lost)
+    silent = {"status": {"conditions": [{"type": "Ready", "status": "Unknown"}]}}
+    await each(stage.client.patch(path("Node", None, node, "status"), silent) for node in lost)
+
+    async def tainted():
+        nodes = [node for node in await read(stage.client, "Node") if node.name in lost]
+        return all(any("unreachable" in taint.key for taint in node.taints) for node in nodes)
+
+    await until(tainted)
+    dying = [pod for pod in before.values() if pod.node in lost and pod.owner.kind != "DaemonSet"]
+    for forced in (False, True):  # a StatefulSet's Pods go last, and by hand
+        grace = {"gracePeriodSeconds": 0} if forced else {}
+        turn = (pod for pod in dying if (pod.owner.kind == "StatefulSet") == forced)
+        await each(stage.client.delete(path("Pod", pod.namespace, pod.name), grace) for pod in turn)
+        await stage.at_rest()
+    faults = []
+
+    def as_answered():
+        faults.clear()
+        for said in case.casualties:
+            name = said.workload.name
+            old = [pod for pod in before.values() if pod.labels["app"] == name]
+            left = sum(pod.healthy and pod.node not in lost for pod in old)
+            new = [p for uid, p in stage.pods.items() if p.labels["app"] == name and uid not in before]
+            pending = said.lost - sum(bool(pod.node) for pod in new)
+            agrees = pending <= said.pending if said.doubt else pending == said.pending
+            if said.ready != left or not (agrees or name in ("agent", "job")):
+                faults.append(f"losing {lost}: {name} has {left} Ready and {pending} Pending, but {said}")
+        touched = {pod.labels["app"] for pod in before.values() if pod.node in lost and pod.active}
+        if touched != {said.workload.name for said in case.casualties}:
+            faults.append(f"losing {lost} touches {touched}")
+        return not faults
+
+    with suppress(TimeoutError):
+        await until(as_answered, 15)
+    return faults, any(said.doubt for said in case.casualties)
+
+
+async def judge(stage, town, tally):
+    await town.build(stage)
+    async with stage.maintenance() as maintenance:
+        proposal = await maintenance.propose(town.window, "", options(**town.rules))
+        tally[str(proposal.plan.answer)] += 1
+        faults = []
+        if proposal.plan.ok:
+            faults = await run_window(stage, town, maintenance, proposal)
+            tally["with a fix"] += bool(proposal.plan.surges)
+            tally["with a Pod that waits"] += any(step.may_wait for step in proposal.plan.steps)
+            tally["in parallel"] += len(proposal.plan.steps) < len(town.window)
+        elif proposal.plan.answer is Answer.BLOCKED and await plain_drains_get_through(stage, town):
+            faults = ["it is called blocked, but plain drains get through"]
+    if faults:
+        faults += [row.plain for row in window_plan_lines(proposal.plan, None, "lab", 200)]
+    elif proposal.plan.answer is not Answer.BLOCKED:
+        faults, in_doubt = await outage_faults(stage, town)
+        tally.update({"outages": 1, "outages in doubt": in_doubt})
+    await stage.clear(town.namespace)
+    return [f"seed {town.seed}: {fault}" for fault in faults]
+
+
+@pytest.mark.cluster
+async def test_windows_and_outages_go_as_planned():
+    tally, faults = Counter(), []
+    with start_scripted_lab() as lab:
+        async with stage_on(lab) as stage:
+            for seed in range(FIRST_SEED, FIRST_SEED + 5 * WINDOWS):
+                found = await judge(stage, Town(seed), tally)
+                print(time.strftime("%X"), seed, dict(tally), *found, sep="\n" if found else " ", flush=True)
+                faults += found
+                if tally["ok"] == WINDOWS:
+                    break
+    assert faults == []
+    assert tally["ok"] == WINDOWS
+    assert min(tally[kind] for kind in ("blocked", "with a fix", "with a Pod that waits")) > 0

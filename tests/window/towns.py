@@ -1,0 +1,153 @@
+"""Seeded random clusters: a few nodes under a few workloads, with the rules that make a window hard."""
+
+import random
+
+from cockpit.kube.paths import path
+from cockpit.model.objects import HOSTNAME
+from tests.analysis.scripted import each, spread_rule, workload
+from tests.support import until
+
+ZONE = "topology.kubernetes.io/zone"
+
+
+def container(cpu="100m", **more):
+    return {"name": "app", "image": "demo:1.6.0", "resources": {"requests": {"cpu": cpu}}, **more}
+
+
+def apart(labels):
+    term = {"topologyKey": HOSTNAME, "labelSelector": {"matchLabels": labels}}
+    return {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
+
+
+def budget(name, **rule):
+    spec = {"selector": {"matchLabels": {"app": name}}, **rule}
+    return {"kind": "PodDisruptionBudget", "metadata": {"name": name}, "spec": spec}
+
+
+def autoscaler(name, least, most):
+    target = {"apiVersion": "apps/v1", "kind": "Deployment", "name": name}
+    spec = {"scaleTargetRef": target, "minReplicas": least, "maxReplicas": most}
+    return {"kind": "HorizontalPodAutoscaler", "metadata": {"name": name}, "spec": spec}
+
+
+def deployment(name, replicas, spec=None, **more):
+    return workload(
+        "Deployment", name, {"app": name}, {"containers": [container()], **(spec or {})}, replicas, **more
+    )
+
+
+class Town:
+    def __init__(self, seed):
+        self.seed, self.namespace, self.random = seed, f"town-{seed}", random.Random(seed)
+        chance = self.random
+        self.nodes = [f"n{seed}-{letter}" for letter in "abcd"[: chance.choice([2, 3, 3, 4])]]
+        self.manifests, self.volumes = [], []
+        names = [f"w{number}" for number in range(chance.randint(2, 5))]
+        for name in names:
+            self._add_workload(name)
+        if chance.random() < 0.5:
+            self.manifests.append(
+                workload("DaemonSet", "agent", {"app": "agent"}, {"containers": [container()]})
+            )
+        if chance.random() < 0.3:
+            template = {
+                "metadata": {"labels": {"app": "job"}},
+                "spec": {"containers": [container()], "restartPolicy": "Never"},
+            }
+            spec = {"template": template, "backoffLimit": chance.choice([0, 6, 6])}
+            self.manifests.append({"kind": "Job", "metadata": {"name": "job"}, "spec": spec})
+        self.window = chance.sample(self.nodes, chance.randint(2, len(self.nodes)))
+        self.cordoned = chance.choice(self.window) if chance.random() < 0.1 else None
+        self.rules = {
+            "fix": chance.random() < 0.8,
+            "parallel": chance.choice([1, 1, 2, 3]),
+            "allowed_outages": tuple(f"{self.namespace}/{n}" for n in names if chance.random() < 0.1),
+        }
+
+    def _add_workload(self, name):
+        chance, labels = self.random, {"app": name}
+        replicas = chance.choice([1, 2, 2, 3, 3, 4])
+        spec = {"containers": [container(chance.choice(["100m", "100m", "400m", "900m", "1500m"]))]}
+        rule = chance.choice(["none", "none", "apart", "spread", "zones", "port", "zone"])
+        if rule in ("apart", "port"):
+            replicas = min(replicas, len(self.nodes))
+        if rule == "apart":
+            spec["affinity"] = apart(labels)
+        elif rule == "port":
+            spec["containers"][0]["ports"] = [{"containerPort": 80, "hostPort": 8000 + int(name[1:])}]
+        elif rule == "zone":
+            spec["nodeSelector"] = {ZONE: "a"}
+        elif rule != "none":
+            policy = chance.choice(["Honor", "Ignore"])
+            key = HOSTNAME if rule == "spread" else ZONE
+            spec["topologySpreadConstraints"] = [spread_rule(labels, key, nodeTaintsPolicy=policy)]
+        if chance.random() < 0.3:
+            self._add_stateful_set(name, max(2, replicas), spec, pinned=rule == "none")
+        else:
+            strategy = {"type": "Recreate" if chance.random() < 0.1 else "RollingUpdate"}
+            self.manifests.append(deployment(name, replicas, spec, strategy=strategy))
+            if chance.random() < 0.25:
+                self.manifests.append(autoscaler(name, replicas, replicas + chance.choice([0, 3])))
+        rules = [{"maxUnavailable": 1}] * 4 + [{"minAvailable": 1}] * 4 + [{"minAvailable": "50%"}] * 2
+        rules += [{"minAvailable": replicas}, {"minAvailable": replicas}, {"maxUnavailable": 0}]
+        if chance.random() < 0.6:
+            self.manifests.append(budget(name, **chance.choice(rules)))
+
+    def _add_stateful_set(self, name, replicas, spec, pinned):
+        more = {"podManagementPolicy": self.random.choice(["OrderedReady", "Parallel"])}
+        if pinned:
+            claim = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+            more["volumeClaimTemplates"] = [{"metadata": {"name": "data"}, "spec": claim}]
+            self.volumes += [(f"data-{name}-{n}", self.nodes[n % len(self.nodes)]) for n in range(replicas)]
+        self.manifests.append(workload("StatefulSet", name, {"app": name}, spec, replicas, **more))
+
+    async def build(self, stage):
+        script = stage.script
+        await script.namespace(self.namespace)
+        await each(script.node(name, {ZONE: "ab"[n % 2]}, {"cpu": "4"}) for n, name in enumerate(self.nodes))
+        await each(self._add_volume(script, claim, node) for claim, node in self.volumes)
+        await each(script.apply(self.namespace, manifest) for manifest in self.manifests)
+        await settled(stage, self.namespace)
+        if self.cordoned:
+            await script.cordon(self.cordoned)
+
+    async def _add_volume(self, script, claim, node):
+        name, modes = f"{self.namespace}-{claim}", {"accessModes": ["ReadWriteOnce"]}
+        term = {"matchExpressions": [{"key": HOSTNAME, "operator": "In", "values": [node]}]}
+        volume = {
+            "capacity": {"storage": "1Gi"},
+            "local": {"path": "/data"},
+            "nodeAffinity": {"required": {"nodeSelectorTerms": [term]}},
+        }
+        await script.add("PersistentVolume", None, name, spec=volume | modes)
+        wanted = {"volumeName": name, "resources": {"requests": {"storage": "1Gi"}}}
+        await script.add("PersistentVolumeClaim", self.namespace, claim, spec=wanted | modes)
+
+        async def bound():
+            raw = await script.client.get(path("PersistentVolumeClaim", self.namespace, claim))
+            return raw["status"]["phase"] == "Bound"
+
+        await until(bound)
+
+
+async def settled(stage, namespace):
+    """The Pods are at rest, and the statuses of workloads and budgets say what the Pods do."""
+
+    async def agreed():
+        ready = stage.ready()
+        for kind, key in (
+            ("Deployment", "readyReplicas"),
+            ("StatefulSet", "readyReplicas"),
+            ("PodDisruptionBudget", "currentHealthy"),
+        ):
+            for raw in await stage.client.list(path(kind, namespace)):
+                status, name = raw.get("status", {}), raw["metadata"]["name"]
+                if (
+                    status.get("observedGeneration") != raw["metadata"]["generation"]
+                    or status.get(key, 0) != ready[name]
+                ):
+                    return False
+        return True
+
+    await stage.at_rest()
+    await until(agreed)
