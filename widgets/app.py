@@ -20,7 +20,7 @@ from cockpit.model.errors import CockpitError
 from cockpit.model.snapshot import Snapshot
 from cockpit.present.layout import WARN, line
 from cockpit.present.panes import PANES
-from cockpit.present.panes.bars import drain_notice, header_line
+from cockpit.present.panes.bars import header_line, running_notice
 from cockpit.present.panes.timeline import timeline_view
 from cockpit.present.panes.view import AT_REST
 from widgets import keys
@@ -30,6 +30,7 @@ from widgets.dialogs.base import Page
 from widgets.guide_bar import GuideBar
 from widgets.pane import Pane, Scene
 from widgets.terminal_app import TerminalApp
+from widgets.window_pane import WindowPane
 
 _LEAST_GAP, _BUSY_GAP = 0.04, 0.25  # between paints: at first, and while changes keep coming
 _PULSE = 1.1  # a little over the engine's, so that the clock moves on even if that stops
@@ -58,7 +59,9 @@ class Cockpit(TerminalApp):
         viewers = {**PANES, "Timeline": timeline_view}
         self.panes = [Pane(name, str(key), viewers[name]) for key, name in enumerate(viewers, 1)]
         self.held: Snapshot | None = None  # drawn in place of the engine's latest
-        self._board = Board(self.panes)
+        self.window_pane = WindowPane()
+        self._board = Board([*self.panes, self.window_pane])
+        self._window_seen: tuple[str, int] | None = None
         self._header, self._footer = Canvas("header"), Canvas("footer")
         self.guide_bar = GuideBar("guide")
         self._dirty = asyncio.Event()
@@ -117,6 +120,9 @@ class Cockpit(TerminalApp):
         if not self.screen_stack:  # closing
             return
         snapshot, now, (width, height) = self.engine.snapshot, self.engine.now(), self.size
+        if (window := snapshot.window) and (window.id, window.resumes) != self._window_seen:
+            self._window_seen = window.id, window.resumes
+            self.call_later(self.show_window)
         self.guide_bar.draw(self.held or snapshot)
         if self.guide_bar.display and self.guide_bar.styles.height:
             height -= int(self.guide_bar.styles.height.value)
@@ -131,8 +137,22 @@ class Cockpit(TerminalApp):
             if self._projector and time.monotonic() - pressed < _KEY_SHOWN_SECONDS
             else line()
         )
-        shown.append_text(drain_notice(scene.snapshot))
+        if not self.shows_window:
+            shown.append_text(running_notice(scene.snapshot))
         self._footer.show([line(shown, self.hints(width - len(shown)))])
+
+    @property
+    def shows_window(self) -> bool:
+        return self._board.zoomed is self.window_pane
+
+    def show_window(self) -> None:
+        self.show_pane(self.window_pane.title, full=True)
+
+    def action_maintain(self) -> None:
+        if self.engine.snapshot.window:
+            self.show_window()
+        else:
+            self.action_operate("maintain")
 
     def mode(self) -> str:
         return "live"
@@ -166,6 +186,8 @@ class Cockpit(TerminalApp):
         self.show_pane(pane.title, full=not pane.display or self._board.zoomed is not None)
 
     def action_full_screen(self) -> None:
+        if self.shows_window:
+            return
         pane = self.focused if isinstance(self.focused, Pane) else self.panes[0]
         self.show_pane(pane.title, full=self._board.zoomed is None)
 
@@ -182,8 +204,10 @@ class Cockpit(TerminalApp):
         if pane and pane.filter:
             pane.filter = ""
             pane.redraw()
-        else:
+        elif not self.shows_window:
             self.show_pane(pane.title if pane else None)
+        elif self.engine.snapshot.target.name:
+            self.show_pane(None)
 
     def action_help(self) -> None:
         self.push_screen(Page("Keys", keys.help_lines, search=keys.help_lines))
@@ -198,10 +222,10 @@ class Cockpit(TerminalApp):
             self.notify("No HPA scales this workload. For the calculator: cockpit predict --help")
 
     def action_save_report(self) -> None:
-        from cockpit.present.report.files import save_report
+        from cockpit.present.report.files import Subject, save_report
 
         try:
-            self.notify(f"Saved {save_report(self.engine.fold.chapters(), Path.cwd())}", markup=False)
+            self.notify(f"Saved {save_report(Subject.of(self.engine.fold), Path.cwd())}", markup=False)
         except CockpitError as error:
             self.notify(str(error), severity="error", markup=False)
 

@@ -6,6 +6,7 @@ from functools import cache
 from rich.text import Text
 
 from cockpit.engine.operations import OPERATIONS
+from cockpit.model.window import Ending, Window
 from cockpit.present.layout import ACCENT, FAINT, line, wrapped
 from cockpit.present.panes.view import LEGEND
 
@@ -34,7 +35,9 @@ def _operation_keys() -> list[Key]:
 
 
 KEYS = (
+    Key("o", "operate('overview')", "Overview of the cluster", "overview"),
     *_operation_keys(),
+    Key("m", "maintain", "Maintenance window"),
     Key("w", "what_if", "What-if for the HPA", "what-if"),
     Key("a", "operate('audit')", "Audit the workload", "audit"),
     Key("d", "operate('describe')", "Describe a Pod"),
@@ -47,6 +50,20 @@ KEYS = (
     Key("colon", "command_palette", "Palette; switch workload", shown=":"),
     Key("question_mark", "help", "Help", shown="?"),
     Key("q", "quit", "Quit"),
+)
+OVERVIEW_KEYS = (
+    Key("tab", "", "Go between the nodes and the workloads", shown="Tab"),
+    Key("enter", "", "Open a workload's five panes, or a node's drain plan", shown="Enter"),
+    Key("space", "", "Mark a node. A window takes them in the order of marking", shown="Space"),
+    Key("m", "on_marked('maintain')", "Plan and run a maintenance window on the marked nodes"),
+    Key("O", "on_marked('outage')", "Say what would go down if the marked nodes were lost"),
+    Key("D", "on_node('drain')", "Drain the node"),
+    Key("c", "on_node('cordon')", "Cordon the node"),
+    Key("u", "on_node('uncordon')", "Uncordon the node"),
+    Key("A", "", "Show all namespaces, or again only one"),
+    Key("slash", "", "Filter both lists by name, zone or kind", shown="/"),
+    Key("escape", "", "Clear the filter or the marks, or go back to the panes", shown="Esc"),
+    Key("q", "", "Quit"),
 )
 _MORE = (
     ("1-6", "Focus a pane (Tab too)"),
@@ -88,3 +105,18 @@ def help_lines(width: int, query: str = "") -> list[Text]:
         Text(LEGEND),
         *wrapped(about, width, FAINT),
     ]
+
+
+def overview_help_lines(width: int) -> list[Text]:
+    return [line((f"{key.label:>5} ", f"bold {ACCENT}"), key.help) for key in OVERVIEW_KEYS]
+
+
+def window_footer(window: Window | None, width: int) -> Text:
+    if window and window.ending is Ending.STOPPED:
+        pairs = [("m", "resume or abort"), ("^S", "save the report")]
+    elif window and window.ending:
+        pairs = [("^S", "save the report"), ("↑↓", "scroll")]
+    else:
+        pairs = [("y", "my work on it is done")] if window and window.awaits_operator else []
+        pairs += [("x", "stop, to resume or abort")]
+    return hints([*pairs, ("o", "overview"), ("Esc", "back"), ("q", "quit")], width)

@@ -1,6 +1,6 @@
 """The cockpit on a live cluster: the screen, plus the keys that act."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, ClassVar
 
@@ -13,8 +13,9 @@ from cockpit.engine.live import LiveEngine
 from cockpit.model.action import Verb
 from cockpit.model.errors import CockpitError
 from cockpit.probe.settings import TrafficOptions
+from widgets import keys
 from widgets.app import Cockpit
-from widgets.dialogs.base import Page
+from widgets.dialogs.base import Dialog, Page
 from widgets.operations.conversation import Cancelled, Conversation
 
 if TYPE_CHECKING:
@@ -26,7 +27,12 @@ if TYPE_CHECKING:
 class LiveCockpit(Cockpit):
     engine: LiveEngine
 
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("space,right", "step"), Binding("left", "review")]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("space,right", "step"),
+        Binding("left", "review"),
+        Binding("y", "work_is_done"),
+        Binding("x", "stop_window"),
+    ]
 
     def __init__(
         self,
@@ -36,9 +42,11 @@ class LiveCockpit(Cockpit):
         light: bool = False,
         scenario: "Scenario | None" = None,
         namespace: str | None = None,
+        all_namespaces: bool = False,
     ) -> None:
         super().__init__(engine, projector, light)
         self._traffic, self._scenario, self._namespace = traffic, scenario, namespace
+        self._all_namespaces = all_namespaces
         self._lesson: Lesson | None = None
         self._talk = Conversation(self, engine)
 
@@ -47,7 +55,7 @@ class LiveCockpit(Cockpit):
         # Imported on the first key, which keeps the dialogs off the start-up path.
         from widgets.operations.dispatch import Operations
 
-        return Operations(self._talk, self._traffic)
+        return Operations(self._talk, self._traffic, self)
 
     def on_mount(self) -> None:
         self.engine.lend_terminal_with(self.lend_terminal)
@@ -67,10 +75,9 @@ class LiveCockpit(Cockpit):
             if nothing_else:
                 return
         if not self.engine.snapshot.target.name:
-            await self._operate("switch_workload")
-        if not self.engine.snapshot.target.name:
-            self.exit()
-        elif self._traffic.at_once:
+            self._operations.overview.keep_to(None if self._all_namespaces else self.engine.namespace)
+            await self._operate("overview")
+        if self.engine.snapshot.target.name and self._traffic.at_once:
             await self._operate(Verb.PROBE)
 
     def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:
@@ -112,7 +119,30 @@ class LiveCockpit(Cockpit):
         return "not live" if self.held else super().mode()
 
     def hints(self, width: int) -> Text:
-        return self._lesson.hints(width) if self._lesson else super().hints(width)
+        if self._lesson:
+            return self._lesson.hints(width)
+        return (
+            keys.window_footer(self.engine.snapshot.window, width)
+            if self.shows_window
+            else super().hints(width)
+        )
+
+    def action_maintain(self) -> None:
+        if self._lesson:
+            return
+        if self._operations.maintain.is_wanted:
+            self.action_operate("maintain")
+        else:
+            self._operations.overview.place.on_nodes = True
+            self.action_operate("overview")
+
+    def action_work_is_done(self) -> None:
+        if self.shows_window:
+            self._operations.maintain.say_work_is_done()
+
+    def action_stop_window(self) -> None:
+        if self.shows_window:
+            self._operations.maintain.stop()
 
     def action_step(self) -> None:
         if self._lesson:
@@ -133,24 +163,29 @@ class LiveCockpit(Cockpit):
             return
         if self._lesson and self._lesson.stage.at_rest:
             self.run_worker(self._lesson.end(), group="lesson")
-        await super().action_back()
+        alone = self.shows_window and not self.engine.snapshot.target.name
+        at_rest = self._board.zoomed is None and self.focused is None
+        if not self._lesson and (alone or (at_rest and self._talk.came_from_overview)):
+            self.action_operate("overview")
+        else:
+            await super().action_back()
 
     def keys_must_wait(self) -> bool:
-        if len(self.screen_stack) > 1:
+        if len(self.screen_stack) > 1 and (isinstance(self.screen, Dialog) or not self._talk.in_overview):
             return super().keys_must_wait()
-        return self._talk.asking is not None
+        return self._talk.asking is not None or super().keys_must_wait()
 
-    def action_operate(self, name: str) -> None:
+    def action_operate(self, name: str, nodes: Sequence[str] = ()) -> None:
         if self._lesson:
             self._lesson.go_live()
         if turn := self._talk.take_turn():  # at once, so that the next key of a burst already waits
-            self.run_worker(self._operate(name, turn), group="operations")
+            self.run_worker(self._operate(name, turn, nodes), group="operations")
 
-    async def _operate(self, name: str, turn: object = None) -> None:
+    async def _operate(self, name: str, turn: object = None, nodes: Sequence[str] = ()) -> None:
         if not (turn := turn or self._talk.take_turn()):
             return
         try:
-            await self._operations.run(name)
+            await self._operations.run(name, nodes)
         except Cancelled:
             pass
         except CockpitError as error:

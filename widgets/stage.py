@@ -35,7 +35,9 @@ class Stage:
         app = self._app
         self._reset(moment)
         app.held = None if moment is Moment.WAITING else then
-        pane = next((pane for pane in app.panes if pane.title.lower() == slide.pane), None)
+        pane = next(
+            (pane for pane in (*app.panes, app.window_pane) if pane.title.lower() == slide.pane), None
+        )
         if slide.plan or slide.findings is not None:
             pane = self._exhibit(slide)
         self._pointed_at = pane

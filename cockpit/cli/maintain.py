@@ -3,7 +3,6 @@
 import argparse
 import asyncio
 import os
-import re
 import time
 
 from cockpit.cli import options
@@ -13,15 +12,16 @@ from cockpit.cli.window_watch import TerminalAttendant
 from cockpit.engine.live import LiveEngine
 from cockpit.engine.maintenance import Maintenance
 from cockpit.model.errors import BadInput
-from cockpit.model.text import clean, listing
+from cockpit.model.text import listing
 from cockpit.model.window import DEFAULT_TIMEOUT, Ending, Window, WindowOptions, WindowRules, Work
+from cockpit.model.window_options import checked_rules, service_path
 from cockpit.present.layout import notes
 from cockpit.present.report.window import window_document
 from cockpit.present.window_plan import window_plan_document, window_plan_lines
 from cockpit.present.window_report import report_lines, unfinished_lines
 from cockpit.present.words import window_run as words
 from cockpit.present.words.window import refusal_text
-from cockpit.probe.settings import ProbeSettings, names_service
+from cockpit.probe.settings import ProbeSettings
 
 EXAMPLES = {
     "maintain": (
@@ -108,34 +108,20 @@ def configure(_: str, parser: argparse.ArgumentParser) -> None:
     options.add_probe_pod_flags(group)
 
 
-def _service(text: str, namespace: str) -> str:
-    if names_service(text) and text.count("/") == 1:
-        text = f"{namespace}/{text}"
-    if text.count("/") != 2 or not names_service(text.partition("/")[2]) or not all(text.split("/")):
-        raise BadInput(f'--probe takes svc/NAME or NAMESPACE/svc/NAME, and not "{clean(text)}"')
-    namespace, _, name = text.split("/")
-    return f"{namespace}/svc/{name}"
-
-
 def _options(args: argparse.Namespace, namespace: str) -> WindowOptions:
-    for name in args.allow_outage:
-        if not re.fullmatch(r"[a-z0-9-]+/(\*|[a-z0-9.-]+)", name):
-            raise BadInput(f'--allow-outage takes NAMESPACE/NAME or NAMESPACE/*, and not "{clean(name)}"')
-    if args.parallel == 0:
-        raise BadInput("--parallel must be at least 1")
     if args.exec is not None and not args.exec.strip():
         raise BadInput("the command of --exec is empty")
     ProbeSettings(args.rate)  # refuses a rate that is out of range
+    parallel = 1 if args.parallel is None else args.parallel
+    rules = WindowRules(args.force, args.delete_emptydir_data, args.fix, parallel, tuple(args.allow_outage))
     without_command = Work.NOTHING if args.yes else Work.BY_HAND
     return WindowOptions(
-        WindowRules(
-            args.force, args.delete_emptydir_data, args.fix, args.parallel or 1, tuple(args.allow_outage)
-        ),
+        checked_rules(rules),
         Work.COMMAND if args.exec else without_command,
         args.exec or "",
         os.getcwd(),
         DEFAULT_TIMEOUT if args.timeout is None else args.timeout,
-        tuple(dict.fromkeys(_service(text, namespace) for text in args.probe)),
+        tuple(dict.fromkeys(service_path(text, namespace) for text in args.probe)),
         args.rate,
         args.path,
         args.probe_image,
@@ -168,7 +154,7 @@ async def run(args: argparse.Namespace) -> int:
             else:
                 window = await _begin(args, engine, maintenance, output)
         except asyncio.CancelledError:
-            if (cut := engine.fold.window) and maintenance.unfinished():
+            if (cut := engine.snapshot.window) and maintenance.unfinished():
                 aside = Output(args, aside=True)
                 aside.show(unfinished_lines(cut, engine.context, time.time(), aside.width))
                 aside.show(

@@ -40,9 +40,10 @@ def bundled_recording() -> Recording:
 async def run(args: argparse.Namespace) -> int:
     recording = read_recording(Path(args.file)) if args.file else bundled_recording()
     if args.command == "report":
-        from cockpit.present.report.files import FORMATS
+        from cockpit.present.report.files import FORMATS, Subject
 
-        if not (chapters := recording.folded().chapters()):
+        subject = Subject.of(recording.folded())
+        if not (subject.chapters or subject.window):
             raise BadInput(
                 f"{recording.name} has lost its first events, which name the workload, "
                 "so there is nothing to report"
@@ -54,7 +55,7 @@ async def run(args: argparse.Namespace) -> int:
             )
         if recording.cut_off:
             write_aside(f"cockpit: {recording.name} was cut off, so the report ends at its last whole line\n")
-        stdout.write(FORMATS[args.output.replace("markdown", "md")](chapters).encode())
+        stdout.write(FORMATS[args.output.replace("markdown", "md")](subject).encode())
         return 0
     if not ui.has_terminal():
         raise BadInput("a replay needs a terminal. Without one, use: cockpit report FILE")

@@ -10,6 +10,7 @@ from cockpit.cli import options
 from cockpit.cli.stdio import stdout, write_aside
 from cockpit.model.action import Verb
 from cockpit.model.errors import BadInput, Unreachable
+from cockpit.model.window import Ending
 from cockpit.system.tasks import background
 
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 EXAMPLES = {
     "": (
         "lab",
+        "-A",
         "-n shop web",
         "deploy/web --probe svc/web --from client",
         "sts/db --context prod --readonly",
@@ -44,7 +46,10 @@ def configure(command: str, parser: argparse.ArgumentParser) -> None:
         "target",
         nargs="?",
         metavar="TARGET",
-        help=f"{options.TARGET_HELP} (default: the namespace's only one; if it has more, you choose)",
+        help=f"{options.TARGET_HELP} (default: the namespace's only one; if it has more, the overview)",
+    )
+    parser.add_argument(
+        "-A", "--all-namespaces", action="store_true", help="open on the overview of every node and workload"
     )
     if command == "lab":
         parser.add_argument(
@@ -81,6 +86,8 @@ async def run(args: argparse.Namespace) -> int:
 
     if getattr(args, "headless", False):
         return await _headless(args)
+    if args.all_namespaces and args.target:
+        raise BadInput("give a TARGET or -A, not both")
     settings, scenario = options.probe_settings(args), None
     if args.scenario:
         from cockpit.drill.scenario import load
@@ -97,11 +104,11 @@ async def run(args: argparse.Namespace) -> int:
         )  # while the server answers
         engine.reads_usage = True
         asked = bool(args.probe or args.from_pod)
-        target = None if scenario and not engine.lab else await _target(engine, args.target)
+        needs_none = args.all_namespaces or (scenario and not engine.lab)
+        target = None if needs_none else await _target(engine, args.target)
         if not has_terminal():
-            raise BadInput(
-                f"the screen needs a terminal. Without one, use: cockpit status {target or 'TARGET'}"
-            )
+            instead = "overview" if args.all_namespaces else f"status {target or 'TARGET'}"
+            raise BadInput(f"the screen needs a terminal. Without one, use: cockpit {instead}")
         if target and asked:  # a mistake in these is told of before the screen opens
             await engine.plan(Verb.PROBE, args.probe or target, namespace=target.namespace, settings=settings)
         if target:
@@ -110,7 +117,15 @@ async def run(args: argparse.Namespace) -> int:
         from widgets.live_app import LiveCockpit
 
         traffic = TrafficOptions(args.probe, settings, at_once=asked or args.lab or args.command == "lab")
-        app = LiveCockpit(engine, traffic, args.projector, args.theme == "light", scenario, args.namespace)
+        app = LiveCockpit(
+            engine,
+            traffic,
+            args.projector,
+            args.theme == "light",
+            scenario,
+            args.namespace,
+            args.all_namespaces,
+        )
         try:
             await show(app)
         finally:
@@ -118,6 +133,11 @@ async def run(args: argparse.Namespace) -> int:
             await engine.wind_down()
             if args.command != "lab":
                 await Output(args).changed_nodes(engine)
+                if (window := engine.snapshot.window) and window.ending in (None, Ending.STOPPED):
+                    from cockpit.present.words.window_run import next_steps
+
+                    command = engine.command("cockpit", None, "maintain")
+                    Output(args, aside=True).say("The window is unfinished.", *next_steps(command))
     return 0
 
 

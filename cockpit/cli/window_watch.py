@@ -51,13 +51,13 @@ class TerminalAttendant:
             self._output.say(self._printed[-1])
 
     def _tell_news(self) -> None:
-        if window := self._engine.fold.window:
+        if window := self._engine.snapshot.window:
             self._output.show(self._news.lines(window, self._engine.now()))
 
     async def _keep_drawing(self) -> None:
         with suppress(OSError), self._output.full_screen() as draw:  # the link may drop
             while True:
-                if window := self._engine.fold.window:
+                if window := self._engine.snapshot.window:
                     width, height = self._output.size
                     lines = window_lines(window, self._engine.now(), width, height - 2, list(self._printed))
                     hint = self._question or "Ctrl-C stops here; you can resume or abort afterwards."

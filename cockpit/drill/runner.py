@@ -8,11 +8,13 @@ from dataclasses import replace
 from cockpit.actions.plan import Plan
 from cockpit.analysis.drain import DrainPlan
 from cockpit.analysis.loss import wilson
+from cockpit.analysis.window.plan import WindowPlan
 from cockpit.drill.facts import FactInputs, Unknown
 from cockpit.drill.scenario import Scenario
 from cockpit.drill.setup import ScenarioSetup
 from cockpit.drill.slides import Slide, with_plans_shown
 from cockpit.drill.steps import AUDIT, BUSIEST, PLAN, Step
+from cockpit.drill.window_step import WindowStep
 from cockpit.engine.live import LiveEngine
 from cockpit.engine.operations import OPERATIONS, Operation, Subject
 from cockpit.journal.events import Checked, Narrated
@@ -35,6 +37,7 @@ class Runner:
     ) -> None:
         self._engine, self._scenario, self._setup, self._settings = engine, scenario, setup, settings
         self._plan: DrainPlan | None = None
+        self._shown_plan: DrainPlan | WindowPlan | None = None  # the latest of either
         self._busiest = ""
         self.left_behind: list[str] = []
 
@@ -80,7 +83,7 @@ class Runner:
         options, target = step.options, self._engine.snapshot.target
         guide, shown = Guide(options["text"], number, total, step.verb == "ask"), options.get("show", "")
         if shown == PLAN:
-            return Slide(guide, plan=self._plan)
+            return Slide(guide, plan=self._shown_plan)
         if shown == AUDIT:
             return Slide(guide, findings=await self._engine.read.audit(target.namespace, target))
         return Slide(guide, shown, options.get("full", False), options.get("freeze", False))
@@ -99,7 +102,8 @@ class Runner:
             case "metrics":
                 await self._setup.set_metrics(options["enabled"])
             case "plan-drain":
-                self._plan = (await self._plan_operation(OPERATIONS[Verb.DRAIN], step)).drain
+                plan = await self._plan_operation(OPERATIONS[Verb.DRAIN], step)
+                self._plan = self._shown_plan = plan.drain
             case _:
                 await self._write(step)
 
@@ -172,11 +176,9 @@ class Runner:
         return self._busiest
 
     async def _write(self, step: Step) -> None:
-        label, should_fail = step.options.get("label"), step.options.get("expect") == "refused"
+        should_fail = step.options.get("expect") == "refused"
         try:
-            plan = await self._plan_for(step)
-            self._plan = plan.drain or self._plan
-            await self._engine.perform(plan.named(label) if label else plan)
+            await (self._maintain(step) if step.verb == "maintain" else self._perform(step))
         except (Refused, ApiError) as refusal:
             # A mistyped name or a missing permission says nothing of what the step set out to show.
             if not should_fail or (isinstance(refusal, ApiError) and refusal.code not in _REFUSALS):
@@ -186,6 +188,19 @@ class Runner:
             if should_fail:
                 self._record(words.refusal_text(step.verb, None), False)
         await self._engine.catch_up()
+
+    async def _perform(self, step: Step) -> None:
+        plan, label = await self._plan_for(step), step.options.get("label")
+        if plan.drain:
+            self._plan = self._shown_plan = plan.drain
+        await self._engine.perform(plan.named(label) if label else plan)
+
+    async def _maintain(self, step: Step) -> None:
+        window = WindowStep(self._engine, self._settings)
+        try:
+            await window.take(step.options)
+        finally:
+            self._shown_plan = window.plan
 
     async def _plan_for(self, step: Step) -> Plan:
         options, operation = step.options, OPERATIONS[Verb(step.verb)]

@@ -59,6 +59,8 @@ class ScenarioSetup:
                 effects.append(
                     words.nodes_text(verb, [words.BUSIEST_NODE if n == BUSIEST else n for n in nodes])
                 )
+        if selectors := {step.options["selector"] for step in scenario.steps if step.verb == "maintain"}:
+            effects.append(words.window_text(selectors))
         if addresses := {step.options.get("to", "") for step in scenario.steps if step.verb in _TRAFFIC}:
             effects.append(words.requests_text(addresses, None if engine.lab else probe_image))
         verbs = {step.verb for step in scenario.steps}
@@ -81,7 +83,7 @@ class ScenarioSetup:
         named = {str(await self._engine.read.resolve(scenario.workload, self.namespace))}
         named |= {step.options["object"] for step in scenario.steps if "object" in step.options}
         named |= {m.label for step in scenario.steps for m in step.options.get("manifests", ())}
-        verbs = {step.verb for step in scenario.steps} - {*_QUIET_VERBS, *_NODE_VERBS}
+        verbs = {step.verb for step in scenario.steps} - {*_QUIET_VERBS, *_NODE_VERBS, "maintain"}
         return [words.changes_text(self.namespace, named, verbs)] if verbs else []
 
     async def _check(self, step: Step) -> None:

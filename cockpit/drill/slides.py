@@ -7,10 +7,12 @@ from rich.text import Text
 
 from cockpit.analysis.audit.finding import Finding
 from cockpit.analysis.drain import DrainPlan
+from cockpit.analysis.window.plan import WindowPlan
 from cockpit.drill.steps import PLAN, Step
 from cockpit.model.snapshot import Guide
 from cockpit.present.audit import finding_lines
 from cockpit.present.plans import drain_lines
+from cockpit.present.window_plan import window_plan_lines
 from cockpit.present.words.scenario import PLAN_SHOWN
 
 _CHECKS = ("assert", "compare")  # they take no time, and change nothing on the screen
@@ -22,11 +24,13 @@ class Slide:
     pane: str = ""  # its name in lower case
     full: bool = False
     freeze: bool = False
-    plan: DrainPlan | None = None
+    plan: DrainPlan | WindowPlan | None = None
     findings: Sequence[Finding] | None = None
 
     def lines(self, width: int) -> list[Text]:
         """Of the plan or the audit that it shows, if any."""
+        if isinstance(self.plan, WindowPlan):
+            return window_plan_lines(self.plan, None, "", width)
         if self.plan:
             return drain_lines(self.plan, width)
         return [] if self.findings is None else finding_lines(self.findings, width)

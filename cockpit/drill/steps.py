@@ -23,7 +23,7 @@ Reader = Callable[[Value], Any]
 MOST_STEPS = 1000
 BUSIEST = "busiest"
 PANES = ("hpa", "spread", "rollout", "pdb", "probe", "timeline")
-PLAN, AUDIT = "plan", "audit"
+PLAN, AUDIT, WINDOW = "plan", "audit", "window"
 _ROUND_WORDS: dict[str, str] = {Verb.BOUNDS: "set HPA bounds"}  # where a round is not named after its verb
 
 
@@ -97,7 +97,7 @@ _path, _to = (
 _WRITE: dict[str, Reader] = {"label": prose, "expect": _one_of("done", "refused")}
 _NARRATION: dict[str, Reader] = {
     "text": prose,
-    "show": _one_of(*PANES, PLAN, AUDIT),
+    "show": _one_of(*PANES, PLAN, AUDIT, WINDOW),
     "full": _switch,
     "freeze": _switch,
 }
@@ -141,6 +141,16 @@ GRAMMAR = {
         if operation.subject in (Subject.WORKLOAD, Subject.NODE)
     },
     "plan-drain": Grammar({"node": name, "force": _switch, "delete-emptydir-data": _switch}, ("node",)),
+    "maintain": Grammar(
+        {
+            "selector": _matching(r"[ -~]+", "pool=general"),
+            "fix": _switch,
+            "dry-run": _switch,
+            "probe": _matching(r"svc/[a-z0-9-]+", "svc/web"),
+            "expect": _WRITE["expect"],
+        },
+        ("selector",),
+    ),
     "patch": Grammar(
         {"object": _object, "with": Value.data, "type": _one_of("strategic", "merge", "json"), **_WRITE},
         ("object", "with"),
@@ -226,7 +236,7 @@ def check_rounds(steps: Sequence[Step]) -> None:
 
 def check_plans(steps: Sequence[Step]) -> None:
     for step in steps:
-        if step.verb in ("plan-drain", Verb.DRAIN):
+        if step.verb in ("plan-drain", Verb.DRAIN, "maintain"):
             return
         if step.options.get("show") == PLAN:
             raise BadInput(f"{step.place}: there is no plan to show yet; put a plan-drain step before this")

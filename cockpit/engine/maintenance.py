@@ -18,13 +18,14 @@ from cockpit.analysis.window.plan import WindowPlan
 from cockpit.analysis.window.progress import crowded_node
 from cockpit.engine.live import LiveEngine
 from cockpit.engine.service_probes import ServiceProbes, checked_routes, remove_probe_pods
+from cockpit.journal.events import Opened
 from cockpit.kinds import KINDS
 from cockpit.kube.access import require_access
 from cockpit.kube.lists import choose_nodes
 from cockpit.model.cluster import Cluster
 from cockpit.model.errors import BadInput, CockpitError, Refused
 from cockpit.model.window import Crowded, Ending, NodeStep, Window, WindowOptions
-from cockpit.model.workload import Ref
+from cockpit.model.workload import NO_WORKLOAD, Ref
 from cockpit.present.words import window_run as words
 from cockpit.present.words.window import refusal_text
 from cockpit.sources.live_cluster import LiveCluster
@@ -163,6 +164,8 @@ class Maintenance:
         raise BadInput(words.NONE_UNFINISHED)
 
     async def _run(self, stored: StoredWindow, attendant: Attendant) -> Window:
+        if not self._engine.snapshot.cluster.context:  # so that a recording says where it was made
+            self._engine.emit(Opened(self._engine.context, NO_WORKLOAD, self._engine.lab is not None))
         progress, live = Progress(self._store, stored, self._engine.emit), LiveCluster(self._client)
         try:
             probes = ServiceProbes(

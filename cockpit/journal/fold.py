@@ -52,7 +52,7 @@ def _with_own_containers(original: T) -> T:
 class Fold:
     def __init__(self) -> None:
         self._earlier: tuple[Snapshot, ...] = ()
-        self.window: Window | None = None  # the latest maintenance window, which is of no one workload
+        self._window: Window | None = None
         self._open(0, Ref("", "", ""), ClusterInfo())
 
     def _open(self, at: float, target: Ref, cluster: ClusterInfo) -> None:
@@ -129,6 +129,7 @@ class Fold:
             self._history,
             self._scenario,
             self._usage,
+            self._window,
         )
 
     def _hpa_inputs(self) -> HpaInputs | None:
@@ -184,8 +185,8 @@ class Fold:
                 self._tell(Happened.CHECKED, check)
             case events.WindowChanged(window, whole):
                 changed = {step.node: step for step in window.steps}
-                known = window.steps if whole or not self.window else self.window.steps
-                self.window = replace(window, steps=tuple(changed.get(step.node, step) for step in known))
+                known = window.steps if whole or not self._window else self._window.steps
+                self._window = replace(window, steps=tuple(changed.get(step.node, step) for step in known))
             case events.Noted(text):
                 self._tell(Happened.NOTED, text)
             case events.Probed(results):
@@ -212,7 +213,8 @@ class Fold:
     def _change(self, source: str, name: str, new: events.Item | None) -> None:
         old = self._store.put(source, name, new)
         if source in self._sources.loaded and old != new:
-            effect = effect_of(source, old, new)
+            in_our_window = self._window is not None and self._window.ending is None
+            effect = None if in_our_window else effect_of(source, old, new)
             if effect and (write := self._attribution.made_elsewhere(effect, self._current())):
                 self._note_elsewhere(write)
             self._untold += entries_for(source, old, new, self._at)

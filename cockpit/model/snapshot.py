@@ -13,6 +13,7 @@ from cockpit.model.probing import Load, NodeTest, Tally
 from cockpit.model.record import record
 from cockpit.model.scaling import ChartPoint, HpaInputs, HpaMemory
 from cockpit.model.usage import UsageState
+from cockpit.model.window import Window
 from cockpit.model.workload import Ref, Workload
 
 
@@ -132,6 +133,7 @@ class Snapshot:
     history: History = field(default_factory=History)
     scenario: ScenarioState = field(default_factory=ScenarioState)
     usage: UsageState = field(default_factory=UsageState)
+    window: Window | None = None  # the latest maintenance window, which is of no one workload
 
     def same_facts(self, other: "Snapshot") -> bool:
         """Whether only time has passed between the two."""
@@ -156,5 +158,14 @@ class Snapshot:
 
 
 _FACTS = attrgetter(
-    "target", "cluster", "sources", "objects", "hpa.inputs", "traffic", "history", "scenario", "usage"
+    "target",
+    "cluster",
+    "sources",
+    "objects",
+    "hpa.inputs",
+    "traffic",
+    "history",
+    "scenario",
+    "usage",
+    "window",
 )

@@ -190,6 +190,10 @@ class Window:
         return replace(self, steps=tuple(changed if s.node == changed.node else s for s in self.steps))
 
     @property
+    def awaits_operator(self) -> bool:
+        return self.wait is not None and self.wait.awaited is Awaited.OPERATOR
+
+    @property
     def unfinished(self) -> list[NodeStep]:
         return [step for step in self.steps if step.phase is not Phase.DONE]
 

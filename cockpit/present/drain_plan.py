@@ -71,7 +71,8 @@ def workload_lines(plan: DrainPlan, width: int, query: str = "") -> list[Text]:
 
 
 def unchecked_lines(plan: DrainPlan, width: int) -> list[Text]:
-    return wrapped(f"Not checked: {'; '.join(words.not_checked(plan))}.", width, FAINT)
+    lines = wrapped(f"Not checked: {'; '.join(words.not_checked(plan))}.", width, FAINT)
+    return lines + wrapped(words.maintain_hint(plan), width, FAINT)
 
 
 def _pod_fate(planned: PodPlan) -> Fate:

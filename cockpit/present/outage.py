@@ -71,7 +71,9 @@ def _recovery_text(each: Casualty, grace: float) -> str:
     if each.awaits_deletion:
         return "Nothing is replaced until the node is back, or you delete the node or force-delete the Pod."
     seconds = each.recovery(grace)
-    return "" if seconds is None else f"It is whole again after about {span(seconds)}."
+    if seconds is None:
+        return ""
+    return f"{plural(each.lost, 'Its replacement is', 'The replacements are')} Ready after about {span(seconds)}."
 
 
 def casualty_text(each: Casualty, grace: float) -> str:

@@ -29,7 +29,8 @@ def window_plan_lines(
     lines = wrapped(
         line((words.answer_text(plan), "bold"), f" {words.totals_text(plan)}"), width, tone, f"{mark} "
     )
-    lines += [Text(), *field_lines("Context", context, width, f"bold {ACCENT}")]
+    if context:
+        lines += [Text(), *field_lines("Context", context, width, f"bold {ACCENT}")]
     if options:
         lines += field_lines("Work", words.work_text(options), width)
         lines += field_lines("Limit", words.limit_text(options), width)

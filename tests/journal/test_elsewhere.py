@@ -15,7 +15,7 @@ from cockpit.model.pod import Pod
 from cockpit.model.probing import Outcome, Result, VantagePoint
 from cockpit.model.workload import Ref
 from cockpit.present.panes import PANES
-from cockpit.present.panes.bars import drain_notice, header_line
+from cockpit.present.panes.bars import header_line, running_notice
 from cockpit.present.panes.view import Frame
 from cockpit.present.report.outline import answers
 from cockpit.present.words.timeline import entry_text
@@ -115,7 +115,7 @@ def test_a_switch_keeps_the_timeline_the_prober_and_the_drain(fold):
         "drain a",
         "switched to Deployment shop/api",
     ]
-    assert "drain a: 0 of 1 Pod" in drain_notice(snapshot).plain
+    assert "drain a: 0 of 1 Pod" in running_notice(snapshot).plain
     assert PANES["Probe"](snapshot, Frame(113, 80, 8)).answer.startswith("deploy/web: 0 of 1 request")
 
 

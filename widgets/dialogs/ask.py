@@ -18,36 +18,42 @@ from widgets.dialogs.base import Dialog, Lines
 
 T = TypeVar("T")
 
-CONFIRMED = "y"
+CONFIRMED, ABORT = "y", "A"
 
 
-class Confirm(Dialog[str]):
-    """Leaves with CONFIRMED, or with the key of one of the `options`."""
+class Question(Dialog[str]):
+    """Leaves with the key of one of the answers."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("n", "leave")]
 
-    def __init__(self, plan: Plan, context: str, options: Mapping[str, str], readonly: bool) -> None:
-        hints = [
-            "--readonly: preview only" if readonly else "y confirm",
-            *(f"{k} {text}" for k, text in options.items()),
-        ]
-        title = plan.label[0].upper() + plan.label[1:]
-        self.filters = plan.drain is not None
-        hints += ["↑↓ scroll", "/ filter"] if self.filters and not options else []
-        classes = "danger large" if plan.drain else "danger"
-        super().__init__(title, " · ".join([*hints, "Esc cancel"]), classes=classes)
-        self._plan, self._cluster, self._answers = plan, context, (CONFIRMED, *options)
-
-    def lines(self, width: int) -> list[Text]:
-        return plan_lines(self._plan, self._cluster, width, self.filter)
+    def __init__(self, title: str, answers: Mapping[str, str], lines: Lines, classes: str = "danger") -> None:
+        hints = [f"{key} {text}" for key, text in answers.items()]
+        super().__init__(title, " · ".join([*hints, "Esc cancel"]), lines, classes)
+        self._answers = answers
 
     def answer(self, event: Key) -> bool:
         if event.key not in self._answers:
             return False
         typed_ahead = self.shown_at is None or event.time < self.shown_at
-        if not (event.key == CONFIRMED and typed_ahead):
+        if not (event.key in (CONFIRMED, ABORT) and typed_ahead):
             self.leave(event.key)
         return True
+
+
+class Confirm(Question):
+    """Leaves with CONFIRMED, or with the key of one of the `options`."""
+
+    def __init__(self, plan: Plan, context: str, options: Mapping[str, str], readonly: bool) -> None:
+        super().__init__(
+            plan.label[0].upper() + plan.label[1:],
+            {CONFIRMED: "confirm", **options},
+            lambda width: plan_lines(plan, context, width, self.filter),
+            "danger large" if plan.drain else "danger",
+        )
+        self.filters = plan.drain is not None
+        hints = ["--readonly: preview only" if readonly else "y confirm", *map(" ".join, options.items())]
+        hints += ["↑↓ scroll", "/ filter"] if self.filters and not options else []
+        self.hint = " · ".join([*hints, "Esc cancel"])
 
 
 class Fields(Dialog[T]):

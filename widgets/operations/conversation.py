@@ -35,6 +35,7 @@ class Conversation:
     def __init__(self, app: App[Any], engine: LiveEngine) -> None:
         self.app, self.engine = app, engine
         self.asking: object = None  # the operation that is fetching or showing its preview; one at a time
+        self.in_overview = self.came_from_overview = False
 
     def take_turn(self) -> object:
         """A token for `end_turn`, or None while another operation is asking."""

@@ -23,11 +23,11 @@ class DrainKey:
         self._running: tuple[str, asyncio.Future[Any], float] | None = None
         self._in_view = False
 
-    async def press(self) -> None:
+    async def press(self, node: str = "") -> None:
         if self._running:
             await self._watch(*self._running)
         else:
-            node = await choose_node(self._talk, "Drain")
+            node = node or await choose_node(self._talk, "Drain")
             await self._run(node, await self._confirmed_plan(node))
 
     async def _confirmed_plan(self, node: str) -> Plan:

@@ -32,6 +32,12 @@ class NodeNotReady(Evidence):
 
 
 @record
+class ChangedByWindow(Evidence):
+    rule = "changed-by-window"
+    note: str
+
+
+@record
 class NotChecked(Evidence):
     rule = "not-checked"
     severity = Severity.INFO
@@ -73,6 +79,7 @@ def audit(
         *budgets.check(subjects),
         *(health.check(subjects, cluster, live) if live else ()),
         *_nodes(cluster),
+        *_changed_by_window(subjects),
         *_gaps(subjects, live),
     ]
     return sorted(findings, key=_order)
@@ -85,10 +92,26 @@ def _order(found: Finding) -> tuple[object, ...]:
 
 def _nodes(cluster: Cluster) -> Iterator[Finding]:
     for node in cluster.nodes:
-        if node.cordoned:
+        if node.cordoned and not node.window_note:  # to uncordon that one would be bad advice
             yield Finding("", "Node", node.name, NodeCordoned(node.name))
         if not node.ready:
             yield Finding("", "Node", node.name, NodeNotReady(node.name, node.readiness))
+
+
+def _changed_by_window(subjects: AuditSubjects) -> Iterator[Finding]:
+    for node in subjects.cluster.nodes:
+        if node.window_note:
+            yield Finding("", "Node", node.name, ChangedByWindow(node.window_note))
+    for workload in subjects.workloads:
+        if workload.window_note:
+            yield Finding(
+                workload.namespace, workload.kind, workload.name, ChangedByWindow(workload.window_note)
+            )
+    for hpa in subjects.autoscalers:
+        if hpa.window_note:
+            yield Finding(
+                hpa.target.namespace, "HorizontalPodAutoscaler", hpa.name, ChangedByWindow(hpa.window_note)
+            )
 
 
 def _gaps(subjects: AuditSubjects, live: LiveState | None) -> Iterator[Finding]:

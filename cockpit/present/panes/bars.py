@@ -20,7 +20,7 @@ def header_line(snapshot: Snapshot, now: float, width: int, mode: str = "live") 
         right.append("readonly  ", ACCENT)
     right.append(*((f" stale {span(now - since)} ", f"bold reverse {BAD}") if since else (mode, GOOD)))
     right.append(f"  {clock(now)} ")
-    left = line((f" {short(snapshot.cluster.context, max(12, width // 4))} ", f"bold reverse {ACCENT}"))
+    left = line(_context_badge(snapshot.cluster.context, width))
     parts: list[tuple[str, str]] = (
         [(f"{snapshot.target.namespace}/{snapshot.target}", "bold")] if snapshot.target.name else []
     )
@@ -38,8 +38,30 @@ def header_line(snapshot: Snapshot, now: float, width: int, mode: str = "live") 
     return line(left, " ", right)
 
 
-def drain_notice(snapshot: Snapshot) -> Text:
-    """For the footer, so that a drain stays in view whichever workload is."""
+def overview_header(
+    context: str, lost: tuple[float, Exception] | None, drains_at: float | None, now: float, width: int
+) -> Text:
+    right = line()
+    if drains_at and not lost:
+        right.append(f"drains as of {clock(drains_at)}  ", FAINT)
+    right.append(*((f" stale {span(now - lost[0])} ", f"bold reverse {BAD}") if lost else ("live", GOOD)))
+    right.append(f"  {clock(now)} ")
+    left = line(_context_badge(context, width), ("  Overview", "bold"), (f"  {lost[1]}" if lost else "", BAD))
+    left.truncate(max(0, width - len(right) - 1), overflow="ellipsis", pad=True)
+    return line(left, " ", right)
+
+
+def _context_badge(context: str, width: int) -> tuple[str, str]:
+    return f" {short(context, max(12, width // 4))} ", f"bold reverse {ACCENT}"
+
+
+def running_notice(snapshot: Snapshot) -> Text:
+    """For the footer, so that a window or a drain stays in view whichever workload is."""
+    if (window := snapshot.window) and window.ending is None:
+        done = f"{len(window.steps) - len(window.unfinished):,} of {len(window.steps):,} nodes"
+        return line(
+            (f" m window: {'your turn' if window.awaits_operator else done} ", f"bold reverse {WARN}")
+        )
     if (drain := snapshot.history.running_drain) is None:
         return line()
     evictions = snapshot.history.evictions

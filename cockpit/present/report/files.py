@@ -4,13 +4,17 @@ import json
 import re
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from html import escape
 from importlib.resources import files
 from itertools import count
 from pathlib import Path
+from typing import Self
 
+from cockpit.journal.fold import Fold
 from cockpit.model.errors import BadInput
 from cockpit.model.snapshot import Snapshot
+from cockpit.model.window import Window
 from cockpit.present.report.charts import charts
 from cockpit.present.report.outline import (
     QUESTIONS,
@@ -21,10 +25,24 @@ from cockpit.present.report.outline import (
     report_document,
     title,
 )
+from cockpit.present.report.window import window_document, window_period, window_sections, window_title
 
 _HEAD = """<!doctype html><html lang="en"><head><meta charset="utf-8"><title>cockpit report</title>
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <meta name="viewport" content="width=device-width">"""
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What a report tells of."""
+
+    chapters: Sequence[Snapshot]
+    window: Window | None = None
+    now: float = 0
+
+    @classmethod
+    def of(cls, fold: Fold) -> Self:
+        return cls(fold.chapters(), fold.snapshot().window, fold.snapshot().at)
 
 
 def _leading(snapshot: Snapshot) -> list[Section]:
@@ -37,14 +55,23 @@ def _plain(text: str) -> str:
     return escape(text, quote=False)
 
 
-def markdown(chapters: Sequence[Snapshot]) -> str:
-    lines = []
-    for snapshot in chapters:
-        lines += [f"# {_plain(title(snapshot))}", "", period(snapshot), ""]
-        for section in _leading(snapshot) + details(snapshot):
-            lines += [f"## {_plain(section.title)}", "", *(f"- {_plain(text)}" for text in section.sentences)]
-            rows = [f"| {' | '.join(map(_plain, row))} |" for row in section.table]
-            lines += [rows[0], "|---" * len(section.table[0]) + "|", *rows[1:], ""] if rows else [""]
+def _markdown_part(heading: str, when: str, sections: Sequence[Section]) -> list[str]:
+    lines = [f"# {_plain(heading)}", "", when, ""]
+    for section in sections:
+        lines += [f"## {_plain(section.title)}", "", *(f"- {_plain(text)}" for text in section.sentences)]
+        rows = [f"| {' | '.join(map(_plain, row))} |" for row in section.table]
+        lines += [rows[0], "|---" * len(section.table[0]) + "|", *rows[1:], ""] if rows else [""]
+    return lines
+
+
+def markdown(subject: Subject) -> str:
+    lines, window, now = [], subject.window, subject.now
+    if window:
+        lines += _markdown_part(
+            window_title(window), window_period(window, now), window_sections(window, now)
+        )
+    for snapshot in subject.chapters:
+        lines += _markdown_part(title(snapshot), period(snapshot), _leading(snapshot) + details(snapshot))
     return "\n".join(lines)
 
 
@@ -60,10 +87,13 @@ def _section(section: Section, style: str = "") -> str:
     return f'<section class="{style}"><h2>{escape(section.title)}</h2>{body}</section>'
 
 
-def html(chapters: Sequence[Snapshot]) -> str:
+def html(subject: Subject) -> str:
     style = (files("cockpit.present.report") / "report.css").read_text(encoding="utf-8")
     parts = [_HEAD, f"<style>{style}</style></head><body>"]
-    for snapshot in chapters:
+    if window := subject.window:
+        parts += [f"<h1>{escape(window_title(window))}</h1><p>{window_period(window, subject.now)}</p>"]
+        parts += map(_section, window_sections(window, subject.now))
+    for snapshot in subject.chapters:
         parts += [f"<h1>{escape(title(snapshot))}</h1><p>{period(snapshot)}</p>"]
         parts += [
             *(_section(s, "answer") for s in _leading(snapshot)),
@@ -73,14 +103,21 @@ def html(chapters: Sequence[Snapshot]) -> str:
     return "\n".join([*parts, "</body></html>", ""])
 
 
-FORMATS: dict[str, Callable[[Sequence[Snapshot]], str]] = {
+def _json(subject: Subject) -> str:
+    document = report_document(subject.chapters)
+    if subject.window:
+        document["window"] = window_document(subject.window, subject.now)
+    return json.dumps(document, indent=2) + "\n"
+
+
+FORMATS: dict[str, Callable[[Subject], str]] = {
     "md": markdown,
     "html": html,
-    "json": lambda chapters: json.dumps(report_document(chapters), indent=2) + "\n",
+    "json": _json,
 }
 
 
-def save_report(chapters: Sequence[Snapshot], folder: Path) -> str:
+def save_report(subject: Subject, folder: Path) -> str:
     """Writes all three forms under a name that is free, and says which."""
     stem = time.strftime("cockpit-report-%Y%m%d-%H%M%S")
     names = (f"{stem}-{number}" if number else stem for number in count())
@@ -88,7 +125,7 @@ def save_report(chapters: Sequence[Snapshot], folder: Path) -> str:
     try:
         for suffix, render in FORMATS.items():
             with (folder / f"{name}.{suffix}").open("x", encoding="utf-8") as file:
-                file.write(render(chapters))
+                file.write(render(subject))
     except OSError as error:
         raise BadInput(f"cannot save the report in {folder}: {error.strerror}") from None
     return f"{folder / name}.md, .html and .json"

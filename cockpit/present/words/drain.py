@@ -281,3 +281,9 @@ def not_checked(plan: DrainPlan) -> list[str]:
     if plan.unasked_templates:
         gaps.append("whether the API server accepts each new Pod")
     return [*gaps, *map(unread_text, plan.unread), "whether a replacement that gets a node becomes Ready"]
+
+
+def maintain_hint(plan: DrainPlan) -> str:
+    return (
+        f"To keep each workload's last Ready Pod, and wait for the replacements: cockpit maintain {plan.node}"
+    )

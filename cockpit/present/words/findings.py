@@ -1,6 +1,7 @@
 """Each audit finding, and its fix."""
 
 from cockpit.analysis.audit import (
+    ChangedByWindow,
     KindNotChecked,
     NodeCordoned,
     NodeNotReady,
@@ -29,6 +30,12 @@ def message_and_fix(evidence: Evidence) -> tuple[str, str]:
     match evidence:
         case NodeCordoned(node):
             return "It is cordoned and takes no new Pods.", f"cockpit uncordon {node}"
+        case ChangedByWindow(note):
+            return (
+                f"A maintenance window has changed it, and not yet put it back: {note}.",
+                "Leave it while that window runs. If it has stopped, its owner ends it with "
+                "cockpit maintain --resume or --abort.",
+            )
         case NotChecked(unread):
             return f"Some rules could not be checked, as {unread_text(unread)}.", "Ask for read access to it."
         case NodeNotReady(node, readiness):

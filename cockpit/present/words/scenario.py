@@ -39,6 +39,13 @@ def nodes_text(verb: Verb, nodes: Sequence[str]) -> str:
     return f"{_NODE_VERBS[verb]} {names}, and puts {plural(len(nodes), 'it', 'them')} back afterwards."
 
 
+def window_text(selectors: Iterable[str]) -> str:
+    return (
+        f"Runs a maintenance window, as a drill, on the nodes that match {listing(sorted(selectors), None)}. "
+        "It evicts the Pods of every namespace there, and may add a replica for the moment to any Deployment."
+    )
+
+
 def requests_text(addresses: Iterable[str], image: str | None) -> str:
     text = (
         f"Sends requests to {listing(sorted(without_secrets(a) or 'its Service' for a in addresses), None)}"

@@ -50,6 +50,10 @@ def _nodes_with(plan: WindowPlan, answer: Answer) -> str:
     return listing(node for step in plan.steps if plan.standing(step) is answer for node in step.nodes)
 
 
+def _all(nodes: list[str]) -> str:
+    return {1: nodes[0], 2: "Both nodes"}.get(len(nodes), f"All {len(nodes):,} nodes")
+
+
 def answer_text(plan: WindowPlan) -> str:
     downs = [down for step in plan.steps for down in step.down]
     match plan.answer:
@@ -65,7 +69,7 @@ def answer_text(plan: WindowPlan) -> str:
             nodes = _nodes_with(plan, Answer.UNKNOWN)
             return f"Unknown: the plan cannot tell whether the window gets past {nodes}."
         case Answer.OK:
-            nodes = plan.nodes[0] if len(plan.nodes) == 1 else f"All {len(plan.nodes):,} nodes"
+            nodes = _all(plan.nodes)
             if downs:
                 return f"{nodes} can be done, with the allowed outage of {paths(d.workload for d in downs)}."
             return f"{nodes} can be done, and every workload keeps a Ready Pod."
@@ -78,13 +82,17 @@ def totals_text(plan: WindowPlan) -> str:
     if len(plan.nodes) < 2 or not plan.at_once:
         return text
     if plan.at_once == 1:
-        return f"{text} The first two nodes cannot be out at once."
+        return f"{text} Only one node can be out at once" + (
+            "." if len(plan.nodes) == 2 else ", at the start."
+        )
     if plan.at_once == len(plan.nodes):
-        which = plural(plan.at_once - 1, "Both", f"All {plan.at_once:,}")
+        which = _all(plan.nodes)
     else:
-        which = f"{'At least the' if plan.at_once >= MOST_TRIED_AT_ONCE else 'The'} first {plan.at_once:,}"
+        which = (
+            f"{'At least the' if plan.at_once >= MOST_TRIED_AT_ONCE else 'The'} first {plan.at_once:,} nodes"
+        )
     flag = f" (--parallel {plan.at_once})" if plan.rules.parallel < plan.at_once else ""
-    return f"{text} {which} nodes can be out at once{flag}."
+    return f"{text} {which} can be out at once{flag}."
 
 
 def refusal_text(plan: WindowPlan) -> str:

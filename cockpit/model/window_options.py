@@ -1,0 +1,28 @@
+"""A window's options as people type them."""
+
+import re
+
+from cockpit.model.errors import BadInput
+from cockpit.model.text import clean
+from cockpit.model.window import WindowRules
+
+
+def checked_rules(rules: WindowRules) -> WindowRules:
+    for name in rules.allowed_outages:
+        if not re.fullmatch(r"[a-z0-9-]+/(\*|[a-z0-9.-]+)", name):
+            raise BadInput(
+                f'name an allowed outage like NAMESPACE/NAME or NAMESPACE/*, and not "{clean(name)}"'
+            )
+    if rules.parallel < 1:
+        raise BadInput("the number of nodes at once must be at least 1")
+    return rules
+
+
+def service_path(text: str, namespace: str) -> str:
+    """As NAMESPACE/svc/NAME, where the name may end in a port."""
+    found = re.fullmatch(r"(?:([a-z0-9-]+)/)?(?i:svc|services?)/([\w.-]+(?::[\w-]+)?)", text)
+    if found is None:
+        raise BadInput(
+            f'name a Service to probe like svc/NAME or NAMESPACE/svc/NAME, and not "{clean(text)}"'
+        )
+    return f"{found[1] or namespace}/svc/{found[2]}"

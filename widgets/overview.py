@@ -1,0 +1,229 @@
+"""The overview's screen: every node above every workload."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import ClassVar, Protocol
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.events import Key
+from textual.screen import ModalScreen
+
+from cockpit.analysis.drain import DrainPlan
+from cockpit.analysis.overview import Overview
+from cockpit.engine.base import Engine
+from cockpit.model.errors import CockpitError
+from cockpit.model.workload import Ref
+from cockpit.present import overview as tables
+from cockpit.present.layout import FAINT, line, notes, wrapped
+from cockpit.present.panes.bars import overview_header, running_notice
+from cockpit.present.words import overview as words
+from widgets import keys
+from widgets.canvas import Canvas
+from widgets.dialogs.base import Page, typed
+from widgets.listing import EDGE_WIDTH, Listing
+
+_LOOK_SECONDS, _LONGEST_REST = 0.5, 10  # between looks for news; and between drawings, if there is none
+
+
+class OverviewSource(Protocol):
+    namespace: str | None
+    drains: dict[str, DrainPlan]
+    drains_at: float | None
+    drains_problem: str
+
+    @property
+    def changes(self) -> int: ...
+
+    @property
+    def lost(self) -> tuple[float, CockpitError] | None: ...
+
+    def current(self) -> Overview | None: ...
+
+
+@dataclass
+class Place:
+    """Where the user was, for when they come back."""
+
+    namespace: str | None = None
+    node: str = ""
+    workload: str = ""
+    on_nodes: bool = False
+    marked: list[str] = field(default_factory=list)  # in the order of marking
+    filter: str = ""
+
+
+class OverviewScreen(ModalScreen[Ref | None]):
+    """Leaves with the workload to open, or with None to go back."""
+
+    DEFAULT_CSS = "OverviewScreen { background: $background; } OverviewScreen #workloads { height: 1fr; }"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape", "back"),
+        Binding("enter", "open"),
+        Binding("space", "mark"),
+        Binding("slash", "filter"),
+        Binding("A", "all_namespaces"),
+        Binding("tab,shift+tab,left,right", "app.focus_next"),
+        Binding("question_mark", "help"),
+        Binding("T", "app.swap_theme"),
+        Binding("q", "app.quit"),
+        *(Binding(key.key, key.action) for key in keys.OVERVIEW_KEYS if key.action),
+    ]
+
+    def __init__(
+        self,
+        engine: Engine,
+        context: str,
+        source: OverviewSource,
+        place: Place,
+        act: Callable[[str, list[str]], None],
+    ) -> None:
+        """`act` takes the name of what to do, and the nodes to do it to."""
+        super().__init__()
+        self._engine, self._cluster, self._source, self._place, self._act = (
+            engine,
+            context,
+            source,
+            place,
+            act,
+        )
+        self._header, self._footer = Canvas("header"), Canvas("footer")
+        self._node_list, self._workload_list = (
+            Listing("Nodes", place.node),
+            Listing("Workloads", place.workload),
+        )
+        self._refs: Mapping[str, Ref] = {}
+        self._typing = False
+        self._drawn: tuple[object, float] = (None, 0)
+
+    def compose(self) -> ComposeResult:
+        yield from (self._header, self._node_list, self._workload_list, self._footer)
+
+    def on_mount(self) -> None:
+        (self._node_list if self._place.on_nodes else self._workload_list).focus()
+        self.set_interval(_LOOK_SECONDS, self.redraw)
+        self.call_after_refresh(self.redraw)
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self.redraw)
+
+    def on_descendant_focus(self) -> None:
+        self.redraw()
+
+    def redraw(self) -> None:
+        source, place, now, (width, height) = self._source, self._place, self._engine.now(), self.app.size
+        shown = (source.changes, source.namespace, place.filter, tuple(place.marked), width, height)
+        if (shown != self._drawn[0] or now - self._drawn[1] > _LONGEST_REST) and self.is_current:
+            self._drawn = shown, now
+            self._fill(width - EDGE_WIDTH)
+            # The nodes get at least two fifths of the screen, and whatever the workloads leave.
+            room = max((height - 2) * 2 // 5, height - 2 - self._workload_list.wants)
+            self._node_list.styles.height = min(self._node_list.wants, room)
+        header = overview_header(self._cluster, source.lost, source.drains_at, now, width)
+        self._header.show([header])
+        notice = running_notice(self._engine.snapshot)
+        self._footer.show([line(notice, self._hints(width - notice.cell_len))])
+
+    def _fill(self, width: int) -> None:
+        source, wanted = self._source, self._place.filter.casefold()
+        if (found := source.current()) is None:
+            for listing in (self._node_list, self._workload_list):
+                listing.fill([Text("Reading…", FAINT)], (), ())
+            return
+        nodes = [each for each in found.nodes if wanted in f"{each.node.name} {each.group}".casefold()]
+        workloads = [each for each in found.workloads if wanted in each.workload.ref.full_name.casefold()]
+        self._refs = {each.workload.ref.full_name: each.workload.ref for each in workloads}
+        rows = tables.node_table(nodes, source.drains, width, self._place.marked, source.drains_problem)
+        answer = wrapped(words.nodes_answer(found, source.drains), width, "bold")
+        self._node_list.fill(answer + rows[:1], rows[1:], [each.node.name for each in nodes])
+        rows = tables.workload_table(workloads, tables.unread_here(found, source.namespace), width)
+        answer = wrapped(words.workloads_answer(found, source.namespace), width, "bold")
+        self._workload_list.fill(
+            answer + notes(words.gaps(found), width) + rows[:1], rows[1:], list(self._refs)
+        )
+
+    def _hints(self, width: int) -> Text:
+        if self._typing:
+            return line(
+                f" Filter /{self._place.filter}_ ", keys.hints([("Enter", "keep"), ("Esc", "clear")], width)
+            )
+        pairs = [("Esc", f"clear /{self._place.filter}")] if self._place.filter else []
+        if self._node_list.has_focus:
+            marked = f" {len(self._place.marked):,} marked" if self._place.marked else ""
+            pairs += [("Space", "mark"), ("m", f"maintain{marked}"), ("O", "outage"), ("Enter", "drain plan")]
+            pairs += [("Tab", "workloads"), ("D", "drain"), ("c", "cordon"), ("u", "uncordon")]
+        else:
+            pairs += [("Enter", "open"), ("Tab", "nodes"), ("m", "maintain"), ("O", "outage")]
+        pairs += [("A", "all namespaces")] if self._source.namespace else []
+        return keys.hints([*pairs, ("/", "filter"), ("q", "quit"), ("?", "help")], width)
+
+    def on_key(self, event: Key) -> None:
+        if not self._typing:
+            return
+        if event.key in ("enter", "escape"):
+            self._typing = False
+            self._place.filter = self._place.filter if event.key == "enter" else ""
+        elif (edited := typed(self._place.filter, event)) is not None:
+            self._place.filter = edited
+        else:
+            return
+        event.stop()
+        event.prevent_default()
+        self.redraw()
+
+    def check_consume_key(self, key: str, character: str | None = None) -> bool:
+        return self._typing and character is not None
+
+    def leave(self, workload: Ref | None) -> None:
+        place = self._place
+        place.node, place.workload = self._node_list.selection or "", self._workload_list.selection or ""
+        place.on_nodes = self._node_list.has_focus
+        if self.is_active:
+            self.dismiss(workload)
+
+    def action_back(self) -> None:
+        if self._place.filter:
+            self._place.filter = ""
+        elif self._place.marked:
+            self._place.marked.clear()
+        elif self._engine.snapshot.target.name:
+            self.leave(None)
+        self.redraw()
+
+    def action_open(self) -> None:
+        if self._node_list.has_focus:
+            self.action_on_node("drain_plan")
+        elif name := self._workload_list.selection:
+            self.leave(self._refs[name])
+
+    def action_mark(self) -> None:
+        if not self._node_list.has_focus:
+            self._node_list.focus()
+        elif (name := self._node_list.selection) in self._place.marked:
+            self._place.marked.remove(name)
+        elif name:
+            self._place.marked.append(name)
+        self.redraw()
+
+    def action_filter(self) -> None:
+        self._typing = True
+        self.redraw()
+
+    def action_all_namespaces(self) -> None:
+        self._source.namespace = None if self._source.namespace else self._place.namespace
+        self.redraw()
+
+    def action_help(self) -> None:
+        self.app.push_screen(Page("Keys of the overview", keys.overview_help_lines))
+
+    def action_on_marked(self, name: str) -> None:
+        """With none marked, on the node under the cursor."""
+        selected = self._node_list.selection if self._node_list.has_focus else None
+        self._act(name, list(self._place.marked) or ([selected] if selected else []))
+
+    def action_on_node(self, name: str) -> None:
+        if not self._node_list.has_focus:
+            self._node_list.focus()
+        elif node := self._node_list.selection:
+            self._act(name, [node])
