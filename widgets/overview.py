@@ -133,14 +133,15 @@ class OverviewScreen(ModalScreen[Ref | None]):
             return
         nodes = [each for each in found.nodes if wanted in f"{each.node.name} {each.group}".casefold()]
         workloads = [each for each in found.workloads if wanted in each.workload.ref.full_name.casefold()]
+        unmatched = [Text("None matches the filter.", FAINT)] if wanted else []
         self._refs = {each.workload.ref.full_name: each.workload.ref for each in workloads}
         rows = tables.node_table(nodes, source.drains, width, self._place.marked, source.drains_problem)
         answer = wrapped(words.nodes_answer(found, source.drains), width, "bold")
-        self._node_list.fill(answer + rows[:1], rows[1:], [each.node.name for each in nodes])
+        self._node_list.fill(answer + (rows[:1] or unmatched), rows[1:], [each.node.name for each in nodes])
         rows = tables.workload_table(workloads, tables.unread_here(found, source.namespace), width)
         answer = wrapped(words.workloads_answer(found, source.namespace), width, "bold")
         self._workload_list.fill(
-            answer + notes(words.gaps(found), width) + rows[:1], rows[1:], list(self._refs)
+            answer + notes(words.gaps(found), width) + (rows[:1] or unmatched), rows[1:], list(self._refs)
         )
 
     def _hints(self, width: int) -> Text:

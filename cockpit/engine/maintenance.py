@@ -1,5 +1,6 @@
 """Plans, starts, resumes and aborts a maintenance window."""
 
+import asyncio
 import secrets
 import time
 from collections.abc import Sequence
@@ -187,8 +188,9 @@ class Maintenance:
                 progress.save_step(step.node, failed=True)
             progress.save(ending=Ending.STOPPED, ended=time.time(), problem=str(error), wait=None)
             return progress.window
-        except BaseException:
-            progress.tell(ending=Ending.STOPPED, ended=time.time(), problem=words.INTERRUPTED, wait=None)
+        except asyncio.CancelledError:
+            if self._store.file.exists():
+                progress.save(ending=Ending.STOPPED, ended=time.time(), problem=words.INTERRUPTED, wait=None)
             raise
 
     async def _close(self, progress: Progress, ending: Ending) -> Window:

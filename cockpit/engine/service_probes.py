@@ -1,6 +1,7 @@
 """Probes several Services for the length of a window, from one Pod that keeps off the nodes that are out."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
@@ -25,7 +26,7 @@ from cockpit.probe.service import Route, route_to_service
 from cockpit.probe.settings import DEFAULT_IMAGE, ProbeSettings
 from cockpit.system.tasks import background, set_within, together
 
-_TELL_SECONDS = 1
+_TELL_SECONDS, _SAVE_SECONDS = 1, 10
 _RETRY_SECONDS = 5
 _LAST_REPLIES_SECONDS = 5
 
@@ -155,6 +156,12 @@ class ServiceProbes:
         self._progress.tell(losses=tuple(self._losses[name] for name in sorted(self._losses)))
 
     async def _keep_telling(self) -> None:
+        saved: object = None
         while True:
             self._tell()
+            # A kill may take some replies with it, but it must not make a lost request forgotten.
+            news = sum(loss.counts.lost for loss in self._losses.values()), time.time() // _SAVE_SECONDS
+            if news != saved:
+                self._progress.save()
+                saved = news
             await asyncio.sleep(_TELL_SECONDS)

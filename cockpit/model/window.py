@@ -79,6 +79,7 @@ class Touched:
     ready_before: int
     may_wait: int = 0  # replacements that need not be Ready before the node is back
     fewest_ready: int = 0
+    ready: int = 0  # when last counted
 
 
 @record

@@ -73,7 +73,8 @@ def _recovery_text(each: Casualty, grace: float) -> str:
     seconds = each.recovery(grace)
     if seconds is None:
         return ""
-    return f"{plural(each.lost, 'Its replacement is', 'The replacements are')} Ready after about {span(seconds)}."
+    who = plural(each.lost, "Its replacement is", "The replacements are")
+    return f"{who} Ready after about {span(seconds)}."
 
 
 def casualty_text(each: Casualty, grace: float) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from cockpit.model.text import clock, count, span
-from cockpit.model.window import Ending, Move, NodeStep, Phase, ServiceLoss, Window
+from cockpit.model.window import Ending, Move, NodeStep, Phase, ServiceLoss, Touched, Window
 from cockpit.present.layout import (
     ACCENT,
     BAD,
@@ -26,7 +26,14 @@ from cockpit.present.words import window_run as words
 from cockpit.present.words.loss import failures_text, loss_text
 from cockpit.present.words.window import paths
 
-_STAGES = (Phase.EVICTING, Phase.REPLACING, Phase.WORKING, Phase.RETURNING, Phase.SETTLING)
+_STAGES = {
+    Phase.EVICTING: "evict",
+    Phase.REPLACING: "replace",
+    Phase.WORKING: "work",
+    Phase.RETURNING: "return",
+    Phase.SETTLING: "uncordon",
+}
+_NAMED_STAGES_FROM = 110  # columns
 _TONES = {None: "", Ending.DONE: GOOD, Ending.STOPPED: BAD, Ending.ABORTED: WARN}
 
 
@@ -34,7 +41,7 @@ def window_lines(
     window: Window, now: float, width: int, height: int, output: Sequence[str] = ()
 ) -> list[Text]:
     """`output` is what the commands have printed."""
-    done = 1 - len(window.unfinished) / len(window.steps)
+    done = sum(list(Phase).index(step.phase) for step in window.steps) / (len(Phase) - 1) / len(window.steps)
     top = wrapped(words.headline(window, now), width, f"bold {_TONES[window.ending]}")
     top.append(meter(done, min(width, 60), GOOD))
     wait, losses = _wait_lines(window, now, width), _loss_lines(window.losses, width)
@@ -54,13 +61,14 @@ def _section(title: str, lines: list[Text]) -> list[Text]:
     return [Text(), Text(title, "bold"), *lines] if lines else []
 
 
-def _stages(step: NodeStep) -> Text:
+def _stages(step: NodeStep, named: bool) -> Text:
     text = line()
-    for stage in _STAGES:
+    for stage, name in _STAGES.items():
         if stage is step.phase:
-            text.append("✗" if step.failed else "●", BAD if step.failed else ACCENT)
+            mark, style = ("✗", f"bold {BAD}") if step.failed else ("●", f"bold {ACCENT}")
         else:
-            text.append(*(("■", GOOD) if step.phase.reached(stage) else ("·", FAINT)))
+            mark, style = ("✓", GOOD) if step.phase.reached(stage) else ("·", FAINT)
+        text.append(f"{mark} {name}  " if named else mark, style)
     return text
 
 
@@ -82,7 +90,16 @@ def _node_lines(window: Window, now: float, width: int, height: int) -> list[Tex
         moved = f"{moved} ({step.planned_pods:,} planned)".strip()
         took = span((step.ended or window.ended or now) - step.began) if step.began else ""
         down = Text(f"down: {paths(step.down)}" if step.down else "", BAD)
-        rows.append([Text(names[step.node], "bold"), _stages(step), _state(step), moved, took, down])
+        rows.append(
+            [
+                Text(names[step.node], "bold"),
+                _stages(step, width >= _NAMED_STAGES_FROM),
+                _state(step),
+                moved,
+                took,
+                down,
+            ]
+        )
     return table(rows)
 
 
@@ -97,17 +114,27 @@ def _wait_lines(window: Window, now: float, width: int) -> list[Text]:
 
 def _move_lines(window: Window, height: int) -> list[Text]:
     moves: list[Move] = [move for step in window.under_way for move in step.moves]
+    touched = {each.workload: each for step in window.under_way for each in step.touched}
     moves.sort(key=lambda move: move.gone)
     rows = [
         [
-            Text("  ✓" if move.gone else "  ◌", GOOD if move.gone else WARN),
-            Text(f"{move.namespace}/{move.name}"),
+            line(("  ✓ ", GOOD) if move.gone else ("  ◌ ", WARN), f"{move.namespace}/{move.name}"),
             Text("has left" if move.gone else "is terminating", FAINT),
+            _ready(touched.get(move.workload) if move.workload else None),
         ]
         for move in moves[: max(0, height - 2)]
     ]
     title = "Moving Pods" if len(rows) == len(moves) else f"Moving Pods ({len(rows):,} of {len(moves):,})"
-    return _section(title, table(rows, 1))
+    return _section(title, table(rows))
+
+
+def _ready(each: Touched | None) -> Text:
+    if each is None or not each.ready_before:
+        return Text()
+    tone = GOOD if each.ready >= each.ready_before else WARN if each.ready else BAD
+    pods = "●" * each.ready + "○" * (each.ready_before - each.ready)
+    text = f"{each.workload.name} has {each.ready:,} of {each.ready_before:,} Ready"
+    return line((f"{pods} " if len(pods) <= 8 else "", tone), text)
 
 
 def _loss_lines(losses: Sequence[ServiceLoss], width: int) -> list[Text]:

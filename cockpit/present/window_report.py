@@ -1,5 +1,6 @@
 """A window that has ended or stopped, as lines for a terminal."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from rich.text import Text
@@ -17,8 +18,16 @@ def report_lines(window: Window, now: float, width: int) -> list[Text]:
         lines += [*heading(section.title), *notes(section.sentences, width, "", "  ")]
         if section.table:
             rows = table([header(*section.table[0]), *section.table[1:]])
+            if max(row.cell_len for row in rows) + 2 > width:  # its last column may be a command to copy
+                rows = _with_last_column_below(section.table, width - 2)
             lines += [Text.assemble("  ", row, no_wrap=True) for row in rows]
     return lines
+
+
+def _with_last_column_below(cells: Sequence[Sequence[str]], width: int) -> list[Text]:
+    first, *rows = table([header(*cells[0][:-1]), *(row[:-1] for row in cells[1:])])
+    lasts = (wrapped(f"{cells[0][-1]}: {row[-1]}", width, lead="  ") for row in cells[1:])
+    return [first, *(text for row, last in zip(rows, lasts, strict=True) for text in (row, *last))]
 
 
 def unfinished_lines(window: Window, context: str, now: float, width: int) -> list[Text]:

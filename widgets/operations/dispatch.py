@@ -53,6 +53,8 @@ class Operations:
 
         def show_window() -> None:
             self.overview.close()
+            self.overview.place.marked.clear()
+            self._app.clear_notifications()
             self._app.show_window()
 
         return MaintainKey(self._talk, self._app.window_pane, show_window, self._probing)

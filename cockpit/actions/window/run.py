@@ -150,7 +150,7 @@ class WindowRun:
         leaving = (p.pod for p in plan.pods if p.pod.node == node and p.verdict is not Verdict.SKIP)
         for ref in dict.fromkeys(filter(None, map(serving_workload, leaving))):
             ready = state.ready_count(self._live.cluster, ref)
-            known = touched.get(ref) or Touched(ref, ready, fewest_ready=ready)
+            known = touched.get(ref) or Touched(ref, ready, fewest_ready=ready, ready=ready)
             gone = max(0, known.ready_before - ready)
             touched[ref] = replace(known, may_wait=max(known.may_wait, plan.may_wait.get(ref, 0) + gone))
         return tuple(touched.values())

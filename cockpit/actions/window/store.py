@@ -66,7 +66,7 @@ class WindowStore:
         return stored
 
     def save(self, stored: StoredWindow) -> None:
-        content = json.dumps({"kind": _KIND, "format": FORMAT, **encode(stored, tagged=False)}, indent=1)
+        content = json.dumps({"kind": _KIND, "format": FORMAT, **encode(stored, tagged=False)})
         draft = self.file.with_suffix(".new")
         with self._writing():
             with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:

@@ -64,8 +64,6 @@ class Waiting:
     def _count_ready_pods(self) -> None:
         cluster = self._live.cluster
         for step in self._progress.window.under_way:
-            counted = (
-                replace(each, fewest_ready=min(each.fewest_ready, ready_count(cluster, each.workload)))
-                for each in step.touched
-            )
+            counts = ((each, ready_count(cluster, each.workload)) for each in step.touched)
+            counted = (replace(each, ready=n, fewest_ready=min(each.fewest_ready, n)) for each, n in counts)
             self._progress.save_step(step.node, touched=tuple(counted))

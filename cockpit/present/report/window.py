@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from cockpit.analysis.window.plan import WindowPlan
-from cockpit.model.text import count, listing, span, utc
+from cockpit.model.text import count, listing, plural, span, utc
 from cockpit.model.window import Ending, NodeStep, Phase, Window, Work
 from cockpit.present.documents import Document, counts_document
 from cockpit.present.report.outline import Section
@@ -13,8 +13,8 @@ from cockpit.present.words.loss import failures_text, loss_text
 from cockpit.present.words.window import paths
 
 _WORK = {
-    Work.COMMAND: "A command did the work on each node.",
-    Work.BY_HAND: "The work on each node was done by hand.",
+    Work.COMMAND: "Its work is a command, run for each empty node.",
+    Work.BY_HAND: "Its work is done by hand, on each empty node.",
     Work.NOTHING: "It was a drill: no work was done on the nodes.",
 }
 
@@ -35,11 +35,9 @@ def window_sections(window: Window, now: float) -> list[Section]:
         Section("Requests lost", _losses(window)),
     ]
     if window.crowded:
-        advice = (
-            f"{c.workload.full_name} has all its {c.pods:,} Pods on {c.node}. To spread them: {c.command}"
-            for c in window.crowded
-        )
-        sections.append(Section("Left on one node", list(advice)))
+        rows = [[f"{c.workload.path}", f"{c.pods:,} on {c.node}", c.command] for c in window.crowded]
+        why = "Kubernetes moves no Pod back by itself. A rolling restart spreads them again."
+        sections.append(Section("Left on one node", [why], [["Workload", "Pods", "To spread them"], *rows]))
     return sections
 
 
@@ -65,7 +63,7 @@ def _outcome(window: Window, now: float) -> list[str]:
     if kept := [step.node for step in window.steps if step.stays_cordoned]:
         texts.append(f"Cordoned before the window, and left so: {listing(kept, None)}.")
     if window.resumes:
-        texts.append(f"The window was resumed {count(window.resumes, 'time')}.")
+        texts.append(f"The window was resumed {plural(window.resumes, 'once', f'{window.resumes:,} times')}.")
     return texts + (words.state_texts(window) if window.ending in (None, Ending.STOPPED) else [])
 
 
