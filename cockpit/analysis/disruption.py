@@ -93,10 +93,10 @@ def step(cluster: Cluster, change: Change, chance: Chance | None = None) -> Step
         case Cordon(name) | Uncordon(name):
             cordoned = isinstance(change, Cordon)
             nodes = (_cordoned(node, cordoned) if node.name == name else node for node in cluster.nodes)
-            return Step(replace(cluster, nodes=tuple(nodes)))
+            return Step(cluster.with_nodes(nodes))
         case Lose(names):
             nodes = (_lost(node) if node.name in names else node for node in cluster.nodes)
-            return Step(replace(cluster, nodes=tuple(nodes)))
+            return Step(cluster.with_nodes(nodes))
         case Remove(pods):
             return Step(cluster.with_pods(removed=pods))
         case Evict(pods, earlier):

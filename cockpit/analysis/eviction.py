@@ -143,9 +143,14 @@ class RecountedBudgets(Budgets):
         """`extra` has a Pod for each replica that has been added."""
         super().__init__(cluster, now)
         self._extra = extra
+        self._counted: dict[tuple[str, str], Budget] = {}
 
     def of(self, pod: Pod) -> tuple[Budget, ...]:
-        return tuple(map(self._recounted, super().of(pod)))
+        budgets = super().of(pod)
+        for budget in budgets:
+            if (budget.namespace, budget.name) not in self._counted:
+                self._counted[budget.namespace, budget.name] = self._recounted(budget)
+        return tuple(self._counted[budget.namespace, budget.name] for budget in budgets)
 
     def _recounted(self, budget: Budget) -> Budget:
         pods = self._cluster.pods.matching(budget.selector, budget.namespace)

@@ -97,12 +97,14 @@ def replacement(cluster: Cluster, pod: Pod) -> NewPod:
 
 
 def with_failures_counted(cluster: Cluster, evicted: Sequence[Pod]) -> Cluster:
+    if not any(is_of_job(cluster, pod) for pod in evicted):
+        return cluster
     makers = dict(cluster.makers)
     for pod in evicted:
         maker = makers.get(pod.owner.uid) if pod.owner else None
         if maker and maker.job:
             makers[maker.uid] = replace(maker, job=replace(maker.job, failed=maker.job.failed + 1))
-    return cluster if makers == cluster.makers else replace(cluster, makers=makers)
+    return replace(cluster, makers=makers)
 
 
 def earlier_siblings(cluster: Cluster, pod: Pod) -> list[Pod]:

@@ -55,12 +55,15 @@ class Chance:
             self._random.shuffle(turns)
         return [families[key].pop(0) for key in turns]
 
-    def nodes(self, cluster: Cluster, judge: NodeFilter) -> list[Node]:
-        nodes = list(cluster.nodes)
+    def nodes(self, cluster: Cluster) -> list[Node]:
+        nodes, requested = list(cluster.nodes), cluster.pods.requested_on
         if self.seed:
             self._random.shuffle(nodes)
         if self.seed % 3 < 2:  # the emptiest first, as by default; or the fullest, as where nodes cost money
-            nodes.sort(key=judge.cpu_share, reverse=self.seed % 3 == 1)
+            nodes.sort(
+                key=lambda node: requested(node.name).get("cpu", 0) / (node.allocatable.get("cpu") or 1),
+                reverse=self.seed % 3 == 1,
+            )
         return nodes
 
     @property
@@ -118,7 +121,7 @@ class Scheduler:
         if (pod.spec.scheduler or unjudged_need(cluster, pod)) and not self._chance.gets_its_need(pod):
             return False
         judge = NodeFilter(cluster, pod)
-        nodes = self._chance.nodes(cluster, judge)
+        nodes = self._chance.nodes(cluster)
         node = next((node for node in nodes if judge.obstacle(node) is None), None)
         if node is None:
             if self._overtaken[pod.uid] == _ENDLESS_CHASE or (found := preempt(cluster, pod, nodes)) is None:
@@ -147,7 +150,7 @@ class Scheduler:
             return None
         for copy in (each.copy for each in preemptions if each.copy):
             judge = NodeFilter(emptied, copy)
-            others = (other for other in self._chance.nodes(emptied, judge) if other.name != node.name)
+            others = (other for other in self._chance.nodes(emptied) if other.name != node.name)
             if landing := next((other for other in others if judge.obstacle(other) is None), None):
                 rival = replace(copy, node=landing.name)
                 if NodeFilter(emptied.with_pods(added=[rival]), pod).obstacle(node):
@@ -172,7 +175,7 @@ def as_it_stands(cluster: Cluster, new: NewPod) -> NewPod:
         doubt = new.doubt or need
         if unready:
             doubt = Doubt(Cause.SIBLING_NOT_READY, unready.name)
-        elif down := open_node(cluster, pod, [node for node in cluster.nodes if not node.ready]):
+        elif down := open_node(cluster, pod, cluster.nodes_down):
             doubt = Doubt(Cause.NODE_IS_DOWN, down)
         return replace(new, landing=Landing.UNKNOWN if doubt else Landing.PLACED, node=pod.node, doubt=doubt)
     obstacles = NodeFilter(cluster, pod).obstacles()

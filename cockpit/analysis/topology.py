@@ -84,14 +84,7 @@ def matches_terms(terms: tuple[NodeTerm, ...] | None, node: Node) -> bool:
 def skews(cluster: Cluster, pod: Pod) -> list[Skew]:
     found, spec = [], pod.spec
     for rule in spec.spread:
-        keys = {other.key for other in spec.spread if other.hard == rule.hard}
-        domain_of = {
-            node.name: node.labels[rule.key]
-            for node in cluster.nodes
-            if keys <= node.labels.keys()
-            and (not rule.honor_affinity or suits(spec, node))
-            and not (rule.honor_taints and untolerated(spec, node))
-        }
+        domain_of = _eligible_domains(cluster, spec, rule)
         counts, selector = dict.fromkeys(domain_of.values(), 0), _with_own_labels(rule, pod)
         counted = bool(selector and selector.requirements)  # an empty selector counts no Pod
         for other in cluster.pods.matching(selector, pod.namespace) if counted else ():
@@ -100,6 +93,22 @@ def skews(cluster: Cluster, pod: Pod) -> list[Skew]:
         floor = min(counts.values()) if len(counts) >= rule.min_domains else 0
         found.append(Skew(rule, counts, floor, selects(selector, pod.labels), counted))
     return found
+
+
+def _eligible_domains(cluster: Cluster, spec: PodSpec, rule: SpreadRule) -> dict[str, str]:
+    """By node. Most Pods of a cluster get the same answer, so it is kept."""
+    keys = frozenset(other.key for other in spec.spread if other.hard == rule.hard)
+    affinity = (tuple(spec.node_selector.items()), spec.node_affinity) if rule.honor_affinity else None
+    question = (rule.key, keys, affinity, spec.tolerations if rule.honor_taints else None)
+    if (known := cluster.domains.get(question)) is None:
+        known = cluster.domains[question] = {
+            node.name: node.labels[rule.key]
+            for node in cluster.nodes
+            if keys <= node.labels.keys()
+            and (not rule.honor_affinity or suits(spec, node))
+            and not (rule.honor_taints and untolerated(spec, node))
+        }
+    return known
 
 
 def _with_own_labels(rule: SpreadRule, pod: Pod) -> Selector | None:

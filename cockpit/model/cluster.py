@@ -1,7 +1,7 @@
 """One reading of every object that matters, indexed by node, owner, namespace and label."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
@@ -18,6 +18,7 @@ from cockpit.model.storage import Claim, Volume, VolumeLimits
 from cockpit.model.workload import Ref, Workload
 
 HOOK_KINDS = ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration", "ValidatingAdmissionPolicy")
+_NODE_LOOKUPS = ("domains", "nodes_down", "_nodes")
 
 
 @record
@@ -73,8 +74,15 @@ class Cluster:
 
     def with_pods(self, removed: Iterable[Pod] = (), added: Iterable[Pod] = ()) -> Self:
         """Unlike `replace`, it keeps the lookups, none of which depends on the Pods."""
+        twin, of_nodes = object.__new__(type(self)), {name: getattr(self, name) for name in _NODE_LOOKUPS}
+        vars(twin).update(vars(self), pods=self.pods.changed(removed, added), **of_nodes)
+        return twin
+
+    def with_nodes(self, nodes: Iterable[Node]) -> Self:
+        """It keeps the lookups that do not depend on the nodes."""
         twin = object.__new__(type(self))
-        vars(twin).update(vars(self), pods=self.pods.changed(removed, added))
+        kept = {name: value for name, value in vars(self).items() if name not in _NODE_LOOKUPS}
+        vars(twin).update(kept, nodes=tuple(nodes), _budgets=self._budgets)
         return twin
 
     def namespace_labels(self, name: str) -> Labels:
@@ -116,6 +124,15 @@ class Cluster:
     def autoscalers_without_selector(self) -> list[Autoscaler]:
         """Those whose Pods cannot be told, as their target is not here or has no selector."""
         return [a for a in self.autoscalers if not ((target := self.target_of(a)) and target.selector)]
+
+    @cached_property
+    def domains(self) -> dict[Hashable, dict[str, str]]:
+        """Where `analysis.topology` keeps each node's domain, for spread constraints that it has met."""
+        return {}
+
+    @cached_property
+    def nodes_down(self) -> list[Node]:
+        return [node for node in self.nodes if not node.ready]
 
     @cached_property
     def _nodes(self) -> dict[str, Node]:

@@ -81,17 +81,21 @@ class PodIndex:
 
     def changed(self, removed: Iterable[Pod] = (), added: Iterable[Pod] = ()) -> "PodIndex":
         """Another set, which shares every group that the change leaves alone."""
-        twin, added = PodIndex(), list(added)
-        twin._all, twin._requested = dict(self._all), dict(self._requested)
+        twin, added = PodIndex(), list({(pod.namespace, pod.name): pod for pod in added}.values())
+        twin._all, twin._requested = self._all.copy(), self._requested.copy()  # quicker than dict()
         twin.ever_added = self.ever_added + len(added)
         keys = ((pod.namespace, pod.name) for pod in (*removed, *added))
         gone = [twin._all.pop(key) for key in keys if key in twin._all]
         twin._all.update(((pod.namespace, pod.name), pod) for pod in added)
-        for pod in (*gone, *added):
-            twin._requested.pop(pod.node, None)
+        for pods, change in ((gone, Counter.subtract), (added, Counter.update)):
+            for pod in pods:
+                if pod.node in twin._requested and not pod.finished:
+                    twin._requested[pod.node] = total = twin._requested[pod.node].copy()
+                    change(total, pod.room_held())
         for name, (group_of, groups) in self._groupings.items():
             touched = {group_of(pod) for pod in (*gone, *added)} - {None}
-            groups = groups | {group: dict(groups.get(group, {})) for group in touched}
+            if touched:
+                groups = groups | {group: groups.get(group, {}).copy() for group in touched}
             for pod in gone:
                 groups.get(group_of(pod), {}).pop((pod.namespace, pod.name), None)
             for pod in added:

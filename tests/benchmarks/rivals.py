@@ -43,11 +43,11 @@ def install_cockpit(folder):
 
 @contextmanager
 def installed():
-    """Gives a function that opens one of PROGRAMS on a lab's Deployment web."""
+    """Gives a function that opens one of PROGRAMS on a lab's Deployment web or, with no namespace, on all."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         commands = {
-            "cockpit": [install_cockpit(folder), "web"],
+            "cockpit": [install_cockpit(folder)],
             "k9s": [_k9s(), "--splashless", "-c", "pods"],
         }
         (folder / "config.yaml").write_text("k9s:\n  skipLatestRevCheck: true\n")  # it would call GitHub
@@ -58,7 +58,9 @@ def installed():
             config = yaml.safe_load(lab.kubeconfig.read_text())
             config["contexts"][0]["name"] = config["current-context"] = "bench"
             (file := folder / "kubeconfig").write_text(yaml.safe_dump(config))
-            return Terminal(*commands[program], "-n", namespace, "--kubeconfig", file, *flags, env=env)
+            target = ["web"] if program == "cockpit" else []
+            scope = [*target, "-n", namespace] if namespace else ["-A"]
+            return Terminal(*commands[program], *scope, "--kubeconfig", file, *flags, env=env)
 
         yield open_on
 

@@ -118,8 +118,10 @@ def plan_window(
         plan = plan_groups(cluster, split, setting, evictions_in_doubt)
     if not plan.ok:
         return plan
-    together = _grown(cluster, deque(plan.nodes), setting, max(MOST_TRIED_AT_ONCE, setting.rules.parallel))
-    return replace(plan, at_once=len(together))
+    first = tuple(plan.nodes[: max(MOST_TRIED_AT_ONCE, setting.rules.parallel)])
+    if not _safe_together(cluster, first, setting):
+        first = _grown(cluster, deque(first), setting, len(first) - 1 or 1)
+    return replace(plan, at_once=len(first))
 
 
 def plan_groups(

@@ -1,0 +1,215 @@
+"""A window is cut off at each of its writes, and then resumed or aborted: nothing may be left changed."""
+
+import os
+from dataclasses import replace
+from itertools import count
+
+import pytest
+
+from cockpit.actions.window.store import WindowStore
+from cockpit.kube.client import Client
+from cockpit.kube.paths import path
+from cockpit.model.errors import Refused
+from cockpit.model.window import Ending, Phase, Work
+from tests.analysis.scripted import start_scripted_lab
+from tests.window.stage import options, stage_on
+from tests.window.towns import apart, autoscaler, budget, deployment, settled
+
+pytestmark = pytest.mark.cluster
+
+EVERY = 1 if os.environ.get("COCKPIT_LONG") else 11
+SPACE = "cut"
+
+
+class Killed(BaseException):
+    """Nothing in the product catches it, so like `kill -9` it is followed by no write."""
+
+
+@pytest.fixture(scope="module")
+def scripted_lab():
+    with start_scripted_lab() as lab:
+        yield lab
+
+
+@pytest.fixture
+async def stage(scripted_lab):
+    async with stage_on(scripted_lab) as stage:
+        if not await stage.client.find(path("Namespace", None, SPACE)):
+            await stage.script.namespace(SPACE)
+        for name in "ab":
+            await stage.script.node(name)
+        pair = deployment("pair", 2, {"affinity": apart({"app": "pair"})})
+        singles = [
+            deployment("api", 1),
+            deployment("pay", 1),
+            budget("pay", minAvailable=1),
+            autoscaler("pay", 1, 1),
+        ]
+        for manifest in (pair, *singles):
+            await stage.script.apply(SPACE, manifest)
+        await settled(stage, SPACE)
+        yield stage
+        async with stage.maintenance() as maintenance:
+            if maintenance.unfinished():
+                await maintenance.abort()
+        await stage.clear(SPACE)
+
+
+class Knife:
+    """Cuts just before or just after one write to the cluster, and so also between it and the file's."""
+
+    def __init__(self, patch, spared):
+        self.left, write = None, Client._write
+
+        async def counted(client, method, url, body, media, params):
+            if client is spared or params.get("dryRun") or url.endswith("reviews"):
+                return await write(client, method, url, body, media, params)
+            self._tick()
+            answer = await write(client, method, url, body, media, params)
+            self._tick()
+            return answer
+
+        patch.setattr(Client, "_write", counted)
+
+    def _tick(self):
+        if self.left is not None:
+            self.left -= 1
+            if self.left < 0:
+                raise Killed
+
+
+async def begin(stage, nodes="ab", chosen=None):
+    async with stage.maintenance() as maintenance:
+        proposal = await maintenance.propose(list(nodes), "", chosen or options(fix=True))
+        await maintenance.require_startable(proposal)
+        return await maintenance.start(proposal, stage)
+
+
+async def resume(stage):
+    async with stage.maintenance() as maintenance:
+        return await maintenance.resume(stage)
+
+
+@pytest.mark.parametrize(("way", "first"), [("resume", 0), ("abort", 5 % EVERY)])
+async def test_a_cut_at_any_write_leaves_nothing_changed(stage, monkeypatch, way, first):
+    knife, before = Knife(monkeypatch, stage.client), await stage.specs()
+    for cut in count(first, EVERY):
+        stage.start_counting()
+        knife.left = cut
+        try:
+            whole = await begin(stage)
+        except Killed:
+            whole, knife.left = None, None
+            async with stage.maintenance() as maintenance:
+                window = await (maintenance.resume(stage) if way == "resume" else maintenance.abort())
+                assert window.ending is (Ending.DONE if way == "resume" else Ending.ABORTED), window.problem
+                assert maintenance.unfinished() is None
+        knife.left = None
+        await settled(stage, SPACE)
+        assert await stage.specs() == before, f"cut {cut}"
+        assert (min(stage.fewest.values()), stage.on_nodes_at_work) == (1, []), f"cut {cut}"
+        if whole:
+            break
+    print(f"\n{way}: a whole window makes under {cut} cuts")
+    assert whole.ending is Ending.DONE and cut > 30
+
+
+def with_command(command, folder):
+    return replace(options(fix=True), work=Work.COMMAND, command=command, folder=str(folder))
+
+
+async def test_a_failed_command_stops_the_window_and_only_unfinished_work_is_repeated(stage, tmp_path):
+    command = 'echo "$COCKPIT_NODE" | tee -a done; [ "$COCKPIT_NODE" = a ] || [ -e mended ]'
+    window = await begin(stage, chosen=with_command(command, tmp_path))
+    assert window.ending is Ending.STOPPED and "the command for b failed with exit code 1" in window.problem
+    assert [(step.phase, step.failed) for step in window.steps] == [
+        (Phase.DONE, False),
+        (Phase.WORKING, True),
+    ]
+    assert (await stage.specs())["Node", "b"] == ({"unschedulable": True}, ["cockpit.kube/window"])
+    with pytest.raises(Refused, match="two cannot run at once"):
+        await begin(stage, "a")
+    (tmp_path / "mended").touch()
+    assert (await resume(stage)).ending is Ending.DONE
+    assert (tmp_path / "done").read_text().split() == [line for _, line in stage.printed] == ["a", "b", "b"]
+
+
+async def test_a_window_on_another_machine_keeps_this_one_out(stage):
+    lease = {"metadata": {"name": "cockpit-window", "annotations": {"cockpit.kube/window": "begun by kim"}}}
+    async with stage.maintenance() as maintenance:
+        proposal = await maintenance.propose(["a"], "", options(fix=True))
+        await stage.client.create(path("Lease", "kube-system"), lease)
+        before = await stage.specs()
+        with pytest.raises(Refused, match="begun by kim"):
+            await maintenance.start(proposal, stage)
+        assert maintenance.unfinished() is None and await stage.specs() == before
+    await stage.client.delete(path("Lease", "kube-system", "cockpit-window"))
+
+
+async def test_a_change_for_the_worse_stops_it_before_the_next_node(stage):
+    async def tighten(_):
+        await stage.script.apply(SPACE, budget("pair", maxUnavailable=0))
+
+    stage.work_is_done = tighten
+    window = await begin(stage, chosen=options(3, fix=True))
+    assert window.ending is Ending.STOPPED and "changed for the worse" in window.problem
+    assert "cut/pair has 1 Pod that cannot leave" in window.problem
+    assert [step.phase for step in window.steps] == [Phase.DONE, Phase.NOT_STARTED] and not window.altered
+
+
+async def test_the_last_ready_pod_stays_when_its_replacement_never_gets_ready(stage):
+    (host,) = {pod.node for pod in stage.pods.values() if pod.labels["app"] == "api"}
+    stage.never_ready.add("api")
+    stage.start_counting()
+    window = await begin(stage, host, options(4, fix=True))
+    assert "waited 4 s for the extra replicas" in window.problem and "cut/api has 1 of 2" in window.problem
+    assert stage.fewest == {"api": 1, "pay": 1, "pair": 2}
+
+
+async def test_a_value_that_someone_else_has_changed_is_not_put_back(stage):
+    (host,) = {pod.node for pod in stage.pods.values() if pod.labels["app"] == "api"}
+    stage.never_ready.add("api")
+    await begin(stage, host, options(2, fix=True))
+    await stage.client.patch(path("Deployment", SPACE, "api"), {"spec": {"replicas": 5}})
+    async with stage.maintenance() as maintenance:
+        window = await maintenance.abort()
+    spec, notes = (await stage.specs())["Deployment", "api"]
+    assert (spec["replicas"], notes, [ref.name for ref in window.overtaken]) == (5, [], ["api"])
+
+
+async def test_a_node_that_is_deleted_and_replaced_counts_as_done(stage):
+    async def swap(nodes):
+        await stage.client.delete(path("Node", None, nodes[0]))
+        await stage.script.node("a" if nodes == ["a"] else "new")
+
+    stage.work_is_done = swap
+    stage.start_counting()
+    window = await begin(stage)
+    assert window.ending is Ending.DONE, window.problem
+    assert [step.deleted for step in window.steps] == [True, True] and min(stage.fewest.values()) == 1
+    assert {pod.node for pod in stage.pods.values() if pod.healthy} == {"a", "new"}
+
+
+async def test_a_node_that_was_cordoned_before_stays_so(stage):
+    await stage.script.node("c")
+    await stage.script.cordon("a")
+    before = await stage.specs()
+    window = await begin(stage, "a")
+    await settled(stage, SPACE)
+    assert window.ending is Ending.DONE and await stage.specs() == before
+    assert before["Node", "a"] == ({"unschedulable": True}, [])
+
+
+async def test_nothing_is_changed_that_could_not_be_stored_first(stage, monkeypatch):
+    before, save = await stage.specs(), WindowStore.save
+
+    def full_disk(store, stored):
+        if stored.window.altered:
+            with store._writing():
+                raise OSError(28, "No space left on device")
+        save(store, stored)
+
+    with monkeypatch.context() as patch, pytest.raises(Exception, match="No space left"):
+        patch.setattr(WindowStore, "save", full_disk)
+        await begin(stage)
+    assert await stage.specs() | {"lock": None} == before

@@ -1,0 +1,197 @@
+"""The rules of a window's plan, with no cluster."""
+
+from dataclasses import replace
+
+import pytest
+
+from cockpit.analysis.drain import Answer
+from cockpit.analysis.window.plan import plan_window, safest_order
+from cockpit.analysis.window.step import Fall, Setting
+from cockpit.analysis.window.surge import NoSurge
+from cockpit.model.autoscaler import Autoscaler
+from cockpit.model.cluster import Unread
+from cockpit.model.makers import JobRules
+from cockpit.model.objects import CONTROL_PLANE, CORDON, HOSTNAME
+from cockpit.model.pod import Owner, PodTerm, Toleration
+from cockpit.model.selector import Selector
+from cockpit.model.storage import Claim
+from cockpit.model.window import WindowRules
+from cockpit.model.workload import Ref, Template, Workload
+from cockpit.present.window_plan import window_plan_document, window_plan_lines
+from tests.analysis.build import budget, cluster, maker, node, owner, pod, spec
+
+NODES = [node("a"), node("b")]
+WEB = Ref("Deployment", "shop", "web")
+APART = (PodTerm(HOSTNAME, Selector.of({"app": "web"})),)
+
+
+def deployment(*hosts, name="web", template=None, **more):
+    """With its Pods."""
+    labels, template = {"app": name, "pod-template-hash": "h"}, template or spec()
+    fields = {"strategy": "RollingUpdate", "replicas": len(hosts), "ready": len(hosts), **more}
+    own = {"labels": labels, "owner": owner(name=f"{name}-h"), "spec": template}
+    workload = Workload(
+        "Deployment",
+        name,
+        "shop",
+        name,
+        selector=Selector.of({"app": name}),
+        template=Template(labels, template),
+        **fields,
+    )
+    return [workload, *(pod(f"{name}-{n}", host, **own) for n, host in enumerate(hosts))]
+
+
+def planned(*records, nodes="ab", unread=None, reorder=False, **rules):
+    return plan_window(
+        cluster(*records, unread=unread), list(nodes), Setting(WindowRules(**rules), 1000), reorder
+    )
+
+
+def text(plan):
+    return " ".join(row.plain for row in window_plan_lines(plan, None, "", 2000))
+
+
+def steps(plan, key):
+    return [step[key] for step in window_plan_document(plan)["steps"]]
+
+
+def test_two_replicas_on_one_node_leave_in_turn_though_a_drain_would_take_both():
+    plan = planned(*NODES, *deployment("a", "a"))
+    assert plan.ok
+    assert [[pod["verdict"] for pod in pods] for pods in steps(plan, "pods")] == [["evict", "wait"]] * 2
+    assert [pod["moved_before"] for pods in steps(plan, "pods") for pod in pods] == [False, False, True, True]
+    assert (len(plan.moves), plan.moved_twice, plan.at_once) == (2, 2, 1)
+
+
+@pytest.mark.parametrize("allowed", ["shop/web", "shop/*"])
+def test_a_single_replica_goes_down_at_each_node_and_that_must_be_allowed_by_name(allowed):
+    records = [*NODES, *deployment("a")]
+    refused = planned(*records, allowed_outages=("shop/webs", "other/*"))
+    assert (refused.answer, refused.may_start) == (Answer.OUTAGE, False)
+    assert "--fix adds a replica" in text(refused)
+    plan = planned(*records, allowed_outages=(allowed,))
+    assert plan.ok
+    assert (steps(plan, "verdict"), steps(plan, "down")) == (["outage"] * 2, [["shop/web"]] * 2)
+
+
+def test_fix_gets_a_single_replica_past_its_budget_and_lists_the_change():
+    records = [*NODES, *deployment("a"), budget(1, 1), Autoscaler("web", WEB, 1, 1, ())]
+    assert steps(planned(*records), "verdict") == ["blocked", "ok"]
+    plan = planned(*records, fix=True)
+    assert plan.ok and steps(plan, "fixes") == [["shop/web"]] * 2
+    assert (
+        "from 1 replica to 2, and back, through minReplicas of HPA web (1 to 2) and its maxReplicas"
+        in text(plan)
+    )
+
+
+@pytest.mark.parametrize(
+    ("why", "records"),
+    [
+        (NoSurge.NEVER_SURGES, deployment("a", strategy="Recreate")),
+        (NoSurge.NEVER_SURGES, deployment("a", max_surge="0%")),
+        (
+            NoSurge.SINGLE_WRITER,
+            [
+                *deployment("a", template=spec(claims=("data",))),
+                Claim("data", "shop", access_modes=("ReadWriteOnce",)),
+            ],
+        ),
+        (NoSurge.SCALED_BY_ANOTHER, deployment("a", owner=Owner("Shop", "mine", "x"))),
+        (NoSurge.SCALED_BY_ANOTHER, [*deployment("a"), Autoscaler("web", WEB, 1, 3, (), keda="web")]),
+        (NoSurge.NO_ROOM, deployment("a", template=spec(node_selector={HOSTNAME: "a"}))),
+        (NoSurge.DOES_NOT_HELP, [*deployment("a"), budget(1, 1, min_available="100%")]),
+        (NoSurge.NOT_A_DEPLOYMENT, [pod("db-0", "a", owner=owner("StatefulSet", "db"))]),
+    ],
+)
+def test_fix_is_not_used_where_two_copies_are_not_known_to_be_safe_or_do_not_help(why, records):
+    plan = planned(*NODES, *records, nodes="a", fix=True)
+    assert (plan.may_start, plan.surges, list(plan.steps[0].unfixed.values())) == (False, {}, [why])
+    assert "--fix cannot help" in text(plan)
+
+
+def test_a_replacement_may_wait_for_its_node_while_the_workload_keeps_serving():
+    plan = planned(*NODES, *deployment("a", "b", template=spec(anti_affinity=APART)), budget(2, 1))
+    assert plan.ok and steps(plan, "pending") == [["shop/web"]] * 2 and plan.moved_twice == 0
+
+
+def test_a_node_that_stays_cordoned_never_takes_its_pod_back():
+    nodes = [node("a", cordoned=True, taints=(CORDON,)), node("b")]
+    plan = planned(*nodes, *deployment("a", "b", template=spec(anti_affinity=APART)))
+    assert steps(plan, "verdict") == ["ok", "outage"]
+    assert "a is cordoned already, and will stay so" in text(plan)
+
+
+def test_a_job_uses_up_its_retries_over_the_night():
+    job = pod("job-0", "a", owner=Owner("Job", "job", "job", "batch/v1"))
+    plan = planned(*NODES, job, maker(job, job=JobRules(backoff_limit=1)))
+    assert steps(plan, "down") == [[], ["shop/job"]] and plan.steps[1].down[0].fall is Fall.JOB_FAILS
+
+
+def test_a_replacement_that_never_starts_blocks_the_window():
+    _, *pods = deployment("a", "b")
+    gated = maker(pods[0], template=Template(pods[0].labels, spec(gates=("wait",))))
+    plan = planned(*NODES, *pods, gated, nodes="a")
+    assert plan.answer is Answer.BLOCKED and "stays short of Pods even once the node is back" in text(plan)
+
+
+def test_a_pod_that_ignores_the_cordon_is_not_safe_alone():
+    plan = planned(
+        *NODES, *deployment("a", "a", template=spec(tolerations=(Toleration(operator="Exists"),))), nodes="a"
+    )
+    assert plan.answer is Answer.UNKNOWN and "does not keep its replacement off" in text(plan)
+
+
+def test_what_was_not_checked_is_never_ok():
+    workload, ready, other = deployment("a", "b")
+    starting = replace(other, readiness="False", readiness_since=990)
+    operated = [replace(each, owner=Owner("Kafka", "k", "k", "x.io/v1")) for each in (ready, other)]
+    newer = maker(
+        ready,
+        template=Template(
+            ready.labels, replace(spec(), containers=(replace(spec().containers[0], image="new"),))
+        ),
+    )
+    blind = {"PodDisruptionBudget": Unread("poddisruptionbudgets")}
+    unowned = plan_window(replace(cluster(*NODES, *operated), makers={}), "a", Setting(WindowRules(), 1000))
+    for plan, words in (
+        (planned(*NODES, workload, ready, starting, nodes="a"), "still starting becomes Ready"),
+        (planned(*NODES, workload, ready, other, newer, nodes="a"), "another image"),
+        (planned(*NODES, workload, ready, other, unread=blind), "you may not list poddisruptionbudgets"),
+        (unowned, "does not know what this Kafka does"),
+    ):
+        assert (plan.answer, plan.ok, plan.may_start) == (Answer.UNKNOWN, False, True)
+        assert words in text(plan)
+
+
+def test_only_nodes_that_are_safe_together_are_grouped():
+    nodes = [*map(node, "abcd"), node("e", labels={CONTROL_PLANE: ""})]
+    pinned = [pod(f"web-{host}", host, spec=spec(node_selector={"pair": "yes"})) for host in "ab"]
+    nodes[:2] = [node(name, labels={"pair": "yes"}) for name in "ab"]
+    given = planned(*nodes, *pinned, nodes="abcde", parallel=3)
+    assert [step.nodes for step in given.steps] == [("a",), ("b", "c", "d"), ("e",)] and given.at_once == 1
+    chosen = planned(*nodes, *pinned, nodes="abcde", parallel=3, reorder=True)
+    assert [step.nodes for step in chosen.steps] == [("a", "c", "d"), ("b",), ("e",)] and chosen.at_once == 3
+
+
+def test_the_safest_order_ends_with_the_control_plane_and_puts_off_a_node_that_lacks_room():
+    zone = "topology.kubernetes.io/zone"
+    nodes = [
+        node("cp", labels={CONTROL_PLANE: ""}),
+        node("y", labels={zone: "2"}),
+        node("z", labels={zone: "1"}),
+        node("x", labels={zone: "3"}, cordoned=True),
+    ]
+    assert safest_order(cluster(*nodes), nodes) == ["x", "z", "y", "cp"]
+    # The large Pod fits nowhere until b has been emptied.
+    small = deployment("b", "b", "c", "c", name="small", template=spec(900))
+    records = [
+        node("a", 3000),
+        node("b", 3000),
+        node("c", 3600),
+        *deployment("a", template=spec(2500)),
+        *small,
+    ]
+    assert not planned(*records, nodes="ab", fix=True).may_start
+    assert planned(*records, nodes="ab", fix=True, reorder=True).nodes == ["b", "a"]
