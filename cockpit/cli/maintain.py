@@ -133,9 +133,8 @@ def _require_one_purpose(args: argparse.Namespace) -> None:
     if args.resume and args.abort:
         raise BadInput("give --resume or --abort, not both")
     if args.resume or args.abort:
-        if given := [
-            flag for name, flag in _NEW_WINDOW_ONLY.items() if vars(args)[name] not in (None, False, [], "")
-        ]:
+        values = ((flag, vars(args)[name]) for name, flag in _NEW_WINDOW_ONLY.items())
+        if given := [flag for flag, value in values if value or (value is not False and value == 0)]:
             raise BadInput(
                 f"an unfinished window keeps its own nodes and options, so leave out {listing(given)}"
             )
@@ -145,6 +144,7 @@ def _require_one_purpose(args: argparse.Namespace) -> None:
 
 async def run(args: argparse.Namespace) -> int:
     _require_one_purpose(args)
+    _options(args, "default")  # a mistake in them is told of before any cluster is asked
     output = Output(args)
     async with live_engine(args) as engine:
         maintenance = Maintenance(engine)
@@ -176,6 +176,9 @@ async def _begin(
 ) -> Window | int:
     """The window once it has ended, or the exit code if none was begun."""
     chosen = _options(args, engine.namespace)
+    if not args.dry_run:  # a plan that is made in the middle of another window would mislead
+        maintenance.require_none_unfinished()
+        await maintenance.require_none_elsewhere()
     proposal = await maintenance.propose(options.node_names(args), args.selector, chosen)
     plan = proposal.plan
     if not (args.dry_run and output.json):

@@ -62,11 +62,11 @@ class Maintenance:
     async def require_startable(self, proposal: Proposal) -> None:
         """So that a refusal comes before the confirmation."""
         plan = proposal.plan
+        self.require_none_unfinished()
+        await self.require_none_elsewhere()
         if not plan.may_start:
             raise Refused(refusal_text(plan))
         self.require_writable()
-        self.require_none_unfinished()
-        await lock.require_free(self._client)
         await lock.require_rights(self._client)
         await require_cordon_access(self._client, plan.nodes[0])
         await require_access(self._client, "list", Ref("Pod", "", "", "v1"))

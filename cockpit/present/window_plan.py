@@ -4,7 +4,7 @@ from rich.text import Text
 
 from cockpit.analysis.drain import Answer
 from cockpit.analysis.window.plan import WindowPlan
-from cockpit.analysis.window.step import MOVED, StepPlan
+from cockpit.analysis.window.step_plan import MOVED, StepPlan
 from cockpit.model.pod import IMAGINED
 from cockpit.model.text import listing
 from cockpit.model.window import WindowOptions

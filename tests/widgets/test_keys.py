@@ -203,7 +203,8 @@ async def test_a_lesson_asks_before_it_answers_and_cleans_up(lab):
 async def test_a_bare_workload_is_picked_says_what_it_lacks_and_gets_stuck(lab):
     await kubectl(lab, "create", "deployment", "plain", "--image=demo:1.6.0")
     async with cockpit_on(lab, (80, 24), target=None) as user:
-        await user.sees("Which workload in shop", "deploy/plain", "deploy/web")
+        await user.sees("Overview", "shop/plain", "shop/web")
+        await user.presses("slash", *"plain", "enter")
         await user.presses("enter", then=("No HPA scales", "No budget: a drain may", "No Service selects"))
         await user.sees("1/1 ready")
         await kubectl(lab, "set", "image", "deploy/plain", "*=demo:nope")

@@ -6,7 +6,8 @@ import pytest
 
 from cockpit.analysis.drain import Answer
 from cockpit.analysis.window.plan import plan_window, safest_order
-from cockpit.analysis.window.step import Fall, Setting
+from cockpit.analysis.window.step import Setting
+from cockpit.analysis.window.step_plan import Fall
 from cockpit.analysis.window.surge import NoSurge
 from cockpit.model.autoscaler import Autoscaler
 from cockpit.model.cluster import Unread
@@ -121,6 +122,12 @@ def test_a_node_that_stays_cordoned_never_takes_its_pod_back():
     plan = planned(*nodes, *deployment("a", "b", template=spec(anti_affinity=APART)))
     assert steps(plan, "verdict") == ["ok", "outage"]
     assert "a is cordoned already, and will stay so" in text(plan)
+
+
+def test_a_pod_that_was_pending_all_along_may_take_the_place_of_its_sibling():
+    workload, *pods, surplus = deployment("a", "b", "", template=spec(anti_affinity=APART))
+    waiting = replace(surplus, phase="Pending", readiness="", message="0/2 nodes are available")
+    assert planned(*NODES, workload, *pods, waiting).ok
 
 
 def test_a_job_uses_up_its_retries_over_the_night():

@@ -15,9 +15,9 @@ from cockpit.actions.window.work import Attendant, NodeWork
 from cockpit.analysis.drain import Answer
 from cockpit.analysis.drain_run import Verdict
 from cockpit.analysis.window import progress as state
-from cockpit.analysis.window.members import serving_workload
+from cockpit.analysis.window.members import ready_count, serving_workload
 from cockpit.analysis.window.plan import WindowPlan
-from cockpit.analysis.window.step import StepPlan
+from cockpit.analysis.window.step_plan import StepPlan
 from cockpit.decode.objects import node as decode_node
 from cockpit.kube.client import Client
 from cockpit.kube.lists import heard_since, read_node
@@ -66,7 +66,9 @@ class WindowRun:
             return
         if to_do:
             await self._empty(to_do, await self._checked(to_do))
-            await self._work.do(to_do)
+            # A node autoscaler may remove a node as soon as it is empty.
+            if to_do := [node for node in to_do if not await self._is_worked_on(node)]:
+                await self._work.do(to_do)
         await self._bring_back(nodes)
 
     async def _is_worked_on(self, name: str) -> bool:
@@ -149,7 +151,7 @@ class WindowRun:
         touched = {each.workload: each for each in self._progress.window.step(node).touched}
         leaving = (p.pod for p in plan.pods if p.pod.node == node and p.verdict is not Verdict.SKIP)
         for ref in dict.fromkeys(filter(None, map(serving_workload, leaving))):
-            ready = state.ready_count(self._live.cluster, ref)
+            ready = ready_count(self._live.cluster, ref)
             known = touched.get(ref) or Touched(ref, ready, fewest_ready=ready, ready=ready)
             gone = max(0, known.ready_before - ready)
             touched[ref] = replace(known, may_wait=max(known.may_wait, plan.may_wait.get(ref, 0) + gone))
@@ -162,7 +164,7 @@ class WindowRun:
             found = []
             for surge in plan.surges:
                 ref, wanted = surge.workload.ref, before[surge.workload.ref] + 1
-                if (ready := state.ready_count(cluster, ref)) < wanted:
+                if (ready := ready_count(cluster, ref)) < wanted:
                     lack = state.shortfall(cluster, ref, wanted) or state.Shortfall(ref, ready, wanted)
                     found.append(words.shortfall_text(lack))
             return found

@@ -29,6 +29,10 @@ def is_serving(cluster: Cluster, pod: Pod) -> bool:
     return pod.healthy and (node.ready if node else "Node" in cluster.unread)
 
 
+def ready_count(cluster: Cluster, workload: Ref) -> int:
+    return sum(is_serving(cluster, pod) for pod in members(cluster, workload))
+
+
 def serving_siblings(cluster: Cluster, pod: Pod, leaving: Collection[str] = ()) -> Iterator[Pod]:
     """The other Ready Pods of its workload, less those whose uid is among `leaving`."""
 

@@ -12,7 +12,8 @@ from cockpit.analysis.cures import Cure, cures
 from cockpit.analysis.drain import Answer, DrainPlan, blind_spots
 from cockpit.analysis.drain_run import DrainRun, PodPlan, Verdict, stays_on_node, without_those_ending
 from cockpit.analysis.scheduling import Chance
-from cockpit.analysis.window.step import MOVED, PlayedStep, Setting, StepPlan, play_step
+from cockpit.analysis.window.step import PlayedStep, Setting, play_step
+from cockpit.analysis.window.step_plan import MOVED, StepPlan
 from cockpit.analysis.window.surge import Surge
 from cockpit.model.cluster import Cluster, Unread
 from cockpit.model.objects import Node

@@ -6,7 +6,13 @@ from cockpit.analysis.drain_run import stays_on_node
 from cockpit.analysis.eviction import STARTUP_SECONDS
 from cockpit.analysis.rollout import trouble
 from cockpit.analysis.topology import suits, untolerated
-from cockpit.analysis.window.members import is_serving, members, serving_siblings, serving_workload
+from cockpit.analysis.window.members import (
+    is_serving,
+    members,
+    ready_count,
+    serving_siblings,
+    serving_workload,
+)
 from cockpit.kinds import kind_of, workload_ref
 from cockpit.model.action import Verb
 from cockpit.model.cluster import Cluster
@@ -22,10 +28,6 @@ class Shortfall:
     ready: int
     wanted: int
     pod: Pod | None = None  # one that is not Ready, if it has any
-
-
-def ready_count(cluster: Cluster, workload: Ref) -> int:
-    return sum(is_serving(cluster, pod) for pod in members(cluster, workload))
 
 
 def shortfall(cluster: Cluster, workload: Ref, wanted: int) -> Shortfall | None:

@@ -3,12 +3,9 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from enum import Enum, auto
-from functools import cached_property
 
 from cockpit.analysis.disruption import Cordon, Evict, Uncordon, step
 from cockpit.analysis.doubts import Cause
-from cockpit.analysis.drain import Answer
 from cockpit.analysis.drain_run import (
     DrainOptions,
     EvictionRefusal,
@@ -25,100 +22,19 @@ from cockpit.analysis.window.members import (
     is_last_ready,
     is_serving,
     members,
+    ready_count,
     serving_siblings,
     serving_workload,
 )
+from cockpit.analysis.window.step_plan import MOVED, Down, Fall, StepPlan
 from cockpit.analysis.window.surge import NoSurge, Surge, surge_for
 from cockpit.kinds import workload_ref
 from cockpit.model.cluster import Cluster
 from cockpit.model.pod import IMAGINED, Pod
-from cockpit.model.record import record
 from cockpit.model.window import WindowRules
 from cockpit.model.workload import Ref
 
-MOVED = "~"  # takes the place of IMAGINED in the uid of a replacement that has started
 _JOB_DOUBTS = (Cause.EXIT_CODE, Cause.FAILURES_OF_INDEX)
-
-
-class Fall(Enum):
-    """How a workload goes down. The run can hold back only the first and the last."""
-
-    LAST_READY_POD = auto()
-    PREEMPTED = auto()
-    JOB_FAILS = auto()
-    JOB_MAY_FAIL = auto()
-    LANDS_BACK = auto()
-
-
-@record
-class Down:
-    workload: Ref
-    fall: Fall
-    allowed: bool
-
-    @property
-    def preventable(self) -> bool:
-        return self.fall in (Fall.LAST_READY_POD, Fall.LANDS_BACK)
-
-
-@dataclass(frozen=True)
-class StepPlan:
-    nodes: tuple[str, ...]
-    pods: tuple[PodPlan, ...]
-    down: tuple[Down, ...] = ()
-    stranded: tuple[NewPod, ...] = ()  # replacements that do not start even once the nodes are back
-    surges: tuple[Surge, ...] = ()
-    unfixed: Mapping[Ref, NoSurge] = field(default_factory=dict)
-    fixable: tuple[Ref, ...] = ()  # by an extra replica, which was not asked for
-    preempted: tuple[Pod, ...] = ()
-    other_images: tuple[Ref, ...] = ()  # workloads whose replacements run an image that the old Pods do not
-    may_wait: Mapping[Ref, int] = field(default_factory=dict)  # replacements that find no node meanwhile
-    contested: bool = False  # this is the worst of runs that differ
-
-    @cached_property
-    def blocked(self) -> list[PodPlan]:
-        return [p for p in self.pods if p.verdict is Verdict.BLOCKED or p.stays_terminating]
-
-    @cached_property
-    def doubtful(self) -> list[PodPlan]:
-        # Where a replacement may land back on the node, the runs in which it does show what follows.
-        return [planned for planned in self.pods if replace(planned, may_return=False).in_doubt]
-
-    @property
-    def lacks_room(self) -> bool:
-        """It is refused, and a replacement finds no node."""
-        return self.standing in (Answer.BLOCKED, Answer.OUTAGE) and bool(self.may_wait)
-
-    def workloads_on(self, node: str) -> set[Ref]:
-        return {ref for p in self.pods if p.pod.node == node and (ref := workload_ref(p.pod))}
-
-    def down_on(self, node: str) -> list[Down]:
-        """What no node of the group is seen to cause counts against the first."""
-        elsewhere = {ref for other in self.nodes if other != node for ref in self.workloads_on(other)}
-        here = self.workloads_on(node)
-        return [
-            down
-            for down in self.down
-            if down.workload in here or (node == self.nodes[0] and down.workload not in elsewhere)
-        ]
-
-    def pending_on(self, node: str) -> list[Ref]:
-        """Workloads with a replacement that must wait for the node."""
-        waiting = (p.pod for p in self.pods if p.pod.node == node and p.fits is False)
-        return list(dict.fromkeys(filter(None, map(serving_workload, waiting))))
-
-    @cached_property
-    def standing(self) -> Answer:
-        """Outages that are allowed do not count."""
-        if self.contested:
-            return Answer.UNKNOWN
-        if self.blocked or self.stranded:
-            return Answer.BLOCKED
-        if not all(down.allowed for down in self.down):
-            return Answer.OUTAGE
-        # A preemption heeds no budget and no guard. Placeholder Pods are there to be preempted.
-        risky = any(pod.healthy and pod.spec.priority >= 0 for pod in self.preempted)
-        return Answer.UNKNOWN if self.doubtful or risky or self.other_images else Answer.OK
 
 
 @dataclass(frozen=True)
@@ -179,7 +95,7 @@ class _Play:
         self._starting: dict[tuple[str, str], bool] = {}  # new Pods with no node, and whether they get Ready
         self._preemptions: list[Preemption] = []
         self._down: dict[Ref, Fall] = {}
-        self._extra: list[Pod] = []
+        self._extra: list[NewPod] = []
         self.homeless_surges: dict[Ref, NoSurge] = {}
 
     def run(self, surges: Sequence[Surge]) -> PlayedStep:
@@ -189,40 +105,36 @@ class _Play:
         for surge in surges:
             self._add_replica(surge)
         self._empty()
-        for surge in surges:
-            self._take_replica_away(surge)
+        for extra in self._extra:
+            self._take_replica_away(extra)
         emptied = self._state
         self._note_those_left_on_the_nodes()
         for name in ours:
             self._state = step(self._state, Uncordon(name)).cluster
         self._evict([])
+        self._start_stand_ins()
         return PlayedStep(self._plan(surges, len(ours) == len(self._nodes)), emptied, self._state)
 
     def _add_replica(self, surge: Surge) -> None:
-        made = replacement(self._state, surge.like).made  # beside the old Pod, so a quota counts both
-        if made:
-            made = replace(made, name=f"{made.name}extra", uid=f"{made.uid}extra")
+        new = replacement(self._state, surge.like)  # beside the old Pod, so a quota counts both
+        if new.made:
+            made = replace(new.made, name=f"{new.made.name}extra", uid=f"{new.made.uid}extra")
             self._state = self._state.with_pods(added=[made])
             self._starting[made.namespace, made.name] = True
-            self._extra.append(made)
+            self._extra.append(new := replace(new, made=made))
             self._evict([])
-        placed = made and self._state.pods.named(made.namespace, made.name)
-        if not (placed and placed.node and placed.node not in self._nodes):
+        if as_it_stands(self._state, new).node in ("", *self._nodes):
             self.homeless_surges[surge.workload.ref] = NoSurge.NO_ROOM
 
-    def _take_replica_away(self, surge: Surge) -> None:
-        """Its ReplicaSet drops a Pod that has no node, or else the youngest."""
-        ours = [uid for uid, new in self._created.items() if new.like.owner == surge.like.owner]
+    def _take_replica_away(self, extra: NewPod) -> None:
+        """Its ReplicaSet drops a Pod that has no node, or else the youngest. The extra one takes its place."""
+        ours = [uid for uid, new in self._created.items() if new.like.owner == extra.like.owner]
         if not ours:
             return
         uid = min(reversed(ours), key=lambda uid: bool(self._standing(uid).node))
-        dropped = self._created.pop(uid).made
-        extra = next((pod for pod in self._extra if pod.owner == surge.like.owner), None)
-        self._plans[uid] = replace(
-            self._plans[uid],
-            replacement=as_it_stands(self._state, NewPod(self._plans[uid].pod, Landing.PENDING, made=extra)),
-        )
-        if dropped:
+        stand_in = as_it_stands(self._state, replace(extra, like=self._plans[uid].pod))
+        self._plans[uid] = replace(self._plans[uid], replacement=stand_in)
+        if dropped := self._created.pop(uid).made:
             self._starting.pop((dropped.namespace, dropped.name), None)
             self._state = self._state.with_pods(removed=[dropped])
 
@@ -230,7 +142,7 @@ class _Play:
         return as_it_stands(self._state, self._created[uid])
 
     def _budgets(self) -> RecountedBudgets:
-        return RecountedBudgets(self._state, self._setting.now, self._extra)
+        return RecountedBudgets(self._state, self._setting.now, [new.like for new in self._extra])
 
     def _empty(self) -> None:
         here = (pod for name in self._nodes for pod in self._state.pods.on_node(name))
@@ -339,8 +251,7 @@ class _Play:
         started = []
         for key, ready in list(self._starting.items()):
             if (pod := self._state.pods.named(*key)) and pod.node and pod.imagined:
-                uid = pod.uid.replace(IMAGINED, MOVED)
-                started.append(replace(pod, uid=uid, phase="Running", readiness=str(ready)))
+                started.append(_started(pod, ready))
                 del self._starting[key]
         names = {(pod.namespace, pod.name) for pod in started}
         for uid, new in self._created.items():  # judged now, as a Pod that has started has no doubts
@@ -348,6 +259,18 @@ class _Play:
                 self._created[uid] = self._standing(uid)
         if started:
             self._state = self._state.with_pods(added=started)
+
+    def _start_stand_ins(self) -> None:
+        """A Pod that was Pending all along can take the place that its evicted sibling has left."""
+        owners = {planned.pod.owner for planned in self._plans.values() if planned.pod.healthy}
+        landed = (pod for name in self._nodes for pod in self._state.pods.on_node(name))
+        started = [_started(pod, True) for pod in landed if pod.phase == "Pending" and pod.owner in owners]
+        self._state = self._state.with_pods(added=started)
+
+    def _ends_short(self, new: NewPod) -> bool:
+        if new.fits is not False or (ref := serving_workload(new.like)) is None:
+            return False
+        return ready_count(self._state, ref) < ready_count(self._before, ref)
 
     def _note_those_left_on_the_nodes(self) -> None:
         for name in self._nodes:
@@ -374,7 +297,7 @@ class _Play:
                     may_wait[ref] += 1
                 if new.made and not _images(new.made) <= _images(planned.pod):
                     other_images.append(ref)
-        stranded = (new for new in self._unstarted() if new.fits is False and serving_workload(new.like))
+        stranded = filter(self._ends_short, self._unstarted())
         rules = self._setting.rules
         return StepPlan(
             self._nodes,
@@ -386,6 +309,10 @@ class _Play:
             other_images=tuple(dict.fromkeys(other_images)),
             may_wait=may_wait,
         )
+
+
+def _started(pod: Pod, ready: bool) -> Pod:
+    return replace(pod, uid=pod.uid.replace(IMAGINED, MOVED), phase="Running", readiness=str(ready))
 
 
 def _images(pod: Pod) -> set[str]:

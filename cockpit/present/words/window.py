@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from cockpit.analysis.drain import Answer
 from cockpit.analysis.drain_run import PodPlan, Verdict
 from cockpit.analysis.window.plan import MOST_TRIED_AT_ONCE, WindowPlan
-from cockpit.analysis.window.step import MOVED, Down, Fall, StepPlan
+from cockpit.analysis.window.step_plan import MOVED, Down, Fall, StepPlan
 from cockpit.analysis.window.surge import NoSurge, Surge
 from cockpit.kinds import workload_ref
 from cockpit.model.pod import IMAGINED, Pod

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from cockpit.analysis.drain_run import DrainFlag
 from cockpit.analysis.window.plan import WindowPlan
 from cockpit.analysis.window.progress import Shortfall
-from cockpit.analysis.window.step import StepPlan
+from cockpit.analysis.window.step_plan import StepPlan
 from cockpit.model.objects import Budget
 from cockpit.model.pod import Pod
 from cockpit.model.text import count, listing, plural, span, utc

@@ -1,0 +1,201 @@
+"""`overview`, `outage` and `maintain` as their users run them, on the lab with real requests."""
+
+import asyncio
+import json
+import os
+import signal
+import sys
+
+import pytest
+
+from tests.support import cockpit, kubectl, until
+from tests.terminal import Terminal
+from tests.window.shop import manifests
+
+WORKERS = ("lab-worker", "lab-worker2")
+
+
+@pytest.fixture
+async def shop(lab):
+    """Runs the cockpit on a lab that has the shop's workloads, all Ready."""
+    if "store" not in (await kubectl(lab, "get", "namespaces")).out:
+        await kubectl(lab, "create", "namespace", "store")
+        listed = json.dumps({"apiVersion": "v1", "kind": "List", "items": manifests()})
+        await kubectl(lab, "-n", "store", "create", "-f", "-", stdin=listed)
+
+    async def run(*words, **more):
+        return await cockpit(*words, "--kubeconfig", lab.kubeconfig, timeout=240, **more)
+
+    async def all_ready():
+        pods = (await kubectl(lab, "-n", "store", "get", "pods", "--no-headers")).out.splitlines()
+        return len(pods) == 11 and all("1/1" in pod and "Running" in pod for pod in pods)
+
+    await until(all_ready, 90)
+    return run
+
+
+async def changeable(lab):
+    found = (await kubectl(lab, "get", "nodes,deploy,rs,pdb,hpa", "-A", "-o", "json")).json["items"]
+    assert "cockpit.kube/window" not in json.dumps([item["metadata"] for item in found])
+    return [item["spec"].get(key) for item in found for key in ("unschedulable", "replicas", "minAvailable")]
+
+
+async def test_the_overview_agrees_with_each_drain_and_an_outage_names_who_goes_down(lab, shop):
+    found = (await shop("overview", "-o", "json")).json
+    for node in found["nodes"]:
+        assert node["drain"] == (await shop("drain", node["name"], "--dry-run", "-o", "json")).json["verdict"]
+    assert "blocked" in {node["drain"] for node in found["nodes"]}
+    first = found["workloads"][0]
+    assert (first["name"], first["ready"], first["desired"], first["problems"]) == (
+        "pay",
+        1,
+        1,
+        ["its budget allows no eviction"],
+    )
+    ran = await shop("outage", "-o", "json")
+    down = [w["name"] for case in ran.json["cases"] for w in case["workloads"] if w["down"]]
+    assert (
+        (ran.code, len(ran.json["cases"])) == (1, 3) and {"api", "pay"} <= set(down) and "cache" not in down
+    )
+    assert (await shop("outage", "lab-control-plane")).code == 0
+    by_os = (await shop("outage", "--each", "kubernetes.io/os", "-o", "json")).json["cases"]
+    assert [len(case["lost"]) for case in by_os] == [3]
+
+
+async def test_rights_to_one_namespace_are_enough_for_its_workloads(lab, shop):
+    resources = (
+        "pods,deployments,statefulsets,daemonsets,replicasets,poddisruptionbudgets,horizontalpodautoscalers"
+    )
+    await kubectl(
+        lab, "-n", "store", "create", "role", "see", "--verb=get,list,watch", f"--resource={resources}"
+    )
+    await kubectl(lab, "-n", "store", "create", "rolebinding", "see", "--role=see", "--user=guest")
+    ran = await shop("overview", "-n", "store", "--as", "guest", "-o", "json")
+    assert (ran.code, ran.json["nodes"], len(ran.json["workloads"])) == (0, [], 6)
+    command = (
+        sys.executable,
+        "-m",
+        "cockpit",
+        "-n",
+        "store",
+        "--as",
+        "guest",
+        "--kubeconfig",
+        lab.kubeconfig,
+    )
+    with Terminal(*command, env={"COCKPIT_ASCII": "0"}) as terminal:
+        await terminal.shows("you may not list nodes", "store/pay .* 0 may go")
+        terminal.type("/cache\r\r")
+        await terminal.shows("store/deploy/cache", "2/2 ready")
+        terminal.type("\x1b")
+        await terminal.shows("Overview", "store/cache")
+
+
+async def test_a_window_with_a_block_does_not_start(lab, shop):
+    before = await changeable(lab)
+    for flag in ("--dry-run", "--yes"):
+        ran = await shop("maintain", *WORKERS, flag, "-o", "json")
+        assert (ran.code, ran.json["ok"], ran.json["verdict"]) == (1, False, "blocked")
+    assert (await shop("maintain", *WORKERS, "--fix", "--yes", "--readonly")).code == 3
+    assert (await shop("maintain", *WORKERS, "--fix", stdin="n\n")).code == 1
+    assert (await shop("maintain", *WORKERS, "--fix", "--yes", "--probe", "store/svc/wbe")).code == 2
+    assert await changeable(lab) == before
+
+
+async def test_a_window_outlives_kill_9_in_mid_command_and_ends_with_its_report(lab, shop, tmp_path):
+    before, done, gate = await changeable(lab), tmp_path / "done", tmp_path / "gate"
+    command = (
+        f'echo "$COCKPIT_NODE" >> {done}; for i in $(seq 1200); do [ -e {gate} ] && break; sleep 0.1; done'
+    )
+    words = (
+        "maintain",
+        *WORKERS,
+        "--fix",
+        "--yes",
+        "--exec",
+        command,
+        "--probe",
+        "store/svc/api",
+        "--probe",
+        "svc/web",
+    )
+    first = await asyncio.create_subprocess_exec(
+        sys.executable,
+        "-m",
+        "cockpit",
+        *words,
+        "--kubeconfig",
+        lab.kubeconfig,
+        stdout=asyncio.subprocess.DEVNULL,
+    )
+    try:
+        await until(done.exists, 120)
+    finally:
+        os.kill(first.pid, signal.SIGKILL)
+        await first.wait()
+    findings = (await shop("check", "-A", "-o", "json")).json["items"]
+    assert [f["name"] for f in findings if f["rule"] == "changed-by-window"] == ["lab-worker"]
+    assert "still running" in (await shop("maintain", "--resume", stdin="n\n")).out
+    gate.touch()
+    ran = await shop("maintain", "--resume", "--yes", "-o", "json", "--record", tmp_path / "night.jsonl")
+    assert ran.code == 0 and "cut off midway through the command for lab-worker" in ran.err
+    assert done.read_text().split() == list(WORKERS)
+    assert [(s["verdict"], s["down"], s["pending"]) for s in ran.json["steps"]] == [
+        ("done", [], ["store/cache"])
+    ] * 2
+    assert [(s["service"], s["requests"] > 50) for s in ran.json["services"]] == [
+        ("shop/svc/web", True),
+        ("store/svc/api", True),
+    ]
+    assert "store/web" in [each["workload"] for each in ran.json["rebalance"]]
+    assert await changeable(lab) == before
+    replayed = (await cockpit("report", tmp_path / "night.jsonl", "-o", "json")).json["window"]
+    assert [s["evicted"] for s in replayed["steps"]] == [s["evicted"] for s in ran.json["steps"]]
+    assert (await shop("maintain", "--resume")).code == 2 and (await shop("maintain", "--abort")).code == 0
+
+
+async def test_by_keyboard_a_window_is_planned_fixed_run_stopped_and_aborted(lab, shop):
+    before = await changeable(lab)
+    with Terminal(
+        sys.executable, "-m", "cockpit", "-A", "--kubeconfig", lab.kubeconfig, env={"COCKPIT_ASCII": "0"}
+    ) as terminal:
+        await terminal.shows("could be drained now", "store/pay")
+        terminal.type("\t j m")
+        await terminal.shows("Blocked: the window cannot get past", "f --fix", absent="y start")
+        terminal.type("f")
+        await terminal.shows("Both nodes can be done", "y start")
+        terminal.type("y")
+        await terminal.shows("Waiting for your work on lab-worker ", "y my work on it is done", timeout=120)
+        terminal.type("y")
+        await terminal.shows("1 of 2 nodes is done", r"lab-worker2 +● evict", timeout=120)
+        terminal.type("x")
+        await terminal.shows("The window has stopped", "lab-worker2 is cordoned")
+        terminal.type("m")
+        await terminal.shows("A abort")
+        terminal.type("A")
+        await terminal.shows("The window was aborted")
+
+    async def as_before():  # a ReplicaSet follows its Deployment a moment later
+        return await changeable(lab) == before
+
+    await until(as_before)
+
+
+@pytest.mark.parametrize(
+    ("words", "told"),
+    [
+        (["maintain"], "name the nodes"),
+        (["maintain", "a", "-l", "x=y"], "but not both"),
+        (["maintain", "--resume", "--fix"], "leave out --fix"),
+        (["maintain", "--resume", "--timeout", "0"], "leave out --timeout"),
+        (["maintain", "--resume", "--abort"], "not both"),
+        (["maintain", "a", "--allow-outage", "api"], "NAMESPACE/NAME"),
+        (["maintain", "a", "--probe", "http://x/"], "NAMESPACE/svc/NAME"),
+        (["maintain", "a", "--parallel", "0"], "at least 1"),
+        (["maintain", "a", "--exec", " "], "is empty"),
+        (["outage", "a", "--each", "zone"], "but not both"),
+    ],
+)
+async def test_bad_words_are_refused_before_any_cluster_is_needed(words, told):
+    ran = await cockpit(*words)
+    assert ran.code == 2 and told in ran.err
