@@ -122,6 +122,14 @@ def _replaced(dark: Cluster, evicted: list[Pod], chance: Chance) -> tuple[dict[s
     last = step(first.cluster, Evict(named), chance) if named else first
     steps = [first, last] if named else [first]
     news = {new.like.uid: as_it_stands(last.cluster, new) for taken in steps for new in taken.created}
+    # A sibling that was Pending all along may get the place instead, which comes to the same.
+    for old in dark.pods.on_node(""):
+        landed = last.cluster.pods.named(old.namespace, old.name)
+        homeless = (
+            new for new in news.values() if new.like.owner == old.owner and new.landing is Landing.PENDING
+        )
+        if landed and landed.node and (new := next(homeless, None)):
+            news[new.like.uid] = replace(new, landing=Landing.PLACED, node=landed.node)
     return news, [p.victim for taken in steps for p in taken.preemptions if not p.victim.imagined]
 
 

@@ -49,10 +49,10 @@ rules:
     resources: [configmaps]
     resourceNames: [cluster-autoscaler-status]
     verbs: [get]
-  # A stopped node's heartbeat, and restarts of the controller manager.
+  # A stopped node's heartbeat, restarts of the controller manager, and a maintenance window's lock.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    verbs: [list, watch]
+    verbs: [get, list, watch]
   - apiGroups: [metrics.k8s.io]
     resources: [pods]
     verbs: [list]

@@ -54,6 +54,10 @@ def cordoned(shop):
     shop.nodes["control"]["unschedulable"] = True
 
 
+def in_a_window(shop):
+    shop.deployment["metadata"]["annotations"] = {"cockpit.kube/window": "replicas was 1 before window 1a2b"}
+
+
 def scaled(shop, hosts):
     shop.deployment["spec"]["replicas"], shop.hosts = len(hosts), hosts
 
@@ -217,6 +221,7 @@ SPOILED = [
     ("single-node", "warning", "All 2 replicas are on a", lambda s: setattr(s, "hosts", ["a", "a"])),
     ("selector-overlap", "warning", "deploy/twin", canary),
     ("node-cordoned", "warning", "uncordon control", cordoned),
+    ("changed-by-window", "warning", "replicas was 1", in_a_window),
 ]
 
 

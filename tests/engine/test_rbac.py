@@ -173,6 +173,15 @@ async def test_the_read_only_role_sees_everything_and_changes_nothing(lab):
                 await planning()
 
 
+async def test_a_window_is_planned_with_the_read_only_role_and_run_with_the_operators(lab):
+    words = ("maintain", "lab-control-plane", "--kubeconfig", lab.kubeconfig, "--as")
+    assert (await cockpit(*words, "reader", "--dry-run")).code == 0
+    refused = await cockpit(*words, "reader", "--yes")
+    assert refused.code == 3 and "you may not create leases in namespace kube-system" in refused.err
+    ran = await cockpit(*words, "operator", "--yes")
+    assert ran.code == 0 and "The window is complete" in ran.out, ran.err
+
+
 @pytest.mark.spoils_lab
 async def test_the_operator_role_allows_every_write(lab):
     async with connection_to(lab, impersonate="operator") as connection:

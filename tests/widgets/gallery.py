@@ -27,6 +27,7 @@ from tests.analysis.shop import Shop
 from tests.support import until
 from tests.widgets.crowd import crowded
 from tests.widgets.driver import running
+from tests.widgets.whole_cluster import outage_page, overview_screen, window_dialog
 from widgets.dialogs.ask import Confirm, Form
 from widgets.dialogs.base import Page
 from widgets.dialogs.drain import DrainProgress
@@ -36,7 +37,7 @@ from widgets.replay_app import ReplayCockpit
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 SIZES = ((80, 24), (120, 40), (200, 55))
-TOUR, WRITES = "recording-format-1", "recording-format-1-writes"
+TOUR, WRITES, WINDOW = "recording-format-1", "recording-format-1-writes", "recording-format-1-window"
 
 
 def confirm(preview, command):
@@ -185,6 +186,12 @@ PICTURES = {
     "audit": (TOUR, 45, audit_page),
     "describe": (TOUR, 45, pod_page),
     "logs": (TOUR, 45, logs),
+    "overview": (TOUR, 45, partial(overview_screen, 3), "tab", "space"),
+    "overview-many": (TOUR, 45, partial(overview_screen, 60)),
+    "window-plan": (TOUR, 45, window_dialog),
+    "outage": (TOUR, 45, outage_page),
+    "window-running": (WINDOW, 12),
+    "window-report": (WINDOW, 10_000),
 }
 
 
@@ -209,7 +216,7 @@ async def showing(name, size, light=False):
     if "500" in steps:
         app.held = crowded(engine.snapshot)
     async with running(app, size, notifications=False) as user:
-        await user.sees("paused", "HPA", "Probe", "q quit")
+        await user.sees("q quit", *(["Window"] if stored == WINDOW else ["paused", "HPA", "Probe"]))
         for step in steps:
             if callable(step):
                 await app.push_screen(step(app))

@@ -93,7 +93,7 @@ async def outage_faults(stage, town):
         turn = (pod for pod in dying if (pod.owner.kind == "StatefulSet") == forced)
         await each(stage.client.delete(path("Pod", pod.namespace, pod.name), grace) for pod in turn)
         await stage.at_rest()
-    faults = []
+    faults, placed_before = [], {uid for uid, pod in before.items() if pod.node}
 
     def as_answered():
         faults.clear()
@@ -101,11 +101,14 @@ async def outage_faults(stage, town):
             name = said.workload.name
             old = [pod for pod in before.values() if pod.labels["app"] == name]
             left = sum(pod.healthy and pod.node not in lost for pod in old)
-            new = [p for uid, p in stage.pods.items() if p.labels["app"] == name and uid not in before]
-            pending = said.lost - sum(bool(pod.node) for pod in new)
+            new = [p for uid, p in stage.pods.items() if p.labels["app"] == name and uid not in placed_before]
+            pending = max(0, said.lost - sum(bool(pod.node) for pod in new))
             agrees = pending <= said.pending if said.doubt else pending == said.pending
             if said.ready != left or not (agrees or name in ("agent", "job")):
-                faults.append(f"losing {lost}: {name} has {left} Ready and {pending} Pending, but {said}")
+                faults.append(
+                    f"losing {lost}: {name} has {left} Ready and {pending} Pending, "
+                    f"but {said.ready} and {said.pending} were said"
+                )
         touched = {pod.labels["app"] for pod in before.values() if pod.node in lost and pod.active}
         if touched != {said.workload.name for said in case.casualties}:
             faults.append(f"losing {lost} touches {touched}")

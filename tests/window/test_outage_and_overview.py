@@ -7,7 +7,8 @@ from cockpit.analysis.overview import overview
 from cockpit.model.autoscaler import Autoscaler, AutoscalerStatus, Metric
 from cockpit.model.cluster import Unread
 from cockpit.model.objects import UNREACHABLE
-from cockpit.model.pod import Toleration
+from cockpit.model.pod import SpreadRule, Toleration
+from cockpit.model.selector import Selector
 from cockpit.model.workload import Condition
 from cockpit.present.outage import outage_document
 from cockpit.present.overview import overview_lines
@@ -36,6 +37,20 @@ def test_no_budget_helps_and_recovery_is_the_grace_the_toleration_and_the_start_
 def test_a_pod_with_no_new_place_never_recovers():
     (web,) = lose(*deployment("a", "b", template=spec(anti_affinity=APART)))["workloads"]
     assert (web["down"], web["ready"], web["pending"], web["recovery_seconds"]) == (False, 1, 1, None)
+
+
+def test_a_sibling_that_was_pending_all_along_may_take_the_new_place():
+    skewed = spec(spread=(SpreadRule("zone", 1, True, Selector.of({"app": "web"})),))
+    workload, *pods, waiting = deployment("a", "a", "", template=skewed)
+    nodes = [
+        node("a", labels={"zone": "1"}),
+        node("b", labels={"zone": "1"}),
+        node("c", labels={"zone": "2"}, cordoned=True),
+    ]
+    found = outage(
+        cluster(*nodes, workload, *pods, replace(waiting, phase="Pending", readiness="")), "a", 1000
+    )
+    assert [(each.lost, each.pending) for each in found.casualties] == [(2, 1)]
 
 
 def test_a_stateful_set_waits_for_a_deletion_and_a_pod_that_tolerates_everything_for_its_node():

@@ -127,7 +127,7 @@ class _Play:
             self.homeless_surges[surge.workload.ref] = NoSurge.NO_ROOM
 
     def _take_replica_away(self, extra: NewPod) -> None:
-        """Its ReplicaSet drops a Pod that has no node, or else the youngest. The extra one takes its place."""
+        """Its ReplicaSet drops a Pod that has no node, or else the youngest, so the extra one stays."""
         ours = [uid for uid, new in self._created.items() if new.like.owner == extra.like.owner]
         if not ours:
             return
