@@ -29,12 +29,8 @@ class TerminalAttendant:
 
     @asynccontextmanager
     async def watching(self) -> AsyncIterator[Self]:
-        if not self._output.is_terminal:
-            self._engine.listeners.append(self._tell_news)
-            yield self
-            return
         async with background() as tasks:
-            tasks.start(self._keep_drawing())
+            tasks.start(self._keep_drawing() if self._output.is_terminal else self._keep_telling())
             yield self
 
     async def work_is_done(self, nodes: Sequence[str]) -> None:
@@ -49,6 +45,12 @@ class TerminalAttendant:
         self._printed.append(f"{node} | {line}")
         if not self._output.is_terminal:
             self._output.say(self._printed[-1])
+
+    async def _keep_telling(self) -> None:
+        self._engine.listeners.append(self._tell_news)
+        while True:  # a wait grows long without any event
+            await asyncio.sleep(1)
+            self._tell_news()
 
     def _tell_news(self) -> None:
         if window := self._engine.snapshot.window:

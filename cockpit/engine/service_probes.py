@@ -140,7 +140,8 @@ class ServiceProbes:
     def _count(self, service: str, result: Result) -> None:
         loss = self._losses[service]
         if result.outcome == Outcome.CLIENT_FAULT:
-            self._note(service, problem=loss.problem or words.probe_gap_text(f"the prober {result.detail}"))
+            problem = loss.problem or words.probe_gap_text(f"the prober {result.detail}")
+            self._losses[service] = replace(loss, uncounted=loss.uncounted + 1, problem=problem)
             return
         by_group = loss.lost_by_group
         if result.outcome != Outcome.OK:

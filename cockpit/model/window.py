@@ -146,6 +146,7 @@ class ServiceLoss:
     service: str  # NAMESPACE/svc/NAME
     counts: Counts = field(default_factory=Counts)
     lost_by_group: dict[str, int] = field(default_factory=dict)  # by the nodes that were out
+    uncounted: int = 0  # requests that the prober itself failed to send or to judge
     proves: str = ""
     problem: str = ""  # why some of the time was not measured
 

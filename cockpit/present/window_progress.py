@@ -34,6 +34,7 @@ _STAGES = {
     Phase.SETTLING: "uncordon",
 }
 _NAMED_STAGES_FROM = 110  # columns
+_BRIEF_SECONDS = 5  # a log is spared the reasons of a shorter wait
 _TONES = {None: "", Ending.DONE: GOOD, Ending.STOPPED: BAD, Ending.ABORTED: WARN}
 
 
@@ -144,7 +145,10 @@ def _loss_lines(losses: Sequence[ServiceLoss], width: int) -> list[Text]:
         [
             Text(f"  {loss.service}"),
             Text(loss_text(loss.counts), BAD if loss.counts.lost else GOOD),
-            Text(failures_text(loss.counts) or ("with a gap" if loss.problem else ""), FAINT),
+            Text(failures_text(loss.counts), FAINT),
+            Text(
+                f"{loss.uncounted:,} not counted" if loss.uncounted else loss.problem and "with a gap", WARN
+            ),
         ]
         for loss in losses
     ]
@@ -167,7 +171,8 @@ class WindowNews:
                 news += [((step.node, name), f"{step.node}: evicted {name}") for name in names]
         if wait := window.wait:
             news.append((wait.since, f"Waiting for {words.awaited_text(wait)}"))
-            news += [((wait.since, reason), f"  {reason}") for reason in wait.reasons]
+            slow = now - wait.since > _BRIEF_SECONDS
+            news += [((wait.since, reason), f"  {reason}") for reason in wait.reasons if slow]
         for loss in window.losses:
             if lost := loss.counts.lost:
                 key = (loss.service, len(window.unfinished), lost.bit_length())

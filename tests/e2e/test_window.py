@@ -15,7 +15,7 @@ from tests.e2e.conftest import IMAGES, PROBE_IMAGE
 from tests.support import run, until
 from tests.window.shop import SERVED, manifests
 
-RATE, PODS = 4, 11
+RATE, PODS = 2, 11
 WORKERS = "!node-role.kubernetes.io/control-plane"
 
 
@@ -48,7 +48,9 @@ async def with_a_window(cluster):
     ran = await cluster.cockpit(*words, "--yes", "-o", "json", timeout=900)
     print(ran.err)
     assert [(step["verdict"], step["down"]) for step in ran.json["steps"]] == [("done", [])] * 2
-    return {each["service"]: (each["lost"], each["requests"]) for each in ran.json["services"]}
+    return {
+        each["service"]: (each["lost"], each["requests"], each["uncounted"]) for each in ran.json["services"]
+    }
 
 
 async def with_kubectl(cluster, folder):
@@ -67,7 +69,10 @@ async def with_kubectl(cluster, folder):
             await cluster.kubectl("uncordon", node)
         await until(lambda: all_ready(cluster), 180)
     await client.aclose()
-    return {loss.service: (loss.counts.lost, loss.counts.requests) for loss in progress.window.losses}
+    return {
+        loss.service: (loss.counts.lost, loss.counts.requests, loss.uncounted)
+        for loss in progress.window.losses
+    }
 
 
 async def test_a_window_loses_fewer_requests_than_a_drain_loop(cluster, tmp_path):
@@ -75,6 +80,10 @@ async def test_a_window_loses_fewer_requests_than_a_drain_loop(cluster, tmp_path
     for name, way in (("cockpit", with_a_window), ("kubectl", lambda c: with_kubectl(c, tmp_path))):
         async with fresh_shop(cluster):
             began, counts = time.monotonic(), await way(cluster)
-            print(f"\n{name}, {time.monotonic() - began:.0f} s", *counts.items(), sep="\n  ")
-        lost[name] = sum(number for number, _ in counts.values())
+            print(
+                f"\n{name}, {time.monotonic() - began:.0f} s: lost, counted, not counted",
+                *counts.items(),
+                sep="\n  ",
+            )
+        lost[name] = sum(number for number, *_ in counts.values())
     assert lost["cockpit"] < lost["kubectl"]

@@ -125,6 +125,8 @@ def _losses(window: Window) -> list[str]:
                 for out, n in loss.lost_by_group.items()
             )
             text += f" Of those, {failures_text(loss.counts)}; {listing(when, 10)}."
+        if loss.uncounted:
+            text += f" {count(loss.uncounted, 'more request was', 'more requests were')} not counted."
         texts.append(f"{text} {loss.problem}".strip())
     proves = dict.fromkeys(loss.proves for loss in window.losses)
     if not texts:
@@ -179,6 +181,7 @@ def window_document(window: Window, now: float, checks: Mapping[str, WindowPlan]
             {
                 "service": loss.service,
                 **counts_document(loss.counts),
+                "uncounted": loss.uncounted,
                 "proves": loss.proves,
                 "gap": loss.problem,
             }
