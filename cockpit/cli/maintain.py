@@ -15,7 +15,7 @@ from cockpit.model.errors import BadInput
 from cockpit.model.text import listing
 from cockpit.model.window import DEFAULT_TIMEOUT, Ending, Window, WindowOptions, WindowRules, Work
 from cockpit.model.window_options import checked_rules, service_path
-from cockpit.present.layout import notes
+from cockpit.present.layout import notes, wrapped
 from cockpit.present.report.window import window_document
 from cockpit.present.window_plan import window_plan_document, window_plan_lines
 from cockpit.present.window_report import report_lines, unfinished_lines
@@ -208,7 +208,8 @@ async def _go_back_to(
         return 0
     output.show(unfinished_lines(stored.window, engine.context, time.time(), output.width))
     output.show(notes(maintenance.cut_off_notes(), output.width))
-    output.say("", words.abort_text(stored.options) if args.abort else words.resume_text(stored.options))
+    effect = words.abort_text(stored.options) if args.abort else words.resume_text(stored.options)
+    output.show(["", *wrapped(effect, output.width)])
     maintenance.require_writable()
     await output.ask_to_go_ahead()
     if args.abort:

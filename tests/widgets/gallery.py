@@ -190,7 +190,7 @@ PICTURES = {
     "overview-many": (TOUR, 45, partial(overview_screen, 60)),
     "window-plan": (TOUR, 45, window_dialog),
     "outage": (TOUR, 45, outage_page),
-    "window-running": (WINDOW, 12),
+    "window-running": (WINDOW, 22),
     "window-report": (WINDOW, 10_000),
 }
 

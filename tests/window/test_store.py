@@ -1,0 +1,56 @@
+"""The file of an unfinished window."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from cockpit.actions.window.store import WindowStore
+from cockpit.model.errors import BadInput, Refused
+from cockpit.model.window import Phase, Work
+from cockpit.present.words.window_run import state_texts
+
+FORMAT_1 = (Path(__file__).parents[1] / "fixtures" / "window-format-1.json").read_text(encoding="utf-8")
+
+
+@pytest.fixture
+def store(tmp_path):
+    return WindowStore(tmp_path)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_window_that_was_killed_under_format_1_opens_whole(store, encoding):
+    store.file.write_text(FORMAT_1, encoding=encoding)
+    stored = store.load()
+    assert [step.phase for step in stored.window.steps] == [Phase.DONE, Phase.EVICTING]
+    assert (stored.options.work, stored.options.rules.fix, len(stored.agreed_surges)) == (
+        Work.COMMAND,
+        True,
+        2,
+    )
+    assert "Deployment shop/pay has replicas 2 in place of 1." in state_texts(stored.window)
+    store.save(stored)
+    assert json.loads(store.file.read_text()) == json.loads(FORMAT_1)
+    assert store.file.stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize(
+    ("content", "told"),
+    [
+        (FORMAT_1[:300], "is damaged"),
+        ("[]", "is damaged"),
+        (FORMAT_1.replace('"evicting"', '"later"'), "is damaged"),
+        (FORMAT_1.replace('"format": 1', '"format": 2'), "Upgrade the cockpit"),
+    ],
+    ids=["cut", "list", "phase", "newer"],
+)
+def test_a_file_that_cannot_be_read_is_named_and_kept(store, content, told):
+    store.file.write_text(content)
+    with pytest.raises(BadInput, match=told):
+        store.load()
+    assert store.file.read_text() == content
+
+
+def test_one_cockpit_at_a_time_holds_it(store):
+    with store.held(), pytest.raises(Refused, match="another cockpit"), store.held():
+        pass
