@@ -43,7 +43,10 @@ def _drain(plan: DrainPlan | None, problem: str) -> Text:
     if plan is None:
         return Text(f"? unknown: {problem}", WARN) if problem else Text("checking…", FAINT)
     mark, tone = MARKS[plan.answer]
-    return line((f"{mark} {plan.answer} ", tone), words.drain_text(plan))
+    why = words.drain_text(plan)
+    if why and tone == GOOD:
+        mark, tone = "!", WARN
+    return line((f"{mark} {plan.answer} ", tone), why)
 
 
 def node_table(

@@ -51,17 +51,13 @@ def window_plan_lines(
 
 def _step_lines(plan: WindowPlan, step: StepPlan, number: str, name_width: int, width: int) -> list[Text]:
     mark, tone = MARKS[plan.standing(step)]
-    lines = [
-        line(
-            (f"{number} ", FAINT),
-            (f"{mark} ", tone),
-            (f"{node:<{name_width}}  ", "bold"),
-            (f"{plan.verdict(step, node):<7}  ", MARKS[plan.verdict(step, node)][1]),
-            words.node_text(step, node),
-        )
-        for node in step.nodes
-    ]
-    indent = " " * (len(number) + 3)
+    indent, lines = " " * (len(number) + 3), []
+    for node in step.nodes:
+        verdict = plan.verdict(step, node)
+        head = line((f"{number} ", FAINT), (f"{mark} ", tone), (f"{node:<{name_width}}  ", "bold"))
+        head.append(f"{verdict:<7}  ", MARKS[verdict][1])
+        pods = words.node_text(step, node)
+        lines += [line(head, pods)] if head.cell_len + len(pods) <= width else [head, line(indent, pods)]
 
     def add(texts: list[str], sign: str, style: str) -> None:
         lines.extend(notes(filter(None, texts), width, style, f"{indent}{sign} "))

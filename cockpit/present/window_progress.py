@@ -46,7 +46,7 @@ def window_lines(
     top = wrapped(words.headline(window, now), width, f"bold {_TONES[window.ending]}")
     top.append(meter(done, min(width, 60), GOOD))
     wait, losses = _wait_lines(window, now, width), _loss_lines(window.losses, width)
-    room = height - len(top) - len(losses) - 3
+    room = height - len(top) - len(losses) - 2
     nodes = _node_lines(window, now, width, max(4, room // 2))
     wait = cut(wait, max(2, min(room - len(nodes) - 1, room // 2)))
     room -= len(nodes) + len(wait)
@@ -134,7 +134,7 @@ def _ready(each: Touched | None) -> Text:
         return Text()
     tone = GOOD if each.ready >= each.ready_before else WARN if each.ready else BAD
     pods = "●" * each.ready + "○" * (each.ready_before - each.ready)
-    text = f"{each.workload.name} has {each.ready:,} of {each.ready_before:,} Ready"
+    text = f"{each.workload.name} has {each.ready:,} Ready, and had {each.ready_before:,}"
     return line((f"{pods} " if len(pods) <= 8 else "", tone), text)
 
 

@@ -28,6 +28,7 @@ class Question(Dialog[str]):
 
     def __init__(self, title: str, answers: Mapping[str, str], lines: Lines, classes: str = "danger") -> None:
         hints = [f"{key} {text}" for key, text in answers.items()]
+        hints += ["↑↓ scroll"] if "large" in classes else []
         super().__init__(title, " · ".join([*hints, "Esc cancel"]), lines, classes)
         self._answers = answers
 

@@ -225,11 +225,11 @@ def cautions(plan: WindowPlan) -> list[str]:
 def work_text(options: WindowOptions) -> str:
     match options.work:
         case Work.COMMAND:
-            work = f"run this, with its name in $COCKPIT_NODE: {options.command}"
+            work = f"this runs, with its name in $COCKPIT_NODE: {options.command}"
         case Work.BY_HAND:
-            work = "ask you when your work on it is done."
+            work = "you do your work on it, and say when that is done."
         case Work.NOTHING:
-            work = "go straight on, as a drill."
+            work = "the window goes straight on: this is a drill."
     return f"Once a node is empty, {work}"
 
 
