@@ -69,7 +69,6 @@ _MORE = (
     ("1-6", "Focus a pane (Tab too)"),
     ("↑ ↓", "Select a node or Pod, or scroll"),
     ("Enter", "Full screen (or double-click)"),
-    ("y", "Confirm"),
     ("Space", "Step a lesson, pause a replay"),
     ("←", "Review a lesson's earlier steps"),
     ("Esc", "Cancel, or go back"),

@@ -1,6 +1,6 @@
 """What the sudden loss of some nodes does: no eviction is asked for, so no budget helps."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -44,8 +44,9 @@ class Casualty:
     lost: int
     ready_lost: int
     ready: int
-    pending: int = 0  # in the worst run
-    homeless: NewPod | None = None  # one of those
+    pending: int = 0  # in the worst run, like the next
+    preempted: int = 0  # of the Ready Pods that are left, by other workloads' replacements
+    homeless: NewPod | None = None  # one of those that are pending
     doubt: Doubt | None = None
     job_fails: bool = False
     awaits_deletion: bool = False  # its owner replaces a Pod only once the Pod or its node is deleted
@@ -59,13 +60,15 @@ class Casualty:
     def down(self) -> bool:
         if self.workload.kind == "Job":
             return self.job_fails
-        return self.ready_lost > 0 and self.ready == 0
+        return self.ready_lost + self.preempted > 0 and self.ready == self.preempted
 
     def recovery(self, node_grace: float) -> float | None:
         """Seconds until it is whole again, if it gets there by itself."""
         if self.pending or self.doubt or self.job_fails or self.awaits_deletion or self.never_evicted:
             return None
-        return node_grace + self.toleration + (self.start_up or 0)
+        if self.start_up is None or self.preempted:
+            return None
+        return node_grace + self.toleration + self.start_up
 
 
 @record
@@ -96,12 +99,16 @@ def outage(
     dark = step(cluster, Lose(tuple(nodes))).cluster
     number = max(2, min(_MOST_RUNS, placements // len(evicted))) if evicted else 0
     runs = [_replaced(dark, evicted, Chance(seed)) for seed in range(number)]
-    casualties = [
-        _casualty(
-            cluster, dark, ref, pods, [[news[p.uid] for p in pods if p.uid in news] for news, _ in runs]
+    preempted: Counter[Ref | None] = Counter()
+    for _, victims in runs:
+        preempted |= Counter(workload_ref(victim) for victim in victims if victim.healthy)
+    casualties = []
+    for ref in dict.fromkeys([*by_workload, *filter(None, preempted)]):
+        pods = by_workload[ref]
+        replacements = [[news[pod.uid] for pod in pods if pod.uid in news] for news, _ in runs]
+        casualties.append(
+            replace(_casualty(cluster, dark, ref, pods, replacements), preempted=preempted[ref])
         )
-        for ref, pods in by_workload.items()
-    ]
     casualties.sort(
         key=lambda c: (not c.down, not c.pending, not c.awaits_deletion, c.ready, c.workload.path)
     )
@@ -150,13 +157,13 @@ def _casualty(
         len(lost),
         before - left,
         left,
-        len(most),
-        next(iter(most), None),
-        doubt or unread_doubt(cluster, "Pod"),
+        pending=len(most),
+        homeless=next(iter(most), None),
+        doubt=doubt or unread_doubt(cluster, "Pod"),
         job_fails=any(new.landing is Landing.JOB_FAILS for run in runs for new in run),
-        awaits_deletion=replaced_only_once_gone(lost[0]),
+        awaits_deletion=any(map(replaced_only_once_gone, lost)),
         never_evicted=None in tolerations,
-        toleration=max(seconds or 0 for seconds in tolerations),
+        toleration=max((seconds or 0 for seconds in tolerations), default=0),
         start_up=max(0, min(start_ups)) if start_ups else None,
         has_autoscaler=bool(cluster.autoscalers_of(ref)),
         load=_survivor_load(cluster, ref, before, left),

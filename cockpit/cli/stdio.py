@@ -50,6 +50,13 @@ def _write(stream: TextIO | None, content: str | bytes) -> OSError | None:
     return None
 
 
+def forget_typed_ahead() -> None:
+    import termios
+
+    with suppress(termios.error):  # it is no terminal
+        termios.tcflush(0, termios.TCIFLUSH)
+
+
 async def read_line() -> str:
     """One line, or "" at the end of the input. The event loop goes on meanwhile."""
     if sys.stdin is None:

@@ -9,7 +9,7 @@ from typing import Self
 from rich.text import Text
 
 from cockpit.cli.output import Output
-from cockpit.cli.stdio import read_line, write_aside
+from cockpit.cli.stdio import forget_typed_ahead, read_line, write_aside
 from cockpit.engine.live import LiveEngine
 from cockpit.model.errors import Refused
 from cockpit.model.text import listing
@@ -37,6 +37,7 @@ class TerminalAttendant:
         self._question = f"Press Enter when your work on {listing(nodes, None)} is done."
         if not self._output.is_terminal:
             write_aside(f"{self._question}\n")
+        forget_typed_ahead()  # an Enter from before must not end work that has not begun
         answer, self._question = await read_line(), ""
         if not answer:
             raise Refused("no answer came to whether the work is done")

@@ -74,6 +74,8 @@ class Maintenance:
         for namespace in sorted({pod.namespace for pod in leaving}):
             await require_access(self._client, "create", Ref("Pod", namespace, "", "v1"), "eviction")
         for surge in plan.surges.values():
+            # Its ReplicaSet gets a copy of our annotation, which must be removed again.
+            await require_access(self._client, "patch", Ref("ReplicaSet", surge.workload.namespace, ""))
             for alteration in surge_alterations(surge):
                 await require_access(self._client, "patch", alteration.target)
         await checked_routes(self._connection, proposal.options)
@@ -153,9 +155,9 @@ class Maintenance:
             for step in stored.window.under_way:
                 NodeCommand(self._store.work_folder, step.node).terminate()
                 progress.save_step(step.node, failed=True)
-            await alterations.take_replicas_away()
             for step in stored.window.steps:
                 await alterations.uncordon(step.node)
+            await alterations.take_replicas_away()
             await remove_probe_pods(self._client, stored.options, stored.window.id)
             return await self._close(progress, Ending.ABORTED)
 

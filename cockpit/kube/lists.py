@@ -29,8 +29,8 @@ async def heard_since(client: Client, node: str, since: float) -> bool:
     """A node that was never missed reads Ready all along, so only its lease tells that it is back."""
     try:
         renewed = objects.lease(await client.get(path("Lease", "kube-node-lease", node))).renewed
-    except ApiError:
-        return True
+    except ApiError as error:
+        return error.code in (403, 404)  # then its Ready condition is all that there is to go by
     return renewed - client.clock_offset > since
 
 

@@ -29,6 +29,9 @@ def case_text(case: OutageCase) -> str:
 
 
 def _left_text(each: Casualty) -> str:
+    if each.preempted:
+        pods = f"{each.preempted:,} of the {count(each.ready, 'Ready Pod')} that it has left"
+        return f"{'can go down' if each.down else 'is at risk'}: other replacements may preempt {pods}"
     if each.workload.kind == "Job":
         return "fails for good" if each.job_fails else f"loses the work of {count(each.lost, 'Pod')}"
     if each.down:
@@ -84,7 +87,9 @@ def casualty_text(each: Casualty, grace: float) -> str:
 
 def _is_unscathed(each: Casualty) -> bool:
     overloaded = each.has_autoscaler and not (each.load and each.load.fits)
-    return not (each.down or each.pending or each.doubt or each.awaits_deletion or overloaded)
+    return not (
+        each.down or each.pending or each.preempted or each.doubt or each.awaits_deletion or overloaded
+    )
 
 
 def _case_lines(case: OutageCase, grace: float, width: int, brief: bool) -> list[Text]:
@@ -132,6 +137,7 @@ def _casualty_document(each: Casualty, grace: float) -> Document:
         "lost": each.lost,
         "ready": each.ready,
         "pending": each.pending,
+        "preempted": each.preempted,
         "down": each.down,
         "unknown": each.doubt and doubt_text(each.doubt, each.lost),
         "load_fits": each.load and each.load.fits,

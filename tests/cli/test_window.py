@@ -181,6 +181,16 @@ async def test_by_keyboard_a_window_is_planned_fixed_run_stopped_and_aborted(lab
     await until(as_before)
 
 
+async def test_an_enter_that_was_typed_ahead_does_not_end_the_work(lab):
+    words = ("maintain", "lab-control-plane", "--kubeconfig", lab.kubeconfig)
+    with Terminal(sys.executable, "-m", "cockpit", *words) as terminal:
+        await terminal.shows("Go ahead")
+        terminal.type("y\r\r\r")
+        await terminal.shows("Press Enter when your work", r"your work on lab-control-plane \([2-9] s")
+        terminal.type("\r")
+        assert await terminal.ends() == 0
+
+
 @pytest.mark.parametrize(
     ("words", "told"),
     [

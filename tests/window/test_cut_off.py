@@ -6,12 +6,13 @@ from itertools import count
 
 import pytest
 
+from cockpit.actions.window.alterations import Alterations
 from cockpit.actions.window.store import WindowStore
 from cockpit.kube.client import Client
 from cockpit.kube.paths import path
 from cockpit.model.errors import Refused
 from cockpit.model.window import Ending, Phase, Work
-from tests.analysis.scripted import start_scripted_lab
+from tests.analysis.scripted import pod_spec, start_scripted_lab
 from tests.window.stage import options, stage_on
 from tests.window.towns import apart, autoscaler, budget, deployment, settled
 
@@ -213,3 +214,50 @@ async def test_nothing_is_changed_that_could_not_be_stored_first(stage, monkeypa
         patch.setattr(WindowStore, "save", full_disk)
         await begin(stage)
     assert await stage.specs() | {"lock": None} == before
+
+
+async def test_a_group_that_is_split_at_run_time_stays_split_when_it_is_resumed(stage, tmp_path):
+    for name in "cd":
+        await stage.script.node(name, {"far": "yes"})
+    chosen = with_command("[ -e mended ]", tmp_path)
+    async with stage.maintenance() as maintenance:
+        proposal = await maintenance.propose(
+            "cd", "", replace(chosen, rules=replace(chosen.rules, parallel=2))
+        )
+        assert [step.nodes for step in proposal.plan.steps] == [("c", "d")]
+        spec = {"affinity": apart({"app": "far"}), "nodeSelector": {"far": "yes"}}
+        await stage.script.apply(SPACE, deployment("far", 2, spec))
+        await settled(stage, SPACE)
+        stage.start_counting()
+        window = await maintenance.start(proposal, stage)
+    assert [(step.group, step.failed) for step in window.steps] == [(0, True), (1, False)]
+    (tmp_path / "mended").touch()
+    assert (await resume(stage)).ending is Ending.DONE and stage.fewest["far"] == 1
+
+
+async def test_what_comes_between_the_check_and_the_cordon_is_not_harmed(stage, monkeypatch):
+    """A scale by hand must not be overwritten, nor a new Job evicted."""
+    (host,) = {pod.node for pod in stage.pods.values() if pod.labels["app"] == "api"}
+    pod = {"metadata": {"labels": {"app": "job"}}, "spec": pod_spec(nodeName=host, restartPolicy="Never")}
+    job = {"kind": "Job", "metadata": {"name": "job"}, "spec": {"template": pod, "backoffLimit": 0}}
+    cordon, surprises = (
+        Alterations.cordon,
+        [
+            lambda: stage.client.patch(path("Deployment", SPACE, "api"), {"spec": {"replicas": 5}}),
+            lambda: stage.script.apply(SPACE, job),
+        ],
+    )
+
+    async def late(alterations, node):
+        await surprises.pop(0)()
+        await settled(stage, SPACE)
+        await cordon(alterations, node)
+
+    monkeypatch.setattr(Alterations, "cordon", late)
+    assert (
+        "someone has just changed Deployment cut/api"
+        in (await begin(stage, host, options(8, fix=True))).problem
+    )
+    assert (await stage.specs())["Deployment", "api"][0]["replicas"] == 5
+    assert "came after the check" in (await resume(stage)).problem
+    assert stage.ready()["job"] == 1

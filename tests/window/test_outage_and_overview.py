@@ -4,12 +4,13 @@ from dataclasses import replace
 
 from cockpit.analysis.outage import outage
 from cockpit.analysis.overview import overview
+from cockpit.analysis.window.progress import shortfall
 from cockpit.model.autoscaler import Autoscaler, AutoscalerStatus, Metric
 from cockpit.model.cluster import Unread
 from cockpit.model.objects import UNREACHABLE
-from cockpit.model.pod import SpreadRule, Toleration
+from cockpit.model.pod import Owner, SpreadRule, Toleration
 from cockpit.model.selector import Selector
-from cockpit.model.workload import Condition
+from cockpit.model.workload import Condition, Ref
 from cockpit.present.outage import outage_document
 from cockpit.present.overview import overview_lines
 from cockpit.present.words.overview import problems
@@ -66,6 +67,24 @@ def test_the_load_fits_on_the_survivors_only_within_their_requests():
         return lose(*deployment("a", "b"), autoscaler)["workloads"][0]["load_fits"]
 
     assert [fits(busy(50)), fits(busy(51)), fits(replace(busy(10), status=None))] == [True, False, None]
+
+
+def test_a_workload_that_the_replacements_preempt_goes_down_too():
+    records = [*deployment("a", "b", template=spec(priority=100)), *deployment("c", name="low")]
+    found = outage(cluster(*(node(name, 100) for name in "abc"), *records), "a", 1000)
+    assert [(each.workload.name, each.lost, each.preempted) for each in found.down] == [("low", 0, 1)]
+
+
+def test_recovery_is_unknown_where_no_pod_shows_how_long_it_takes_to_start():
+    workload, only = deployment("a")
+    assert lose(workload, replace(only, readiness="False"))["workloads"][0]["recovery_seconds"] is None
+
+
+def test_an_unknown_owner_is_waited_for_only_while_it_has_a_pod_on_its_way():
+    flow = Ref("Workflow", "shop", "flow", "x.io/v1")
+    starting = pod("flow-1", "a", owner=Owner("Workflow", "flow", "flow", "x.io/v1"), readiness="False")
+    assert shortfall(cluster(*NODES), flow, 1) is None
+    assert shortfall(cluster(*NODES, starting), flow, 1).pod == starting
 
 
 def test_pods_out_of_sight_make_an_outage_unknown():

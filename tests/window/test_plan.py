@@ -96,7 +96,7 @@ def test_fix_gets_a_single_replica_past_its_budget_and_lists_the_change():
             NoSurge.SINGLE_WRITER,
             [
                 *deployment("a", template=spec(claims=("data",))),
-                Claim("data", "shop", access_modes=("ReadWriteOnce",)),
+                Claim("data", "shop", access_modes=("ReadWriteOnce", "ReadOnlyMany")),
             ],
         ),
         (NoSurge.SCALED_BY_ANOTHER, deployment("a", owner=Owner("Shop", "mine", "x"))),
@@ -150,6 +150,28 @@ def test_a_pod_that_ignores_the_cordon_is_not_safe_alone():
     assert plan.answer is Answer.UNKNOWN and "does not keep its replacement off" in text(plan)
 
 
+def test_pods_that_land_back_on_the_node_must_be_ones_that_a_budget_or_a_job_can_spare():
+    stays, full = spec(tolerations=(Toleration(operator="Exists"),)), [node("a"), node("b", 100)]
+    served = deployment("a", "a", "b", template=stays)
+    assert planned(*full, *served, nodes="a").ok
+    assert not planned(*full, *served, budget(3, 2), nodes="a").may_start
+    job = pod("job-0", "a", owner=Owner("Job", "job", "job", "batch/v1"), spec=stays)
+    assert steps(planned(node("a"), job, maker(job, job=JobRules(backoff_limit=1)), nodes="a"), "down") == [
+        ["shop/job"]
+    ]
+
+
+def test_only_a_placeholder_may_be_preempted_without_a_word():
+    full = [node(name, 100) for name in "abcd"]
+    urgent, low = deployment("a", "b", template=spec(priority=100)), spec(priority=-1)
+    spare = deployment("c", "d", name="spare", template=low)
+    guarded = replace(budget(2, 2, "spare"), selector=Selector.of({"app": "spare"}))
+    job = pod("job-0", "c", owner=Owner("Job", "job", "job", "batch/v1"), labels={}, spec=low)
+    assert planned(*full, *urgent, *spare, nodes="a").answer is Answer.OK
+    assert planned(*full, *urgent, *spare, guarded, nodes="a").answer is Answer.UNKNOWN
+    assert planned(*full[:3], *urgent, job, nodes="a").answer is Answer.OUTAGE
+
+
 def test_what_was_not_checked_is_never_ok():
     workload, ready, other = deployment("a", "b")
     starting = replace(other, readiness="False", readiness_since=990)
@@ -166,6 +188,7 @@ def test_what_was_not_checked_is_never_ok():
         (planned(*NODES, workload, ready, starting, nodes="a"), "still starting becomes Ready"),
         (planned(*NODES, workload, ready, other, newer, nodes="a"), "another image"),
         (planned(*NODES, workload, ready, other, unread=blind), "you may not list poddisruptionbudgets"),
+        (planned(node("a", readiness="Unknown"), nodes="a"), "stops unless the work revives it"),
         (unowned, "does not know what this Kafka does"),
     ):
         assert (plan.answer, plan.ok, plan.may_start) == (Answer.UNKNOWN, False, True)

@@ -59,8 +59,9 @@ class Alterations:
         self._progress.save(altered=tuple(altered.values()), surged=tuple(surged))
         first = next(iter(altered.values()))
         raw = await self._client.find(_url(first.target))
-        if raw is None or raw["metadata"]["uid"] != first.uid:
-            raise Outdated(f"{first.target.full_name} was deleted or replaced a moment ago")
+        if raw is None or raw["metadata"]["uid"] != first.uid or not _is_as_we_know_it(first, raw):
+            await self._put_back([altered[each.target] for each in surge_alterations(surge)])
+            raise Outdated(f"someone has just changed {first.target.full_name}, so no replica was added")
         was = ", ".join(f"{name} was {value}" for name, value in first.before.items())
         await self._patch(first.target, first.after, f"{was} before {signature(self._progress.window)}")
 
@@ -93,7 +94,7 @@ class Alterations:
             await self._patch(each.target, still_ours, "")
         if each.target.kind == "Deployment":
             await self._clear_revisions(each)
-        return all(raw["spec"].get(name) in (v, each.after[name]) for name, v in each.before.items())
+        return _is_as_we_know_it(each, raw)
 
     async def _clear_revisions(self, each: Alteration) -> None:
         """A Deployment's annotations are copied to its ReplicaSet, and an undo would bring them back."""
@@ -121,6 +122,10 @@ class Alterations:
             "merge",
             lambda raw: bool(window_note(raw["metadata"])) == bool(note),
         )
+
+
+def _is_as_we_know_it(each: Alteration, raw: Json) -> bool:
+    return all(raw["spec"].get(name) in (value, each.after[name]) for name, value in each.before.items())
 
 
 def _url(target: Ref) -> str:

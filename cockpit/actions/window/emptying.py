@@ -1,7 +1,6 @@
 """Evicts the Pods of some nodes, and never a workload's last Ready one unless that outage is allowed."""
 
 import time
-from collections.abc import Collection
 from dataclasses import replace
 
 from cockpit.actions.evictions import PASSING, evict
@@ -10,6 +9,7 @@ from cockpit.actions.window.progress import Progress
 from cockpit.analysis.drain_run import DrainOptions, missing_flags, stays_on_node
 from cockpit.analysis.window.members import is_last_ready, is_serving, serving_siblings, serving_workload
 from cockpit.analysis.window.progress import has_starting_pod
+from cockpit.analysis.window.step_plan import StepPlan
 from cockpit.decode.pods import pod as decode_pod
 from cockpit.kinds import workload_ref
 from cockpit.kube.client import Client
@@ -19,17 +19,16 @@ from cockpit.model.cluster import Cluster
 from cockpit.model.errors import ApiError, Refused, Unreachable
 from cockpit.model.pod import OWN_LABEL, Pod
 from cockpit.model.window import Move
-from cockpit.model.workload import Ref
 from cockpit.present.words import window_run as words
 
 _RETRY_SECONDS = 1
 
 
 class Emptying:
-    def __init__(
-        self, client: Client, progress: Progress, nodes: Collection[str], may_go_down: Collection[Ref]
-    ) -> None:
-        self._client, self._progress, self._nodes, self._may_go_down = client, progress, nodes, may_go_down
+    def __init__(self, client: Client, progress: Progress, plan: StepPlan) -> None:
+        self._client, self._progress, self._nodes = client, progress, plan.nodes
+        self._may_go_down = {down.workload for down in plan.down if down.allowed}
+        self._planned = {planned.pod.uid for planned in plan.pods}
         rules = progress.options.rules
         self._options = DrainOptions(rules.force, rules.delete_emptydir_data)
         self._ours: dict[str, Pod] = {}  # by uid, all that are to leave
@@ -64,6 +63,8 @@ class Emptying:
             return words.terminating_text(pod)
         if flags := missing_flags(pod, self._options):
             raise Refused(words.needs_flags_text(pod, flags))
+        if self._is_of_unchecked_job(pod):
+            return words.unchecked_job_text(pod)
         again, why = self._refused.get(pod.uid, (0, ""))
         if time.monotonic() < again:
             return why
@@ -80,6 +81,13 @@ class Emptying:
             move = Move(pod.namespace, pod.name, workload_ref(pod))
             self._progress.save_step(pod.node, moves=(*self._progress.window.step(pod.node).moves, move))
         return words.terminating_text(pod)
+
+    def _is_of_unchecked_job(self, pod: Pod) -> bool:
+        """It came between the check and the cordon, so nobody knows whether its Job survives an eviction."""
+        ref = workload_ref(pod)
+        if ref is None or ref.kind != "Job" or pod.finished or pod.uid in self._planned:
+            return False
+        return not self._progress.options.rules.allows_outage(ref)
 
     async def _is_spare(self, cluster: Cluster, pod: Pod) -> bool:
         workload = serving_workload(pod)

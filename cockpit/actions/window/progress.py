@@ -1,5 +1,6 @@
 """A running window's state: each change goes to its file and to the journal."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -28,6 +29,14 @@ class Progress:
             self._stored = replace(self._stored, window=self.window.with_step(step))
             self.store.save(self._stored)
             self._emit(WindowChanged(replace(self.window, steps=(step,))))
+
+    def split_group(self, nodes: Sequence[str]) -> None:
+        first = self.window.step(nodes[0]).group
+        for step in reversed(self.window.steps):  # from the end, so that a cut never joins two groups
+            if step.group > first:
+                self.save_step(step.node, group=step.group + len(nodes) - 1)
+            elif step.node in nodes:
+                self.save_step(step.node, group=first + nodes.index(step.node))
 
     def tell(self, **fields: Any) -> None:
         """For what a resumed window can do without. It is saved with the next change."""

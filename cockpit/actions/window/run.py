@@ -15,7 +15,7 @@ from cockpit.actions.window.work import Attendant, NodeWork
 from cockpit.analysis.drain import Answer
 from cockpit.analysis.drain_run import Verdict
 from cockpit.analysis.window import progress as state
-from cockpit.analysis.window.members import ready_count, serving_workload
+from cockpit.analysis.window.members import harmed_by_work_on, ready_count, serving_workload
 from cockpit.analysis.window.plan import WindowPlan
 from cockpit.analysis.window.step_plan import StepPlan
 from cockpit.decode.objects import node as decode_node
@@ -61,7 +61,9 @@ class WindowRun:
         await self._work.collect(nodes)
         to_do = [node for node in nodes if not await self._is_worked_on(node)]
         if len(to_do) > 1 and not self._progress.window.under_way and not (await self._check(to_do)).ok:
-            for node in nodes:  # they are no longer safe together
+            # They are no longer safe together. That is stored, or a resumed window would join them again.
+            self._progress.split_group(nodes)
+            for node in nodes:
                 await self._take([node])
             return
         if to_do:
@@ -137,8 +139,7 @@ class WindowRun:
         for surge in plan.surges:
             await self._alterations.add_replica(surge)
         await self._await_extra_replicas(nodes, plan)
-        allowed = [down.workload for down in plan.down if down.allowed]
-        emptying = Emptying(self._client, self._progress, nodes, allowed)
+        emptying = Emptying(self._client, self._progress, plan)
         await self._waiting.until(Awaited.EVICTIONS, nodes, emptying.advance)
         await self._alterations.take_replicas_away()
         for name in nodes:
@@ -191,7 +192,7 @@ class WindowRun:
             touched = self._progress.window.step(name).touched
             short = (t.workload for t in touched if state.shortfall(cluster, t.workload, t.ready_before))
             self._progress.save_step(name, pending=tuple(short))
-        if alone := [ref for ref in state.served_only_from(cluster, nodes) if not rules.allows_outage(ref)]:
+        if alone := [ref for ref in harmed_by_work_on(cluster, nodes) if not rules.allows_outage(ref)]:
             raise Refused(words.came_back_text(alone, nodes))
 
     async def _bring_back(self, nodes: list[str]) -> None:

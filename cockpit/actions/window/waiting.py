@@ -9,7 +9,7 @@ from inspect import isawaitable
 from cockpit.actions.window.progress import Progress
 from cockpit.analysis.window.members import ready_count
 from cockpit.model.cluster import Cluster
-from cockpit.model.errors import Refused, Unreachable
+from cockpit.model.errors import ApiError, Refused, Unreachable
 from cockpit.model.window import Awaited, Wait
 from cockpit.present.words import window_run as words
 from cockpit.sources.live_cluster import LiveCluster
@@ -58,7 +58,9 @@ class Waiting:
         try:
             found = reasons(self._live.cluster)
             return await found if isawaitable(found) else found
-        except Unreachable as error:  # as while a lone control plane restarts
+        except (Unreachable, ApiError) as error:  # as while a control plane restarts
+            if isinstance(error, ApiError) and error.code < 500 and error.code != 429:
+                raise
             return [words.out_of_reach_text(error)]
 
     def _count_ready_pods(self) -> None:

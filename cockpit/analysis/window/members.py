@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 
+from cockpit.analysis.drain_run import stays_on_node
 from cockpit.kinds import workload_ref
 from cockpit.model.cluster import Cluster
 from cockpit.model.pod import Pod
@@ -50,3 +51,22 @@ def is_last_ready(cluster: Cluster, pod: Pod, leaving: Collection[str] = ()) -> 
     if serving_workload(pod) is None or not is_serving(cluster, pod):
         return False
     return next(serving_siblings(cluster, pod, leaving), None) is None
+
+
+def harmed_by_work_on(cluster: Cluster, nodes: Collection[str], but: Collection[str] = ()) -> list[Ref]:
+    """Workloads that cannot spare a Pod that is still on these nodes. `but` are uids to pass over."""
+
+    def is_needed(pod: Pod) -> bool:
+        if serving_workload(pod) is None:
+            return True  # a Job's, whose retries it would use up
+        if not is_serving(cluster, pod):
+            return False
+        for budget in cluster.budgets_of(pod):
+            covered = cluster.pods.matching(budget.selector, budget.namespace)
+            if sum(other.healthy and other.node not in nodes for other in covered) < budget.needed:
+                return True
+        return all(other.node in nodes for other in serving_siblings(cluster, pod))
+
+    here = (pod for node in nodes for pod in cluster.pods.on_node(node) if pod.active and pod.uid not in but)
+    needed = (pod for pod in here if not stays_on_node(pod) and is_needed(pod))
+    return list(dict.fromkeys(filter(None, map(workload_ref, needed))))

@@ -1,17 +1,14 @@
 """What a running window still waits for, told from the cluster as it is."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 
 from cockpit.analysis.drain_run import stays_on_node
 from cockpit.analysis.eviction import STARTUP_SECONDS
 from cockpit.analysis.rollout import trouble
 from cockpit.analysis.topology import suits, untolerated
 from cockpit.analysis.window.members import (
-    is_serving,
     members,
     ready_count,
-    serving_siblings,
-    serving_workload,
 )
 from cockpit.kinds import kind_of, workload_ref
 from cockpit.model.action import Verb
@@ -38,6 +35,8 @@ def shortfall(cluster: Cluster, workload: Ref, wanted: int) -> Shortfall | None:
         return None  # it has been deleted
     ready = ready_count(cluster, workload)
     unready = [pod for pod in members(cluster, workload) if pod.active and not pod.ready]
+    if not (unready or kind_of(workload).has_template):
+        return None  # an owner that we do not know may never make another
     newest = max(unready, key=lambda pod: (bool(pod.node), pod.created), default=None)
     return Shortfall(workload, ready, wanted, newest) if ready < wanted else None
 
@@ -73,17 +72,6 @@ def residents(cluster: Cluster, node: str) -> list[Ref]:
 def missing_residents(cluster: Cluster, node: str, before: Iterable[Ref]) -> list[Ref]:
     back = set(residents(cluster, node))
     return [ref for ref in before if ref not in back and (ref.kind == "Pod" or cluster.workload(ref))]
-
-
-def served_only_from(cluster: Cluster, nodes: Collection[str]) -> list[Ref]:
-    """Workloads that would go down with these nodes."""
-    here = (pod for node in nodes for pod in cluster.pods.on_node(node) if not stays_on_node(pod))
-    alone = (
-        pod
-        for pod in here
-        if is_serving(cluster, pod) and all(other.node in nodes for other in serving_siblings(cluster, pod))
-    )
-    return list(dict.fromkeys(filter(None, map(serving_workload, alone))))
 
 
 def crowded_node(cluster: Cluster, ref: Ref) -> tuple[str, int] | None:

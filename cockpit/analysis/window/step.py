@@ -19,6 +19,7 @@ from cockpit.analysis.eviction import Basis, Outlook, RecountedBudgets
 from cockpit.analysis.owners import Landing, NewPod, is_of_job, on_node_that_is_down, replacement
 from cockpit.analysis.scheduling import Chance, Preemption, as_it_stands, kin
 from cockpit.analysis.window.members import (
+    harmed_by_work_on,
     is_last_ready,
     is_serving,
     members,
@@ -245,6 +246,8 @@ class _Play:
             ref = serving_workload(victim)
             if ref and is_serving(before, victim) and not any(serving_siblings(self._state, victim)):
                 self._down[ref] = Fall.PREEMPTED
+            elif (owner := workload_ref(victim)) and owner.kind == "Job":
+                self._down.setdefault(owner, Fall.JOB_MAY_FAIL)
         self._start_those_placed()
 
     def _start_those_placed(self) -> None:
@@ -273,13 +276,8 @@ class _Play:
         return ready_count(self._state, ref) < ready_count(self._before, ref)
 
     def _note_those_left_on_the_nodes(self) -> None:
-        for name in self._nodes:
-            for pod in self._state.pods.on_node(name):
-                ref = serving_workload(pod)
-                if ref is None or pod.uid in self._plans or not pod.healthy:
-                    continue
-                if all(other.node in self._nodes for other in serving_siblings(self._state, pod)):
-                    self._down.setdefault(ref, Fall.LANDS_BACK)
+        for ref in harmed_by_work_on(self._state, self._nodes, but=self._plans):
+            self._down.setdefault(ref, Fall.LANDS_BACK)
 
     def _plan(self, surges: Sequence[Surge], all_return: bool) -> StepPlan:
         may_wait, other_images = Counter[Ref](), []
@@ -299,13 +297,19 @@ class _Play:
                     other_images.append(ref)
         stranded = filter(self._ends_short, self._unstarted())
         rules = self._setting.rules
+        victims = [each.victim for each in self._preemptions if not each.victim.imagined]
         return StepPlan(
             self._nodes,
             tuple(sorted(self._plans.values(), key=lambda p: (p.pod.namespace, p.pod.name))),
             tuple(Down(ref, fall, rules.allows_outage(ref)) for ref, fall in self._down.items()),
             tuple(stranded) if all_return else (),
             tuple(surges),
-            preempted=tuple(each.victim for each in self._preemptions if not each.victim.imagined),
+            preempted=tuple(victims),
+            # A preemption heeds no budget and no guard. Placeholder Pods are there to be preempted.
+            risky_preemption=any(
+                pod.healthy and (pod.spec.priority >= 0 or self._before.budgets_of(pod)) for pod in victims
+            ),
+            not_ready=tuple(node.name for node in self._before.nodes_down if node.name in self._nodes),
             other_images=tuple(dict.fromkeys(other_images)),
             may_wait=may_wait,
         )

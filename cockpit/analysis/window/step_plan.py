@@ -54,6 +54,8 @@ class StepPlan:
     unfixed: Mapping[Ref, NoSurge] = field(default_factory=dict)
     fixable: tuple[Ref, ...] = ()  # by an extra replica, which was not asked for
     preempted: tuple[Pod, ...] = ()
+    risky_preemption: bool = False
+    not_ready: tuple[str, ...] = ()  # of its own nodes, which only the work can bring back
     other_images: tuple[Ref, ...] = ()  # workloads whose replacements run an image that the old Pods do not
     may_wait: Mapping[Ref, int] = field(default_factory=dict)  # replacements that find no node meanwhile
     contested: bool = False  # this is the worst of runs that differ
@@ -99,6 +101,5 @@ class StepPlan:
             return Answer.BLOCKED
         if not all(down.allowed for down in self.down):
             return Answer.OUTAGE
-        # A preemption heeds no budget and no guard. Placeholder Pods are there to be preempted.
-        risky = any(pod.healthy and pod.spec.priority >= 0 for pod in self.preempted)
-        return Answer.UNKNOWN if self.doubtful or risky or self.other_images else Answer.OK
+        unsure = self.doubtful or self.risky_preemption or self.other_images or self.not_ready
+        return Answer.UNKNOWN if unsure else Answer.OK

@@ -10,8 +10,6 @@ from cockpit.model.quantity import share
 from cockpit.model.record import record
 from cockpit.model.workload import Ref, Workload
 
-_MANY_NODES = {"ReadWriteMany", "ReadOnlyMany"}
-
 
 class NoSurge(Enum):
     NOT_A_DEPLOYMENT = auto()
@@ -40,7 +38,7 @@ def surge_for(cluster: Cluster, ref: Ref, like: Pod) -> Surge | NoSurge:
     if workload.strategy != "RollingUpdate" or not share(_max_surge(workload), workload.replicas):
         return NoSurge.NEVER_SURGES
     claims = [cluster.claims.get((ref.namespace, name)) for name in workload.template.spec.claims]
-    if not all(claim and _MANY_NODES & set(claim.access_modes) for claim in claims):
+    if not all(claim and _takes_two_nodes(claim.access_modes) for claim in claims):
         return NoSurge.SINGLE_WRITER
     if sum(revision.replicas > 0 for revision in cluster.owned_by(workload)) > 1:
         return NoSurge.IN_MID_ROLLOUT
@@ -52,3 +50,7 @@ def surge_for(cluster: Cluster, ref: Ref, like: Pod) -> Surge | NoSurge:
 
 def _max_surge(workload: Workload) -> int | str:
     return "25%" if workload.max_surge is None else workload.max_surge
+
+
+def _takes_two_nodes(modes: tuple[str, ...]) -> bool:
+    return "ReadWriteMany" in modes or modes == ("ReadOnlyMany",)

@@ -21,8 +21,9 @@ _FALLS = {
     Fall.LAST_READY_POD: "would go down: its last Ready Pod must leave before another is Ready",
     Fall.PREEMPTED: "may go down: a replacement can preempt its last Ready Pod",
     Fall.JOB_FAILS: "would fail for good: an eviction counts as a failure, and it allows no more",
-    Fall.JOB_MAY_FAIL: "may fail for good: an eviction can use up its retries",
-    Fall.LANDS_BACK: "would go down with the node: the cordon does not keep its replacement off",
+    Fall.JOB_MAY_FAIL: "may fail for good: losing a Pod can use up its retries",
+    Fall.LANDS_BACK: "would go down with the node, or lose a Pod that it cannot spare: "
+    "the cordon does not keep its replacement off",
 }
 _NO_SURGES = {
     NoSurge.NOT_A_DEPLOYMENT: "only a Deployment is known to be safe with an extra replica",
@@ -164,6 +165,9 @@ def doubt_texts(step: StepPlan) -> list[str]:
     texts += [
         f"{ref.full_name}: its replacements run another image than its Pods do, and may not become Ready."
         for ref in step.other_images
+    ]
+    texts += [
+        f"{node} is not Ready, and the window stops unless the work revives it." for node in step.not_ready
     ]
     if step.preempted:
         names = listing((f"{pod.namespace}/{pod_name(pod)}" for pod in step.preempted), 5)

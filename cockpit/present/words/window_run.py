@@ -76,6 +76,10 @@ def last_ready_text(pod: Pod) -> str:
     return f"{_name(pod)} is its workload's last Ready Pod, so it stays until another is Ready."
 
 
+def unchecked_job_text(pod: Pod) -> str:
+    return f"{_name(pod)} is a Job's Pod that came after the check, so it stays until it has finished."
+
+
 def budget_holds_text(pod: Pod, budgets: Sequence[Budget]) -> str:
     sums = "".join(f" ({budget.name}: {the_sum(budget)})" for budget in budgets if not budget.allowed)
     return f"{_name(pod)} stays until its budget allows an eviction{sums}."
@@ -149,7 +153,7 @@ def uncordoned_text(node: str) -> str:
 
 
 def came_back_text(refs: Sequence[Ref], nodes: Sequence[str]) -> str:
-    return f"the only Ready Pods of {plan_words.paths(refs)} have landed back on {listing(nodes)}"
+    return f"Pods that {plan_words.paths(refs)} cannot spare have landed back on {listing(nodes)}"
 
 
 def probe_gap_text(why: str) -> str:
