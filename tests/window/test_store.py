@@ -1,6 +1,7 @@
 """The file of an unfinished window."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -49,6 +50,14 @@ def test_a_file_that_cannot_be_read_is_named_and_kept(store, content, told):
     with pytest.raises(BadInput, match=told):
         store.load()
     assert store.file.read_text() == content
+
+
+def test_a_command_of_several_lines_is_resumed_as_it_was_given(store):
+    store.file.write_text(FORMAT_1)
+    stored = store.load()
+    stored = replace(stored, options=replace(stored.options, command="cd /srv\n\trm -r cache"))
+    store.save(stored)
+    assert store.load() == stored
 
 
 def test_one_cockpit_at_a_time_holds_it(store):

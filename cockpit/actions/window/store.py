@@ -6,6 +6,7 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from cockpit import __version__
@@ -58,12 +59,14 @@ class WindowStore:
                     f"format {FORMAT}. Upgrade the cockpit to go on with that window."
                 )
             stored: StoredWindow = decoder(StoredWindow)(raw)
+            # The decoder turns line breaks into spaces, which would make it another command.
+            verbatim = {name: raw["options"].get(name, "") for name in ("command", "folder")}
         except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
             raise BadInput(
                 f"{self.file} is damaged ({type(error).__name__}: {error}). cockpit check -A lists what the "
                 "window left changed; put that back by hand, and then delete the file."
             ) from None
-        return stored
+        return replace(stored, options=replace(stored.options, **verbatim))
 
     def save(self, stored: StoredWindow) -> None:
         content = json.dumps({"kind": _KIND, "format": FORMAT, **encode(stored, tagged=False)})

@@ -9,7 +9,7 @@ from cockpit.analysis.window.step_plan import MOVED, Down, Fall, StepPlan
 from cockpit.analysis.window.surge import NoSurge, Surge
 from cockpit.kinds import workload_ref
 from cockpit.model.pod import IMAGINED, Pod
-from cockpit.model.text import count, listing, plural, span
+from cockpit.model.text import clean_lines, count, listing, plural, span
 from cockpit.model.window import WindowOptions, Work
 from cockpit.model.workload import Ref
 from cockpit.present.words.access import unread_text
@@ -229,7 +229,7 @@ def cautions(plan: WindowPlan) -> list[str]:
 def work_text(options: WindowOptions) -> str:
     match options.work:
         case Work.COMMAND:
-            work = f"this runs, with its name in $COCKPIT_NODE: {options.command}"
+            work = "this runs, with its name in $COCKPIT_NODE: " + "\n".join(clean_lines(options.command))
         case Work.BY_HAND:
             work = "you do your work on it, and say when that is done."
         case Work.NOTHING:
