@@ -1,6 +1,6 @@
 """Raw namespaces, quotas, LimitRanges, priority classes and admission hooks into records."""
 
-from cockpit.decode.fields import amounts, namespace_of
+from cockpit.decode.fields import amounts, namespace_of, timestamp
 from cockpit.model.admission import AdmissionHook, Limit, LimitRange, Namespace, PriorityClass, Quota
 from cockpit.model.record import Json
 from cockpit.model.selector import Requirement, Selector
@@ -8,7 +8,10 @@ from cockpit.model.text import clean
 
 
 def namespace(raw: Json) -> Namespace:
-    return Namespace(raw["metadata"]["name"], raw["metadata"].get("labels") or {})
+    metadata = raw["metadata"]
+    return Namespace(
+        metadata["name"], metadata.get("labels") or {}, timestamp(metadata.get("deletionTimestamp"))
+    )
 
 
 def quota(raw: Json) -> Quota:

@@ -30,6 +30,12 @@ def workload(kind: str, raw: Json) -> Workload:
     annotations, template = metadata.get("annotations") or {}, pod_template(raw)
     labels = ((spec.get("template") or {}).get("metadata") or {}).get("labels") or {}
     strategy = spec.get("strategy") or spec.get("updateStrategy") or {}
+    strategy_name = strategy.get("type") or KINDS[kind].default_strategy
+    rolling = {
+        key: value for key, value in (strategy.get("rollingUpdate") or {}).items() if value is not None
+    }
+    if strategy_name == "RollingUpdate":
+        rolling = {"maxSurge": KINDS[kind].default_surge} | rolling
     replica_owners = [
         entry
         for entry in metadata.get("managedFields") or []
@@ -57,8 +63,8 @@ def workload(kind: str, raw: Json) -> Workload:
         generation=metadata.get("generation") or 1,
         observed=KINDS[kind].is_observed(metadata.get("generation") or 1, status),
         paused=bool(spec.get("paused")),
-        strategy=strategy.get("type") or KINDS[kind].default_strategy,
-        partition=(strategy.get("rollingUpdate") or {}).get("partition") or 0,
+        strategy=strategy_name,
+        partition=rolling.get("partition") or 0,
         conditions=condition_records(raw),
         revision=int(revision) if revision.isdecimal() else 0,
         revision_hash=own_hash or status.get("updateRevision") or clean(status.get("currentPodHash")),
@@ -71,7 +77,7 @@ def workload(kind: str, raw: Json) -> Workload:
         first_ordinal=(spec.get("ordinals") or {}).get("start") or 0,
         promotion=KINDS[kind].promotion(spec, status),
         template_from=_template_from(raw),
-        max_surge=(strategy.get("rollingUpdate") or {}).get("maxSurge"),
+        max_surge=rolling.get("maxSurge"),
         window_note=window_note(metadata),
     )
 

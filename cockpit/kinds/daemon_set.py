@@ -10,6 +10,7 @@ class DaemonSet(KindWithControllerRevisions):
     name = "DaemonSet"
     plural = "daemonsets"
     verbs = KindWithControllerRevisions.verbs - {Verb.SCALE}
+    default_surge = 0
     one_pod_per_node = True
 
     def counts(self, spec: Json, status: Json) -> ReplicaCounts:

@@ -11,6 +11,7 @@ from cockpit.model.selector import Labels, Selector
 class Namespace:
     name: str
     labels: Labels
+    deletion: float | None = None
 
 
 @record

@@ -114,7 +114,7 @@ class Workload:
     first_ordinal: int = 0
     promotion: Promotion | None = None
     template_from: Ref | None = None  # the workload that holds its Pod template, if it has none itself
-    max_surge: int | str | None = None  # as its rolling update gives it; None is the kind's default
+    max_surge: int | str | None = None  # of its rolling update
     window_note: str = ""  # what a maintenance window wrote when it changed the replicas
 
     @property

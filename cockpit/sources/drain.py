@@ -20,6 +20,7 @@ from cockpit.sources.api_server import ApiServer
 from cockpit.system.tasks import together
 
 _AT_ONCE = 16
+_NAMESPACE_DELAY = 5  # seconds for which its controller waits
 _BUSY = (429, 502, 503, 504)  # these say nothing about the Pod
 SURROUNDINGS = (  # what decides whether a new Pod is admitted, and where its volumes let it go
     *("PersistentVolumeClaim", "PersistentVolume", "CSINode"),
@@ -45,6 +46,7 @@ async def read_for_nodes(
 
 async def with_makers(client: Client, cluster: Cluster, nodes: Sequence[str]) -> Cluster:
     """Adds the owners of these nodes' Pods, but for those that it has already."""
+    cluster = _with_deleted_namespaces_leaving(cluster)
     owners = {
         pod.owner: pod.namespace
         for node in nodes
@@ -85,6 +87,18 @@ async def with_makers(client: Client, cluster: Cluster, nodes: Sequence[str]) ->
         unread=unread,
         node_autoscaler=await _node_autoscaler(client, cluster),
     )
+
+
+def _with_deleted_namespaces_leaving(cluster: Cluster) -> Cluster:
+    """Their Pods are deleted only some seconds after they are, and nobody wants them replaced."""
+    leaving = [
+        replace(pod, deletion=space.deletion + _NAMESPACE_DELAY + pod.spec.grace)
+        for space in cluster.namespaces.values()
+        if space.deletion is not None
+        for pod in cluster.pods.in_namespace(space.name)
+        if pod.active
+    ]
+    return cluster.with_pods(added=leaving) if leaving else cluster
 
 
 async def _dry_run(client: Client, maker: PodMaker, owner: Owner, raw: Json) -> PodMaker:

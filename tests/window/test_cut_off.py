@@ -191,6 +191,14 @@ async def test_a_node_that_is_deleted_and_replaced_counts_as_done(stage):
     assert {pod.node for pod in stage.pods.values() if pod.healthy} == {"a", "new"}
 
 
+async def test_a_namespace_that_is_being_deleted_is_waited_for_and_is_no_outage(stage):
+    await stage.script.apply(await stage.script.namespace("doomed"), deployment("old", 1))
+    await settled(stage, "doomed")
+    await stage.client.delete(path("Namespace", None, "doomed"))
+    assert (await begin(stage)).ending is Ending.DONE
+    assert stage.on_nodes_at_work == []
+
+
 async def test_a_node_that_was_cordoned_before_stays_so(stage):
     await stage.script.node("c")
     await stage.script.cordon("a")

@@ -29,7 +29,13 @@ APART = (PodTerm(HOSTNAME, Selector.of({"app": "web"})),)
 def deployment(*hosts, name="web", template=None, **more):
     """With its Pods."""
     labels, template = {"app": name, "pod-template-hash": "h"}, template or spec()
-    fields = {"strategy": "RollingUpdate", "replicas": len(hosts), "ready": len(hosts), **more}
+    fields = {
+        "strategy": "RollingUpdate",
+        "max_surge": "25%",
+        "replicas": len(hosts),
+        "ready": len(hosts),
+        **more,
+    }
     own = {"labels": labels, "owner": owner(name=f"{name}-h"), "spec": template}
     workload = Workload(
         "Deployment",

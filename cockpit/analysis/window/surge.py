@@ -35,7 +35,7 @@ def surge_for(cluster: Cluster, ref: Ref, like: Pod) -> Surge | NoSurge:
     workload = cluster.workload(ref)
     if workload is None or {"HorizontalPodAutoscaler", "ReplicaSet"} & cluster.unread.keys():
         return NoSurge.UNREAD
-    if workload.strategy != "RollingUpdate" or not share(_max_surge(workload), workload.replicas):
+    if workload.strategy != "RollingUpdate" or not share(workload.max_surge or 0, workload.replicas):
         return NoSurge.NEVER_SURGES
     claims = [cluster.claims.get((ref.namespace, name)) for name in workload.template.spec.claims]
     if not all(claim and _takes_two_nodes(claim.access_modes) for claim in claims):
@@ -46,10 +46,6 @@ def surge_for(cluster: Cluster, ref: Ref, like: Pod) -> Surge | NoSurge:
     if workload.owner or len(autoscalers) > 1 or any(autoscaler.keda for autoscaler in autoscalers):
         return NoSurge.SCALED_BY_ANOTHER
     return Surge(workload, like, next(iter(autoscalers), None))
-
-
-def _max_surge(workload: Workload) -> int | str:
-    return "25%" if workload.max_surge is None else workload.max_surge
 
 
 def _takes_two_nodes(modes: tuple[str, ...]) -> bool:
