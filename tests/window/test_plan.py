@@ -82,6 +82,16 @@ def test_a_single_replica_goes_down_at_each_node_and_that_must_be_allowed_by_nam
     assert (steps(plan, "verdict"), steps(plan, "down")) == (["outage"] * 2, [["shop/web"]] * 2)
 
 
+def test_a_block_that_only_some_runs_meet_is_not_told_as_certain():
+    """Once the node is back, a Pod that was Pending all along races the others for its room."""
+    nodes = [node("a", 3900), node("b", 3900)]
+    big = deployment("a", "b", "b", "", name="big", template=spec(1500))
+    big[-1] = replace(big[-1], phase="Pending", readiness="")
+    pinned = deployment("a", "a", template=spec(900, node_selector={HOSTNAME: "a"}))
+    assert planned(*nodes, *big, *pinned, nodes="a").answer is Answer.OUTAGE
+    assert planned(*nodes, *big, *pinned, nodes="a", allowed_outages=("shop/web",)).answer is Answer.UNKNOWN
+
+
 def test_fix_gets_a_single_replica_past_its_budget_and_lists_the_change():
     records = [*NODES, *deployment("a"), budget(1, 1), Autoscaler("web", WEB, 1, 1, ())]
     assert steps(planned(*records), "verdict") == ["blocked", "ok"]

@@ -145,6 +145,8 @@ def plan_groups(
     for seed in range(1, number):
         runs.append([played.plan for _, played in _played(cluster, groups, setting, Chance(seed))])
     refused = all(any(step.standing in _REFUSING for step in run) for run in runs)
+    if refused:  # a block is told only if no run avoids it
+        runs.sort(key=lambda run: any(step.standing is Answer.BLOCKED for step in run))
     named = [node for name in nodes if (node := cluster.node(name))]
     return WindowPlan(
         tuple(_agreed(steps, refused) for steps in zip(*runs, strict=True)),
