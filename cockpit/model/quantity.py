@@ -10,7 +10,7 @@ from cockpit.model.errors import BadInput
 _QUANTITY = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+))(?:[eE]([+-]?\d{1,2})|([KMGTPE]i|[numkMGTPE]))?")
 _DECIMAL = {"n": -9, "u": -6, "m": -3, "": 0, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15, "E": 18}
 _BINARY = ("Ki", "Mi", "Gi", "Ti", "Pi", "Ei")
-_SECONDS = {"ms": 0.001, "s": 1.0, "m": 60.0, "h": 3600.0}
+_SECONDS = {"ms": 0.001, "s": 1.0, "m": 60.0, "h": 3600.0, "d": 86400.0}
 
 
 def exact(text: str) -> Fraction:
@@ -60,11 +60,11 @@ def typed_count(text: str) -> int:
 
 
 def seconds(text: str) -> float:
-    """90, 90s, 500ms or 1m30s."""
+    """90, 90s, 500ms, 1m30s or 7d."""
     bare = text.replace(" ", "")
     if re.fullmatch(r"\d+(\.\d+)?", bare):
         return float(bare)
-    parts = re.findall(r"(\d+(?:\.\d+)?)(ms|s|m|h)", bare)
+    parts = re.findall(r"(\d+(?:\.\d+)?)(ms|s|m|h|d)", bare)
     if not parts or "".join(map("".join, parts)) != bare:
         raise BadInput(f'"{text}" is not a duration; write it like 90, 90s or 1m30s')
     return sum(float(number) * _SECONDS[unit] for number, unit in parts)

@@ -9,6 +9,8 @@ from cockpit.model.record import record
 from cockpit.model.scaling import HpaMemory, TimedCount
 from cockpit.model.text import count, span
 
+_HAIR = 0.001
+
 
 @record
 class Limited:
@@ -31,7 +33,12 @@ def age(record: TimedCount, now: float, period: float, memory: HpaMemory) -> flo
     if record.between_ticks or memory.edited:
         return now - record.at
     # Both times are ticks, and ticks are a hair more than one period apart.
-    return round((now - record.at) / period) * period + 0.001
+    return round((now - record.at) / period) * period + _HAIR
+
+
+def ticks_remembered(window: float, period: float) -> int:
+    """After so many ticks a record's `age` has reached the window."""
+    return max(0, math.ceil((window - _HAIR) / period))
 
 
 def limit(

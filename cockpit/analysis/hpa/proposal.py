@@ -205,6 +205,30 @@ def _per_pod(metric: Metric, reading: Reading, inputs: HpaInputs, current: int, 
     )
 
 
+def _by_average(total: int, metric: Metric, existing: int, tolerance: Tolerance) -> Answer:
+    if existing and tolerance.covers(ratio := total / (metric.target * existing)):
+        capacity = f"{count(existing, 'replica')} × the target {metric.show(metric.target)}"
+        figures = f"Ratio: {metric.show(total)} ÷ ({capacity}) = {ratio:.3g}"
+        return Answer(existing, (f"{figures}, within {tolerance}, so it keeps those that exist",))
+    return _product(total, metric, None)
+
+
+def propose_for_alike(
+    metric: Metric, tolerance: Tolerance, usage: int, asked: int, pods: int, starting: int, unsampled: int
+) -> int:
+    """For Pods that all use and ask for the same. Some are `starting`; `unsampled` ones are only just Ready.
+
+    For a metric that is not per Pod, `usage` is its total.
+    """
+    if not metric.per_pod:
+        return _by_average(usage, metric, pods, tolerance).replicas
+    if metric.from_resource and metric.name == "cpu":  # a sample that began before Ready is set aside
+        starting, unsampled = starting + unsampled, 0
+    row, counted = (PodRow("", Group.READY, "", usage, asked),), pods - starting - unsampled
+    pool = _Pool(metric, pods, tolerance, counted, row * counted, row * unsampled, row * starting, asked * counted)
+    return pool.answer(usage * counted).replicas
+
+
 def _single_value(metric: Metric, reading: Reading, inputs: HpaInputs, workload: Workload) -> Proposal:
     total, tolerance, current = reading.total, Tolerance.of(inputs), workload.replicas
     if total is None:
@@ -216,11 +240,7 @@ def _single_value(metric: Metric, reading: Reading, inputs: HpaInputs, workload:
         return direct(value, metric, ready, current, tolerance) if current else _product(value, metric, 1)
 
     def by_average(value: int) -> Answer:
-        if existing and tolerance.covers(ratio := value / (metric.target * existing)):
-            capacity = f"{count(existing, 'replica')} × the target {metric.show(metric.target)}"
-            figures = f"Ratio: {metric.show(value)} ÷ ({capacity}) = {ratio:.3g}"
-            return Answer(existing, (f"{figures}, within {tolerance}, so it keeps those that exist",))
-        return _product(value, metric, None)
+        return _by_average(value, metric, existing, tolerance)
 
     if metric.target_type == "Value":
         if current and not inputs.pods and not tolerance.covers(total / metric.target):

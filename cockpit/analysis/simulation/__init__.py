@@ -1,0 +1,1 @@
+"""The HPA model, run over a load trace."""

@@ -1,0 +1,14 @@
+"""A cell of a table, which knows its place for the sake of messages."""
+
+from typing import NamedTuple
+
+from cockpit.model.errors import BadInput
+from cockpit.model.text import clean
+
+
+class Cell(NamedTuple):
+    line: int
+    text: str
+
+    def error(self, problem: str) -> BadInput:
+        return BadInput(f'line {self.line}: "{clean(self.text, 60)}" {problem}')

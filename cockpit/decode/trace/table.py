@@ -1,0 +1,192 @@
+"""Finds the table in a file, and in the table its column of times and its column of loads."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+from typing import NamedTuple
+
+from cockpit.decode.trace import times
+from cockpit.decode.trace.cells import Cell
+from cockpit.decode.trace.loads import is_load, is_missing, read_loads
+from cockpit.model.errors import BadInput, unknown
+from cockpit.model.record import record
+from cockpit.model.text import clean, listing
+from cockpit.model.trace import MOST_ROWS, Trace
+
+_SEPARATORS = "\t;|, "  # on a tie the first wins, since a comma may be a decimal mark
+_SAMPLED = 200
+_TIME_HEADING = re.compile(r"time|date|second|epoch|^ts?$", re.IGNORECASE)
+_MARKS = {"point": ".", "comma": ","}
+
+
+@record
+class Hints:
+    """What the user has said, for a file that leaves it open."""
+
+    columns: tuple[str, ...] = ()  # by heading or number; they are added up
+    dates: str = ""  # dmy or mdy
+    decimal: str = ""  # point or comma
+
+
+class Row(NamedTuple):
+    line: int
+    texts: list[str]
+
+    def cell(self, *columns: int) -> Cell:
+        return Cell(self.line, " ".join(self.texts[c] for c in columns if c < len(self.texts)))
+
+
+def parse_trace(text: str, name: str, hints: Hints) -> Trace:
+    try:
+        separator = max(_SEPARATORS, key=lambda candidate: _regularity(text, candidate))
+        rows = list(islice(_rows(text, separator), MOST_ROWS + 1))
+        if len(rows) > MOST_ROWS:
+            raise BadInput(f"it has more than the limit of {MOST_ROWS:,} rows")
+        time_columns = _time_columns(rows)
+        heading, body, skipped = _split(rows, time_columns)
+        moments, dated = times.read_times([row.cell(*time_columns) for row in body], hints.dates)
+        mark = _MARKS.get(hints.decimal) or ("." if separator in ", " else "")
+        columns = _load_columns(heading, body, time_columns, hints.columns)
+        parts = [read_loads([row.cell(column) for row in body], mark) for column in columns]
+        loads = [_sum(values) for values in zip(*(values for values, _ in parts), strict=True)]
+        if separator == ",":
+            _require_no_split_numbers(heading, body)
+        by_time = _by_time(body, time_columns, moments, loads)
+    except (BadInput, csv.Error) as error:
+        raise BadInput(f"{name}{',' if str(error).startswith('line') else ':'} {error}") from None
+    return replace(Trace.of(name, by_time.items(), dated), unit=parts[0][1], skipped_lines=tuple(skipped))
+
+
+def _rows(text: str, separator: str) -> Iterator[Row]:
+    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
+    for cells in reader:
+        texts = [cell.strip() for cell in cells]
+        if any(texts) and not (texts[0].startswith("#") and texts[0] != "#"):
+            yield Row(reader.line_num, texts)
+
+
+def _is_time(text: str) -> bool:
+    return times.is_number(text) or times.is_date(text)
+
+
+def _is_data(row: Row) -> bool:
+    texts = row.texts[:20]
+    usable = sum(is_load(text) or _is_time(text) for text in texts)
+    return usable >= 2 and any(map(is_load, texts)) and any(map(_is_time, texts))
+
+
+def _regularity(text: str, separator: str) -> int:
+    """How many of the first rows hold a time and a number."""
+    try:
+        return sum(map(_is_data, islice(_rows(text[:1_000_000], separator), _SAMPLED)))
+    except csv.Error:
+        return 0
+
+
+def _time_columns(rows: Sequence[Row]) -> tuple[int, ...]:
+    """Two, where the date and the time of day stand apart."""
+    sample = list(islice(filter(_is_data, rows[: 10 * _SAMPLED]), _SAMPLED))
+    if not sample:
+        raise BadInput("no row has a time and a load, like 2025-03-01T12:00:00Z,140")
+    texts = sample[len(sample) // 2].texts
+    for column, text in enumerate(texts):
+        if times.is_date(text):
+            apart = column + 1 < len(texts) and times.is_clock(texts[column + 1]) and ":" not in text
+            return (column, column + 1) if apart else (column,)
+    above = [row for row in rows[: 10 * _SAMPLED] if row.line < sample[0].line]
+    named = (c for row in above[-1:] for c, text in enumerate(row.texts) if _TIME_HEADING.search(text))
+    numbers = [column for column, text in enumerate(texts) if times.is_number(text)]
+    unix = (column for column in numbers if times.is_unix_time(texts[column]))
+    return (next((column for column in (*named, *unix) if column in numbers), numbers[0]),)
+
+
+def _split(rows: Sequence[Row], time_columns: tuple[int, ...]) -> tuple[Row, list[Row], list[int]]:
+    """The heading, the rows of data, and the lines among them that have no time, such as a total."""
+    heading, body, skipped = Row(0, []), [], []
+    for row in rows:
+        when = row.cell(*time_columns).text
+        if not body and not _begins_the_data(row, time_columns):
+            heading = heading if _is_time(when) else row
+        elif re.search(r"\d", when):
+            body.append(row)
+        elif row.texts != heading.texts:
+            skipped.append(row.line)
+    return heading, body, skipped
+
+
+def _begins_the_data(row: Row, time_columns: tuple[int, ...]) -> bool:
+    """Also if its time or its load is damaged, so that it is refused and not taken for a title."""
+    when = row.cell(*time_columns).text
+    others = [text for column, text in enumerate(row.texts) if column not in time_columns]
+    if _is_time(when):
+        return not all(map(is_missing, others))
+    return when[:1].isdigit() and any(map(is_load, others))
+
+
+def _load_columns(
+    heading: Row, body: Sequence[Row], time_columns: tuple[int, ...], wanted: Sequence[str]
+) -> list[int]:
+    sample = body[:: max(1, len(body) // _SAMPLED)]
+    found = {}
+    for column in range(max(len(row.texts) for row in sample)):
+        texts = [text for row in sample if not is_missing(text := row.cell(column).text)]
+        if column not in time_columns and texts and 2 * sum(map(is_load, texts)) >= len(texts):
+            found[column] = clean(heading.cell(column).text, 80)
+    if wanted:
+        return sorted({column for name in wanted for column in _named(name, found)})
+    if len(found) > 1 and not found.get(0, "x").strip("#"):
+        del found[0]  # the row numbers of a data frame
+    if not found:
+        raise BadInput("no column beside the times holds numbers")
+    if len(found) > 1:
+        names = listing((f'"{name}"' if name else column + 1 for column, name in found.items()), 8)
+        raise BadInput(
+            f"the columns {names} all hold numbers. Choose the load with --column NAME, "
+            "or add them up with --column all"
+        )
+    return list(found)
+
+
+def _named(name: str, found: dict[int, str]) -> list[int]:
+    by_heading = [column for column, text in found.items() if text.casefold() == name.casefold()]
+    by_number = [column for column in found if name in ("all", str(column + 1))]
+    if not (by_heading or by_number):
+        raise unknown("column of numbers", name, (text or str(c + 1) for c, text in found.items()))
+    return by_heading or by_number
+
+
+def _sum(values: Sequence[float | None]) -> float | None:
+    """A Pod's column is empty while that Pod does not exist."""
+    known = [value for value in values if value is not None]
+    return sum(known) if known else None
+
+
+def _require_no_split_numbers(heading: Row, body: Sequence[Row]) -> None:
+    """An unquoted 1,234 would read as 1."""
+    width = len(heading.texts)
+    if width < 2:
+        ((width, _),) = Counter(len(row.texts) for row in body).most_common(1)
+    for row in body:
+        if len(row.texts) > width and row.texts[width][:1].isdigit():
+            raise Cell(row.line, ",".join(row.texts)).error(
+                "has more columns than the others; a number with a comma in it needs quotes"
+            )
+
+
+def _by_time(
+    body: Sequence[Row], time_columns: tuple[int, ...], moments: list[float], loads: list[float | None]
+) -> dict[float, float | None]:
+    found: dict[float, float | None] = {}
+    for row, at, load in zip(body, moments, loads, strict=True):
+        if found.get(at) is None:
+            found[at] = load
+        elif load not in (None, found[at]):
+            raise row.cell(*time_columns).error(
+                f"is also on line {body[moments.index(at)].line}, with another load. Export one series, "
+                "with seconds in its times, and in UTC if the clocks went back"
+            )
+    return found

@@ -1,0 +1,80 @@
+"""A total load over time, as the simulator reads it."""
+
+from collections.abc import Iterable
+from itertools import pairwise
+from statistics import median_low
+
+from cockpit.model.errors import BadInput
+from cockpit.model.record import record
+from cockpit.model.text import span
+
+MOST_ROWS, MOST_DAYS = 1_000_000, 800
+_FEWEST_REGULAR_ROWS, _REGULAR_SHARE = 10, 0.8
+
+
+@record
+class Gap:
+    start: float
+    end: float
+
+
+@record
+class Trace:
+    """A load holds until the next time, and the trace ends at the last. Times count from the first."""
+
+    name: str
+    times: tuple[float, ...]
+    loads: tuple[float, ...]
+    began: float | None = None  # in Unix seconds, if the source gives dates
+    gaps: tuple[Gap, ...] = ()
+    unit: str = ""
+    skipped_lines: tuple[int, ...] = ()  # of a file, such as its totals
+
+    @property
+    def seconds(self) -> float:
+        return self.times[-1]
+
+    @classmethod
+    def of(
+        cls, name: str, rows: Iterable[tuple[float, float | None]], dated: bool, regular: bool = True
+    ) -> "Trace":
+        """A load of None opens a gap. So do missing rows, where a `regular` source keeps to one interval."""
+        ordered = sorted(rows, key=lambda row: row[0])
+        known = [(at, load) for at, load in ordered if load is not None]
+        if len(known) < 2 or known[0][0] == known[-1][0]:
+            raise BadInput(f"{name} needs a load at two times at least, since a trace ends at its last row")
+        first, last = known[0][0], known[-1][0]
+        if last - first > MOST_DAYS * 86400:
+            raise BadInput(
+                f"{name} spans {span(last - first)}, and the limit is {MOST_DAYS} days. "
+                "Check its earliest and latest times"
+            )
+        inside = [(at - first, load) for at, load in ordered if first <= at <= last]
+        times, loads = tuple(at - first for at, _ in known), tuple(load for _, load in known)
+        return cls(name, times, loads, first if dated else None, _gaps(inside, regular))
+
+
+def _usual_interval(times: list[float]) -> float | None:
+    """None for a trace of steps, which has a row only where the load changes."""
+    intervals = [later - at for at, later in pairwise(times)]
+    usual = median_low(intervals)
+    alike = sum(abs(interval - usual) <= usual / 4 for interval in intervals)
+    if len(times) >= _FEWEST_REGULAR_ROWS and alike >= _REGULAR_SHARE * len(intervals):
+        return usual
+    return None
+
+
+def _gaps(rows: list[tuple[float, float | None]], regular: bool) -> tuple[Gap, ...]:
+    usual = _usual_interval([at for at, _ in rows]) if regular else None
+    gaps: list[Gap] = []
+    for (at, load), (later, _) in pairwise(rows):
+        if load is None:
+            start = at
+        elif usual and later - at > 1.5 * usual:
+            start = at + usual
+        else:
+            continue
+        if gaps and gaps[-1].end == start:
+            start = gaps.pop().start
+        gaps.append(Gap(start, later))
+    return tuple(gaps)
