@@ -10,7 +10,7 @@ from widgets.pane import Pane
 
 
 class Exhibit(Pane):
-    """A slide's plan or audit. It has no place among the panes, so it shows only in full."""
+    """A slide's plan, audit or simulation. It has no place among the panes, so it shows only in full."""
 
     slide: Slide
 
@@ -38,7 +38,7 @@ class Stage:
         pane = next(
             (pane for pane in (*app.panes, app.window_pane) if pane.title.lower() == slide.pane), None
         )
-        if slide.plan or slide.findings is not None:
+        if slide.exhibit:
             pane = self._exhibit(slide)
         self._pointed_at = pane
         app.show_pane(None)  # which of the panes have a place is known only then
@@ -60,7 +60,7 @@ class Stage:
         self._app.held, self._app.guide_bar.moment, self._pointed_at = None, moment, None
 
     def _exhibit(self, slide: Slide) -> Pane:
-        title = "Plan" if slide.plan else "Audit"
+        title = slide.exhibit
         if not isinstance(pane := self._board.panes.get(title), Exhibit):
             pane = self._board.panes[title] = Exhibit(title)
             self._board.mount(pane)

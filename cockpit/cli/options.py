@@ -23,6 +23,7 @@ VALUE_FLAGS = (
     "--set", "--probe-image", "--rate",
     "--probe", "--from", "--record", "--scenario", "--path", "--theme", "--proxy-delay", "--debug-log",
     "--cluster", "--user", "--as-group", "--request-timeout", "-l", "--selector", "--exec",
+    "--trace", "--prometheus", "--query",
 )  # fmt: skip
 _GO_UNITS = {"ns": 1e-9, "us": 1e-6, "\u00b5s": 1e-6, "\u03bcs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
 _GO_PART = rf"([0-9]+(?:\.[0-9]*)?|\.[0-9]+)({'|'.join(_GO_UNITS)})"
@@ -88,6 +89,7 @@ def _kubectl_timeout(text: str) -> float | None:
 
 file_name = _typed(_not_empty)
 duration = _typed(quantity.seconds)
+moment = _typed(quantity.moment)
 whole = _typed(quantity.typed_count)
 number: Callable[[str], Fraction] = _typed(quantity.typed_number)
 rate = _typed(lambda text: float(quantity.typed_number(text.removesuffix("/s"))))

@@ -13,6 +13,7 @@ from cockpit.analysis.drain import DrainPlan
 from cockpit.analysis.drain_run import PodPlan, Verdict
 from cockpit.analysis.hpa.forecast import Forecast, forecast
 from cockpit.analysis.rollout import Rollout, rollout
+from cockpit.analysis.simulation.result import Simulation
 from cockpit.analysis.spread import spread
 from cockpit.analysis.stopwatch import windows
 from cockpit.model.errors import BadInput
@@ -46,6 +47,7 @@ class FactInputs:
     now: float
     plan: DrainPlan | None = None  # the latest drain plan
     round: str = ""  # narrows the probe's facts to the rounds with this label
+    simulation: Simulation | None = None  # the latest
 
     @cached_property
     def rollout(self) -> Rollout:
@@ -128,6 +130,8 @@ NUMBERS: dict[str, Callable[[FactInputs], float | None]] = {
     "terminating": lambda m: sum(pod.terminating for pod in m.snapshot.objects.pods),
     "old-pods": lambda m: len(m.rollout.old_pods),
     "old-serving": lambda m: sum(pod.name in m.rollout.serving for pod in m.rollout.old_pods),
+    "overloaded-seconds": lambda m: _known(m.simulation).figures.overloaded_seconds,
+    "replica-hours": lambda m: _known(m.simulation).figures.replica_hours,
     "orphans": lambda m: sum(pod.owner is None for pod in m.snapshot.objects.pods),
     "adopted": lambda m: sum(pod.adopted and pod.active for pod in m.snapshot.objects.pods),
     "nodes-used": lambda m: len({pod.node for pod in m.snapshot.objects.pods if pod.active and pod.node}),

@@ -34,7 +34,9 @@ class Manifests:
         given = value.fields(("file", "change", "kind")) if value.is_mapping else {"file": value}
         if "file" not in given:
             raise value.error('a manifest needs "kind", or "file" to name where it is')
-        documents = read_documents(self._find(given["file"]), given["file"].text(), value.parameters)
+        documents = read_documents(
+            self.find(given["file"], "manifests"), given["file"].text(), value.parameters
+        )
         if not documents or ("change" in given and len(documents) > 1):
             raise value.error(
                 f"{given['file'].text()} must hold {'one manifest to change' if documents else 'a manifest'}"
@@ -42,8 +44,8 @@ class Manifests:
         change = given["change"].data() if "change" in given else {}
         return tuple(_checked(document, _overlaid(document.data(), change)) for document in documents)
 
-    def _find(self, value: Value) -> Traversable:
-        name, folders = value.text(), (self.folder, BUNDLED / "manifests")
+    def find(self, value: Value, bundled: str) -> Traversable:
+        name, folders = value.text(), (self.folder, BUNDLED / bundled)
         if "\n" in name or len(name.encode()) > 255:
             raise value.error('expected a file name; write a manifest as a mapping, without "|"')
         if found := next((folder / name for folder in folders if (folder / name).is_file()), None):
@@ -52,7 +54,7 @@ class Manifests:
             file.name
             for folder in folders
             for file in folder.iterdir()
-            if file.name.endswith((".yaml", ".yml"))
+            if file.name.endswith((".yaml", ".yml", ".csv"))
         ]
         raise value.error(f'there is no file "{name}". {nearest(name, known)}')
 

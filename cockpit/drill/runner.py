@@ -8,15 +8,18 @@ from dataclasses import replace
 from cockpit.actions.plan import Plan
 from cockpit.analysis.drain import DrainPlan
 from cockpit.analysis.loss import wilson
+from cockpit.analysis.simulation.result import Simulation
+from cockpit.analysis.simulation.setup import Choices
 from cockpit.analysis.window.plan import WindowPlan
 from cockpit.drill.facts import FactInputs, Unknown
 from cockpit.drill.scenario import Scenario
 from cockpit.drill.setup import ScenarioSetup
 from cockpit.drill.slides import Slide, with_plans_shown
-from cockpit.drill.steps import AUDIT, BUSIEST, PLAN, Step
+from cockpit.drill.steps import AUDIT, BUSIEST, PLAN, SIMULATION, Step
 from cockpit.drill.window_step import WindowStep
 from cockpit.engine.live import LiveEngine
 from cockpit.engine.operations import OPERATIONS, Operation, Subject
+from cockpit.engine.simulation import LiveHpa, TraceFile, simulate, tuned
 from cockpit.journal.events import Checked, Narrated
 from cockpit.model.action import Verb
 from cockpit.model.errors import ApiError, BadInput, CockpitError, Refused
@@ -38,6 +41,7 @@ class Runner:
         self._engine, self._scenario, self._setup, self._settings = engine, scenario, setup, settings
         self._plan: DrainPlan | None = None
         self._shown_plan: DrainPlan | WindowPlan | None = None  # the latest of either
+        self._simulation: Simulation | None = None
         self._busiest = ""
         self.left_behind: list[str] = []
 
@@ -84,6 +88,8 @@ class Runner:
         guide, shown = Guide(options["text"], number, total, step.verb == "ask"), options.get("show", "")
         if shown == PLAN:
             return Slide(guide, plan=self._shown_plan)
+        if shown == SIMULATION:
+            return Slide(guide, simulation=self._simulation)
         if shown == AUDIT:
             return Slide(guide, findings=await self._engine.read.audit(target.namespace, target))
         return Slide(guide, shown, options.get("full", False), options.get("freeze", False))
@@ -104,11 +110,19 @@ class Runner:
             case "plan-drain":
                 plan = await self._plan_operation(OPERATIONS[Verb.DRAIN], step)
                 self._plan = self._shown_plan = plan.drain
+            case "simulate":
+                await self._simulate(step)
             case _:
                 await self._write(step)
 
+    async def _simulate(self, step: Step) -> None:
+        given, file = step.options, step.options["trace"]
+        choices = Choices(*map(given.get, ("per-pod", "target", "min", "max", "startup")))
+        simulation = await simulate(TraceFile(file, file.name), choices, LiveHpa.on_screen(self._engine))
+        self._simulation = await tuned(simulation, None, lambda *_: None) if given.get("tune") else simulation
+
     def _facts(self, snapshot: Snapshot, label: str = "") -> FactInputs:
-        return FactInputs(snapshot, self._engine.now(), self._plan, label)
+        return FactInputs(snapshot, self._engine.now(), self._plan, label, self._simulation)
 
     def _record(self, text: str, ok: bool) -> None:
         self._engine.emit(Checked(Check(text, ok)))

@@ -7,11 +7,13 @@ from rich.text import Text
 
 from cockpit.analysis.audit.finding import Finding
 from cockpit.analysis.drain import DrainPlan
+from cockpit.analysis.simulation.result import Simulation
 from cockpit.analysis.window.plan import WindowPlan
 from cockpit.drill.steps import PLAN, Step
 from cockpit.model.snapshot import Guide
 from cockpit.present.audit import finding_lines
 from cockpit.present.plans import drain_lines
+from cockpit.present.simulation.terminal import simulation_lines
 from cockpit.present.window_plan import window_plan_lines
 from cockpit.present.words.scenario import PLAN_SHOWN
 
@@ -26,9 +28,21 @@ class Slide:
     freeze: bool = False
     plan: DrainPlan | WindowPlan | None = None
     findings: Sequence[Finding] | None = None
+    simulation: Simulation | None = None
+
+    @property
+    def exhibit(self) -> str:
+        """The title of what it shows in place of the panes, if anything."""
+        if self.simulation:
+            return "Simulation"
+        if self.plan:
+            return "Plan"
+        return "" if self.findings is None else "Audit"
 
     def lines(self, width: int) -> list[Text]:
-        """Of the plan or the audit that it shows, if any."""
+        """Of its exhibit."""
+        if self.simulation:
+            return simulation_lines(self.simulation, width)
         if isinstance(self.plan, WindowPlan):
             return window_plan_lines(self.plan, None, "", width)
         if self.plan:

@@ -23,7 +23,7 @@ Reader = Callable[[Value], Any]
 MOST_STEPS = 1000
 BUSIEST = "busiest"
 PANES = ("hpa", "spread", "rollout", "pdb", "probe", "timeline")
-PLAN, AUDIT, WINDOW = "plan", "audit", "window"
+PLAN, AUDIT, WINDOW, SIMULATION = "plan", "audit", "window", "simulation"
 _ROUND_WORDS: dict[str, str] = {Verb.BOUNDS: "set HPA bounds"}  # where a round is not named after its verb
 
 
@@ -97,7 +97,7 @@ _path, _to = (
 _WRITE: dict[str, Reader] = {"label": prose, "expect": _one_of("done", "refused")}
 _NARRATION: dict[str, Reader] = {
     "text": prose,
-    "show": _one_of(*PANES, PLAN, AUDIT, WINDOW),
+    "show": _one_of(*PANES, PLAN, AUDIT, WINDOW, SIMULATION),
     "full": _switch,
     "freeze": _switch,
 }
@@ -151,6 +151,18 @@ GRAMMAR = {
         },
         ("selector",),
     ),
+    "simulate": Grammar(
+        {
+            "trace": lambda value: value,  # found beside the scenario, once the step is read
+            "per-pod": parsed(typed_number),
+            "target": parsed(typed_number),
+            "min": _count,
+            "max": _count,
+            "startup": _duration,
+            "tune": _switch,
+        },
+        ("trace", "per-pod"),
+    ),
     "patch": Grammar(
         {"object": _object, "with": Value.data, "type": _one_of("strategic", "merge", "json"), **_WRITE},
         ("object", "with"),
@@ -199,12 +211,14 @@ def _read_step(item: Value, manifests: Manifests) -> list[Step]:
         raise item.error(f'{verb} needs "{missing[0]}"')
     if grammar.takes_facts and not expectations:
         raise item.error(f'{verb} needs a fact to test, such as "replicas: 3"')
-    if options.get("min", 0) > options.get("max", 0):
+    if "min" in options and options["min"] > options.get("max", options["min"]):
         raise item.error(f"min ({options['min']}) is above max ({options['max']})")
     if verb == "patch" and not isinstance(options["with"], list if options.get("type") == "json" else dict):
         raise given["with"].error('"with" must be a mapping, or a list of operations for type: json')
     if options.get("full") and "show" not in options:
         raise item.error('"full" needs a pane to enlarge, such as "show: hpa"')
+    if verb == "simulate":
+        options["trace"] = manifests.find(options["trace"], "traces")
     if verb in ("probe", "load"):
         _check_traffic(item, options)
     return [Step(verb, item.place, options, expectations)]
@@ -235,11 +249,15 @@ def check_rounds(steps: Sequence[Step]) -> None:
 
 
 def check_plans(steps: Sequence[Step]) -> None:
-    for step in steps:
-        if step.verb in ("plan-drain", Verb.DRAIN, "maintain"):
-            return
-        if step.options.get("show") == PLAN:
-            raise BadInput(f"{step.place}: there is no plan to show yet; put a plan-drain step before this")
+    makers = {PLAN: ("plan-drain", Verb.DRAIN, "maintain"), SIMULATION: ("simulate",)}
+    for shown, verbs in makers.items():
+        for step in steps:
+            if step.verb in verbs:
+                break
+            if step.options.get("show") == shown:
+                raise BadInput(
+                    f"{step.place}: there is no {shown} to show yet; put a {verbs[0]} step before this"
+                )
 
 
 def _expectation(fact: str, value: Value) -> facts.Expectation:

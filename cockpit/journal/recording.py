@@ -117,6 +117,16 @@ def read_recording(path: Path) -> Recording:
         raise BadInput(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
 
 
+def is_recording(path: Path) -> bool:
+    """A pipe is not looked into, as that would use its first bytes up."""
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                start = file.read(400)
+            return start.startswith(_GZIP) or _KIND.encode() in start.replace(b"\0", b"")
+    return False
+
+
 def _first_bytes(file: BinaryIO) -> bytes:
     file.seek(0)
     first = file.read(2)

@@ -2,6 +2,7 @@
 
 import math
 import re
+from datetime import datetime
 from fractions import Fraction
 from functools import lru_cache
 
@@ -68,6 +69,16 @@ def seconds(text: str) -> float:
     if not parts or "".join(map("".join, parts)) != bare:
         raise BadInput(f'"{text}" is not a duration; write it like 90, 90s or 1m30s')
     return sum(float(number) * _SECONDS[unit] for number, unit in parts)
+
+
+def moment(text: str) -> float:
+    """ISO 8601, in local time unless it names a zone."""
+    try:
+        return datetime.fromisoformat(text.strip()).timestamp()
+    except (ValueError, OverflowError):
+        raise BadInput(
+            f'"{text}" is not a time; write it like 2025-03-01T18:00 or 2025-03-01T18:00Z'
+        ) from None
 
 
 def share(value: int | str, total: int) -> int:

@@ -19,6 +19,15 @@ class Gap:
 
 
 @record
+class RangeQuery:
+    url: str
+    text: str
+    end: float
+    seconds: float
+    step: float
+
+
+@record
 class Trace:
     """A load holds until the next time, and the trace ends at the last. Times count from the first."""
 
@@ -29,6 +38,8 @@ class Trace:
     gaps: tuple[Gap, ...] = ()
     unit: str = ""
     skipped_lines: tuple[int, ...] = ()  # of a file, such as its totals
+    seconds_asked: float = 0  # of a server, which may not reach that far back
+    per_pod: float | None = None  # the load that fills one Pod's request, where the source knows it
 
     @property
     def seconds(self) -> float:

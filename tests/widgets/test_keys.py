@@ -48,6 +48,23 @@ async def test_five_panes_and_the_reading_keys_fit_80x24(lab, tmp_path, monkeypa
         await user.presses("p", then="the prober is off")
 
 
+async def test_the_palette_simulates_the_hpa_on_screen(lab, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a.csv").write_text("0,10\n600,900\n1200,10\n")
+    async with cockpit_on(lab, (80, 24)) as user:
+        await user.sees("2 to 6 replicas")
+        await user.presses("colon", then="Search for commands")
+        await user.types("simul")
+        await user.sees("Simulate the HPA")
+        await user.presses("enter", then="trace file")
+        await user.types("a.csv")
+        await user.presses("enter", then="give the load per Pod")
+        await user.presses(
+            "tab", "5", "0", "enter", then=("HPA web on the load of a.csv", "overloaded for 10 min")
+        )
+        await user.presses("escape", then=("trace file", "a.csv"))
+
+
 async def test_readonly_previews_but_refuses(lab):
     async with cockpit_on(lab, readonly=True) as user:
         await user.sees("readonly", "2/2 ready")

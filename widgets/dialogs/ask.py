@@ -103,5 +103,8 @@ class Form(Fields[T]):
         try:
             self.leave(await self._accept(self.values))
         except CockpitError as error:
-            self._message = (str(error), BAD)
-            self.redraw()
+            self.tell(str(error), BAD)
+
+    def tell(self, text: str, style: str = FAINT) -> None:
+        self._message = (text, style)
+        self.redraw()

@@ -78,6 +78,10 @@ class Operations:
         """`chosen` are nodes of the overview."""
         if name == "overview":
             return await self.overview.press()
+        if name == "simulate":
+            from widgets.operations.simulate import ask_and_simulate
+
+            return await ask_and_simulate(self._talk)
         if chosen or name in ("maintain", "outage"):
             return await self._run_on_nodes(name, chosen)
         return await self._run_on_panes(name)

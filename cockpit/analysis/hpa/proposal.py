@@ -225,7 +225,9 @@ def propose_for_alike(
     if metric.from_resource and metric.name == "cpu":  # a sample that began before Ready is set aside
         starting, unsampled = starting + unsampled, 0
     row, counted = (PodRow("", Group.READY, "", usage, asked),), pods - starting - unsampled
-    pool = _Pool(metric, pods, tolerance, counted, row * counted, row * unsampled, row * starting, asked * counted)
+    pool = _Pool(
+        metric, pods, tolerance, counted, row * counted, row * unsampled, row * starting, asked * counted
+    )
     return pool.answer(usage * counted).replicas
 
 

@@ -43,7 +43,9 @@ def points(trace: Trace, run: Run) -> list[Point]:
         return steps.counts[bisect_right(steps.times, at) - 1]
 
     return [
-        Point(at, trace.loads[bisect_right(trace.times, at) - 1], count(run.replicas, at), count(run.ready, at))
+        Point(
+            at, trace.loads[bisect_right(trace.times, at) - 1], count(run.replicas, at), count(run.ready, at)
+        )
         for at in sorted({*trace.times, *run.replicas.times, *run.ready.times})
     ]
 

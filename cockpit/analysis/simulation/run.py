@@ -41,7 +41,9 @@ class _Pods:
     def __init__(self, count: int, startup: float) -> None:
         self.count, self._startup = count, startup
         self.run = Run(Steps([0], [count]), Steps([0], [count]))
-        self.young: list[tuple[float, int]] = []  # Pods with no sample yet: when they turn Ready, and how many
+        self.young: list[
+            tuple[float, int]
+        ] = []  # Pods with no sample yet: when they turn Ready, and how many
 
     def advance(self, now: float, sampled: float) -> None:
         ready = self.count - sum(number for _, number in self.young)
@@ -70,8 +72,14 @@ class _Controller:
     """The HPA's memory. Of equal recommendations only the latest counts, so only that one is kept."""
 
     def __init__(self, setup: Setup, replicas: int) -> None:
-        self._autoscaler, self._settings, self._period = setup.autoscaler, setup.settings, setup.settings.sync_period
-        self._up, self._down = (ticks_remembered(w, self._period) for w in windows(setup.autoscaler, setup.settings))
+        self._autoscaler, self._settings, self._period = (
+            setup.autoscaler,
+            setup.settings,
+            setup.settings.sync_period,
+        )
+        self._up, self._down = (
+            ticks_remembered(w, self._period) for w in windows(setup.autoscaler, setup.settings)
+        )
         self._last_asked = {replicas: 0}  # the tick, by recommendation
         self._rescales = HpaMemory(0)
         behavior = setup.autoscaler.behavior

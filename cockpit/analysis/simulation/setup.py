@@ -23,7 +23,7 @@ _LONGEST_STARTUP = 1800  # a Pod that turned Ready later than this has been unre
 class Choices:
     """What the user gave."""
 
-    per_pod: Fraction | None = None
+    per_pod: Fraction | float | None = None
     target: Fraction | None = None
     minimum: int | None = None
     maximum: int | None = None
@@ -68,7 +68,7 @@ class Setup:
 
 
 def simulated_metric(autoscaler: Autoscaler) -> Metric:
-    """CPU if it has that. A `Value` is not a total that the Pods share, so no trace says how it would move."""
+    """CPU if it has that. The Pods do not share a `Value`, so no trace says how it would move."""
     shared = [metric for metric in autoscaler.metrics if metric.target_type != "Value" and metric.target > 0]
     if not shared:
         raise BadInput(
@@ -97,7 +97,7 @@ def set_up(inputs: HpaInputs, choices: Choices) -> Setup:
     real, metric = inputs.autoscaler, simulated_metric(inputs.autoscaler)
     if not choices.per_pod:
         raise BadInput(
-            "give --per-pod, above zero: the load that puts one Pod at 100% of its request, "
+            "give the load per Pod (--per-pod), above zero: what puts one Pod at 100% of its request, "
             "in the trace's own unit"
         )
     if choices.minimum == 0:

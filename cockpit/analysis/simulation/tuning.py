@@ -1,4 +1,4 @@
-"""Searches for a cheaper or a safer HPA. It chooses on the first part of the trace, and checks on the rest."""
+"""Searches for a better HPA. It chooses on the first part of the trace, and checks on the rest."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -13,7 +13,7 @@ from cockpit.model.record import record
 from cockpit.model.trace import Trace
 
 TUNED_SHARE = 0.7
-MOST_RUNS = 16  # beside today's
+MOST_RUNS = 14  # beside today's
 _LOWEST, _HIGHEST = 10, 90  # percent; above this a target leaves no room for what a trace does not show
 _TARGETS = (30, 50, 70, _HIGHEST)
 _DOWN_WINDOWS = (60, 1800)
@@ -30,7 +30,10 @@ class Candidate:
     @classmethod
     def of(cls, setup: Setup, every: Sequence[Point]) -> "Candidate":
         end = every[-1].time
-        tuned, checked = figures(every, setup, 0, end * TUNED_SHARE), figures(every, setup, end * TUNED_SHARE, end)
+        tuned, checked = (
+            figures(every, setup, 0, end * TUNED_SHARE),
+            figures(every, setup, end * TUNED_SHARE, end),
+        )
         sums = (getattr(tuned, name) + getattr(checked, name) for name in Figures.__match_args__)
         return cls(setup, tuned, checked, Figures(*sums))
 
@@ -46,7 +49,9 @@ class Tuning:
 
     def allows(self, found: Figures, today: Figures) -> bool:
         share = self.allowed_share
-        return found.overloaded_seconds <= (today.overloaded_seconds if share is None else share * found.seconds)
+        return found.overloaded_seconds <= (
+            today.overloaded_seconds if share is None else share * found.seconds
+        )
 
     def is_enough(self, candidate: Candidate) -> bool:
         return self.allows(candidate.tuned, self.today.tuned)
@@ -88,7 +93,9 @@ def _next_to_try(trace: Trace, found: list[Candidate], allowed_share: float | No
 
 def _variations(trace: Trace, today: Setup) -> list[Setup]:
     autoscaler, behavior = today.autoscaler, today.autoscaler.behavior or Behavior()
-    loads = sorted(load for at, load in zip(trace.times, trace.loads, strict=True) if at <= trace.seconds * TUNED_SHARE)
+    loads = sorted(
+        load for at, load in zip(trace.times, trace.loads, strict=True) if at <= trace.seconds * TUNED_SHARE
+    )
     usual = (today.needs(loads[int(len(loads) * share)]) for share in (0.5, 0.9))
     # One replica is cheap, but no drain or crash leaves it serving, and a trace shows neither.
     minimums = {min(autoscaler.minimum, 2), *usual} - {autoscaler.minimum}
@@ -122,6 +129,11 @@ def _halving(shape: Setup, found: list[Candidate], allowed_share: float | None) 
         alike = [c for c in found if c.setup.with_spec(metrics=shape.autoscaler.metrics) == shape]
         low = max((c.setup.target_percent for c in alike if tuning.is_enough(c)), default=_LOWEST - 1)
         high = min((t for c in alike if (t := c.setup.target_percent) > low), default=_HIGHEST + 1)
+        # A lower target costs more, so once one that is too high costs more than the pick, none can win.
+        cheapest = min((c.tuned.replica_hours for c in alike if c.setup.target_percent == high), default=0)
+        at_minimum = shape.autoscaler.minimum * tuning.today.tuned.seconds / 3600
+        if tuning.is_enough(tuning.pick) and max(cheapest, at_minimum) >= tuning.pick.tuned.replica_hours:
+            return
         middle = shape.with_target_percent(min(_HIGHEST, round((low + high) / 2)))
         if high - low < 2 or low >= _HIGHEST or any(c.setup == middle for c in alike):
             return

@@ -8,7 +8,7 @@ from cockpit.model.text import clean
 
 _MISSING = {"", "-", "–", "—", "null", "nan", "n/a", "#n/a", "na", "none", "undefined", "no data"}
 _LOAD = re.compile(
-    r"\+?(?P<digits>\d[\d.,]*(?:[\s'’]\d{3}[\d.,]*)*|[.,]\d+)(?P<exponent>[eE][+-]?\d{1,2})?"
+    r"\+?(?P<digits>\d[\d.,]*(?:[\s'\u2019]\d{3}[\d.,]*)*|[.,]\d+)(?P<exponent>[eE][+-]?\d{1,2})?"
     r"(?:\s*(?P<prefix>[kKM]|Mil|Bil)(?=\s|$)|(?P<milli>m)$)?\s*(?P<unit>[^\d\s.,:/+-][^\d]*)?"
 )
 _FACTORS = {None: 1, "k": 1e3, "K": 1e3, "M": 1e6, "Mil": 1e6, "Bil": 1e9, "m": 1e-3}
@@ -30,7 +30,7 @@ def is_load(text: str) -> bool:
 def read_loads(cells: Sequence[Cell], mark: str) -> tuple[list[float | None], str]:
     """The loads and their unit. `mark` is the decimal mark to assume where the column does not show it."""
     matches = {cell: _match(cell) for cell in cells if not is_missing(cell.text)}
-    digits = {cell: re.sub(r"[\s'’]", "", match["digits"]) for cell, match in matches.items()}
+    digits = {cell: re.sub(r"[\s'\u2019]", "", match["digits"]) for cell, match in matches.items()}
     mark = _decimal_mark(digits, mark)
     unit = next((match["unit"] or "" for match in matches.values()), "")
     loads = {}
@@ -65,5 +65,7 @@ def _decimal_mark(digits: dict[Cell, str], assumed: str) -> str:
                 raise cell.error("is not a number")
             doubtful = doubtful or cell
     if doubtful and not assumed:
-        raise doubtful.error("may hold thousands or decimals; say which with --decimal point or --decimal comma")
+        raise doubtful.error(
+            "may hold thousands or decimals; say which with --decimal point or --decimal comma"
+        )
     return assumed or "."

@@ -50,11 +50,11 @@ def parse_trace(text: str, name: str, hints: Hints) -> Trace:
         heading, body, skipped = _split(rows, time_columns)
         moments, dated = times.read_times([row.cell(*time_columns) for row in body], hints.dates)
         mark = _MARKS.get(hints.decimal) or ("." if separator in ", " else "")
+        if separator == ",":
+            _require_no_split_numbers(heading, body)
         columns = _load_columns(heading, body, time_columns, hints.columns)
         parts = [read_loads([row.cell(column) for row in body], mark) for column in columns]
         loads = [_sum(values) for values in zip(*(values for values, _ in parts), strict=True)]
-        if separator == ",":
-            _require_no_split_numbers(heading, body)
         by_time = _by_time(body, time_columns, moments, loads)
     except (BadInput, csv.Error) as error:
         raise BadInput(f"{name}{',' if str(error).startswith('line') else ':'} {error}") from None
@@ -106,7 +106,8 @@ def _time_columns(rows: Sequence[Row]) -> tuple[int, ...]:
 
 def _split(rows: Sequence[Row], time_columns: tuple[int, ...]) -> tuple[Row, list[Row], list[int]]:
     """The heading, the rows of data, and the lines among them that have no time, such as a total."""
-    heading, body, skipped = Row(0, []), [], []
+    heading, skipped = Row(0, []), []
+    body: list[Row] = []
     for row in rows:
         when = row.cell(*time_columns).text
         if not body and not _begins_the_data(row, time_columns):

@@ -34,7 +34,9 @@ def is_unix_time(text: str) -> bool:
 
 def is_date(text: str) -> bool:
     """dateutil alone would take "1.5" or "May" for one."""
-    if len(text) > 60 or not (is_clock(text) or re.search(r"\d[T:/-]\w|\d\. ?\d+\.|[a-z]{3}.*\d{4}", text, re.I)):
+    if len(text) > 60 or not (
+        is_clock(text) or re.search(r"\d[T:/-]\w|\d\. ?\d+\.|[a-z]{3}.*\d{4}", text, re.I)
+    ):
         return False
     return _moment(text, True) is not None or _moment(text, False) is not None
 
@@ -44,7 +46,7 @@ def read_times(cells: Sequence[Cell], order: str) -> tuple[list[float], bool]:
     if all(is_number(cell.text) and not _COMPACT_DATE.fullmatch(cell.text) for cell in cells):
         return _from_numbers([float(cell.text.replace(",", ".")) for cell in cells])
     day_first, sure = (order == "dmy", True) if order else _day_first(cells)
-    moments = []
+    moments: list[datetime] = []
     for cell in cells:
         moment = _moment(cell.text, day_first)
         if moment is None or (is_number(cell.text) and not _COMPACT_DATE.fullmatch(cell.text)):
@@ -73,7 +75,7 @@ def _from_numbers(numbers: list[float]) -> tuple[list[float], bool]:
 
 def _day_first(cells: Sequence[Cell]) -> tuple[bool, bool]:
     """And whether that is sure. Within one day, the order changes no interval."""
-    dates = {}
+    dates: dict[str, Cell] = {}
     for cell in cells:
         if match := _DAY_AND_MONTH.match(cell.text):
             if int(match[1]) > 12 or int(match[3]) > 12 or match[2] == ".":

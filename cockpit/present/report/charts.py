@@ -11,11 +11,11 @@ from cockpit.present.words.loss import cause_text, loss_text, round_label
 _LEFT, _RIGHT, _TOP, _BOTTOM = 50, 880, 12, 112
 
 
-def _text(x: float, y: float, words: str, anchor: str = "start") -> str:
+def svg_text(x: float, y: float, words: str, anchor: str = "start") -> str:
     return f'<text x="{x:.1f}" y="{y:.1f}" text-anchor="{anchor}">{escape(words)}</text>'
 
 
-def _figure(caption: str, height: float, parts: Sequence[str]) -> str:
+def svg_figure(caption: str, height: float, parts: Sequence[str]) -> str:
     svg = (
         f'<svg viewBox="0 0 900 {height:g}" role="img" aria-label="{escape(caption)}">{"".join(parts)}</svg>'
     )
@@ -30,11 +30,11 @@ class _Plot:
             max(top, 1),
         )
         self.parts = [f'<path class="axis" d="M{_LEFT} {_TOP}V{_BOTTOM}H{_RIGHT}"/>']
-        self.parts += [_text(_LEFT - 6, _TOP + 8, label, "end"), _text(_LEFT - 6, _BOTTOM, "0", "end")]
+        self.parts += [svg_text(_LEFT - 6, _TOP + 8, label, "end"), svg_text(_LEFT - 6, _BOTTOM, "0", "end")]
         for quarter in range(5):
             after = self._length * quarter / 4
             self.parts.append(
-                _text(
+                svg_text(
                     self.x(self._start + after),
                     _BOTTOM + 16,
                     span(after),
@@ -45,7 +45,7 @@ class _Plot:
             x = self.x(write.at)
             tip = f"<title>{escape(write.label)}</title>"
             self.parts.append(f'<path class="write" d="M{x:.1f} {_TOP}V{_BOTTOM}">{tip}</path>')
-            self.parts.append(_text(x, _TOP - 2, str(number), "middle"))
+            self.parts.append(svg_text(x, _TOP - 2, str(number), "middle"))
 
     def x(self, at: float) -> float:
         return _LEFT + (_RIGHT - _LEFT) * max(0, at - self._start) / self._length
@@ -63,7 +63,7 @@ class _Plot:
         self.parts.append(f'<path class="{style}" d="{path}"/>')
 
     def figure(self, caption: str) -> str:
-        return _figure(caption, _BOTTOM + 24, self.parts)
+        return svg_figure(caption, _BOTTOM + 24, self.parts)
 
 
 def charts(snapshot: Snapshot) -> list[str]:
@@ -108,9 +108,9 @@ def _intervals(snapshot: Snapshot) -> list[str]:
     for row, (item, (low, high)) in enumerate(zip(rounds, ranges, strict=True)):
         y, share = 14 + 22 * row, item.plain.lost / item.plain.requests
         parts += [
-            _text(320, y + 4, round_label(item)[:48], "end"),
+            svg_text(320, y + 4, round_label(item)[:48], "end"),
             f'<path class="line" d="M{330 + low * scale:.1f} {y}H{330 + high * scale:.1f}"/>',
             f'<circle class="{"loss" if share else "none"}" cx="{330 + share * scale:.1f}" cy="{y}" r="4"/>',
-            _text(675, y + 4, loss_text(item.plain)),
+            svg_text(675, y + 4, loss_text(item.plain)),
         ]
-    return [_figure("Loss in each round, with its 95% interval", 22 * len(rounds) + 8, parts)]
+    return [svg_figure("Loss in each round, with its 95% interval", 22 * len(rounds) + 8, parts)]

@@ -75,7 +75,7 @@ def markdown(subject: Subject) -> str:
     return "\n".join(lines)
 
 
-def _section(section: Section, style: str = "") -> str:
+def section_html(section: Section, style: str = "") -> str:
     rows = (
         "<tr>"
         + "".join(f"<td>{escape(cell)}</td>" if number else f"<th>{escape(cell)}</th>" for cell in row)
@@ -87,20 +87,24 @@ def _section(section: Section, style: str = "") -> str:
     return f'<section class="{style}"><h2>{escape(section.title)}</h2>{body}</section>'
 
 
-def html(subject: Subject) -> str:
+def page(parts: Sequence[str]) -> str:
     style = (files("cockpit.present.report") / "report.css").read_text(encoding="utf-8")
-    parts = [_HEAD, f"<style>{style}</style></head><body>"]
+    return "\n".join([_HEAD, f"<style>{style}</style></head><body>", *parts, "</body></html>", ""])
+
+
+def html(subject: Subject) -> str:
+    parts = []
     if window := subject.window:
         parts += [f"<h1>{escape(window_title(window))}</h1><p>{window_period(window, subject.now)}</p>"]
-        parts += map(_section, window_sections(window, subject.now))
+        parts += map(section_html, window_sections(window, subject.now))
     for snapshot in subject.chapters:
         parts += [f"<h1>{escape(title(snapshot))}</h1><p>{period(snapshot)}</p>"]
         parts += [
-            *(_section(s, "answer") for s in _leading(snapshot)),
+            *(section_html(s, "answer") for s in _leading(snapshot)),
             *charts(snapshot),
-            *map(_section, details(snapshot)),
+            *map(section_html, details(snapshot)),
         ]
-    return "\n".join([*parts, "</body></html>", ""])
+    return page(parts)
 
 
 def _json(subject: Subject) -> str:

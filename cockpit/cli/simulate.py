@@ -1,0 +1,156 @@
+"""`cockpit simulate`: an HPA played over a load trace, and the search for a better one."""
+
+import argparse
+import sys
+import time
+from pathlib import Path
+
+from cockpit.analysis.simulation.result import Simulation
+from cockpit.analysis.simulation.setup import METRIC_DELAY, STARTUP, Choices
+from cockpit.cli import options
+from cockpit.cli.output import Output, document
+from cockpit.cli.stdio import stdout, write_aside
+from cockpit.decode.trace.table import Hints
+from cockpit.engine.simulation import LiveHpa, TraceFile, simulate, tuned
+from cockpit.model.errors import BadInput
+from cockpit.model.trace import RangeQuery
+from cockpit.present.simulation.document import simulation_document
+from cockpit.present.simulation.terminal import simulation_lines
+from cockpit.present.simulation.words import progress_text
+
+EXAMPLES = {
+    "simulate": (
+        "simulate web --trace last-week.csv --per-pod 40",
+        "simulate web --trace last-week.csv --per-pod 40 --tune -o html > web.html",
+        "simulate web --prometheus http://localhost:9090 --query 'sum(rate(hits[1m]))' --per-pod 40",
+        "simulate --trace last-week.csv --per-pod 40 --target 60 --min 2 --max 20    # no cluster",
+    )
+}
+
+
+def configure(_: str, parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "name", nargs="?", metavar="HPA", help="an HPA or its target; with none, no cluster is needed"
+    )
+    options.add_output(parser, "text", "json", "html")
+    add = parser.add_argument_group("the load, from a file").add_argument
+    add(
+        "--trace",
+        type=options.file_name,
+        metavar="FILE",
+        help="CSV of times and total loads, a recording, or - for CSV on standard input",
+    )
+    add(
+        "--column",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="the load's column, by heading or number; repeat it, or say all, to add columns up",
+    )
+    add("--dates", choices=("dmy", "mdy"), default="", help="whether the day or the month comes first")
+    add(
+        "--decimal",
+        choices=("point", "comma"),
+        default="",
+        help="the decimal mark, where the file leaves it open",
+    )
+    add = parser.add_argument_group("the load, from Prometheus").add_argument
+    add("--prometheus", metavar="URL", help="its address, like http://localhost:9090")
+    add("--query", metavar="PROMQL", help="a query that gives one series: the total load")
+    add(
+        "--since",
+        type=options.duration,
+        default=7 * 86400,
+        metavar="TIME",
+        help="how far back to go (default: 7d)",
+    )
+    add(
+        "--until",
+        type=options.moment,
+        metavar="DATE",
+        help="go back from this time, like 2025-03-01T12:00Z (default: now)",
+    )
+    add("--step", type=options.duration, default=15, metavar="TIME", help="between two points (default: 15s)")
+    add = parser.add_argument_group("the Pods and the HPA (nothing is written)").add_argument
+    add(
+        "--per-pod",
+        type=options.number,
+        metavar="LOAD",
+        help="the load that puts one Pod at 100%% of its request",
+    )
+    add("--target", type=options.number, metavar="PERCENT", help="the HPA's target (default: its own, or 80)")
+    add("--min", type=options.whole, metavar="N", help="its minReplicas (default: its own, or 1)")
+    add("--max", type=options.whole, metavar="N", help="its maxReplicas (default: its own, or none)")
+    add(
+        "--startup",
+        type=options.duration,
+        metavar="TIME",
+        help=f"how long a new Pod takes to become Ready (default: as today's Pods did, or {STARTUP:g}s)",
+    )
+    add(
+        "--metric-delay",
+        type=options.duration,
+        metavar="TIME",
+        help=f"how old the metrics are when the HPA reads them (default: {METRIC_DELAY:g}s)",
+    )
+    add = parser.add_argument_group("tuning").add_argument
+    add(
+        "--tune",
+        action="store_true",
+        help="try other targets, minimums and behaviors, and print the patch for the best",
+    )
+    add(
+        "--max-overload",
+        type=options.rate,
+        metavar="PERCENT",
+        help="pick the cheapest that is overloaded for at most this share of the time (default: today's)",
+    )
+    options.add_overrides(parser)
+
+
+def _source(args: argparse.Namespace) -> TraceFile | RangeQuery:
+    if args.trace and not (args.prometheus or args.query):
+        file, name = ("/dev/stdin", "standard input") if args.trace == "-" else (args.trace, args.trace)
+        return TraceFile(Path(file), name, Hints(tuple(args.column), args.dates, args.decimal))
+    if args.trace or not (args.prometheus and args.query):
+        raise BadInput("give the load either as --trace FILE, or as --prometheus URL with --query PROMQL")
+    if not 1 <= args.step <= args.since:
+        raise BadInput("--step must be at least 1s, and no longer than --since")
+    return RangeQuery(args.prometheus, args.query, args.until or time.time(), args.since, args.step)
+
+
+def _show_progress(done: int, most: int) -> None:
+    text = progress_text(done, most)
+    write_aside(f"\r{text}" if sys.stderr.isatty() else f"{text}\n")
+
+
+async def _simulated(args: argparse.Namespace) -> Simulation:
+    source = _source(args)
+    choices = Choices(args.per_pod, args.target, args.min, args.max, args.startup, args.metric_delay)
+    if not args.name:
+        return await simulate(source, choices, None, options.overrides(args))
+    from cockpit.cli.connect import live_engine
+
+    async with live_engine(args) as engine:
+        found = await engine.read.forecasts(engine.namespace, args.name).now()
+        return await simulate(source, choices, LiveHpa(found[0].inputs, engine.connection))
+
+
+async def run(args: argparse.Namespace) -> int:
+    if args.max_overload is not None and not (args.tune and args.max_overload <= 100):
+        raise BadInput("--max-overload is a percentage up to 100, and goes with --tune")
+    simulation = await _simulated(args)
+    if args.tune:
+        share = None if args.max_overload is None else args.max_overload / 100
+        simulation = await tuned(simulation, share, _show_progress)
+        write_aside("\n" if sys.stderr.isatty() else "")
+    if args.output == "json":
+        document(simulation_document(simulation))
+    elif args.output == "html":
+        from cockpit.present.simulation.page import simulation_page
+
+        stdout.write(simulation_page(simulation).encode())
+    else:
+        output = Output(args)
+        output.show(simulation_lines(simulation, output.width))
+    return 0

@@ -1,0 +1,1 @@
+"""A simulation as sentences, a chart, a page and JSON."""

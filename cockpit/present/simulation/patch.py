@@ -1,0 +1,78 @@
+"""The change that gives an HPA the picked setting."""
+
+import json
+import shlex
+
+from cockpit.analysis.hpa.limits import windows
+from cockpit.analysis.simulation.result import Simulation
+from cockpit.analysis.simulation.setup import Setup
+from cockpit.model.record import Json
+
+
+def _operations(pick: Setup) -> list[Json]:
+    """Only what differs from the HPA as it was read, so that its other metrics and rules stay."""
+    real, new, metric = pick.real, pick.autoscaler, pick.metric
+    assert real
+    values: dict[str, object] = {}
+    if new.minimum != real.minimum:
+        values["minReplicas"] = new.minimum
+    if new.maximum != real.maximum:
+        values["maxReplicas"] = new.maximum
+    index = next(
+        n
+        for n, each in enumerate(real.metrics)
+        if (each.key, each.target_type) == (metric.key, metric.target_type)
+    )
+    if metric != real.metrics[index]:
+        target = f"metrics/{index}/{metric.source[0].lower()}{metric.source[1:]}/target"
+        if metric.target_type == "Utilization":
+            values[f"{target}/averageUtilization"] = metric.target
+        else:
+            values[f"{target}/averageValue"] = f"{metric.target}m"
+    window = round(windows(new, pick.settings)[1])
+    if new.behavior and not real.behavior:
+        values["behavior"] = {"scaleDown": {"stabilizationWindowSeconds": window}}
+    elif new.behavior and real.behavior:
+        if new.behavior.down != real.behavior.down:
+            values["behavior/scaleDown/stabilizationWindowSeconds"] = window
+        if new.behavior.up != real.behavior.up:
+            values["behavior/scaleUp"] = {}  # the API server fills in the defaults
+    return [{"op": "add", "path": f"/spec/{path}", "value": value} for path, value in values.items()]
+
+
+def _merge_patch(pick: Setup) -> Json:
+    target = {"type": "Utilization", "averageUtilization": pick.metric.target}
+    spec: Json = {"minReplicas": pick.autoscaler.minimum}
+    spec["metrics"] = [{"type": "Resource", "resource": {"name": pick.metric.name, "target": target}}]
+    if pick.autoscaler.behavior:
+        window = round(windows(pick.autoscaler, pick.settings)[1])
+        spec["behavior"] = {"scaleDown": {"stabilizationWindowSeconds": window}}
+    return {"spec": spec}
+
+
+def patch_command(simulation: Simulation) -> str:
+    """Empty where there is nothing to change, or where a patch would not last."""
+    if simulation.tuning is None:
+        return ""
+    pick = simulation.tuning.pick.setup
+    body: Json | list[Json]
+    if pick.real and not pick.real.keda:
+        name, style, body = pick.real.name, "json", _operations(pick)
+    elif not pick.real and (pick.metric.source, pick.metric.target_type) == ("Resource", "Utilization"):
+        name, style, body = "NAME", "merge", _merge_patch(pick)
+    else:
+        return ""
+    words = ["patch", "hpa", name, f"--type={style}", "-p", json.dumps(body, separators=(",", ":"))]
+    return shlex.join(["kubectl", *simulation.kubectl_flags, *words]) if body else ""
+
+
+def patch_text(simulation: Simulation) -> str:
+    """What stands before the command."""
+    real = simulation.setup.real
+    if real and real.keda:
+        return f"KEDA would revert a patch of this HPA, so put the setting in ScaledObject {real.keda}."
+    if not patch_command(simulation):
+        return ""
+    if real:
+        return "Nothing was changed. This patch applies the pick:"
+    return "This patch applies the pick. Put your HPA's name in it; it replaces that HPA's metrics:"

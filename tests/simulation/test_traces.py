@@ -1,0 +1,113 @@
+"""Traces as people save them."""
+
+import pytest
+
+from cockpit.decode.trace.table import Hints
+from cockpit.model.errors import BadInput
+from cockpit.model.trace import Gap
+from cockpit.sources.trace_file import read_csv_trace
+
+CLEAN = "time,load\n2025-03-13T23:50:00Z,10\n2025-03-13T23:55:00Z,1200.5\n2025-03-14T00:00:00Z,30\n"
+TIMES, LOADS = ("2025-03-13 23:50:00", "2025-03-13 23:55:00", "2025-03-14 00:00:00"), ("10", "1200.5", "30")
+
+
+def table(times=TIMES, loads=LOADS, separator=",", above=""):
+    return above + "".join(f"{at}{separator}{load}\n" for at, load in zip(times, loads, strict=True))
+
+
+SAVED = {
+    "clean": CLEAN,
+    "no header": table(),
+    "newest first": table(TIMES[::-1], LOADS[::-1]),
+    "Grafana for Excel": table(
+        loads=("10 req/s", "1.2005K req/s", "30 req/s"), above='sep=,\n"Time","web"\n'
+    ),
+    "Grafana, raw": table(
+        ("1741909800000", "1741910100000", "1741910400000"), above='"Time","sum(rate(x[1m]))"\n'
+    ),
+    "CloudWatch": table(
+        [at.replace("-", "/") for at in TIMES],
+        above="Id,m1\nStatusCode,Complete\nMessages,\nFull label,AWS/ELB RequestCount\nLabel,RequestCount\n",
+    ),
+    "a title": table(above="Requests, March 2025\n\nWhen,Requests\n"),
+    "a German sheet": table(
+        ("13.03.2025 23:50", "13.03.2025 23:55", "14.03.2025 00:00"), ("10", "1.200,5", "30"), ";"
+    ),
+    "an American sheet": table(
+        ("3/13/25 11:50 PM", "3/13/25 11:55 PM", "3/14/25 12:00 AM"), ("10", '"1,200.5"', "30")
+    ),
+    "words for months": table(
+        ("13 Mar 2025 23:50", "13 Mar 2025 23:55", "14 Mar 2025 00:00"), separator="\t"
+    ),
+    "date and time apart": table([at.replace(" ", ",") for at in TIMES], above="Date,Time,Load\n"),
+    "Unix seconds": table(("1741909800", "1741910100", "1741910400"), separator=" "),
+    "zones": table(("2025-03-14T00:50+01:00", "2025-03-13T18:55-05:00", "2025-03-14T00:00Z")),
+    "load first": table(LOADS, TIMES, above="load,time\n"),
+    "a data frame": table([f"{n},{at}" for n, at in enumerate(TIMES)], above=",time,load\n"),
+    "a total": CLEAN + "Total,1240.5\n",
+    "twice": CLEAN + CLEAN,
+    "Windows": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
+    "UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "Latin-1": CLEAN.replace("load", "requêtes").encode("latin-1"),
+    "old Mac": CLEAN.replace("\n", "\r"),
+}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, **hints):
+        (tmp_path / "t.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
+        return read_csv_trace(tmp_path / "t.csv", "t.csv", Hints(**hints))
+
+    return read
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_each_reads_like_the_clean_file(read, name):
+    trace = read(SAVED[name])
+    assert (trace.times, trace.began, trace.gaps) == ((0, 300, 600), 1741909800, ())
+    assert trace.loads == pytest.approx((10, 1200.5, 30))
+
+
+@pytest.mark.parametrize(
+    ("content", "said", "hints", "last"),
+    [
+        ("01/02/2025,1\n02/02/2025,2\n", "--dates dmy or --dates mdy", {"dates": "mdy"}, (31 * 86400, 2)),
+        ("0;1\n60;1,200\n", "--decimal point or --decimal comma", {"decimal": "comma"}, (60, 1.2)),
+        ("t,a,b\n0,1,2\n60,3,4\n", '"a" and "b" all hold numbers', {"columns": ("all",)}, (60, 7)),
+        ("t,a,b\n0,1,2\n60,3,4\n", "--column NAME", {"columns": ("B",)}, (60, 4)),
+    ],
+)
+def test_an_ambiguity_is_named_and_a_flag_settles_it(read, content, said, hints, last):
+    with pytest.raises(BadInput, match=said):
+        read(content)
+    trace = read(content, **hints)
+    assert (trace.times[-1], trace.loads[-1]) == last
+
+
+@pytest.mark.parametrize(
+    ("content", "said"),
+    [
+        ("", "no row has a time and a load"),
+        ("time,load\n0,1\n", "two times at least"),
+        (CLEAN.replace("30\n", "-30\n"), 'line 4: "-30" is negative'),
+        (CLEAN.replace("1200.5", "12oo.5"), 'line 3: "12oo.5" is not a number'),
+        (CLEAN.replace("1200.5", "1,200"), "line 3: .* needs quotes"),
+        (CLEAN.replace("03-14", "13-14"), "line 4: .* is not a time"),
+        (CLEAN.replace("23:55", "23:50"), "line 3: .* also on line 2"),
+        (CLEAN.replace("2025-03-14", "2035-03-14"), "the limit is 800 days"),
+        (b"PK\x03\x04" + bytes(range(256)) * 9, "save it as CSV"),
+    ],
+)
+def test_a_damaged_file_is_refused_with_its_line(read, content, said):
+    with pytest.raises(BadInput, match=said):
+        read(content)
+
+
+def test_missing_rows_and_empty_cells_are_gaps(read):
+    rows = [f"{60 * n},{'' if n == 3 else 5}\n" for n in range(20) if n not in (10, 11)]
+    assert read("".join(rows)).gaps == (Gap(180, 240), Gap(600, 720))
+
+
+def test_a_row_only_where_the_load_changes_leaves_no_gap(read):
+    assert read("0,1\n60,5\n120,9\n3600,1\n").gaps == ()
