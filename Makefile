@@ -37,7 +37,7 @@ versions: .venv/dev  ## the tests that compare with Kubernetes itself, on each o
 	$(BIN)/python -m tests.versions '$(VERSIONS)' $(ORACLES)
 
 hpa-long: .venv/dev  ## many more random HPAs against the real controller
-	COCKPIT_LONG=1 $(BIN)/pytest -s tests/analysis/hpa
+	COCKPIT_LONG=1 $(BIN)/pytest -s tests/analysis/hpa tests/simulation/test_controller.py
 
 drains-long: .venv/dev  ## 1,000 random drains against the real controllers and scheduler
 	COCKPIT_LONG=1 $(BIN)/pytest -s tests/analysis/test_replacements.py

@@ -38,7 +38,7 @@ class Trace:
     gaps: tuple[Gap, ...] = ()
     unit: str = ""
     skipped_lines: tuple[int, ...] = ()  # of a file, such as its totals
-    seconds_asked: float = 0  # of a server, which may not reach that far back
+    empty_ends: float = 0  # seconds before the first load and after the last, which are left out
     per_pod: float | None = None  # the load that fills one Pod's request, where the source knows it
 
     @property
@@ -62,7 +62,8 @@ class Trace:
             )
         inside = [(at - first, load) for at, load in ordered if first <= at <= last]
         times, loads = tuple(at - first for at, _ in known), tuple(load for _, load in known)
-        return cls(name, times, loads, first if dated else None, _gaps(inside, regular))
+        empty_ends = first - ordered[0][0] + ordered[-1][0] - last
+        return cls(name, times, loads, first if dated else None, _gaps(inside, regular), empty_ends=empty_ends)
 
 
 def _usual_interval(times: list[float]) -> float | None:

@@ -42,8 +42,7 @@ async def query_trace(query: RangeQuery) -> Trace:
             "and a trace needs two at least. Check the query, --since and --until"
         )
     found = ((first + row * step, loads.get(row)) for row in range(rows))
-    trace = Trace.of(clean(query.text, 80), found, dated=True, regular=False)
-    return replace(trace, seconds_asked=(rows - 1) * step)
+    return Trace.of(clean(query.text, 80), found, dated=True, regular=False)
 
 
 def _client(url: str) -> httpx.AsyncClient:

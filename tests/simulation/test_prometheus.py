@@ -74,7 +74,7 @@ async def test_more_points_than_one_query_may_have_arrive_whole(address):
     loads = {point["time"]: point["load"] for point in found["points"]}
     assert all(loads[s] == load_at(s) for s in range(0, SECONDS + 1, 15) if s not in SILENT)
     assert (found["began"], found["gaps"]) == (utc(START), [{"start": SILENT.start, "end": SILENT.stop}])
-    assert "Prometheus has values for only 3 days of the 4 days asked for." in found["warnings"]
+    assert "no load for 24 h at its ends" in " ".join(found["warnings"])
 
 
 @pytest.mark.parametrize(

@@ -109,5 +109,10 @@ def test_missing_rows_and_empty_cells_are_gaps(read):
     assert read("".join(rows)).gaps == (Gap(180, 240), Gap(600, 720))
 
 
+def test_empty_cells_at_the_ends_are_told_of(read):
+    trace = read("2025\ntime,load\n0,\n60,5\n120,5\n150,NaN\n")
+    assert (trace.seconds, trace.empty_ends) == (60, 90)
+
+
 def test_a_row_only_where_the_load_changes_leaves_no_gap(read):
     assert read("0,1\n60,5\n120,9\n3600,1\n").gaps == ()

@@ -106,12 +106,15 @@ def _time_columns(rows: Sequence[Row]) -> tuple[int, ...]:
 
 def _split(rows: Sequence[Row], time_columns: tuple[int, ...]) -> tuple[Row, list[Row], list[int]]:
     """The heading, the rows of data, and the lines among them that have no time, such as a total."""
-    heading, skipped = Row(0, []), []
+    heading, skipped, begun = Row(0, []), [], False
     body: list[Row] = []
     for row in rows:
         when = row.cell(*time_columns).text
-        if not body and not _begins_the_data(row, time_columns):
-            heading = heading if _is_time(when) else row
+        begun = begun or _begins_the_data(row, time_columns)
+        if not begun and not _is_time(when):
+            heading, body = row, []  # a date above it was a title
+        elif not (begun or heading.texts):
+            continue
         elif re.search(r"\d", when):
             body.append(row)
         elif row.texts != heading.texts:

@@ -105,11 +105,8 @@ def warnings(simulation: Simulation) -> list[str]:
             f"The longest is {span(longest.end - longest.start)}, from {time_text(trace, longest.start)}. "
             "The load there is unknown, and the figures hold the last one that was known."
         )
-    if trace.seconds < 0.99 * trace.seconds_asked:
-        texts.append(
-            f"Prometheus has values for only {span(trace.seconds)} of the {span(trace.seconds_asked)} asked "
-            "for."
-        )
+    if trace.empty_ends:
+        texts.append(f"The trace has no load for {span(trace.empty_ends)} at its ends, and that time is left out.")
     if lines := trace.skipped_lines:
         texts.append(
             f"{plural(len(lines), 'Line')} {listing(lines)} had no time, "
