@@ -91,6 +91,9 @@ class LiveCockpit(Cockpit):
             "Switch namespace", "and pick a workload there", partial(self.action_operate, "switch_namespace")
         )
         yield SystemCommand(
+            "Restore", "what a scale changed for a time", partial(self.action_operate, Verb.RESTORE)
+        )
+        yield SystemCommand(
             "Simulate the HPA", "on a load trace, and tune it", partial(self.action_operate, "simulate")
         )
         yield SystemCommand(

@@ -12,13 +12,28 @@ from cockpit.kube.client import Client
 from cockpit.model.action import Action
 from cockpit.model.errors import ApiError, CockpitError, Unreachable
 from cockpit.model.record import Json
-from cockpit.model.workload import Ref
+from cockpit.model.workload import Ref, Workload
 from cockpit.present.words.previews import Preview
 
 Emit = Callable[[Event], None]
 Perform = Callable[[Emit], Awaitable[str | None]]  # it may return an outcome in place of the preview's own
 
 _CHECK_SECONDS = 20
+
+
+@dataclass(frozen=True)
+class NewTemplate:
+    workload: Workload
+    raw: Json  # of the workload, as it is
+    template: Json
+    deleted: tuple[str, ...] = ()  # broken Pods whose deletion follows
+
+
+@dataclass(frozen=True)
+class NewCount:
+    workload: Workload
+    replicas: int
+    required: bool = True  # not if it is only an HPA's maximum
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +45,7 @@ class Plan(Preview):
     uses_api: bool = True
     workload: Ref | None = None  # behind the Service that it sends requests to
     follow_up: "Plan | None" = None  # offered once this one is made
+    intent: NewTemplate | NewCount | None = None  # what there is to forecast
 
     @classmethod
     def of(cls, preview: Preview, action: Action, run: Perform | None, **more: Any) -> Self:

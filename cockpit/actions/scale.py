@@ -1,9 +1,13 @@
 """Scaling by hand, and moving an HPA's bounds."""
 
+import time
 from contextlib import suppress
+from dataclasses import replace
+from fractions import Fraction
 
 from cockpit.actions.bounds import move_bounds
-from cockpit.actions.plan import Emit, Plan, kubectl, patch_once
+from cockpit.actions.plan import Emit, NewCount, Plan, kubectl, patch_once
+from cockpit.actions.spec_values import expiring, restore_command, write_values
 from cockpit.decode.managers import setters
 from cockpit.journal.events import Wrote
 from cockpit.kinds import kind_of
@@ -18,6 +22,7 @@ from cockpit.model.history import Change
 from cockpit.model.workload import Ref
 from cockpit.present.words import previews
 from cockpit.present.words.access import unread_text
+from cockpit.present.words.expiry import with_deadline
 from cockpit.sources import Selection
 from cockpit.sources.api_server import ApiServer
 
@@ -35,7 +40,7 @@ async def _setters_of_replicas(client: Client, ref: Ref) -> tuple[str, ...]:
     return ()
 
 
-async def scale(client: Client, ref: Ref, replicas: int) -> Plan:
+async def scale(client: Client, ref: Ref, replicas: int, until: float | None = None) -> Plan:
     if Verb.SCALE not in kind_of(ref).verbs:
         raise BadInput(f"a {ref.kind} runs one Pod on each node and cannot be scaled")
     if (workload := await read_workload(client, ref)) is None:
@@ -44,6 +49,13 @@ async def scale(client: Client, ref: Ref, replicas: int) -> Plan:
     url = await object_path(client, ref, "scale")
     autoscalers, unread = await _autoscalers_of(client, ref)
     preview = previews.scale(workload, replicas, autoscalers, unread, await _setters_of_replicas(client, ref))
+
+    command = kubectl(client, ref.namespace, "scale", str(ref), f"--replicas={replicas}")
+    plan = Plan.of(
+        preview, Action(Verb.SCALE, replicas), None, command=command, intent=NewCount(workload, replicas)
+    )
+    if until:
+        return await _for_a_time(client, ref, plan, replicas, until)
 
     async def run(emit: Emit) -> None:
         fresh = await read_workload(client, ref)
@@ -55,14 +67,35 @@ async def scale(client: Client, ref: Ref, replicas: int) -> Plan:
         await patch_once(client, url, body, "merge", lambda raw: raw["spec"].get("replicas", 0) == replicas)
         emit(Wrote(Change(workload.uid, replicas)))
 
-    command = kubectl(client, ref.namespace, "scale", str(ref), f"--replicas={replicas}")
-    return Plan.of(preview, Action(Verb.SCALE, replicas), run, command=command)
+    return replace(plan, run=run)
 
 
-async def set_bounds(client: Client, ref: Ref, minimum: int | None, maximum: int | None) -> Plan:
+async def _for_a_time(client: Client, ref: Ref, plan: Plan, replicas: int, until: float) -> Plan:
+    """On the object itself, as /scale cannot carry the note in the same write."""
+    if not kind_of(ref).has_template:
+        raise BadInput(f"a {ref.kind} is known only by its /scale, which cannot hold a deadline")
+    await require_access(client, "patch", ref)
+    raw = await client.get(await object_path(client, ref))
+    change = expiring(raw, {"replicas": replicas}, until)
+
+    async def run(emit: Emit) -> None:
+        await write_values(client, ref, raw, {"replicas": replicas}, change)
+        emit(Wrote(Change(raw["metadata"]["uid"], replicas)))
+
+    return with_deadline(replace(plan, run=run), change, restore_command(client, ref), time.time())
+
+
+async def set_bounds(
+    client: Client,
+    ref: Ref,
+    minimum: int | None,
+    maximum: int | None,
+    target: Fraction | None = None,
+    until: float | None = None,
+) -> Plan:
     autoscalers, unread = await _autoscalers_of(client, ref)
     if unread:
         raise NotAllowed(unread_text(unread))
     if not autoscalers:
         raise BadInput(f"no HPA scales {ref}, so it has no bounds; give a replica count instead")
-    return await move_bounds(client, autoscalers, minimum, maximum)
+    return await move_bounds(client, autoscalers, minimum, maximum, target, until)

@@ -4,13 +4,14 @@ import difflib
 import json
 import time
 from collections.abc import Callable, Iterable, Mapping
+from copy import deepcopy
 from dataclasses import dataclass, replace
 
 import yaml
 
 from cockpit.actions import stuck_pods
 from cockpit.actions.past_failures import reported_failure, was_rolled_back
-from cockpit.actions.plan import Emit, Perform, Plan, kubectl, patch_once
+from cockpit.actions.plan import Emit, NewTemplate, Perform, Plan, kubectl, patch_once
 from cockpit.decode.by_kind import DECODERS
 from cockpit.decode.fields import digest
 from cockpit.decode.managers import FieldPath, differences, setters
@@ -69,13 +70,15 @@ class _Subject:
     def setters(self, fields: Iterable[FieldPath]) -> tuple[str, ...]:
         return setters(self.raw["metadata"], list(fields))
 
-    async def minding_broken_pods(self, plan: Plan, revision: Workload | None = None) -> Plan:
+    async def rolling_to(self, template: Json, plan: Plan, revision: Workload | None = None) -> Plan:
         """Warns of Pods that would hold it up. An undo to `revision` also offers to delete them."""
         pods = await stuck_pods.blocking_pods(self.client, self.workload, revision)
         offer = await stuck_pods.deletion(self.client, self.workload, pods, revision) if revision else None
         command = self.command("delete", "pod", *(pod.name for pod in pods))
         warnings = previews.blocking_warnings(pods, command, offer is not None)
-        return replace(plan, warnings=(*plan.warnings, *warnings), follow_up=offer)
+        deleted = tuple(pod.name for pod in pods) if offer else ()
+        intent = NewTemplate(self.workload, self.raw, template, deleted)
+        return replace(plan, warnings=(*plan.warnings, *warnings), follow_up=offer, intent=intent)
 
     def _change(self, raw: Json, containers: tuple[str, ...], whole: bool) -> Change:
         """From the server's answer, since admission may have rewritten what we sent."""
@@ -90,6 +93,7 @@ class _Subject:
                 Writer(OWN_MANAGER, int(time.time() + self.client.clock_offset)),
             ),
             earlier_writers=written.template_writers,
+            written=written.template.digest,
         )
 
     def patcher(
@@ -191,7 +195,10 @@ async def set_image(client: Client, ref: Ref, images: str) -> Plan:
             "strategic", lambda _: _with_cause({"spec": lists}, preview.label), tuple(places)
         )
         command = subject.command("set", "image", str(ref), *(f"{c.name}={image}" for c, image in moves))
-    return await subject.minding_broken_pods(Plan.of(preview, Action(Verb.SET_IMAGE), run, command=command))
+    template = deepcopy(pod_template(subject.raw))
+    for name, place in places.items():
+        next(each for each in template["spec"][place] if each["name"] == name)["image"] = wanted[name]
+    return await subject.rolling_to(template, Plan.of(preview, Action(Verb.SET_IMAGE), run, command=command))
 
 
 def _image_step(raw: Json, place: str, name: str, image: str) -> Json:
@@ -199,8 +206,10 @@ def _image_step(raw: Json, place: str, name: str, image: str) -> Json:
     return {"op": "add", "path": f"/spec/template/spec/{place}/{index}/image", "value": image}
 
 
-def _cause_step(fresh: Json, cause: str) -> Json:
+def _cause_step(fresh: Json, cause: str | None) -> Json:
     annotations = {**(fresh["metadata"].get("annotations") or {}), CHANGE_CAUSE: cause}
+    if cause is None:
+        del annotations[CHANGE_CAUSE]
     return {"op": "add", "path": "/metadata/annotations", "value": annotations}
 
 
@@ -217,7 +226,12 @@ async def restart(client: Client, ref: Ref) -> Plan:
     run, command = subject.patcher("strategic", build), subject.command("rollout", "restart", str(ref))
     field = (*_TEMPLATE, "metadata", "annotations", _RESTARTED_AT)
     preview = previews.restart(subject.workload, subject.setters([field]))
-    return await subject.minding_broken_pods(Plan.of(preview, Action(Verb.RESTART), run, command=command))
+    template = pod_template(subject.raw)
+    template["metadata"]["annotations"] = {
+        **template["metadata"].get("annotations", {}),
+        _RESTARTED_AT: "next",
+    }
+    return await subject.rolling_to(template, Plan.of(preview, Action(Verb.RESTART), run, command=command))
 
 
 async def set_paused(client: Client, ref: Ref, paused: bool) -> Plan:
@@ -231,7 +245,9 @@ async def set_paused(client: Client, ref: Ref, paused: bool) -> Plan:
         return bool(raw["spec"].get("paused")) == paused
 
     run = subject.patcher("merge", lambda _: {"spec": {"paused": paused or None}}, took=took)
-    return Plan.of(preview, Action(verb), run, command=subject.command("rollout", word, str(ref)))
+    resumed = NewTemplate(replace(subject.workload, paused=False), subject.raw, pod_template(subject.raw))
+    command = subject.command("rollout", word, str(ref))
+    return Plan.of(preview, Action(verb), run, command=command, intent=None if paused else resumed)
 
 
 async def undo(
@@ -264,7 +280,29 @@ async def undo(
         command=subject.command("rollout", "undo", str(ref), f"--to-revision={number}"),
         diff=_diff(subject.raw, raw),
     )
-    return await subject.minding_broken_pods(plan, record)
+    return await subject.rolling_to(pod_template(raw), plan, record)
+
+
+async def put_back(client: Client, left: NewTemplate, ours: Change) -> Plan:
+    """From our own copy, as the history may have dropped that revision. Outdated unless our change is the latest."""
+    before = left.workload
+    subject = await _Subject.read(client, before.ref, Verb.UNDO, "undo")
+    if (subject.workload.uid, subject.workload.template.digest) != (ours.uid, ours.written):
+        raise Outdated(f"{subject.name} has been changed again")
+    template, cause = (
+        pod_template(left.raw),
+        (left.raw["metadata"].get("annotations") or {}).get(CHANGE_CAUSE),
+    )
+
+    def build(fresh: Json) -> list[Json]:
+        return [{"op": "replace", "path": "/spec/template", "value": template}, _cause_step(fresh, cause)]
+
+    words = [f"--to-revision={before.revision}"] if before.revision else []
+    command = subject.command("rollout", "undo", str(before.ref), *words)
+    run = subject.patcher("json", build, whole=True)
+    return await subject.rolling_to(
+        template, Plan.of(previews.put_back(before), Action(Verb.UNDO), run, command=command), before
+    )
 
 
 def _diff(before: Json, after: Json) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """What the API server's own admission makes of a new Pod: defaults, LimitRanges and quotas."""
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
@@ -60,6 +61,17 @@ def refusal(cluster: Cluster, pod: Pod) -> Refusal | None:
         if applies and (refused := _quota_refusal(cluster, quota, pod)):
             return refused
     return None
+
+
+def copies_admitted(cluster: Cluster, pod: Pod, wanted: int) -> tuple[int, Refusal | None]:
+    """Of a Pod that is admitted once: how many of it the quotas allow, and what refuses the next."""
+    quotas = [quota for quota in cluster.quotas if quota.namespace == pod.namespace and _covers(quota, pod)]
+
+    def refused(copies: int) -> Refusal | None:
+        return next(filter(None, (_quota_refusal(cluster, quota, pod, copies) for quota in quotas)), None)
+
+    admitted = bisect_left(range(1, wanted + 1), True, key=lambda copies: refused(copies) is not None)
+    return admitted, refused(admitted + 1) if admitted < wanted else None
 
 
 def _limits(cluster: Cluster, namespace: str) -> Iterator[tuple[str, Limit]]:
@@ -123,7 +135,7 @@ def _usage(pod: Pod) -> Amounts:
     return usage | {f"limits.{resource}": amount for resource, amount in _total_limits(spec).items()}
 
 
-def _quota_refusal(cluster: Cluster, quota: Quota, pod: Pod) -> Refusal | None:
+def _quota_refusal(cluster: Cluster, quota: Quota, pod: Pod, copies: int = 1) -> Refusal | None:
     for counted in quota.hard:
         side, _, resource = counted.rpartition(".")
         given = [c.limits if side == "limits" else c.requests for c in pod.spec.containers]
@@ -139,7 +151,8 @@ def _quota_refusal(cluster: Cluster, quota: Quota, pod: Pod) -> Refusal | None:
         if key not in usages:
             usages[key] = _usage(other)
         used.update({"count/pods": 1000} if other.finished else usages[key])
-    for counted, amount in _usage(pod).items():
+    for counted, each in _usage(pod).items():
+        amount = each * copies
         if amount and counted in quota.hard and used[counted] + amount > quota.hard[counted]:
             return Refusal(
                 Rule.QUOTA_EXCEEDED, quota.name, counted, used[counted] + amount, quota.hard[counted]

@@ -24,6 +24,12 @@ class Cause(Enum):
     NODE_IS_DOWN = auto()
     NEW_NODE = auto()
     CONTESTED = auto()
+    PREEMPTION = auto()
+    OTHER_CONTROLLER = auto()
+    OTHER_NODES = auto()
+    OLD_POD_STRANDED = auto()
+    TOO_SLOW = auto()
+    READ_FAILED = auto()
 
 
 @record

@@ -37,6 +37,10 @@ _COMMANDS = {
 }
 # An operation's command is made by `operation`, unless it has more to do.
 _OPERATION_MODULES = {
+    Verb.SET_IMAGE: "release",
+    Verb.RESTART: "release",
+    Verb.SCALE: "scale",
+    Verb.RESTORE: "restore",
     Verb.DRAIN: "drain",
     Verb.STOP_NODE: "stop_start",
     Verb.START_NODE: "stop_start",

@@ -2,9 +2,11 @@
 
 import argparse
 import asyncio
+from collections.abc import Callable
 from functools import partial
 
 from cockpit.actions.plan import Plan
+from cockpit.analysis.rollout_forecast.result import Room, Verdict
 from cockpit.cli import options
 from cockpit.cli.connect import live_engine
 from cockpit.cli.output import Output
@@ -15,19 +17,19 @@ from cockpit.kinds import kind_of
 from cockpit.model.action import Verb
 from cockpit.model.errors import BadInput, Refused
 from cockpit.model.snapshot import Snapshot
+from cockpit.model.text import listing
 from cockpit.model.workload import Ref
 from cockpit.present.commands import news_lines
+from cockpit.present.documents import NOTHING_TO_FORESEE
+from cockpit.present.plans import plan_lines
 from cockpit.present.words.previews import declined_text
 from cockpit.present.words.rollout import left_running_text, rollout_end_text
 from cockpit.present.words.timeline import Topic
 
 EXAMPLES = {
-    "set-image": ("set-image web demo:1.6.1", "set-image deploy/web proxy=envoy:1.31 --yes --no-wait"),
     "undo": ("undo web", "undo sts/db --to-revision 3"),
-    "restart": ("restart web --yes",),
     "pause-rollout": ("pause-rollout web",),
     "resume-rollout": ("resume-rollout web --yes",),
-    "scale": ("scale web --replicas 4", "scale web --min 3 --max 10    # the HPA's bounds"),
     "cordon": ("cordon kind-worker",),
     "uncordon": ("uncordon kind-worker --yes",),
 }
@@ -51,6 +53,9 @@ def configure(command: str, parser: argparse.ArgumentParser) -> None:
         for parameter in operation.parameters:
             _add_parameter(parser, parameter, parameter.required and len(operations) == 1)
     if operations[0].rolls_out:
+        parser.add_argument(
+            "--dry-run", action="store_true", help="show the preview and its forecast, and change nothing"
+        )
         parser.add_argument("--no-wait", action="store_true", help="do not follow the rollout")
         parser.add_argument(
             "--timeout", type=options.duration, default=600, metavar="D", help="for following it (10m)"
@@ -67,6 +72,8 @@ def _add_parameter(parser: argparse.ArgumentParser, parameter: Parameter, requir
             add(f"--{parameter.name}", action="store_true", default=None)
         case ValueType.COUNT:
             add(f"--{parameter.name}", type=options.whole, required=required, metavar="N")
+        case ValueType.NUMBER:
+            add(f"--{parameter.name}", type=options.number, required=required, metavar="VALUE")
         case ValueType.DURATION:
             add(f"--{parameter.name}", type=options.duration, required=required, metavar="D")
 
@@ -81,7 +88,7 @@ def _chosen(args: argparse.Namespace) -> Operation:
     operations = _offered_by(args.command)
     meant = [operation for operation in operations if len(operations) == 1 or _given(args, operation)]
     if len(meant) != 1:
-        ways = (" and ".join(f"--{parameter.name}" for parameter in o.parameters) for o in operations)
+        ways = (listing((f"--{parameter.name}" for parameter in o.parameters), None) for o in operations)
         raise BadInput(f"{args.command} takes either {', or '.join(ways)}")
     return meant[0]
 
@@ -95,7 +102,15 @@ async def plan_for_node(args: argparse.Namespace, engine: LiveEngine) -> Plan:
     return await engine.plan(operation.verb, node_name(args), **_given(args, operation))
 
 
-async def run(args: argparse.Namespace) -> int:
+async def plan_for_workload(args: argparse.Namespace, engine: LiveEngine, **more: object) -> tuple[Ref, Plan]:
+    operation, ref = _chosen(args), await engine.read.resolve(args.subject)
+    values = _given(args, operation) | more
+    if getattr(args, "dry_run", False):  # the forecast is the point, however long it takes
+        return ref, await engine.with_forecast(await engine.bare_plan(operation.verb, ref, **values), None)
+    return ref, await engine.plan(operation.verb, ref, **values)
+
+
+async def run(args: argparse.Namespace, **more: object) -> int:
     operation, output = _chosen(args), Output(args)
     async with live_engine(args) as engine:
         if operation.subject is Subject.NODE:
@@ -103,16 +118,51 @@ async def run(args: argparse.Namespace) -> int:
             output.outcome(plan, await engine.perform(plan))
             await output.changed_nodes(engine)
             return 0
-        ref = await engine.read.resolve(args.subject)
-        await output.confirm(
-            plan := await engine.plan(operation.verb, ref, **_given(args, operation)), engine
-        )
-        if plan.run and operation.rolls_out and not args.no_wait:
-            return await _perform_and_follow(args, engine, ref, plan, output)
-        outcome = await engine.perform(plan)
-        await _offer_follow_up(engine, plan, output)
-        output.outcome(plan, outcome)
-        return 0
+        ref, plan = await plan_for_workload(args, engine, **more)
+        return await carry_out(args, engine, ref, plan, output)
+
+
+def only_show(plan: Plan, engine: LiveEngine, output: Output) -> int:
+    """For a dry run."""
+    output.show(plan_lines(plan, engine.context, output.width))
+    found = plan.forecast
+    stuck = (
+        found is not None
+        and found.verdict is Verdict.STUCK
+        and not (isinstance(found, Room) and not found.required)
+    )
+    more = {} if found else {"forecast": NOTHING_TO_FORESEE}
+    output.outcome(plan, "This was a dry run, so nothing was changed.", not stuck, dry_run=True, **more)
+    return 1 if stuck else 0
+
+
+async def carry_out(
+    args: argparse.Namespace, engine: LiveEngine, ref: Ref, plan: Plan, output: Output
+) -> int:
+    if getattr(args, "dry_run", False):
+        return only_show(plan, engine, output)
+    await output.confirm(plan, engine)
+    if plan.run and _chosen(args).rolls_out and not args.no_wait:
+        return await _perform_and_follow(args, engine, ref, plan, output)
+    outcome = await engine.perform(plan)
+    await _offer_follow_up(engine, plan, output)
+    output.outcome(plan, outcome)
+    return 0
+
+
+def undo_command(args: argparse.Namespace, engine: LiveEngine, ref: Ref) -> str:
+    return engine.command("cockpit", ref.namespace, "undo", str(ref)) + (" --lab" if args.lab else "")
+
+
+def news_teller(output: Output) -> Callable[[Snapshot], None]:
+    told = 0.0
+
+    def tell(snapshot: Snapshot) -> None:
+        nonlocal told
+        output.show(news_lines(snapshot, told, Topic.ENDPOINT))
+        told = snapshot.at
+
+    return tell
 
 
 async def _offer_follow_up(engine: LiveEngine, plan: Plan, output: Output) -> None:
@@ -130,15 +180,7 @@ async def _offer_follow_up(engine: LiveEngine, plan: Plan, output: Output) -> No
 async def _perform_and_follow(
     args: argparse.Namespace, engine: LiveEngine, ref: Ref, plan: Plan, output: Output
 ) -> int:
-    told, undo = 0.0, engine.command("cockpit", ref.namespace, "undo", str(ref))
-    if args.lab:
-        undo += " --lab"
-
-    def tell(snapshot: Snapshot) -> None:
-        nonlocal told
-        output.show(news_lines(snapshot, told, Topic.ENDPOINT))
-        told = snapshot.at
-
+    tell, undo = news_teller(output), undo_command(args, engine, ref)
     await engine.follow(ref)
     await engine.complete()
     made = False

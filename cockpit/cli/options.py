@@ -90,6 +90,7 @@ def _kubectl_timeout(text: str) -> float | None:
 file_name = _typed(_not_empty)
 duration = _typed(quantity.seconds)
 moment = _typed(quantity.moment)
+deadline = _typed(quantity.deadline)
 whole = _typed(quantity.typed_count)
 number: Callable[[str], Fraction] = _typed(quantity.typed_number)
 rate = _typed(lambda text: float(quantity.typed_number(text.removesuffix("/s"))))
@@ -225,7 +226,9 @@ def add_probe_pod_flags(group: argparse._ArgumentGroup) -> None:
     )
 
 
-def add_request_flags(parser: argparse.ArgumentParser, probing: bool = True) -> None:
+def add_request_flags(
+    parser: argparse.ArgumentParser, probing: bool = True, timeout_flag: str = "--timeout"
+) -> None:
     group = parser.add_argument_group("the HTTP requests to send")
     add = group.add_argument
     add("--rate", type=rate, default=20, metavar="N", help="send this many requests a second (default: 20)")
@@ -236,7 +239,8 @@ def add_request_flags(parser: argparse.ArgumentParser, probing: bool = True) -> 
         help="ask for this path (default: the URL's own, or for a Service the readiness probe's)",
     )
     add(
-        "--timeout",
+        timeout_flag,
+        dest="reply_timeout",
         type=duration,
         default=2,
         metavar="TIME",
@@ -304,7 +308,7 @@ def probe_settings(args: argparse.Namespace) -> ProbeSettings:
     )
     return ProbeSettings(
         rate=args.rate,
-        timeout=args.timeout,
+        timeout=args.reply_timeout,
         duration=getattr(args, "duration", None),
         path=args.path,
         headers=(*args.header, *([("Host", args.host)] if args.host else [])),

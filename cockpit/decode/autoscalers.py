@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from cockpit.decode.expiry import expiry
 from cockpit.decode.fields import (
     condition_records,
     controller,
@@ -13,13 +14,20 @@ from cockpit.decode.fields import (
     uid_of,
     window_note,
 )
-from cockpit.model.autoscaler import Autoscaler, AutoscalerStatus, Behavior, Metric, Policy, Rules
+from cockpit.model.autoscaler import (
+    TARGET_FIELDS,
+    Autoscaler,
+    AutoscalerStatus,
+    Behavior,
+    Metric,
+    Policy,
+    Rules,
+)
 from cockpit.model.quantity import exact, milli
 from cockpit.model.record import Json
 from cockpit.model.text import clean
 from cockpit.model.workload import Ref
 
-_FIELDS = {"Utilization": "averageUtilization", "AverageValue": "averageValue", "Value": "value"}
 _DEFAULT_METRIC = Metric("Resource", "cpu", "Utilization", 80)
 
 
@@ -44,6 +52,7 @@ def autoscaler(raw: Json) -> Autoscaler:
         keda=keda or (metadata.get("labels") or {}).get("scaledobject.keda.sh/name", ""),
         generation=metadata.get("generation") or 0,
         window_note=window_note(metadata),
+        expiry=expiry(metadata),
     )
 
 
@@ -57,7 +66,7 @@ def _body(entry: Json) -> Json:
 
 
 def _figure(raw: Json, target_type: str) -> int | None:
-    value = raw.get(_FIELDS[target_type])
+    value = raw.get(TARGET_FIELDS[target_type])
     if value is None:
         return None
     figure = int(value) if target_type == "Utilization" else milli(value)

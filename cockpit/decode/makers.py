@@ -15,13 +15,15 @@ def _replica_set(raw: Json) -> Json:
     return {}
 
 
+def claim_templates(raw: Json) -> tuple[str, ...]:
+    return tuple(claim["metadata"]["name"] for claim in raw["spec"].get("volumeClaimTemplates") or [])
+
+
 def _stateful_set(raw: Json) -> Json:
     spec = raw["spec"]
     partition = ((spec.get("updateStrategy") or {}).get("rollingUpdate") or {}).get("partition") or 0
     return {
-        "claim_templates": tuple(
-            claim["metadata"]["name"] for claim in spec.get("volumeClaimTemplates") or []
-        ),
+        "claim_templates": claim_templates(raw),
         "one_by_one": spec.get("podManagementPolicy") != "Parallel",
         "first_updated": partition + ((spec.get("ordinals") or {}).get("start") or 0),
     }

@@ -2,6 +2,7 @@
 
 import json
 
+from cockpit.decode.expiry import expiry
 from cockpit.decode.fields import (
     condition_records,
     controller,
@@ -78,7 +79,9 @@ def workload(kind: str, raw: Json) -> Workload:
         promotion=KINDS[kind].promotion(spec, status),
         template_from=_template_from(raw),
         max_surge=rolling.get("maxSurge"),
+        max_unavailable=rolling.get("maxUnavailable"),
         window_note=window_note(metadata),
+        expiry=expiry(metadata),
     )
 
 

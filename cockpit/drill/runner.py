@@ -2,11 +2,13 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
+from typing import Any
 
 from cockpit.actions.plan import Plan
 from cockpit.analysis.drain import DrainPlan
+from cockpit.analysis.guard import BAKE, MAX_LOSS, GuardOptions, Verdict
 from cockpit.analysis.loss import wilson
 from cockpit.analysis.simulation.result import Simulation
 from cockpit.analysis.simulation.setup import Choices
@@ -17,15 +19,17 @@ from cockpit.drill.setup import ScenarioSetup
 from cockpit.drill.slides import Slide, with_plans_shown
 from cockpit.drill.steps import AUDIT, BUSIEST, PLAN, SIMULATION, Step
 from cockpit.drill.window_step import WindowStep
+from cockpit.engine.guard import Guard
 from cockpit.engine.live import LiveEngine
 from cockpit.engine.operations import OPERATIONS, Operation, Subject
 from cockpit.engine.simulation import LiveHpa, TraceFile, simulate, tuned
 from cockpit.journal.events import Checked, Narrated
 from cockpit.model.action import Verb
-from cockpit.model.errors import ApiError, BadInput, CockpitError, Refused
+from cockpit.model.errors import ApiError, BadInput, CockpitError, Refused, Unreachable
 from cockpit.model.snapshot import Check, Guide, Snapshot
 from cockpit.present.words import scenario as words
-from cockpit.probe.settings import ProbeSettings
+from cockpit.present.words.guard import verdict_text
+from cockpit.probe.settings import ProbeSettings, TrafficOptions
 from cockpit.system.tasks import to_the_end
 
 DEFAULT_WAIT = 120
@@ -207,7 +211,23 @@ class Runner:
         plan, label = await self._plan_for(step), step.options.get("label")
         if plan.drain:
             self._plan = self._shown_plan = plan.drain
-        await self._engine.perform(plan.named(label) if label else plan)
+        plan = plan.named(label) if label else plan
+        if step.options.get("guard") and plan.run:
+            await self._guard(plan, step.options)
+        else:
+            await self._engine.perform(plan)
+
+    async def _guard(self, plan: Plan, given: Mapping[str, Any]) -> None:
+        """Refused if it is undone. Unknown fails the step even then, as it shows nothing."""
+        options = GuardOptions(
+            float(given.get("max-loss", 100 * MAX_LOSS)) / 100, given.get("bake", BAKE), DEFAULT_WAIT
+        )
+        traffic = TrafficOptions(settings=replace(self._settings, path=given.get("path", "")))
+        result = await (await Guard.of(self._engine, plan, options, traffic)).run(lambda _: None)
+        text = verdict_text(result, options)
+        if result.verdict is not Verdict.KEPT:
+            raise Refused(text) if result.verdict is Verdict.UNDONE else Unreachable(text)
+        self._record(text, True)
 
     async def _maintain(self, step: Step) -> None:
         window = WindowStep(self._engine, self._settings)
@@ -234,7 +254,7 @@ class Runner:
         options = {"timeout": DEFAULT_WAIT, **step.options}
         values = {p.keyword: options[p.name] for p in operation.parameters if p.name in options}
         subject = self._node(step) if operation.subject is Subject.NODE else self._engine.snapshot.target
-        return await self._engine.plan(operation.verb, subject, **values)
+        return await self._engine.bare_plan(operation.verb, subject, **values)
 
     def _pod(self) -> str:
         if pods := [pod for pod in self._engine.snapshot.objects.pods if pod.active]:

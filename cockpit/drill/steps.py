@@ -104,6 +104,7 @@ _NARRATION: dict[str, Reader] = {
 _READERS: dict[ValueType, Reader] = {
     ValueType.SWITCH: _switch,
     ValueType.COUNT: _count,
+    ValueType.NUMBER: parsed(typed_number),
     ValueType.DURATION: _duration,
     ValueType.IMAGES: _matching(r"[!-~]+( [!-~]+)*", "demo:1.6.1"),
 }
@@ -120,6 +121,8 @@ def _grammar_of(operation: Operation) -> Grammar:
     node: dict[str, Reader] = {"node": name} if operation.subject is Subject.NODE else {}
     readers = {parameter.name: _READERS[parameter.type] for parameter in operation.parameters}
     required = (parameter.name for parameter in operation.parameters if parameter.required)
+    if operation.can_be_guarded:
+        readers |= {"guard": _switch, "bake": _duration, "max-loss": parsed(typed_number), "path": _path}
     return Grammar({**node, **readers, **_WRITE}, (*node, *required))
 
 

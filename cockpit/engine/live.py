@@ -27,6 +27,7 @@ from cockpit.system.tasks import to_the_end
 
 _FRESH_SECONDS = 20
 _ANSWER_SECONDS = 30
+_FORECAST_SECONDS = 5
 
 
 class LiveEngine(LocalEngine):
@@ -118,7 +119,18 @@ class LiveEngine(LocalEngine):
         if not await self.until(shown, timeout):
             raise Unreachable(f"the change was made, but the watch has not shown it after {span(timeout)}")
 
-    async def plan(self, verb: Verb, subject: Ref | str, **values: object) -> Plan:
+    async def plan(self, verb: Verb, subject: Ref | str, /, **values: object) -> Plan:
+        """With its forecast, if it has one and that is quick."""
+        return await self.with_forecast(await self.bare_plan(verb, subject, **values), _FORECAST_SECONDS)
+
+    async def with_forecast(self, plan: Plan, patience: float | None) -> Plan:
+        if plan.intent is None:
+            return plan
+        from cockpit.engine.foresight import with_forecast  # it stays off the start-up path
+
+        return await with_forecast(self._client, plan, patience)
+
+    async def bare_plan(self, verb: Verb, subject: Ref | str, /, **values: object) -> Plan:
         planning = Planning(self.connection, self.snapshot, self.prober, self.load)
         return await OPERATIONS[verb].planner(planning, subject, **values)
 
@@ -135,7 +147,7 @@ class LiveEngine(LocalEngine):
 
     async def put_back(self, verb: Verb, subject: Ref | str) -> None:
         """Plans and performs a clean-up, which does not wait for fresh data."""
-        await self.connection.perform(await self.plan(verb, subject), self.emit)
+        await self.connection.perform(await self.bare_plan(verb, subject), self.emit)
 
     async def create_namespace(self, name: str, labels: Labels) -> None:
         await self._client.create(path("Namespace"), {"metadata": {"name": name, "labels": labels}})

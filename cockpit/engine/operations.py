@@ -3,9 +3,10 @@
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from enum import Enum, auto
+from fractions import Fraction
 from typing import Any
 
-from cockpit.actions import cordon, drain, objects, scale, stop_start, template
+from cockpit.actions import cordon, drain, objects, restore, scale, stop_start, template
 from cockpit.actions.plan import Plan
 from cockpit.analysis.drain_run import DrainOptions
 from cockpit.engine.connection import Connection
@@ -42,6 +43,7 @@ class Subject(Enum):
 class ValueType(Enum):
     SWITCH = auto()
     COUNT = auto()
+    NUMBER = auto()
     DURATION = auto()
     IMAGES = auto()
 
@@ -71,6 +73,7 @@ class Operation:
     key_help: str = ""
     hint: str = ""  # its word in the footer
     rolls_out: bool = False  # so that its command follows the Pods afterwards
+    can_be_guarded: bool = False
 
 
 def _set_image(on: Planning, workload: Ref, image: str) -> Awaitable[Plan]:
@@ -93,12 +96,35 @@ def _resume(on: Planning, workload: Ref) -> Awaitable[Plan]:
     return template.set_paused(on.client, workload, False)
 
 
-def _scale(on: Planning, workload: Ref, replicas: int) -> Awaitable[Plan]:
-    return scale.scale(on.client, workload, replicas)
+def _scale(on: Planning, workload: Ref, replicas: int, until: float | None = None) -> Awaitable[Plan]:
+    return scale.scale(on.client, workload, replicas, until)
 
 
-def _bounds(on: Planning, workload: Ref, min: int | None = None, max: int | None = None) -> Awaitable[Plan]:
-    return scale.set_bounds(on.client, workload, min, max)
+def _bounds(
+    on: Planning,
+    workload: Ref,
+    min: int | None = None,
+    max: int | None = None,
+    target: Fraction | None = None,
+    until: float | None = None,
+) -> Awaitable[Plan]:
+    return scale.set_bounds(on.client, workload, min, max, target, until)
+
+
+async def plan_restore(
+    client: Client,
+    namespace: str | None,
+    target: Ref | None,
+    due: bool,
+    forget: bool,
+    failures: dict[Ref, str],
+) -> tuple[restore.Found, Plan]:
+    found = await restore.find_restorable(client, namespace, target, due)
+    return found, restore.restore(client, found.items, forget, failures)
+
+
+async def _restore(on: Planning, workload: Ref) -> Plan:
+    return (await plan_restore(on.client, workload.namespace, workload, False, False, {}))[1]
 
 
 def _drain(on: Planning, node: str, **options: Any) -> Awaitable[Plan]:
@@ -161,6 +187,7 @@ _TABLE = (
         key="i",
         key_help="Set image",
         hint="image",
+        can_be_guarded=True,
         rolls_out=True,
     ),
     Operation(
@@ -182,6 +209,7 @@ _TABLE = (
         key="r",
         key_help="Rollout restart",
         hint="restart",
+        can_be_guarded=True,
         rolls_out=True,
     ),
     Operation(
@@ -204,7 +232,7 @@ _TABLE = (
         Subject.WORKLOAD,
         _scale,
         (Parameter("replicas", ValueType.COUNT, required=True),),
-        summary="set the replica count, or the HPA's bounds",
+        summary="set the replica count, or the HPA's bounds or target",
         key="s",
         key_help="Scale, or set HPA bounds",
         hint="scale",
@@ -217,9 +245,11 @@ _TABLE = (
         (
             Parameter("min", ValueType.COUNT, "the HPA's minReplicas", required=True),
             Parameter("max", ValueType.COUNT, "the HPA's maxReplicas", required=True),
+            Parameter("target", ValueType.NUMBER, "the HPA's target for CPU, or else for its first metric"),
         ),
         shares_command=Verb.SCALE,
     ),
+    Operation(Verb.RESTORE, Subject.WORKLOAD, _restore, summary="put back what scale --for changed"),
     Operation(
         Verb.DRAIN,
         Subject.NODE,

@@ -2,6 +2,7 @@
 
 from cockpit.kinds.base import TEMPLATE_HASH, WorkloadKind, pod_template
 from cockpit.model.action import Verb
+from cockpit.model.expiry import EXPIRY_NOTE
 from cockpit.model.pod import Pod
 from cockpit.model.record import Json
 from cockpit.model.selector import Labels
@@ -10,6 +11,7 @@ from cockpit.model.workload import LAST_APPLIED, Workload
 # An undo keeps these of the Deployment's own annotations and takes all others from the revision.
 _OWN_ANNOTATIONS = (
     LAST_APPLIED,
+    EXPIRY_NOTE,
     "deprecated.deployment.rollback.to",
     *(
         f"deployment.kubernetes.io/{key}"

@@ -15,6 +15,7 @@ class Verb(StrEnum):
     RESUME = "resume-rollout"
     SCALE = "scale"
     BOUNDS = "bounds"
+    RESTORE = "restore"
     DRAIN = "drain"
     CORDON = "cordon"
     UNCORDON = "uncordon"

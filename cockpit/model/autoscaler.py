@@ -7,9 +7,12 @@ from itertools import pairwise
 from typing import Self
 
 from cockpit.model.errors import BadInput
-from cockpit.model.quantity import seconds, show
+from cockpit.model.expiry import Expiry
+from cockpit.model.quantity import canonical, seconds, show
 from cockpit.model.record import record
 from cockpit.model.workload import Condition, Ref
+
+TARGET_FIELDS = {"Utilization": "averageUtilization", "AverageValue": "averageValue", "Value": "value"}
 
 
 @record
@@ -39,6 +42,12 @@ class Metric:
     def label(self) -> str:
         detail = self.container or (self.subject and str(self.subject))
         return f"{self.name} ({detail})" if detail else self.name
+
+    def target_field(self, index: int) -> tuple[str, int | str]:
+        """Its path below an HPA's `spec`, and the value there as the API server stores it."""
+        source = self.source[0].lower() + self.source[1:]
+        value = self.target if self.target_type == "Utilization" else canonical(self.target)
+        return f"metrics/{index}/{source}/target/{TARGET_FIELDS[self.target_type]}", value
 
     def show(self, value: int | None) -> str:
         if value is None:
@@ -102,6 +111,7 @@ class Autoscaler:
     keda: str = ""  # the ScaledObject that made it
     generation: int = 0  # counts the edits of the spec, from Kubernetes 1.37
     window_note: str = ""  # what a maintenance window wrote when it changed the bounds
+    expiry: Expiry | None = None
 
     def scales(self, ref: Ref) -> bool:
         target = self.target

@@ -84,6 +84,7 @@ class Change:
     replaced: str = ""  # the digest of the template before
     writer: Writer = field(default_factory=Writer)
     earlier_writers: tuple[Writer, ...] = ()
+    written: str = ""  # the digest of the template that came of it
 
 
 @record

@@ -2,7 +2,7 @@
 
 import math
 import re
-from datetime import datetime
+from datetime import datetime, timedelta
 from fractions import Fraction
 from functools import lru_cache
 
@@ -79,6 +79,26 @@ def moment(text: str) -> float:
         raise BadInput(
             f'"{text}" is not a time; write it like 2025-03-01T18:00 or 2025-03-01T18:00Z'
         ) from None
+
+
+def canonical(thousandths: int) -> str:
+    """As the API server rewrites a decimal quantity."""
+    for suffix in ("m", "", "k", "M", "G", "T", "P"):
+        if thousandths % 1000 or not thousandths:
+            return f"{thousandths}{suffix}"
+        thousandths //= 1000
+    return f"{thousandths}E"
+
+
+def deadline(text: str) -> float:
+    """A moment, or a time of day, which is the next one by this machine's clock."""
+    if not re.fullmatch(r"\d{1,2}:\d\d", text.strip()):
+        return moment(text)
+    now = datetime.now()
+    today = moment(f"{now.date()}T{text.strip():0>5}")
+    return (
+        today if today > now.timestamp() else (datetime.fromtimestamp(today) + timedelta(days=1)).timestamp()
+    )
 
 
 def share(value: int | str, total: int) -> int:

@@ -63,7 +63,9 @@ class Trace:
         inside = [(at - first, load) for at, load in ordered if first <= at <= last]
         times, loads = tuple(at - first for at, _ in known), tuple(load for _, load in known)
         empty_ends = first - ordered[0][0] + ordered[-1][0] - last
-        return cls(name, times, loads, first if dated else None, _gaps(inside, regular), empty_ends=empty_ends)
+        return cls(
+            name, times, loads, first if dated else None, _gaps(inside, regular), empty_ends=empty_ends
+        )
 
 
 def _usual_interval(times: list[float]) -> float | None:

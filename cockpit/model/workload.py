@@ -2,6 +2,7 @@
 
 from dataclasses import field
 
+from cockpit.model.expiry import Expiry
 from cockpit.model.pod import Owner, PodSpec
 from cockpit.model.record import Json, record
 from cockpit.model.selector import Labels, Selector
@@ -116,6 +117,8 @@ class Workload:
     template_from: Ref | None = None  # the workload that holds its Pod template, if it has none itself
     max_surge: int | str | None = None  # of its rolling update
     window_note: str = ""  # what a maintenance window wrote when it changed the replicas
+    max_unavailable: int | str | None = None
+    expiry: Expiry | None = None
 
     @property
     def ref(self) -> Ref:

@@ -7,6 +7,7 @@ from cockpit.analysis.hpa.decision import Decision
 from cockpit.analysis.hpa.forecast import forecast
 from cockpit.analysis.loss import percentiles, wilson
 from cockpit.analysis.rollout import Stuck, rollout
+from cockpit.analysis.rollout_forecast.result import RolloutForecast, Room, Verdict
 from cockpit.analysis.spread import spread
 from cockpit.analysis.stopwatch import laps, windows
 from cockpit.model.autoscaler import ControllerSettings
@@ -24,6 +25,7 @@ from cockpit.present.words.placement import obstacle_text
 from cockpit.present.words.previews import Preview
 from cockpit.present.words.replacements import fit_text
 from cockpit.present.words.rollout import rollout_headline, rollout_state, stuck_advice, stuck_detail
+from cockpit.present.words.rollout_forecast import cure_text, forecast_text
 
 Document = dict[str, Any]
 
@@ -181,8 +183,29 @@ def drain_document(plan: DrainPlan) -> Document:
     }
 
 
+NOTHING_TO_FORESEE = {
+    "verdict": Verdict.COMPLETES,
+    "reason": "Nothing would change.",
+    "min_ready": None,
+    "max_pods": None,
+}
+
+
 def outcome_document(plan: Preview, text: str, ok: bool) -> Document:
-    return {"action": plan.label, "object": plan.subject, "command": plan.command, "ok": ok, "outcome": text}
+    told = {"action": plan.label, "object": plan.subject, "command": plan.command, "ok": ok, "outcome": text}
+    return told | ({"forecast": _foreseen(plan.forecast, plan.cure_command)} if plan.forecast else {})
+
+
+def _foreseen(found: RolloutForecast | Room, cure_command: str) -> Document:
+    told = {"verdict": found.verdict, "reason": forecast_text(found)}
+    if isinstance(found, Room):
+        fit = None if found.doubt and not found.blocked else found.fit
+        return told | {"replicas": found.replicas, "new_pods": found.new_pods, "fit": fit}
+    if found.cure:
+        told["reason"] += f" {cure_text(found.cure, found.workload)}"
+    waves = found.waves[1] if found.verdict is not Verdict.UNKNOWN else None
+    figures = {"min_ready": found.min_ready, "max_pods": found.max_pods, "waves": waves}
+    return told | figures | {"cure": cure_command or None}
 
 
 def _stuck_document(stuck: Stuck) -> Document:

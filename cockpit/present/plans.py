@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from cockpit.analysis.drain import DrainPlan
+from cockpit.analysis.rollout_forecast.result import RolloutForecast, Room, Verdict
 from cockpit.model.history import ChangedNode
 from cockpit.model.text import span
 from cockpit.present.drain_plan import unchecked_lines, verdict_lines, workload_lines
 from cockpit.present.layout import ACCENT, BAD, FAINT, GOOD, WARN, line, notes, wrapped
 from cockpit.present.words.previews import Preview
+from cockpit.present.words.rollout_forecast import cure_text, forecast_text, is_worrying, victims_text
 
 _INDENT = " " * 9
 
@@ -19,6 +21,19 @@ def field_lines(name: str, text: str, width: int, style: str = "") -> list[Text]
     return [line((f"{'' if index else name:<{len(_INDENT)}}", FAINT), row) for index, row in enumerate(rows)]
 
 
+def _forecast_lines(plan: Preview, width: int) -> list[Text]:
+    if (found := plan.forecast) is None or (isinstance(found, Room) and not found.new_pods):
+        return []
+    style = f"bold {BAD}" if found.verdict is Verdict.STUCK else WARN if is_worrying(found) else GOOD
+    lines = field_lines("Forecast", forecast_text(found), width, style)
+    if isinstance(found, RolloutForecast):
+        lines += field_lines("", victims_text(found), width, WARN) if found.victims else []
+        if found.cure:
+            lines += field_lines("Cure", cure_text(found.cure, found.workload), width)
+            lines += field_lines("", plan.cure_command, width, ACCENT)
+    return lines
+
+
 def plan_lines(plan: Preview, context: str, width: int, query: str = "") -> list[Text]:
     """`query` narrows a drain's workloads."""
     lines = field_lines("Context", context, width, f"bold {ACCENT}") + field_lines(
@@ -26,6 +41,7 @@ def plan_lines(plan: Preview, context: str, width: int, query: str = "") -> list
     )
     for index, effect in enumerate(plan.effects):
         lines += field_lines("" if index else "Effect", effect, width)
+    lines += _forecast_lines(plan, width)
     lines += field_lines("Same as", plan.command, width, ACCENT) if plan.command else []
     if plan.drain:
         return drain_lines(plan.drain, width, [Text(), *lines], query)

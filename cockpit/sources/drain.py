@@ -76,7 +76,7 @@ async def with_makers(client: Client, cluster: Cluster, nodes: Sequence[str]) ->
                 return PodMaker(owner.uid, Template(), makes_pods=False)
             found = pod_maker(owner, raw)
             if found and found.makes_pods and allowed[namespace]:
-                return await _dry_run(client, found, owner, raw)
+                return await dry_run(client, found, owner, raw)
             return found
 
     allowed = dict(zip(spaces, await together(map(may_create_pods, spaces)), strict=True))
@@ -85,7 +85,7 @@ async def with_makers(client: Client, cluster: Cluster, nodes: Sequence[str]) ->
         cluster,
         makers=cluster.makers | {found.uid: found for found in makers if found},
         unread=unread,
-        node_autoscaler=await _node_autoscaler(client, cluster),
+        node_autoscaler=await node_autoscaler(client, cluster),
     )
 
 
@@ -101,7 +101,7 @@ def _with_deleted_namespaces_leaving(cluster: Cluster) -> Cluster:
     return cluster.with_pods(added=leaving) if leaving else cluster
 
 
-async def _dry_run(client: Client, maker: PodMaker, owner: Owner, raw: Json) -> PodMaker:
+async def dry_run(client: Client, maker: PodMaker, owner: Owner, raw: Json) -> PodMaker:
     """The Pod as its owner would send it, through all of admission, and stored nowhere."""
     template = raw["spec"]["template"]
     given = template.get("metadata") or {}
@@ -131,7 +131,7 @@ async def _dry_run(client: Client, maker: PodMaker, owner: Owner, raw: Json) -> 
     return replace(maker, template=replace(admitted, spec=spec), dry_run=DryRun.ACCEPTED)
 
 
-async def _node_autoscaler(client: Client, cluster: Cluster) -> str:
+async def node_autoscaler(client: Client, cluster: Cluster) -> str:
     if any("karpenter.sh/nodepool" in node.labels for node in cluster.nodes):
         return "Karpenter"
     images = {container.image for pod in cluster.pods if pod.ready for container in pod.spec.containers}

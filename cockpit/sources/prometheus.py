@@ -3,7 +3,6 @@
 import math
 import os
 import ssl
-from dataclasses import replace
 
 import httpx
 import truststore

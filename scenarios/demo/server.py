@@ -1,5 +1,6 @@
 """The demo app for a real cluster: /healthz tells its version, /burn?ms=N first uses N ms of CPU."""
 
+import itertools
 import json
 import os
 import signal
@@ -9,6 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
 
 VERSION = os.environ.get("VERSION", "1.6.0")
+ROOT_REQUESTS = itertools.count(1)
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -23,7 +25,8 @@ class Handler(BaseHTTPRequestHandler):
                 pass
         ready = VERSION != "unready"
         body = json.dumps({"status": "ok" if ready else "unready", "version": VERSION}).encode()
-        self.send_response(200 if ready else 503)
+        fails = VERSION == "errors" and url.path == "/" and next(ROOT_REQUESTS) % 3 == 0
+        self.send_response(500 if fails else 200 if ready else 503)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()

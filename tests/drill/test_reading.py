@@ -112,7 +112,7 @@ def test_variants_alternate_and_parameters_can_be_set(read):
 async def test_the_list_needs_no_cluster():
     items = (await cockpit("scenarios", "-o", "json")).json["items"]
     assert [item["name"] for item in items] == list(bundled())
-    assert len(items) == 18
+    assert len(items) == 19
     assert [item["name"] for item in items if item["lab_only"]] == ["05-dead-metrics"]
 
 

@@ -10,7 +10,7 @@ from cockpit.drill.scenario import bundled
 from tests.support import cockpit, kubectl, until
 
 LONG = bool(os.environ.get("COCKPIT_LONG"))
-QUICK = ("05", "07", "09", "11", "16", "17", "18")
+QUICK = ("05", "07", "09", "11", "16", "17", "18", "19")
 RUNS = [(turn, name) for turn in range(3 if LONG else 1) for name in bundled() if LONG or name[:2] in QUICK]
 
 

@@ -8,11 +8,12 @@ from textual.app import App
 
 from cockpit.actions.plan import Plan
 from cockpit.engine.live import LiveEngine
-from cockpit.engine.operations import Operation, ValueType
+from cockpit.engine.operations import OPERATIONS, Operation, ValueType
 from cockpit.model.action import Verb
 from cockpit.model.errors import BadInput, Outdated
-from cockpit.model.quantity import seconds, typed_count
+from cockpit.model.quantity import seconds, typed_count, typed_number
 from cockpit.model.workload import Ref
+from cockpit.probe.settings import TrafficOptions
 from widgets.dialogs.base import Dialog
 from widgets.pane import Pane
 
@@ -22,6 +23,7 @@ Row = tuple[Sequence[str | Text], T]  # the cells to show, and what choosing the
 
 _PARSERS: dict[ValueType, Callable[[str], object]] = {
     ValueType.COUNT: typed_count,
+    ValueType.NUMBER: typed_number,
     ValueType.DURATION: seconds,
     ValueType.IMAGES: str,
 }
@@ -35,6 +37,8 @@ class Conversation:
     def __init__(self, app: App[Any], engine: LiveEngine) -> None:
         self.app, self.engine = app, engine
         self.asking: object = None  # the operation that is fetching or showing its preview; one at a time
+        self.traffic = TrafficOptions()  # from the command line
+        self.guarding: Ref | None = None
         self.in_overview = self.came_from_overview = False
 
     def take_turn(self) -> object:
@@ -82,9 +86,14 @@ class Conversation:
         return await self.engine.perform(plan)
 
     async def confirm_and_perform(self, plan: Plan) -> None:
+        if plan.run and plan.action.verb in OPERATIONS and OPERATIONS[plan.action.verb].can_be_guarded:
+            from widgets.operations.guard import confirm_release
+
+            return await confirm_release(self, plan)
         if plan.writes:
             await self.confirm(plan)
         await self.perform(plan)
+        return None
 
     async def carry_out(
         self, verb: Verb, subject: Ref | str, plan: Plan | None = None, **values: object

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 class Operations:
     def __init__(self, talk: Conversation, options: TrafficOptions, app: "LiveCockpit") -> None:
         self._talk, self._app, self._probing, self._drain = talk, app, options.settings, DrainKey(talk)
-        traffic = TrafficKeys(talk, options)
+        traffic, talk.traffic = TrafficKeys(talk, options), options
         self._dialogs: dict[str, Callable[[], Awaitable[None]]] = {
             Verb.SET_IMAGE: partial(workload.set_image, talk),
             Verb.UNDO: partial(workload.undo, talk),

@@ -7,7 +7,8 @@ from cockpit.analysis.rollout import rollout
 from cockpit.engine.operations import OPERATIONS
 from cockpit.model.action import Verb
 from cockpit.model.errors import BadInput
-from cockpit.model.quantity import typed_count
+from cockpit.model.expiry import require_deadline
+from cockpit.model.quantity import seconds, typed_count, typed_number
 from cockpit.model.workload import Workload
 from cockpit.present.layout import BAD, FAINT
 from cockpit.present.words.rollout import stuck_text
@@ -15,7 +16,7 @@ from widgets.dialogs.ask import Form
 from widgets.operations.conversation import Conversation, Row
 
 _READ_SECONDS = 5  # a key pressed right at the start waits this long for the data
-_LAB_IMAGES = "The lab has demo:1.6.0, demo:1.6.1, demo:unready and demo:crash."
+_LAB_IMAGES = "The lab has demo:1.6.0, demo:1.6.1, demo:unready, demo:crash and demo:errors."
 
 
 async def on_screen(talk: Conversation, *more_sources: str) -> Workload:
@@ -60,13 +61,27 @@ async def undo(talk: Conversation) -> None:
 async def scale(talk: Conversation) -> None:
     workload, inputs = await on_screen(talk, "autoscalers"), talk.engine.snapshot.hpa.inputs
 
+    fields = {"replicas": str(workload.replicas), **({"HPA target": ""} if inputs else {}), "for": ""}
+
     async def accept(values: dict[str, str]) -> Plan:
         low, dots, high = values["replicas"].partition("..")
+        now, plan = talk.engine.now(), talk.engine.plan
+        until = require_deadline(now + seconds(values["for"]), now) if values["for"] else None
+        target = typed_number(values["HPA target"]) if values.get("HPA target") else None
         if dots:
-            return await talk.engine.plan(
-                Verb.BOUNDS, workload.ref, min=typed_count(low), max=typed_count(high)
+            return await plan(
+                Verb.BOUNDS,
+                workload.ref,
+                min=typed_count(low),
+                max=typed_count(high),
+                target=target,
+                until=until,
             )
-        return await talk.engine.plan(Verb.SCALE, workload.ref, replicas=typed_count(low))
+        if target is None:
+            return await plan(Verb.SCALE, workload.ref, replicas=typed_count(low), until=until)
+        if low not in ("", fields["replicas"]):
+            raise BadInput("a target goes with the HPA's bounds, like 2..8, and not with a replica count")
+        return await plan(Verb.BOUNDS, workload.ref, target=target, until=until)
 
     note = "Type the number of replicas."
     if inputs:
@@ -75,5 +90,5 @@ async def scale(talk: Conversation) -> None:
         note = f"Type a number, or MIN..MAX to move the HPA's bounds, now {bounds}."
         if autoscaler.keda:
             note += f" Bounds go to KEDA's ScaledObject {autoscaler.keda}."
-    form = Form(f"Scale {workload.ref}", note, {"replicas": str(workload.replicas)}, accept)
-    await talk.confirm_and_perform(await talk.ask(form))
+    note += ' A time in "for", like 2h, notes when to restore it.'
+    await talk.confirm_and_perform(await talk.ask(Form(f"Scale {workload.ref}", note, fields, accept)))

@@ -1,7 +1,6 @@
 """The changes that a window makes and takes back. Each is stored before it is made, and may be made twice."""
 
-import asyncio
-
+from cockpit.actions.annotations import clear_revisions
 from cockpit.actions.changed_nodes import ChangedNodeList
 from cockpit.actions.cordon import set_cordon
 from cockpit.actions.plan import patch_once
@@ -17,8 +16,6 @@ from cockpit.model.objects import Node
 from cockpit.model.record import Json
 from cockpit.model.window import Alteration
 from cockpit.model.workload import WINDOW_NOTE, Ref
-
-_OBSERVE_TRIES = 100
 
 
 def node_ref(name: str) -> Ref:
@@ -93,22 +90,8 @@ class Alterations:
         if still_ours or window_note(raw["metadata"]):
             await self._patch(each.target, still_ours, "")
         if each.target.kind == "Deployment":
-            await self._clear_revisions(each)
+            await clear_revisions(self._client, each.target, WINDOW_NOTE)
         return _is_as_we_know_it(each, raw)
-
-    async def _clear_revisions(self, each: Alteration) -> None:
-        """A Deployment's annotations are copied to its ReplicaSet, and an undo would bring them back."""
-        for _ in range(_OBSERVE_TRIES):  # or its controller might copy the note once more
-            raw = await self._client.get(_url(each.target))
-            if raw["status"].get("observedGeneration", 0) >= raw["metadata"]["generation"]:
-                break
-            await asyncio.sleep(0.1)
-        for revision in await self._client.list(path("ReplicaSet", each.target.namespace)):
-            metadata = revision["metadata"]
-            if window_note(metadata) and any(
-                o["uid"] == each.uid for o in metadata.get("ownerReferences", [])
-            ):
-                await self._patch(Ref("ReplicaSet", each.target.namespace, metadata["name"]), {}, "")
 
     def _note(self, alteration: Alteration) -> None:
         self._progress.save(altered=(*self._progress.window.altered, alteration))

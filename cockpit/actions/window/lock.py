@@ -1,9 +1,5 @@
 """The Lease that keeps a cluster to one window. It never expires: a window that is cut off is not over."""
 
-import getpass
-import socket
-from contextlib import suppress
-
 from cockpit.actions.plan import kubectl
 from cockpit.decode.fields import window_note
 from cockpit.kube.access import require_access
@@ -14,6 +10,7 @@ from cockpit.model.record import Json
 from cockpit.model.text import utc
 from cockpit.model.window import Window
 from cockpit.model.workload import WINDOW_NOTE, Ref
+from cockpit.system.user import user_and_machine
 
 LEASE = Ref("Lease", "kube-system", "cockpit-window", "coordination.k8s.io/v1")
 _URL = path("Lease", LEASE.namespace, LEASE.name)
@@ -21,10 +18,7 @@ _URL = path("Lease", LEASE.namespace, LEASE.name)
 
 def signature(window: Window) -> str:
     """Tells a colleague whom to ask."""
-    who = "someone"
-    with suppress(OSError, KeyError):  # a container's user may have no name
-        who = getpass.getuser()
-    return f"window {window.id}, begun by {who} on {socket.gethostname()} at {utc(window.began)}"
+    return f"window {window.id}, begun by {user_and_machine()} at {utc(window.began)}"
 
 
 async def require_rights(client: Client) -> None:

@@ -11,6 +11,7 @@ from cockpit.analysis.disruption import without_terminating
 from cockpit.kinds import with_template
 from cockpit.model.autoscaler import ControllerSettings
 from cockpit.model.cluster import Cluster, Unread
+from cockpit.model.expiry import Expiry
 from cockpit.model.live_state import LiveState
 from cockpit.model.record import record
 from cockpit.model.workload import Ref
@@ -35,6 +36,23 @@ class NodeNotReady(Evidence):
 class ChangedByWindow(Evidence):
     rule = "changed-by-window"
     note: str
+
+
+@record
+class TemporaryChange(Evidence):
+    rule = "temporary-change"
+    severity = Severity.INFO
+    expiry: Expiry
+    workload: Ref
+    now: float
+
+
+@record
+class RestoreOverdue(Evidence):
+    rule = "restore-overdue"
+    expiry: Expiry
+    workload: Ref
+    now: float
 
 
 @record
@@ -80,6 +98,7 @@ def audit(
         *(health.check(subjects, cluster, live) if live else ()),
         *_nodes(cluster),
         *_changed_by_window(subjects),
+        *(_temporary(subjects, live.now) if live else ()),
         *_gaps(subjects, live),
     ]
     return sorted(findings, key=_order)
@@ -112,6 +131,15 @@ def _changed_by_window(subjects: AuditSubjects) -> Iterator[Finding]:
             yield Finding(
                 hpa.target.namespace, "HorizontalPodAutoscaler", hpa.name, ChangedByWindow(hpa.window_note)
             )
+
+
+def _temporary(subjects: AuditSubjects, now: float) -> Iterator[Finding]:
+    holders = [(w.kind, w.name, w.ref, w.expiry) for w in subjects.workloads]
+    holders += [("HorizontalPodAutoscaler", hpa.name, hpa.target, hpa.expiry) for hpa in subjects.autoscalers]
+    for kind, name, workload, expiry in holders:
+        if expiry:
+            evidence = RestoreOverdue if expiry.is_due(now) else TemporaryChange
+            yield Finding(workload.namespace, kind, name, evidence(expiry, workload, now))
 
 
 def _gaps(subjects: AuditSubjects, live: LiveState | None) -> Iterator[Finding]:

@@ -26,7 +26,7 @@ _LOW_TARGET = 10
 _SHORT_WINDOW = 30
 _MOST_PLACED = 500
 # Only some Pods need these to be placed, so it is a gap only for them if these may not be read.
-FOR_PLACEMENT = ("PersistentVolumeClaim", "PersistentVolume", "CSINode", "Namespace")
+FOR_PLACEMENT = ("PersistentVolumeClaim", "PersistentVolume", "CSINode", "Namespace", "ResourceQuota")
 
 
 @record

@@ -1,12 +1,20 @@
 """Rules about a workload's selector, shutdown and layout."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
+from cockpit.analysis.admission import Rule, refusal
 from cockpit.analysis.audit.finding import Evidence, Finding
 from cockpit.analysis.audit.subjects import AuditSubjects
+from cockpit.analysis.doubts import filters_in_doubt
+from cockpit.analysis.owners import Landing, NewPod
+from cockpit.analysis.placement import NodeFilter
+from cockpit.analysis.preemption import preempt
+from cockpit.analysis.rollout_forecast.controllers import surge_and_unavailable
 from cockpit.analysis.spread import TaintTrap, taint_traps
 from cockpit.kinds import kind_of
 from cockpit.model.objects import Service
+from cockpit.model.pod import IMAGINED, Pod
 from cockpit.model.record import record
 from cockpit.model.selector import Selector
 from cockpit.model.workload import Ref, Workload
@@ -62,9 +70,16 @@ class SingleReplica(Evidence):
     under_hpa: bool
 
 
+@record
+class RolloutDeadlock(Evidence):
+    rule = "rollout-deadlock"
+    workload: Workload
+    blocked: NewPod
+
+
 def check(subjects: AuditSubjects) -> Iterator[Finding]:
     for workload in subjects.workloads:
-        for rule in (_selector, _shutdown, _redundancy, _layout):
+        for rule in (_selector, _shutdown, _redundancy, _layout, _surge):
             for evidence in rule(subjects, workload):
                 yield Finding(workload.namespace, workload.kind, workload.name, evidence)
 
@@ -117,3 +132,27 @@ def _layout(subjects: AuditSubjects, workload: Workload) -> Iterator[Evidence]:
     hosts = [pod.node for pod in subjects.pods_of(workload) if pod.node]
     if workload.replicas > 1 and len(hosts) > 1 and len(set(hosts)) == 1:
         yield SingleNode(workload.ref, len(hosts), hosts[0], kind.rolls)
+
+
+def _surge(subjects: AuditSubjects, workload: Workload) -> Iterator[Evidence]:
+    """A rollout that may take no Pod away before it has added one, and has no place for that one."""
+    cluster, pods = subjects.cluster, subjects.pods_of(workload)
+    if workload.kind not in ("Deployment", "DaemonSet") or workload.strategy != "RollingUpdate":
+        return
+    if surge_and_unavailable(workload)[1] or not pods or not all(pod.ready for pod in pods):
+        return
+    old, template = pods[0], workload.template.spec
+    # A real Pod also has what admission adds, but its selectors are tied to its own revision.
+    spec = replace(
+        old.spec, spread=template.spread, affinity=template.affinity, anti_affinity=template.anti_affinity
+    )
+    labels = kind_of(workload).next_pod_labels(workload)
+    pod = Pod(IMAGINED, workload.namespace, IMAGINED, labels, spec=spec)
+    if filters_in_doubt(cluster, pod):
+        return
+    if (refused := refusal(cluster, pod)) and refused.rule is Rule.QUOTA_EXCEEDED:
+        yield RolloutDeadlock(workload, NewPod(pod, Landing.REFUSED, refusal=refused))
+        return
+    judge = NodeFilter(cluster, pod)
+    if all(map(judge.obstacle, cluster.nodes)) and preempt(cluster, pod, list(cluster.nodes)) is None:
+        yield RolloutDeadlock(workload, NewPod(pod, Landing.PENDING, obstacles=judge.obstacles()))

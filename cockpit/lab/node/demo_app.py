@@ -1,6 +1,7 @@
 """The program in every `demo` image: a small HTTP server on a Unix socket.
 
     /, /healthz    {"status":"ok","version":VERSION}; 503 in demo:unready
+                   in demo:errors, every third request to / gets 500
     /burn?ms=N     the same, after N ms of CPU time
 
 Run as a script with `python -I -S`, so it imports only a little of the standard library. Its stdin
@@ -37,6 +38,7 @@ class Server:
         self.quota = cpu_limit * QUOTA_PERIOD or float("inf")
         self.period_end = self.period_cpu = 0.0
         self.stopping = False
+        self.root_requests = 0
         self.burns: dict[Connection, float] = {}  # CPU seconds still owed, oldest request first
         self.selector = selectors.DefaultSelector()
         self.listener = socket.socket(socket.AF_UNIX)
@@ -116,6 +118,7 @@ class Server:
             and headers.get("connection") != "close"
             and "transfer-encoding" not in headers
         )
+        self.root_requests += path == "/"
         if path == "/burn":
             parameters = {
                 name: value for name, _, value in (part.partition("=") for part in query.split("&"))
@@ -125,6 +128,8 @@ class Server:
             self.reply(connection, "404 Not Found", "not found")
         elif self.version == "unready":
             self.reply(connection, "503 Service Unavailable", "unready")
+        elif self.version == "errors" and path == "/" and self.root_requests % 3 == 0:
+            self.reply(connection, "500 Internal Server Error", "error")
         else:
             self.reply(connection, "200 OK", "ok")
 

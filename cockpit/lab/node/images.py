@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-TAGS = ("1.6.0", "1.6.1", "unready", "crash")
+TAGS = ("1.6.0", "1.6.1", "unready", "crash", "errors")
 DEMO_PORT = 8080
 
 _SLEEP = re.compile(r"(?:(?:\S*/)?(?:ba)?sh -c )?(?:\S*/)?sleep (?:(\d+(?:\.\d+)?)s?|(inf)(?:inity)?);?")

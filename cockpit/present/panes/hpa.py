@@ -14,6 +14,7 @@ from cockpit.present.layout import FAINT, GOOD, WARN, cut, line, notes, table, w
 from cockpit.present.panes.chart import Timescale, hpa_chart
 from cockpit.present.panes.hpa_working import track_record, working
 from cockpit.present.panes.view import ENDLESS, FOR_EVER, Frame, View, unavailable
+from cockpit.present.words import expiry
 from cockpit.present.words.forecast import countdown_text, doubt_texts, forecast_answer
 from cockpit.present.words.hpa_advice import remarks, thresholds, trouble_texts
 
@@ -25,8 +26,10 @@ def hpa_view(snapshot: Snapshot, frame: Frame) -> View:
     inputs, memory, width = snapshot.hpa.inputs, snapshot.hpa.memory, frame.width
     if missing := unavailable(snapshot, "autoscalers", frame):
         return missing
+    temporary = notes((expiry.countdown_text(each, frame.now) for each in expiry.pending(snapshot)), width)
     if inputs is None:
-        return View(f"No HPA scales {snapshot.target}, so its replica count is set by hand", keeps=FOR_EVER)
+        answer = f"No HPA scales {snapshot.target}, so its replica count is set by hand"
+        return View(answer, temporary, wants=len(temporary), keeps=1 if temporary else FOR_EVER)
     if memory is None:
         for source in ("pods", "metrics"):
             if source in snapshot.sources.problems and (missing := unavailable(snapshot, source, frame)):
@@ -35,7 +38,7 @@ def hpa_view(snapshot: Snapshot, frame: Frame) -> View:
     made = forecast(inputs, memory, frame.now)
     decision, problems = made.decision, trouble_texts(inputs, memory, made.decision, frame.now)
     countdown = wrapped(countdown_text(made, frame.now), width, "magenta") if made.later else []
-    first = _gauges(decision.proposals, inputs, width) + countdown + notes(problems, width)
+    first = _gauges(decision.proposals, inputs, width) + countdown + temporary + notes(problems, width)
     asides = notes(remarks(inputs, decision, frame.now), width, FAINT, "")
     if frame.full:
         chart = (

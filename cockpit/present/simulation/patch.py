@@ -24,11 +24,8 @@ def _operations(pick: Setup) -> list[Json]:
         if (each.key, each.target_type) == (metric.key, metric.target_type)
     )
     if metric != real.metrics[index]:
-        target = f"metrics/{index}/{metric.source[0].lower()}{metric.source[1:]}/target"
-        if metric.target_type == "Utilization":
-            values[f"{target}/averageUtilization"] = metric.target
-        else:
-            values[f"{target}/averageValue"] = f"{metric.target}m"
+        path, value = metric.target_field(index)
+        values[path] = value
     window = round(windows(new, pick.settings)[1])
     if new.behavior and not real.behavior:
         values["behavior"] = {"scaleDown": {"stabilizationWindowSeconds": window}}

@@ -106,7 +106,9 @@ def warnings(simulation: Simulation) -> list[str]:
             "The load there is unknown, and the figures hold the last one that was known."
         )
     if trace.empty_ends:
-        texts.append(f"The trace has no load for {span(trace.empty_ends)} at its ends, and that time is left out.")
+        texts.append(
+            f"The trace has no load for {span(trace.empty_ends)} at its ends, and that time is left out."
+        )
     if lines := trace.skipped_lines:
         texts.append(
             f"{plural(len(lines), 'Line')} {listing(lines)} had no time, "

@@ -38,3 +38,15 @@ def doubt_text(doubt: Doubt, pods: int = 1) -> str:
             return f"no node has room, but {name} runs here, so a new node is probably added"
         case Cause.CONTESTED:
             return "that depends on which Pod is scheduled first, and where"
+        case Cause.PREEMPTION:
+            return f"{plural(pods, 'it', 'they')} may preempt Pods of a lower priority"
+        case Cause.OTHER_CONTROLLER:
+            return f"the cockpit does not know how a {name} makes and replaces its Pods"
+        case Cause.OTHER_NODES:
+            return "the nodes that it should run on are not the ones that have its Pods now"
+        case Cause.OLD_POD_STRANDED:
+            return f"it waits for {name} to stop, and that Pod's node is down"
+        case Cause.TOO_SLOW:
+            return f"the forecast took more than {name}. The command's --dry-run waits for it"
+        case Cause.READ_FAILED:
+            return name

@@ -7,6 +7,8 @@ from cockpit.analysis.audit import (
     NodeNotReady,
     NotChecked,
     OnlyScaleChecked,
+    RestoreOverdue,
+    TemporaryChange,
     health,
     scaling,
     workloads,
@@ -21,13 +23,18 @@ from cockpit.model.workload import Ref
 from cockpit.present.words.access import unread_text
 from cockpit.present.words.budgets import SYNC_ADVICE, allow_unhealthy, loosening_text, rule_text, the_sum
 from cockpit.present.words.doubts import doubt_text
+from cockpit.present.words.expiry import NOT_BY_ITSELF, expiry_text
 from cockpit.present.words.hpa_advice import trouble_words
 from cockpit.present.words.placement import TRAP_FIX, obstacles_text, short_key, trap_text
 from cockpit.present.words.rollout import stuck_advice, stuck_detail
+from cockpit.present.words.rollout_forecast import blocked_text
 
 
 def message_and_fix(evidence: Evidence) -> tuple[str, str]:
     match evidence:
+        case TemporaryChange(expiry, ref, now) | RestoreOverdue(expiry, ref, now):
+            fix = f"{NOT_BY_ITSELF} To put it back: {_command('restore', ref)}. To keep it, add --forget."
+            return expiry_text(expiry, now), fix
         case NodeCordoned(node):
             return "It is cordoned and takes no new Pods.", f"cockpit uncordon {node}"
         case ChangedByWindow(note):
@@ -87,6 +94,17 @@ def _of_workload(evidence: Evidence) -> tuple[str, str] | None:
             return (
                 f"It is the only replica behind Service {service}, which a drain or a crash takes down.",
                 f"If the app can run twice, {grow}",
+            )
+        case workloads.RolloutDeadlock(workload, blocked):
+            setting = (
+                "maxUnavailable: 1" if workload.kind == "Deployment" else "maxSurge: 0 and maxUnavailable: 1"
+            )
+            cost = "no Pod" if workload.replicas == 1 else "one Pod fewer"
+            return (
+                "Its next rollout gets stuck at once: no Pod may go before a new one is Ready, "
+                f"and {blocked_text(blocked)}.",
+                f"Make room for one more Pod. Or set {setting}, which leaves {cost} Ready for a time. "
+                f"To check: {_command('restart', workload.ref, '--dry-run')}",
             )
         case workloads.SpreadTaintTrap(trap):
             return trap_text(trap), TRAP_FIX

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 
 from cockpit.analysis.drain import DrainPlan
+from cockpit.analysis.rollout_forecast.result import RolloutForecast, Room
 from cockpit.kinds import kind_of
 from cockpit.model.action import Verb
-from cockpit.model.autoscaler import Autoscaler
+from cockpit.model.autoscaler import Autoscaler, Metric
 from cockpit.model.cluster import Unread
 from cockpit.model.image import repository
 from cockpit.model.pod import Container, Owner, Pod
@@ -26,6 +27,8 @@ class Preview:
     diff: tuple[str, ...] = ()
     command: str = ""  # the kubectl or docker command that does the same
     drain: DrainPlan | None = None
+    forecast: RolloutForecast | Room | None = None
+    cure_command: str = ""
 
 
 def unchanged(label: str, subject: str, state: str) -> Preview:
@@ -107,9 +110,7 @@ def set_image(
 
 def restart(workload: Workload, setters: Sequence[str]) -> Preview:
     new = plural(workload.replicas, "a new one", "new ones")
-    effect = (
-        f"Replaces its {count(workload.replicas, 'Pod')} with {new} of the same image, as a new revision."
-    )
+    effect = f"Starts a new revision, to replace its {count(workload.replicas, 'Pod')} with {new} of the same image."
     warnings = _template_warnings(workload, setters, "the restartedAt annotation")
     return Preview("restart", workload.ref.full_name, (effect,), "restarted", warnings=warnings)
 
@@ -152,6 +153,11 @@ def undo(
     elif rolled_back:
         warnings = (f"Revision {number} was rolled back before; it may have been failing.", *warnings)
     return Preview(label, subject, effects, f"rolled back to revision {number}", warnings=warnings)
+
+
+def put_back(before: Workload) -> Preview:
+    goal = f"revision {before.revision}" if before.revision else before.template.spec.images
+    return Preview(f"undo to {goal}", before.ref.full_name, done=f"rolled back to {goal}")
 
 
 def _hpa(autoscaler: Autoscaler) -> str:
@@ -198,11 +204,21 @@ def bounds(
     setters: Sequence[str],
     owner: Owner | None,
     paused: bool,
+    targets: tuple[Metric, Metric] | None = None,
 ) -> Preview:
+    """`targets` is a metric as it is, and as it will be."""
     autoscaler, (low, high) = autoscalers[0], after
     move = f"It may have {low} to {high} replicas, instead of {before[0]} to {before[1]}."
+    label, done = f"set HPA bounds {low}..{high}", f"the bounds are now {low} to {high} replicas"
+    if targets:
+        old, new = (metric.show(metric.target) for metric in targets)
+        aim = f"Its {targets[0].label} target becomes {new}, instead of {old}."
+        if before == after:
+            move, label, done = aim, f"set HPA target {new}", f"the target is now {new}"
+        else:
+            move, label, done = f"{move} {aim}", f"{label} and target {new}", f"{done}, and the target {new}"
     namespace = autoscaler.target.namespace
-    subject, effects = f"HPA {namespace}/{autoscaler.name}", [move, "The HPA uses them at its next sync."]
+    subject, effects = f"HPA {namespace}/{autoscaler.name}", [move, "The HPA acts on that at its next sync."]
     warnings = _other_autoscalers(autoscalers) + _reverters(setters, owner, "these bounds")
     if autoscaler.keda:
         subject = f"ScaledObject {namespace}/{autoscaler.keda}"
@@ -212,10 +228,10 @@ def bounds(
         if paused:
             warnings.append("The ScaledObject is paused: the bounds count only once it is resumed.")
     return Preview(
-        f"set HPA bounds {low}..{high}",
+        label,
         subject,
         tuple(effects),
-        f"the bounds are now {low} to {high} replicas",
+        done,
         warnings=tuple(warnings),
     )
 

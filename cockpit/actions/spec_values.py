@@ -1,0 +1,104 @@
+"""Writes a few values of an object's spec, and with a deadline notes there how to put them back."""
+
+import shlex
+from collections.abc import Callable
+from copy import deepcopy
+from typing import Any
+
+from cockpit.actions.plan import cluster_flags, patch_once
+from cockpit.decode.expiry import annotation, expiry
+from cockpit.kube.client import Client
+from cockpit.kube.discovery import object_path
+from cockpit.model.errors import ApiError, BadInput, Outdated, Refused
+from cockpit.model.expiry import EXPIRY_NOTE, Expiry, Values
+from cockpit.model.record import Json
+from cockpit.model.workload import Ref
+from cockpit.system.user import user_and_machine
+
+_CONFLICT_TRIES = 8
+
+
+def _inside(value: Any, path: str) -> Any:
+    for key in filter(None, path.split("/")):
+        if isinstance(value, list):
+            value = value[int(key)] if int(key) < len(value) else None
+        elif value is not None:
+            value = value.get(key)
+    return value
+
+
+def values_of(raw: Json, paths: Values) -> Values:
+    return {path: _inside(raw["spec"], path) for path in paths}
+
+
+def spec_patch(raw: Json, values: Values) -> Json:
+    """For a merge patch, which replaces a list whole."""
+    spec = {top: deepcopy(raw["spec"].get(top)) for top in (path.partition("/")[0] for path in values)}
+    for path, value in values.items():
+        parent, _, key = path.rpartition("/")
+        _inside(spec, parent)[key] = value
+    return spec
+
+
+def expiring(raw: Json, values: Values, until: float) -> Expiry:
+    """On top of an earlier change that still stands, it goes back to the values from before that one."""
+    earlier, now = expiry(raw["metadata"]) or Expiry(), values_of(raw, values)
+    if earlier.problem:
+        raise BadInput(f"its annotation {EXPIRY_NOTE} would be lost, and cannot be read: {earlier.problem}")
+    standing = [path for path, value in values_of(raw, earlier.after).items() if value == earlier.after[path]]
+    before = now | {path: earlier.before[path] for path in standing}
+    after = {path: earlier.after[path] for path in standing} | values
+    moved = [path for path in after if before[path] != after[path]]
+    if not moved:
+        raise BadInput("those are the values that it would go back to, so leave the deadline out")
+    return Expiry(
+        round(until), user_and_machine(), {p: before[p] for p in moved}, {p: after[p] for p in moved}
+    )
+
+
+def restore_command(client: Client, workload: Ref) -> str:
+    return shlex.join(["cockpit", "restore", str(workload), *cluster_flags(client, workload.namespace)])
+
+
+def _patch_body(raw: Json, values: Values, change: Expiry | None) -> Json:
+    noted = {"metadata": {"annotations": {EXPIRY_NOTE: annotation(change)}}} if change else {}
+    return {**noted, "spec": spec_patch(raw, values)}
+
+
+async def patch_afresh(
+    client: Client, ref: Ref, uid: str, build: Callable[[Json], Json], took: Callable[[Json], bool]
+) -> None:
+    """The patch is built from the object as it is, and lands on no other version of it."""
+    url = await object_path(client, ref)
+    for _ in range(_CONFLICT_TRIES):
+        fresh = await client.find(url)
+        if fresh is None or fresh["metadata"]["uid"] != uid:
+            raise Outdated(f"{ref.full_name} was deleted or replaced since the preview; nothing was changed")
+        body = build(fresh)
+        body["metadata"] = {
+            **body.get("metadata", {}),
+            "resourceVersion": fresh["metadata"]["resourceVersion"],
+        }
+        try:
+            await patch_once(client, url, body, "merge", took)
+            return
+        except ApiError as error:
+            if error.code != 409:
+                raise
+    raise Refused(f"{ref.full_name} keeps changing; nothing was changed")
+
+
+async def write_values(client: Client, ref: Ref, seen: Json, values: Values, change: Expiry | None) -> None:
+    def build(fresh: Json) -> Json:
+        other_metrics = (
+            "metrics" in spec_patch(seen, values) and fresh["spec"].get("metrics") != seen["spec"]["metrics"]
+        )
+        if other_metrics or (change and expiring(fresh, values, change.until) != change):
+            raise Outdated(f"{ref.full_name} changed since the preview; nothing was changed")
+        return _patch_body(fresh, values, change)
+
+    def took(raw: Json) -> bool:
+        noted = change is None or expiry(raw["metadata"]) == change
+        return noted and values_of(raw, values) == values
+
+    await patch_afresh(client, ref, seen["metadata"]["uid"], build, took)

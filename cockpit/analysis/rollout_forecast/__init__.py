@@ -1,0 +1,87 @@
+"""Whether a rollout will finish. It is played many times, with other luck, and told as far as all agree."""
+
+from dataclasses import replace
+
+from cockpit.analysis.doubts import Cause, Doubt, unread_doubt
+from cockpit.analysis.rollout_forecast.controllers import CONTROLLERS, surge_and_unavailable
+from cockpit.analysis.rollout_forecast.result import Cure, Hold, RolloutForecast, Verdict
+from cockpit.analysis.rollout_forecast.stage import Release, Stage
+from cockpit.analysis.scheduling import Chance
+from cockpit.kinds import kind_of
+from cockpit.model.cluster import Cluster
+from cockpit.model.workload import Workload
+
+_MOST_RUNS, _FEWEST_RUNS, _PODS_IN_ALL_RUNS = 48, 3, 600
+
+
+def without_playing(workload: Workload) -> RolloutForecast | None:
+    """Where the workload alone gives the answer."""
+    if workload.paused:
+        hold = Hold.PAUSED
+    elif workload.strategy == "OnDelete":
+        hold = Hold.ON_DELETE
+    elif not kind_of(workload).rolls:
+        hold = Hold.NEVER_ROLLS
+    elif workload.kind not in CONTROLLERS:
+        return RolloutForecast(workload, Verdict.UNKNOWN, doubt=Doubt(Cause.OTHER_CONTROLLER, workload.kind))
+    else:
+        return None
+    return RolloutForecast(workload, Verdict.STUCK, workload.ready, workload.existing, hold=hold)
+
+
+def forecast_rollout(cluster: Cluster, release: Release) -> RolloutForecast:
+    """It takes every new Pod that gets a node to become Ready."""
+    workload = release.workload
+    if doubt := unread_doubt(cluster, "Node", "Pod", kind_of(workload).revision_kind):
+        return RolloutForecast(workload, Verdict.UNKNOWN, doubt=doubt)
+    cluster = replace(cluster, makers={release.maker.uid: release.maker})
+    found = _played(cluster, release)
+    is_curable = found.blocked or (found.doubt and found.doubt.cause is Cause.SHARED_VOLUME)
+    if found.verdict is Verdict.COMPLETES or not is_curable:
+        return found
+    for cure in _cures(workload):
+        cured = replace(
+            workload, strategy=cure.strategy, max_surge=cure.max_surge, max_unavailable=cure.max_unavailable
+        )
+        if cure.max_surge is None:
+            cured = replace(cured, max_surge=workload.max_surge)
+        tried = _played(cluster, replace(release, workload=cured))
+        if tried.verdict is Verdict.COMPLETES:
+            return replace(found, cure=replace(cure, min_ready=tried.min_ready or 0))
+    return found
+
+
+def _cures(workload: Workload) -> list[Cure]:
+    """The gentlest first."""
+    surge, unavailable = surge_and_unavailable(workload)
+    if workload.strategy != "RollingUpdate" or kind_of(workload).keeps_pod_names:
+        return []
+    one_by_one = [Cure("RollingUpdate", 0, 1)] if surge else []
+    if kind_of(workload).one_pod_per_node:
+        return one_by_one
+    return [*([] if unavailable else [Cure("RollingUpdate", None, 1)]), *one_by_one, Cure("Recreate")]
+
+
+def _played(cluster: Cluster, release: Release) -> RolloutForecast:
+    workload = release.workload
+    runs = max(_FEWEST_RUNS, min(_MOST_RUNS, _PODS_IN_ALL_RUNS // max(1, workload.replicas)))
+    stages = [Stage(cluster, release, Chance(seed)) for seed in range(runs)]
+    stuck = [stage for stage in stages if not CONTROLLERS[workload.kind](stage)]
+    for stage in stuck:
+        stage.note_what_blocks()
+    doubt = next((stage.doubt for stage in stages if stage.doubt), None)
+    if not doubt and stuck and (len(stuck) < runs or not all(stage.blocked for stage in stuck)):
+        doubt = Doubt(Cause.CONTESTED)
+    waves = [stage.waves for stage in stages if stage.in_lockstep]
+    shown = (stuck or stages)[0]
+    return RolloutForecast(
+        workload,
+        Verdict.UNKNOWN if doubt else Verdict.STUCK if stuck else Verdict.COMPLETES,
+        min(stage.min_ready for stage in stages),
+        max(stage.max_pods for stage in stages),
+        (min(waves), max(waves)),
+        sum(pod.ready and shown.is_new(pod) for pod in shown.pods),
+        blocked=shown.blocked if stuck else None,
+        doubt=doubt,
+        victims=tuple({pod.name: pod for stage in stages for pod in stage.victims}.values()),
+    )

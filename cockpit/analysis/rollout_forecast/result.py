@@ -1,0 +1,66 @@
+"""What is foreseen of a new Pod template, or of more replicas."""
+
+from enum import Enum, StrEnum, auto
+
+from cockpit.analysis.doubts import Doubt
+from cockpit.analysis.owners import NewPod
+from cockpit.model.pod import Pod
+from cockpit.model.record import record
+from cockpit.model.workload import Workload
+
+
+class Verdict(StrEnum):
+    COMPLETES = "completes"
+    STUCK = "stuck"
+    UNKNOWN = "unknown"
+
+
+class Hold(Enum):
+    """Why the controller replaces no Pod by itself."""
+
+    PAUSED = auto()
+    ON_DELETE = auto()
+    NEVER_ROLLS = auto()
+
+
+@record
+class Cure:
+    """A strategy with which the same rollout completes."""
+
+    strategy: str
+    max_surge: int | None = None
+    max_unavailable: int | None = None
+    min_ready: int = 0
+
+
+@record
+class RolloutForecast:
+    workload: Workload
+    verdict: Verdict
+    min_ready: int | None = None
+    max_pods: int | None = None  # less those that are terminating
+    waves: tuple[int, int] = (0, 0)  # the fewest and the most; a wave's Pods start side by side
+    updated: int = 0  # Ready Pods of the new template, where it ends
+    hold: Hold | None = None
+    blocked: NewPod | None = None  # the new Pod that it waits for
+    doubt: Doubt | None = None
+    victims: tuple[Pod, ...] = ()
+    cure: Cure | None = None
+
+
+@record
+class Room:
+    """For more replicas."""
+
+    replicas: int
+    new_pods: int
+    fit: int = 0
+    blocked: NewPod | None = None  # the first that does not fit
+    doubt: Doubt | None = None
+    required: bool = True  # not if this is only an HPA's maximum
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.doubt:
+            return Verdict.UNKNOWN
+        return Verdict.STUCK if self.blocked else Verdict.COMPLETES

@@ -1,0 +1,87 @@
+"""`set-image` and `restart`, which can run under guard."""
+
+import argparse
+import asyncio
+
+from cockpit.analysis.guard import BAKE, MAX_LOSS, GuardOptions, Verdict
+from cockpit.cli import operation, options
+from cockpit.cli.connect import live_engine
+from cockpit.cli.output import Output
+from cockpit.engine.guard import Guard
+from cockpit.engine.streams import AFTER_INTERRUPT
+from cockpit.model.errors import BadInput
+from cockpit.present.words.guard import ENDED, guard_document, verdict_text
+from cockpit.present.words.rollout import left_running_text
+from cockpit.probe.settings import TrafficOptions
+
+EXAMPLES = {
+    "set-image": (
+        "set-image web demo:1.6.1",
+        "set-image web demo:1.6.1 --dry-run    # will it finish?",
+        "set-image web demo:1.6.1 --guard --path /api/items --bake 2m",
+        "set-image deploy/web proxy=envoy:1.31 --yes --no-wait",
+    ),
+    "restart": ("restart web --yes", "restart web --guard"),
+}
+
+
+def configure(command: str, parser: argparse.ArgumentParser) -> None:
+    operation.configure(command, parser)
+    add = parser.add_argument_group("the guard, which lasts as long as this command").add_argument
+    add(
+        "--guard",
+        action="store_true",
+        help="watch the release, and undo it if it is bad; the requests go to / unless --path is given",
+    )
+    add(
+        "--max-loss",
+        type=options.rate,
+        metavar="PERCENT",
+        help=f"undo if more of the requests are lost (default: {100 * MAX_LOSS:g})",
+    )
+    add(
+        "--bake",
+        type=options.duration,
+        metavar="TIME",
+        help=f"keep watching for this long after the rollout (default: {BAKE:g}s)",
+    )
+    add(
+        "--probe",
+        default="",
+        metavar="URL|svc/NAME",
+        help="where to send the requests (default: the workload's Service)",
+    )
+    options.add_request_flags(parser, timeout_flag="--probe-timeout")
+
+
+async def run(args: argparse.Namespace) -> int:
+    if not args.guard:
+        if args.max_loss is not None or args.bake is not None or args.probe or args.path or args.from_pod:
+            raise BadInput("--max-loss, --bake, --probe, --path and --from go with --guard; add that")
+        return await operation.run(args)
+    if args.no_wait:
+        raise BadInput("the guard has to wait for the rollout, so leave out --no-wait")
+    max_loss = MAX_LOSS if args.max_loss is None else args.max_loss / 100
+    chosen = GuardOptions(max_loss, BAKE if args.bake is None else args.bake, args.timeout)
+    traffic, output = TrafficOptions(args.probe, options.probe_settings(args)), Output(args)
+    async with live_engine(args) as engine:
+        ref, plan = await operation.plan_for_workload(args, engine)
+        if plan.run is None:
+            return await operation.carry_out(args, engine, ref, plan, output)
+        guard = await Guard.of(engine, plan, chosen, traffic)
+        if args.dry_run:
+            return operation.only_show(guard.plan, engine, output)
+        await output.confirm(guard.plan, engine)
+        await engine.follow(ref)
+        await engine.complete()
+        tell = operation.news_teller(output)
+        try:
+            result = await guard.run(tell)
+        except asyncio.CancelledError:
+            undo = operation.undo_command(args, engine, ref)
+            Output(args, aside=True).say(ENDED, left_running_text(guard.made, undo))
+            raise
+        await engine.prober.stop(AFTER_INTERRUPT)
+    kept = result.verdict is Verdict.KEPT
+    output.outcome(plan, verdict_text(result, chosen), kept, guard=guard_document(result, chosen))
+    return 0 if kept else 1

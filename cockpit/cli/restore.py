@@ -1,0 +1,62 @@
+"""`cockpit restore`: puts back what `scale --for` changed."""
+
+import argparse
+from contextlib import suppress
+
+from cockpit.cli import options
+from cockpit.cli.connect import live_engine
+from cockpit.cli.output import Output, document
+from cockpit.engine.operations import plan_restore
+from cockpit.model.errors import BadInput, NotAllowed, Refused
+from cockpit.model.text import utc
+from cockpit.model.workload import Ref
+from cockpit.present.words.access import unread_text
+from cockpit.present.words.expiry import restored_text
+
+EXAMPLES = {"restore": ("restore web", "restore -A --due --yes    # from cron")}
+
+
+def configure(_: str, parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("target", nargs="?", metavar="TARGET", help=f"{options.TARGET_HELP} (default: all in the namespace)")
+    add("-A", "--all-namespaces", action="store_true", help="in every namespace")
+    add("--due", action="store_true", help="only those whose deadline has passed")
+    add("--forget", action="store_true", help="keep the values as they are, and remove the note")
+    options.add_write_flags(parser)
+
+
+async def run(args: argparse.Namespace) -> int:
+    if args.target and args.all_namespaces:
+        raise BadInput("name a workload or give -A, but not both")
+    output = Output(args)
+    failures: dict[Ref, str] = {}
+    async with live_engine(args) as engine:
+        target = await engine.read.resolve(args.target) if args.target else None
+        namespace = None if args.all_namespaces else engine.namespace
+        found, plan = await plan_restore(
+            engine.connection.client, namespace, target, args.due, args.forget, failures
+        )
+        if plan.run:
+            await output.confirm(plan, engine)
+            with suppress(Refused):  # `failures` has them
+                await engine.perform(plan)
+    if output.json:
+        items = [
+            {
+                "namespace": item.ref.namespace,
+                "kind": item.ref.kind,
+                "name": item.ref.name,
+                "restored": item.ref not in failures and not args.forget,
+                "reason": failures.get(item.ref),
+                "values": item.expiry.before,
+                "until": None if item.expiry.problem else utc(item.expiry.until),
+                "by": item.expiry.by,
+            }
+            for item in found.items
+        ]
+        document({"items": items, "complete": not found.unread})
+    else:
+        output.say(*[restored_text([item], args.forget, failures) for item in found.items] or [plan.done])
+    if found.unread and not failures:
+        raise NotAllowed(f"there may be more to restore, as {unread_text(found.unread[0])}")
+    return 1 if failures else 0

@@ -1,0 +1,174 @@
+"""A release under guard: a baseline, the rollout, a bake, and if need be the way back."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from operator import is_not
+
+from cockpit.actions import template
+from cockpit.actions.plan import NewTemplate, Plan
+from cockpit.analysis.doubts import Cause
+from cockpit.analysis.guard import (
+    GuardOptions,
+    GuardResult,
+    Judge,
+    Judgement,
+    Loss,
+    Reason,
+    Verdict,
+    is_probing,
+)
+from cockpit.analysis.rollout import is_held
+from cockpit.engine.live import LiveEngine
+from cockpit.engine.waits import rollout_outcome
+from cockpit.journal.events import Noted
+from cockpit.kinds import kind_of
+from cockpit.model.action import Verb
+from cockpit.model.errors import BadInput, CockpitError, Outdated
+from cockpit.model.history import Change
+from cockpit.model.snapshot import Snapshot
+from cockpit.present.words import guard as words
+from cockpit.probe.settings import TrafficOptions
+
+_SAMPLE, _SHORTEST_SAMPLE, _LONGEST_SAMPLE = 100, 3, 10  # requests and seconds, of a baseline or a recovery
+_ROOT = "/"
+
+Tell = Callable[[Snapshot], None]
+
+
+class Guard:
+    """`plan` is what to confirm: it also tells of the prober and of the undo."""
+
+    def __init__(
+        self, engine: LiveEngine, release: Plan, options: GuardOptions, traffic: TrafficOptions
+    ) -> None:
+        assert isinstance(release.intent, NewTemplate)
+        self._engine, self._release, self._intent = engine, release, release.intent
+        self._options, self._traffic, self._workload = options, traffic, release.intent.workload
+        self._probe: Plan | None = None
+        self._problem = ""
+        self.plan, self.made = release, False
+
+    @classmethod
+    async def of(
+        cls, engine: LiveEngine, release: Plan, options: GuardOptions, traffic: TrafficOptions
+    ) -> "Guard":
+        guard = cls(engine, release, options, traffic)
+        await guard._prepare()
+        return guard
+
+    async def _prepare(self) -> None:
+        workload, settings = self._workload, self._traffic.settings
+        if Verb.UNDO not in kind_of(workload).verbs:
+            raise BadInput(f"the cockpit cannot undo a {workload.kind}, so it cannot guard one")
+        if is_held(workload) or workload.partition >= workload.replicas:
+            raise BadInput(f"no Pod of {workload.ref} would be replaced now, so there is nothing to guard")
+        try:
+            self._probe = await self._probing(settings.path or (_ROOT if self._may_choose_path else ""))
+        except CockpitError as error:
+            if settings.from_pod or self._traffic.target:  # the user's own words are wrong
+                raise
+            self._problem = str(error)
+        shown = words.guarded(
+            self._release, self._probe, self._problem, workload, self._options, settings.rate
+        )
+        self.plan = replace(self._release, effects=shown.effects, warnings=shown.warnings)
+
+    @property
+    def _may_choose_path(self) -> bool:
+        return not (self._traffic.settings.path or "://" in self._traffic.target)
+
+    async def _probing(self, path: str) -> Plan:
+        settings, ref = replace(self._traffic.settings, path=path, duration=None), self._workload.ref
+        return await self._engine.plan(
+            Verb.PROBE, self._traffic.target or ref, namespace=ref.namespace, settings=settings
+        )
+
+    def _loss(self) -> Loss:
+        return Loss.of(self._engine.snapshot.traffic.tally)
+
+    async def _sample(self, tell: Tell) -> Loss:
+        start, began = self._loss(), self._engine.now()
+
+        def is_enough(snapshot: Snapshot) -> bool:
+            tell(snapshot)
+            enough = self._loss().since(start).requests >= _SAMPLE and snapshot.at - began >= _SHORTEST_SAMPLE
+            return enough or not is_probing(snapshot.traffic.tally)
+
+        await self._engine.until(is_enough, _LONGEST_SAMPLE)
+        return self._loss().since(start)
+
+    async def _baseline(self, tell: Tell) -> Loss:
+        """A readiness path answers whenever the Pod is Ready, so / tells more, where the app serves it."""
+        if self._probe is None:
+            return Loss()
+        try:
+            await self._engine.perform(self._probe)
+            baseline = await self._sample(tell)
+            if self._may_choose_path and baseline.lost == baseline.requests:
+                self._engine.emit(Noted(words.OTHER_PATH))
+                await self._engine.perform(await self._probing(""))
+                baseline = await self._sample(tell)
+        except CockpitError as error:
+            self._problem = str(error)
+            return Loss()
+        return baseline
+
+    async def run(self, tell: Tell) -> GuardResult:
+        """The engine must be following the workload."""
+        engine = self._engine
+        baseline = await self._baseline(tell)
+        engine.emit(Noted(words.baseline_text(baseline, self._options)))
+        if engine.snapshot.objects.workload is None or engine.snapshot.target != self._workload.ref:
+            raise Outdated(f"{self._workload.ref} is no longer on the screen; nothing was changed")
+        doubt = self._release.forecast.doubt if self._release.forecast else None
+        may_get_nodes = doubt is not None and doubt.cause in (Cause.NEW_NODE, Cause.TOO_SLOW)
+        judge, start = Judge(engine.snapshot, baseline, self._options, may_get_nodes), self._loss()
+        await engine.perform(self._release)
+        self.made, change = True, engine.snapshot.history.change
+        assert change
+        await engine.catch_up()
+        judgement = await self._watch(judge, change, tell)
+        tally = engine.snapshot.traffic.tally
+        verdict = Verdict.KEPT if judgement.reason is Reason.HEALTHY else Verdict.UNKNOWN
+        result = GuardResult(verdict, judgement, baseline, self._problem or (tally.problem if tally else ""))
+        if judgement.undoes:
+            result = await self._undo(result, change, tell)
+        return replace(result, total=self._loss().since(start))
+
+    async def _watch(self, judge: Judge, change: Change, tell: Tell) -> Judgement:
+        engine, baking, serving = self._engine, False, True
+        while True:
+            snapshot = engine.snapshot
+            if judgement := judge.look(snapshot, engine.now(), change):
+                return judgement
+            if judge.rolled_out and not baking:
+                baking = True
+                engine.emit(Noted(words.baking_text(self._options)))
+            was_serving, serving = serving, any(pod.healthy for pod in snapshot.objects.pods)
+            if was_serving and not serving:
+                engine.emit(Noted(words.NONE_READY))
+            tell(snapshot := engine.snapshot)
+            await engine.until(partial(is_not, snapshot), 0.5)
+
+    async def _undo(self, result: GuardResult, change: Change, tell: Tell) -> GuardResult:
+        engine, limit = self._engine, self._options.max_loss
+        engine.emit(Noted(words.undoing_text(result, self._options)))
+        try:
+            back = await template.put_back(engine.connection.client, self._intent, change)
+            await engine.perform(back)
+        except Outdated:
+            return replace(result, judgement=replace(result.judgement, reason=Reason.SUPERSEDED))
+        except CockpitError as error:
+            return replace(result, problem=str(error))
+        result = replace(result, verdict=Verdict.UNDONE)
+        with suppress(CockpitError):  # the undo stands, and the recovery is then unknown
+            if back.follow_up:
+                await engine.perform(back.follow_up)
+            if not (await rollout_outcome(engine, self._options.timeout, tell)).ok:
+                return replace(result, recovered=False)
+            after = await self._sample(tell)
+            if after.requests and not result.baseline.exceeds(limit):
+                result = replace(result, recovered=not after.exceeds(limit), after_undo=after)
+        return result

@@ -1,0 +1,106 @@
+"""Changes that are meant to be put back."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from cockpit.model.expiry import EXPIRY_NOTE, Expiry, Values
+from cockpit.model.restorable import Restorable
+from cockpit.model.snapshot import Snapshot
+from cockpit.model.text import count, listing, span, utc
+from cockpit.model.workload import Ref
+from cockpit.present.words.amounts import age_text
+from cockpit.present.words.previews import Preview
+
+P = TypeVar("P", bound=Preview)
+
+NOT_BY_ITSELF = "Nothing reverts by itself."
+
+
+def _value(path: str, value: int | str | None) -> str:
+    if value is None:
+        return "unset"
+    return f"{value}%" if path.endswith("Utilization") else str(value)
+
+
+def values_text(values: Values) -> str:
+    names = {path: "target" if "/" in path else path for path in values}
+    return listing((f"{names[path]} {_value(path, value)}" for path, value in values.items()), None)
+
+
+def deadline_text(change: Expiry, now: float) -> str:
+    if change.is_due(now):
+        return f"was due {age_text(now - change.until)} ago"
+    left = change.until - now
+    return f"is due in {span(left if left < 120 else left // 60 * 60)}"
+
+
+def expiry_text(change: Expiry, now: float) -> str:
+    if change.problem:
+        return f"The annotation {EXPIRY_NOTE} cannot be read: {change.problem}."
+    back = f"The return to {values_text(change.before)} {deadline_text(change, now)}"
+    return f"{change.by} set {values_text(change.after)} for a time. {back}."
+
+
+def pending(snapshot: Snapshot) -> list[Expiry]:
+    holders = (snapshot.objects.workload, snapshot.hpa.inputs and snapshot.hpa.inputs.autoscaler)
+    return [holder.expiry for holder in holders if holder and holder.expiry]
+
+
+def countdown_text(change: Expiry, now: float) -> str:
+    if change.problem:
+        return expiry_text(change, now)
+    return f"Temporary: the return to {values_text(change.before)} {deadline_text(change, now)}. Restore is in the palette (:)."
+
+
+def with_deadline(preview: P, change: Expiry | None, command: str, now: float) -> P:
+    """`command` restores it."""
+    if change is None:
+        return preview
+    back = f"{values_text(change.before)} at {utc(change.until)}"
+    effect = (
+        f"It is to go back to {back}, in {span(change.until - now)}. An annotation on the object says so."
+    )
+    how = f"{NOT_BY_ITSELF} Run this then, or with --due --yes from cron: {command}"
+    done = f"{preview.done}; it is to go back to {back}. {how}"
+    return replace(preview, effects=(*preview.effects, effect), warnings=(*preview.warnings, how), done=done)
+
+
+def obstacle_text(item: Restorable) -> str:
+    """Empty if it can be put back."""
+    if item.expiry.problem:
+        return f"its annotation {EXPIRY_NOTE} cannot be read: {item.expiry.problem}"
+    if changed := item.changed_since:
+        return (
+            f"someone has since set {values_text(changed)}. "
+            f"It was to go back to {values_text(item.expiry.before)}. "
+            "To keep it as it is, restore it with --forget"
+        )
+    return ""
+
+
+def restore_preview(items: Sequence[Restorable], forget: bool, now: float) -> Preview:
+    effects, warnings = [], []
+    for item in items:
+        name, change = item.ref.full_name, item.expiry
+        if forget:
+            effects.append(f"{name} stays as it is, and its note is removed. {expiry_text(change, now)}")
+        elif obstacle := obstacle_text(item):
+            warnings.append(f"{name} is left alone: {obstacle}.")
+        else:
+            effects.append(
+                f"{name} goes from {values_text(change.after)} back to {values_text(change.before)}. "
+                f"{change.by} changed it, and the return {deadline_text(change, now)}."
+            )
+    subject = listing(item.ref.full_name for item in items) or "none"
+    label = f"{'forget' if forget else 'restore'} {count(len(items), 'temporary change')}"
+    return Preview(label, subject, tuple(effects), "Nothing is to be restored.", warnings=tuple(warnings))
+
+
+def restored_text(items: Sequence[Restorable], forget: bool, failures: Mapping[Ref, str]) -> str:
+    def outcome(item: Restorable) -> str:
+        if item.ref in failures:
+            return f"was not restored: {failures[item.ref]}"
+        return "stays as it is" if forget else f"is back at {values_text(item.expiry.before)}"
+
+    return " ".join(f"{item.ref.full_name} {outcome(item)}." for item in items)

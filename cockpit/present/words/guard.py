@@ -1,0 +1,170 @@
+"""What the guard will do, is doing, and has found."""
+
+from dataclasses import replace
+
+from cockpit.analysis.guard import (
+    LONGEST_EXTENSION,
+    GuardOptions,
+    GuardResult,
+    Loss,
+    Reason,
+    Verdict,
+    plans_an_outage,
+)
+from cockpit.analysis.sequential import requests_needed
+from cockpit.kinds import kind_of
+from cockpit.model.record import Json
+from cockpit.model.text import count, span
+from cockpit.model.workload import Workload
+from cockpit.present.words.loss import percent
+from cockpit.present.words.previews import Preview
+from cockpit.present.words.rollout import stuck_detail, stuck_text
+from cockpit.present.words.sentences import sentence
+
+OTHER_PATH = "guard: no request to / succeeds, so it takes the readiness probe's path, which tells less"
+NONE_READY = "guard: no Pod is Ready"
+ENDED = "The guard has ended, and will undo nothing."
+
+
+def _limit(options: GuardOptions) -> str:
+    return f"{100 * options.max_loss:g}%"
+
+
+def _lost(loss: Loss) -> str:
+    share = f" ({percent(loss.lost / loss.requests)}%)" if loss.lost else ""
+    return f"{loss.lost:,} of {count(loss.requests, 'request')}{share}"
+
+
+def guarded(
+    release: Preview,
+    probe: Preview | None,
+    problem: str,
+    workload: Workload,
+    options: GuardOptions,
+    rate: float,
+) -> Preview:
+    back = f"revision {workload.revision}" if workload.revision else "today's template"
+    effects = [
+        f"The guard measures a baseline first, and watches for {span(options.bake)} after the rollout. "
+        "It undoes to "
+        f"{back} if the rollout sticks, a new Pod crashes, no Pod is Ready, "
+        f"or over {_limit(options)} of the requests are lost."
+    ]
+    warnings = ["The guard ends if this process does. The rollout then goes on, and nothing undoes it."]
+    if probe:
+        effects += probe.effects or [f"It probes {probe.subject}."]
+        warnings += probe.warnings
+    else:
+        warnings.append(f"It cannot count lost requests, so the verdict is at best unknown: {problem}")
+    if (needed := requests_needed(options.max_loss)) > rate * (options.bake + LONGEST_EXTENSION):
+        warnings.append(
+            f"To keep the release it needs {needed:,} requests, "
+            f"which take {span(needed / rate)} at this rate. Bake for longer."
+        )
+    if plans_an_outage(workload):
+        warnings.append(
+            "Its strategy leaves no Pod Ready for a time. The guard does not count that against the release."
+        )
+    if kind_of(workload).keeps_pod_names:
+        effects.append("After an undo it deletes a broken new Pod, as a StatefulSet would wait for it.")
+    return replace(release, effects=(*release.effects, *effects), warnings=(*release.warnings, *warnings))
+
+
+def baseline_text(baseline: Loss, options: GuardOptions) -> str:
+    if not baseline.requests:
+        return "guard: no request was counted, so it watches only the Pods"
+    unusable = (
+        f"; that is over {_limit(options)}, so it watches only the Pods"
+        if baseline.exceeds(options.max_loss)
+        else ""
+    )
+    return f"guard: the baseline lost {_lost(baseline)}{unusable}"
+
+
+def baking_text(options: GuardOptions) -> str:
+    return f"guard: the rollout has ended; watching for {span(options.bake)} more"
+
+
+def undoing_text(result: GuardResult, options: GuardOptions) -> str:
+    return f"guard: undoing. {_finding(result, options)}"
+
+
+def _finding(result: GuardResult, options: GuardOptions) -> str:
+    found, limit = result.judgement, _limit(options)
+    detail = f" {sentence(stuck_detail(found.stuck))}" if found.stuck else ""
+    match found.reason:
+        case Reason.HEALTHY:
+            return (
+                f"It lost {_lost(found.release)}. After the rollout it lost {_lost(found.baked)}, "
+                "which is within the "
+                f"limit of {limit}. That covers only the probed path, for that time."
+            )
+        case Reason.STUCK:
+            return f"The rollout got stuck{f' ({stuck_text(found.stuck.cause)})' if found.stuck else ''}.{detail}"
+        case Reason.CRASHED:
+            return f"The new Pod {found.pod.name if found.pod else ''} crashed, and was restarted."
+        case Reason.NONE_READY:
+            return f"No Pod was Ready.{detail}"
+        case Reason.TIMED_OUT:
+            return f"The rollout had not finished after {span(options.timeout)}."
+        case Reason.LOSS:
+            loss = found.baked if found.baked.exceeds(options.max_loss) else found.release
+            return f"It lost {_lost(loss)}, which is too far above the limit of {limit} to be chance."
+        case Reason.SUPERSEDED:
+            return "Someone has changed or deleted the workload since, or the screen has left it. The guard undoes only its own change."
+        case Reason.STALE:
+            return "The API server is out of reach, so the Pods cannot be seen."
+        case Reason.NO_PROBER:
+            why = result.problem or "it stopped, or could not send them"
+            return sentence(f"The Pods look well, but the prober did not count all the requests: {why}")
+        case Reason.BAD_BASELINE:
+            return f"The Pods look well, but {_lost(result.baseline)} were lost before the change, so loss says nothing about it. Check --path."
+        case Reason.BLIND_TO_ROUTING:
+            return f"It lost {_lost(found.release)}, but they went through the API server, which hides what Service routing loses."
+        case Reason.TOO_FEW:
+            needed = requests_needed(options.max_loss)
+            return f"After the rollout it lost {_lost(found.baked)}, but a limit of {limit} takes {needed:,} to judge. Raise --rate or --bake."
+        case Reason.TOO_CLOSE:
+            return f"It lost {_lost(found.release)}, and after the rollout {_lost(found.baked)}. That is too near the limit of {limit} to tell."
+        case Reason.NOT_ALL_READY:
+            return f"It lost {_lost(found.release)}, but not all of its Pods are available now."
+
+
+def _recovery(result: GuardResult) -> str:
+    if result.recovered:
+        return (
+            f"It has recovered: the earlier Pods are Ready, and {_lost(result.after_undo)} were lost since."
+        )
+    if result.recovered is None:
+        return "It is unknown whether it has recovered, as that could not be measured."
+    if result.after_undo.requests:
+        return f"It has NOT recovered: {_lost(result.after_undo)} were lost after the undo."
+    return "It has NOT recovered: the undo's own rollout did not finish."
+
+
+def verdict_text(result: GuardResult, options: GuardOptions) -> str:
+    finding = _finding(result, options)
+    if result.verdict is Verdict.KEPT:
+        return f"The release is kept. {finding}"
+    if result.verdict is Verdict.UNDONE:
+        return f"The release was undone. {finding} {_recovery(result)}"
+    if result.judgement.undoes:
+        return f"The release is bad, and the undo FAILED: {sentence(result.problem)} {finding}"
+    return f"It is unknown whether the release is good, and nothing was undone. {finding}"
+
+
+def guard_document(result: GuardResult, options: GuardOptions) -> Json:
+    found = result.judgement
+    counted = {
+        "baseline": result.baseline,
+        "release": found.release,
+        "bake": found.baked,
+        "total": result.total,
+    }
+    return {
+        "verdict": result.verdict,
+        "reason": verdict_text(result, options),
+        "cause": found.reason.name.lower().replace("_", "-"),
+        "recovered": result.recovered,
+        **{name: {"requests": loss.requests, "lost": loss.lost} for name, loss in counted.items()},
+    }

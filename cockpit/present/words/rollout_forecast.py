@@ -1,0 +1,101 @@
+"""What is foreseen of a rollout, and of more replicas."""
+
+import json
+
+from cockpit.analysis.owners import NewPod
+from cockpit.analysis.rollout_forecast.result import Cure, Hold, RolloutForecast, Room, Verdict
+from cockpit.model.text import count, listing, plural
+from cockpit.model.workload import Workload
+from cockpit.present.words.doubts import doubt_text
+from cockpit.present.words.placement import obstacles_text
+from cockpit.present.words.replacements import refusal_text
+
+_HOLDS = {
+    Hold.PAUSED: "it is paused",
+    Hold.ON_DELETE: "its strategy is OnDelete",
+    Hold.NEVER_ROLLS: "a ReplicaSet does not replace running Pods",
+}
+NOT_KNOWN = "It cannot know whether the new Pods work."
+
+
+def blocked_text(new: NewPod) -> str:
+    if new.refusal:
+        return f"the next Pod is not created, as {refusal_text(new.refusal)}"
+    if new.made and new.made.spec.gates:
+        return f"the next Pod waits for the scheduling gate {listing(new.made.spec.gates)}"
+    why = obstacles_text(new.obstacles)
+    return "no node takes the next Pod" + (f" ({why})" if why else "")
+
+
+def forecast_text(found: RolloutForecast | Room) -> str:
+    return _rollout_text(found) if isinstance(found, RolloutForecast) else room_text(found)
+
+
+def _rollout_text(found: RolloutForecast) -> str:
+    replicas = found.workload.replicas
+    if found.hold:
+        return f"It will not finish by itself, as {_HOLDS[found.hold]}."
+    if found.doubt:
+        risk = f" It may get stuck: {blocked_text(found.blocked)}." if found.blocked else ""
+        return f"It is unknown whether the rollout finishes: {doubt_text(found.doubt)}.{risk}"
+    if found.blocked:
+        when = f"with {found.updated:,} of {count(replicas, 'Pod')} new" if found.updated else "at once"
+        left = "" if found.min_ready == replicas else f" Ready Pods fall to {found.min_ready:,}."
+        return f"The rollout gets stuck {when}: {blocked_text(found.blocked)}.{left}"
+    fewest, most = found.waves
+    if not most:
+        return "No new Pod has to start."
+    waves = count(most, "wave") if fewest == most else f"{fewest:,} to {most:,} waves"
+    reach = f" for {found.updated:,} of {count(replicas, 'Pod')}" if found.workload.partition else ""
+    ready = (
+        f"at least {count(found.min_ready, 'Pod')} Ready" if found.min_ready else "for a time no Pod Ready"
+    )
+    return f"The rollout finishes{reach} in {waves}, with {ready} and at most {found.max_pods:,} in all. {NOT_KNOWN}"
+
+
+def room_text(room: Room) -> str:
+    new, goal = (
+        count(room.new_pods, "new Pod"),
+        "" if room.required else f"For the maximum of {room.replicas:,}, ",
+    )
+    if not room.new_pods:
+        return "No new Pod is needed."
+    if room.blocked:
+        text = f"only {room.fit:,}" if room.fit else "none"
+        text += f" of the {new} {'fit' if room.fit > 1 else 'fits'}: {blocked_text(room.blocked)}."
+        text += f" That may change: {doubt_text(room.doubt, room.new_pods - room.fit)}." if room.doubt else ""
+    elif room.doubt:
+        text = f"it is unknown whether the {new} {plural(room.new_pods, 'fits', 'fit')}: "
+        text += f"{doubt_text(room.doubt, room.new_pods)}."
+    else:
+        text = f"the {new} {plural(room.new_pods, 'fits', 'fit')}."
+    return f"{goal}{text}" if goal else text[0].upper() + text[1:]
+
+
+def is_worrying(found: RolloutForecast | Room) -> bool:
+    if isinstance(found, RolloutForecast) and found.min_ready == 0 and found.workload.replicas:
+        return True
+    return found.verdict is not Verdict.COMPLETES
+
+
+def cure_text(cure: Cure, workload: Workload) -> str:
+    if cure.strategy == "Recreate":
+        return "Set the strategy to Recreate. It then finishes, but for a time no Pod is Ready."
+    setting = "maxUnavailable: 1" if cure.max_surge is None else "maxSurge: 0 and maxUnavailable: 1"
+    cost = f"with {cure.min_ready:,} of {count(workload.replicas, 'Pod')} Ready"
+    return f"Set {setting}. It then finishes, {cost if cure.min_ready else 'but for a time no Pod is Ready'}."
+
+
+def cure_words(cure: Cure, workload: Workload) -> list[str]:
+    """After `kubectl` and its flags."""
+    rolling = {"maxSurge": cure.max_surge, "maxUnavailable": cure.max_unavailable}
+    strategy: dict[str, object] = {"rollingUpdate": {k: v for k, v in rolling.items() if v is not None}}
+    if cure.strategy == "Recreate":
+        strategy = {"type": "Recreate", "rollingUpdate": None}
+    patch = {"spec": {"strategy" if workload.kind == "Deployment" else "updateStrategy": strategy}}
+    return ["patch", str(workload.ref), "-p", json.dumps(patch, separators=(",", ":"))]
+
+
+def victims_text(found: RolloutForecast) -> str:
+    names = listing((f"{pod.namespace}/{pod.name.partition('+')[0]}" for pod in found.victims), 5)
+    return f"To make room, the new Pods may preempt {names}."

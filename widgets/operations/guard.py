@@ -1,0 +1,46 @@
+"""The preview of a release, with its toggle for the guard."""
+
+from functools import partial
+
+from cockpit.actions.plan import Plan
+from cockpit.analysis.guard import GuardOptions, Verdict
+from cockpit.engine.guard import Guard
+from cockpit.journal.events import Noted
+from cockpit.model.errors import CockpitError
+from cockpit.present.layout import BAD, GOOD, WARN, wrapped
+from cockpit.present.words.guard import verdict_text
+from widgets.dialogs.ask import CONFIRMED
+from widgets.dialogs.base import Page
+from widgets.operations.conversation import Conversation
+
+_STYLES = {Verdict.KEPT: GOOD, Verdict.UNDONE: BAD, Verdict.UNKNOWN: WARN}
+
+
+async def confirm_release(talk: Conversation, plan: Plan) -> None:
+    options, guard = GuardOptions(), None
+    while (
+        await talk.confirm(guard.plan if guard else plan, {"g": "guard off" if guard else "guard it"})
+        != CONFIRMED
+    ):
+        try:
+            guard = None if guard else await Guard.of(talk.engine, plan, options, talk.traffic)
+        except CockpitError as error:
+            talk.app.notify(str(error), severity="error", markup=False)
+    if guard is None:
+        await talk.perform(plan)
+        return
+    talk.engine.require_writable(plan)
+    talk.release()
+    talk.guarding = talk.engine.snapshot.target
+    try:
+        result = await guard.run(lambda _: None)
+    finally:
+        talk.guarding = None
+    text = verdict_text(result, options)
+    talk.engine.emit(Noted(f"guard: {text}"))
+    if talk.asking:  # a page would take the keys from the dialog that is open
+        talk.app.notify(text, timeout=60, markup=False)
+    else:
+        talk.app.push_screen(
+            Page("The guard's verdict", partial(wrapped, text, style=_STYLES[result.verdict]))
+        )
