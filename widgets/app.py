@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from rich.text import Text
 from textual import events
@@ -31,6 +31,9 @@ from widgets.guide_bar import GuideBar
 from widgets.pane import Pane, Scene
 from widgets.terminal_app import TerminalApp
 from widgets.window_pane import WindowPane
+
+if TYPE_CHECKING:
+    from widgets.dialogs.what_if import RoomFor
 
 _LEAST_GAP, _BUSY_GAP = 0.04, 0.25  # between paints: at first, and while changes keep coming
 _PULSE = 1.1  # a little over the engine's, so that the clock moves on even if that stops
@@ -212,12 +215,17 @@ class Cockpit(TerminalApp):
     def action_help(self) -> None:
         self.push_screen(Page("Keys", keys.help_lines, search=keys.help_lines))
 
+    def room_finder(self) -> "RoomFor | None":
+        return None
+
     def action_what_if(self) -> None:
+        from cockpit.analysis.hpa.request_cost import request_cost
         from widgets.dialogs.what_if import WhatIf
 
         snapshot = self.engine.snapshot
         if snapshot.hpa.inputs and snapshot.hpa.memory and snapshot.hpa.inputs.autoscaler.metrics:
-            self.push_screen(WhatIf(snapshot.hpa.inputs, snapshot.hpa.memory, self.engine.now()))
+            cost, now = request_cost(snapshot), self.engine.now()
+            self.push_screen(WhatIf(snapshot.hpa.inputs, snapshot.hpa.memory, now, cost, self.room_finder()))
         else:
             self.notify("No HPA scales this workload. For the calculator: cockpit predict --help")
 

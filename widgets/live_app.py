@@ -20,6 +20,7 @@ from widgets.operations.conversation import Cancelled, Conversation
 
 if TYPE_CHECKING:
     from cockpit.drill.scenario import Scenario
+    from widgets.dialogs.what_if import RoomFor
     from widgets.lesson import Lesson
     from widgets.operations.dispatch import Operations
 
@@ -157,6 +158,10 @@ class LiveCockpit(Cockpit):
     def action_review(self) -> None:
         if self._lesson:
             self._lesson.back()
+
+    def room_finder(self) -> "RoomFor | None":
+        workload = self.engine.snapshot.objects.workload
+        return partial(self.engine.room_for, workload) if workload else None
 
     def action_what_if(self) -> None:
         if self._lesson:

@@ -1,4 +1,4 @@
-"""Moving an autoscaler's bounds or target: on the HPA, or on the KEDA ScaledObject that the HPA is made from."""
+"""Moving an autoscaler's bounds or target: on the HPA, or on the KEDA ScaledObject that it is made from."""
 
 import json
 import time

@@ -53,7 +53,7 @@ async def find_restorable(client: Client, namespace: str | None, target: Ref | N
 
 def _restorable(ref: Ref, raw: Json) -> Restorable | None:
     noted = expiry(raw["metadata"])
-    return noted and Restorable(ref, raw["metadata"]["uid"], noted, values_of(raw, noted.after))
+    return Restorable(ref, raw["metadata"]["uid"], noted, values_of(raw, noted.after)) if noted else None
 
 
 def restore(client: Client, items: list[Restorable], forget: bool, failures: dict[Ref, str]) -> Plan:

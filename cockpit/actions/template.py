@@ -284,7 +284,7 @@ async def undo(
 
 
 async def put_back(client: Client, left: NewTemplate, ours: Change) -> Plan:
-    """From our own copy, as the history may have dropped that revision. Outdated unless our change is the latest."""
+    """From our own copy, as the history may have dropped that revision. Only over our own change."""
     before = left.workload
     subject = await _Subject.read(client, before.ref, Verb.UNDO, "undo")
     if (subject.workload.uid, subject.workload.template.digest) != (ours.uid, ours.written):

@@ -1,7 +1,7 @@
 """Whether the loss is above or below a limit, by tests that stay valid however often they are asked.
 
-Each averages likelihood ratios against the limit. While the claim is false such an average is a supermartingale,
-so by Ville's inequality it ever reaches 1 / risk with a probability of at most that risk.
+Each averages likelihood ratios against the limit. While the claim is false that average is a
+supermartingale, so by Ville's inequality the chance that it ever reaches 1 / risk is at most that risk.
 """
 
 import math

@@ -110,6 +110,21 @@ class Output:
 
             Output(self._args, aside=True).show(changed_node_lines(entries, time.time()))
 
+    def unfinished_changes(self, engine: "LiveEngine") -> None:
+        """Names a release whose guard was cut off, and what is still to be restored."""
+        from cockpit.present.words import expiry, guard
+
+        aside = Output(self._args, aside=True)
+        if ref := engine.guarded:
+            aside.say(
+                f"{guard.ENDED} To undo:", f"  {engine.command('cockpit', ref.namespace, 'undo', str(ref))}"
+            )
+        for ref, snapshot in {chapter.target: chapter for chapter in engine.fold.chapters()}.items():
+            command = engine.command("cockpit", ref.namespace, "restore", str(ref))
+            for change in expiry.pending(snapshot):
+                text = f"{ref.full_name}: {expiry.expiry_text(change, engine.now())} {expiry.NOT_BY_ITSELF}"
+                aside.say(f"{text} To restore it:", f"  {command}")
+
 
 def document(content: object, one_line: bool = False) -> None:
     stdout.write(json.dumps(content, indent=None if one_line else 2) + "\n")

@@ -10,7 +10,7 @@ from cockpit.cli.output import Output
 from cockpit.engine.guard import Guard
 from cockpit.engine.streams import AFTER_INTERRUPT
 from cockpit.model.errors import BadInput
-from cockpit.present.words.guard import ENDED, guard_document, verdict_text
+from cockpit.present.words.guard import ENDED, UNDONE_UNCHECKED, guard_document, verdict_text
 from cockpit.present.words.rollout import left_running_text
 from cockpit.probe.settings import TrafficOptions
 
@@ -78,8 +78,8 @@ async def run(args: argparse.Namespace) -> int:
         try:
             result = await guard.run(tell)
         except asyncio.CancelledError:
-            undo = operation.undo_command(args, engine, ref)
-            Output(args, aside=True).say(ENDED, left_running_text(guard.made, undo))
+            left = left_running_text(bool(engine.guarded), operation.undo_command(args, engine, ref))
+            Output(args, aside=True).say(UNDONE_UNCHECKED if guard.undone else f"{ENDED} {left}")
             raise
         await engine.prober.stop(AFTER_INTERRUPT)
     kept = result.verdict is Verdict.KEPT

@@ -11,7 +11,6 @@ from cockpit.cli.stdio import stdout, write_aside
 from cockpit.model.action import Verb
 from cockpit.model.errors import BadInput, Unreachable
 from cockpit.model.window import Ending
-from cockpit.present.words import expiry
 from cockpit.system.tasks import background
 
 if TYPE_CHECKING:
@@ -134,7 +133,7 @@ async def run(args: argparse.Namespace) -> int:
             await engine.wind_down()
             if args.command != "lab":
                 await Output(args).changed_nodes(engine)
-                _tell_of_temporary_changes(args, engine)
+                Output(args).unfinished_changes(engine)
                 if (window := engine.snapshot.window) and window.ending in (None, Ending.STOPPED):
                     from cockpit.present.words.window_run import next_steps
 
@@ -189,11 +188,3 @@ async def _headless(args: argparse.Namespace) -> int:
         except asyncio.CancelledError:
             return 0
     raise Unreachable("the lab has stopped unexpectedly")
-
-
-def _tell_of_temporary_changes(args: argparse.Namespace, engine: "LiveEngine") -> None:
-    for ref, snapshot in {chapter.target: chapter for chapter in engine.fold.chapters()}.items():
-        command = engine.command("cockpit", ref.namespace, "restore", str(ref))
-        for change in expiry.pending(snapshot):
-            text = f"{ref.full_name}: {expiry.expiry_text(change, engine.now())} {expiry.NOT_BY_ITSELF}"
-            Output(args, aside=True).say(f"{text} To restore it:", f"  {command}")

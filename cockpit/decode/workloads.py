@@ -36,7 +36,10 @@ def workload(kind: str, raw: Json) -> Workload:
         key: value for key, value in (strategy.get("rollingUpdate") or {}).items() if value is not None
     }
     if strategy_name == "RollingUpdate":
-        rolling = {"maxSurge": KINDS[kind].default_surge} | rolling
+        rolling = {
+            "maxSurge": KINDS[kind].default_surge,
+            "maxUnavailable": KINDS[kind].default_unavailable,
+        } | rolling
     replica_owners = [
         entry
         for entry in metadata.get("managedFields") or []

@@ -48,7 +48,8 @@ class Guard:
         self._options, self._traffic, self._workload = options, traffic, release.intent.workload
         self._probe: Plan | None = None
         self._problem = ""
-        self.plan, self.made = release, False
+        self.undone = False
+        self.plan = release
 
     @classmethod
     async def of(
@@ -126,7 +127,7 @@ class Guard:
         may_get_nodes = doubt is not None and doubt.cause in (Cause.NEW_NODE, Cause.TOO_SLOW)
         judge, start = Judge(engine.snapshot, baseline, self._options, may_get_nodes), self._loss()
         await engine.perform(self._release)
-        self.made, change = True, engine.snapshot.history.change
+        engine.guarded, change = self._workload.ref, engine.snapshot.history.change
         assert change
         await engine.catch_up()
         judgement = await self._watch(judge, change, tell)
@@ -135,6 +136,7 @@ class Guard:
         result = GuardResult(verdict, judgement, baseline, self._problem or (tally.problem if tally else ""))
         if judgement.undoes:
             result = await self._undo(result, change, tell)
+        engine.guarded = None
         return replace(result, total=self._loss().since(start))
 
     async def _watch(self, judge: Judge, change: Change, tell: Tell) -> Judgement:
@@ -162,7 +164,8 @@ class Guard:
             return replace(result, judgement=replace(result.judgement, reason=Reason.SUPERSEDED))
         except CockpitError as error:
             return replace(result, problem=str(error))
-        result = replace(result, verdict=Verdict.UNDONE)
+        result, engine.guarded = replace(result, verdict=Verdict.UNDONE), None
+        self.undone = True
         with suppress(CockpitError):  # the undo stands, and the recovery is then unknown
             if back.follow_up:
                 await engine.perform(back.follow_up)

@@ -5,7 +5,8 @@ import shlex
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 
-from cockpit.actions.plan import Plan, cluster_flags
+from cockpit.actions.plan import NewCount, Plan, cluster_flags
+from cockpit.analysis.rollout_forecast.result import Room
 from cockpit.engine.connection import Connection
 from cockpit.engine.feeds import Feeds
 from cockpit.engine.local import EventSink, LocalEngine
@@ -21,7 +22,7 @@ from cockpit.model.history import ChangedNode, NodeChange
 from cockpit.model.selector import Labels
 from cockpit.model.snapshot import Snapshot
 from cockpit.model.text import span
-from cockpit.model.workload import NO_WORKLOAD, Ref
+from cockpit.model.workload import NO_WORKLOAD, Ref, Workload
 from cockpit.present.words.stopwatch import will_start_text
 from cockpit.system.tasks import to_the_end
 
@@ -39,6 +40,7 @@ class LiveEngine(LocalEngine):
         self.read = Reader(connection)
         self.restart_failure: CockpitError | None = None
         self.reads_usage = False  # set by those who show the panes, before they follow a workload
+        self.guarded: Ref | None = None  # from its release until the guard's verdict
         self._feeds: Feeds | None = None
         self._restarts: dict[str, asyncio.Future[None]] = {}
 
@@ -129,6 +131,13 @@ class LiveEngine(LocalEngine):
         from cockpit.engine.foresight import with_forecast  # it stays off the start-up path
 
         return await with_forecast(self._client, plan, patience)
+
+    async def room_for(self, workload: Workload, replicas: int) -> Room:
+        from cockpit.engine.foresight import foresee
+
+        room = await foresee(self._client, NewCount(workload, replicas), None)
+        assert isinstance(room, Room)
+        return room
 
     async def bare_plan(self, verb: Verb, subject: Ref | str, /, **values: object) -> Plan:
         planning = Planning(self.connection, self.snapshot, self.prober, self.load)

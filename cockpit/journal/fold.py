@@ -281,7 +281,8 @@ class Fold:
             return
         decision = self._tracker.observe(inputs, at).decision
         value = decision.proposals[0].value if decision.proposals else None
-        point = ChartPoint(at, value, decision.current, decision.recommendation)
+        total = inputs.readings[inputs.autoscaler.metrics[0].key].sum if decision.proposals else None
+        point = ChartPoint(at, value, decision.current, decision.recommendation, total)
         if not self._chart or replace(self._chart[-1], at=at) != point:
             self._chart = (*self._chart, point)[-KEPT:]
         measured = (p for p in (self._peak, point) if p and p.load is not None and p.asked is not None)

@@ -47,8 +47,5 @@ def recorded_load(recording: Recording, wanted: Metric | None) -> tuple[Trace, H
 
 
 def _total(event: events.Measured, metric: Metric) -> float | None:
-    if (reading := event.readings.get(metric.key)) is None:
-        return None
-    if reading.samples:
-        return sum(sample.value for sample in reading.samples.values()) / 1000
-    return None if reading.total is None else reading.total / 1000
+    reading = event.readings.get(metric.key)
+    return None if reading is None or reading.sum is None else reading.sum / 1000

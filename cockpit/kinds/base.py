@@ -28,6 +28,7 @@ class WorkloadKind:
     revision_kind = ""  # of the objects that hold its earlier templates; without any, it does not roll
     default_strategy = ""
     default_surge: int | str | None = None  # of a rolling update
+    default_unavailable: int | str | None = None
     has_template = False  # otherwise only its /scale is read
     one_pod_per_node = False
     keeps_pod_names = False  # so a Pod must be gone before its replacement is made

@@ -10,7 +10,7 @@ class DaemonSet(KindWithControllerRevisions):
     name = "DaemonSet"
     plural = "daemonsets"
     verbs = KindWithControllerRevisions.verbs - {Verb.SCALE}
-    default_surge = 0
+    default_surge, default_unavailable = 0, 1
     one_pod_per_node = True
 
     def counts(self, spec: Json, status: Json) -> ReplicaCounts:

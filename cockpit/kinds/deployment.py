@@ -27,7 +27,7 @@ class Deployment(WorkloadKind):
     verbs = frozenset({Verb.SCALE, Verb.SET_IMAGE, Verb.UNDO, Verb.RESTART, Verb.PAUSE, Verb.RESUME})
     revision_kind = "ReplicaSet"
     default_strategy = "RollingUpdate"
-    default_surge = "25%"
+    default_surge = default_unavailable = "25%"
     has_template = True
     hash_label = TEMPLATE_HASH
     undo_patch_style = "json"

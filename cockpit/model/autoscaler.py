@@ -149,6 +149,10 @@ class Reading:
     problem: MetricProblem = MetricProblem.NONE
     detail: str = ""
 
+    @property
+    def sum(self) -> int | None:
+        return sum(sample.value for sample in self.samples.values()) if self.samples else self.total
+
 
 _FLAGS = {
     "horizontal-pod-autoscaler-sync-period": "sync_period",

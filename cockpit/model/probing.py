@@ -116,6 +116,7 @@ class Load:
     rate: float
     path: str
     until: float
+    since: float = 0
 
 
 @record

@@ -96,3 +96,4 @@ class ChartPoint:
     load: int | None
     replicas: int
     asked: int | None = None  # the raw recommendation
+    total: int | None = None  # of the metric, over all Pods

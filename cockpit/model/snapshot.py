@@ -79,6 +79,7 @@ class TrafficState:
     tally: Tally | None = None
     load: Load | None = None
     node_tests: tuple[NodeTest, ...] = ()
+    last_load: Load | None = None  # also once it has ended
 
 
 @record

@@ -38,7 +38,6 @@ class Conversation:
         self.app, self.engine = app, engine
         self.asking: object = None  # the operation that is fetching or showing its preview; one at a time
         self.traffic = TrafficOptions()  # from the command line
-        self.guarding: Ref | None = None
         self.in_overview = self.came_from_overview = False
 
     def take_turn(self) -> object:

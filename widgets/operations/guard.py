@@ -31,11 +31,7 @@ async def confirm_release(talk: Conversation, plan: Plan) -> None:
         return
     talk.engine.require_writable(plan)
     talk.release()
-    talk.guarding = talk.engine.snapshot.target
-    try:
-        result = await guard.run(lambda _: None)
-    finally:
-        talk.guarding = None
+    result = await guard.run(lambda _: None)
     text = verdict_text(result, options)
     talk.engine.emit(Noted(f"guard: {text}"))
     if talk.asking:  # a page would take the keys from the dialog that is open

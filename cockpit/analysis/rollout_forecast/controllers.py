@@ -13,13 +13,10 @@ from cockpit.model.workload import Workload
 
 
 def surge_and_unavailable(workload: Workload) -> tuple[int, int]:
-    surge, unavailable, replicas = workload.max_surge, workload.max_unavailable, workload.replicas
-    if workload.kind != "Deployment":  # both round up
-        extra = share(surge or 0, replicas)
-        return extra, share(unavailable or 0, replicas) or (0 if extra else 1)
-    extra = share("25%" if surge is None else surge, replicas)
-    unavailable = "25%" if unavailable is None else unavailable
-    fewer = unavailable if isinstance(unavailable, int) else int(unavailable.rstrip("%")) * replicas // 100
+    replicas, unavailable = workload.replicas, workload.max_unavailable or 0
+    extra, fewer = share(workload.max_surge or 0, replicas), share(unavailable, replicas)
+    if workload.kind == "Deployment" and isinstance(unavailable, str):  # the other kinds round it up
+        fewer = int(unavailable.rstrip("%")) * replicas // 100
     return extra, min(replicas, fewer or (0 if extra else 1))
 
 

@@ -50,7 +50,10 @@ def pending(snapshot: Snapshot) -> list[Expiry]:
 def countdown_text(change: Expiry, now: float) -> str:
     if change.problem:
         return expiry_text(change, now)
-    return f"Temporary: the return to {values_text(change.before)} {deadline_text(change, now)}. Restore is in the palette (:)."
+    return (
+        f"Temporary: the return to {values_text(change.before)} {deadline_text(change, now)}. "
+        "Restore is in the palette (:)."
+    )
 
 
 def with_deadline(preview: P, change: Expiry | None, command: str, now: float) -> P:

@@ -24,6 +24,7 @@ from cockpit.present.words.sentences import sentence
 OTHER_PATH = "guard: no request to / succeeds, so it takes the readiness probe's path, which tells less"
 NONE_READY = "guard: no Pod is Ready"
 ENDED = "The guard has ended, and will undo nothing."
+UNDONE_UNCHECKED = "The guard has undone the release, and was stopped before it had seen the recovery."
 
 
 def _limit(options: GuardOptions) -> str:
@@ -100,7 +101,10 @@ def _finding(result: GuardResult, options: GuardOptions) -> str:
                 f"limit of {limit}. That covers only the probed path, for that time."
             )
         case Reason.STUCK:
-            return f"The rollout got stuck{f' ({stuck_text(found.stuck.cause)})' if found.stuck else ''}.{detail}"
+            return (
+                "The rollout got "
+                f"stuck{f' ({stuck_text(found.stuck.cause)})' if found.stuck else ''}.{detail}"
+            )
         case Reason.CRASHED:
             return f"The new Pod {found.pod.name if found.pod else ''} crashed, and was restarted."
         case Reason.NONE_READY:
@@ -111,21 +115,36 @@ def _finding(result: GuardResult, options: GuardOptions) -> str:
             loss = found.baked if found.baked.exceeds(options.max_loss) else found.release
             return f"It lost {_lost(loss)}, which is too far above the limit of {limit} to be chance."
         case Reason.SUPERSEDED:
-            return "Someone has changed or deleted the workload since, or the screen has left it. The guard undoes only its own change."
+            return (
+                "Someone has changed or deleted the workload since, or the screen has left it. "
+                "The guard undoes only its own change."
+            )
         case Reason.STALE:
             return "The API server is out of reach, so the Pods cannot be seen."
         case Reason.NO_PROBER:
             why = result.problem or "it stopped, or could not send them"
             return sentence(f"The Pods look well, but the prober did not count all the requests: {why}")
         case Reason.BAD_BASELINE:
-            return f"The Pods look well, but {_lost(result.baseline)} were lost before the change, so loss says nothing about it. Check --path."
+            return (
+                f"The Pods look well, but {_lost(result.baseline)} were lost before the change, "
+                "so loss says nothing about it. Check --path."
+            )
         case Reason.BLIND_TO_ROUTING:
-            return f"It lost {_lost(found.release)}, but they went through the API server, which hides what Service routing loses."
+            return (
+                f"It lost {_lost(found.release)}, but they went through the API server, "
+                "which hides what Service routing loses."
+            )
         case Reason.TOO_FEW:
             needed = requests_needed(options.max_loss)
-            return f"After the rollout it lost {_lost(found.baked)}, but a limit of {limit} takes {needed:,} to judge. Raise --rate or --bake."
+            return (
+                f"After the rollout it lost {_lost(found.baked)}, "
+                f"but a limit of {limit} takes {needed:,} to judge. Raise --rate or --bake."
+            )
         case Reason.TOO_CLOSE:
-            return f"It lost {_lost(found.release)}, and after the rollout {_lost(found.baked)}. That is too near the limit of {limit} to tell."
+            return (
+                f"It lost {_lost(found.release)}, and after the rollout {_lost(found.baked)}. "
+                f"That is too near the limit of {limit} to tell."
+            )
         case Reason.NOT_ALL_READY:
             return f"It lost {_lost(found.release)}, but not all of its Pods are available now."
 

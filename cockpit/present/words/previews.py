@@ -109,8 +109,8 @@ def set_image(
 
 
 def restart(workload: Workload, setters: Sequence[str]) -> Preview:
-    new = plural(workload.replicas, "a new one", "new ones")
-    effect = f"Starts a new revision, to replace its {count(workload.replicas, 'Pod')} with {new} of the same image."
+    new = plural(workload.replicas, "a new Pod", "new Pods")
+    effect = f"Asks for {new} of the same image, as a new revision."
     warnings = _template_warnings(workload, setters, "the restartedAt annotation")
     return Preview("restart", workload.ref.full_name, (effect,), "restarted", warnings=warnings)
 

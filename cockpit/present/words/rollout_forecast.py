@@ -50,7 +50,10 @@ def _rollout_text(found: RolloutForecast) -> str:
     ready = (
         f"at least {count(found.min_ready, 'Pod')} Ready" if found.min_ready else "for a time no Pod Ready"
     )
-    return f"The rollout finishes{reach} in {waves}, with {ready} and at most {found.max_pods:,} in all. {NOT_KNOWN}"
+    return (
+        f"The rollout finishes{reach} in {waves}, with {ready} and at most {found.max_pods:,} in all. "
+        f"{NOT_KNOWN}"
+    )
 
 
 def room_text(room: Room) -> str:

@@ -1,0 +1,26 @@
+"""The replicas that a rate of requests needs."""
+
+from cockpit.analysis.hpa.request_cost import RequestCost
+from cockpit.model.autoscaler import Autoscaler
+from cockpit.model.text import count
+
+NO_COST = "To ask in requests a second, first send load (L) for a minute, which shows what a request costs."
+
+
+def peak_text(cost: RequestCost, rate: float, replicas: int, autoscaler: Autoscaler) -> str:
+    metric = autoscaler.metrics[0]
+    text = (
+        f"{rate:,g} requests/s need {metric.amount(cost.total_at(rate))} of {metric.label} in all, "
+        f"which is {count(replicas, 'replica')} at the target."
+    )
+    return f"{text} The HPA stops at {autoscaler.maximum:,}." if replicas > autoscaler.maximum else text
+
+
+def cost_text(cost: RequestCost, autoscaler: Autoscaler) -> str:
+    metric = autoscaler.metrics[0]
+    return (
+        f"Our {cost.rate:g} requests/s raised {metric.label} from {metric.amount(cost.before)} to "
+        f"{metric.amount(cost.during)} in all. "
+        "This takes the peak to be such requests, on top of what was there before, "
+        "and no Pod to have been at its limit."
+    )
