@@ -3,7 +3,7 @@ BIN := .venv/bin
 VERSIONS ?= 1.29 1.32 newest
 ORACLES ?= tests/analysis tests/actions tests/decode tests/lab
 
-.PHONY: demo test quick shuffled golden lint wheel-check e2e versions hpa-long drains-long windows-long lessons screenshot
+.PHONY: demo test quick shuffled golden lint wheel-check e2e versions hpa-long drains-long rollouts-long windows-long lessons screenshot
 
 demo: .venv/app  ## open the cockpit on the built-in cluster
 	@$(BIN)/cockpit lab
@@ -41,6 +41,9 @@ hpa-long: .venv/dev  ## many more random HPAs against the real controller
 
 drains-long: .venv/dev  ## 1,000 random drains against the real controllers and scheduler
 	COCKPIT_LONG=1 $(BIN)/pytest -s tests/analysis/test_replacements.py
+
+rollouts-long: .venv/dev  ## 300 random rollouts against the real controllers, and 40 guarded releases
+	COCKPIT_LONG=1 $(BIN)/pytest -s tests/rollout
 
 windows-long: .venv/dev  ## 100 random windows against the real controllers, and a cut at each write of one
 	COCKPIT_LONG=1 $(BIN)/pytest -s tests/window

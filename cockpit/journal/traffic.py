@@ -24,8 +24,9 @@ def switched(snapshot: Snapshot, event: Switched) -> tuple[TrafficState, Entry]:
             ended = traffic.tally and replace(traffic.tally, stopped=at, problem=problem)
             return replace(traffic, tally=ended), Entry(at, Happened.PROBER_STOPPED, problem)
         case events.LoadChanged(load):
-            ended = traffic.last_load and replace(traffic.last_load, until=at)
-            last = replace(load, since=at) if load else ended
+            last = traffic.last_load and replace(traffic.last_load, until=at)
+            if load:
+                last = replace(load, since=at)
             return replace(traffic, load=load, last_load=last), Entry(at, Happened.LOAD_CHANGED, load)
         case events.NodeSwitched(node, running, since) if running:
             started = (

@@ -21,7 +21,7 @@ from cockpit.model.errors import ApiError
 from cockpit.model.objects import HOSTNAME
 from cockpit.model.workload import Ref
 from tests.analysis.scripted import Script, each, spread_rule, start_scripted_lab, workload
-from tests.support import connection_to, kubectl
+from tests.support import connection_to, kubectl, until
 from tests.window.towns import ZONE, apart, container
 
 CASES = int(os.environ.get("COCKPIT_ROLLOUTS") or (300 if os.environ.get("COCKPIT_LONG") else 24))
@@ -118,10 +118,12 @@ class Case:
             await script.add(
                 "ResourceQuota", space, "pods", spec={"hard": {"pods": self.replicas + self.quota}}
             )
-            while "used" not in (await self.client.get(path("ResourceQuota", space, "pods")))["status"]:
-                await asyncio.sleep(0.1)
+            await until(self._quota_is_counted)
         if self.cordons:
             await script.cordon(self.nodes[0])
+
+    async def _quota_is_counted(self):
+        return "used" in (await self.client.get(path("ResourceQuota", self.space, "pods")))["status"]
 
     async def pods(self):
         return [decode_pod(raw) for raw in await self.client.list(path("Pod", self.space))]
@@ -135,7 +137,7 @@ class Case:
         )
 
     async def play(self, patience, lockstep):
-        """In lockstep, Pods start only once all else is at rest, and then all together. Otherwise at random."""
+        """In lockstep, Pods start only once all else is at rest, and then together. Otherwise at random."""
         before, moved, self.waves, self.fewest, self.most = None, time.monotonic(), 0, self.replicas, 0
         while time.monotonic() - moved < patience:
             complete, pods = await self.is_complete(), await self.pods()

@@ -1,7 +1,7 @@
 """Change the HPA's inputs and watch the decision follow. Writes nothing."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
 from functools import partial
 from typing import ClassVar, TypeVar
 
@@ -107,7 +107,8 @@ class WhatIf(Fields[None]):
         replicas = replicas_for(cost.total_at(rate), inputs) or 1
         room = None if self.values["request"] != self._today["request"] else self._room
         if room and replicas not in self._fits:
-            self.run_worker(partial(self._ask_for_room, room, replicas), exclusive=True)
+            ask: Callable[[], Coroutine[None, None, None]] = partial(self._ask_for_room, room, replicas)
+            self.run_worker(ask, exclusive=True)
         fits = self._fits.get(replicas, "Looking for room…") if room else "Whether they fit is not checked."
         return [
             *wrapped(peak_text(cost, rate, replicas, inputs.autoscaler), width, f"bold {ACCENT}"),
