@@ -54,9 +54,9 @@ class Space:
     async def kubectl(self, *words):
         return await kubectl(self.lab, "-n", self.name, *words)
 
-    async def cockpit(self, *words, **options):
+    async def cockpit(self, *words, timeout=90, **options):
         flags = ("--kubeconfig", self.lab.kubeconfig, "-n", self.name)
-        return await cockpit(*words, *flags, timeout=90, **options)
+        return await cockpit(*words, *flags, timeout=timeout, **options)
 
     async def settled(self, kind, name, *more, **fields):
         ref = await self.add(kind, name, *more, **fields)

@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from cockpit.decode.expiry import annotation
 from cockpit.model.autoscaler import MetricProblem, Reading
+from cockpit.model.expiry import EXPIRY_NOTE, Expiry
 from cockpit.model.objects import Notice
 from cockpit.model.text import utc
 from cockpit.model.workload import LAST_APPLIED, Ref
@@ -56,6 +58,16 @@ def cordoned(shop):
 
 def in_a_window(shop):
     shop.deployment["metadata"]["annotations"] = {"cockpit.kube/window": "replicas was 1 before window 1a2b"}
+
+
+def one_on_each_node(shop):
+    shop.objects.remove(shop.hpa)
+    shop.container["ports"] = [{"containerPort": 80, "hostPort": 80}]
+
+
+def for_a_time(shop, until):
+    note = annotation(Expiry(until, "root on lab", {"replicas": 1}, {"replicas": 2}))
+    shop.deployment["metadata"]["annotations"] = {EXPIRY_NOTE: note}
 
 
 def scaled(shop, hosts):
@@ -160,6 +172,9 @@ SPOILED = [
     ("hpa-undoes-scale", "info", "scale to 7", scaled_by_hand),
     ("no-ready-pod", "error", "should have 2", lambda s: (s.objects.remove(s.hpa), s.hosts.clear())),
     ("rollout-stuck", "error", "web-0 has not been Ready", stuck),
+    ("rollout-deadlock", "warning", "maxUnavailable: 1", one_on_each_node),
+    ("temporary-change", "info", "replicas 1 is due in 1 h", lambda s: for_a_time(s, NOW + 3600)),
+    ("restore-overdue", "warning", "cockpit restore deploy/web", lambda s: for_a_time(s, NOW - 60)),
     ("rollout-paused", "info", "paused", lambda s: s.deployment["spec"].update(paused=True)),
     ("pod-not-ready", "warning", "web-0 has not been Ready", unready),
     ("pod-stuck-terminating", "warning", "example.com/hold", held_by_a_finalizer),

@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from cockpit.analysis.hpa.request_cost import request_cost
 from cockpit.drill.scenario import load
 from cockpit.journal.fold import Fold
 from cockpit.journal.recording import Recorder, read_recording
@@ -63,6 +64,44 @@ async def test_the_palette_simulates_the_hpa_on_screen(lab, tmp_path, monkeypatc
             "tab", "5", "0", "enter", then=("HPA web on the load of a.csv", "overloaded for 10 min")
         )
         await user.presses("escape", then=("trace file", "a.csv"))
+
+
+@pytest.mark.spoils_lab
+async def test_the_dialog_guards_a_release_and_scales_for_a_time(lab):
+    async with cockpit_on(lab, (100, 40)) as user:
+        await user.sees("2/2 ready")
+        await user.presses("i", then="Set the image")
+        await user.types("demo:errors")
+        await user.presses("enter", then=("The rollout finishes in 2 waves", "g guard it"))
+        await user.presses("g", then=("guard ends if this process does", "g guard off"))
+        await user.confirms()
+        await user.sees("The release was undone", "has\\W+recovered", timeout=120)
+        await user.presses("escape", "s", then="HPA target")
+        await user.presses("tab", "7", "0", "tab", "2", "h", "enter", then="target becomes 70%")
+        await user.confirms("Nothing reverts by itself")
+        await user.sees("Temporary: the return to target 50%")
+        await user.presses("colon", then="Search for commands")
+        await user.types("restore")
+        await user.sees("what a scale changed")
+        await user.presses("enter")
+        await user.confirms("back to target 50%")
+        await user.sees("the target is 50%")
+
+
+@pytest.mark.spoils_lab
+async def test_after_load_the_what_if_takes_requests_a_second(lab):
+    async with cockpit_on(lab) as user:
+        await user.sees(r"cpu is \d+% of the request")
+        await user.presses("L", then="Send load")
+        await user.presses("enter")
+        await user.confirms()
+        await until(lambda: request_cost(user.engine.snapshot), 60)
+        await user.presses("w", then="requests/s")
+        await user.presses("up")
+        await user.types("9000")
+        await user.sees(
+            r"9,000 requests/s need .* replicas at the target", r"Only [\d,]+ of the [\d,]+ new Pods fit"
+        )
 
 
 async def test_readonly_previews_but_refuses(lab):

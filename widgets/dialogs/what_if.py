@@ -1,8 +1,7 @@
 """Change the HPA's inputs and watch the decision follow. Writes nothing."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine
-from functools import partial
+from collections.abc import Awaitable, Callable
 from typing import ClassVar, TypeVar
 
 from rich.text import Text
@@ -107,8 +106,7 @@ class WhatIf(Fields[None]):
         replicas = replicas_for(cost.total_at(rate), inputs) or 1
         room = None if self.values["request"] != self._today["request"] else self._room
         if room and replicas not in self._fits:
-            ask: Callable[[], Coroutine[None, None, None]] = partial(self._ask_for_room, room, replicas)
-            self.run_worker(ask, exclusive=True)
+            self.run_worker(self._ask_for_room(room, replicas), exclusive=True)
         fits = self._fits.get(replicas, "Looking for room…") if room else "Whether they fit is not checked."
         return [
             *wrapped(peak_text(cost, rate, replicas, inputs.autoscaler), width, f"bold {ACCENT}"),

@@ -1,0 +1,3 @@
+from tests.actions.conftest import space
+
+__all__ = ["space"]

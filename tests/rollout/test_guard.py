@@ -1,0 +1,114 @@
+"""Guarded releases on the lab. COCKPIT_LONG=1 runs twenty bad ones and twenty good ones."""
+
+import asyncio
+import os
+
+import pytest
+
+from tests.actions.space import running
+from tests.support import until
+
+LONG = bool(os.environ.get("COCKPIT_LONG"))
+GRACEFUL = {"lifecycle": {"preStop": {"sleep": {"seconds": 2}}}, "ports": [{"containerPort": 8080}]}
+RECREATE = {"strategy": {"type": "Recreate"}}
+# The image, how the workload is set up, and the cause that the guard must find.
+BAD = [
+    ("demo:errors", {}, "loss"),
+    ("demo:crash", {}, "crashed"),
+    ("demo:unready", RECREATE, "none-ready"),
+    ("demo:nope", {"kind": "StatefulSet"}, "stuck"),
+    *([("demo:unready", {}, "stuck")] if LONG else []),
+]
+
+
+async def serving(space, name, kind="Deployment", **fields):
+    ref = await space.settled(
+        kind, name, running(**GRACEFUL) | {"terminationGracePeriodSeconds": 10}, 2, **fields
+    )
+    ports = [{"port": 80, "targetPort": 8080}]
+    await space.script.add("Service", space.name, name, spec={"selector": {"app": name}, "ports": ports})
+
+    async def routed():
+        return (await space.cockpit("probe", f"svc/{name}", "--duration", "0.5", "--max-loss", "0")).code == 0
+
+    await until(routed, 60)
+    return ref
+
+
+async def guarded(space, ref, image, *flags):
+    flags = ("--guard", "--yes", "--bake", "5", "--rate", "40", "-o", "json", *flags)
+    ran = await space.cockpit("set-image", str(ref), image, *flags, timeout=200)
+    found = ran.json["guard"]
+    print(image, {key: found[key] for key in ("verdict", "cause", "recovered", "total")})
+    assert ran.code == (0 if found["verdict"] == "kept" else 1) and "ends if this process does" in ran.err
+    return found
+
+
+async def image_of(space, ref):
+    return (await space.get(ref))["spec"]["template"]["spec"]["containers"][0]["image"]
+
+
+@pytest.mark.parametrize("turn", range(4 if LONG else 1))
+async def test_a_bad_release_goes_back_to_exactly_what_it_left(space, turn):
+    async def one(name, image, fields, cause):
+        ref = await serving(space, name, **fields, revisionHistoryLimit=turn)
+        before = (await space.get(ref))["spec"]
+        found = await guarded(space, ref, image)
+        assert (found["verdict"], found["cause"], found["recovered"]) == ("undone", cause, True), found
+        after = await space.get(ref)
+        assert (after["spec"], after["status"]["readyReplicas"]) == (before, 2)
+
+    await asyncio.gather(*(one(f"bad-{number}", *case) for number, case in enumerate(BAD)))
+
+
+@pytest.mark.parametrize("turn", range(7 if LONG else 1))
+async def test_a_good_release_is_kept(space, turn):
+    async def one(name, fields):
+        ref = await serving(space, name, **fields)
+        found = await guarded(space, ref, "demo:1.6.1")
+        assert (found["verdict"], await image_of(space, ref)) == ("kept", "demo:1.6.1"), found
+
+    await asyncio.gather(one("web", {}), one("db", {"kind": "StatefulSet"}), one("all-at-once", RECREATE))
+
+
+async def test_what_cannot_be_measured_is_unknown_and_stays(space):
+    async def one(name, cause, *flags):
+        ref = await (serving(space, name) if flags else space.settled("Deployment", name))
+        found = await guarded(space, ref, "demo:errors" if cause != "too-few" else "demo:1.6.1", *flags)
+        assert (found["verdict"], found["cause"]) == ("unknown", cause), found
+        assert await image_of(space, ref) != "demo:1.6.0"
+
+    await asyncio.gather(
+        one("slow", "too-few", "--rate", "1"),
+        one("lost", "bad-baseline", "--path", "/absent"),
+        one("alone", "no-prober"),
+    )
+
+
+async def test_a_later_change_by_someone_else_is_never_undone(space):
+    ref = await serving(space, "web")
+
+    async def meddle():
+        await space.history(ref, 2)
+        await space.kubectl("set", "env", ref, "MENDED=1")
+
+    found, _ = await asyncio.gather(guarded(space, ref, "demo:nope"), meddle())
+    assert (found["verdict"], found["cause"], await image_of(space, ref)) == (
+        "unknown",
+        "superseded",
+        "demo:nope",
+    )
+
+
+async def test_what_cannot_be_guarded_is_refused_before_any_change(space):
+    ref = await space.settled("StatefulSet", "db", updateStrategy={"type": "OnDelete"})
+    refusals = {
+        ("--guard",): "nothing to guard",
+        ("--bake", "1m"): "go with --guard",
+        ("--guard", "--no-wait"): "leave out --no-wait",
+        ("--guard", "--max-loss", "100"): "below 100%",
+    }
+    for flags, said in refusals.items():
+        ran = await space.cockpit("set-image", "sts/db", "demo:1.6.1", "--yes", *flags)
+        assert ran.code == 2 and said in ran.err
+    assert await image_of(space, ref) == "demo:1.6.0"

@@ -1,0 +1,81 @@
+"""`--dry-run` on the lab: what is said, the exit code, and that nothing changes."""
+
+import asyncio
+import shlex
+
+from cockpit.engine import foresight, live
+from cockpit.engine.live import LiveEngine
+from cockpit.kube.paths import path
+from cockpit.model.action import Verb
+from cockpit.present.words.rollout_forecast import forecast_text
+from tests.actions.space import running
+from tests.support import until
+from tests.window.towns import apart, autoscaler
+
+
+async def test_a_pair_that_keeps_apart_is_stuck_at_once_and_its_cure_works(space):
+    ref = await space.settled("Deployment", "web", running() | {"affinity": apart({"app": "web"})}, 2)
+    before = await space.get(ref)
+    ran = await space.cockpit("restart", "web", "--dry-run", "--readonly", "-o", "json")
+    found = ran.json["forecast"]
+    assert (ran.code, found["verdict"], found["min_ready"], found["max_pods"]) == (1, "stuck", 2, 3)
+    assert all(words in found["reason"] for words in ("at once", "anti-affinity", "maxUnavailable: 1"))
+    assert (await space.get(ref))["spec"] == before["spec"]
+    assert "rollout-deadlock" in (await space.cockpit("check", "web")).out
+
+    await space.kubectl(*shlex.split(found["cure"])[-4:])
+    ran = await space.cockpit("set-image", "web", "demo:1.6.1", "--yes", "-o", "json")
+    assert (ran.code, ran.json["forecast"]["verdict"], ran.json["forecast"]["min_ready"]) == (
+        0,
+        "completes",
+        1,
+    )
+    assert "cannot know whether the new Pods work" in ran.err
+    assert "rollout-deadlock" not in (await space.cockpit("check", "web")).out
+
+
+async def test_the_undo_of_a_stuck_rollout_counts_the_pods_that_it_has(space):
+    ref = await space.settled("Deployment", "web", replicas=2)
+    async with space.watch(ref) as reach:
+        await space.kubectl("set", "image", "deploy/web", "app=demo:nope")
+        await reach(lambda state: state.stuck)
+    found = (await space.cockpit("undo", "web", "--dry-run", "-o", "json")).json["forecast"]
+    assert (found["verdict"], found["min_ready"], found["waves"]) == ("completes", 2, 0)
+
+
+async def test_scale_says_how_many_fit_and_that_many_are_created(space):
+    ref = await space.settled("Deployment", "web", running(resources={"requests": {"memory": "10Mi"}}))
+    await space.script.apply(space.name, autoscaler("web", 1, 400))
+    ran = await space.cockpit("scale", "web", "--min", "300", "--dry-run", "-o", "json")
+    assert (ran.code, ran.json["forecast"]["new_pods"]) == (1, 299) and 0 < ran.json["forecast"]["fit"] < 299
+    ran = await space.cockpit("scale", "web", "--max", "300", "--dry-run")
+    assert ran.code == 0 and "For the maximum of 300, only" in ran.out
+
+    await space.client.delete(path("HorizontalPodAutoscaler", space.name, "web"))
+    await space.script.add("ResourceQuota", space.name, "small", spec={"hard": {"requests.memory": "35Mi"}})
+
+    async def foreseen():
+        found = (await space.cockpit("scale", "web", "--replicas", "9", "--dry-run", "-o", "json")).json[
+            "forecast"
+        ]
+        return "status unknown" not in found["reason"] and found
+
+    found = await until(foreseen)
+    assert (found["verdict"], found["new_pods"], found["fit"]) == ("stuck", 8, 2) and "quota small" in found[
+        "reason"
+    ]
+    async with space.watch(ref) as reach:
+        await space.kubectl("scale", ref, "--replicas=9")
+        state = await reach(lambda state: state.stuck and len(state.revisions[0].pods) >= 3)
+    assert len(state.revisions[0].pods) == 3
+
+
+async def test_a_slow_forecast_is_unknown_and_holds_nothing_up(space, monkeypatch):
+    ref = await space.settled("Deployment", "web")
+    monkeypatch.setattr(live, "_FORECAST_SECONDS", 0.1)
+    monkeypatch.setattr(foresight, "read_for_rollout", lambda *_: asyncio.Event().wait())
+    async with LiveEngine(space.connection) as engine:
+        plan = await engine.plan(Verb.RESTART, ref)
+    assert (
+        plan.run and plan.forecast.verdict == "unknown" and "--dry-run waits" in forecast_text(plan.forecast)
+    )
