@@ -37,6 +37,11 @@ _ROOT = "/"
 Tell = Callable[[Snapshot], None]
 
 
+def _none_is_leaving(snapshot: Snapshot) -> bool:
+    """Whichever revision it is of: the history may have dropped the bad one already."""
+    return not any(pod.terminating for pod in snapshot.objects.pods)
+
+
 class Guard:
     """`plan` is what to confirm: it also tells of the prober and of the undo."""
 
@@ -171,6 +176,7 @@ class Guard:
                 await engine.perform(back.follow_up)
             if not (await rollout_outcome(engine, self._options.timeout, tell)).ok:
                 return replace(result, recovered=False)
+            await engine.until(_none_is_leaving, self._workload.template.spec.grace)
             after = await self._sample(tell)
             if after.requests and not result.baseline.exceeds(limit):
                 result = replace(result, recovered=not after.exceeds(limit), after_undo=after)

@@ -12,7 +12,7 @@ rules:
   - apiGroups: [argoproj.io]
     resources: [rollouts]
     verbs: [patch]
-  # scale
+  # scale, restore
   - apiGroups: ["*"]
     resources: ["*/scale"]
     verbs: [patch]

@@ -139,6 +139,7 @@ class Case:
     async def play(self, patience, lockstep):
         """In lockstep, Pods start only once all else is at rest, and then together. Otherwise at random."""
         before, moved, self.waves, self.fewest, self.most = None, time.monotonic(), 0, self.replicas, 0
+        nudged = 0
         while time.monotonic() - moved < patience:
             complete, pods = await self.is_complete(), await self.pods()
             if pods != before:
@@ -147,6 +148,9 @@ class Case:
             self.fewest = min(self.fewest, sum(pod.healthy for pod in pods))
             leaving = [pod for pod in pods if pod.terminating]
             starting = [pod for pod in pods if pod.active and pod.node and not pod.ready]
+            if at_rest and self.quota is not None and time.monotonic() - nudged > 1:
+                nudged = time.monotonic()
+                await self._cut_back_off_short()
             if at_rest:
                 self.most = max(self.most, sum(pod.active for pod in pods))
                 if complete and not (leaving or starting):
@@ -167,6 +171,13 @@ class Case:
                 await each(self.script.report(self.space, pod.name, "ready") for pod in starting)
             await asyncio.sleep(0.1)
         return False
+
+    async def _cut_back_off_short(self):
+        """After refusals by a quota, a controller may wait 16 minutes. Any write makes it try at once."""
+        note = {"metadata": {"annotations": {"test/nudged": str(time.time())}}}
+        kind = "ReplicaSet" if self.kind == "Deployment" else self.kind
+        for name in await self.client.names(path(kind, self.space)):
+            await self.client.patch(path(kind, self.space, name), note)
 
     async def _is_backing_off(self, pods, still_for):
         """The scheduler and the controllers wait a while before they try a refused Pod again."""

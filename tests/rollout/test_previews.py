@@ -34,6 +34,20 @@ async def test_a_pair_that_keeps_apart_is_stuck_at_once_and_its_cure_works(space
     assert "rollout-deadlock" not in (await space.cockpit("check", "web")).out
 
 
+async def test_a_quota_with_no_room_for_the_surge_is_said_to_slow_it(space):
+    await space.settled("Deployment", "web", replicas=4)
+    await space.script.add("ResourceQuota", space.name, "full", spec={"hard": {"pods": 4}})
+
+    async def counted():
+        return "used" in (await space.client.get(path("ResourceQuota", space.name, "full")))["status"]
+
+    await until(counted)
+    found = (await space.cockpit("restart", "web", "--dry-run", "-o", "json")).json["forecast"]
+    assert (
+        found["verdict"] == "completes" and "very slow" in found["reason"] and '"maxSurge":0' in found["cure"]
+    )
+
+
 async def test_the_undo_of_a_stuck_rollout_counts_the_pods_that_it_has(space):
     ref = await space.settled("Deployment", "web", replicas=2)
     async with space.watch(ref) as reach:

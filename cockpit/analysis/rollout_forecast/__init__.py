@@ -36,8 +36,7 @@ def forecast_rollout(cluster: Cluster, release: Release) -> RolloutForecast:
         return RolloutForecast(workload, Verdict.UNKNOWN, doubt=doubt)
     cluster = replace(cluster, makers={release.maker.uid: release.maker})
     found = _played(cluster, release)
-    is_curable = found.blocked or (found.doubt and found.doubt.cause is Cause.SHARED_VOLUME)
-    if found.verdict is Verdict.COMPLETES or not is_curable:
+    if not (found.blocked or found.throttled or (found.doubt and found.doubt.cause is Cause.SHARED_VOLUME)):
         return found
     for cure in _cures(workload):
         cured = replace(
@@ -46,7 +45,7 @@ def forecast_rollout(cluster: Cluster, release: Release) -> RolloutForecast:
         if cure.max_surge is None:
             cured = replace(cured, max_surge=workload.max_surge)
         tried = _played(cluster, replace(release, workload=cured))
-        if tried.verdict is Verdict.COMPLETES:
+        if tried.verdict is Verdict.COMPLETES and not tried.throttled:
             return replace(found, cure=replace(cure, min_ready=tried.min_ready or 0))
     return found
 
@@ -83,5 +82,6 @@ def _played(cluster: Cluster, release: Release) -> RolloutForecast:
         sum(pod.ready and shown.is_new(pod) for pod in shown.pods),
         blocked=shown.blocked if stuck else None,
         doubt=doubt,
+        throttled=None if stuck else shown.throttled,
         victims=tuple({pod.name: pod for stage in stages for pod in stage.victims}.values()),
     )

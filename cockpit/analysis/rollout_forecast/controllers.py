@@ -65,7 +65,11 @@ def _rolling_deployment(stage: Stage) -> bool:
             spare = ready.total() - (replicas - unavailable)
             for uid in old:
                 spare -= shrink(uid, max(0, min(spare, old[uid])))
-        if (wanted, sum(old.values())) == before and not stage.let_go() and not stage.start():
+        if (wanted, sum(old.values())) != before or stage.let_go():
+            continue
+        if stage.blocked and sum(map(stage.is_new, stage.pods)) < wanted:
+            stage.throttled = stage.blocked.refusal
+        if not stage.start():
             return not any(old.values()) and ready[release.revision_key] >= replicas
 
 

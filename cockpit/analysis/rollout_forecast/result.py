@@ -2,6 +2,7 @@
 
 from enum import Enum, StrEnum, auto
 
+from cockpit.analysis.admission import Refusal
 from cockpit.analysis.doubts import Doubt
 from cockpit.analysis.owners import NewPod
 from cockpit.model.pod import Pod
@@ -46,6 +47,7 @@ class RolloutForecast:
     doubt: Doubt | None = None
     victims: tuple[Pod, ...] = ()
     cure: Cure | None = None
+    throttled: Refusal | None = None  # it finishes, but a quota refuses Pods all the way
 
 
 @record

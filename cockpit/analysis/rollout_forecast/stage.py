@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from cockpit.analysis.admission import Refusal
 from cockpit.analysis.doubts import Cause, Doubt
 from cockpit.analysis.owners import Landing, NewPod, on_node_that_is_down, replacement
 from cockpit.analysis.scheduling import Chance, Scheduler, as_it_stands
@@ -45,6 +46,7 @@ class Stage:
         self.waves, self.made = 0, 0
         self.blocked: NewPod | None = None
         self.doubt: Doubt | None = None
+        self.throttled: Refusal | None = None
         self._waiting: dict[str, NewPod] = {}  # new Pods that are not Ready yet, by name
         self.min_ready, self.max_pods = len([pod for pod in self.pods if pod.ready]), len(self.pods)
         self._leaving = [pod for pod in cluster.pods if pod.terminating]

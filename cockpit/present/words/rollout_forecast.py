@@ -28,7 +28,14 @@ def blocked_text(new: NewPod) -> str:
 
 
 def forecast_text(found: RolloutForecast | Room) -> str:
-    return _rollout_text(found) if isinstance(found, RolloutForecast) else room_text(found)
+    if isinstance(found, Room):
+        return room_text(found)
+    if found.throttled:
+        return (
+            f"{_rollout_text(found)} It may be very slow: quota {found.throttled.name} refuses its surge Pods, "
+            "and the controller doubles its wait after each refusal, up to 16 minutes."
+        )
+    return _rollout_text(found)
 
 
 def _rollout_text(found: RolloutForecast) -> str:
@@ -76,7 +83,9 @@ def room_text(room: Room) -> str:
 
 
 def is_worrying(found: RolloutForecast | Room) -> bool:
-    if isinstance(found, RolloutForecast) and found.min_ready == 0 and found.workload.replicas:
+    if isinstance(found, RolloutForecast) and (
+        found.throttled or found.min_ready == 0 < found.workload.replicas
+    ):
         return True
     return found.verdict is not Verdict.COMPLETES
 

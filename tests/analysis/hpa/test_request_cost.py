@@ -1,14 +1,15 @@
-from dataclasses import replace
-
 from cockpit.analysis.hpa.request_cost import request_cost
 from cockpit.model.probing import Load
 from cockpit.model.scaling import ChartPoint
 from cockpit.model.snapshot import HpaState, Snapshot, TrafficState
+from cockpit.model.workload import Ref
 
 
 def seen(totals, load, now=1000):
     chart = tuple(ChartPoint(at, None, 2, total=total) for at, total in totals.items())
-    return replace(Snapshot(), at=now, hpa=HpaState(chart=chart), traffic=TrafficState(last_load=load))
+    return Snapshot(
+        now, Ref("Deployment", "shop", "web"), hpa=HpaState(chart=chart), traffic=TrafficState(last_load=load)
+    )
 
 
 LOAD = Load(20, "/", until=400, since=100)
