@@ -32,8 +32,8 @@ def forecast_text(found: RolloutForecast | Room) -> str:
         return room_text(found)
     if found.throttled:
         return (
-            f"{_rollout_text(found)} It may be very slow: quota {found.throttled.name} refuses its surge Pods, "
-            "and the controller doubles its wait after each refusal, up to 16 minutes."
+            f"{_rollout_text(found)} It may be very slow: quota {found.throttled.name} refuses its surge "
+            "Pods, and the controller doubles its wait after each refusal, up to 16 minutes."
         )
     return _rollout_text(found)
 
