@@ -128,6 +128,9 @@ class LiveCockpit(Cockpit):
     def hints(self, width: int) -> Text:
         if self._lesson:
             return self._lesson.hints(width)
+        if self.engine.guarded and not self.shows_window:
+            mark = Text(" The guard is on; quitting ends it. ", "bold reverse")
+            return Text.assemble(mark, super().hints(width - len(mark)))
         return (
             keys.window_footer(self.engine.snapshot.window, width)
             if self.shows_window

@@ -10,6 +10,7 @@ from fractions import Fraction
 from cockpit.actions.plan import Emit, NewCount, Plan, kubectl
 from cockpit.actions.spec_values import expiring, restore_command, spec_patch, write_values
 from cockpit.analysis.hpa.whatif import Changes, with_changes
+from cockpit.decode.expiry import expiry
 from cockpit.decode.fields import controller, number
 from cockpit.decode.managers import setters
 from cockpit.kube.access import require_access
@@ -71,7 +72,9 @@ async def move_bounds(
     words = ("scaledobject", holder.name, "--type=merge") if autoscaler.keda else ("hpa", holder.name)
     patch = json.dumps({"spec": spec_patch(raw, values)}, separators=(",", ":"))
     command = kubectl(client, holder.namespace, "patch", *words, "-p", patch)
-    preview = with_deadline(preview, change, restore_command(client, autoscaler.target), time.time())
+    preview = with_deadline(
+        preview, change, expiry(metadata), restore_command(client, autoscaler.target), time.time()
+    )
     intent = None
     if workload := await _readable(client, autoscaler.target):
         must_grow = low > workload.replicas

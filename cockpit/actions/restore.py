@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from cockpit.actions.annotations import clear_revisions
 from cockpit.actions.bounds import holder_of
 from cockpit.actions.plan import Emit, Plan
-from cockpit.actions.spec_values import patch_afresh, spec_patch, values_of
+from cockpit.actions.spec_values import metrics_named, patch_afresh, spec_patch, values_of
 from cockpit.decode.expiry import expiry
 from cockpit.kinds import KINDS, is_revision
 from cockpit.kube.client import Client
@@ -52,8 +52,10 @@ async def find_restorable(client: Client, namespace: str | None, target: Ref | N
 
 
 def _restorable(ref: Ref, raw: Json) -> Restorable | None:
-    noted = expiry(raw["metadata"])
-    return Restorable(ref, raw["metadata"]["uid"], noted, values_of(raw, noted.after)) if noted else None
+    if (noted := expiry(raw["metadata"])) is None:
+        return None
+    metrics_changed = metrics_named(raw, noted.after) != noted.metrics
+    return Restorable(ref, raw["metadata"]["uid"], noted, values_of(raw, noted.after), metrics_changed)
 
 
 def restore(client: Client, items: list[Restorable], forget: bool, failures: dict[Ref, str]) -> Plan:

@@ -67,7 +67,9 @@ async def scale(client: Client, ref: Ref, replicas: int, until: float | None = N
         await patch_once(client, url, body, "merge", lambda raw: raw["spec"].get("replicas", 0) == replicas)
         emit(Wrote(Change(workload.uid, replicas)))
 
-    return replace(plan, run=run)
+    return with_deadline(
+        replace(plan, run=run), None, workload.expiry, restore_command(client, ref), time.time()
+    )
 
 
 async def _for_a_time(client: Client, ref: Ref, plan: Plan, replicas: int, until: float) -> Plan:
@@ -82,7 +84,7 @@ async def _for_a_time(client: Client, ref: Ref, plan: Plan, replicas: int, until
         await write_values(client, ref, raw, {"replicas": replicas}, change)
         emit(Wrote(Change(raw["metadata"]["uid"], replicas)))
 
-    return with_deadline(replace(plan, run=run), change, restore_command(client, ref), time.time())
+    return with_deadline(replace(plan, run=run), change, None, restore_command(client, ref), time.time())
 
 
 async def set_bounds(

@@ -6,6 +6,7 @@ from copy import deepcopy
 from typing import Any
 
 from cockpit.actions.plan import cluster_flags, patch_once
+from cockpit.decode.autoscalers import autoscaler
 from cockpit.decode.expiry import annotation, expiry
 from cockpit.kube.client import Client
 from cockpit.kube.discovery import object_path
@@ -31,6 +32,13 @@ def values_of(raw: Json, paths: Values) -> Values:
     return {path: _inside(raw["spec"], path) for path in paths}
 
 
+def metrics_named(raw: Json, paths: Values) -> tuple[str, ...]:
+    """A path counts the metrics, so it means the same only while these do."""
+    if not any(path.startswith("metrics/") for path in paths) or "scaleTargetRef" not in raw["spec"]:
+        return ()
+    return tuple(f"{metric.source} {metric.label}" for metric in autoscaler(raw).metrics)
+
+
 def spec_patch(raw: Json, values: Values) -> Json:
     """For a merge patch, which replaces a list whole."""
     spec = {top: deepcopy(raw["spec"].get(top)) for top in (path.partition("/")[0] for path in values)}
@@ -46,14 +54,15 @@ def expiring(raw: Json, values: Values, until: float) -> Expiry:
     if earlier.problem:
         raise BadInput(f"its annotation {EXPIRY_NOTE} would be lost, and cannot be read: {earlier.problem}")
     standing = [path for path, value in values_of(raw, earlier.after).items() if value == earlier.after[path]]
+    if metrics_named(raw, earlier.after) != earlier.metrics:
+        standing = [path for path in standing if "/" not in path]
     before = now | {path: earlier.before[path] for path in standing}
     after = {path: earlier.after[path] for path in standing} | values
     moved = [path for path in after if before[path] != after[path]]
     if not moved:
         raise BadInput("those are the values that it would go back to, so leave the deadline out")
-    return Expiry(
-        round(until), user_and_machine(), {p: before[p] for p in moved}, {p: after[p] for p in moved}
-    )
+    before, after = ({path: values[path] for path in moved} for values in (before, after))
+    return Expiry(round(until), user_and_machine(), before, after, metrics_named(raw, after))
 
 
 def restore_command(client: Client, workload: Ref) -> str:

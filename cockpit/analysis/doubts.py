@@ -28,6 +28,7 @@ class Cause(Enum):
     OTHER_CONTROLLER = auto()
     OTHER_NODES = auto()
     OLD_POD_STRANDED = auto()
+    ALREADY_UNREADY = auto()
     TOO_SLOW = auto()
     READ_FAILED = auto()
 

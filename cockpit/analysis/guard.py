@@ -1,9 +1,11 @@
 """Judges a release from one Snapshot to the next: keep it, undo it, or admit that it is unknown."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from enum import Enum, StrEnum, auto
 
-from cockpit.analysis.rollout import SLOW_READINESS, Rollout, Stuck, rollout, trouble
+from cockpit.analysis.loss import wilson
+from cockpit.analysis.rollout import SLOW_READINESS, Rollout, Stuck, is_held, rollout, trouble
 from cockpit.analysis.rollout_end import Ending, rollout_end
 from cockpit.analysis.rollout_forecast.controllers import surge_and_unavailable
 from cockpit.analysis.sequential import is_above, is_below, requests_needed
@@ -17,10 +19,12 @@ from cockpit.model.workload import Workload
 
 BAKE, MAX_LOSS = 60.0, 0.01
 LONGEST_EXTENSION = 30  # of the bake, to get enough requests
-_GAP_PATIENCE, _STUCK_PATIENCE = 10, 30
-_ROUTING_LAG = 3
+PODS_SOURCES = ("workload", "pods", "revisions")
+_GAP_PATIENCE, _STUCK_PATIENCE, _UNMEASURED_START = 10, 30, 120
+_ROUTING_LAG = 1
 _LONGEST_START = 600  # a Pod that turned Ready later than this was unready in between
-_MOST_FAULTS = 0.2  # of the requests, that the prober itself may fail to send
+_LEAST_COUNTED, _LONGEST_SILENCE = 0.7, 10  # a share of the requests that were due, and seconds
+_FEWEST_FOR_RECOVERY = 50
 
 
 @record
@@ -28,6 +32,7 @@ class GuardOptions:
     max_loss: float = MAX_LOSS  # a share
     bake: float = BAKE
     timeout: float = 600  # for the rollout; zero is none
+    ready_within: float | None = None  # with None, it goes by today's Pods
 
     def __post_init__(self) -> None:
         if self.max_loss >= 1 or 0 < self.max_loss < 1e-6:
@@ -64,17 +69,25 @@ _GROUNDS_TO_UNDO = (Reason.STUCK, Reason.CRASHED, Reason.NONE_READY, Reason.TIME
 class Loss:
     lost: int = 0
     requests: int = 0
-    unsent: int = 0
 
     @classmethod
     def of(cls, tally: Tally | None) -> "Loss":
-        return cls(tally.plain.lost, tally.plain.requests, sum(tally.faults.values())) if tally else cls()
+        return cls(tally.plain.lost, tally.plain.requests) if tally else cls()
 
     def since(self, earlier: "Loss") -> "Loss":
-        return Loss(self.lost - earlier.lost, self.requests - earlier.requests, self.unsent - earlier.unsent)
+        return Loss(self.lost - earlier.lost, self.requests - earlier.requests)
 
     def exceeds(self, limit: float) -> bool:
         return self.lost > limit * self.requests
+
+    def is_surely_over(self, limit: float) -> bool:
+        """For a sample that is looked at once."""
+        return wilson(self.lost, self.requests)[0] > limit
+
+    def shows_recovery(self, limit: float) -> bool | None:
+        if self.is_surely_over(limit):
+            return False
+        return True if self.requests >= _FEWEST_FOR_RECOVERY and not self.exceeds(limit) else None
 
 
 @record
@@ -110,116 +123,149 @@ def is_probing(tally: Tally | None) -> bool:
     return tally is not None and tally.stopped is None
 
 
+def _start_up(pods: Sequence[Pod]) -> float:
+    """How long a new Pod may take, going by these."""
+    took = (pod.readiness_since - pod.created for pod in pods if pod.ready and not pod.restarts)
+    plausible = [seconds for seconds in took if seconds < _LONGEST_START]
+    return 3 * max(plausible) if plausible else _UNMEASURED_START
+
+
 class Judge:
     def __init__(
-        self, before: Snapshot, baseline: Loss, options: GuardOptions, may_get_nodes: bool = False
+        self,
+        before: Snapshot,
+        baseline: Loss,
+        options: GuardOptions,
+        reply_timeout: float,
+        may_get_nodes: bool = False,
     ) -> None:
         """`before` is from just before the change. With `may_get_nodes`, a Pending Pod is waited for."""
         workload, pods, tally = before.objects.workload, before.objects.pods, before.traffic.tally
         assert workload
         self._options, self._may_get_nodes, self._began = options, may_get_nodes, before.at
-        self._plans_outage, self._was_serving = plans_an_outage(workload), any(pod.healthy for pod in pods)
-        self._restarts = {pod.uid: pod.restarts for pod in pods}
-        starts = [pod.readiness_since - pod.created for pod in pods if pod.ready and not pod.restarts]
-        self._start_up = 3 * max((seconds for seconds in starts if seconds < _LONGEST_START), default=0)
+        self._plans_outage, self._reply_timeout = plans_an_outage(workload), reply_timeout
+        self._restarts, self._start_up = {pod.uid: pod.restarts for pod in pods}, _start_up(pods)
         self._probing, self._at_start = tally and tally.started, Loss.of(tally)
         self._blind = None if is_probing(tally) and baseline.requests else Reason.NO_PROBER
-        if baseline.exceeds(options.max_loss):
+        if baseline.is_surely_over(options.max_loss):
             self._blind = Reason.BAD_BASELINE
+        # What was lost before too is not the release's doing.
+        usual = wilson(baseline.lost, baseline.requests)[1] if baseline.lost else 0
+        self._alarm = min(0.999, max(options.max_loss, usual))
         self._progress: tuple[object, float] = None, before.at
-        self._at_bake: Loss | None = None
+        self._last_counted, self._last_seen = (self._at_start, before.at), before.at
+        self._was_silent = self._new_ones_served = False
+        self._bake: tuple[Loss, float] | None = None  # the count at its start, and when that was
         self.rolled_out: float | None = None
 
     def look(self, snapshot: Snapshot, now: float, change: Change) -> Judgement | None:
         """None while it must go on watching."""
         tally, workload = snapshot.traffic.tally, snapshot.objects.workload
-        if not (tally and is_probing(tally) and tally.started == self._probing):
-            self._blind = self._blind or Reason.NO_PROBER
-        if (
-            self.rolled_out
-            and not self._at_bake
-            and now >= self.rolled_out + _ROUTING_LAG * self._plans_outage
-        ):
-            self._at_bake = Loss.of(tally)
-        counted = Loss.of(tally)
-        seen = Judgement(
-            Reason.HEALTHY, counted.since(self._at_start), counted.since(self._at_bake or counted)
-        )
+        seen = self._count(tally, now)
         if workload is None or (workload.uid, workload.template.digest) != (change.uid, change.written):
             return replace(seen, reason=Reason.SUPERSEDED)
-        if snapshot.sources.stale_since is not None:
-            return (
-                replace(seen, reason=Reason.STALE)
-                if now - snapshot.sources.stale_since > _STUCK_PATIENCE
-                else None
-            )
-        state = rollout(snapshot, now)
+        if is_held(workload) or not workload.replicas:
+            return replace(seen, reason=Reason.SUPERSEDED)
+        if snapshot.sources.stale_since is not None or snapshot.sources.problems.keys() & PODS_SOURCES:
+            return replace(seen, reason=Reason.STALE) if now - self._last_seen > _STUCK_PATIENCE else None
+        state, self._last_seen = rollout(snapshot, now), now
         if fault := self._of_pods(seen, state, now + snapshot.cluster.clock_offset):
             return fault
         if not self._blind and any(
-            is_above(each.lost, each.requests, self._options.max_loss) for each in self._judged(seen)
+            is_above(each.lost, each.requests, self._alarm) for each in self._judged(seen)
         ):
             return replace(seen, reason=Reason.LOSS)
         if self.rolled_out is None:
             return self._of_rollout(seen, workload, state, now)
-        return self._after_bake(seen, tally, state, now - self.rolled_out)
+        return self._after_bake(seen, tally, state, now)
+
+    def _count(self, tally: Tally | None, now: float) -> Judgement:
+        counted = Loss.of(tally)
+        if not (tally and is_probing(tally) and tally.started == self._probing):
+            self._blind = self._blind or Reason.NO_PROBER
+        elif counted != self._last_counted[0]:
+            self._last_counted = counted, now
+        elif now - self._last_counted[1] > _LONGEST_SILENCE + self._reply_timeout + 1 / tally.rate:
+            self._was_silent = True
+        # A request that was sent in a planned outage is counted only when it has timed out.
+        lag = _ROUTING_LAG + self._reply_timeout if self._plans_outage else 0
+        if self.rolled_out is not None and self._bake is None and now >= self.rolled_out + lag:
+            self._bake = counted, now
+        baked = counted.since(self._bake[0]) if self._bake else Loss()
+        return Judgement(Reason.HEALTHY, counted.since(self._at_start), baked)
 
     def _judged(self, seen: Judgement) -> list[Loss]:
         return [seen.baked] if self._plans_outage else [seen.release, seen.baked]
 
     def _of_pods(self, seen: Judgement, state: Rollout, now: float) -> Judgement | None:
-        """`now` is on the cluster's clock."""
-        new = [pod for revision in state.revisions if revision.current for pod in revision.pods if pod.active]
+        """Only the new Pods' faults count, since the release may be the cure for the old ones'."""
+        new, serving = _new_pods(state), _is_serving(state)
         for pod in new:
             if pod.restarts > self._restarts.get(pod.uid, 0):
                 return replace(seen, reason=Reason.CRASHED, pod=pod)
-        serving = any(pod.healthy for revision in state.revisions for pod in revision.pods)
-        patience = max(SLOW_READINESS if serving else _GAP_PATIENCE, self._start_up)
+        patience = self._options.ready_within or max(
+            SLOW_READINESS if serving else _GAP_PATIENCE, self._start_up
+        )
         troubles = filter(None, (trouble(pod, now, patience) for pod in new))
         unready = next((each for each in troubles if each.cause is StuckCause.READINESS), None)
         if unready and state.slow and state.slow.pod == unready.pod:
             unready = replace(unready, event=state.slow.event)
-        is_planned = self._plans_outage and self.rolled_out is None
-        if not serving and self._was_serving and (unready or not is_planned):
+        self._new_ones_served |= any(pod.healthy for pod in new)
+        if not serving and (unready or self._new_ones_served):
             return replace(seen, reason=Reason.NONE_READY, stuck=unready)
         return replace(seen, reason=Reason.STUCK, stuck=unready) if unready else None
 
     def _of_rollout(
         self, seen: Judgement, workload: Workload, state: Rollout, now: float
     ) -> Judgement | None:
-        if state.progress != self._progress[0]:
-            self._progress = state.progress, now
+        new = _new_pods(state)
+        if state.stuck and state.stuck.pod and state.stuck.pod not in new:
+            troubles = (trouble(pod, pod.created) for pod in new)  # those that need no waiting to be seen
+            state = replace(state, stuck=next(filter(None, troubles), None))
+        progress = state.progress, state.stuck and state.stuck.cause, sum(pod.ready for pod in new)
+        if progress != self._progress[0]:
+            self._progress = progress, now
         unchanged, timeout = now - self._progress[1], self._options.timeout
         end = rollout_end(workload, state, unchanged, bool(timeout) and now > self._began + timeout)
         if end and end.ok:
             self.rolled_out = now
             return None
         if end:
-            return replace(
-                seen,
-                reason=Reason.STUCK if end.ending is Ending.STUCK else Reason.TIMED_OUT,
-                stuck=state.stuck,
-            )
+            reason = Reason.STUCK if end.ending is Ending.STUCK else Reason.TIMED_OUT
+            return replace(seen, reason=reason, stuck=state.stuck)
         waited_for = (StuckCause.READINESS, *([StuckCause.UNSCHEDULABLE] if self._may_get_nodes else []))
-        if state.stuck and state.stuck.cause not in waited_for and unchanged > _STUCK_PATIENCE:
+        patience = _STUCK_PATIENCE if _is_serving(state) else _GAP_PATIENCE
+        if state.stuck and state.stuck.cause not in waited_for and unchanged > patience:
             return replace(seen, reason=Reason.STUCK, stuck=state.stuck)
         return None
 
     def _after_bake(
-        self, seen: Judgement, tally: Tally | None, state: Rollout, baked: float
+        self, seen: Judgement, tally: Tally | None, state: Rollout, now: float
     ) -> Judgement | None:
-        limit, extended = self._options.max_loss, baked - self._options.bake
-        if extended < 0:
+        limit, baked = self._options.max_loss, now - self._bake[1] if self._bake else -1
+        if baked < self._options.bake:
             return None
-        if self._blind or tally is None or seen.release.unsent > _MOST_FAULTS * seen.release.requests + 5:
+        if self._blind or tally is None:
             return replace(seen, reason=self._blind or Reason.NO_PROBER)
-        time_left, lacking = LONGEST_EXTENSION - extended, requests_needed(limit) - seen.baked.requests
-        if lacking > max(0, time_left) * tally.rate:
-            return replace(seen, reason=Reason.TOO_FEW)
-        if not is_below(seen.baked.lost, seen.baked.requests, limit) or any(
-            each.exceeds(limit) for each in self._judged(seen)
+        if (
+            self._was_silent
+            or seen.baked.requests < _LEAST_COUNTED * tally.rate * (baked - self._reply_timeout) - 1
         ):
+            return replace(seen, reason=Reason.NO_PROBER)
+        time_left = self._options.bake + LONGEST_EXTENSION - baked
+        if requests_needed(limit) - seen.baked.requests > max(0, time_left) * tally.rate:
+            return replace(seen, reason=Reason.TOO_FEW)
+        is_over = any(each.exceeds(limit) for each in self._judged(seen))
+        if is_over or not is_below(seen.baked.lost, seen.baked.requests, limit):
             return None if time_left > 0 else replace(seen, reason=Reason.TOO_CLOSE)
         if not state.available:
             return None if time_left > 0 else replace(seen, reason=Reason.NOT_ALL_READY)
         return seen if tally.vantage.sees_routing else replace(seen, reason=Reason.BLIND_TO_ROUTING)
+
+
+def _new_pods(state: Rollout) -> list[Pod]:
+    return [pod for revision in state.revisions if revision.current for pod in revision.pods if pod.active]
+
+
+def _is_serving(state: Rollout) -> bool:
+    return any(pod.healthy for revision in state.revisions for pod in revision.pods)

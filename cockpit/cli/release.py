@@ -51,6 +51,12 @@ def configure(command: str, parser: argparse.ArgumentParser) -> None:
         metavar="URL|svc/NAME",
         help="where to send the requests (default: the workload's Service)",
     )
+    add(
+        "--ready-within",
+        type=options.duration,
+        metavar="TIME",
+        help="how long a running Pod may stay unready (default: 30s, or more if today's Pods start slowly)",
+    )
     options.add_request_flags(parser, timeout_flag="--probe-timeout")
 
 
@@ -62,7 +68,7 @@ async def run(args: argparse.Namespace) -> int:
     if args.no_wait:
         raise BadInput("the guard has to wait for the rollout, so leave out --no-wait")
     max_loss = MAX_LOSS if args.max_loss is None else args.max_loss / 100
-    chosen = GuardOptions(max_loss, BAKE if args.bake is None else args.bake, args.timeout)
+    chosen = GuardOptions(max_loss, BAKE if args.bake is None else args.bake, args.timeout, args.ready_within)
     traffic, output = TrafficOptions(args.probe, options.probe_settings(args)), Output(args)
     async with live_engine(args) as engine:
         ref, plan = await operation.plan_for_workload(args, engine)

@@ -24,7 +24,11 @@ def expiry(metadata: Json) -> Expiry | None:
         before, after = _values(note["before"]), _values(note["after"])
         if before and before.keys() == after.keys():
             return Expiry(
-                datetime.fromisoformat(note["until"]).timestamp(), clean(note["by"], 100), before, after
+                datetime.fromisoformat(note["until"]).timestamp(),
+                clean(note["by"], 100),
+                before,
+                after,
+                tuple(map(clean, note.get("metrics", ()))),
             )
     except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError):
         pass
@@ -41,4 +45,7 @@ def _values(raw: Json) -> Values:
 
 def annotation(change: Expiry) -> str:
     note = {"format": EXPIRY_FORMAT, "until": utc(change.until), "by": change.by}
-    return json.dumps(note | {"before": change.before, "after": change.after}, separators=(",", ":"))
+    return json.dumps(
+        note | {"before": change.before, "after": change.after, "metrics": change.metrics},
+        separators=(",", ":"),
+    )

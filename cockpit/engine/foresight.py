@@ -1,6 +1,7 @@
 """Adds to a Plan what will come of it: whether the rollout finishes, or the new Pods fit."""
 
 import asyncio
+import threading
 from dataclasses import replace
 from functools import partial
 
@@ -50,7 +51,12 @@ async def _rollout(client: Client, intent: NewTemplate) -> RolloutForecast:
     if known := without_playing(intent.workload):
         return known
     cluster, release = await read_for_rollout(client, intent.workload.ref, intent.raw, intent.template)
-    return await in_thread(partial(forecast_rollout, cluster, replace(release, deleted=intent.deleted)))
+    over = threading.Event()
+    try:
+        release = replace(release, deleted=intent.deleted, abandoned=over.is_set)
+        return await in_thread(partial(forecast_rollout, cluster, release))
+    finally:
+        over.set()
 
 
 def _unknown_room(intent: NewCount, doubt: Doubt) -> Room:

@@ -24,10 +24,12 @@ from cockpit.engine.live import LiveEngine
 from cockpit.engine.waits import rollout_outcome
 from cockpit.journal.events import Noted
 from cockpit.kinds import kind_of
+from cockpit.kube.access import require_access
 from cockpit.model.action import Verb
 from cockpit.model.errors import BadInput, CockpitError, Outdated
 from cockpit.model.history import Change
 from cockpit.model.snapshot import Snapshot
+from cockpit.model.workload import Ref
 from cockpit.present.words import guard as words
 from cockpit.probe.settings import TrafficOptions
 
@@ -70,6 +72,10 @@ class Guard:
             raise BadInput(f"the cockpit cannot undo a {workload.kind}, so it cannot guard one")
         if is_held(workload) or workload.partition >= workload.replicas:
             raise BadInput(f"no Pod of {workload.ref} would be replaced now, so there is nothing to guard")
+        for kind, version in (("Pod", "v1"), (kind_of(workload).revision_kind, "apps/v1")):
+            await require_access(
+                self._engine.connection.client, "watch", Ref(kind, workload.namespace, "", version)
+            )
         try:
             self._probe = await self._probing(settings.path or (_ROOT if self._may_choose_path else ""))
         except CockpitError as error:
@@ -130,12 +136,19 @@ class Guard:
             raise Outdated(f"{self._workload.ref} is no longer on the screen; nothing was changed")
         doubt = self._release.forecast.doubt if self._release.forecast else None
         may_get_nodes = doubt is not None and doubt.cause in (Cause.NEW_NODE, Cause.TOO_SLOW)
-        judge, start = Judge(engine.snapshot, baseline, self._options, may_get_nodes), self._loss()
+        judge, start = (
+            Judge(engine.snapshot, baseline, self._options, self._traffic.settings.timeout, may_get_nodes),
+            self._loss(),
+        )
         await engine.perform(self._release)
         engine.guarded, change = self._workload.ref, engine.snapshot.history.change
         assert change
-        await engine.catch_up()
-        judgement = await self._watch(judge, change, tell)
+        try:
+            await engine.catch_up()
+        except CockpitError:
+            judgement = Judgement(Reason.STALE)
+        else:
+            judgement = await self._watch(judge, change, tell)
         tally = engine.snapshot.traffic.tally
         verdict = Verdict.KEPT if judgement.reason is Reason.HEALTHY else Verdict.UNKNOWN
         result = GuardResult(verdict, judgement, baseline, self._problem or (tally.problem if tally else ""))
@@ -178,6 +191,7 @@ class Guard:
                 return replace(result, recovered=False)
             await engine.until(_none_is_leaving, self._workload.template.spec.grace)
             after = await self._sample(tell)
-            if after.requests and not result.baseline.exceeds(limit):
-                result = replace(result, recovered=not after.exceeds(limit), after_undo=after)
+            tally = engine.snapshot.traffic.tally
+            if tally and tally.vantage.sees_routing and not result.baseline.is_surely_over(limit):
+                result = replace(result, recovered=after.shows_recovery(limit), after_undo=after)
         return result

@@ -17,6 +17,7 @@ class Expiry:
     by: str = ""
     before: Values = field(default_factory=dict)
     after: Values = field(default_factory=dict)
+    metrics: tuple[str, ...] = ()  # the HPA's, in their order, if a path leads into them
     problem: str = ""  # why the annotation cannot be read
 
     def is_due(self, now: float) -> bool:

@@ -11,6 +11,7 @@ class Restorable:
     uid: str
     expiry: Expiry
     now: Values
+    metrics_changed: bool = False
 
     @property
     def changed_since(self) -> Values:

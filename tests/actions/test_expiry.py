@@ -71,6 +71,7 @@ async def test_a_floor_raised_twice_goes_back_to_the_first_value(space):
         "the return to minReplicas 2 and target 50% is due in 2 h 59 min"
         in (await space.cockpit("status", "web")).out
     )
+    assert "That deadline stays" in (await space.cockpit("scale", "web", "--min", "6", "--dry-run")).out
     assert await restore(space, "--due") == (0, {})
     assert await restore(space, "web") == (0, {"web": True})
     after = await space.client.get(path(HPA, space.name, "web"))
@@ -89,6 +90,15 @@ async def test_due_restores_the_overdue_and_leaves_what_someone_has_changed(spac
     assert await restore(space, "--forget") == (0, {"kept": False})
     specs = [raw["spec"] for raw in await space.client.list(path(HPA, space.name))]
     assert [spec["minReplicas"] for spec in specs] == [7, 2] and await restore(space) == (0, {})
+
+
+async def test_a_target_is_not_restored_onto_another_metric(space):
+    await with_hpa(space)
+    memory = cpu_metric(50)
+    memory["resource"]["name"] = "memory"
+    spec = {"minReplicas": 5, "metrics": [memory, cpu_metric(40)]}
+    await space.client.patch(path(HPA, space.name, "web"), {"metadata": noted(STORED), "spec": spec})
+    assert await restore(space) == (1, {"web": False})
 
 
 async def test_replicas_are_restored_after_an_undo_and_no_revision_keeps_the_note(space):

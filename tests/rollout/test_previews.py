@@ -55,6 +55,9 @@ async def test_the_undo_of_a_stuck_rollout_counts_the_pods_that_it_has(space):
         await reach(lambda state: state.stuck)
     found = (await space.cockpit("undo", "web", "--dry-run", "-o", "json")).json["forecast"]
     assert (found["verdict"], found["min_ready"], found["waves"]) == ("completes", 2, 0)
+    await space.kubectl("rollout", "pause", ref)
+    found = (await space.cockpit("resume-rollout", "web", "--dry-run", "-o", "json")).json["forecast"]
+    assert found["verdict"] == "unknown" and "has that template already" in found["reason"]
 
 
 async def test_scale_says_how_many_fit_and_that_many_are_created(space):

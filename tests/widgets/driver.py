@@ -48,6 +48,7 @@ class User:
 
     async def confirms(self, *patterns):
         await self.sees("y confirm", *patterns)
+        await until(lambda: self.app.screen.shown_at)  # a y before that counts as typed ahead
         await self.presses("y")
 
 

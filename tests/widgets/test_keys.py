@@ -61,7 +61,7 @@ async def test_the_palette_simulates_the_hpa_on_screen(lab, tmp_path, monkeypatc
         await user.types("a.csv")
         await user.presses("enter", then="give the load per Pod")
         await user.presses(
-            "tab", "5", "0", "enter", then=("HPA web on the load of a.csv", "overloaded for 10 min")
+            "tab", "5", "0", "enter", then=("HPA web on the load of a.csv", "overloaded for 10")
         )
         await user.presses("escape", then=("trace file", "a.csv"))
 
@@ -75,6 +75,7 @@ async def test_the_dialog_guards_a_release_and_scales_for_a_time(lab):
         await user.presses("enter", then=("The rollout finishes in 2 waves", "g guard it"))
         await user.presses("g", then=("guard ends if this process does", "g guard off"))
         await user.confirms()
+        await user.sees("The guard is on")
         await user.sees("The release was undone", "has\\W+recovered", timeout=120)
         await user.presses("escape", "s", then="HPA target")
         await user.presses("tab", "7", "0", "tab", "2", "h", "enter", then="target becomes 70%")

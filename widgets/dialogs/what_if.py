@@ -106,7 +106,8 @@ class WhatIf(Fields[None]):
         replicas = replicas_for(cost.total_at(rate), inputs) or 1
         room = None if self.values["request"] != self._today["request"] else self._room
         if room and replicas not in self._fits:
-            self.run_worker(self._ask_for_room(room, replicas), exclusive=True)
+            # The app's, as keys wait for a dialog's own workers.
+            self.app.run_worker(self._ask_for_room(room, replicas), group="room", exclusive=True)
         fits = self._fits.get(replicas, "Looking for room…") if room else "Whether they fit is not checked."
         return [
             *wrapped(peak_text(cost, rate, replicas, inputs.autoscaler), width, f"bold {ACCENT}"),
@@ -117,4 +118,5 @@ class WhatIf(Fields[None]):
     async def _ask_for_room(self, room: RoomFor, replicas: int) -> None:
         await asyncio.sleep(_TYPING_SECONDS)
         self._fits[replicas] = room_text(await room(replicas))
-        self.redraw()
+        if self.is_active:
+            self.redraw()

@@ -1,6 +1,7 @@
 """The cluster during one imagined rollout: its Pods are made, scheduled, started and deleted."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from concurrent.futures import CancelledError
 from dataclasses import replace
 
 from cockpit.analysis.admission import Refusal
@@ -24,6 +25,7 @@ class Release:
     revision_key: str  # as the kind's `pod_revision_key` gives it for those Pods
     revisions: tuple[Workload, ...] = ()
     deleted: tuple[str, ...] = ()  # the names of broken Pods that are deleted along with the change
+    abandoned: Callable[[], bool] = bool  # whether nobody waits for the answer any more
 
     @property
     def owner(self) -> Owner:
@@ -50,6 +52,9 @@ class Stage:
         self._waiting: dict[str, NewPod] = {}  # new Pods that are not Ready yet, by name
         self.min_ready, self.max_pods = len([pod for pod in self.pods if pod.ready]), len(self.pods)
         self._leaving = [pod for pod in cluster.pods if pod.terminating]
+        for pod in self.pods:
+            if pod.node and not pod.ready and self.is_new(pod):
+                self.doubt = Doubt(Cause.ALREADY_UNREADY, pod.name)
 
     @property
     def cluster(self) -> Cluster:
@@ -106,6 +111,8 @@ class Stage:
 
     def start(self) -> bool:
         """New Pods that get a node become Ready. False if there is none."""
+        if self.release.abandoned():
+            raise CancelledError
         self._scheduler.settle()
         pods = self.pods
         self.min_ready = min(self.min_ready, sum(pod.ready for pod in pods))

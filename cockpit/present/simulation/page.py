@@ -47,7 +47,9 @@ def _chart(simulation: Simulation) -> str:
         return f"M{_LEFT} {heights[0]:.1f}" + "".join(f"V{height:.1f}h1" for height in heights)
 
     loads, capacities = [y(part.load) for part in slices], [y(part.capacity) for part in slices]
-    overloads = [_OVERLOAD_BOTTOM - math.ceil(16 * part.overloaded) for part in slices]
+    overloads = [
+        _OVERLOAD_BOTTOM - (math.ceil(3 + 13 * part.overloaded) if part.overloaded else 0) for part in slices
+    ]
     replicas = [_REPLICAS_BOTTOM - (_REPLICAS_BOTTOM - _REPLICAS_TOP) * n / max(counts) for n in counts]
     gaps = "".join(
         f"M{x(gap.start):.1f} {_TOP}V{_BOTTOM}h{max(1.5, x(gap.end) - x(gap.start)):.1f}V{_TOP}z"

@@ -55,6 +55,8 @@ def patch_command(simulation: Simulation) -> str:
     body: Json | list[Json]
     if pick.real and not pick.real.keda:
         name, style, body = pick.real.name, "json", _operations(pick)
+    elif simulation.tuning.pick is simulation.today:
+        return ""
     elif not pick.real and (pick.metric.source, pick.metric.target_type) == ("Resource", "Utilization"):
         name, style, body = "NAME", "merge", _merge_patch(pick)
     else:

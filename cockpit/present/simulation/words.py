@@ -78,7 +78,7 @@ def setting_text(setup: Setup, today: Setup) -> str:
 def details(simulation: Simulation) -> list[str]:
     found, setup, trace = simulation.figures, simulation.setup, simulation.trace
     counts = [point.replicas for point in simulation.points]
-    peak = max(simulation.points, key=lambda point: point.load)
+    peak = max(simulation.points[:-1], key=lambda point: point.load)
     texts = [
         f"The HPA has {setting_text(setup, setup)}. It rescales {count(found.rescales, 'time')}, "
         f"between {min(counts):,} and {count(max(counts), 'replica')}.",
@@ -105,6 +105,8 @@ def warnings(simulation: Simulation) -> list[str]:
             f"The longest is {span(longest.end - longest.start)}, from {time_text(trace, longest.start)}. "
             "The load there is unknown, and the figures hold the last one that was known."
         )
+    if trace.loads[-1] > max(trace.loads[:-1]):
+        texts.append("The highest load is in the last row, which only marks the end and is not played.")
     if trace.empty_ends:
         texts.append(
             f"The trace has no load for {span(trace.empty_ends)} at its ends, and that time is left out."

@@ -46,6 +46,8 @@ def doubt_text(doubt: Doubt, pods: int = 1) -> str:
             return "the nodes that it should run on are not the ones that have its Pods now"
         case Cause.OLD_POD_STRANDED:
             return f"it waits for {name} to stop, and that Pod's node is down"
+        case Cause.ALREADY_UNREADY:
+            return f"{name} has that template already, and is not Ready"
         case Cause.TOO_SLOW:
             return f"the forecast took more than {name}. The command's --dry-run waits for it"
         case Cause.READ_FAILED:

@@ -56,8 +56,11 @@ def countdown_text(change: Expiry, now: float) -> str:
     )
 
 
-def with_deadline(preview: P, change: Expiry | None, command: str, now: float) -> P:
+def with_deadline(preview: P, change: Expiry | None, earlier: Expiry | None, command: str, now: float) -> P:
     """`command` restores it."""
+    if change is None and earlier:
+        stays = f"{expiry_text(earlier, now)} That deadline stays. To drop it: {command} --forget"
+        return replace(preview, warnings=(*preview.warnings, stays))
     if change is None:
         return preview
     back = f"{values_text(change.before)} at {utc(change.until)}"
@@ -73,13 +76,13 @@ def obstacle_text(item: Restorable) -> str:
     """Empty if it can be put back."""
     if item.expiry.problem:
         return f"its annotation {EXPIRY_NOTE} cannot be read: {item.expiry.problem}"
-    if changed := item.changed_since:
-        return (
-            f"someone has since set {values_text(changed)}. "
-            f"It was to go back to {values_text(item.expiry.before)}. "
-            "To keep it as it is, restore it with --forget"
-        )
-    return ""
+    if not (item.metrics_changed or item.changed_since):
+        return ""
+    did = "changed its list of metrics" if item.metrics_changed else f"set {values_text(item.changed_since)}"
+    return (
+        f"someone has since {did}. It was to go back to {values_text(item.expiry.before)}. "
+        "To drop that deadline, run this again as cockpit restore --forget"
+    )
 
 
 def restore_preview(items: Sequence[Restorable], forget: bool, now: float) -> Preview:

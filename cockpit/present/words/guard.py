@@ -76,7 +76,7 @@ def baseline_text(baseline: Loss, options: GuardOptions) -> str:
         return "guard: no request was counted, so it watches only the Pods"
     unusable = (
         f"; that is over {_limit(options)}, so it watches only the Pods"
-        if baseline.exceeds(options.max_loss)
+        if baseline.is_surely_over(options.max_loss)
         else ""
     )
     return f"guard: the baseline lost {_lost(baseline)}{unusable}"
@@ -115,12 +115,9 @@ def _finding(result: GuardResult, options: GuardOptions) -> str:
             loss = found.baked if found.baked.exceeds(options.max_loss) else found.release
             return f"It lost {_lost(loss)}, which is too far above the limit of {limit} to be chance."
         case Reason.SUPERSEDED:
-            return (
-                "Someone has changed or deleted the workload since, or the screen has left it. "
-                "The guard undoes only its own change."
-            )
+            return "The workload has since been changed, paused, scaled to zero or left, so the guard let go."
         case Reason.STALE:
-            return "The API server is out of reach, so the Pods cannot be seen."
+            return "The Pods could not be read from the API server."
         case Reason.NO_PROBER:
             why = result.problem or "it stopped, or could not send them"
             return sentence(f"The Pods look well, but the prober did not count all the requests: {why}")
@@ -155,7 +152,7 @@ def _recovery(result: GuardResult) -> str:
             f"It has recovered: the earlier Pods are Ready, and {_lost(result.after_undo)} were lost since."
         )
     if result.recovered is None:
-        return "It is unknown whether it has recovered, as that could not be measured."
+        return "It is unknown whether it has recovered, as the requests since then do not show it."
     if result.after_undo.requests:
         return f"It has NOT recovered: {_lost(result.after_undo)} were lost after the undo."
     return "It has NOT recovered: the undo's own rollout did not finish."
