@@ -95,6 +95,12 @@ _path, _to = (
     _matching(r"(svc/|https?://)[!-~]+", "svc/web or http://host/"),
 )
 _WRITE: dict[str, Reader] = {"label": prose, "expect": _one_of("done", "refused")}
+GUARD: dict[str, Reader] = {
+    "guard": _switch,
+    "bake": _duration,
+    "max-loss": parsed(typed_number),
+    "path": _path,
+}
 _NARRATION: dict[str, Reader] = {
     "text": prose,
     "show": _one_of(*PANES, PLAN, AUDIT, WINDOW, SIMULATION),
@@ -121,9 +127,8 @@ def _grammar_of(operation: Operation) -> Grammar:
     node: dict[str, Reader] = {"node": name} if operation.subject is Subject.NODE else {}
     readers = {parameter.name: _READERS[parameter.type] for parameter in operation.parameters}
     required = (parameter.name for parameter in operation.parameters if parameter.required)
-    if operation.can_be_guarded:
-        readers |= {"guard": _switch, "bake": _duration, "max-loss": parsed(typed_number), "path": _path}
-    return Grammar({**node, **readers, **_WRITE}, (*node, *required))
+    guard = GUARD if operation.can_be_guarded else {}
+    return Grammar({**node, **readers, **_WRITE, **guard}, (*node, *required))
 
 
 GRAMMAR = {

@@ -17,6 +17,7 @@ def test_every_write_of_a_released_recording_gets_its_action():
         Action(Verb.RESTART, None, "drain: not one"),
     ]
     assert {action.verb for action in actions} == set(Verb) - {
+        Verb.RESTORE,
         Verb.OTHER,
         Verb.PROBE,
         Verb.PAUSE,
