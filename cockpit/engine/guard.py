@@ -191,6 +191,8 @@ class Guard:
                 return replace(result, recovered=False)
             await engine.until(_none_is_leaving, self._workload.template.spec.grace)
             after = await self._sample(tell)
+            if after.lost:  # routing lags, and a timeout is counted late, so these may be from before
+                after = await self._sample(tell)
             tally = engine.snapshot.traffic.tally
             if tally and tally.vantage.sees_routing and not result.baseline.is_surely_over(limit):
                 result = replace(result, recovered=after.shows_recovery(limit), after_undo=after)
