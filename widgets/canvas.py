@@ -33,10 +33,15 @@ class Canvas(Widget):
             self._rendered = key, super().render_lines(crop)
         return self._rendered[1]
 
+    @property
+    def is_resized(self) -> bool:
+        """Since its lines were last shown."""
+        return self.size != (self._width, len(self._strips))
+
     def show(self, lines: list[Text]) -> None:
         width, height = self.size
         lines = lines[:height]
-        if width != self._width or len(self._strips) != height:
+        if self.is_resized:
             self._width, self.lines, self._strips = width, [], [Strip.blank(width)] * height
             self.refresh()
         for y in range(height):

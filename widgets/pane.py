@@ -56,7 +56,7 @@ class Pane(Canvas, can_focus=True):
         self._border: tuple[str, str] = ("", "")
         self._viewed: tuple[Scene, Frame] | None = None
         self._body: list[Text] = []
-        self._shown_size, self._redraw_due = Size(), False
+        self._redraw_due = False
 
     @property
     def keeps(self) -> float:
@@ -171,8 +171,7 @@ class Pane(Canvas, can_focus=True):
             self.border_subtitle = Content(footnote)
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        if self.size != self._shown_size:  # the Resize event comes only after a blank frame
-            self._shown_size = self.size
+        if self.is_resized:  # the Resize event comes only after a blank frame
             self.show(self._body)
         return super().render_lines(crop)
 

@@ -21,7 +21,7 @@ BURSTS = {
     f"c{DOWN}{ENTER}": "Node lab-worker2",
     f"2{DOWN}c": "Node lab-worker ",
     f"idemo{ESC}s4{ENTER}": "replicas: 2 → 4 ",
-    f":rollout resx{BACKSPACE}tart{ENTER}": "Replaces its 2 Pods",
+    f":rollout resx{BACKSPACE}tart{ENTER}": "new Pods of the same image",
 }
 
 
