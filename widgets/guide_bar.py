@@ -1,7 +1,7 @@
 """The bar in which a scenario narrates."""
 
 from rich.text import Text
-from textual.geometry import Region, Size
+from textual.geometry import Region
 from textual.strip import Strip
 
 from cockpit.model.snapshot import Snapshot
@@ -18,7 +18,6 @@ class GuideBar(Canvas):
         super().__init__(id)
         self.moment = Moment.WAITING
         self._said: list[Text] = []
-        self._shown_size = Size()
 
     def draw(self, snapshot: Snapshot) -> None:
         guide, (width, height) = snapshot.scenario.guide, self.app.size
@@ -29,7 +28,6 @@ class GuideBar(Canvas):
             self.show(self._said)
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        if self.size != self._shown_size:  # it has grown since the lines were given
-            self._shown_size = self.size
+        if self.is_resized:  # it has grown since the lines were given
             self.show(self._said)
         return super().render_lines(crop)
