@@ -23,7 +23,8 @@ async def until(condition, timeout=30):
         if value:
             return value
         if time.monotonic() > deadline:
-            raise TimeoutError(f"not within {timeout} s: {inspect.getsource(condition).strip()}")
+            source = inspect.getsource(getattr(condition, "func", condition))  # a partial has none of its own
+            raise TimeoutError(f"not within {timeout} s: {source.strip()}")
         await asyncio.sleep(0.1)
 
 
