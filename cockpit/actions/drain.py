@@ -55,7 +55,7 @@ async def dry_run_evictions(
             async with turns:
                 await evict(client, pod, dry_run=True)
         except ApiError as error:
-            if error.code == 403 and "cannot create resource" in str(error):
+            if error.not_in_files or (error.code == 403 and "cannot create resource" in str(error)):
                 forbidden = True
             elif BUDGET_CAUSE in error.causes and not budgets_too:
                 pass

@@ -9,6 +9,7 @@ from cockpit.analysis.rollout import SLOW_READINESS, Rollout, Stuck, is_held, ro
 from cockpit.analysis.rollout_end import Ending, rollout_end
 from cockpit.analysis.rollout_forecast.controllers import surge_and_unavailable
 from cockpit.analysis.sequential import is_above, is_below, requests_needed
+from cockpit.analysis.start_up import start_up_times
 from cockpit.model.errors import BadInput
 from cockpit.model.history import Change, StuckCause
 from cockpit.model.pod import Pod
@@ -125,8 +126,7 @@ def is_probing(tally: Tally | None) -> bool:
 
 def _start_up(pods: Sequence[Pod]) -> float:
     """How long a new Pod may take, going by these."""
-    took = (pod.readiness_since - pod.created for pod in pods if pod.ready and not pod.restarts)
-    plausible = [seconds for seconds in took if seconds < _LONGEST_START]
+    plausible = start_up_times(pods, _LONGEST_START)
     return 3 * max(plausible) if plausible else _UNMEASURED_START
 
 

@@ -1,8 +1,8 @@
 """From the cluster flags to an engine: on a kubeconfig's cluster, or on the lab."""
 
 import argparse
-from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,15 +14,41 @@ from cockpit.model.errors import BadInput, Unreachable
 from cockpit.model.options import ClusterOptions
 
 if TYPE_CHECKING:
+    from cockpit.engine.rehearsal import StartCopy
     from cockpit.lab.handle import Lab
+    from cockpit.model.saved import Copy, SavedCluster
 
 
-def new_lab(args: argparse.Namespace) -> "Lab":
+def _lab_binaries(args: argparse.Namespace) -> Path | None:
+    return Path(args.lab_binaries) if args.lab_binaries else None
+
+
+def copy_starter(args: argparse.Namespace) -> "StartCopy":
+    def start(saved: "SavedCluster", tell: Callable[[str], None]) -> "AbstractAsyncContextManager[Lab]":
+        from cockpit.lab.private_copy import private_copy
+
+        return private_copy(_lab_binaries(args), saved, tell)
+
+    return start
+
+
+def tell_of_copy(copy: "Copy | None") -> None:
+    if copy:
+        from cockpit.present.words.copy import copy_text, flaw_texts
+
+        write_aside("".join(f"{text}\n" for text in (copy_text(copy), *flaw_texts(copy))))
+
+
+async def new_lab(args: argparse.Namespace) -> "Lab":
     from cockpit.lab.handle import LabOptions, start_lab
 
-    binaries = Path(args.lab_binaries) if args.lab_binaries else None
+    original = None
+    if getattr(args, "files", None):
+        from cockpit.cli.files import saved_cluster
+
+        original = await saved_cluster(args)
     try:
-        return start_lab(LabOptions(fast=args.fast, binaries=binaries, proxy_delay=args.proxy_delay))
+        return start_lab(LabOptions(args.fast, _lab_binaries(args), args.proxy_delay, original=original))
     except Unreachable as error:
         raise Unreachable(
             f"{error}\nEven without a cluster, you can watch a recording: cockpit replay"
@@ -58,14 +84,20 @@ async def live_engine(args: argparse.Namespace) -> AsyncIterator[LiveEngine]:
             from cockpit.journal.recording import Recorder
 
             recorder = stack.enter_context(Recorder(Path(args.record)))
+        if getattr(args, "files", None) and args.command != "lab":
+            from cockpit.cli.files import connect_to_files
+
+            yield await stack.enter_async_context(LiveEngine(await connect_to_files(args, flags), recorder))
+            return
         if args.lab or args.command == "lab":
             if args.kubeconfig or not {args.context, args.cluster} <= {None, "", "lab"}:
                 raise BadInput(
                     "the lab is a cluster of its own, so leave out --kubeconfig, --context and --cluster"
                 )
-            lab = stack.enter_context((args.command != "lab" and _find_lab()) or new_lab(args))
+            lab = stack.enter_context((args.command != "lab" and _find_lab()) or await new_lab(args))
         options = cluster_options(args)
         connection = await stack.enter_async_context(connect(options, lab, _find_lab, flags))
+        tell_of_copy(connection.copy)
         yield await stack.enter_async_context(LiveEngine(connection, recorder))
     if recorder and recorder.warning:
         write_aside(f"cockpit: {recorder.warning}\n")

@@ -3,10 +3,10 @@
 import argparse
 from dataclasses import asdict
 
-from cockpit.cli import operation
+from cockpit.cli import operation, options
 from cockpit.cli.connect import live_engine
 from cockpit.cli.output import Output, document
-from cockpit.model.errors import Refused
+from cockpit.model.errors import BadInput, Refused
 from cockpit.present.documents import drain_document
 from cockpit.present.drain_progress import EvictionNews
 from cockpit.present.plans import plan_lines
@@ -19,12 +19,15 @@ def configure(command: str, parser: argparse.ArgumentParser) -> None:
         "--dry-run", action="store_true", help="print the plan and change nothing; exit 1 if it is blocked"
     )
     operation.configure(command, parser)
+    options.add_files(parser, "with --dry-run, answer from this, with no cluster")
     parser.add_argument(
         "--ignore-daemonsets", action="store_true", help="always so; accepted as kubectl's habit"
     )
 
 
 async def run(args: argparse.Namespace) -> int:
+    if args.files and not args.dry_run:
+        raise BadInput("files cannot be drained, so -f goes with --dry-run")
     output = Output(args)
     async with live_engine(args) as engine:
         plan = await operation.plan_for_node(args, engine)

@@ -28,6 +28,7 @@ _COMMANDS = {
     "overview": ("overview", "list every node and workload, and whether each node could be drained"),
     "maintain": ("maintain", "plan a maintenance window over many nodes, and run it with no outage"),
     "outage": ("outage", "say what would go down if nodes or a zone were lost"),
+    "snapshot": ("snapshot", "save what the analysis reads, without secrets, for -f to answer from"),
     "simulate": ("simulate", "play a load trace to an HPA, and search for better settings"),
     "scenarios": ("scenario", "list the bundled lessons"),
     "run": ("scenario", "run a lesson or a drill, and say whether it passed"),

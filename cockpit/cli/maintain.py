@@ -26,6 +26,7 @@ from cockpit.probe.settings import ProbeSettings
 EXAMPLES = {
     "maintain": (
         "maintain -l pool=general --dry-run",
+        "maintain -l pool=general --fix --rehearse",
         "maintain worker-1 worker-2 --fix --probe shop/svc/web --exec './patch.sh \"$COCKPIT_NODE\"'",
         "maintain --resume",
     )
@@ -34,6 +35,8 @@ _NEW_WINDOW_ONLY = {  # a resumed window keeps its own
     "nodes": "NODE",
     "selector": "-l",
     "dry_run": "--dry-run",
+    "rehearse": "--rehearse",
+    "files": "-f",
     "exec": "--exec",
     "parallel": "--parallel",
     "fix": "--fix",
@@ -53,6 +56,11 @@ def configure(_: str, parser: argparse.ArgumentParser) -> None:
     )
     add = parser.add_argument
     add("--dry-run", action="store_true", help="print the plan and change nothing; exit 1 unless it is ok")
+    add(
+        "--rehearse",
+        action="store_true",
+        help="run the window on a private copy of the cluster, and change nothing; exit 1 unless it is ok",
+    )
     add(
         "--exec",
         metavar="CMD",
@@ -86,6 +94,7 @@ def configure(_: str, parser: argparse.ArgumentParser) -> None:
     )
     add("--resume", action="store_true", help="go on with the unfinished window, with its own options")
     add("--abort", action="store_true", help="put back all that the unfinished window has changed")
+    options.add_files(parser, "with --dry-run or --rehearse, take the cluster from this")
     options.add_record(parser)
     options.add_write_flags(parser)
     group = parser.add_argument_group("counting lost requests")
@@ -138,13 +147,21 @@ def _require_one_purpose(args: argparse.Namespace) -> None:
             raise BadInput(
                 f"an unfinished window keeps its own nodes and options, so leave out {listing(given)}"
             )
+    elif args.dry_run and args.rehearse:
+        raise BadInput("give --dry-run or --rehearse, not both")
+    elif args.files and not (args.dry_run or args.rehearse):
+        raise BadInput("a real window needs a real cluster, so -f goes with --dry-run or --rehearse")
     elif bool(args.nodes) == bool(args.selector):
         raise BadInput("name the nodes, or choose them with -l SELECTOR, but not both")
 
 
 async def run(args: argparse.Namespace) -> int:
     _require_one_purpose(args)
-    _options(args, "default")  # a mistake in them is told of before any cluster is asked
+    checked = _options(args, "default")  # a mistake in them is told of before any cluster is asked
+    if args.rehearse:
+        from cockpit.cli import rehearse
+
+        return await rehearse.run(args, checked)
     output = Output(args)
     async with live_engine(args) as engine:
         maintenance = Maintenance(engine)
@@ -182,7 +199,9 @@ async def _begin(
     proposal = await maintenance.propose(options.node_names(args), args.selector, chosen)
     plan = proposal.plan
     if not (args.dry_run and output.json):
-        output.show(window_plan_lines(plan, None if args.dry_run else chosen, engine.context, output.width))
+        output.show(
+            window_plan_lines(plan, None if args.dry_run else proposal.options, engine.context, output.width)
+        )
     if args.dry_run or not plan.may_start:
         if not args.dry_run:
             output.say("", refusal_text(plan))

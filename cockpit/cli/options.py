@@ -23,7 +23,7 @@ VALUE_FLAGS = (
     "--set", "--probe-image", "--rate",
     "--probe", "--from", "--record", "--scenario", "--path", "--theme", "--proxy-delay", "--debug-log",
     "--cluster", "--user", "--as-group", "--request-timeout", "-l", "--selector", "--exec",
-    "--trace", "--prometheus", "--query",
+    "-f", "--filename", "--trace", "--prometheus", "--query",
 )  # fmt: skip
 _GO_UNITS = {"ns": 1e-9, "us": 1e-6, "\u00b5s": 1e-6, "\u03bcs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
 _GO_PART = rf"([0-9]+(?:\.[0-9]*)?|\.[0-9]+)({'|'.join(_GO_UNITS)})"
@@ -147,6 +147,20 @@ def add_output(parser: argparse.ArgumentParser, *formats: str) -> None:
         choices=choices,
         default=choices[0],
         help=f"the format to print (default: {choices[0]})",
+    )
+
+
+def add_files(parser: argparse.ArgumentParser, meaning: str = "answer from this, with no cluster") -> None:
+    parser.add_argument(
+        "-f",
+        "--filename",
+        dest="files",
+        type=file_name,
+        action="append",
+        default=[],
+        metavar="FILE",
+        help=f"{meaning}: a snapshot, manifests, a folder of them, or - for standard input. "
+        "Repeat it for more; the later object wins",
     )
 
 

@@ -27,6 +27,7 @@ def configure(_: str, parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--each", default="", metavar="LABEL", help="for each value of this label, lose its nodes"
     )
+    options.add_files(parser)
     options.add_output(parser)
 
 

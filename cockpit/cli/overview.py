@@ -17,6 +17,7 @@ def configure(_: str, parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-A", "--all-namespaces", action="store_true", help="list every namespace's workloads, even with -n"
     )
+    options.add_files(parser)
     options.add_output(parser)
 
 

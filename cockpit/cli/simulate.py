@@ -32,6 +32,7 @@ def configure(_: str, parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "name", nargs="?", metavar="HPA", help="an HPA or its target; with none, no cluster is needed"
     )
+    options.add_files(parser, "take the HPA from this, with no cluster")
     options.add_output(parser, "text", "json", "html")
     add = parser.add_argument_group("the load, from a file").add_argument
     add(
@@ -127,6 +128,10 @@ def _show_progress(done: int, most: int) -> None:
 async def _simulated(args: argparse.Namespace) -> Simulation:
     source = _source(args)
     choices = Choices(args.per_pod, args.target, args.min, args.max, args.startup, args.metric_delay)
+    if args.files and not args.name:
+        raise BadInput("with -f, name the HPA to take from the files")
+    if args.trace == "-" and "-" in args.files:
+        raise BadInput("standard input can be the trace or the files, but not both")
     if not args.name:
         return await simulate(source, choices, None, options.overrides(args))
     from cockpit.cli.connect import live_engine

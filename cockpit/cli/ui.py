@@ -29,6 +29,7 @@ EXAMPLES = {
     "lab": (
         "lab",
         "lab --fast --projector --scenario 01-scale-up-and-down",
+        "lab -f prod.json    # a copy of your cluster, from cockpit snapshot",
         "lab --headless    # for kubectl and other commands to use",
     ),
 }
@@ -52,6 +53,7 @@ def configure(command: str, parser: argparse.ArgumentParser) -> None:
         "-A", "--all-namespaces", action="store_true", help="open on the overview of every node and workload"
     )
     if command == "lab":
+        options.add_files(parser, "start the lab as a copy of this")
         parser.add_argument(
             "--headless",
             action="store_true",
@@ -104,6 +106,8 @@ async def run(args: argparse.Namespace) -> int:
         )  # while the server answers
         engine.reads_usage = True
         asked = bool(args.probe or args.from_pod)
+        if engine.connection.copy and not (args.target or args.namespace):
+            args.all_namespaces = True
         needs_none = args.all_namespaces or (scenario and not engine.lab)
         target = None if needs_none else await _target(engine, args.target)
         if not has_terminal():
@@ -116,7 +120,8 @@ async def run(args: argparse.Namespace) -> int:
         await loading
         from widgets.live_app import LiveCockpit
 
-        traffic = TrafficOptions(args.probe, settings, at_once=asked or args.lab or args.command == "lab")
+        on_demo = (args.lab or args.command == "lab") and not engine.connection.copy
+        traffic = TrafficOptions(args.probe, settings, at_once=asked or on_demo)
         app = LiveCockpit(
             engine,
             traffic,
@@ -177,9 +182,10 @@ async def _target(engine: "LiveEngine", name: str | None) -> "Ref | None":
 
 
 async def _headless(args: argparse.Namespace) -> int:
-    from cockpit.cli.connect import new_lab
+    from cockpit.cli.connect import new_lab, tell_of_copy
 
-    with new_lab(args) as lab:
+    with await new_lab(args) as lab:
+        tell_of_copy(lab.copy)
         stdout.write(f"{lab.kubeconfig}\n")
         write_aside("lab: ready. Add --lab to another cockpit command to use it. Ctrl-C stops it.\n")
         try:

@@ -14,6 +14,7 @@ from cockpit.model.workload import WINDOW_NOTE, Condition
 _DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
 _SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 _SCALE_DOWN_DISABLED = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
+KEEP_MARKS = (_DO_NOT_DISRUPT, _SAFE_TO_EVICT, _SCALE_DOWN_DISABLED)
 
 
 def namespace_of(raw: Json) -> str:

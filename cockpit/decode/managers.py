@@ -1,6 +1,7 @@
 """Who else writes an object, and which of its fields they set."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 
 from cockpit.decode.fields import timestamp
@@ -17,6 +18,7 @@ _TOOLS = {
     "helm-controller": "Flux",
     "helm": "Helm",
 }
+TOOL_MARKS = re.compile(r"(argocd\.argoproj\.io|.*\.toolkit\.fluxcd\.io)/.*|meta\.helm\.sh/release-name")
 _NAMED_LISTS = ("containers", "initContainers", "env", "volumes")
 _REQUIRED = ("image", "maxReplicas")  # every manifest sets these, whoever wrote them last
 
@@ -52,6 +54,14 @@ def setters(metadata: Json, paths: Sequence[FieldPath]) -> tuple[str, ...]:
         if any(_owns(entry, path) or _must_set(entry, path) for path in paths):
             found.append(_KUBECTL if manager == "kubectl" else _TOOLS.get(manager, manager))
     return tuple(dict.fromkeys(found))
+
+
+def applied_replicas(manifest: str) -> int | None:
+    """From the text of kubectl's last applied manifest."""
+    try:
+        return int(json.loads(manifest)["spec"]["replicas"])
+    except (KeyError, TypeError, ValueError, OverflowError, RecursionError):
+        return None
 
 
 def template_writers(metadata: Json) -> tuple[Writer, ...]:

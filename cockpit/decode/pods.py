@@ -34,10 +34,16 @@ _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _recent_specs: dict[str, PodSpec] = {}  # by owner, so that the replicas of a workload share one record
 
 
+def pre_stop_seconds(hook: Json) -> int | None:
+    if hook.get("sleep") is not None:
+        return int(hook["sleep"].get("seconds", 0))
+    slept = re.search(r"\bsleep (\d{1,10})\b", " ".join((hook.get("exec") or {}).get("command") or []))
+    return int(slept[1]) if slept else None
+
+
 def _container(raw: Json, role: str) -> Container:
     get = (raw.get("readinessProbe") or {}).get("httpGet") or {}
     hook = (raw.get("lifecycle") or {}).get("preStop") or {}
-    slept = re.search(r"\bsleep (\d+)\b", " ".join((hook.get("exec") or {}).get("command") or []))
     ports, resources = raw.get("ports") or [], raw.get("resources") or {}
     return Container(
         name=raw["name"],
@@ -51,9 +57,7 @@ def _container(raw: Json, role: str) -> Container:
         readiness_port=str(get.get("port", "")),
         readiness_tls=get.get("scheme") == "HTTPS",
         has_pre_stop=bool(hook),
-        pre_stop_seconds=hook["sleep"].get("seconds", 0)
-        if hook.get("sleep") is not None
-        else slept and int(slept[1]),
+        pre_stop_seconds=pre_stop_seconds(hook),
         limits=amounts(resources.get("limits")),
     )
 

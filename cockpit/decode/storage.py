@@ -23,14 +23,18 @@ def claim(raw: Json) -> Claim:
     )
 
 
+def driver_of(spec: Json) -> str:
+    migrated = next((driver for source, driver in _MIGRATED.items() if spec.get(source)), "")
+    return str((spec.get("csi") or {}).get("driver") or migrated)
+
+
 def volume(raw: Json) -> Volume:
     spec, labels = raw.get("spec") or {}, raw["metadata"].get("labels") or {}
-    migrated = next((driver for source, driver in _MIGRATED.items() if spec.get(source)), "")
     return Volume(
         name=raw["metadata"]["name"],
         node_affinity=node_terms((spec.get("nodeAffinity") or {}).get("required")),
         zones={key: tuple(labels[key].split("__")) for key in ZONE_LABELS if key in labels},
-        driver=(spec.get("csi") or {}).get("driver") or migrated,
+        driver=driver_of(spec),
     )
 
 

@@ -1,7 +1,5 @@
 """Raw workloads, their revisions and their /scale into records."""
 
-import json
-
 from cockpit.decode.expiry import expiry
 from cockpit.decode.fields import (
     condition_records,
@@ -13,7 +11,7 @@ from cockpit.decode.fields import (
     uid_of,
     window_note,
 )
-from cockpit.decode.managers import template_writers, tools
+from cockpit.decode.managers import applied_replicas, template_writers, tools
 from cockpit.decode.pods import pod_spec
 from cockpit.kinds import KINDS
 from cockpit.kinds.base import ARGO_HASH, REVISION_HASH, TEMPLATE_HASH, pod_template
@@ -75,7 +73,9 @@ def workload(kind: str, raw: Json) -> Workload:
         change_cause=clean(annotations.get(CHANGE_CAUSE), 200),
         managers=tools(metadata),
         applied_replicas=_applied_replicas(annotations, replica_owners),
-        scaled_by=next((clean(e["manager"]) for e in replica_owners if e.get("subresource") == "scale"), ""),
+        scaled_by=next(
+            (clean(e.get("manager")) for e in replica_owners if e.get("subresource") == "scale"), ""
+        ),
         template_writers=template_writers(metadata),
         parallel=spec.get("podManagementPolicy") == "Parallel",
         first_ordinal=(spec.get("ordinals") or {}).get("start") or 0,
@@ -125,12 +125,10 @@ def _required_labels(chosen: Selector | None) -> Labels:
 
 
 def _applied_replicas(annotations: Json, replica_owners: list[Json]) -> str:
-    try:
-        replicas = int(json.loads(annotations[LAST_APPLIED])["spec"]["replicas"])
+    if (replicas := applied_replicas(annotations.get(LAST_APPLIED, ""))) is not None:
         return f"the last applied manifest sets replicas: {replicas}"
-    except (KeyError, TypeError, ValueError, OverflowError):
-        appliers = [clean(entry["manager"]) for entry in replica_owners if entry.get("operation") == "Apply"]
-        return f"the manifest applied by {appliers[0]} sets replicas" if appliers else ""
+    appliers = [clean(entry.get("manager")) for entry in replica_owners if entry.get("operation") == "Apply"]
+    return f"the manifest applied by {appliers[0]} sets replicas" if appliers else ""
 
 
 def scale(ref: Ref, raw: Json) -> Workload:

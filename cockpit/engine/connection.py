@@ -21,6 +21,7 @@ from cockpit.model.autoscaler import ControllerSettings
 from cockpit.model.errors import CockpitError
 from cockpit.model.history import ChangedNode, NodeChange
 from cockpit.model.options import ClusterOptions
+from cockpit.model.saved import Copy, SavedCluster
 from cockpit.system.tasks import together
 
 
@@ -30,6 +31,7 @@ class Lab(NodePower, Protocol):
     kubeconfig: Path
     controller_flags: tuple[str, ...]
     proxy_delay: float
+    copy: Copy | None
 
     async def service_url(self, namespace: str, name: str, port: int) -> str: ...
 
@@ -43,6 +45,7 @@ class Connection:
     changed_nodes: ChangedNodeList
     lab: Lab | None = None
     overrides: tuple[str, ...] = ()  # controller-manager flags that the user vouches for
+    saved: SavedCluster | None = None  # where files answer in place of a cluster
 
     @classmethod
     def over(cls, client: Client, lab: Lab | None, overrides: tuple[str, ...] = ()) -> "Connection":
@@ -54,8 +57,15 @@ class Connection:
         changed_nodes = ChangedNodeList(lab.kubeconfig.parent / "changed-nodes")  # it goes when the lab does
         return cls(client, LabDriver(lab, changed_nodes), changed_nodes, lab, overrides)
 
+    @property
+    def copy(self) -> Copy | None:
+        return self.lab.copy if self.lab else None
+
     async def settings(self) -> ControllerSettings:
-        settings = await read_settings(self.client)
+        if self.saved:
+            settings = self.saved.taking.settings if self.saved.taking else ControllerSettings()
+        else:
+            settings = await read_settings(self.client)
         if self.lab:
             settings = settings.with_flags(self.lab.controller_flags, "the lab's flags")
         if self.overrides:

@@ -25,7 +25,7 @@ from cockpit.kube.access import require_access
 from cockpit.kube.lists import choose_nodes
 from cockpit.model.cluster import Cluster
 from cockpit.model.errors import BadInput, CockpitError, Refused
-from cockpit.model.window import Crowded, Ending, NodeStep, Window, WindowOptions
+from cockpit.model.window import Crowded, Ending, NodeStep, Window, WindowOptions, Work
 from cockpit.model.workload import NO_WORKLOAD, Ref
 from cockpit.present.words import window_run as words
 from cockpit.present.words.window import refusal_text
@@ -43,7 +43,9 @@ class Proposal:
 
 
 class Maintenance:
-    def __init__(self, engine: LiveEngine) -> None:
+    def __init__(self, engine: LiveEngine, tries_refused_steps: bool = False) -> None:
+        """A rehearsal tries the steps that the plan refuses, so that Kubernetes gets to judge them."""
+        self._tries_refused_steps = tries_refused_steps
         self._engine, self._connection, self._client = engine, engine.connection, engine.connection.client
         self._store = WindowStore(self._connection.changed_nodes.folder)
         self.checks: dict[str, WindowPlan] = {}  # by node, the plan that was made just before its step
@@ -55,6 +57,8 @@ class Maintenance:
 
     async def propose(self, names: Sequence[str], selector: str, options: WindowOptions) -> Proposal:
         """Changes nothing. Nodes that a selector chose are put in the safest order."""
+        if self._connection.copy and options.command:  # the copy's nodes have the real ones' names
+            options = replace(options, work=Work.NOTHING, command="")
         nodes = [node.name for node in await choose_nodes(self._client, names, selector)]
         cluster, plan = await checking.preview(self._client, nodes, options.rules, may_reorder=not names)
         return Proposal(plan, options, {node.name: node.uid for node in cluster.nodes})
@@ -178,7 +182,13 @@ class Maintenance:
                 tasks.start(live.keep_up(_WATCHED))
                 await live.until_read(*_WATCHED)
                 run = WindowRun(
-                    self._client, self._connection.changed_nodes, live, progress, attendant, probes.leave
+                    self._client,
+                    self._connection.changed_nodes,
+                    live,
+                    progress,
+                    attendant,
+                    probes.leave,
+                    self._tries_refused_steps,
                 )
                 self.checks = run.checks
                 async with probes.running():

@@ -13,13 +13,14 @@ from cockpit.kinds import KINDS
 from cockpit.kube import discovery
 from cockpit.kube.lists import heard_since, read, read_node
 from cockpit.kube.paths import path
-from cockpit.model.errors import ApiError, CockpitError, NotAllowed, Unreachable
+from cockpit.model.errors import ApiError, BadInput, CockpitError, NotAllowed, Unreachable
 from cockpit.model.history import ChangedNode
 from cockpit.model.objects import Node, Notice
 from cockpit.model.pod import Pod
 from cockpit.model.text import clean_lines
 from cockpit.model.workload import Ref
 from cockpit.present.words.access import unread_text
+from cockpit.present.words.copy import NO_LOG
 from cockpit.sources import ClusterSource, Selection
 from cockpit.sources.api_server import ApiServer
 from cockpit.system.files import MIB
@@ -83,6 +84,7 @@ class Reader:
     async def audit(self, namespace: str | None, target: Ref | None = None) -> "list[Finding]":
         from cockpit.analysis.audit import audit
         from cockpit.analysis.audit.autoscalers import FOR_PLACEMENT
+        from cockpit.analysis.audit.of_files import as_when_saved, of_files
         from cockpit.analysis.audit.subjects import AuditSubjects
         from cockpit.sources.live_state import read_live_state
 
@@ -98,7 +100,9 @@ class Reader:
         live = await read_live_state(
             self._client, seen, settings.result(), subjects.workloads, subjects.autoscalers, subjects.target
         )
-        return audit(cluster, settings.result(), namespace, target, live)
+        if (saved := self._connection.saved) is None:
+            return audit(cluster, settings.result(), namespace, target, live)
+        return of_files(audit(cluster, settings.result(), namespace, target, as_when_saved(live)), saved)
 
     def forecasts(self, namespace: str | None, name: str | None) -> Forecasts:
         return Forecasts(self._connection, namespace, name)
@@ -113,6 +117,8 @@ class Reader:
 
     async def log(self, pod: Pod, container: str, previous: bool) -> AsyncIterator[str]:
         """Its last lines, and then each new one until the container stops."""
+        if self._connection.copy:
+            raise BadInput(NO_LOG)
         url = path("Pod", pod.namespace, pod.name, "log")
         query = {"container": container, "tailLines": _LOG_LINES, "limitBytes": _LOG_BYTES}
         query["previous" if previous else "follow"] = "true"

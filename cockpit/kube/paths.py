@@ -31,6 +31,7 @@ RESOURCES["ValidatingAdmissionPolicy"] = (
     "apis/admissionregistration.k8s.io/v1",
     "validatingadmissionpolicies",
 )
+RESOURCES["RuntimeClass"] = ("apis/node.k8s.io/v1", "runtimeclasses")
 RESOURCES["PodMetrics"] = ("apis/metrics.k8s.io/v1beta1", "pods")
 CLUSTER_SCOPED = (
     "Namespace",
@@ -42,8 +43,13 @@ CLUSTER_SCOPED = (
     "PersistentVolume",
     "CSINode",
     "PriorityClass",
+    "RuntimeClass",
     *HOOK_KINDS,
 )
+
+
+def api_version_of(kind: str) -> str:
+    return RESOURCES[kind][0].partition("/")[2]
 
 
 def resource_path(

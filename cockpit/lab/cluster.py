@@ -26,7 +26,7 @@ class Cluster:
         self._folder = folder
         self._settings = settings
         self._credentials = Credentials(folder.root / "pki")
-        self.control_plane = ControlPlane(folder, settings, self._credentials)
+        self.control_plane = ControlPlane(folder, settings, self._credentials, workload.NAMESPACE)
         self._client = client = self.control_plane.client
         self._network = Network()
         self._agents = {
@@ -39,7 +39,8 @@ class Cluster:
     async def start(self, tasks: asyncio.TaskGroup, progress: Callable[[str], None]) -> None:
         progress("starting etcd and the API server")
         tasks.create_task(Egress(self._folder.egress_socket, self._network).serve())
-        await self.control_plane.start(tasks)
+        await self.control_plane.start_api_server(tasks)
+        self.control_plane.start_controllers(tasks)
         tasks.create_task(self._proxy.run())
         if self._settings.bare:
             progress("starting the controllers")

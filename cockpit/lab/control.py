@@ -12,6 +12,7 @@ from cockpit.model.errors import BadInput, CockpitError, Refused, Unreachable
 Command = Callable[..., Awaitable[object]]
 
 _PATIENCE = 120
+_LONGEST_ANSWER = 1 << 26
 
 
 def describe_error(error: CockpitError) -> dict[str, Any]:
@@ -26,7 +27,7 @@ def raise_if_error(message: Mapping[str, Any]) -> None:
 async def call(socket_path: Path, command: str, arguments: Sequence[object]) -> object:
     try:
         async with asyncio.timeout(_PATIENCE):
-            reader, writer = await asyncio.open_unix_connection(socket_path)
+            reader, writer = await asyncio.open_unix_connection(socket_path, limit=_LONGEST_ANSWER)
             with closing(writer):
                 writer.write(_line({"command": command, "arguments": arguments}))
                 answer = json.loads(await reader.readline())

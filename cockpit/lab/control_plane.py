@@ -33,7 +33,9 @@ _ENVIRONMENT = {"ETCD_UNSUPPORTED_ARCH": platform.machine().replace("aarch64", "
 
 
 class ControlPlane:
-    def __init__(self, folder: LabFolder, settings: Settings, credentials: Credentials) -> None:
+    def __init__(
+        self, folder: LabFolder, settings: Settings, credentials: Credentials, namespace: str
+    ) -> None:
         self._folder = folder
         self._programs = Path(settings.programs)
         self._processes: dict[str, asyncio.subprocess.Process] = {}
@@ -42,8 +44,8 @@ class ControlPlane:
         port = self._reserve_port()
         server = f"https://{LOOPBACK}:{port}"
         system = folder.root / "system.kubeconfig"
-        credentials.write_kubeconfig(system, server, "lab-system")
-        credentials.write_kubeconfig(folder.kubeconfig, server, "lab-admin")
+        credentials.write_kubeconfig(system, server, "lab-system", namespace)
+        credentials.write_kubeconfig(folder.kubeconfig, server, "lab-admin", namespace)
         self.client = Client.connect(ClusterOptions(kubeconfig=str(system)))
         self.flags = {
             "etcd": flags.etcd(),
@@ -52,13 +54,14 @@ class ControlPlane:
             SCHEDULER: flags.scheduler(system),
         }
 
-    async def start(self, tasks: asyncio.TaskGroup) -> None:
-        """Returns once the API server is ready. The other two are then still starting."""
+    async def start_api_server(self, tasks: asyncio.TaskGroup) -> None:
         tasks.create_task(self._keep_running("etcd"))
         self.flags[API_SERVER] += flags.api_server_gates(await self._version())
         await wait_until("etcd", self._etcd_listens)
         tasks.create_task(self._keep_running(API_SERVER))
         await self._wait_for_api_server()
+
+    def start_controllers(self, tasks: asyncio.TaskGroup) -> None:
         tasks.create_task(self._keep_running(CONTROLLER_MANAGER))
         tasks.create_task(self._keep_running(SCHEDULER))
 

@@ -114,7 +114,7 @@ class Credentials:
         self.service_account_key = folder / "service-accounts.key"
         _new_key(self.service_account_key)
 
-    def write_kubeconfig(self, file: Path, server: str, user: str) -> None:
+    def write_kubeconfig(self, file: Path, server: str, user: str, namespace: str) -> None:
         """A self-contained kubeconfig for an administrator of this name."""
         pair = self._cluster.client(user, "system:masters")
         cluster = {"server": server, "certificate-authority-data": encoded(self.authority)}
@@ -123,7 +123,9 @@ class Credentials:
             "apiVersion": "v1",
             "kind": "Config",
             "current-context": "lab",
-            "contexts": [{"name": "lab", "context": {"cluster": "lab", "user": user, "namespace": "shop"}}],
+            "contexts": [
+                {"name": "lab", "context": {"cluster": "lab", "user": user, "namespace": namespace}}
+            ],
             "clusters": [{"name": "lab", "cluster": cluster}],
             "users": [{"name": user, "user": login}],
         }

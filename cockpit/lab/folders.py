@@ -39,6 +39,11 @@ class LabFolder:
         return self.root / "lab.json"
 
     @property
+    def original(self) -> Path:
+        """What a copy is to hold."""
+        return self.root / "original.json"
+
+    @property
     def control_socket(self) -> Path:
         return self.root / "control.sock"
 

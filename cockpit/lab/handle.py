@@ -10,11 +10,17 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from cockpit.lab import control, folders
 from cockpit.lab.folders import LabFolder
 from cockpit.lab.settings import Settings
 from cockpit.model.errors import BadInput, Unreachable
+from cockpit.model.saved import Copy, SavedCluster
+from cockpit.model.workload import Ref
+
+if TYPE_CHECKING:
+    from cockpit.analysis.window.rehearsal import Pace, ReadyPods
 
 LONGEST_PROXY_DELAY = 60
 
@@ -26,6 +32,8 @@ class LabOptions:
     proxy_delay: float = 0.5  # seconds that the Service proxy lags behind EndpointSlices
     bare: bool = False  # the control plane only: no nodes, metrics API or workload
     controller_flags: tuple[str, ...] = ()  # added last, so they win
+    original: SavedCluster | None = None  # to be a copy of
+    private: bool = False  # a copy that nobody else finds, and that skips its Pods' delays
 
 
 class Lab:
@@ -42,6 +50,9 @@ class Lab:
         self.proxy_delay: float = description["proxy_delay"]
         self.fast: bool = description["fast"]
         self.bare: bool = description["bare"]
+        self.private: bool = description.get("private", False)
+        copy = description.get("copy")
+        self.copy = Copy(**copy | {"refused": tuple(copy["refused"])}) if copy else None
 
     def __enter__(self) -> Lab:
         return self
@@ -79,23 +90,47 @@ class Lab:
         """Kill and start kube-apiserver, kube-controller-manager or kube-scheduler."""
         await self._call("restart", component)
 
-    async def _call(self, command: str, *arguments: object) -> object:
+    async def pace(self) -> Pace:
+        """Of a copy, like the next."""
+        from cockpit.analysis.window.rehearsal import Pace
+
+        answer = await self._call("pace")
+        return Pace(answer["idle"], tuple(map(tuple, answer["skips"])))
+
+    async def fewest_ready(self) -> tuple[ReadyPods, ...]:
+        from cockpit.analysis.window.rehearsal import ReadyPods
+
+        return tuple(ReadyPods(Ref(*ref), *counts) for ref, *counts in await self._call("fewest_ready"))
+
+    async def _call(self, command: str, *arguments: object) -> Any:
         return await control.call(self._folder.control_socket, command, arguments)
 
 
-def start_lab(options: LabOptions) -> Lab:
+def _progress(message: str) -> None:
+    print(f"lab: {message}", file=sys.stderr, flush=True)
+
+
+def start_lab(options: LabOptions, progress: Callable[[str], None] = _progress) -> Lab:
     """Start a lab that lasts until it is closed or this process ends. Blocks until it is ready."""
     if sys.platform == "win32":
         raise Unreachable("the lab needs Linux or macOS; on Windows, run it inside WSL")
     if not (math.isfinite(options.proxy_delay) and 0 <= options.proxy_delay <= LONGEST_PROXY_DELAY):
         raise BadInput(f"the proxy delay must be from 0 to {LONGEST_PROXY_DELAY} seconds")
     from cockpit.lab import binaries, launch  # Unix only
+    from cockpit.lab.copy.original import described
 
-    programs = binaries.locate(options.binaries, _progress)
+    original = described(options.original) if options.original else None
+    programs = binaries.locate(options.binaries, progress)
     settings = Settings(
-        str(programs), options.fast, options.bare, options.proxy_delay, options.controller_flags
+        str(programs),
+        options.fast,
+        options.bare,
+        options.proxy_delay,
+        options.controller_flags,
+        original is not None,
+        options.private,
     )
-    return Lab(*launch.launch(settings, _progress))
+    return Lab(*launch.launch(settings, progress, original))
 
 
 def find_lab(kubeconfig: Path | None = None) -> Lab | None:
@@ -103,7 +138,11 @@ def find_lab(kubeconfig: Path | None = None) -> Lab | None:
     for folder in folders.registered():
         with suppress(OSError, ValueError, KeyError):  # still starting, or gone
             lab = Lab(folder)
-            wanted = not lab.bare if kubeconfig is None else _same_text(lab.kubeconfig, kubeconfig)
+            wanted = (
+                not (lab.bare or lab.private)
+                if kubeconfig is None
+                else _same_text(lab.kubeconfig, kubeconfig)
+            )
             if wanted and lab.alive():
                 return lab
     return None
@@ -112,7 +151,3 @@ def find_lab(kubeconfig: Path | None = None) -> Lab | None:
 def _same_text(ours: Path, other: Path) -> bool:
     """Compares content, since a copy of a lab's kubeconfig leads to that lab too."""
     return ours.stat().st_size == other.stat().st_size and ours.read_bytes() == other.read_bytes()
-
-
-def _progress(message: str) -> None:
-    print(f"lab: {message}", file=sys.stderr, flush=True)

@@ -14,16 +14,21 @@ from cockpit.lab.folders import LabFolder
 from cockpit.lab.processes import last_words, python_module
 from cockpit.lab.settings import Settings
 from cockpit.model.errors import Unreachable
+from cockpit.model.record import Json
 
 # An open stdin keeps a lab alive, so a handle that is dropped must not take it to the garbage collector.
 _keepers: set[subprocess.Popen[bytes]] = set()
 
 
-def launch(settings: Settings, progress: Callable[[str], None]) -> tuple[LabFolder, Callable[[], None]]:
+def launch(
+    settings: Settings, progress: Callable[[str], None], original: Json | None = None
+) -> tuple[LabFolder, Callable[[], None]]:
     """Return the ready lab's folder and the function that stops it."""
     try:
         folders.sweep()
         folder, claim = folders.create()
+        if original:
+            folder.original.write_text(json.dumps(original))
     except OSError as error:
         raise Unreachable(f"cannot make the lab's folder: {error}") from error
     with claim, folder.log("lab").open("wb") as log:

@@ -16,6 +16,22 @@ _FAST_CONTROLLERS = (
     "--node-monitor-grace-period=8s",
     "--node-eviction-rate=1",
 )
+# A copy's Pods are trimmed, so PodSecurity would refuse them. With no webhook plugin, none can be called.
+_COPY_API_SERVER = (
+    "--disable-admission-plugins=PodSecurity,ServiceAccount,TaintNodesByCondition,"
+    "MutatingAdmissionWebhook,ValidatingAdmissionWebhook",
+)
+# The garbage collector would delete all whose owner was not copied.
+_COPY_CONTROLLERS = (
+    "--controllers=*,-garbagecollector,-attachdetach",
+    "--kube-api-qps=500",
+    "--kube-api-burst=500",
+)
+_PRIVATE_CONTROLLERS = (  # its nodes send no heartbeats
+    "--node-monitor-grace-period=24h",
+    "--node-startup-grace-period=24h",
+    "--horizontal-pod-autoscaler-sync-period=5s",
+)
 
 
 @dataclass(frozen=True)
@@ -25,14 +41,21 @@ class Settings:
     bare: bool
     proxy_delay: float
     extra_controller_flags: Sequence[str]
+    is_copy: bool = False
+    private: bool = False  # a copy for one rehearsal
 
     @property
     def api_server_flags(self) -> tuple[str, ...]:
-        return _FAST_API_SERVER if self.fast else ()
+        return (*(_FAST_API_SERVER if self.fast else ()), *(_COPY_API_SERVER if self.is_copy else ()))
 
     @property
     def controller_flags(self) -> tuple[str, ...]:
-        return (*(_FAST_CONTROLLERS if self.fast else ()), *self.extra_controller_flags)
+        return (
+            *(_FAST_CONTROLLERS if self.fast else ()),
+            *(_COPY_CONTROLLERS if self.is_copy else ()),
+            *(_PRIVATE_CONTROLLERS if self.private else ()),
+            *self.extra_controller_flags,
+        )
 
     @property
     def metrics_resolution(self) -> float:

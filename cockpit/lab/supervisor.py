@@ -9,11 +9,13 @@ import shutil
 import signal
 import sys
 from contextlib import suppress
+from dataclasses import asdict
 from pathlib import Path
 from typing import NoReturn
 
 from cockpit.lab import control
 from cockpit.lab.cluster import Cluster
+from cockpit.lab.copy.cluster import CopyCluster
 from cockpit.lab.folders import LabFolder
 from cockpit.lab.settings import Settings
 from cockpit.model.errors import CockpitError
@@ -23,7 +25,7 @@ _OPEN_FILES = 10240  # connections to a stopped node pile up
 
 async def supervise(folder: LabFolder, settings: Settings) -> None:
     asyncio.get_running_loop().add_reader(sys.stdin, _vanish, folder)  # the keeper is gone
-    cluster = Cluster(folder, settings)
+    cluster = CopyCluster(folder, settings) if settings.is_copy else Cluster(folder, settings)
     try:
         async with asyncio.TaskGroup() as tasks:
             await cluster.start(tasks, lambda message: _report({"progress": message}))
@@ -37,7 +39,7 @@ async def supervise(folder: LabFolder, settings: Settings) -> None:
         _report(control.describe_error(error))
 
 
-def _describe(folder: LabFolder, settings: Settings, cluster: Cluster) -> None:
+def _describe(folder: LabFolder, settings: Settings, cluster: Cluster | CopyCluster) -> None:
     description = {
         "kubectl": shutil.which("kubectl", path=settings.programs),
         "controller_flags": cluster.control_plane.flags["kube-controller-manager"],
@@ -45,6 +47,8 @@ def _describe(folder: LabFolder, settings: Settings, cluster: Cluster) -> None:
         "proxy_delay": settings.proxy_delay,
         "fast": settings.fast,
         "bare": settings.bare,
+        "private": settings.private,
+        "copy": asdict(cluster.copy) if isinstance(cluster, CopyCluster) and cluster.copy else None,
     }
     folder.description.write_text(json.dumps(description))
 

@@ -27,6 +27,7 @@ class Unread:
 
     resource: str
     namespace: str | None = None  # None for the whole cluster
+    not_in_files: bool = False  # rather than forbidden
 
 
 @dataclass(frozen=True, eq=False)

@@ -39,6 +39,9 @@ class NeedsForce(Refused):
         self.risks = risks
 
 
+NOT_IN_FILES = "NotInFiles"  # the reason of an ApiError for what files cannot answer
+
+
 class ApiError(CockpitError):
     """The server answered, and the answer is an error."""
 
@@ -53,6 +56,10 @@ class ApiError(CockpitError):
         if code == 401:
             message = "the API server did not accept your credentials (401); you may need to log in again"
         super().__init__(message)
+
+    @property
+    def not_in_files(self) -> bool:
+        return self.reason == NOT_IN_FILES
 
 
 class InternalError(CockpitError):

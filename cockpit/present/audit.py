@@ -6,7 +6,7 @@ from rich.text import Text
 
 from cockpit.analysis.audit.finding import Finding, Severity
 from cockpit.model.record import Json
-from cockpit.model.text import count
+from cockpit.model.text import count, listing
 from cockpit.present.layout import ACCENT, BAD, FAINT, GOOD, WARN, line, wrapped
 from cockpit.present.words.findings import message_and_fix
 
@@ -28,11 +28,15 @@ def _headline(findings: Sequence[Finding]) -> tuple[str, str]:
     return f"{text}." if complete else f"{text}. {gaps} could not be checked.", WARN
 
 
-def finding_lines(findings: Sequence[Finding], width: int, query: str = "") -> list[Text]:
+def finding_lines(
+    findings: Sequence[Finding], width: int, query: str = "", skipped: Sequence[str] = ()
+) -> list[Text]:
     """With a query, only the findings that mention it."""
     headline, tone = _headline(findings)
+    if skipped:
+        headline += f" {count(len(skipped), 'rule was', 'rules were')} skipped."
     lines = wrapped(headline, width, f"bold {tone}")
-    findings = [f for f in findings if query.casefold() in " ".join(finding_document(f).values()).casefold()]
+    findings = [finding for finding in findings if query.casefold() in _words(finding).casefold()]
     first_of_system = next((finding for finding in findings if finding.in_system_namespace), None)
     for finding in findings:
         if finding is first_of_system:
@@ -46,15 +50,25 @@ def finding_lines(findings: Sequence[Finding], width: int, query: str = "") -> l
                 f"  {subject}",
             ),
         ]
+        if finding.place:
+            lines.append(Text(f"{_INDENT}{finding.place.file}:{finding.place.line}", FAINT))
         message, fix = message_and_fix(finding.evidence)
         lines += wrapped(message, width, lead=_INDENT) + wrapped(f"Fix: {fix}", width, ACCENT, _INDENT)
+    if skipped:
+        text = f"Skipped, as they need a running cluster or a snapshot of one: {listing(skipped, None)}."
+        lines += [Text(), *wrapped(text, width, FAINT)]
     return lines
 
 
-def audit_document(findings: Sequence[Finding]) -> Json:
+def _words(finding: Finding) -> str:
+    return " ".join(map(str, finding_document(finding).values()))
+
+
+def audit_document(findings: Sequence[Finding], skipped: Sequence[str] = ()) -> Json:
     return {
         "items": list(map(finding_document, findings)),
-        "complete": not any(finding.is_gap for finding in findings),
+        "complete": not (skipped or any(finding.is_gap for finding in findings)),
+        "skipped": list(skipped),
     }
 
 
@@ -68,4 +82,5 @@ def finding_document(finding: Finding) -> Json:
         "name": finding.name,
         "message": message,
         "fix": fix,
+        **({"file": finding.place.file, "line": finding.place.line} if finding.place else {}),
     }

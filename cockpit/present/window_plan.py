@@ -92,12 +92,7 @@ def window_plan_document(plan: WindowPlan) -> Document:
             "down": [down.workload.path for down in step.down_on(node)],
             "pending": [ref.path for ref in step.pending_on(node)],
             "fixes": [s.workload.ref.path for s in step.surges],
-            "reasons": [
-                *([words.CONTESTED] if step.contested else []),
-                *words.blocked_texts(plan, step),
-                *(words.down_text(plan, step, down) for down in step.down_on(node)),
-                *words.doubt_texts(step),
-            ],
+            "reasons": words.reason_texts(plan, step, node),
         }
         for group, step in enumerate(plan.steps, 1)
         for node in step.nodes

@@ -28,9 +28,10 @@ class ApiServer:
                     return []  # its operator is not installed, or the server is too old for it
                 if error.code != 403:
                     raise
+                absent = error.not_in_files
             if not await is_served(self._client, kind):
                 return []
-            unread[kind] = Unread(RESOURCES[kind][1], namespace)
+            unread[kind] = Unread(RESOURCES[kind][1], namespace, absent)
             if namespace or kind in CLUSTER_SCOPED:
                 return []
             return await attempt(kind, selection.namespace or self._client.context.namespace)

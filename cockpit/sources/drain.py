@@ -70,7 +70,7 @@ async def with_makers(client: Client, cluster: Cluster, nodes: Sequence[str]) ->
             except ApiError as error:
                 if error.code != 403:
                     raise
-                unread[owner.kind] = Unread(RESOURCES[owner.kind][1], namespace)
+                unread[owner.kind] = Unread(RESOURCES[owner.kind][1], namespace, error.not_in_files)
                 return None
             if raw is None or raw["metadata"]["uid"] != owner.uid:
                 return PodMaker(owner.uid, Template(), makes_pods=False)

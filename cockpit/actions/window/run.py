@@ -42,7 +42,9 @@ class WindowRun:
         progress: Progress,
         attendant: Attendant,
         before_evicting: Callable[[Sequence[str]], Awaitable[None]],
+        tries_refused_steps: bool = False,
     ) -> None:
+        self._tries_refused_steps = tries_refused_steps
         self._client, self._live, self._progress = client, live, progress
         self._before_evicting, self._waiting = before_evicting, Waiting(live, progress)
         self._alterations = Alterations(client, changed_nodes, progress)
@@ -115,7 +117,8 @@ class WindowRun:
         doubts_agreed = self._just_resumed or any(
             window.step(n).verdict == Answer.UNKNOWN for n in step.nodes
         )
-        if not (plan.ok or (plan.may_start and doubts_agreed)):
+        was_refused = any(window.step(n).verdict in (Answer.BLOCKED, Answer.OUTAGE) for n in step.nodes)
+        if not (plan.ok or (plan.may_start and doubts_agreed) or (was_refused and self._tries_refused_steps)):
             found += words.objection_texts(plan, step)
         unlisted = [ref for ref in plan.surges if ref not in self._progress.agreed_surges]
         return found + [words.unlisted_surge_text(ref) for ref in unlisted]

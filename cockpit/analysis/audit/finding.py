@@ -4,6 +4,7 @@ from enum import StrEnum
 from typing import ClassVar
 
 from cockpit.model.record import record
+from cockpit.model.saved import Place
 
 _SYSTEM_PREFIXES = ("kube-", "openshift-", "gke-", "local-path-storage")
 
@@ -30,6 +31,7 @@ class Finding:
     kind: str
     name: str
     evidence: Evidence
+    place: Place | None = None  # of the object, if it was read from a file
 
     @property
     def rule(self) -> str:

@@ -7,6 +7,7 @@ from statistics import median
 
 from cockpit.analysis.hpa.pods import MetricFailure, request
 from cockpit.analysis.hpa.whatif import MOST_REPLICAS, Changes, with_changes
+from cockpit.analysis.start_up import start_up_times
 from cockpit.model.autoscaler import Autoscaler, ControllerSettings, Metric
 from cockpit.model.errors import BadInput
 from cockpit.model.record import record
@@ -16,7 +17,6 @@ from cockpit.model.workload import NO_WORKLOAD
 STARTUP, METRIC_DELAY = 30.0, 15.0
 _DEFAULT_TARGET = 80  # as for an HPA that gives no metric
 _FINE_REQUEST = 1_000_000  # where none is known: so large that rounding a sample up changes nothing
-_LONGEST_STARTUP = 1800  # a Pod that turned Ready later than this has been unready in between
 
 
 @record
@@ -125,6 +125,5 @@ def set_up(inputs: HpaInputs, choices: Choices) -> Setup:
 
 
 def _measured_startup(inputs: HpaInputs) -> float | None:
-    took = [pod.readiness_since - pod.created for pod in inputs.pods if pod.ready and not pod.restarts]
-    plausible = [seconds for seconds in took if 0 <= seconds <= _LONGEST_STARTUP]
+    plausible = start_up_times(inputs.pods)
     return median(plausible) if plausible else None

@@ -45,23 +45,29 @@ class Heartbeat:
     async def _beat(self) -> None:
         name = self._machine.name
         node = await self._client.get(self._node)
-        owner = {"apiVersion": "v1", "kind": "Node", "name": name, "uid": node["metadata"]["uid"]}
-        lease = {
-            "apiVersion": "coordination.k8s.io/v1",
-            "kind": "Lease",
-            "metadata": {"name": name, "ownerReferences": [owner]},
-            "spec": {
-                "holderIdentity": name,
-                "leaseDurationSeconds": round(self._period * 4),
-                "renewTime": stamp(precision="microseconds"),
-            },
-        }
         where = path("Lease", "kube-node-lease", name)
-        await self._client.patch(where, lease, "apply", fieldManager="kubelet", force="true")
+        await self._client.patch(
+            where, lease_of(node, self._period), "apply", fieldManager="kubelet", force="true"
+        )
         observed = {each["type"]: each["status"] for each in node["status"].get("conditions", [])}
         if any(observed.get(kind) != holds for kind, holds, _ in _HEALTHY):
             patch = {"status": {"conditions": _conditions()}}
             await self._client.patch(f"{self._node}/status", patch, "strategic", fieldManager="kubelet")
+
+
+def lease_of(node: Json, period: float) -> Json:
+    name = node["metadata"]["name"]
+    owner = {"apiVersion": "v1", "kind": "Node", "name": name, "uid": node["metadata"]["uid"]}
+    return {
+        "apiVersion": "coordination.k8s.io/v1",
+        "kind": "Lease",
+        "metadata": {"name": name, "ownerReferences": [owner]},
+        "spec": {
+            "holderIdentity": name,
+            "leaseDurationSeconds": round(period * 4),
+            "renewTime": stamp(precision="microseconds"),
+        },
+    }
 
 
 def _conditions() -> list[Json]:

@@ -94,6 +94,12 @@ def _node_table(window: Window) -> list[list[str]]:
 
 
 def _differences(window: Window) -> list[str]:
+    if not any(step.work_began for step in window.steps):
+        return ["No node was emptied."]
+    return plan_mistakes(window, also_agreed=True) or ["Each node that was emptied went as planned."]
+
+
+def plan_mistakes(window: Window, also_agreed: bool = False) -> list[str]:
     texts = []
     for step in (step for step in window.steps if step.work_began):
         if len(step.moves) != step.planned_pods:
@@ -106,13 +112,11 @@ def _differences(window: Window) -> list[str]:
         ):
             if unplanned := [ref for ref in actual if ref not in planned]:
                 texts.append(f"{step.node}: {paths(unplanned, None)} {what}, which the plan did not expect.")
-            if expected := [ref for ref in actual if ref in planned]:
+            if also_agreed and (expected := [ref for ref in actual if ref in planned]):
                 texts.append(f"{step.node}: {paths(expected, None)} {what}, as planned.")
             if spared := [ref for ref in planned if ref not in actual and ref.kind != "Job"]:
                 texts.append(f"{step.node}: {paths(spared, None)} never {what}, though the plan expected it.")
-    if not any(step.work_began for step in window.steps):
-        return ["No node was emptied."]
-    return texts or ["Each node that was emptied went as planned."]
+    return texts
 
 
 def _losses(window: Window) -> list[str]:

@@ -277,7 +277,9 @@ def harm_text(warning: DrainWarning) -> str:
 def not_checked(plan: DrainPlan) -> list[str]:
     gaps = []
     if plan.dry_run_forbidden:
-        gaps.append("whether the API server accepts each eviction (you may not create pods/eviction)")
+        gaps.append(
+            "whether the API server accepts each eviction (that takes the right to create pods/eviction)"
+        )
     if plan.unasked_templates:
         gaps.append("whether the API server accepts each new Pod")
     return [*gaps, *map(unread_text, plan.unread), "whether a replacement that gets a node becomes Ready"]

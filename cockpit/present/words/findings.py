@@ -44,7 +44,10 @@ def message_and_fix(evidence: Evidence) -> tuple[str, str]:
                 "cockpit maintain --resume or --abort.",
             )
         case NotChecked(unread):
-            return f"Some rules could not be checked, as {unread_text(unread)}.", "Ask for read access to it."
+            fix = (
+                "Add them, or use cockpit snapshot." if unread.not_in_files else "Ask for read access to it."
+            )
+            return f"Some rules could not be checked, as {unread_text(unread)}.", fix
         case NodeNotReady(node, readiness):
             state = "has stopped reporting" if readiness == "Unknown" else "is NotReady"
             return f"It {state}, so its Pods may be down.", f"kubectl describe node {node}"

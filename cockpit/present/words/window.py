@@ -254,3 +254,13 @@ def not_checked(plan: WindowPlan) -> list[str]:
         "whether the Pods that are left bear the load",
         "DaemonSet and static Pods, which stop if their node does",
     ]
+
+
+def reason_texts(plan: WindowPlan, step: StepPlan, node: str) -> list[str]:
+    """Why a node's step is not simply ok."""
+    return [
+        *([CONTESTED] if step.contested else []),
+        *blocked_texts(plan, step),
+        *(down_text(plan, step, down) for down in step.down_on(node)),
+        *doubt_texts(step),
+    ]

@@ -90,7 +90,7 @@ def refused_text(pod: Pod, why: str) -> str:
 
 
 def needs_flags_text(pod: Pod, flags: Sequence[DrainFlag]) -> str:
-    return f"{_name(pod)} has come to {pod.node}, and only a window with {listing(flags)} evicts it"
+    return f"{_name(pod)} is on {pod.node}, and only a window with {listing(flags)} evicts it"
 
 
 def shortfall_text(lack: Shortfall) -> str:

@@ -1,0 +1,11 @@
+"""How long Pods took to become Ready."""
+
+from collections.abc import Iterable
+
+from cockpit.model.pod import Pod
+
+
+def start_up_times(pods: Iterable[Pod], longest: float = 1800) -> list[float]:
+    """In seconds, of those that show it. One that took beyond `longest` has been unready in between."""
+    took = (pod.readiness_since - pod.created for pod in pods if pod.ready and not pod.restarts)
+    return [seconds for seconds in took if 0 <= seconds <= longest]

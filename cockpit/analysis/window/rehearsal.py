@@ -1,0 +1,86 @@
+"""What a window did on a copy of the cluster, beside what its plan said."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+
+from cockpit.analysis.window.plan import WindowPlan
+from cockpit.model.record import record
+from cockpit.model.saved import Copy
+from cockpit.model.window import Ending, NodeStep, Window
+from cockpit.model.workload import Ref
+
+
+class Outcome(StrEnum):
+    COMPLETES = "completes"
+    STUCK = "stuck"
+    OUTAGE = "outage"
+    REFUSED = "refused"  # it finished on the copy, but the real window goes by its plan
+    UNKNOWN = "unknown"
+
+
+@record
+class ReadyPods:
+    workload: Ref
+    before: int
+    fewest: int
+
+
+@record
+class Pace:
+    idle: float = 0  # seconds in which no Pod has changed, with none due to start or stop
+    skips: tuple[tuple[float, float], ...] = ()  # when the copy skipped ahead, and by how many seconds
+
+    def unshortened(self, since: float, until: float) -> float:
+        return until - since + sum(seconds for at, seconds in self.skips if since <= at <= until)
+
+
+@dataclass(frozen=True)
+class Rehearsal:
+    plan: WindowPlan
+    window: Window
+    checks: dict[str, WindowPlan]
+    copy: Copy
+    pace: Pace
+    ready: tuple[ReadyPods, ...]
+    failed_jobs: tuple[Ref, ...]
+
+    @property
+    def finished(self) -> bool:
+        return self.window.ending is Ending.DONE
+
+    @property
+    def stuck_at(self) -> NodeStep | None:
+        return None if self.finished else next(iter(self.window.unfinished), None)
+
+    @property
+    def down(self) -> list[Ref]:
+        return [*(each.workload for each in self.ready if not each.fewest), *self.failed_jobs]
+
+    @property
+    def unallowed(self) -> list[Ref]:
+        return [ref for ref in self.down if not self.plan.rules.allows_outage(ref)]
+
+    @cached_property
+    def outcome(self) -> Outcome:
+        if not self.finished:
+            return Outcome.STUCK
+        if self.unallowed:
+            return Outcome.OUTAGE
+        if not self.plan.may_start:
+            return Outcome.REFUSED
+        # One run settles no race, and the copy lacks most of what a plan is in doubt about.
+        return Outcome.COMPLETES if self.plan.ok and not self.copy.refused else Outcome.UNKNOWN
+
+    @property
+    def ok(self) -> bool:
+        return self.outcome is Outcome.COMPLETES
+
+    def seconds_of(self, step: NodeStep) -> float | None:
+        return self.pace.unshortened(step.began, step.ended) if step.began and step.ended else None
+
+    @property
+    def seconds(self) -> float | None:
+        """How long the real window would take, less the work on the nodes."""
+        ended = self.window.ended
+        return self.pace.unshortened(self.window.began, ended) if self.finished and ended else None

@@ -1,0 +1,31 @@
+"""From -f to the files' objects."""
+
+import argparse
+
+from cockpit.cli.output import Output
+from cockpit.engine.connection import Connection
+from cockpit.engine.files import connection_to_files, read_files
+from cockpit.model.errors import BadInput
+from cockpit.model.saved import SavedCluster
+from cockpit.present.layout import FAINT, notes
+from cockpit.present.words.saved import NO_NODES, source_texts
+
+_NEED_NO_NODES = ("check", "simulate", "lab")
+
+
+async def saved_cluster(args: argparse.Namespace) -> SavedCluster:
+    """Says on standard error what the answer will rest on."""
+    if (args.lab and args.command != "lab") or args.kubeconfig or args.context or args.cluster:
+        raise BadInput(
+            "-f takes the place of a cluster, so leave out --lab, --kubeconfig, --context and --cluster"
+        )
+    saved, aside = await read_files(args.files, args.namespace), Output(args, aside=True)
+    is_whole = saved.taking or (saved.has_live_state and "Node" not in saved.absent)
+    if not is_whole and args.command not in _NEED_NO_NODES:
+        raise BadInput(NO_NODES)
+    aside.show(notes(source_texts(saved), aside.width, FAINT, ""))
+    return saved
+
+
+async def connect_to_files(args: argparse.Namespace, overrides: tuple[str, ...]) -> Connection:
+    return connection_to_files(await saved_cluster(args), args.namespace, overrides)

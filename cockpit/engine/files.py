@@ -1,0 +1,32 @@
+"""A snapshot of the cluster, and files in place of a cluster."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from cockpit.actions.drain import dry_run_evictions
+from cockpit.decode.saved.allow_list import SHAPES
+from cockpit.engine.connection import Connection
+from cockpit.kube.saved_client import SavedClient
+from cockpit.model.saved import SavedCluster
+from cockpit.sources.saved import files
+from cockpit.sources.saved.snapshot_file import snapshot_text as snapshot_text
+from cockpit.sources.saved.take import take_snapshot
+from cockpit.system.tasks import in_thread
+
+
+async def snapshot_of(connection: Connection) -> SavedCluster:
+    if connection.saved:
+        return connection.saved
+    return await take_snapshot(connection.client, await connection.settings(), dry_run_evictions)
+
+
+async def read_files(names: Sequence[str], namespace: str | None) -> SavedCluster:
+    return await in_thread(partial(files.read_files, names, namespace))
+
+
+def connection_to_files(
+    saved: SavedCluster, namespace: str | None, overrides: tuple[str, ...] = ()
+) -> Connection:
+    client = SavedClient(saved, tuple(SHAPES), saved.title, namespace or saved.usual_namespace)
+    return replace(Connection.over(client, None, overrides), saved=saved)

@@ -1,0 +1,94 @@
+"""A cluster as files hold it."""
+
+from dataclasses import dataclass, field
+
+from cockpit.model.autoscaler import ControllerSettings
+from cockpit.model.record import Json, record
+
+SNAPSHOT_FORMAT = 1
+SNAPSHOT_NOTE = "cockpit.kube/snapshot"  # the List's annotation, which holds a Taking
+TEMPLATE_MARK = "cockpit.kube/template"  # equal on templates that were equal before they were trimmed
+APPLIED_NUMBERS = "cockpit.kube/applied"  # in a snapshot, what is left of kubectl's last applied manifest
+
+Key = tuple[str, str, str]  # kind, namespace and name
+
+
+def key_of(raw: Json) -> Key:
+    return raw["kind"], raw["metadata"].get("namespace", ""), raw["metadata"]["name"]
+
+
+@record
+class Place:
+    file: str
+    line: int
+
+
+@record
+class Refusal:
+    """Of a list across the cluster."""
+
+    code: int
+    read_in: str = ""  # the one namespace in which it could be read
+
+
+@record
+class Taking:
+    """What a snapshot knows beyond its objects."""
+
+    at: float  # on the cluster's clock
+    context: str
+    namespace: str
+    version: str
+    settings: ControllerSettings
+    refusals: dict[str, Refusal] = field(default_factory=dict)  # by kind
+    replies: dict[str, Json] = field(default_factory=dict)  # to dry runs and other questions, by question
+
+
+@dataclass
+class SavedCluster:
+    objects: dict[Key, Json] = field(default_factory=dict)
+    taking: Taking | None = None
+    places: dict[Key, Place] = field(default_factory=dict)
+    changed: set[Key] = field(default_factory=set)  # objects that come from manifests
+    unapplied: set[Key] = field(default_factory=set)  # those of them that the cluster did not have
+    left_aside: dict[str, int] = field(default_factory=dict)  # how many of each kind that no rule reads
+    absent: tuple[str, ...] = ()  # kinds that the files lack, though the cluster may have them
+    assumed_absent: tuple[str, ...] = ()  # kinds that they lack, as many clusters do
+    imagined_pods: int = 0  # made and placed as the manifests ask
+
+    def of_kind(self, kind: str) -> list[Json]:
+        return [raw for key, raw in self.objects.items() if key[0] == kind]
+
+    @property
+    def title(self) -> str:
+        """In place of a context's name."""
+        return f"snapshot of {self.taking.context}" if self.taking else "files"
+
+    @property
+    def usual_namespace(self) -> str:
+        """For a name that is given without -n."""
+        if self.taking:
+            return self.taking.namespace
+        spaces = {namespace for _, namespace, _ in self.objects if namespace}
+        return spaces.pop() if len(spaces) == 1 else "default"
+
+    @property
+    def is_plain_snapshot(self) -> bool:
+        return self.taking is not None and not self.changed
+
+    @property
+    def has_live_state(self) -> bool:
+        running = (key[0] in ("Pod", "Node") and "status" in raw for key, raw in self.objects.items())
+        return self.taking is not None or any(running)
+
+
+@record
+class Copy:
+    """A lab that was filled from a SavedCluster."""
+
+    origin: str
+    version: str  # of the Kubernetes that runs it
+    original_version: str = ""
+    pods: int = 0
+    replaced: int = 0  # Pods that its controllers removed as soon as they started
+    refused: tuple[str, ...] = ()  # objects that it lacks, each with the API server's reason

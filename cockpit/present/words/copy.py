@@ -1,0 +1,37 @@
+"""What a copy of a cluster is, and is not."""
+
+from cockpit.model.saved import Copy
+from cockpit.model.text import count, listing
+
+MISSING = ("operators", "webhooks", "node autoscalers", "real start-up failures", "metrics", "new volumes")
+NO_LOG = "this is a copy, whose Pods run nothing, so they have no log"
+
+
+def banner_texts(copy: Copy) -> list[str]:
+    """The longest that fits is for the screen."""
+    return [
+        copy_text(copy),
+        f"A copy, judged by Kubernetes {copy.version}. It has no {listing(MISSING[:4], None, 'or')}.",
+        f"Copy on {copy.version}: no operators, webhooks, node autoscalers or start-up failures",
+    ]
+
+
+def copy_text(copy: Copy) -> str:
+    return (
+        f"This is a copy of {copy.origin}, judged by Kubernetes {copy.version}. "
+        f"It has no {listing(MISSING, None, 'or')}."
+    )
+
+
+def flaw_texts(copy: Copy) -> list[str]:
+    texts = []
+    if copy.original_version and copy.original_version.split(".")[:2] != copy.version.split(".")[:2]:
+        texts.append(f"The real cluster runs {copy.original_version}, whose rules may differ.")
+    if copy.replaced:
+        texts.append(
+            f"The copy's controllers removed {copy.replaced:,} of its {count(copy.pods, 'Pod')} at once, "
+            "as they do in mid-rollout."
+        )
+    if copy.refused:
+        texts.append(f"The copy lacks {count(len(copy.refused), 'object')} that its API server refused:")
+    return [*texts, *copy.refused[:5]]

@@ -1,0 +1,170 @@
+"""Reads snapshots, dumps and manifests into one SavedCluster. Of two objects of one name, the later wins."""
+
+import json
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from cockpit.decode.fields import uid_of
+from cockpit.decode.saved.allow_list import SHAPES, trimmed
+from cockpit.decode.saved.documents import Document, documents
+from cockpit.decode.saved.shape import Misfit
+from cockpit.kinds import KINDS
+from cockpit.kube.paths import CLUSTER_SCOPED, api_version_of
+from cockpit.model.errors import BadInput
+from cockpit.model.record import Json
+from cockpit.model.saved import Key, Place, SavedCluster, key_of
+from cockpit.model.text import clean, listing
+from cockpit.model.workload import LAST_APPLIED, group_of
+from cockpit.sources.saved.gaps import fill_gaps
+from cockpit.sources.saved.snapshot_file import taking_of
+from cockpit.sources.saved.take import is_of_workload
+from cockpit.sources.saved.what_if import apply_manifests
+from cockpit.system.files import MIB, read_at_most
+
+MOST_BYTES = 512 * MIB  # of all the files together
+MOST_FILES = 20_000
+MOST_OBJECTS = 200_000
+
+_SUFFIXES = (".yaml", ".yml", ".json")
+_REMOVED = ("extensions/v1beta1", "apps/v1beta1", "apps/v1beta2", "autoscaling/v2beta1")
+_PATCH_HINT = " If it is a Kustomize patch, use: kustomize build FOLDER | cockpit check -f -"
+
+
+def read_files(names: Sequence[str], namespace: str | None) -> SavedCluster:
+    """`namespace` is for objects that name none."""
+    if names.count("-") > 1:
+        raise BadInput("standard input can be read only once, so give -f - once")
+    inputs = [each for name in names for each in _inputs(name)]
+    if sum(file.stat().st_size for file, _ in inputs if file.is_file()) > MOST_BYTES:
+        raise BadInput(f"the files are larger than the limit of {MOST_BYTES // MIB} MiB")
+    reading = _Reading(namespace)
+    for name in names:
+        before = reading.count
+        for file, shown in _inputs(name):
+            for document in documents(read_at_most(file, MOST_BYTES, shown), shown):
+                reading.take(document, shown)
+        if reading.count == before:  # as when the command before the pipe has failed
+            shown = "standard input" if name == "-" else clean(name)
+            raise BadInput(f"{shown} holds no Kubernetes object: nothing in it has an apiVersion and a kind")
+    saved = reading.saved
+    fill_gaps(saved, reading.manifests)
+    apply_manifests(saved, reading.manifests)
+    return saved
+
+
+def _inputs(name: str) -> list[tuple[Path, str]]:
+    if name == "-":
+        if os.isatty(0):
+            raise BadInput("-f - reads standard input, but nothing is piped in")
+        return [(Path("/dev/stdin"), "standard input")]
+    if "://" in name:
+        raise BadInput("-f reads files, not URLs. Fetch it first, as in: curl -L URL | cockpit check -f -")
+    if not os.path.isdir(name):
+        return [(Path(name), clean(name))]
+    found = []
+    for file in _files_below(name):
+        found.append((Path(file), clean(file)))
+        if len(found) > MOST_FILES:
+            raise BadInput(f"{clean(name)} holds more than the limit of {MOST_FILES:,} files")
+    if not found:
+        raise BadInput(f"the folder {clean(name)} holds no {listing(_SUFFIXES, last='or')} file")
+    return found
+
+
+def _files_below(root: str) -> Iterator[str]:
+    def refuse(error: OSError) -> None:
+        raise BadInput(f"cannot read {clean(error.filename)}: {error.strerror}")
+
+    for folder, below, files in os.walk(root, onerror=refuse):
+        below[:] = sorted(name for name in below if not name.startswith("."))
+        for name in sorted(files):
+            if name.lower().endswith(_SUFFIXES) and not name.startswith("."):
+                yield os.path.join(folder, name)
+
+
+class _Reading:
+    def __init__(self, namespace: str | None) -> None:
+        self.saved, self.count, self._namespace = SavedCluster(), 0, namespace
+        self.manifests: dict[Key, Json] = {}  # those that change a cluster that was read before them
+
+    def take(self, document: Document, file: str) -> None:
+        content, place = document.content, Place(file, document.line)
+        if isinstance(content, list):  # as from jq .items
+            content = {"kind": "List", "items": content}
+        if not (
+            isinstance(content, dict) and str(content.get("kind")).endswith("List") and "items" in content
+        ):
+            return self._take_object(content, place)
+        try:
+            taking = taking_of(content)
+        except Misfit as misfit:
+            raise BadInput(f"{file}: {misfit}") from None
+        if taking and self.saved.taking:
+            raise BadInput(f"{file} is a second snapshot; give one, and then any manifests")
+        self.saved.taking = taking or self.saved.taking
+        self.count += content["kind"] != "List" or "apiVersion" in content
+        # The API server's own lists say the kind only once.
+        shared = {"apiVersion": content.get("apiVersion"), "kind": content["kind"].removesuffix("List")}
+        items = content["items"] if isinstance(content["items"], list) else []
+        lines = document.item_lines if len(document.item_lines) == len(items) else [place.line] * len(items)
+        for item, line in zip(items, lines, strict=True):
+            whole = shared | item if shared["kind"] and isinstance(item, dict) else item
+            self._take_object(whole, Place(file, line))
+        return None
+
+    def _take_object(self, raw: Any, place: Place) -> None:
+        if not (isinstance(raw, dict) and isinstance(kind := raw.get("kind"), str)):
+            return
+        where, version = f"{place.file}, line {place.line}", raw.get("apiVersion")
+        if not isinstance(version, str):
+            if kind in SHAPES:
+                raise BadInput(f"{where}: this {kind} has no apiVersion")
+            return
+        self.count += 1
+        if self.count > MOST_OBJECTS:
+            raise BadInput(f"the files hold more than the limit of {MOST_OBJECTS:,} objects")
+        if kind in SHAPES and version in _REMOVED:
+            raise BadInput(f"{where}: no current Kubernetes serves {version}; use {api_version_of(kind)}")
+        if kind == "List" and isinstance(raw.get("items"), list):
+            for item in raw["items"]:
+                self._take_object(item, place)
+        elif kind in SHAPES and group_of(version) == group_of(api_version_of(kind)):
+            try:
+                self._keep(kind, raw, place)
+            except Misfit as misfit:
+                is_partial = misfit.problem == "is missing" and misfit.path.startswith(".spec")
+                hint = f".{_PATCH_HINT}" if is_partial else ""
+                raise BadInput(f"{where}: in {_title(kind, raw)}, {misfit}{hint}") from None
+        else:
+            name = clean(kind if kind not in SHAPES else f"{kind}.{group_of(version)}", 80)
+            self.saved.left_aside[name] = self.saved.left_aside.get(name, 0) + 1
+
+    def _keep(self, kind: str, raw: Json, place: Place) -> None:
+        metadata = raw.get("metadata")
+        if isinstance(metadata, dict) and not metadata.get("name") and metadata.get("generateName"):
+            raw = raw | {"metadata": metadata | {"name": metadata["generateName"]}}
+        if kind == "ControllerRevision" and not is_of_workload(trimmed("Namespace", raw)):
+            return
+        found = {"apiVersion": api_version_of(kind), "kind": kind, **trimmed(kind, raw)}
+        metadata, taking = found["metadata"], self.saved.taking
+        given = metadata.pop("namespace", "")
+        if kind not in CLUSTER_SCOPED:
+            metadata["namespace"] = given or self._namespace or (taking.namespace if taking else "default")
+        key = key_of(found)
+        self.saved.places[key] = place
+        is_manifest = "uid" not in metadata and not found.get("status") and kind != "PodMetrics"
+        if is_manifest and kind in KINDS and "replicas" in found["spec"]:
+            applied = json.dumps({"spec": {"replicas": found["spec"]["replicas"]}})
+            metadata.setdefault("annotations", {})[LAST_APPLIED] = applied
+        if is_manifest or key in self.saved.objects:  # an edited dump is a change too
+            self.manifests[key] = found
+        else:
+            metadata["uid"] = uid_of(kind, found)
+            self.saved.objects[key] = found
+
+
+def _title(kind: str, raw: Json) -> str:
+    name = raw["metadata"].get("name") if isinstance(raw.get("metadata"), dict) else None
+    return f"{kind} {clean(name, 80)}" if isinstance(name, str) else f"this {kind}"

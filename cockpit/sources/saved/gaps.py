@@ -1,0 +1,38 @@
+"""What it means that a dump or a set of manifests holds no object of some kind."""
+
+from cockpit.kube.paths import api_version_of
+from cockpit.model.cluster import HOOK_KINDS
+from cockpit.model.record import Json
+from cockpit.model.saved import Key, SavedCluster
+
+# `kubectl get all` leaves budgets out, so their absence must never read as "nothing blocks".
+_NEEDED = ("Node", "Pod", "PodDisruptionBudget")
+_NEEDED_FOR_CLAIMS = ("PersistentVolumeClaim", "PersistentVolume")
+_OFTEN_NONE = ("HorizontalPodAutoscaler", "ResourceQuota", "LimitRange", *HOOK_KINDS)
+
+
+def fill_gaps(saved: SavedCluster, manifests: dict[Key, Json]) -> None:
+    """Adds the namespaces and priority classes that other objects prove to exist."""
+    everything = saved.objects | manifests
+    held = {kind for kind, _, _ in everything}
+    if not saved.taking and saved.has_live_state:
+        pods = saved.of_kind("Pod")
+        has_claims = any("persistentVolumeClaim" in v for p in pods for v in p["spec"].get("volumes", ()))
+        needed = (*_NEEDED, *(_NEEDED_FOR_CLAIMS if has_claims else ()))
+        saved.absent = tuple(kind for kind in needed if kind not in held)
+        saved.assumed_absent = tuple(kind for kind in _OFTEN_NONE if kind not in held)
+    if saved.taking:
+        everything = manifests
+    for (kind, namespace, _), raw in everything.items():
+        if namespace:
+            labels = {"kubernetes.io/metadata.name": namespace}
+            _add(saved, manifests, "Namespace", {"metadata": {"name": namespace, "labels": labels}})
+        if kind == "Pod" and "PriorityClass" not in held and (name := raw["spec"].get("priorityClassName")):
+            policy = raw["spec"].get("preemptionPolicy", "PreemptLowerPriority")
+            found = {"value": raw["spec"].get("priority", 0), "preemptionPolicy": policy}
+            _add(saved, manifests, "PriorityClass", {"metadata": {"name": name}, **found})
+
+
+def _add(saved: SavedCluster, manifests: dict[Key, Json], kind: str, raw: Json) -> None:
+    if (key := (kind, "", raw["metadata"]["name"])) not in manifests:
+        saved.objects.setdefault(key, {"apiVersion": api_version_of(kind), "kind": kind, **raw})

@@ -1,0 +1,144 @@
+"""Takes a snapshot: lists the objects, and notes the replies to all else that an analysis would ask."""
+
+import secrets
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any
+
+from cockpit.analysis.drain import hooks_see_evictions
+from cockpit.analysis.drain_run import stays_on_node
+from cockpit.decode.saved.allow_list import SHAPES, trimmed
+from cockpit.kinds import KINDS
+from cockpit.kube.access import require_access
+from cockpit.kube.client import Client, NoAnswer
+from cockpit.kube.discovery import is_served
+from cockpit.kube.paths import CLUSTER_SCOPED, ON_EVERY_CLUSTER, api_version_of, path
+from cockpit.kube.saved_client import SavedClient, eviction_question
+from cockpit.model.autoscaler import ControllerSettings
+from cockpit.model.cluster import Cluster
+from cockpit.model.errors import ApiError, NotAllowed
+from cockpit.model.pod import Pod
+from cockpit.model.record import Json
+from cockpit.model.saved import Refusal, SavedCluster, Taking, key_of
+from cockpit.model.workload import Ref
+from cockpit.sources.drain import read_for_nodes
+from cockpit.sources.live_state import read_live_state
+from cockpit.sources.saved.snapshot_file import trimmed_reply
+from cockpit.system.tasks import together
+
+TryEvictions = Callable[[Client, Cluster, Sequence[Pod]], Awaitable[object]]
+
+_MAKERS = ("ReplicaSet", "StatefulSet", "Job")  # their dry runs need the whole template
+_OVERLAP = "more than one PodDisruptionBudget"
+
+
+class _Noting(SavedClient):
+    """Passes on to the real cluster what the objects cannot answer."""
+
+    def __init__(self, saved: SavedCluster, real: Client) -> None:
+        super().__init__(saved, tuple(SHAPES), real.context.name, real.context.namespace)
+        self._real = real
+
+    async def create(self, path: str, body: Json, **params: Any) -> Json:
+        if path.endswith("/selfsubjectaccessreviews"):
+            return await self._real.create(path, body)
+        return await super().create(path, body, **params)
+
+    async def _ask(self, question: str, path: str, params: Json, body: Json | None = None) -> Json:
+        try:
+            reply = await (
+                self._real.create(path, body, **params) if body else self._real.get(path, **params)
+            )
+        except NoAnswer:
+            if body:
+                raise
+            self._replies[question] = {"code": 503}  # a metrics adapter that hangs
+            raise ApiError(503, {}) from None
+        except ApiError as error:
+            if _is_worth_noting(error, path):
+                causes = [{"reason": reason} for reason in error.causes]
+                failure = {"code": error.code, "message": str(error), "details": {"causes": causes}}
+                self._replies[question] = trimmed_reply(failure)
+            raise
+        if not path.endswith("/eviction"):
+            self._replies[question] = trimmed_reply(reply)
+        return reply
+
+
+def _is_worth_noting(error: ApiError, path: str) -> bool:
+    if "/configmaps/" in path:  # no reply says the same as no cluster-autoscaler
+        return False
+    # What budgets refuse is worked out from the budgets, which a later manifest may change.
+    return "DisruptionBudget" not in error.causes and _OVERLAP not in str(error)
+
+
+async def take_snapshot(
+    client: Client, settings: ControllerSettings, try_evictions: TryEvictions
+) -> SavedCluster:
+    """It only reads, and makes dry runs."""
+    salt, refusals = secrets.token_hex(16), dict[str, Refusal]()  # so that a mark confirms no guessed secret
+
+    def slim(kind: str, raw: Json) -> Json:
+        return {"apiVersion": api_version_of(kind), "kind": kind, **trimmed(kind, raw, salt)}
+
+    async def listed(kind: str, namespace: str | None) -> list[Json]:
+        fields = "type=Warning" if kind == "Event" else None
+        return [
+            raw | {"kind": kind} if kind in _MAKERS else slim(kind, raw)
+            async for page in client.pages(path(kind, namespace), fieldSelector=fields)
+            for raw in page.get("items") or []
+            if kind != "ControllerRevision" or is_of_workload(raw)
+        ]
+
+    async def attempt(kind: str) -> list[Json]:
+        for namespace in (None,) if kind in CLUSTER_SCOPED else (None, client.context.namespace):
+            try:
+                found = await listed(kind, namespace)
+            except (ApiError, NoAnswer) as error:
+                code = error.code if isinstance(error, ApiError) else 503
+                if code != 403 and kind != "PodMetrics" and (code != 404 or kind in ON_EVERY_CLUSTER):
+                    raise
+                if not await is_served(client, kind):
+                    return []
+                refusals[kind] = Refusal(code)
+                if code != 403:
+                    return []
+            else:
+                if namespace:
+                    refusals[kind] = Refusal(403, namespace)
+                return found
+        return []
+
+    version = str(((await client.find("/version")) or {}).get("gitVersion", ""))
+    lists = dict(zip(SHAPES, await together(map(attempt, SHAPES)), strict=True))
+    scaled = {raw["metadata"]["namespace"] for raw in lists["HorizontalPodAutoscaler"]}
+    lists["PodMetrics"] = [raw for raw in lists["PodMetrics"] if raw["metadata"]["namespace"] in scaled]
+    context, at = client.context, time.time() + client.clock_offset
+    in_order = {kind: refusals[kind] for kind in SHAPES if kind in refusals}
+    taking = Taking(at, context.name, context.namespace, version, settings, in_order)
+    saved = SavedCluster({key_of(raw): raw for items in lists.values() for raw in items}, taking)
+    await _note_replies(_Noting(saved, client), taking, try_evictions)
+    saved.objects |= {key: slim(key[0], raw) for key, raw in saved.objects.items() if key[0] in _MAKERS}
+    return saved
+
+
+def is_of_workload(revision: Json) -> bool:
+    """Operators keep ControllerRevisions too, with data of their own."""
+    owners = revision["metadata"].get("ownerReferences") or []
+    return any(owner["kind"] in KINDS and owner["apiVersion"] == "apps/v1" for owner in owners)
+
+
+async def _note_replies(client: _Noting, taking: Taking, try_evictions: TryEvictions) -> None:
+    cluster = await read_for_nodes(client, None)
+    await read_live_state(client, cluster, taking.settings, (), cluster.autoscalers, None)
+    leaving = [pod for pod in cluster.pods if pod.node and not stays_on_node(pod)]
+    allowed = set()
+    for namespace in sorted({pod.namespace for pod in leaving}):
+        try:
+            await require_access(client, "create", Ref("Pod", namespace, "", "v1"), "eviction")
+        except NotAllowed:
+            continue
+        allowed.add(namespace)
+        taking.replies[eviction_question(namespace)] = {}
+    if hooks_see_evictions(cluster):
+        await try_evictions(client, cluster, [pod for pod in leaving if pod.namespace in allowed])

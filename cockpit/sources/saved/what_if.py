@@ -1,0 +1,99 @@
+"""Applies manifests to a saved cluster, and leaves it as its controllers would once they had finished."""
+
+from dataclasses import replace
+
+from cockpit.analysis.budget import needed
+from cockpit.decode import objects as decode
+from cockpit.decode.by_kind import DECODERS
+from cockpit.decode.fields import uid_of
+from cockpit.kinds import KINDS, workload_ref
+from cockpit.model.cluster import HOOK_KINDS, Cluster
+from cockpit.model.record import Json
+from cockpit.model.saved import Key, SavedCluster
+from cockpit.model.workload import LAST_APPLIED
+from cockpit.sources.saved.imagined_pods import ROLLED_OUT, roll_out
+
+_ADMISSION = ("Namespace", "LimitRange", "ResourceQuota", "PriorityClass", "RuntimeClass", *HOOK_KINDS)
+_SERVER_FIELDS = ("uid", "creationTimestamp", "generation", "ownerReferences", "managedFields")
+
+
+def apply_manifests(saved: SavedCluster, manifests: dict[Key, Json]) -> None:
+    if not manifests:
+        return
+    is_live, before = saved.has_live_state, dict(saved.objects)
+    saved.changed = set(manifests)
+    for key, manifest in manifests.items():
+        saved.objects[key] = _merged(before.get(key), manifest)
+        if key not in before:
+            saved.unapplied.add(key)
+    if not is_live:
+        return
+    _forget_replies(saved, [key for key in manifests if key[0] in _ADMISSION], before)
+    rolled = [key for key in manifests if key[0] in ROLLED_OUT]
+    cluster, changed = roll_out(saved, _cluster(saved), rolled, before)
+    for key, raw in saved.objects.items():
+        if key[0] == "PodDisruptionBudget" and (key in manifests or key[1] in changed):
+            _recount(raw, cluster)
+
+
+def _merged(old: Json | None, new: Json) -> Json:
+    if old is None:
+        return new | {"metadata": new["metadata"] | {"uid": uid_of(new["kind"], new)}}
+    was, metadata = old["metadata"], dict(new["metadata"])
+    metadata |= {name: was[name] for name in _SERVER_FIELDS if name in was}
+    metadata["labels"] = was.get("labels", {}) | metadata.get("labels", {})
+    notes = {key: value for key, value in was.get("annotations", {}).items() if key != LAST_APPLIED}
+    metadata["annotations"] = notes | metadata.get("annotations", {})
+    merged = new | {"metadata": metadata}
+    if status := new.get("status") or old.get("status"):
+        merged["status"] = dict(status)
+    # What a manifest leaves to others stays as it is: the count to an HPA, the volume to its binder.
+    for name in ("replicas", "volumeName"):
+        if name in old.get("spec", {}):
+            merged["spec"] = {name: old["spec"][name]} | new.get("spec", {})
+    return merged
+
+
+def _forget_replies(saved: SavedCluster, changed: list[Key], before: dict[Key, Json]) -> None:
+    """A dry run proves nothing once the rules of admission have changed."""
+    for key in changed:
+        if saved.taking is None or _rules(saved.objects[key]) == _rules(before.get(key, {})):
+            continue
+        kind, namespace, name = key
+        verbs = ("create", "evict") if kind in HOOK_KINDS else ("create",)
+        where = name if kind == "Namespace" else namespace
+        voided = tuple(f"{verb} {where}/" if where else f"{verb} " for verb in verbs)
+        for question in [each for each in saved.taking.replies if each.startswith(voided)]:
+            del saved.taking.replies[question]
+
+
+def _rules(raw: Json) -> Json:
+    return raw | {"metadata": raw.get("metadata", {}).get("labels", {})}
+
+
+def _cluster(saved: SavedCluster) -> Cluster:
+    decoded = (key for key in saved.objects if key[0] in DECODERS and key[0] != "ControllerRevision")
+    return Cluster.of(DECODERS[key[0]](saved.objects[key]) for key in decoded)
+
+
+def _recount(raw: Json, cluster: Cluster) -> None:
+    """As the disruption controller does."""
+    budget = decode.budget(raw)
+    pods = list(cluster.pods.matching(budget.selector, budget.namespace))
+    status = raw["status"] = {"observedGeneration": raw["metadata"].get("generation", 1)}
+    expected = len(pods) if isinstance(budget.min_available, int) else 0
+    if isinstance(budget.min_available, str) or budget.max_unavailable is not None:
+        refs = dict.fromkeys(filter(None, map(workload_ref, pods)))
+        owners = [cluster.workload(ref) for ref in refs]
+        if not all(owner and not KINDS[owner.kind].one_pod_per_node for owner in owners):
+            if not any(ref.kind in ("DaemonSet", "Job") for ref in refs):
+                status["observedGeneration"] = 0  # only the owner's /scale would tell
+                return
+            problem = "a DaemonSet or a Job does not implement the scale subresource"
+            failed = {"type": "DisruptionAllowed", "status": "False", "reason": "SyncFailed"}
+            status["conditions"] = [failed | {"message": problem}]
+            return
+        expected = sum(owner.replicas for owner in owners if owner)
+    healthy, need = sum(pod.healthy for pod in pods), needed(replace(budget, expected=expected), expected)
+    status |= {"expectedPods": expected, "currentHealthy": healthy, "desiredHealthy": need}
+    status["disruptionsAllowed"] = max(0, healthy - need) if expected else 0
