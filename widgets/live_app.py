@@ -98,6 +98,11 @@ class LiveCockpit(Cockpit):
             "Simulate the HPA", "on a load trace, and tune it", partial(self.action_operate, "simulate")
         )
         yield SystemCommand(
+            "Save a snapshot",
+            "of the whole cluster, without secrets",
+            partial(self.action_operate, "snapshot"),
+        )
+        yield SystemCommand(
             "Run a scenario", "a guided lesson", lambda: self.run_worker(self._teach(None), group="lesson")
         )
 

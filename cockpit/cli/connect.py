@@ -3,18 +3,19 @@
 import argparse
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cockpit.cli.options import overrides
 from cockpit.cli.stdio import write_aside
-from cockpit.engine.connection import connect
+from cockpit.engine.connection import Connection, connect
 from cockpit.engine.live import LiveEngine
 from cockpit.model.errors import BadInput, Unreachable
 from cockpit.model.options import ClusterOptions
 
 if TYPE_CHECKING:
-    from cockpit.engine.rehearsal import StartCopy
     from cockpit.lab.handle import Lab
     from cockpit.model.saved import Copy, SavedCluster
 
@@ -23,13 +24,12 @@ def _lab_binaries(args: argparse.Namespace) -> Path | None:
     return Path(args.lab_binaries) if args.lab_binaries else None
 
 
-def copy_starter(args: argparse.Namespace) -> "StartCopy":
-    def start(saved: "SavedCluster", tell: Callable[[str], None]) -> "AbstractAsyncContextManager[Lab]":
-        from cockpit.lab.private_copy import private_copy
+def _start_copy(
+    args: argparse.Namespace, saved: "SavedCluster", tell: Callable[[str], None]
+) -> "AbstractAsyncContextManager[Lab]":
+    from cockpit.lab.private_copy import private_copy
 
-        return private_copy(_lab_binaries(args), saved, tell)
-
-    return start
+    return private_copy(_lab_binaries(args), saved, tell)
 
 
 def tell_of_copy(copy: "Copy | None") -> None:
@@ -76,28 +76,36 @@ def cluster_options(args: argparse.Namespace) -> ClusterOptions:
 
 
 @asynccontextmanager
-async def live_engine(args: argparse.Namespace) -> AsyncIterator[LiveEngine]:
-    """An engine on the chosen cluster, recording if --record asks for it."""
-    flags, recorder, lab = overrides(args), None, None
+async def _connection(args: argparse.Namespace, flags: tuple[str, ...]) -> AsyncIterator[Connection]:
+    if getattr(args, "files", None) and args.command != "lab":
+        from cockpit.cli.files import connect_to_files
+
+        yield await connect_to_files(args, flags)
+        return
     async with AsyncExitStack() as stack:
-        if "record" in args and args.record:
-            from cockpit.journal.recording import Recorder
-
-            recorder = stack.enter_context(Recorder(Path(args.record)))
-        if getattr(args, "files", None) and args.command != "lab":
-            from cockpit.cli.files import connect_to_files
-
-            yield await stack.enter_async_context(LiveEngine(await connect_to_files(args, flags), recorder))
-            return
+        lab = None
         if args.lab or args.command == "lab":
             if args.kubeconfig or not {args.context, args.cluster} <= {None, "", "lab"}:
                 raise BadInput(
                     "the lab is a cluster of its own, so leave out --kubeconfig, --context and --cluster"
                 )
             lab = stack.enter_context((args.command != "lab" and _find_lab()) or await new_lab(args))
-        options = cluster_options(args)
-        connection = await stack.enter_async_context(connect(options, lab, _find_lab, flags))
+        connection = await stack.enter_async_context(connect(cluster_options(args), lab, _find_lab, flags))
         tell_of_copy(connection.copy)
+        yield connection
+
+
+@asynccontextmanager
+async def live_engine(args: argparse.Namespace) -> AsyncIterator[LiveEngine]:
+    """An engine on the chosen cluster, recording if --record asks for it."""
+    flags, recorder = overrides(args), None
+    async with AsyncExitStack() as stack:
+        if "record" in args and args.record:
+            from cockpit.journal.recording import Recorder
+
+            recorder = stack.enter_context(Recorder(Path(args.record)))
+        connection = await stack.enter_async_context(_connection(args, flags))
+        connection = replace(connection, start_copy=partial(_start_copy, args))
         yield await stack.enter_async_context(LiveEngine(connection, recorder))
     if recorder and recorder.warning:
         write_aside(f"cockpit: {recorder.warning}\n")

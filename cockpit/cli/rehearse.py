@@ -3,7 +3,7 @@
 import argparse
 
 from cockpit.cli import options
-from cockpit.cli.connect import copy_starter, live_engine
+from cockpit.cli.connect import live_engine
 from cockpit.cli.output import Output, document
 from cockpit.cli.stdio import write_aside
 from cockpit.engine.rehearsal import rehearse
@@ -20,7 +20,7 @@ async def run(args: argparse.Namespace, chosen: WindowOptions) -> int:
         args.record = None
     output, nodes = Output(args), options.node_names(args)
     async with live_engine(args) as engine:
-        rehearsal = await rehearse(engine.connection, nodes, args.selector, chosen, copy_starter(args), tell)
+        rehearsal = await rehearse(engine.connection, nodes, args.selector, chosen, tell)
     output.show(["", *rehearsal_lines(rehearsal, chosen, output.width)])
     if output.json:
         document(rehearsal_document(rehearsal))

@@ -2,10 +2,10 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from cockpit.actions.changed_nodes import ChangedNodeList
 from cockpit.actions.containers import ContainerDriver, NodeDriver
@@ -24,6 +24,9 @@ from cockpit.model.options import ClusterOptions
 from cockpit.model.saved import Copy, SavedCluster
 from cockpit.system.tasks import together
 
+if TYPE_CHECKING:
+    from cockpit.analysis.window.rehearsal import Pace, ReadyPods
+
 
 class Lab(NodePower, Protocol):
     """What the built-in cluster offers in place of kubelets, kube-proxy and a readable controller Pod."""
@@ -37,6 +40,14 @@ class Lab(NodePower, Protocol):
 
     async def set_metrics(self, available: bool) -> None: ...
 
+    async def pace(self) -> "Pace": ...
+
+    async def fewest_ready(self) -> "tuple[ReadyPods, ...]": ...
+
+
+Tell = Callable[[str], None]
+StartCopy = Callable[[SavedCluster, Tell], AbstractAsyncContextManager[Lab]]
+
 
 @dataclass(frozen=True)
 class Connection:
@@ -46,6 +57,7 @@ class Connection:
     lab: Lab | None = None
     overrides: tuple[str, ...] = ()  # controller-manager flags that the user vouches for
     saved: SavedCluster | None = None  # where files answer in place of a cluster
+    start_copy: StartCopy | None = None  # for a rehearsal
 
     @classmethod
     def over(cls, client: Client, lab: Lab | None, overrides: tuple[str, ...] = ()) -> "Connection":

@@ -8,8 +8,12 @@ from cockpit.actions.drain import dry_run_evictions
 from cockpit.decode.saved.allow_list import SHAPES
 from cockpit.engine.connection import Connection
 from cockpit.kube.saved_client import SavedClient
+from cockpit.model.errors import NotAllowed
 from cockpit.model.saved import SavedCluster
+from cockpit.present.words.saved import unread_texts
 from cockpit.sources.saved import files
+from cockpit.sources.saved.saving import require_replaceable as require_replaceable
+from cockpit.sources.saved.saving import save as save
 from cockpit.sources.saved.snapshot_file import snapshot_text as snapshot_text
 from cockpit.sources.saved.take import take_snapshot
 from cockpit.system.tasks import in_thread
@@ -18,7 +22,10 @@ from cockpit.system.tasks import in_thread
 async def snapshot_of(connection: Connection) -> SavedCluster:
     if connection.saved:
         return connection.saved
-    return await take_snapshot(connection.client, await connection.settings(), dry_run_evictions)
+    saved = await take_snapshot(connection.client, await connection.settings(), dry_run_evictions)
+    if not saved.objects:
+        raise NotAllowed(f"there is nothing to take a snapshot of. {' '.join(unread_texts(saved))}")
+    return saved
 
 
 async def read_files(names: Sequence[str], namespace: str | None) -> SavedCluster:

@@ -2,14 +2,13 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Sequence
-from contextlib import AbstractAsyncContextManager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
-from typing import Protocol
 
-from cockpit.analysis.window.rehearsal import Pace, ReadyPods, Rehearsal
+from cockpit.analysis.window.rehearsal import Rehearsal
 from cockpit.decode.fields import conditions
-from cockpit.engine.connection import Connection, Lab, connect
+from cockpit.engine.connection import Connection, Lab, Tell, connect
 from cockpit.engine.files import connection_to_files, snapshot_of
 from cockpit.engine.live import LiveEngine
 from cockpit.engine.maintenance import Maintenance, Proposal
@@ -17,26 +16,14 @@ from cockpit.kube.client import Client
 from cockpit.kube.lists import read
 from cockpit.kube.paths import path
 from cockpit.model.options import ClusterOptions
-from cockpit.model.saved import SavedCluster
 from cockpit.model.window import Awaited, Ending, Phase, Window, WindowOptions, Work
 from cockpit.model.workload import Ref
 from cockpit.present.words import rehearsal as words
 from cockpit.present.words.window_run import timed_out_text
 from cockpit.system.tasks import background
 
-Tell = Callable[[str], None]
-
 _STUCK_SECONDS = 15  # of no change at all; the scheduler's longest back-off is 10 s
 _LONGEST_WAIT = 300  # of real time, for a wait in which Pods come and go without end
-
-
-class PrivateCopy(Lab, Protocol):
-    async def pace(self) -> Pace: ...
-
-    async def fewest_ready(self) -> tuple[ReadyPods, ...]: ...
-
-
-StartCopy = Callable[[SavedCluster, Tell], AbstractAsyncContextManager[PrivateCopy]]
 
 
 class _Nobody:
@@ -54,9 +41,9 @@ async def rehearse(
     names: Sequence[str],
     selector: str,
     options: WindowOptions,
-    start_copy: StartCopy,
     tell: Tell,
 ) -> Rehearsal:
+    assert connection.start_copy
     if not connection.saved:
         tell("reading the cluster")
     saved = await snapshot_of(connection)
@@ -65,7 +52,7 @@ async def rehearse(
         plan = (await Maintenance(reading).propose(names, selector, options)).plan
     harmless = WindowOptions(options.rules, Work.NOTHING, timeout=_LONGEST_WAIT)
     async with (
-        start_copy(saved, tell) as lab,
+        connection.start_copy(saved, tell) as lab,
         connect(ClusterOptions(), lab, lambda _: None, ()) as to_copy,
         LiveEngine(to_copy) as engine,
     ):
@@ -81,7 +68,7 @@ async def _run(
     maintenance: Maintenance,
     proposal: Proposal,
     engine: LiveEngine,
-    lab: PrivateCopy,
+    lab: Lab,
     timeout: float,
     tell: Tell,
 ) -> Window:

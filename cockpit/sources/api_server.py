@@ -32,7 +32,7 @@ class ApiServer:
             if not await is_served(self._client, kind):
                 return []
             unread[kind] = Unread(RESOURCES[kind][1], namespace, absent)
-            if namespace or kind in CLUSTER_SCOPED:
+            if namespace or absent or kind in CLUSTER_SCOPED:
                 return []
             return await attempt(kind, selection.namespace or self._client.context.namespace)
 

@@ -82,6 +82,10 @@ class Operations:
             from widgets.operations.simulate import ask_and_simulate
 
             return await ask_and_simulate(self._talk)
+        if name == "snapshot":
+            from widgets.operations.snapshot import save_snapshot
+
+            return await save_snapshot(self._talk)
         if chosen or name in ("maintain", "outage"):
             return await self._run_on_nodes(name, chosen)
         return await self._run_on_panes(name)

@@ -21,6 +21,7 @@ from cockpit.present.words import window_run as words
 from cockpit.probe.settings import ProbeSettings
 from cockpit.system.tasks import background
 from widgets.dialogs.ask import ABORT, CONFIRMED, Form, Question
+from widgets.dialogs.rehearsal import RehearsalPage
 from widgets.operations.conversation import Cancelled, Conversation
 from widgets.window_pane import WindowPane
 
@@ -68,6 +69,9 @@ class MaintainKey:
                 return proposal
             if answer == "o":
                 await self._edit_options()
+                continue
+            if answer == "r":
+                await self._talk.app.push_screen_wait(RehearsalPage(self._engine, nodes, self._options))
                 continue
             flag = {"f": "fix", "F": "force", "e": "delete_emptydir_data"}[answer]
             toggled: dict[str, Any] = {flag: not getattr(rules, flag)}
@@ -160,4 +164,4 @@ def plan_dialog(proposal: Proposal, context: str, readonly: bool) -> Question:
         if is_on or would_help:
             answers[key] = f"drop {flag}" if is_on else flag
     lines = partial(window_plan_lines, plan, proposal.options, context)
-    return Question("Maintenance window", answers | {"o": "options"}, lines, "danger large")
+    return Question("Maintenance window", answers | {"r": "rehearse", "o": "options"}, lines, "danger large")
