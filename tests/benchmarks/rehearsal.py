@@ -117,10 +117,12 @@ async def main(file):
     report, ratio = ran.json, rehearsing / loading
     print(report["headline"], f"The real window would take {report['estimated_seconds']} s.")
     print(
-        f"Loaded {report['copy']['pods']:,} Pods in {loading:.0f} s; {report['copy']['pods_replaced']} replaced"
+        f"Loaded {report['copy']['pods']:,} Pods in {loading:.0f} s;",
+        f"{report['copy']['pods_replaced']} replaced",
     )
     print(
-        f"The rehearsal, with a load of its own: {rehearsing:.0f} s, {ratio:.2f} times that (under {MOST_RATIO})"
+        f"The rehearsal, with a load of its own: {rehearsing:.0f} s,",
+        f"{ratio:.2f} times that (under {MOST_RATIO})",
     )
     print(f"Most resident memory, of all processes: {max(samples):.2f} GiB (under {MOST_GIB})")
     return (

@@ -4,12 +4,13 @@ from dataclasses import replace
 
 from cockpit.analysis.budget import needed
 from cockpit.decode import objects as decode
+from cockpit.decode.autoscalers import autoscaler as decode_autoscaler
 from cockpit.decode.by_kind import DECODERS
 from cockpit.decode.fields import uid_of
 from cockpit.kinds import KINDS, workload_ref
 from cockpit.model.cluster import HOOK_KINDS, Cluster
 from cockpit.model.record import Json
-from cockpit.model.saved import Key, SavedCluster
+from cockpit.model.saved import Key, SavedCluster, key_of
 from cockpit.model.workload import LAST_APPLIED
 from cockpit.sources.saved.imagined_pods import ROLLED_OUT, roll_out
 
@@ -26,10 +27,11 @@ def apply_manifests(saved: SavedCluster, manifests: dict[Key, Json]) -> None:
         saved.objects[key] = _merged(before.get(key), manifest)
         if key not in before:
             saved.unapplied.add(key)
+    scaled = _keep_within_bounds(saved)
     if not is_live:
         return
     _forget_replies(saved, [key for key in manifests if key[0] in _ADMISSION], before)
-    rolled = [key for key in manifests if key[0] in ROLLED_OUT]
+    rolled = [key for key in dict.fromkeys([*manifests, *scaled]) if key[0] in ROLLED_OUT]
     cluster, changed = roll_out(saved, _cluster(saved), rolled, before)
     for key, raw in saved.objects.items():
         if key[0] == "PodDisruptionBudget" and (key in manifests or key[1] in changed):
@@ -52,6 +54,23 @@ def _merged(old: Json | None, new: Json) -> Json:
         if name in old.get("spec", {}):
             merged["spec"] = {name: old["spec"][name]} | new.get("spec", {})
     return merged
+
+
+def _keep_within_bounds(saved: SavedCluster) -> list[Key]:
+    """As an HPA does, whatever its metrics. Returns the workloads that it scales."""
+    scaled = []
+    for raw in saved.of_kind("HorizontalPodAutoscaler"):
+        hpa = decode_autoscaler(raw)
+        key = (hpa.target.kind, hpa.target.namespace, hpa.target.name)
+        if key[0] not in KINDS or key not in saved.objects or not {key, key_of(raw)} & saved.changed:
+            continue
+        target = saved.objects[key]
+        replicas = target["spec"].get("replicas", 1)
+        bounded = min(max(replicas, hpa.minimum), hpa.maximum)
+        if replicas and bounded != replicas:
+            saved.objects[key] = target | {"spec": target["spec"] | {"replicas": bounded}}
+            scaled.append(key)
+    return scaled
 
 
 def _forget_replies(saved: SavedCluster, changed: list[Key], before: dict[Key, Json]) -> None:
