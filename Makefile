@@ -58,7 +58,7 @@ screenshot: .venv/dev
 	$(BIN)/python -m tests.screenshot docs/cockpit.svg
 
 .venv/app: pyproject.toml
-	@echo "Installing into .venv, once; this takes about half a minute."
+	@echo "Installing into .venv, once. This can take a minute or two."
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable .
 	@touch $@

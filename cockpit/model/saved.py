@@ -91,4 +91,5 @@ class Copy:
     original_version: str = ""
     pods: int = 0
     replaced: int = 0  # Pods that its controllers removed as soon as they started
+    added: int = 0
     refused: tuple[str, ...] = ()  # objects that it lacks, each with the API server's reason

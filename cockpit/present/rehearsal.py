@@ -113,6 +113,7 @@ def rehearsal_document(rehearsal: Rehearsal) -> Document:
             "missing": list(copy_words.MISSING),
             "pods": copy.pods,
             "pods_replaced": copy.replaced,
+            "pods_added": copy.added,
             "refused": list(copy.refused),
         },
     }

@@ -62,7 +62,9 @@ def dump():
         owner = add(workload(kind, name, labels, spec, REPLICAS), space)
         if kind == "Deployment":
             labels = labels | {"pod-template-hash": "1"}
-            owner = add(workload("ReplicaSet", f"{name}-1", labels, spec, REPLICAS), space, owner)
+            owner = add(
+                workload("ReplicaSet", f"{name}-1", labels, spec, REPLICAS), space, owner, labels=labels
+            )
         else:
             labels = labels | {"controller-revision-hash": f"{name}-1"}
         for index in range(REPLICAS):
@@ -114,23 +116,19 @@ async def main(file):
         nodes = (f"node-{n}" for n in range(REHEARSED))
         ran = await cockpit("maintain", *nodes, "--rehearse", "-f", file, "-o", "json", timeout=1800)
         rehearsing = time.monotonic() - began
+    changed = ran.json["copy"]["pods_replaced"] + ran.json["copy"]["pods_added"]
     report, ratio = ran.json, rehearsing / loading
     print(report["headline"], f"The real window would take {report['estimated_seconds']} s.")
     print(
         f"Loaded {report['copy']['pods']:,} Pods in {loading:.0f} s;",
-        f"{report['copy']['pods_replaced']} replaced",
+        f"{changed} replaced or added",
     )
     print(
         f"The rehearsal, with a load of its own: {rehearsing:.0f} s,",
         f"{ratio:.2f} times that (under {MOST_RATIO})",
     )
     print(f"Most resident memory, of all processes: {max(samples):.2f} GiB (under {MOST_GIB})")
-    return (
-        report["ok"]
-        and not report["copy"]["pods_replaced"]
-        and ratio < MOST_RATIO
-        and max(samples) < MOST_GIB
-    )
+    return report["ok"] and not changed and ratio < MOST_RATIO and max(samples) < MOST_GIB
 
 
 if __name__ == "__main__":

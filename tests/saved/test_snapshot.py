@@ -143,7 +143,7 @@ async def test_its_copy_keeps_every_pod_in_place_and_takes_every_command(cluster
             }
 
     with start_lab(LabOptions(fast=True, original=read_files([str(snapshot)], None))) as copy:
-        assert (copy.copy.replaced, copy.copy.refused) == (0, ())
+        assert (copy.copy.replaced, copy.copy.added, copy.copy.refused) == (0, 0, ())
         async with connection_to(copy) as connection:
             await Script(connection.client).controllers_caught_up()
             assert [await connection.client.list(path(kind)) for kind in HOOK_KINDS[:2]] == [[], []]

@@ -63,7 +63,7 @@ class CopyCluster:
         if not self._settings.private:
             await self._network.serve()
             tasks.create_task(self._proxy.run())
-            tasks.create_task(stand_ins.renew_leases(self._settings.lease_renewal))
+            tasks.create_task(stand_ins.send_heartbeats(self._settings.lease_renewal))
         await stand_ins.listed.wait()
         self._ready_at_first, stand_ins.fewest_ready = dict(+stand_ins.ready), dict(+stand_ins.ready)
         tasks.create_task(self._agenda.run())
@@ -77,7 +77,8 @@ class CopyCluster:
             (await self._client.get("/version"))["gitVersion"].partition("+")[0].partition("-")[0],
             self._original["version"],
             len(loader.pods),
-            len(loader.pods) - stand_ins.staying(loader.pods),
+            len(loader.pods - stand_ins.active_pods),
+            len(stand_ins.active_pods - loader.pods),
             tuple(loader.refused),
         )
 

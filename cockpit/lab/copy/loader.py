@@ -18,7 +18,7 @@ from cockpit.model.record import Json
 from cockpit.system.tasks import together
 
 _AT_ONCE = 12
-_REPORT_SECONDS = 2
+_REPORT_SECONDS = 5
 _TIMES = ("startTime", "startedAt", "lastTransitionTime")
 _REPLICA_COUNTS = ("replicas", "readyReplicas", "availableReplicas")
 # What its controller cannot work out afresh, or would act on before it had.

@@ -22,9 +22,11 @@ from cockpit.model.errors import ApiError, CockpitError, unknown
 from cockpit.model.pod import Pod
 from cockpit.model.record import Json
 from cockpit.model.workload import Ref
+from cockpit.system.tasks import together
 
 _ADDRESSES = IPv4Network("198.18.0.0/15")  # reserved for tests, and never dialled
 _USUAL_START, _EXIT_SECONDS = 3, 1
+_AT_ONCE = 12
 
 
 class StandIns:
@@ -34,7 +36,6 @@ class StandIns:
         """`delays` are how long each workload's Pods took to become Ready."""
         self._client, self._network, self._agenda, self._delays = client, network, agenda, delays
         self._addresses = cycle(map(str, _ADDRESSES.hosts()))
-        self._nodes: dict[str, Json] = {}
         self._ailing: set[str] = set()  # nodes that report, but not as Ready
         self._pods: dict[str, Pod] = {}
         self._address_of: dict[str, str] = {}
@@ -47,13 +48,12 @@ class StandIns:
 
     def add_node(self, raw: Json) -> None:
         name, readiness = raw["metadata"]["name"], conditions(raw).get("Ready", {}).get("status")
-        self._nodes[name] = raw
         self._network.add_host(name, powered=readiness in ("True", "False"))
         if readiness == "False":
             self._ailing.add(name)
 
     def is_up(self, node: str) -> bool:
-        return node in self._nodes and self._network.hosts[node].powered and node not in self._ailing
+        return self._is_powered(node) and node not in self._ailing
 
     def adopt(self, raw: Json, status: Json) -> Json:
         """A Pod that was there when the cluster was saved. Returns what its status needs beyond that."""
@@ -67,8 +67,9 @@ class StandIns:
             self._faults[pod.owner.uid] = status if all_unready else None
         return self._attach(pod)
 
-    def staying(self, uids: set[str]) -> int:
-        return sum(uid in self._pods and not self._pods[uid].terminating for uid in uids)
+    @property
+    def active_pods(self) -> set[str]:
+        return {uid for uid, pod in self._pods.items() if pod.active}
 
     async def follow_pods(self) -> None:
         async for update in follow(self._client, path("Pod"), decode_pod):
@@ -85,33 +86,47 @@ class StandIns:
                 case Deleted(pod):
                     self._see(pod.uid, None)
 
-    async def renew_leases(self, period: float) -> None:
+    async def send_heartbeats(self, period: float) -> None:
+        turns = asyncio.Semaphore(_AT_ONCE)
+
+        async def beat(raw: Json) -> None:
+            name = raw["metadata"]["name"]
+            async with turns:
+                where = path("Lease", "kube-node-lease", name)
+                await self._client.patch(where, lease_of(raw, period), "apply", force="true")
+                if self.is_up(name) and conditions(raw).get("Ready", {}).get("status") != "True":
+                    await self._report_ready(name)
+
         while True:
-            for name, raw in self._nodes.items():
-                if self._network.hosts[name].powered:
-                    with suppress(CockpitError):
-                        where = path("Lease", "kube-node-lease", name)
-                        await self._client.patch(where, lease_of(raw, period), "apply", force="true")
+            with suppress(CockpitError):  # the API server is away
+                nodes = await self._client.list(path("Node"))
+                await together(beat(raw) for raw in nodes if self._is_powered(raw["metadata"]["name"]))
             await asyncio.sleep(period)
 
     async def set_power(self, on: bool, name: str) -> None:
-        if name not in self._nodes:
-            raise unknown("node", name, self._nodes, "the copy")
+        if name not in self._network.hosts:
+            raise unknown("node", name, self._network.hosts, "the copy")
         self._network.hosts[name].set_power(on)
         if on:
             self._ailing.discard(name)
-            healthy = [{"type": f"{each}Pressure", "status": "False"} for each in ("Memory", "Disk", "PID")]
-            ready = {
-                "type": "Ready",
-                "status": "True",
-                "lastHeartbeatTime": stamp(),
-                "lastTransitionTime": stamp(),
-            }
-            await self._client.patch(
-                path("Node", None, name, "status"), {"status": {"conditions": [*healthy, ready]}}
-            )
+            await self._report_ready(name)
             for pod in self._pods.values():
                 self._tend(pod)
+
+    def _is_powered(self, node: str) -> bool:
+        return node in self._network.hosts and self._network.hosts[node].powered
+
+    async def _report_ready(self, node: str) -> None:
+        healthy = [{"type": f"{each}Pressure", "status": "False"} for each in ("Memory", "Disk", "PID")]
+        ready = {
+            "type": "Ready",
+            "status": "True",
+            "lastHeartbeatTime": stamp(),
+            "lastTransitionTime": stamp(),
+        }
+        await self._client.patch(
+            path("Node", None, node, "status"), {"status": {"conditions": [*healthy, ready]}}
+        )
 
     def _see(self, uid: str, pod: Pod | None) -> None:
         for version, change in ((pod, 1), (self._pods.pop(uid, None), -1)):

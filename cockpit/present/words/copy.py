@@ -27,10 +27,10 @@ def flaw_texts(copy: Copy) -> list[str]:
     texts = []
     if copy.original_version and copy.original_version.split(".")[:2] != copy.version.split(".")[:2]:
         texts.append(f"The real cluster runs {copy.original_version}, whose rules may differ.")
-    if copy.replaced:
+    if copy.pods and (copy.replaced or copy.added):
         texts.append(
-            f"The copy's controllers removed {copy.replaced:,} of its {count(copy.pods, 'Pod')} at once, "
-            "as they do in mid-rollout."
+            f"As they started, the copy's controllers removed {count(copy.replaced, 'Pod')} and added "
+            f"{copy.added:,}. That happens where the cluster was saved in the middle of a change."
         )
     if copy.refused:
         texts.append(f"The copy lacks {count(len(copy.refused), 'object')} that its API server refused:")
