@@ -11,6 +11,7 @@ from cockpit.actions import scale, template
 from cockpit.actions.cordon import cordon
 from cockpit.actions.drain import drain
 from cockpit.analysis.drain_run import DrainOptions
+from cockpit.engine.files import snapshot_of
 from cockpit.engine.live import LiveEngine
 from cockpit.engine.reader import Reader
 from cockpit.kube.access import require_access
@@ -159,6 +160,7 @@ async def test_the_read_only_role_sees_everything_and_changes_nothing(lab):
         assert "forbidden" not in [reading.problem for reading in snapshot.hpa.inputs.readings.values()]
         await until(lambda: engine.snapshot.hpa.peak)  # until its Pods have samples, the HPA is not judged
         assert "not-checked" not in [finding.rule for finding in await Reader(connection).audit(None)]
+        assert (await snapshot_of(connection)).taking.refusals == {}
         pod = snapshot.objects.pods[0]
         assert "forbidden" not in " ".join(pod_description(pod, await engine.read.events_of(pod), 0))
         async with aclosing(engine.read.log(pod, "web", previous=False)) as log:
