@@ -5,10 +5,10 @@ import argparse
 from cockpit.cli.output import Output
 from cockpit.engine.connection import Connection
 from cockpit.engine.files import connection_to_files, read_files
-from cockpit.model.errors import BadInput
+from cockpit.model.errors import BadInput, Refused
 from cockpit.model.saved import SavedCluster
-from cockpit.present.layout import FAINT, notes
-from cockpit.present.words.saved import NO_NODES, source_texts
+from cockpit.present.layout import FAINT, WARN, notes
+from cockpit.present.words.saved import NO_NODES, source_texts, stalled_text, warning_texts
 
 _NEED_NO_NODES = ("check", "simulate", "lab")
 
@@ -24,6 +24,9 @@ async def saved_cluster(args: argparse.Namespace) -> SavedCluster:
     if not is_whole and args.command not in _NEED_NO_NODES:
         raise BadInput(NO_NODES)
     aside.show(notes(source_texts(saved), aside.width, FAINT, ""))
+    aside.show(notes(warning_texts(saved), aside.width, WARN, ""))
+    if saved.stalled and args.command not in ("check", "overview", "simulate"):
+        raise Refused(stalled_text(saved))
     return saved
 
 

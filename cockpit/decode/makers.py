@@ -29,6 +29,10 @@ def _stateful_set(raw: Json) -> Json:
     }
 
 
+def job_is_over(raw: Json) -> bool:
+    return any(conditions(raw).get(name, {}).get("status") == "True" for name in _JOB_IS_OVER)
+
+
 def _job(raw: Json) -> Json | None:
     spec, status = raw["spec"], raw.get("status") or {}
     if spec.get("managedBy") not in (None, "kubernetes.io/job-controller"):
@@ -41,9 +45,8 @@ def _job(raw: Json) -> Json | None:
         backoff_limit_per_index=per_index,
         on_eviction=_actions_on_eviction((spec.get("podFailurePolicy") or {}).get("rules") or []),
     )
-    over = any(conditions(raw).get(name, {}).get("status") == "True" for name in _JOB_IS_OVER)
     queue_is_empty = spec.get("completions") is None and status.get("succeeded")
-    if over or queue_is_empty or spec.get("suspend"):
+    if job_is_over(raw) or queue_is_empty or spec.get("suspend"):
         return {"job": rules, "makes_pods": False}
     return {"job": rules}
 

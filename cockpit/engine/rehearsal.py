@@ -16,6 +16,7 @@ from cockpit.kube.client import Client
 from cockpit.kube.lists import read
 from cockpit.kube.paths import path
 from cockpit.model.options import ClusterOptions
+from cockpit.model.record import record
 from cockpit.model.window import Awaited, Ending, Phase, Window, WindowOptions, Work
 from cockpit.model.workload import Ref
 from cockpit.present.words import rehearsal as words
@@ -24,6 +25,12 @@ from cockpit.system.tasks import background
 
 _STUCK_SECONDS = 15  # of no change at all; the scheduler's longest back-off is 10 s
 _LONGEST_WAIT = 300  # of real time, for a wait in which Pods come and go without end
+
+
+@record
+class _Patience:
+    idle: float  # real seconds in which nothing changes
+    timeout: float  # of the real window
 
 
 class _Nobody:
@@ -59,7 +66,12 @@ async def rehearse(
         assert lab.copy
         uids = {node.name: node.uid for node in await read(to_copy.client, "Node")}
         maintenance = Maintenance(engine, tries_refused_steps=True)
-        window = await _run(maintenance, Proposal(plan, harmless, uids), engine, lab, options.timeout, tell)
+        # A StatefulSet's controller waits out minReadySeconds on the real clock, with nothing to be seen.
+        unseen = max(
+            (raw["spec"].get("minReadySeconds", 0) for raw in saved.of_kind("StatefulSet")), default=0
+        )
+        patience = _Patience(_STUCK_SECONDS + unseen, options.timeout)
+        window = await _run(maintenance, Proposal(plan, harmless, uids), engine, lab, patience, tell)
         ready, failed = await lab.fewest_ready(), await _failed_jobs(to_copy.client)
         return Rehearsal(plan, window, maintenance.checks, lab.copy, await lab.pace(), ready, failed)
 
@@ -69,7 +81,7 @@ async def _run(
     proposal: Proposal,
     engine: LiveEngine,
     lab: Lab,
-    timeout: float,
+    patience: _Patience,
     tell: Tell,
 ) -> Window:
     """Stops a wait as soon as it is plain that the real window's would run out."""
@@ -84,10 +96,10 @@ async def _run(
             if (wait := window.wait) is None or wait.awaited is Awaited.CHECK:  # that has its own limit
                 continue
             pace, now = await lab.pace(), time.time()
-            if min(pace.idle, now - wait.since) > _STUCK_SECONDS:
+            if min(pace.idle, now - wait.since) > patience.idle:
                 problem = words.stuck_text(wait)
-            elif timeout and pace.unshortened(wait.since, now) > timeout:
-                problem = timed_out_text(wait, timeout)
+            elif patience.timeout and pace.unshortened(wait.since, now) > patience.timeout:
+                problem = timed_out_text(wait, patience.timeout)
             if problem:
                 running.cancel()
     with suppress(asyncio.CancelledError):

@@ -54,7 +54,13 @@ class SavedCluster:
     left_aside: dict[str, int] = field(default_factory=dict)  # how many of each kind that no rule reads
     absent: tuple[str, ...] = ()  # kinds that the files lack, though the cluster may have them
     assumed_absent: tuple[str, ...] = ()  # kinds that they lack, as many clusters do
-    imagined_pods: int = 0  # made and placed as the manifests ask
+    shadowed: list[tuple[Key, Place]] = field(default_factory=list)  # by a later one of the same -f
+    outdated: dict[str, Place] = field(
+        default_factory=dict
+    )  # API versions that are read, but no longer served
+    imagined_pods: int = 0  # made as the manifests ask, and Ready
+    unstarted: dict[Key, int] = field(default_factory=dict)  # by workload, the Pods that would not be
+    stalled: list[Key] = field(default_factory=list)  # those of them whose old Pods would therefore stay
 
     def of_kind(self, kind: str) -> list[Json]:
         return [raw for key, raw in self.objects.items() if key[0] == kind]
@@ -78,7 +84,7 @@ class SavedCluster:
 
     @property
     def has_live_state(self) -> bool:
-        running = (key[0] in ("Pod", "Node") and "status" in raw for key, raw in self.objects.items())
+        running = (key[0] in ("Pod", "Node") and bool(raw.get("status")) for key, raw in self.objects.items())
         return self.taking is not None or any(running)
 
 

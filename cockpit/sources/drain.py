@@ -22,6 +22,7 @@ from cockpit.system.tasks import together
 _AT_ONCE = 16
 _NAMESPACE_DELAY = 5  # seconds for which its controller waits
 _BUSY = (429, 502, 503, 504)  # these say nothing about the Pod
+OVER_QUOTA = ": exceeded quota: "  # the server gives no cause but this
 SURROUNDINGS = (  # what decides whether a new Pod is admitted, and where its volumes let it go
     *("PersistentVolumeClaim", "PersistentVolume", "CSINode"),
     *("Namespace", "ResourceQuota", "LimitRange", "PriorityClass", *HOOK_KINDS),
@@ -124,7 +125,7 @@ async def dry_run(client: Client, maker: PodMaker, owner: Owner, raw: Json) -> P
     except ApiError as error:
         if error.code in _BUSY:
             return maker
-        if error.code == 403 and ": exceeded quota: " in str(error):  # the server gives no cause but this
+        if error.code == 403 and OVER_QUOTA in str(error):
             return replace(maker, dry_run=DryRun.ONLY_OVER_QUOTA)
         return replace(maker, dry_run=DryRun.REFUSED, refusal=str(error))
     spec = replace(admitted.spec, claims=maker.template.spec.claims)

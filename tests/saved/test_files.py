@@ -14,7 +14,7 @@ from cockpit.sources.saved import files
 from cockpit.sources.saved.snapshot_file import snapshot_text
 from tests.saved.estate import manifests
 from tests.support import Ran
-from tests.window.towns import autoscaler, budget
+from tests.window.towns import autoscaler, budget, deployment
 
 SNAPSHOT = Path(__file__).parents[1] / "fixtures/snapshot-format-1.json"
 WINDOW = ("maintain", "-l", "pool=general", "--dry-run", "-o", "json", "-f", SNAPSHOT)
@@ -116,7 +116,8 @@ def test_a_folder_is_read_whole_and_in_every_namespace(cockpit, tmp_path):
         (tmp_path / folder).mkdir(parents=True)
     contents = {
         "k8s/deep/web.yml": WEB.replace("{name: web}", "{name: web, namespace: other}"),
-        "k8s/values.yaml": "replicaCount: 2",
+        "k8s/values.yaml": "kind: Deployment",
+        "k8s/tsconfig.json": '{"a": 1, // no JSON',
         "k8s/README.md": "{{",
         "k8s/.git/x.json": "{{",
     }
@@ -160,10 +161,16 @@ def test_an_hpa_sets_the_count_of_a_manifest_and_fights_one_that_has_its_own(coc
         ),
         (
             WEB.replace("apps/v1", "extensions/v1beta1"),
-            "no current Kubernetes serves extensions/v1beta1; use apps/v1",
+            "Kubernetes has no Deployment in extensions/v1beta1; use apps/v1",
         ),
         (WEB.replace("  name: web", '  name: "web\\e[2J"'), "metadata.name must be a valid name"),
         (WEB.replace("  replicas", "\treplicas"), "indent with spaces"),
+        (WEB.replace("policy/v1", "v1"), "Kubernetes has no PodDisruptionBudget in v1; use policy/v1"),
+        (WEB.replace("minAvailable: 2", "minAvailable: 2, maxUnavailable: 0"), "cannot be set together"),
+        (
+            WEB + "---\n" + WEB[WEB.index("apiVersion: policy") : WEB.index("spec: {min")],
+            "spec.selector is missing",
+        ),
         ("", "holds no Kubernetes object"),
         (b"\x1f\x8b\x08\x00\x01", "is not YAML or JSON text"),
         (SNAPSHOT.read_text()[:-99], "not valid JSON, or cut short"),
@@ -281,11 +288,64 @@ def test_would_this_change_make_the_window_safe(cockpit, changes, verdict):
     assert cockpit(*WINDOW, "-f", "change", change=yaml.safe_dump_all(changes)).json["verdict"] == verdict
 
 
-def test_a_change_whose_pods_do_not_fit_leaves_none_ready(cockpit):
-    ran = cockpit(
-        "check", "pay", "-o", "json", "-f", SNAPSHOT, "-f", "change", change=yaml.safe_dump_all(too_large())
+def test_a_change_whose_rollout_would_stall_gets_no_plan(cockpit):
+    ran = cockpit(*WINDOW, "-f", "change", change=yaml.safe_dump_all(too_large()))
+    assert (ran.code, ran.out) == (1, "") and "2 new Pods of Deployment shop/pay would not start" in ran.err
+    assert ("no-ready-pod", "pay", 1) in rules(
+        cockpit("check", "pay", "-o", "json", "-f", SNAPSHOT, "-f", "change")
     )
-    assert ("no-ready-pod", "pay", 1) in rules(ran)
+
+
+def test_more_pods_of_a_broken_workload_are_not_ready(cockpit):
+    ran = cockpit(
+        "overview",
+        "-o",
+        "json",
+        "-f",
+        SNAPSHOT,
+        "-f",
+        "change",
+        change=json.dumps(estate("Deployment", "broken", replicas=3)),
+    )
+    assert [(w["ready"], w["desired"]) for w in ran.json["workloads"] if w["name"] == "broken"] == [(0, 3)]
+
+
+def test_a_generators_empty_status_is_no_status(cockpit):
+    alone = {"apiVersion": "apps/v1", **deployment("alone", 1), "status": {"replicas": 0}}
+    change = yaml.safe_dump_all([estate("Deployment", "pay", replicas=2), alone])
+    ran = cockpit(*WINDOW, "-f", "change", change=change)
+    assert "shop/alone" in [name for step in ran.json["steps"] for name in step["down"]]
+    assert "add Deployment shop/alone" in ran.err
+
+
+def test_a_manifests_budget_does_not_show_that_a_dump_has_them_all(cockpit):
+    items = [
+        item
+        for item in json.loads(SNAPSHOT.read_text())["items"]
+        if item["kind"] not in ("PodDisruptionBudget", "MutatingWebhookConfiguration")
+    ]
+    change = yaml.safe_dump_all(
+        [estate("Deployment", "pay", replicas=2), estate("PodDisruptionBudget", "web")]
+    )
+    ran = cockpit(*WINDOW[:-1], "dump", "-f", "change", "-n", "shop", dump=json.dumps(items), change=change)
+    assert (
+        ran.json["verdict"] == "unknown"
+        and "the files lack the poddisruptionbudgets" in ran.json["not_checked"]
+    )
+
+
+def test_no_webhook_was_asked_about_the_eviction_of_a_new_pod(cockpit):
+    watchful = SNAPSHOT.read_text().replace('"resources":["pods"]', '"resources":["pods/eviction"]')
+    change = json.dumps(estate("Deployment", "pay", replicas=2))
+    assert (
+        cockpit(*WINDOW[:-1], "saved", "-f", "change", saved=watchful, change=change).json["verdict"]
+        == "unknown"
+    )
+
+
+def test_an_object_that_one_input_has_twice_is_told_of(cockpit):
+    ran = cockpit("check", "-f", "web", web=WEB + WEB.replace("minAvailable: 2", "minAvailable: 1"))
+    assert ran.code == 0 and "PodDisruptionBudget default/web in web:27 is not checked, as web:57" in ran.err
 
 
 @pytest.mark.parametrize(

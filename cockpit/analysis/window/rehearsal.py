@@ -70,7 +70,11 @@ class Rehearsal:
         if not self.plan.may_start:
             return Outcome.REFUSED
         # One run settles no race, and the copy lacks most of what a plan is in doubt about.
-        return Outcome.COMPLETES if self.plan.ok and not self.copy.refused else Outcome.UNKNOWN
+        return (
+            Outcome.COMPLETES
+            if self.plan.ok and not (self.copy.refused or self.copy.replaced)
+            else Outcome.UNKNOWN
+        )
 
     @property
     def ok(self) -> bool:

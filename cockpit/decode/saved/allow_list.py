@@ -30,7 +30,6 @@ from cockpit.decode.saved.shape import (
     text,
     whole,
     whole_or_percent,
-    word,
 )
 from cockpit.kinds.base import pod_template
 from cockpit.model.record import Json
@@ -39,8 +38,8 @@ from cockpit.model.saved import TEMPLATE_MARK
 _MANAGED_FIELDS = [
     {
         "manager": text,
-        "operation": word,
-        "subresource": word,
+        "operation": text,
+        "subresource": text,
         "time": moment,
         "fieldsV1": {"f:spec": {"f:replicas": {}, "f:template": {}}},
     }
@@ -53,7 +52,7 @@ _STRATEGY = {
     "type": one_of("RollingUpdate", "Recreate", "OnDelete"),
     "rollingUpdate": {"maxSurge": whole_or_percent, "maxUnavailable": whole_or_percent, "partition": whole},
 }
-_CLAIM_SPEC = {"accessModes": [word], "resources": RESOURCES, "storageClassName": word, "volumeMode": word}
+_CLAIM_SPEC = {"accessModes": [text], "resources": RESOURCES, "storageClassName": text, "volumeMode": text}
 _WORKLOAD_SPEC = {
     "replicas": whole,
     "minReadySeconds": whole,
@@ -69,13 +68,13 @@ _WORKLOAD = {
         "template!": TEMPLATE,
         "strategy": _STRATEGY,
         "updateStrategy": _STRATEGY,
-        "serviceName": word,
-        "podManagementPolicy": word,
+        "serviceName": text,
+        "podManagementPolicy": text,
         "ordinals": {"start": whole},
         "volumeClaimTemplates": [{"metadata!": {"name!": name}, "spec": _CLAIM_SPEC}],
     },
     "status": _WORKLOAD_STATUS
-    | {"observedGeneration": integer, "currentRevision": word, "updateRevision": word},
+    | {"observedGeneration": integer, "currentRevision": text, "updateRevision": text},
 }
 _ARGO_ROLLOUT = {
     "metadata!": METADATA | {"managedFields": _MANAGED_FIELDS},
@@ -83,19 +82,19 @@ _ARGO_ROLLOUT = {
     | {
         "selector": SELECTOR,
         "template": {"metadata": TEMPLATE["metadata"], "spec": lambda spec: _argo_pod_spec(spec)},
-        "workloadRef": {"apiVersion": word, "kind": word, "name": word},
+        "workloadRef": {"apiVersion": text, "kind": text, "name": text},
         "strategy": {
-            "canary": {"steps": [{"pause": {"duration": port}}]},
+            "canary": {"steps": [{"pause": {"duration": lambda time: text(str(time))}}]},
             "blueGreen": {"autoPromotionSeconds": whole, "autoPromotionEnabled": flag},
         },
     },
     "status": _WORKLOAD_STATUS
     | {
         "observedGeneration": port,
-        "currentPodHash": word,
+        "currentPodHash": text,
         "currentStepIndex": whole,
-        "pauseConditions": [{"reason": word}],
-        "phase": word,
+        "pauseConditions": [{"reason": text}],
+        "phase": text,
         "abort": flag,
         "message": own_words,
         "selector": text,
@@ -104,7 +103,7 @@ _ARGO_ROLLOUT = {
 _JOB = {
     "spec!": {
         **dict.fromkeys(("parallelism", "completions", "backoffLimit", "backoffLimitPerIndex"), whole),
-        **dict.fromkeys(("completionMode", "podReplacementPolicy", "managedBy"), word),
+        **dict.fromkeys(("completionMode", "podReplacementPolicy", "managedBy"), text),
         "maxFailedIndexes": whole,
         "suspend": flag,
         "selector": SELECTOR,
@@ -113,8 +112,8 @@ _JOB = {
             "rules": [
                 {
                     "action!": one_of("Count", "Ignore", "FailJob", "FailIndex"),
-                    "onExitCodes": {"containerName": word, "operator": word, "values": [integer]},
-                    "onPodConditions": [{"type!": word, "status": word}],
+                    "onExitCodes": {"containerName": text, "operator": text, "values": [integer]},
+                    "onPodConditions": [{"type!": text, "status": text}],
                 }
             ]
         },
@@ -123,12 +122,12 @@ _JOB = {
         "failed": whole,
         "succeeded": whole,
         "completedIndexes": text,
-        "uncountedTerminatedPods": {"failed": [word]},
+        "uncountedTerminatedPods": {"failed": [text]},
         "conditions": CONDITIONS,
     },
 }
 
-_TARGET_REF = {"apiVersion": word, "kind!": word, "name!": word}
+_TARGET_REF = {"apiVersion": text, "kind!": text, "name!": text}
 _FIGURES = {"value": quantity, "averageValue": quantity, "averageUtilization": integer}
 _SOURCES = ("Resource", "ContainerResource", "Pods", "Object", "External")
 
@@ -136,8 +135,8 @@ _SOURCES = ("Resource", "ContainerResource", "Pods", "Object", "External")
 def _metric(figures: Json) -> Json:
     named = {"metric!": {"name!": text, "selector": SELECTOR}}
     return {
-        "resource": {"name!": word} | figures,
-        "containerResource": {"name!": word, "container!": word} | figures,
+        "resource": {"name!": text} | figures,
+        "containerResource": {"name!": text, "container!": text} | figures,
         "pods": named | figures,
         "object": named | {"describedObject": _TARGET_REF} | figures,
         "external": named | figures,
@@ -173,53 +172,53 @@ _AUTOSCALER = {
         "desiredReplicas": whole,
         "observedGeneration": integer,
         "lastScaleTime": moment,
-        "currentMetrics": [{"type": word} | _metric({"current": _FIGURES})],
+        "currentMetrics": [{"type": text} | _metric({"current": _FIGURES})],
         "conditions": CONDITIONS,
     },
 }
 _V1_TARGET = "targetCPUUtilizationPercentage"
-_HOOK_RULES = [{"operations": [word], "apiGroups": [word], "resources": [word]}]
-_WEBHOOKS = {"webhooks": [{"name": word, "rules": _HOOK_RULES}]}
+_HOOK_RULES = [{"operations": [text], "apiGroups": [text], "resources": [text]}]
+_WEBHOOKS = {"webhooks": [{"name": text, "rules": _HOOK_RULES}]}
 _LIMITS = ("min", "max", "default", "defaultRequest", "maxLimitRequestRatio")
 
 SHAPES: dict[str, Json] = {
     "Namespace": {},
     "Node": {
-        "spec": {"unschedulable": flag, "taints": [{"key!": word, "value": word, "effect!": word}]},
+        "spec": {"unschedulable": flag, "taints": [{"key!": text, "value": text, "effect!": text}]},
         "status": {
             "capacity": AMOUNTS,
             "allocatable": AMOUNTS,
-            "conditions": [{"type!": word, "status!": word, "lastTransitionTime": moment}],
-            "nodeInfo": {"kubeletVersion": word},
+            "conditions": [{"type!": text, "status!": text, "lastTransitionTime": moment}],
+            "nodeInfo": {"kubeletVersion": text},
         },
     },
-    "CSINode": {"spec": {"drivers": [{"name!": word, "allocatable": {"count": whole}}]}},
-    "PriorityClass": {"value": integer, "preemptionPolicy": word, "globalDefault": flag},
+    "CSINode": {"spec": {"drivers": [{"name!": text, "allocatable": {"count": whole}}]}},
+    "PriorityClass": {"value": integer, "preemptionPolicy": text, "globalDefault": flag},
     "RuntimeClass": {
         "overhead": {"podFixed": AMOUNTS},
         "scheduling": {"nodeSelector": LABELS, "tolerations": POD_SPEC["tolerations"]},
     },
-    "PersistentVolumeClaim": {"spec": _CLAIM_SPEC | {"volumeName": word}},
+    "PersistentVolumeClaim": {"spec": _CLAIM_SPEC | {"volumeName": text}},
     "PersistentVolume": {
         "spec": {
-            "accessModes": [word],
+            "accessModes": [text],
             "capacity": AMOUNTS,
-            "storageClassName": word,
-            "volumeMode": word,
-            "csi": {"driver!": word},
+            "storageClassName": text,
+            "volumeMode": text,
+            "csi": {"driver!": text},
             "nodeAffinity": {"required": NODE_SELECTOR},
         }
     },
     "ResourceQuota": {
         "spec": {
             "hard": AMOUNTS,
-            "scopes": [word],
+            "scopes": [text],
             "scopeSelector": {
-                "matchExpressions": [{"scopeName!": word, "operator!": word, "values": [word]}]
+                "matchExpressions": [{"scopeName!": text, "operator!": text, "values": [text]}]
             },
         }
     },
-    "LimitRange": {"spec": {"limits": [{"type!": word} | dict.fromkeys(_LIMITS, AMOUNTS)]}},
+    "LimitRange": {"spec": {"limits": [{"type!": text} | dict.fromkeys(_LIMITS, AMOUNTS)]}},
     "MutatingWebhookConfiguration": _WEBHOOKS,
     "ValidatingWebhookConfiguration": _WEBHOOKS,
     "ValidatingAdmissionPolicy": {"spec": {"matchConstraints": {"resourceRules": _HOOK_RULES}}},
@@ -247,7 +246,7 @@ SHAPES: dict[str, Json] = {
     "Service": {
         "spec": {
             "selector": LABELS,
-            "ports": [{"name": word, "port!": whole, "targetPort": port, "protocol": word}],
+            "ports": [{"name": text, "port!": whole, "targetPort": port, "protocol": text}],
             "clusterIP": lambda address: "None" if address == "None" else None,
         }
     },
@@ -260,14 +259,14 @@ SHAPES: dict[str, Json] = {
         "lastTimestamp": moment,
         "series": {"lastObservedTime": moment},
     },
-    "PodMetrics": {"timestamp": moment, "window": word, "containers": [{"name!": name, "usage": AMOUNTS}]},
+    "PodMetrics": {"timestamp": moment, "window": text, "containers": [{"name!": name, "usage": AMOUNTS}]},
 }
 # Of what is no object: discovery, a /scale, a custom or an external metric.
 REPLY = {
-    "metadata": {"uid": word},
-    "groups": [{"name!": word, "preferredVersion!": {"groupVersion!": word}}],
-    "preferredVersion": {"groupVersion!": word},
-    "resources": [{"name!": text, "kind!": word, "namespaced!": flag, "shortNames": [word]}],
+    "metadata": {"uid": text},
+    "groups": [{"name!": text, "preferredVersion!": {"groupVersion!": text}}],
+    "preferredVersion": {"groupVersion!": text},
+    "resources": [{"name!": text, "kind!": text, "namespaced!": flag, "shortNames": [text]}],
     "spec": {"replicas": whole},
     "status": {"replicas": whole, "selector": text},
     "items": [{"value": text, "describedObject": {"name": text}}],

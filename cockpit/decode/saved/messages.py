@@ -30,14 +30,17 @@ _OWN_WORDS = re.compile(
             r"Scheduling is blocked due to non-empty scheduling gates",
             r"back-off \S+ restarting failed container=\S+ pod=\S+",
             rf'Back-off pulling image "{_NAME}"',
-            rf'(secret|configmap) "{_NAME}" not found',
+            r'(secret|configmap)(?= ("\S+" not found|\[left out))',
             r"(Readiness|Liveness|Startup) probe failed(: HTTP probe failed with statuscode: \d+)?",
             rf'(ReplicaSet|Deployment) "{_NAME}" (has timed out progressing|is progressing)\.',
             rf"(Error creating: |create Pod {_NAME} in StatefulSet {_NAME} failed error: )?"
             rf'(pods "{_NAME}" is forbidden: ({_FORBIDDEN})'
             rf'|admission webhook "{_NAME}" denied the request'
             rf'|Internal error occurred: failed calling webhook "{_NAME}")',
-            r"the HPA (controller )?was unable to [a-z' ]+",
+            r"the HPA was unable to compute the replica count: failed to get (cpu|memory) .*",
+            r"the HPA controller was unable to get the target's current scale: "
+            rf'({_NAME} "{_NAME}" not found|no matches for kind .*)',
+            r"the HPA (controller )?was unable to [a-z' ]+[a-z]",
             r"found no controllers? (ref )?for pod \S+",
             rf"{_NAME} does not implement the scale subresource",
         )

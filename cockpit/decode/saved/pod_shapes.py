@@ -12,6 +12,7 @@ from cockpit.decode.saved.shape import (
     flag,
     integer,
     kept,
+    label,
     map_of,
     moment,
     name,
@@ -19,7 +20,6 @@ from cockpit.decode.saved.shape import (
     quantity,
     text,
     whole,
-    word,
 )
 from cockpit.model.expiry import EXPIRY_NOTE
 from cockpit.model.record import Json
@@ -42,7 +42,7 @@ _MIRROR = "kubernetes.io/config.mirror"
 
 def _annotations(given: Any) -> Json | None:
     found: Json = kept(dict.fromkeys(_ANNOTATIONS, text), given)
-    found |= {word(key): "" for key in given if key == _MIRROR or TOOL_MARKS.fullmatch(key)}
+    found |= {text(key): "" for key in given if key == _MIRROR or TOOL_MARKS.fullmatch(key)}
     if (applied := given.get(LAST_APPLIED, given.get(APPLIED_NUMBERS))) is not None:
         replicas = applied_replicas(applied)
         found[LAST_APPLIED] = json.dumps({} if replicas is None else {"spec": {"replicas": replicas}})
@@ -59,7 +59,7 @@ def _pre_stop(hook: Any) -> Json:
 
 def _volume(volume: Any) -> Json | None:
     """Only those that a drain or the scheduler cares about."""
-    claim = {"accessModes": [word], "resources": RESOURCES, "storageClassName": word}
+    claim = {"accessModes": [text], "resources": RESOURCES, "storageClassName": text}
     shape = {
         "name!": name,
         "emptyDir": {},
@@ -77,51 +77,51 @@ def _containers(given: Any) -> list[Json]:
     return list(found)
 
 
-LABELS = map_of(word, "")
+LABELS = map_of(label, "")
 AMOUNTS = map_of(quantity, "0")
 RESOURCES = {"requests": AMOUNTS, "limits": AMOUNTS}
 METADATA = {
     "name!": name,
-    "generateName": word,
-    "namespace": word,
-    "uid": word,
+    "generateName": text,
+    "namespace": label,
+    "uid": text,
     "generation": integer,
     "creationTimestamp": moment,
     "deletionTimestamp": moment,
     "labels": LABELS,
     "annotations": _annotations,
-    "finalizers": [word],
+    "finalizers": [text],
     "ownerReferences": [
-        {"apiVersion!": word, "kind!": word, "name!": word, "uid!": word, "controller": flag}
+        {"apiVersion!": text, "kind!": text, "name!": text, "uid!": text, "controller": flag}
     ],
 }
 _OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist")
-_NODE_RULE = {"key!": word, "operator!": one_of(*_OPERATORS, "Gt", "Lt"), "values": [word]}
+_NODE_RULE = {"key!": text, "operator!": one_of(*_OPERATORS, "Gt", "Lt"), "values": [text]}
 NODE_SELECTOR = {"nodeSelectorTerms!": [{"matchExpressions": [_NODE_RULE], "matchFields": [_NODE_RULE]}]}
 SELECTOR = {
     "matchLabels": LABELS,
-    "matchExpressions": [{"key!": word, "operator!": one_of(*_OPERATORS), "values": [word]}],
+    "matchExpressions": [{"key!": text, "operator!": one_of(*_OPERATORS), "values": [text]}],
 }
 CONDITIONS = [
-    {"type!": word, "status!": word, "reason": text, "message": own_words, "lastTransitionTime": moment}
+    {"type!": text, "status!": text, "reason": text, "message": own_words, "lastTransitionTime": moment}
 ]
 
 _CONTAINER = {
     "name!": name,
     "image": text,
-    "restartPolicy": word,
+    "restartPolicy": text,
     "resources": RESOURCES,
-    "ports": [{"name": word, "containerPort!": whole, "hostPort": whole, "hostIP": word, "protocol": word}],
+    "ports": [{"name": text, "containerPort!": whole, "hostPort": whole, "hostIP": text, "protocol": text}],
     "readinessProbe": {"initialDelaySeconds": whole},
     "lifecycle": {"preStop": _pre_stop},
 }
 _POD_TERM = {
-    "topologyKey!": word,
+    "topologyKey!": text,
     "labelSelector": SELECTOR,
-    "namespaces": [word],
+    "namespaces": [text],
     "namespaceSelector": SELECTOR,
-    "matchLabelKeys": [word],
-    "mismatchLabelKeys": [word],
+    "matchLabelKeys": [text],
+    "mismatchLabelKeys": [text],
 }
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
@@ -133,8 +133,8 @@ POD_SPEC = {
     "resources": RESOURCES,
     "overhead": AMOUNTS,
     "volumes": [_volume],
-    "resourceClaims": [{"name!": name, "resourceClaimName": word, "resourceClaimTemplateName": word}],
-    "nodeName": word,
+    "resourceClaims": [{"name!": name, "resourceClaimName": text, "resourceClaimTemplateName": text}],
+    "nodeName": text,
     "nodeSelector": LABELS,
     "affinity": {
         "nodeAffinity": {
@@ -146,27 +146,27 @@ POD_SPEC = {
     },
     "topologySpreadConstraints": [
         {
-            "topologyKey!": word,
+            "topologyKey!": text,
             "maxSkew!": whole,
             "whenUnsatisfiable!": one_of("DoNotSchedule", "ScheduleAnyway"),
             "labelSelector": SELECTOR,
             "minDomains": whole,
-            "nodeAffinityPolicy": word,
-            "nodeTaintsPolicy": word,
-            "matchLabelKeys": [word],
+            "nodeAffinityPolicy": text,
+            "nodeTaintsPolicy": text,
+            "matchLabelKeys": [text],
         }
     ],
     "tolerations": [
-        {"key": word, "operator": word, "value": word, "effect": word, "tolerationSeconds": integer}
+        {"key": text, "operator": text, "value": text, "effect": text, "tolerationSeconds": integer}
     ],
-    "schedulingGates": [{"name!": word}],
-    "schedulerName": word,
-    "priorityClassName": word,
+    "schedulingGates": [{"name!": text}],
+    "schedulerName": text,
+    "priorityClassName": text,
     "priority": integer,
-    "preemptionPolicy": word,
-    "runtimeClassName": word,
+    "preemptionPolicy": text,
+    "runtimeClassName": text,
     "hostNetwork": flag,
-    "restartPolicy": word,
+    "restartPolicy": text,
     "terminationGracePeriodSeconds": integer,
     "activeDeadlineSeconds": integer,
 }
@@ -186,7 +186,7 @@ _CONTAINER_STATUS = {
     },
 }
 POD_STATUS = {
-    "phase": word,
+    "phase": text,
     "reason": text,
     "message": own_words,
     "startTime": moment,

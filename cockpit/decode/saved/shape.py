@@ -69,15 +69,15 @@ def text(value: Any) -> str:
     return defused(value[:2000])
 
 
-def word(value: Any) -> str:
-    """A name, a label or the like."""
-    if _UNRENDERED.search(found := text(value)) or len(found) > 400:
+def label(value: Any) -> str:
+    """Text in which the API server would take no braces, so that they show a template."""
+    if _UNRENDERED.search(found := text(value)):
         raise _not(value, "a name")
     return found
 
 
 def name(value: Any) -> str:
-    if (found := word(value)) != value or found in ("", ".", "..") or "/" in found:
+    if (found := label(value)) != value or found in ("", ".", "..") or "/" in found:
         raise _not(value, "a valid name")
     return found
 
@@ -101,7 +101,7 @@ def whole(value: Any) -> int:
 
 
 def port(value: Any) -> int | str:
-    return word(value) if isinstance(value, str) else whole(value)
+    return text(value) if isinstance(value, str) else whole(value)
 
 
 def whole_or_percent(value: Any) -> int | str:
@@ -145,6 +145,6 @@ def map_of(shape: Shape, empty: object) -> Callable[[Any], dict[str, Any]]:
     def check(value: Any) -> dict[str, Any]:
         if not isinstance(value, dict):
             raise _not(value, "a mapping")
-        return {word(k): empty if v is None else _at(f".{clean(k, 80)}", shape, v) for k, v in value.items()}
+        return {text(k): empty if v is None else _at(f".{clean(k, 80)}", shape, v) for k, v in value.items()}
 
     return check

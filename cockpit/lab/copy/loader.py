@@ -6,7 +6,8 @@ from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from typing import Any
 
-from cockpit.decode.fields import conditions, controller, timestamp
+from cockpit.decode.fields import controller, timestamp
+from cockpit.decode.makers import job_is_over
 from cockpit.kube.client import Client
 from cockpit.kube.paths import path
 from cockpit.lab.clock import stamp
@@ -134,7 +135,7 @@ class Loader:
                 await self._create(earlier)
 
     async def _job(self, raw: Json) -> None:
-        if not any(conditions(raw).get(end, {}).get("status") == "True" for end in ("Complete", "Failed")):
+        if not job_is_over(raw):
             await self._create(raw)
 
     async def _claim(self, raw: Json) -> None:

@@ -11,6 +11,7 @@ from cockpit.analysis.window.members import serving_workload
 from cockpit.decode.fields import conditions
 from cockpit.decode.pods import pod as decode_pod
 from cockpit.kinds import workload_ref
+from cockpit.kinds.base import REVISION_HASH
 from cockpit.kube.client import Client
 from cockpit.kube.paths import path
 from cockpit.kube.watch import Changed, Deleted, Relisted, follow
@@ -41,7 +42,9 @@ class StandIns:
         self._address_of: dict[str, str] = {}
         self._in_hand: set[tuple[str, bool]] = set()  # each Pod's uid, and whether it is being stopped
         self._stay_unready: set[str] = set()
-        self._faults: dict[str, Json | None] = {}  # by owner, the status of its Pods if none was Ready
+        self._faults: dict[
+            tuple[str, str], Json | None
+        ] = {}  # by revision, the status of its Pods if none was Ready
         self.ready: Counter[Ref] = Counter()
         self.fewest_ready: dict[Ref, int] = {}
         self.listed = asyncio.Event()
@@ -63,8 +66,8 @@ class StandIns:
         if not pod.ready:
             self._stay_unready.add(pod.uid)
         if pod.owner and self.is_up(pod.node):
-            all_unready = not pod.ready and self._faults.get(pod.owner.uid, status) is not None
-            self._faults[pod.owner.uid] = status if all_unready else None
+            all_unready = not pod.ready and self._faults.get(_revision(pod), status) is not None
+            self._faults[_revision(pod)] = status if all_unready else None
         return self._attach(pod)
 
     @property
@@ -171,7 +174,7 @@ class StandIns:
     async def _start(self, pod: Pod) -> None:
         try:
             if self.is_up(pod.node) and pod.uid in self._pods and not self._pods[pod.uid].terminating:
-                if fault := self._faults.get(pod.owner.uid) if pod.owner else None:
+                if fault := self._faults.get(_revision(pod)):
                     self._stay_unready.add(pod.uid)
                 await self._report(pod, (fault or _running(pod)) | self._attach(pod))
         finally:
@@ -192,6 +195,10 @@ class StandIns:
         with suppress(ApiError):  # it is gone, or another has its name
             body = {"metadata": {"uid": pod.uid}, "status": status}
             await self._client.patch(path("Pod", pod.namespace, pod.name, "status"), body, "strategic")
+
+
+def _revision(pod: Pod) -> tuple[str, str]:
+    return pod.owner.uid if pod.owner else "", pod.labels.get(REVISION_HASH, "")
 
 
 def _running(pod: Pod) -> Json:

@@ -1,9 +1,10 @@
 """What a snapshot holds, and what an answer from files rests on."""
 
 import time
+from collections.abc import Iterable
 
 from cockpit.model.cluster import HOOK_KINDS
-from cockpit.model.saved import SavedCluster
+from cockpit.model.saved import Key, SavedCluster
 from cockpit.model.text import count, listing, span, utc
 
 NO_NODES = (
@@ -38,28 +39,64 @@ def unread_texts(saved: SavedCluster) -> list[str]:
     return [*texts, "Answers that depend on them are unknown."]
 
 
+def _titles(keys: Iterable[Key], most: int = 3) -> str:
+    return listing((f"{kind} {'/'.join(filter(None, names))}" for kind, *names in keys), most)
+
+
 def source_texts(saved: SavedCluster) -> list[str]:
     texts = []
     if taking := saved.taking:
         age = span(time.time() - taking.at)
         texts.append(f"From a snapshot of {taking.context}, taken {age} ago at {utc(taking.at)}.")
     if saved.changed and saved.has_live_state:
-        text = f"With {count(len(saved.changed), 'object')} from manifests, taken as applied and rolled out."
-        if saved.imagined_pods:
-            text += (
-                f" That makes {count(saved.imagined_pods, 'new Pod')}, counted as Ready wherever one fits."
-            )
-        texts.append(text)
-    if saved.assumed_absent:
-        kinds = dict.fromkeys("admission webhook" if k in HOOK_KINDS else k for k in saved.assumed_absent)
-        if not set(HOOK_KINDS) <= set(saved.assumed_absent):
-            kinds.pop("admission webhook", None)
-        if kinds:
-            texts.append(
-                f"The files hold no {listing(kinds, None, 'or')}, so this answer holds only if the cluster "
-                "has none. A file from cockpit snapshot leaves no such doubt."
-            )
+        texts.append(_changes_text(saved))
     if saved.left_aside:
-        kinds_aside = (f"{kind} ({number:,})" for kind, number in saved.left_aside.items())
-        texts.append(f"No rule reads these kinds: {listing(kinds_aside, 8)}.")
+        kinds = (f"{kind} ({number:,})" for kind, number in saved.left_aside.items())
+        texts.append(f"No rule reads these kinds: {listing(kinds, 8)}.")
     return texts
+
+
+def _changes_text(saved: SavedCluster) -> str:
+    text = f"The manifests change {count(len(saved.changed - saved.unapplied), 'object')}"
+    text += f" and add {_titles(sorted(saved.unapplied))}." if saved.unapplied else "."
+    text += " They are taken as admitted and rolled out"
+    return text + (f", with {count(saved.imagined_pods, 'new Pod')} Ready." if saved.imagined_pods else ".")
+
+
+def warning_texts(saved: SavedCluster) -> list[str]:
+    texts = [
+        f"{count(pods, 'new Pod')} of {_titles([key])} would not start, as far as can be told."
+        for key, pods in saved.unstarted.items()
+    ]
+    if not saved.taking and saved.has_live_state:
+        texts.append(_dump_text(saved))
+    for key, place in saved.shadowed[:5]:
+        later = saved.places[key]
+        texts.append(
+            f"{_titles([key])} in {place.file}:{place.line} is not checked, "
+            f"as {later.file}:{later.line} has it again."
+        )
+    if len(saved.shadowed) > 5:
+        texts.append(f"The same holds for {count(len(saved.shadowed) - 5, 'more object')}.")
+    if "Kustomization" in saved.left_aside:
+        texts.append("A Kustomization is not applied. For that: kustomize build FOLDER | cockpit check -f -")
+    for version, place in saved.outdated.items():
+        texts.append(f"{place.file}:{place.line} uses {version}, which no current Kubernetes serves.")
+    return texts
+
+
+def _dump_text(saved: SavedCluster) -> str:
+    spaces = sorted({raw["metadata"]["namespace"] for raw in saved.of_kind("Pod")})
+    kinds = [kind for kind in saved.assumed_absent if kind not in HOOK_KINDS]
+    kinds += ["admission webhook"] if set(HOOK_KINDS) <= set(saved.assumed_absent) else []
+    text = "This holds only if the files have all the cluster's Pods"
+    text += f" (they have those of {listing(spaces, 5)})" if spaces else ""
+    text += f", and if it has no {listing(kinds, None, 'or')}" if kinds else ""
+    return f"{text}. A file from cockpit snapshot leaves no such doubt."
+
+
+def stalled_text(saved: SavedCluster) -> str:
+    return (
+        f"with these manifests, the rollout of {_titles(saved.stalled)} would not finish, "
+        "so there is no settled cluster to plan on"
+    )

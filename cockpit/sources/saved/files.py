@@ -29,6 +29,7 @@ MOST_OBJECTS = 200_000
 
 _SUFFIXES = (".yaml", ".yml", ".json")
 _REMOVED = ("extensions/v1beta1", "apps/v1beta1", "apps/v1beta2", "autoscaling/v2beta1")
+_OUTDATED = ("policy/v1beta1", "autoscaling/v2beta2")  # removed too, but of the same shape as today's
 _PATCH_HINT = " If it is a Kustomize patch, use: kustomize build FOLDER | cockpit check -f -"
 
 
@@ -42,8 +43,13 @@ def read_files(names: Sequence[str], namespace: str | None) -> SavedCluster:
     reading = _Reading(namespace)
     for name in names:
         before = reading.count
+        reading.seen.clear()
         for file, shown in _inputs(name):
-            for document in documents(read_at_most(file, MOST_BYTES, shown), shown):
+            content = read_at_most(file, MOST_BYTES, shown)
+            # Other files in a folder need not even parse. The zeros are those of UTF-16.
+            if os.path.isdir(name) and b"apiVersion" not in content.replace(b"\0", b""):
+                continue
+            for document in documents(content, shown):
                 reading.take(document, shown)
         if reading.count == before:  # as when the command before the pipe has failed
             shown = "standard input" if name == "-" else clean(name)
@@ -77,7 +83,12 @@ def _files_below(root: str) -> Iterator[str]:
     def refuse(error: OSError) -> None:
         raise BadInput(f"cannot read {clean(error.filename)}: {error.strerror}")
 
-    for folder, below, files in os.walk(root, onerror=refuse):
+    visited = set()  # links can lead in a circle
+    for folder, below, files in os.walk(root, onerror=refuse, followlinks=True):
+        if (real := os.path.realpath(folder)) in visited:
+            below.clear()
+            continue
+        visited.add(real)
         below[:] = sorted(name for name in below if not name.startswith("."))
         for name in sorted(files):
             if name.lower().endswith(_SUFFIXES) and not name.startswith("."):
@@ -88,6 +99,7 @@ class _Reading:
     def __init__(self, namespace: str | None) -> None:
         self.saved, self.count, self._namespace = SavedCluster(), 0, namespace
         self.manifests: dict[Key, Json] = {}  # those that change a cluster that was read before them
+        self.seen: set[Key] = set()  # in this -f
 
     def take(self, document: Document, file: str) -> None:
         content, place = document.content, Place(file, document.line)
@@ -119,18 +131,24 @@ class _Reading:
             return
         where, version = f"{place.file}, line {place.line}", raw.get("apiVersion")
         if not isinstance(version, str):
-            if kind in SHAPES:
+            if kind in SHAPES and "metadata" in raw:
                 raise BadInput(f"{where}: this {kind} has no apiVersion")
             return
         self.count += 1
         if self.count > MOST_OBJECTS:
             raise BadInput(f"the files hold more than the limit of {MOST_OBJECTS:,} objects")
-        if kind in SHAPES and version in _REMOVED:
-            raise BadInput(f"{where}: no current Kubernetes serves {version}; use {api_version_of(kind)}")
+        is_ours = kind in SHAPES and group_of(version) == group_of(api_version_of(kind))
+        # An operator's group has a dot in it, and may have kinds of the same names.
+        if kind in SHAPES and (version in _REMOVED or not (is_ours or "." in group_of(version))):
+            raise BadInput(
+                f"{where}: Kubernetes has no {kind} in {clean(version, 60)}; use {api_version_of(kind)}"
+            )
+        if version in _OUTDATED:
+            self.saved.outdated.setdefault(version, place)
         if kind == "List" and isinstance(raw.get("items"), list):
             for item in raw["items"]:
                 self._take_object(item, place)
-        elif kind in SHAPES and group_of(version) == group_of(api_version_of(kind)):
+        elif is_ours:
             try:
                 self._keep(kind, raw, place)
             except Misfit as misfit:
@@ -153,8 +171,18 @@ class _Reading:
         if kind not in CLUSTER_SCOPED:
             metadata["namespace"] = given or self._namespace or (taking.namespace if taking else "default")
         key = key_of(found)
+        if key in self.seen:
+            self.saved.shadowed.append((key, self.saved.places[key]))
+        self.seen.add(key)
         self.saved.places[key] = place
-        is_manifest = "uid" not in metadata and not found.get("status") and kind != "PodMetrics"
+        # Generators write a status that is full of zeros.
+        is_manifest = (
+            "uid" not in metadata and not any(found.get("status", {}).values()) and kind != "PodMetrics"
+        )
+        if is_manifest:
+            found.pop("status", None)
+        if kind == "PodDisruptionBudget":
+            _check_budget(found.get("spec", {}), self.manifests.get(key) or self.saved.objects.get(key))
         if is_manifest and kind in KINDS and "replicas" in found["spec"]:
             applied = json.dumps({"spec": {"replicas": found["spec"]["replicas"]}})
             metadata.setdefault("annotations", {})[LAST_APPLIED] = applied
@@ -163,6 +191,13 @@ class _Reading:
         else:
             metadata["uid"] = uid_of(kind, found)
             self.saved.objects[key] = found
+
+
+def _check_budget(spec: Json, earlier: Json | None) -> None:
+    if {"minAvailable", "maxUnavailable"} <= spec.keys():
+        raise Misfit("cannot be set together with minAvailable", ".spec.maxUnavailable")
+    if earlier and "selector" in earlier.get("spec", {}) and "selector" not in spec:
+        raise Misfit("is missing", ".spec.selector")
 
 
 def _title(kind: str, raw: Json) -> str:

@@ -14,7 +14,7 @@ _OFTEN_NONE = ("HorizontalPodAutoscaler", "ResourceQuota", "LimitRange", *HOOK_K
 def fill_gaps(saved: SavedCluster, manifests: dict[Key, Json]) -> None:
     """Adds the namespaces and priority classes that other objects prove to exist."""
     everything = saved.objects | manifests
-    held = {kind for kind, _, _ in everything}
+    held = {kind for kind, _, _ in saved.objects}  # a manifest does not show what the cluster has
     if not saved.taking and saved.has_live_state:
         pods = saved.of_kind("Pod")
         has_claims = any("persistentVolumeClaim" in v for p in pods for v in p["spec"].get("volumes", ()))
@@ -27,7 +27,7 @@ def fill_gaps(saved: SavedCluster, manifests: dict[Key, Json]) -> None:
         if namespace:
             labels = {"kubernetes.io/metadata.name": namespace}
             _add(saved, manifests, "Namespace", {"metadata": {"name": namespace, "labels": labels}})
-        if kind == "Pod" and "PriorityClass" not in held and (name := raw["spec"].get("priorityClassName")):
+        if kind == "Pod" and (name := raw["spec"].get("priorityClassName")):
             policy = raw["spec"].get("preemptionPolicy", "PreemptLowerPriority")
             found = {"value": raw["spec"].get("priority", 0), "preemptionPolicy": policy}
             _add(saved, manifests, "PriorityClass", {"metadata": {"name": name}, **found})

@@ -21,6 +21,7 @@ from cockpit.model.record import Json
 from cockpit.model.saved import Key, SavedCluster, key_of
 from cockpit.model.text import utc
 from cockpit.model.workload import Workload
+from cockpit.sources.drain import OVER_QUOTA
 
 ROLLED_OUT = ("Deployment", "StatefulSet", "ReplicaSet")
 MOST_IMAGINED = 10_000
@@ -77,15 +78,33 @@ class _Rollout:
         leaving = [pod for pod in pods if pod.name not in kept]
         for pod in leaving:
             del self._saved.objects["Pod", pod.namespace, pod.name]
-        if not self._same_template and self._saved.taking:
-            self._saved.taking.replies.pop(creation_question(self._workload.namespace, owner_uid), None)
         self._cluster = self._cluster.with_pods(removed=leaving)
-        self._add([name for name in names if name not in kept])
+        new = [name for name in names if name not in kept]
+        # More Pods of a template that gives no Ready one would fare no better.
+        is_broken = any(pod.node for pod in staying) and not any(pod.ready for pod in staying)
+        started = 0 if self._was_refused(pods) or is_broken else self._add(new)
+        self._saved.imagined_pods += started
+        if started < len(new):
+            self._saved.unstarted[key_of(self._raw)] = len(new) - started
+            if leaving and not self._same_template:
+                self._saved.stalled.append(key_of(self._raw))
         self._report([pod for pod in self._cluster.pods.owned_by(owner_uid) if pod.active])
         return self._cluster
 
+    def _was_refused(self, old_pods: list[Pod]) -> bool:
+        """By a dry run in the snapshot. One that was accepted is forgotten if the template has changed."""
+        replies, refused = self._saved.taking.replies if self._saved.taking else {}, False
+        for owner in {pod.owner.uid for pod in old_pods if pod.owner}:
+            question = creation_question(self._workload.namespace, owner)
+            reply = replies.get(question, {})
+            if "code" in reply and OVER_QUOTA not in reply.get("message", ""):
+                refused = True
+            elif not self._same_template:
+                replies.pop(question, None)
+        return refused
+
     def _numbers(self, how_many: int) -> range:
-        if self._saved.imagined_pods + how_many > MOST_IMAGINED:
+        if self._saved.imagined_pods + sum(self._saved.unstarted.values()) + how_many > MOST_IMAGINED:
             raise BadInput(f"the manifests ask for more than the limit of {MOST_IMAGINED:,} new Pods")
         return range(how_many)
 
@@ -121,13 +140,15 @@ class _Rollout:
         self._saved.objects[key_of(made)] = made
         return made
 
-    def _add(self, names: list[str]) -> None:
+    def _add(self, names: list[str]) -> int:
+        """Returns how many get a node."""
+        started = 0
         for name in names:
             raw = self._pod(name)
             pod = decode_pod(raw)
             pod = replace(pod, spec=with_defaults(self._cluster, pod.namespace, pod.spec))
             if refusal(self._cluster, pod):
-                return
+                break
             # With no owner, so that a StatefulSet's Pod is placed with the volumes that it has.
             (placed,) = step(self._cluster, AddReplicas(replace(pod, uid=IMAGINED, owner=None), 1)).new_pods
             raw["spec"] |= _admitted(raw["spec"], pod) | ({"nodeName": placed.node} if placed.node else {})
@@ -136,8 +157,9 @@ class _Rollout:
                 condition = {"type": "PodScheduled", "status": "False", "message": _NO_NODE}
             raw["status"] = {"phase": "Running" if placed.node else "Pending", "conditions": [condition]}
             self._saved.objects[key_of(raw)] = raw
-            self._saved.imagined_pods += 1
+            started += bool(placed.node)
             self._cluster = self._cluster.with_pods(added=[decode_pod(raw)])
+        return started
 
     def _pod(self, name: str) -> Json:
         template, namespace = self._owner["spec"]["template"], self._workload.namespace

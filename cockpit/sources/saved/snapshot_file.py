@@ -7,14 +7,14 @@ from typing import Any
 from cockpit.decode.fields import timestamp
 from cockpit.decode.saved.allow_list import ADMITTED_POD, REPLY
 from cockpit.decode.saved.messages import own_words
-from cockpit.decode.saved.shape import Misfit, kept, map_of, moment, text, whole, word
+from cockpit.decode.saved.shape import Misfit, kept, map_of, moment, text, whole
 from cockpit.model.autoscaler import ControllerSettings
 from cockpit.model.record import Json
 from cockpit.model.saved import APPLIED_NUMBERS, SNAPSHOT_FORMAT, SNAPSHOT_NOTE, Refusal, SavedCluster, Taking
 from cockpit.model.text import utc
 from cockpit.model.workload import LAST_APPLIED
 
-_FAILURE = {"code!": whole, "message": own_words, "details": {"causes": [{"reason": word}]}}
+_FAILURE = {"code!": whole, "message": own_words, "details": {"causes": [{"reason": text}]}}
 
 
 def trimmed_reply(reply: Any) -> Json:
@@ -33,10 +33,10 @@ def _number(value: Any) -> float:
 _TAKING = {
     "taken!": moment,
     "context!": text,
-    "namespace!": word,
+    "namespace!": text,
     "version!": text,
     "settings!": {f.name: text if f.name == "source" else _number for f in fields(ControllerSettings)},
-    "refusals": map_of({"code!": whole, "read_in": word}, {"code": 403}),
+    "refusals": map_of({"code!": whole, "read_in": text}, {"code": 403}),
     "replies": map_of(trimmed_reply, {}),
 }
 

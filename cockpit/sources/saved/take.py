@@ -8,6 +8,7 @@ from typing import Any
 from cockpit.analysis.drain import hooks_see_evictions
 from cockpit.analysis.drain_run import stays_on_node
 from cockpit.decode.saved.allow_list import SHAPES, trimmed
+from cockpit.decode.saved.shape import Misfit
 from cockpit.kinds import KINDS
 from cockpit.kube.access import require_access
 from cockpit.kube.client import Client, NoAnswer
@@ -16,10 +17,11 @@ from cockpit.kube.paths import CLUSTER_SCOPED, ON_EVERY_CLUSTER, api_version_of,
 from cockpit.kube.saved_client import SavedClient, eviction_question
 from cockpit.model.autoscaler import ControllerSettings
 from cockpit.model.cluster import Cluster
-from cockpit.model.errors import ApiError, NotAllowed
+from cockpit.model.errors import ApiError, CockpitError, NotAllowed
 from cockpit.model.pod import Pod
 from cockpit.model.record import Json
 from cockpit.model.saved import Refusal, SavedCluster, Taking, key_of
+from cockpit.model.text import clean
 from cockpit.model.workload import Ref
 from cockpit.sources.drain import read_for_nodes
 from cockpit.sources.live_state import read_live_state
@@ -79,7 +81,11 @@ async def take_snapshot(
     salt, refusals = secrets.token_hex(16), dict[str, Refusal]()  # so that a mark confirms no guessed secret
 
     def slim(kind: str, raw: Json) -> Json:
-        return {"apiVersion": api_version_of(kind), "kind": kind, **trimmed(kind, raw, salt)}
+        try:
+            return {"apiVersion": api_version_of(kind), "kind": kind, **trimmed(kind, raw, salt)}
+        except Misfit as misfit:
+            name = "/".join(filter(None, key_of(raw | {"kind": kind})[1:]))
+            raise CockpitError(f"cannot save {kind} {clean(name)}, as its {misfit}") from None
 
     async def listed(kind: str, namespace: str | None) -> list[Json]:
         fields = "type=Warning" if kind == "Event" else None

@@ -3,11 +3,13 @@
 from dataclasses import replace
 
 from cockpit.analysis.budget import needed
+from cockpit.analysis.drain import hooks_see_evictions
 from cockpit.decode import objects as decode
 from cockpit.decode.autoscalers import autoscaler as decode_autoscaler
 from cockpit.decode.by_kind import DECODERS
 from cockpit.decode.fields import uid_of
 from cockpit.kinds import KINDS, workload_ref
+from cockpit.kube.saved_client import eviction_question
 from cockpit.model.cluster import HOOK_KINDS, Cluster
 from cockpit.model.record import Json
 from cockpit.model.saved import Key, SavedCluster, key_of
@@ -33,6 +35,9 @@ def apply_manifests(saved: SavedCluster, manifests: dict[Key, Json]) -> None:
     _forget_replies(saved, [key for key in manifests if key[0] in _ADMISSION], before)
     rolled = [key for key in dict.fromkeys([*manifests, *scaled]) if key[0] in ROLLED_OUT]
     cluster, changed = roll_out(saved, _cluster(saved), rolled, before)
+    if saved.taking and hooks_see_evictions(cluster):  # no webhook was asked about the new Pods
+        for namespace in changed:
+            saved.taking.replies.pop(eviction_question(namespace), None)
     for key, raw in saved.objects.items():
         if key[0] == "PodDisruptionBudget" and (key in manifests or key[1] in changed):
             _recount(raw, cluster)
@@ -49,8 +54,8 @@ def _merged(old: Json | None, new: Json) -> Json:
     merged = new | {"metadata": metadata}
     if status := new.get("status") or old.get("status"):
         merged["status"] = dict(status)
-    # What a manifest leaves to others stays as it is: the count to an HPA, the volume to its binder.
-    for name in ("replicas", "volumeName"):
+    # What a manifest leaves to others stays as it is, such as the count to an HPA.
+    for name in ("replicas", "volumeName", "taints", "unschedulable"):
         if name in old.get("spec", {}):
             merged["spec"] = {name: old["spec"][name]} | new.get("spec", {})
     return merged
