@@ -21,9 +21,12 @@ _MOST_ROUNDS = 8
 
 class KeyQueue:
     def __init__(
-        self, app: App[None], deliver: Callable[[Key | Paste], Awaitable[None]], busy: Callable[[], bool]
+        self,
+        app: App[None],
+        deliver: Callable[[Key | Paste], Awaitable[None]],
+        busy: Callable[[Key | Paste], bool],
     ) -> None:
-        """`busy` says that an earlier key is still about to open, check or close a dialog."""
+        """`busy` says that a key must wait: an earlier one is about to open, check or close a dialog."""
         self._app, self._deliver, self._busy = app, deliver, busy
         self._waiting: asyncio.Queue[Key | Paste] = asyncio.Queue()
 
@@ -35,17 +38,17 @@ class KeyQueue:
         while True:
             event = await self._waiting.get()
             in_burst, previous = event.time - previous < _BURST_GAP, event.time
-            if in_burst and not await self._until_ready():
+            if in_burst and not await self._until_ready(event):
                 self._drop_waiting()
                 continue
             self._app.call_later(self._deliver, event)
             await _handled_so_far(self._app)
             await self._settle()
 
-    async def _until_ready(self) -> bool:
+    async def _until_ready(self, event: Key | Paste) -> bool:
         deadline = time.monotonic() + _LONGEST_WAIT
-        while self._busy():
-            while self._busy():
+        while self._busy(event):
+            while self._busy(event):
                 if time.monotonic() > deadline:
                     return False
                 await asyncio.sleep(_POLL)

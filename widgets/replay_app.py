@@ -4,6 +4,7 @@ from typing import ClassVar
 
 from rich.text import Text
 from textual.binding import Binding, BindingType
+from textual.events import Key, Paste
 
 from cockpit.engine.replay import ReplayEngine
 from widgets import keys
@@ -20,21 +21,25 @@ _HINTS = [
     ("^S", "report"),
     ("q", "quit"),
 ]
+_PLAYER_KEYS = {
+    "space": "pause",
+    "left": "seek(-10)",
+    "right": "seek(10)",
+    "shift+left": "seek(-60)",
+    "shift+right": "seek(60)",
+    "home": "seek(-1e10)",
+    "end": "seek(1e10)",
+    **dict.fromkeys(("plus", "equals_sign", "up"), "speed(1)"),
+    **dict.fromkeys(("minus", "down"), "speed(-1)"),
+}
+_HEARD_WHILE_SEEKING = {*_PLAYER_KEYS, "q", "question_mark", "escape"}
 
 
 class ReplayCockpit(Cockpit):
     engine: ReplayEngine
 
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("space", "pause"),
-        Binding("left", "seek(-10)"),
-        Binding("right", "seek(10)"),
-        Binding("shift+left", "seek(-60)"),
-        Binding("shift+right", "seek(60)"),
-        Binding("home", "seek(-1e10)"),
-        Binding("end", "seek(1e10)"),
-        Binding("plus,equals_sign,up", "speed(1)"),
-        Binding("minus,down", "speed(-1)"),
+        *(Binding(key, action) for key, action in _PLAYER_KEYS.items()),
         Binding("n", "next_event"),
     ]
 
@@ -49,13 +54,17 @@ class ReplayCockpit(Cockpit):
         if text := " ".join(filter(None, remarks)):
             self.notify(text, markup=False)
 
-    def keys_must_wait(self) -> bool:
-        return self.engine.seeking or super().keys_must_wait()
+    def must_wait(self, event: Key | Paste) -> bool:
+        """A key that was typed after a seek is meant for the moment that is sought."""
+        at_once = isinstance(event, Key) and event.key in _HEARD_WHILE_SEEKING
+        return (self.engine.seeking and not at_once) or super().must_wait(event)
 
     def mode(self) -> str:
         engine = self.engine
         played, length = (divmod(round(at - engine.start), 60) for at in (engine.now(), engine.end))
         state = "ended" if engine.now() >= engine.end else "paused" if engine.paused else f"{engine.speed:g}×"
+        if engine.seeking:
+            state = "seeking"
         return "recording {}:{:02}/{}:{:02} {}".format(*played, *length, state)
 
     def hints(self, width: int) -> Text:

@@ -53,7 +53,7 @@ class TerminalApp(App[None]):
         self.failure: Exception | None = None
         self._projector, self._light = projector, light
         self._shadow = Shadow()
-        self._typed = KeyQueue(self, super().on_event, self.keys_must_wait)
+        self._typed = KeyQueue(self, super().on_event, self.must_wait)
         self._apply_colours()
         self.stylesheet.set_variables(self.get_css_variables())
 
@@ -70,6 +70,9 @@ class TerminalApp(App[None]):
             self._typed.add(event)
         else:
             await super().on_event(event)
+
+    def must_wait(self, event: events.Key | events.Paste) -> bool:
+        return self.keys_must_wait()
 
     def keys_must_wait(self) -> bool:
         """Whether the top dialog is not on the screen yet, or is still working on what was typed."""

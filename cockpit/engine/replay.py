@@ -10,9 +10,37 @@ from cockpit.journal.fold import Fold
 from cockpit.journal.recording import Recording
 
 SPEEDS = (0.25, 0.5, 1, 2, 4, 8, 16, 32)
-_CHECKPOINT_EVENTS = 500  # a seek backwards never folds more than this
+_CHECKPOINT_EVENTS = 500  # once the checkpoints reach that far, a seek never folds more than this
 _FRAME = 0.1
-_LONGEST_FOLD = 0.1  # a far seek goes in parts of this many seconds, so that keys are heard meanwhile
+_LONGEST_FOLD = 0.02  # long work goes in parts of this many seconds, so that the screen lives meanwhile
+_BREATH = 0.005  # between two parts
+
+
+class _Checkpoints:
+    """The state before every so many events, from a fold of its own that runs ahead of what is shown."""
+
+    def __init__(self, recording: Recording) -> None:
+        self._events = recording.events
+        self._fold, self._next = Fold(), 0
+        self._kept = [Fold()]
+
+    @property
+    def complete(self) -> bool:
+        return len(self._kept) * _CHECKPOINT_EVENTS >= len(self._events)
+
+    def extend(self, to: float, deadline: float) -> None:
+        while not self.complete and self._events[self._next][0] <= to and time.monotonic() < deadline:
+            self._fold.apply(*self._events[self._next])
+            self._next += 1
+            if self._next % _CHECKPOINT_EVENTS == 0:
+                self._kept.append(self._fold.fork())
+
+    def before(self, at: float) -> tuple[Fold, int]:
+        """The nearest, and the number of the event that follows it."""
+        numbers = range(len(self._kept))
+        reached = bisect_right(numbers, at, key=lambda n: self._events[n * _CHECKPOINT_EVENTS][0])
+        nearest = max(reached - 1, 0)
+        return self._kept[nearest], nearest * _CHECKPOINT_EVENTS
 
 
 class ReplayEngine(Engine):
@@ -22,8 +50,9 @@ class ReplayEngine(Engine):
         self.start, self.end = recording.events[0][0], max(at for at, _ in recording.events)
         self.paused, self.speed = False, 1.0
         self._position, self._next = self.start, 0
-        self._checkpoints: list[Fold] = []
+        self._checkpoints = _Checkpoints(recording)
         self._goal: float | None = None  # of a seek that is under way
+        self._jumping = False  # a jump to the next event is under way
         self.seek(self.start)
 
     def now(self) -> float:
@@ -31,16 +60,29 @@ class ReplayEngine(Engine):
 
     @property
     def seeking(self) -> bool:
-        return self._goal is not None
+        return self._goal is not None or self._jumping
+
+    @property
+    def prepared(self) -> bool:
+        """Whether a seek to anywhere is now quick."""
+        return self._checkpoints.complete
 
     async def play(self) -> None:
+        """Also finishes seeks, and makes the checkpoints in the time that is left."""
+        played = time.monotonic()
         while True:
-            before = time.monotonic()
-            await asyncio.sleep(_FRAME / 10 if self.seeking else _FRAME)
-            if self.seeking:
+            await asyncio.sleep(_FRAME if self.prepared and not self.seeking else _BREATH)
+            now = time.monotonic()
+            if self._jumping:
+                self.jump_to_next_event()
+            elif self.seeking:
                 self.skip(0)
+            elif not self.prepared and now - played < _FRAME:
+                self._checkpoints.extend(self.end, now + _LONGEST_FOLD)
+                continue
             elif not self.paused and self._position < self.end:
-                self.skip(min(time.monotonic() - before, 1) * self.speed)
+                self.skip(min(now - played, 1) * self.speed)
+            played = now
 
     def skip(self, seconds: float) -> None:
         """Seeks forwards or backwards. What cannot be folded at once is left to `play`."""
@@ -49,22 +91,24 @@ class ReplayEngine(Engine):
 
     def seek(self, to: float, deadline: float = math.inf) -> None:
         to, events = min(max(to, self.start), self.end), self.recording.events
-        reached = bisect_right(
-            range(len(self._checkpoints)), to, key=lambda n: events[n * _CHECKPOINT_EVENTS][0]
-        )
-        nearest = max(reached - 1, 0)
-        if self._checkpoints and (to < self._position or nearest * _CHECKPOINT_EVENTS > self._next):
-            self.fold, self._next = self._checkpoints[nearest].fork(), nearest * _CHECKPOINT_EVENTS
+        self._checkpoints.extend(to, deadline)
+        checkpoint, following = self._checkpoints.before(to)
+        if to < self._position or following > self._next:
+            self.fold, self._next = checkpoint.fork(), following
         while self._next < len(events) and events[self._next][0] <= to and time.monotonic() < deadline:
             self._step()
         if self._next < len(events) and events[self._next][0] <= to:
             self._position, self._goal = events[self._next][0], to
         else:
             self._position, self._goal = to, None
+        self._jumping = False
         self._changed()
 
     def jump_to_next_event(self) -> None:
-        """To the next moment at which the timeline or the narration says something new."""
+        """To the next moment at which the timeline or the narration says something new.
+
+        What cannot be folded at once is left to `play`.
+        """
 
         def said() -> object:
             snapshot = self.snapshot
@@ -74,8 +118,12 @@ class ReplayEngine(Engine):
                 len(snapshot.traffic.tally.bursts) if snapshot.traffic.tally else 0,
             )
 
-        before = said()
+        before, deadline = said(), time.monotonic() + _LONGEST_FOLD
+        self._jumping = False
         while self._next < len(self.recording.events) and said() == before:
+            if time.monotonic() > deadline:
+                self._jumping = True
+                break
             self._step()
         self._position, self._goal = max(self._position, self.snapshot.at), None
         self._changed()
@@ -86,7 +134,5 @@ class ReplayEngine(Engine):
         self._changed()
 
     def _step(self) -> None:
-        if self._next == len(self._checkpoints) * _CHECKPOINT_EVENTS:
-            self._checkpoints.append(self.fold.fork())
         self.fold.apply(*self.recording.events[self._next])
         self._next += 1

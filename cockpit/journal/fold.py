@@ -66,6 +66,7 @@ class Fold:
         self._snapshot: Snapshot | None = None
         self._reviewed = self._restless = at
         self._last_scored: ScoredForecast | None = None
+        self._explained: object = None  # the bursts when their causes were last sought, and the suspects
 
     def _switch(self, event: events.Opened) -> None:
         before, attribution = self._current(), self._attribution
@@ -358,7 +359,10 @@ class Fold:
                 entries = (e for e in entries if e.at < opened or e.happened is Happened.NODE_NOT_READY)
             return cause_of(burst, entries, self._traffic.node_tests)
 
-        counted = tally.explain(counted, self._at - 10, cause)
+        suspects = counted.workload, self._timeline(), self._traffic.node_tests
+        if (counted.bursts, suspects) != self._explained:
+            counted = tally.explain(counted, self._at - 10, cause)
+            self._explained = counted.bursts, suspects
         self._traffic = replace(self._traffic, tally=counted)
 
     def _take_write(self, event: events.WriteBegan | events.WriteEnded | events.Draining) -> None:

@@ -1,6 +1,9 @@
 """Opening and seeking a recording, at a quarter of an hour and at an hour: the bundled one, repeated."""
 
+import asyncio
+import io
 import json
+import sys
 import time
 
 from cockpit.cli.recording import bundled_recording
@@ -8,6 +11,11 @@ from cockpit.engine.replay import ReplayEngine
 from cockpit.journal.codec import encode
 from cockpit.journal.events import Opened, Probed
 from cockpit.journal.recording import FORMAT, parse_recording
+from cockpit.system.tasks import background
+from tests.support import until
+
+AT_ONCE, STALL, LATER = "seek to the end, at once", "its longest stall", "a seek once prepared"
+LIMITS = {STALL: 2, LATER: 2}  # for 4 times the length
 
 
 def stretched(seconds):
@@ -24,20 +32,40 @@ def stretched(seconds):
     return "\n".join(map(json.dumps, lines)).encode()
 
 
-def measure(seconds):
-    content, marks = stretched(seconds), [time.process_time()]
-    engine = ReplayEngine(parse_recording(content, "benchmark"))
-    marks.append(time.process_time())
-    engine.seek(engine.end)
-    marks.append(time.process_time())
-    for tenth in range(9, -1, -1):
-        engine.seek(engine.start + seconds * tenth / 10)
-    marks.append(time.process_time())
-    return marks[1] - marks[0], marks[2] - marks[1], (marks[3] - marks[2]) / 10
+async def arrival(engine, seconds):
+    """Seeks as a key does. The CPU time until it is there, and the longest for which nothing else ran."""
+    began = time.process_time()
+    engine.skip(seconds)
+    longest = time.process_time() - began
+    while engine.seeking:
+        before = time.process_time()
+        await asyncio.sleep(0.001)
+        longest = max(longest, time.process_time() - before)
+    return time.process_time() - began, longest
+
+
+async def measure(seconds):
+    content, began = io.BytesIO(stretched(seconds)), time.process_time()
+    recording = parse_recording(content, "benchmark")
+    hasty, patient = ReplayEngine(recording), ReplayEngine(recording)
+    hasty.paused = patient.paused = True
+    figures = {"open": time.process_time() - began}
+    async with background() as tasks:
+        tasks.start(hasty.play())
+        figures[AT_ONCE], figures[STALL] = await arrival(hasty, seconds)
+    async with background() as tasks:
+        tasks.start(patient.play())
+        await until(lambda: patient.prepared, 120)
+        steps = [seconds, *[-seconds / 10] * 9]
+        figures[LATER] = sum([(await arrival(patient, step))[0] for step in steps]) / len(steps)
+    return figures
 
 
 if __name__ == "__main__":
-    runs = [(measure(900), measure(3600)) for _ in range(3)]
-    for index, name in enumerate(("open", "first seek to the end", "later seeks")):
-        short, long = (min(run[length][index] for run in runs) for length in (0, 1))
-        print(f"{name}: 15 min {short:.3f} s, 60 min {long:.3f} s, {long / short:.1f}x for 4x the length")
+    runs, met = [[asyncio.run(measure(seconds)) for seconds in (900, 3600)] for _ in range(3)], True
+    for name in runs[0][0]:
+        short, long = (min(run[length][name] for run in runs) for length in (0, 1))
+        limit = f" (at most {LIMITS[name]})" if name in LIMITS else ""
+        print(f"{name}: 15 min {short:.3f} s, 60 min {long:.3f} s, {long / short:.1f}x{limit}")
+        met &= name not in LIMITS or long / short <= LIMITS[name]
+    sys.exit(not met)

@@ -1,13 +1,18 @@
 import gzip
 import io
+import itertools
 import json
 import random
 from html.parser import HTMLParser
+from operator import methodcaller
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from markdown_it import MarkdownIt
 
+from cockpit.cli.recording import bundled_recording
+from cockpit.engine import replay
 from cockpit.engine.local import LocalEngine
 from cockpit.engine.replay import ReplayEngine
 from cockpit.journal import events
@@ -20,7 +25,8 @@ from cockpit.model.workload import Ref, Workload
 from cockpit.present.report.files import Subject, html, markdown
 from cockpit.present.report.outline import answers
 from cockpit.present.words.timeline import entry_text
-from tests.support import cockpit
+from cockpit.system.tasks import background
+from tests.support import cockpit, until
 
 FIXTURE = Path(__file__).parent.parent / "fixtures" / "recording-format-1.jsonl.gz"
 
@@ -96,6 +102,43 @@ def test_seeking_anywhere_gives_what_playing_there_gives(content):
     for at in moments:
         engine.seek(at)
         assert engine.snapshot == played[at]
+
+
+async def test_seeks_and_jumps_in_parts_arrive_where_whole_ones_do(content, monkeypatch):
+    recording = parsed(content, "fixture")
+    whole, parted = ReplayEngine(recording), ReplayEngine(recording)
+    parted.paused = True
+    # Each look at the clock takes 5 ms, so no part folds more than a few events.
+    ticks = itertools.count(step=0.005)
+    slow, stopped = SimpleNamespace(monotonic=lambda: next(ticks)), SimpleNamespace(monotonic=lambda: 0)
+    monkeypatch.setattr(replay, "_BREATH", 0)
+    monkeypatch.setattr(replay, "_FRAME", 0.001)
+    moves = [methodcaller("skip", seconds) for seconds in (1e10, -30, -1e10)]
+    in_parts = []
+    async with background() as tasks:
+        tasks.start(parted.play())
+        for move in [*moves, *[methodcaller("jump_to_next_event")] * 6]:
+            monkeypatch.setattr(replay, "time", stopped)
+            move(whole)
+            monkeypatch.setattr(replay, "time", slow)
+            move(parted)
+            in_parts.append(parted.seeking)
+            await until(lambda: not parted.seeking)
+            assert (parted.now(), parted.snapshot) == (whole.now(), whole.snapshot)
+    assert in_parts[0]
+    assert any(in_parts[len(moves) :])
+
+
+async def test_a_paused_replay_prepares_its_seeks_and_stays_where_it_is():
+    engine = ReplayEngine(bundled_recording())
+    engine.paused, first = True, engine.snapshot
+    assert not engine.prepared
+    async with background() as tasks:
+        tasks.start(engine.play())
+        await until(lambda: engine.prepared)
+    assert (engine.now(), engine.snapshot) == (engine.start, first)
+    engine.seek(engine.end)
+    assert engine.snapshot == engine.recording.folded().snapshot()
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")

@@ -37,6 +37,15 @@ async def test_pause_seek_speed_and_jump(engine):
         await user.presses("i", then="no cluster to act on")
 
 
+async def test_the_players_keys_are_heard_during_a_seek(engine, monkeypatch):
+    monkeypatch.setattr("cockpit.engine.replay._LONGEST_FOLD", -1)  # so that it never arrives
+    async with running(ReplayCockpit(engine), (100, 28)) as user:
+        await user.presses("end", then="seeking")
+        await user.presses("plus", "space")
+        await until(lambda: engine.speed == 2 and not engine.paused)
+        assert engine.seeking
+
+
 async def test_an_ascii_terminal_gets_only_ascii(engine, monkeypatch):
     monkeypatch.setenv("COCKPIT_ASCII", "1")
     engine.seek(engine.end)
