@@ -151,8 +151,15 @@ def _about_extra_words(
     return f'did not expect "{clean(" ".join(extra))}" here. {see_help}'
 
 
+def _begin_collecting() -> None:
+    if not gc.isenabled():
+        gc.freeze()  # the modules stay for good, so no collection need walk them
+        gc.set_threshold(10_000, 5, 5)  # a paint makes thousands of objects, which die by themselves
+        gc.enable()
+
+
 async def _run(args: argparse.Namespace, interrupts: Interrupts) -> int:
-    asyncio.get_running_loop().call_later(_START_UP_SECONDS, gc.enable)
+    asyncio.get_running_loop().call_later(_START_UP_SECONDS, _begin_collecting)
     return await interrupts.run(args.run(args))
 
 
