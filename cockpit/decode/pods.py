@@ -1,6 +1,7 @@
 """Raw Pods and Pod templates into slim records."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 
 from cockpit.decode.fields import (
@@ -165,9 +166,9 @@ def _resized(spec: PodSpec, statuses: list[Json], infeasible: bool) -> Amounts:
     return replace(spec, containers=tuple(containers)).room_needed()
 
 
-def pod(raw: Json) -> Pod:
+def pod(raw: Json, read_spec: Callable[[Json], PodSpec] = pod_spec) -> Pod:
     metadata, status, by_type = raw["metadata"], raw.get("status") or {}, conditions(raw)
-    ready, owner, spec = by_type.get("Ready", {}), controller(metadata), pod_spec(raw["spec"])
+    ready, owner, spec = by_type.get("Ready", {}), controller(metadata), read_spec(raw["spec"])
     if owner:
         if len(_recent_specs) > 2000:
             _recent_specs.clear()
