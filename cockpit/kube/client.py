@@ -19,10 +19,13 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import httpx
+import orjson
+import truststore
 
 from cockpit import __version__
 from cockpit.kube.credentials import Credentials, FixedCredentials
 from cockpit.kube.kubeconfig import Context, checked_url, load_context
+from cockpit.kube.transport import DirectTransport
 from cockpit.model.errors import ApiError, BadInput, NotAllowed, Unreachable
 from cockpit.model.options import ClusterOptions
 from cockpit.model.record import Json
@@ -71,7 +74,7 @@ class Client:
         self._server = context.server
         self._silent = False  # a request has timed out, and the server has not been heard since
         self._proxy = proxy_for(context)
-        self._pools: dict[ssl.SSLContext, httpx.AsyncHTTPTransport] = {}
+        self._pools: dict[tuple[ssl.SSLContext, bool], httpx.AsyncBaseTransport] = {}
 
     @classmethod
     def connect(cls, options: ClusterOptions) -> Client:
@@ -247,7 +250,7 @@ class Client:
         )
         sent = time.time()
         async with _within(limit):
-            response = await self._pool().handle_async_request(request)
+            response = await self._pool("Upgrade" in request.headers).handle_async_request(request)
             response.request = request
             verb = "WATCH" if params.get("watch") else method
             log.debug(
@@ -259,19 +262,27 @@ class Client:
                     await response.aread()
         return response
 
-    def _pool(self) -> httpx.AsyncHTTPTransport:
+    def _pool(self, upgrade: bool) -> httpx.AsyncBaseTransport:
         tls = self.credentials.tls
-        if tls not in self._pools:
-            limits = httpx.Limits(
-                max_connections=None, max_keepalive_connections=None, keepalive_expiry=_IDLE_SECONDS
+        # The system's authorities are read for each connection, which httpx does in a thread.
+        system_trust = isinstance(tls, truststore.SSLContext) and self._server.startswith("https:")
+        direct = not (self._proxy or upgrade or system_trust)
+        if (tls, direct) not in self._pools:
+            self._pools[tls, direct] = (
+                DirectTransport(tls, _IDLE_SECONDS) if direct else self._httpx_pool(tls)
             )
-            try:
-                self._pools[tls] = httpx.AsyncHTTPTransport(verify=tls, proxy=self._proxy, limits=limits)
-            except ImportError:
-                raise Unreachable(
-                    "to use a SOCKS proxy, install the socksio package beside the cockpit"
-                ) from None
-        return self._pools[tls]
+        return self._pools[tls, direct]
+
+    def _httpx_pool(self, tls: ssl.SSLContext) -> httpx.AsyncHTTPTransport:
+        limits = httpx.Limits(
+            max_connections=None, max_keepalive_connections=None, keepalive_expiry=_IDLE_SECONDS
+        )
+        try:
+            return httpx.AsyncHTTPTransport(verify=tls, proxy=self._proxy, limits=limits)
+        except ImportError:
+            raise Unreachable(
+                "to use a SOCKS proxy, install the socksio package beside the cockpit"
+            ) from None
 
     def _compare_clocks(self, date: str | None, sent: float) -> None:
         # Date has whole seconds and was stamped at some point of the round trip: less than that is noise.
@@ -306,9 +317,16 @@ def _api_error(response: httpx.Response) -> ApiError:
     return ApiError(response.status_code, status, float(wait) if wait.isdigit() else None)
 
 
+def parse_json(content: bytes) -> Any:
+    try:
+        return orjson.loads(content)
+    except ValueError:  # it is stricter, as with half of a surrogate pair in somebody's annotation
+        return json.loads(content)
+
+
 def _document(response: httpx.Response) -> Json:
     try:
-        return dict(response.json())
+        return dict(parse_json(response.content))
     except (ValueError, TypeError):
         raise Unreachable(
             f"{response.url.netloc.decode()} did not answer like a Kubernetes API server"

@@ -1,16 +1,15 @@
 """List, then watch, for ever: resumes, relists when the server has forgotten, and backs off."""
 
 import asyncio
-import json
 import random
+import time
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import aclosing
-from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from cockpit.kube.client import LONGEST_RETRY_AFTER, Client
+from cockpit.kube.client import LONGEST_RETRY_AFTER, Client, parse_json
 from cockpit.model.errors import ApiError, CockpitError, InternalError, Unreachable
-from cockpit.model.record import Json
+from cockpit.model.record import Json, record
 from cockpit.system.debug_log import log_failure
 
 T = TypeVar("T")
@@ -22,26 +21,29 @@ LONGEST_BACKOFF = 3.0
 _FIRST_BACKOFF = 0.25
 _REFUSED_BACKOFF = 30.0
 _PATIENT_REFUSALS = 10
+# Events cost half as much when they are taken many at a time. So once a watch has run a burst ahead of
+# the calm rate (events a second), they are left to gather between reads.
+_BURST, _CALM_RATE, _GATHER_SECONDS = 30, 20, 0.2
 
 
-@dataclass(frozen=True)
+@record
 class Relisted(Generic[T]):
     """The whole truth: whatever is not here is gone."""
 
     items: tuple[T, ...]
 
 
-@dataclass(frozen=True)
+@record
 class Changed(Generic[T]):
     item: T
 
 
-@dataclass(frozen=True)
+@record
 class Deleted(Generic[T]):
     item: T
 
 
-@dataclass(frozen=True)
+@record
 class Interrupted:
     """What was yielded so far may be out of date, until the next Relisted."""
 
@@ -106,12 +108,12 @@ async def _watch(
     }
     async with client.stream("GET", path, query, patience=seconds + _OVERDUE) as response:
         # Split on bytes: text line splitting also breaks at separators that JSON strings may hold.
-        rest = b""
+        rest, backlog, read = b"", 0.0, time.monotonic()
         async for chunk in response.aiter_bytes():
             *lines, rest = (rest + chunk).split(b"\n")
             for line in filter(None, lines):
                 try:
-                    event = json.loads(line)
+                    event = parse_json(line)
                 except ValueError:
                     raise _malformed(path) from None
                 match event:
@@ -121,6 +123,11 @@ async def _watch(
                         yield kind, raw
                     case _:
                         raise _malformed(path)
+            now = time.monotonic()
+            backlog = min(max(0, backlog - (now - read) * _CALM_RATE) + len(lines), 2 * _BURST)
+            read = now
+            if backlog > _BURST:
+                await asyncio.sleep(_GATHER_SECONDS)
 
 
 def _malformed(path: str) -> Unreachable:

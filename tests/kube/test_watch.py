@@ -1,5 +1,7 @@
-"""Whose fault it is when a list cannot be read."""
+"""Whose fault it is when a list cannot be read, and a watch under a flood."""
 
+import asyncio
+import json
 from contextlib import aclosing
 
 import pytest
@@ -31,3 +33,24 @@ async def test_a_decoder_that_fails_is_ours_and_a_broken_list_is_the_servers(pag
     ):
         first = await anext(follow(client, "/pods", lambda raw: raw["absent"]))
     assert words in str(first.error)
+
+
+async def test_a_flood_of_events_arrives_whole_and_in_order():
+    async def answer(request):
+        if "watch" not in request.query:
+            return web.json_response({"metadata": POD["metadata"], "items": []})
+        response = web.StreamResponse()
+        await response.prepare(request)
+        for number in range(500):
+            event = {"type": "MODIFIED", "object": {"metadata": {"resourceVersion": str(number)}}}
+            await response.write(json.dumps(event).encode() + b"\n")
+            await asyncio.sleep(0)
+        return await asyncio.Future()
+
+    async with (
+        Server(answer) as server,
+        aclosing(Client(Context("c", "shop", {"server": server.url}, {}))) as client,
+        aclosing(follow(client, "/pods", lambda raw: int(raw["metadata"]["resourceVersion"]))) as changes,
+    ):
+        await anext(changes)
+        assert [(await anext(changes)).item for _ in range(500)] == list(range(500))
