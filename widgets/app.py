@@ -36,8 +36,10 @@ if TYPE_CHECKING:
     from widgets.dialogs.what_if import RoomFor
 
 _LEAST_GAP, _BUSY_GAP = 0.04, 0.25  # between paints: at first, and while changes keep coming
+_FLOOD, _FLOOD_GAP = 50, 1.0  # after so many changes in about a second, nobody can follow each paint
 _PULSE = 1.1  # a little over the engine's, so that the clock moves on even if that stops
 _KEY_SHOWN_SECONDS = 3
+_PREPARE_HELP_AFTER = 0.5  # seconds, by when the panes have usually filled
 
 
 class Cockpit(TerminalApp):
@@ -67,7 +69,9 @@ class Cockpit(TerminalApp):
         self._window_seen: tuple[str, int] | None = None
         self._header, self._footer = Canvas("header"), Canvas("footer")
         self.guide_bar = GuideBar("guide")
+        self._help = Page("Keys", keys.help_lines, search=keys.help_lines)
         self._dirty = asyncio.Event()
+        self._changes = 0  # since the last paint
         self._pressed = ("", 0.0)
         self._resting: Snapshot | None = None  # what was painted last, if nothing on it is under way
 
@@ -81,6 +85,8 @@ class Cockpit(TerminalApp):
         self.engine.listeners.append(self._note_change)
         self.run_worker(self._keep_painting(), group="paint")
         self.paint()  # so that the panes have something to draw as soon as they have a size
+        self.install_screen(self._help, "help")  # so that closing it does not destroy it
+        self.set_timer(_PREPARE_HELP_AFTER, partial(self.prepare, self._help))
 
     def on_unmount(self) -> None:
         self.engine.listeners.remove(self._note_change)
@@ -99,6 +105,7 @@ class Cockpit(TerminalApp):
 
     def _note_change(self) -> None:
         """At rest only the clock moves, and every other second of it is left out."""
+        self._changes += 1
         rest = self._resting
         if not (
             rest and (latest := self.engine.snapshot).at - rest.at < AT_REST - 0.5 and latest.same_facts(rest)
@@ -108,7 +115,7 @@ class Cockpit(TerminalApp):
 
     async def _keep_painting(self) -> None:
         """The first change is painted at once; those that follow wait, and are painted together."""
-        gap = _LEAST_GAP
+        gap, recent, painted = _LEAST_GAP, 0.0, time.monotonic()
         while True:
             gap = min(gap * 1.5, _BUSY_GAP) if self._dirty.is_set() else _LEAST_GAP
             with suppress(TimeoutError):
@@ -116,8 +123,11 @@ class Cockpit(TerminalApp):
                     await self._dirty.wait()
             self._dirty.clear()
             started = time.monotonic()
+            recent = min(recent * 0.5 ** (started - painted) + self._changes, 4 * _FLOOD)
+            self._changes, painted = 0, started
             self.paint()
-            await asyncio.sleep(max(gap, 5 * (time.monotonic() - started)))
+            pause = _FLOOD_GAP if recent > _FLOOD else gap
+            await asyncio.sleep(max(pause, 5 * (time.monotonic() - started)))
 
     def paint(self) -> None:
         if not self.screen_stack:  # closing
@@ -213,7 +223,9 @@ class Cockpit(TerminalApp):
             self.show_pane(None)
 
     def action_help(self) -> None:
-        self.push_screen(Page("Keys", keys.help_lines, search=keys.help_lines))
+        if self._help not in self.screen_stack:
+            self._help.reset()
+            self.push_screen(self._help)
 
     def room_finder(self) -> "RoomFor | None":
         return None

@@ -15,6 +15,8 @@ _SHRINK_AFTER = 10  # seconds, so that the panes do not jump with every Pod of a
 
 
 class Board(Widget):
+    BLANK = True
+
     def __init__(self, panes: Sequence[Pane]) -> None:
         super().__init__(*panes)
         self.panes = {pane.title: pane for pane in panes}

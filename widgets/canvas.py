@@ -1,5 +1,6 @@
 """A widget that draws lines of text, and repaints only those that changed."""
 
+from itertools import zip_longest
 from typing import Self
 
 from rich.segment import Segment
@@ -41,14 +42,16 @@ class Canvas(Widget):
     def show(self, lines: list[Text]) -> None:
         width, height = self.size
         lines = lines[:height]
-        if self.is_resized:
+        if (width, height) != (self._width, len(self._strips)):
             self._width, self.lines, self._strips = width, [], [Strip.blank(width)] * height
             self.refresh()
-        for y in range(height):
-            new, old = (rows[y] if y < len(rows) else Text() for rows in (lines, self.lines))
+        changed = []
+        for y, (new, old) in enumerate(zip_longest(lines, self.lines, fillvalue=Text())):
             if new != old or new.style != old.style:
                 self._strips[y] = self._strip(new, width)
-                self.refresh(Region(0, y, width, 1))
+                changed.append(Region(0, y, width, 1))
+        if changed:
+            self.refresh(*changed)
         self.lines = lines
 
     def _strip(self, text: Text, width: int) -> Strip:

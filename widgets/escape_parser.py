@@ -16,8 +16,13 @@ _ALT_F = "\x1bf"
 class EscapeParser(XTermParser):
     _ended_with_escape = False
 
+    @property
+    def is_waiting(self) -> bool:
+        """For the rest of a sequence, until a `tick` finds that its time is up."""
+        return self._timeout_time is not None
+
     def feed(self, data: str) -> Iterable[Message]:
-        begun = self._ended_with_escape and self._timeout_time is not None
+        begun = self._ended_with_escape and self.is_waiting
         self._ended_with_escape = data.endswith(_ESCAPE)
         if begun:
             return super().feed(_LONE_ESCAPE.sub(_UNAMBIGUOUS_ESCAPE, _ESCAPE + data)[1:])

@@ -1,17 +1,17 @@
 """The one table of keys, from which the bindings, the help, the footer and the palette are made."""
 
-from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 from rich.text import Text
 
 from cockpit.engine.operations import OPERATIONS
+from cockpit.model.record import record
 from cockpit.model.window import Ending, Window
 from cockpit.present.layout import ACCENT, FAINT, line, wrapped
 from cockpit.present.panes.view import LEGEND
 
 
-@dataclass(frozen=True)
+@record
 class Key:
     key: str
     action: str
@@ -89,6 +89,7 @@ def footer(width: int) -> Text:
     return hints([*((key.label, key.hint) for key in KEYS if key.hint), ("?", "help")], width)
 
 
+@lru_cache(maxsize=2)
 def help_lines(width: int, query: str = "") -> list[Text]:
     pairs = [*((key.label, key.help) for key in KEYS), *_MORE]
     pairs = [pair for pair in pairs if query.casefold() in " ".join(pair).casefold()]

@@ -1,6 +1,6 @@
 """One pane: its edge, its answer, and the lines of its viewer, which can be scrolled and chosen from."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import Enum
 from typing import ClassVar
 
@@ -11,6 +11,7 @@ from textual.events import Click, MouseScrollDown, MouseScrollUp
 from textual.geometry import Region, Size
 from textual.strip import Strip
 
+from cockpit.model.record import record
 from cockpit.model.snapshot import Snapshot
 from cockpit.present.arrangement import Need
 from cockpit.present.layout import BAD, WARN, cut, wrapped
@@ -29,7 +30,7 @@ class Edge(Enum):
     NONE = Size(2, 0)
 
 
-@dataclass(frozen=True)
+@record
 class Scene:
     snapshot: Snapshot
     now: float

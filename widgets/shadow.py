@@ -5,13 +5,15 @@ Textual sends whole lines of a widget, and the whole screen for each change behi
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import repeat
+from operator import ne
 
 from rich.console import Console
 from rich.control import Control
-from rich.style import Style
 from textual._compositor import ChopsUpdate, CompositorUpdate, LayoutUpdate
 from textual.strip import Strip
 
+Cell = tuple[str, int]  # a character, and the hash of its style, by which Rich compares styles too
 Piece = tuple[int, int, Strip]  # column, row, and what goes there
 
 
@@ -25,7 +27,7 @@ class Changes(CompositorUpdate):
 
 class Shadow:
     def __init__(self) -> None:
-        self._rows: dict[int, list[tuple[str, Style | None] | None]] = defaultdict(list)
+        self._rows: dict[int, list[Cell | None]] = defaultdict(list)
 
     def changes(self, update: ChopsUpdate | LayoutUpdate) -> Changes:
         return Changes([changed for piece in _pieces(update) for changed in self._changed(*piece)])
@@ -33,14 +35,17 @@ class Shadow:
     def _changed(self, x: int, y: int, strip: Strip) -> Iterator[Piece]:
         row, end = self._rows[y], x + strip.cell_length
         row += [None] * (end - len(row))
-        cells = [(character, segment.style) for segment in strip for character in segment.text]
+        cells: list[Cell | None] = []
+        for text, style, _ in strip:
+            cells += zip(text, repeat(hash(style)))
         if len(cells) != strip.cell_length:  # with wide characters, a character is not a cell
             row[x:end] = [None] * strip.cell_length
             yield x, y, strip
         elif row[x:end] != cells:
-            differing = [index for index, cell in enumerate(cells) if cell != row[x + index]]
+            differs = list(map(ne, cells, row[x:end]))
+            first, last = differs.index(True), len(differs) - differs[::-1].index(True)
             row[x:end] = cells
-            yield x + differing[0], y, strip.crop(differing[0], differing[-1] + 1)
+            yield x + first, y, strip.crop(first, last)
 
 
 def _pieces(update: ChopsUpdate | LayoutUpdate) -> Iterator[Piece]:

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, TextIO, cast
 
 from rich.console import RenderableType
-from textual import events
+from textual import constants, events
 from textual._compositor import ChopsUpdate, LayoutUpdate
 from textual._styles_cache import StylesCache
 from textual.app import App
@@ -15,6 +15,7 @@ from textual.await_complete import AwaitComplete
 from textual.driver import Driver
 from textual.filter import LineFilter
 from textual.screen import Screen
+from textual.widget import AwaitMount
 
 from cockpit.present.ascii import ascii_only
 from widgets import theme
@@ -43,6 +44,10 @@ class _Forgiving:
             self._terminal.flush()
 
 
+class _Base(Screen[object]):
+    BLANK = True  # its widgets cover it, so Textual need not draw it
+
+
 class TerminalApp(App[None]):
     HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (WIDE, "wide")]  # noqa: RUF012
     VERTICAL_BREAKPOINTS = [(0, "short"), (TALL, "tall")]  # noqa: RUF012
@@ -57,12 +62,32 @@ class TerminalApp(App[None]):
         self._apply_colours()
         self.stylesheet.set_variables(self.get_css_variables())
 
+    def get_default_screen(self) -> Screen[object]:
+        return _Base(id="_default")
+
     def on_mount(self) -> None:
         # Textual would add these only after a first layout, which then shows for a moment.
-        width, height = self.size
-        self.screen.add_class("wide" if width >= WIDE else "narrow", "tall" if height >= TALL else "short")
+        self.screen.add_class(*self._size_classes())
         self.app_resume_signal.subscribe(self, lambda _: self._send_everything(), immediate=True)
         self.run_worker(self._typed.run(), group="keys")
+
+    def _size_classes(self) -> tuple[str, str]:
+        width, height = self.size
+        return "wide" if width >= WIDE else "narrow", "tall" if height >= TALL else "short"
+
+    def _get_screen(self, screen: Screen[object] | str) -> tuple[Screen[object], AwaitMount]:
+        if isinstance(screen, Dialog) and not screen.is_running:  # or it would be laid out and drawn twice
+            screen.add_class(*self._size_classes(), update=False)
+        return super()._get_screen(screen)
+
+    async def prepare(self, dialog: Dialog[Any]) -> None:
+        """Builds and draws an installed dialog out of sight, so that opening it has little left to do."""
+        _, mounted = self._get_screen(dialog)
+        await mounted
+        if dialog not in self.screen_stack:
+            dialog._refresh_layout(self.size)
+            dialog._compositor.render_strips()
+            dialog._layout_required = False
 
     async def on_event(self, event: events.Event) -> None:
         interrupt = isinstance(event, events.Key) and event.key == "ctrl+c"
@@ -115,6 +140,13 @@ class TerminalApp(App[None]):
         # This cache of Textual's is keyed by widget, and would keep the lines of a thousand closed ones.
         StylesCache.get_inner_outer.cache_clear()
         return super().pop_screen()
+
+    def get_driver_class(self) -> type[Driver]:
+        if sys.platform == "win32" or constants.DRIVER:
+            return super().get_driver_class()
+        from widgets.driver import SleepingDriver
+
+        return SleepingDriver
 
     def _build_driver(self, *args: Any, **options: Any) -> Driver:
         driver = super()._build_driver(*args, **options)

@@ -6,11 +6,13 @@ from dataclasses import replace
 
 from cockpit.actions.plan import Emit
 from cockpit.decode.by_kind import DECODERS
+from cockpit.decode.replicas import ReplicaDecoder
 from cockpit.engine.connection import Connection
 from cockpit.engine.queries import Query, wanted
 from cockpit.engine.usage import UsageFeed
 from cockpit.journal import events
 from cockpit.journal.fold import Fold
+from cockpit.journal.stopped_nodes import is_open
 from cockpit.kinds import kind_of
 from cockpit.kube import watch
 from cockpit.kube.access import lacking
@@ -27,6 +29,7 @@ from cockpit.system.tasks import Background, set_within
 
 # One watch is kept this short, to notice a dead link sooner than the others would.
 _SENTINEL_SECONDS = 4
+_REST_AFTER = 5  # seconds with no change
 _FIRST = ("workload", "pods", "revisions")
 # Without the workload these would look empty, when they are only unknown.
 _NEED_WORKLOAD = ("pods", "revisions", "autoscalers", "budgets", "services")
@@ -45,7 +48,7 @@ class Feeds:
         self._unanswered: set[str] = set()  # sources whose latest query has had no answer yet
         self._usage = UsageFeed(self._client, fold, emit) if usage else None
         self._counting: asyncio.Future[None] | None = None
-        self._usage_due = 0.0
+        self._usage_due = self._last_change = 0.0
         self.steer()
 
     def awaited(self) -> list[str]:
@@ -72,7 +75,7 @@ class Feeds:
                 task.cancel()
 
     def steer(self) -> None:
-        queries = wanted(self._fold.snapshot())
+        queries = wanted(self._fold.without_hpa())
         if self._polling is None:
             queries = {source: query for source, query in queries.items() if source in _FIRST}
         for source in [name for name in self._watches if name not in queries and events.family_of(name)]:
@@ -96,12 +99,14 @@ class Feeds:
         self._watches[source] = (query, self._spawn(self._follow(source, query)) if query else None)
 
     async def _follow(self, source: str, query: Query) -> None:
+        decoder = ReplicaDecoder() if query.kind == "Pod" else DECODERS[query.kind]
+
         def decode(raw: Json) -> events.Item:
-            item: events.Item = DECODERS[query.kind](raw)
+            item: events.Item = decoder(raw)
             # The leader renews its lease every two seconds; only a change of holder is news.
             return replace(item, renewed=0) if source == "leader" and isinstance(item, Lease) else item
 
-        snapshot = self._fold.snapshot()
+        snapshot = self._fold.without_hpa()
         sentinel = "workload" if kind_of(snapshot.target).has_template else "pods"
         # Otherwise the server may read the namespace's every Pod from etcd to find these few.
         few = snapshot.objects.workload is not None and snapshot.objects.workload.existing <= PAGE
@@ -128,6 +133,7 @@ class Feeds:
                     self._lose(source, error, lacking(verbs, RESOURCES[query.kind][1], query.namespace))
                     if listed and isinstance(error, NoAnswer):
                         self._reconnect_others(source, error)
+            self._last_change = time.monotonic()
             # A rollout writes the workload's status for every Pod, and that changes no query.
             if source in ("workload", "services") and (shape is None or shape != before):
                 self.steer()
@@ -141,7 +147,7 @@ class Feeds:
 
     def _reconnect_others(self, silent: str, error: NoAnswer) -> None:
         """What killed one connection has probably killed the rest, which would wait on in silence."""
-        problems = self._fold.snapshot().sources.problems
+        problems = self._fold.without_hpa().sources.problems
         for source, (query, _) in list(self._watches.items()):
             if query and source != silent and source not in problems:
                 self._lose(source, error)
@@ -153,7 +159,7 @@ class Feeds:
 
     def _lose(self, source: str, error: CockpitError, lack: str = "") -> None:
         forbidden = isinstance(error, ApiError) and error.code == 403
-        message, snapshot = (forbidden and lack) or str(error), self._fold.snapshot()
+        message, snapshot = (forbidden and lack) or str(error), self._fold.without_hpa()
         blind = source == "workload" and source not in snapshot.sources.loaded
         for name in (source, *(_NEED_WORKLOAD if blind else ())):
             known = snapshot.sources.problems.get(name)
@@ -169,7 +175,7 @@ class Feeds:
             self._poll_now.clear()
             news = None
             try:
-                target = self._fold.snapshot().target
+                target = self._fold.without_hpa().target
                 if target != NO_WORKLOAD and not kind_of(target).has_template:
                     await self._read_scale()
                 if not configured:
@@ -184,13 +190,24 @@ class Feeds:
                 samples = Samples()
             self._emit(news or events.Pulse(self._client.clock_offset))
             self.steer()  # a Pod with other labels may have brought a Service in
-            period = self._fold.snapshot().cluster.settings.sync_period
+            period = self._fold.without_hpa().cluster.settings.sync_period
+            pause = min(1, period / 8)
+            if not samples.due(time.monotonic() + pause) and self._is_at_rest():
+                pause *= 2
             if urged:  # however many changes urge it, the next poll waits a moment
                 await asyncio.sleep(0.05)
-            await set_within(self._poll_now, min(1, period / 8))
+            await set_within(self._poll_now, pause)
+
+    def _is_at_rest(self) -> bool:
+        """Then a pulse only moves the clock, which shows every other second."""
+        snapshot = self._fold.without_hpa()
+        counting = snapshot.traffic.tally is not None and snapshot.traffic.tally.stopped is None
+        timing = any(map(is_open, snapshot.traffic.node_tests))
+        polled = not kind_of(snapshot.target).has_template
+        return time.monotonic() - self._last_change > _REST_AFTER and not (counting or timing or polled)
 
     async def _read_scale(self) -> None:
-        snapshot = self._fold.snapshot()
+        snapshot = self._fold.without_hpa()
         try:
             workload = await read_workload(self._client, snapshot.target)
         except CockpitError as error:

@@ -1,16 +1,15 @@
 """What must be watched for one workload, given what is known of it so far."""
 
-from dataclasses import dataclass
-
 from cockpit.analysis.rollout import rollout
 from cockpit.journal.events import Family, source_of
 from cockpit.journal.stopped_nodes import is_open
 from cockpit.kinds import kind_of
+from cockpit.model.record import record
 from cockpit.model.snapshot import Snapshot
 from cockpit.model.workload import NO_WORKLOAD
 
 
-@dataclass(frozen=True)
+@record
 class Query:
     kind: str
     namespace: str | None = None

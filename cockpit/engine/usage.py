@@ -5,13 +5,14 @@ import time
 from contextlib import suppress
 
 from cockpit.actions.plan import Emit
-from cockpit.decode.pods import pod_usage
+from cockpit.decode.fields import namespace_of
+from cockpit.decode.pods import pod, pod_usage
 from cockpit.journal import events
 from cockpit.journal.fold import Fold
 from cockpit.kube.access import lacking
 from cockpit.kube.client import Client
-from cockpit.kube.lists import read
 from cockpit.kube.metrics import Usage
+from cockpit.kube.paths import path
 from cockpit.model.errors import ApiError, BadInput, CockpitError
 from cockpit.model.selector import selects
 from cockpit.model.usage import Requests
@@ -32,7 +33,7 @@ class UsageFeed:
         for item in usage if isinstance(usage, list) else ():
             with suppress(BadInput):
                 measured[item["metadata"]["name"]] = pod_usage(item)
-        if measured != self._fold.snapshot().usage.pods:
+        if measured != self._fold.without_hpa().usage.pods:
             self._emit(events.PodsMeasured(measured))
 
     async def keep_counting(self) -> None:
@@ -51,20 +52,23 @@ class UsageFeed:
 
     def _nodes(self) -> list[str]:
         """Those that run the workload first."""
-        objects = self._fold.snapshot().objects
+        objects = self._fold.without_hpa().objects
         used = {pod.node for pod in objects.pods}
         names = [node.name for node in objects.nodes] if objects.workload else []
         return sorted(names, key=lambda name: name not in used)
 
     async def _count(self, node: str) -> int:
         # The server's cache has an index by node; without the version it would read every Pod from etcd.
-        pods = await read(self._client, "Pod", fieldSelector=f"spec.nodeName={node}", resourceVersion="0")
-        snapshot = self._fold.snapshot()
+        pods = await self._client.list(
+            path("Pod"), fieldSelector=f"spec.nodeName={node}", resourceVersion="0"
+        )
+        snapshot = self._fold.without_hpa()
         selector = snapshot.objects.workload.selector if snapshot.objects.workload else None
         others = [
-            pod
-            for pod in pods
-            if not (pod.namespace == snapshot.target.namespace and selects(selector, pod.labels))
+            pod(raw)
+            for raw in pods
+            if namespace_of(raw) != snapshot.target.namespace
+            or not selects(selector, raw["metadata"].get("labels") or {})
         ]
         if (requests := Requests().plus(others)) != snapshot.usage.others.get(node):
             self._emit(events.RequestsCounted({node: requests}))
@@ -73,5 +77,5 @@ class UsageFeed:
     def _lose(self, error: CockpitError) -> None:
         forbidden = isinstance(error, ApiError) and error.code == 403
         problem = lacking("list", "pods", None) if forbidden else str(error)
-        if problem != self._fold.snapshot().usage.others_problem:
+        if problem != self._fold.without_hpa().usage.others_problem:
             self._emit(events.RequestsCounted({}, problem))

@@ -25,12 +25,15 @@ class Family(StrEnum):
     NEIGHBOURS = "neighbours"
 
 
+_FAMILIES = {family.value: family for family in Family}
+
+
 def source_of(family: Family, member: str) -> str:
     return f"{family} {member}"
 
 
 def family_of(source: str) -> Family | None:
-    return next((family for family in Family if source.partition(" ")[0] == family), None)
+    return _FAMILIES.get(source.partition(" ")[0])
 
 
 @record

@@ -37,6 +37,7 @@ FORECAST_SOURCES = ("workload", "autoscalers", "pods")
 _QUIET_SECONDS = 3  # a round ends once the workload has been at rest for this long
 _SAME_RESCALE = 3  # seconds within which a change of count and its cause are heard of
 KEPT = 500
+_NO_HPA = HpaState()
 
 T = TypeVar("T")
 
@@ -84,6 +85,10 @@ class Fold:
             self._snapshot = self._current()
         return self._snapshot
 
+    def without_hpa(self) -> Snapshot:
+        """For those who do not look at the HPA, whose inputs take most of a Snapshot's time."""
+        return self._snapshot_with(_NO_HPA)
+
     def chapters(self) -> tuple[Snapshot, ...]:
         """The last Snapshot of each workload that was followed."""
         return (*self._earlier, self.snapshot()) if self._target.name else self._earlier
@@ -117,7 +122,11 @@ class Fold:
             self._review()
 
     def _current(self) -> Snapshot:
-        hpa = HpaState(self._hpa_inputs(), self._tracker.memory, self._chart, self._peak)
+        return self._snapshot_with(
+            HpaState(self._hpa_inputs(), self._tracker.memory, self._chart, self._peak)
+        )
+
+    def _snapshot_with(self, hpa: HpaState) -> Snapshot:
         self._timeline()
         return Snapshot(
             self._at,
@@ -216,7 +225,7 @@ class Fold:
         if source in self._sources.loaded and old != new:
             in_our_window = self._window is not None and self._window.ending is None
             effect = None if in_our_window else effect_of(source, old, new)
-            if effect and (write := self._attribution.made_elsewhere(effect, self._current())):
+            if effect and (write := self._attribution.made_elsewhere(effect, self.without_hpa())):
                 self._note_elsewhere(write)
             self._untold += entries_for(source, old, new, self._at)
         if source == "nodes" and new is None:  # a node that went silent and was deleted never comes back
@@ -300,7 +309,7 @@ class Fold:
                 self._tell(Happened.FORECAST_MISSED, notable[-1])
 
     def _review(self) -> None:
-        snapshot = self._current()
+        snapshot = self.without_hpa()
         self._reviewed = at = self._at
         tests, objects = self._traffic.node_tests, snapshot.objects
         if any(map(stopped_nodes.is_open, tests)):

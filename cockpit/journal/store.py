@@ -44,8 +44,9 @@ class Store:
 
     def of(self, source: str, kind: type[T]) -> tuple[T, ...]:
         if source not in self._sorted:
-            named = sorted(self.items[source].items())
-            self._sorted[source] = tuple(item for _, item in named if isinstance(item, kind))
+            items = self.items[source]
+            in_order = map(items.__getitem__, sorted(items))
+            self._sorted[source] = tuple([item for item in in_order if isinstance(item, kind)])
         return self._sorted[source]
 
     def lease(self, node: str) -> Lease | None:

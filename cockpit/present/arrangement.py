@@ -1,16 +1,17 @@
 """Where each pane goes: the rows of the screen, and their heights by what the panes have to show."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+
+from cockpit.model.record import record
 
 
-@dataclass(frozen=True)
+@record
 class Row:
     panes: Mapping[str, int]  # by name, with each one's share of the width
     weight: float = 1  # its claim on lines that are scarce, or spare
 
 
-@dataclass(frozen=True)
+@record
 class Need:
     least: int
     wants: int

@@ -1,11 +1,12 @@
 """Styles, and the tools that lay text out in lines."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import TypeVar
 
 from rich.console import Console
 from rich.text import Text
+
+from cockpit.model.record import record
 
 T = TypeVar("T")
 
@@ -94,7 +95,7 @@ def _joined(cells: Sequence[Text], widths: Sequence[int], gap: int) -> Text:
     return text
 
 
-@dataclass(frozen=True)
+@record
 class Column:
     heading: str
     cells: Sequence[Text]

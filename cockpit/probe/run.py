@@ -2,12 +2,12 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 
 from cockpit.model.probing import Result, VantagePoint
+from cockpit.model.record import record
 
 
-@dataclass(frozen=True)
+@record
 class Run:
     """A vantage calls `started` once it is in place, reports results, and winds down when `stop` is set."""
 

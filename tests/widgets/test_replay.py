@@ -108,6 +108,20 @@ async def test_a_filter_narrows_a_page_and_its_letters_are_no_commands(engine):
         await user.presses("escape", then="Drain a node")
 
 
+async def test_the_help_opens_afresh_after_a_filter_a_scroll_and_a_resize(engine):
+    async with running(ReplayCockpit(engine), (60, 16), notifications=False) as user:
+        await user.presses("question_mark", then="Overview of the cluster")
+        await user.presses("end", then="or ask")
+        await user.presses("q", then="HPA")
+        await user.presses("question_mark", then="Overview of the cluster")
+        await user.presses("slash", "q", "u", "i", "enter", then="Filter /qui")
+        await user.presses("q", then="HPA")
+        await user.pilot.resize_terminal(120, 40)
+        await user.presses(
+            "question_mark", then=("Overview of the cluster +\\S+ +\\w+", "or ask", "Esc close")
+        )
+
+
 async def test_a_click_selects_a_row_and_the_wheel_moves_on(engine):
     engine.seek(engine.end)
     async with running(ReplayCockpit(engine), (120, 40), notifications=False) as user:

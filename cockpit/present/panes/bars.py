@@ -2,11 +2,11 @@
 
 from rich.text import Text
 
-from cockpit.analysis.rollout import rollout
 from cockpit.model.snapshot import Snapshot
 from cockpit.model.text import clock, span
 from cockpit.model.workload import Workload
 from cockpit.present.layout import ACCENT, BAD, FAINT, GOOD, WARN, line, short
+from cockpit.present.panes.worked_out import rollout
 from cockpit.present.words.drain_progress import is_stuck, progress_text
 
 

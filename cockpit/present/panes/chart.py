@@ -3,13 +3,14 @@
 import re
 from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import groupby
+from operator import itemgetter
 
 from rich.text import Text
 
 from cockpit.model.autoscaler import Metric
+from cockpit.model.record import record
 from cockpit.model.scaling import ChartPoint
 from cockpit.model.text import span
 from cockpit.present.layout import ACCENT, FAINT, WARN, block, line, short
@@ -22,7 +23,7 @@ _NOW = ("┊", "bold")
 Columns = tuple[ChartPoint, ...]
 
 
-@dataclass(frozen=True)
+@record
 class Timescale:
     now: float
     step: float  # the picture moves once in this many seconds, and not on each paint
@@ -50,7 +51,7 @@ def hpa_chart(
 
 def _sampled(points: Sequence[ChartPoint], moments: list[float]) -> Columns:
     times = [point.at for point in points]
-    return tuple(points[max(0, bisect_right(times, moment) - 1)] for moment in moments)
+    return tuple([points[bisect_right(times, moment, 1) - 1] for moment in moments])
 
 
 @lru_cache(maxsize=1)
@@ -69,24 +70,25 @@ def _picture(
     lines = []
 
     def add(mark: str, past: Sequence[tuple[str, str]], future: Sequence[tuple[str, str]]) -> None:
-        cells = groupby([*past, _NOW, *future], key=lambda cell: cell[1])
-        runs = ((_worded("".join(glyph for glyph, _ in run)), style) for style, run in cells)
+        cells = groupby([*past, _NOW, *future], key=itemgetter(1))
+        runs = ((_worded("".join(map(itemgetter(0), run))), style) for style, run in cells)
         lines.append(line((f"{mark:>{label - 1}} ", FAINT), *runs))
 
-    def load_cell(point: ChartPoint, row: int, forecast: bool) -> tuple[str, str]:
-        if point.load is None:
+    @cache  # most columns repeat their neighbour
+    def load_cell(load: int | None, row: int, forecast: bool) -> tuple[str, str]:
+        if load is None:
             return (_UNKNOWN, WARN) if not row else ("╌" if row == target_row else " ", FAINT)
-        bar = block(max(point.load / top * load_rows * 8, 1) - row * 8)
+        bar = block(max(load / top * load_rows * 8, 1) - row * 8)
         if bar == " ":
             return "╌" if row == target_row else " ", FAINT
-        colour = WARN if point.load > metric.target else ACCENT
+        colour = WARN if load > metric.target else ACCENT
         return bar, f"{FAINT} {colour}" if forecast else colour
 
     for row in reversed(range(load_rows)):
         add(
             marks.get(row, ""),
-            [load_cell(p, row, False) for p in before],
-            [load_cell(p, row, True) for p in after],
+            [load_cell(p.load, row, False) for p in before],
+            [load_cell(p.load, row, True) for p in after],
         )
     counts = _counts(before, None), _counts(after, before[-1].replicas)
     if not axis and counts[1].endswith("─" * 11):

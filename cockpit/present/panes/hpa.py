@@ -2,7 +2,7 @@
 
 from rich.text import Text
 
-from cockpit.analysis.hpa.forecast import Forecast, forecast
+from cockpit.analysis.hpa.forecast import Forecast
 from cockpit.analysis.hpa.limits import windows
 from cockpit.analysis.hpa.projection import projection
 from cockpit.analysis.hpa.proposal import Proposal
@@ -14,6 +14,7 @@ from cockpit.present.layout import FAINT, GOOD, WARN, cut, line, notes, table, w
 from cockpit.present.panes.chart import Timescale, hpa_chart
 from cockpit.present.panes.hpa_working import track_record, working
 from cockpit.present.panes.view import ENDLESS, FOR_EVER, Frame, View, unavailable
+from cockpit.present.panes.worked_out import forecast
 from cockpit.present.words import expiry
 from cockpit.present.words.forecast import countdown_text, doubt_texts, forecast_answer
 from cockpit.present.words.hpa_advice import remarks, thresholds, trouble_texts

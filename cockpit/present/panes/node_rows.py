@@ -7,13 +7,13 @@ from itertools import groupby
 from rich.text import Text
 
 from cockpit.analysis.placement import Obstacles
-from cockpit.analysis.rollout import rollout
 from cockpit.analysis.spread import Spread
 from cockpit.model.objects import Node
 from cockpit.model.snapshot import Snapshot
 from cockpit.present.layout import BAD, FAINT, GOOD, WARN, Column, fitted_table, line, meter
 from cockpit.present.names import shortened
 from cockpit.present.panes.view import pod_mark, series
+from cockpit.present.panes.worked_out import rollout
 from cockpit.present.words.amounts import cpu_text, memory_text
 from cockpit.present.words.placement import obstacle_text
 

@@ -4,13 +4,14 @@ from collections import Counter
 
 from rich.text import Text
 
-from cockpit.analysis.rollout import Revision, rollout
+from cockpit.analysis.rollout import Revision
 from cockpit.model.pod import Pod
 from cockpit.model.snapshot import Snapshot
 from cockpit.model.text import count
 from cockpit.present.layout import BAD, FAINT, WARN, cut, notes, short, table, window
 from cockpit.present.panes.pod_rows import pod_status, pod_table
 from cockpit.present.panes.view import SHORT_LIST, Frame, View, chosen_of, gaps, series, unavailable
+from cockpit.present.panes.worked_out import rollout
 from cockpit.present.words.rollout import rollout_headline, stuck_advice, stuck_detail
 
 _EARLIER_REVISIONS = 2  # for which it asks room, unless it has the whole screen

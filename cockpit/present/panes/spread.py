@@ -2,7 +2,7 @@
 
 from rich.text import Text
 
-from cockpit.analysis.spread import Spread, spread
+from cockpit.analysis.spread import Spread
 from cockpit.model.objects import Node
 from cockpit.model.snapshot import Snapshot
 from cockpit.model.text import count
@@ -20,6 +20,7 @@ from cockpit.present.panes.view import (
     node_labels,
     unavailable,
 )
+from cockpit.present.panes.worked_out import spread
 from cockpit.present.words.placement import pending_text, trap_notes
 from cockpit.present.words.spread import skew_details, skew_sum, spread_answer
 

@@ -4,11 +4,12 @@ No state is told by colour alone: each has a mark or a word too.
 """
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from rich.text import Text
 
 from cockpit.model.pod import Pod
+from cockpit.model.record import record
 from cockpit.model.snapshot import Snapshot
 from cockpit.model.workload import Workload
 from cockpit.present.layout import BAD, FAINT, WARN, notes, wrapped
@@ -21,7 +22,7 @@ ENDLESS, SHORT_LIST = float("inf"), 6  # for View.more, and the rows of a list t
 _BENIGN = ("Running", "Pending", "ContainerCreating", "PodInitializing", "Completed")
 
 
-@dataclass(frozen=True)
+@record
 class Frame:
     now: float
     width: int
@@ -36,7 +37,7 @@ class Frame:
         return self.full or self.height >= 7
 
 
-@dataclass(frozen=True)
+@record
 class View:
     answer: str  # one plain sentence, which the pane shows above the lines
     lines: list[Text] = field(default_factory=list)
@@ -92,9 +93,9 @@ def version_colours(versions: Iterable[str], revisions: Sequence[Workload]) -> d
     """A version that the prober saw takes the colour of the latest revision with that image tag."""
     colours = {version: series(number) for number, version in enumerate(versions, 1)}
     by_tag = {
-        container.image.rpartition(":")[2]: series(record.revision)
-        for record in sorted(revisions, key=lambda record: record.revision)
-        for container in record.template.spec.apps
+        container.image.rpartition(":")[2]: series(each.revision)
+        for each in sorted(revisions, key=lambda each: each.revision)
+        for container in each.template.spec.apps
     }
     return {version: by_tag[version] for version in colours} if colours.keys() <= by_tag.keys() else colours
 
