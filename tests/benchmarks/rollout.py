@@ -111,7 +111,9 @@ class Fleet(ScriptedHpas):
     async def settled(self, size):
         async def done():
             web = await read_workload(self.client, Ref("Deployment", self.space, "web"))
-            return KINDS["Deployment"].is_available(web) and web.replicas == len(self.running) == size
+            # Until the controller has seen a new template, the counts are still those of the old one.
+            available = web.observed and KINDS["Deployment"].is_available(web)
+            return available and web.replicas == len(self.running) == size
 
         await until(done, 600)
 
