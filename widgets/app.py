@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from widgets.dialogs.what_if import RoomFor
 
 _LEAST_GAP, _BUSY_GAP = 0.04, 0.25  # between paints: at first, and while changes keep coming
-_FLOOD, _FLOOD_GAP = 50, 1.0  # after so many changes in about a second, nobody can follow each paint
+_FLOOD = 50  # after so many changes in about a second, nobody can follow each paint
 _PULSE = 1.1  # a little over the engine's, so that the clock moves on even if that stops
 _KEY_SHOWN_SECONDS = 3
 _PREPARE_HELP_AFTER = 0.5  # seconds, by when the panes have usually filled
@@ -47,6 +47,7 @@ class Cockpit(TerminalApp):
 
     CSS_PATH = ["cockpit.tcss", "dialogs/dialogs.tcss"]  # noqa: RUF012
     TITLE = "cockpit"
+    FLOOD_GAP = 1.0  # between paints, during a flood of changes
     AUTO_FOCUS = None
     ALLOW_SELECT = False
     COMMAND_PALETTE_BINDING = "colon"
@@ -126,7 +127,7 @@ class Cockpit(TerminalApp):
             recent = min(recent * 0.5 ** (started - painted) + self._changes, 4 * _FLOOD)
             self._changes, painted = 0, started
             self.paint()
-            pause = _FLOOD_GAP if recent > _FLOOD else gap
+            pause = self.FLOOD_GAP if recent > _FLOOD else gap
             await asyncio.sleep(max(pause, 5 * (time.monotonic() - started)))
 
     def paint(self) -> None:

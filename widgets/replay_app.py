@@ -38,6 +38,7 @@ _HEARD_WHILE_SEEKING = {*_PLAYER_KEYS, "q", "question_mark", "escape"}
 class ReplayCockpit(Cockpit):
     engine: ReplayEngine
 
+    FLOOD_GAP = 0.1  # here the flood is the user's own seeking
     BINDINGS: ClassVar[list[BindingType]] = [
         *(Binding(key, action) for key, action in _PLAYER_KEYS.items()),
         Binding("n", "next_event"),

@@ -18,6 +18,7 @@ from cockpit.kube import watch
 from cockpit.kube.access import lacking
 from cockpit.kube.client import PAGE, NoAnswer
 from cockpit.kube.discovery import read_workload
+from cockpit.kube.flood import Flood
 from cockpit.kube.metrics import Adapters, Samples, list_usage, read_metrics
 from cockpit.kube.paths import RESOURCES, path
 from cockpit.model.autoscaler import Reading
@@ -30,6 +31,8 @@ from cockpit.system.tasks import Background, set_within
 # One watch is kept this short, to notice a dead link sooner than the others would.
 _SENTINEL_SECONDS = 4
 _REST_AFTER = 5  # seconds with no change
+_ONLY_COUNTS = ("workload", "revisions", "budgets")  # in their status, of which no history is kept
+_FLOODED = ("pods", "endpoints", *_ONLY_COUNTS)  # by a large rollout
 _FIRST = ("workload", "pods", "revisions")
 # Without the workload these would look empty, when they are only unknown.
 _NEED_WORKLOAD = ("pods", "revisions", "autoscalers", "budgets", "services")
@@ -48,6 +51,7 @@ class Feeds:
         self._unanswered: set[str] = set()  # sources whose latest query has had no answer yet
         self._usage = UsageFeed(self._client, fold, emit) if usage else None
         self._counting: asyncio.Future[None] | None = None
+        self._flood = Flood()
         self._usage_due = self._last_change = 0.0
         self.steer()
 
@@ -114,7 +118,15 @@ class Feeds:
         seconds = _SENTINEL_SECONDS if source == sentinel else watch.WATCH_SECONDS
         url, shape = path(query.kind, query.namespace), None
         async for change in watch.follow(
-            self._client, url, decode, seconds, cached, labelSelector=query.labels, fieldSelector=query.fields
+            self._client,
+            url,
+            decode,
+            seconds,
+            cached,
+            flood=self._flood if source in _FLOODED else None,
+            latest_status=source in _ONLY_COUNTS,
+            labelSelector=query.labels,
+            fieldSelector=query.fields,
         ):
             before, shape = shape, None
             match change:

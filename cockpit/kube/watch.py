@@ -2,12 +2,12 @@
 
 import asyncio
 import random
-import time
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import aclosing
 from typing import Any, Generic, TypeVar
 
 from cockpit.kube.client import LONGEST_RETRY_AFTER, Client, parse_json
+from cockpit.kube.flood import Event, Flood, without_passing_statuses
 from cockpit.model.errors import ApiError, CockpitError, InternalError, Unreachable
 from cockpit.model.record import Json, record
 from cockpit.system.debug_log import log_failure
@@ -21,9 +21,6 @@ LONGEST_BACKOFF = 3.0
 _FIRST_BACKOFF = 0.25
 _REFUSED_BACKOFF = 30.0
 _PATIENT_REFUSALS = 10
-# Events cost half as much when they are taken many at a time. So once a watch has run a burst ahead of
-# the calm rate (events a second), they are left to gather between reads.
-_BURST, _CALM_RATE, _GATHER_SECONDS = 30, 20, 0.2
 
 
 @record
@@ -57,9 +54,14 @@ async def follow(
     decode: Callable[[Json], T],
     seconds: int = WATCH_SECONDS,
     cached: bool = False,
+    flood: Flood | None = None,
+    latest_status: bool = False,
     **params: Any,
 ) -> AsyncIterator[Relisted[T] | Changed[T] | Deleted[T] | Interrupted]:
-    """`cached` lets the first list come from the server's cache, which is quicker but is not paged."""
+    """`cached` lets the first list come from the server's cache, which is quicker but is not paged.
+
+    With `latest_status`, a status that has been replaced by the time that it is read is left out.
+    """
     failures, refusals = 0, _PATIENT_REFUSALS
     while True:
         listed = False
@@ -74,12 +76,16 @@ async def follow(
             del items, page, objects
             while True:
                 pace = asyncio.get_running_loop().time() + 1
-                async with aclosing(_watch(client, path, version, seconds, params)) as changes:
-                    async for kind, raw in changes:
-                        version = _version(raw, path)
-                        if kind != "BOOKMARK":
-                            item = _decoded(decode, raw, path)
-                            yield Deleted(item) if kind == "DELETED" else Changed(item)
+                async with aclosing(_watch(client, path, version, seconds, params)) as batches:
+                    async for lines in batches:
+                        events = (_event(line, path) for line in lines if line)
+                        for kind, raw in without_passing_statuses(events) if latest_status else events:
+                            version = _version(raw, path)
+                            if kind != "BOOKMARK":
+                                item = _decoded(decode, raw, path)
+                                yield Deleted(item) if kind == "DELETED" else Changed(item)
+                        if flood:
+                            await flood.after(len(lines))
                 failures = refusals = 0
                 await asyncio.sleep(pace - asyncio.get_running_loop().time())
         except CockpitError as caught:
@@ -98,7 +104,8 @@ async def follow(
 
 async def _watch(
     client: Client, path: str, version: str, seconds: int, params: Json
-) -> AsyncGenerator[tuple[str, Json]]:
+) -> AsyncGenerator[list[bytes]]:
+    """The lines that have come since the last were taken."""
     query = {
         **params,
         "watch": "true",
@@ -108,36 +115,33 @@ async def _watch(
     }
     async with client.stream("GET", path, query, patience=seconds + _OVERDUE) as response:
         # Split on bytes: text line splitting also breaks at separators that JSON strings may hold.
-        rest, backlog, read = b"", 0.0, time.monotonic()
+        rest = b""
         async for chunk in response.aiter_bytes():
             *lines, rest = (rest + chunk).split(b"\n")
-            for line in filter(None, lines):
-                try:
-                    event = parse_json(line)
-                except ValueError:
-                    raise _malformed(path) from None
-                match event:
-                    case {"type": "ERROR", "object": dict(status)}:
-                        raise ApiError(status.get("code", 500), status)
-                    case {"type": str(kind), "object": dict(raw)}:
-                        yield kind, raw
-                    case _:
-                        raise _malformed(path)
-            now = time.monotonic()
-            backlog = min(max(0, backlog - (now - read) * _CALM_RATE) + len(lines), 2 * _BURST)
-            read = now
-            if backlog > _BURST:
-                await asyncio.sleep(_GATHER_SECONDS)
+            yield lines
+
+
+def _event(line: bytes, path: str) -> Event:
+    try:
+        event = parse_json(line)
+        kind, raw = event["type"], event["object"]
+    except (ValueError, TypeError, KeyError):
+        raise _malformed(path) from None
+    if not (isinstance(kind, str) and isinstance(raw, dict)):
+        raise _malformed(path)
+    if kind == "ERROR":
+        raise ApiError(raw.get("code", 500), raw)
+    return kind, raw
 
 
 def _malformed(path: str) -> Unreachable:
     return Unreachable(f"the server sent malformed data for {path}")
 
 
-def _version(raw: object, path: str) -> str:
-    match raw:
-        case {"metadata": {"resourceVersion": str(version)}}:
-            return version
+def _version(raw: Json, path: str) -> str:
+    metadata = raw.get("metadata")
+    if isinstance(metadata, dict) and isinstance(version := metadata.get("resourceVersion"), str):
+        return version
     raise _malformed(path)
 
 
