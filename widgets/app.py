@@ -107,11 +107,9 @@ class Cockpit(TerminalApp):
     def _note_change(self) -> None:
         """At rest only the clock moves, and every other second of it is left out."""
         self._changes += 1
-        rest = self._resting
-        if not (
-            rest and (latest := self.engine.snapshot).at - rest.at < AT_REST - 0.5 and latest.same_facts(rest)
-        ):
+        if self._resting and not self.engine.snapshot.same_facts(self._resting):
             self._resting = None
+        if self._resting is None or self.engine.snapshot.at - self._resting.at >= AT_REST - 0.5:
             self._dirty.set()
 
     async def _keep_painting(self) -> None:
@@ -126,11 +124,14 @@ class Cockpit(TerminalApp):
             started = time.monotonic()
             recent = min(recent * 0.5 ** (started - painted) + self._changes, 4 * _FLOOD)
             self._changes, painted = 0, started
-            self.paint()
+            self.paint(panes=not self._panes_hold())
             pause = self.FLOOD_GAP if recent > _FLOOD else gap
             await asyncio.sleep(max(pause, 5 * (time.monotonic() - started)))
 
-    def paint(self) -> None:
+    def _panes_hold(self) -> bool:
+        return self._resting is not None and self._board.keeps_until(self.engine.now())
+
+    def paint(self, panes: bool = True) -> None:
         if not self.screen_stack:  # closing
             return
         snapshot, now, (width, height) = self.engine.snapshot, self.engine.now(), self.size
@@ -142,7 +143,8 @@ class Cockpit(TerminalApp):
             height -= int(self.guide_bar.styles.height.value)
         scene = Scene(self.held or snapshot, self.held.at if self.held else now, self._projector)
         self._header.show([header_line(scene.snapshot, scene.now, width, self.mode())])
-        self._board.draw(scene, Size(width, height - 2))
+        if panes:
+            self._board.draw(scene, Size(width, height - 2))
         calm = self.mode() == "live" and not (self._projector or snapshot.sources.stale_since)
         self._resting = snapshot if calm and all(p.keeps for p in self.panes if p.display) else None
         key, pressed = self._pressed

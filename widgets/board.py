@@ -23,13 +23,14 @@ class Board(Widget):
         self.zoomed: Pane | None = None
         self._most_wanted: dict[str, tuple[int, float]] = {}  # by pane: lines, and when they were last wanted
         self._shape: object = None
+        self._shrink_due = False
 
     def draw(self, scene: Scene, size: Size) -> None:
         rows = self._rows(scene, size)
         across = [widths(row, size.width) for row in rows]
         if (shape := (across, size, scene.projector, scene.snapshot.target)) != self._shape:
             self._shape, self._most_wanted = shape, {}
-        needs = {}
+        needs, self._shrink_due = {}, False
         for row in across:
             for name, width in row.items():
                 pane = self.panes[name]
@@ -44,6 +45,11 @@ class Board(Widget):
             top += height
         for name, pane in self.panes.items():
             pane.display = name in needs
+
+    def keeps_until(self, now: float) -> bool:
+        """Whether it would look the same then, if no fact has changed."""
+        shown = [pane for pane in self.panes.values() if pane.display]
+        return not self._shrink_due and all(pane.keeps_until(now) for pane in shown)
 
     def _rows(self, scene: Scene, size: Size) -> Sequence[Row]:
         if self.zoomed:
@@ -69,4 +75,5 @@ class Board(Widget):
         if need.wants >= most or not 0 <= scene.now - when < _SHRINK_AFTER:
             self._most_wanted[pane.title] = need.wants, scene.now
             return need
+        self._shrink_due = True
         return replace(need, wants=most)

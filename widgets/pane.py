@@ -103,10 +103,18 @@ class Pane(Canvas, can_focus=True):
         return (
             scene.projector == before.projector
             and self._frame(before.now) == frame
-            and scene.snapshot.same_facts(before.snapshot)
-            and 0 <= scene.now - before.now < self.keeps - 0.5
+            and self.keeps_until(scene.now)
             and not scene.projector  # its pictures move with the clock
+            and self._same_facts(scene.snapshot, before.snapshot)
         )
+
+    def keeps_until(self, now: float) -> bool:
+        return self._viewed is not None and 0 <= now - self._viewed[0].now < self.keeps - 0.5
+
+    def _same_facts(self, snapshot: Snapshot, before: Snapshot) -> bool:
+        if self.title != "HPA":  # no other pane shows the HPA's readings, which change with every scrape
+            snapshot = replace(snapshot, hpa=before.hpa)
+        return snapshot.same_facts(before)
 
     def _frame(self, now: float) -> Frame:
         width, height = self._place.size - self._edge.value

@@ -240,10 +240,11 @@ class Client:
         if limit:  # so that the server gives up too
             params = params | {"timeout": _go_duration(limit)}
         silences = httpx.Timeout(patience, connect=_CONNECT_SECONDS) if limit is None else httpx.Timeout(None)
+        # Given as `params`, it would have httpx parse the address twice.
+        query = str(httpx.QueryParams({key: value for key, value in params.items() if value is not None}))
         request = httpx.Request(
             method,
-            self._server + path,
-            params={key: value for key, value in params.items() if value is not None} or None,
+            self._server + (f"{path}?{query}" if query else path),
             headers=httpx.Headers(fields, encoding="utf-8"),
             content=content,
             extensions={"timeout": silences.as_dict()},
