@@ -1,6 +1,6 @@
 """One pane: its edge, its answer, and the lines of its viewer, which can be scrolled and chosen from."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import Enum
 from typing import ClassVar
 
@@ -11,6 +11,7 @@ from textual.events import Click, MouseScrollDown, MouseScrollUp
 from textual.geometry import Region, Size
 from textual.strip import Strip
 
+from cockpit.model.record import record
 from cockpit.model.snapshot import Snapshot
 from cockpit.present.arrangement import Need
 from cockpit.present.layout import BAD, WARN, cut, wrapped
@@ -29,7 +30,7 @@ class Edge(Enum):
     NONE = Size(2, 0)
 
 
-@dataclass(frozen=True)
+@record
 class Scene:
     snapshot: Snapshot
     now: float
@@ -102,10 +103,18 @@ class Pane(Canvas, can_focus=True):
         return (
             scene.projector == before.projector
             and self._frame(before.now) == frame
-            and scene.snapshot.same_facts(before.snapshot)
-            and 0 <= scene.now - before.now < self.keeps - 0.5
+            and self.keeps_until(scene.now)
             and not scene.projector  # its pictures move with the clock
+            and self._same_facts(scene.snapshot, before.snapshot)
         )
+
+    def keeps_until(self, now: float) -> bool:
+        return self._viewed is not None and 0 <= now - self._viewed[0].now < self.keeps - 0.5
+
+    def _same_facts(self, snapshot: Snapshot, before: Snapshot) -> bool:
+        if self.title != "HPA":  # no other pane shows the HPA's readings, which change with every scrape
+            snapshot = replace(snapshot, hpa=before.hpa)
+        return snapshot.same_facts(before)
 
     def _frame(self, now: float) -> Frame:
         width, height = self._place.size - self._edge.value

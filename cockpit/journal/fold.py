@@ -37,6 +37,7 @@ FORECAST_SOURCES = ("workload", "autoscalers", "pods")
 _QUIET_SECONDS = 3  # a round ends once the workload has been at rest for this long
 _SAME_RESCALE = 3  # seconds within which a change of count and its cause are heard of
 KEPT = 500
+_NO_HPA = HpaState()
 
 T = TypeVar("T")
 
@@ -66,6 +67,7 @@ class Fold:
         self._snapshot: Snapshot | None = None
         self._reviewed = self._restless = at
         self._last_scored: ScoredForecast | None = None
+        self._explained: object = None  # the bursts when their causes were last sought, and the suspects
 
     def _switch(self, event: events.Opened) -> None:
         before, attribution = self._current(), self._attribution
@@ -82,6 +84,10 @@ class Fold:
         if self._snapshot is None:
             self._snapshot = self._current()
         return self._snapshot
+
+    def without_hpa(self) -> Snapshot:
+        """For those who do not look at the HPA, whose inputs take most of a Snapshot's time."""
+        return self._snapshot_with(_NO_HPA)
 
     def chapters(self) -> tuple[Snapshot, ...]:
         """The last Snapshot of each workload that was followed."""
@@ -116,7 +122,11 @@ class Fold:
             self._review()
 
     def _current(self) -> Snapshot:
-        hpa = HpaState(self._hpa_inputs(), self._tracker.memory, self._chart, self._peak)
+        return self._snapshot_with(
+            HpaState(self._hpa_inputs(), self._tracker.memory, self._chart, self._peak)
+        )
+
+    def _snapshot_with(self, hpa: HpaState) -> Snapshot:
         self._timeline()
         return Snapshot(
             self._at,
@@ -215,7 +225,7 @@ class Fold:
         if source in self._sources.loaded and old != new:
             in_our_window = self._window is not None and self._window.ending is None
             effect = None if in_our_window else effect_of(source, old, new)
-            if effect and (write := self._attribution.made_elsewhere(effect, self._current())):
+            if effect and (write := self._attribution.made_elsewhere(effect, self.without_hpa())):
                 self._note_elsewhere(write)
             self._untold += entries_for(source, old, new, self._at)
         if source == "nodes" and new is None:  # a node that went silent and was deleted never comes back
@@ -299,7 +309,7 @@ class Fold:
                 self._tell(Happened.FORECAST_MISSED, notable[-1])
 
     def _review(self) -> None:
-        snapshot = self._current()
+        snapshot = self.without_hpa()
         self._reviewed = at = self._at
         tests, objects = self._traffic.node_tests, snapshot.objects
         if any(map(stopped_nodes.is_open, tests)):
@@ -358,7 +368,10 @@ class Fold:
                 entries = (e for e in entries if e.at < opened or e.happened is Happened.NODE_NOT_READY)
             return cause_of(burst, entries, self._traffic.node_tests)
 
-        counted = tally.explain(counted, self._at - 10, cause)
+        suspects = counted.workload, self._timeline(), self._traffic.node_tests
+        if (counted.bursts, suspects) != self._explained:
+            counted = tally.explain(counted, self._at - 10, cause)
+            self._explained = counted.bursts, suspects
         self._traffic = replace(self._traffic, tally=counted)
 
     def _take_write(self, event: events.WriteBegan | events.WriteEnded | events.Draining) -> None:

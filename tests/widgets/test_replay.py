@@ -37,6 +37,15 @@ async def test_pause_seek_speed_and_jump(engine):
         await user.presses("i", then="no cluster to act on")
 
 
+async def test_the_players_keys_are_heard_during_a_seek(engine, monkeypatch):
+    monkeypatch.setattr("cockpit.engine.replay._LONGEST_FOLD", -1)  # so that it never arrives
+    async with running(ReplayCockpit(engine), (100, 28)) as user:
+        await user.presses("end", then="seeking")
+        await user.presses("plus", "space")
+        await until(lambda: engine.speed == 2 and not engine.paused)
+        assert engine.seeking
+
+
 async def test_an_ascii_terminal_gets_only_ascii(engine, monkeypatch):
     monkeypatch.setenv("COCKPIT_ASCII", "1")
     engine.seek(engine.end)
@@ -97,6 +106,20 @@ async def test_a_filter_narrows_a_page_and_its_letters_are_no_commands(engine):
         await user.presses("slash", "q", "u", "i", "enter", then=("Filter /qui", "Quit"))
         assert "Drain a node" not in user.screen
         await user.presses("escape", then="Drain a node")
+
+
+async def test_the_help_opens_afresh_after_a_filter_a_scroll_and_a_resize(engine):
+    async with running(ReplayCockpit(engine), (60, 16), notifications=False) as user:
+        await user.presses("question_mark", then="Overview of the cluster")
+        await user.presses("end", then="or ask")
+        await user.presses("q", then="HPA")
+        await user.presses("question_mark", then="Overview of the cluster")
+        await user.presses("slash", "q", "u", "i", "enter", then="Filter /qui")
+        await user.presses("q", then="HPA")
+        await user.pilot.resize_terminal(120, 40)
+        await user.presses(
+            "question_mark", then=("Overview of the cluster +\\S+ +\\w+", "or ask", "Esc close")
+        )
 
 
 async def test_a_click_selects_a_row_and_the_wheel_moves_on(engine):
