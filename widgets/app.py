@@ -26,6 +26,7 @@ from cockpit.present.panes.view import AT_REST
 from widgets import keys
 from widgets.board import Board
 from widgets.canvas import Canvas
+from widgets.copy_banner import CopyBanner
 from widgets.dialogs.base import Page
 from widgets.guide_bar import GuideBar
 from widgets.pane import Pane, Scene
@@ -69,6 +70,7 @@ class Cockpit(TerminalApp):
         self._board = Board([*self.panes, self.window_pane])
         self._window_seen: tuple[str, int] | None = None
         self._header, self._footer = Canvas("header"), Canvas("footer")
+        self._banner = CopyBanner()
         self.guide_bar = GuideBar("guide")
         self._help = Page("Keys", keys.help_lines, search=keys.help_lines)
         self._dirty = asyncio.Event()
@@ -78,6 +80,7 @@ class Cockpit(TerminalApp):
 
     def compose(self) -> ComposeResult:
         yield self._header
+        yield self._banner
         yield self._board
         yield self.guide_bar
         yield self._footer
@@ -138,6 +141,7 @@ class Cockpit(TerminalApp):
         if (window := snapshot.window) and (window.id, window.resumes) != self._window_seen:
             self._window_seen = window.id, window.resumes
             self.call_later(self.show_window)
+        height -= self._banner.draw(snapshot.cluster.copy)
         self.guide_bar.draw(self.held or snapshot)
         if self.guide_bar.display and self.guide_bar.styles.height:
             height -= int(self.guide_bar.styles.height.value)

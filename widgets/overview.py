@@ -13,6 +13,7 @@ from textual.screen import ModalScreen
 from cockpit.analysis.drain import DrainPlan
 from cockpit.analysis.overview import Overview
 from cockpit.engine.base import Engine
+from cockpit.model.copy import Copy
 from cockpit.model.errors import CockpitError
 from cockpit.model.workload import Ref
 from cockpit.present import overview as tables
@@ -21,6 +22,7 @@ from cockpit.present.panes.bars import overview_header, running_notice
 from cockpit.present.words import overview as words
 from widgets import keys
 from widgets.canvas import Canvas
+from widgets.copy_banner import CopyBanner
 from widgets.dialogs.base import Page, typed
 from widgets.listing import EDGE_WIDTH, Listing
 
@@ -32,6 +34,7 @@ class OverviewSource(Protocol):
     drains: dict[str, DrainPlan]
     drains_at: float | None
     drains_problem: str
+    copy: Copy | None
 
     @property
     def changes(self) -> int: ...
@@ -94,11 +97,12 @@ class OverviewScreen(ModalScreen[Ref | None]):
             Listing("Workloads", place.workload),
         )
         self._refs: Mapping[str, Ref] = {}
+        self._banner = CopyBanner()
         self._typing = False
         self._drawn: tuple[object, float] = (None, 0)
 
     def compose(self) -> ComposeResult:
-        yield from (self._header, self._node_list, self._workload_list, self._footer)
+        yield from (self._header, self._banner, self._node_list, self._workload_list, self._footer)
 
     def on_mount(self) -> None:
         (self._node_list if self._place.on_nodes else self._workload_list).focus()
@@ -113,6 +117,7 @@ class OverviewScreen(ModalScreen[Ref | None]):
 
     def redraw(self) -> None:
         source, place, now, (width, height) = self._source, self._place, self._engine.now(), self.app.size
+        height -= self._banner.draw(source.copy)
         shown = (source.changes, source.namespace, place.filter, tuple(place.marked), width, height)
         if (shown != self._drawn[0] or now - self._drawn[1] > _LONGEST_REST) and self.is_current:
             self._drawn = shown, now

@@ -17,7 +17,8 @@ from cockpit.model.options import ClusterOptions
 
 if TYPE_CHECKING:
     from cockpit.lab.handle import Lab
-    from cockpit.model.saved import Copy, SavedCluster
+    from cockpit.model.copy import Copy
+    from cockpit.model.saved import SavedCluster
 
 
 def _lab_binaries(args: argparse.Namespace) -> Path | None:

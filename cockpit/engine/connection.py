@@ -18,14 +18,15 @@ from cockpit.kube.kubeconfig import kubeconfig_files
 from cockpit.kube.metrics import read_settings
 from cockpit.kube.paths import path
 from cockpit.model.autoscaler import ControllerSettings
+from cockpit.model.copy import Copy
 from cockpit.model.errors import CockpitError
 from cockpit.model.history import ChangedNode, NodeChange
 from cockpit.model.options import ClusterOptions
-from cockpit.model.saved import Copy, SavedCluster
 from cockpit.system.tasks import together
 
 if TYPE_CHECKING:
     from cockpit.analysis.window.rehearsal import Pace, ReadyPods
+    from cockpit.model.saved import SavedCluster
 
 
 class Lab(NodePower, Protocol):
@@ -46,7 +47,7 @@ class Lab(NodePower, Protocol):
 
 
 Tell = Callable[[str], None]
-StartCopy = Callable[[SavedCluster, Tell], AbstractAsyncContextManager[Lab]]
+StartCopy = Callable[["SavedCluster", Tell], AbstractAsyncContextManager[Lab]]
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class Connection:
     changed_nodes: ChangedNodeList
     lab: Lab | None = None
     overrides: tuple[str, ...] = ()  # controller-manager flags that the user vouches for
-    saved: SavedCluster | None = None  # where files answer in place of a cluster
+    saved: "SavedCluster | None" = None  # where files answer in place of a cluster
     start_copy: StartCopy | None = None  # for a rehearsal
 
     @classmethod

@@ -36,6 +36,8 @@ class LiveEngine(LocalEngine):
         super().__init__(record)
         self.connection, self._client = connection, connection.client
         self.context, self.namespace = self._client.context.name, self._client.context.namespace
+        if connection.copy:
+            self.context = f"copy of {connection.copy.origin}"
         self.readonly, self.lab = self._client.readonly, connection.lab
         self.read = Reader(connection)
         self.restart_failure: CockpitError | None = None
@@ -80,7 +82,11 @@ class LiveEngine(LocalEngine):
         self.widen()
 
     def _open(self, target: Ref, continues: bool = False) -> None:
-        self.emit(events.Opened(self.context, target, self.lab is not None, self.readonly, continues))
+        self.emit(
+            events.Opened(
+                self.context, target, self.lab is not None, self.readonly, continues, self.connection.copy
+            )
+        )
         self._feeds = Feeds(self.connection, self.fold, self.emit, self.tasks, self.reads_usage)
 
     async def follow_nodes(self) -> None:

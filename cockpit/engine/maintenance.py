@@ -172,7 +172,14 @@ class Maintenance:
 
     async def _run(self, stored: StoredWindow, attendant: Attendant) -> Window:
         if not self._engine.snapshot.cluster.context:  # so that a recording says where it was made
-            self._engine.emit(Opened(self._engine.context, NO_WORKLOAD, self._engine.lab is not None))
+            self._engine.emit(
+                Opened(
+                    self._engine.context,
+                    NO_WORKLOAD,
+                    self._engine.lab is not None,
+                    copy=self._connection.copy,
+                )
+            )
         progress, live = Progress(self._store, stored, self._engine.emit), LiveCluster(self._client)
         try:
             probes = ServiceProbes(

@@ -82,7 +82,7 @@ class LiveOverview:
         self._live = LiveCluster(connection.client, namespace)
         self.drains: dict[str, DrainPlan] = {}
         self.drains_at: float | None = None  # when the data of the oldest of them was read
-        self.drains_problem = ""
+        self.drains_problem, self.copy = "", connection.copy
         self._surroundings, self._surroundings_at = Cluster(), 0.0
         self._makers: dict[str, PodMaker] = {}
         self._makers_at = 0.0

@@ -5,6 +5,7 @@ from enum import StrEnum
 
 from cockpit.model.action import Action
 from cockpit.model.autoscaler import Autoscaler, ControllerSettings, Reading
+from cockpit.model.copy import Copy
 from cockpit.model.history import Change, Eviction
 from cockpit.model.objects import Budget, EndpointSlice, Lease, Node, Notice, Service
 from cockpit.model.pod import Pod
@@ -45,6 +46,7 @@ class Opened:
     lab: bool = False
     readonly: bool = False
     continues: bool = False  # the timeline, the traffic and any running write carry over
+    copy: Copy | None = None
 
 
 @record

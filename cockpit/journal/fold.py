@@ -72,7 +72,9 @@ class Fold:
     def _switch(self, event: events.Opened) -> None:
         before, attribution = self._current(), self._attribution
         self._earlier = self.chapters()[-20:]
-        self._open(self._at, event.target, ClusterInfo(event.context, event.lab, event.readonly))
+        self._open(
+            self._at, event.target, ClusterInfo(event.context, event.lab, event.readonly, copy=event.copy)
+        )
         if event.continues and before.target.name:
             history, self._attribution = before.history, attribution
             ongoing = writes.carried_over(history.writes)

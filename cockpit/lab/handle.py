@@ -15,8 +15,9 @@ from typing import TYPE_CHECKING, Any
 from cockpit.lab import control, folders
 from cockpit.lab.folders import LabFolder
 from cockpit.lab.settings import Settings
+from cockpit.model.copy import Copy
 from cockpit.model.errors import BadInput, Unreachable
-from cockpit.model.saved import Copy, SavedCluster
+from cockpit.model.saved import SavedCluster
 from cockpit.model.workload import Ref
 
 if TYPE_CHECKING:

@@ -86,16 +86,3 @@ class SavedCluster:
     def has_live_state(self) -> bool:
         running = (key[0] in ("Pod", "Node") and bool(raw.get("status")) for key, raw in self.objects.items())
         return self.taking is not None or any(running)
-
-
-@record
-class Copy:
-    """A lab that was filled from a SavedCluster."""
-
-    origin: str
-    version: str  # of the Kubernetes that runs it
-    original_version: str = ""
-    pods: int = 0
-    replaced: int = 0  # Pods that its controllers removed as soon as they started
-    added: int = 0
-    refused: tuple[str, ...] = ()  # objects that it lacks, each with the API server's reason

@@ -6,6 +6,7 @@ from operator import attrgetter
 
 from cockpit.model.action import Verb
 from cockpit.model.autoscaler import ControllerSettings
+from cockpit.model.copy import Copy
 from cockpit.model.history import Change, Entry, Eviction, Milestones, Scaling, StuckCause, Write
 from cockpit.model.objects import Budget, Endpoint, Node, Notice, Service
 from cockpit.model.pod import Pod
@@ -24,6 +25,7 @@ class ClusterInfo:
     readonly: bool = False
     settings: ControllerSettings = field(default_factory=ControllerSettings)
     clock_offset: float = 0  # the cluster's clock minus ours
+    copy: Copy | None = None
 
 
 @record

@@ -60,10 +60,10 @@ def rehearsal_lines(rehearsal: Rehearsal, options: WindowOptions, width: int) ->
         )
     if steady := len(ready) - len(dipped):
         lines += paragraphs([f"{count(steady, 'workload')} never had fewer than at the start."])
-    lines += heading("Against the quick plan")
-    lines += paragraphs(
-        [*(_mistakes(rehearsal) or ["The copy showed no mistake in it."]), *words.plan_texts(rehearsal)]
-    )
+    if reasons := words.plan_texts(rehearsal):
+        lines += [*heading("What the quick plan said"), *paragraphs(reasons)]
+    lines += heading("What the quick plan got wrong")
+    lines += paragraphs(_mistakes(rehearsal) or ["Nothing that this rehearsal showed."])
     lines += [*heading("What this does not prove"), *paragraphs([copy_words.copy_text(copy)])]
     return (
         lines

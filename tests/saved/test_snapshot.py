@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 
 import pytest
 import yaml
@@ -15,6 +16,7 @@ from cockpit.sources.saved.files import read_files
 from tests.analysis.scripted import Script
 from tests.saved.estate import NODES, SECRET, SPACE, manifests, secret
 from tests.support import cockpit, connection_to, kubectl, until
+from tests.terminal import Terminal
 
 QUESTIONS = (
     "check -A",
@@ -164,6 +166,28 @@ async def test_its_copy_keeps_every_pod_in_place_and_takes_every_command(cluster
         assert (
             await live(copy, "stop-node", NODES[1], "--yes", "--force", "--restart-after", "1s")
         ).code == 0
+
+
+async def test_by_keyboard_a_snapshot_is_saved_and_a_window_rehearsed(cluster, tmp_path):
+    words = (sys.executable, "-m", "cockpit", "web", "--kubeconfig", cluster.kubeconfig, "--readonly")
+    with Terminal(*words, env={"COCKPIT_ASCII": "0"}, cwd=tmp_path) as terminal:
+        await terminal.shows("2/2 ready")
+        terminal.type(":snapshot")
+        await terminal.shows("without secrets")
+        terminal.type("\r")
+        await terminal.shows("Enter save")
+        terminal.type("\r")
+        await terminal.shows(r"Saved \d+ objects")
+        terminal.type("o")
+        await terminal.shows("could be drained now")
+        terminal.type("\t m")
+        await terminal.shows("r rehearse")
+        terminal.type("r")
+        await terminal.shows("On the copy, the window", "judged by Kubernetes", timeout=120)
+    with Terminal(sys.executable, "-m", "cockpit", "lab", "-f", tmp_path / "snapshot.json") as terminal:
+        await terminal.shows("Overview", "copy of lab", "judged by Kubernetes", "shop/pay", timeout=120)
+        terminal.type("\r")
+        await terminal.shows("Rollout", "judged by Kubernetes", absent="Overview")
 
 
 async def test_a_rehearsal_ends_as_the_real_window_does(cluster, tmp_path):

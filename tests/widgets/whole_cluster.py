@@ -55,6 +55,7 @@ def overview_screen(size, app):
         drains_problem="",
         changes=0,
         lost=None,
+        copy=None,
         current=lambda: overview(whole, 1000),
     )
     return OverviewScreen(app.engine, "production", source, Place(), print)

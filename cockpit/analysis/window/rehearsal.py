@@ -5,8 +5,8 @@ from enum import StrEnum
 from functools import cached_property
 
 from cockpit.analysis.window.plan import WindowPlan
+from cockpit.model.copy import Copy
 from cockpit.model.record import record
-from cockpit.model.saved import Copy
 from cockpit.model.window import Ending, NodeStep, Window
 from cockpit.model.workload import Ref
 

@@ -24,10 +24,10 @@ from cockpit.lab.net.egress import Egress
 from cockpit.lab.net.service_proxy import ServiceProxy
 from cockpit.lab.settings import Settings
 from cockpit.lab.waiting import wait_until
+from cockpit.model.copy import Copy
 from cockpit.model.errors import Refused
 from cockpit.model.pod import Pod
 from cockpit.model.record import Json
-from cockpit.model.saved import Copy
 from cockpit.model.workload import Ref
 
 _CONTROLLED = ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "PodDisruptionBudget", "ResourceQuota")

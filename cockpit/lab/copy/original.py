@@ -29,7 +29,7 @@ def described(saved: SavedCluster) -> Json:
             "Use cockpit snapshot"
         )
     return {
-        "origin": taking.context if taking else "the cluster in the files",
+        "origin": taking.context if taking else "your files",
         "version": taking.version if taking else "",
         "taken": taking.at if taking else time.time(),
         "namespace": saved.usual_namespace,

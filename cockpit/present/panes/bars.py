@@ -2,11 +2,13 @@
 
 from rich.text import Text
 
+from cockpit.model.copy import Copy
 from cockpit.model.snapshot import Snapshot
 from cockpit.model.text import clock, span
 from cockpit.model.workload import Workload
 from cockpit.present.layout import ACCENT, BAD, FAINT, GOOD, WARN, line, short
 from cockpit.present.panes.worked_out import rollout
+from cockpit.present.words.copy import banner_texts
 from cockpit.present.words.drain_progress import is_stuck, progress_text
 
 
@@ -49,6 +51,11 @@ def overview_header(
     left = line(_context_badge(context, width), ("  Overview", "bold"), (f"  {lost[1]}" if lost else "", BAD))
     left.truncate(max(0, width - len(right) - 1), overflow="ellipsis", pad=True)
     return line(left, " ", right)
+
+
+def copy_banner(copy: Copy, width: int) -> list[Text]:
+    longest_first = banner_texts(copy)
+    return [Text(f" {next((text for text in longest_first if len(text) < width), longest_first[-1])}", WARN)]
 
 
 def _context_badge(context: str, width: int) -> tuple[str, str]:

@@ -13,6 +13,7 @@ from cockpit.model.probing import Round, Tally
 from cockpit.model.snapshot import Snapshot
 from cockpit.model.text import count, listing, span, utc
 from cockpit.present.documents import Document, node_test_document, score_document, tally_document
+from cockpit.present.words.copy import copy_text
 from cockpit.present.words.forecast import miss_text, score_text
 from cockpit.present.words.loss import CAVEAT, cause_text, failures_text, loss_text, round_label
 from cockpit.present.words.stopwatch import node_test_summary
@@ -172,7 +173,9 @@ def _limits(snapshot: Snapshot) -> list[str]:
         ]
     if tally and snapshot.probes_another:
         lines.insert(0, f"The prober was on {tally.workload}, so its figures say nothing of this workload.")
-    if snapshot.cluster.lab:
+    if snapshot.cluster.copy:
+        lines.append(copy_text(snapshot.cluster.copy))
+    elif snapshot.cluster.lab:
         lines.append("This is the lab: the control plane is real, but nodes, Pods and routing are simulated.")
     lines.append(f"Controller flags: {snapshot.cluster.settings.source}.")
     return lines + [

@@ -1,6 +1,6 @@
 """What a copy of a cluster is, and is not."""
 
-from cockpit.model.saved import Copy
+from cockpit.model.copy import Copy
 from cockpit.model.text import count, listing
 
 MISSING = ("operators", "webhooks", "node autoscalers", "real start-up failures", "metrics", "new volumes")
@@ -12,7 +12,7 @@ def banner_texts(copy: Copy) -> list[str]:
     return [
         copy_text(copy),
         f"A copy, judged by Kubernetes {copy.version}. It has no {listing(MISSING[:4], None, 'or')}.",
-        f"Copy on {copy.version}: no operators, webhooks, node autoscalers or start-up failures",
+        f"A copy on {copy.version}: no operators, webhooks, node autoscalers, failed starts",
     ]
 
 

@@ -55,12 +55,7 @@ def plan_texts(rehearsal: Rehearsal) -> list[str]:
     step = next((step for step in plan.steps if plan.standing(step) is plan.answer), None)
     if plan.ok or step is None:
         return []
-    return [f"The quick plan said: {plan_words.answer_text(plan)}", *reasons_of(rehearsal, step.nodes[0])[:5]]
-
-
-def reasons_of(rehearsal: Rehearsal, node: str) -> list[str]:
-    plan = rehearsal.plan
-    return plan_words.reason_texts(plan, next(step for step in plan.steps if node in step.nodes), node)
+    return [plan_words.answer_text(plan), *plan_words.reason_texts(plan, step, step.nodes[0])[:5]]
 
 
 def wrong_texts(rehearsal: Rehearsal) -> list[str]:
