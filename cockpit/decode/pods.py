@@ -169,7 +169,7 @@ def _resized(spec: PodSpec, statuses: list[Json], infeasible: bool) -> Amounts:
 def pod(raw: Json, read_spec: Callable[[Json], PodSpec] = pod_spec) -> Pod:
     metadata, status, by_type = raw["metadata"], raw.get("status") or {}, conditions(raw)
     ready, owner, spec = by_type.get("Ready", {}), controller(metadata), read_spec(raw["spec"])
-    if owner:
+    if owner and read_spec is pod_spec:  # any other reader does its own sharing
         if len(_recent_specs) > 2000:
             _recent_specs.clear()
         spec = _recent_specs[owner.uid] = shared if (shared := _recent_specs.get(owner.uid)) == spec else spec

@@ -1,4 +1,4 @@
-"""Decodes the stream of one workload's Pods, whose specs are nearly all the same."""
+"""Decodes a stream of Pods in which most have the same spec as one just before."""
 
 from cockpit.decode.pods import pod, pod_spec
 from cockpit.model.pod import Pod, PodSpec

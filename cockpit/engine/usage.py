@@ -6,7 +6,8 @@ from contextlib import suppress
 
 from cockpit.actions.plan import Emit
 from cockpit.decode.fields import namespace_of
-from cockpit.decode.pods import pod, pod_usage
+from cockpit.decode.pods import pod_usage
+from cockpit.decode.replicas import ReplicaDecoder
 from cockpit.journal import events
 from cockpit.journal.fold import Fold
 from cockpit.kube.access import lacking
@@ -25,7 +26,7 @@ _AT_ONCE, _PODS_A_SECOND = 300, 10  # so that a large cluster costs no more CPU 
 class UsageFeed:
     def __init__(self, client: Client, fold: Fold, emit: Emit) -> None:
         self._client, self._fold, self._emit = client, fold, emit
-        self.recount = asyncio.Event()
+        self.recount, self._decode = asyncio.Event(), ReplicaDecoder()
 
     def take(self, usage: Usage) -> None:
         """Of the workload's Pods. Where it could not be read, none is known."""
@@ -65,7 +66,7 @@ class UsageFeed:
         snapshot = self._fold.without_hpa()
         selector = snapshot.objects.workload.selector if snapshot.objects.workload else None
         others = [
-            pod(raw)
+            self._decode(raw)
             for raw in pods
             if namespace_of(raw) != snapshot.target.namespace
             or not selects(selector, raw["metadata"].get("labels") or {})
