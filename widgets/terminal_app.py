@@ -4,9 +4,11 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from functools import lru_cache
 from typing import Any, TextIO, cast
 
 from rich.console import RenderableType
+from rich.segment import Segment
 from textual import constants, events
 from textual._compositor import ChopsUpdate, LayoutUpdate
 from textual._styles_cache import StylesCache
@@ -27,6 +29,11 @@ from widgets.shadow import Shadow
 
 WIDE, TALL = 110, 36
 _LENT = "cockpit: the credential plugin needs the terminal. The panes return afterwards."
+
+
+# Rich keeps the halves of the last 16,384 lines that it cut. Ours never come again, and would fill 7 MiB.
+_split_cells: Any = lru_cache(128)(Segment._split_cells.__wrapped__)
+Segment._split_cells = classmethod(_split_cells)  # type: ignore[assignment]
 
 
 class _Forgiving:

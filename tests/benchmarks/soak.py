@@ -1,4 +1,4 @@
-"""The cockpit's memory over half an hour of rollouts, scaling, probing and key presses, on the fast lab."""
+"""The cockpit's memory over an hour of rollouts, scaling, probing and key presses, on the fast lab."""
 
 import asyncio
 import itertools
@@ -14,8 +14,10 @@ from tests.benchmarks.rivals import install_cockpit
 from tests.support import kubectl
 from tests.terminal import Terminal
 
-MINUTES, WINDOW = 30, 5
-MOST_GROWTH = 1.03  # of the last window over the third: by then the histories should be full
+MINUTES, WINDOW = 60, 5
+# The most that the last window may be over an earlier one, by the minute at which that one begins.
+# The slowest history is full after about 40 minutes, and from then on the memory must be level.
+MOST_GROWTH = {10: 1.03, 40: 1.005}
 ESC = "\x1b"
 LOOKS = (
     ("?", "Keys"),
@@ -64,5 +66,7 @@ if __name__ == "__main__":
         with Terminal(install_cockpit(Path(name)), "web", *words) as screen:
             means = asyncio.run(soak(running, screen))
     print(f"Resident MiB, mean of each {WINDOW} minutes:", *(f"{mean:.1f}" for mean in means))
-    print(f"last / third: {means[-1] / means[2]:.3f} (at most {MOST_GROWTH})")
-    sys.exit(means[-1] / means[2] > MOST_GROWTH)
+    growth = {minute: means[-1] / means[minute // WINDOW] for minute in MOST_GROWTH}
+    for minute, most in MOST_GROWTH.items():
+        print(f"last / minutes {minute} to {minute + WINDOW}: {growth[minute]:.3f} (at most {most})")
+    sys.exit(any(growth[minute] > most for minute, most in MOST_GROWTH.items()))

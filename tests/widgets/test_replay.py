@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from rich.segment import Segment
 from textual._styles_cache import StylesCache
 from textual.events import MouseScrollUp
 
@@ -62,6 +63,12 @@ async def test_closed_dialogs_do_not_pile_up_in_textuals_cache(engine):
             await user.presses("escape", then=list(PANES))
             counts.append(StylesCache.get_inner_outer.cache_info().currsize)
     assert min(counts[-3:]) <= max(counts[:3])
+
+
+def test_lines_that_were_cut_do_not_pile_up_in_richs_cache():
+    for number in range(1000):
+        assert Segment(f"漢 {number}").split_cells(2) == (Segment("漢"), Segment(f" {number}"))
+    assert 0 < Segment._split_cells.cache_info().currsize < 200
 
 
 async def test_any_size_and_any_full_screen_is_safe(engine):
