@@ -168,7 +168,7 @@ class TerminalApp(App[None]):
                 return
             if isinstance(screen, Dialog) and screen.shown_at is None and screen.box.size.height:
                 screen.shown_at = time.monotonic()
-            renderable = cast(RenderableType, self._shadow.changes(renderable))
+            renderable = cast(RenderableType, self._shadow.changes(renderable, self.size.width))
         super()._display(screen, renderable)
 
     def _handle_exception(self, error: Exception) -> None:
