@@ -159,7 +159,7 @@ class Loader:
         if terminating:
             with suppress(ApiError):
                 await self._client.delete(path("Pod", metadata["namespace"], metadata["name"]))
-        elif status.get("phase") not in ("Succeeded", "Failed"):
+        elif status and status.get("phase") not in ("Succeeded", "Failed"):
             self.pods.add(created["metadata"]["uid"])
 
     async def _make_default(self, raw: Json) -> None:
