@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import defaultdict
 from contextlib import suppress
 
 from cockpit.actions.plan import Emit
@@ -15,6 +16,7 @@ from cockpit.kube.client import Client
 from cockpit.kube.metrics import Usage
 from cockpit.kube.paths import path
 from cockpit.model.errors import ApiError, BadInput, CockpitError
+from cockpit.model.record import Json
 from cockpit.model.selector import selects
 from cockpit.model.usage import Requests
 from cockpit.system.tasks import set_within
@@ -27,6 +29,7 @@ class UsageFeed:
     def __init__(self, client: Client, fold: Fold, emit: Emit) -> None:
         self._client, self._fold, self._emit = client, fold, emit
         self.recount, self._decode = asyncio.Event(), ReplicaDecoder()
+        self._few_pods = True
 
     def take(self, usage: Usage) -> None:
         """Of the workload's Pods. Where it could not be read, none is known."""
@@ -40,14 +43,16 @@ class UsageFeed:
     async def keep_counting(self) -> None:
         while True:
             self.recount.clear()
-            began, seen = time.monotonic(), 0
-            for node in self._nodes():
-                await asyncio.sleep(began + (seen - _AT_ONCE) / _PODS_A_SECOND - time.monotonic())
-                try:
-                    seen += 1 + await self._count(node)
-                except CockpitError as error:
-                    self._lose(error)
-                    break
+            began, seen, nodes = time.monotonic(), 0, self._nodes()
+            try:
+                if nodes and self._few_pods:
+                    seen = await self._count_together(nodes)
+                if not self._few_pods:
+                    for node in nodes:
+                        await asyncio.sleep(began + (seen - _AT_ONCE) / _PODS_A_SECOND - time.monotonic())
+                        seen += 1 + await self._count(node)
+            except CockpitError as error:
+                self._lose(error)
             await asyncio.sleep(max(0.2, began + seen / _PODS_A_SECOND - time.monotonic()))
             await set_within(self.recount, max(0, began + _RECOUNT_SECONDS - time.monotonic()))
 
@@ -58,22 +63,35 @@ class UsageFeed:
         names = [node.name for node in objects.nodes] if objects.workload else []
         return sorted(names, key=lambda name: name not in used)
 
+    async def _count_together(self, nodes: list[str]) -> int:
+        """With one request, if the whole cluster's Pods fit in it. If not, that is never tried again."""
+        page = await self._client.get(path("Pod"), limit=_AT_ONCE)
+        if (page.get("metadata") or {}).get("continue"):
+            self._few_pods = False
+            return 0
+        pods = page.get("items") or []
+        self._report(nodes, pods)
+        return len(pods)
+
     async def _count(self, node: str) -> int:
         # The server's cache has an index by node; without the version it would read every Pod from etcd.
-        pods = await self._client.list(
-            path("Pod"), fieldSelector=f"spec.nodeName={node}", resourceVersion="0"
-        )
+        query = {"fieldSelector": f"spec.nodeName={node}", "resourceVersion": "0"}
+        pods = await self._client.list(path("Pod"), **query)
+        self._report([node], pods)
+        return len(pods)
+
+    def _report(self, nodes: list[str], pods: list[Json]) -> None:
         snapshot = self._fold.without_hpa()
         selector = snapshot.objects.workload.selector if snapshot.objects.workload else None
-        others = [
-            self._decode(raw)
-            for raw in pods
-            if namespace_of(raw) != snapshot.target.namespace
-            or not selects(selector, raw["metadata"].get("labels") or {})
-        ]
-        if (requests := Requests().plus(others)) != snapshot.usage.others.get(node):
-            self._emit(events.RequestsCounted({node: requests}))
-        return len(pods)
+        others = defaultdict(list)
+        for raw in pods:
+            labels = raw["metadata"].get("labels") or {}
+            if not (namespace_of(raw) == snapshot.target.namespace and selects(selector, labels)):
+                pod = self._decode(raw)
+                others[pod.node].append(pod)
+        counted = {node: Requests().plus(others[node]) for node in nodes}
+        if news := {node: sums for node, sums in counted.items() if sums != snapshot.usage.others.get(node)}:
+            self._emit(events.RequestsCounted(news))
 
     def _lose(self, error: CockpitError) -> None:
         forbidden = isinstance(error, ApiError) and error.code == 403
