@@ -27,6 +27,8 @@ def exact(text: str) -> Fraction:
 @lru_cache(maxsize=1024)
 def milli(text: str | int | float) -> int:
     """Thousandths, rounded up as Kubernetes does."""
+    if isinstance(text, str) and text.endswith("n") and text[:-1].isdecimal():  # as each Pod's CPU use comes
+        return -(-int(text[:-1]) // 1_000_000)
     return math.ceil(exact(str(text)) * 1000)
 
 
