@@ -202,9 +202,10 @@ class Feeds:
                 samples = Samples()
             self._emit(news or events.Pulse(self._client.clock_offset))
             self.steer()  # a Pod with other labels may have brought a Service in
-            period = self._fold.without_hpa().cluster.settings.sync_period
-            pause = min(1, period / 8)
-            if not samples.due(time.monotonic() + pause) and self._is_at_rest():
+            snapshot = self._fold.without_hpa()
+            pause = min(1, snapshot.cluster.settings.sync_period / 8)
+            large = len(snapshot.objects.pods) > PAGE  # each poll and each pulse goes through all of them
+            if large or (not samples.due(time.monotonic() + pause) and self._is_at_rest()):
                 pause *= 2
             if urged:  # however many changes urge it, the next poll waits a moment
                 await asyncio.sleep(0.05)

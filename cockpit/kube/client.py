@@ -37,6 +37,7 @@ LONGEST_RETRY_AFTER = 5.0
 # Shorter than any timeout, so that the retry after a silence never lands on another dead connection.
 _IDLE_SECONDS = 4
 _CONNECT_SECONDS = 5
+_MOST_FOR_ORJSON = 300_000  # bytes; it works in many times that much memory, which the process then keeps
 _NAMES_ONLY = [
     ("Accept", "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json")
 ]
@@ -319,10 +320,10 @@ def _api_error(response: httpx.Response) -> ApiError:
 
 
 def parse_json(content: bytes) -> Any:
-    try:
-        return orjson.loads(content)
-    except ValueError:  # it is stricter, as with half of a surrogate pair in somebody's annotation
-        return json.loads(content)
+    if len(content) <= _MOST_FOR_ORJSON:
+        with suppress(ValueError):  # it is stricter, as with half of a surrogate pair in an annotation
+            return orjson.loads(content)
+    return json.loads(content)
 
 
 def _document(response: httpx.Response) -> Json:

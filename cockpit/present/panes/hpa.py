@@ -62,6 +62,7 @@ def hpa_view(snapshot: Snapshot, frame: Frame) -> View:
         chart = chart_lines(snapshot, made, frame, room - len(text))
         lines, abridged = [*first, *text, *chart], len(text) < len(sums + asides)
     moving = decision.replicas != decision.current or made.later is not None
+    ageing = temporary or problems or asides  # otherwise only the chart moves, and a scrape redraws that
     return View(
         forecast_answer(made, inputs, frame.now),
         lines,
@@ -70,7 +71,7 @@ def hpa_view(snapshot: Snapshot, frame: Frame) -> View:
         wants=wants,
         more=ENDLESS,
         abridged=abridged,
-        keeps=0 if moving else _step(inputs),
+        keeps=0 if moving else _step(inputs) if ageing else max(1, inputs.settings.sync_period),
     )
 
 
