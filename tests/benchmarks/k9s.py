@@ -20,7 +20,7 @@ FIRST_POD = r"web-\w+-\w{5}"
 START, CHANGE, MEMORY = "Start to first Pod, s", "Change to screen, s", "Resident memory, MiB"
 CPU, OUTPUT = "Idle CPU, %", "Idle output, B/s"
 LIMITS = {
-    "2 Pods": {START: 1.5, CHANGE: 0.15, MEMORY: 0.8, CPU: 5, OUTPUT: 10},
+    "2 Pods": {START: 1, CHANGE: 0.15, MEMORY: 0.8, CPU: 1.5, OUTPUT: 10},
     "5,000 more": {START: 0.2, CHANGE: 0.15, MEMORY: 0.2, CPU: 0.1, OUTPUT: 10},
 }
 UNSCHEDULED = {"containers": [CONTAINER], "schedulerName": "none"}

@@ -28,10 +28,12 @@ from tests.benchmarks.k9s import MEMORY, START, first_pod
 from tests.benchmarks.rivals import PROGRAMS, compare, installed
 from tests.support import until
 
-NODES, SIZES, STARTS = 200, (100, 1000), 11
+NODES, SIZES, STARTS, PRESSES = 200, (100, 1000), 11, 3
 READY_AFTER, GONE_AFTER, SCRAPE = 2, 2, 15
 LABELS = {"app": "web"}
 KEY, CPU = "Key to screen, s", "CPU for the rollout, s"
+FIRST_KEY = "The first of them, at once, s"
+LIMITS = {START: 1, MEMORY: 1, KEY: 2, CPU: 1}
 HELP = {"cockpit": "Keys", "k9s": "GENERAL"}
 
 
@@ -139,11 +141,12 @@ async def measure(fleet, size, open_one):
             rolling = asyncio.create_task(fleet.settled(size))
         with open_one(program) as terminal:
             starts[program].append(await first_pod(terminal))
-            keys[program] += [await key_to_screen(terminal, HELP[program]) for _ in range(3)]
+            keys[program] += [await key_to_screen(terminal, HELP[program]) for _ in range(PRESSES)]
     await rolling
     for program in PROGRAMS:
         figures[START][program] = statistics.median(starts[program][1:])
         figures[KEY][program] = statistics.median(keys[program])
+        figures[FIRST_KEY][program] = statistics.median(keys[program][::PRESSES])
         with open_one(program) as terminal:
             await first_pod(terminal)
             await asyncio.sleep(2)
@@ -165,7 +168,7 @@ async def main(lab, open_on, folder):
         await fleet.deploy()
         for size in SIZES:
             figures = await measure(fleet, size, lambda program: open_on(program, lab, fleet.space))
-            met &= compare(f"{size:,} Pods in mid-rollout", figures, {START: 1, MEMORY: 1})
+            met &= compare(f"{size:,} Pods in mid-rollout", figures, LIMITS)
             cost[size] = figures[CPU]["cockpit"] / size
         kubelets.cancel()
     growth = cost[SIZES[1]] / cost[SIZES[0]]
