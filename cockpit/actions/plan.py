@@ -13,7 +13,7 @@ from cockpit.model.action import Action
 from cockpit.model.errors import ApiError, CockpitError, Unreachable
 from cockpit.model.record import Json
 from cockpit.model.workload import Ref, Workload
-from cockpit.present.words.previews import Preview
+from cockpit.present.preview import Preview
 
 Emit = Callable[[Event], None]
 Perform = Callable[[Emit], Awaitable[str | None]]  # it may return an outcome in place of the preview's own

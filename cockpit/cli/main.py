@@ -14,6 +14,7 @@ from cockpit import __version__
 from cockpit.cli.interrupts import Interrupts
 from cockpit.cli.options import VALUE_FLAGS, add_cluster_flags
 from cockpit.cli.stdio import stdout, write_aside
+from cockpit.engine.operations import OPERATIONS
 from cockpit.model.action import Verb
 from cockpit.model.errors import CockpitError, InternalError
 from cockpit.model.text import clean, listing
@@ -63,8 +64,6 @@ _BROKEN_PIPE = 141  # as if ended by SIGPIPE
 
 def all_commands() -> dict[str, tuple[str, str]]:
     """Each one's module and summary."""
-    from cockpit.engine.operations import OPERATIONS
-
     offered = (operation for operation in OPERATIONS.values() if operation.summary)
     operations = {str(o.verb): (_OPERATION_MODULES.get(o.verb, "operation"), o.summary) for o in offered}
     others = list(_COMMANDS.items())

@@ -4,13 +4,12 @@ import asyncio
 import shlex
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING
 
 from cockpit.actions.plan import NewCount, Plan, cluster_flags
-from cockpit.analysis.rollout_forecast.result import Room
 from cockpit.engine.connection import Connection
 from cockpit.engine.feeds import Feeds
 from cockpit.engine.local import EventSink, LocalEngine
-from cockpit.engine.operations import OPERATIONS, Planning
 from cockpit.engine.reader import Reader
 from cockpit.journal import events
 from cockpit.kube.credentials import Credentials
@@ -25,6 +24,9 @@ from cockpit.model.text import span
 from cockpit.model.workload import NO_WORKLOAD, Ref, Workload
 from cockpit.present.words.stopwatch import will_start_text
 from cockpit.system.tasks import to_the_end
+
+if TYPE_CHECKING:
+    from cockpit.analysis.rollout_forecast.result import Room
 
 _FRESH_SECONDS = 20
 _ANSWER_SECONDS = 30
@@ -138,7 +140,8 @@ class LiveEngine(LocalEngine):
 
         return await with_forecast(self._client, plan, patience)
 
-    async def room_for(self, workload: Workload, replicas: int) -> Room:
+    async def room_for(self, workload: Workload, replicas: int) -> "Room":
+        from cockpit.analysis.rollout_forecast.result import Room
         from cockpit.engine.foresight import foresee
 
         room = await foresee(self._client, NewCount(workload, replicas), None)
@@ -146,8 +149,10 @@ class LiveEngine(LocalEngine):
         return room
 
     async def bare_plan(self, verb: Verb, subject: Ref | str, /, **values: object) -> Plan:
+        from cockpit.engine.planners import PLANNERS, Planning
+
         planning = Planning(self.connection, self.snapshot, self.prober, self.load)
-        return await OPERATIONS[verb].planner(planning, subject, **values)
+        return await PLANNERS[verb](planning, subject, **values)
 
     def require_writable(self, plan: Plan) -> None:
         self._client.require_writable(plan.label)

@@ -13,9 +13,9 @@ from cockpit.model.errors import BadInput, NotAllowed
 from cockpit.model.probing import VantagePoint, Via
 from cockpit.model.text import without_secrets
 from cockpit.model.workload import Ref
+from cockpit.present.preview import Preview
 from cockpit.present.words import traffic_previews
 from cockpit.present.words.loss import vantage_point
-from cockpit.present.words.previews import Preview
 from cockpit.probe import launch, pods
 from cockpit.probe.curl import probe_from
 from cockpit.probe.run import Run, Vantage

@@ -16,13 +16,13 @@ from cockpit.model.probing import Counts, NodeTest, Outcome, Tally
 from cockpit.model.scaling import HpaInputs, HpaMemory, Score
 from cockpit.model.snapshot import Snapshot
 from cockpit.model.text import utc
+from cockpit.present.preview import Preview
 from cockpit.present.words.budgets import rule_text
 from cockpit.present.words.drain import fix_text, headline, not_checked, reason_text, warning_texts
 from cockpit.present.words.forecast import doubt_texts, forecast_answer, forecast_headline, miss_cause
 from cockpit.present.words.hpa_advice import diagnose, thresholds
 from cockpit.present.words.loss import CAVEAT, cause_text, round_label
 from cockpit.present.words.placement import obstacle_text
-from cockpit.present.words.previews import Preview
 from cockpit.present.words.replacements import fit_text
 from cockpit.present.words.rollout import rollout_headline, rollout_state, stuck_advice, stuck_detail
 from cockpit.present.words.rollout_forecast import cure_text, forecast_text

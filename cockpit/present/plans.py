@@ -10,7 +10,7 @@ from cockpit.model.history import ChangedNode
 from cockpit.model.text import span
 from cockpit.present.drain_plan import unchecked_lines, verdict_lines, workload_lines
 from cockpit.present.layout import ACCENT, BAD, FAINT, GOOD, WARN, line, notes, wrapped
-from cockpit.present.words.previews import Preview
+from cockpit.present.preview import Preview
 from cockpit.present.words.rollout_forecast import cure_text, forecast_text, is_worrying, victims_text
 
 _INDENT = " " * 9

@@ -7,6 +7,7 @@ import pytest
 from cockpit.cli.main import execute
 from cockpit.drill.steps import GRAMMAR, GUARD
 from cockpit.engine.operations import OPERATIONS, Subject, ValueType
+from cockpit.engine.planners import PLANNERS
 from cockpit.model.action import Verb
 from tests.released.surface import flags
 from widgets.keys import KEYS
@@ -17,7 +18,9 @@ PLAIN = [o for o in OPERATIONS.values() if o.subject in (Subject.WORKLOAD, Subje
 @pytest.mark.parametrize("operation", PLAIN, ids=lambda operation: operation.verb)
 def test_its_planner_command_and_step_take_the_same_parameters(operation):
     names = {parameter.name for parameter in operation.parameters}
-    inspect.signature(operation.planner).bind("on", "subject", **{p.keyword: 0 for p in operation.parameters})
+    inspect.signature(PLANNERS[operation.verb]).bind(
+        "on", "subject", **{p.keyword: 0 for p in operation.parameters}
+    )
     of_guard = set(GUARD) if operation.can_be_guarded else set()
     assert set(GRAMMAR[operation.verb].readers) - {"node", "label", "expect"} == names | of_guard
     offered = flags(operation.shares_command or operation.verb)
@@ -27,7 +30,7 @@ def test_its_planner_command_and_step_take_the_same_parameters(operation):
 
 
 def test_every_verb_has_a_row_and_no_key_is_taken_twice():
-    assert set(OPERATIONS) == set(Verb) - {Verb.OTHER}
+    assert set(OPERATIONS) == set(PLANNERS) == set(Verb) - {Verb.OTHER}
     keys = [key.key for key in KEYS]
     assert len(set(keys)) == len(keys)
     assert {o.key for o in OPERATIONS.values() if o.key} <= set(keys)

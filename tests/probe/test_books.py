@@ -18,7 +18,7 @@ from cockpit.engine.streams import Prober
 from cockpit.engine.traffic import RequestSource, url_probe
 from cockpit.journal.fold import Fold
 from cockpit.model.errors import BadInput, Unreachable
-from cockpit.present.words.previews import Preview
+from cockpit.present.preview import Preview
 from cockpit.probe import curl, pods
 from cockpit.probe.http import DNS_SILENT, UrlSender
 from cockpit.probe.service import Route

@@ -4,8 +4,9 @@ from cockpit.analysis.drain import DrainPlan
 from cockpit.analysis.drain_run import Verdict
 from cockpit.model.objects import Node
 from cockpit.model.text import count, span
+from cockpit.present.preview import Preview
 from cockpit.present.words.drain import warning_texts
-from cockpit.present.words.previews import Preview, unchanged
+from cockpit.present.words.previews import unchanged
 
 
 def cordon(node: Node) -> Preview:

@@ -9,8 +9,8 @@ from cockpit.model.restorable import Restorable
 from cockpit.model.snapshot import Snapshot
 from cockpit.model.text import count, listing, span, utc
 from cockpit.model.workload import Ref
+from cockpit.present.preview import Preview
 from cockpit.present.words.amounts import age_text
-from cockpit.present.words.previews import Preview
 
 P = TypeVar("P", bound=Preview)
 

@@ -16,8 +16,8 @@ from cockpit.kinds import kind_of
 from cockpit.model.record import Json
 from cockpit.model.text import count, span
 from cockpit.model.workload import Workload
+from cockpit.present.preview import Preview
 from cockpit.present.words.loss import percent
-from cockpit.present.words.previews import Preview
 from cockpit.present.words.rollout import stuck_detail, stuck_text
 from cockpit.present.words.sentences import sentence
 

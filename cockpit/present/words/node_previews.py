@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from cockpit.analysis.node_loss import NodeLoss, WorkloadLoss
 from cockpit.model.pod import Pod
 from cockpit.model.text import count, listing, span
+from cockpit.present.preview import Preview
 from cockpit.present.words.access import unread_text
-from cockpit.present.words.previews import Preview, unchanged
+from cockpit.present.words.previews import unchanged
 
 _MOST_NAMES = 10
 

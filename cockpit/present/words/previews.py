@@ -1,10 +1,7 @@
 """What each write says before it is made, and once it is."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
 
-from cockpit.analysis.drain import DrainPlan
-from cockpit.analysis.rollout_forecast.result import RolloutForecast, Room
 from cockpit.kinds import kind_of
 from cockpit.model.action import Verb
 from cockpit.model.autoscaler import Autoscaler, Metric
@@ -13,22 +10,8 @@ from cockpit.model.image import repository
 from cockpit.model.pod import Container, Owner, Pod
 from cockpit.model.text import count, listing, plural
 from cockpit.model.workload import Ref, Workload
+from cockpit.present.preview import Preview
 from cockpit.present.words.access import unread_text
-
-
-@dataclass(frozen=True)
-class Preview:
-    label: str
-    subject: str
-    effects: tuple[str, ...] = ()
-    done: str = "done"
-    _: KW_ONLY
-    warnings: tuple[str, ...] = ()
-    diff: tuple[str, ...] = ()
-    command: str = ""  # the kubectl or docker command that does the same
-    drain: DrainPlan | None = None
-    forecast: RolloutForecast | Room | None = None
-    cure_command: str = ""
 
 
 def unchanged(label: str, subject: str, state: str) -> Preview:

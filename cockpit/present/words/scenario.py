@@ -6,8 +6,8 @@ from cockpit.model.action import Verb
 from cockpit.model.errors import CockpitError
 from cockpit.model.probing import Counts
 from cockpit.model.text import listing, plural, span, without_secrets
+from cockpit.present.preview import Preview
 from cockpit.present.words.loss import loss_text
-from cockpit.present.words.previews import Preview
 
 ALL_HELD = "The end: every assertion held."
 PLAN_SHOWN = "This is the plan: what a drain of the node would do. Making it changed nothing."

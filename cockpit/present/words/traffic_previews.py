@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from cockpit.model.text import span
 from cockpit.model.workload import Ref
-from cockpit.present.words.previews import Preview
+from cockpit.present.preview import Preview
 
 _NOT_COUNTED = "The prober does not count these requests."
 
