@@ -73,8 +73,8 @@ class TerminalApp(App[None]):
         return _Base(id="_default")
 
     def on_mount(self) -> None:
-        # Textual would add these only after a first layout, which then shows for a moment.
-        self.screen.add_class(*self._size_classes())
+        # Textual would add these after a first layout, and restyle every widget. Only dialogs use them.
+        self.screen.add_class(*self._size_classes(), update=False)
         self.app_resume_signal.subscribe(self, lambda _: self._send_everything(), immediate=True)
         self.run_worker(self._typed.run(), group="keys")
 

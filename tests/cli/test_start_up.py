@@ -1,0 +1,26 @@
+import subprocess
+import sys
+
+UP_TO_THE_SCREEN = """
+import sys
+from cockpit.cli.main import parse
+parse(["web"])
+import cockpit.cli.connect, widgets.live_app
+print(*sys.modules)
+"""
+NEEDED_ONLY_LATER = {
+    "cockpit.analysis.audit",
+    "cockpit.analysis.drain",
+    "cockpit.analysis.rollout_forecast",
+    "cockpit.drill",
+    "cockpit.engine.planners",
+    "cockpit.lab",
+    "kubernetes",
+    "widgets.operations.dispatch",
+}
+
+
+def test_the_first_screen_does_not_wait_for_modules_that_only_a_key_needs():
+    loaded = set(subprocess.check_output([sys.executable, "-c", UP_TO_THE_SCREEN], text=True).split())
+    assert "widgets.app" in loaded
+    assert not loaded & NEEDED_ONLY_LATER
