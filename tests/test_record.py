@@ -30,3 +30,19 @@ def test_a_record_is_frozen():
         Sample("a").size = 2
     with pytest.raises(FrozenInstanceError):
         del Sample("a").size
+
+
+def test_it_checks_itself_and_hides_a_field_as_a_dataclass_does():
+    @record
+    class Login:
+        tries: int
+        token: str = field(default="s3cret", repr=False)
+
+        def __post_init__(self):
+            if self.tries < 0:
+                raise ValueError("too few")
+
+    for _ in ("the constructor is compiled", "and used again"):
+        with pytest.raises(ValueError, match="too few"):
+            Login(-1)
+    assert repr(Login(1)) == "Login(tries=1)"

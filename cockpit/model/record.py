@@ -19,6 +19,7 @@ def record(cls: type[T]) -> type[T]:
     cls.__doc__ = cls.__doc__ or cls.__name__
     kind: Any = dataclass(slots=True, init=False, eq=False, repr=False)(cls)
     names = [member.name for member in fields(kind)]
+    shown = [member.name for member in fields(kind) if member.repr]
     values = attrgetter(*names)
 
     def first_init(self: T, /, *args: Any, **named: Any) -> None:
@@ -35,7 +36,7 @@ def record(cls: type[T]) -> type[T]:
     kind.__reduce__ = lambda self: (kind, tuple(getattr(self, name) for name in names))
     kind.__eq__ = equals
     kind.__hash__ = lambda self: hash(values(self))
-    kind.__repr__ = lambda self: f"{kind.__name__}({', '.join(f'{n}={getattr(self, n)!r}' for n in names)})"
+    kind.__repr__ = lambda self: f"{kind.__name__}({', '.join(f'{n}={getattr(self, n)!r}' for n in shown)})"
     made: type[T] = kind
     return made
 
@@ -57,6 +58,8 @@ def _compiled_init(kind: Any) -> Callable[..., None]:
         required = member.default is MISSING and member.default_factory is MISSING
         parameters.append(name if required else f"{name}=_default_{name}")
         body.append(f"_set_{name}(self, {value})")
+    if hasattr(kind, "__post_init__"):
+        body.append("self.__post_init__()")
     exec(f"def {kind.__name__}(self, {', '.join(parameters)}): {'; '.join(body)}", scope)
     made: Callable[..., None] = scope[kind.__name__]
     return made

@@ -283,7 +283,7 @@ def test_volumes_that_may_not_be_read_are_a_gap_only_where_they_are_used():
 def test_only_a_whole_and_clean_audit_reads_as_fine():
     findings = Shop().findings()
     assert [row.plain for row in finding_lines(findings, 100)] == ["No warnings or errors."]
-    assert audit_document(findings) == {"items": [], "complete": True}
+    assert audit_document(findings) == {"items": [], "complete": True, "skipped": []}
 
 
 def test_a_maximum_beyond_what_is_placed_is_not_taken_to_fit():
