@@ -4,11 +4,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 
-from cockpit.analysis.admission import Rule
-from cockpit.analysis.doubts import filters_in_doubt, unjudged_need
+from cockpit.analysis.admission import Rule, refusal
+from cockpit.analysis.doubts import Cause, Doubt, filters_in_doubt, unjudged_need
 from cockpit.analysis.owners import Landing as Landing
 from cockpit.analysis.owners import (
     NewPod,
+    from_template,
+    maker_of,
     on_node_that_is_down,
     replaced_only_once_gone,
     replacement,
@@ -143,11 +145,29 @@ def _evict(cluster: Cluster, pods: tuple[Pod, ...], earlier: tuple[NewPod, ...],
     scheduler.settle()
     created += filter(_is_over_quota, earlier)
     _try_quotas_again(scheduler, created, chance)
+    if refused := list(filter(_is_over_quota, created)):
+        created = [_doubting_the_quota(scheduler.cluster, new, refused) for new in created]
     return Step(scheduler.cluster, (), tuple(created), tuple(scheduler.preemptions))
 
 
 def _is_over_quota(new: NewPod) -> bool:
     return new.refusal is not None and new.refusal.rule is Rule.QUOTA_EXCEEDED
+
+
+def _doubting_the_quota(cluster: Cluster, new: NewPod, refused: list[NewPod]) -> NewPod:
+    """A quota's count lags. At times it lets in a Pod that it should refuse, and then refuses the next."""
+    if new.made is None or new.doubt:
+        return new
+    rivals = [
+        from_template(cluster, maker, each.like)
+        for each in refused
+        if each.like.namespace == new.like.namespace
+        and each.like.owner != new.like.owner
+        and (maker := maker_of(cluster, each.like))
+    ]
+    if rivals and (lost := refusal(cluster.with_pods(removed=[new.made], added=rivals), new.made)):
+        return replace(new, doubt=Doubt(Cause.CONTESTED_QUOTA, lost.name))
+    return new
 
 
 def _try_quotas_again(scheduler: Scheduler, created: list[NewPod], chance: Chance) -> None:

@@ -24,6 +24,7 @@ class Cause(Enum):
     NODE_IS_DOWN = auto()
     NEW_NODE = auto()
     CONTESTED = auto()
+    CONTESTED_QUOTA = auto()
     PREEMPTION = auto()
     OTHER_CONTROLLER = auto()
     OTHER_NODES = auto()

@@ -85,7 +85,7 @@ def replacement(cluster: Cluster, pod: Pod) -> NewPod:
     fails = {_ends_job(maker.job, action) for action in maker.job.on_eviction} if maker.job else {False}
     if fails == {True}:
         return NewPod(pod, Landing.JOB_FAILS)
-    made = _from_template(cluster, maker, pod)
+    made = from_template(cluster, maker, pod)
     if refused := _refusal(cluster, maker, made):
         return NewPod(pod, Landing.REFUSED, refusal=refused)
     if fails != {False}:
@@ -136,7 +136,7 @@ def _new_pod(old: Pod, labels: dict[str, str], spec: PodSpec, node: str = "") ->
     return Pod(name, old.namespace, old.uid + IMAGINED, labels, old.owner, spec, node, "Pending", "Pending")
 
 
-def _from_template(cluster: Cluster, maker: PodMaker, old: Pod) -> Pod:
+def from_template(cluster: Cluster, maker: PodMaker, old: Pod) -> Pod:
     if _ordinal(old) < maker.first_updated:
         return _new_pod(old, old.labels, old.spec, maker.node_name)
     spec = maker.template.spec

@@ -159,6 +159,14 @@ def test_a_preemption_frees_the_quota_that_another_replacement_waits_for():
     assert [(p["fits"], p["preempts"]) for p in plan["pods"]] == [(True, ["shop/bare"]), (True, [])]
 
 
+def test_a_quota_that_refuses_one_workload_may_yet_give_it_the_room_of_another():
+    large = [pod(name, "a", **OTHER, spec=spec(500)) for name in ("q", "r")]
+    plan = told(*NODES, WEB, PEER, *large, Quota("q", "shop", {"cpu": 800}))
+    assert ([p["fits"] for p in plan["pods"]], plan["fits"]) == ([None, True, False], False)
+    assert "may take what is left of quota q" in plan["pods"][0]["fit"]
+    assert told(*NODES, WEB, PEER, *large, Quota("q", "shop", {"cpu": 1200}))["fits"] is True
+
+
 def test_a_pod_that_waits_for_ours_to_leave_may_take_its_place():
     avoids = spec(anti_affinity=(PodTerm("zone", Selector.of(APP)),), priority=0)
     zone = [node(name, cpu, {"zone": "z"}) for name, cpu in (("a", 900), ("b", 900), ("c", 100))]

@@ -38,6 +38,8 @@ def doubt_text(doubt: Doubt, pods: int = 1) -> str:
             return f"no node has room, but {name} runs here, so a new node is probably added"
         case Cause.CONTESTED:
             return "that depends on which Pod is scheduled first, and where"
+        case Cause.CONTESTED_QUOTA:
+            return f"another workload's replacement may take what is left of quota {name}"
         case Cause.PREEMPTION:
             return f"{plural(pods, 'it', 'they')} may preempt Pods of a lower priority"
         case Cause.OTHER_CONTROLLER:
