@@ -31,9 +31,11 @@ class Terminal:
         self._drawn = self.started = time.monotonic()
         self.written = bytearray()
         self.resize(*size)
+        # pytest's workers inherit these two, which would override the terminal's size.
+        inherited = {name: value for name, value in os.environ.items() if name not in ("COLUMNS", "LINES")}
         self.process = subprocess.Popen(
             list(map(str, command)),
-            env={**os.environ, **_ENVIRONMENT, **(env or {})},
+            env={**inherited, **_ENVIRONMENT, **(env or {})},
             cwd=cwd,
             preexec_fn=lambda: os.login_tty(self._slave),
         )

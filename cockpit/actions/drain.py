@@ -1,8 +1,10 @@
 """Drains a node through the Eviction API, and never by deleting."""
 
 import asyncio
+import shlex
 import time
 from collections.abc import Iterable
+from dataclasses import replace
 
 from cockpit.actions.changed_nodes import ChangedNodeList
 from cockpit.actions.cordon import require_cordon_access, set_cordon
@@ -36,7 +38,8 @@ async def preview(client: Client, node: str, options: DrainOptions) -> DrainPlan
     cluster, now = await read_for_drain(client, node), time.time() + client.clock_offset
     first = first_answers(cluster, node, options, Budgets(cluster, now)).values()
     going = [planned.pod for planned in first if planned.verdict is Verdict.EVICT]
-    return plan_drain(cluster, node, options, now, *await dry_run_evictions(client, cluster, going))
+    plan = plan_drain(cluster, node, options, now, *await dry_run_evictions(client, cluster, going))
+    return replace(plan, flags=tuple(client.flags))
 
 
 async def dry_run_evictions(
@@ -87,9 +90,12 @@ async def drain(client: Client, changed_nodes: ChangedNodeList, node: str, optio
         return await Evictions(client, node, _leaving(final), plan, emit).run(options.timeout)
 
     words = ["drain", node, "--ignore-daemonsets", *options.flags, f"--timeout={options.timeout:g}s"]
-    command = kubectl(client, None, *words)
     return Plan.of(
-        drain_previews.drain(plan, options.timeout), Action(Verb.DRAIN, node=node), run, command=command
+        drain_previews.drain(plan, options.timeout),
+        Action(Verb.DRAIN, node=node),
+        run,
+        command=kubectl(client, None, *words),
+        maintain_command=shlex.join(["cockpit", "maintain", node, *options.flags, *client.flags]),
     )
 
 

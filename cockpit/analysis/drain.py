@@ -47,6 +47,7 @@ class DrainPlan:
     node_keep_mark: str = ""
     fewest_unstarted: int = 0  # replacements that do not start in the best run; which ones may vary
     bystanders: tuple[Pod, ...] = ()  # that may be preempted, though not by a replacement
+    flags: tuple[str, ...] = ()  # with these, a pasted command reaches this cluster
 
     def cure(self, planned: PodPlan) -> Cure | None:
         return self.cures.get(planned.pod.uid) if self.cures else None

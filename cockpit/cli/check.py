@@ -40,5 +40,5 @@ async def run(args: argparse.Namespace) -> int:
     if output.json:
         document(audit_document(findings, skipped))
     else:
-        output.show(finding_lines(findings, output.width, skipped=skipped))
+        output.show(finding_lines(findings, output.width, skipped=skipped, flags=engine.flags))
     return int(any(finding.severity is not Severity.INFO for finding in findings))

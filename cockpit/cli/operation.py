@@ -193,5 +193,5 @@ async def _perform_and_follow(
         can_undo = plan.action.verb is not Verb.SCALE and Verb.UNDO in kind_of(ref).verbs
         Output(args, aside=True).say(left_running_text(made, undo if can_undo else None))
         raise
-    output.outcome(plan, rollout_end_text(end, ref, args.timeout, undo, output.json), end.ok)
+    output.outcome(plan, rollout_end_text(end, ref, args.timeout, undo, engine.flags, output.json), end.ok)
     return 0 if end.ok else 1

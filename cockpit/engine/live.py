@@ -86,7 +86,13 @@ class LiveEngine(LocalEngine):
     def _open(self, target: Ref, continues: bool = False) -> None:
         self.emit(
             events.Opened(
-                self.context, target, self.lab is not None, self.readonly, continues, self.connection.copy
+                self.context,
+                target,
+                self.lab is not None,
+                self.readonly,
+                continues,
+                self.connection.copy,
+                self.flags,
             )
         )
         self._feeds = Feeds(self.connection, self.fold, self.emit, self.tasks, self.reads_usage)
@@ -178,6 +184,10 @@ class LiveEngine(LocalEngine):
 
     def disown_cordon(self, node: str) -> None:
         self.connection.changed_nodes.remove(node, NodeChange.CORDONED)
+
+    @property
+    def flags(self) -> tuple[str, ...]:
+        return tuple(self._client.flags)
 
     def command(self, program: str, namespace: str | None, *words: str) -> str:
         """For pasting: it reaches this cluster as this user."""

@@ -64,6 +64,9 @@ async def rehearse(
         LiveEngine(to_copy) as engine,
     ):
         assert lab.copy
+        # Its advice is for the real cluster, and is read when the copy has gone.
+        to_copy.client.named_kubeconfig = ""
+        to_copy.client.context = replace(to_copy.client.context, flags=())
         uids = {node.name: node.uid for node in await read(to_copy.client, "Node")}
         maintenance = Maintenance(engine, tries_refused_steps=True)
         # A StatefulSet's controller waits out minReadySeconds on the real clock, with nothing to be seen.

@@ -47,6 +47,7 @@ class Opened:
     readonly: bool = False
     continues: bool = False  # the timeline, the traffic and any running write carry over
     copy: Copy | None = None
+    flags: tuple[str, ...] = ()  # with these, a pasted command reaches this cluster
 
 
 @record

@@ -72,9 +72,8 @@ class Fold:
     def _switch(self, event: events.Opened) -> None:
         before, attribution = self._current(), self._attribution
         self._earlier = self.chapters()[-20:]
-        self._open(
-            self._at, event.target, ClusterInfo(event.context, event.lab, event.readonly, copy=event.copy)
-        )
+        cluster = ClusterInfo(event.context, event.lab, event.readonly, copy=event.copy, flags=event.flags)
+        self._open(self._at, event.target, cluster)
         if event.continues and before.target.name:
             history, self._attribution = before.history, attribution
             ongoing = writes.carried_over(history.writes)

@@ -26,6 +26,7 @@ class ClusterInfo:
     settings: ControllerSettings = field(default_factory=ControllerSettings)
     clock_offset: float = 0  # the cluster's clock minus ours
     copy: Copy | None = None
+    flags: tuple[str, ...] = ()  # with these, a pasted command reaches this cluster
 
 
 @record

@@ -29,9 +29,13 @@ def _headline(findings: Sequence[Finding]) -> tuple[str, str]:
 
 
 def finding_lines(
-    findings: Sequence[Finding], width: int, query: str = "", skipped: Sequence[str] = ()
+    findings: Sequence[Finding],
+    width: int,
+    query: str = "",
+    skipped: Sequence[str] = (),
+    flags: Sequence[str] = (),
 ) -> list[Text]:
-    """With a query, only the findings that mention it."""
+    """With a query, only the findings that mention it. `flags` go on the commands that it offers."""
     headline, tone = _headline(findings)
     if skipped:
         headline += f" {count(len(skipped), 'rule was', 'rules were')} skipped."
@@ -52,7 +56,7 @@ def finding_lines(
         ]
         if finding.place:
             lines.append(Text(f"{_INDENT}{finding.place.file}:{finding.place.line}", FAINT))
-        message, fix = message_and_fix(finding.evidence)
+        message, fix = message_and_fix(finding.evidence, flags)
         lines += wrapped(message, width, lead=_INDENT) + wrapped(f"Fix: {fix}", width, ACCENT, _INDENT)
     if skipped:
         text = f"Skipped, as they need a running cluster or a snapshot of one: {listing(skipped, None)}."

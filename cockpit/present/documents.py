@@ -1,5 +1,6 @@
 """Results as plain data, for JSON output and reports."""
 
+from dataclasses import replace
 from typing import Any
 
 from cockpit.analysis.drain import DrainPlan
@@ -156,6 +157,7 @@ def node_test_document(test: NodeTest, settings: ControllerSettings, now: float)
 
 
 def drain_document(plan: DrainPlan) -> Document:
+    plan = replace(plan, flags=())  # so that a snapshot gives the very same answer
     pods = [
         {
             "namespace": planned.pod.namespace,
@@ -212,7 +214,7 @@ def _stuck_document(stuck: Stuck) -> Document:
     return {
         "cause": stuck.cause,
         "detail": stuck_detail(stuck),
-        "advice": stuck_advice(stuck),
+        "advice": stuck_advice(stuck, ()),
         "undo_helps": stuck.undo_helps,
     }
 

@@ -29,7 +29,7 @@ _SHORT = Fate(3, "!", WARN, "is left short of Pods", "are left short of Pods")
 _UNKNOWN = Fate(4, "?", WARN, "has an unknown outcome", "have an unknown outcome")
 _UNREPLACED = Fate(5, "!", WARN, "is not replaced", "are not replaced")
 _PREEMPTS = Fate(6, "!", WARN, "preempts other Pods", "preempt other Pods")
-_BUNCHED = Fate(7, "!", WARN, "ends on one node", "end on one node")
+_BUNCHED = Fate(7, "!", WARN, "is no longer spread out", "are no longer spread out")
 _IN_TURNS = Fate(8, "✓", GOOD, "can leave in turns", "can leave in turns")
 _LEAVES = Fate(9, "✓", GOOD, "can leave", "can leave")
 _STAYS = Fate(10, "·", FAINT, "stays on the node", "stay on the node")
@@ -71,8 +71,7 @@ def workload_lines(plan: DrainPlan, width: int, query: str = "") -> list[Text]:
 
 
 def unchecked_lines(plan: DrainPlan, width: int) -> list[Text]:
-    lines = wrapped(f"Not checked: {'; '.join(words.not_checked(plan))}.", width, FAINT)
-    return lines + wrapped(words.maintain_hint(plan), width, FAINT)
+    return wrapped(f"Not checked: {'; '.join(words.not_checked(plan))}.", width, FAINT)
 
 
 def _pod_fate(planned: PodPlan) -> Fate:

@@ -11,6 +11,7 @@ from cockpit.model.text import span
 from cockpit.present.drain_plan import unchecked_lines, verdict_lines, workload_lines
 from cockpit.present.layout import ACCENT, BAD, FAINT, GOOD, WARN, line, notes, wrapped
 from cockpit.present.preview import Preview
+from cockpit.present.words.drain import maintain_hint
 from cockpit.present.words.rollout_forecast import cure_text, forecast_text, is_worrying, victims_text
 
 _INDENT = " " * 9
@@ -44,7 +45,8 @@ def plan_lines(plan: Preview, context: str, width: int, query: str = "") -> list
     lines += _forecast_lines(plan, width)
     lines += field_lines("Same as", plan.command, width, ACCENT) if plan.command else []
     if plan.drain:
-        return drain_lines(plan.drain, width, [Text(), *lines], query)
+        hint = wrapped(maintain_hint(plan.maintain_command), width, FAINT) if plan.maintain_command else []
+        return drain_lines(plan.drain, width, [Text(), *lines], query) + hint
     lines += [Text(), *notes(plan.warnings, width)] if plan.warnings else []
     diff = [
         row for text in plan.diff for row in wrapped(text, width, {"+": GOOD, "-": BAD}.get(text[:1], FAINT))

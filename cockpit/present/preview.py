@@ -21,3 +21,4 @@ class Preview:
     drain: "DrainPlan | None" = None
     forecast: "RolloutForecast | Room | None" = None
     cure_command: str = ""
+    maintain_command: str = ""  # the window that does a drain with no outage

@@ -77,7 +77,7 @@ class Space:
             if meanwhile:
                 await meanwhile()
             end = await rollout_outcome(engine, seconds, lambda _: None)
-            return end.ok, rollout_end_text(end, ref, seconds, "undo")
+            return end.ok, rollout_end_text(end, ref, seconds, "undo", ())
 
     async def define(self, group, kind, **subresources):
         """A custom resource with no schema and no controller. Returns the path of its objects here."""

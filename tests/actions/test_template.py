@@ -149,7 +149,8 @@ async def test_each_stuck_rollout_names_its_cause(space):
             await space.patch(ref, {"spec": change})
             said = (cause, "1 old Pod still carries the traffic. An undo goes back.")
             await reach(
-                lambda state: state.stuck and (state.stuck.cause, stuck_advice(state.stuck)) == said, later
+                lambda state: state.stuck and (state.stuck.cause, stuck_advice(state.stuck, ())) == said,
+                later,
             )
             await space.do(template.undo(space.client, ref))
             await reach(lambda state: state.settled)
@@ -183,8 +184,10 @@ async def test_a_statefulset_stuck_after_undo_names_the_pod_to_delete(space):
         await space.do(template.set_image(space.client, ref, "demo:nope"))
         await reach(lambda state: state.stuck and state.stuck.undo_helps)
         await space.do(template.undo(space.client, ref))
-        state = await reach(lambda state: state.stuck and "delete pod" in stuck_advice(state.stuck))
-        assert stuck_advice(state.stuck).endswith(f"kubectl -n {space.name} delete pod db-1")
+        state = await reach(lambda state: state.stuck and "delete pod" in stuck_advice(state.stuck, ()))
+        assert stuck_advice(state.stuck, ["--context", "lab"]).endswith(
+            f"kubectl --context lab -n {space.name} delete pod db-1"
+        )
         assert not state.stuck.undo_helps
         await space.kubectl("delete", "pod", "db-1", "--wait=false")
         assert (

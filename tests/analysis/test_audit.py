@@ -246,6 +246,9 @@ def test_one_fault_gives_one_finding(rule, severity, words, spoil):
     (finding,) = shop.findings()
     assert (finding.rule, finding.severity) == (rule, severity)
     assert words in " ".join(message_and_fix(finding.evidence))
+    fix = message_and_fix(finding.evidence, ["--context", "prod eu"])[1]
+    if re.search(r"(cockpit|kubectl) .*(-n shop|worker)", fix):
+        assert "--context 'prod eu'" in fix
 
 
 def test_a_limit_stands_in_for_a_request():

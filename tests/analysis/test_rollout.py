@@ -193,7 +193,7 @@ def test_a_broken_pod_below_the_partition_is_named():
 def test_a_timeout_says_when_the_controller_has_not_seen_the_change():
     snapshot = followed("Deployment", [], observed=False).snapshot()
     end = rollout_end(snapshot.objects.workload, rollout(snapshot, NOW), 0, True)
-    assert "has not seen the change" in rollout_end_text(end, snapshot.target, 5, "")
+    assert "has not seen the change" in rollout_end_text(end, snapshot.target, 5, "", ())
 
 
 def test_a_stall_quotes_the_probe_of_that_very_pod():

@@ -1,6 +1,8 @@
 """A maintenance window on the lab, through the commands: check, drain, uncordon."""
 
 import asyncio
+import re
+import shlex
 
 import pytest
 
@@ -57,6 +59,20 @@ async def test_the_labs_set_up_is_healthy(connection, command):
         (item,) = ran.json["items"]
         assert (ran.code, item["rule"], item["severity"]) == (0, "budget-unhealthy-policy", "info")
         assert item.keys() == {"rule", "severity", "namespace", "kind", "name", "message", "fix"}
+
+
+async def test_commands_that_are_offered_reach_the_same_cluster(lab, connection, command):
+    reach = f"--kubeconfig {lab.kubeconfig} --context lab"
+    await set_budget(connection, 2)
+    plan = await command("drain", NODE, "--dry-run", "--force")
+    assert f"cockpit maintain {NODE} --force {reach}" in plan.out
+    for ran in (plan, await command("maintain", NODE, "--dry-run"), await command("check", "-A")):
+        assert f"kubectl {reach} -n shop patch pdb web" in ran.out
+    await set_budget(connection, 1)
+    await kubectl(lab, "cordon", NODE)
+    (fix,) = re.findall("Fix: cockpit (uncordon .*)", (await command("check", "-A")).out)
+    assert (await cockpit(*shlex.split(fix), "--yes")).code == 0
+    assert await cordoned(connection) == []
 
 
 async def test_refusals_come_before_the_cordon(lab, connection, command):

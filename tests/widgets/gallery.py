@@ -73,9 +73,9 @@ def drain_plan(web_pods):
 
 
 def drain_dialog(web_pods, app):
-    return confirm(
-        drain_previews.drain(drain_plan(web_pods), 600), "kubectl drain worker --ignore-daemonsets"
-    )
+    preview = drain_previews.drain(drain_plan(web_pods), 600)
+    preview = replace(preview, maintain_command="cockpit maintain worker")
+    return confirm(preview, "kubectl drain worker --ignore-daemonsets")
 
 
 def draining(web_pods, app):

@@ -17,7 +17,7 @@ from widgets.operations.conversation import Conversation, Row
 async def audit(talk: Conversation) -> None:
     target = talk.engine.snapshot.target
     findings = await talk.engine.read.audit(target.namespace, target)
-    lines = partial(finding_lines, findings)
+    lines = partial(finding_lines, findings, flags=talk.engine.flags)
     await talk.ask(Page(f"Audit of {target}", lines, search=lines))
 
 

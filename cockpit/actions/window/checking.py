@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 
 from cockpit.actions.drain import dry_run_evictions
 from cockpit.analysis.disruption import Uncordon, step
@@ -35,7 +36,8 @@ async def preview(
     if may_reorder:
         nodes = safest_order(cluster, [node for node in cluster.nodes if node.name in nodes])
     setting, in_doubt = await _setting(client, cluster, nodes, rules)
-    return cluster, await in_thread(lambda: plan_window(cluster, nodes, setting, may_reorder, in_doubt))
+    plan = await in_thread(lambda: plan_window(cluster, nodes, setting, may_reorder, in_doubt))
+    return cluster, replace(plan, flags=tuple(client.flags))
 
 
 async def recheck(

@@ -45,6 +45,7 @@ class WindowPlan:
     evictions_in_doubt: bool = False
     unasked_templates: bool = False
     node_autoscaler: str = ""
+    flags: tuple[str, ...] = ()  # with these, a pasted command reaches this cluster
 
     @property
     def nodes(self) -> list[str]:
@@ -86,7 +87,9 @@ class WindowPlan:
         return sum(times > 1 for times in self.moves.values())
 
     def as_drain(self, step: StepPlan, node: str) -> DrainPlan:
-        return DrainPlan(node, tuple(p for p in step.pods if p.pod.node == node), cures=self.cures)
+        return DrainPlan(
+            node, tuple(p for p in step.pods if p.pod.node == node), cures=self.cures, flags=self.flags
+        )
 
 
 def safest_order(cluster: Cluster, nodes: Sequence[Node]) -> list[str]:

@@ -27,7 +27,7 @@ def rollout_view(snapshot: Snapshot, frame: Frame) -> View:
     if state.stuck:
         press = " Press z." if state.stuck.undo_helps and not frame.brief else ""
         top += detail if frame.full else cut(detail, 2 if frame.roomy else 1)
-        top += notes([stuck_advice(state.stuck) + press], width)
+        top += notes([stuck_advice(state.stuck, snapshot.cluster.flags) + press], width)
     groups = [(r, sorted(r.pods, key=_order)) for r in state.revisions if r.pods or r.current]
     earlier = [r for r in state.revisions if not (r.pods or r.current)]
     pods = [pod for _, members in groups for pod in members] + list(state.others)

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from collections.abc import Sequence
 
 from cockpit.analysis.budget import Loosening
 from cockpit.model.objects import Budget
@@ -42,17 +43,17 @@ def derivation(budget: Budget) -> str:
     return text
 
 
-def allow_unhealthy(budget: Budget) -> str:
-    return _patch_command(budget, {"unhealthyPodEvictionPolicy": "AlwaysAllow"})
+def allow_unhealthy(budget: Budget, flags: Sequence[str]) -> str:
+    return _patch_command(budget, {"unhealthyPodEvictionPolicy": "AlwaysAllow"}, flags)
 
 
-def loosening_text(cure: Loosening, under_hpa: bool = False) -> str:
+def loosening_text(cure: Loosening, flags: Sequence[str], under_hpa: bool = False) -> str:
     spec: dict[str, object] = {}
     if cure.field == "minAvailable" and cure.budget.max_unavailable is not None:
         spec["maxUnavailable"] = None
     kept = cure.value if cure.field == "minAvailable" else max(0, cure.budget.expected - cure.value)
     cost = f"leaves as few as {count(kept, 'Ready Pod')}" if kept else "lets all its Pods be down at once"
-    command = _patch_command(cure.budget, {**spec, cure.field: cure.value})
+    command = _patch_command(cure.budget, {**spec, cure.field: cure.value}, flags)
     weaken = f"as a last resort set {cure.field} to {cure.value}, which {cost}: {command}"
     if cure.replicas is None:
         return weaken
@@ -60,8 +61,8 @@ def loosening_text(cure: Loosening, under_hpa: bool = False) -> str:
     return f"{grow}, or {weaken}"
 
 
-def _patch_command(budget: Budget, spec: dict[str, object]) -> str:
+def _patch_command(budget: Budget, spec: dict[str, object], flags: Sequence[str]) -> str:
     patch = json.dumps({"spec": spec}, separators=(",", ":"))
     return shlex.join(
-        ["kubectl", "-n", budget.namespace, "patch", "pdb", budget.name, "--type=merge", "-p", patch]
+        ["kubectl", *flags, "-n", budget.namespace, "patch", "pdb", budget.name, "--type=merge", "-p", patch]
     )

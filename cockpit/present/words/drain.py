@@ -213,19 +213,19 @@ def fix_text(plan: DrainPlan, planned: PodPlan) -> str:
     if planned.stays_terminating:
         return "bring the node back, or delete the Node object if the machine is gone for good"
     cure = plan.cure(planned)
-    return _cure_text(planned, cure) if cure else ""
+    return _cure_text(planned, cure, plan.flags) if cure else ""
 
 
 def overlap_fix(budgets: Sequence[Budget]) -> str:
     return f"delete or narrow all but one of the budgets {listing((b.name for b in budgets), None)}"
 
 
-def _cure_text(planned: PodPlan, cure: Cure) -> str:
+def _cure_text(planned: PodPlan, cure: Cure, flags: Sequence[str]) -> str:
     if cure.uncordon:
         return f"uncordon {listing(cure.uncordon, None)}, which makes room"
     if cure.loosening is None:
-        return f"let Pods that are not Ready go: {allow_unhealthy(planned.budgets[0])}"
-    last = loosening_text(cure.loosening, cure.under_hpa)
+        return f"let Pods that are not Ready go: {allow_unhealthy(planned.budgets[0], flags)}"
+    last = loosening_text(cure.loosening, flags, cure.under_hpa)
     first = _lack_text(cure.lacking) if cure.lacking and cure.loosening.replicas is None else ""
     return f"{first}; {last}" if first else last
 
@@ -285,7 +285,5 @@ def not_checked(plan: DrainPlan) -> list[str]:
     return [*gaps, *map(unread_text, plan.unread), "whether a replacement that gets a node becomes Ready"]
 
 
-def maintain_hint(plan: DrainPlan) -> str:
-    return (
-        f"To keep each workload's last Ready Pod, and wait for the replacements: cockpit maintain {plan.node}"
-    )
+def maintain_hint(command: str) -> str:
+    return f"To keep each workload's last Ready Pod, and wait for the replacements: {command}"

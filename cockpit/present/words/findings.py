@@ -1,5 +1,8 @@
 """Each audit finding, and its fix."""
 
+import shlex
+from collections.abc import Sequence
+
 from cockpit.analysis.audit import (
     ChangedByWindow,
     KindNotChecked,
@@ -30,13 +33,15 @@ from cockpit.present.words.rollout import stuck_advice, stuck_detail
 from cockpit.present.words.rollout_forecast import blocked_text
 
 
-def message_and_fix(evidence: Evidence) -> tuple[str, str]:
+def message_and_fix(evidence: Evidence, flags: Sequence[str] = ()) -> tuple[str, str]:
+    """`flags` make a pasted command reach the cluster that was checked."""
     match evidence:
         case TemporaryChange(expiry, ref, now) | RestoreOverdue(expiry, ref, now):
-            fix = f"{NOT_BY_ITSELF} To put it back: {_command('restore', ref)}. To keep it, add --forget."
+            restore = _command(flags, "restore", ref)
+            fix = f"{NOT_BY_ITSELF} To put it back: {restore}. To keep it, add --forget."
             return expiry_text(expiry, now), fix
         case NodeCordoned(node):
-            return "It is cordoned and takes no new Pods.", f"cockpit uncordon {node}"
+            return "It is cordoned and takes no new Pods.", shlex.join(["cockpit", "uncordon", node, *flags])
         case ChangedByWindow(note):
             return (
                 f"A maintenance window has changed it, and not yet put it back: {note}.",
@@ -50,7 +55,8 @@ def message_and_fix(evidence: Evidence) -> tuple[str, str]:
             return f"Some rules could not be checked, as {unread_text(unread)}.", fix
         case NodeNotReady(node, readiness):
             state = "has stopped reporting" if readiness == "Unknown" else "is NotReady"
-            return f"It {state}, so its Pods may be down.", f"kubectl describe node {node}"
+            look = shlex.join(["kubectl", *flags, "describe", "node", node])
+            return f"It {state}, so its Pods may be down.", look
         case KindNotChecked(kind, pods):
             return (
                 f"The workload rules do not cover the kind {kind}, which owns {count(pods, 'Pod')} here.",
@@ -61,13 +67,13 @@ def message_and_fix(evidence: Evidence) -> tuple[str, str]:
                 f"{ref} is known only by its /scale, so its template, budgets and layout were not checked.",
                 "Check those by hand.",
             )
-    topics = (_of_workload, _of_health, _of_autoscaler, _of_scaling, _of_budget)
-    words = next(filter(None, (topic(evidence) for topic in topics)), None)
+    words = _of_workload(evidence, flags) or _of_health(evidence, flags)
+    words = words or _of_autoscaler(evidence) or _of_scaling(evidence) or _of_budget(evidence, flags)
     assert words, f"rule {evidence.rule} has no words"
     return words
 
 
-def _of_workload(evidence: Evidence) -> tuple[str, str] | None:
+def _of_workload(evidence: Evidence, flags: Sequence[str]) -> tuple[str, str] | None:
     match evidence:
         case workloads.SelectorOverlap(selector, others):
             return (
@@ -92,7 +98,9 @@ def _of_workload(evidence: Evidence) -> tuple[str, str] | None:
             )
         case workloads.SingleReplica(ref, service, under_hpa):
             grow = (
-                "raise its HPA's minReplicas to 2" if under_hpa else _command("scale", ref, "--replicas", "2")
+                "raise its HPA's minReplicas to 2"
+                if under_hpa
+                else _command(flags, "scale", ref, "--replicas", "2")
             )
             return (
                 f"It is the only replica behind Service {service}, which a drain or a crash takes down.",
@@ -107,12 +115,12 @@ def _of_workload(evidence: Evidence) -> tuple[str, str] | None:
                 "Its next rollout gets stuck at once: no Pod may go before a new one is Ready, "
                 f"and {blocked_text(blocked)}.",
                 f"Make room for one more Pod. Or set {setting}, which leaves {cost} Ready for a time. "
-                f"To check: {_command('restart', workload.ref, '--dry-run')}",
+                f"To check: {_command(flags, 'restart', workload.ref, '--dry-run')}",
             )
         case workloads.SpreadTaintTrap(trap):
             return trap_text(trap), TRAP_FIX
         case workloads.SingleNode(ref, pods, node, can_restart):
-            move = _command("restart", ref) if can_restart else "delete one of its Pods"
+            move = _command(flags, "restart", ref) if can_restart else "delete one of its Pods"
             return (
                 f"All {pods} replicas are on {node}, and nothing rebalances them.",
                 f"With another node open and a spread constraint: {move}",
@@ -120,21 +128,24 @@ def _of_workload(evidence: Evidence) -> tuple[str, str] | None:
     return None
 
 
-def _command(verb: str, ref: Ref, *more: str) -> str:
-    return " ".join(["cockpit", verb, str(ref), *more, "-n", ref.namespace])
+def _command(flags: Sequence[str], verb: str, ref: Ref, *more: str) -> str:
+    return shlex.join(["cockpit", verb, str(ref), *more, "-n", ref.namespace, *flags])
 
 
-def _of_health(evidence: Evidence) -> tuple[str, str] | None:
+def _of_health(evidence: Evidence, flags: Sequence[str]) -> tuple[str, str] | None:
     match evidence:
         case health.NoReadyPod(ref, wanted):
-            return f"No Pod is Ready, though it should have {wanted}.", f"See why: {_command('status', ref)}"
+            return (
+                f"No Pod is Ready, though it should have {wanted}.",
+                f"See why: {_command(flags, 'status', ref)}",
+            )
         case health.RolloutStuck(ref, stuck):
             way = (
-                f"To undo: {_command('undo', ref)}"
+                f"To undo: {_command(flags, 'undo', ref)}"
                 if stuck.undo_helps
-                else f"See more: {_command('status', ref)}"
+                else f"See more: {_command(flags, 'status', ref)}"
             )
-            advice = stuck_advice(stuck)
+            advice = stuck_advice(stuck, flags)
             return (
                 f"Stuck: {stuck.cause}. {stuck_detail(stuck)}",
                 f"{advice} {way}" if advice.endswith(".") else advice,
@@ -147,7 +158,7 @@ def _of_health(evidence: Evidence) -> tuple[str, str] | None:
         case health.PodsNotReady(ref, pods, first):
             return (
                 f"{count(pods, 'Pod is', 'Pods are')} not likely to become Ready. {stuck_detail(first)}",
-                f"See more: {_command('status', ref)}",
+                f"See more: {_command(flags, 'status', ref)}",
             )
         case health.StuckTerminating(pod, overdue):
             late = f"Pod {pod.name} should have been gone {span(overdue)} ago"
@@ -246,7 +257,7 @@ def _of_autoscaler(evidence: Evidence) -> tuple[str, str] | None:
     return None
 
 
-def _of_budget(evidence: Evidence) -> tuple[str, str] | None:
+def _of_budget(evidence: Evidence, flags: Sequence[str]) -> tuple[str, str] | None:
     match evidence:
         case pdb.NoBudget(replicas):
             return (
@@ -266,28 +277,27 @@ def _of_budget(evidence: Evidence) -> tuple[str, str] | None:
         case pdb.MatchesNothing(budget, elsewhere):
             return _matches_nothing(budget, elsewhere), "Correct its selector or namespace, or delete it."
         case pdb.DefaultUnhealthyPolicy(budget):
-            return "Under the default policy, a Pod that is not Ready can block a drain.", allow_unhealthy(
-                budget
-            )
+            fix = allow_unhealthy(budget, flags)
+            return "Under the default policy, a Pod that is not Ready can block a drain.", fix
         case pdb.FailsToSync(budget):
             return f"It fails to sync, so it allows nothing: {budget.failure}", f"Use {SYNC_ADVICE}."
         case pdb.CountsNoPod(pods, cure):
             return (
                 f"{rule_text(cure.budget)} counts only Pods with a controller; of its {pods}, none has one.",
-                f"To let a Pod be evicted, {loosening_text(cure)}",
+                f"To let a Pod be evicted, {loosening_text(cure, flags)}",
             )
         case pdb.NeedsEveryPod(needed, cure, under_hpa):
             everyone = count(cure.budget.expected, "Pod")
             return (
                 f"{rule_text(cure.budget)} needs {needed} of {everyone}, so no drain can finish.",
-                f"To let a Pod be evicted, {loosening_text(cure, under_hpa)}",
+                f"To let a Pod be evicted, {loosening_text(cure, flags, under_hpa)}",
             )
         case pdb.BlocksAtHpaMinimum(needed, cure):
             fewest = cure.budget.expected
             return (
                 f"At the HPA's minimum of {fewest}, {rule_text(cure.budget)} needs {needed}, "
                 "so no Pod may be evicted.",
-                f"To let a Pod be evicted, {loosening_text(cure, under_hpa=True)}",
+                f"To let a Pod be evicted, {loosening_text(cure, flags, under_hpa=True)}",
             )
     return None
 

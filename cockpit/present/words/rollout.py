@@ -1,5 +1,8 @@
 """Where a rollout stands, and why it is stuck."""
 
+import shlex
+from collections.abc import Sequence
+
 from cockpit.analysis.rollout import Phase, Progress, Stuck
 from cockpit.analysis.rollout_end import Ending, RolloutEnd
 from cockpit.model.history import HPA_MANAGER, Overwrite, StuckCause
@@ -103,9 +106,9 @@ def _sign(stuck: Stuck) -> str:
     return f"{pod.name} is {pod.status}. {pod.message}".strip()
 
 
-def stuck_advice(stuck: Stuck) -> str:
+def stuck_advice(stuck: Stuck, flags: Sequence[str]) -> str:
     if stuck.must_delete_pod and stuck.pod:
-        command = f"kubectl -n {stuck.pod.namespace} delete pod {stuck.pod.name}"
+        command = shlex.join(["kubectl", *flags, "-n", stuck.pod.namespace, "delete", "pod", stuck.pod.name])
         return f"A StatefulSet waits for a broken Pod for ever: {command}"
     if stuck.cause is StuckCause.TERMINATING and stuck.pod:
         where = "what should remove its finalizers" if stuck.pod.finalizers else f"node {stuck.pod.node}"
@@ -134,7 +137,12 @@ def overwrite_text(overwrite: Overwrite) -> str:
 
 
 def rollout_end_text(
-    end: RolloutEnd, target: Ref, timeout: float, undo_command: str, for_json: bool = False
+    end: RolloutEnd,
+    target: Ref,
+    timeout: float,
+    undo_command: str,
+    flags: Sequence[str],
+    for_json: bool = False,
 ) -> str:
     worded = rollout_state if for_json else rollout_headline
     headline, stuck = worded(end.rollout.progress, target), end.rollout.stuck
@@ -143,7 +151,7 @@ def rollout_end_text(
     if end.ending is Ending.DELETED and end.rollout.progress.phase is not Phase.MISSING:
         return f"the change did not last: {target} was deleted and created again"
     if end.ending is Ending.STUCK and stuck:
-        text = f"{headline}. {stuck_detail(stuck)}\n{stuck_advice(stuck)}"
+        text = f"{headline}. {stuck_detail(stuck)}\n{stuck_advice(stuck, flags)}"
         return f"{text}\nTo undo: {undo_command}" if stuck.undo_helps else text
     if end.ending is not Ending.TIMED_OUT:
         return headline

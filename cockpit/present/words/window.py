@@ -1,6 +1,7 @@
 """A maintenance window's plan."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from cockpit.analysis.drain import Answer
 from cockpit.analysis.drain_run import PodPlan, Verdict
@@ -260,7 +261,7 @@ def reason_texts(plan: WindowPlan, step: StepPlan, node: str) -> list[str]:
     """Why a node's step is not simply ok."""
     return [
         *([CONTESTED] if step.contested else []),
-        *blocked_texts(plan, step),
+        *blocked_texts(replace(plan, flags=()), step),  # so that a snapshot gives the very same answer
         *(down_text(plan, step, down) for down in step.down_on(node)),
         *doubt_texts(step),
     ]
