@@ -48,7 +48,7 @@ class Cockpit(TerminalApp):
 
     CSS_PATH = ["cockpit.tcss", "dialogs/dialogs.tcss"]  # noqa: RUF012
     TITLE = "cockpit"
-    FLOOD_GAP = 1.0  # between paints, during a flood of changes
+    FLOOD_GAP = 1.0  # between paints during a flood of changes; every other one is of the header alone
     AUTO_FOCUS = None
     ALLOW_SELECT = False
     COMMAND_PALETTE_BINDING = "colon"
@@ -127,14 +127,29 @@ class Cockpit(TerminalApp):
             started = time.monotonic()
             recent = min(recent * 0.5 ** (started - painted) + self._changes, 4 * _FLOOD)
             self._changes, painted = 0, started
-            self.paint(panes=not self._panes_hold())
-            pause = self.FLOOD_GAP if recent > _FLOOD else gap
-            await asyncio.sleep(max(pause, 5 * (time.monotonic() - started)))
+            if self._panes_hold():
+                self._paint_header()
+                continue
+            self.paint()
+            pause = max(self.FLOOD_GAP if recent > _FLOOD else gap, 5 * (time.monotonic() - started))
+            await asyncio.sleep(pause)
+            if recent > _FLOOD and self._dirty.is_set():
+                self._paint_header()
+                await asyncio.sleep(self.FLOOD_GAP)
 
     def _panes_hold(self) -> bool:
-        return self._resting is not None and self._board.keeps_until(self.engine.now())
+        if self._resting is None or self._resting.scenario.guide:  # a guide may count down
+            return False
+        return self._board.keeps_until(self.engine.now())
 
-    def paint(self, panes: bool = True) -> None:
+    def _paint_header(self) -> None:
+        if self.screen_stack and not self.held:
+            snapshot = self.engine.snapshot
+            header = header_line(snapshot, self.engine.now(), self.size.width, self.mode())
+            self.show_directly(self._header, header)
+            self._resting = self._resting and snapshot
+
+    def paint(self) -> None:
         if not self.screen_stack:  # closing
             return
         snapshot, now, (width, height) = self.engine.snapshot, self.engine.now(), self.size
@@ -147,8 +162,7 @@ class Cockpit(TerminalApp):
             height -= int(self.guide_bar.styles.height.value)
         scene = Scene(self.held or snapshot, self.held.at if self.held else now, self._projector)
         self._header.show([header_line(scene.snapshot, scene.now, width, self.mode())])
-        if panes:
-            self._board.draw(scene, Size(width, height - 2))
+        self._board.draw(scene, Size(width, height - 2))
         calm = self.mode() == "live" and not (self._projector or snapshot.sources.stale_since)
         self._resting = snapshot if calm and all(p.keeps for p in self.panes if p.display) else None
         key, pressed = self._pressed

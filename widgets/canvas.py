@@ -40,19 +40,35 @@ class Canvas(Widget):
         return self.size != (self._width, len(self._strips))
 
     def show(self, lines: list[Text]) -> None:
+        if changed := self._take(lines):
+            self.refresh(*changed)
+
+    def rendered_with(self, line: Text) -> Strip:
+        """Like `show`, for one line with no border, which the caller sends to the terminal itself."""
+        self._take([line])
+        self._rendered = None
+        self._styles_cache.clear()
+        strip, background = self.render_line(0), self.background_colors[1]
+        for line_filter in self.get_line_filters():
+            strip = strip.apply_filter(line_filter, background)
+        return strip
+
+    def _take(self, lines: list[Text]) -> list[Region]:
+        """Returns those that changed."""
         width, height = self.size
         lines = lines[:height]
         if (width, height) != (self._width, len(self._strips)):
-            self._width, self.lines, self._strips = width, [], [Strip.blank(width)] * height
+            self.lines = self.lines[:height] if width == self._width else []
+            blank = [Strip.blank(width)] * (height - len(self.lines))
+            self._width, self._strips = width, self._strips[: len(self.lines)] + blank
             self.refresh()
         changed = []
         for y, (new, old) in enumerate(zip_longest(lines, self.lines, fillvalue=Text())):
             if new != old or new.style != old.style:
                 self._strips[y] = self._strip(new, width)
                 changed.append(Region(0, y, width, 1))
-        if changed:
-            self.refresh(*changed)
         self.lines = lines
+        return changed
 
     def _strip(self, text: Text, width: int) -> Strip:
         fitted = Text.assemble(text)

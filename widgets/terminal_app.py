@@ -1,5 +1,6 @@
 """Fits Textual to the user's terminal and to a slow link. Few modules but this use its private names."""
 
+import gc
 import sys
 import time
 from collections.abc import Iterator, Sequence
@@ -9,6 +10,7 @@ from typing import Any, TextIO, cast
 
 from rich.console import RenderableType
 from rich.segment import Segment
+from rich.text import Text
 from textual import constants, events
 from textual._compositor import ChopsUpdate, LayoutUpdate
 from textual._styles_cache import StylesCache
@@ -21,13 +23,14 @@ from textual.widget import AwaitMount
 
 from cockpit.present.ascii import ascii_only
 from widgets import theme
-from widgets.canvas import AsciiFilter
+from widgets.canvas import AsciiFilter, Canvas
 from widgets.dialogs.base import Dialog
 from widgets.escape_parser import EscapeParser
 from widgets.key_queue import KeyQueue
 from widgets.shadow import Shadow
 
 WIDE, TALL = 110, 36
+_COLLECT_AFTER = 1  # seconds, by when a closed dialog has been taken apart
 _LENT = "cockpit: the credential plugin needs the terminal. The panes return afterwards."
 
 
@@ -146,6 +149,9 @@ class TerminalApp(App[None]):
     def pop_screen(self) -> AwaitComplete:
         # This cache of Textual's is keyed by widget, and would keep the lines of a thousand closed ones.
         StylesCache.get_inner_outer.cache_clear()
+        if not self.is_screen_installed(self.screen):
+            # A dialog's widgets refer to each other, and Python would let dozens of closed ones pile up.
+            self.set_timer(_COLLECT_AFTER, gc.collect)
         return super().pop_screen()
 
     def get_driver_class(self) -> type[Driver]:
@@ -161,6 +167,13 @@ class TerminalApp(App[None]):
             driver._file = _Forgiving(driver._file)
         vars(sys.modules[type(driver).__module__])["XTermParser"] = EscapeParser  # it takes no parser
         return driver
+
+    def show_directly(self, canvas: Canvas, line: Text) -> None:
+        """Past Textual's queues and its compositor, unless something may cover the canvas."""
+        if len(self.screen_stack) > 1 or self._notifications or self._batch_count or canvas.is_resized:
+            canvas.show([line])
+        else:
+            self._display(self.screen, LayoutUpdate([[canvas.rendered_with(line)]], canvas.region))
 
     def _display(self, screen: Screen[object], renderable: RenderableType | None) -> None:
         if isinstance(renderable, ChopsUpdate | LayoutUpdate):

@@ -1,5 +1,7 @@
 """Raw nodes, budgets, Services and the other objects around a workload into records."""
 
+from functools import lru_cache
+
 from cockpit.decode.fields import (
     amounts,
     conditions,
@@ -69,15 +71,20 @@ def service(raw: Json) -> Service:
     )
 
 
+@lru_cache(maxsize=256)  # a slice of 100 is sent whole for each one that changes
+def _endpoint(pod: str | None, node: str, ready: bool, serving: bool) -> Endpoint:
+    return Endpoint(pod=clean(pod), node=node, ready=ready, serving=serving)
+
+
 def endpoint_slice(raw: Json) -> EndpointSlice:
     return EndpointSlice(
         raw["metadata"]["name"],
         tuple(
-            Endpoint(
-                pod=clean(endpoint["targetRef"].get("name")),
-                node=endpoint.get("nodeName", ""),
-                ready=endpoint.get("conditions", {}).get("ready", True),
-                serving=endpoint.get("conditions", {}).get("serving", True),
+            _endpoint(
+                endpoint["targetRef"].get("name"),
+                endpoint.get("nodeName", ""),
+                endpoint.get("conditions", {}).get("ready", True),
+                endpoint.get("conditions", {}).get("serving", True),
             )
             for endpoint in raw.get("endpoints") or []
             if "targetRef" in endpoint

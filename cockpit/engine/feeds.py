@@ -181,7 +181,7 @@ class Feeds:
 
     async def _poll(self) -> None:
         """The metrics APIs and /scale cannot be watched."""
-        configured, samples = False, Samples()
+        configured, samples, steered = False, Samples(), None
         while True:
             urged = self._poll_now.is_set()
             self._poll_now.clear()
@@ -201,8 +201,12 @@ class Feeds:
                 self._lose("metrics", error)
                 samples = Samples()
             self._emit(news or events.Pulse(self._client.clock_offset))
-            self.steer()  # a Pod with other labels may have brought a Service in
             snapshot = self._fold.without_hpa()
+            # Time alone changes what is wanted for a Pod that stays unready, and for a node test.
+            waiting = snapshot.traffic.node_tests or not all(pod.healthy for pod in snapshot.objects.pods)
+            if waiting or snapshot.objects is not steered:
+                steered = snapshot.objects
+                self.steer()
             pause = min(1, snapshot.cluster.settings.sync_period / 8)
             large = len(snapshot.objects.pods) > PAGE  # each poll and each pulse goes through all of them
             if large or (not samples.due(time.monotonic() + pause) and self._is_at_rest()):

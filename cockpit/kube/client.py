@@ -14,7 +14,7 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import aclosing, asynccontextmanager, suppress
 from copy import copy
 from email.utils import parsedate_to_datetime
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -47,6 +47,8 @@ _PATCH_TYPES = {
     "json": "application/json-patch+json",
     "apply": "application/apply-patch+yaml",
 }
+
+_parsed = lru_cache(maxsize=32)(httpx.URL)  # at rest, the polls and the watches ask for the same ones again
 
 
 class NoAnswer(Unreachable):
@@ -245,7 +247,7 @@ class Client:
         query = str(httpx.QueryParams({key: value for key, value in params.items() if value is not None}))
         request = httpx.Request(
             method,
-            self._server + (f"{path}?{query}" if query else path),
+            _parsed(self._server + (f"{path}?{query}" if query else path)),
             headers=httpx.Headers(fields, encoding="utf-8"),
             content=content,
             extensions={"timeout": silences.as_dict()},

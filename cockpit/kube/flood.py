@@ -9,7 +9,7 @@ from cockpit.model.record import Json
 
 _BURST = 30  # events by which the watches may run ahead of the calm rate before it is a flood
 _CALM_RATE = 20  # events a second
-_TICK = 0.25
+_TICK = 0.5
 
 Event = tuple[str, Json]  # its type and its object
 

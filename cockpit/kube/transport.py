@@ -5,20 +5,27 @@ It is still used through a proxy, and for upgrades.
 """
 
 import asyncio
+import asyncio.sslproto
 import re
+import socket
 import ssl
 import time
 from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
 from typing import cast
 
 import httptools
 import httpx
 
 _MOST_UNREAD = 1 << 20  # bytes; beyond this the server has to wait for the reader
+_GATHERED = 60_000  # bytes that the kernel keeps, without waking us, for a reader that is resting
 _LONGEST_HEAD = 1 << 17
 _KEPT_FOR_READS = 16  # seconds, which span a scrape of the metrics; a TLS handshake costs ten requests
 _NEXT_ADDRESS_AFTER = 0.25  # seconds, where a name has several
 _HEADER = re.compile(rb"[-!#$%&'*+.^_`|~0-9A-Za-z]+: [^\0\r\n]*")
+
+# asyncio keeps a buffer of this size for each connection, and makes another for each read: 256 KiB.
+asyncio.sslproto.SSLProtocol.max_size = 1 << 16
 
 Address = tuple[str, str, int]  # scheme, host and port
 
@@ -71,7 +78,7 @@ class _Connection(asyncio.Protocol):
         self._head_bytes = 0
         self._arrived = asyncio.Event()
         self.failure: httpx.TransportError | None = None
-        self.fell_silent = False
+        self.fell_silent = self._gathering = False
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
@@ -80,6 +87,8 @@ class _Connection(asyncio.Protocol):
         if (response := self._response) is None:
             self.close()  # nothing was asked
             return
+        if response.unread and not self._gathering:
+            self._gather(True)
         try:
             response.parser.feed_data(data)
         except (httptools.HttpParserError, httptools.HttpParserUpgrade):
@@ -114,6 +123,10 @@ class _Connection(asyncio.Protocol):
     async def body(self, response: _Response, patience: float | None) -> AsyncIterator[bytes]:
         """Each part is all that has arrived since the last."""
         while response.unread or not response.complete:
+            if self._gathering:
+                self._gather(False)
+                await asyncio.sleep(0.001)  # in which the loop reads what the kernel kept
+                self._gather(False)
             if not response.unread:
                 await self._more(patience)
                 continue
@@ -130,6 +143,13 @@ class _Connection(asyncio.Protocol):
         if response:
             del response.parser  # they refer to each other
         return self.failure is None
+
+    def _gather(self, on: bool) -> None:
+        """Unlike a pause in reading, this never makes the server wait."""
+        self._gathering = on
+        if self.failure is None and (link := self._transport.get_extra_info("socket")):
+            with suppress(OSError):  # Windows has no such option
+                link.setsockopt(socket.SOL_SOCKET, socket.SO_RCVLOWAT, _GATHERED if on else 1)
 
     async def _more(self, patience: float | None) -> None:
         if self.failure:

@@ -107,6 +107,29 @@ async def test_a_slow_reader_holds_the_server_back_and_loses_nothing():
     assert b"".join(parts) == body
 
 
+async def test_what_gathers_while_a_reader_rests_reaches_it_however_little_it_is():
+    writers = []
+
+    async def serve(reader, writer):
+        await reader.readuntil(b"\r\n\r\n")
+        writers.append(writer)
+        writer.write(CHUNKED + b"1\r\na\r\n")
+
+    async with await asyncio.start_server(serve, "127.0.0.1", 0) as server:
+        url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
+        client = Client(Context("c", "shop", {"server": url}, {}))
+        async with aclosing(client), client.stream("GET", "/", {}, patience=5) as response:
+            (connection,), (writer,) = client._pool(False)._open, writers
+            writer.write(b"1\r\nb\r\n")
+            await until(lambda: connection._gathering)
+            writer.write(b"1\r\nc\r\n")
+            async with aclosing(response.aiter_bytes()) as parts:
+                assert await anext(parts) == b"abc"
+                writer.write(b"1\r\nd\r\n")
+                assert await anext(parts) == b"d"
+        writer.close()
+
+
 async def test_a_header_cannot_smuggle_another():
     async with answering(whole(b"")) as (client, carriers):
         with pytest.raises(Unreachable, match="a header that HTTP does not allow"):

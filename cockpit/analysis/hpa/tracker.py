@@ -4,7 +4,7 @@ from collections import deque
 from dataclasses import replace
 
 from cockpit.analysis.hpa.decision import Decision, decide, seeded
-from cockpit.analysis.hpa.forecast import Forecast, blank_memory, cold_memory, forecast, grace
+from cockpit.analysis.hpa.forecast import Forecast, blank_memory, cold_memory, forecast, grace, next_tick
 from cockpit.analysis.hpa.limits import remember
 from cockpit.model.autoscaler import AutoscalerStatus
 from cockpit.model.record import record
@@ -48,7 +48,7 @@ class HpaTracker:
 
     def observe(self, inputs: HpaInputs, now: float) -> Forecast:
         last = self._seen[-1] if self._seen else None
-        score = self.memory.score if self.memory else Score()
+        before, score = self.memory, self.memory.score if self.memory else Score()
         if self.memory is None or last is None or last.inputs.autoscaler.uid != inputs.autoscaler.uid:
             self.lose_sight()
             self.memory, last = replace(cold_memory(inputs, now), score=score), None
@@ -57,7 +57,11 @@ class HpaTracker:
         else:
             self.memory = self._advance(self.memory, last, inputs, now)
         self._leader = inputs.leader or self._leader
-        made = forecast(inputs, self.memory, now)
+        due = next_tick(self.memory, inputs.settings.sync_period, now)
+        if last and last.inputs is inputs and self.memory is before and last.forecast.due == due:
+            made = last.forecast  # only time has passed, and no tick
+        else:
+            made = forecast(inputs, self.memory, now)
         standing = last.standing_since if last and _move(last.forecast) == _move(made) else now
         known = last.readings_since if last and last.inputs.readings == inputs.readings else now
         self._seen.append(_Observation(now, inputs, made, standing, known))
