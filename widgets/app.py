@@ -131,7 +131,7 @@ class Cockpit(TerminalApp):
                 self._paint_header()
                 continue
             self.paint()
-            pause = max(self.FLOOD_GAP if recent > _FLOOD else gap, 5 * (time.monotonic() - started))
+            pause = max(self.FLOOD_GAP if recent > _FLOOD else gap, 10 * (time.monotonic() - started))
             await asyncio.sleep(pause)
             if recent > _FLOOD and self._dirty.is_set():
                 self._paint_header()
@@ -245,8 +245,7 @@ class Cockpit(TerminalApp):
 
     def action_help(self) -> None:
         if self._help not in self.screen_stack:
-            self._help.reset()
-            self.push_screen(self._help)
+            self.open_prepared(self._help)
 
     def room_finder(self) -> "RoomFor | None":
         return None

@@ -18,6 +18,7 @@ from textual.app import App
 from textual.await_complete import AwaitComplete
 from textual.driver import Driver
 from textual.filter import LineFilter
+from textual.geometry import Size
 from textual.screen import Screen
 from textual.widget import AwaitMount
 
@@ -68,6 +69,7 @@ class TerminalApp(App[None]):
         self.failure: Exception | None = None
         self._projector, self._light = projector, light
         self._shadow = Shadow()
+        self._pictures: dict[tuple[Dialog[Any], Size, str], LayoutUpdate] = {}  # by size and theme
         self._typed = KeyQueue(self, super().on_event, self.must_wait)
         self._apply_colours()
         self.stylesheet.set_variables(self.get_css_variables())
@@ -96,8 +98,17 @@ class TerminalApp(App[None]):
         await mounted
         if dialog not in self.screen_stack:
             dialog._refresh_layout(self.size)
-            dialog._compositor.render_strips()
+            box = dialog.box.region
+            rows = dialog._compositor.render_strips()[box.y : box.bottom]
+            picture = LayoutUpdate([[row.crop(box.x, box.right)] for row in rows], box)
+            self._pictures[dialog, self.size, self.theme] = picture
             dialog._layout_required = False
+
+    def open_prepared(self, dialog: Dialog[Any]) -> None:
+        """Its picture is sent first: Textual takes several times as long, with the dimmed surroundings."""
+        self._display(self.screen, self._pictures.get((dialog, self.size, self.theme)))
+        dialog.reset()
+        self.push_screen(dialog)
 
     async def on_event(self, event: events.Event) -> None:
         interrupt = isinstance(event, events.Key) and event.key == "ctrl+c"

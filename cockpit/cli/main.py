@@ -199,7 +199,6 @@ def execute(argv: list[str]) -> int:
 
 def main() -> NoReturn:
     gc.disable()  # during the start-up, collections would take a tenth of the time and free nothing
-    sys.setswitchinterval(
-        0.0005
-    )  # the prober's thread, and the one that loads Textual, wait this long at most
+    # The prober's thread, and the one that loads Textual, wait this long at most.
+    sys.setswitchinterval(0.0005)
     sys.exit(execute(sys.argv[1:]))
