@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from weakref import WeakValueDictionary
 
 from cockpit.decode.fields import (
     amounts,
@@ -32,7 +33,8 @@ from cockpit.model.text import clean
 from cockpit.model.usage import PodUsage
 
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
-_recent_specs: dict[str, PodSpec] = {}  # by owner, so that the replicas of a workload share one record
+# By owner, so that the replicas of a workload share one record. It goes with the last of them.
+_specs_in_use: WeakValueDictionary[str, PodSpec] = WeakValueDictionary()
 
 
 def pre_stop_seconds(hook: Json) -> int | None:
@@ -174,9 +176,11 @@ def pod(raw: Json, read_spec: Callable[[Json], PodSpec] = pod_spec) -> Pod:
     metadata, status, by_type = raw["metadata"], raw.get("status") or {}, conditions(raw)
     ready, owner, spec = by_type.get("Ready", {}), controller(metadata), read_spec(raw["spec"])
     if owner and read_spec is pod_spec:  # any other reader does its own sharing
-        if len(_recent_specs) > 2000:
-            _recent_specs.clear()
-        spec = _recent_specs[owner.uid] = shared if (shared := _recent_specs.get(owner.uid)) == spec else spec
+        shared = _specs_in_use.get(owner.uid)
+        if shared and shared == spec:
+            spec = shared
+        else:
+            _specs_in_use[owner.uid] = spec
     containers = (status.get("initContainerStatuses") or []) + (status.get("containerStatuses") or [])
     annotations = metadata.get("annotations") or {}
     messages = [

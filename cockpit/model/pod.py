@@ -103,8 +103,12 @@ class HostPort:
         return same_address and (self.port, self.protocol) == (other.port, other.protocol)
 
 
+class _WeaklyReferable:
+    __slots__ = ("__weakref__",)
+
+
 @record
-class PodSpec:
+class PodSpec(_WeaklyReferable):
     containers: tuple[Container, ...] = ()
     pod_requests: Amounts = field(default_factory=dict)
     overhead: Amounts = field(default_factory=dict)
