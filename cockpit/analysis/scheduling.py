@@ -41,6 +41,11 @@ class Chance:
     def __init__(self, seed: int = 0) -> None:
         self.seed, self._random = seed, random.Random(seed)
 
+    @classmethod
+    def blind(cls, number: int) -> "Chance":
+        """One of those that prefer neither empty nodes nor full ones."""
+        return cls(3 * number + 2)
+
     def coin(self) -> bool:
         return self._random.random() < 0.5
 

@@ -13,7 +13,7 @@ from cockpit.model.autoscaler import Autoscaler
 from cockpit.model.cluster import Unread
 from cockpit.model.makers import JobRules
 from cockpit.model.objects import CONTROL_PLANE, CORDON, HOSTNAME
-from cockpit.model.pod import Owner, PodTerm, Toleration
+from cockpit.model.pod import HostPort, Owner, PodTerm, SpreadRule, Toleration
 from cockpit.model.selector import Selector
 from cockpit.model.storage import Claim
 from cockpit.model.window import WindowRules
@@ -90,6 +90,31 @@ def test_a_block_that_only_some_runs_meet_is_not_told_as_certain():
     pinned = deployment("a", "a", template=spec(900, node_selector={HOSTNAME: "a"}))
     assert planned(*nodes, *big, *pinned, nodes="a").answer is Answer.OUTAGE
     assert planned(*nodes, *big, *pinned, nodes="a", allowed_outages=("shop/web",)).answer is Answer.UNKNOWN
+
+
+def test_a_block_that_takes_several_unlikely_placements_is_found():
+    """As the real scheduler has done: if `solo` ends on a beside two of `zoned`, `even` has no room there."""
+
+    def spread(name, key, **more):
+        return spec(400, spread=(SpreadRule(key, 1, True, Selector.of({"app": name}), **more),))
+
+    nodes = [node(name, 3900, {"zone": zone}) for name, zone in zip("abcd", "xyxy", strict=True)]
+    pinned = {host: spec(1500, node_selector={HOSTNAME: host}) for host in "ab"}
+    records = [
+        *(part for host in "ab" for part in deployment(host, name=f"db{host}", template=pinned[host])),
+        *deployment("c", name="solo", template=spread("solo", "zone")),
+        *deployment("b", "d", name="port", template=spec(1500, host_ports=(HostPort(80, "TCP", ""),))),
+        *deployment(*"abcd", name="even", template=spread("even", HOSTNAME, honor_taints=True)),
+        *deployment(*"acc", name="zoned", template=spec(900, node_selector={"zone": "x"})),
+    ]
+    rules = {"nodes": "acbd", "fix": True, "allowed_outages": ("shop/dba", "shop/dbb")}
+    plan = planned(*nodes, *records, **rules)
+    assert plan.answer is Answer.UNKNOWN
+    assert "At worst" in text(plan)
+    assert "Deployment shop/even stays short" in text(plan)
+    roomy = planned(*(node(each.name, 4400, each.labels) for each in nodes), *records, **rules)
+    assert roomy.ok
+    assert "a rare placement" in text(roomy)
 
 
 def test_fix_gets_a_single_replica_past_its_budget_and_lists_the_change():

@@ -12,6 +12,7 @@ from cockpit.analysis.cures import Cure, cures
 from cockpit.analysis.drain import Answer, DrainPlan, blind_spots
 from cockpit.analysis.drain_run import DrainRun, PodPlan, Verdict, stays_on_node, without_those_ending
 from cockpit.analysis.scheduling import Chance
+from cockpit.analysis.window.rare_runs import steps_into_trouble
 from cockpit.analysis.window.step import PlayedStep, Setting, play_step
 from cockpit.analysis.window.step_plan import MOVED, StepPlan
 from cockpit.analysis.window.surge import Surge
@@ -147,12 +148,16 @@ def plan_groups(
     number = max(_FEWEST_RUNS, min(_MOST_RUNS, _PLACEMENTS // moving)) if moving else 1
     for seed in range(1, number):
         runs.append([played.plan for _, played in _played(cluster, groups, setting, Chance(seed))])
+    steps = [step for run in runs for step in run]
+    # Where some replacement finds no node, a rare placement may leave another with none.
+    if len(groups) > 1 and any(s.may_wait for s in steps) and all(s.standing is Answer.OK for s in steps):
+        runs += _rare_runs(cluster, groups, setting, _PLACEMENTS // max(1, moving))
     refused = all(any(step.standing in _REFUSING for step in run) for run in runs)
     if refused:  # a block is told only if no run avoids it
         runs.sort(key=lambda run: any(step.standing is Answer.BLOCKED for step in run))
     named = [node for name in nodes if (node := cluster.node(name))]
     return WindowPlan(
-        tuple(_agreed(steps, refused) for steps in zip(*runs, strict=True)),
+        tuple(_agreed(alike, refused) for alike in zip(*runs, strict=True)),
         setting.rules,
         number,
         cures=found_cures,
@@ -179,6 +184,17 @@ def _played(
         steps.append((cluster, played := play_step(cluster, group, setting, chance)))
         cluster = played.end
     return steps
+
+
+def _rare_runs(
+    cluster: Cluster, groups: Sequence[tuple[str, ...]], setting: Setting, plays: int
+) -> list[list[StepPlan]]:
+    """One that is not ok, if it is found."""
+    begun = steps_into_trouble(cluster, groups, setting, plays) if plays > _FEWEST_RUNS else []
+    if not begun:
+        return []
+    rest = [played for _, played in _played(begun[-1].end, groups[len(begun) :], setting, Chance())]
+    return [[played.plan for played in (*begun, *rest)]]
 
 
 def _arranged(

@@ -248,6 +248,8 @@ def limit_text(options: WindowOptions) -> str:
 
 def not_checked(plan: WindowPlan) -> list[str]:
     gaps = ["whether the API server accepts each new Pod"] if plan.unasked_templates else []
+    if plan.ok and any(step.may_wait for step in plan.steps):
+        gaps.append("a rare placement of the Pods, which could leave one with no room")
     return [
         *gaps,
         *map(unread_text, plan.unread),
