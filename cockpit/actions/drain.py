@@ -12,7 +12,14 @@ from cockpit.actions.evictions import AT_ONCE, PASSING, Evictions, evict
 from cockpit.actions.plan import Emit, Plan, kubectl
 from cockpit.actions.refusals import BUDGET_CAUSE, refusal_text
 from cockpit.analysis.drain import DrainPlan, plan_drain
-from cockpit.analysis.drain_run import DrainOptions, EvictionRefusal, PodPlan, Verdict, first_answers
+from cockpit.analysis.drain_run import (
+    DrainFlag,
+    DrainOptions,
+    EvictionRefusal,
+    PodPlan,
+    Verdict,
+    first_answers,
+)
 from cockpit.analysis.eviction import Budgets
 from cockpit.kube.access import require_access
 from cockpit.kube.client import Client
@@ -90,11 +97,14 @@ async def drain(client: Client, changed_nodes: ChangedNodeList, node: str, optio
         return await Evictions(client, node, _leaving(final), plan, emit).run(options.timeout)
 
     words = ["drain", node, "--ignore-daemonsets", *options.flags, f"--timeout={options.timeout:g}s"]
+    command = kubectl(client, None, *words)
+    if plan.first:  # kubectl keeps no order
+        command = shlex.join(["cockpit", *words, DrainFlag.ORDERED, *client.flags])
     return Plan.of(
         drain_previews.drain(plan, options.timeout),
         Action(Verb.DRAIN, node=node),
         run,
-        command=kubectl(client, None, *words),
+        command=command,
         maintain_command=shlex.join(["cockpit", "maintain", node, *options.flags, *client.flags]),
     )
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from cockpit.actions.plan import Emit
 from cockpit.actions.refusals import BUDGET_CAUSE, Refusals, refusal_text
+from cockpit.actions.replacement_watch import ReplacementWatch
 from cockpit.analysis.drain import DrainPlan
 from cockpit.analysis.drain_run import stays_on_node
 from cockpit.analysis.eviction import Basis
@@ -23,6 +24,7 @@ from cockpit.model.pod import Pod
 from cockpit.present.words.drain import finalizer_text, fix_text
 from cockpit.present.words.drain_progress import (
     NODE_IS_DOWN,
+    behind_text,
     came_back_text,
     drained_text,
     failure_text,
@@ -75,6 +77,8 @@ class Evictions:
             async with asyncio.timeout(timeout or None), background() as tasks:
                 tasks.start(self._watch())
                 tasks.start(self._explain_refusals())
+                for pod in (pod for pod in self._plan.first if pod.uid in self._states):
+                    await self._remove_before_the_rest(pod)
                 await together(map(self._remove, self._pods))
                 if self._may_return and not self._failed:
                     await set_within(self._returned, _RETURN_SECONDS)
@@ -152,6 +156,22 @@ class Evictions:
                     self._mark(pod.uid, EvictionState.GONE)
                 case Changed(pod):
                     self._see(pod)
+
+    async def _remove_before_the_rest(self, first: Pod) -> None:
+        if self._failed:
+            return
+        untouched = (EvictionState.EVICTING, EvictionState.WAITING)
+        self._mark(first.uid, EvictionState.EVICTING)
+        for uid in [uid for uid, now in self._states.items() if now.state in untouched and uid != first.uid]:
+            self._set(uid, EvictionState.WAITING, behind_text(first), False)
+        self._emit(Draining(tuple(self._states.values())))
+        replacement = ReplacementWatch(self._client, first)
+        async with background() as tasks:
+            tasks.start(replacement.run())
+            await replacement.begun.wait()
+            await self._remove(first)
+            if not self._failed:
+                await replacement.placed.wait()
 
     async def _remove(self, pod: Pod) -> None:
         gone = self._gone[pod.uid]

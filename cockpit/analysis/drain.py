@@ -7,10 +7,12 @@ only what every run agrees on is an answer.
 from collections.abc import Mapping
 from dataclasses import replace
 from enum import StrEnum
+from functools import partial
 
 from cockpit.analysis.cures import Cure, cures
 from cockpit.analysis.doubts import Cause, Doubt, unread_doubt
 from cockpit.analysis.drain_run import DrainOptions, DrainRun, EvictionRefusal, PodPlan, Verdict, play
+from cockpit.analysis.eviction_order import safe_order
 from cockpit.analysis.harms import DrainWarning, Harm, agreed_warnings
 from cockpit.analysis.owners import Landing, NewPod
 from cockpit.analysis.scheduling import Chance
@@ -48,6 +50,8 @@ class DrainPlan:
     fewest_unstarted: int = 0  # replacements that do not start in the best run; which ones may vary
     bystanders: tuple[Pod, ...] = ()  # that may be preempted, though not by a replacement
     flags: tuple[str, ...] = ()  # with these, a pasted command reaches this cluster
+    first: tuple[Pod, ...] = ()  # evicted one by one before the rest; the plan holds only in that order
+    order_on_offer: tuple[Pod, ...] = ()  # what `first` would be, had an order been asked for
 
     def cure(self, planned: PodPlan) -> Cure | None:
         return self.cures.get(planned.pod.uid) if self.cures else None
@@ -83,23 +87,28 @@ def plan_drain(
     refusals: Mapping[str, EvictionRefusal] | None = None,
     dry_run_forbidden: bool = False,
     placements: int = PLACEMENTS,
+    seek_order: bool = True,
 ) -> DrainPlan:
     """`now` is on the cluster's clock. `refusals` are the server's, to dry runs, by the Pod's uid."""
 
-    def run(on: Cluster, seed: int = 0) -> DrainRun:
-        return play(on, node, options, now, refusals or {}, Chance(seed))
+    def run(on: Cluster, seed: int = 0, first: tuple[Pod, ...] = ()) -> DrainRun:
+        return play(on, node, options, now, refusals or {}, Chance(seed), first)
 
     likeliest = run(cluster)
     moving = sum(planned.replacement is not None for planned in likeliest.plans.values())
     number = max(_FEWEST_RUNS, min(_MOST_RUNS, placements // moving)) if moving else 1
     runs = [likeliest, *(run(cluster, seed) for seed in range(1, number))]
+    order = safe_order(runs, partial(run, cluster)) if seek_order else ()
+    first = order if options.ordered else ()
+    if first:
+        runs = [run(cluster, seed, first) for seed in range(number)]
     pods = tuple(_agreed([each.plans[uid] for each in runs]) for uid in likeliest.plans)
     drained = cluster.node(node)
     return DrainPlan(
         node,
         pods,
         agreed_warnings(cluster, node, runs, pods),
-        cures(cluster, likeliest, pods, run),
+        cures(cluster, runs[0], pods, partial(run, first=first)),
         tuple(cluster.unread.values()),
         blind_spots(cluster),
         dry_run_forbidden,
@@ -109,6 +118,8 @@ def plan_drain(
         drained.keep_mark if drained else "",
         min(sum(planned.fits is False for planned in each.plans.values()) for each in runs),
         _bystanders(runs, pods),
+        first=first,
+        order_on_offer=() if first else order,
     )
 
 

@@ -1,10 +1,11 @@
 """One way in which a drain can go."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from cockpit.analysis.disruption import Cordon, Evict, step
+from cockpit.analysis.doubts import Cause
 from cockpit.analysis.eviction import Basis, Budgets, Outlook
 from cockpit.analysis.owners import Landing, NewPod, is_of_job, on_node_that_is_down
 from cockpit.analysis.scheduling import Chance, Preemption, as_it_stands, kin, open_node
@@ -28,6 +29,7 @@ class Verdict(StrEnum):
 class DrainFlag(StrEnum):
     DELETE_EMPTYDIR_DATA = "--delete-emptydir-data"
     FORCE = "--force"
+    ORDERED = "--ordered"
 
 
 _FIRST_VERDICTS = {  # on any other basis, the Pod is evicted
@@ -45,9 +47,11 @@ class DrainOptions:
     force: bool = False
     delete_emptydir_data: bool = False
     timeout: float = DEFAULT_TIMEOUT
+    ordered: bool = False
 
     @property
     def flags(self) -> list[DrainFlag]:
+        """Those that kubectl and a window share."""
         given = {DrainFlag.FORCE: self.force, DrainFlag.DELETE_EMPTYDIR_DATA: self.delete_emptydir_data}
         return [flag for flag, on in given.items() if on]
 
@@ -84,6 +88,12 @@ class PodPlan:
         return self.replacement is not None and self.replacement.landing is not Landing.NO_OWNER
 
     @property
+    def is_contested(self) -> bool:
+        """Its fate depends on which replacement is scheduled first, and where."""
+        doubt = self.replacement.doubt if self.replacement else None
+        return bool(doubt and doubt.cause is Cause.CONTESTED) or bool(self.outlook and self.outlook.contested)
+
+    @property
     def in_doubt(self) -> bool:
         waits_unsure = self.verdict is Verdict.WAIT and not (self.outlook and self.outlook.certain)
         return waits_unsure or self.may_return or (self.is_replaced and self.fits is None)
@@ -95,6 +105,7 @@ class DrainRun:
     plans: dict[str, PodPlan]  # by uid
     end: Cluster
     preemptions: tuple[Preemption, ...]
+    order_fails: bool = False  # a Pod that goes first is not replaced, or some Pod is preempted
 
 
 def stays_on_node(pod: Pod) -> bool:
@@ -114,7 +125,9 @@ def play(
     now: float,
     refusals: Mapping[str, EvictionRefusal],
     chance: Chance,
+    first: Sequence[Pod] = (),
 ) -> DrainRun:
+    """The `first` Pods go one by one, each once the replacement of the one before has a node."""
     budgets = Budgets(cluster, now)
     plans = first_answers(cluster, node, options, budgets)
     for uid, refusal in refusals.items():
@@ -139,13 +152,19 @@ def play(
         return budgets.outlook(pod, [as_it_stands(state, new) for new in gone])
 
     state = step(without_those_ending(cluster, now, [node]), Cordon(node)).cluster
+    state, stalls = evict(state, []), False
+    for pod in first:
+        # The drain waits for the replacement alone, so a Pod that was Pending may be tried only later.
+        late = [other for other in state.pods.on_node("") if chance.seed and chance.coin()]
+        state = evict(state.with_pods(removed=late), [pod]).with_pods(added=late)
+        stalls |= as_it_stands(state, created[pod.uid]).node in ("", node)
     # Those admitted at once leave together; the others follow as replacements refill their budgets.
     at_once = [
         p.pod
         for p in plans.values()
         if p.verdict is Verdict.EVICT or (p.verdict is Verdict.WAIT and p.server_refusal)
     ]
-    state = evict(evict(state, []), at_once)
+    state = evict(state, [pod for pod in at_once if pod.uid not in created])
     waiting = [p.pod for p in plans.values() if p.verdict is Verdict.WAIT and not p.server_refusal]
     while waiting:
         left = []
@@ -166,7 +185,7 @@ def play(
             plans[uid] = replace(planned, verdict=Verdict.WAIT, outlook=Outlook(True, job_must_end=True))
         if plans[uid].verdict in (Verdict.EVICT, Verdict.WAIT) and not planned.pod.finished:
             plans[uid] = replace(plans[uid], stays_terminating=on_node_that_is_down(cluster, planned.pod))
-    return DrainRun(node, plans, state, tuple(preemptions))
+    return DrainRun(node, plans, state, tuple(preemptions), stalls or bool(first and preemptions))
 
 
 def without_those_ending(cluster: Cluster, now: float, but_on: Collection[str]) -> Cluster:

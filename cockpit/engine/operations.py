@@ -120,6 +120,7 @@ _TABLE = (
         (
             Parameter("force", ValueType.SWITCH, "also evict Pods that have no controller"),
             Parameter("delete-emptydir-data", ValueType.SWITCH, "also evict Pods with an emptyDir"),
+            Parameter("ordered", ValueType.SWITCH, "evict first the Pods that others could crowd out"),
             Parameter("timeout", ValueType.DURATION, "(10m; 0 waits for ever)"),
         ),
         summary="plan a drain, then evict",

@@ -38,7 +38,9 @@ def _now(client: Client) -> float:
 def _drain_plan(cluster: Cluster, node: str, now: float) -> DrainPlan:
     """No eviction is tried as a dry run, so where a webhook judges evictions, the answer is unknown."""
     placements = PLACEMENTS * _FULL_PLANS // max(_FULL_PLANS, len(cluster.nodes))
-    return plan_drain(cluster, node, DrainOptions(), now, dry_run_forbidden=True, placements=placements)
+    return plan_drain(
+        cluster, node, DrainOptions(), now, dry_run_forbidden=True, placements=placements, seek_order=False
+    )
 
 
 async def read_overview(

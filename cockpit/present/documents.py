@@ -179,6 +179,7 @@ def drain_document(plan: DrainPlan) -> Document:
         "fits": plan.fits,
         "blocked": plan.blocked,
         "pods": pods,
+        "evicted_first": [f"{pod.namespace}/{pod.name}" for pod in plan.first],
         "also_preempted": [f"{pod.namespace}/{pod.name}" for pod in plan.bystanders],
         "warnings": warning_texts(plan),
         "not_checked": not_checked(plan),

@@ -1,5 +1,6 @@
 """Drains that stall, do harm or leave something behind, planned and then run on the real control plane."""
 
+import asyncio
 import secrets
 
 import pytest
@@ -9,6 +10,7 @@ from cockpit.analysis.drain_run import DrainOptions
 from cockpit.kube.lists import read
 from cockpit.kube.paths import path
 from cockpit.model.errors import Refused
+from cockpit.model.objects import HOSTNAME
 from cockpit.present.documents import drain_document
 from tests.analysis.scripted import Script, each, pod_spec, start_scripted_lab, workload
 from tests.support import connection_to, until
@@ -203,3 +205,79 @@ async def test_cluster_autoscaler_is_known_by_its_status(pair):
     finally:
         await pair.client.delete(path("ConfigMap", "kube-system", "cluster-autoscaler-status"))
     assert (plan["verdict"], column(plan, "fits")) == ("unknown", [None, None])
+
+
+async def crowd(pair):
+    """Only the second node takes x, and has room for one Pod. y would go there too, as it prefers it."""
+    third, large = f"{pair.name}-c", {"requests": {"cpu": "40"}}
+    await pair.script.node(third, {"pair": pair.name}, unschedulable=True)
+    await pair.client.patch(
+        path("Node", None, pair.first, "status"), {"status": {"allocatable": {"cpu": "80"}}}
+    )
+
+    def on(*nodes):
+        return {"matchExpressions": [{"key": HOSTNAME, "operator": "In", "values": nodes}]}
+
+    required = {"nodeSelectorTerms": [on(pair.first, pair.second)]}
+    rules = {
+        "x": {"requiredDuringSchedulingIgnoredDuringExecution": required},
+        "y": {
+            "preferredDuringSchedulingIgnoredDuringExecution": [
+                {"weight": 100, "preference": on(pair.second)}
+            ]
+        },
+    }
+    for replicas, (name, kind) in enumerate((("x", "StatefulSet"), ("y", "ReplicaSet")), 1):
+        containers = [{"name": "app", "image": "demo", "resources": large}]
+        spec = pair.spec(containers=containers, affinity={"nodeAffinity": rules[name]})
+        spec["terminationGracePeriodSeconds"] = 600
+        await pair.start(workload(kind, name, {"app": name}, spec), replicas)
+    await pair.uncordon()
+    await pair.client.patch(path("Node", None, third), {"spec": {"unschedulable": None}})
+    await pair.script.tainted(third, False)
+
+
+async def drained_layout(pair):
+    """Plays the first node's kubelet. x stops last, if both are asked to."""
+
+    async def settled():
+        pods = await pair.pods()
+        if all(pod.node for pod in pods) and any(pod.labels["app"] == "y" and pod.active for pod in pods):
+            for pod in sorted((pod for pod in pods if pod.terminating), key=lambda pod: pod.name)[-1:]:
+                await pair.client.delete(path("Pod", pair.name, pod.name), {"gracePeriodSeconds": 0})
+        tried = len(pods) == 2 and all(pod.node != pair.first and (pod.node or pod.message) for pod in pods)
+        return tried and {pod.labels["app"]: pod.node[-1:] for pod in pods}
+
+    return (await asyncio.gather(pair.run(), until(settled)))[1]
+
+
+async def test_with_no_order_one_replacement_crowds_out_another(pair):
+    await crowd(pair)
+    plan = await pair.plan(timeout=60)
+    assert (plan["fits"], column(plan, "fits"), plan["evicted_first"]) == (None, [None, True], [])
+    assert column(plan, "fix") == [f"add --ordered, so that {pair.name}/x-0 is evicted first", ""]
+    assert await drained_layout(pair) == {"x": "", "y": "b"}
+
+
+async def test_an_order_keeps_room_for_the_pod_that_would_be_crowded_out(pair):
+    await crowd(pair)
+    plan = await pair.plan(ordered=True, timeout=60)
+    assert (plan["fits"], plan["evicted_first"]) == (True, [f"{pair.name}/x-0"])
+    assert "does not hold for kubectl drain" in plan["headline"]
+    assert pair.planned.command.startswith("cockpit drain") and "--ordered" in pair.planned.command
+    assert await drained_layout(pair) == {"x": "b", "y": "c"}
+
+
+async def test_an_ordered_drain_evicts_no_more_while_the_first_replacement_has_no_node(pair):
+    await crowd(pair)
+    await pair.plan(ordered=True, timeout=4)
+    await pair.script.cordon(pair.second)
+
+    async def x_stops():
+        if evicted := (await pair.pods())[0].terminating:
+            await pair.client.delete(path("Pod", pair.name, "x-0"), {"gracePeriodSeconds": 0})
+        return evicted
+
+    with pytest.raises(Refused, match=r"goes on once .*/x-0 has left and its replacement has a node"):
+        await asyncio.gather(pair.run(), until(x_stops))
+    assert [pod.active for pod in await pair.pods() if pod.labels["app"] == "y"] == [True]

@@ -254,3 +254,30 @@ def test_no_warning_says_that_pods_end_on_the_drained_node():
 
 def test_a_drain_of_a_node_that_is_down_never_ends():
     assert told(node("a", readiness="Unknown"), node("b"), WEB, PEER)["blocked"]
+
+
+def crowded(*more):
+    """Only b is large enough for p, and q may take it."""
+    large, small = pod("p", "a", spec=spec(3000)), pod("q", "a", **OTHER, spec=spec(2000))
+    seen = cluster(node("a", 5000), node("b"), node("c", 2000), large, small, *more)
+    return [plan_drain(seen, "a", DrainOptions(ordered=ordered), 1000) for ordered in (False, True)]
+
+
+def test_an_order_is_offered_but_changes_no_answer_until_it_is_asked_for():
+    plain, ordered = crowded()
+    assert (plain.fits, plain.first, [each.name for each in plain.order_on_offer]) == (None, (), ["p"])
+    assert (ordered.fits, ordered.first, ordered.order_on_offer) == (True, plain.order_on_offer, ())
+
+
+def test_no_order_is_used_where_a_pending_pod_may_take_the_room_first():
+    waiting = pod("waiting", "", owner=None, labels={}, phase="Pending", spec=spec(2000))
+    assert [(plan.fits, plan.first, plan.order_on_offer) for plan in crowded(waiting, node("d", 2000))] == [
+        (None, (), ())
+    ] * 2
+
+
+def test_a_pod_that_its_budget_holds_back_does_not_go_first():
+    ahead = pod("ahead", "a", spec=spec(0), owner=owner(name="ahead"))
+    assert [(plan.fits, plan.first, plan.order_on_offer) for plan in crowded(ahead, budget(2, 1))] == [
+        (None, (), ())
+    ] * 2

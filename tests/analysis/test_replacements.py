@@ -8,17 +8,19 @@ from dataclasses import replace
 
 import pytest
 
+from cockpit.actions.evictions import Evictions
 from cockpit.analysis.drain import plan_drain
 from cockpit.analysis.drain_run import DrainOptions
 from cockpit.analysis.owners import Landing
 from cockpit.decode.makers import pod_maker
 from cockpit.kube.lists import read
 from cockpit.kube.paths import path
-from cockpit.model.errors import ApiError
+from cockpit.model.errors import ApiError, Refused
 from cockpit.model.indexes import PodIndex
 from cockpit.present.words.drain import headline
 from cockpit.present.words.replacements import fit_text
 from cockpit.sources.drain import read_for_drain
+from cockpit.system.tasks import background
 from tests.analysis.pools import CLOSED, DRAINED, PRIORITIES, ZONE_LABEL, ZONES, Pool
 from tests.analysis.scripted import Script, each, pod_spec, start_scripted_lab
 from tests.support import connection_to, until
@@ -69,10 +71,17 @@ async def retry_every_pending_pod(lab, script, name):
     await until(lambda: script.client.list(path("Pod", name), fieldSelector="spec.nodeName!="))
 
 
-def plan_of(pool, cluster):
+def plan_of(pool, cluster, ordered=False):
     """The cases share nothing, so each is planned alone, with all the runs that a small drain gets."""
     pods = PodIndex(pod for space in (pool.name, pool.next_door) for pod in cluster.pods.in_namespace(space))
-    return plan_drain(replace(cluster, pods=pods), DRAINED, DrainOptions(force=True), time.time())
+    options = DrainOptions(force=True, ordered=ordered)
+    return plan_drain(replace(cluster, pods=pods), DRAINED, options, time.time())
+
+
+async def evict_in_order(client, plan):
+    """By the cockpit's own drain, which finds the other cases' Pods on the node and says so."""
+    with suppress(Refused):
+        await Evictions(client, DRAINED, [planned.pod for planned in plan.pods], plan, lambda _: None).run(0)
 
 
 async def without_dry_runs(client, cluster):
@@ -159,7 +168,7 @@ class Outcome:
 
 async def drain_batch(lab, batch):
     pools = [Pool(seed) for seed in range(batch * BATCH, (batch + 1) * BATCH)]
-    async with connection_to(lab) as connection:
+    async with connection_to(lab) as connection, background() as tasks:
         script = Script(connection.client)
         await set_up(script, pools)
         cluster = await read_for_drain(script.client, DRAINED)
@@ -168,12 +177,17 @@ async def drain_batch(lab, batch):
         # As for a user who may not create Pods, where no policy judges them.
         open_pools = [pool for pool in pools if CLOSED not in cluster.namespace_labels(pool.name)]
         read_only = [plan_of(pool, replace(unasked, hooks=())) for pool in open_pools]
-        await each(script.evict(pod) for pod in cluster.pods.on_node(DRAINED))
+        ordered = {pool: plan_of(pool, cluster, True) for pool, plan in plans.items() if plan.order_on_offer}
+        for plan in ordered.values():
+            tasks.start(evict_in_order(script.client, plan))
+        in_order = {pool.name for pool in ordered}
+        await each(script.evict(p) for p in cluster.pods.on_node(DRAINED) if p.namespace not in in_order)
+        judged = [*plans.values(), *ordered.values(), *read_only]
         outcome, faults = Outcome(script, cluster), []
 
         async def as_planned():
             await outcome.look()
-            faults[:] = [fault for plan in (*plans.values(), *read_only) for fault in outcome.faults(plan)]
+            faults[:] = [fault for plan in judged for fault in outcome.faults(plan)]
             faults.extend(
                 f for pool, plan in plans.items() for f in outcome.wrong_victims(pool, plan, cluster)
             )
@@ -187,26 +201,31 @@ async def drain_batch(lab, batch):
                 await until(as_planned, 20)
                 break
     print(f"\nbatch {batch}", *faults, sep="\n")
-    return list(plans.values()), faults
+    return list(plans.values()), list((plans | ordered).values()), faults
 
 
 @pytest.mark.cluster
 async def test_each_replacement_fares_as_the_plan_says():
-    plans, faults = [], []
+    plans, ordered, faults = [], [], []
     for batch in BATCHES:
         with start_scripted_lab() as lab:
-            planned, wrong = await drain_batch(lab, batch)
+            planned, with_order, wrong = await drain_batch(lab, batch)
         plans += planned
+        ordered += with_order
         faults += wrong
     pods = [planned for plan in plans for planned in plan.pods if planned.is_replaced]
     fits = Counter(plan.fits for plan in plans)
     some_unknown = sum(any(p.is_replaced and p.fits is None for p in plan.pods) for plan in plans)
     print(f"plans {fits}, {some_unknown} with a Pod in doubt; Pods {Counter(p.fits for p in pods)}")
+    ordered_fits = Counter(plan.fits for plan in ordered)
+    print(f"with --ordered {ordered_fits}, {sum(bool(plan.first) for plan in ordered)} of them in an order")
     assert faults == []
+    assert ordered_fits[True] > fits[True]
     landings = Counter(planned.replacement.landing for planned in pods)
     assert (
         min(landings[x] for x in (Landing.PLACED, Landing.PENDING, Landing.REFUSED, Landing.JOB_FAILS)) >= 2
     )
     assert sum(bool(planned.victims) for planned in pods) >= 2
     if len(plans) >= 1000:  # a sample is too small to show a rate this low
+        assert ordered_fits[None] < 0.02 * len(plans)
         assert fits[None] < 0.02 * len(plans)

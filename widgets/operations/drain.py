@@ -14,7 +14,7 @@ from widgets.dialogs.drain import DrainProgress
 from widgets.operations.conversation import Cancelled, Conversation
 from widgets.operations.nodes import choose_node
 
-_FLAG_KEYS = {"f": DrainFlag.FORCE, "e": DrainFlag.DELETE_EMPTYDIR_DATA}
+_FLAG_KEYS = {"f": DrainFlag.FORCE, "e": DrainFlag.DELETE_EMPTYDIR_DATA, "o": DrainFlag.ORDERED}
 
 
 class DrainKey:
@@ -34,9 +34,13 @@ class DrainKey:
         given: set[DrainFlag] = set()
         while True:
             force, delete = DrainFlag.FORCE in given, DrainFlag.DELETE_EMPTYDIR_DATA in given
-            plan = await self._engine.plan(Verb.DRAIN, node, force=force, delete_emptydir_data=delete)
+            plan = await self._engine.plan(
+                Verb.DRAIN, node, force=force, delete_emptydir_data=delete, ordered=DrainFlag.ORDERED in given
+            )
             assert plan.drain
             useful = given | {flag for planned in plan.drain.pods for flag in planned.missing_flags}
+            if plan.drain.order_on_offer:
+                useful.add(DrainFlag.ORDERED)
             offered = {
                 key: f"drop {flag}" if flag in given else flag
                 for key, flag in _FLAG_KEYS.items()

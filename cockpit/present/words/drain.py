@@ -54,6 +54,10 @@ def consequences_text(plan: DrainPlan) -> str:
     flags = sorted({flag for planned in plan.pods for flag in planned.missing_flags})
     sentences = [f"Without {listing(flags)} the drain does not start."] if flags else []
     sentences += _fit_sentences(plan)
+    if plan.first:
+        sentences.append(
+            f"This plan does not hold for kubectl drain, as it needs an order: {_order_text(plan.first)}."
+        )
     if any(planned.victims_vary for planned in plan.pods):
         sentences.append("Other Pods may be preempted to make room; which ones is not certain.")
     elif victims := {victim.uid for planned in plan.pods for victim in planned.victims}:
@@ -64,6 +68,11 @@ def consequences_text(plan: DrainPlan) -> str:
     if unreplaced := sum(p.replacement is not None and not p.is_replaced for p in plan.pods):
         sentences.append(f"{count(unreplaced, 'Pod')} will not be replaced.")
     return " ".join(sentences)
+
+
+def _order_text(first: Sequence[Pod]) -> str:
+    names = listing((f"{pod.namespace}/{pod.name}" for pod in first), None)
+    return f"{names} {plural(len(first), 'is evicted first', 'are evicted first, one by one')}"
 
 
 def _fit_sentences(plan: DrainPlan) -> list[str]:
@@ -212,6 +221,8 @@ def fix_text(plan: DrainPlan, planned: PodPlan) -> str:
         return f"find out why the controller behind {listing(planned.pod.finalizers)} does not let it go"
     if planned.stays_terminating:
         return "bring the node back, or delete the Node object if the machine is gone for good"
+    if plan.order_on_offer and planned.is_contested:
+        return f"add {DrainFlag.ORDERED}, so that {_order_text(plan.order_on_offer)}"
     cure = plan.cure(planned)
     return _cure_text(planned, cure, plan.flags) if cure else ""
 

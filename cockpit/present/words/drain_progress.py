@@ -24,6 +24,10 @@ def progress_text(evictions: Sequence[Eviction]) -> str:
     return text
 
 
+def behind_text(first: Pod) -> str:
+    return f"The drain goes on once {first.namespace}/{first.name} has left and its replacement has a node."
+
+
 def budget_refusal_text(name: str, needed: int, healthy: int) -> str:
     """From the numbers alone, where the budget's Pods are not known."""
     if healthy > needed:
