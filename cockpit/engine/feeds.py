@@ -73,6 +73,10 @@ class Feeds:
             self._widened.set()
             self.steer()
 
+    def recount(self) -> None:
+        if self._usage:
+            self._usage.recount.set()
+
     def close(self) -> None:
         for task in [self._polling, self._counting, *(task for _, task in self._watches.values())]:
             if task:
@@ -153,8 +157,8 @@ class Feeds:
                 self.steer()
             if source == "autoscalers" or (source == "workload" and shape is None):
                 self._poll_now.set()
-            if self._usage and (source == "nodes" or (source == "workload" and shape is None)):
-                self._usage.recount.set()
+            if source == "nodes" or (source == "workload" and shape is None):
+                self.recount()
             await self._widened.wait()  # until then, the next list can have this connection
 
     def _reconnect_others(self, silent: str, error: NoAnswer) -> None:

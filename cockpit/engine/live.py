@@ -63,6 +63,8 @@ class LiveEngine(LocalEngine):
         super().emit(event)
         if isinstance(event, events.NodeSwitched) and self._feeds:
             self._feeds.steer()
+        if isinstance(event, events.WriteEnded) and self._feeds:  # a drain moves Pods that no feed watches
+            self._feeds.recount()
 
     def lend_terminal_with(self, lend: Callable[[], AbstractContextManager[object]]) -> None:
         """How the screen steps aside when a credential plugin asks for a login."""

@@ -5,6 +5,7 @@ from contextlib import aclosing
 import pytest
 from aiohttp import web
 
+from cockpit.engine.live import LiveEngine
 from cockpit.engine.usage import UsageFeed
 from cockpit.journal import events
 from cockpit.journal.fold import Fold
@@ -15,8 +16,9 @@ from cockpit.model.selector import Selector
 from cockpit.model.usage import Requests
 from cockpit.model.workload import Ref, Workload
 from cockpit.system.tasks import background
+from tests.analysis.scripted import Script, pod_spec
 from tests.kube.proxies import Server
-from tests.support import until
+from tests.support import connection_to, until
 
 
 def pod(namespace, app, node):
@@ -50,3 +52,16 @@ async def test_both_ways_of_counting_leave_out_only_the_workloads_own_pods(fits,
         await until(lambda: len(fold.snapshot().usage.others) == 2)
     assert fold.snapshot().usage.others == {"a": Requests(cpu=200, pods=2), "b": Requests()}
     assert len(asked) == requests
+
+
+@pytest.mark.spoils_lab
+async def test_the_end_of_a_write_has_the_pods_counted_again(lab):
+    async with connection_to(lab) as connection, LiveEngine(connection) as engine:
+        engine.reads_usage = True
+        await engine.follow(Ref("Deployment", "shop", "web"))
+        await engine.complete()
+        await until(lambda: "lab-worker" in engine.snapshot.usage.others)
+        before, script = engine.snapshot.usage.others["lab-worker"].pods, Script(connection.client)
+        await script.pod(await script.namespace("moved"), "p", {}, pod_spec(nodeName="lab-worker"))
+        engine.emit(events.WriteEnded("drain lab-worker2", "It is drained.", True))
+        await until(lambda: engine.snapshot.usage.others["lab-worker"].pods == before + 1, 15)
