@@ -151,12 +151,27 @@ def play(
         gone += [NewPod(victim, Landing.PENDING, made=victim) for victim in victims]
         return budgets.outlook(pod, [as_it_stands(state, new) for new in gone])
 
+    def take_turns(state: Cluster, waiting: list[Pod]) -> Cluster:
+        while waiting:
+            left = []
+            for pod in chance.order(waiting, kin):
+                seen = outlook(state, pod)
+                plans[pod.uid] = replace(
+                    plans[pod.uid], outlook=seen, verdict=Verdict.WAIT if seen.opens else Verdict.BLOCKED
+                )
+                if seen.opens:
+                    state = evict(state, [pod])
+                else:
+                    left.append(pod)
+            waiting = left if len(left) < len(waiting) else []
+        return state
+
     state = step(without_those_ending(cluster, now, [node]), Cordon(node)).cluster
     state, stalls = evict(state, []), False
     for pod in first:
         # The drain waits for the replacement alone, so a Pod that was Pending may be tried only later.
-        late = [other for other in state.pods.on_node("") if chance.seed and chance.coin()]
-        state = evict(state.with_pods(removed=late), [pod]).with_pods(added=late)
+        untried = [other for other in state.pods.on_node("") if chance.seed and chance.coin()]
+        state = evict(state.with_pods(removed=untried), [pod]).with_pods(added=untried)
         stalls |= as_it_stands(state, created[pod.uid]).node in ("", node)
     # Those admitted at once leave together; the others follow as replacements refill their budgets.
     at_once = [
@@ -164,20 +179,15 @@ def play(
         for p in plans.values()
         if p.verdict is Verdict.EVICT or (p.verdict is Verdict.WAIT and p.server_refusal)
     ]
-    state = evict(state, [pod for pod in at_once if pod.uid not in created])
     waiting = [p.pod for p in plans.values() if p.verdict is Verdict.WAIT and not p.server_refusal]
-    while waiting:
-        left = []
-        for pod in chance.order(waiting, kin):
-            seen = outlook(state, pod)
-            plans[pod.uid] = replace(
-                plans[pod.uid], outlook=seen, verdict=Verdict.WAIT if seen.opens else Verdict.BLOCKED
-            )
-            if seen.opens:
-                state = evict(state, [pod])
-            else:
-                left.append(pod)
-        waiting = left if len(left) < len(waiting) else []
+    at_once = [pod for pod in at_once if pod.uid not in created]
+    if waiting and (late := chance.hold_back(state, at_once)):
+        state = evict(state, [pod for pod in at_once if pod.uid not in late])
+        held = [budget for uid in late for budget in plans[uid].budgets]
+        ahead = chance.order((pod for pod in waiting if plans[pod.uid].budgets[0] not in held), kin)
+        state = take_turns(state, ahead[: chance.turns_missed])
+    state = evict(state, [pod for pod in at_once if pod.uid not in created])
+    state = take_turns(state, [pod for pod in waiting if pod.uid not in created])
     for uid, planned in plans.items():
         if uid in created:
             plans[uid] = at_the_end(state, planned, created[uid], preemptions)

@@ -1,8 +1,9 @@
 """The scheduler's work on the Pods that wait for a node, and where each new one stands afterwards."""
 
 import random
+import sys
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
 
 from cockpit.analysis.doubts import Cause, Doubt, filters_in_doubt, unjudged_need
@@ -17,6 +18,7 @@ from cockpit.model.pod import IMAGINED, Pod
 from cockpit.model.record import record
 
 _MOST_PASSES = 50
+_TURNS_MISSED = (2, sys.maxsize, sys.maxsize, 1, sys.maxsize)  # five, so that each meets each way of scoring
 _ENDLESS_CHASE = 3  # a preemptor that is overtaken this often may be overtaken for ever
 
 
@@ -40,6 +42,7 @@ class Chance:
 
     def __init__(self, seed: int = 0) -> None:
         self.seed, self._random = seed, random.Random(seed)
+        self._preferred: set[str] = set()
 
     @classmethod
     def blind(cls, number: int) -> "Chance":
@@ -69,11 +72,31 @@ class Chance:
                 key=lambda node: requested(node.name).get("cpu", 0) / (node.allocatable.get("cpu") or 1),
                 reverse=self.seed % 3 == 1,
             )
+        if self._preferred:
+            nodes.sort(key=lambda node: node.name not in self._preferred)
         return nodes
 
     @property
     def victims_are_replaced_first(self) -> bool:
         return self.seed % 4 == 3
+
+    def hold_back(self, cluster: Cluster, pods: Sequence[Pod]) -> set[str]:
+        """The uids of those that are replaced only after others have had `turns_missed` turns.
+
+        A StatefulSet or a Job waits for the old Pod to stop, and any owner can lag. From here on, other Pods
+        prefer the nodes that one of these could take, as that is how it would be crowded out.
+        """
+        if not self.seed:
+            return set()
+        slow = {owner for owner in dict.fromkeys(pod.owner for pod in pods) if owner and self.coin()}
+        late = [pod for pod in pods if pod.owner in slow]
+        obstacles = NodeFilter(cluster, self._random.choice(late)).obstacles() if late else {}
+        self._preferred = {name for name, obstacle in obstacles.items() if obstacle is None}
+        return {pod.uid for pod in late}
+
+    @property
+    def turns_missed(self) -> int:
+        return _TURNS_MISSED[self.seed % len(_TURNS_MISSED)]
 
     def gets_its_need(self, pod: Pod) -> bool:
         return not self.seed or random.Random(f"{self.seed} {pod.uid}").random() < 0.5

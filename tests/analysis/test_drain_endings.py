@@ -16,6 +16,7 @@ from tests.analysis.scripted import Script, each, pod_spec, start_scripted_lab, 
 from tests.support import connection_to, until
 
 APP = {"app": "x"}
+WHEN = "DuringSchedulingIgnoredDuringExecution"
 
 
 @pytest.fixture(scope="module")
@@ -57,9 +58,9 @@ class Pair:
         await self.client.patch(path("Node", None, self.second), {"spec": {"unschedulable": None}})
         await self.script.tainted(self.second, False)
 
-    async def budget(self, healthy, **rule):
+    async def budget(self, healthy, app="x", **rule):
         await self.script.add(
-            "PodDisruptionBudget", self.name, "x", spec={"selector": {"matchLabels": APP}, **rule}
+            "PodDisruptionBudget", self.name, app, spec={"selector": {"matchLabels": {"app": app}}, **rule}
         )
         await self.counted(healthy)
 
@@ -207,46 +208,45 @@ async def test_cluster_autoscaler_is_known_by_its_status(pair):
     assert (plan["verdict"], column(plan, "fits")) == ("unknown", [None, None])
 
 
-async def crowd(pair):
-    """Only the second node takes x, and has room for one Pod. y would go there too, as it prefers it."""
-    third, large = f"{pair.name}-c", {"requests": {"cpu": "40"}}
+async def crowd(pair, replicas=1):
+    """Only the second node takes x. The Pods of y prefer it, and with all of them there x has no room."""
+    third = f"{pair.name}-c"
     await pair.script.node(third, {"pair": pair.name}, unschedulable=True)
-    await pair.client.patch(
-        path("Node", None, pair.first, "status"), {"status": {"allocatable": {"cpu": "80"}}}
-    )
+    larger = {"status": {"allocatable": {"cpu": "80"}}}
+    await pair.client.patch(path("Node", None, pair.first, "status"), larger)
 
     def on(*nodes):
         return {"matchExpressions": [{"key": HOSTNAME, "operator": "In", "values": nodes}]}
 
-    required = {"nodeSelectorTerms": [on(pair.first, pair.second)]}
-    rules = {
-        "x": {"requiredDuringSchedulingIgnoredDuringExecution": required},
-        "y": {
-            "preferredDuringSchedulingIgnoredDuringExecution": [
-                {"weight": 100, "preference": on(pair.second)}
-            ]
-        },
-    }
-    for replicas, (name, kind) in enumerate((("x", "StatefulSet"), ("y", "ReplicaSet")), 1):
-        containers = [{"name": "app", "image": "demo", "resources": large}]
-        spec = pair.spec(containers=containers, affinity={"nodeAffinity": rules[name]})
-        spec["terminationGracePeriodSeconds"] = 600
-        await pair.start(workload(kind, name, {"app": name}, spec), replicas)
+    def spec(cpu, rule):
+        containers = [{"name": "app", "image": "demo", "resources": {"requests": {"cpu": cpu}}}]
+        more = {"affinity": {"nodeAffinity": rule}, "terminationGracePeriodSeconds": 600}
+        return pair.spec(containers=containers, **more)
+
+    needs = {f"required{WHEN}": {"nodeSelectorTerms": [on(pair.first, pair.second)]}}
+    prefers = {f"preferred{WHEN}": [{"weight": 100, "preference": on(pair.second)}]}
+    await pair.start(workload("StatefulSet", "x", APP, spec(40, needs)), 1)
+    y = workload("ReplicaSet", "y", {"app": "y"}, spec(40 // replicas, prefers), replicas)
+    await pair.start(y, 1 + replicas)
     await pair.uncordon()
     await pair.client.patch(path("Node", None, third), {"spec": {"unschedulable": None}})
     await pair.script.tainted(third, False)
 
 
 async def drained_layout(pair):
-    """Plays the first node's kubelet. x stops last, if both are asked to."""
+    """Plays the kubelets, and returns the nodes of x and then y. x is slow to stop, unless it goes first."""
+    wanted, goes_first = len(await pair.pods()), bool(pair.planned.drain.first)
 
     async def settled():
         pods = await pair.pods()
-        if all(pod.node for pod in pods) and any(pod.labels["app"] == "y" and pod.active for pod in pods):
-            for pod in sorted((pod for pod in pods if pod.terminating), key=lambda pod: pod.name)[-1:]:
+        y_has_left = all(p.node not in ("", pair.first) for p in pods if p.labels["app"] == "y")
+        for pod in pods:
+            if pod.terminating and (pod.name != "x-0" or goes_first or (y_has_left and len(pods) == wanted)):
                 await pair.client.delete(path("Pod", pair.name, pod.name), {"gracePeriodSeconds": 0})
-        tried = len(pods) == 2 and all(pod.node != pair.first and (pod.node or pod.message) for pod in pods)
-        return tried and {pod.labels["app"]: pod.node[-1:] for pod in pods}
+            elif pod.node and pod.phase == "Pending":
+                await pair.script.report(pair.name, pod.name, "ready")
+        tried = all(pod.node != pair.first and (pod.node or pod.message) for pod in pods)
+        return tried and len(pods) == wanted and [pod.node[-1:] for pod in pods]
 
     return (await asyncio.gather(pair.run(), until(settled)))[1]
 
@@ -256,7 +256,7 @@ async def test_with_no_order_one_replacement_crowds_out_another(pair):
     plan = await pair.plan(timeout=60)
     assert (plan["fits"], column(plan, "fits"), plan["evicted_first"]) == (None, [None, True], [])
     assert column(plan, "fix") == [f"add --ordered, so that {pair.name}/x-0 is evicted first", ""]
-    assert await drained_layout(pair) == {"x": "", "y": "b"}
+    assert await drained_layout(pair) == ["", "b"]
 
 
 async def test_an_order_keeps_room_for_the_pod_that_would_be_crowded_out(pair):
@@ -265,7 +265,7 @@ async def test_an_order_keeps_room_for_the_pod_that_would_be_crowded_out(pair):
     assert (plan["fits"], plan["evicted_first"]) == (True, [f"{pair.name}/x-0"])
     assert "does not hold for kubectl drain" in plan["headline"]
     assert pair.planned.command.startswith("cockpit drain") and "--ordered" in pair.planned.command
-    assert await drained_layout(pair) == {"x": "b", "y": "c"}
+    assert await drained_layout(pair) == ["b", "c"]
 
 
 async def test_an_ordered_drain_evicts_no_more_while_the_first_replacement_has_no_node(pair):
@@ -281,3 +281,11 @@ async def test_an_ordered_drain_evicts_no_more_while_the_first_replacement_has_n
     with pytest.raises(Refused, match=r"goes on once .*/x-0 has left and its replacement has a node"):
         await asyncio.gather(pair.run(), until(x_stops))
     assert [pod.active for pod in await pair.pods() if pod.labels["app"] == "y"] == [True]
+
+
+async def test_a_budgets_next_turn_can_take_the_room_of_a_pod_that_is_slow_to_stop(pair):
+    await crowd(pair, replicas=2)
+    await pair.budget(2, "y", maxUnavailable=1)
+    plan = await pair.plan(timeout=60)
+    assert await drained_layout(pair) == ["", "b", "b"]
+    assert (plan["fits"], column(plan, "fits")) == (None, [None, True, True])

@@ -16,6 +16,7 @@ from tests.analysis.scripted import Script, each
 from tests.support import connection_to, until
 
 START_SECONDS, STOP_SECONDS = 0.15, 0.1
+SLOW_STOP_SECONDS = 1.2  # longer than a refused eviction waits, so that other workloads take turns meanwhile
 OWNERS = ("Deployment", "StatefulSet", "DaemonSet", "Job")
 WITH_SPECS = ("Node", *OWNERS, "ReplicaSet", "PodDisruptionBudget", "HorizontalPodAutoscaler")
 
@@ -52,7 +53,8 @@ class Stage:
                     self._tasks.start(self._run(pod))
 
     async def _run(self, pod):
-        await asyncio.sleep(STOP_SECONDS if pod.terminating else START_SECONDS)
+        stop = SLOW_STOP_SECONDS if pod.owner and pod.owner.kind == "StatefulSet" else STOP_SECONDS
+        await asyncio.sleep(stop if pod.terminating else START_SECONDS)
         url = path("Pod", pod.namespace, pod.name)
         with suppress(ApiError):  # it may be gone by now
             if pod.terminating:

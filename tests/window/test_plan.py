@@ -112,7 +112,7 @@ def test_a_block_that_takes_several_unlikely_placements_is_found():
     assert plan.answer is Answer.UNKNOWN
     assert "At worst" in text(plan)
     assert "Deployment shop/even stays short" in text(plan)
-    roomy = planned(*(node(each.name, 4400, each.labels) for each in nodes), *records, **rules)
+    roomy = planned(*(node(each.name, 5200, each.labels) for each in nodes), *records, **rules)
     assert roomy.ok
     assert "a rare placement" in text(roomy)
 
@@ -266,3 +266,16 @@ def test_the_safest_order_ends_with_the_control_plane_and_puts_off_a_node_that_l
     ]
     assert not planned(*records, nodes="ab", fix=True).may_start
     assert planned(*records, nodes="ab", fix=True, reorder=True).nodes == ["b", "a"]
+
+
+def test_a_later_turn_may_take_the_room_of_a_pod_that_is_replaced_late():
+    """As the real scheduler has done: both Pods of web can land on b before db-0 has stopped."""
+    ssd = {"disk": "ssd"}
+    own = {"owner": owner("StatefulSet", "db"), "labels": {"app": "db"}}
+    records = [
+        *(node("a", 4000, ssd), node("b", 3000, ssd), node("c"), node("d", 2000, ssd)),
+        *(pod(f"db-{n}", host, **own, spec=spec(2000, node_selector=ssd)) for n, host in enumerate("ad")),
+        *deployment("a", "a", template=spec(1000)),
+    ]
+    (step,) = planned(*records, nodes="a").steps
+    assert {ref.name: pods for ref, pods in step.may_wait.items()} == {"db": 1}

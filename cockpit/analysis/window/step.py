@@ -148,11 +148,15 @@ class _Play:
     def _empty(self) -> None:
         here = (pod for name in self._nodes for pod in self._state.pods.on_node(name))
         left = sorted(here, key=lambda pod: (pod.namespace, not pod.ready, pod.name))
+        turn, late = 0, self._chance.hold_back(self._state, [p for p in left if not stays_on_node(p)])
         while left:
             left = self._chance.order(left, kin)
             going = self._free_to_go(left) or self._forced_out(left)
             if not going:
                 break
+            if turn <= self._chance.turns_missed:
+                going = [pod for pod in going if pod.uid not in late] or going
+            turn += 1
             self._evict(going)
             gone = {pod.uid for pod in going}
             left = [pod for pod in left if pod.uid not in gone and not stays_on_node(pod)]
