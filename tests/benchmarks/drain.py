@@ -29,6 +29,7 @@ async def build(script):
     await each(script.node(f"node-{n}", room={"pods": "110"}) for n in range(NODES))
     await each(script.namespace(f"team-{n}") for n in range(25))
     elsewhere = (f"node-{1 + n % (NODES - 1)}" for n in range(WORKLOADS * REPLICAS))
+    owners = []
 
     async def add(number):
         space, name, guarded = f"team-{number % 25}", f"app-{number}", number < FULL
@@ -40,7 +41,7 @@ async def build(script):
             state = "ready" if guarded and index < 2 else "pending"
             await script.pod(space, f"{name}-{index}", labels, {**spec, "nodeName": node}, state)
         if guarded:
-            await script.apply(space, workload("ReplicaSet", name, labels, spec, REPLICAS))
+            owners.append((space, workload("ReplicaSet", name, labels, spec, REPLICAS)))
             budget = {"selector": {"matchLabels": labels}, "minAvailable": 1}
             await script.add("PodDisruptionBudget", space, name, spec=budget)
 
@@ -49,6 +50,8 @@ async def build(script):
         return all(s.existing == REPLICAS for s in sets) and all(budget.allowed for budget in budgets)
 
     await each(map(add, range(WORKLOADS)))
+    await script.controllers_caught_up()  # or a ReplicaSet would make Pods that it has not seen yet
+    await each(script.apply(space, owner) for space, owner in owners)
     await until(settled, 180)
     assert len(await read(script.client, "Pod")) == WORKLOADS * REPLICAS
 
