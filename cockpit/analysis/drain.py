@@ -4,10 +4,11 @@ The order of evictions and the scheduler's choices cannot be known. So the drain
 only what every run agrees on is an answer.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from enum import StrEnum
 from functools import partial
+from itertools import islice
 
 from cockpit.analysis.cures import Cure, cures
 from cockpit.analysis.doubts import Cause, Doubt, unread_doubt
@@ -15,13 +16,16 @@ from cockpit.analysis.drain_run import DrainOptions, DrainRun, EvictionRefusal, 
 from cockpit.analysis.eviction_order import safe_order
 from cockpit.analysis.harms import DrainWarning, Harm, agreed_warnings
 from cockpit.analysis.owners import Landing, NewPod
-from cockpit.analysis.scheduling import Chance
+from cockpit.analysis.placement import NodeFilter
+from cockpit.analysis.scheduling import Chance, kin
 from cockpit.model.cluster import HOOK_KINDS, Cluster, Unread
 from cockpit.model.pod import Pod
 from cockpit.model.record import record
 
 _FEWEST_RUNS, _MOST_RUNS = 4, 64
 PLACEMENTS = 500  # over all the runs of one plan
+_MOST_AT_RISK = 4  # Pods that get a run of their own
+_MORE_RUNS = 4  # times as many for an order: of several that are tried, one could pass by luck
 _OUTAGES = (Harm.NO_READY_POD, Harm.JOB_FAILS)
 
 
@@ -91,17 +95,22 @@ def plan_drain(
 ) -> DrainPlan:
     """`now` is on the cluster's clock. `refusals` are the server's, to dry runs, by the Pod's uid."""
 
-    def run(on: Cluster, seed: int = 0, first: tuple[Pod, ...] = ()) -> DrainRun:
-        return play(on, node, options, now, refusals or {}, Chance(seed), first)
+    def run(on: Cluster, chance: Chance | None = None, first: tuple[Pod, ...] = ()) -> DrainRun:
+        return play(on, node, options, now, refusals or {}, chance or Chance(), first)
+
+    def played(seeds: range, first: tuple[Pod, ...] = ()) -> Iterator[DrainRun]:
+        for chance in (*map(Chance, seeds), *map(Chance.against, at_risk)):
+            yield run(cluster, chance, first)
 
     likeliest = run(cluster)
     moving = sum(planned.replacement is not None for planned in likeliest.plans.values())
     number = max(_FEWEST_RUNS, min(_MOST_RUNS, placements // moving)) if moving else 1
-    runs = [likeliest, *(run(cluster, seed) for seed in range(1, number))]
-    order = safe_order(runs, partial(run, cluster)) if seek_order else ()
+    at_risk = _with_fewest_places(cluster, likeliest, moving)
+    runs = [likeliest, *played(range(1, number))]
+    order = safe_order(runs, partial(played, range(_MORE_RUNS * number))) if seek_order else ()
     first = order if options.ordered else ()
     if first:
-        runs = [run(cluster, seed, first) for seed in range(number)]
+        runs = list(played(range(number), first))
     pods = tuple(_agreed([each.plans[uid] for each in runs]) for uid in likeliest.plans)
     drained = cluster.node(node)
     return DrainPlan(
@@ -121,6 +130,18 @@ def plan_drain(
         first=first,
         order_on_offer=() if first else order,
     )
+
+
+def _with_fewest_places(cluster: Cluster, run: DrainRun, moving: int) -> list[Pod]:
+    """Replacements with so few places that the others could fill them all, which random runs seldom try."""
+    placed = (p.replacement.made for p in run.plans.values() if p.replacement and p.replacement.node)
+    others, counted = [node for node in cluster.nodes if node.name != run.node], []
+    for pod in {kin(made): made for made in placed if made}.values():
+        judge = NodeFilter(cluster, pod)
+        places = len(list(islice((node for node in others if judge.obstacle(node) is None), moving)))
+        if places < moving:
+            counted.append((places, pod))
+    return [pod for _, pod in sorted(counted, key=lambda each: each[0])[:_MOST_AT_RISK]]
 
 
 def blind_spots(cluster: Cluster) -> tuple[Unread, ...]:

@@ -181,7 +181,7 @@ def play(
     ]
     waiting = [p.pod for p in plans.values() if p.verdict is Verdict.WAIT and not p.server_refusal]
     at_once = [pod for pod in at_once if pod.uid not in created]
-    if waiting and (late := chance.hold_back(state, at_once)):
+    if (waiting or chance.target) and (late := chance.hold_back(state, at_once)):
         state = evict(state, [pod for pod in at_once if pod.uid not in late])
         held = [budget for uid in late for budget in plans[uid].budgets]
         ahead = chance.order((pod for pod in waiting if plans[pod.uid].budgets[0] not in held), kin)

@@ -6,9 +6,8 @@ from cockpit.analysis.drain_run import DrainRun, PodPlan, Verdict
 from cockpit.model.pod import Pod
 
 _MOST_ORDERS_TRIED = 8
-_MORE_RUNS = 4  # times the plan's own: of several orders that are tried, one could pass by luck
 
-Replay = Callable[[int, tuple[Pod, ...]], DrainRun]  # the run of this seed, with these Pods going first
+Replay = Callable[[tuple[Pod, ...]], Iterable[DrainRun]]  # the runs in which these Pods go first
 
 
 def safe_order(runs: Sequence[DrainRun], replay: Replay) -> tuple[Pod, ...]:
@@ -28,7 +27,7 @@ def safe_order(runs: Sequence[DrainRun], replay: Replay) -> tuple[Pod, ...]:
         if not first:
             return ()
         tried.add(_uids(first))
-        failed = _first_failure((replay(seed, first) for seed in range(_MORE_RUNS * len(runs))), wanted)
+        failed = _first_failure(replay(first), wanted)
     return () if failed else first
 
 

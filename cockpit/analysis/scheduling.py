@@ -40,14 +40,19 @@ class Preemption:
 class Chance:
     """What no reading tells: which Pod comes first, and which node scores best. Seed 0 is the likeliest."""
 
-    def __init__(self, seed: int = 0) -> None:
-        self.seed, self._random = seed, random.Random(seed)
+    def __init__(self, seed: int = 0, target: Pod | None = None) -> None:
+        self.seed, self.target, self._random = seed, target, random.Random(seed)
         self._preferred: set[str] = set()
 
     @classmethod
     def blind(cls, number: int) -> "Chance":
         """One of those that prefer neither empty nodes nor full ones."""
         return cls(3 * number + 2)
+
+    @classmethod
+    def against(cls, pod: Pod) -> "Chance":
+        """The Pod is replaced last of all, after the others have spread over the nodes that it could take."""
+        return cls(6, pod)  # a seed that prefers empty nodes, and misses every turn
 
     def coin(self) -> bool:
         return self._random.random() < 0.5
@@ -88,9 +93,12 @@ class Chance:
         """
         if not self.seed:
             return set()
-        slow = {owner for owner in dict.fromkeys(pod.owner for pod in pods) if owner and self.coin()}
+        if self.target:
+            slow = {self.target.owner}
+        else:
+            slow = {owner for owner in dict.fromkeys(pod.owner for pod in pods) if owner and self.coin()}
         late = [pod for pod in pods if pod.owner in slow]
-        obstacles = NodeFilter(cluster, self._random.choice(late)).obstacles() if late else {}
+        obstacles = NodeFilter(cluster, self.target or self._random.choice(late)).obstacles() if late else {}
         self._preferred = {name for name, obstacle in obstacles.items() if obstacle is None}
         return {pod.uid for pod in late}
 

@@ -8,6 +8,8 @@ from collections import Counter, namedtuple
 from dataclasses import replace
 from functools import cache
 
+import pytest
+
 from cockpit.analysis.drain import plan_drain
 from cockpit.analysis.drain_run import DrainOptions
 from cockpit.model.selector import Selector
@@ -83,3 +85,13 @@ def test_a_plan_says_fits_only_where_no_order_of_turns_strands_a_pod():
         assert fits != case.can_strand_a_pod(tuple(each.owner.name for each in plan.first)), seed
         seen[fits, bool(plan.first)] += 1
     assert min(seen[True, True], seen[True, False], seen[False, False]) >= 5
+
+
+@pytest.mark.parametrize(("spare", "fits"), [(50, None), (1190, None), (1200, True)])
+def test_a_full_node_has_few_runs_but_still_sees_a_pod_crowded_out_of_its_only_place(spare, fits):
+    only_place = replace(node("b", labels=SSD), allocatable={"cpu": 2000 + spare, "pods": 200_000})
+    nodes = [node("a", 9000, SSD), only_place, *(node(f"c{n}") for n in range(30))]
+    large = pod("db-0", "a", owner=owner("StatefulSet", "db"), labels={}, spec=spec(2000, node_selector=SSD))
+    seen = cluster(*nodes, large, *(pod(f"web-{n}", "a", spec=spec(10)) for n in range(120)))
+    plain, ordered = (plan_drain(seen, "a", DrainOptions(ordered=on), 1000) for on in (False, True))
+    assert (plain.fits, ordered.fits) == (fits, True)
