@@ -32,6 +32,8 @@ class WorkloadKind:
     has_template = False  # otherwise only its /scale is read
     one_pod_per_node = False
     keeps_pod_names = False  # so a Pod must be gone before its replacement is made
+    runs_to_completion = False  # its Pods serve nobody, and it has only to survive an eviction
+    takes_extra_replica = False  # a maintenance window may add a replica before it evicts one
     marks_its_pods = False  # by their generateName, so that one it has adopted can be told apart
     is_custom = False  # its operator may not be installed, and it takes no strategic merge patch
     hash_label = ""  # on its Pods; its ReplicaSets are named after itself and this label's value
@@ -69,9 +71,9 @@ class WorkloadKind:
 
     def owner_name(self, pod: Pod) -> str | None:
         """The name of the workload of this kind that a Pod's ReplicaSet belongs to, told from the Pod."""
-        suffix = f"-{pod.labels.get(self.hash_label)}"
-        if self.hash_label and pod.owner and pod.owner.name.endswith(suffix):
-            return pod.owner.name.removesuffix(suffix)
+        revision = pod.labels.get(self.hash_label)
+        if revision and pod.owner and pod.owner.name.endswith(f"-{revision}"):
+            return pod.owner.name.removesuffix(f"-{revision}")
         return None
 
     def owns(self, workload: Workload, pod: Pod) -> bool:

@@ -29,6 +29,7 @@ class Deployment(WorkloadKind):
     default_strategy = "RollingUpdate"
     default_surge = default_unavailable = "25%"
     has_template = True
+    takes_extra_replica = True
     hash_label = TEMPLATE_HASH
     undo_patch_style = "json"
 

@@ -1,6 +1,6 @@
 """A StatefulSet replaces its Pods one by one, under the same names."""
 
-from cockpit.kinds.base import KindWithControllerRevisions
+from cockpit.kinds.base import KindWithControllerRevisions, WorkloadKind
 from cockpit.model.pod import Pod
 from cockpit.model.workload import Workload
 
@@ -20,3 +20,9 @@ class StatefulSet(KindWithControllerRevisions):
         # One below the partition would only come back as it is.
         ordinal = pod.name.rpartition("-")[2]
         return ordinal.isdecimal() and int(ordinal) - workload.first_ordinal >= workload.partition
+
+
+class OperatorsStatefulSet(WorkloadKind):
+    """A kind named StatefulSet in another API group, such as OpenKruise's, waits as the built-in one does."""
+
+    keeps_pod_names = True
