@@ -5,6 +5,7 @@ import threading
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable
 from concurrent.futures import Future
 from contextlib import asynccontextmanager, suppress
+from contextvars import copy_context
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -99,5 +100,5 @@ async def in_thread(work: Callable[[], T]) -> T:
             except Exception as error:
                 result.set_exception(error)
 
-    threading.Thread(target=compute, daemon=True).start()
+    threading.Thread(target=copy_context().run, args=(compute,), daemon=True).start()
     return await asyncio.wrap_future(result)
