@@ -6,7 +6,6 @@ import gc
 import gzip
 import io
 import json
-import os
 import zlib
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -22,8 +21,8 @@ from cockpit.journal.events import Changed, Event, Listed, Opened
 from cockpit.journal.fold import Fold
 from cockpit.journal.upgrade import upgraded
 from cockpit.model.errors import BadInput
-from cockpit.model.text import clean
-from cockpit.system.files import MIB
+from cockpit.model.text import clean, without_credentials
+from cockpit.system.files import MIB, for_owner_only
 
 FORMAT = 1
 MOST_BYTES = 1024 * MIB  # once unpacked; an hour with the prober on takes about 20 MiB
@@ -47,12 +46,11 @@ class Recorder:
     def __init__(self, path: Path) -> None:
         self._path = path
         try:
-            descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_APPEND, 0o600)
+            self._file = open(path, "x", buffering=1, encoding="utf-8", opener=for_owner_only)  # noqa: SIM115
         except FileExistsError:
             raise BadInput(f"{path} exists, and a recording never overwrites; choose another name") from None
         except OSError as error:
             raise BadInput(f"cannot create {path}: {error.strerror}") from None
-        self._file = open(descriptor, "w", encoding="utf-8", newline="\n", buffering=1)  # noqa: SIM115
         self._header: object = {"kind": _KIND, "format": FORMAT, "version": __version__}
         self._bytes = self._lines = 0
         self.warning = ""
@@ -71,7 +69,7 @@ class Recorder:
         try:
             for item in filter(None, [self._header, [at, encode(event)]]):
                 self._header = None
-                line = json.dumps(item, separators=(",", ":")) + "\n"
+                line = without_credentials(json.dumps(item, separators=(",", ":"))) + "\n"
                 self._bytes, self._lines = self._bytes + len(line), self._lines + 1
                 if self._bytes > MOST_BYTES or self._lines > MOST_LINES or _is_too_full(line):
                     raise OSError(errno.EFBIG, "it has reached the size limit of a recording")

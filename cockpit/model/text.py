@@ -6,6 +6,18 @@ from collections.abc import Iterable
 
 # C0 and C1 controls, line separators, bidirectional overrides and lone surrogates.
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_CREDENTIALS = re.compile(
+    r"""
+    (?:
+        (?<=://) [^\s/"<>]{1,4096}                # a URL's user, with or without a password
+      | (?: ^ | (?<=[\s"'=(>,;]) | (?<=://) )     # or, at the start of a word such as an image,
+        [\w.%+$@-]{1,256} : (?! // | \d+/ )       # a user, which is not a scheme or a host with a port,
+        [^\s"<>]{1,4096}                          # and a password
+    )
+    @ (?! sha\d+: )                               # An image's digest also follows an @.
+    """,
+    re.VERBOSE,
+)
 
 
 def clean(text: object, limit: int = 1000) -> str:
@@ -20,6 +32,11 @@ def defused(text: str) -> str:
 
 def clean_lines(text: str) -> list[str]:
     return [_CONTROL.sub(" ", line.expandtabs(4)[:2000]).rstrip() for line in text.splitlines()]
+
+
+def without_credentials(text: str) -> str:
+    """The text with *** in place of each `user:password` before a host, as in a URL or an image."""
+    return _CREDENTIALS.sub("***@", text) if "@" in text else text
 
 
 def without_secrets(url: str) -> str:

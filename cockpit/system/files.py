@@ -1,5 +1,6 @@
 """Reads the user's files within stated limits, so that a wrong file is refused before it fills the memory."""
 
+import os
 from importlib.resources.abc import Traversable
 
 import yaml
@@ -9,6 +10,11 @@ from cockpit.model.errors import BadInput
 MIB = 1 << 20
 # The C parser is faster and, like kubectl, takes JSON that is indented with tabs.
 YAML_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+
+def for_owner_only(path: str, flags: int) -> int:
+    """An `opener` for `open`. A file that it creates can be read by nobody but the user."""
+    return os.open(path, flags, 0o600)
 
 
 def read_at_most(file: Traversable, limit: int, name: str) -> bytes:

@@ -11,7 +11,7 @@ from typing import Any
 from cockpit.decode.saved.documents import RENDER_IT
 from cockpit.model.errors import BadInput
 from cockpit.model.quantity import milli
-from cockpit.model.text import clean, defused, listing
+from cockpit.model.text import clean, defused, listing, without_credentials
 
 Shape = dict[str, Any] | list[Any] | Callable[[Any], Any]
 
@@ -66,7 +66,7 @@ def _not(value: Any, wanted: str) -> Misfit:
 def text(value: Any) -> str:
     if not isinstance(value, str):
         raise _not(value, "text in quotes")
-    return defused(value[:2000])
+    return defused(without_credentials(value)[:2000])
 
 
 def label(value: Any) -> str:

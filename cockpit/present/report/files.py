@@ -14,6 +14,7 @@ from typing import Self
 from cockpit.journal.fold import Fold
 from cockpit.model.errors import BadInput
 from cockpit.model.snapshot import Snapshot
+from cockpit.model.text import without_credentials
 from cockpit.model.window import Window
 from cockpit.present.report.charts import charts
 from cockpit.present.report.outline import (
@@ -26,6 +27,7 @@ from cockpit.present.report.outline import (
     title,
 )
 from cockpit.present.report.window import window_document, window_period, window_sections, window_title
+from cockpit.system.files import for_owner_only
 
 _HEAD = """<!doctype html><html lang="en"><head><meta charset="utf-8"><title>cockpit report</title>
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
@@ -51,6 +53,7 @@ def _leading(snapshot: Snapshot) -> list[Section]:
 
 def _plain(text: str) -> str:
     """Markdown that shows exactly this text, with no link, tag or emphasis."""
+    text = without_credentials(text)
     text = re.sub(r"([\\`*_\[\]|~#$@]|:(?=//)|(?<=www)\.|^[-+](?= )|(?<=^\d)[.)](?= ))", r"\\\1", text)
     return escape(text, quote=False)
 
@@ -104,14 +107,14 @@ def html(subject: Subject) -> str:
             *charts(snapshot),
             *map(section_html, details(snapshot)),
         ]
-    return page(parts)
+    return page([without_credentials(part) for part in parts])
 
 
 def _json(subject: Subject) -> str:
     document = report_document(subject.chapters)
     if subject.window:
         document["window"] = window_document(subject.window, subject.now)
-    return json.dumps(document, indent=2) + "\n"
+    return without_credentials(json.dumps(document, indent=2)) + "\n"
 
 
 FORMATS: dict[str, Callable[[Subject], str]] = {
@@ -128,7 +131,7 @@ def save_report(subject: Subject, folder: Path) -> str:
     name = next(name for name in names if not any(folder.glob(f"{name}.*")))
     try:
         for suffix, render in FORMATS.items():
-            with (folder / f"{name}.{suffix}").open("x", encoding="utf-8") as file:
+            with open(folder / f"{name}.{suffix}", "x", encoding="utf-8", opener=for_owner_only) as file:
                 file.write(render(subject))
     except OSError as error:
         raise BadInput(f"cannot save the report in {folder}: {error.strerror}") from None

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from cockpit.model.errors import BadInput
 from cockpit.model.saved import SNAPSHOT_NOTE
+from cockpit.system.files import for_owner_only
 
 _HEAD = 200  # bytes, within which a snapshot names its annotation
 
@@ -29,14 +30,16 @@ def require_replaceable(file: Path) -> None:
 
 
 def save(file: Path, text: str) -> None:
-    """Whole or not at all."""
+    """The file is written whole or not at all, and only the user can read it."""
     try:
         if file.exists() and not file.is_file():  # a pipe or a device
             file.write_text(text)
             return
         target = file.resolve()
         with tempfile.TemporaryDirectory(dir=target.parent, prefix=".cockpit-") as folder:
-            (draft := Path(folder, "snapshot")).write_text(text)
+            draft = Path(folder, "snapshot")
+            with open(draft, "x", opener=for_owner_only) as stream:
+                stream.write(text)
             os.replace(draft, target)
     except OSError as error:
         raise BadInput(f"cannot write {file}: {error.strerror}") from None

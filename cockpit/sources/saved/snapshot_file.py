@@ -11,7 +11,7 @@ from cockpit.decode.saved.shape import Misfit, kept, map_of, moment, text, whole
 from cockpit.model.autoscaler import ControllerSettings
 from cockpit.model.record import Json
 from cockpit.model.saved import APPLIED_NUMBERS, SNAPSHOT_FORMAT, SNAPSHOT_NOTE, Refusal, SavedCluster, Taking
-from cockpit.model.text import utc
+from cockpit.model.text import utc, without_credentials
 from cockpit.model.workload import LAST_APPLIED
 
 _FAILURE = {"code!": whole, "message": own_words, "details": {"causes": [{"reason": text}]}}
@@ -50,9 +50,8 @@ def snapshot_text(saved: SavedCluster) -> str:
 
 def _note(taking: Taking) -> str:
     known = asdict(taking)
-    return json.dumps(
-        {"format": SNAPSHOT_FORMAT, "taken": utc(known.pop("at")), **known}, separators=(",", ":")
-    )
+    note = {"format": SNAPSHOT_FORMAT, "taken": utc(known.pop("at")), **known}
+    return without_credentials(json.dumps(note, separators=(",", ":")))
 
 
 def _item(raw: Json) -> Json:
