@@ -10,7 +10,7 @@ from textual.binding import Binding, BindingType
 from textual.events import Key
 from textual.screen import ModalScreen
 
-from cockpit.analysis.drain import DrainPlan
+from cockpit.analysis.disruption.drain import DrainPlan
 from cockpit.analysis.overview import Overview
 from cockpit.engine.base import Engine
 from cockpit.model.copy import Copy

@@ -11,8 +11,8 @@ from cockpit.actions.cordon import require_cordon_access, set_cordon
 from cockpit.actions.evictions import AT_ONCE, PASSING, Evictions, evict
 from cockpit.actions.plan import Emit, Plan, kubectl
 from cockpit.actions.refusals import BUDGET_CAUSE, refusal_text
-from cockpit.analysis.drain import DrainPlan, plan_drain
-from cockpit.analysis.drain_run import (
+from cockpit.analysis.disruption.drain import DrainPlan, plan_drain
+from cockpit.analysis.disruption.pod_plan import (
     DrainFlag,
     DrainOptions,
     EvictionRefusal,

@@ -8,8 +8,8 @@ from dataclasses import replace
 from cockpit.actions.plan import Emit
 from cockpit.actions.refusals import BUDGET_CAUSE, Refusals, refusal_text
 from cockpit.actions.replacement_watch import ReplacementWatch
-from cockpit.analysis.drain import DrainPlan
-from cockpit.analysis.drain_run import stays_on_node
+from cockpit.analysis.disruption.drain import DrainPlan
+from cockpit.analysis.disruption.harm import stays_on_node
 from cockpit.analysis.eviction import Basis
 from cockpit.decode.pods import pod as decode_pod
 from cockpit.journal.events import Draining

@@ -10,8 +10,8 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
-from cockpit.analysis.drain import DrainPlan
-from cockpit.analysis.drain_run import Verdict
+from cockpit.analysis.disruption.drain import DrainPlan
+from cockpit.analysis.disruption.pod_plan import Verdict
 from cockpit.analysis.hold import Hold, Holds
 from cockpit.kube.client import Client
 from cockpit.kube.lists import read

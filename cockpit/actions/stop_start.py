@@ -6,7 +6,7 @@ import time
 from cockpit.actions.changed_nodes import ChangedNodeList
 from cockpit.actions.containers import NodeDriver
 from cockpit.actions.plan import Emit, Plan
-from cockpit.analysis.node_loss import node_loss
+from cockpit.analysis.disruption.node_loss import node_loss
 from cockpit.journal.events import NodeSwitched
 from cockpit.kube.client import Client
 from cockpit.kube.lists import read_node

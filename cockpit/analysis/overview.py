@@ -2,8 +2,8 @@
 
 from enum import Enum, auto
 
+from cockpit.analysis.disruption.harm import is_serving
 from cockpit.analysis.rollout import Stuck, past_deadline, trouble
-from cockpit.analysis.window.members import is_serving
 from cockpit.kinds import is_revision, kind_of
 from cockpit.model.autoscaler import Autoscaler
 from cockpit.model.cluster import Cluster, Unread

@@ -9,8 +9,8 @@ from functools import cached_property
 from itertools import pairwise
 from typing import TypeVar
 
-from cockpit.analysis.drain import DrainPlan
-from cockpit.analysis.drain_run import PodPlan, Verdict
+from cockpit.analysis.disruption.drain import DrainPlan
+from cockpit.analysis.disruption.pod_plan import PodPlan, Verdict
 from cockpit.analysis.hpa.forecast import Forecast, forecast
 from cockpit.analysis.rollout import Rollout, rollout
 from cockpit.analysis.simulation.result import Simulation

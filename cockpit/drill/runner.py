@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from cockpit.actions.plan import Plan
-from cockpit.analysis.drain import DrainPlan
+from cockpit.analysis.disruption.drain import DrainPlan
 from cockpit.analysis.guard import BAKE, MAX_LOSS, GuardOptions, Verdict
 from cockpit.analysis.loss import wilson
 from cockpit.analysis.simulation.result import Simulation

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from rich.text import Text
 
 from cockpit.analysis.audit.finding import Finding
-from cockpit.analysis.drain import DrainPlan
+from cockpit.analysis.disruption.drain import DrainPlan
 from cockpit.analysis.simulation.result import Simulation
 from cockpit.analysis.window.plan import WindowPlan
 from cockpit.drill.steps import PLAN, Step

@@ -14,7 +14,7 @@ from cockpit.actions.window.progress import Progress
 from cockpit.actions.window.run import WindowRun
 from cockpit.actions.window.store import StoredWindow, WindowStore
 from cockpit.actions.window.work import Attendant as Attendant
-from cockpit.analysis.drain_run import Verdict
+from cockpit.analysis.disruption.pod_plan import Verdict
 from cockpit.analysis.window.plan import WindowPlan
 from cockpit.analysis.window.progress import crowded_node
 from cockpit.engine.live import LiveEngine

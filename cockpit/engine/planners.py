@@ -7,7 +7,7 @@ from typing import Any
 
 from cockpit.actions import cordon, drain, objects, restore, scale, stop_start, template
 from cockpit.actions.plan import Plan
-from cockpit.analysis.drain_run import DrainOptions
+from cockpit.analysis.disruption.pod_plan import DrainOptions
 from cockpit.engine.connection import Connection
 from cockpit.engine.streams import LoadGenerator, Prober
 from cockpit.kube.client import Client

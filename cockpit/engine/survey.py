@@ -7,10 +7,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from cockpit.analysis.drain import PLACEMENTS, DrainPlan, plan_drain
-from cockpit.analysis.drain_run import DrainOptions
-from cockpit.analysis.outage import PLACEMENTS as OUTAGE_PLACEMENTS
-from cockpit.analysis.outage import OutageCase, outage
+from cockpit.analysis.disruption.drain import PLACEMENTS, DrainPlan, plan_drain
+from cockpit.analysis.disruption.outage import PLACEMENTS as OUTAGE_PLACEMENTS
+from cockpit.analysis.disruption.outage import OutageCase, outage
+from cockpit.analysis.disruption.pod_plan import DrainOptions
 from cockpit.analysis.overview import Overview, overview
 from cockpit.engine.connection import Connection
 from cockpit.kube.client import Client

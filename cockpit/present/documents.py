@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from cockpit.analysis.drain import DrainPlan
+from cockpit.analysis.disruption.drain import DrainPlan
 from cockpit.analysis.hpa.decision import Decision
 from cockpit.analysis.hpa.forecast import forecast
 from cockpit.analysis.loss import percentiles, wilson

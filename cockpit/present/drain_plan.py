@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from rich.text import Text
 
-from cockpit.analysis.drain import Answer, DrainPlan
-from cockpit.analysis.drain_run import PodPlan, Verdict
-from cockpit.analysis.harms import DrainWarning, Harm
+from cockpit.analysis.disruption.drain import DrainPlan
+from cockpit.analysis.disruption.drain_warnings import DrainWarning, Harm
+from cockpit.analysis.disruption.harm import Answer
+from cockpit.analysis.disruption.pod_plan import PodPlan, Verdict
 from cockpit.kinds import workload_ref
 from cockpit.model.workload import Ref
 from cockpit.present.layout import BAD, FAINT, GOOD, WARN, line, notes, wrapped

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from cockpit.analysis.outage import Casualty, OutageCase
+from cockpit.analysis.disruption.outage import Casualty, OutageCase
 from cockpit.analysis.owners import Landing
 from cockpit.model.text import count, listing, plural, span
 from cockpit.present.documents import Document

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from rich.text import Text
 
-from cockpit.analysis.drain import DrainPlan
+from cockpit.analysis.disruption.drain import DrainPlan
 from cockpit.analysis.overview import NodeSummary, Overview, Trouble, WorkloadSummary
 from cockpit.model.workload import SHORT_KINDS
 from cockpit.present.documents import Document

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from cockpit.analysis.drain import DrainPlan
+from cockpit.analysis.disruption.drain import DrainPlan
 from cockpit.analysis.rollout_forecast.result import RolloutForecast, Room, Verdict
 from cockpit.model.history import ChangedNode
 from cockpit.model.text import span

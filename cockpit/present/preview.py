@@ -4,7 +4,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:  # the analysis stays off the start-up path
-    from cockpit.analysis.drain import DrainPlan
+    from cockpit.analysis.disruption.drain import DrainPlan
     from cockpit.analysis.rollout_forecast.result import RolloutForecast, Room
 
 

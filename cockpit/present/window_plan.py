@@ -2,7 +2,7 @@
 
 from rich.text import Text
 
-from cockpit.analysis.drain import Answer
+from cockpit.analysis.disruption.harm import Answer
 from cockpit.analysis.window.plan import WindowPlan
 from cockpit.analysis.window.step_plan import MOVED, StepPlan
 from cockpit.model.pod import IMAGINED

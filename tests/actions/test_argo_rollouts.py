@@ -4,7 +4,7 @@ import pytest
 
 from cockpit.actions import template
 from cockpit.actions.drain import drain
-from cockpit.analysis.drain import DrainOptions
+from cockpit.analysis.disruption.drain import DrainOptions
 from cockpit.engine.live import LiveEngine
 from cockpit.engine.reader import Reader
 from cockpit.kinds import workload_ref

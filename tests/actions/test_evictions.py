@@ -6,7 +6,7 @@ import pytest
 from aiohttp import web
 
 from cockpit.actions.evictions import Evictions
-from cockpit.analysis.drain import DrainPlan
+from cockpit.analysis.disruption.drain import DrainPlan
 from cockpit.kube.client import Client
 from cockpit.kube.kubeconfig import Context
 from cockpit.model.errors import Refused

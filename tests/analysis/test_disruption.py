@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from cockpit.analysis.audit import audit
-from cockpit.analysis.disruption import AddReplicas, Cordon, Evict, step
+from cockpit.analysis.disruption.changes import AddReplicas, Cordon, Evict, step
 from cockpit.analysis.placement import NodeFilter
 from cockpit.decode.by_kind import DECODERS
 from cockpit.model.autoscaler import ControllerSettings

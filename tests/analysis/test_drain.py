@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import pytest
 
 from cockpit.actions.drain import preview
-from cockpit.analysis.drain_run import DrainOptions, Verdict
+from cockpit.analysis.disruption.pod_plan import DrainOptions, Verdict
 from cockpit.kube.lists import read
 from cockpit.kube.paths import path
 from cockpit.model.errors import ApiError

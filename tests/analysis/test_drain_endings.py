@@ -6,7 +6,7 @@ import secrets
 import pytest
 
 from cockpit.actions.drain import drain
-from cockpit.analysis.drain_run import DrainOptions
+from cockpit.analysis.disruption.pod_plan import DrainOptions
 from cockpit.kube.lists import read
 from cockpit.kube.paths import path
 from cockpit.model.errors import Refused

@@ -2,11 +2,11 @@
 
 import pytest
 
-from cockpit.analysis.disruption import Landing
-from cockpit.analysis.drain import plan_drain
-from cockpit.analysis.drain_run import DrainFlag, DrainOptions, Verdict
+from cockpit.analysis.disruption.drain import plan_drain
+from cockpit.analysis.disruption.drain_warnings import DrainWarning, Harm
+from cockpit.analysis.disruption.pod_plan import DrainFlag, DrainOptions, Verdict
 from cockpit.analysis.eviction import Basis
-from cockpit.analysis.harms import DrainWarning, Harm
+from cockpit.analysis.owners import Landing
 from cockpit.analysis.placement import Filter, Obstacle
 from cockpit.model.cluster import Unread
 from cockpit.model.workload import Ref

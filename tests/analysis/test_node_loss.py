@@ -1,6 +1,6 @@
 """What the preview of a node's stop says is lost."""
 
-from cockpit.analysis.node_loss import node_loss
+from cockpit.analysis.disruption.node_loss import node_loss
 from cockpit.model.cluster import Cluster, Unread
 from cockpit.present.words.node_previews import stop_node
 from tests.analysis.build import node, owner, pod

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from cockpit.actions.drain import preview
-from cockpit.analysis.drain_run import DrainOptions
+from cockpit.analysis.disruption.pod_plan import DrainOptions
 from cockpit.analysis.placement import NodeFilter
 from cockpit.decode.by_kind import DECODERS
 from cockpit.kube.lists import read

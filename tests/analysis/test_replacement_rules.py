@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from cockpit.analysis.drain import Answer, plan_drain
-from cockpit.analysis.drain_run import DrainOptions, Verdict
+from cockpit.analysis.disruption.drain import plan_drain
+from cockpit.analysis.disruption.harm import Answer
+from cockpit.analysis.disruption.pod_plan import DrainOptions, Verdict
 from cockpit.decode.by_kind import DECODERS
 from cockpit.decode.makers import pod_maker
 from cockpit.model.admission import AdmissionHook, Limit, LimitRange, Quota

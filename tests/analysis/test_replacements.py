@@ -9,8 +9,8 @@ from dataclasses import replace
 import pytest
 
 from cockpit.actions.evictions import Evictions
-from cockpit.analysis.drain import plan_drain
-from cockpit.analysis.drain_run import DrainOptions
+from cockpit.analysis.disruption.drain import plan_drain
+from cockpit.analysis.disruption.pod_plan import DrainOptions
 from cockpit.analysis.owners import Landing
 from cockpit.decode.makers import pod_maker
 from cockpit.kube.lists import read

@@ -10,8 +10,8 @@ from functools import cache
 
 import pytest
 
-from cockpit.analysis.drain import plan_drain
-from cockpit.analysis.drain_run import DrainOptions
+from cockpit.analysis.disruption.drain import plan_drain
+from cockpit.analysis.disruption.pod_plan import DrainOptions
 from cockpit.model.selector import Selector
 from tests.analysis.build import budget, cluster, node, owner, pod, spec
 

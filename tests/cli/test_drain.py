@@ -7,7 +7,7 @@ import shlex
 import pytest
 
 from cockpit.actions.drain import drain
-from cockpit.analysis.drain_run import DrainOptions
+from cockpit.analysis.disruption.pod_plan import DrainOptions
 from cockpit.analysis.spread import spread
 from cockpit.engine.live import LiveEngine
 from cockpit.engine.reader import Reader

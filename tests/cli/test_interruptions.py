@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager
 import pytest
 
 from cockpit.actions.drain import drain
-from cockpit.analysis.drain_run import DrainOptions
+from cockpit.analysis.disruption.pod_plan import DrainOptions
 from cockpit.engine import live
 from cockpit.engine.connection import Connection
 from cockpit.engine.live import LiveEngine

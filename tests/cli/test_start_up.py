@@ -10,7 +10,7 @@ print(*sys.modules)
 """
 NEEDED_ONLY_LATER = {
     "cockpit.analysis.audit",
-    "cockpit.analysis.drain",
+    "cockpit.analysis.disruption.drain",
     "cockpit.analysis.rollout_forecast",
     "cockpit.drill",
     "cockpit.engine.planners",

@@ -10,7 +10,7 @@ import yaml
 from cockpit.actions import scale, template
 from cockpit.actions.cordon import cordon
 from cockpit.actions.drain import drain
-from cockpit.analysis.drain_run import DrainOptions
+from cockpit.analysis.disruption.pod_plan import DrainOptions
 from cockpit.engine.files import snapshot_of
 from cockpit.engine.live import LiveEngine
 from cockpit.engine.reader import Reader

@@ -6,9 +6,9 @@ from functools import cache, partial
 from pathlib import Path
 
 from cockpit.actions.plan import Plan
-from cockpit.analysis.drain import plan_drain
-from cockpit.analysis.drain_run import DrainOptions
-from cockpit.analysis.node_loss import node_loss
+from cockpit.analysis.disruption.drain import plan_drain
+from cockpit.analysis.disruption.node_loss import node_loss
+from cockpit.analysis.disruption.pod_plan import DrainOptions
 from cockpit.engine.replay import ReplayEngine
 from cockpit.journal import events
 from cockpit.journal.recording import read_recording

@@ -4,9 +4,9 @@ from dataclasses import replace
 from functools import partial
 from types import SimpleNamespace
 
-from cockpit.analysis.drain import plan_drain
-from cockpit.analysis.drain_run import DrainOptions
-from cockpit.analysis.outage import outage
+from cockpit.analysis.disruption.drain import plan_drain
+from cockpit.analysis.disruption.outage import outage
+from cockpit.analysis.disruption.pod_plan import DrainOptions
 from cockpit.analysis.overview import overview
 from cockpit.analysis.window.plan import plan_window
 from cockpit.analysis.window.step import Setting

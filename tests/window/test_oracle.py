@@ -8,8 +8,8 @@ from functools import partial
 
 import pytest
 
-from cockpit.analysis.drain import Answer
-from cockpit.analysis.outage import outage
+from cockpit.analysis.disruption.harm import Answer
+from cockpit.analysis.disruption.outage import outage
 from cockpit.kube.lists import read
 from cockpit.kube.paths import path
 from cockpit.model.window import Ending

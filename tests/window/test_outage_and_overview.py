@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from cockpit.analysis.outage import outage
+from cockpit.analysis.disruption.outage import outage
 from cockpit.analysis.overview import overview
 from cockpit.analysis.window.progress import shortfall
 from cockpit.model.autoscaler import Autoscaler, AutoscalerStatus, Metric

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from cockpit.analysis.drain import Answer
+from cockpit.analysis.disruption.harm import Answer
 from cockpit.analysis.window.plan import plan_window, safest_order
 from cockpit.analysis.window.step import Setting
 from cockpit.analysis.window.step_plan import Fall

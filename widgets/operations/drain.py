@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from cockpit.actions.plan import Plan
-from cockpit.analysis.drain_run import DrainFlag
+from cockpit.analysis.disruption.pod_plan import DrainFlag
 from cockpit.model.action import Verb
 from cockpit.model.errors import CockpitError, Refused
 from cockpit.system.tasks import background

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from cockpit.actions.drain import dry_run_evictions
-from cockpit.analysis.disruption import Uncordon, step
-from cockpit.analysis.drain import hooks_see_evictions
-from cockpit.analysis.drain_run import stays_on_node
+from cockpit.analysis.disruption.changes import Uncordon, step
+from cockpit.analysis.disruption.drain import hooks_see_evictions
+from cockpit.analysis.disruption.harm import stays_on_node
 from cockpit.analysis.window.plan import WindowPlan, plan_groups, plan_window, safest_order
 from cockpit.analysis.window.step import Setting
 from cockpit.kube.client import Client

@@ -6,8 +6,14 @@ from dataclasses import replace
 from cockpit.actions.evictions import PASSING, evict
 from cockpit.actions.refusals import BUDGET_CAUSE, refusal_text
 from cockpit.actions.window.progress import Progress
-from cockpit.analysis.drain_run import DrainOptions, missing_flags, stays_on_node
-from cockpit.analysis.window.members import is_last_ready, is_serving, serving_siblings, serving_workload
+from cockpit.analysis.disruption.harm import (
+    is_last_ready,
+    is_serving,
+    serving_siblings,
+    serving_workload,
+    stays_on_node,
+)
+from cockpit.analysis.disruption.pod_plan import DrainOptions, missing_flags
 from cockpit.analysis.window.progress import has_starting_pod
 from cockpit.analysis.window.step_plan import StepPlan
 from cockpit.decode.pods import pod as decode_pod

@@ -12,10 +12,9 @@ from cockpit.actions.window.emptying import Emptying
 from cockpit.actions.window.progress import Progress
 from cockpit.actions.window.waiting import Waiting
 from cockpit.actions.window.work import Attendant, NodeWork
-from cockpit.analysis.drain import Answer
-from cockpit.analysis.drain_run import Verdict
+from cockpit.analysis.disruption.harm import Answer, harmed_by_work_on, ready_count, serving_workload
+from cockpit.analysis.disruption.pod_plan import Verdict
 from cockpit.analysis.window import progress as state
-from cockpit.analysis.window.members import harmed_by_work_on, ready_count, serving_workload
 from cockpit.analysis.window.plan import WindowPlan
 from cockpit.analysis.window.step_plan import StepPlan
 from cockpit.decode.objects import node as decode_node

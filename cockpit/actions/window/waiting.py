@@ -7,7 +7,7 @@ from dataclasses import replace
 from inspect import isawaitable
 
 from cockpit.actions.window.progress import Progress
-from cockpit.analysis.window.members import ready_count
+from cockpit.analysis.disruption.harm import ready_count
 from cockpit.model.cluster import Cluster
 from cockpit.model.errors import ApiError, Refused, Unreachable
 from cockpit.model.window import Awaited, Wait

@@ -7,7 +7,7 @@ from dataclasses import replace
 from cockpit.analysis.audit import autoscalers, budgets, health, workloads
 from cockpit.analysis.audit.finding import Evidence, Finding, Severity
 from cockpit.analysis.audit.subjects import AuditSubjects
-from cockpit.analysis.disruption import without_terminating
+from cockpit.analysis.disruption.changes import without_terminating
 from cockpit.kinds import with_template
 from cockpit.model.autoscaler import ControllerSettings
 from cockpit.model.cluster import Cluster, Unread

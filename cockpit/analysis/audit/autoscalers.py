@@ -7,11 +7,11 @@ from cockpit.analysis.audit import scaling
 from cockpit.analysis.audit.finding import Evidence, Finding, Severity
 from cockpit.analysis.audit.scaling import MissingRequest
 from cockpit.analysis.audit.subjects import AuditSubjects
-from cockpit.analysis.disruption import AddReplicas, Landing, step
+from cockpit.analysis.disruption.changes import AddReplicas, step
 from cockpit.analysis.doubts import Cause, Doubt, filters_in_doubt, unjudged_need
 from cockpit.analysis.hpa.limits import windows
 from cockpit.analysis.hpa.pods import MetricFailure, request
-from cockpit.analysis.owners import replaced_only_once_gone
+from cockpit.analysis.owners import Landing, replaced_only_once_gone
 from cockpit.analysis.placement import Obstacles
 from cockpit.kinds import is_revision, kind_of
 from cockpit.model.autoscaler import Autoscaler, ControllerSettings, Metric

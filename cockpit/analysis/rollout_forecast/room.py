@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from cockpit.analysis.admission import copies_admitted
-from cockpit.analysis.disruption import AddReplicas, step, without_terminating
+from cockpit.analysis.disruption.changes import AddReplicas, step, without_terminating
 from cockpit.analysis.doubts import Cause, Doubt, unjudged_need, unread_doubt
 from cockpit.analysis.owners import Landing, NewPod, replacement
 from cockpit.analysis.rollout_forecast.result import Room

@@ -8,9 +8,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from cockpit.analysis.cures import Cure, cures
-from cockpit.analysis.drain import Answer, DrainPlan, blind_spots
-from cockpit.analysis.drain_run import DrainRun, PodPlan, Verdict, stays_on_node, without_those_ending
+from cockpit.analysis.disruption.cures import Cure, cures
+from cockpit.analysis.disruption.drain import DrainPlan, blind_spots
+from cockpit.analysis.disruption.harm import Answer, stays_on_node
+from cockpit.analysis.disruption.pod_plan import DrainRun, PodPlan, Verdict, without_those_ending
 from cockpit.analysis.scheduling import Chance
 from cockpit.analysis.window.rare_runs import steps_into_trouble
 from cockpit.analysis.window.step import PlayedStep, Setting, play_step

@@ -2,14 +2,10 @@
 
 from collections.abc import Iterable
 
-from cockpit.analysis.drain_run import stays_on_node
+from cockpit.analysis.disruption.harm import members, ready_count, stays_on_node
 from cockpit.analysis.eviction import STARTUP_SECONDS
 from cockpit.analysis.rollout import trouble
 from cockpit.analysis.topology import suits, untolerated
-from cockpit.analysis.window.members import (
-    members,
-    ready_count,
-)
 from cockpit.kinds import kind_of, workload_ref
 from cockpit.model.action import Verb
 from cockpit.model.cluster import Cluster

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 from itertools import count
 
-from cockpit.analysis.drain import Answer
+from cockpit.analysis.disruption.harm import Answer
 from cockpit.analysis.scheduling import Chance
 from cockpit.analysis.window.step import PlayedStep, Setting, play_step
 from cockpit.model.cluster import Cluster

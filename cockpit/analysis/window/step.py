@@ -4,21 +4,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from cockpit.analysis.disruption import Cordon, Evict, Uncordon, step
-from cockpit.analysis.doubts import Cause
-from cockpit.analysis.drain_run import (
-    DrainOptions,
-    EvictionRefusal,
-    PodPlan,
-    Verdict,
-    at_the_end,
-    first_answer,
-    stays_on_node,
-)
-from cockpit.analysis.eviction import Basis, Outlook, RecountedBudgets
-from cockpit.analysis.owners import Landing, NewPod, is_of_job, on_node_that_is_down, replacement
-from cockpit.analysis.scheduling import Chance, Preemption, as_it_stands, kin
-from cockpit.analysis.window.members import (
+from cockpit.analysis.disruption.changes import Cordon, Evict, Uncordon, step
+from cockpit.analysis.disruption.harm import (
     harmed_by_work_on,
     is_last_ready,
     is_serving,
@@ -26,7 +13,20 @@ from cockpit.analysis.window.members import (
     ready_count,
     serving_siblings,
     serving_workload,
+    stays_on_node,
 )
+from cockpit.analysis.disruption.pod_plan import (
+    DrainOptions,
+    EvictionRefusal,
+    PodPlan,
+    Verdict,
+    at_the_end,
+    first_answer,
+)
+from cockpit.analysis.doubts import Cause
+from cockpit.analysis.eviction import Basis, Outlook, RecountedBudgets
+from cockpit.analysis.owners import Landing, NewPod, is_of_job, on_node_that_is_down, replacement
+from cockpit.analysis.scheduling import Chance, Preemption, as_it_stands, kin
 from cockpit.analysis.window.step_plan import MOVED, Down, Fall, StepPlan
 from cockpit.analysis.window.surge import NoSurge, Surge, surge_for
 from cockpit.kinds import workload_ref

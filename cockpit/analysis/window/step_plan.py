@@ -5,15 +5,9 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import cached_property
 
-from cockpit.analysis.drain import Answer
-from cockpit.analysis.drain_run import (
-    PodPlan,
-    Verdict,
-)
+from cockpit.analysis.disruption.harm import Answer, serving_workload
+from cockpit.analysis.disruption.pod_plan import PodPlan, Verdict
 from cockpit.analysis.owners import NewPod
-from cockpit.analysis.window.members import (
-    serving_workload,
-)
 from cockpit.analysis.window.surge import NoSurge, Surge
 from cockpit.kinds import workload_ref
 from cockpit.model.pod import Pod
@@ -58,6 +52,7 @@ class StepPlan:
     not_ready: tuple[str, ...] = ()  # of its own nodes, which only the work can bring back
     other_images: tuple[Ref, ...] = ()  # workloads whose replacements run an image that the old Pods do not
     may_wait: Mapping[Ref, int] = field(default_factory=dict)  # replacements that find no node meanwhile
+    first: tuple[Pod, ...] = ()  # evicted before the rest, each once the last one's replacement has a node
     contested: bool = False  # this is the worst of runs that differ
 
     @cached_property

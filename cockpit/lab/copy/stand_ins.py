@@ -7,7 +7,7 @@ from functools import partial
 from ipaddress import IPv4Network
 from itertools import cycle
 
-from cockpit.analysis.window.members import serving_workload
+from cockpit.analysis.disruption.harm import serving_workload
 from cockpit.decode.fields import conditions
 from cockpit.decode.pods import pod as decode_pod
 from cockpit.kinds import workload_ref

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
-from cockpit.analysis.cures import Cure
-from cockpit.analysis.drain import Answer, DrainPlan
-from cockpit.analysis.drain_run import DrainFlag, PodPlan, Verdict
+from cockpit.analysis.disruption.cures import Cure
+from cockpit.analysis.disruption.drain import DrainPlan
+from cockpit.analysis.disruption.drain_warnings import DrainWarning, Harm
+from cockpit.analysis.disruption.harm import Answer
+from cockpit.analysis.disruption.pod_plan import DrainFlag, PodPlan, Verdict
 from cockpit.analysis.eviction import Basis, Outlook
-from cockpit.analysis.harms import DrainWarning, Harm
 from cockpit.analysis.owners import Landing, NewPod
 from cockpit.model.objects import Budget
 from cockpit.model.pod import Pod

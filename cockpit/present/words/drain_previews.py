@@ -1,7 +1,7 @@
 """What a cordon, an uncordon and a drain say before they are made."""
 
-from cockpit.analysis.drain import DrainPlan
-from cockpit.analysis.drain_run import Verdict
+from cockpit.analysis.disruption.drain import DrainPlan
+from cockpit.analysis.disruption.pod_plan import Verdict
 from cockpit.model.objects import Node
 from cockpit.model.text import count, span
 from cockpit.present.preview import Preview

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from cockpit.analysis.node_loss import NodeLoss, WorkloadLoss
+from cockpit.analysis.disruption.node_loss import NodeLoss, WorkloadLoss
 from cockpit.model.pod import Pod
 from cockpit.model.text import count, listing, span
 from cockpit.present.preview import Preview

@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 
-from cockpit.analysis.drain import Answer, DrainPlan
-from cockpit.analysis.drain_run import Verdict
-from cockpit.analysis.harms import Harm
+from cockpit.analysis.disruption.drain import DrainPlan
+from cockpit.analysis.disruption.drain_warnings import Harm
+from cockpit.analysis.disruption.harm import Answer
+from cockpit.analysis.disruption.pod_plan import Verdict
 from cockpit.analysis.overview import Overview, Trouble, WorkloadSummary
 from cockpit.kinds import workload_ref
 from cockpit.model.autoscaler import Autoscaler

@@ -1,6 +1,6 @@
 """A window that is rehearsed on a copy of the cluster."""
 
-from cockpit.analysis.drain import Answer
+from cockpit.analysis.disruption.harm import Answer
 from cockpit.analysis.window.rehearsal import Outcome, Rehearsal
 from cockpit.model.text import count, listing, span
 from cockpit.model.window import Phase, Wait, Window, WindowOptions

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from cockpit.analysis.admission import Refusal, Rule
-from cockpit.analysis.drain_run import PodPlan
+from cockpit.analysis.disruption.pod_plan import PodPlan
 from cockpit.analysis.owners import Landing, NewPod
 from cockpit.model.quantity import show
 from cockpit.model.text import listing, plural

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from cockpit.analysis.drain import Answer
-from cockpit.analysis.drain_run import PodPlan, Verdict
+from cockpit.analysis.disruption.harm import Answer
+from cockpit.analysis.disruption.pod_plan import PodPlan, Verdict
 from cockpit.analysis.window.plan import MOST_TRIED_AT_ONCE, WindowPlan
 from cockpit.analysis.window.step_plan import MOVED, Down, Fall, StepPlan
 from cockpit.analysis.window.surge import NoSurge, Surge

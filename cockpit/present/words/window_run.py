@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from cockpit.analysis.drain_run import DrainFlag
+from cockpit.analysis.disruption.pod_plan import DrainFlag
 from cockpit.analysis.window.plan import WindowPlan
 from cockpit.analysis.window.progress import Shortfall
 from cockpit.analysis.window.step_plan import StepPlan

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import count
 
 from cockpit.analysis.admission import refusal, with_defaults
-from cockpit.analysis.disruption import AddReplicas, step
+from cockpit.analysis.disruption.changes import AddReplicas, step
 from cockpit.decode.fields import digest
 from cockpit.decode.makers import claim_templates
 from cockpit.decode.pods import pod as decode_pod

@@ -5,8 +5,8 @@ import time
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
-from cockpit.analysis.drain import hooks_see_evictions
-from cockpit.analysis.drain_run import stays_on_node
+from cockpit.analysis.disruption.drain import hooks_see_evictions
+from cockpit.analysis.disruption.harm import stays_on_node
 from cockpit.decode.saved.allow_list import SHAPES, trimmed
 from cockpit.decode.saved.shape import Misfit
 from cockpit.kinds import KINDS

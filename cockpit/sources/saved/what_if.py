@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from cockpit.analysis.budget import needed
-from cockpit.analysis.drain import hooks_see_evictions
+from cockpit.analysis.disruption.drain import hooks_see_evictions
 from cockpit.decode import objects as decode
 from cockpit.decode.autoscalers import autoscaler as decode_autoscaler
 from cockpit.decode.by_kind import DECODERS

@@ -4,13 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from cockpit.analysis.disruption import Evict, Lose, step
+from cockpit.analysis.disruption.changes import Evict, Lose, step
+from cockpit.analysis.disruption.harm import is_serving, members, stays_on_node
+from cockpit.analysis.disruption.node_loss import toleration_seconds
+from cockpit.analysis.disruption.pod_plan import without_those_ending
 from cockpit.analysis.doubts import Cause, Doubt, unread_doubt
-from cockpit.analysis.drain_run import stays_on_node, without_those_ending
-from cockpit.analysis.node_loss import toleration_seconds
 from cockpit.analysis.owners import Landing, NewPod, replaced_only_once_gone
 from cockpit.analysis.scheduling import Chance, as_it_stands
-from cockpit.analysis.window.members import is_serving, members
 from cockpit.kinds import workload_ref
 from cockpit.model.autoscaler import Metric
 from cockpit.model.cluster import Cluster, Unread

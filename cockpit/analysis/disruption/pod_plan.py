@@ -4,12 +4,12 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from cockpit.analysis.disruption import Cordon, Evict, step
+from cockpit.analysis.disruption.changes import Cordon, Evict, step
+from cockpit.analysis.disruption.harm import stays_on_node
 from cockpit.analysis.doubts import Cause
 from cockpit.analysis.eviction import Basis, Budgets, Outlook
 from cockpit.analysis.owners import Landing, NewPod, is_of_job, on_node_that_is_down
 from cockpit.analysis.scheduling import Chance, Preemption, as_it_stands, kin, open_node
-from cockpit.kinds import kind_of
 from cockpit.model.cluster import Cluster
 from cockpit.model.objects import CORDON, Budget
 from cockpit.model.pod import OWN_LABEL, Pod
@@ -106,10 +106,6 @@ class DrainRun:
     end: Cluster
     preemptions: tuple[Preemption, ...]
     order_fails: bool = False  # a Pod that goes first is not replaced, or some Pod is preempted
-
-
-def stays_on_node(pod: Pod) -> bool:
-    return pod.mirror or (pod.owner is not None and kind_of(pod.owner).one_pod_per_node and not pod.finished)
 
 
 def first_answers(cluster: Cluster, node: str, options: DrainOptions, budgets: Budgets) -> dict[str, PodPlan]:

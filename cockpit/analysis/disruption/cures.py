@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from cockpit.analysis.budget import Loosening, loosening, needed
-from cockpit.analysis.disruption import AddReplicas, Evict, Uncordon, step
-from cockpit.analysis.drain_run import DrainRun, PodPlan, Verdict
+from cockpit.analysis.disruption.changes import AddReplicas, Evict, Uncordon, step
+from cockpit.analysis.disruption.pod_plan import DrainRun, PodPlan, Verdict
 from cockpit.analysis.owners import Landing, NewPod, replacement
 from cockpit.kinds import workload_ref
 from cockpit.model.cluster import Cluster

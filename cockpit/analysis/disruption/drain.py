@@ -6,15 +6,22 @@ only what every run agrees on is an answer.
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from enum import StrEnum
 from functools import partial
 from itertools import islice
 
-from cockpit.analysis.cures import Cure, cures
+from cockpit.analysis.disruption.cures import Cure, cures
+from cockpit.analysis.disruption.drain_warnings import DrainWarning, Harm, agreed_warnings
+from cockpit.analysis.disruption.eviction_order import safe_order
+from cockpit.analysis.disruption.harm import Answer
+from cockpit.analysis.disruption.pod_plan import (
+    DrainOptions,
+    DrainRun,
+    EvictionRefusal,
+    PodPlan,
+    Verdict,
+    play,
+)
 from cockpit.analysis.doubts import Cause, Doubt, unread_doubt
-from cockpit.analysis.drain_run import DrainOptions, DrainRun, EvictionRefusal, PodPlan, Verdict, play
-from cockpit.analysis.eviction_order import safe_order
-from cockpit.analysis.harms import DrainWarning, Harm, agreed_warnings
 from cockpit.analysis.owners import Landing, NewPod
 from cockpit.analysis.placement import NodeFilter
 from cockpit.analysis.scheduling import Chance, kin
@@ -27,15 +34,6 @@ PLACEMENTS = 500  # over all the runs of one plan
 _MOST_AT_RISK = 4  # Pods that get a run of their own
 _MORE_RUNS = 4  # times as many for an order: of several that are tried, one could pass by luck
 _OUTAGES = (Harm.NO_READY_POD, Harm.JOB_FAILS)
-
-
-class Answer(StrEnum):
-    """For the whole node. The first that applies."""
-
-    BLOCKED = "blocked"
-    OUTAGE = "outage"
-    UNKNOWN = "unknown"
-    OK = "ok"
 
 
 @record

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from cockpit.analysis.drain_run import DrainRun, PodPlan, Verdict
+from cockpit.analysis.disruption.pod_plan import DrainRun, PodPlan, Verdict
 from cockpit.model.pod import Pod
 
 _MOST_ORDERS_TRIED = 8

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from enum import Enum, auto
 
-from cockpit.analysis.drain_run import DrainRun, PodPlan, Verdict
+from cockpit.analysis.disruption.pod_plan import DrainRun, PodPlan, Verdict
 from cockpit.analysis.owners import Landing, is_of_job
 from cockpit.kinds import workload_ref
 from cockpit.model.cluster import Cluster

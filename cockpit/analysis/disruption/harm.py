@@ -1,12 +1,25 @@
-"""The Pods of one workload, in a whole cluster."""
+"""The one definition of a Pod that serves, and of a workload that is down."""
 
 from collections.abc import Collection, Iterator
+from enum import StrEnum
 
-from cockpit.analysis.drain_run import stays_on_node
-from cockpit.kinds import workload_ref
+from cockpit.kinds import kind_of, workload_ref
 from cockpit.model.cluster import Cluster
 from cockpit.model.pod import Pod
 from cockpit.model.workload import Ref
+
+
+class Answer(StrEnum):
+    """For the whole node. The first that applies."""
+
+    BLOCKED = "blocked"
+    OUTAGE = "outage"
+    UNKNOWN = "unknown"
+    OK = "ok"
+
+
+def stays_on_node(pod: Pod) -> bool:
+    return pod.mirror or (pod.owner is not None and kind_of(pod.owner).one_pod_per_node and not pod.finished)
 
 
 def serving_workload(pod: Pod) -> Ref | None:

@@ -6,8 +6,8 @@ from itertools import islice
 
 from cockpit.analysis.admission import Rule, refusal
 from cockpit.analysis.doubts import Cause, Doubt, filters_in_doubt, unjudged_need
-from cockpit.analysis.owners import Landing as Landing
 from cockpit.analysis.owners import (
+    Landing,
     NewPod,
     from_template,
     maker_of,
