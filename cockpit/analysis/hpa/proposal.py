@@ -38,7 +38,7 @@ class Tolerance:
 
 
 @record
-class Answer:
+class Calculation:
     replicas: int
     steps: tuple[str, ...]
     deciding: int = 1  # so many of the last steps explain the answer
@@ -78,7 +78,7 @@ def propose(metric: Metric, inputs: HpaInputs, workload: Workload, now: float) -
         )
 
 
-def _product(value: int, metric: Metric, pods: int | None) -> Answer:
+def _product(value: int, metric: Metric, pods: int | None) -> Calculation:
     """With no `pods`, the value is a total."""
     product = value / metric.target * (1 if pods is None else pods)
     replicas = min(math.ceil(product), INT32)
@@ -92,18 +92,20 @@ def _product(value: int, metric: Metric, pods: int | None) -> Answer:
     result = shown.rstrip("0").rstrip(".")
     if result != str(replicas):
         result += f", rounded up to {replicas}"
-    return Answer(replicas, (f"Replicas needed: {figures} = {result}",))
+    return Calculation(replicas, (f"Replicas needed: {figures} = {result}",))
 
 
 def _ratio(value: int, metric: Metric) -> str:
     return f"{metric.show(value)} ÷ the target {metric.show(metric.target)} = {value / metric.target:.3g}"
 
 
-def direct(value: int, metric: Metric, pods: int, current: int, tolerance: Tolerance) -> Answer:
+def direct(value: int, metric: Metric, pods: int, current: int, tolerance: Tolerance) -> Calculation:
     if tolerance.covers(value / metric.target):
-        return Answer(current, (f"Ratio: {_ratio(value, metric)}, within {tolerance}, so no change",))
+        return Calculation(current, (f"Ratio: {_ratio(value, metric)}, within {tolerance}, so no change",))
     answer = _product(value, metric, pods)
-    return Answer(answer.replicas, (f"Ratio: {_ratio(value, metric)}, outside {tolerance}", *answer.steps))
+    return Calculation(
+        answer.replicas, (f"Ratio: {_ratio(value, metric)}, outside {tolerance}", *answer.steps)
+    )
 
 
 @record
@@ -128,7 +130,7 @@ class _Pool:
         utilization = self.metric.target_type == "Utilization"
         return -(-value * self.requests // 100) if utilization else value * self.entries
 
-    def answer(self, usage: int) -> Answer:
+    def answer(self, usage: int) -> Calculation:
         metric, current, first = self.metric, self.current, self.value(usage)
         if not self.missing and not (self.unready and first > metric.target):
             return direct(first, metric, len(self.counted), current, self.tolerance)
@@ -149,15 +151,17 @@ class _Pool:
         steps = (f"Ratio: {_ratio(first, metric)}", f"Pods with no usable sample: {filling}")
         again = f"Ratio with those Pods: {_ratio(second, metric)}"
         if self.tolerance.covers(second / metric.target):
-            return Answer(current, (*steps, f"{again}, within {self.tolerance}, so no change"), 2)
+            return Calculation(current, (*steps, f"{again}, within {self.tolerance}, so no change"), 2)
         if (first - metric.target) * (second - metric.target) < 0:
-            return Answer(current, (*steps, f"{again}, which would reverse the direction, so no change"), 2)
+            return Calculation(
+                current, (*steps, f"{again}, which would reverse the direction, so no change"), 2
+            )
         product = _product(second, metric, self.entries + len(added))
         if (second - metric.target) * (product.replicas - current) < 0:
-            return Answer(
+            return Calculation(
                 current, (*steps, again, f"{product.steps[0]}, which goes against the ratio, so no change"), 3
             )
-        return Answer(product.replicas, (*steps, again, *product.steps), 3)
+        return Calculation(product.replicas, (*steps, again, *product.steps), 3)
 
 
 def _per_pod(metric: Metric, reading: Reading, inputs: HpaInputs, current: int, now: float) -> Proposal:
@@ -205,11 +209,11 @@ def _per_pod(metric: Metric, reading: Reading, inputs: HpaInputs, current: int, 
     )
 
 
-def _by_average(total: int, metric: Metric, existing: int, tolerance: Tolerance) -> Answer:
+def _by_average(total: int, metric: Metric, existing: int, tolerance: Tolerance) -> Calculation:
     if existing and tolerance.covers(ratio := total / (metric.target * existing)):
         capacity = f"{count(existing, 'replica')} × the target {metric.show(metric.target)}"
         figures = f"Ratio: {metric.show(total)} ÷ ({capacity}) = {ratio:.3g}"
-        return Answer(existing, (f"{figures}, within {tolerance}, so it keeps those that exist",))
+        return Calculation(existing, (f"{figures}, within {tolerance}, so it keeps those that exist",))
     return _product(total, metric, None)
 
 
@@ -238,10 +242,10 @@ def _single_value(metric: Metric, reading: Reading, inputs: HpaInputs, workload:
     ready = sum(pod.phase == "Running" and pod.ready for pod in inputs.pods)
     existing = workload.existing
 
-    def by_value(value: int) -> Answer:
+    def by_value(value: int) -> Calculation:
         return direct(value, metric, ready, current, tolerance) if current else _product(value, metric, 1)
 
-    def by_average(value: int) -> Answer:
+    def by_average(value: int) -> Calculation:
         return _by_average(value, metric, existing, tolerance)
 
     if metric.target_type == "Value":
@@ -265,7 +269,7 @@ def _from_status(metric: Metric, inputs: HpaInputs, workload: Workload, unseen: 
     if status is None or value is None:
         raise MetricFailure(Lack.PERMISSION, f"you may not read {unseen}, and the HPA's status has no value")
 
-    def answer_for(other: int) -> Answer:
+    def answer_for(other: int) -> Calculation:
         return direct(other, metric, max(status.current, 1), workload.replicas, Tolerance.of(inputs))
 
     steps = (f"Estimate: taken from the HPA's status, as you may not read {unseen}", *answer_for(value).steps)
