@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from cockpit.analysis.hpa.limits import limit, minimum_step
-from cockpit.analysis.hpa.proposal import Proposal, propose
+from cockpit.analysis.hpa.proposal import MetricProposal, propose
 from cockpit.model.record import record
 from cockpit.model.scaling import HpaInputs, HpaMemory, TimedCount
 from cockpit.model.text import listing
@@ -16,8 +16,8 @@ class Decision:
     replicas: int
     code: str  # the controller's own word for the outcome, where it has one
     reason: str
-    proposals: tuple[Proposal, ...] = ()
-    winner: Proposal | None = None
+    proposals: tuple[MetricProposal, ...] = ()
+    winner: MetricProposal | None = None
     recommendation: int | None = None  # raw; None when the tick records nothing
     limit_steps: tuple[str, ...] = ()
 

@@ -4,7 +4,7 @@ from cockpit.analysis.hpa.decision import seeded
 from cockpit.analysis.hpa.forecast import Forecast
 from cockpit.analysis.hpa.limits import limit, remember
 from cockpit.analysis.hpa.pods import Group
-from cockpit.analysis.hpa.proposal import Proposal, Tolerance, direct
+from cockpit.analysis.hpa.proposal import MetricProposal, Tolerance, direct
 from cockpit.model.scaling import ChartPoint, HpaInputs, HpaMemory
 
 _MOST_TICKS = 400
@@ -37,7 +37,7 @@ def projection(inputs: HpaInputs, memory: HpaMemory, made: Forecast, until: floa
     return points
 
 
-def _shared(proposal: Proposal, current: int, replicas: int) -> int | None:
+def _shared(proposal: MetricProposal, current: int, replicas: int) -> int | None:
     """The metric's value once that many Pods share the load."""
     if proposal.value is None or proposal.metric.target_type == "Value" or not replicas:
         return proposal.value

@@ -45,7 +45,7 @@ class Calculation:
 
 
 @record
-class Proposal:
+class MetricProposal:
     metric: Metric
     replicas: int | None = None
     value: int | None = None  # as the HPA's status reports it
@@ -58,7 +58,7 @@ class Proposal:
     deciding: int = 1
 
 
-def propose(metric: Metric, inputs: HpaInputs, workload: Workload, now: float) -> Proposal:
+def propose(metric: Metric, inputs: HpaInputs, workload: Workload, now: float) -> MetricProposal:
     reading = inputs.readings.get(metric.key, Reading())
     try:
         if metric.target <= 0:
@@ -73,7 +73,7 @@ def propose(metric: Metric, inputs: HpaInputs, workload: Workload, now: float) -
             return _per_pod(metric, reading, inputs, workload.replicas, now)
         return _single_value(metric, reading, inputs, workload)
     except MetricFailure as failure:
-        return Proposal(
+        return MetricProposal(
             metric, steps=(f"Value: <unknown>, as {failure}",), failure=str(failure), lack=failure.lack
         )
 
@@ -164,7 +164,7 @@ class _Pool:
         return Calculation(product.replicas, (*steps, again, *product.steps), 3)
 
 
-def _per_pod(metric: Metric, reading: Reading, inputs: HpaInputs, current: int, now: float) -> Proposal:
+def _per_pod(metric: Metric, reading: Reading, inputs: HpaInputs, current: int, now: float) -> MetricProposal:
     settings, utilization = inputs.settings, metric.target_type == "Utilization"
     if reading.without_container and settings.minor <= 32:
         message = f"the metrics of Pod {reading.without_container[0]} have no container {metric.container}"
@@ -186,7 +186,7 @@ def _per_pod(metric: Metric, reading: Reading, inputs: HpaInputs, current: int, 
         zero = utilization and counted
         failure = f"the {metric.name} requests add up to 0" if zero else "no ready Pod has a sample yet"
         lack = Lack.REQUEST if zero else Lack.SAMPLE
-        return Proposal(
+        return MetricProposal(
             metric, steps=(f"Value: <unknown>, as {failure}",), rows=rows, failure=failure, lack=lack
         )
     missing, unready = tuple(groups[Group.MISSING]), tuple(groups[Group.UNREADY])
@@ -195,7 +195,7 @@ def _per_pod(metric: Metric, reading: Reading, inputs: HpaInputs, current: int, 
     value, answer = pool.value(usage), pool.answer(usage)
     over = f"{metric.amount(requests)} requested" if utilization else count(len(kept), "sample")
     counting = f"{len(counted):,} of {count(len(rows), 'Pod')} counted"
-    return Proposal(
+    return MetricProposal(
         metric,
         answer.replicas,
         value,
@@ -235,7 +235,7 @@ def propose_for_alike(
     return pool.answer(usage * counted).replicas
 
 
-def _single_value(metric: Metric, reading: Reading, inputs: HpaInputs, workload: Workload) -> Proposal:
+def _single_value(metric: Metric, reading: Reading, inputs: HpaInputs, workload: Workload) -> MetricProposal:
     total, tolerance, current = reading.total, Tolerance.of(inputs), workload.replicas
     if total is None:
         raise MetricFailure(Lack.SAMPLE, "the metrics API has no value for it yet")
@@ -253,16 +253,16 @@ def _single_value(metric: Metric, reading: Reading, inputs: HpaInputs, workload:
             raise MetricFailure(Lack.PODS, "no Pod matches the target's selector")
         answer = by_value(total)
         steps = (f"Value: {metric.show(total)}, with {count(ready, 'Pod')} Running and Ready", *answer.steps)
-        return Proposal(metric, answer.replicas, total, steps, at_value=lambda v: by_value(v).replicas)
+        return MetricProposal(metric, answer.replicas, total, steps, at_value=lambda v: by_value(v).replicas)
     answer, share = by_average(total), max(existing, 1)
     steps = (f"Value: {metric.show(total)} in all, shared by {count(existing, 'replica')}", *answer.steps)
     average = math.ceil(total / share)
-    return Proposal(
+    return MetricProposal(
         metric, answer.replicas, average, steps, at_value=lambda v: by_average(v * share).replicas
     )
 
 
-def _from_status(metric: Metric, inputs: HpaInputs, workload: Workload, unseen: str) -> Proposal:
+def _from_status(metric: Metric, inputs: HpaInputs, workload: Workload, unseen: str) -> MetricProposal:
     """What the HPA last reported, taken as if every Pod were ready."""
     status, index = inputs.autoscaler.status, inputs.autoscaler.metrics.index(metric)
     value = status.values[index] if status and index < len(status.values) else None
@@ -273,7 +273,7 @@ def _from_status(metric: Metric, inputs: HpaInputs, workload: Workload, unseen: 
         return direct(other, metric, max(status.current, 1), workload.replicas, Tolerance.of(inputs))
 
     steps = (f"Estimate: taken from the HPA's status, as you may not read {unseen}", *answer_for(value).steps)
-    return Proposal(
+    return MetricProposal(
         metric,
         answer_for(value).replicas,
         value,

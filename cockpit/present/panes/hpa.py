@@ -5,7 +5,7 @@ from rich.text import Text
 from cockpit.analysis.hpa.forecast import Forecast
 from cockpit.analysis.hpa.limits import windows
 from cockpit.analysis.hpa.projection import projection
-from cockpit.analysis.hpa.proposal import Proposal
+from cockpit.analysis.hpa.proposal import MetricProposal
 from cockpit.model.autoscaler import Metric
 from cockpit.model.scaling import HpaInputs, HpaMemory
 from cockpit.model.snapshot import Snapshot
@@ -97,11 +97,11 @@ def reading_text(metric: Metric, value: int | None) -> str:
     return f"{metric.label} is {metric.show(value)}{share}; the target is {metric.show(metric.target)}"
 
 
-def _gauges(proposals: tuple[Proposal, ...], inputs: HpaInputs, width: int) -> list[Text]:
+def _gauges(proposals: tuple[MetricProposal, ...], inputs: HpaInputs, width: int) -> list[Text]:
     autoscaler = inputs.autoscaler
     bounds = f"{autoscaler.minimum} to {count(autoscaler.maximum, 'replica')} allowed"
 
-    def gauge(proposal: Proposal) -> list[str | Text]:
+    def gauge(proposal: MetricProposal) -> list[str | Text]:
         metric, half = proposal.metric, max(2, min(15, (width - 72) // 2))
         filled = min(2 * half, round((proposal.value or 0) / max(metric.target, 1) * half))
         bar = line(("━" * filled, WARN if filled > half else GOOD), ("╌" * (2 * half - filled), FAINT))
