@@ -7,7 +7,7 @@ from cockpit.model.pod import Pod
 from cockpit.model.record import record
 
 
-class Group(Enum):
+class PodCategory(Enum):
     READY = auto()
     MISSING = auto()
     UNREADY = auto()
@@ -29,7 +29,7 @@ class Lack(Enum):
 @record
 class PodRow:
     name: str
-    group: Group
+    group: PodCategory
     why: str
     usage: int | None
     request: int | None
@@ -43,26 +43,26 @@ class MetricFailure(Exception):
 
 def group(
     pod: Pod, sample: Sample | None, metric: Metric, settings: ControllerSettings, now: float
-) -> tuple[Group, str]:
+) -> tuple[PodCategory, str]:
     """The Pod's group and the reason. `now` is on the cluster's clock."""
     if pod.terminating or pod.phase == "Failed":
-        return Group.IGNORED, "terminating" if pod.terminating else "failed"
+        return PodCategory.IGNORED, "terminating" if pod.terminating else "failed"
     if pod.phase == "Pending":
-        return Group.UNREADY, "Pending"
+        return PodCategory.UNREADY, "Pending"
     if sample is None:
-        return Group.MISSING, "no sample"
+        return PodCategory.MISSING, "no sample"
     if not (metric.from_resource and metric.name == "cpu"):
-        return Group.READY, ""
+        return PodCategory.READY, ""
     if not pod.readiness or pod.started is None:
-        return Group.UNREADY, "not started"
+        return PodCategory.UNREADY, "not started"
     if pod.started + settings.cpu_initialization > now:
         if pod.readiness == "False":
-            return Group.UNREADY, "starting, not Ready"
+            return PodCategory.UNREADY, "starting, not Ready"
         if sample.at < pod.readiness_since + sample.window:
-            return Group.UNREADY, "its sample began before it was Ready"
+            return PodCategory.UNREADY, "its sample began before it was Ready"
     elif pod.readiness == "False" and pod.started + settings.readiness_delay > pod.readiness_since:
-        return Group.UNREADY, "has never been Ready"
-    return Group.READY, ""
+        return PodCategory.UNREADY, "has never been Ready"
+    return PodCategory.READY, ""
 
 
 def request(pod: Pod, metric: Metric, minor: int) -> int:

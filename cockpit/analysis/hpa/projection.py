@@ -3,7 +3,7 @@
 from cockpit.analysis.hpa.decision import seeded
 from cockpit.analysis.hpa.forecast import Forecast
 from cockpit.analysis.hpa.limits import limit, remember
-from cockpit.analysis.hpa.pods import Group
+from cockpit.analysis.hpa.pods import PodCategory
 from cockpit.analysis.hpa.proposal import MetricProposal, Tolerance, direct
 from cockpit.model.scaling import ChartPoint, HpaInputs, HpaMemory
 
@@ -41,5 +41,5 @@ def _shared(proposal: MetricProposal, current: int, replicas: int) -> int | None
     """The metric's value once that many Pods share the load."""
     if proposal.value is None or proposal.metric.target_type == "Value" or not replicas:
         return proposal.value
-    carrying = sum(row.group is Group.READY for row in proposal.rows) or max(current, 1)
+    carrying = sum(row.group is PodCategory.READY for row in proposal.rows) or max(current, 1)
     return proposal.value * carrying // replicas

@@ -6,7 +6,7 @@ The order of the float operations is the controller's, and it matters: 25 Pods a
 import math
 from collections.abc import Callable
 
-from cockpit.analysis.hpa.pods import Group, Lack, MetricFailure, PodRow, group, request
+from cockpit.analysis.hpa.pods import Lack, MetricFailure, PodCategory, PodRow, group, request
 from cockpit.model.autoscaler import Metric, MetricProblem, Reading
 from cockpit.model.record import record
 from cockpit.model.scaling import HpaInputs
@@ -171,16 +171,16 @@ def _per_pod(metric: Metric, reading: Reading, inputs: HpaInputs, current: int, 
         raise MetricFailure(Lack.SAMPLE, message)
     if not inputs.pods:
         raise MetricFailure(Lack.PODS, "no Pod matches the target's selector")
-    groups: dict[Group, list[PodRow]] = {name: [] for name in Group}
+    groups: dict[PodCategory, list[PodRow]] = {name: [] for name in PodCategory}
     for pod in inputs.pods:
         sample = reading.samples.get(pod.name)
         name, why = group(pod, sample, metric, settings, now + inputs.clock_offset)
         asked = request(pod, metric, settings.minor) if utilization else None
         groups[name].append(PodRow(pod.name, name, why, sample.value if sample else None, asked))
     rows = tuple(row for members in groups.values() for row in members)
-    dropped = {row.name for row in groups[Group.UNREADY] + groups[Group.IGNORED]}
+    dropped = {row.name for row in groups[PodCategory.UNREADY] + groups[PodCategory.IGNORED]}
     kept = [sample.value for name, sample in reading.samples.items() if name not in dropped]
-    counted = tuple(groups[Group.READY])
+    counted = tuple(groups[PodCategory.READY])
     requests = sum(row.request or 0 for row in counted)
     if not kept or (utilization and not requests):
         zero = utilization and counted
@@ -189,7 +189,7 @@ def _per_pod(metric: Metric, reading: Reading, inputs: HpaInputs, current: int, 
         return MetricProposal(
             metric, steps=(f"Value: <unknown>, as {failure}",), rows=rows, failure=failure, lack=lack
         )
-    missing, unready = tuple(groups[Group.MISSING]), tuple(groups[Group.UNREADY])
+    missing, unready = tuple(groups[PodCategory.MISSING]), tuple(groups[PodCategory.UNREADY])
     pool = _Pool(metric, current, Tolerance.of(inputs), len(kept), counted, missing, unready, requests)
     usage = sum(row.usage or 0 for row in counted) if utilization else sum(kept)
     value, answer = pool.value(usage), pool.answer(usage)
@@ -228,7 +228,7 @@ def propose_for_alike(
         return _by_average(usage, metric, pods, tolerance).replicas
     if metric.from_resource and metric.name == "cpu":  # a sample that began before Ready is set aside
         starting, unsampled = starting + unsampled, 0
-    row, counted = (PodRow("", Group.READY, "", usage, asked),), pods - starting - unsampled
+    row, counted = (PodRow("", PodCategory.READY, "", usage, asked),), pods - starting - unsampled
     pool = _Pool(
         metric, pods, tolerance, counted, row * counted, row * unsampled, row * starting, asked * counted
     )

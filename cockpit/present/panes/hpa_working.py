@@ -3,7 +3,7 @@
 from rich.text import Text
 
 from cockpit.analysis.hpa.decision import Decision
-from cockpit.analysis.hpa.pods import Group
+from cockpit.analysis.hpa.pods import PodCategory
 from cockpit.model.scaling import HpaInputs, Score
 from cockpit.model.text import clock, span
 from cockpit.present.layout import BAD, FAINT, GOOD, WARN, header, heading, line, notes, table, wrapped
@@ -24,7 +24,9 @@ def working(inputs: HpaInputs, decision: Decision, width: int, pods: bool = True
                 f"    {row.name}",
                 "-" if row.usage is None else amount(row.usage),
                 "-" if row.request is None else amount(row.request),
-                Text("counted", GOOD) if row.group is Group.READY else Text(f"set aside: {row.why}", WARN),
+                Text("counted", GOOD)
+                if row.group is PodCategory.READY
+                else Text(f"set aside: {row.why}", WARN),
             ]
             for row in proposal.rows
         ]

@@ -2,7 +2,7 @@
 
 from cockpit.analysis.hpa.forecast import Forecast
 from cockpit.analysis.hpa.limits import windows
-from cockpit.analysis.hpa.pods import Group
+from cockpit.analysis.hpa.pods import PodCategory
 from cockpit.analysis.hpa.proposal import Tolerance
 from cockpit.model.scaling import HpaInputs, Score, ScoredForecast, Uncertainty
 from cockpit.model.text import count, listing, span
@@ -54,7 +54,7 @@ def _why_it_stays(made: Forecast, inputs: HpaInputs) -> str:
         return f"the HPA waits {span(up)} before it scales up"
     if wanted != current:
         return f"its behavior allows no step towards {wanted:,} now"
-    if any(row.group in (Group.MISSING, Group.UNREADY) for row in winner.rows):
+    if any(row.group in (PodCategory.MISSING, PodCategory.UNREADY) for row in winner.rows):
         return "some Pods have no usable sample yet"
     if Tolerance.of(inputs).covers((winner.value or 0) / winner.metric.target):
         return f"{winner.metric.label} is close enough to the target"
