@@ -26,7 +26,7 @@ async def wait_until(what: str, condition: Callable[[], Awaitable[object]], seco
     raise Unreachable(f"the lab waited {seconds:g} s for {what}{detail}")
 
 
-class Background:
+class LoggedTasks:
     """Tasks that are cancelled together. Unlike in a TaskGroup, one that fails is only logged."""
 
     def __init__(self) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Coroutine
 from itertools import count
 from typing import Any
 
-from cockpit.lab.waiting import Background
+from cockpit.lab.waiting import LoggedTasks
 
 Work = Callable[[], Coroutine[Any, Any, None]]
 
@@ -20,7 +20,7 @@ class Agenda:
     def __init__(self, may_skip: bool) -> None:
         self._may_skip, self._skipped = may_skip, 0.0
         self._due: list[tuple[float, int, Work]] = []
-        self._order, self._tasks = count(), Background()
+        self._order, self._tasks = count(), LoggedTasks()
         self._filled, self._turns = asyncio.Event(), asyncio.Semaphore(_AT_ONCE)
         self._under_way, self._last_change = 0, time.monotonic()
         self.skips: list[tuple[float, float]] = []  # when, and how many seconds

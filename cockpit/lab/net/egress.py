@@ -9,7 +9,7 @@ from pathlib import Path
 from cockpit.lab.net.addresses import LOOPBACK
 from cockpit.lab.net.network import Network, Route
 from cockpit.lab.net.relay import dial, hang, relay
-from cockpit.lab.waiting import Background
+from cockpit.lab.waiting import LoggedTasks
 
 _CONNECT = re.compile(rb"CONNECT ([\w.-]+):(\d{1,5}) ")
 _LONGEST_HEAD = 8192
@@ -19,7 +19,7 @@ _REFUSED = b"HTTP/1.1 502 connection refused\r\nContent-Length: 0\r\n\r\n"
 class Egress:
     def __init__(self, socket_path: Path, network: Network) -> None:
         self._network = network
-        self._tunnels = Background()
+        self._tunnels = LoggedTasks()
         self._listener = socket.socket(socket.AF_UNIX)
         self._listener.bind(str(socket_path))
         self._listener.listen(512)

@@ -15,7 +15,7 @@ from contextlib import suppress
 from cockpit.lab.net.addresses import LOOPBACK
 from cockpit.lab.net.network import Route
 from cockpit.lab.net.relay import dial, hang, relay, reset
-from cockpit.lab.waiting import Background
+from cockpit.lab.waiting import LoggedTasks
 
 _TURN = 0.004
 _BACKLOG = 1024
@@ -27,7 +27,7 @@ class ServicePort:
     def __init__(self, routes: Callable[[], list[Route]]) -> None:
         self._routes = routes
         self._loop = asyncio.get_running_loop()
-        self._connections = Background()
+        self._connections = LoggedTasks()
         self._socket = _bound(0)
         self._listening = False
         self._next_turn: asyncio.TimerHandle | None = None

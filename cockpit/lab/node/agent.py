@@ -10,7 +10,7 @@ from cockpit.lab.net.network import Host
 from cockpit.lab.node.heartbeat import Heartbeat
 from cockpit.lab.node.pod import PodRunner
 from cockpit.lab.settings import Settings
-from cockpit.lab.waiting import Background
+from cockpit.lab.waiting import LoggedTasks
 from cockpit.model.record import Json
 
 
@@ -21,7 +21,7 @@ class NodeAgent:
         self._client = client
         self._folder = folder
         self._heartbeat = Heartbeat(client, host.machine, settings.lease_renewal)
-        self._tasks = Background()
+        self._tasks = LoggedTasks()
         self._switching = asyncio.Lock()
 
     async def start(self) -> None:

@@ -12,7 +12,7 @@ from cockpit.lab.clock import stamp
 from cockpit.lab.node import images, probes
 from cockpit.lab.node.events import PodEvents
 from cockpit.lab.node.process import Process
-from cockpit.lab.waiting import Background
+from cockpit.lab.waiting import LoggedTasks
 from cockpit.model.quantity import milli
 from cockpit.model.record import Json
 from cockpit.model.text import listing
@@ -57,7 +57,7 @@ class Container:
         self._sandbox = sandbox
         self._stopping = False
         self._interrupted = asyncio.Event()
-        self._background = Background()
+        self._background = LoggedTasks()
 
     def resume(self, status: Json) -> None:
         """Carry on from the status that was reported before the node lost power."""
@@ -145,7 +145,7 @@ class Container:
     async def _run_once(self, version: str) -> int:
         self.image = self.spec["image"]
         process = Process(self._sandbox.folder)
-        probing = Background()
+        probing = LoggedTasks()
         try:
             await process.start(self._arguments(version))
             if self._stopping or self.image != self.spec["image"]:  # overtaken while it was starting
@@ -171,7 +171,7 @@ class Container:
             seconds = 0
         return [self._sandbox.pod_name, version, str(limit), "" if seconds is None else str(seconds)]
 
-    async def _probe(self, probing: Background) -> None:
+    async def _probe(self, probing: LoggedTasks) -> None:
         if "startupProbe" in self.spec and not await anext(self._verdicts("startup")):
             await self._halt_for(f"Container {self.name} failed startup probe, will be restarted")
             return

@@ -6,7 +6,7 @@ from contextlib import suppress
 from cockpit.kube.client import Client
 from cockpit.kube.paths import path
 from cockpit.lab.clock import stamp
-from cockpit.lab.waiting import Background
+from cockpit.lab.waiting import LoggedTasks
 from cockpit.model.errors import CockpitError
 from cockpit.model.record import Json
 
@@ -15,7 +15,7 @@ _EVERY_REPEAT_UP_TO = 10  # after that, only each tenth
 
 
 class PodEvents:
-    def __init__(self, client: Client, pod: Json, background: Background) -> None:
+    def __init__(self, client: Client, pod: Json, background: LoggedTasks) -> None:
         self._client = client
         self._background = background
         self._node = pod["spec"]["nodeName"]

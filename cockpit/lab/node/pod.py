@@ -15,7 +15,7 @@ from cockpit.lab.node import status
 from cockpit.lab.node.container import Container, Role, Sandbox
 from cockpit.lab.node.events import PodEvents
 from cockpit.lab.node.images import DEMO_PORT
-from cockpit.lab.waiting import Background
+from cockpit.lab.waiting import LoggedTasks
 from cockpit.model.errors import ApiError, CockpitError
 from cockpit.model.record import Json
 from cockpit.system.tasks import together
@@ -25,7 +25,7 @@ _log = logging.getLogger(__name__)
 
 
 class PodRunner:
-    def __init__(self, client: Client, host: Host, folder: Path, pod: Json, node_tasks: Background) -> None:
+    def __init__(self, client: Client, host: Host, folder: Path, pod: Json, node_tasks: LoggedTasks) -> None:
         self.pod = pod
         self._client = client
         self._host = host
@@ -89,7 +89,7 @@ class PodRunner:
 
     async def run(self) -> None:
         """Cancelling this is a power cut: the processes die and the API server is told nothing."""
-        tasks = Background()
+        tasks = LoggedTasks()
         try:
             if not self._done:
                 publishing = tasks.start(self._keep_publishing())
@@ -106,7 +106,7 @@ class PodRunner:
             self._detach()
             await tasks.cancel()
 
-    async def _live(self, tasks: Background) -> None:
+    async def _live(self, tasks: LoggedTasks) -> None:
         starting = tasks.start(self._start_in_order(tasks))
         await self._ending.wait()
         starting.cancel()
@@ -116,7 +116,7 @@ class PodRunner:
         for sidecar in reversed(sidecars):
             await sidecar.stop(lambda: self._deadline)
 
-    async def _start_in_order(self, tasks: Background) -> None:
+    async def _start_in_order(self, tasks: LoggedTasks) -> None:
         self._changed()
         for container in self.containers:
             tasks.start(container.run())
