@@ -17,7 +17,7 @@ from cockpit.kinds import workload_ref
 from cockpit.kube.client import Client
 from cockpit.kube.lists import read
 from cockpit.kube.paths import path
-from cockpit.kube.watch import Changed, Deleted, Relisted, follow
+from cockpit.kube.watch import Deleted, Relisted, Updated, follow
 from cockpit.model.errors import ApiError, Refused, Unreachable
 from cockpit.model.history import Eviction, EvictionState
 from cockpit.model.pod import Pod
@@ -154,7 +154,7 @@ class Evictions:
                         self._see(pod)
                 case Deleted(pod) if pod.uid in self._states:
                     self._mark(pod.uid, EvictionState.GONE)
-                case Changed(pod):
+                case Updated(pod):
                     self._see(pod)
 
     async def _remove_before_the_rest(self, first: Pod) -> None:

@@ -6,7 +6,7 @@ from cockpit.decode.pods import pod as decode_pod
 from cockpit.kinds import workload_ref
 from cockpit.kube.client import Client
 from cockpit.kube.paths import path
-from cockpit.kube.watch import Changed, Relisted, follow
+from cockpit.kube.watch import Relisted, Updated, follow
 from cockpit.model.pod import Pod
 
 
@@ -25,7 +25,7 @@ class ReplacementWatch:
                     self._begin(pods)
                 case Relisted(pods) if any(map(self._is_placed_replacement, pods)):
                     self.placed.set()
-                case Changed(pod) if self._is_placed_replacement(pod):
+                case Updated(pod) if self._is_placed_replacement(pod):
                     self.placed.set()
 
     def _begin(self, pods: tuple[Pod, ...]) -> None:

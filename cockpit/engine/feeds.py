@@ -137,9 +137,9 @@ class Feeds:
                 case watch.Relisted(items):
                     self._unanswered.discard(source)
                     self._emit(events.Listed(source, items))
-                case watch.Changed(item) if self._fold.holds(source, item):
+                case watch.Updated(item) if self._fold.holds(source, item):
                     continue
-                case watch.Changed(item):
+                case watch.Updated(item):
                     self._emit(events.Changed(source, item))
                     shape = (item.selector, item.template.digest) if isinstance(item, Workload) else None
                 case watch.Deleted(item):

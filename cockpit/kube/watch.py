@@ -31,7 +31,7 @@ class Relisted(Generic[T]):
 
 
 @record
-class Changed(Generic[T]):
+class Updated(Generic[T]):
     item: T
 
 
@@ -57,7 +57,7 @@ async def follow(
     flood: Flood | None = None,
     latest_status: bool = False,
     **params: Any,
-) -> AsyncIterator[Relisted[T] | Changed[T] | Deleted[T] | Interrupted]:
+) -> AsyncIterator[Relisted[T] | Updated[T] | Deleted[T] | Interrupted]:
     """`cached` lets the first list come from the server's cache, which is quicker but is not paged.
 
     With `latest_status`, a status that has been replaced by the time that it is read is left out.
@@ -83,7 +83,7 @@ async def follow(
                             version = _version(raw, path)
                             if kind != "BOOKMARK":
                                 item = _decoded(decode, raw, path)
-                                yield Deleted(item) if kind == "DELETED" else Changed(item)
+                                yield Deleted(item) if kind == "DELETED" else Updated(item)
                         if flood:
                             await flood.after(len(lines))
                 failures = refusals = 0

@@ -9,7 +9,7 @@ from cockpit.decode.objects import notice as decode_notice
 from cockpit.decode.pods import pod as decode_pod
 from cockpit.kube.client import Client
 from cockpit.kube.paths import path
-from cockpit.kube.watch import Changed, Interrupted, Relisted, follow
+from cockpit.kube.watch import Interrupted, Relisted, Updated, follow
 from cockpit.model.errors import ApiError, CockpitError, Unreachable
 from cockpit.model.pod import Pod
 from cockpit.model.record import Json
@@ -110,7 +110,7 @@ async def _pods(client: Client, namespace: str, name: str, patient: bool) -> Asy
             case Relisted(pods):
                 for pod in pods:
                     yield pod
-            case Changed(pod):
+            case Updated(pod):
                 yield pod
 
 
@@ -136,5 +136,5 @@ async def _raise_if_refused(client: Client, namespace: str, job: str) -> None:
     fields = f"involvedObject.kind=Job,involvedObject.name={job},reason=FailedCreate"
     async for event in follow(client, path("Event", namespace), decode_notice, fieldSelector=fields):
         match event:
-            case Relisted([notice, *_]) | Changed(notice):
+            case Relisted([notice, *_]) | Updated(notice):
                 raise Unreachable(f"the cluster refuses the Pods of Job {job}: {notice.message}")

@@ -10,7 +10,7 @@ from cockpit.kinds import KINDS
 from cockpit.kube.client import Client
 from cockpit.kube.discovery import is_served
 from cockpit.kube.paths import CLUSTER_SCOPED, ON_EVERY_CLUSTER, RESOURCES, path
-from cockpit.kube.watch import Changed, Deleted, Interrupted, Relisted, follow
+from cockpit.kube.watch import Deleted, Interrupted, Relisted, Updated, follow
 from cockpit.model.cluster import Cluster, Unread
 from cockpit.model.errors import ApiError, CockpitError
 from cockpit.system.tasks import set_within, together
@@ -79,7 +79,7 @@ class LiveCluster:
                 case Relisted(items):
                     self._items[kind] = {_key(item): item for item in items}
                     self._lost.pop(kind, None)
-                case Changed(item):
+                case Updated(item):
                     if self._items[kind].get(_key(item)) == item:
                         continue
                     self._items[kind][_key(item)] = item

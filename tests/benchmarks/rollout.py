@@ -75,7 +75,7 @@ class Fleet(ScriptedHpas):
         async with asyncio.TaskGroup() as tasks:
             async for change in watch.follow(self.client, path("Pod", self.space), dict):
                 for pod in (
-                    [change.item] if isinstance(change, watch.Changed) else getattr(change, "items", ())
+                    [change.item] if isinstance(change, watch.Updated) else getattr(change, "items", ())
                 ):
                     step = pod["metadata"]["name"], "deletionTimestamp" in pod["metadata"]
                     if pod["spec"].get("nodeName") and step not in seen:

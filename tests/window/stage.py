@@ -8,7 +8,7 @@ from cockpit.decode.pods import pod as decode_pod
 from cockpit.engine.live import LiveEngine
 from cockpit.engine.maintenance import Maintenance
 from cockpit.kube.paths import path
-from cockpit.kube.watch import Changed, Deleted, Relisted, follow
+from cockpit.kube.watch import Deleted, Relisted, Updated, follow
 from cockpit.model.errors import ApiError
 from cockpit.model.window import WindowOptions, WindowRules
 from cockpit.system.tasks import background
@@ -35,7 +35,7 @@ class Stage:
             match event:
                 case Relisted(pods):
                     self.pods = {pod.uid: pod for pod in pods}
-                case Changed(pod):
+                case Updated(pod):
                     self.pods[pod.uid] = pod
                 case Deleted(pod):
                     self.pods.pop(pod.uid, None)

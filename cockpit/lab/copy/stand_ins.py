@@ -14,7 +14,7 @@ from cockpit.kinds import workload_ref
 from cockpit.kinds.base import REVISION_HASH
 from cockpit.kube.client import Client
 from cockpit.kube.paths import path
-from cockpit.kube.watch import Changed, Deleted, Relisted, follow
+from cockpit.kube.watch import Deleted, Relisted, Updated, follow
 from cockpit.lab.clock import stamp
 from cockpit.lab.copy.agenda import Agenda
 from cockpit.lab.copy.network import CopyNetwork
@@ -84,7 +84,7 @@ class StandIns:
                     for pod in pods:
                         self._see(pod.uid, pod)
                     self.listed.set()
-                case Changed(pod):
+                case Updated(pod):
                     self._see(pod.uid, pod)
                 case Deleted(pod):
                     self._see(pod.uid, None)

@@ -6,7 +6,7 @@ from functools import partial
 
 from cockpit.kube.client import Client
 from cockpit.kube.paths import path
-from cockpit.kube.watch import Changed, Deleted, Relisted, follow
+from cockpit.kube.watch import Deleted, Relisted, Updated, follow
 from cockpit.lab.net.addresses import LOOPBACK
 from cockpit.lab.net.network import Network, Route
 from cockpit.lab.net.service_port import ServicePort
@@ -16,7 +16,7 @@ from cockpit.system.tasks import together
 
 Backend = tuple[str, int]
 Objects = dict[tuple[str, str], Json]  # by namespace and name
-Update = Relisted[Json] | Changed[Json] | Deleted[Json]
+Update = Relisted[Json] | Updated[Json] | Deleted[Json]
 
 
 class ServiceProxy:
@@ -71,14 +71,14 @@ class ServiceProxy:
 
     async def _mirror(self, kind: str, objects: Objects, delay: float) -> None:
         async for update in follow(self._client, path(kind), dict):
-            if isinstance(update, Relisted | Changed | Deleted):
+            if isinstance(update, Relisted | Updated | Deleted):
                 asyncio.get_running_loop().call_later(delay, self._apply, objects, update)
 
     def _apply(self, objects: Objects, update: Update) -> None:
         if isinstance(update, Relisted):
             objects.clear()
             objects.update((_key(item), item) for item in update.items)
-        elif isinstance(update, Changed):
+        elif isinstance(update, Updated):
             objects[_key(update.item)] = update.item
         else:
             objects.pop(_key(update.item), None)

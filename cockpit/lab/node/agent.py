@@ -5,7 +5,7 @@ from pathlib import Path
 
 from cockpit.kube.client import Client
 from cockpit.kube.paths import path
-from cockpit.kube.watch import Changed, Deleted, Relisted, follow
+from cockpit.kube.watch import Deleted, Relisted, Updated, follow
 from cockpit.lab.net.network import Host
 from cockpit.lab.node.heartbeat import Heartbeat
 from cockpit.lab.node.pod import PodRunner
@@ -49,7 +49,7 @@ class NodeAgent:
                 # Those that have an address go first, so that they keep it.
                 for pod in sorted(update.items, key=lambda pod: "podIP" not in pod["status"]):
                     self._take(pod)
-            elif isinstance(update, Changed):
+            elif isinstance(update, Updated):
                 self._take(update.item)
             elif isinstance(update, Deleted) and update.item["metadata"]["uid"] in self.pods:
                 self.pods.pop(update.item["metadata"]["uid"]).remove()

@@ -75,7 +75,7 @@ async def test_every_first_decision_equals_the_forecast(hpas, tmp_path, seed):
         async with asyncio.timeout(120):
             while len(first) < len(cases):
                 change = await anext(changes)
-                assert isinstance(change, watch.Changed), change
+                assert isinstance(change, watch.Updated), change
                 first.setdefault(change.item.name, change.item)
 
     wrong, moved = [], Counter()
