@@ -17,7 +17,7 @@ Cell = tuple[str, int]  # a character, and the hash of its style, by which Rich 
 Piece = tuple[int, int, Strip]  # column, row, and what goes there
 
 
-class Changes(CompositorUpdate):
+class ChangedCells(CompositorUpdate):
     def __init__(self, pieces: list[Piece]) -> None:
         self._pieces = pieces
 
@@ -29,14 +29,14 @@ class Shadow:
     def __init__(self) -> None:
         self._rows: dict[int, list[Cell | None]] = defaultdict(list)
 
-    def changes(self, update: ChopsUpdate | LayoutUpdate, width: int) -> Changes:
+    def changes(self, update: ChopsUpdate | LayoutUpdate, width: int) -> ChangedCells:
         """Just after a resize an update can be wider than the terminal, and would smear its last column."""
         fitting = (
             (x, y, strip if x + strip.cell_length <= width else strip.crop(0, width - x))
             for x, y, strip in _pieces(update)
             if x < width
         )
-        return Changes([changed for piece in fitting for changed in self._changed(*piece)])
+        return ChangedCells([changed for piece in fitting for changed in self._changed(*piece)])
 
     def _changed(self, x: int, y: int, strip: Strip) -> Iterator[Piece]:
         row, end = self._rows[y], x + strip.cell_length
