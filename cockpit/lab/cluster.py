@@ -21,7 +21,7 @@ from cockpit.lab.waiting import wait_until
 from cockpit.model.errors import Refused, unknown
 
 
-class Cluster:
+class LabCluster:
     def __init__(self, folder: LabFolder, settings: Settings) -> None:
         self._folder = folder
         self._settings = settings

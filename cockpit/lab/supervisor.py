@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from cockpit.lab import control
-from cockpit.lab.cluster import Cluster
+from cockpit.lab.cluster import LabCluster
 from cockpit.lab.copy.cluster import CopyCluster
 from cockpit.lab.folders import LabFolder
 from cockpit.lab.settings import Settings
@@ -25,7 +25,7 @@ _OPEN_FILES = 10240  # connections to a stopped node pile up
 
 async def supervise(folder: LabFolder, settings: Settings) -> None:
     asyncio.get_running_loop().add_reader(sys.stdin, _vanish, folder)  # the keeper is gone
-    cluster = CopyCluster(folder, settings) if settings.is_copy else Cluster(folder, settings)
+    cluster = CopyCluster(folder, settings) if settings.is_copy else LabCluster(folder, settings)
     try:
         async with asyncio.TaskGroup() as tasks:
             await cluster.start(tasks, lambda message: _report({"progress": message}))
@@ -39,7 +39,7 @@ async def supervise(folder: LabFolder, settings: Settings) -> None:
         _report(control.describe_error(error))
 
 
-def _describe(folder: LabFolder, settings: Settings, cluster: Cluster | CopyCluster) -> None:
+def _describe(folder: LabFolder, settings: Settings, cluster: LabCluster | CopyCluster) -> None:
     description = {
         "kubectl": shutil.which("kubectl", path=settings.programs),
         "controller_flags": cluster.control_plane.flags["kube-controller-manager"],
