@@ -24,7 +24,7 @@ def _is_address(host: str) -> bool:
     return True
 
 
-class Connection(httpx.AsyncBaseTransport, httpx.AsyncByteStream):
+class ProbeConnection(httpx.AsyncBaseTransport, httpx.AsyncByteStream):
     """Carries one request at a time, and is itself the body of the current response."""
 
     _reader: asyncio.StreamReader

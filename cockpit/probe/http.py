@@ -17,7 +17,7 @@ import truststore
 from cockpit import __version__
 from cockpit.model.errors import BadInput
 from cockpit.model.probing import Outcome, Result
-from cockpit.probe.connection import Connection
+from cockpit.probe.connection import ProbeConnection
 from cockpit.probe.settings import ProbeSettings
 
 DNS_SILENT = "got no answer from DNS"  # the request never left, so it says nothing about the workload
@@ -88,7 +88,7 @@ def _classify(error: BaseException) -> tuple[str, str]:
 class UrlSender:
     def __init__(self, url: str, settings: ProbeSettings) -> None:
         self._settings, self._tls, target = settings, tls_context(settings), httpx.URL(url)
-        self._idle: list[Connection] = []
+        self._idle: list[ProbeConnection] = []
         headers = httpx.Headers({"User-Agent": f"cockpit/{__version__}", "Accept": "*/*"})
         if not settings.keep_alive:
             headers["Connection"] = "close"
@@ -99,14 +99,14 @@ class UrlSender:
             self._request = next(httpx.BasicAuth(target.username, target.password).auth_flow(self._request))
 
     async def __call__(self) -> Result:
-        connection = self._idle.pop() if self._idle else Connection(self._tls, self._tls_name)
+        connection = self._idle.pop() if self._idle else ProbeConnection(self._tls, self._tls_name)
         result = await measure(self._open(connection), self._settings)
         if result.outcome == Outcome.TIMEOUT and connection.resolving:
             return replace(result, outcome=Outcome.CLIENT_FAULT, detail=DNS_SILENT)
         return result
 
     @asynccontextmanager
-    async def _open(self, connection: Connection) -> AsyncIterator[httpx.Response]:
+    async def _open(self, connection: ProbeConnection) -> AsyncIterator[httpx.Response]:
         try:
             yield await connection.handle_async_request(self._request)  # reading it to its end closes it
         except BaseException:
