@@ -22,7 +22,7 @@ QUOTA_PERIOD = 0.1  # the kernel's own period for CPU limits
 BURN_SLICE = 0.002  # so that other requests are answered during a burn
 
 
-class Connection:
+class ClientConnection:
     def __init__(self, peer: socket.socket) -> None:
         self.peer = peer
         self.received = b""
@@ -39,7 +39,7 @@ class Server:
         self.period_end = self.period_cpu = 0.0
         self.stopping = False
         self.root_requests = 0
-        self.burns: dict[Connection, float] = {}  # CPU seconds still owed, oldest request first
+        self.burns: dict[ClientConnection, float] = {}  # CPU seconds still owed, oldest request first
         self.selector = selectors.DefaultSelector()
         self.listener = socket.socket(socket.AF_UNIX)
         self.listener.bind(socket_path)
@@ -57,7 +57,7 @@ class Server:
         while self.burns or not self.stopping:
             pause = self.throttle() if self.burns else None
             for key, _ in self.selector.select(pause):
-                if isinstance(key.data, Connection):
+                if isinstance(key.data, ClientConnection):
                     self.read(key.data)
                 else:
                     key.data()
@@ -79,11 +79,11 @@ class Server:
         except OSError:
             return
         peer.setblocking(False)
-        connection = Connection(peer)
+        connection = ClientConnection(peer)
         self.selector.register(peer, selectors.EVENT_READ, connection)
         self.read(connection)
 
-    def read(self, connection: Connection) -> None:
+    def read(self, connection: ClientConnection) -> None:
         try:
             data = connection.peer.recv(LONGEST_HEAD)
         except BlockingIOError:
@@ -96,7 +96,7 @@ class Server:
         connection.received += data
         self.advance(connection)
 
-    def advance(self, connection: Connection) -> None:
+    def advance(self, connection: ClientConnection) -> None:
         while connection not in self.burns and connection.peer.fileno() >= 0:
             skipped = min(connection.body_left, len(connection.received))
             connection.body_left -= skipped
@@ -106,7 +106,7 @@ class Server:
             head, _, connection.received = connection.received.partition(b"\r\n\r\n")
             self.handle(connection, head.decode("latin-1"))
 
-    def handle(self, connection: Connection, head: str) -> None:
+    def handle(self, connection: ClientConnection, head: str) -> None:
         request_line, *lines = head.split("\r\n")
         headers = {name: value.strip() for name, _, value in (line.lower().partition(":") for line in lines)}
         method, target, protocol = [*request_line.split(), "", "", ""][:3]
@@ -151,7 +151,7 @@ class Server:
             self.reply(connection, "200 OK", "ok")
             self.advance(connection)
 
-    def reply(self, connection: Connection, status: str, word: str) -> None:
+    def reply(self, connection: ClientConnection, status: str, word: str) -> None:
         keep = connection.keep_alive and not self.stopping
         body = f'{{"status":"{word}","version":"{self.version}"}}'
         message = (
@@ -166,7 +166,7 @@ class Server:
         if not keep:
             self.close(connection)
 
-    def close(self, connection: Connection) -> None:
+    def close(self, connection: ClientConnection) -> None:
         """Also drops the burn of a client that gave up, so that overload leaves no backlog."""
         self.burns.pop(connection, None)
         self.selector.unregister(connection.peer)
