@@ -39,7 +39,7 @@ class Sandbox:
     changed: Callable[[], None]
 
 
-class Container:
+class LabContainer:
     def __init__(self, spec: Json, role: Role, sandbox: Sandbox) -> None:
         self.spec = spec
         self.name: str = spec["name"]

@@ -11,7 +11,7 @@ from cockpit.lab import https
 from cockpit.lab.clock import stamp
 from cockpit.lab.credentials import Credentials
 from cockpit.lab.node.agent import NodeAgent
-from cockpit.lab.node.container import Container
+from cockpit.lab.node.container import LabContainer
 from cockpit.lab.node.process import Process
 from cockpit.system.tasks import set_within
 
@@ -57,7 +57,7 @@ async def _logs(agents: Mapping[str, NodeAgent], request: web.Request) -> web.St
     return response
 
 
-def _container(agents: Mapping[str, NodeAgent], names: Mapping[str, str]) -> Container:
+def _container(agents: Mapping[str, NodeAgent], names: Mapping[str, str]) -> LabContainer:
     for agent in agents.values():
         for runner in agent.pods.values():
             metadata = runner.pod["metadata"]
@@ -68,7 +68,7 @@ def _container(agents: Mapping[str, NodeAgent], names: Mapping[str, str]) -> Con
     raise web.HTTPNotFound(text=f'pod "{names["pod"]}" has no container "{names["container"]}" here')
 
 
-def _run_of(container: Container, request: web.Request) -> Process:
+def _run_of(container: LabContainer, request: web.Request) -> Process:
     subject = f'container "{container.name}" in pod "{request.match_info["pod"]}"'
     waiting = container.state.get("waiting")
     if request.query.get("previous") == "true":

@@ -12,7 +12,7 @@ from cockpit.kube.paths import path
 from cockpit.lab.clock import stamp
 from cockpit.lab.net.network import Host
 from cockpit.lab.node import status
-from cockpit.lab.node.container import Container, Role, Sandbox
+from cockpit.lab.node.container import LabContainer, Role, Sandbox
 from cockpit.lab.node.events import PodEvents
 from cockpit.lab.node.images import DEMO_PORT
 from cockpit.lab.waiting import LoggedTasks
@@ -46,7 +46,7 @@ class PodRunner:
             self.locate,
             self._changed,
         )
-        self.containers = [Container(spec, role, sandbox) for spec, role in _container_specs(pod)]
+        self.containers = [LabContainer(spec, role, sandbox) for spec, role in _container_specs(pod)]
         self._address = None if self._done else host.attach(self.locate, pod["status"].get("podIP"))
         reported = [
             *pod["status"].get("initContainerStatuses", []),

@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 
 from cockpit.lab.clock import stamp
-from cockpit.lab.node.container import Container
+from cockpit.lab.node.container import LabContainer
 from cockpit.model.record import Json
 
 TERMINAL_PHASES = ("Succeeded", "Failed")
 
 
-def is_initialized(containers: Sequence[Container]) -> bool:
+def is_initialized(containers: Sequence[LabContainer]) -> bool:
     return all(container.unblocks_next.is_set() for container in containers if container.role != "main")
 
 
-def outcome(containers: Sequence[Container]) -> str | None:
+def outcome(containers: Sequence[LabContainer]) -> str | None:
     """Succeeded or Failed, once nothing but sidecars is left to run."""
     decisive = [container for container in containers if container.role != "sidecar"]
     failed = [each for each in decisive if each.finished and each.state["terminated"]["exitCode"]]
@@ -22,7 +22,7 @@ def outcome(containers: Sequence[Container]) -> str | None:
     return None
 
 
-def pod_status(pod: Json, containers: Sequence[Container], done: bool) -> Json:
+def pod_status(pod: Json, containers: Sequence[LabContainer], done: bool) -> Json:
     """`done` says that every process has ended for good; only then may the phase be terminal."""
     main = [container for container in containers if container.role == "main"]
     initialized = is_initialized(containers)
@@ -39,7 +39,7 @@ def pod_status(pod: Json, containers: Sequence[Container], done: bool) -> Json:
     return status
 
 
-def _conditions(pod: Json, containers: Sequence[Container], phase: str) -> list[Json]:
+def _conditions(pod: Json, containers: Sequence[LabContainer], phase: str) -> list[Json]:
     observed = {condition["type"]: condition for condition in pod["status"].get("conditions", [])}
 
     def condition(kind: str, holds: bool, reason: str | None = None, message: str | None = None) -> Json:
@@ -72,7 +72,7 @@ def _conditions(pod: Json, containers: Sequence[Container], phase: str) -> list[
     ]
 
 
-def _container_status(container: Container, initialized: bool) -> Json:
+def _container_status(container: LabContainer, initialized: bool) -> Json:
     state = container.state
     if not initialized and state.get("waiting", {}).get("reason") == "ContainerCreating":
         state = {"waiting": {"reason": "PodInitializing"}}
