@@ -7,7 +7,7 @@ from cockpit.kube.paths import path
 from cockpit.lab import workload
 from cockpit.lab.control import Command
 from cockpit.lab.control_plane import ControlPlane
-from cockpit.lab.credentials import Credentials
+from cockpit.lab.credentials import LabCredentials
 from cockpit.lab.folders import LabFolder
 from cockpit.lab.metrics import MetricsApi
 from cockpit.lab.net.addresses import MACHINES
@@ -25,7 +25,7 @@ class LabCluster:
     def __init__(self, folder: LabFolder, settings: Settings) -> None:
         self._folder = folder
         self._settings = settings
-        self._credentials = Credentials(folder.root / "pki")
+        self._credentials = LabCredentials(folder.root / "pki")
         self.control_plane = ControlPlane(folder, settings, self._credentials, workload.NAMESPACE)
         self._client = client = self.control_plane.client
         self._network = Network()

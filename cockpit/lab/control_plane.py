@@ -11,7 +11,7 @@ from pathlib import Path
 from cockpit.kube.client import Client
 from cockpit.kube.paths import path
 from cockpit.lab import flags
-from cockpit.lab.credentials import Credentials
+from cockpit.lab.credentials import LabCredentials
 from cockpit.lab.folders import LabFolder
 from cockpit.lab.net.addresses import LOOPBACK
 from cockpit.lab.processes import cannot_run, die_with_parent, last_words
@@ -34,7 +34,7 @@ _ENVIRONMENT = {"ETCD_UNSUPPORTED_ARCH": platform.machine().replace("aarch64", "
 
 class ControlPlane:
     def __init__(
-        self, folder: LabFolder, settings: Settings, credentials: Credentials, namespace: str
+        self, folder: LabFolder, settings: Settings, credentials: LabCredentials, namespace: str
     ) -> None:
         self._folder = folder
         self._programs = Path(settings.programs)

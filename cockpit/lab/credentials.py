@@ -99,7 +99,7 @@ class Authority:
         file.write_bytes(draft.sign(self._key, hashes.SHA256()).public_bytes(serialization.Encoding.PEM))
 
 
-class Credentials:
+class LabCredentials:
     def __init__(self, folder: Path) -> None:
         folder.mkdir()
         self._cluster = cluster = Authority(folder, "lab-ca")

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from cockpit.lab.credentials import FRONT_PROXY_USER, Credentials
+from cockpit.lab.credentials import FRONT_PROXY_USER, LabCredentials
 from cockpit.lab.folders import LabFolder
 from cockpit.lab.net.addresses import LOOPBACK, SERVICE_RANGE
 from cockpit.lab.settings import Settings
@@ -32,7 +32,7 @@ def etcd() -> list[str]:
     ]
 
 
-def api_server(folder: LabFolder, settings: Settings, credentials: Credentials, port: int) -> list[str]:
+def api_server(folder: LabFolder, settings: Settings, credentials: LabCredentials, port: int) -> list[str]:
     return [
         f"--etcd-servers=unix://{folder.root / ETCD_SOCKET}",
         "--feature-gates=WatchList=false",  # etcd 3.4 cannot serve streaming lists
@@ -74,7 +74,7 @@ def api_server_gates(version: str) -> list[str]:
     return ["--feature-gates=PodLifecycleSleepAction=true"] if "v1.29." in version else []
 
 
-def controller_manager(settings: Settings, credentials: Credentials, kubeconfig: Path) -> list[str]:
+def controller_manager(settings: Settings, credentials: LabCredentials, kubeconfig: Path) -> list[str]:
     return [
         f"--kubeconfig={kubeconfig}",
         "--secure-port=0",

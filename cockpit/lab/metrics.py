@@ -13,7 +13,7 @@ from cockpit.kube.client import Client
 from cockpit.kube.paths import path
 from cockpit.lab import https
 from cockpit.lab.clock import stamp
-from cockpit.lab.credentials import Credentials, encoded
+from cockpit.lab.credentials import LabCredentials, encoded
 from cockpit.lab.node.agent import NodeAgent
 from cockpit.lab.node.pod import PodRunner
 from cockpit.lab.node.process import Process, Reading
@@ -52,7 +52,7 @@ class MetricsApi:
         self._pods: dict[str, dict[str, Usage]] = {}  # by Pod uid, then container
         self._nodes: dict[str, Usage] = {}
 
-    async def register(self, credentials: Credentials) -> None:
+    async def register(self, credentials: LabCredentials) -> None:
         application = web.Application(middlewares=[self._gate])
         base = f"/apis/{_API_VERSION}"
         application.router.add_get(base, _discovery)

@@ -18,7 +18,7 @@ from cockpit.lab.copy.agenda import Agenda
 from cockpit.lab.copy.loader import Loader
 from cockpit.lab.copy.network import CopyNetwork
 from cockpit.lab.copy.stand_ins import StandIns
-from cockpit.lab.credentials import Credentials
+from cockpit.lab.credentials import LabCredentials
 from cockpit.lab.folders import LabFolder
 from cockpit.lab.net.egress import Egress
 from cockpit.lab.net.service_proxy import ServiceProxy
@@ -38,7 +38,7 @@ class CopyCluster:
     def __init__(self, folder: LabFolder, settings: Settings) -> None:
         self._folder, self._settings = folder, settings
         self._original = json.loads(folder.original.read_text())
-        credentials = Credentials(folder.root / "pki")
+        credentials = LabCredentials(folder.root / "pki")
         self.control_plane = ControlPlane(folder, settings, credentials, self._original["namespace"])
         self._client = self.control_plane.client
         self._network, self._agenda = CopyNetwork(), Agenda(may_skip=settings.private)

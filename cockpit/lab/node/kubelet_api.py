@@ -9,7 +9,7 @@ from aiohttp import web
 
 from cockpit.lab import https
 from cockpit.lab.clock import stamp
-from cockpit.lab.credentials import Credentials
+from cockpit.lab.credentials import LabCredentials
 from cockpit.lab.node.agent import NodeAgent
 from cockpit.lab.node.container import LabContainer
 from cockpit.lab.node.process import Process
@@ -18,7 +18,7 @@ from cockpit.system.tasks import set_within
 _NO_STREAMS = "the lab's Pods are plain processes: exec, attach and port-forward are not available"
 
 
-async def serve(agents: Mapping[str, NodeAgent], credentials: Credentials) -> int:
+async def serve(agents: Mapping[str, NodeAgent], credentials: LabCredentials) -> int:
     """One server stands for every node; returns its port."""
     application = web.Application()
     application.router.add_get("/containerLogs/{namespace}/{pod}/{container}", partial(_logs, agents))
