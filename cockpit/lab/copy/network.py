@@ -4,7 +4,7 @@ from ipaddress import IPv4Network
 
 from aiohttp import web
 
-from cockpit.lab.net.addresses import LOOPBACK, Machine
+from cockpit.lab.net.addresses import LOOPBACK, LabMachine
 from cockpit.lab.net.network import Host, Network, Route
 
 
@@ -25,7 +25,7 @@ class CopyNetwork(Network):
         self._port = runner.addresses[0][1]
 
     def add_host(self, name: str, powered: bool) -> None:
-        self.hosts[name] = Host(Machine(name, "", IPv4Network("192.0.2.0/32")), lambda: self.on_change())
+        self.hosts[name] = Host(LabMachine(name, "", IPv4Network("192.0.2.0/32")), lambda: self.on_change())
         self.hosts[name].set_power(powered)
 
     def attach(self, address: str, node: str) -> None:

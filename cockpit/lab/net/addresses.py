@@ -13,7 +13,7 @@ KUBELET_PORT = 10250
 
 
 @dataclass(frozen=True)
-class Machine:
+class LabMachine:
     name: str
     address: str
     pod_range: IPv4Network
@@ -21,7 +21,7 @@ class Machine:
 
 
 MACHINES = (
-    Machine("lab-control-plane", "192.0.2.10", IPv4Network("192.0.2.128/25"), control_plane=True),
-    Machine("lab-worker", "192.0.2.11", IPv4Network("198.51.100.0/24")),
-    Machine("lab-worker2", "192.0.2.12", IPv4Network("203.0.113.0/24")),
+    LabMachine("lab-control-plane", "192.0.2.10", IPv4Network("192.0.2.128/25"), control_plane=True),
+    LabMachine("lab-worker", "192.0.2.11", IPv4Network("198.51.100.0/24")),
+    LabMachine("lab-worker2", "192.0.2.12", IPv4Network("203.0.113.0/24")),
 )

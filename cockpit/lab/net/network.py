@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import cycle, islice
 from pathlib import Path
 
-from cockpit.lab.net.addresses import KUBELET_PORT, MACHINES, Machine
+from cockpit.lab.net.addresses import KUBELET_PORT, MACHINES, LabMachine
 
 Target = Path | int  # a Pod's Unix socket, or a port of 127.0.0.1
 PortLookup = Callable[[int], Path | None]
@@ -15,7 +15,7 @@ PortLookup = Callable[[int], Path | None]
 class Host:
     """One machine: its power, and the Pods that have an address on it."""
 
-    def __init__(self, machine: Machine, changed: Callable[[], None]) -> None:
+    def __init__(self, machine: LabMachine, changed: Callable[[], None]) -> None:
         self.machine = machine
         self.changed = changed  # to be called whenever a port opens or closes
         self.powered = False

@@ -8,7 +8,7 @@ from contextlib import suppress
 from cockpit.kube.client import Client
 from cockpit.kube.paths import path
 from cockpit.lab.clock import stamp
-from cockpit.lab.net.addresses import KUBELET_PORT, Machine
+from cockpit.lab.net.addresses import KUBELET_PORT, LabMachine
 from cockpit.model.errors import CockpitError
 from cockpit.model.record import Json
 
@@ -24,7 +24,7 @@ _HEALTHY = (
 
 
 class Heartbeat:
-    def __init__(self, client: Client, machine: Machine, period: float) -> None:
+    def __init__(self, client: Client, machine: LabMachine, period: float) -> None:
         self._client = client
         self._machine = machine
         self._period = period
@@ -84,7 +84,7 @@ def _conditions() -> list[Json]:
     ]
 
 
-def _node(machine: Machine, version: str) -> Json:
+def _node(machine: LabMachine, version: str) -> Json:
     labels = {
         "kubernetes.io/hostname": machine.name,
         "kubernetes.io/os": "linux",
