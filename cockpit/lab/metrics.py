@@ -16,7 +16,7 @@ from cockpit.lab.clock import stamp
 from cockpit.lab.credentials import LabCredentials, encoded
 from cockpit.lab.node.agent import NodeAgent
 from cockpit.lab.node.pod import PodRunner
-from cockpit.lab.node.process import Process, Reading
+from cockpit.lab.node.process import Process, ProcessUsage
 from cockpit.lab.waiting import wait_until
 from cockpit.lab.workload import apply
 from cockpit.model.errors import ApiError
@@ -38,7 +38,7 @@ class Usage:
     window: float
 
     @classmethod
-    def between(cls, first: Reading, second: Reading) -> "Usage":
+    def between(cls, first: ProcessUsage, second: ProcessUsage) -> "Usage":
         window = second.clock - first.clock
         return cls(round((second.cpu_ns - first.cpu_ns) / window), second.memory, time.time(), window)
 
@@ -100,7 +100,7 @@ class MetricsApi:
 
     async def scrape_forever(self) -> None:
         """A rate needs two readings of one process, so a new or restarted container has none at first."""
-        before: dict[Process, Reading] = {}
+        before: dict[Process, ProcessUsage] = {}
         for period in chain(_FIRST_PERIODS, repeat(self._resolution)):
             began = time.monotonic()
             processes = [

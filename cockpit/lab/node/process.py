@@ -16,7 +16,7 @@ _DEMO_APP = str(Path(__file__).with_name("demo_app.py"))
 
 
 @dataclass(frozen=True)
-class Reading:
+class ProcessUsage:
     clock: float
     cpu_ns: int
     memory: int
@@ -70,14 +70,14 @@ class Process:
         async with self._talking:
             self._channel.close()
 
-    async def read_usage(self) -> Reading | None:
+    async def read_usage(self) -> ProcessUsage | None:
         """The process's own nanosecond CPU clock; the 10 ms ticks in /proc are too coarse."""
         async with self._talking:
             with suppress(OSError, ValueError):
                 async with asyncio.timeout(1):
                     self._channel.send(b"?")
                     cpu, memory = (await self._receive()).split()[-2:]
-                    return Reading(time.monotonic(), int(cpu), int(memory))
+                    return ProcessUsage(time.monotonic(), int(cpu), int(memory))
         return None
 
     async def _receive(self) -> bytes:
