@@ -5,7 +5,7 @@ import socket
 import pytest
 
 from cockpit.lab.net import service_port
-from cockpit.lab.net.network import Route
+from cockpit.lab.net.network import Destination
 from cockpit.lab.net.service_proxy import choose_backends
 
 READY = {"ready": True, "serving": True, "terminating": False}
@@ -43,7 +43,7 @@ async def test_where_a_bound_port_would_hang_it_is_let_go_while_there_is_no_endp
     for _ in range(2):
         with pytest.raises(ConnectionRefusedError):
             socket.create_connection(address)
-        routes.append(Route(target=tmp_path / "pod.sock"))
+        routes.append(Destination(target=tmp_path / "pod.sock"))
         port.refresh()
         socket.create_connection(address).close()
         routes.clear()

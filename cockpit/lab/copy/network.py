@@ -5,7 +5,7 @@ from ipaddress import IPv4Network
 from aiohttp import web
 
 from cockpit.lab.net.addresses import LOOPBACK, LabMachine
-from cockpit.lab.net.network import Host, Network, Route
+from cockpit.lab.net.network import Destination, Host, Network
 
 
 class CopyNetwork(Network):
@@ -35,6 +35,6 @@ class CopyNetwork(Network):
         if self._nodes_of_pods.pop(address, None):
             self.on_change()
 
-    def route(self, address: str, port: int) -> Route:
+    def route(self, address: str, port: int) -> Destination:
         host = self.hosts.get(self._nodes_of_pods.get(address, ""))
-        return Route(host, self._port) if host else Route()
+        return Destination(host, self._port) if host else Destination()

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from cockpit.lab.net.addresses import LOOPBACK
-from cockpit.lab.net.network import Network, Route
+from cockpit.lab.net.network import Destination, Network
 from cockpit.lab.net.relay import dial, hang, relay
 from cockpit.lab.waiting import LoggedTasks
 
@@ -51,11 +51,13 @@ class Egress:
                 client.send(b"HTTP/1.1 200 OK\r\n\r\n")
                 await relay(client, upstream, route.host)
 
-    def _route(self, head: bytes) -> Route:
+    def _route(self, head: bytes) -> Destination:
         if not (match := _CONNECT.match(head)) or int(match[2]) > 65535:
-            return Route()
+            return Destination()
         host, port = match[1].decode(), int(match[2])
-        return Route(target=port) if host in ("localhost", LOOPBACK) else self._network.route(host, port)
+        return (
+            Destination(target=port) if host in ("localhost", LOOPBACK) else self._network.route(host, port)
+        )
 
 
 async def _read_head(client: socket.socket) -> bytes:

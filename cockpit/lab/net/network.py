@@ -44,7 +44,7 @@ class Host:
 
 
 @dataclass(frozen=True)
-class Route:
+class Destination:
     host: Host | None = None
     target: Target | None = None
 
@@ -68,10 +68,10 @@ class Network:
             for address in (host.machine.address, *host.pod_addresses)
         }
 
-    def route(self, address: str, port: int) -> Route:
+    def route(self, address: str, port: int) -> Destination:
         if (host := self._owners.get(address)) is None:
-            return Route()
+            return Destination()
         if address == host.machine.address:
-            return Route(host, self.kubelet_port if port == KUBELET_PORT else None)
+            return Destination(host, self.kubelet_port if port == KUBELET_PORT else None)
         ports = host.pods.get(address)
-        return Route(host, ports(port) if ports else None)
+        return Destination(host, ports(port) if ports else None)

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from cockpit.lab.net.addresses import LOOPBACK
-from cockpit.lab.net.network import Route
+from cockpit.lab.net.network import Destination
 from cockpit.lab.net.relay import dial, hang, relay, reset
 from cockpit.lab.waiting import LoggedTasks
 
@@ -24,7 +24,7 @@ _BOUND_PORT_REFUSES = sys.platform == "linux"
 
 
 class ServicePort:
-    def __init__(self, routes: Callable[[], list[Route]]) -> None:
+    def __init__(self, routes: Callable[[], list[Destination]]) -> None:
         self._routes = routes
         self._loop = asyncio.get_running_loop()
         self._connections = LoggedTasks()
@@ -69,7 +69,9 @@ class ServicePort:
             try:
                 client.setblocking(False)
                 client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-                route = random.choice([route for route in self._routes() if not route.refused] or [Route()])
+                route = random.choice(
+                    [route for route in self._routes() if not route.refused] or [Destination()]
+                )
                 if route.host and route.silent:
                     await hang(client, route.host)
                 elif route.target:

@@ -8,7 +8,7 @@ from cockpit.kube.client import Client
 from cockpit.kube.paths import path
 from cockpit.kube.watch import Deleted, Relisted, Updated, follow
 from cockpit.lab.net.addresses import LOOPBACK
-from cockpit.lab.net.network import Network, Route
+from cockpit.lab.net.network import Destination, Network
 from cockpit.lab.net.service_port import ServicePort
 from cockpit.model.errors import unknown
 from cockpit.model.record import Json
@@ -85,7 +85,7 @@ class ServiceProxy:
         self._backends = {key: self.backends(*key) for key in self._ports}
         self._refresh()
 
-    def _routes(self, key: tuple[str, str, int]) -> list[Route]:
+    def _routes(self, key: tuple[str, str, int]) -> list[Destination]:
         return [self._network.route(*backend) for backend in self._backends[key]]
 
     def _refresh(self) -> None:
