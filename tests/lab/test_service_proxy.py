@@ -36,7 +36,7 @@ def test_other_ports_and_empty_slices_offer_nothing():
 async def test_where_a_bound_port_would_hang_it_is_let_go_while_there_is_no_endpoint(monkeypatch, tmp_path):
     monkeypatch.setattr(service_port, "_BOUND_PORT_REFUSES", False)
     routes = []
-    port = service_port.ServicePort(lambda: routes)
+    port = service_port.ServiceListener(lambda: routes)
     address = ("127.0.0.1", port.port)
     with socket.socket() as other:
         other.bind(address)  # fails while any socket holds the port

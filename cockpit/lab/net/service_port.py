@@ -23,7 +23,7 @@ _BACKLOG = 1024
 _BOUND_PORT_REFUSES = sys.platform == "linux"
 
 
-class ServicePort:
+class ServiceListener:
     def __init__(self, routes: Callable[[], list[Destination]]) -> None:
         self._routes = routes
         self._loop = asyncio.get_running_loop()

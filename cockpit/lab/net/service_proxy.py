@@ -9,7 +9,7 @@ from cockpit.kube.paths import path
 from cockpit.kube.watch import Deleted, Relisted, Updated, follow
 from cockpit.lab.net.addresses import LOOPBACK
 from cockpit.lab.net.network import Destination, Network
-from cockpit.lab.net.service_port import ServicePort
+from cockpit.lab.net.service_port import ServiceListener
 from cockpit.model.errors import unknown
 from cockpit.model.record import Json
 from cockpit.system.tasks import together
@@ -26,7 +26,7 @@ class ServiceProxy:
         self._delay = delay
         self._services: Objects = {}
         self._slices: Objects = {}
-        self._ports: dict[tuple[str, str, int], ServicePort] = {}
+        self._ports: dict[tuple[str, str, int], ServiceListener] = {}
         self._backends: dict[tuple[str, str, int], list[Backend]] = {}
         network.on_change = self._refresh
 
@@ -44,7 +44,7 @@ class ServiceProxy:
             await self._require(*key)
         if key not in self._ports:  # another caller may have come first
             self._backends[key] = self.backends(*key)
-            self._ports[key] = ServicePort(partial(self._routes, key))
+            self._ports[key] = ServiceListener(partial(self._routes, key))
         return f"http://{LOOPBACK}:{self._ports[key].port}"
 
     def backends(self, namespace: str, name: str, port: int) -> list[Backend]:
