@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from cockpit.analysis.doubts import Cause, Doubt, unread_doubt
 from cockpit.analysis.rollout_forecast.controllers import CONTROLLERS, surge_and_unavailable
-from cockpit.analysis.rollout_forecast.result import Cure, Hold, RolloutForecast, Verdict
+from cockpit.analysis.rollout_forecast.result import Hold, RolloutForecast, Verdict, WorkingStrategy
 from cockpit.analysis.rollout_forecast.stage import Release, Stage
 from cockpit.analysis.scheduling import Chance
 from cockpit.kinds import kind_of
@@ -50,15 +50,19 @@ def forecast_rollout(cluster: Cluster, release: Release) -> RolloutForecast:
     return found
 
 
-def _cures(workload: Workload) -> list[Cure]:
+def _cures(workload: Workload) -> list[WorkingStrategy]:
     """The gentlest first."""
     surge, unavailable = surge_and_unavailable(workload)
     if workload.strategy != "RollingUpdate" or kind_of(workload).keeps_pod_names:
         return []
-    one_by_one = [Cure("RollingUpdate", 0, 1)] if surge else []
+    one_by_one = [WorkingStrategy("RollingUpdate", 0, 1)] if surge else []
     if kind_of(workload).one_pod_per_node:
         return one_by_one
-    return [*([] if unavailable else [Cure("RollingUpdate", None, 1)]), *one_by_one, Cure("Recreate")]
+    return [
+        *([] if unavailable else [WorkingStrategy("RollingUpdate", None, 1)]),
+        *one_by_one,
+        WorkingStrategy("Recreate"),
+    ]
 
 
 def _played(cluster: Cluster, release: Release) -> RolloutForecast:

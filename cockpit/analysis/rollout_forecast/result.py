@@ -25,7 +25,7 @@ class Hold(Enum):
 
 
 @record
-class Cure:
+class WorkingStrategy:
     """A strategy with which the same rollout completes."""
 
     strategy: str
@@ -46,7 +46,7 @@ class RolloutForecast:
     blocked: NewPod | None = None  # the new Pod that it waits for
     doubt: Doubt | None = None
     victims: tuple[Pod, ...] = ()
-    cure: Cure | None = None
+    cure: WorkingStrategy | None = None
     throttled: Refusal | None = None  # it finishes, but a quota refuses Pods all the way
 
 

@@ -3,7 +3,7 @@
 import json
 
 from cockpit.analysis.owners import NewPod
-from cockpit.analysis.rollout_forecast.result import Cure, Hold, RolloutForecast, Room, Verdict
+from cockpit.analysis.rollout_forecast.result import Hold, RolloutForecast, Room, Verdict, WorkingStrategy
 from cockpit.model.text import count, listing, plural
 from cockpit.model.workload import Workload
 from cockpit.present.words.doubts import doubt_text
@@ -90,7 +90,7 @@ def is_worrying(found: RolloutForecast | Room) -> bool:
     return found.verdict is not Verdict.COMPLETES
 
 
-def cure_text(cure: Cure, workload: Workload) -> str:
+def cure_text(cure: WorkingStrategy, workload: Workload) -> str:
     if cure.strategy == "Recreate":
         return "Set the strategy to Recreate. It then finishes, but for a time no Pod is Ready."
     setting = "maxUnavailable: 1" if cure.max_surge is None else "maxSurge: 0 and maxUnavailable: 1"
@@ -98,7 +98,7 @@ def cure_text(cure: Cure, workload: Workload) -> str:
     return f"Set {setting}. It then finishes, {cost if cure.min_ready else 'but for a time no Pod is Ready'}."
 
 
-def cure_words(cure: Cure, workload: Workload) -> list[str]:
+def cure_words(cure: WorkingStrategy, workload: Workload) -> list[str]:
     """After `kubectl` and its flags."""
     rolling = {"maxSurge": cure.max_surge, "maxUnavailable": cure.max_unavailable}
     strategy: dict[str, object] = {"rollingUpdate": {k: v for k, v in rolling.items() if v is not None}}
