@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from cockpit.analysis.doubts import Cause, Doubt, unread_doubt
 from cockpit.analysis.rollout_forecast.controllers import CONTROLLERS, surge_and_unavailable
-from cockpit.analysis.rollout_forecast.result import Hold, RolloutForecast, Verdict, WorkingStrategy
+from cockpit.analysis.rollout_forecast.result import RolloutForecast, RolloutHold, Verdict, WorkingStrategy
 from cockpit.analysis.rollout_forecast.stage import Release, Stage
 from cockpit.analysis.scheduling import Chance
 from cockpit.kinds import kind_of
@@ -17,11 +17,11 @@ _MOST_RUNS, _FEWEST_RUNS, _PODS_IN_ALL_RUNS = 48, 3, 600
 def without_playing(workload: Workload) -> RolloutForecast | None:
     """Where the workload alone gives the answer."""
     if workload.paused:
-        hold = Hold.PAUSED
+        hold = RolloutHold.PAUSED
     elif workload.strategy == "OnDelete":
-        hold = Hold.ON_DELETE
+        hold = RolloutHold.ON_DELETE
     elif not kind_of(workload).rolls:
-        hold = Hold.NEVER_ROLLS
+        hold = RolloutHold.NEVER_ROLLS
     elif workload.kind not in CONTROLLERS:
         return RolloutForecast(workload, Verdict.UNKNOWN, doubt=Doubt(Cause.OTHER_CONTROLLER, workload.kind))
     else:

@@ -16,7 +16,7 @@ class Verdict(StrEnum):
     UNKNOWN = "unknown"
 
 
-class Hold(Enum):
+class RolloutHold(Enum):
     """Why the controller replaces no Pod by itself."""
 
     PAUSED = auto()
@@ -42,7 +42,7 @@ class RolloutForecast:
     max_pods: int | None = None  # less those that are terminating
     waves: tuple[int, int] = (0, 0)  # the fewest and the most; a wave's Pods start side by side
     updated: int = 0  # Ready Pods of the new template, where it ends
-    hold: Hold | None = None
+    hold: RolloutHold | None = None
     blocked: NewPod | None = None  # the new Pod that it waits for
     doubt: Doubt | None = None
     victims: tuple[Pod, ...] = ()

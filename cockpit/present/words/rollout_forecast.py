@@ -3,7 +3,13 @@
 import json
 
 from cockpit.analysis.owners import NewPod
-from cockpit.analysis.rollout_forecast.result import Hold, RolloutForecast, Room, Verdict, WorkingStrategy
+from cockpit.analysis.rollout_forecast.result import (
+    RolloutForecast,
+    RolloutHold,
+    Room,
+    Verdict,
+    WorkingStrategy,
+)
 from cockpit.model.text import count, listing, plural
 from cockpit.model.workload import Workload
 from cockpit.present.words.doubts import doubt_text
@@ -11,9 +17,9 @@ from cockpit.present.words.placement import obstacles_text
 from cockpit.present.words.replacements import refusal_text
 
 _HOLDS = {
-    Hold.PAUSED: "it is paused",
-    Hold.ON_DELETE: "its strategy is OnDelete",
-    Hold.NEVER_ROLLS: "a ReplicaSet does not replace running Pods",
+    RolloutHold.PAUSED: "it is paused",
+    RolloutHold.ON_DELETE: "its strategy is OnDelete",
+    RolloutHold.NEVER_ROLLS: "a ReplicaSet does not replace running Pods",
 }
 NOT_KNOWN = "It cannot know whether the new Pods work."
 
