@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 
 from cockpit.actions.plan import Plan
-from cockpit.analysis.rollout_forecast.result import Room, Verdict
+from cockpit.analysis.rollout_forecast.result import RolloutVerdict, Room
 from cockpit.cli import options
 from cockpit.cli.connect import live_engine
 from cockpit.cli.output import Output
@@ -128,7 +128,7 @@ def only_show(plan: Plan, engine: LiveEngine, output: Output) -> int:
     found = plan.forecast
     stuck = (
         found is not None
-        and found.verdict is Verdict.STUCK
+        and found.verdict is RolloutVerdict.STUCK
         and not (isinstance(found, Room) and not found.required)
     )
     more = {} if found else {"forecast": NOTHING_TO_FORESEE}

@@ -8,7 +8,7 @@ from functools import partial
 from cockpit.actions.plan import NewCount, NewTemplate, Plan, kubectl
 from cockpit.analysis.doubts import Cause, Doubt
 from cockpit.analysis.rollout_forecast import forecast_rollout, without_playing
-from cockpit.analysis.rollout_forecast.result import RolloutForecast, Room, Verdict
+from cockpit.analysis.rollout_forecast.result import RolloutForecast, RolloutVerdict, Room
 from cockpit.analysis.rollout_forecast.room import room_for
 from cockpit.kinds import kind_of
 from cockpit.kinds.base import pod_template
@@ -43,7 +43,7 @@ async def foresee(
     except CockpitError as error:
         doubt = Doubt(Cause.READ_FAILED, str(error))
     if isinstance(intent, NewTemplate):
-        return RolloutForecast(intent.workload, Verdict.UNKNOWN, doubt=doubt)
+        return RolloutForecast(intent.workload, RolloutVerdict.UNKNOWN, doubt=doubt)
     return _unknown_room(intent, doubt)
 
 

@@ -8,7 +8,7 @@ from cockpit.analysis.hpa.decision import Decision
 from cockpit.analysis.hpa.forecast import forecast
 from cockpit.analysis.loss import percentiles, wilson
 from cockpit.analysis.rollout import Stuck, rollout
-from cockpit.analysis.rollout_forecast.result import RolloutForecast, Room, Verdict
+from cockpit.analysis.rollout_forecast.result import RolloutForecast, RolloutVerdict, Room
 from cockpit.analysis.spread import spread
 from cockpit.analysis.stopwatch import laps, windows
 from cockpit.model.autoscaler import ControllerSettings
@@ -187,7 +187,7 @@ def drain_document(plan: DrainPlan) -> Document:
 
 
 NOTHING_TO_FORESEE = {
-    "verdict": Verdict.COMPLETES,
+    "verdict": RolloutVerdict.COMPLETES,
     "reason": "Nothing would change.",
     "min_ready": None,
     "max_pods": None,
@@ -206,7 +206,7 @@ def _foreseen(found: RolloutForecast | Room, cure_command: str) -> Document:
         return told | {"replicas": found.replicas, "new_pods": found.new_pods, "fit": fit}
     if found.cure:
         told["reason"] += f" {cure_text(found.cure, found.workload)}"
-    waves = found.waves[1] if found.verdict is not Verdict.UNKNOWN else None
+    waves = found.waves[1] if found.verdict is not RolloutVerdict.UNKNOWN else None
     figures = {"min_ready": found.min_ready, "max_pods": found.max_pods, "waves": waves}
     return told | figures | {"cure": cure_command or None}
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from cockpit.analysis.disruption.drain import DrainPlan
-from cockpit.analysis.rollout_forecast.result import RolloutForecast, Room, Verdict
+from cockpit.analysis.rollout_forecast.result import RolloutForecast, RolloutVerdict, Room
 from cockpit.model.history import ChangedNode
 from cockpit.model.text import span
 from cockpit.present.drain_plan import unchecked_lines, verdict_lines, workload_lines
@@ -25,7 +25,7 @@ def field_lines(name: str, text: str, width: int, style: str = "") -> list[Text]
 def _forecast_lines(plan: Preview, width: int) -> list[Text]:
     if (found := plan.forecast) is None or (isinstance(found, Room) and not found.new_pods):
         return []
-    style = f"bold {BAD}" if found.verdict is Verdict.STUCK else WARN if is_worrying(found) else GOOD
+    style = f"bold {BAD}" if found.verdict is RolloutVerdict.STUCK else WARN if is_worrying(found) else GOOD
     lines = field_lines("Forecast", forecast_text(found), width, style)
     if isinstance(found, RolloutForecast):
         lines += field_lines("", victims_text(found), width, WARN) if found.victims else []

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import pytest
 
-from cockpit.analysis.rollout_forecast.result import Verdict
+from cockpit.analysis.rollout_forecast.result import RolloutVerdict
 from cockpit.decode.pods import pod as decode_pod
 from cockpit.decode.workloads import workload as decode_workload
 from cockpit.engine.live import LiveEngine
@@ -196,12 +196,14 @@ async def judge(case, engine, lab, tally):
     )
     said = plan.forecast
     await plan.run(lambda _: None)
-    completed = await case.play(PATIENCE if said.verdict is not Verdict.COMPLETES else 30, case.lockstep)
+    completed = await case.play(
+        PATIENCE if said.verdict is not RolloutVerdict.COMPLETES else 30, case.lockstep
+    )
     tally.update([str(said.verdict), case.kind])
     faults = []
-    if said.verdict is not Verdict.UNKNOWN and completed != (said.verdict is Verdict.COMPLETES):
+    if said.verdict is not RolloutVerdict.UNKNOWN and completed != (said.verdict is RolloutVerdict.COMPLETES):
         faults.append("it completed" if completed else "it got stuck")
-    exact = case.lockstep and said.verdict is not Verdict.UNKNOWN
+    exact = case.lockstep and said.verdict is not RolloutVerdict.UNKNOWN
     if case.fewest < said.min_ready or case.most > said.max_pods:
         faults.append("it left the bounds")
     if exact and not said.waves[0] <= case.waves <= said.waves[1]:

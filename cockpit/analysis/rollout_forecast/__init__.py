@@ -4,7 +4,12 @@ from dataclasses import replace
 
 from cockpit.analysis.doubts import Cause, Doubt, unread_doubt
 from cockpit.analysis.rollout_forecast.controllers import CONTROLLERS, surge_and_unavailable
-from cockpit.analysis.rollout_forecast.result import RolloutForecast, RolloutHold, Verdict, WorkingStrategy
+from cockpit.analysis.rollout_forecast.result import (
+    RolloutForecast,
+    RolloutHold,
+    RolloutVerdict,
+    WorkingStrategy,
+)
 from cockpit.analysis.rollout_forecast.stage import Release, Stage
 from cockpit.analysis.scheduling import Chance
 from cockpit.kinds import kind_of
@@ -23,17 +28,19 @@ def without_playing(workload: Workload) -> RolloutForecast | None:
     elif not kind_of(workload).rolls:
         hold = RolloutHold.NEVER_ROLLS
     elif workload.kind not in CONTROLLERS:
-        return RolloutForecast(workload, Verdict.UNKNOWN, doubt=Doubt(Cause.OTHER_CONTROLLER, workload.kind))
+        return RolloutForecast(
+            workload, RolloutVerdict.UNKNOWN, doubt=Doubt(Cause.OTHER_CONTROLLER, workload.kind)
+        )
     else:
         return None
-    return RolloutForecast(workload, Verdict.STUCK, workload.ready, workload.existing, hold=hold)
+    return RolloutForecast(workload, RolloutVerdict.STUCK, workload.ready, workload.existing, hold=hold)
 
 
 def forecast_rollout(cluster: Cluster, release: Release) -> RolloutForecast:
     """It takes every new Pod that gets a node to become Ready."""
     workload = release.workload
     if doubt := unread_doubt(cluster, "Node", "Pod", kind_of(workload).revision_kind):
-        return RolloutForecast(workload, Verdict.UNKNOWN, doubt=doubt)
+        return RolloutForecast(workload, RolloutVerdict.UNKNOWN, doubt=doubt)
     cluster = replace(cluster, makers={release.maker.uid: release.maker})
     found = _played(cluster, release)
     if not (found.blocked or found.throttled or (found.doubt and found.doubt.cause is Cause.SHARED_VOLUME)):
@@ -45,7 +52,7 @@ def forecast_rollout(cluster: Cluster, release: Release) -> RolloutForecast:
         if cure.max_surge is None:
             cured = replace(cured, max_surge=workload.max_surge)
         tried = _played(cluster, replace(release, workload=cured))
-        if tried.verdict is Verdict.COMPLETES and not tried.throttled:
+        if tried.verdict is RolloutVerdict.COMPLETES and not tried.throttled:
             return replace(found, cure=replace(cure, min_ready=tried.min_ready or 0))
     return found
 
@@ -79,7 +86,7 @@ def _played(cluster: Cluster, release: Release) -> RolloutForecast:
     shown = (stuck or stages)[0]
     return RolloutForecast(
         workload,
-        Verdict.UNKNOWN if doubt else Verdict.STUCK if stuck else Verdict.COMPLETES,
+        RolloutVerdict.UNKNOWN if doubt else RolloutVerdict.STUCK if stuck else RolloutVerdict.COMPLETES,
         min(stage.min_ready for stage in stages),
         max(stage.max_pods for stage in stages),
         (min(waves), max(waves)),

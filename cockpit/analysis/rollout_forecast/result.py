@@ -10,7 +10,7 @@ from cockpit.model.record import record
 from cockpit.model.workload import Workload
 
 
-class Verdict(StrEnum):
+class RolloutVerdict(StrEnum):
     COMPLETES = "completes"
     STUCK = "stuck"
     UNKNOWN = "unknown"
@@ -37,7 +37,7 @@ class WorkingStrategy:
 @record
 class RolloutForecast:
     workload: Workload
-    verdict: Verdict
+    verdict: RolloutVerdict
     min_ready: int | None = None
     max_pods: int | None = None  # less those that are terminating
     waves: tuple[int, int] = (0, 0)  # the fewest and the most; a wave's Pods start side by side
@@ -62,7 +62,7 @@ class Room:
     required: bool = True  # not if this is only an HPA's maximum
 
     @property
-    def verdict(self) -> Verdict:
+    def verdict(self) -> RolloutVerdict:
         if self.doubt:
-            return Verdict.UNKNOWN
-        return Verdict.STUCK if self.blocked else Verdict.COMPLETES
+            return RolloutVerdict.UNKNOWN
+        return RolloutVerdict.STUCK if self.blocked else RolloutVerdict.COMPLETES

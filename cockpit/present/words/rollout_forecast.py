@@ -6,8 +6,8 @@ from cockpit.analysis.owners import NewPod
 from cockpit.analysis.rollout_forecast.result import (
     RolloutForecast,
     RolloutHold,
+    RolloutVerdict,
     Room,
-    Verdict,
     WorkingStrategy,
 )
 from cockpit.model.text import count, listing, plural
@@ -93,7 +93,7 @@ def is_worrying(found: RolloutForecast | Room) -> bool:
         found.throttled or found.min_ready == 0 < found.workload.replicas
     ):
         return True
-    return found.verdict is not Verdict.COMPLETES
+    return found.verdict is not RolloutVerdict.COMPLETES
 
 
 def cure_text(cure: WorkingStrategy, workload: Workload) -> str:
