@@ -6,7 +6,7 @@ from enum import Enum, StrEnum, auto
 
 from cockpit.analysis.loss import wilson
 from cockpit.analysis.rollout import SLOW_READINESS, Rollout, Stuck, is_held, rollout, trouble
-from cockpit.analysis.rollout_end import Ending, rollout_end
+from cockpit.analysis.rollout_end import RolloutEnding, rollout_end
 from cockpit.analysis.rollout_forecast.controllers import surge_and_unavailable
 from cockpit.analysis.sequential import is_above, is_below, requests_needed
 from cockpit.analysis.start_up import start_up_times
@@ -231,7 +231,7 @@ class Judge:
             self.rolled_out = now
             return None
         if end:
-            reason = Reason.STUCK if end.ending is Ending.STUCK else Reason.TIMED_OUT
+            reason = Reason.STUCK if end.ending is RolloutEnding.STUCK else Reason.TIMED_OUT
             return replace(seen, reason=reason, stuck=state.stuck)
         waited_for = (StuckCause.READINESS, *([StuckCause.UNSCHEDULABLE] if self._may_get_nodes else []))
         patience = _STUCK_PATIENCE if _is_serving(state) else _GAP_PATIENCE

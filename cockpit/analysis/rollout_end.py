@@ -17,7 +17,7 @@ _HOPELESS = (
 _PATIENCE = 10  # seconds for which a hopeless state must last, since one failed pull can be bad luck
 
 
-class Ending(Enum):
+class RolloutEnding(Enum):
     DONE = auto()
     DELETED = auto()
     OVERWRITTEN = auto()
@@ -27,13 +27,15 @@ class Ending(Enum):
 
 @record
 class RolloutEnd:
-    ending: Ending
+    ending: RolloutEnding
     rollout: Rollout
     overwrite: Overwrite | None = None
 
     @property
     def ok(self) -> bool:
-        return self.ending is Ending.DONE or (self.ending is Ending.TIMED_OUT and self.rollout.available)
+        return self.ending is RolloutEnding.DONE or (
+            self.ending is RolloutEnding.TIMED_OUT and self.rollout.available
+        )
 
 
 def overwrite_of(change: Change, workload: Workload, scaled_by: str = "") -> Overwrite | None:
@@ -63,18 +65,18 @@ def rollout_end(
 ) -> RolloutEnd | None:
     """None while it is worth waiting. `workload` must be no older than our `change`."""
     if workload is None or (change and change.uid != workload.uid):
-        return RolloutEnd(Ending.DELETED, state)
+        return RolloutEnd(RolloutEnding.DELETED, state)
     if change and (overwrite := overwrite_of(change, workload, scaled_by)):
-        return RolloutEnd(Ending.OVERWRITTEN, state, overwrite)
+        return RolloutEnd(RolloutEnding.OVERWRITTEN, state, overwrite)
     lingering = state.available and unchanged_for > workload.template.spec.grace + _PATIENCE
     if state.settled or lingering:
-        return RolloutEnd(Ending.DONE, state)
+        return RolloutEnd(RolloutEnding.DONE, state)
     if is_held(workload) and workload.observed:  # it takes no new template by itself, but it still scales
         scaling = change is not None and change.replicas is not None
         if not scaling or workload.available >= workload.replicas:
-            return RolloutEnd(Ending.STUCK if state.stuck else Ending.DONE, state)
+            return RolloutEnd(RolloutEnding.STUCK if state.stuck else RolloutEnding.DONE, state)
     if state.stuck:
         hopeless = state.stuck.cause in _HOPELESS or past_deadline(workload)
         if late or (hopeless and unchanged_for > _PATIENCE):
-            return RolloutEnd(Ending.STUCK, state)
-    return RolloutEnd(Ending.TIMED_OUT, state) if late else None
+            return RolloutEnd(RolloutEnding.STUCK, state)
+    return RolloutEnd(RolloutEnding.TIMED_OUT, state) if late else None

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from cockpit.analysis.rollout import Phase, Progress, rollout
-from cockpit.analysis.rollout_end import Ending, overwrite_of, rollout_end
+from cockpit.analysis.rollout_end import RolloutEnding, overwrite_of, rollout_end
 from cockpit.journal import events
 from cockpit.journal.fold import Fold
 from cockpit.journal.upgrade import upgraded
@@ -128,15 +128,15 @@ def test_a_rescale_is_ours_only_if_it_is_the_count_that_we_asked_for(asked, by):
 @pytest.mark.parametrize(
     ("pods", "fields", "unchanged_for", "late", "ending", "ok"),
     [
-        ([("a", 2, {})], DONE, 0, False, Ending.DONE, True),
+        ([("a", 2, {})], DONE, 0, False, RolloutEnding.DONE, True),
         ([("a", 2, PULLING)], {}, 5, False, None, None),
-        ([("a", 2, PULLING)], {}, 11, False, Ending.STUCK, False),
+        ([("a", 2, PULLING)], {}, 11, False, RolloutEnding.STUCK, False),
         ([("a", 2, UNREADY)], {}, 300, False, None, None),
-        ([("a", 2, UNREADY)], {}, 300, True, Ending.STUCK, False),
-        ([("a", 2, {})], {}, 0, True, Ending.TIMED_OUT, False),
+        ([("a", 2, UNREADY)], {}, 300, True, RolloutEnding.STUCK, False),
+        ([("a", 2, {})], {}, 0, True, RolloutEnding.TIMED_OUT, False),
         ([("a", 1, {"deletion": NOW})], DONE, 30, False, None, None),
-        ([("a", 1, {"deletion": NOW})], DONE, 41, False, Ending.DONE, True),
-        ([("a", 1, {"deletion": NOW})], DONE, 0, True, Ending.TIMED_OUT, True),
+        ([("a", 1, {"deletion": NOW})], DONE, 41, False, RolloutEnding.DONE, True),
+        ([("a", 1, {"deletion": NOW})], DONE, 0, True, RolloutEnding.TIMED_OUT, True),
     ],
 )
 def test_when_following_ends(pods, fields, unchanged_for, late, ending, ok):

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Sequence
 
 from cockpit.analysis.rollout import Phase, Progress, Stuck
-from cockpit.analysis.rollout_end import Ending, RolloutEnd
+from cockpit.analysis.rollout_end import RolloutEnd, RolloutEnding
 from cockpit.model.history import HPA_MANAGER, Overwrite, StuckCause
 from cockpit.model.pod import Pod
 from cockpit.model.text import count, listing, span
@@ -148,12 +148,12 @@ def rollout_end_text(
     headline, stuck = worded(end.rollout.progress, target), end.rollout.stuck
     if end.overwrite:
         return overwrite_text(end.overwrite)
-    if end.ending is Ending.DELETED and end.rollout.progress.phase is not Phase.MISSING:
+    if end.ending is RolloutEnding.DELETED and end.rollout.progress.phase is not Phase.MISSING:
         return f"the change did not last: {target} was deleted and created again"
-    if end.ending is Ending.STUCK and stuck:
+    if end.ending is RolloutEnding.STUCK and stuck:
         text = f"{headline}. {stuck_detail(stuck)}\n{stuck_advice(stuck, flags)}"
         return f"{text}\nTo undo: {undo_command}" if stuck.undo_helps else text
-    if end.ending is not Ending.TIMED_OUT:
+    if end.ending is not RolloutEnding.TIMED_OUT:
         return headline
     text = f"Gave up waiting after {span(timeout)}. {headline}"
     if not end.rollout.observed:
