@@ -55,7 +55,7 @@ class Stuck:
     event: str = ""  # the kubelet's own words, such as why a probe fails
 
 
-class Phase(Enum):
+class RolloutPhase(Enum):
     MISSING = auto()
     STUCK = auto()
     PAUSED = auto()
@@ -75,7 +75,7 @@ class Phase(Enum):
 class Progress:
     """The phase, with the numbers that matter in it. While this stays the same, nothing has moved."""
 
-    phase: Phase
+    phase: RolloutPhase
     revision: int = 0
     pods: int = 0  # the new ones that are Ready or, once those are available, the old ones
     wanted: int = 0
@@ -133,7 +133,7 @@ def is_held(workload: Workload) -> bool:
 def rollout(snapshot: Snapshot, now: float) -> Rollout:
     objects, workload = snapshot.objects, snapshot.objects.workload
     if workload is None:
-        return Rollout(Progress(Phase.MISSING), others=objects.pods)
+        return Rollout(Progress(RolloutPhase.MISSING), others=objects.pods)
     revisions, others = _by_revision(objects, workload)
     old = tuple(pod for r in revisions if not r.current for pod in r.pods if not pod.finished)
     if workload.partition:  # those below the partition are meant to stay
@@ -145,12 +145,12 @@ def rollout(snapshot: Snapshot, now: float) -> Rollout:
     )
     available = workload.existing == workload.replicas if blind else kind_of(workload).is_available(workload)
     available = available and workload.observed
-    state = Rollout(Progress(Phase.COMPLETE), revisions, others, available, old, serving)
+    state = Rollout(Progress(RolloutPhase.COMPLETE), revisions, others, available, old, serving)
     if workload.observed and not available:
         state = _with_causes(snapshot, workload, state, now + snapshot.cluster.clock_offset)
     progress = _progress(workload, state)
     if blind and available:
-        progress = Progress(Phase.READINESS_UNKNOWN, wanted=workload.replicas)
+        progress = Progress(RolloutPhase.READINESS_UNKNOWN, wanted=workload.replicas)
     if workload.promotion and workload.promotion.step and not available:
         progress = replace(progress, step=workload.promotion.step, steps=workload.promotion.steps)
     return replace(state, progress=progress, observed=workload.observed)
@@ -281,23 +281,30 @@ def _progress(workload: Workload, state: Rollout) -> Progress:
     current = next((revision for revision in state.revisions if revision.current), None)
     number = current.record.revision if current and kind_of(workload).rolls else 0
     if state.stuck:
-        return Progress(Phase.STUCK, number, cause=state.stuck.cause)
+        return Progress(RolloutPhase.STUCK, number, cause=state.stuck.cause)
     if workload.paused:
-        return Progress(Phase.PAUSED, number)
+        return Progress(RolloutPhase.PAUSED, number)
     if not state.available:
         if workload.observed and (promotion := workload.promotion) and promotion.pause:
-            return Progress(Phase.TIMED_PAUSE if promotion.resumes else Phase.AWAITING_PROMOTION, number)
+            return Progress(
+                RolloutPhase.TIMED_PAUSE if promotion.resumes else RolloutPhase.AWAITING_PROMOTION, number
+            )
         if workload.strategy == "OnDelete" and state.old_pods:
-            return Progress(Phase.AWAITING_DELETION, number)
+            return Progress(RolloutPhase.AWAITING_DELETION, number)
         fresh = sum(pod.healthy for pod in current.pods) if current else 0
         return Progress(
-            Phase.ROLLING if state.old_pods else Phase.CONVERGING, number, fresh, workload.replicas
+            RolloutPhase.ROLLING if state.old_pods else RolloutPhase.CONVERGING,
+            number,
+            fresh,
+            workload.replicas,
         )
     if serving := sum(pod.name in state.serving for pod in state.old_pods):
-        return Progress(Phase.OLD_PODS_SERVING, number, serving)
+        return Progress(RolloutPhase.OLD_PODS_SERVING, number, serving)
     if state.old_pods:
-        return Progress(Phase.OLD_PODS_LEFT, number, len(state.old_pods))
+        return Progress(RolloutPhase.OLD_PODS_LEFT, number, len(state.old_pods))
     kept = sum(pod.active for revision in state.revisions if not revision.current for pod in revision.pods)
     if workload.partition and kept:
-        return Progress(Phase.PARTITIONED, number, kept, workload.replicas, partition=workload.partition)
-    return Progress(Phase.COMPLETE, number)
+        return Progress(
+            RolloutPhase.PARTITIONED, number, kept, workload.replicas, partition=workload.partition
+        )
+    return Progress(RolloutPhase.COMPLETE, number)

@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Sequence
 
-from cockpit.analysis.rollout import Phase, Progress, Stuck
+from cockpit.analysis.rollout import Progress, RolloutPhase, Stuck
 from cockpit.analysis.rollout_end import RolloutEnd, RolloutEnding
 from cockpit.model.history import HPA_MANAGER, Overwrite, StuckCause
 from cockpit.model.pod import Pod
@@ -30,7 +30,7 @@ def stuck_text(cause: StuckCause) -> str:
 
 
 def rollout_headline(progress: Progress, target: Ref) -> str:
-    if progress.phase is Phase.MISSING:
+    if progress.phase is RolloutPhase.MISSING:
         return f"{target} does not exist"
     subject = f"Revision {progress.revision}" if progress.revision else str(target)
     step = f" at canary step {progress.step} of {progress.steps}" if progress.step else ""
@@ -39,20 +39,20 @@ def rollout_headline(progress: Progress, target: Ref) -> str:
     old_are = count(pods, "old Pod is", "old Pods are")
     updated = max(0, wanted - pods)
     text = {
-        Phase.STUCK: f"is stuck{step}: {stuck_text(progress.cause) if progress.cause else ''}",
-        Phase.PAUSED: f"is paused{step}: no change rolls out until it is resumed",
-        Phase.AWAITING_DELETION: "reaches a Pod only when you delete the old one (OnDelete)",
-        Phase.AWAITING_PROMOTION: f"is paused{step} until it is promoted",
-        Phase.TIMED_PAUSE: f"is paused{step} for a set time",
-        Phase.ROLLING: f"is rolling out{step}: {ready}",
-        Phase.CONVERGING: f"is settling{step}: {ready}",
-        Phase.OLD_PODS_SERVING: f"is available, but {old_are} still serving",
-        Phase.OLD_PODS_LEFT: f"is available, and {old_are} still there",
-        Phase.PARTITIONED: (
+        RolloutPhase.STUCK: f"is stuck{step}: {stuck_text(progress.cause) if progress.cause else ''}",
+        RolloutPhase.PAUSED: f"is paused{step}: no change rolls out until it is resumed",
+        RolloutPhase.AWAITING_DELETION: "reaches a Pod only when you delete the old one (OnDelete)",
+        RolloutPhase.AWAITING_PROMOTION: f"is paused{step} until it is promoted",
+        RolloutPhase.TIMED_PAUSE: f"is paused{step} for a set time",
+        RolloutPhase.ROLLING: f"is rolling out{step}: {ready}",
+        RolloutPhase.CONVERGING: f"is settling{step}: {ready}",
+        RolloutPhase.OLD_PODS_SERVING: f"is available, but {old_are} still serving",
+        RolloutPhase.OLD_PODS_LEFT: f"is available, and {old_are} still there",
+        RolloutPhase.PARTITIONED: (
             f"is held by partition {progress.partition}: it reaches {updated} of {count(wanted, 'Pod')}"
         ),
-        Phase.READINESS_UNKNOWN: f"has {count(wanted, 'replica')}, of unknown readiness",
-        Phase.COMPLETE: "is complete" if progress.revision else "is complete: it has all its Pods",
+        RolloutPhase.READINESS_UNKNOWN: f"has {count(wanted, 'replica')}, of unknown readiness",
+        RolloutPhase.COMPLETE: "is complete" if progress.revision else "is complete: it has all its Pods",
     }[progress.phase]
     return f"{subject} {text}"
 
@@ -62,22 +62,22 @@ def rollout_state(progress: Progress, target: Ref) -> str:
     old = count(progress.pods, "old Pod")
     ready = f"{progress.pods} of {progress.wanted} Ready"
     text = {
-        Phase.MISSING: f"{target} does not exist",
-        Phase.STUCK: f"stuck: {progress.cause}",
-        Phase.PAUSED: "paused: template changes do not roll",
-        Phase.AWAITING_DELETION: "waits for its Pods to be deleted (OnDelete)",
-        Phase.AWAITING_PROMOTION: "paused until it is promoted",
-        Phase.TIMED_PAUSE: "paused for a set time",
-        Phase.ROLLING: f"rolling, {ready}",
-        Phase.CONVERGING: f"converging, {ready}",
-        Phase.OLD_PODS_SERVING: f"available, {old} still serving",
-        Phase.OLD_PODS_LEFT: f"available, {old} left",
-        Phase.PARTITIONED: (
+        RolloutPhase.MISSING: f"{target} does not exist",
+        RolloutPhase.STUCK: f"stuck: {progress.cause}",
+        RolloutPhase.PAUSED: "paused: template changes do not roll",
+        RolloutPhase.AWAITING_DELETION: "waits for its Pods to be deleted (OnDelete)",
+        RolloutPhase.AWAITING_PROMOTION: "paused until it is promoted",
+        RolloutPhase.TIMED_PAUSE: "paused for a set time",
+        RolloutPhase.ROLLING: f"rolling, {ready}",
+        RolloutPhase.CONVERGING: f"converging, {ready}",
+        RolloutPhase.OLD_PODS_SERVING: f"available, {old} still serving",
+        RolloutPhase.OLD_PODS_LEFT: f"available, {old} left",
+        RolloutPhase.PARTITIONED: (
             f"held by partition {progress.partition}: "
             f"{max(0, progress.wanted - progress.pods)} of {count(progress.wanted, 'Pod')} updated"
         ),
-        Phase.READINESS_UNKNOWN: f"has {count(progress.wanted, 'replica')}, of unknown readiness",
-        Phase.COMPLETE: "complete",
+        RolloutPhase.READINESS_UNKNOWN: f"has {count(progress.wanted, 'replica')}, of unknown readiness",
+        RolloutPhase.COMPLETE: "complete",
     }[progress.phase]
     if progress.step:
         text = f"step {progress.step} of {progress.steps}, {text}"
@@ -148,7 +148,7 @@ def rollout_end_text(
     headline, stuck = worded(end.rollout.progress, target), end.rollout.stuck
     if end.overwrite:
         return overwrite_text(end.overwrite)
-    if end.ending is RolloutEnding.DELETED and end.rollout.progress.phase is not Phase.MISSING:
+    if end.ending is RolloutEnding.DELETED and end.rollout.progress.phase is not RolloutPhase.MISSING:
         return f"the change did not last: {target} was deleted and created again"
     if end.ending is RolloutEnding.STUCK and stuck:
         text = f"{headline}. {stuck_detail(stuck)}\n{stuck_advice(stuck, flags)}"
