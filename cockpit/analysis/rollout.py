@@ -72,7 +72,7 @@ class RolloutPhase(Enum):
 
 
 @record
-class Progress:
+class RolloutProgress:
     """The phase, with the numbers that matter in it. While this stays the same, nothing has moved."""
 
     phase: RolloutPhase
@@ -87,7 +87,7 @@ class Progress:
 
 @record
 class Rollout:
-    progress: Progress
+    progress: RolloutProgress
     revisions: tuple[Revision, ...] = ()  # newest first
     others: tuple[Pod, ...] = ()  # they match the selector but belong to no revision
     available: bool = False  # what `kubectl rollout status` waits for
@@ -133,7 +133,7 @@ def is_held(workload: Workload) -> bool:
 def rollout(snapshot: Snapshot, now: float) -> Rollout:
     objects, workload = snapshot.objects, snapshot.objects.workload
     if workload is None:
-        return Rollout(Progress(RolloutPhase.MISSING), others=objects.pods)
+        return Rollout(RolloutProgress(RolloutPhase.MISSING), others=objects.pods)
     revisions, others = _by_revision(objects, workload)
     old = tuple(pod for r in revisions if not r.current for pod in r.pods if not pod.finished)
     if workload.partition:  # those below the partition are meant to stay
@@ -145,12 +145,12 @@ def rollout(snapshot: Snapshot, now: float) -> Rollout:
     )
     available = workload.existing == workload.replicas if blind else kind_of(workload).is_available(workload)
     available = available and workload.observed
-    state = Rollout(Progress(RolloutPhase.COMPLETE), revisions, others, available, old, serving)
+    state = Rollout(RolloutProgress(RolloutPhase.COMPLETE), revisions, others, available, old, serving)
     if workload.observed and not available:
         state = _with_causes(snapshot, workload, state, now + snapshot.cluster.clock_offset)
     progress = _progress(workload, state)
     if blind and available:
-        progress = Progress(RolloutPhase.READINESS_UNKNOWN, wanted=workload.replicas)
+        progress = RolloutProgress(RolloutPhase.READINESS_UNKNOWN, wanted=workload.replicas)
     if workload.promotion and workload.promotion.step and not available:
         progress = replace(progress, step=workload.promotion.step, steps=workload.promotion.steps)
     return replace(state, progress=progress, observed=workload.observed)
@@ -277,34 +277,34 @@ def _quota_is_being_freed(snapshot: Snapshot, now: float) -> bool:
     return False
 
 
-def _progress(workload: Workload, state: Rollout) -> Progress:
+def _progress(workload: Workload, state: Rollout) -> RolloutProgress:
     current = next((revision for revision in state.revisions if revision.current), None)
     number = current.record.revision if current and kind_of(workload).rolls else 0
     if state.stuck:
-        return Progress(RolloutPhase.STUCK, number, cause=state.stuck.cause)
+        return RolloutProgress(RolloutPhase.STUCK, number, cause=state.stuck.cause)
     if workload.paused:
-        return Progress(RolloutPhase.PAUSED, number)
+        return RolloutProgress(RolloutPhase.PAUSED, number)
     if not state.available:
         if workload.observed and (promotion := workload.promotion) and promotion.pause:
-            return Progress(
+            return RolloutProgress(
                 RolloutPhase.TIMED_PAUSE if promotion.resumes else RolloutPhase.AWAITING_PROMOTION, number
             )
         if workload.strategy == "OnDelete" and state.old_pods:
-            return Progress(RolloutPhase.AWAITING_DELETION, number)
+            return RolloutProgress(RolloutPhase.AWAITING_DELETION, number)
         fresh = sum(pod.healthy for pod in current.pods) if current else 0
-        return Progress(
+        return RolloutProgress(
             RolloutPhase.ROLLING if state.old_pods else RolloutPhase.CONVERGING,
             number,
             fresh,
             workload.replicas,
         )
     if serving := sum(pod.name in state.serving for pod in state.old_pods):
-        return Progress(RolloutPhase.OLD_PODS_SERVING, number, serving)
+        return RolloutProgress(RolloutPhase.OLD_PODS_SERVING, number, serving)
     if state.old_pods:
-        return Progress(RolloutPhase.OLD_PODS_LEFT, number, len(state.old_pods))
+        return RolloutProgress(RolloutPhase.OLD_PODS_LEFT, number, len(state.old_pods))
     kept = sum(pod.active for revision in state.revisions if not revision.current for pod in revision.pods)
     if workload.partition and kept:
-        return Progress(
+        return RolloutProgress(
             RolloutPhase.PARTITIONED, number, kept, workload.replicas, partition=workload.partition
         )
-    return Progress(RolloutPhase.COMPLETE, number)
+    return RolloutProgress(RolloutPhase.COMPLETE, number)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from cockpit.analysis.rollout import Progress, RolloutPhase, rollout
+from cockpit.analysis.rollout import RolloutPhase, RolloutProgress, rollout
 from cockpit.analysis.rollout_end import RolloutEnding, overwrite_of, rollout_end
 from cockpit.journal import events
 from cockpit.journal.fold import Fold
@@ -69,28 +69,36 @@ def state_of(kind, pods, **fields):
 @pytest.mark.parametrize(
     ("pods", "fields", "progress"),
     [
-        ([("a", 2, {}), ("b", 2, {})], DONE, Progress(RolloutPhase.COMPLETE, 2)),
+        ([("a", 2, {}), ("b", 2, {})], DONE, RolloutProgress(RolloutPhase.COMPLETE, 2)),
         (
             [("a", 2, {}), ("b", 2, {})],
             DONE | {"observed": False},
-            Progress(RolloutPhase.CONVERGING, 2, 2, 2),
+            RolloutProgress(RolloutPhase.CONVERGING, 2, 2, 2),
         ),
-        ([("a", 2, {}), ("b", 1, {})], {}, Progress(RolloutPhase.ROLLING, 2, 1, 2)),
+        ([("a", 2, {}), ("b", 1, {})], {}, RolloutProgress(RolloutPhase.ROLLING, 2, 1, 2)),
         (
             [("a", 2, {}), ("b", 2, {}), ("c", 1, {"deletion": NOW + 5})],
             DONE,
-            Progress(RolloutPhase.OLD_PODS_LEFT, 2, 1),
+            RolloutProgress(RolloutPhase.OLD_PODS_LEFT, 2, 1),
         ),
-        ([("a", 1, {})], {"strategy": "OnDelete"}, Progress(RolloutPhase.AWAITING_DELETION, 2)),
-        ([("a", 1, {})], {"paused": True}, Progress(RolloutPhase.PAUSED, 2)),
-        ([("a", 1, PULLING)], {"paused": True}, Progress(RolloutPhase.STUCK, 2, cause=StuckCause.IMAGE_PULL)),
+        ([("a", 1, {})], {"strategy": "OnDelete"}, RolloutProgress(RolloutPhase.AWAITING_DELETION, 2)),
+        ([("a", 1, {})], {"paused": True}, RolloutProgress(RolloutPhase.PAUSED, 2)),
+        (
+            [("a", 1, PULLING)],
+            {"paused": True},
+            RolloutProgress(RolloutPhase.STUCK, 2, cause=StuckCause.IMAGE_PULL),
+        ),
         (
             [("a", 2, PULLING | {"status": "ImageInspectError"})],
             {},
-            Progress(RolloutPhase.STUCK, 2, cause=StuckCause.IMAGE_PULL),
+            RolloutProgress(RolloutPhase.STUCK, 2, cause=StuckCause.IMAGE_PULL),
         ),
-        ([("a", 2, PULLING), ("b", 1, {})], {}, Progress(RolloutPhase.STUCK, 2, cause=StuckCause.IMAGE_PULL)),
-        ([("a", 2, UNREADY)], {}, Progress(RolloutPhase.STUCK, 2, cause=StuckCause.READINESS)),
+        (
+            [("a", 2, PULLING), ("b", 1, {})],
+            {},
+            RolloutProgress(RolloutPhase.STUCK, 2, cause=StuckCause.IMAGE_PULL),
+        ),
+        ([("a", 2, UNREADY)], {}, RolloutProgress(RolloutPhase.STUCK, 2, cause=StuckCause.READINESS)),
     ],
 )
 def test_every_kind_has_the_same_phases(kind, pods, fields, progress):

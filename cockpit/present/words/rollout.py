@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Sequence
 
-from cockpit.analysis.rollout import Progress, RolloutPhase, Stuck
+from cockpit.analysis.rollout import RolloutPhase, RolloutProgress, Stuck
 from cockpit.analysis.rollout_end import RolloutEnd, RolloutEnding
 from cockpit.model.history import HPA_MANAGER, Overwrite, StuckCause
 from cockpit.model.pod import Pod
@@ -29,7 +29,7 @@ def stuck_text(cause: StuckCause) -> str:
     return _STUCK[cause]
 
 
-def rollout_headline(progress: Progress, target: Ref) -> str:
+def rollout_headline(progress: RolloutProgress, target: Ref) -> str:
     if progress.phase is RolloutPhase.MISSING:
         return f"{target} does not exist"
     subject = f"Revision {progress.revision}" if progress.revision else str(target)
@@ -57,7 +57,7 @@ def rollout_headline(progress: Progress, target: Ref) -> str:
     return f"{subject} {text}"
 
 
-def rollout_state(progress: Progress, target: Ref) -> str:
+def rollout_state(progress: RolloutProgress, target: Ref) -> str:
     """For JSON. Scripts compare it, so its words stay as they are."""
     old = count(progress.pods, "old Pod")
     ready = f"{progress.pods} of {progress.wanted} Ready"
