@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from cockpit.model.saved import SavedCluster
 
 
-class Lab(NodePower, Protocol):
+class LabServices(NodePower, Protocol):
     """What the built-in cluster offers in place of kubelets, kube-proxy and a readable controller Pod."""
 
     kubeconfig: Path
@@ -47,7 +47,7 @@ class Lab(NodePower, Protocol):
 
 
 Tell = Callable[[str], None]
-StartCopy = Callable[["SavedCluster", Tell], AbstractAsyncContextManager[Lab]]
+StartCopy = Callable[["SavedCluster", Tell], AbstractAsyncContextManager[LabServices]]
 
 
 @dataclass(frozen=True)
@@ -55,13 +55,13 @@ class Connection:
     client: Client
     driver: NodeDriver
     changed_nodes: ChangedNodeList
-    lab: Lab | None = None
+    lab: LabServices | None = None
     overrides: tuple[str, ...] = ()  # controller-manager flags that the user vouches for
     saved: "SavedCluster | None" = None  # where files answer in place of a cluster
     start_copy: StartCopy | None = None  # for a rehearsal
 
     @classmethod
-    def over(cls, client: Client, lab: Lab | None, overrides: tuple[str, ...] = ()) -> "Connection":
+    def over(cls, client: Client, lab: LabServices | None, overrides: tuple[str, ...] = ()) -> "Connection":
         if lab is None:
             changed_nodes = ChangedNodeList.of_server(client.context.server)
             # kind, k3d and minikube give a cluster the name of its context.
@@ -124,8 +124,8 @@ class Connection:
 @asynccontextmanager
 async def connect(
     options: ClusterOptions,
-    lab: Lab | None,
-    find_lab: Callable[[Path], Lab | None],
+    lab: LabServices | None,
+    find_lab: Callable[[Path], LabServices | None],
     overrides: tuple[str, ...],
 ) -> AsyncIterator[Connection]:
     """`find_lab` gives the running lab that a kubeconfig leads to, if there is one."""

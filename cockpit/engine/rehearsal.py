@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from cockpit.analysis.window.rehearsal import Rehearsal
 from cockpit.decode.fields import conditions
-from cockpit.engine.connection import Connection, Lab, Tell, connect
+from cockpit.engine.connection import Connection, LabServices, Tell, connect
 from cockpit.engine.files import connection_to_files, snapshot_of
 from cockpit.engine.live import LiveEngine
 from cockpit.engine.maintenance import Maintenance, Proposal
@@ -83,7 +83,7 @@ async def _run(
     maintenance: Maintenance,
     proposal: Proposal,
     engine: LiveEngine,
-    lab: Lab,
+    lab: LabServices,
     patience: _Patience,
     tell: Tell,
 ) -> Window:
