@@ -49,7 +49,7 @@ class SwitchedOff(Evidence):
 
 
 @record
-class MetricUnknown(Evidence):
+class HpaMetricUnknown(Evidence):
     rule = "hpa-metric-unknown"
     severity = Severity.ERROR
     trouble: diagnosis.MetricUnknown
@@ -101,7 +101,7 @@ def _evidence(subjects: AuditSubjects, inputs: HpaInputs, trouble: diagnosis.Tro
                 return MissingRequest(metric, failure)
             if lack is Lack.PERMISSION or warming_up:
                 return MetricNotChecked(trouble)
-            return MetricUnknown(trouble)
+            return HpaMetricUnknown(trouble)
         case diagnosis.ControllerFails():
             return Inactive(trouble)
         case diagnosis.PinnedAtMax():

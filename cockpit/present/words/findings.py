@@ -190,7 +190,7 @@ def _of_scaling(evidence: Evidence) -> tuple[str, str] | None:
                 message,
                 f"Did you mean {meant.kind} {meant.name} ({meant.api_version})? {fix}" if meant else fix,
             )
-        case scaling.Inactive(trouble) | scaling.SwitchedOff(trouble) | scaling.MetricUnknown(trouble):
+        case scaling.Inactive(trouble) | scaling.SwitchedOff(trouble) | scaling.HpaMetricUnknown(trouble):
             message, fix = trouble_words(trouble)
             return message, fix or "See the HPA's events, with kubectl describe hpa."
         case scaling.AtMaximum(pinned):
