@@ -2,7 +2,7 @@
 
 from rich.text import Text
 
-from cockpit.analysis.window.rehearsal import Outcome, Rehearsal
+from cockpit.analysis.window.rehearsal import Rehearsal, RehearsalOutcome
 from cockpit.model.text import count, span
 from cockpit.model.window import NodeStep, WindowOptions
 from cockpit.present.documents import Document
@@ -11,7 +11,7 @@ from cockpit.present.report.window import plan_mistakes, run_verdict, window_doc
 from cockpit.present.words import copy as copy_words
 from cockpit.present.words import rehearsal as words
 
-_MARKS = {Outcome.COMPLETES: ("✓", GOOD), Outcome.UNKNOWN: ("?", WARN)}
+_MARKS = {RehearsalOutcome.COMPLETES: ("✓", GOOD), RehearsalOutcome.UNKNOWN: ("?", WARN)}
 _MOST_WORKLOADS = 30
 
 

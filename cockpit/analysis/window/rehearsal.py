@@ -11,7 +11,7 @@ from cockpit.model.window import Ending, NodeStep, Window
 from cockpit.model.workload import Ref
 
 
-class Outcome(StrEnum):
+class RehearsalOutcome(StrEnum):
     COMPLETES = "completes"
     STUCK = "stuck"
     OUTAGE = "outage"
@@ -62,23 +62,23 @@ class Rehearsal:
         return [ref for ref in self.down if not self.plan.rules.allows_outage(ref)]
 
     @cached_property
-    def outcome(self) -> Outcome:
+    def outcome(self) -> RehearsalOutcome:
         if not self.finished:
-            return Outcome.STUCK
+            return RehearsalOutcome.STUCK
         if self.unallowed:
-            return Outcome.OUTAGE
+            return RehearsalOutcome.OUTAGE
         if not self.plan.may_start:
-            return Outcome.REFUSED
+            return RehearsalOutcome.REFUSED
         # One run settles no race, and the copy lacks most of what a plan is in doubt about.
         return (
-            Outcome.COMPLETES
+            RehearsalOutcome.COMPLETES
             if self.plan.ok and not (self.copy.refused or self.copy.replaced)
-            else Outcome.UNKNOWN
+            else RehearsalOutcome.UNKNOWN
         )
 
     @property
     def ok(self) -> bool:
-        return self.outcome is Outcome.COMPLETES
+        return self.outcome is RehearsalOutcome.COMPLETES
 
     def seconds_of(self, step: NodeStep) -> float | None:
         return self.pace.unshortened(step.began, step.ended) if step.began and step.ended else None

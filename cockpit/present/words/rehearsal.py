@@ -1,7 +1,7 @@
 """A window that is rehearsed on a copy of the cluster."""
 
 from cockpit.analysis.disruption.harm import Answer
-from cockpit.analysis.window.rehearsal import Outcome, Rehearsal
+from cockpit.analysis.window.rehearsal import Rehearsal, RehearsalOutcome
 from cockpit.model.text import count, listing, span
 from cockpit.model.window import Phase, Wait, Window, WindowOptions
 from cockpit.present.words import window as plan_words
@@ -25,11 +25,11 @@ def headline(rehearsal: Rehearsal) -> str:
     if step := rehearsal.stuck_at:
         number = rehearsal.window.steps.index(step) + 1
         return f"On the copy, the window got stuck at {step.node}, node {number:,} of {total:,}."
-    if rehearsal.outcome is Outcome.OUTAGE:
+    if rehearsal.outcome is RehearsalOutcome.OUTAGE:
         return f"On the copy, the window finished, but took down {plan_words.paths(rehearsal.unallowed)}."
-    if rehearsal.outcome is Outcome.REFUSED:
+    if rehearsal.outcome is RehearsalOutcome.REFUSED:
         return "On the copy, the window finished. But the real one would not start, as its plan refuses it."
-    if rehearsal.outcome is Outcome.UNKNOWN:
+    if rehearsal.outcome is RehearsalOutcome.UNKNOWN:
         return "Unknown. The window finished on the copy, but that leaves a doubt about the real one."
     only = "only the outages that you allowed" if rehearsal.down else "no outage"
     return f"On the copy, the window finished {count(total, 'node')} with {only}."
