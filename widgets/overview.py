@@ -46,7 +46,7 @@ class OverviewSource(Protocol):
 
 
 @dataclass
-class Place:
+class OverviewPosition:
     """Where the user was, for when they come back."""
 
     namespace: str | None = None
@@ -79,7 +79,7 @@ class OverviewScreen(ModalScreen[Ref | None]):
         engine: Engine,
         context: str,
         source: OverviewSource,
-        place: Place,
+        place: OverviewPosition,
         act: Callable[[str, list[str]], None],
     ) -> None:
         """`act` takes the name of what to do, and the nodes to do it to."""

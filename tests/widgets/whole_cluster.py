@@ -20,7 +20,7 @@ from tests.window.test_plan import APART, deployment
 from tests.window.towns import ZONE
 from widgets.dialogs.base import Page
 from widgets.operations.maintain import plan_dialog
-from widgets.overview import OverviewScreen, Place
+from widgets.overview import OverviewPosition, OverviewScreen
 
 
 def town(size):
@@ -58,7 +58,7 @@ def overview_screen(size, app):
         copy=None,
         current=lambda: overview(whole, 1000),
     )
-    return OverviewScreen(app.engine, "production", source, Place(), print)
+    return OverviewScreen(app.engine, "production", source, OverviewPosition(), print)
 
 
 def window_dialog(app):

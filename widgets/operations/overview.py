@@ -10,7 +10,7 @@ from cockpit.present.plans import drain_lines
 from cockpit.system.tasks import background
 from widgets.dialogs.base import Page
 from widgets.operations.conversation import Conversation
-from widgets.overview import OverviewScreen, Place
+from widgets.overview import OverviewPosition, OverviewScreen
 
 
 class OverviewKey:
@@ -18,7 +18,7 @@ class OverviewKey:
         self, talk: Conversation, act: Callable[[str, list[str]], None], show_panes: Callable[[], None]
     ) -> None:
         self._talk, self._engine, self._act = talk, talk.engine, act
-        self._show_panes, self.place = show_panes, Place()
+        self._show_panes, self.place = show_panes, OverviewPosition()
         self._namespace: str | None = None  # whose workloads are shown
         self._screen: OverviewScreen | None = None
 
