@@ -24,7 +24,7 @@ class Place:
 
 
 @record
-class Refusal:
+class RefusedList:
     """Of a list across the cluster."""
 
     code: int
@@ -40,7 +40,7 @@ class Taking:
     namespace: str
     version: str
     settings: ControllerSettings
-    refusals: dict[str, Refusal] = field(default_factory=dict)  # by kind
+    refusals: dict[str, RefusedList] = field(default_factory=dict)  # by kind
     replies: dict[str, Json] = field(default_factory=dict)  # to dry runs and other questions, by question
 
 

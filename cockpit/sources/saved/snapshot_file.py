@@ -10,7 +10,14 @@ from cockpit.decode.saved.messages import own_words
 from cockpit.decode.saved.shape import Misfit, kept, map_of, moment, text, whole
 from cockpit.model.autoscaler import ControllerSettings
 from cockpit.model.record import Json
-from cockpit.model.saved import APPLIED_NUMBERS, SNAPSHOT_FORMAT, SNAPSHOT_NOTE, Refusal, SavedCluster, Taking
+from cockpit.model.saved import (
+    APPLIED_NUMBERS,
+    SNAPSHOT_FORMAT,
+    SNAPSHOT_NOTE,
+    RefusedList,
+    SavedCluster,
+    Taking,
+)
 from cockpit.model.text import utc, without_credentials
 from cockpit.model.workload import LAST_APPLIED
 
@@ -82,6 +89,6 @@ def taking_of(listed: Json) -> Taking | None:
         found["namespace"],
         found["version"],
         ControllerSettings(**found["settings"]),
-        {kind: Refusal(**refusal) for kind, refusal in found.get("refusals", {}).items()},
+        {kind: RefusedList(**refusal) for kind, refusal in found.get("refusals", {}).items()},
         found.get("replies", {}),
     )

@@ -20,7 +20,7 @@ from cockpit.model.cluster import Cluster
 from cockpit.model.errors import ApiError, CockpitError, NotAllowed
 from cockpit.model.pod import Pod
 from cockpit.model.record import Json
-from cockpit.model.saved import Refusal, SavedCluster, Taking, key_of
+from cockpit.model.saved import RefusedList, SavedCluster, Taking, key_of
 from cockpit.model.text import clean
 from cockpit.model.workload import Ref
 from cockpit.sources.drain import read_for_nodes
@@ -78,7 +78,10 @@ async def take_snapshot(
     client: Client, settings: ControllerSettings, try_evictions: TryEvictions
 ) -> SavedCluster:
     """It only reads, and makes dry runs."""
-    salt, refusals = secrets.token_hex(16), dict[str, Refusal]()  # so that a mark confirms no guessed secret
+    salt, refusals = (
+        secrets.token_hex(16),
+        dict[str, RefusedList](),
+    )  # so that a mark confirms no guessed secret
 
     def slim(kind: str, raw: Json) -> Json:
         try:
@@ -106,12 +109,12 @@ async def take_snapshot(
                     raise
                 if not await is_served(client, kind):
                     return []
-                refusals[kind] = Refusal(code)
+                refusals[kind] = RefusedList(code)
                 if code != 403:
                     return []
             else:
                 if namespace:
-                    refusals[kind] = Refusal(403, namespace)
+                    refusals[kind] = RefusedList(403, namespace)
                 return found
         return []
 
