@@ -32,7 +32,7 @@ class Hints:
     decimal: str = ""  # point or comma
 
 
-class Row(NamedTuple):
+class TableRow(NamedTuple):
     line: int
     texts: list[str]
 
@@ -61,19 +61,19 @@ def parse_trace(text: str, name: str, hints: Hints) -> Trace:
     return replace(Trace.of(name, by_time.items(), dated), unit=parts[0][1], skipped_lines=tuple(skipped))
 
 
-def _rows(text: str, separator: str) -> Iterator[Row]:
+def _rows(text: str, separator: str) -> Iterator[TableRow]:
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
     for cells in reader:
         texts = [cell.strip() for cell in cells]
         if any(texts) and not (texts[0].startswith("#") and texts[0] != "#"):
-            yield Row(reader.line_num, texts)
+            yield TableRow(reader.line_num, texts)
 
 
 def _is_time(text: str) -> bool:
     return times.is_number(text) or times.is_date(text)
 
 
-def _is_data(row: Row) -> bool:
+def _is_data(row: TableRow) -> bool:
     texts = row.texts[:20]
     usable = sum(is_load(text) or _is_time(text) for text in texts)
     return usable >= 2 and any(map(is_load, texts)) and any(map(_is_time, texts))
@@ -87,7 +87,7 @@ def _regularity(text: str, separator: str) -> int:
         return 0
 
 
-def _time_columns(rows: Sequence[Row]) -> tuple[int, ...]:
+def _time_columns(rows: Sequence[TableRow]) -> tuple[int, ...]:
     """Two, where the date and the time of day stand apart."""
     sample = list(islice(filter(_is_data, rows[: 10 * _SAMPLED]), _SAMPLED))
     if not sample:
@@ -104,10 +104,12 @@ def _time_columns(rows: Sequence[Row]) -> tuple[int, ...]:
     return (next((column for column in (*named, *unix) if column in numbers), numbers[0]),)
 
 
-def _split(rows: Sequence[Row], time_columns: tuple[int, ...]) -> tuple[Row, list[Row], list[int]]:
+def _split(
+    rows: Sequence[TableRow], time_columns: tuple[int, ...]
+) -> tuple[TableRow, list[TableRow], list[int]]:
     """The heading, the rows of data, and the lines among them that have no time, such as a total."""
-    heading, skipped, begun = Row(0, []), [], False
-    body: list[Row] = []
+    heading, skipped, begun = TableRow(0, []), [], False
+    body: list[TableRow] = []
     for row in rows:
         when = row.cell(*time_columns).text
         begun = begun or _begins_the_data(row, time_columns)
@@ -122,7 +124,7 @@ def _split(rows: Sequence[Row], time_columns: tuple[int, ...]) -> tuple[Row, lis
     return heading, body, skipped
 
 
-def _begins_the_data(row: Row, time_columns: tuple[int, ...]) -> bool:
+def _begins_the_data(row: TableRow, time_columns: tuple[int, ...]) -> bool:
     """Also if its time or its load is damaged, so that it is refused and not taken for a title."""
     when = row.cell(*time_columns).text
     others = [text for column, text in enumerate(row.texts) if column not in time_columns]
@@ -132,7 +134,7 @@ def _begins_the_data(row: Row, time_columns: tuple[int, ...]) -> bool:
 
 
 def _load_columns(
-    heading: Row, body: Sequence[Row], time_columns: tuple[int, ...], wanted: Sequence[str]
+    heading: TableRow, body: Sequence[TableRow], time_columns: tuple[int, ...], wanted: Sequence[str]
 ) -> list[int]:
     sample = body[:: max(1, len(body) // _SAMPLED)]
     found = {}
@@ -169,7 +171,7 @@ def _sum(values: Sequence[float | None]) -> float | None:
     return sum(known) if known else None
 
 
-def _require_no_split_numbers(heading: Row, body: Sequence[Row]) -> None:
+def _require_no_split_numbers(heading: TableRow, body: Sequence[TableRow]) -> None:
     """An unquoted 1,234 would read as 1."""
     width = len(heading.texts)
     if width < 2:
@@ -182,7 +184,7 @@ def _require_no_split_numbers(heading: Row, body: Sequence[Row]) -> None:
 
 
 def _by_time(
-    body: Sequence[Row], time_columns: tuple[int, ...], moments: list[float], loads: list[float | None]
+    body: Sequence[TableRow], time_columns: tuple[int, ...], moments: list[float], loads: list[float | None]
 ) -> dict[float, float | None]:
     found: dict[float, float | None] = {}
     for row, at, load in zip(body, moments, loads, strict=True):
