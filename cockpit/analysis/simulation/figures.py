@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
-from cockpit.analysis.simulation.run import Run, Steps
+from cockpit.analysis.simulation.run import SimulatedRun, Steps
 from cockpit.analysis.simulation.setup import Setup
 from cockpit.model.record import record
 from cockpit.model.trace import Trace
@@ -36,7 +36,7 @@ class Figures:
     overloaded_at_max: float  # seconds in which every Pod that the HPA may have was Ready, and too few
 
 
-def points(trace: Trace, run: Run) -> list[Point]:
+def points(trace: Trace, run: SimulatedRun) -> list[Point]:
     """One for each row of the trace, and for each change of the Pods."""
 
     def count(steps: Steps, at: float) -> int:

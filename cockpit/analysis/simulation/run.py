@@ -30,7 +30,7 @@ class Steps:
 
 
 @record
-class Run:
+class SimulatedRun:
     replicas: Steps
     ready: Steps
 
@@ -40,7 +40,7 @@ class _Pods:
 
     def __init__(self, count: int, startup: float) -> None:
         self.count, self._startup = count, startup
-        self.run = Run(Steps([0], [count]), Steps([0], [count]))
+        self.run = SimulatedRun(Steps([0], [count]), Steps([0], [count]))
         self.young: list[
             tuple[float, int]
         ] = []  # Pods with no sample yet: when they turn Ready, and how many
@@ -127,7 +127,7 @@ def _changes(trace: Trace) -> Iterator[tuple[float, float]]:
             yield at, (last := load)
 
 
-def play(trace: Trace, setup: Setup) -> Run:
+def play(trace: Trace, setup: Setup) -> SimulatedRun:
     """It starts at rest, with the replicas that the first load needs."""
     period, delay, metric = setup.settings.sync_period, setup.metric_delay, setup.metric
     tolerance = Tolerance.of(HpaInputs(setup.autoscaler, None, settings=setup.settings))
