@@ -15,11 +15,11 @@ from cockpit.present.panes.guide import Moment
 from cockpit.probe.settings import ProbeSettings
 from widgets import keys
 from widgets.operations.conversation import Conversation
-from widgets.stage import Stage
+from widgets.stage import LessonStage
 
 
 class Lesson:
-    def __init__(self, talk: Conversation, settings: ProbeSettings, stage: Stage) -> None:
+    def __init__(self, talk: Conversation, settings: ProbeSettings, stage: LessonStage) -> None:
         self._talk, self._engine, self._settings, self.stage = talk, talk.engine, settings, stage
         self._told: list[tuple[Slide, Snapshot]] = []
         self._reviewed: int | None = None  # an index into those

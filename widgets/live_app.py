@@ -108,9 +108,9 @@ class LiveCockpit(Cockpit):
 
     async def _teach(self, scenario: "Scenario | None", then_exit: bool = False) -> None:
         from widgets.lesson import Lesson
-        from widgets.stage import Stage
+        from widgets.stage import LessonStage
 
-        self._lesson = Lesson(self._talk, self._traffic.settings, Stage(self))
+        self._lesson = Lesson(self._talk, self._traffic.settings, LessonStage(self))
         try:
             await self._lesson.run(scenario, self._namespace)
         except Cancelled:

@@ -21,7 +21,7 @@ class Exhibit(Pane):
         return View("", self.slide.lines(frame.width), keeps=FOR_EVER)
 
 
-class Stage:
+class LessonStage:
     def __init__(self, app: Cockpit) -> None:
         self._app, self._board = app, app.screen_stack[0].query_one(Board)
         self._pointed_at: Pane | None = None
