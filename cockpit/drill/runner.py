@@ -17,7 +17,7 @@ from cockpit.drill.facts import FactInputs, Unknown
 from cockpit.drill.scenario import Scenario
 from cockpit.drill.setup import ScenarioSetup
 from cockpit.drill.slides import Slide, with_plans_shown
-from cockpit.drill.steps import AUDIT, BUSIEST, PLAN, SIMULATION, Step
+from cockpit.drill.steps import AUDIT, BUSIEST, PLAN, SIMULATION, ScenarioStep
 from cockpit.drill.window_step import WindowStep
 from cockpit.engine.guard import Guard
 from cockpit.engine.live import LiveEngine
@@ -87,7 +87,7 @@ class Runner:
     async def _restore(self, interrupted: bool) -> None:
         self.left_behind = await self._setup.restore(interrupted)
 
-    async def _slide(self, step: Step, number: int, total: int) -> Slide:
+    async def _slide(self, step: ScenarioStep, number: int, total: int) -> Slide:
         options, target = step.options, self._engine.snapshot.target
         guide, shown = Guide(options["text"], number, total, step.verb == "ask"), options.get("show", "")
         if shown == PLAN:
@@ -98,7 +98,7 @@ class Runner:
             return Slide(guide, findings=await self._engine.read.audit(target.namespace, target))
         return Slide(guide, shown, options.get("full", False), options.get("freeze", False))
 
-    async def _do(self, step: Step) -> None:
+    async def _do(self, step: ScenarioStep) -> None:
         options = step.options
         match step.verb:
             case "pause":
@@ -119,7 +119,7 @@ class Runner:
             case _:
                 await self._write(step)
 
-    async def _simulate(self, step: Step) -> None:
+    async def _simulate(self, step: ScenarioStep) -> None:
         given, file = step.options, step.options["trace"]
         choices = Choices(*map(given.get, ("per-pod", "target", "min", "max", "startup")))
         simulation = await simulate(TraceFile(file, file.name), choices, LiveHpa.on_screen(self._engine))
@@ -133,7 +133,7 @@ class Runner:
         if not ok:
             raise Refused(text)
 
-    async def _expect(self, step: Step) -> None:
+    async def _expect(self, step: ScenarioStep) -> None:
         seen: list[FactInputs] = []
 
         def met(snapshot: Snapshot) -> bool:
@@ -164,7 +164,7 @@ class Runner:
         apart = wilson(more.lost, more.requests)[0] > wilson(less.lost, less.requests)[1]
         return self._record(words.comparison_text(worse, more, better, less, apart), apart)
 
-    async def _traffic(self, step: Step) -> None:
+    async def _traffic(self, step: ScenarioStep) -> None:
         options, probing, ref = step.options, step.verb == "probe", self._engine.snapshot.target
         stream = self._engine.prober if probing else self._engine.load
         if not options.get("enabled", True):
@@ -181,7 +181,7 @@ class Runner:
         plan = await self._engine.plan(stream.verb, address, namespace=ref.namespace, settings=settings)
         await self._engine.perform(plan)
 
-    def _node(self, step: Step) -> str:
+    def _node(self, step: ScenarioStep) -> str:
         if (node := str(step.options["node"])) != BUSIEST:
             return node
         if not self._busiest:  # chosen once, so that later steps mean the same node
@@ -193,7 +193,7 @@ class Runner:
             self._busiest = hosts.most_common(1)[0][0]
         return self._busiest
 
-    async def _write(self, step: Step) -> None:
+    async def _write(self, step: ScenarioStep) -> None:
         should_fail = step.options.get("expect") == "refused"
         try:
             await (self._maintain(step) if step.verb == "maintain" else self._perform(step))
@@ -207,7 +207,7 @@ class Runner:
                 self._record(words.refusal_text(step.verb, None), False)
         await self._engine.catch_up()
 
-    async def _perform(self, step: Step) -> None:
+    async def _perform(self, step: ScenarioStep) -> None:
         plan, label = await self._plan_for(step), step.options.get("label")
         if plan.drain:
             self._plan = self._shown_plan = plan.drain
@@ -229,14 +229,14 @@ class Runner:
             raise Refused(text) if result.verdict is Verdict.UNDONE else Unreachable(text)
         self._record(text, True)
 
-    async def _maintain(self, step: Step) -> None:
+    async def _maintain(self, step: ScenarioStep) -> None:
         window = WindowStep(self._engine, self._settings)
         try:
             await window.take(step.options)
         finally:
             self._shown_plan = window.plan
 
-    async def _plan_for(self, step: Step) -> Plan:
+    async def _plan_for(self, step: ScenarioStep) -> Plan:
         options, operation = step.options, OPERATIONS[Verb(step.verb)]
         if operation.subject is Subject.NODE:
             await self._setup.touch_node(self._node(step))
@@ -250,7 +250,7 @@ class Runner:
             return await self._engine.plan(Verb.PATCH, ref, body=options["with"], style=style)
         return await self._setup.delete(ref, options.get("orphan", False))
 
-    async def _plan_operation(self, operation: Operation, step: Step) -> Plan:
+    async def _plan_operation(self, operation: Operation, step: ScenarioStep) -> Plan:
         options = {"timeout": DEFAULT_WAIT, **step.options}
         values = {p.keyword: options[p.name] for p in operation.parameters if p.name in options}
         subject = self._node(step) if operation.subject is Subject.NODE else self._engine.snapshot.target

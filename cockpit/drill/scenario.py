@@ -9,7 +9,7 @@ from cockpit import __version__
 from cockpit.drill import steps
 from cockpit.drill.manifests import BUNDLED, Manifest, Manifests
 from cockpit.drill.source import Value, nearest, read_documents
-from cockpit.drill.steps import Step
+from cockpit.drill.steps import ScenarioStep
 from cockpit.kinds import KINDS
 from cockpit.model.errors import BadInput, unknown
 from cockpit.model.quantity import typed_count
@@ -27,10 +27,10 @@ class Scenario:
     namespace: str  # of a drill, if the file names one
     parameters: Mapping[str, str]
     manifests: tuple[Manifest, ...]
-    steps: tuple[Step, ...]
+    steps: tuple[ScenarioStep, ...]
 
     @property
-    def lab_only(self) -> Step | None:
+    def lab_only(self) -> ScenarioStep | None:
         return next((step for step in self.steps if step.verb == "metrics"), None)
 
 

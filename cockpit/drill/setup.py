@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Sequence
 from cockpit.actions.plan import Emit, Plan
 from cockpit.drill.manifests import Manifest
 from cockpit.drill.scenario import Scenario
-from cockpit.drill.steps import BUSIEST, Step
+from cockpit.drill.steps import BUSIEST, ScenarioStep
 from cockpit.engine.live import LiveEngine
 from cockpit.engine.operations import OPERATIONS, Subject
 from cockpit.journal.events import Noted
@@ -86,7 +86,7 @@ class ScenarioSetup:
         verbs = {step.verb for step in scenario.steps} - {*_QUIET_VERBS, *_NODE_VERBS, "maintain"}
         return [words.changes_text(self.namespace, named, verbs)] if verbs else []
 
-    async def _check(self, step: Step) -> None:
+    async def _check(self, step: ScenarioStep) -> None:
         read, node = self._engine.read, step.options.get("node", BUSIEST)
         if node != BUSIEST:
             await read.node(node)

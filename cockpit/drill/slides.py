@@ -9,7 +9,7 @@ from cockpit.analysis.audit.finding import Finding
 from cockpit.analysis.disruption.drain import DrainPlan
 from cockpit.analysis.simulation.result import Simulation
 from cockpit.analysis.window.plan import WindowPlan
-from cockpit.drill.steps import PLAN, Step
+from cockpit.drill.steps import PLAN, ScenarioStep
 from cockpit.model.snapshot import Guide
 from cockpit.present.audit import finding_lines
 from cockpit.present.plans import drain_lines
@@ -50,7 +50,7 @@ class Slide:
         return [] if self.findings is None else finding_lines(self.findings, width)
 
 
-def with_plans_shown(steps: Sequence[Step]) -> list[Step]:
+def with_plans_shown(steps: Sequence[ScenarioStep]) -> list[ScenarioStep]:
     """Adds a stop after each `plan-drain` whose plan the scenario does not show by itself."""
     told = []
     for index, step in enumerate(steps):
@@ -58,5 +58,5 @@ def with_plans_shown(steps: Sequence[Step]) -> list[Step]:
         if step.verb == "plan-drain":
             following = next((s for s in steps[index + 1 :] if s.verb not in _CHECKS), step)
             if following.options.get("show") != PLAN:
-                told.append(Step("say", step.place, {"text": PLAN_SHOWN, "show": PLAN}))
+                told.append(ScenarioStep("say", step.place, {"text": PLAN_SHOWN, "show": PLAN}))
     return told

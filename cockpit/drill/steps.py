@@ -28,7 +28,7 @@ _ROUND_WORDS: dict[str, str] = {Verb.BOUNDS: "set HPA bounds"}  # where a round 
 
 
 @dataclass(frozen=True)
-class Step:
+class ScenarioStep:
     verb: str
     place: str
     options: Mapping[str, Any]
@@ -181,8 +181,8 @@ GRAMMAR = {
 VERBS = (*GRAMMAR, "apply", "repeat")
 
 
-def read_steps(value: Value, manifests: Manifests) -> list[Step]:
-    steps: list[Step] = []
+def read_steps(value: Value, manifests: Manifests) -> list[ScenarioStep]:
+    steps: list[ScenarioStep] = []
     for item in value.items():
         steps += _read_step(item, manifests)
         if len(steps) > MOST_STEPS:
@@ -192,7 +192,7 @@ def read_steps(value: Value, manifests: Manifests) -> list[Step]:
     return steps
 
 
-def _read_step(item: Value, manifests: Manifests) -> list[Step]:
+def _read_step(item: Value, manifests: Manifests) -> list[ScenarioStep]:
     if item.is_mapping:
         named = item.fields(VERBS, "step")
         if len(named) != 1:
@@ -205,7 +205,7 @@ def _read_step(item: Value, manifests: Manifests) -> list[Step]:
     if verb == "repeat":
         return _repeat(body, manifests)
     if verb == "apply":
-        return [Step(verb, item.place, {"manifests": manifests.read(body)})]
+        return [ScenarioStep(verb, item.place, {"manifests": manifests.read(body)})]
     grammar = GRAMMAR[verb]
     if body.is_mapping or grammar.takes_facts:
         given = body.fields(
@@ -229,7 +229,7 @@ def _read_step(item: Value, manifests: Manifests) -> list[Step]:
         options["trace"] = manifests.find(options["trace"], "traces")
     if verb in ("probe", "load"):
         _check_traffic(item, options)
-    return [Step(verb, item.place, options, expectations)]
+    return [ScenarioStep(verb, item.place, options, expectations)]
 
 
 def _check_traffic(item: Value, options: Mapping[str, Any]) -> None:
@@ -241,7 +241,7 @@ def _check_traffic(item: Value, options: Mapping[str, Any]) -> None:
         raise item.error(str(error)) from None
 
 
-def check_rounds(steps: Sequence[Step]) -> None:
+def check_rounds(steps: Sequence[ScenarioStep]) -> None:
     """A round can be named only after the step that opens it: by its label, or by the action's own words."""
     labels = {BASELINE}
     for step in steps:
@@ -256,7 +256,7 @@ def check_rounds(steps: Sequence[Step]) -> None:
             labels.add(step.options.get("label") or _ROUND_WORDS.get(step.verb, step.verb.replace("-", " ")))
 
 
-def check_plans(steps: Sequence[Step]) -> None:
+def check_plans(steps: Sequence[ScenarioStep]) -> None:
     makers = {PLAN: ("plan-drain", Verb.DRAIN, "maintain"), SIMULATION: ("simulate",)}
     for shown, verbs in makers.items():
         for step in steps:
@@ -274,7 +274,7 @@ def _expectation(fact: str, value: Value) -> facts.Expectation:
     return parsed(lambda text: facts.expectation(fact, text))(value)
 
 
-def _repeat(body: Value, manifests: Manifests) -> list[Step]:
+def _repeat(body: Value, manifests: Manifests) -> list[ScenarioStep]:
     """Each time round, the steps run once for each variant, so variants alternate."""
     given = body.fields(("times", "variants", "steps"))
     if "steps" not in given:
@@ -285,7 +285,7 @@ def _repeat(body: Value, manifests: Manifests) -> list[Step]:
         if "variants" in given
         else []
     )
-    once: list[Step] = []
+    once: list[ScenarioStep] = []
     for variant in variants or [{}]:
         once += read_steps(given["steps"].given(variant), manifests)
         if not 0 < len(once) * times <= MOST_STEPS:
