@@ -262,10 +262,10 @@ class Cockpit(TerminalApp):
             self.notify("No HPA scales this workload. For the calculator: cockpit predict --help")
 
     def action_save_report(self) -> None:
-        from cockpit.present.report.files import Subject, save_report
+        from cockpit.present.report.files import ReportSubject, save_report
 
         try:
-            self.notify(f"Saved {save_report(Subject.of(self.engine.fold), Path.cwd())}", markup=False)
+            self.notify(f"Saved {save_report(ReportSubject.of(self.engine.fold), Path.cwd())}", markup=False)
         except CockpitError as error:
             self.notify(str(error), severity="error", markup=False)
 

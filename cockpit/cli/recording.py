@@ -40,9 +40,9 @@ def bundled_recording() -> Recording:
 async def run(args: argparse.Namespace) -> int:
     recording = read_recording(Path(args.file)) if args.file else bundled_recording()
     if args.command == "report":
-        from cockpit.present.report.files import FORMATS, Subject
+        from cockpit.present.report.files import FORMATS, ReportSubject
 
-        subject = Subject.of(recording.folded())
+        subject = ReportSubject.of(recording.folded())
         if not (subject.chapters or subject.window):
             raise BadInput(
                 f"{recording.name} has lost its first events, which name the workload, "

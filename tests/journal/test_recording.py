@@ -22,7 +22,7 @@ from cockpit.journal.recording import Recorder, parse_recording, read_recording
 from cockpit.model.action import Action, Verb
 from cockpit.model.errors import BadInput
 from cockpit.model.workload import Ref, Workload
-from cockpit.present.report.files import Subject, html, markdown
+from cockpit.present.report.files import ReportSubject, html, markdown
 from cockpit.present.report.outline import answers
 from cockpit.present.words.timeline import entry_text
 from cockpit.system.tasks import background
@@ -175,7 +175,7 @@ def test_cluster_text_stays_text_in_reports():
     fold.apply(1, events.Opened(hostile, Ref("Deployment", "shop", "web")))
     fold.apply(2, events.WriteBegan(f"set image {hostile}", hostile, action=Action(Verb.SET_IMAGE)))
     fold.apply(3, events.WriteEnded(f"set image {hostile}", hostile, True))
-    subject = Subject.of(fold)
+    subject = ReportSubject.of(fold)
     for page in (Page(html(subject)), Page(MarkdownIt("gfm-like").render(markdown(subject)))):
         assert page.text.count(hostile) == 5
         assert not page.tags & {"script", "img", "a", "strong", "code", "em", "s"}

@@ -13,7 +13,7 @@ from cockpit.journal.recording import Recorder, read_recording
 from cockpit.model.action import Action, Verb
 from cockpit.model.text import without_credentials
 from cockpit.model.workload import Ref
-from cockpit.present.report.files import Subject, save_report
+from cockpit.present.report.files import ReportSubject, save_report
 from cockpit.sources.saved.files import read_files
 from cockpit.sources.saved.saving import save
 from cockpit.sources.saved.snapshot_file import snapshot_text
@@ -71,7 +71,7 @@ def test_a_recording_and_its_reports(tmp_path):
         ):
             fold.apply(1, event)
             record(1, event)
-    save_report(Subject.of(fold), tmp_path)
+    save_report(ReportSubject.of(fold), tmp_path)
     assert len(read_recording(tmp_path / "recording").events) == 3
     assert len(list(tmp_path.iterdir())) == 4
     for file in tmp_path.iterdir():

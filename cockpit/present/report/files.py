@@ -35,7 +35,7 @@ _HEAD = """<!doctype html><html lang="en"><head><meta charset="utf-8"><title>coc
 
 
 @dataclass(frozen=True)
-class Subject:
+class ReportSubject:
     """What a report tells of."""
 
     chapters: Sequence[Snapshot]
@@ -67,7 +67,7 @@ def _markdown_part(heading: str, when: str, sections: Sequence[Section]) -> list
     return lines
 
 
-def markdown(subject: Subject) -> str:
+def markdown(subject: ReportSubject) -> str:
     lines, window, now = [], subject.window, subject.now
     if window:
         lines += _markdown_part(
@@ -95,7 +95,7 @@ def page(parts: Sequence[str]) -> str:
     return "\n".join([_HEAD, f"<style>{style}</style></head><body>", *parts, "</body></html>", ""])
 
 
-def html(subject: Subject) -> str:
+def html(subject: ReportSubject) -> str:
     parts = []
     if window := subject.window:
         parts += [f"<h1>{escape(window_title(window))}</h1><p>{window_period(window, subject.now)}</p>"]
@@ -110,21 +110,21 @@ def html(subject: Subject) -> str:
     return page([without_credentials(part) for part in parts])
 
 
-def _json(subject: Subject) -> str:
+def _json(subject: ReportSubject) -> str:
     document = report_document(subject.chapters)
     if subject.window:
         document["window"] = window_document(subject.window, subject.now)
     return without_credentials(json.dumps(document, indent=2)) + "\n"
 
 
-FORMATS: dict[str, Callable[[Subject], str]] = {
+FORMATS: dict[str, Callable[[ReportSubject], str]] = {
     "md": markdown,
     "html": html,
     "json": _json,
 }
 
 
-def save_report(subject: Subject, folder: Path) -> str:
+def save_report(subject: ReportSubject, folder: Path) -> str:
     """Writes all three forms under a name that is free, and says which."""
     stem = time.strftime("cockpit-report-%Y%m%d-%H%M%S")
     names = (f"{stem}-{number}" if number else stem for number in count())
