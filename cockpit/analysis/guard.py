@@ -40,7 +40,7 @@ class GuardOptions:
             raise BadInput("the most loss must be below 100%, and either 0 or at least 0.0001%")
 
 
-class Verdict(StrEnum):
+class GuardVerdict(StrEnum):
     KEPT = "kept"
     UNDONE = "undone"
     UNKNOWN = "unknown"
@@ -106,7 +106,7 @@ class Judgement:
 
 @record
 class GuardResult:
-    verdict: Verdict
+    verdict: GuardVerdict
     judgement: Judgement
     baseline: Loss
     problem: str = ""  # of the prober, or of an undo that failed

@@ -3,7 +3,7 @@
 import argparse
 import asyncio
 
-from cockpit.analysis.guard import BAKE, MAX_LOSS, GuardOptions, Verdict
+from cockpit.analysis.guard import BAKE, MAX_LOSS, GuardOptions, GuardVerdict
 from cockpit.cli import operation, options
 from cockpit.cli.connect import live_engine
 from cockpit.cli.output import Output
@@ -88,6 +88,6 @@ async def run(args: argparse.Namespace) -> int:
             Output(args, aside=True).say(UNDONE_UNCHECKED if guard.undone else f"{ENDED} {left}")
             raise
         await engine.prober.stop(AFTER_INTERRUPT)
-    kept = result.verdict is Verdict.KEPT
+    kept = result.verdict is GuardVerdict.KEPT
     output.outcome(plan, verdict_text(result, chosen), kept, guard=guard_document(result, chosen))
     return 0 if kept else 1

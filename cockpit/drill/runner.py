@@ -8,7 +8,7 @@ from typing import Any
 
 from cockpit.actions.plan import Plan
 from cockpit.analysis.disruption.drain import DrainPlan
-from cockpit.analysis.guard import BAKE, MAX_LOSS, GuardOptions, Verdict
+from cockpit.analysis.guard import BAKE, MAX_LOSS, GuardOptions, GuardVerdict
 from cockpit.analysis.loss import wilson
 from cockpit.analysis.simulation.result import Simulation
 from cockpit.analysis.simulation.setup import Choices
@@ -225,8 +225,8 @@ class Runner:
         traffic = TrafficOptions(settings=replace(self._settings, path=given.get("path", "")))
         result = await (await Guard.of(self._engine, plan, options, traffic)).run(lambda _: None)
         text = verdict_text(result, options)
-        if result.verdict is not Verdict.KEPT:
-            raise Refused(text) if result.verdict is Verdict.UNDONE else Unreachable(text)
+        if result.verdict is not GuardVerdict.KEPT:
+            raise Refused(text) if result.verdict is GuardVerdict.UNDONE else Unreachable(text)
         self._record(text, True)
 
     async def _maintain(self, step: ScenarioStep) -> None:

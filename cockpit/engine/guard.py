@@ -12,11 +12,11 @@ from cockpit.analysis.doubts import Cause
 from cockpit.analysis.guard import (
     GuardOptions,
     GuardResult,
+    GuardVerdict,
     Judge,
     Judgement,
     Loss,
     Reason,
-    Verdict,
     is_probing,
 )
 from cockpit.analysis.rollout import is_held
@@ -150,7 +150,7 @@ class Guard:
         else:
             judgement = await self._watch(judge, change, tell)
         tally = engine.snapshot.traffic.tally
-        verdict = Verdict.KEPT if judgement.reason is Reason.HEALTHY else Verdict.UNKNOWN
+        verdict = GuardVerdict.KEPT if judgement.reason is Reason.HEALTHY else GuardVerdict.UNKNOWN
         result = GuardResult(verdict, judgement, baseline, self._problem or (tally.problem if tally else ""))
         if judgement.undoes:
             result = await self._undo(result, change, tell)
@@ -182,7 +182,7 @@ class Guard:
             return replace(result, judgement=replace(result.judgement, reason=Reason.SUPERSEDED))
         except CockpitError as error:
             return replace(result, problem=str(error))
-        result, engine.guarded = replace(result, verdict=Verdict.UNDONE), None
+        result, engine.guarded = replace(result, verdict=GuardVerdict.UNDONE), None
         self.undone = True
         with suppress(CockpitError):  # the undo stands, and the recovery is then unknown
             if back.follow_up:

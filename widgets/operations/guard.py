@@ -3,7 +3,7 @@
 from functools import partial
 
 from cockpit.actions.plan import Plan
-from cockpit.analysis.guard import GuardOptions, Verdict
+from cockpit.analysis.guard import GuardOptions, GuardVerdict
 from cockpit.engine.guard import Guard
 from cockpit.journal.events import Noted
 from cockpit.model.errors import CockpitError
@@ -13,7 +13,7 @@ from widgets.dialogs.ask import CONFIRMED
 from widgets.dialogs.base import Page
 from widgets.operations.conversation import Conversation
 
-_STYLES = {Verdict.KEPT: GOOD, Verdict.UNDONE: BAD, Verdict.UNKNOWN: WARN}
+_STYLES = {GuardVerdict.KEPT: GOOD, GuardVerdict.UNDONE: BAD, GuardVerdict.UNKNOWN: WARN}
 
 
 async def confirm_release(talk: Conversation, plan: Plan) -> None:

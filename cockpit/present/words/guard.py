@@ -6,9 +6,9 @@ from cockpit.analysis.guard import (
     LONGEST_EXTENSION,
     GuardOptions,
     GuardResult,
+    GuardVerdict,
     Loss,
     Reason,
-    Verdict,
     plans_an_outage,
 )
 from cockpit.analysis.sequential import requests_needed
@@ -160,9 +160,9 @@ def _recovery(result: GuardResult) -> str:
 
 def verdict_text(result: GuardResult, options: GuardOptions) -> str:
     finding = _finding(result, options)
-    if result.verdict is Verdict.KEPT:
+    if result.verdict is GuardVerdict.KEPT:
         return f"The release is kept. {finding}"
-    if result.verdict is Verdict.UNDONE:
+    if result.verdict is GuardVerdict.UNDONE:
         return f"The release was undone. {finding} {_recovery(result)}"
     if result.judgement.undoes:
         return f"The release is bad, and the undo FAILED: {sentence(result.problem)} {finding}"
