@@ -36,6 +36,12 @@ def private_home(tmp_path_factory):
 
 
 @pytest.fixture(scope="session", autouse=True)
+def children_keep_bytecode():
+    """The tests start the cockpit hundreds of times, and each start would otherwise compile it again."""
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+
+@pytest.fixture(scope="session", autouse=True)
 def children_hear_signals():
     """Under nohup or `&` they would inherit an ignored signal, but they inherit no handler."""
     for number in (signal.SIGHUP, signal.SIGINT):

@@ -12,8 +12,11 @@ from dataclasses import dataclass
 
 from cockpit.engine.connection import Connection
 
+# The seconds after which a wait fails its test. No passing test comes near this, even on a busy machine.
+LONGEST_WAIT = 120
 
-async def until(condition, timeout=30):
+
+async def until(condition, timeout=LONGEST_WAIT):
     """Waits for a sync or async condition to hold, and returns its value."""
     deadline = time.monotonic() + timeout
     while True:
@@ -39,7 +42,7 @@ class Ran:
         return json.loads(self.out)
 
 
-async def run(*command, stdin="", env=None, timeout=120):
+async def run(*command, stdin="", env=None, timeout=2 * LONGEST_WAIT):
     process = await asyncio.create_subprocess_exec(
         *map(str, command), stdin=PIPE, stdout=PIPE, stderr=PIPE, env={**os.environ, **(env or {})}
     )

@@ -15,6 +15,8 @@ from pathlib import Path
 
 import pyte
 
+from tests.support import LONGEST_WAIT
+
 _ENVIRONMENT = {"TERM": "xterm-256color", "COLORTERM": "truecolor", "LANG": "C.UTF-8", "LC_ALL": ""}
 _ALTERNATE_SCREEN = 1049 << 5  # pyte shifts private modes
 # pyte would print these keyboard-protocol and device-control sequences as text.
@@ -80,7 +82,7 @@ class Terminal:
         taken = self._screen.cursor.hidden or self._screen.mode & {_ALTERNATE_SCREEN, *mouse}
         return not taken and termios.tcgetattr(self._slave) == self._modes
 
-    async def shows(self, *patterns, absent=None, timeout=40):
+    async def shows(self, *patterns, absent=None, timeout=LONGEST_WAIT):
         """Waits until the patterns are on the screen at once, and returns when that output arrived."""
         deadline = time.monotonic() + timeout
         while True:
@@ -92,7 +94,7 @@ class Terminal:
                 await asyncio.sleep(0.02)
             self._draw_next()
 
-    async def ends(self, timeout=30):
+    async def ends(self, timeout=LONGEST_WAIT):
         return await asyncio.to_thread(self.process.wait, timeout)
 
     def type(self, keys):

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from cockpit.engine.live import LiveEngine
 from cockpit.model.workload import Ref
 from cockpit.probe.settings import TrafficOptions
-from tests.support import connection_to, kubectl, until
+from tests.support import LONGEST_WAIT, connection_to, kubectl, until
 from widgets.live_app import LiveCockpit
 
 WEB = Ref("Deployment", "shop", "web")
@@ -21,7 +21,7 @@ class User:
     def screen(self):
         return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
 
-    async def sees(self, *patterns, timeout=40):
+    async def sees(self, *patterns, timeout=LONGEST_WAIT):
         """Waits until all the patterns are on the screen at once, and returns the first one's match."""
 
         def showing():
