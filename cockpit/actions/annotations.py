@@ -2,9 +2,9 @@
 
 import asyncio
 
-from cockpit.actions.plan import patch_once
 from cockpit.kube.client import Client
 from cockpit.kube.paths import path
+from cockpit.kube.writes import patch_values
 from cockpit.model.record import Json
 from cockpit.model.workload import Ref
 
@@ -26,4 +26,4 @@ async def clear_revisions(client: Client, deployment: Ref, key: str) -> None:
         owners = [owner["uid"] for owner in revision["metadata"].get("ownerReferences", [])]
         if raw["metadata"]["uid"] in owners and not is_clear(revision):
             url = path("ReplicaSet", deployment.namespace, revision["metadata"]["name"])
-            await patch_once(client, url, {"metadata": {"annotations": {key: None}}}, "merge", is_clear)
+            await patch_values(client, url, {"metadata": {"annotations": {key: None}}}, is_clear)

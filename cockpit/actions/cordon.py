@@ -1,12 +1,13 @@
 """Cordon and uncordon."""
 
 from cockpit.actions.changed_nodes import ChangedNodeList
-from cockpit.actions.plan import Emit, Plan, kubectl, patch_once
+from cockpit.actions.plan import Emit, Plan, kubectl
 from cockpit.decode import objects as decode
 from cockpit.kube.access import require_access
 from cockpit.kube.client import Client
 from cockpit.kube.lists import read_node
 from cockpit.kube.paths import path
+from cockpit.kube.writes import patch_values
 from cockpit.model.action import Action, Verb
 from cockpit.model.errors import ApiError
 from cockpit.model.history import NodeChange
@@ -29,8 +30,8 @@ async def set_cordon(
     if window_note is not None:
         body["metadata"] = {"annotations": {WINDOW_NOTE: window_note or None}}
     try:
-        await patch_once(
-            client, path("Node", None, name), body, "merge", lambda raw: decode.node(raw).cordoned == cordoned
+        await patch_values(
+            client, path("Node", None, name), body, lambda raw: decode.node(raw).cordoned == cordoned
         )
     except ApiError:
         if cordoned:

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from cockpit.actions.changed_nodes import ChangedNodeList
 from cockpit.actions.cordon import require_cordon_access, set_cordon
-from cockpit.actions.evictions import AT_ONCE, PASSING, Evictions, evict
+from cockpit.actions.evictions import AT_ONCE, Evictions, evict
 from cockpit.actions.plan import Emit, Plan, kubectl
 from cockpit.actions.refusals import BUDGET_CAUSE, refusal_text
 from cockpit.analysis.disruption.drain import DrainPlan, plan_drain
@@ -24,6 +24,7 @@ from cockpit.analysis.eviction import Budgets
 from cockpit.kube.access import require_access
 from cockpit.kube.client import Client
 from cockpit.kube.lists import read_node
+from cockpit.kube.retry import BUSY
 from cockpit.model.action import Action, Verb
 from cockpit.model.cluster import Cluster
 from cockpit.model.errors import ApiError, NotAllowed, Refused
@@ -70,7 +71,7 @@ async def dry_run_evictions(
             elif BUDGET_CAUSE in error.causes and not budgets_too:
                 pass
             elif error.code not in (404, 409) and "NamespaceTerminating" not in error.causes:
-                passing = error.code in PASSING and "PodDisruptionBudget" not in cluster.unread
+                passing = error.code in BUSY and "PodDisruptionBudget" not in cluster.unread
                 refusals[pod.uid] = EvictionRefusal(refusal_text(error), passing)
 
     await together(map(check, pods))

@@ -17,6 +17,7 @@ from cockpit.kinds import workload_ref
 from cockpit.kube.client import Client
 from cockpit.kube.lists import read
 from cockpit.kube.paths import path
+from cockpit.kube.retry import BUSY
 from cockpit.kube.watch import Deleted, Relisted, Updated, follow
 from cockpit.model.errors import ApiError, Refused, Unreachable
 from cockpit.model.history import Eviction, EvictionState
@@ -38,7 +39,6 @@ _RETRY_SECONDS = 2
 _EXPLAIN_SECONDS = 1
 _RETURN_SECONDS = 3  # for an owner and the scheduler to put a replacement back on the node
 AT_ONCE = 16
-PASSING = (429, 502, 503, 504)  # refusals that a retry can outlast
 
 
 async def evict(client: Client, pod: Pod, dry_run: bool = False) -> None:
@@ -197,7 +197,7 @@ class Evictions:
         return None
 
     def _take_refusal(self, uid: str, error: ApiError) -> None:
-        if error.code not in (404, 409, *PASSING) and "NamespaceTerminating" not in error.causes:
+        if error.code not in (404, 409, *BUSY) and "NamespaceTerminating" not in error.causes:
             self._failed = True
             budgets = self._planned[uid].budgets if uid in self._planned else ()
             self._mark(uid, EvictionState.FAILED, failure_text(error, budgets))

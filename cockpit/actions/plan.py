@@ -1,24 +1,19 @@
 """A write, described before it is made."""
 
-import asyncio
 import shlex
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from cockpit.journal.events import Event
 from cockpit.kube.client import Client
 from cockpit.model.action import Action
-from cockpit.model.errors import ApiError, CockpitError, Unreachable
 from cockpit.model.record import Json
 from cockpit.model.workload import Ref, Workload
 from cockpit.present.preview import Preview
 
 Emit = Callable[[Event], None]
 Perform = Callable[[Emit], Awaitable[str | None]]  # it may return an outcome in place of the preview's own
-
-_CHECK_SECONDS = 20
 
 
 @dataclass(frozen=True)
@@ -62,26 +57,3 @@ def cluster_flags(client: Client, namespace: str | None) -> list[str]:
 
 def kubectl(client: Client, namespace: str | None, *words: str) -> str:
     return shlex.join(["kubectl", *cluster_flags(client, namespace), *words])
-
-
-async def patch_once(
-    client: Client, path: str, body: object, style: str, took: Callable[[Json], bool]
-) -> Json:
-    """Returns the patched object. If the answer is lost, looks whether it `took`, and never resends."""
-    try:
-        return await client.patch(path, body, style)
-    except (Unreachable, ApiError) as error:
-        if isinstance(error, ApiError) and error.code < 500:
-            raise
-        failure = error
-    for _ in range(_CHECK_SECONDS):
-        await asyncio.sleep(1)
-        with suppress(CockpitError):
-            if took(raw := await client.get(path)):
-                return raw
-            break
-    else:
-        raise Unreachable(
-            f"it is not known whether the change was made; look before repeating it ({failure})"
-        )
-    raise Unreachable(f"the change was not made when we checked ({failure})")

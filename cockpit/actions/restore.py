@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from cockpit.actions.annotations import clear_revisions
 from cockpit.actions.bounds import holder_of
 from cockpit.actions.plan import Emit, Plan
-from cockpit.actions.spec_values import metrics_named, patch_afresh, spec_patch, values_of
+from cockpit.actions.spec_values import metrics_named, spec_patch, values_of
 from cockpit.decode.expiry import expiry
 from cockpit.kinds import KINDS, is_revision
 from cockpit.kube.client import Client
 from cockpit.kube.discovery import object_path
+from cockpit.kube.writes import patch_afresh
 from cockpit.model.action import Action, Verb
 from cockpit.model.cluster import Unread
 from cockpit.model.errors import ApiError, CockpitError, Refused

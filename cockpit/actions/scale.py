@@ -6,7 +6,7 @@ from dataclasses import replace
 from fractions import Fraction
 
 from cockpit.actions.bounds import move_bounds
-from cockpit.actions.plan import Emit, NewCount, Plan, kubectl, patch_once
+from cockpit.actions.plan import Emit, NewCount, Plan, kubectl
 from cockpit.actions.spec_values import expiring, restore_command, write_values
 from cockpit.decode.managers import setters
 from cockpit.journal.events import Wrote
@@ -14,6 +14,7 @@ from cockpit.kinds import kind_of
 from cockpit.kube.access import require_access
 from cockpit.kube.client import Client
 from cockpit.kube.discovery import object_path, read_workload
+from cockpit.kube.writes import patch_values
 from cockpit.model.action import Action, Verb
 from cockpit.model.autoscaler import Autoscaler
 from cockpit.model.cluster import Unread
@@ -64,7 +65,7 @@ async def scale(client: Client, ref: Ref, replicas: int, until: float | None = N
                 f"{preview.subject} was deleted or replaced since the preview; nothing was changed"
             )
         body = {"spec": {"replicas": replicas}}
-        await patch_once(client, url, body, "merge", lambda raw: raw["spec"].get("replicas", 0) == replicas)
+        await patch_values(client, url, body, lambda raw: raw["spec"].get("replicas", 0) == replicas)
         emit(Wrote(Change(workload.uid, replicas)))
 
     return with_deadline(

@@ -1,22 +1,19 @@
 """Writes a few values of an object's spec, and with a deadline notes there how to put them back."""
 
 import shlex
-from collections.abc import Callable
 from copy import deepcopy
 from typing import Any
 
-from cockpit.actions.plan import cluster_flags, patch_once
+from cockpit.actions.plan import cluster_flags
 from cockpit.decode.autoscalers import autoscaler
 from cockpit.decode.expiry import annotation, expiry
 from cockpit.kube.client import Client
-from cockpit.kube.discovery import object_path
-from cockpit.model.errors import ApiError, BadInput, Outdated, Refused
+from cockpit.kube.writes import patch_afresh
+from cockpit.model.errors import BadInput, Outdated
 from cockpit.model.expiry import EXPIRY_NOTE, Expiry, Values
 from cockpit.model.record import Json
 from cockpit.model.workload import Ref
 from cockpit.system.user import user_and_machine
-
-_CONFLICT_TRIES = 8
 
 
 def _inside(value: Any, path: str) -> Any:
@@ -72,29 +69,6 @@ def restore_command(client: Client, workload: Ref) -> str:
 def _patch_body(raw: Json, values: Values, change: Expiry | None) -> Json:
     noted = {"metadata": {"annotations": {EXPIRY_NOTE: annotation(change)}}} if change else {}
     return {**noted, "spec": spec_patch(raw, values)}
-
-
-async def patch_afresh(
-    client: Client, ref: Ref, uid: str, build: Callable[[Json], Json], took: Callable[[Json], bool]
-) -> None:
-    """The patch is built from the object as it is, and lands on no other version of it."""
-    url = await object_path(client, ref)
-    for _ in range(_CONFLICT_TRIES):
-        fresh = await client.find(url)
-        if fresh is None or fresh["metadata"]["uid"] != uid:
-            raise Outdated(f"{ref.full_name} was deleted or replaced since the preview; nothing was changed")
-        body = build(fresh)
-        body["metadata"] = {
-            **body.get("metadata", {}),
-            "resourceVersion": fresh["metadata"]["resourceVersion"],
-        }
-        try:
-            await patch_once(client, url, body, "merge", took)
-            return
-        except ApiError as error:
-            if error.code != 409:
-                raise
-    raise Refused(f"{ref.full_name} keeps changing; nothing was changed")
 
 
 async def write_values(client: Client, ref: Ref, seen: Json, values: Values, change: Expiry | None) -> None:

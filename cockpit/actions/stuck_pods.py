@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from functools import partial
 
 from cockpit.actions.plan import Emit, Plan, kubectl
 from cockpit.decode.pods import pod as decode_pod
@@ -11,6 +12,8 @@ from cockpit.kube.client import Client
 from cockpit.kube.discovery import read_workload
 from cockpit.kube.lists import read
 from cockpit.kube.paths import path
+from cockpit.kube.retry import retry
+from cockpit.kube.writes import delete_object
 from cockpit.model.action import Action, Verb
 from cockpit.model.errors import ApiError, NotAllowed, Refused
 from cockpit.model.pod import Pod
@@ -58,7 +61,7 @@ async def deletion(client: Client, workload: Workload, pods: list[Pod], revision
 async def _await_controller(client: Client, workload: Workload, revision: Workload) -> None:
     """A Pod deleted before the controller has seen the undo would come back as broken as it was."""
     for _ in range(_OBSERVE_TRIES):
-        fresh = await read_workload(client, workload.ref)
+        fresh = await retry(partial(read_workload, client, workload.ref))
         if fresh is None or (fresh.uid, fresh.template.digest) != (workload.uid, revision.template.digest):
             raise Refused(f"{workload.ref.full_name} changed again after the undo; no Pod was deleted")
         if fresh.observed:
@@ -69,8 +72,8 @@ async def _await_controller(client: Client, workload: Workload, revision: Worklo
 
 async def _delete_if_broken(client: Client, pod: Pod) -> bool:
     url = path("Pod", pod.namespace, pod.name)
-    raw = await client.find(url)
+    raw = await retry(partial(client.find, url))
     if raw is None or (fresh := decode_pod(raw)).uid != pod.uid or fresh.ready:
         return False
-    await client.delete(url, {"preconditions": {"uid": pod.uid}})
+    await delete_object(client, url, {"preconditions": {"uid": pod.uid}})
     return True

@@ -11,7 +11,7 @@ import yaml
 
 from cockpit.actions import stuck_pods
 from cockpit.actions.past_failures import reported_failure, was_rolled_back
-from cockpit.actions.plan import Emit, NewTemplate, Perform, Plan, kubectl, patch_once
+from cockpit.actions.plan import Emit, NewTemplate, Perform, Plan, kubectl
 from cockpit.decode.by_kind import DECODERS
 from cockpit.decode.fields import digest
 from cockpit.decode.managers import FieldPath, differences, setters
@@ -23,8 +23,10 @@ from cockpit.kube.access import require_access
 from cockpit.kube.client import Client
 from cockpit.kube.discovery import require
 from cockpit.kube.paths import path
+from cockpit.kube.retry import PATIENCE
+from cockpit.kube.writes import IsApplied, patch_afresh
 from cockpit.model.action import Action, Verb
-from cockpit.model.errors import ApiError, BadInput, Outdated, Refused, unknown
+from cockpit.model.errors import BadInput, Outdated, Refused, unknown
 from cockpit.model.history import Change, StuckCause
 from cockpit.model.image import require_valid
 from cockpit.model.record import Json
@@ -32,7 +34,6 @@ from cockpit.model.text import clean_lines, listing, utc
 from cockpit.model.workload import CHANGE_CAUSE, OWN_MANAGER, Ref, Workload, Writer
 from cockpit.present.words import previews
 
-_CONFLICT_TRIES = 8
 _TEMPLATE = ("spec", "template")
 _RESTARTED_AT = "kubectl.kubernetes.io/restartedAt"
 
@@ -99,53 +100,44 @@ class _Subject:
     def patcher(
         self,
         style: str,
-        build: Callable[[Json], object],
+        build: Callable[[Json], Json | list[Json]],
+        is_applied: IsApplied,
         containers: tuple[str, ...] = (),
         whole: bool = False,
-        took: Callable[[Json], bool] | None = None,
+        seconds: float = PATIENCE,
     ) -> Perform:
-        """Patches the object only while it is still the one that was previewed.
-
-        The change is to the images of `containers`, or to the `whole` template.
-        For one that leaves the template as it is, `took` says whether it was made.
-        """
-        seen, url = self.workload, path(self.workload.kind, self.workload.namespace, self.workload.name)
-
-        def changed(raw: Json) -> bool:
-            return digest(pod_template(raw)) != seen.template.digest
+        """Changes the Pod template: the images of `containers`, or the `whole` of it."""
 
         async def run(emit: Emit) -> None:
-            for _attempt in range(_CONFLICT_TRIES):
-                fresh = await self.client.find(url)
-                if fresh is None or fresh["metadata"]["uid"] != seen.uid:
-                    raise Outdated(
-                        f"{self.name} was deleted or replaced since the preview; nothing was changed"
-                    )
-                if changed(fresh):
-                    raise Outdated(
-                        f"the Pod template of {self.name} changed since the preview; nothing was changed"
-                    )
-                try:
-                    raw = await patch_once(
-                        self.client, url, _pinned(build(fresh), fresh), style, took or changed
-                    )
-                    if took is None:
-                        emit(Wrote(self._change(raw, containers, whole)))
-                    return
-                except ApiError as error:
-                    if error.code != 409:
-                        raise
-            raise Refused(f"{self.name} keeps changing; nothing was changed")
+            raw = await self.patch(style, build, is_applied, seconds)
+            emit(Wrote(self._change(raw, containers, whole)))
 
         return run
 
+    async def patch(
+        self,
+        style: str,
+        build: Callable[[Json], Json | list[Json]],
+        is_applied: IsApplied,
+        seconds: float = PATIENCE,
+    ) -> Json:
+        """Patches the workload only while it has the Pod template that was previewed."""
+        seen = self.workload
 
-def _pinned(patch: object, fresh: Json) -> object:
-    version = fresh["metadata"]["resourceVersion"]
-    if isinstance(patch, dict):
-        return {**patch, "metadata": {**patch.get("metadata", {}), "resourceVersion": version}}
-    assert isinstance(patch, list)
-    return [{"op": "replace", "path": "/metadata/resourceVersion", "value": version}, *patch]
+        def build_if_unchanged(fresh: Json) -> Json | list[Json]:
+            if digest(pod_template(fresh)) != seen.template.digest:
+                raise Outdated(
+                    f"the Pod template of {self.name} changed since the preview; nothing was changed"
+                )
+            return build(fresh)
+
+        return await patch_afresh(
+            self.client, seen.ref, seen.uid, build_if_unchanged, is_applied, style, seconds
+        )
+
+
+def _has_template(template: Json) -> IsApplied:
+    return lambda raw: pod_template(raw) == template
 
 
 def _with_cause(template: Json, cause: str) -> Json:
@@ -179,10 +171,14 @@ async def set_image(client: Client, ref: Ref, images: str) -> Plan:
     preview = previews.set_image(subject.workload, images, moves, subject.setters(fields))
     if not moves:
         return Plan.of(preview, Action(Verb.SET_IMAGE), None)
+    template = deepcopy(pod_template(subject.raw))
+    for name, place in places.items():
+        next(each for each in template["spec"][place] if each["name"] == name)["image"] = wanted[name]
+    is_applied = _has_template(template)
     if kind_of(ref).is_custom:
         steps = [_image_step(subject.raw, place, name, wanted[name]) for name, place in places.items()]
         run = subject.patcher(
-            "json", lambda fresh: [*steps, _cause_step(fresh, preview.label)], tuple(places)
+            "json", lambda fresh: [*steps, _cause_step(fresh, preview.label)], is_applied, tuple(places)
         )
         command = subject.command(
             "patch", str(ref), "--type=json", "-p", json.dumps(steps, separators=(",", ":"))
@@ -192,12 +188,9 @@ async def set_image(client: Client, ref: Ref, images: str) -> Plan:
         for name, place in places.items():
             lists.setdefault(place, []).append({"name": name, "image": wanted[name]})
         run = subject.patcher(
-            "strategic", lambda _: _with_cause({"spec": lists}, preview.label), tuple(places)
+            "strategic", lambda _: _with_cause({"spec": lists}, preview.label), is_applied, tuple(places)
         )
         command = subject.command("set", "image", str(ref), *(f"{c.name}={image}" for c, image in moves))
-    template = deepcopy(pod_template(subject.raw))
-    for name, place in places.items():
-        next(each for each in template["spec"][place] if each["name"] == name)["image"] = wanted[name]
     return await subject.rolling_to(template, Plan.of(preview, Action(Verb.SET_IMAGE), run, command=command))
 
 
@@ -217,13 +210,20 @@ async def restart(client: Client, ref: Ref) -> Plan:
     subject = await _Subject.read(client, ref, Verb.RESTART, "restart")
     subject.refuse_if_paused()
 
+    times_sent: set[str] = set()
+
+    def restarted_at(raw: Json) -> object:
+        return pod_template(raw)["metadata"].get("annotations", {}).get(_RESTARTED_AT)
+
     def build(fresh: Json) -> Json:
         now = utc(time.time())
-        if pod_template(fresh)["metadata"].get("annotations", {}).get(_RESTARTED_AT) == now:
+        if restarted_at(fresh) == now:
             raise Refused(f"{subject.name} was restarted within this very second")
+        times_sent.add(now)
         return _with_cause({"metadata": {"annotations": {_RESTARTED_AT: now}}}, "restart")
 
-    run, command = subject.patcher("strategic", build), subject.command("rollout", "restart", str(ref))
+    run = subject.patcher("strategic", build, lambda raw: restarted_at(raw) in times_sent)
+    command = subject.command("rollout", "restart", str(ref))
     field = (*_TEMPLATE, "metadata", "annotations", _RESTARTED_AT)
     preview = previews.restart(subject.workload, subject.setters([field]))
     template = pod_template(subject.raw)
@@ -241,10 +241,12 @@ async def set_paused(client: Client, ref: Ref, paused: bool) -> Plan:
     if subject.workload.paused == paused:
         return Plan.of(preview, Action(verb), None)
 
-    def took(raw: Json) -> bool:
+    def is_applied(raw: Json) -> bool:
         return bool(raw["spec"].get("paused")) == paused
 
-    run = subject.patcher("merge", lambda _: {"spec": {"paused": paused or None}}, took=took)
+    async def run(_: Emit) -> None:
+        await subject.patch("merge", lambda _: {"spec": {"paused": paused or None}}, is_applied)
+
     resumed = NewTemplate(replace(subject.workload, paused=False), subject.raw, pod_template(subject.raw))
     command = subject.command("rollout", word, str(ref))
     return Plan.of(preview, Action(verb), run, command=command, intent=None if paused else resumed)
@@ -276,15 +278,23 @@ async def undo(
     plan = Plan.of(
         previews.undo(workload, record, max(history) + 1, failure, rolled_back, rivals),
         Action(Verb.UNDO),
-        subject.patcher(kind.undo_patch_style, lambda fresh: kind.undo_patch(fresh, raw), whole=True),
+        subject.patcher(
+            kind.undo_patch_style,
+            lambda fresh: kind.undo_patch(fresh, raw),
+            _has_template(pod_template(raw)),
+            whole=True,
+        ),
         command=subject.command("rollout", "undo", str(ref), f"--to-revision={number}"),
         diff=_diff(subject.raw, raw),
     )
     return await subject.rolling_to(pod_template(raw), plan, record)
 
 
-async def put_back(client: Client, left: NewTemplate, ours: Change) -> Plan:
-    """From our own copy, as the history may have dropped that revision. Only over our own change."""
+async def put_back(client: Client, left: NewTemplate, ours: Change, seconds: float) -> Plan:
+    """The guard's undo, which tries for `seconds` and refuses to overwrite any change but our own.
+
+    It restores our own copy of the template, because the history may have dropped that revision.
+    """
     before = left.workload
     subject = await _Subject.read(client, before.ref, Verb.UNDO, "undo")
     if (subject.workload.uid, subject.workload.template.digest) != (ours.uid, ours.written):
@@ -297,12 +307,16 @@ async def put_back(client: Client, left: NewTemplate, ours: Change) -> Plan:
     def build(fresh: Json) -> list[Json]:
         return [{"op": "replace", "path": "/spec/template", "value": template}, _cause_step(fresh, cause)]
 
-    words = [f"--to-revision={before.revision}"] if before.revision else []
-    command = subject.command("rollout", "undo", str(before.ref), *words)
-    run = subject.patcher("json", build, whole=True)
+    command = put_back_command(client, before)
+    run = subject.patcher("json", build, _has_template(template), whole=True, seconds=seconds)
     return await subject.rolling_to(
         template, Plan.of(previews.put_back(before), Action(Verb.UNDO), run, command=command), before
     )
+
+
+def put_back_command(client: Client, before: Workload) -> str:
+    words = [f"--to-revision={before.revision}"] if before.revision else []
+    return kubectl(client, before.namespace, "rollout", "undo", str(before.ref), *words)
 
 
 def _diff(before: Json, after: Json) -> tuple[str, ...]:

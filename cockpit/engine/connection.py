@@ -17,11 +17,13 @@ from cockpit.kube.client import Client
 from cockpit.kube.kubeconfig import kubeconfig_files
 from cockpit.kube.metrics import read_settings
 from cockpit.kube.paths import path
+from cockpit.kube.retry import is_temporary
 from cockpit.model.autoscaler import ControllerSettings
 from cockpit.model.copy import Copy
 from cockpit.model.errors import CockpitError
 from cockpit.model.history import ChangedNode, NodeChange
 from cockpit.model.options import ClusterOptions
+from cockpit.present.words.sentences import with_command
 from cockpit.system.tasks import together
 
 if TYPE_CHECKING:
@@ -93,6 +95,8 @@ class Connection:
         try:
             outcome = await plan.run(emit) or plan.done
         except (CockpitError, asyncio.CancelledError) as error:
+            if plan.uses_api and plan.command and is_temporary(error):
+                error.args = (with_command(str(error), plan.command),)
             emit(WriteEnded(plan.label, str(error) or "cancelled", ok=False))
             raise
         emit(WriteEnded(plan.label, outcome, ok=True))

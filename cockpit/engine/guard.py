@@ -25,16 +25,19 @@ from cockpit.engine.waits import rollout_outcome
 from cockpit.journal.events import Noted
 from cockpit.kinds import kind_of
 from cockpit.kube.access import require_access
+from cockpit.kube.retry import retry
 from cockpit.model.action import Verb
 from cockpit.model.errors import BadInput, CockpitError, Outdated
 from cockpit.model.history import Change
 from cockpit.model.snapshot import Snapshot
 from cockpit.model.workload import Ref
 from cockpit.present.words import guard as words
+from cockpit.present.words.sentences import with_command
 from cockpit.probe.settings import TrafficOptions
 
 _SAMPLE, _SHORTEST_SAMPLE, _LONGEST_SAMPLE = 100, 3, 10  # requests and seconds, of a baseline or a recovery
 _ROOT = "/"
+_UNDO_SECONDS = 120  # A control plane that restarts is back within this time.
 
 Tell = Callable[[Snapshot], None]
 
@@ -175,13 +178,18 @@ class Guard:
     async def _undo(self, result: GuardResult, change: Change, tell: Tell) -> GuardResult:
         engine, limit = self._engine, self._options.max_loss
         engine.emit(Noted(words.undoing_text(result, self._options)))
+        client = engine.connection.client
         try:
-            back = await template.put_back(engine.connection.client, self._intent, change)
-            await engine.perform(back)
+            plan_undo = partial(template.put_back, client, self._intent, change, _UNDO_SECONDS)
+            back = await retry(plan_undo, seconds=_UNDO_SECONDS)
+            # The undo reads the workload itself, so it need not wait until the watches are fresh.
+            await engine.connection.perform(back, engine.emit)
         except Outdated:
             return replace(result, judgement=replace(result.judgement, reason=Reason.SUPERSEDED))
         except CockpitError as error:
-            return replace(result, problem=str(error))
+            return replace(
+                result, problem=with_command(str(error), template.put_back_command(client, self._workload))
+            )
         result, engine.guarded = replace(result, verdict=GuardVerdict.UNDONE), None
         self.undone = True
         with suppress(CockpitError):  # the undo stands, and the recovery is then unknown

@@ -4,6 +4,7 @@ import asyncio
 import shlex
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from functools import partial
 from typing import TYPE_CHECKING
 
 from cockpit.actions.plan import NewCount, Plan, cluster_flags
@@ -15,6 +16,8 @@ from cockpit.journal import events
 from cockpit.kube.credentials import Credentials
 from cockpit.kube.discovery import read_workload
 from cockpit.kube.paths import path
+from cockpit.kube.retry import retry
+from cockpit.kube.writes import create_object
 from cockpit.model.action import Verb
 from cockpit.model.errors import CockpitError, Unreachable
 from cockpit.model.history import ChangedNode, NodeChange
@@ -124,7 +127,7 @@ class LiveEngine(LocalEngine):
 
     async def catch_up(self, timeout: float = _ANSWER_SECONDS) -> None:
         """Waits until the watch shows the workload as it is now, so that no write is judged by old data."""
-        written = await read_workload(self._client, self.snapshot.target)
+        written = await retry(partial(read_workload, self._client, self.snapshot.target))
 
         def shown(snapshot: Snapshot) -> bool:
             seen = snapshot.objects.workload
@@ -178,7 +181,7 @@ class LiveEngine(LocalEngine):
         await self.connection.perform(await self.bare_plan(verb, subject), self.emit)
 
     async def create_namespace(self, name: str, labels: Labels) -> None:
-        await self._client.create(path("Namespace"), {"metadata": {"name": name, "labels": labels}})
+        await create_object(self._client, path("Namespace"), {"metadata": {"name": name, "labels": labels}})
 
     def changed_nodes(self) -> list[ChangedNode]:
         """As we noted them. `read.still_changed` asks the cluster whether they still are."""

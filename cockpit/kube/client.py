@@ -25,15 +25,15 @@ import truststore
 from cockpit import __version__
 from cockpit.kube.credentials import Credentials, FixedCredentials
 from cockpit.kube.kubeconfig import Context, checked_url, load_context
+from cockpit.kube.retry import NotSent, retry, was_not_carried_out
 from cockpit.kube.transport import DirectTransport
-from cockpit.model.errors import ApiError, BadInput, NotAllowed, Unreachable
+from cockpit.model.errors import ApiError, BadInput, CockpitError, NotAllowed, Unreachable
 from cockpit.model.options import ClusterOptions
 from cockpit.model.record import Json
 from cockpit.model.text import clean
 from cockpit.system.debug_log import log
 
 PAGE = 500
-LONGEST_RETRY_AFTER = 5.0
 # Shorter than any timeout, so that the retry after a silence never lands on another dead connection.
 _IDLE_SECONDS = 4
 _CONNECT_SECONDS = 5
@@ -159,25 +159,28 @@ class Client:
             async with self.stream("GET", "/livez", {}, patience=patience, check=False) as response:
                 await response.aread()
             self._silent = False
-        attempts = 4
         if not self.context.cluster.get("disable-compression"):  # the server compresses only what is large
             headers = [*headers, ("Accept-Encoding", "gzip")]
-        while True:
-            try:
-                async with self.stream("GET", path, params, headers, timed=True) as response:
-                    return response
-            except ApiError as error:
-                attempts -= 1
-                if error.retry_after is None or not attempts:
-                    raise
-                await asyncio.sleep(min(error.retry_after, LONGEST_RETRY_AFTER))
+
+        async def attempt() -> httpx.Response:
+            async with self.stream("GET", path, params, headers, timed=True) as response:
+                return response
+
+        return await retry(attempt, _asks_for_a_retry, seconds=0)
 
     async def _write(self, method: str, path: str, body: object, media: str, params: Json) -> Json:
+        """Repeats the request only if the server certainly did not carry it out. See `kube/retry.py`."""
         if not params.get("dryRun") and not path.endswith("/selfsubjectaccessreviews"):
             self.require_writable(f"{method} {path}")
         headers, content = [("Content-Type", media)], json.dumps(body).encode()
-        async with self.stream(method, path, params, headers, content, 30, timed=True) as response:
-            return _document(response)
+
+        async def attempt() -> Json:
+            async with self.stream(method, path, params, headers, content, 30, timed=True) as response:
+                return _document(response)
+
+        if method == "POST" and path.endswith("/eviction"):
+            return await attempt()
+        return await retry(attempt, was_not_carried_out, seconds=0)
 
     @asynccontextmanager
     async def stream(
@@ -220,6 +223,8 @@ class Client:
                 self._silent = True
                 borne = (timed and self.request_timeout) or patience
                 raise NoAnswer(message, min(borne, time.monotonic() - began)) from None
+            if isinstance(error, httpx.ConnectError):
+                raise NotSent(message) from None
             raise Unreachable(message) from None
         except httpx.InvalidURL:
             raise BadInput(f"{_public(self._server)}{clean(path, 100)} is not a valid address") from None
@@ -308,6 +313,10 @@ async def _within(limit: float | None) -> AsyncIterator[None]:
                 f"it did not answer within the --request-timeout of {_go_duration(limit)}"
             ) from None
         raise
+
+
+def _asks_for_a_retry(error: CockpitError) -> bool:
+    return isinstance(error, ApiError) and error.retry_after is not None
 
 
 def _api_error(response: httpx.Response) -> ApiError:

@@ -6,8 +6,9 @@ from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import aclosing
 from typing import Any, Generic, TypeVar
 
-from cockpit.kube.client import LONGEST_RETRY_AFTER, Client, parse_json
+from cockpit.kube.client import Client, parse_json
 from cockpit.kube.flood import Event, Flood, without_passing_statuses
+from cockpit.kube.retry import LONGEST_RETRY_AFTER
 from cockpit.model.errors import ApiError, CockpitError, InternalError, Unreachable
 from cockpit.model.record import Json, record
 from cockpit.system.debug_log import log_failure

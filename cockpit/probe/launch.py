@@ -10,6 +10,7 @@ from cockpit.decode.pods import pod as decode_pod
 from cockpit.kube.client import Client
 from cockpit.kube.paths import path
 from cockpit.kube.watch import Interrupted, Relisted, Updated, follow
+from cockpit.kube.writes import create_object, delete_object
 from cockpit.model.errors import ApiError, CockpitError, Unreachable
 from cockpit.model.pod import Pod
 from cockpit.model.record import Json
@@ -27,7 +28,10 @@ class _NeedsUid(Unreachable):
 async def create(client: Client, namespace: str, manifest: Json, dry_run: bool = False) -> None:
     kind = manifest["kind"]
     try:
-        await client.create(path(kind, namespace), manifest, dryRun="All" if dry_run else None)
+        if dry_run:
+            await client.create(path(kind, namespace), manifest, dryRun="All")
+        else:
+            await create_object(client, path(kind, namespace), manifest)
     except ApiError as error:
         if error.code not in (400, 403, 422):
             raise
@@ -71,10 +75,11 @@ async def _running(client: Client, namespace: str, manifest: Json) -> AsyncItera
             yield pod
     finally:
         try:
-            await client.delete(path(kind, namespace, name), {"propagationPolicy": "Background"})
+            # It makes only the fewest tries, because the user may be waiting to leave.
+            await delete_object(client, path(kind, namespace, name), {"propagationPolicy": "Background"}, 0)
         except CockpitError as error:
             # A probe Pod only sleeps until its deadline, but a Job goes on sending.
-            if pod and kind == "Job" and not (isinstance(error, ApiError) and error.code == 404):
+            if pod and kind == "Job":
                 raise Unreachable(
                     f"Job {name} could not be removed, so it sends load until its time is up: {error}"
                 ) from None

@@ -9,6 +9,7 @@ from cockpit.kinds import KINDS
 from cockpit.kube.access import require_access
 from cockpit.kube.client import Client
 from cockpit.kube.paths import RESOURCES, path
+from cockpit.kube.retry import BUSY
 from cockpit.model.cluster import HOOK_KINDS, Cluster, Unread
 from cockpit.model.errors import ApiError, NotAllowed
 from cockpit.model.makers import DryRun, PodMaker
@@ -21,7 +22,6 @@ from cockpit.system.tasks import together
 
 _AT_ONCE = 16
 _NAMESPACE_DELAY = 5  # seconds for which its controller waits
-_BUSY = (429, 502, 503, 504)  # these say nothing about the Pod
 OVER_QUOTA = ": exceeded quota: "  # the server gives no cause but this
 SURROUNDINGS = (  # what decides whether a new Pod is admitted, and where its volumes let it go
     *("PersistentVolumeClaim", "PersistentVolume", "CSINode"),
@@ -123,7 +123,7 @@ async def dry_run(client: Client, maker: PodMaker, owner: Owner, raw: Json) -> P
             await client.create(path("Pod", raw["metadata"]["namespace"]), body, dryRun="All")
         )
     except ApiError as error:
-        if error.code in _BUSY:
+        if error.code in BUSY:  # These say nothing about the Pod.
             return maker
         if error.code == 403 and OVER_QUOTA in str(error):
             return replace(maker, dry_run=DryRun.ONLY_OVER_QUOTA)

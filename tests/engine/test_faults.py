@@ -20,7 +20,7 @@ from cockpit.engine.live import LiveEngine
 from cockpit.kube.client import Client
 from cockpit.kube.kubeconfig import Context
 from cockpit.kube.paths import path
-from cockpit.model.errors import Unreachable
+from cockpit.model.errors import CockpitError
 from cockpit.model.workload import Ref
 from cockpit.present.panes.bars import header_line
 from tests.kube.proxies import Gateway, reset
@@ -267,25 +267,41 @@ async def metrics_hang(scene):
     assert scene.engine.snapshot.sources.stale_since is None
 
 
-async def lost_answer(scene, arrives, status=None):
+async def lost_answer(scene, plan, arrives, status=None):
+    """The first patch, or the answer to it, is lost. The change is made once all the same."""
     answers = []
 
     async def rule(request):
         if request.method != "PATCH":
             return await scene.gateway.forward(request)
-        if arrives:
+        if arrives or scene.patches() > 1:
             answers.append((await scene.gateway.forward(request)).status)
         if not status:
             reset(request.transport)
         return web.Response(status=status or 200)
 
-    client, scene.gateway.rule = scene.engine._client, rule
-    if arrives:
-        assert await scene.engine.perform(await template.restart(client, scene.ref)) == "restarted"
-    else:
-        with pytest.raises(Unreachable, match="not made"):
-            await scene.engine.perform(await scale.scale(client, scene.ref, 1))
-    assert (scene.patches(), answers, await scene.generation()) == (1, [200] if arrives else [], 1 + arrives)
+    planned = await plan(scene.engine._client, scene.ref)
+    scene.gateway.rule = rule
+    assert await scene.engine.perform(planned) == planned.done
+    assert (scene.patches(), answers, await scene.generation()) == (1 if arrives else 2, [200], 2)
+
+
+def scale_to_one(client, ref):
+    return scale.scale(client, ref, 1)
+
+
+async def write_fails_for_good(scene, status, said):
+    async def rule(request):
+        if request.method == "PATCH":
+            return web.Response(status=status)
+        return await scene.gateway.forward(request)
+
+    plan = await template.restart(scene.engine._client, scene.ref)
+    scene.gateway.rule = rule
+    with pytest.raises(CockpitError, match=said) as caught:
+        await scene.engine.perform(plan)
+    assert str(caught.value).endswith(f"run: {plan.command}") and caught.value.exit_code == 3
+    assert await scene.generation() == 1
 
 
 async def overtaken(scene, hidden):
@@ -301,12 +317,7 @@ async def overtaken(scene, hidden):
 
     scene.gateway.rule = rule
     write = scene.engine.perform(await template.restart(scene.engine._client, scene.ref))
-    if hidden:
-        with pytest.raises(Unreachable, match=r"not made.*504"):
-            await write
-        assert (scene.patches(), await scene.generation()) == (1, 1)
-    else:
-        assert (await write, scene.patches(), await scene.generation()) == ("restarted", 2, 2)
+    assert (await write, scene.patches(), await scene.generation()) == ("restarted", 2, 2)
 
 
 CASES = {
@@ -327,9 +338,12 @@ CASES = {
     "403-while-starting": refused_while_starting,
     "recreated": recreated,
     "skewed-clock": skewed_clock,
-    "answer-lost": partial(lost_answer, arrives=True),
-    "answer-504": partial(lost_answer, arrives=True, status=504),
-    "request-lost": partial(lost_answer, arrives=False),
+    "answer-lost": partial(lost_answer, plan=template.restart, arrives=True),
+    "answer-504": partial(lost_answer, plan=template.restart, arrives=True, status=504),
+    "scale-answer-lost": partial(lost_answer, plan=scale_to_one, arrives=True),
+    "request-lost": partial(lost_answer, plan=scale_to_one, arrives=False),
+    "always-429": partial(write_fails_for_good, status=429, said="the change was not made"),
+    "always-503": partial(write_fails_for_good, status=503, said="not known whether the change was made"),
     "conflict": partial(overtaken, hidden=False),
     "conflict-behind-504": partial(overtaken, hidden=True),
 }

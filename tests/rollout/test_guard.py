@@ -2,10 +2,23 @@
 
 import asyncio
 import os
+from contextlib import aclosing
 
 import pytest
+from aiohttp import web
 
+from cockpit.analysis.guard import GuardOptions, GuardVerdict
+from cockpit.engine.connection import Connection
+from cockpit.engine.guard import Guard
+from cockpit.engine.live import LiveEngine
+from cockpit.journal.events import Noted
+from cockpit.kube.client import Client
+from cockpit.kube.kubeconfig import Context
+from cockpit.model.action import Verb
+from cockpit.present.words.guard import verdict_text
+from cockpit.probe.settings import ProbeSettings, TrafficOptions
 from tests.actions.space import running
+from tests.kube.proxies import Gateway
 from tests.support import until
 
 LONG = bool(os.environ.get("COCKPIT_LONG"))
@@ -98,6 +111,51 @@ async def test_a_later_change_by_someone_else_is_never_undone(space):
         "superseded",
         "demo:nope",
     )
+
+
+async def release_through_faults(space, name, method, status, times):
+    """Guards a release that crashes. Once the undo begins, `times` requests for the workload get `status`."""
+    ref, refused, undoing = await space.settled("Deployment", name), [], asyncio.Event()
+
+    async def rule(request):
+        is_meant = request.method == method and request.path.endswith(f"/{name}")
+        if is_meant and undoing.is_set() and len(refused) < times:
+            refused.append(request.path)
+            return web.Response(status=status, headers={"Retry-After": "1"} if status == 429 else {})
+        return await gateway.forward(request)
+
+    def note(_, event):
+        if isinstance(event, Noted) and "guard: undoing" in event.text:
+            undoing.set()
+
+    async with Gateway(space.client.context.server, space.client.credentials.tls) as gateway:
+        gateway.rule = rule
+        async with (
+            aclosing(Client(Context("lab", space.name, {"server": gateway.url}, {}))) as client,
+            LiveEngine(Connection.over(client, space.lab), note) as engine,
+        ):
+            await engine.follow(ref)
+            await engine.complete()
+            release = await engine.plan(Verb.SET_IMAGE, ref, images="demo:crash")
+            guard = await Guard.of(engine, release, GuardOptions(), TrafficOptions("", ProbeSettings()))
+            result = await guard.run(lambda _: None)
+    assert refused
+    return result, await image_of(space, ref)
+
+
+async def test_the_undo_outlasts_a_busy_server_or_prints_its_command(space, monkeypatch):
+    monkeypatch.setattr("cockpit.engine.guard._UNDO_SECONDS", 0)
+    *passing, (failed, image) = await asyncio.gather(
+        release_through_faults(space, "throttled", "PATCH", 429, times=1),
+        release_through_faults(space, "unavailable", "PATCH", 503, times=1),
+        release_through_faults(space, "unread", "GET", 500, times=1),
+        release_through_faults(space, "down", "PATCH", 503, times=100),
+    )
+    assert [(result.verdict, image) for result, image in passing] == [(GuardVerdict.UNDONE, "demo:1.6.0")] * 3
+    said = verdict_text(failed, GuardOptions())
+    assert (failed.verdict, image) == (GuardVerdict.UNKNOWN, "demo:crash")
+    assert "the undo FAILED" in said and said.count("kubectl") == 1
+    assert said.endswith("rollout undo deployment/down --to-revision=1")
 
 
 async def test_what_cannot_be_guarded_is_refused_before_any_change(space):

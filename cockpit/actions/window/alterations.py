@@ -3,13 +3,13 @@
 from cockpit.actions.annotations import clear_revisions
 from cockpit.actions.changed_nodes import ChangedNodeList
 from cockpit.actions.cordon import set_cordon
-from cockpit.actions.plan import patch_once
 from cockpit.actions.window.lock import signature
 from cockpit.actions.window.progress import Progress
 from cockpit.analysis.window.surge import Surge
 from cockpit.decode.fields import window_note
 from cockpit.kube.client import Client
 from cockpit.kube.paths import path
+from cockpit.kube.writes import patch_values
 from cockpit.model.errors import Outdated
 from cockpit.model.history import NodeChange
 from cockpit.model.objects import Node
@@ -98,11 +98,10 @@ class Alterations:
 
     async def _patch(self, target: Ref, spec: dict[str, int], note: str) -> None:
         body = {"metadata": {"annotations": {WINDOW_NOTE: note or None}}, "spec": spec}
-        await patch_once(
+        await patch_values(
             self._client,
             _url(target),
             body,
-            "merge",
             lambda raw: bool(window_note(raw["metadata"])) == bool(note),
         )
 

@@ -3,7 +3,7 @@
 import time
 from dataclasses import replace
 
-from cockpit.actions.evictions import PASSING, evict
+from cockpit.actions.evictions import evict
 from cockpit.actions.refusals import BUDGET_CAUSE, refusal_text
 from cockpit.actions.window.progress import Progress
 from cockpit.analysis.disruption.harm import (
@@ -21,6 +21,7 @@ from cockpit.kinds import workload_ref
 from cockpit.kube.client import Client
 from cockpit.kube.lists import read
 from cockpit.kube.paths import path
+from cockpit.kube.retry import BUSY
 from cockpit.model.cluster import Cluster
 from cockpit.model.errors import ApiError, Refused, Unreachable
 from cockpit.model.pod import OWN_LABEL, Pod
@@ -117,7 +118,7 @@ class Emptying:
             return words.refused_text(pod, str(error))
         if BUDGET_CAUSE in error.causes:
             return words.budget_holds_text(pod, cluster.budgets_of(pod))
-        if error.code in (404, 409, *PASSING) or "NamespaceTerminating" in error.causes:
+        if error.code in (404, 409, *BUSY) or "NamespaceTerminating" in error.causes:
             return words.refused_text(pod, refusal_text(error))
         raise Refused(words.refused_text(pod, refusal_text(error)))
 

@@ -8,8 +8,9 @@ from inspect import isawaitable
 
 from cockpit.actions.window.progress import Progress
 from cockpit.analysis.disruption.harm import ready_count
+from cockpit.kube.retry import is_temporary
 from cockpit.model.cluster import Cluster
-from cockpit.model.errors import ApiError, Refused, Unreachable
+from cockpit.model.errors import CockpitError, Refused
 from cockpit.model.window import Awaited, Wait
 from cockpit.present.words import window_run as words
 from cockpit.sources.live_cluster import LiveCluster
@@ -58,8 +59,8 @@ class Waiting:
         try:
             found = reasons(self._live.cluster)
             return await found if isawaitable(found) else found
-        except (Unreachable, ApiError) as error:  # as while a control plane restarts
-            if isinstance(error, ApiError) and error.code < 500 and error.code != 429:
+        except CockpitError as error:
+            if not is_temporary(error):
                 raise
             return [words.out_of_reach_text(error)]
 

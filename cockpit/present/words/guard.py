@@ -165,7 +165,7 @@ def verdict_text(result: GuardResult, options: GuardOptions) -> str:
     if result.verdict is GuardVerdict.UNDONE:
         return f"The release was undone. {finding} {_recovery(result)}"
     if result.judgement.undoes:
-        return f"The release is bad, and the undo FAILED: {sentence(result.problem)} {finding}"
+        return f"The release is bad, and the undo FAILED. {finding} The undo's error: {result.problem}"
     return f"It is unknown whether the release is good, and nothing was undone. {finding}"
 
 

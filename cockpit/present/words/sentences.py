@@ -16,3 +16,10 @@ def sentence(clause: str) -> str:
 
 def sentences(clauses: Iterable[str]) -> str:
     return " ".join(map(sentence, filter(None, clauses)))
+
+
+def with_command(failure: str, command: str) -> str:
+    """Ends the message of a failed write with the command that makes it, unless it ends so already."""
+    if failure.endswith(command):
+        return failure
+    return f"{failure.rstrip('.')}. To make the change yourself, run: {command}"
