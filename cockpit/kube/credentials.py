@@ -19,6 +19,7 @@ from urllib.parse import quote
 
 import truststore
 
+from cockpit.kube import oidc
 from cockpit.kube.kubeconfig import Context
 from cockpit.kube.plugin_messages import PluginMessages
 from cockpit.model.errors import BadInput, NotAllowed
@@ -277,37 +278,10 @@ class Credentials:
                 f'the auth-provider "{clean(provider.get("name"))}" is not supported, nor is it by kubectl. '
                 "Use your cloud's exec plugin instead"
             )
-        config = provider["config"] = {"client-secret": "", **(provider.get("config") or {})}
-
-        def load() -> str:
-            import certifi
-            from kubernetes.client import Configuration
-            from kubernetes.config.kube_config import KubeConfigLoader
-
-            # Given no authority, the loader would not verify the identity provider at all.
-            trusted = ssl.get_default_verify_paths().cafile or certifi.where()
-            config.setdefault("idp-certificate-authority", trusted)
-            document = {
-                "current-context": "c",
-                "contexts": [{"name": "c", "context": {"cluster": "c", "user": "c"}}],
-                "clusters": [{"name": "c", "cluster": {"server": "http://unused"}}],
-                "users": [{"name": "c", "user": {"auth-provider": provider}}],
-            }
-            configuration = Configuration()
-            KubeConfigLoader(document).load_and_set(configuration)
-            return str(next(iter(configuration.api_key.values()), "")).removeprefix("Bearer ")
-
-        try:
-            async with asyncio.timeout(PLUGIN_TIMEOUT):
-                token = await asyncio.to_thread(load)
-        except Exception as error:  # the loader raises whatever its HTTP and JWT helpers do
-            raise NotAllowed(
-                f"the kubeconfig's auth-provider could not refresh its token ({type(error).__name__}); "
-                "log in again with kubectl"
-            ) from None
-        if not token:
-            raise NotAllowed("the kubeconfig's auth-provider gave no token; log in again with kubectl")
-        return _Issued(token, b"", time.time() + 60)
+        assert self._context.user_entry
+        config = provider["config"] = provider.get("config") or {}
+        token, renew_at = await oidc.id_token(config, self._context.user_entry)
+        return _Issued(token, b"", renew_at)
 
 
 async def _end(process: asyncio.subprocess.Process, whole_group: bool) -> None:

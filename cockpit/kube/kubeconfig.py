@@ -1,4 +1,4 @@
-"""Chooses a cluster and a user from kubeconfig files by kubectl's rules. Nothing is ever written.
+"""Chooses a cluster and a user from kubeconfig files by kubectl's rules.
 
 The `kubernetes` package's loader is not used for this: it lets the last file choose the context and
 ignores impersonation, so a write could reach another cluster, or carry other rights, than kubectl's.
@@ -42,6 +42,18 @@ _SHAPE_WORDS = {str: "text (put it in quotes)", bool: "true or false", list: "a 
 
 
 @dataclass(frozen=True)
+class UserEntry:
+    """Says which file of a KUBECONFIG list holds the chosen user, and under which name."""
+
+    file: Path
+    name: str
+
+    def read(self) -> Json:
+        """Returns the user as the file has it now."""
+        return dict(_entries(_read(self.file), "user", self.file)).get(self.name, {})
+
+
+@dataclass(frozen=True)
 class Context:
     name: str  # as it is shown: the context's own, or "cluster NAME" when --cluster leads elsewhere
     namespace: str
@@ -50,6 +62,7 @@ class Context:
     user_name: str = ""
     other_cluster: str = ""  # what --cluster put in place of the context's own
     flags: tuple[str, ...] = ()  # with these, kubectl chooses the same cluster and user
+    user_entry: UserEntry | None = None
 
     @property
     def title(self) -> str:
@@ -90,12 +103,15 @@ def kubeconfig_files(explicit: str | None) -> list[Path]:
 def load_context(options: ClusterOptions) -> Context:
     sections: dict[str, dict[str, Json]] = {"cluster": {}, "user": {}, "context": {}}
     chosen = options.context
+    user_entries: dict[str, UserEntry] = {}
     for file in kubeconfig_files(options.kubeconfig):
         document = _read(file)
         chosen = chosen or document.get("current-context")
         for section, entries in sections.items():
             for name, entry in _entries(document, section, file):
                 entries.setdefault(name, entry)
+        for name in sections["user"]:
+            user_entries.setdefault(name, UserEntry(file.absolute(), name))
     named = chosen or options.cluster or options.user or options.kubeconfig
     if not named and (inside := _in_cluster(options)):
         return inside
@@ -107,10 +123,15 @@ def load_context(options: ClusterOptions) -> Context:
     if not chosen and not options.cluster:
         names = choices_text(map(clean, sections["context"]))
         raise BadInput(f"the kubeconfig has no current context, so name one with --context. {names}")
-    return _chosen_context(sections, chosen or "", options)
+    return _chosen_context(sections, user_entries, chosen or "", options)
 
 
-def _chosen_context(sections: dict[str, dict[str, Json]], name: str, options: ClusterOptions) -> Context:
+def _chosen_context(
+    sections: dict[str, dict[str, Json]],
+    user_entries: dict[str, UserEntry],
+    name: str,
+    options: ClusterOptions,
+) -> Context:
     def pick(section: str, name: object) -> Json:
         if str(name) not in sections[section]:
             raise unknown(section, repr(str(name))[1:-1], map(clean, sections[section]), "the kubeconfig")
@@ -134,6 +155,7 @@ def _chosen_context(sections: dict[str, dict[str, Json]], name: str, options: Cl
         clean(user_name),
         other_cluster,
         _flags(name, user, options),
+        user_entries.get(str(user_name)),
     )
 
 

@@ -69,7 +69,7 @@ def both(bare_lab, tmp_path, monkeypatch):
     """The name that both arrive under, or None if both fail."""
     clear_proxies(monkeypatch)
 
-    async def ask(file=None, impersonate=None, more=()):
+    async def ask(file=None, impersonate=None, more=(), stores_tokens=False):
         flags = [
             *(["--kubeconfig", file] if file else []),
             *(["--as", impersonate] if impersonate else []),
@@ -82,7 +82,7 @@ def both(bare_lab, tmp_path, monkeypatch):
         except CockpitError as error:
             print(error)
             ours = None
-        assert before == (file and file.read_bytes())
+        assert stores_tokens == (before != (file and file.read_bytes()))
         ran = await run(bare_lab.kubectl, "--cache-dir", tmp_path, *flags, "auth", "whoami", "-o", "json")
         assert ours == (ran.json["status"]["userInfo"] if ran.code == 0 else None), ran.err
         return ours and ours["username"]
@@ -176,12 +176,14 @@ async def test_a_plugin_s_certificate_is_renewed_on_401(known, file):
         assert (await who(client))["username"] == ADMIN
 
 
-async def test_oidc_auth_provider_refreshes_an_expired_token(known, both, file):
+async def test_kubectl_logs_in_with_the_oidc_tokens_that_we_refreshed(known, both, file):
+    spent = []
+
     async def provider(request):
         if request.method == "GET":
             return web.json_response({"token_endpoint": f"{issuer.url}/token"})
-        assert (await request.post())["refresh_token"] == "again"
-        tokens = {"id_token": known.token, "access_token": "unused", "refresh_token": "again"}
+        spent.append((await request.post())["refresh_token"])
+        tokens = {"id_token": known.token, "access_token": "unused", "refresh_token": "next"}
         return web.json_response(tokens | {"token_type": "Bearer"})
 
     authority = Authority(file.parent, "idp")
@@ -189,13 +191,14 @@ async def test_oidc_auth_provider_refreshes_an_expired_token(known, both, file):
         config = {
             "client-id": "cockpit",
             "id-token": "e30.eyJleHAiOjEwMDB9.c2ln",  # {"exp":1000}
-            "refresh-token": "again",
+            "refresh-token": "once",
             "idp-issuer-url": issuer.url,
         }
         user = {"auth-provider": {"name": "oidc", "config": config}}
         assert await both(write(file, known.cluster, user)) is None  # the provider is not trusted yet
         config["idp-certificate-authority-data"] = encoded(authority.certificate)
-        assert await both(write(file, known.cluster, user)) == ROBOT
+        assert await both(write(file, known.cluster, user), stores_tokens=True) == ROBOT
+    assert spent == ["once"]
 
 
 async def test_impersonation(known, both, file):
