@@ -8,7 +8,7 @@ from cockpit.engine.files import connection_to_files, read_files
 from cockpit.model.errors import BadInput, Refused
 from cockpit.model.saved import SavedCluster
 from cockpit.present.layout import FAINT, WARN, notes
-from cockpit.present.words.saved import NO_NODES, source_texts, stalled_text, warning_texts
+from cockpit.present.words.saved import NO_NODES, NO_REHEARSAL, source_texts, stalled_text, warning_texts
 
 _NEED_NO_NODES = ("check", "simulate", "lab")
 
@@ -25,6 +25,8 @@ async def saved_cluster(args: argparse.Namespace) -> SavedCluster:
         raise BadInput(NO_NODES)
     aside.show(notes(source_texts(saved), aside.width, FAINT, ""))
     aside.show(notes(warning_texts(saved), aside.width, WARN, ""))
+    if saved.omissions and getattr(args, "rehearse", False):
+        raise BadInput(NO_REHEARSAL)
     if saved.stalled and args.command not in ("check", "overview", "simulate"):
         raise Refused(stalled_text(saved))
     return saved

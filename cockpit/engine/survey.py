@@ -67,7 +67,7 @@ async def read_outages(
     if not groups:
         raise unknown("node label", each, (key for node in chosen for key in node.labels))
     cluster = await read_for_nodes(client, [name for group in groups.values() for name in group])
-    if unread := cluster.unread.get("Node"):
+    if (unread := cluster.unread.get("Node")) and not unread.partial:
         raise NotAllowed(unread_text(unread))
     now, share = _now(client), OUTAGE_PLACEMENTS // len(groups)
     cases = await in_thread(

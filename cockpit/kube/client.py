@@ -64,6 +64,8 @@ class _TimeIsUp(TimeoutError):
 
 
 class Client:
+    partial_kinds: frozenset[str] = frozenset()  # Only files can give a list that is not whole.
+
     def __init__(
         self, context: Context, readonly: bool = False, request_timeout: float | None = None
     ) -> None:

@@ -38,6 +38,7 @@ class SavedClient(Client):
         """`kinds` are those that it can list."""
         super().__init__(Context(name, namespace, {"server": "https://localhost"}, {}), readonly=True)
         self.saved, self._kinds = saved, kinds
+        self.partial_kinds = saved.partial_kinds.difference(saved.absent)
         self._refusals = saved.taking.refusals if saved.taking else {}
         self._replies = saved.taking.replies if saved.taking else {}
         self.clock_offset = saved.taking.at - time.time() if saved.taking else 0

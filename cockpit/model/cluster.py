@@ -28,6 +28,7 @@ class Unread:
     resource: str
     namespace: str | None = None  # None for the whole cluster
     not_in_files: bool = False  # rather than forbidden
+    partial: bool = False  # The files hold some of them, and show signs that the cluster has more.
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,7 @@
 """A cluster as files hold it."""
 
 from dataclasses import dataclass, field
+from enum import Enum, auto
 
 from cockpit.model.autoscaler import ControllerSettings
 from cockpit.model.record import Json, record
@@ -31,6 +32,22 @@ class RefusedList:
     read_in: str = ""  # the one namespace in which it could be read
 
 
+class Sign(Enum):
+    """What shows that a dump is not of the whole cluster."""
+
+    ONE_NAMESPACE = auto()
+    NO_SYSTEM_PODS = auto()
+    MISSING_OBJECT = auto()
+    MISSING_PODS = auto()  # A workload or a budget counts more Pods than the files hold.
+    ONE_PAGE = auto()  # A list from the API server says that it goes on.
+
+
+@record
+class Omission:
+    sign: Sign
+    subject: Key
+
+
 @record
 class Taking:
     """What a snapshot knows beyond its objects."""
@@ -54,6 +71,7 @@ class SavedCluster:
     left_aside: dict[str, int] = field(default_factory=dict)  # how many of each kind that no rule reads
     absent: tuple[str, ...] = ()  # kinds that the files lack, though the cluster may have them
     assumed_absent: tuple[str, ...] = ()  # kinds that they lack, as many clusters do
+    omissions: list[Omission] = field(default_factory=list)
     shadowed: list[tuple[Key, Place]] = field(default_factory=list)  # by a later one of the same -f
     outdated: dict[str, Place] = field(
         default_factory=dict
@@ -64,6 +82,14 @@ class SavedCluster:
 
     def of_kind(self, kind: str) -> list[Json]:
         return [raw for key, raw in self.objects.items() if key[0] == kind]
+
+    @property
+    def partial_kinds(self) -> frozenset[str]:
+        """The kinds of which the files hold only some objects. Any omission casts doubt on the Pods."""
+        if not self.omissions:
+            return frozenset()
+        lacks_nodes = any(omission.subject[0] == "Node" for omission in self.omissions)
+        return frozenset(("Pod", "Node") if lacks_nodes else ("Pod",))
 
     @property
     def title(self) -> str:

@@ -21,6 +21,8 @@ class ApiServer:
 
         async def attempt(kind: str, namespace: str | None) -> list[Any]:
             on_node = f"spec.nodeName={selection.node}" if selection.node and kind == "Pod" else None
+            if kind in self._client.partial_kinds and (namespace is None or kind in CLUSTER_SCOPED):
+                unread[kind] = Unread(RESOURCES[kind][1], not_in_files=True, partial=True)
             try:
                 return await read(self._client, kind, namespace, fieldSelector=on_node)
             except ApiError as error:

@@ -334,6 +334,78 @@ def test_a_manifests_budget_does_not_show_that_a_dump_has_them_all(cockpit):
     )
 
 
+def dump(*without):
+    """The snapshot's objects as kubectl prints them. Each of `without` is a kind or the start of a name."""
+    items = [
+        item
+        for item in json.loads(SNAPSHOT.read_text())["items"]
+        if item["kind"] not in (*without, "MutatingWebhookConfiguration", "StatefulSet", "Event")
+        and not item["metadata"]["name"].startswith((*without, "db-", "job", "static"))
+    ]
+    return json.dumps({"apiVersion": "v1", "kind": "List", "items": items})
+
+
+def answers_about_node_b(cockpit, content):
+    def ask(*words):
+        return cockpit(*words, "-f", "dump", "-o", "json", dump=content)
+
+    drain, overview = ask("drain", "node-b", "--dry-run"), ask("overview").json
+    return drain.err, {
+        "drain": drain.json["verdict"],
+        "maintain": ask("maintain", "node-b", "--dry-run").json["verdict"],
+        "overview": next(node["drain"] for node in overview["nodes"] if node["name"] == "node-b"),
+        "outage is complete": ask("outage", "node-b").json["cases"][0]["complete"],
+    }
+
+
+def test_a_whole_dump_gets_a_definite_answer(cockpit):
+    _, answers = answers_about_node_b(cockpit, dump())
+    assert answers == {"drain": "ok", "maintain": "ok", "overview": "ok", "outage is complete": True}
+
+
+def elsewhere(kind, **fields):
+    metadata = {"name": "other", "namespace": "other", "uid": "other"}
+    return json.dumps({"apiVersion": "v1", "kind": kind, "metadata": metadata, **fields})
+
+
+def with_real_nodes(content):
+    return content.replace('"allocatable"', '"images": [{"names": ["pause"]}], "allocatable"')
+
+
+@pytest.mark.parametrize(
+    ("content", "sign"),
+    [
+        (dump("kubernetes"), "they have objects of namespace shop, and of no other"),
+        (dump("kubernetes", "Namespace"), "they have objects of namespace shop, and of no other"),
+        (dump("kubernetes", "kube-", "default"), "they have objects of namespace shop, and of no other"),
+        (dump("kubernetes") + elsewhere("Service"), "they lack Service default/kubernetes"),
+        (with_real_nodes(dump("Service")) + elsewhere("LimitRange"), "no Pod of namespace kube-system"),
+        (dump("pay-59889cc94f-"), "Deployment shop/pay counts more Pods than they have"),
+        (dump("agent-csr4z"), "DaemonSet shop/agent counts more Pods than they have"),
+        (dump("pay-", "Deployment"), "PodDisruptionBudget shop/pay counts more Pods than they have"),
+        (dump("node-c"), "they lack Node node-c"),
+        (dump() + '{"kind": "PodList", "metadata": {"continue": "x"}, "items": []}', "one page of a PodList"),
+    ],
+    ids=lambda value: value if len(value) < 90 else "",
+)
+def test_a_partial_dump_gets_unknown(cockpit, content, sign):
+    said, answers = answers_about_node_b(cockpit, content)
+    assert sign in " ".join(said.split())
+    assert answers == dict.fromkeys(("drain", "maintain", "overview"), "unknown") | {
+        "outage is complete": False
+    }
+    ran = cockpit("maintain", "node-b", "--rehearse", "-f", "dump")
+    assert ran.code == 2 and "would prove nothing" in ran.err
+
+
+def test_a_dump_of_one_namespace_can_still_be_checked_and_shows_its_outages(cockpit):
+    whole = cockpit("check", "-f", "dump", "-o", "json", dump=dump())
+    partial = cockpit("check", "-f", "dump", "-o", "json", dump=dump("kubernetes"))
+    assert set(rules(whole)) <= set(rules(partial)) and "rollout-deadlock" in partial.json["skipped"]
+    assert ("no-ready-pod", "broken", 1) in rules(partial)
+    assert cockpit("outage", "node-c", "-f", "dump").code == 1
+
+
 def test_no_webhook_was_asked_about_the_eviction_of_a_new_pod(cockpit):
     watchful = SNAPSHOT.read_text().replace('"resources":["pods"]', '"resources":["pods/eviction"]')
     change = json.dumps(estate("Deployment", "pay", replicas=2))

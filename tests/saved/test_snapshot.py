@@ -83,6 +83,10 @@ async def test_a_dump_from_kubectl_gives_the_same_verdicts(cluster):
         ran = await cockpit(*words, "-f", "-", stdin=dump.out)
         assert [(step["verdict"], step["down"]) for step in ran.json["steps"]] == expected
         assert "no admission webhook" in ran.err
+    one_namespace = await kubectl(cluster, "get", kinds, "-n", "shop", "-o", "json")
+    ran = await cockpit(*words, "-f", "-", stdin=one_namespace.out)
+    assert (ran.code, ran.json["ok"]) == (1, False)
+    assert "the files seem to lack some of the cluster's pods" in ran.json["not_checked"]
     no_budgets = await kubectl(cluster, "get", kinds.replace("pdb,", ""), "-A", "-o", "json")
     ran = await cockpit(*words, "-f", "-", stdin=no_budgets.out)
     assert (ran.code, ran.json["ok"]) == (1, False)

@@ -24,7 +24,7 @@ def skipped_rules(saved: SavedCluster) -> tuple[str, ...]:
     return (
         *(_NEED_PODS if no_pods else ()),
         *(_NEED_NODES if no_nodes else ()),
-        *(_NEED_BOTH if no_pods or no_nodes else ()),
+        *(_NEED_BOTH if no_pods or no_nodes or saved.omissions else ()),
         *_NEED_METRICS,
     )
 

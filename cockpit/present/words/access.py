@@ -1,12 +1,13 @@
-"""What may not be read."""
+"""Says why some objects could not be read."""
 
 from cockpit.model.cluster import Unread
 
 
 def unread_text(unread: Unread) -> str:
+    if unread.partial:
+        return f"the files seem to lack some of the cluster's {unread.resource}"
     if unread.not_in_files:
-        return f"the files lack the {unread.resource}" + (
-            f" of {unread.namespace}" if unread.namespace else ""
-        )
+        whose = f" of {unread.namespace}" if unread.namespace else ""
+        return f"the files lack the {unread.resource}{whose}"
     where = f"in namespace {unread.namespace}" if unread.namespace else "across the cluster"
     return f"you may not list {unread.resource} {where}"

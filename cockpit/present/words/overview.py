@@ -132,7 +132,11 @@ def gaps(found: Overview) -> list[str]:
         "HorizontalPodAutoscaler",
     )
     by_place: dict[str, list[str]] = {}
-    for unread in (found.unread[kind] for kind in shown if kind in found.unread):
+    unreads = [found.unread[kind] for kind in shown if kind in found.unread]
+    for unread in (each for each in unreads if not each.not_in_files):
         place = f"in namespace {unread.namespace}" if unread.namespace else "across the cluster"
         by_place.setdefault(place, []).append(unread.resource)
-    return [f"You may not list {listing(resources, None)} {place}." for place, resources in by_place.items()]
+    return [
+        *(f"You may not list {listing(resources, None)} {place}." for place, resources in by_place.items()),
+        *(f"{unread_text(unread).capitalize()}." for unread in unreads if unread.not_in_files),
+    ]

@@ -4,13 +4,16 @@ import time
 from collections.abc import Iterable
 
 from cockpit.model.cluster import HOOK_KINDS
-from cockpit.model.saved import Key, SavedCluster
+from cockpit.model.saved import Key, Omission, SavedCluster, Sign
 from cockpit.model.text import count, listing, span, utc
 
 NO_NODES = (
     "the files hold no running nodes, so there is nothing to plan on. "
     "Save your cluster with cockpit snapshot FILE, and give that file before any manifests"
 )
+
+
+NO_REHEARSAL = "a rehearsal on a part of the cluster would prove nothing about the real window"
 
 
 def saved_text(saved: SavedCluster, where: str) -> str:
@@ -68,7 +71,12 @@ def warning_texts(saved: SavedCluster) -> list[str]:
         f"{count(pods, 'new Pod')} of {_titles([key])} would not start, as far as can be told."
         for key, pods in saved.unstarted.items()
     ]
-    if not saved.taking and saved.has_live_state:
+    if saved.omissions:
+        texts.append(
+            f"The files seem to hold only a part of the cluster: {_omission_text(saved.omissions[0])}. "
+            "Whatever depends on the rest is unknown. Use cockpit snapshot, or kubectl get with -A and no -l."
+        )
+    elif not saved.taking and saved.has_live_state:
         texts.append(_dump_text(saved))
     for key, place in saved.shadowed[:5]:
         later = saved.places[key]
@@ -83,6 +91,21 @@ def warning_texts(saved: SavedCluster) -> list[str]:
     for version, place in saved.outdated.items():
         texts.append(f"{place.file}:{place.line} uses {version}, which no current Kubernetes serves.")
     return texts
+
+
+def _omission_text(omission: Omission) -> str:
+    kind, _, name = omission.subject
+    match omission.sign:
+        case Sign.ONE_NAMESPACE:
+            return f"they have objects of namespace {name}, and of no other"
+        case Sign.NO_SYSTEM_PODS:
+            return f"they have no Pod of namespace {name}"
+        case Sign.MISSING_OBJECT:
+            return f"they lack {_titles([omission.subject])}"
+        case Sign.MISSING_PODS:
+            return f"{_titles([omission.subject])} counts more Pods than they have"
+        case Sign.ONE_PAGE:
+            return f"they have only one page of a {kind}List"
 
 
 def _dump_text(saved: SavedCluster) -> str:

@@ -14,10 +14,11 @@ from cockpit.kinds import KINDS
 from cockpit.kube.paths import CLUSTER_SCOPED, api_version_of
 from cockpit.model.errors import BadInput
 from cockpit.model.record import Json
-from cockpit.model.saved import Key, Place, SavedCluster, key_of
+from cockpit.model.saved import Key, Omission, Place, SavedCluster, Sign, key_of
 from cockpit.model.text import clean, listing
 from cockpit.model.workload import LAST_APPLIED, group_of
 from cockpit.sources.saved.gaps import fill_gaps
+from cockpit.sources.saved.omissions import omissions
 from cockpit.sources.saved.snapshot_file import taking_of
 from cockpit.sources.saved.take import is_of_workload
 from cockpit.sources.saved.what_if import apply_manifests
@@ -55,6 +56,8 @@ def read_files(names: Sequence[str], namespace: str | None) -> SavedCluster:
             shown = "standard input" if name == "-" else clean(name)
             raise BadInput(f"{shown} holds no Kubernetes object: nothing in it has an apiVersion and a kind")
     saved = reading.saved
+    if saved.has_live_state and not saved.taking:
+        saved.omissions += omissions(saved, reading.has_real_nodes)
     fill_gaps(saved, reading.manifests)
     apply_manifests(saved, reading.manifests)
     return saved
@@ -100,6 +103,7 @@ class _Reading:
         self.saved, self.count, self._namespace = SavedCluster(), 0, namespace
         self.manifests: dict[Key, Json] = {}  # those that change a cluster that was read before them
         self.seen: set[Key] = set()  # in this -f
+        self.has_real_nodes = False  # A real kubelet lists its images, and a simulated one does not.
 
     def take(self, document: Document, file: str) -> None:
         content, place = document.content, Place(file, document.line)
@@ -120,6 +124,8 @@ class _Reading:
         # The API server's own lists say the kind only once.
         shared = {"apiVersion": content.get("apiVersion"), "kind": content["kind"].removesuffix("List")}
         items = content["items"] if isinstance(content["items"], list) else []
+        if isinstance(content.get("metadata"), dict) and content["metadata"].get("continue"):
+            self.saved.omissions.append(Omission(Sign.ONE_PAGE, (clean(shared["kind"], 80), "", "")))
         lines = document.item_lines if len(document.item_lines) == len(items) else [place.line] * len(items)
         for item, line in zip(items, lines, strict=True):
             whole = shared | item if shared["kind"] and isinstance(item, dict) else item
@@ -171,6 +177,8 @@ class _Reading:
         if kind not in CLUSTER_SCOPED:
             metadata["namespace"] = given or self._namespace or (taking.namespace if taking else "default")
         key = key_of(found)
+        if kind == "Node" and (raw.get("status") or {}).get("images"):
+            self.has_real_nodes = True
         if key in self.seen:
             self.saved.shadowed.append((key, self.saved.places[key]))
         self.seen.add(key)
