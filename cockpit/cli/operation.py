@@ -123,17 +123,14 @@ async def run(args: argparse.Namespace, **more: object) -> int:
 
 
 def only_show(plan: Plan, engine: LiveEngine, output: Output) -> int:
-    """For a dry run."""
+    """Ends a dry run. It passes only if the forecast, where one is needed, says that the change completes."""
     output.show(plan_lines(plan, engine.context, output.width))
     found = plan.forecast
-    stuck = (
-        found is not None
-        and found.verdict is RolloutVerdict.STUCK
-        and not (isinstance(found, Room) and not found.required)
-    )
+    is_only_a_maximum = isinstance(found, Room) and not found.required
+    ok = found is None or is_only_a_maximum or found.verdict is RolloutVerdict.COMPLETES
     more = {} if found else {"forecast": NOTHING_TO_FORESEE}
-    output.outcome(plan, "This was a dry run, so nothing was changed.", not stuck, dry_run=True, **more)
-    return 1 if stuck else 0
+    output.outcome(plan, "This was a dry run, so nothing was changed.", ok, dry_run=True, **more)
+    return 0 if ok else 1
 
 
 async def carry_out(
@@ -142,7 +139,8 @@ async def carry_out(
     if getattr(args, "dry_run", False):
         return only_show(plan, engine, output)
     await output.confirm(plan, engine)
-    if plan.run and _chosen(args).rolls_out and not args.no_wait:
+    # A retried command has nothing to change, but the rollout of its first try may still be stuck.
+    if _chosen(args).rolls_out and not args.no_wait:
         return await _perform_and_follow(args, engine, ref, plan, output)
     outcome = await engine.perform(plan)
     await _offer_follow_up(engine, plan, output)
@@ -193,5 +191,8 @@ async def _perform_and_follow(
         can_undo = plan.action.verb is not Verb.SCALE and Verb.UNDO in kind_of(ref).verbs
         Output(args, aside=True).say(left_running_text(made, undo if can_undo else None))
         raise
+    if end.ok and plan.run is None:
+        output.outcome(plan, plan.done)
+        return 0
     output.outcome(plan, rollout_end_text(end, ref, args.timeout, undo, engine.flags, output.json), end.ok)
     return 0 if end.ok else 1

@@ -10,6 +10,7 @@ from typing import TypeVar
 from cockpit.model import quantity
 from cockpit.model.errors import BadInput
 from cockpit.model.text import clean
+from cockpit.model.window_options import allowed_outage
 from cockpit.probe.settings import DEFAULT_IMAGE, ProbeSettings
 
 T = TypeVar("T")
@@ -23,7 +24,7 @@ VALUE_FLAGS = (
     "--set", "--probe-image", "--rate",
     "--probe", "--from", "--record", "--scenario", "--path", "--theme", "--proxy-delay", "--debug-log",
     "--cluster", "--user", "--as-group", "--request-timeout", "-l", "--selector", "--exec",
-    "-f", "--filename", "--trace", "--prometheus", "--query",
+    "-f", "--filename", "--trace", "--prometheus", "--query", "--allow-outage",
 )  # fmt: skip
 _GO_UNITS = {"ns": 1e-9, "us": 1e-6, "\u00b5s": 1e-6, "\u03bcs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
 _GO_PART = rf"([0-9]+(?:\.[0-9]*)?|\.[0-9]+)({'|'.join(_GO_UNITS)})"
@@ -169,6 +170,17 @@ def add_write_flags(parser: argparse.ArgumentParser) -> None:
     add_output(parser)
 
 
+def add_allow_outage(parser: argparse.ArgumentParser, who: str) -> None:
+    parser.add_argument(
+        "--allow-outage",
+        type=_typed(allowed_outage),
+        action="append",
+        default=[],
+        metavar="NS/NAME",
+        help=f"let {who} take this workload down, or with NS/* any in the namespace; repeat it for more",
+    )
+
+
 def add_nodes(parser: argparse.ArgumentParser, named: str, selected: str) -> None:
     parser.add_argument("nodes", nargs="*", metavar="NODE", help=named)
     parser.add_argument("-l", "--selector", default="", metavar="SELECTOR", help=selected)
@@ -187,7 +199,7 @@ def add_record(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_journal_flags(parser: argparse.ArgumentParser) -> None:
+def add_scenario_flags(parser: argparse.ArgumentParser) -> None:
     add_record(parser)
     parser.add_argument(
         "--set",
@@ -197,6 +209,7 @@ def add_journal_flags(parser: argparse.ArgumentParser) -> None:
         metavar="NAME=VALUE",
         help="set one of the scenario's parameters; repeat it for more",
     )
+    add_allow_outage(parser, "a scenario's drain")
 
 
 def add_overrides(parser: argparse.ArgumentParser) -> None:

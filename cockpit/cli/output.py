@@ -69,7 +69,7 @@ class Output:
         if printed := rendered.get():
             self._write(printed)
 
-    async def confirm(self, plan: "Plan", engine: "LiveEngine") -> None:
+    async def confirm(self, plan: "Plan", engine: "LiveEngine", reminder: str = "") -> None:
         """Shows the plan, and returns only if it may go ahead."""
         from cockpit.present.plans import plan_lines
 
@@ -79,13 +79,14 @@ class Output:
         if plan.run is None:
             return
         engine.require_writable(plan)
-        await self.ask_to_go_ahead()
+        await self.ask_to_go_ahead(reminder)
 
-    async def ask_to_go_ahead(self) -> None:
+    async def ask_to_go_ahead(self, reminder: str = "") -> None:
+        """The reminder stands before the question, as the top of a long plan may have scrolled away."""
         await asyncio.sleep(0)  # if the plan could not be shown, the command is cancelled here
         if self._args.yes:
             return
-        write_aside("Go ahead? [y/N] ")
+        write_aside(f"{reminder} Go ahead? [y/N] ".lstrip())
         if not (answer := await read_line()):
             write_aside("\n")
             raise BadInput(
@@ -99,7 +100,7 @@ class Output:
             from cockpit.present.documents import outcome_document
 
             document(outcome_document(plan, text, ok) | more)
-        elif plan.run:
+        elif plan.run or not ok:
             self.say(text)
 
     async def changed_nodes(self, engine: "LiveEngine") -> None:

@@ -33,7 +33,7 @@ def configure(command: str, parser: argparse.ArgumentParser) -> None:
         "scenario", metavar="NAME|FILE", help="a bundled lesson's name or number, or a scenario file"
     )
     parser.add_argument("--validate", action="store_true", help="only check the file; needs no cluster")
-    options.add_journal_flags(parser)
+    options.add_scenario_flags(parser)
     options.add_write_flags(parser)
     options.add_request_flags(parser)
     return options.add_overrides(parser)
@@ -42,7 +42,7 @@ def configure(command: str, parser: argparse.ArgumentParser) -> None:
 async def run(args: argparse.Namespace) -> int:
     output = Output(args)
     if args.command == "run" and not args.validate:
-        return await _run(args, load(args.scenario, dict(args.set)), output)
+        return await _run(args, load(args.scenario, dict(args.set), args.allow_outage), output)
     found = (
         [load(args.scenario, dict(args.set))] if args.command == "run" else [load(name) for name in bundled()]
     )

@@ -14,7 +14,7 @@ from cockpit.engine.local import LocalEngine
 from cockpit.engine.streams import AFTER_INTERRUPT, LoadGenerator
 from cockpit.model.action import Verb
 from cockpit.model.errors import CockpitError, NotAllowed, Refused, Unreachable
-from cockpit.model.probing import Tally
+from cockpit.model.probing import Outcome, Tally
 from cockpit.model.text import listing
 from cockpit.present.commands import load_text, probe_lines
 from cockpit.present.documents import tally_document
@@ -95,6 +95,8 @@ async def run(args: argparse.Namespace) -> int:
         _print_tally(replace(tally, problem=""), output)
     if failure:
         raise failure
+    if isinstance(stream, LoadGenerator) and stream.outcomes and Outcome.OK not in stream.outcomes:
+        raise Refused("no request succeeded, so the app may have felt no load; check the address and --path")
     if tally and not tally.plain.requests:
         raise Unreachable(f"no request was counted: the prober {listing(tally.faults, None) or 'sent none'}")
     if tally and args.max_loss is not None and tally.plain.lost * 100 > args.max_loss * tally.plain.requests:

@@ -71,7 +71,7 @@ def configure(command: str, parser: argparse.ArgumentParser) -> None:
         metavar="NAME|FILE",
         help="step through this bundled lesson or scenario file",
     )
-    options.add_journal_flags(parser)
+    options.add_scenario_flags(parser)
     add_screen_flags(parser)
     options.add_request_flags(parser)
     options.add_overrides(parser)
@@ -94,7 +94,7 @@ async def run(args: argparse.Namespace) -> int:
     if args.scenario:
         from cockpit.drill.scenario import load
 
-        scenario = load(args.scenario, dict(args.set))
+        scenario = load(args.scenario, dict(args.set), args.allow_outage)
     if args.command == "lab" and not has_terminal():
         raise BadInput(
             "the screen needs a terminal. Without one, leave cockpit lab --headless running, "

@@ -22,6 +22,7 @@ from cockpit.drill.window_step import WindowStep
 from cockpit.engine.guard import Guard
 from cockpit.engine.live import LiveEngine
 from cockpit.engine.operations import OPERATIONS, Operation, Subject
+from cockpit.engine.outage_consent import OutageNotAllowed, require_outages_allowed
 from cockpit.engine.simulation import LiveHpa, TraceFile, simulate, tuned
 from cockpit.journal.events import Checked, Narrated
 from cockpit.model.action import Verb
@@ -197,6 +198,8 @@ class Runner:
         should_fail = step.options.get("expect") == "refused"
         try:
             await (self._maintain(step) if step.verb == "maintain" else self._perform(step))
+        except OutageNotAllowed:  # the drain was never tried, so this is not the refusal that a step expects
+            raise
         except (Refused, ApiError) as refusal:
             # A mistyped name or a missing permission says nothing of what the step set out to show.
             if not should_fail or (isinstance(refusal, ApiError) and refusal.code not in _REFUSALS):
@@ -211,11 +214,17 @@ class Runner:
         plan, label = await self._plan_for(step), step.options.get("label")
         if plan.drain:
             self._plan = self._shown_plan = plan.drain
+            require_outages_allowed(plan.drain, self._allowed_outages(step))
         plan = plan.named(label) if label else plan
         if step.options.get("guard") and plan.run:
             await self._guard(plan, step.options)
         else:
             await self._engine.perform(plan)
+
+    def _allowed_outages(self, step: ScenarioStep) -> list[str]:
+        """A scenario may always take down what runs in the namespace that it made, and will remove."""
+        own = [f"{self._setup.namespace}/*"] if self._scenario.manifests else []
+        return [*own, *self._scenario.allowed_outages, *step.options.get("allow-outage", ())]
 
     async def _guard(self, plan: Plan, given: Mapping[str, Any]) -> None:
         """Refused if it is undone. Unknown fails the step even then, as it shows nothing."""

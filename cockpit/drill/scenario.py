@@ -1,7 +1,7 @@
 """A scenario file, read and validated whole before anything runs."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from importlib.resources.abc import Traversable
 from pathlib import Path
 
@@ -28,6 +28,7 @@ class Scenario:
     parameters: Mapping[str, str]
     manifests: tuple[Manifest, ...]
     steps: tuple[ScenarioStep, ...]
+    allowed_outages: tuple[str, ...] = ()  # from --allow-outage, for all of its drains
 
     @property
     def lab_only(self) -> ScenarioStep | None:
@@ -41,14 +42,20 @@ def bundled() -> dict[str, Traversable]:
     return {file.name.removesuffix(".yaml"): file for file in files}
 
 
-def load(name: str, overrides: Mapping[str, str] | None = None) -> Scenario:
+def load(
+    name: str, overrides: Mapping[str, str] | None = None, allowed_outages: Sequence[str] = ()
+) -> Scenario:
     """`name` is a file, or a bundled scenario by its name, its number, or its name without the number."""
+    return replace(_find_and_read(name, overrides or {}), allowed_outages=tuple(allowed_outages))
+
+
+def _find_and_read(name: str, overrides: Mapping[str, str]) -> Scenario:
     path = Path(name)
     if path.is_file() or path.suffix in (".yaml", ".yml") or len(path.parts) > 1:
-        return _read(path, name, path.stem, path.parent, overrides or {})
+        return _read(path, name, path.stem, path.parent, overrides)
     for full, file in bundled().items():
         if name in (full, full[3:]) or name.zfill(2) == full[:2]:
-            return _read(file, file.name, full, BUNDLED, overrides or {})
+            return _read(file, file.name, full, BUNDLED, overrides)
     raise unknown("scenario or file", name, bundled())
 
 

@@ -14,6 +14,7 @@ from cockpit.model.action import Verb
 from cockpit.model.errors import BadInput
 from cockpit.model.quantity import seconds, typed_count, typed_number
 from cockpit.model.text import clean
+from cockpit.model.window_options import allowed_outage
 from cockpit.probe.settings import MOST_PER_SECOND, ProbeSettings
 from cockpit.probe.vantage import checked_url
 
@@ -178,6 +179,7 @@ GRAMMAR = {
     "delete": Grammar({"object": _object, "orphan": _switch, **_WRITE}, ("object",)),
     "metrics": Grammar({"enabled": _switch}, ("enabled",)),
 }
+GRAMMAR[Verb.DRAIN].readers["allow-outage"] = parsed(lambda text: tuple(map(allowed_outage, text.split())))
 VERBS = (*GRAMMAR, "apply", "repeat")
 
 

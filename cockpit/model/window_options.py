@@ -7,12 +7,15 @@ from cockpit.model.text import clean
 from cockpit.model.window import WindowRules
 
 
+def allowed_outage(name: str) -> str:
+    if not re.fullmatch(r"[a-z0-9-]+/(\*|[a-z0-9.-]+)", name):
+        raise BadInput(f'name an allowed outage like NAMESPACE/NAME or NAMESPACE/*, and not "{clean(name)}"')
+    return name
+
+
 def checked_rules(rules: WindowRules) -> WindowRules:
     for name in rules.allowed_outages:
-        if not re.fullmatch(r"[a-z0-9-]+/(\*|[a-z0-9.-]+)", name):
-            raise BadInput(
-                f'name an allowed outage like NAMESPACE/NAME or NAMESPACE/*, and not "{clean(name)}"'
-            )
+        allowed_outage(name)
     if rules.parallel < 1:
         raise BadInput("the number of nodes at once must be at least 1")
     return rules

@@ -275,6 +275,12 @@ async def test_the_commands(space):
         ran = await space.cockpit("set-image", "bad", "demo:nope", "--yes", "-o", "json")
         assert (ran.code, ran.json["ok"]) == (1, False), ran
         assert all(words in ran.json["outcome"] for words in ("image pull", "cockpit undo deploy/bad"))
+        retried = await space.cockpit("set-image", "bad", "demo:nope", "--yes", "--timeout", "1s")
+        assert (retried.code, "nothing to change" in retried.out, "image pull" in retried.out) == (
+            1,
+            True,
+            True,
+        )
 
     await asyncio.gather(follows(), gives_up())
     before = json.dumps((await space.get(refs[0]))["spec"])

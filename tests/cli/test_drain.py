@@ -16,10 +16,11 @@ from cockpit.kube.lists import read
 from cockpit.kube.paths import path
 from cockpit.model.errors import Refused
 from cockpit.model.workload import Ref
-from tests.analysis.scripted import Script, pod_spec
+from tests.analysis.scripted import Script, pod_spec, workload
 from tests.support import cockpit, connection_to, kubectl, until
 
 NODE, PDB = "lab-worker", "PodDisruptionBudget"
+CONTROL_PLANE = {"key": "node-role.kubernetes.io/control-plane", "operator": "Exists"}
 
 
 @pytest.fixture
@@ -93,6 +94,48 @@ async def test_refusals_come_before_the_cordon(lab, connection, command):
         assert (ran.code, words in ran.out + ran.err) == (code, True), ran
     assert (await cordoned(connection), connection.changed_nodes.entries()) == ([], [])
     await connection.client.delete(path("Pod", "default", "bare"))
+
+
+async def test_an_outage_needs_consent_and_only_an_ok_dry_run_passes(lab, connection, command, tmp_path):
+    node, script = "lab-control-plane", Script(connection.client)
+    space = await script.namespace("alone")
+    tolerant = pod_spec(nodeSelector={"kubernetes.io/hostname": node}, tolerations=[CONTROL_PLANE])
+    await script.apply(space, workload("Deployment", "api", {"app": "api"}, tolerant, 1))
+    await kubectl(lab, "-n", space, "rollout", "status", "deploy/api")
+    drill = tmp_path / "drill.yaml"
+    drill.write_text(f"format: 1\nworkload: web\nsteps:\n- drain: {{node: {node}, expect: refused}}\n")
+
+    planned, declined, *refused = await asyncio.gather(
+        command("drain", node, "--dry-run", "--allow-outage", "alone/api", "-o", "json"),
+        cockpit("drain", node, "--kubeconfig", lab.kubeconfig, stdin="n\n"),
+        command("drain", node, "--yes"),
+        command("drain", node, "--yes", "--allow-outage", "alone/other"),
+        command("run", drill, "-n", "shop", "--yes"),
+    )
+    assert (planned.code, planned.json["verdict"]) == (1, "outage")
+    assert declined.code == 1 and re.search(r"This takes down .*api\. Go ahead\?", declined.err)
+    for ran in refused:
+        assert (ran.code, "add --allow-outage alone/api" in ran.out + ran.err) == (1, True), ran
+    assert await cordoned(connection) == []
+
+    ran = await command("drain", node, "--yes", "--allow-outage", "alone/api", "-o", "json")
+    assert (ran.code, ran.json["ok"], ran.json["verdict"]) == (0, True, "outage")
+    await kubectl(lab, "-n", space, "delete", "deploy/api")
+    assert (await command("uncordon", node, "--yes")).code == 0
+
+    await script.pod(space, "bare", {}, pod_spec(nodeName=node))
+    unknown = await command(
+        "drain", node, "--dry-run", "--force", "-o", "json", "--as", await pod_reader(lab)
+    )
+    assert (unknown.code, unknown.json["verdict"]) == (1, "unknown")
+    await kubectl(lab, "-n", space, "delete", "pod/bare")
+
+
+async def pod_reader(lab):
+    """Makes a user who may not read the budgets, and so can be sure of no drain."""
+    await kubectl(lab, "create", "clusterrole", "pod-reader", "--verb=get,list", "--resource=nodes,pods")
+    await kubectl(lab, "create", "clusterrolebinding", "bo", "--clusterrole=pod-reader", "--user=bo")
+    return "bo"
 
 
 @pytest.mark.spoils_lab

@@ -63,6 +63,12 @@ async def test_load_sends_its_rate_until_its_deadline():
     assert ran.json["outcomes"] == books.outcomes == {"ok": 10}
 
 
+async def test_a_load_of_which_no_request_succeeds_is_a_failure():
+    async with serving("503") as books:
+        ran = await cockpit("load", books.url, "--duration", "0.2s", "--rate", "50")
+    assert (ran.code, "no request succeeded" in ran.err) == (1, True)
+
+
 @pytest.mark.parametrize(
     ("words", "code", "message"),
     [

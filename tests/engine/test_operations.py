@@ -22,7 +22,9 @@ def test_its_planner_command_and_step_take_the_same_parameters(operation):
         "on", "subject", **{p.keyword: 0 for p in operation.parameters}
     )
     of_guard = set(GUARD) if operation.can_be_guarded else set()
-    assert set(GRAMMAR[operation.verb].readers) - {"node", "label", "expect"} == names | of_guard
+    assert (
+        set(GRAMMAR[operation.verb].readers) - {"node", "label", "expect", "allow-outage"} == names | of_guard
+    )
     offered = flags(operation.shares_command or operation.verb)
     assert {
         p.name for p in operation.parameters if f"--{p.name}" in offered or p.type is ValueType.IMAGES

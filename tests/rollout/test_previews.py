@@ -56,8 +56,9 @@ async def test_the_undo_of_a_stuck_rollout_counts_the_pods_that_it_has(space):
     found = (await space.cockpit("undo", "web", "--dry-run", "-o", "json")).json["forecast"]
     assert (found["verdict"], found["min_ready"], found["waves"]) == ("completes", 2, 0)
     await space.kubectl("rollout", "pause", ref)
-    found = (await space.cockpit("resume-rollout", "web", "--dry-run", "-o", "json")).json["forecast"]
-    assert found["verdict"] == "unknown" and "has that template already" in found["reason"]
+    ran = await space.cockpit("resume-rollout", "web", "--dry-run", "-o", "json")
+    assert (ran.code, ran.json["ok"], ran.json["forecast"]["verdict"]) == (1, False, "unknown")
+    assert "has that template already" in ran.json["forecast"]["reason"]
 
 
 async def test_scale_says_how_many_fit_and_that_many_are_created(space):

@@ -11,6 +11,7 @@ from textual.widget import Widget
 from textual.widgets import Input, Label
 
 from cockpit.actions.plan import Plan
+from cockpit.engine.outage_consent import taken_down
 from cockpit.model.errors import CockpitError
 from cockpit.present.layout import BAD, FAINT, wrapped
 from cockpit.present.plans import plan_lines
@@ -52,7 +53,8 @@ class Confirm(Question):
             "danger large" if plan.drain else "danger",
         )
         self.filters = plan.drain is not None
-        hints = ["--readonly: preview only" if readonly else "y confirm", *map(" ".join, options.items())]
+        consent = "y confirm the outage" if plan.drain and taken_down(plan.drain) else "y confirm"
+        hints = ["--readonly: preview only" if readonly else consent, *map(" ".join, options.items())]
         hints += ["↑↓ scroll", "/ filter"] if self.filters and not options else []
         self.hint = " · ".join([*hints, "Esc cancel"])
 
