@@ -54,9 +54,9 @@ class Space:
     async def kubectl(self, *words):
         return await kubectl(self.lab, "-n", self.name, *words)
 
-    async def cockpit(self, *words, timeout=90, **options):
+    async def cockpit(self, *words, **options):
         flags = ("--kubeconfig", self.lab.kubeconfig, "-n", self.name)
-        return await cockpit(*words, *flags, timeout=timeout, **options)
+        return await cockpit(*words, *flags, **options)
 
     async def settled(self, kind, name, *more, **fields):
         ref = await self.add(kind, name, *more, **fields)
@@ -65,7 +65,7 @@ class Space:
             raw = await self.get(ref)
             return raw["status"].get("availableReplicas", 0) == raw["spec"]["replicas"]
 
-        await until(ready, 60)
+        await until(ready)
         return ref
 
     async def follow(self, ref, verb, meanwhile=None, seconds=60, **values):
@@ -118,7 +118,7 @@ class Space:
             def reached():
                 return wanted(state := rollout(engine.snapshot, engine.now() + later)) and state
 
-            return await until(reached, 40)
+            return await until(reached)
 
         async with LiveEngine(self.connection) as engine:
             await engine.follow(ref)

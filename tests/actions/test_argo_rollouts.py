@@ -17,6 +17,7 @@ from cockpit.present.panes.rollout import rollout_view
 from cockpit.present.panes.view import Frame
 from tests.actions.space import NOWHERE, SCALE, owned_by, running
 from tests.analysis.scripted import pod_spec, workload
+from tests.support import LONGEST_WAIT
 
 ARGO = "argoproj.io/v1alpha1"
 pytestmark = pytest.mark.spoils_lab  # it defines a custom resource
@@ -92,12 +93,15 @@ async def test_an_argo_rollout_is_shown_audited_drained_scaled_and_given_an_imag
         def view():
             return rollout_view(engine.snapshot, Frame(engine.now(), 160, 30, full=True))
 
-        assert await engine.until(lambda seen: view().answer == paused and len(seen.objects.pods) == 3, 20)
+        assert await engine.until(
+            lambda seen: view().answer == paused and len(seen.objects.pods) == 3, LONGEST_WAIT
+        )
         rows = [row.plain.split()[:3] for row in view().lines if row.plain.startswith("Revision")]
         assert rows == [["Revision", "2", "demo:1.6.1"], ["Revision", "1", "demo:1.6.0"]]
         await argo.report(currentStepIndex=2)
         assert await engine.until(
-            lambda _: view().answer == "Revision 2 is paused at canary step 3 of 3 for a set time", 20
+            lambda _: view().answer == "Revision 2 is paused at canary step 3 of 3 for a set time",
+            LONGEST_WAIT,
         )
 
     async def aborted():
@@ -121,4 +125,6 @@ async def test_a_rollout_that_refers_to_a_deployment_shows_its_revisions_templat
     async with LiveEngine(space.connection) as engine:
         await engine.follow(ref)
         await engine.complete()
-        assert await engine.until(lambda s: s.objects.workload.template.spec.images == "demo:1.6.0", 20)
+        assert await engine.until(
+            lambda s: s.objects.workload.template.spec.images == "demo:1.6.0", LONGEST_WAIT
+        )

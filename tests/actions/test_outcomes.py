@@ -30,7 +30,7 @@ async def test_a_change_that_another_writer_takes_back_fails_and_names_it(space)
         async def changed():
             return "demo:1.6.1" in str((await space.get(ref))["spec"])
 
-        await until(changed, 60)
+        await until(changed)
         await space.history(ref, 2)
         await put_back()
 

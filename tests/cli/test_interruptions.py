@@ -21,7 +21,7 @@ from cockpit.model.workload import Ref
 from tests.analysis.scripted import Script, pod_spec, workload
 from tests.kube.configs import write
 from tests.kube.proxies import Gateway
-from tests.support import cockpit, connection_to, kubectl, until
+from tests.support import LONGEST_WAIT, cockpit, connection_to, kubectl, until
 
 WEB = Ref("Deployment", "shop", "web")
 EMPTY_NODE = "lab-control-plane"
@@ -45,7 +45,7 @@ async def started(lab, *words):
     command = [sys.executable, "-m", "cockpit", *words, "--kubeconfig", str(lab.kubeconfig)]
     process = await asyncio.create_subprocess_exec(*command, stdin=PIPE, stdout=PIPE, stderr=STDOUT)
     try:
-        async with asyncio.timeout(60):
+        async with asyncio.timeout(LONGEST_WAIT):
             yield process
     finally:
         if process.returncode is None:
@@ -99,7 +99,7 @@ async def test_a_forbidden_eviction_ends_the_drain_and_nothing_is_evicted_after_
         )
         before = asyncio.all_tasks()
         with pytest.raises(Refused, match="forbidden/guarded could not be evicted"):
-            await asyncio.wait_for(connection.perform(plan, lambda _: None), 30)
+            await asyncio.wait_for(connection.perform(plan, lambda _: None), LONGEST_WAIT)
         assert asyncio.all_tasks() <= before
         assert [pod.active for pod in await read(connection.client, "Pod", "forbidden")] == [True, True]
 

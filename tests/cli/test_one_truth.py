@@ -63,7 +63,7 @@ async def break_things(lab, client):
         refused = await client.list(path("Event", SPACE), fieldSelector="reason=FailedCreate")
         return refused and len(pulls) == 2 and all(row[3] in failures.get(n, ()) for n, row in HPAS.items())
 
-    await until(controllers_have_spoken, 60)
+    await until(controllers_have_spoken)
 
 
 @pytest.mark.spoils_lab

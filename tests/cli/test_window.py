@@ -24,13 +24,13 @@ async def shop(lab):
         await kubectl(lab, "-n", "store", "create", "-f", "-", stdin=listed)
 
     async def run(*words, **more):
-        return await cockpit(*words, "--kubeconfig", lab.kubeconfig, timeout=240, **more)
+        return await cockpit(*words, "--kubeconfig", lab.kubeconfig, **more)
 
     async def all_ready():
         pods = (await kubectl(lab, "-n", "store", "get", "pods", "--no-headers")).out.splitlines()
         return len(pods) == 11 and all("1/1" in pod and "Running" in pod for pod in pods)
 
-    await until(all_ready, 90)
+    await until(all_ready)
     return run
 
 
@@ -129,7 +129,7 @@ async def test_a_window_outlives_kill_9_in_mid_command_and_ends_with_its_report(
         stdout=asyncio.subprocess.DEVNULL,
     )
     try:
-        await until(done.exists, 120)
+        await until(done.exists)
     finally:
         os.kill(first.pid, signal.SIGKILL)
         await first.wait()
@@ -165,9 +165,9 @@ async def test_by_keyboard_a_window_is_planned_fixed_run_stopped_and_aborted(lab
         terminal.type("f")
         await terminal.shows("Both nodes can be done", "y start")
         terminal.type("y")
-        await terminal.shows("Waiting for your work on lab-worker ", "y my work on it is done", timeout=120)
+        await terminal.shows("Waiting for your work on lab-worker ", "y my work on it is done")
         terminal.type("y")
-        await terminal.shows("1 of 2 nodes is done", r"lab-worker2 +● evict", timeout=120)
+        await terminal.shows("1 of 2 nodes is done", r"lab-worker2 +● evict")
         terminal.type("x")
         await terminal.shows("The window has stopped", "lab-worker2 is cordoned")
         terminal.type("m")

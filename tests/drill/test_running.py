@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from cockpit.drill.scenario import bundled
-from tests.support import cockpit, kubectl, until
+from tests.support import LONGEST_WAIT, cockpit, kubectl, until
 
 LONG = bool(os.environ.get("COCKPIT_LONG"))
 QUICK = ("05", "07", "09", "11", "16", "17", "18", "19")
@@ -82,10 +82,10 @@ async def test_a_signal_restores_nodes_and_removes_the_namespace(lab, tmp_path, 
     command = [sys.executable, "-m", "cockpit", "run", file, "--lab"]
     process = await asyncio.create_subprocess_exec(*command, stdout=asyncio.subprocess.PIPE)
     try:
-        await asyncio.wait_for(process.stdout.readuntil(b"staged"), 60)
+        await asyncio.wait_for(process.stdout.readuntil(b"staged"), LONGEST_WAIT)
     finally:
         process.send_signal(number)
-    await asyncio.wait_for(process.communicate(), 60)
+    await asyncio.wait_for(process.communicate(), LONGEST_WAIT)
     assert process.returncode == 128 + number
     assert await node_states(lab) == {"Ready"}
     left = {file.name for file in (lab.kubeconfig.parent / "changed-nodes").iterdir()}

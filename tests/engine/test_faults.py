@@ -24,7 +24,7 @@ from cockpit.model.errors import CockpitError
 from cockpit.model.workload import Ref
 from cockpit.present.panes.bars import header_line
 from tests.kube.proxies import Gateway, reset
-from tests.support import connection_to, until
+from tests.support import LONGEST_WAIT, connection_to, until
 
 EXPIRED = {"kind": "Status", "code": 410, "reason": "Expired", "message": "too old resource version"}
 BUDGETS = "poddisruptionbudgets"
@@ -39,7 +39,7 @@ class Scene:
     ref: Ref
 
     async def sees(self, condition):
-        assert await self.engine.until(condition, 45), self.engine.snapshot.sources.problems
+        assert await self.engine.until(condition, LONGEST_WAIT), self.engine.snapshot.sources.problems
         return time.monotonic()
 
     async def create_workload(self, app="web"):
@@ -354,7 +354,7 @@ def outcomes(shared_lab):
     lab = shared_lab.get()
 
     async def play(name):
-        async with asyncio.timeout(90), scene_of(lab, f"case-{name}") as scene:
+        async with asyncio.timeout(3 * LONGEST_WAIT), scene_of(lab, f"case-{name}") as scene:
             return await CASES[name](scene)
 
     async def everything():

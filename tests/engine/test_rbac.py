@@ -24,7 +24,7 @@ from cockpit.present.panes import PANES
 from cockpit.present.panes.view import Frame
 from cockpit.present.words.findings import message_and_fix
 from cockpit.present.words.pod import pod_description
-from tests.support import cockpit, connection_to, kubectl, until
+from tests.support import LONGEST_WAIT, cockpit, connection_to, kubectl, until
 
 MANIFESTS = Path(__file__).parents[2] / "docs" / "rbac"
 WEB = Ref("Deployment", "shop", "web")
@@ -100,7 +100,9 @@ async def test_each_pane_names_what_it_lacks(lab, resource):
     ):
         await engine.follow(WEB)
         lack = f"you may not list and watch {resource} in namespace shop"
-        await engine.until(lambda _: all(lack in pane_text(pane, engine) for pane in LACKS[resource]), 20)
+        await engine.until(
+            lambda _: all(lack in pane_text(pane, engine) for pane in LACKS[resource]), LONGEST_WAIT
+        )
         for pane in LACKS[resource]:
             assert lack in pane_text(pane, engine)
         assert engine.snapshot.sources.stale_since is None
@@ -153,7 +155,7 @@ async def test_the_read_only_role_sees_everything_and_changes_nothing(lab):
         await engine.follow(WEB)
         await engine.complete()
         assert await engine.until(
-            lambda s: {"leader", "warnings"} <= s.sources.loaded and s.hpa.inputs.readings, 20
+            lambda s: {"leader", "warnings"} <= s.sources.loaded and s.hpa.inputs.readings, LONGEST_WAIT
         )
         snapshot, client = engine.snapshot, connection.client
         assert snapshot.sources.problems == {}

@@ -55,7 +55,8 @@ async def test_both_ways_of_counting_leave_out_only_the_workloads_own_pods(fits,
 
 
 @pytest.mark.spoils_lab
-async def test_the_end_of_a_write_has_the_pods_counted_again(lab):
+async def test_the_end_of_a_write_has_the_pods_counted_again(lab, monkeypatch):
+    monkeypatch.setattr("cockpit.engine.usage._RECOUNT_SECONDS", 3600)
     async with connection_to(lab) as connection, LiveEngine(connection) as engine:
         engine.reads_usage = True
         await engine.follow(Ref("Deployment", "shop", "web"))
@@ -64,4 +65,4 @@ async def test_the_end_of_a_write_has_the_pods_counted_again(lab):
         before, script = engine.snapshot.usage.others["lab-worker"].pods, Script(connection.client)
         await script.pod(await script.namespace("moved"), "p", {}, pod_spec(nodeName="lab-worker"))
         engine.emit(events.WriteEnded("drain lab-worker2", "It is drained.", True))
-        await until(lambda: engine.snapshot.usage.others["lab-worker"].pods == before + 1, 15)
+        await until(lambda: engine.snapshot.usage.others["lab-worker"].pods == before + 1)

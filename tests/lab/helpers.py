@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from cockpit.kube.client import Client
 from cockpit.kube.paths import path
 from cockpit.model.options import ClusterOptions
-from tests.support import until
+from tests.support import LONGEST_WAIT, until
 
 
 def connect(kubeconfig):
@@ -51,12 +51,12 @@ class Namespace:
         await self.client.create(path("Service", self.name), {"metadata": {"name": "test"}, "spec": spec})
         return await lab.service_url(self.name, "test", 80)
 
-    async def wait(self, name, holds=is_ready, timeout=30):
+    async def wait(self, name, holds=is_ready):
         async def pod_that_fits():
             pod = await self.client.get(self.path(name))
             return holds(pod) and pod
 
-        return await until(pod_that_fits, timeout)
+        return await until(pod_that_fits)
 
     async def wait_gone(self, name):
         async def gone():
@@ -102,5 +102,5 @@ async def kubectl(lab, *arguments):
         stdout=asyncio.subprocess.PIPE,
         stderr=asyncio.subprocess.STDOUT,
     )
-    output, _ = await asyncio.wait_for(process.communicate(), 30)
+    output, _ = await asyncio.wait_for(process.communicate(), LONGEST_WAIT)
     return process.returncode, output.decode()

@@ -18,7 +18,7 @@ from tests.lab.helpers import (
     wait_for_answers,
     waiting_reason,
 )
-from tests.support import until
+from tests.support import LONGEST_WAIT, until
 
 PROBE = {"httpGet": {"path": "/healthz", "port": 8080}, "periodSeconds": 1}
 
@@ -110,7 +110,7 @@ async def test_only_a_pod_without_pre_stop_loses_requests(lab, client, space, ho
 
     await client.delete(space.path("leaving"))
     outcomes = Counter()
-    async with asyncio.timeout(30):
+    async with asyncio.timeout(LONGEST_WAIT):
         gone = asyncio.create_task(space.wait_gone("leaving"))
         while not gone.done() or outcomes.total() < 100:
             outcomes[await ask(url)] += 1

@@ -25,7 +25,7 @@ from cockpit.probe.service import Route
 from cockpit.probe.settings import ProbeSettings
 from cockpit.system.tasks import background
 from tests.probe.server import ACTS, certified, refusing, serving
-from tests.support import run, until
+from tests.support import LONGEST_WAIT, run, until
 
 SHELLS = {"sh": ["sh"], "bash": ["bash"], "busybox": ["busybox", "sh"]}
 senders = pytest.mark.parametrize("sender", ["httpx", "sh"])
@@ -74,8 +74,8 @@ async def probing(sender, url, env=None, **options):
         finally:
             await prober.stop(0)
             if shell:
-                shell.stdin.close()
-                await asyncio.wait_for(shell.wait(), 30)  # the end of its input is all that it is told
+                shell.stdin.close()  # The end of its input is all that it is told.
+                await asyncio.wait_for(shell.wait(), LONGEST_WAIT)
 
 
 async def tally_of(sender, url, requests=3, **options):

@@ -49,7 +49,7 @@ async def report(client, route, instance, status):
         listed = await client.list(path("Pod", route.namespace), labelSelector=f"{pods.INSTANCE}={instance}")
         return [pod for pod in listed if pod["status"].get("conditions")]
 
-    (pod,) = await until(unschedulable, 15)
+    (pod,) = await until(unschedulable)
     name = pod["metadata"]["name"]
     binding = {"metadata": {"name": name}, "target": {"name": "scripted"}}
     await client.create(path("Pod", route.namespace, name, "binding"), binding)

@@ -5,11 +5,14 @@ from collections import Counter
 from cockpit.model.probing import Outcome, Result
 from cockpit.probe.pacer import BEHIND, pace
 from cockpit.probe.settings import ProbeSettings
+from tests.support import LONGEST_WAIT
 
 
 async def paced(send, **options):
     results = []
-    await asyncio.wait_for(pace(send, ProbeSettings(**options), results.append, asyncio.Event()), 30)
+    await asyncio.wait_for(
+        pace(send, ProbeSettings(**options), results.append, asyncio.Event()), LONGEST_WAIT
+    )
     return results
 
 

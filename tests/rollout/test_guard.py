@@ -44,13 +44,13 @@ async def serving(space, name, kind="Deployment", **fields):
     async def routed():
         return (await space.cockpit("probe", f"svc/{name}", "--duration", "0.5", "--max-loss", "0")).code == 0
 
-    await until(routed, 60)
+    await until(routed)
     return ref
 
 
 async def guarded(space, ref, image, *flags):
     flags = ("--guard", "--yes", "--bake", "5", "--rate", "40", "-o", "json", *flags)
-    ran = await space.cockpit("set-image", str(ref), image, *flags, timeout=200)
+    ran = await space.cockpit("set-image", str(ref), image, *flags)
     found = ran.json["guard"]
     print(image, {key: found[key] for key in ("verdict", "cause", "recovered", "total")})
     assert ran.code == (0 if found["verdict"] == "kept" else 1) and "ends if this process does" in ran.err

@@ -187,9 +187,9 @@ async def test_by_keyboard_a_snapshot_is_saved_and_a_window_rehearsed(cluster, t
         terminal.type("\t m")
         await terminal.shows("r rehearse")
         terminal.type("r")
-        await terminal.shows("On the copy, the window", "judged by Kubernetes", timeout=120)
+        await terminal.shows("On the copy, the window", "judged by Kubernetes")
     with Terminal(sys.executable, "-m", "cockpit", "lab", "-f", tmp_path / "snapshot.json") as terminal:
-        await terminal.shows("Overview", "copy of lab", "judged by Kubernetes", "shop/pay", timeout=120)
+        await terminal.shows("Overview", "copy of lab", "judged by Kubernetes", "shop/pay")
         terminal.type("\r")
         await terminal.shows("Rollout", "judged by Kubernetes", absent="Overview")
 

@@ -54,7 +54,7 @@ def address(programs, tmp_path_factory):
 
     with subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL) as server:
         try:
-            asyncio.run(until(is_ready, 60))
+            asyncio.run(until(is_ready))
             yield f"http://{listen}"
         finally:
             server.kill()

@@ -178,12 +178,12 @@ class ScriptedHpas:
                 await hold()
                 return restart.done()
 
-            await until(restarted, 60)
+            await until(restarted)
             await restart
             return await hold() == acquired
 
         await until(lambda: self.client.find(_LEASE))
-        await until(restarted_and_waiting, 120)
+        await until(restarted_and_waiting)
         try:
             yield
         finally:
@@ -208,7 +208,7 @@ class ScriptedHpas:
             listed = available and (await kubectl(self.lab, "api-versions")).out.split()
             return listed and {*APIS, "farm.test/v1"} <= set(listed)
 
-        await until(discovered, 90)
+        await until(discovered)
 
     async def _discovery(self, request):
         version = "{group}/{version}".format(**request.match_info)
@@ -271,7 +271,7 @@ async def stage_on(lab, kind=ScriptedHpas):
     async with connection_to(lab) as connection:
         hpas, client = kind(lab, connection), connection.client
         await client.create(path("Namespace"), {"metadata": {"name": hpas.space}})
-        await until(lambda: client.find(path("ServiceAccount", hpas.space, "default")), 60)
+        await until(lambda: client.find(path("ServiceAccount", hpas.space, "default")))
         alias = {"type": "ExternalName", "externalName": "localhost"}
         await client.create(path("Service", hpas.space), {"metadata": {"name": "metrics"}, "spec": alias})
         if not await client.find(path("CustomResourceDefinition", name="herds.farm.test")):

@@ -72,7 +72,7 @@ async def test_an_adapter_is_asked_no_more_often_than_the_controller_asks_it(hpa
             tasks.start(Reader(connection).forecasts(hpas.space, name).keep_up(tell))
         await until(lambda: len(told) == 3 and engine.snapshot.hpa.memory)
         hpas.asked.clear()
-        await until(lambda: all(hpas.asked[True, case.name, "custom"] >= RECONCILES for case in cases), 60)
+        await until(lambda: all(hpas.asked[True, case.name, "custom"] >= RECONCILES for case in cases))
         for name in ("pane", "watch", "failing"):
             for api in ("custom", "external"):
                 # The count may begin just after one of the controller's requests, and end just before one.

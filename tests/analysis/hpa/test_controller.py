@@ -22,7 +22,7 @@ from cockpit.lab.handle import start_lab
 from cockpit.sources.autoscalers import read_hpa_inputs
 from tests.analysis.hpa.cases import SOURCES, awkward, change_load, restless
 from tests.analysis.hpa.scripted_hpas import HPA, OPTIONS, PERIOD, Case, cpu_metric, plain_pod, stage_on
-from tests.support import cockpit, kubectl, until
+from tests.support import LONGEST_WAIT, cockpit, kubectl, until
 
 LONG = os.environ.get("COCKPIT_LONG") == "1"
 MEMORY = 4  # no window or policy of a restless HPA reaches back further than this many ticks
@@ -72,7 +72,7 @@ async def test_every_first_decision_equals_the_forecast(hpas, tmp_path, seed):
             await hpas.add(cases)
             forecasts = await predict(hpas, "-A")
             assert not any(hpa.status for hpa in (await anext(changes)).items)
-        async with asyncio.timeout(120):
+        async with asyncio.timeout(LONGEST_WAIT):
             while len(first) < len(cases):
                 change = await anext(changes)
                 assert isinstance(change, watch.Updated), change
@@ -209,7 +209,7 @@ async def test_says_why_not(hpas, tmp_path):
         counts = [found[name].status.current for name in ("keda", "hot") if name in found]
         return len(found) == 6 and ambiguous == ["shared", "twin"] and counts == [3, 6]
 
-    await until(settled, 60)
+    await until(settled)
     # The servers that reconcile an edit at once are those that count generations.
     generation = 1 if (await hpas.connection.settings()).reconciles_at_once else 0
     for hpa in await read(hpas.client, HPA, hpas.space):
@@ -250,7 +250,7 @@ async def test_says_why_not(hpas, tmp_path):
     async def absent():
         return "is not installed" in await notes("hot")
 
-    await until(absent, 60)
+    await until(absent)
 
 
 async def test_watch_prints_a_document_a_line_and_keeps_score(hpas, tmp_path):
@@ -263,7 +263,7 @@ async def test_watch_prints_a_document_a_line_and_keeps_score(hpas, tmp_path):
     )
 
     async def printed(wanted):
-        async with asyncio.timeout(60):
+        async with asyncio.timeout(LONGEST_WAIT):
             while not wanted(item := json.loads(await process.stdout.readline())["items"][0]):
                 pass
         return item
