@@ -401,7 +401,8 @@ def test_a_partial_dump_gets_unknown(cockpit, content, sign):
 def test_a_dump_of_one_namespace_can_still_be_checked_and_shows_its_outages(cockpit):
     whole = cockpit("check", "-f", "dump", "-o", "json", dump=dump())
     partial = cockpit("check", "-f", "dump", "-o", "json", dump=dump("kubernetes"))
-    assert set(rules(whole)) <= set(rules(partial)) and "rollout-deadlock" in partial.json["skipped"]
+    assert set(rules(whole)) - set(rules(partial)) == {("hpa-max-unschedulable", "web", 1)}
+    assert "hpa-max-unschedulable" in partial.json["skipped"]  # It depends on the other Pods' requests.
     assert ("no-ready-pod", "broken", 1) in rules(partial)
     assert cockpit("outage", "node-c", "-f", "dump").code == 1
 
