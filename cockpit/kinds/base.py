@@ -96,7 +96,7 @@ class WorkloadKind:
         """Of the Pod that its controller would make from this revision, or from the workload itself."""
         return dict(revision.template.labels)
 
-    def undo_patch(self, workload: Json, revision: Json) -> object:
+    def undo_patch(self, workload: Json, revision: Json) -> Json | list[Json]:
         raise NotImplementedError
 
 
@@ -121,8 +121,8 @@ class KindWithControllerRevisions(WorkloadKind):
     def next_pod_labels(self, revision: Workload) -> Labels:
         return {**revision.template.labels, REVISION_HASH: revision.revision_hash}
 
-    def undo_patch(self, workload: Json, revision: Json) -> object:
-        return revision["data"]
+    def undo_patch(self, workload: Json, revision: Json) -> Json | list[Json]:
+        return dict(revision["data"])
 
 
 def pod_template(raw: Json) -> Json:

@@ -42,7 +42,7 @@ class Deployment(WorkloadKind):
     def next_pod_labels(self, revision: Workload) -> Labels:
         return {TEMPLATE_HASH: "next", **revision.template.labels}
 
-    def undo_patch(self, workload: Json, revision: Json) -> object:
+    def undo_patch(self, workload: Json, revision: Json) -> Json | list[Json]:
         own, theirs = (raw["metadata"].get("annotations") or {} for raw in (workload, revision))
         annotations = {key: value for key, value in own.items() if key in _OWN_ANNOTATIONS}
         annotations |= {key: value for key, value in theirs.items() if key not in _OWN_ANNOTATIONS}
