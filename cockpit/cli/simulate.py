@@ -58,6 +58,7 @@ def configure(_: str, parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("the load, from Prometheus").add_argument
     add("--prometheus", metavar="URL", help="its address, like http://localhost:9090")
     add("--query", metavar="PROMQL", help="a query that gives one series: the total load")
+    add("--tenant", default="", metavar="ID", help="the tenant, for Mimir or Cortex (X-Scope-OrgID)")
     add(
         "--since",
         type=options.duration,
@@ -110,14 +111,15 @@ def configure(_: str, parser: argparse.ArgumentParser) -> None:
 
 
 def _source(args: argparse.Namespace) -> TraceFile | RangeQuery:
-    if args.trace and not (args.prometheus or args.query):
+    if args.trace and not (args.prometheus or args.query or args.tenant):
         file, name = ("/dev/stdin", "standard input") if args.trace == "-" else (args.trace, args.trace)
         return TraceFile(Path(file), name, Hints(tuple(args.column), args.dates, args.decimal))
     if args.trace or not (args.prometheus and args.query):
         raise BadInput("give the load either as --trace FILE, or as --prometheus URL with --query PROMQL")
     if not 1 <= args.step <= args.since:
         raise BadInput("--step must be at least 1s, and no longer than --since")
-    return RangeQuery(args.prometheus, args.query, args.until or time.time(), args.since, args.step)
+    end = args.until or time.time()
+    return RangeQuery(args.prometheus, args.query, end, args.since, args.step, args.tenant)
 
 
 def _show_progress(done: int, most: int) -> None:

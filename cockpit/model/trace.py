@@ -25,6 +25,7 @@ class RangeQuery:
     end: float
     seconds: float
     step: float
+    tenant: str = ""
 
 
 @record
@@ -38,6 +39,7 @@ class Trace:
     gaps: tuple[Gap, ...] = ()
     unit: str = ""
     skipped_lines: tuple[int, ...] = ()  # of a file, such as its totals
+    repeated_lines: tuple[int, ...] = ()  # lines of a file that are exact copies of an earlier one
     empty_ends: float = 0  # seconds before the first load and after the last, which are left out
     per_pod: float | None = None  # the load that fills one Pod's request, where the source knows it
 

@@ -33,6 +33,18 @@ async def test_the_figures_follow_from_the_points():
     assert ran.code == 0 and "Tuning: 3 of at most" in ran.err and "kubectl patch hpa" in found["patch"]
 
 
+@pytest.mark.parametrize("goal", [(), ("--max-overload", "0")])
+async def test_a_pick_that_fails_its_check_gets_no_patch(tmp_path, goal):
+    file = tmp_path / "calm, then rough.csv"
+    file.write_text("0,500\n8000,900\n9000,500\n10000,500\n")
+    words = ("simulate", "--trace", file, "--per-pod", "50", "--target", "50", "--tune", *goal)
+    found = (await cockpit(*words, "-o", "json")).json
+    assert (found["pick_holds"], found["patch"]) == (False, None)
+    for form in ("text", "html"):
+        told = (await cockpit(*words, "-o", form)).out
+        assert "No patch is offered" in told and "kubectl" not in told
+
+
 async def test_text_and_page_tell_of_gaps_and_keep_a_name_as_text(tmp_path):
     file = tmp_path / "<b>[red].csv"
     file.write_text("0,10\n60,\n120,900\n600,10\n")

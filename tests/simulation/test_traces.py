@@ -95,6 +95,11 @@ def test_an_ambiguity_is_named_and_a_flag_settles_it(read, content, said, hints,
         (CLEAN.replace("1200.5", "1,200"), "line 3: .* needs quotes"),
         (CLEAN.replace("03-14", "13-14"), "line 4: .* is not a time"),
         (CLEAN.replace("23:55", "23:50"), "line 3: .* also on line 2"),
+        ("time,pod,load\n0,a,5\n0,b,5\n60,a,5\n60,b,5\n", 'line 4: "a" and "b" are separate series'),
+        ("time,pod,load\n0,a,5\n1,b,7\n60,a,5\n61,b,7\n", 'line 4: "a" and "b" are separate series'),
+        ("0,a,5\n60,a,5\n0,b,5\n60,b,5\n", "line 3: .* also on line 1, so .* several series"),
+        ("0,5\n0,5\n60,7\n60,7\n", "line 2: .* also on line 1, so .* several series"),
+        ("month,load\n1,5\n2,7\n", 'line 1: "month" is a unit of uneven length'),
         (CLEAN.replace("2025-03-14", "2035-03-14"), "the limit is 800 days"),
         (b"PK\x03\x04" + bytes(range(256)) * 9, "save it as CSV"),
     ],
@@ -102,6 +107,38 @@ def test_an_ambiguity_is_named_and_a_flag_settles_it(read, content, said, hints,
 def test_a_damaged_file_is_refused_with_its_line(read, content, said):
     with pytest.raises(BadInput, match=said):
         read(content)
+
+
+@pytest.mark.parametrize(
+    ("content", "times"),
+    [
+        ("minute,load\n0,5\n2,7\n", (0, 120)),
+        ("Time (min),load\n0,5\n2,7\n", (0, 120)),
+        ("minute_of_day,load\n0,5\n2,7\n", (0, 120)),
+        ("elapsedHours,load\n0,5\n0.5,7\n", (0, 1800)),
+        ("t/h,load\n0,5\n2,7\n", (0, 7200)),
+        ("day,load\n1,5\n3,7\n", (0, 172800)),
+        ("time_ms,load\n0,5\n2000,7\n", (0, 2)),
+        ("time_ms,load\n0,5\n200000000,7\n", (0, 200000)),
+        ("time_ms,load\n1741909800000,5\n1741909802000,7\n", (0, 2)),
+        ("minute,load\n1741909800,5\n1741909920,7\n", (0, 120)),
+        ("requests per second,minute\n5,0\n7,2\n", (0, 120)),
+        ("req/min,min\n5,0\n7,2\n", (0, 120)),
+        ("time,requests per minute\n0,5\n2,7\n", (0, 2)),
+    ],
+)
+def test_the_heading_gives_the_unit_of_the_times(read, content, times):
+    trace = read(content)
+    assert (trace.times, trace.loads) == (times, (5, 7))
+
+
+def test_exports_that_overlap_are_joined_and_told_of(read):
+    trace = read("0,5\n60,7\n60,7\n120,9\n")
+    assert (trace.loads, trace.repeated_lines) == ((5, 7, 9), (3,))
+
+
+def test_a_pod_that_replaces_another_is_the_same_series(read):
+    assert read("time,pod,load\n0,a,5\n60,a,7\n120,b,9\n").loads == (5, 7, 9)
 
 
 def test_missing_rows_and_empty_cells_are_gaps(read):

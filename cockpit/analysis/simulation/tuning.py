@@ -65,10 +65,10 @@ class Tuning:
 
     @property
     def pick_holds(self) -> bool:
-        """On the part that played no role in the choice."""
+        """True if the pick meets the goal where it was chosen, and also on the rest of the trace."""
         pick, today = self.pick.checked, self.today.checked
         as_cheap = self.allowed_share is not None or pick.replica_hours <= today.replica_hours
-        return as_cheap and self.allows(pick, today)
+        return self.is_enough(self.pick) and as_cheap and self.allows(pick, today)
 
 
 def tune(trace: Trace, today: Candidate, allowed_share: float | None) -> Iterator[Tuning]:

@@ -6,11 +6,12 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import groupby, islice, pairwise
 from typing import NamedTuple
 
 from cockpit.decode.trace import times
 from cockpit.decode.trace.cells import Cell
+from cockpit.decode.trace.headings import names_time, names_unit_of_time
 from cockpit.decode.trace.loads import is_load, is_missing, read_loads
 from cockpit.model.errors import BadInput, unknown
 from cockpit.model.record import record
@@ -19,7 +20,8 @@ from cockpit.model.trace import MOST_ROWS, Trace
 
 _SEPARATORS = "\t;|, "  # on a tie the first wins, since a comma may be a decimal mark
 _SAMPLED = 200
-_TIME_HEADING = re.compile(r"time|date|second|epoch|^ts?$", re.IGNORECASE)
+_SERIES_HEADING = re.compile(r"pod|instance|series|node|host|container|metric|name|label", re.IGNORECASE)
+_ONE_SERIES = "Export their total, or give each a column of its own and add those up with --column all"
 _MARKS = {"point": ".", "comma": ","}
 
 
@@ -48,17 +50,20 @@ def parse_trace(text: str, name: str, hints: Hints) -> Trace:
             raise BadInput(f"it has more than the limit of {MOST_ROWS:,} rows")
         time_columns = _time_columns(rows)
         heading, body, skipped = _split(rows, time_columns)
-        moments, dated = times.read_times([row.cell(*time_columns) for row in body], hints.dates)
+        cells = [row.cell(*time_columns) for row in body]
+        moments, dated = times.read_times(cells, heading.cell(*time_columns), hints.dates)
         mark = _MARKS.get(hints.decimal) or ("." if separator in ", " else "")
         if separator == ",":
             _require_no_split_numbers(heading, body)
         columns = _load_columns(heading, body, time_columns, hints.columns)
         parts = [read_loads([row.cell(column) for row in body], mark) for column in columns]
         loads = [_sum(values) for values in zip(*(values for values, _ in parts), strict=True)]
-        by_time = _by_time(body, time_columns, moments, loads)
+        _require_one_series(heading, body, moments, (*time_columns, *columns))
+        by_time, repeated = _by_time(body, time_columns, moments, loads)
     except (BadInput, csv.Error) as error:
         raise BadInput(f"{name}{',' if str(error).startswith('line') else ':'} {error}") from None
-    return replace(Trace.of(name, by_time.items(), dated), unit=parts[0][1], skipped_lines=tuple(skipped))
+    trace = Trace.of(name, by_time.items(), dated)
+    return replace(trace, unit=parts[0][1], skipped_lines=tuple(skipped), repeated_lines=tuple(repeated))
 
 
 def _rows(text: str, separator: str) -> Iterator[TableRow]:
@@ -98,10 +103,12 @@ def _time_columns(rows: Sequence[TableRow]) -> tuple[int, ...]:
             apart = column + 1 < len(texts) and times.is_clock(texts[column + 1]) and ":" not in text
             return (column, column + 1) if apart else (column,)
     above = [row for row in rows[: 10 * _SAMPLED] if row.line < sample[0].line]
-    named = (c for row in above[-1:] for c, text in enumerate(row.texts) if _TIME_HEADING.search(text))
+    headings = above[-1].texts if above else []
+    named = (column for column, text in enumerate(headings) if names_time(text))
     numbers = [column for column, text in enumerate(texts) if times.is_number(text)]
     unix = (column for column in numbers if times.is_unix_time(texts[column]))
-    return (next((column for column in (*named, *unix) if column in numbers), numbers[0]),)
+    counted = (column for column, text in enumerate(headings) if names_unit_of_time(text, headings))
+    return (next((column for column in (*named, *unix, *counted) if column in numbers), numbers[0]),)
 
 
 def _split(
@@ -183,16 +190,45 @@ def _require_no_split_numbers(heading: TableRow, body: Sequence[TableRow]) -> No
             )
 
 
+def _require_one_series(
+    heading: TableRow, body: Sequence[TableRow], moments: list[float], used: Sequence[int]
+) -> None:
+    """Refuses a table with a row for each Pod, even where no two Pods were sampled at the same time."""
+    for column, title in enumerate(heading.texts):
+        if column in used or not _SERIES_HEADING.search(title):
+            continue
+        names = [row.cell(column) for _, row in sorted(zip(moments, body, strict=True))]
+        if all(is_load(name.text) for name in names):
+            continue  # The column holds a figure, such as the number of Pods.
+        ended = set()
+        for before, name in pairwise(name for name in names if name.text):
+            if name.text in ended:
+                raise name.error(f'and "{clean(before.text, 60)}" are separate series. {_ONE_SERIES}')
+            if name.text != before.text:
+                ended.add(before.text)
+
+
 def _by_time(
     body: Sequence[TableRow], time_columns: tuple[int, ...], moments: list[float], loads: list[float | None]
-) -> dict[float, float | None]:
+) -> tuple[dict[float, float | None], list[int]]:
+    """Gives the load at each time, and the lines that were left out as exact copies of an earlier one.
+
+    Exports that overlap have such copies. Any other second row for one time belongs to a second series.
+    """
     found: dict[float, float | None] = {}
+    rows: dict[float, TableRow] = {}
+    repeated = []
+    is_always_repeated = all(len(list(same)) > 1 for _, same in groupby(moments))
     for row, at, load in zip(body, moments, loads, strict=True):
         if found.get(at) is None:
-            found[at] = load
-        elif load not in (None, found[at]):
+            found[at], rows[at] = load, row
+        elif load is None:
+            continue
+        elif row.texts == rows[at].texts and not is_always_repeated:
+            repeated.append(row.line)
+        else:
             raise row.cell(*time_columns).error(
-                f"is also on line {body[moments.index(at)].line}, with another load. Export one series, "
-                "with seconds in its times, and in UTC if the clocks went back"
+                f"is also on line {rows[at].line}, so the file seems to hold several series. {_ONE_SERIES}. "
+                "If it is one series, export it with seconds in its times, and in UTC if the clocks went back"
             )
-    return found
+    return found, repeated

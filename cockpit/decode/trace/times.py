@@ -9,6 +9,7 @@ from itertools import pairwise
 from dateutil import parser
 
 from cockpit.decode.trace.cells import Cell
+from cockpit.decode.trace.headings import unit_of
 
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?(?:[eE]\+?\d{1,2})?", re.ASCII)
 _COMPACT_DATE = re.compile(r"20\d{6}(?:\d{4}|\d{6})?", re.ASCII)
@@ -41,10 +42,13 @@ def is_date(text: str) -> bool:
     return _moment(text, True) is not None or _moment(text, False) is not None
 
 
-def read_times(cells: Sequence[Cell], order: str) -> tuple[list[float], bool]:
-    """Seconds, and whether they are dates. `order` is dmy, mdy, or empty to go by the column."""
+def read_times(cells: Sequence[Cell], heading: Cell, order: str) -> tuple[list[float], bool]:
+    """Gives the times in seconds, and whether they are dates.
+
+    `order` is dmy or mdy. If it is empty, the column itself must show whether the day comes first.
+    """
     if all(is_number(cell.text) and not _COMPACT_DATE.fullmatch(cell.text) for cell in cells):
-        return _from_numbers([float(cell.text.replace(",", ".")) for cell in cells])
+        return _from_numbers([float(cell.text.replace(",", ".")) for cell in cells], heading)
     day_first, sure = (order == "dmy", True) if order else _day_first(cells)
     moments: list[datetime] = []
     for cell in cells:
@@ -61,16 +65,18 @@ def read_times(cells: Sequence[Cell], order: str) -> tuple[list[float], bool]:
     return seconds, dated and sure
 
 
-def _from_numbers(numbers: list[float]) -> tuple[list[float], bool]:
+def _from_numbers(numbers: list[float], heading: Cell) -> tuple[list[float], bool]:
+    """Unix times and a spreadsheet's days are known by their size, since "hour" may head either of them."""
     ordered = sorted(numbers)
     middle = ordered[len(ordered) // 2]
-    if middle >= _EARLIEST_UNIX:
+    if middle >= _EARLIEST_UNIX and ordered[0] > middle / 2:  # A count from the start begins near zero.
         parts = next((n for n in (1, 1e3, 1e6) if middle / n < _LATEST_UNIX), 1e9)
         return [number / parts for number in numbers], middle / parts < _LATEST_UNIX
     low, high = _SPREADSHEET_DAYS
     if low < ordered[0] and ordered[-1] < high and any(0 < b - a < 0.5 for a, b in pairwise(ordered)):
         return [round((days - _SPREADSHEET_1970) * 86400) for days in numbers], True
-    return numbers, False
+    unit = unit_of(heading) or 1
+    return [number * unit for number in numbers], ordered[0] * unit >= _EARLIEST_UNIX
 
 
 def _day_first(cells: Sequence[Cell]) -> tuple[bool, bool]:

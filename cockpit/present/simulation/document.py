@@ -59,7 +59,7 @@ def simulation_document(simulation: Simulation) -> Json:
     }
     if tuning := simulation.tuning:
         document["candidates"] = [_candidate(candidate, tuning) for candidate in tuning.candidates]
-        document["pick_holds"] = tuning.is_enough(tuning.pick) and tuning.pick_holds
+        document["pick_holds"] = tuning.pick_holds
         document["patch"] = patch_command(simulation) or None
     document["points"] = [{**point._asdict(), "time": round(point.time, 3)} for point in simulation.points]
     return document

@@ -48,8 +48,8 @@ def _merge_patch(pick: Setup) -> Json:
 
 
 def patch_command(simulation: Simulation) -> str:
-    """Empty where there is nothing to change, or where a patch would not last."""
-    if simulation.tuning is None:
+    """The command is empty if the pick fails its check, changes nothing, or would be reverted by KEDA."""
+    if simulation.tuning is None or not simulation.tuning.pick_holds:
         return ""
     pick = simulation.tuning.pick.setup
     body: Json | list[Json]
@@ -66,8 +66,10 @@ def patch_command(simulation: Simulation) -> str:
 
 
 def patch_text(simulation: Simulation) -> str:
-    """What stands before the command."""
+    """Gives the sentence that introduces the command, or that says why there is none."""
     real = simulation.setup.real
+    if simulation.tuning and not simulation.tuning.pick_holds:
+        return "No patch is offered, since the pick does not meet the goal on both parts of the trace."
     if real and real.keda:
         return f"KEDA would revert a patch of this HPA, so put the setting in ScaledObject {real.keda}."
     if not patch_command(simulation):

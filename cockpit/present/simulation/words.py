@@ -116,6 +116,11 @@ def warnings(simulation: Simulation) -> list[str]:
             f"{plural(len(lines), 'Line')} {listing(lines)} had no time, "
             f"and {plural(len(lines), 'was', 'were')} left out."
         )
+    if lines := trace.repeated_lines:
+        texts.append(
+            f"{plural(len(lines), 'Line')} {listing(lines)} only repeated what an earlier line says, "
+            f"and {plural(len(lines), 'was', 'were')} left out."
+        )
     if trace.seconds < _FEWEST_PERIODS * setup.settings.sync_period:
         texts.append(
             f"The trace is so short that the HPA, which decides every {span(setup.settings.sync_period)}, "
