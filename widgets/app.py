@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -182,12 +182,6 @@ class Cockpit(TerminalApp):
     def show_window(self) -> None:
         self.show_pane(self.window_pane.title, full=True)
 
-    def action_maintain(self) -> None:
-        if self.engine.snapshot.window:
-            self.show_window()
-        else:
-            self.action_operate("maintain")
-
     def mode(self) -> str:
         return "live"
 
@@ -202,8 +196,12 @@ class Cockpit(TerminalApp):
             if key.action != "command_palette":
                 yield SystemCommand(key.help, f"key {key.label}", partial(self.run_action, key.action))
 
-    def action_operate(self, name: str) -> None:
-        self.notify("This is a recording, so there is no cluster to act on.")
+    def action_operate(self, name: str, nodes: Sequence[str] = ()) -> None:
+        """Starts the operation of this name in the table. `nodes` are those chosen in the overview."""
+        if name == "maintain" and self.engine.snapshot.window:
+            self.show_window()
+        else:
+            self.notify("This is a recording, so there is no cluster to act on.")
 
     def show_pane(self, name: str | None, full: bool = False) -> None:
         """Gives a pane the focus, and with `full` the whole screen. None shows all five again."""

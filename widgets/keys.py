@@ -1,10 +1,10 @@
-"""The one table of keys, from which the bindings, the help, the footer and the palette are made."""
+"""The keys of the operations and of the screen itself, as bindings, help pages and footers."""
 
 from functools import cache, lru_cache
 
 from rich.text import Text
 
-from cockpit.engine.operations import OPERATIONS
+from cockpit.engine.operations import OPERATIONS, Subject
 from cockpit.model.record import record
 from cockpit.model.window import Ending, Window
 from cockpit.present.layout import ACCENT, FAINT, line, wrapped
@@ -24,24 +24,26 @@ class Key:
         return self.shown or self.key
 
 
-_MOST_USED = "izDuXSLpsrc"  # the footer has room for the first few
+def _overview_keys(subject: Subject) -> list[Key]:
+    return [
+        Key(shortcut.key, f"operate('{name}')", shortcut.help, shortcut.hint)
+        for name, operation in OPERATIONS.items()
+        if (shortcut := operation.overview_key) and operation.subject is subject
+    ]
 
 
 def _operation_keys() -> list[Key]:
-    keys = {
-        o.key: Key(o.key, f"operate('{o.verb}')", o.key_help, o.hint) for o in OPERATIONS.values() if o.key
-    }
+    keys = {"w": Key("w", "what_if", "What-if for the HPA", "what-if")}
+    for name, operation in OPERATIONS.items():
+        if shortcut := operation.key:
+            keys[shortcut.key] = Key(shortcut.key, f"operate('{name}')", shortcut.help, shortcut.hint)
     return [keys[key] for key in dict.fromkeys([*_MOST_USED, *keys])]
 
 
+_MOST_USED = "oizDuXSLpsrcHmwa"  # the footer has room for the first few
+MARKED_NODE_KEYS, ONE_NODE_KEYS = _overview_keys(Subject.NODES), _overview_keys(Subject.NODE)
 KEYS = (
-    Key("o", "operate('overview')", "Overview of the cluster", "overview"),
     *_operation_keys(),
-    Key("m", "maintain", "Maintenance window"),
-    Key("w", "what_if", "What-if for the HPA", "what-if"),
-    Key("a", "operate('audit')", "Audit the workload", "audit"),
-    Key("d", "operate('describe')", "Describe a Pod"),
-    Key("l", "operate('logs')", "Follow a Pod's log"),
     Key("f", "full_screen", "Full screen, with the working", "full"),
     Key("slash", "filter", "Filter the pane's rows", "filter", "/"),
     Key("P", "projector", "Projector mode"),
@@ -55,11 +57,8 @@ OVERVIEW_KEYS = (
     Key("tab", "", "Go between the nodes and the workloads", shown="Tab"),
     Key("enter", "", "Open a workload's five panes, or a node's drain plan", shown="Enter"),
     Key("space", "", "Mark a node. A window takes them in the order of marking", shown="Space"),
-    Key("m", "on_marked('maintain')", "Plan and run a maintenance window on the marked nodes"),
-    Key("O", "on_marked('outage')", "Say what would go down if the marked nodes were lost"),
-    Key("D", "on_node('drain')", "Drain the node"),
-    Key("c", "on_node('cordon')", "Cordon the node"),
-    Key("u", "on_node('uncordon')", "Uncordon the node"),
+    *MARKED_NODE_KEYS,
+    *ONE_NODE_KEYS,
     Key("A", "", "Show all namespaces, or again only one"),
     Key("slash", "", "Filter both lists by name, zone or kind", shown="/"),
     Key("escape", "", "Clear the filter or the marks, or go back to the panes", shown="Esc"),

@@ -1,7 +1,7 @@
 """The cockpit on a live cluster: the screen, plus the keys that act."""
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property, partial
+from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
 from rich.text import Text
@@ -10,6 +10,7 @@ from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
 from cockpit.engine.live import LiveEngine
+from cockpit.engine.operations import OPERATIONS
 from cockpit.model.action import Verb
 from cockpit.model.errors import CockpitError
 from cockpit.probe.settings import TrafficOptions
@@ -21,8 +22,8 @@ from widgets.operations.conversation import Cancelled, Conversation
 if TYPE_CHECKING:
     from cockpit.drill.scenario import Scenario
     from widgets.dialogs.what_if import RoomFor
-    from widgets.lesson import Lesson
-    from widgets.operations.dispatch import Operations
+    from widgets.operations.lesson import Lesson
+    from widgets.operations.maintain import MaintainKey
 
 
 class LiveCockpit(Cockpit):
@@ -49,14 +50,7 @@ class LiveCockpit(Cockpit):
         self._traffic, self._scenario, self._namespace = traffic, scenario, namespace
         self._all_namespaces = all_namespaces
         self._lesson: Lesson | None = None
-        self._talk = Conversation(self, engine)
-
-    @cached_property
-    def _operations(self) -> "Operations":
-        # Imported on the first key, which keeps the dialogs off the start-up path.
-        from widgets.operations.dispatch import Operations
-
-        return Operations(self._talk, self._traffic, self)
+        self._talk = Conversation(self, engine, traffic, self._start_lesson)
 
     def on_mount(self) -> None:
         self.engine.lend_terminal_with(self.lend_terminal)
@@ -76,7 +70,9 @@ class LiveCockpit(Cockpit):
             if nothing_else:
                 return
         if not self.engine.snapshot.target.name:
-            self._operations.overview.keep_to(None if self._all_namespaces else self.engine.namespace)
+            from widgets.operations.overview import OverviewKey
+
+            self._talk.kept(OverviewKey).keep_to(None if self._all_namespaces else self.engine.namespace)
             await self._operate("overview")
         if self.engine.snapshot.target.name and self._traffic.at_once:
             await self._operate(Verb.PROBE)
@@ -85,32 +81,17 @@ class LiveCockpit(Cockpit):
         yield from super().get_system_commands(screen)
         if self._lesson:  # its steps act on the workload that is on screen
             return
-        yield SystemCommand(
-            "Switch workload", "in this namespace", partial(self.action_operate, "switch_workload")
-        )
-        yield SystemCommand(
-            "Switch namespace", "and pick a workload there", partial(self.action_operate, "switch_namespace")
-        )
-        yield SystemCommand(
-            "Restore", "what a scale changed for a time", partial(self.action_operate, Verb.RESTORE)
-        )
-        yield SystemCommand(
-            "Simulate the HPA", "on a load trace, and tune it", partial(self.action_operate, "simulate")
-        )
-        yield SystemCommand(
-            "Save a snapshot",
-            "of the whole cluster, without secrets",
-            partial(self.action_operate, "snapshot"),
-        )
-        yield SystemCommand(
-            "Run a scenario", "a guided lesson", lambda: self.run_worker(self._teach(None), group="lesson")
-        )
+        for name, operation in OPERATIONS.items():
+            if entry := operation.palette:
+                yield SystemCommand(entry.title, entry.help, partial(self.action_operate, name))
 
-    async def _teach(self, scenario: "Scenario | None", then_exit: bool = False) -> None:
-        from widgets.lesson import Lesson
-        from widgets.stage import LessonStage
+    def _start_lesson(self, scenario: "Scenario") -> None:
+        self.run_worker(self._teach(scenario), group="lesson")
 
-        self._lesson = Lesson(self._talk, self._traffic.settings, LessonStage(self))
+    async def _teach(self, scenario: "Scenario", then_exit: bool = False) -> None:
+        from widgets.operations.lesson import Lesson
+
+        self._lesson = Lesson(self._talk)
         try:
             await self._lesson.run(scenario, self._namespace)
         except Cancelled:
@@ -142,22 +123,18 @@ class LiveCockpit(Cockpit):
             else super().hints(width)
         )
 
-    def action_maintain(self) -> None:
-        if self._lesson:
-            return
-        if self._operations.maintain.is_wanted:
-            self.action_operate("maintain")
-        else:
-            self._operations.overview.place.on_nodes = True
-            self.action_operate("overview")
+    def _maintain_key(self) -> "MaintainKey":
+        from widgets.operations.maintain import MaintainKey
+
+        return self._talk.kept(MaintainKey)
 
     def action_work_is_done(self) -> None:
         if self.shows_window:
-            self._operations.maintain.say_work_is_done()
+            self._maintain_key().say_work_is_done()
 
     def action_stop_window(self) -> None:
         if self.shows_window:
-            self._operations.maintain.stop()
+            self._maintain_key().stop()
 
     def action_step(self) -> None:
         if self._lesson:
@@ -196,15 +173,19 @@ class LiveCockpit(Cockpit):
 
     def action_operate(self, name: str, nodes: Sequence[str] = ()) -> None:
         if self._lesson:
+            if name == "maintain":  # a lesson may have a window of its own under way
+                return
             self._lesson.go_live()
         if turn := self._talk.take_turn():  # at once, so that the next key of a burst already waits
             self.run_worker(self._operate(name, turn, nodes), group="operations")
 
     async def _operate(self, name: str, turn: object = None, nodes: Sequence[str] = ()) -> None:
+        from widgets.operations.dispatch import open_dialog  # the dialogs stay off the start-up path
+
         if not (turn := turn or self._talk.take_turn()):
             return
         try:
-            await self._operations.run(name, nodes)
+            await open_dialog(self._talk, OPERATIONS[name], nodes)
         except Cancelled:
             pass
         except CockpitError as error:

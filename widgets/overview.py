@@ -13,6 +13,7 @@ from textual.screen import ModalScreen
 from cockpit.analysis.disruption.drain import DrainPlan
 from cockpit.analysis.overview import Overview
 from cockpit.engine.base import Engine
+from cockpit.engine.operations import OPERATIONS, Subject
 from cockpit.model.copy import Copy
 from cockpit.model.errors import CockpitError
 from cockpit.model.workload import Ref
@@ -155,12 +156,14 @@ class OverviewScreen(ModalScreen[Ref | None]):
                 f" Filter /{self._place.filter}_ ", keys.hints([("Enter", "keep"), ("Esc", "clear")], width)
             )
         pairs = [("Esc", f"clear /{self._place.filter}")] if self._place.filter else []
+        on_marked = [(key.label, key.hint) for key in keys.MARKED_NODE_KEYS]
         if self._node_list.has_focus:
-            marked = f" {len(self._place.marked):,} marked" if self._place.marked else ""
-            pairs += [("Space", "mark"), ("m", f"maintain{marked}"), ("O", "outage"), ("Enter", "drain plan")]
-            pairs += [("Tab", "workloads"), ("D", "drain"), ("c", "cordon"), ("u", "uncordon")]
+            if marked := len(self._place.marked):
+                on_marked[0] = (on_marked[0][0], f"{on_marked[0][1]} {marked:,} marked")
+            pairs += [("Space", "mark"), *on_marked, ("Enter", "drain plan"), ("Tab", "workloads")]
+            pairs += [(key.label, key.hint) for key in keys.ONE_NODE_KEYS]
         else:
-            pairs += [("Enter", "open"), ("Tab", "nodes"), ("m", "maintain"), ("O", "outage")]
+            pairs += [("Enter", "open"), ("Tab", "nodes"), *on_marked]
         pairs += [("A", "all namespaces")] if self._source.namespace else []
         return keys.hints([*pairs, ("/", "filter"), ("q", "quit"), ("?", "help")], width)
 
@@ -199,7 +202,8 @@ class OverviewScreen(ModalScreen[Ref | None]):
 
     def action_open(self) -> None:
         if self._node_list.has_focus:
-            self.action_on_node("drain_plan")
+            if node := self._node_list.selection:
+                self._act("plan-drain", [node])
         elif name := self._workload_list.selection:
             self.leave(self._refs[name])
 
@@ -223,13 +227,12 @@ class OverviewScreen(ModalScreen[Ref | None]):
     def action_help(self) -> None:
         self.app.push_screen(Page("Keys of the overview", keys.overview_help_lines))
 
-    def action_on_marked(self, name: str) -> None:
-        """With none marked, on the node under the cursor."""
-        selected = self._node_list.selection if self._node_list.has_focus else None
-        self._act(name, list(self._place.marked) or ([selected] if selected else []))
-
-    def action_on_node(self, name: str) -> None:
-        if not self._node_list.has_focus:
+    def action_operate(self, name: str) -> None:
+        on_nodes = self._node_list.has_focus
+        selected = [self._node_list.selection] if on_nodes and self._node_list.selection else []
+        if OPERATIONS[name].subject is Subject.NODES:
+            self._act(name, list(self._place.marked) or selected)
+        elif selected:
+            self._act(name, selected)
+        else:
             self._node_list.focus()
-        elif node := self._node_list.selection:
-            self._act(name, [node])

@@ -6,9 +6,10 @@ from typing import Any
 
 import shtab
 
-from cockpit.cli.main import all_commands, parser_of
+from cockpit.cli.main import parser_of
 from cockpit.cli.stdio import stdout
 from cockpit.drill.scenario import bundled
+from cockpit.engine.operations import COMMANDS
 
 EXAMPLES = {
     "completion": (
@@ -41,8 +42,8 @@ def _every_command() -> argparse.ArgumentParser:
     for action in parser_of("")._get_optional_actions():
         copy(action, root)
     below = root.add_subparsers()
-    for name, (_, summary) in all_commands().items():
-        parser = below.add_parser(name, help=summary, add_help=False)
+    for name, command in COMMANDS.items():
+        parser = below.add_parser(name, help=command.summary, add_help=False)
         for action in parser_of(name)._actions:
             copy(action, parser)
     return root

@@ -4,7 +4,7 @@ import argparse
 from dataclasses import asdict
 
 from cockpit.actions.plan import Plan
-from cockpit.analysis.disruption.drain import Answer
+from cockpit.analysis.disruption.harm import Answer
 from cockpit.cli import operation, options
 from cockpit.cli.connect import live_engine
 from cockpit.cli.output import Output, document

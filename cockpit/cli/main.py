@@ -14,41 +14,11 @@ from cockpit import __version__
 from cockpit.cli.interrupts import Interrupts
 from cockpit.cli.options import VALUE_FLAGS, add_cluster_flags
 from cockpit.cli.stdio import stdout, write_aside
-from cockpit.engine.operations import OPERATIONS
-from cockpit.model.action import Verb
+from cockpit.engine.operations import COMMANDS
 from cockpit.model.errors import CockpitError, InternalError
 from cockpit.model.text import clean, listing
 from cockpit.system.debug_log import log, log_failure, logging_to
 
-# Each command's module is imported only when it is the one asked for.
-_COMMANDS = {
-    "lab": ("ui", "open the screen on a built-in cluster"),
-    "status": ("status", "print a workload's five panes once"),
-    "predict": ("predict", "say what an HPA will do next, and why"),
-    "check": ("check", "audit a workload, a namespace or the whole cluster"),
-    "overview": ("overview", "list every node and workload, and whether each node could be drained"),
-    "maintain": ("maintain", "plan a maintenance window over many nodes, and run it with no outage"),
-    "outage": ("outage", "say what would go down if nodes or a zone were lost"),
-    "snapshot": ("snapshot", "save what the analysis reads, without secrets, for -f to answer from"),
-    "simulate": ("simulate", "play a load trace to an HPA, and search for better settings"),
-    "scenarios": ("scenario", "list the bundled lessons"),
-    "run": ("scenario", "run a lesson or a drill, and say whether it passed"),
-    "replay": ("recording", "play a recording on the screen"),
-    "report": ("recording", "summarise a recording as Markdown, HTML or JSON"),
-    "completion": ("completion", "print a Tab completion script for bash, zsh or fish"),
-}
-# An operation's command is made by `operation`, unless it has more to do.
-_OPERATION_MODULES = {
-    Verb.SET_IMAGE: "release",
-    Verb.RESTART: "release",
-    Verb.SCALE: "scale",
-    Verb.RESTORE: "restore",
-    Verb.DRAIN: "drain",
-    Verb.STOP_NODE: "stop_start",
-    Verb.START_NODE: "stop_start",
-    Verb.PROBE: "traffic",
-    Verb.LOAD: "traffic",
-}
 _ABOUT = """\
 Watch and change how a Kubernetes workload scales and rolls out.
 With no command, this opens the screen on TARGET."""
@@ -62,14 +32,6 @@ _START_UP_SECONDS = 2
 _BROKEN_PIPE = 141  # as if ended by SIGPIPE
 
 
-def all_commands() -> dict[str, tuple[str, str]]:
-    """Each one's module and summary."""
-    offered = (operation for operation in OPERATIONS.values() if operation.summary)
-    operations = {str(o.verb): (_OPERATION_MODULES.get(o.verb, "operation"), o.summary) for o in offered}
-    others = list(_COMMANDS.items())
-    return dict([*others[:3], *operations.items(), *others[3:]])
-
-
 def _split(argv: list[str]) -> tuple[str, list[str]]:
     """The command and the other words. Flags may stand before the command; no command is the UI."""
     words = iter(enumerate(argv))
@@ -77,19 +39,17 @@ def _split(argv: list[str]) -> tuple[str, list[str]]:
         if word in VALUE_FLAGS:
             next(words, None)
         elif not word.startswith("-"):
-            known = word in _COMMANDS or word in all_commands()
-            return (word, argv[:index] + argv[index + 1 :]) if known else ("", argv)
+            return (word, argv[:index] + argv[index + 1 :]) if word in COMMANDS else ("", argv)
     return "", argv
 
 
 def parser_of(command: str) -> argparse.ArgumentParser:
     """The parser of one command, or of the screen for ""."""
-    commands = _COMMANDS if command in _COMMANDS else all_commands()
     if command:
-        module_name, summary = commands[command]
+        module_name, summary = COMMANDS[command].module, COMMANDS[command].summary
         about = f"{summary[0].upper()}{summary[1:]}."
     else:
-        listed = "\n".join(f"  {name:<16}{summary}" for name, (_, summary) in commands.items())
+        listed = "\n".join(f"  {name:<16}{each.summary}" for name, each in COMMANDS.items())
         module_name, about = "ui", f"{_ABOUT}\n\ncommands:\n{listed}"
     module = import_module(f"cockpit.cli.{module_name}")
     examples = "\n".join(f"  cockpit {example}".rstrip() for example in module.EXAMPLES.get(command, ()))
@@ -140,9 +100,9 @@ def _about_extra_words(
         if near:
             return f"there is no flag {flag}. Did you mean {listing(near, None, 'or')}?"
     if not args.command:
-        if late := [word for word in words if word in all_commands()]:
+        if late := [word for word in words if word in COMMANDS]:
             return f"put the command first: cockpit {late[0]} ..."
-        if near := get_close_matches(args.target or "", all_commands(), 1):
+        if near := get_close_matches(args.target or "", COMMANDS, 1):
             return f'there is no command "{clean(args.target)}". Did you mean {near[0]}?'
     if flag:
         return f"there is no flag {flag}. {see_help}"

@@ -39,7 +39,7 @@ def _offered_by(command: str) -> list[Operation]:
     return [
         operation
         for operation in OPERATIONS.values()
-        if command in (operation.verb, operation.shares_command)
+        if command in (operation.name, operation.shares_command)
     ]
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from cockpit.cli import options
 from cockpit.cli.stdio import stdout, write_aside
+from cockpit.engine.operations import COMMANDS
 from cockpit.model.action import Verb
 from cockpit.model.errors import BadInput, Unreachable
 from cockpit.model.window import Ending
@@ -163,14 +164,12 @@ async def show(app: "Cockpit") -> None:
 async def _target(engine: "LiveEngine", name: str | None) -> "Ref | None":
     from difflib import get_close_matches
 
-    from cockpit.cli.main import all_commands
-
     namespace = engine.namespace
     if name:
         try:
             return await engine.read.resolve(name)
         except BadInput as error:
-            near = get_close_matches(name, all_commands(), 1, 0.75)
+            near = get_close_matches(name, COMMANDS, 1, 0.75)
             raise BadInput(
                 f"{error} Or did you mean the command {near[0]}?" if near else str(error)
             ) from None

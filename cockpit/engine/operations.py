@@ -1,4 +1,4 @@
-"""The one table of operations. Keys, commands and scenario steps are all made from it."""
+"""The one table of operations. Every command, and every key and palette entry that acts, is a row of it."""
 
 from dataclasses import KW_ONLY, dataclass
 from enum import Enum, auto
@@ -7,8 +7,11 @@ from cockpit.model.action import Verb
 
 
 class Subject(Enum):
+    """What an operation acts on, where the callers of the table have to find that for it."""
+
     WORKLOAD = auto()  # a Ref
     NODE = auto()  # its name
+    NODES = auto()  # their names; in the overview, the marked ones
     ADDRESS = auto()  # a URL, svc/NAME, or the Ref of the workload whose Service is meant
     OBJECT = auto()  # any namespaced object; only scenarios name these
 
@@ -34,29 +37,57 @@ class Parameter:
 
 
 @dataclass(frozen=True)
+class Command:
+    summary: str
+    module: str = "operation"  # in cockpit.cli; the default makes the flags from the row's parameters
+
+
+@dataclass(frozen=True)
+class Shortcut:
+    key: str
+    help: str  # for the help page and the palette
+    hint: str = ""  # its word in the footer
+
+
+@dataclass(frozen=True)
+class PaletteEntry:
+    title: str
+    help: str
+
+
+@dataclass(frozen=True)
 class Operation:
-    verb: Verb
-    subject: Subject
+    """A row names its command's module and its dialog as text, so that each is imported only when used."""
+
+    name: str  # a Verb, if the operation is one write with a Plan
+    subject: Subject | None = None
     parameters: tuple[Parameter, ...] = ()
     _: KW_ONLY
-    summary: str = ""  # of its command; with none, it has no command of its own
+    command: Command | None = None
     shares_command: Verb | None = None
-    key: str = ""
-    key_help: str = ""
-    hint: str = ""  # its word in the footer
+    key: Shortcut | None = None  # on the panes; a key is also listed in the palette
+    overview_key: Shortcut | None = None
+    palette: PaletteEntry | None = None  # for an operation that has no key on the panes
+    dialog: str = ""  # MODULE:FUNCTION in widgets.operations; the default asks for the required parameters
     rolls_out: bool = False  # so that its command follows the Pods afterwards
     can_be_guarded: bool = False
 
+    @property
+    def verb(self) -> Verb:
+        return Verb(self.name)
+
 
 _TABLE = (
+    Operation("lab", command=Command("open the screen on a built-in cluster", "ui")),
+    Operation("status", command=Command("print a workload's five panes once", "status")),
+    Operation("predict", command=Command("say what an HPA will do next, and why", "predict")),
     Operation(
         Verb.SET_IMAGE,
         Subject.WORKLOAD,
         (Parameter("image", ValueType.IMAGES, required=True),),
-        summary="change an image and follow the rollout",
-        key="i",
-        key_help="Set image",
-        hint="image",
+        command=Command("change an image and follow the rollout", "release"),
+        key=Shortcut("i", "Set image", "image"),
+        dialog="workload:set_image",
         can_be_guarded=True,
         rolls_out=True,
     ),
@@ -64,43 +95,39 @@ _TABLE = (
         Verb.UNDO,
         Subject.WORKLOAD,
         (Parameter("to-revision", ValueType.COUNT, "default: the one before"),),
-        summary="go back to an earlier revision",
-        key="z",
-        key_help="Undo to a revision",
-        hint="undo",
+        command=Command("go back to an earlier revision"),
+        key=Shortcut("z", "Undo to a revision", "undo"),
+        dialog="workload:undo",
         rolls_out=True,
     ),
     Operation(
         Verb.RESTART,
         Subject.WORKLOAD,
-        summary="replace every Pod",
-        key="r",
-        key_help="Rollout restart",
-        hint="restart",
+        command=Command("replace every Pod", "release"),
+        key=Shortcut("r", "Rollout restart", "restart"),
         can_be_guarded=True,
         rolls_out=True,
     ),
     Operation(
         Verb.PAUSE,
         Subject.WORKLOAD,
-        summary="hold a Deployment's rollout where it is",
-        key="H",
-        key_help="Pause or resume the rollout",
+        command=Command("hold a Deployment's rollout where it is"),
+        key=Shortcut("H", "Pause or resume the rollout"),
+        dialog="workload:pause_or_resume",
     ),
     Operation(
         Verb.RESUME,
         Subject.WORKLOAD,
-        summary="let a paused rollout go on, and follow it",
+        command=Command("let a paused rollout go on, and follow it"),
         rolls_out=True,
     ),
     Operation(
         Verb.SCALE,
         Subject.WORKLOAD,
         (Parameter("replicas", ValueType.COUNT, required=True),),
-        summary="set the replica count, or the HPA's bounds or target",
-        key="s",
-        key_help="Scale, or set HPA bounds",
-        hint="scale",
+        command=Command("set the replica count, or the HPA's bounds or target", "scale"),
+        key=Shortcut("s", "Scale, or set HPA bounds", "scale"),
+        dialog="workload:scale",
         rolls_out=True,
     ),
     Operation(
@@ -113,7 +140,12 @@ _TABLE = (
         ),
         shares_command=Verb.SCALE,
     ),
-    Operation(Verb.RESTORE, Subject.WORKLOAD, summary="put back what scale --for changed"),
+    Operation(
+        Verb.RESTORE,
+        Subject.WORKLOAD,
+        command=Command("put back what scale --for changed", "restore"),
+        palette=PaletteEntry("Restore", "what a scale changed for a time"),
+    ),
     Operation(
         Verb.DRAIN,
         Subject.NODE,
@@ -123,26 +155,26 @@ _TABLE = (
             Parameter("ordered", ValueType.SWITCH, "evict first the Pods that others could crowd out"),
             Parameter("timeout", ValueType.DURATION, "(10m; 0 waits for ever)"),
         ),
-        summary="plan a drain, then evict",
-        key="D",
-        key_help="Drain a node, plan first",
-        hint="drain",
+        command=Command("plan a drain, then evict", "drain"),
+        key=Shortcut("D", "Drain a node, plan first", "drain"),
+        overview_key=Shortcut("D", "Drain the node", "drain"),
+        dialog="drain:drain",
     ),
+    Operation("plan-drain", Subject.NODES, dialog="drain:show_plan"),  # Enter on a node of the overview
     Operation(
         Verb.CORDON,
         Subject.NODE,
-        summary="keep new Pods off a node",
-        key="c",
-        key_help="Cordon a node",
-        hint="cordon",
+        command=Command("keep new Pods off a node"),
+        key=Shortcut("c", "Cordon a node", "cordon"),
+        overview_key=Shortcut("c", "Cordon the node", "cordon"),
     ),
     Operation(
         Verb.UNCORDON,
         Subject.NODE,
-        summary="let new Pods onto a node again",
-        key="u",
-        key_help="Uncordon a node",
-        hint="uncordon",
+        command=Command("let new Pods onto a node again"),
+        key=Shortcut("u", "Uncordon a node", "uncordon"),
+        overview_key=Shortcut("u", "Uncordon the node", "uncordon"),
+        dialog="nodes:uncordon",
     ),
     Operation(
         Verb.STOP_NODE,
@@ -151,37 +183,98 @@ _TABLE = (
             Parameter("force", ValueType.SWITCH, "even the control plane, or the probe's node"),
             Parameter("kill", ValueType.SWITCH, "like a power cut, with no orderly shutdown"),
         ),
-        summary="stop a node's container (kind, k3d, minikube, the lab)",
-        key="X",
-        key_help="Stop a node's container",
-        hint="stop",
+        command=Command("stop a node's container (kind, k3d, minikube, the lab)", "stop_start"),
+        key=Shortcut("X", "Stop a node's container", "stop"),
+        dialog="nodes:stop_node",
     ),
     Operation(
         Verb.START_NODE,
         Subject.NODE,
-        summary="start it again",
-        key="S",
-        key_help="Start a node's container",
-        hint="start",
+        command=Command("start it again", "stop_start"),
+        key=Shortcut("S", "Start a node's container", "start"),
+        dialog="nodes:start_node",
     ),
     Operation(
         Verb.PROBE,
         Subject.ADDRESS,
-        summary="count lost requests",
-        key="p",
-        key_help="Prober on or off",
-        hint="probe",
+        command=Command("count lost requests", "traffic"),
+        key=Shortcut("p", "Prober on or off", "probe"),
+        dialog="traffic:probe",
     ),
     Operation(
         Verb.LOAD,
         Subject.ADDRESS,
-        summary="send load for a while",
-        key="L",
-        key_help="Load on or off",
-        hint="load",
+        command=Command("send load for a while", "traffic"),
+        key=Shortcut("L", "Load on or off", "load"),
+        dialog="traffic:load",
     ),
     Operation(Verb.APPLY, Subject.OBJECT),
     Operation(Verb.PATCH, Subject.OBJECT),
     Operation(Verb.DELETE, Subject.OBJECT),
+    Operation(
+        "check",
+        command=Command("audit a workload, a namespace or the whole cluster", "check"),
+        key=Shortcut("a", "Audit the workload", "audit"),
+        dialog="looking:audit",
+    ),
+    Operation(
+        "overview",
+        command=Command("list every node and workload, and whether each node could be drained", "overview"),
+        key=Shortcut("o", "Overview of the cluster", "overview"),
+        dialog="overview:overview",
+    ),
+    Operation(
+        "maintain",
+        Subject.NODES,
+        command=Command("plan a maintenance window over many nodes, and run it with no outage", "maintain"),
+        key=Shortcut("m", "Maintenance window"),
+        overview_key=Shortcut("m", "Plan and run a maintenance window on the marked nodes", "maintain"),
+        dialog="maintain:maintain",
+    ),
+    Operation(
+        "outage",
+        Subject.NODES,
+        command=Command("say what would go down if nodes or a zone were lost", "outage"),
+        overview_key=Shortcut("O", "Say what would go down if the marked nodes were lost", "outage"),
+        palette=PaletteEntry("Outage", "what would go down if each node in turn were lost"),
+        dialog="overview:outage",
+    ),
+    Operation(
+        "snapshot",
+        command=Command("save what the analysis reads, without secrets, for -f to answer from", "snapshot"),
+        palette=PaletteEntry("Save a snapshot", "of the whole cluster, without secrets"),
+        dialog="snapshot:save_snapshot",
+    ),
+    Operation(
+        "simulate",
+        command=Command("play a load trace to an HPA, and search for better settings", "simulate"),
+        palette=PaletteEntry("Simulate the HPA", "on a load trace, and tune it"),
+        dialog="simulate:ask_and_simulate",
+    ),
+    Operation("scenarios", command=Command("list the bundled lessons", "scenario")),
+    Operation(
+        "run",
+        command=Command("run a lesson or a drill, and say whether it passed", "scenario"),
+        palette=PaletteEntry("Run a scenario", "a guided lesson"),
+        dialog="lesson:choose_and_teach",
+    ),
+    Operation("replay", command=Command("play a recording on the screen", "recording")),
+    Operation("report", command=Command("summarise a recording as Markdown, HTML or JSON", "recording")),
+    Operation(
+        "completion", command=Command("print a Tab completion script for bash, zsh or fish", "completion")
+    ),
+    Operation("describe", key=Shortcut("d", "Describe a Pod"), dialog="looking:describe"),
+    Operation("logs", key=Shortcut("l", "Follow a Pod's log"), dialog="looking:logs"),
+    Operation(
+        "switch-workload",
+        palette=PaletteEntry("Switch workload", "in this namespace"),
+        dialog="looking:switch_workload",
+    ),
+    Operation(
+        "switch-namespace",
+        palette=PaletteEntry("Switch namespace", "and pick a workload there"),
+        dialog="looking:switch_namespace",
+    ),
 )
-OPERATIONS = {operation.verb: operation for operation in _TABLE}
+OPERATIONS = {operation.name: operation for operation in _TABLE}
+COMMANDS = {str(operation.name): operation.command for operation in _TABLE if operation.command}

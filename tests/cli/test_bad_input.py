@@ -7,7 +7,8 @@ import pytest
 from aiohttp import web
 
 from cockpit import __version__
-from cockpit.cli.main import all_commands, execute
+from cockpit.cli.main import execute
+from cockpit.engine.operations import COMMANDS
 from tests.kube.configs import write
 from tests.kube.proxies import Server
 from tests.support import Ran, cockpit, kubectl
@@ -33,7 +34,7 @@ def assert_told(ran, code, *phrases):
     assert all(phrase in ran.err for phrase in phrases), ran.err
 
 
-@pytest.mark.parametrize("command", ["", *all_commands()])
+@pytest.mark.parametrize("command", ["", *COMMANDS])
 def test_help_has_examples(cli, command):
     ran = cli(command, "--help")
     assert ran.code == 0

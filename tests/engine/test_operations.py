@@ -1,6 +1,7 @@
 """One row of the table is all that a key, a command and a scenario step need."""
 
 import inspect
+from pkgutil import resolve_name
 
 import pytest
 
@@ -10,7 +11,7 @@ from cockpit.engine.operations import OPERATIONS, Subject, ValueType
 from cockpit.engine.planners import PLANNERS
 from cockpit.model.action import Verb
 from tests.released.surface import flags
-from widgets.keys import KEYS
+from widgets.keys import KEYS, OVERVIEW_KEYS
 
 PLAIN = [o for o in OPERATIONS.values() if o.subject in (Subject.WORKLOAD, Subject.NODE)]
 
@@ -31,11 +32,29 @@ def test_its_planner_command_and_step_take_the_same_parameters(operation):
     } == names
 
 
-def test_every_verb_has_a_row_and_no_key_is_taken_twice():
-    assert set(OPERATIONS) == set(PLANNERS) == set(Verb) - {Verb.OTHER}
-    keys = [key.key for key in KEYS]
-    assert len(set(keys)) == len(keys)
-    assert {o.key for o in OPERATIONS.values() if o.key} <= set(keys)
+def test_every_verb_has_a_row_and_a_planner():
+    assert (
+        {name for name in OPERATIONS if isinstance(name, Verb)} == set(PLANNERS) == set(Verb) - {Verb.OTHER}
+    )
+
+
+@pytest.mark.parametrize(("listed", "field"), [(KEYS, "key"), (OVERVIEW_KEYS, "overview_key")])
+def test_every_key_starts_its_operation_and_none_is_taken_twice(listed, field):
+    actions = {key.key: key.action for key in listed}
+    assert len(actions) == len(listed)
+    for name, operation in OPERATIONS.items():
+        if shortcut := getattr(operation, field):
+            assert actions[shortcut.key] == f"operate('{name}')"
+
+
+def test_every_dialog_that_the_table_names_takes_what_it_is_given():
+    for operation in OPERATIONS.values():
+        if operation.dialog:
+            dialog = resolve_name(f"widgets.operations.{operation.dialog}")
+            on_nodes = operation.subject in (Subject.NODE, Subject.NODES)
+            inspect.signature(dialog).bind("talk", *(["nodes"] if on_nodes else []))
+        elif operation.key or operation.overview_key or operation.palette:
+            assert operation in PLAIN, "the default dialog needs a planner, and a workload or a node"
 
 
 @pytest.mark.parametrize("words", ["", "--replicas 2 --min 1"])

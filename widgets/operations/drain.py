@@ -1,20 +1,34 @@
 """The drain key: the plan, its flags, and the drain as it runs."""
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from cockpit.actions.plan import Plan
 from cockpit.analysis.disruption.pod_plan import DrainFlag
 from cockpit.model.action import Verb
 from cockpit.model.errors import CockpitError, Refused
+from cockpit.present.plans import drain_lines
 from cockpit.system.tasks import background
 from widgets.dialogs.ask import CONFIRMED
+from widgets.dialogs.base import Page
 from widgets.dialogs.drain import DrainProgress
 from widgets.operations.conversation import Cancelled, Conversation
 from widgets.operations.nodes import choose_node
 
 _FLAG_KEYS = {"f": DrainFlag.FORCE, "e": DrainFlag.DELETE_EMPTYDIR_DATA, "o": DrainFlag.ORDERED}
+
+
+async def drain(talk: Conversation, chosen: Sequence[str]) -> None:
+    await talk.kept(DrainKey).press(chosen)
+
+
+async def show_plan(talk: Conversation, chosen: Sequence[str]) -> None:
+    plan = (await talk.engine.plan(Verb.DRAIN, chosen[0])).drain
+    assert plan
+    await talk.ask(Page(f"If {chosen[0]} were drained now", partial(drain_lines, plan)))
 
 
 class DrainKey:
@@ -23,11 +37,11 @@ class DrainKey:
         self._running: tuple[str, asyncio.Future[Any], float] | None = None
         self._in_view = False
 
-    async def press(self, node: str = "") -> None:
+    async def press(self, chosen: Sequence[str]) -> None:
         if self._running:
             await self._watch(*self._running)
         else:
-            node = node or await choose_node(self._talk, "Drain")
+            node = await choose_node(self._talk, chosen, "Drain")
             await self._run(node, await self._confirmed_plan(node))
 
     async def _confirmed_plan(self, node: str) -> Plan:

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Coroutine, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -18,12 +18,11 @@ from cockpit.present.layout import notes
 from cockpit.present.window_plan import window_plan_lines
 from cockpit.present.window_report import unfinished_lines
 from cockpit.present.words import window_run as words
-from cockpit.probe.settings import ProbeSettings
 from cockpit.system.tasks import background
 from widgets.dialogs.ask import ABORT, CONFIRMED, Form, Question
 from widgets.dialogs.rehearsal import RehearsalPage
 from widgets.operations.conversation import Cancelled, Conversation
-from widgets.window_pane import WindowPane
+from widgets.operations.overview import OverviewKey
 
 _NOTE = (
     "Your shell runs the command for each empty node, whose name is in $COCKPIT_NODE; "
@@ -32,11 +31,20 @@ _NOTE = (
 )
 
 
+async def maintain(talk: Conversation, chosen: Sequence[str]) -> None:
+    key = talk.kept(MaintainKey)
+    if talk.in_overview or key.is_wanted:
+        await key.press(chosen)
+    else:  # the nodes are chosen in the overview
+        overview = talk.kept(OverviewKey)
+        overview.place.on_nodes = True
+        await overview.press()
+
+
 class MaintainKey:
-    def __init__(
-        self, talk: Conversation, pane: WindowPane, show_pane: Callable[[], None], probing: ProbeSettings
-    ) -> None:
-        self._talk, self._engine, self._pane, self._show_pane = talk, talk.engine, pane, show_pane
+    def __init__(self, talk: Conversation) -> None:
+        self._talk, self._engine, self._pane = talk, talk.engine, talk.app.window_pane
+        probing = talk.traffic.settings
         self._maintenance = Maintenance(talk.engine)
         self._options = WindowOptions(
             folder=os.getcwd(), probe_image=probing.image, probe_labels=dict(probing.labels)
@@ -136,6 +144,13 @@ class MaintainKey:
         if running.cancelled() or (window := running.result()).ending is Ending.STOPPED:
             raise Refused("The window has stopped. Press m to resume or abort it.")
         self._talk.app.notify(words.headline(window, self._engine.now()), markup=False)
+
+    def _show_pane(self) -> None:
+        overview = self._talk.kept(OverviewKey)
+        overview.close()
+        overview.place.marked.clear()
+        self._talk.app.clear_notifications()
+        self._talk.app.show_window()
 
     def stop(self) -> None:
         if self._running:

@@ -1,6 +1,6 @@
 """The dialogs of the keys that act on a node."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import cycle
 
@@ -12,6 +12,7 @@ from cockpit.present.choices import NODE_COLUMNS, node_choices
 from cockpit.present.words.node_previews import timed_start
 from widgets.dialogs.ask import CONFIRMED
 from widgets.operations.conversation import Conversation
+from widgets.operations.writing import carry_out
 
 _RESTART_DELAYS = (0, 30, 90, 420)
 _LIST_SECONDS = 5  # a key pressed right at the start waits this long for the nodes
@@ -22,9 +23,11 @@ def _stopped(talk: Conversation) -> set[str]:
 
 
 async def choose_node(
-    talk: Conversation, verb: str, likely: Callable[[Snapshot], set[str]] | None = None
+    talk: Conversation, chosen: Sequence[str], verb: str, likely: Callable[[Snapshot], set[str]] | None = None
 ) -> str:
-    """The one selected in the Spread pane, or else a choice that starts on a likely one."""
+    """Takes the node that is selected in the overview or in the Spread pane, or else asks for one."""
+    if chosen:
+        return chosen[0]
     if selected := talk.selected_in("spread"):
         return selected
     await talk.engine.until(lambda seen: seen.sources.answered("nodes"), _LIST_SECONDS)
@@ -44,20 +47,20 @@ async def choose_node(
     )
 
 
-async def uncordon(talk: Conversation) -> None:
+async def uncordon(talk: Conversation, chosen: Sequence[str]) -> None:
     node = await choose_node(
-        talk, "Uncordon", lambda seen: {n.name for n in seen.objects.nodes if n.cordoned}
+        talk, chosen, "Uncordon", lambda seen: {n.name for n in seen.objects.nodes if n.cordoned}
     )
-    await talk.carry_out(Verb.UNCORDON, node)
+    await carry_out(talk, Verb.UNCORDON, node)
 
 
-async def start_node(talk: Conversation) -> None:
-    node = await choose_node(talk, "Start", lambda seen: _stopped(talk) | seen.silent_nodes)
-    await talk.carry_out(Verb.START_NODE, node)
+async def start_node(talk: Conversation, chosen: Sequence[str]) -> None:
+    node = await choose_node(talk, chosen, "Start", lambda seen: _stopped(talk) | seen.silent_nodes)
+    await carry_out(talk, Verb.START_NODE, node)
 
 
-async def stop_node(talk: Conversation) -> None:
-    node, force, kill = await choose_node(talk, "Stop"), False, False
+async def stop_node(talk: Conversation, chosen: Sequence[str]) -> None:
+    node, force, kill = await choose_node(talk, chosen, "Stop"), False, False
     try:
         plan = await talk.engine.plan(Verb.STOP_NODE, node)
     except NeedsForce as refusal:

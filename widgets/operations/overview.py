@@ -1,24 +1,23 @@
 """The overview's key, and what can be done to nodes from there."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 from cockpit.engine.survey import LiveOverview, read_outages
-from cockpit.model.action import Verb
 from cockpit.present.outage import outage_lines
-from cockpit.present.plans import drain_lines
 from cockpit.system.tasks import background
 from widgets.dialogs.base import Page
 from widgets.operations.conversation import Conversation
 from widgets.overview import OverviewPosition, OverviewScreen
 
 
+async def overview(talk: Conversation) -> None:
+    await talk.kept(OverviewKey).press()
+
+
 class OverviewKey:
-    def __init__(
-        self, talk: Conversation, act: Callable[[str, list[str]], None], show_panes: Callable[[], None]
-    ) -> None:
-        self._talk, self._engine, self._act = talk, talk.engine, act
-        self._show_panes, self.place = show_panes, OverviewPosition()
+    def __init__(self, talk: Conversation) -> None:
+        self._talk, self._engine, self.place = talk, talk.engine, OverviewPosition()
         self._namespace: str | None = None  # whose workloads are shown
         self._screen: OverviewScreen | None = None
 
@@ -26,31 +25,27 @@ class OverviewKey:
         self._namespace = self.place.namespace = namespace
 
     async def press(self) -> None:
-        """Its watches last only as long as it is on the screen, so that the five panes cost what they did."""
+        """Opens the overview. Its watches end when it closes, so that they cost the five panes nothing."""
         engine, talk = self._engine, self._talk
         talk.in_overview = talk.came_from_overview = True
         source = LiveOverview(engine.connection, self.place.namespace or engine.snapshot.target.namespace)
         source.namespace = self._namespace
-        screen = self._screen = OverviewScreen(engine, engine.context, source, self.place, self._act)
+        screen = self._screen = OverviewScreen(
+            engine, engine.context, source, self.place, talk.app.action_operate
+        )
         async with background() as tasks:
             tasks.start(source.keep_up(first_shown=screen.redraw))
             self._talk.release()
             chosen = await self._talk.app.push_screen_wait(screen)
         self._screen, self._namespace, talk.in_overview = None, source.namespace, False
         if chosen:
-            self._show_panes()
+            talk.app.show_pane(None)
         if chosen and chosen != engine.snapshot.target:
             engine.switch_to(chosen)
 
     def close(self) -> None:
         if self._screen:
             self._screen.leave(None)
-
-
-async def drain_plan(talk: Conversation, nodes: Sequence[str]) -> None:
-    plan = (await talk.engine.plan(Verb.DRAIN, nodes[0])).drain
-    assert plan
-    await talk.ask(Page(f"If {nodes[0]} were drained now", partial(drain_lines, plan)))
 
 
 async def outage(talk: Conversation, nodes: Sequence[str]) -> None:

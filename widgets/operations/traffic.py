@@ -6,16 +6,25 @@ from cockpit.actions.plan import Plan
 from cockpit.model.action import Verb
 from cockpit.model.quantity import seconds, typed_number
 from cockpit.model.workload import Ref
-from cockpit.probe.settings import ProbeSettings, TrafficOptions
+from cockpit.probe.settings import ProbeSettings
 from widgets.dialogs.ask import Form
 from widgets.operations.conversation import Conversation
+from widgets.operations.writing import confirm_and_perform
 
 _RATE = "requests a second"
 
 
+async def probe(talk: Conversation) -> None:
+    await talk.kept(TrafficKeys).probe()
+
+
+async def load(talk: Conversation) -> None:
+    await talk.kept(TrafficKeys).load()
+
+
 class TrafficKeys:
-    def __init__(self, talk: Conversation, options: TrafficOptions) -> None:
-        self._talk, self._engine, self._options = talk, talk.engine, options
+    def __init__(self, talk: Conversation) -> None:
+        self._talk, self._engine, self._options = talk, talk.engine, talk.traffic
         self._load = {_RATE: "20", "path": "/burn?ms=4" if talk.engine.lab else "", "duration": "3m"}
         self._named_for: Ref | None = None
 
@@ -34,7 +43,7 @@ class TrafficKeys:
             self._talk.release()
             await self._engine.prober.stop()
         else:
-            await self._talk.confirm_and_perform(await self._plan(Verb.PROBE, self._options.settings))
+            await confirm_and_perform(self._talk, await self._plan(Verb.PROBE, self._options.settings))
 
     async def load(self) -> None:
         generator, base = self._engine.load, self._options.settings
@@ -63,6 +72,6 @@ class TrafficKeys:
             )
         plan = await self._talk.ask(Form("Send load", note, values, accept))
         if isinstance(plan, Plan):
-            await self._talk.confirm_and_perform(plan)
+            await confirm_and_perform(self._talk, plan)
         else:
             await generator.stop(0)

@@ -14,6 +14,7 @@ from cockpit.present.layout import BAD, FAINT
 from cockpit.present.words.rollout import stuck_text
 from widgets.dialogs.ask import Form
 from widgets.operations.conversation import Conversation, Row
+from widgets.operations.writing import carry_out, confirm_and_perform, fill_in
 
 _READ_SECONDS = 5  # a key pressed right at the start waits this long for the data
 _LAB_IMAGES = "The lab has demo:1.6.0, demo:1.6.1, demo:unready, demo:crash and demo:errors."
@@ -33,12 +34,12 @@ async def set_image(talk: Conversation) -> None:
         containers[0].image if len(containers) == 1 else " ".join(f"{c.name}={c.image}" for c in containers)
     )
     note = _LAB_IMAGES if talk.engine.lab else "Type an image, or CONTAINER=IMAGE for each one to change."
-    await talk.fill_in(OPERATIONS[Verb.SET_IMAGE], ref, f"Set the image of {ref}", note, {"image": today})
+    await fill_in(talk, OPERATIONS[Verb.SET_IMAGE], ref, f"Set the image of {ref}", note, {"image": today})
 
 
 async def pause_or_resume(talk: Conversation) -> None:
     workload = await on_screen(talk)
-    await talk.carry_out(Verb.RESUME if workload.paused else Verb.PAUSE, workload.ref)
+    await carry_out(talk, Verb.RESUME if workload.paused else Verb.PAUSE, workload.ref)
 
 
 async def undo(talk: Conversation) -> None:
@@ -53,9 +54,9 @@ async def undo(talk: Conversation) -> None:
         rows.append(([f"Revision {record.revision}", record.template.spec.images, *remarks], record.revision))
     number = await talk.pick(f"Undo {ref} to which revision?", rows, "") if rows else 0
     plan = await talk.engine.plan(Verb.UNDO, ref, to_revision=number)
-    await talk.carry_out(Verb.UNDO, ref, plan, to_revision=number)
+    await carry_out(talk, Verb.UNDO, ref, plan, to_revision=number)
     if plan.follow_up:
-        await talk.confirm_and_perform(plan.follow_up)
+        await confirm_and_perform(talk, plan.follow_up)
 
 
 async def scale(talk: Conversation) -> None:
@@ -91,4 +92,4 @@ async def scale(talk: Conversation) -> None:
         if autoscaler.keda:
             note += f" Bounds go to KEDA's ScaledObject {autoscaler.keda}."
     note += ' A time in "for", like 2h, notes when to restore it.'
-    await talk.confirm_and_perform(await talk.ask(Form(f"Scale {workload.ref}", note, fields, accept)))
+    await confirm_and_perform(talk, await talk.ask(Form(f"Scale {workload.ref}", note, fields, accept)))

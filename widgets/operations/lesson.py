@@ -12,15 +12,20 @@ from cockpit.journal.events import Narrated
 from cockpit.model.errors import CockpitError, Unreachable
 from cockpit.model.snapshot import Snapshot
 from cockpit.present.panes.guide import Moment
-from cockpit.probe.settings import ProbeSettings
 from widgets import keys
 from widgets.operations.conversation import Conversation
 from widgets.stage import LessonStage
 
 
+async def choose_and_teach(talk: Conversation) -> None:
+    choices = [([known.name, known.title], known) for known in map(load, bundled())]
+    talk.teach(await talk.pick("Which scenario?", choices, ""))
+
+
 class Lesson:
-    def __init__(self, talk: Conversation, settings: ProbeSettings, stage: LessonStage) -> None:
-        self._talk, self._engine, self._settings, self.stage = talk, talk.engine, settings, stage
+    def __init__(self, talk: Conversation) -> None:
+        self._talk, self._engine, self._settings = talk, talk.engine, talk.traffic.settings
+        self.stage = LessonStage(talk.app)
         self._told: list[tuple[Slide, Snapshot]] = []
         self._reviewed: int | None = None  # an index into those
         self._go = asyncio.Event()
@@ -28,11 +33,8 @@ class Lesson:
         self._runner: Runner | None = None
         self._running: asyncio.Future[CockpitError | None] | None = None
 
-    async def run(self, scenario: Scenario | None, namespace: str | None) -> None:
+    async def run(self, scenario: Scenario, namespace: str | None) -> None:
         engine, before = self._engine, self._engine.snapshot.target
-        if scenario is None:
-            choices = [([known.name, known.title], known) for known in map(load, bundled())]
-            scenario = await self._talk.pick("Which scenario?", choices, "")
         setup = ScenarioSetup(engine, scenario, namespace)
         plan = await setup.preview(self._settings.image)
         if plan.run:
