@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from dataclasses import replace
-from enum import Enum, auto
+from enum import StrEnum
 
 from cockpit.kinds import kind_of
 from cockpit.model.action import Verb
@@ -55,20 +55,22 @@ class Stuck:
     event: str = ""  # the kubelet's own words, such as why a probe fails
 
 
-class RolloutPhase(Enum):
-    MISSING = auto()
-    STUCK = auto()
-    PAUSED = auto()
-    AWAITING_DELETION = auto()
-    AWAITING_PROMOTION = auto()
-    TIMED_PAUSE = auto()
-    ROLLING = auto()
-    CONVERGING = auto()
-    OLD_PODS_SERVING = auto()
-    OLD_PODS_LEFT = auto()
-    PARTITIONED = auto()
-    READINESS_UNKNOWN = auto()
-    COMPLETE = auto()
+class RolloutPhase(StrEnum):
+    """The values are the codes that JSON gives as `state`."""
+
+    MISSING = "missing"
+    STUCK = "stuck"
+    PAUSED = "paused"
+    AWAITING_DELETION = "awaiting-deletion"
+    AWAITING_PROMOTION = "awaiting-promotion"
+    TIMED_PAUSE = "timed-pause"
+    ROLLING = "rolling"
+    CONVERGING = "converging"
+    OLD_PODS_SERVING = "old-pods-serving"
+    OLD_PODS_LEFT = "old-pods-left"
+    PARTITIONED = "partitioned"
+    READINESS_UNKNOWN = "readiness-unknown"
+    COMPLETE = "complete"
 
 
 @record

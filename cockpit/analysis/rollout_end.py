@@ -37,6 +37,13 @@ class RolloutEnd:
             self.ending is RolloutEnding.TIMED_OUT and self.rollout.available
         )
 
+    @property
+    def state(self) -> str:
+        """The code for JSON: the rollout's phase, unless the change did not last."""
+        if self.ending in (RolloutEnding.DELETED, RolloutEnding.OVERWRITTEN):
+            return self.ending.name.lower()
+        return self.rollout.progress.phase
+
 
 def overwrite_of(change: Change, workload: Workload, scaled_by: str = "") -> Overwrite | None:
     """What another writer has put in the place of our change. None while it stands."""

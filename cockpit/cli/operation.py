@@ -192,7 +192,8 @@ async def _perform_and_follow(
         Output(args, aside=True).say(left_running_text(made, undo if can_undo else None))
         raise
     if end.ok and plan.run is None:
-        output.outcome(plan, plan.done)
+        output.outcome(plan, plan.done, state=end.state)
         return 0
-    output.outcome(plan, rollout_end_text(end, ref, args.timeout, undo, engine.flags, output.json), end.ok)
+    text = rollout_end_text(end, ref, args.timeout, undo, engine.flags)
+    output.outcome(plan, text, end.ok, state=end.state)
     return 0 if end.ok else 1

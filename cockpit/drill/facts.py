@@ -87,7 +87,7 @@ def _share(counts: Counts) -> float:
     return 100 * counts.lost / counts.requests
 
 
-def _rollout_state(facts: FactInputs) -> str:
+def _rollout_word(facts: FactInputs) -> str:
     state = facts.rollout
     if state.stuck:
         return "stuck"
@@ -169,7 +169,7 @@ NUMBERS: dict[str, Callable[[FactInputs], float | None]] = {
     "window-loss-with-retries": lambda m: _share(m.test.retrying),
 }
 WORDS: dict[str, Callable[[FactInputs], str | None]] = {
-    "rollout": _rollout_state,
+    "rollout": _rollout_word,
     "stuck": lambda m: m.rollout.stuck.cause if m.rollout.stuck else "no",
     "revisions": lambda m: " ".join(str(r.record.revision) for r in reversed(m.rollout.revisions)),
     "image": lambda m: (

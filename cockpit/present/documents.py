@@ -25,7 +25,7 @@ from cockpit.present.words.hpa_advice import diagnose, thresholds
 from cockpit.present.words.loss import CAVEAT, cause_text, round_label
 from cockpit.present.words.placement import obstacle_text
 from cockpit.present.words.replacements import fit_text
-from cockpit.present.words.rollout import rollout_headline, rollout_state, stuck_advice, stuck_detail
+from cockpit.present.words.rollout import rollout_headline, stuck_advice, stuck_detail
 from cockpit.present.words.rollout_forecast import cure_text, forecast_text
 
 Document = dict[str, Any]
@@ -287,7 +287,7 @@ def status_document(snapshot: Snapshot, now: float) -> Document:
             for s in layout.skews
         ],
         "rollout": {
-            "state": rollout_state(state.progress, snapshot.target),
+            "state": state.progress.phase,
             "answer": rollout_headline(state.progress, snapshot.target),
             "available": state.available,
             "stuck": state.stuck and _stuck_document(state.stuck),

@@ -37,7 +37,7 @@ async def test_a_change_that_another_writer_takes_back_fails_and_names_it(space)
     said = "the change did not last: gitops put the old Pod template back (demo:1.6.0)"
     command = space.cockpit("set-image", "web", "demo:1.6.1", "--yes", "-o", "json")
     ran, _ = await asyncio.gather(command, once_changed())
-    assert (ran.code, ran.json["outcome"]) == (1, said)
+    assert (ran.code, ran.json["outcome"], ran.json["state"]) == (1, said, "overwritten")
     await space.history(ref, 3)
     assert await space.follow(ref, Verb.UNDO, put_back) == (False, said)
     ok, text = await space.follow(

@@ -261,20 +261,24 @@ async def test_the_commands(space):
 
     async def succeeds(*words):
         ran = await space.cockpit(*words, "--yes", "-o", "json")
-        assert (ran.code, ran.json["ok"]) == (0, True), ran
+        assert (ran.code, ran.json["ok"], ran.json["state"]) == (0, True, "complete"), ran
         return ran.json["outcome"]
 
     async def follows():
-        assert await succeeds("set-image", "web", "demo:1.6.1") == "rev 2 complete"
-        assert await succeeds("undo", "deploy/web") == "rev 3 complete"
+        assert await succeeds("set-image", "web", "demo:1.6.1") == "Revision 2 is complete"
+        assert await succeeds("undo", "deploy/web") == "Revision 3 is complete"
         assert "nothing to change" in await succeeds("set-image", "web", "app=demo:1.6.0")
-        assert await succeeds("restart", "ds/agent") == "rev 2 complete"
-        assert await succeeds("scale", "rs/bare", "--replicas", "2") == "complete"
+        assert await succeeds("restart", "ds/agent") == "Revision 2 is complete"
+        assert (
+            await succeeds("scale", "rs/bare", "--replicas", "2")
+            == "rs/bare is complete: it has all its Pods"
+        )
 
     async def gives_up():
         ran = await space.cockpit("set-image", "bad", "demo:nope", "--yes", "-o", "json")
         assert (ran.code, ran.json["ok"]) == (1, False), ran
-        assert all(words in ran.json["outcome"] for words in ("image pull", "cockpit undo deploy/bad"))
+        assert ran.json["state"] == "stuck"
+        assert all(words in ran.json["outcome"] for words in ("cannot be pulled", "cockpit undo deploy/bad"))
         retried = await space.cockpit("set-image", "bad", "demo:nope", "--yes", "--timeout", "1s")
         assert (retried.code, "nothing to change" in retried.out, "image pull" in retried.out) == (
             1,

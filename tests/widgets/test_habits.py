@@ -82,7 +82,7 @@ async def test_a_paused_rollout_waits_until_it_is_resumed(lab):
     await kubectl(lab, "set", "image", "deploy/web", "web=demo:1.6.1")
     assert (await get(lab, "deploy/web"))["spec"]["paused"]
     ran = await cockpit("resume-rollout", "web", "--yes", "--kubeconfig", lab.kubeconfig, "-o", "json")
-    assert (ran.code, ran.json["outcome"]) == (0, "rev 2 complete")
+    assert (ran.code, ran.json["outcome"]) == (0, "Revision 2 is complete")
 
 
 @pytest.mark.spoils_lab

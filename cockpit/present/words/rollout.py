@@ -57,33 +57,6 @@ def rollout_headline(progress: RolloutProgress, target: Ref) -> str:
     return f"{subject} {text}"
 
 
-def rollout_state(progress: RolloutProgress, target: Ref) -> str:
-    """For JSON. Scripts compare it, so its words stay as they are."""
-    old = count(progress.pods, "old Pod")
-    ready = f"{progress.pods} of {progress.wanted} Ready"
-    text = {
-        RolloutPhase.MISSING: f"{target} does not exist",
-        RolloutPhase.STUCK: f"stuck: {progress.cause}",
-        RolloutPhase.PAUSED: "paused: template changes do not roll",
-        RolloutPhase.AWAITING_DELETION: "waits for its Pods to be deleted (OnDelete)",
-        RolloutPhase.AWAITING_PROMOTION: "paused until it is promoted",
-        RolloutPhase.TIMED_PAUSE: "paused for a set time",
-        RolloutPhase.ROLLING: f"rolling, {ready}",
-        RolloutPhase.CONVERGING: f"converging, {ready}",
-        RolloutPhase.OLD_PODS_SERVING: f"available, {old} still serving",
-        RolloutPhase.OLD_PODS_LEFT: f"available, {old} left",
-        RolloutPhase.PARTITIONED: (
-            f"held by partition {progress.partition}: "
-            f"{max(0, progress.wanted - progress.pods)} of {count(progress.wanted, 'Pod')} updated"
-        ),
-        RolloutPhase.READINESS_UNKNOWN: f"has {count(progress.wanted, 'replica')}, of unknown readiness",
-        RolloutPhase.COMPLETE: "complete",
-    }[progress.phase]
-    if progress.step:
-        text = f"step {progress.step} of {progress.steps}, {text}"
-    return f"rev {progress.revision} {text}" if progress.revision else text
-
-
 def stuck_detail(stuck: Stuck) -> str:
     return f"{_sign(stuck)} {stuck.event}".strip()
 
@@ -137,15 +110,9 @@ def overwrite_text(overwrite: Overwrite) -> str:
 
 
 def rollout_end_text(
-    end: RolloutEnd,
-    target: Ref,
-    timeout: float,
-    undo_command: str,
-    flags: Sequence[str],
-    for_json: bool = False,
+    end: RolloutEnd, target: Ref, timeout: float, undo_command: str, flags: Sequence[str]
 ) -> str:
-    worded = rollout_state if for_json else rollout_headline
-    headline, stuck = worded(end.rollout.progress, target), end.rollout.stuck
+    headline, stuck = rollout_headline(end.rollout.progress, target), end.rollout.stuck
     if end.overwrite:
         return overwrite_text(end.overwrite)
     if end.ending is RolloutEnding.DELETED and end.rollout.progress.phase is not RolloutPhase.MISSING:
