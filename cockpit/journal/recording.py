@@ -1,6 +1,5 @@
 """The journal as a file of JSON Lines: a header, then `[time, event]` on each line."""
 
-import codecs
 import errno
 import gc
 import gzip
@@ -104,9 +103,8 @@ def read_recording(path: Path) -> Recording:
         with path.open("rb") as file:
             # It is read twice, so that a file past the limits is refused before any of it is kept.
             stored = file if file.seekable() else io.BytesIO(b"".join(_chunks(file, str(path))))
-            content = (
-                cast(BinaryIO, gzip.GzipFile(fileobj=stored)) if _first_bytes(stored) == _GZIP else stored
-            )
+            is_packed = _first_bytes(stored).startswith(_GZIP)
+            content = cast(BinaryIO, gzip.GzipFile(fileobj=stored)) if is_packed else stored
             deque(_chunks(content, str(path)), maxlen=0)
             return parse_recording(content, str(path))
     except MemoryError:
@@ -121,13 +119,13 @@ def is_recording(path: Path) -> bool:
         if path.is_file():
             with path.open("rb") as file:
                 start = file.read(400)
-            return start.startswith(_GZIP) or _KIND.encode() in start.replace(b"\0", b"")
+            return start.startswith(_GZIP) or _KIND in start.decode(json.detect_encoding(start), "replace")
     return False
 
 
 def _first_bytes(file: BinaryIO) -> bytes:
     file.seek(0)
-    first = file.read(2)
+    first = file.read(4)
     file.seek(0)
     return first
 
@@ -161,10 +159,7 @@ def _without_collection() -> Iterator[None]:
 
 @_without_collection()
 def parse_recording(content: BinaryIO, name: str) -> Recording:
-    encoding = (
-        "utf-16" if _first_bytes(content) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig"
-    )
-    text = io.TextIOWrapper(content, encoding, errors="replace")
+    text = io.TextIOWrapper(content, json.detect_encoding(_first_bytes(content)), errors="replace")
     lines = _numbered_lines(text, name)
     header = _header(next(lines, (0, ""))[1], name)
     events: list[tuple[float, Event]] = []

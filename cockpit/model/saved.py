@@ -71,6 +71,7 @@ class SavedCluster:
     left_aside: dict[str, int] = field(default_factory=dict)  # how many of each kind that no rule reads
     absent: tuple[str, ...] = ()  # kinds that the files lack, though the cluster may have them
     assumed_absent: tuple[str, ...] = ()  # kinds that they lack, as many clusters do
+    unparsed: list[str] = field(default_factory=list)  # the errors of files that no rule needs
     omissions: list[Omission] = field(default_factory=list)
     shadowed: list[tuple[Key, Place]] = field(default_factory=list)  # by a later one of the same -f
     outdated: dict[str, Place] = field(

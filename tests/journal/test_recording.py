@@ -61,6 +61,8 @@ def test_a_format_1_recording_still_opens_whole(content):
         lambda data: b"\xef\xbb\xbf" + data,
         lambda data: data.replace(b"\n", b"\r\n"),
         lambda data: data.decode().encode("utf-16"),
+        lambda data: data.decode().encode("utf-16-be"),
+        lambda data: data.decode().encode("utf-32"),
         lambda data: data.replace(b"\n", b"\n\n"),
     ],
 )

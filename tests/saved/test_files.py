@@ -96,7 +96,7 @@ def test_check_names_the_file_and_line_and_the_skipped_rules(cockpit, content):
 
 
 def test_json_reads_as_yaml_does(cockpit):
-    items = [document.content for document in documents(WEB.encode(), "web") if document.content]
+    items = [document.content for document in documents(WEB, "web") if document.content]
     listed = {"apiVersion": "v1", "kind": "List", "items": items}
     forms = (
         json.dumps(listed, indent="\t"),
@@ -123,6 +123,32 @@ def test_a_folder_is_read_whole_and_in_every_namespace(cockpit, tmp_path):
     }
     ran = cockpit("check", "-f", "k8s", "-o", "json", **contents)
     assert rules(ran) == [("no-budget", "web", 9), ("budget-matches-nothing", "web", 27)]
+
+
+@pytest.mark.parametrize(
+    ("broken", "is_needed"),
+    [
+        ("apiVersion: v1\nkind: ConfigMap\ndata:\n\ta: b\n", False),
+        ("apiVersion: v1\r\nkind: 'Secret'\r\n{{- if .Values.on }}\r\n", False),
+        ("apiVersion: keda.sh/v1alpha1\nkind: ScaledObject\nspec:\n  kind: Deployment\n a: [\n", False),
+        ('{"apiVersion": "v1", "kind": "ConfigMap", "data": {', False),
+        ("apiVersion: v2\nname: a: chart\n", False),
+        ("apiVersion: policy/v1\nkind: PodDisruptionBudget\nspec: [\n", True),
+        ("apiVersion: v1\nkind: ConfigMap\ndata: [\n---\n" + WEB, True),
+        ("apiVersion: v1\nkind: ConfigMap\ndata: [\n---\n{kind: Pod, apiVersion: v1}", True),
+        ("apiVersion: v1\nkind: List\nitems: [\n", True),
+        ("apiVersion: apps/v1\nkind: {{ .Values.kind }}\n", True),
+        ('{"apiVersion": "apps/v1", "kind": "Deplo', True),
+    ],
+)
+def test_a_broken_file_refuses_its_folder_only_if_a_rule_may_need_it(cockpit, broken, is_needed):
+    Path("k8s").mkdir()
+    ran = cockpit("check", "-f", "k8s", "-o", "json", **{"k8s/a.yaml": broken, "k8s/web.yaml": WEB})
+    assert "k8s/a.yaml" in ran.err
+    if is_needed:
+        assert (ran.code, ran.out) == (2, "")
+    else:
+        assert rules(ran) == [("budget-never-allows", "web", 27)] and "1 broken file" in ran.err
 
 
 def test_an_hpa_sets_the_count_of_a_manifest_and_fights_one_that_has_its_own(cockpit):

@@ -18,6 +18,7 @@ MOST_REPEATED = 1_000_000  # values that the aliases of one file stand for
 RENDER_IT = "Render it first, as in: helm template CHART | cockpit check -f -"
 
 _TEMPLATE = re.compile(r"^[^#\n]*?(\{\{|\{%)", re.MULTILINE)
+_KIND = r"""["']?\bkind["']?[ \t]*:[ \t]*["']?(?:(\w+)(?=["',}\s]))?"""
 _GAP = re.compile(r"[\s,]*")
 _ITEMS = re.compile(r'"items"\s*:\s*\[')
 _WORDS = {"": None, "~": None, "null": None}
@@ -31,9 +32,23 @@ class Document:
     item_lines: list[int] = field(default_factory=list)  # of a List
 
 
-def documents(content: bytes, name: str) -> Iterator[Document]:
+def text_of(content: bytes) -> str:
     # Files that were joined with cat have a byte order mark in the middle.
-    text = content.decode(json.detect_encoding(content), "replace").replace("\ufeff", "")
+    return content.decode(json.detect_encoding(content), "replace").replace("\ufeff", "")
+
+
+def kinds_named(text: str) -> set[str]:
+    """Finds the kinds in a file that does not parse. A kind that is no plain word is given as "".
+
+    Where a document has no `kind` at its margin, as in JSON, every `kind` in it counts.
+    """
+    kinds: set[str] = set()
+    for document in re.split(r"^---", text, flags=re.MULTILINE):
+        kinds.update(re.findall(f"^{_KIND}", document, re.MULTILINE) or re.findall(_KIND, document))
+    return kinds
+
+
+def documents(text: str, name: str) -> Iterator[Document]:
     if re.match(r'\s*(\{\s*"|\[\s*\{\s*")', text):
         try:
             yield from list(_json_documents(text))

@@ -86,6 +86,11 @@ def warning_texts(saved: SavedCluster) -> list[str]:
         )
     if len(saved.shadowed) > 5:
         texts.append(f"The same holds for {count(len(saved.shadowed) - 5, 'more object')}.")
+    if saved.unparsed:
+        texts.append(
+            f"Passed over {count(len(saved.unparsed), 'broken file')} with no kind that a rule reads. "
+            f"The first error is in {saved.unparsed[0]}"
+        )
     if "Kustomization" in saved.left_aside:
         texts.append("A Kustomization is not applied. For that: kustomize build FOLDER | cockpit check -f -")
     for version, place in saved.outdated.items():

@@ -8,7 +8,7 @@ from typing import Any
 
 from cockpit.decode.fields import uid_of
 from cockpit.decode.saved.allow_list import SHAPES, trimmed
-from cockpit.decode.saved.documents import Document, documents
+from cockpit.decode.saved.documents import Document, documents, kinds_named, text_of
 from cockpit.decode.saved.shape import Misfit
 from cockpit.kinds import KINDS
 from cockpit.kube.paths import CLUSTER_SCOPED, api_version_of
@@ -46,11 +46,9 @@ def read_files(names: Sequence[str], namespace: str | None) -> SavedCluster:
         before = reading.count
         reading.seen.clear()
         for file, shown in _inputs(name):
-            content = read_at_most(file, MOST_BYTES, shown)
-            # Other files in a folder need not even parse. The zeros are those of UTF-16.
-            if os.path.isdir(name) and b"apiVersion" not in content.replace(b"\0", b""):
-                continue
-            for document in documents(content, shown):
+            text = text_of(read_at_most(file, MOST_BYTES, shown))
+            found = _in_folder(text, shown, reading.saved) if os.path.isdir(name) else documents(text, shown)
+            for document in found:
                 reading.take(document, shown)
         if reading.count == before:  # as when the command before the pipe has failed
             shown = "standard input" if name == "-" else clean(name)
@@ -61,6 +59,19 @@ def read_files(names: Sequence[str], namespace: str | None) -> SavedCluster:
     fill_gaps(saved, reading.manifests)
     apply_manifests(saved, reading.manifests)
     return saved
+
+
+def _in_folder(text: str, shown: str, saved: SavedCluster) -> list[Document]:
+    """A file that does not parse is passed over, unless it may hold an object that some rule reads."""
+    if "apiVersion" not in text:
+        return []
+    try:
+        return list(documents(text, shown))
+    except BadInput as error:
+        if any(not kind or kind in SHAPES or kind.endswith("List") for kind in kinds_named(text)):
+            raise
+        saved.unparsed.append(str(error))
+        return []
 
 
 def _inputs(name: str) -> list[tuple[Path, str]]:
