@@ -5,6 +5,8 @@ import asyncio
 import os
 import time
 
+from cockpit.analysis.guard import GuardOptions
+from cockpit.analysis.window.outcome import is_ok
 from cockpit.cli import options
 from cockpit.cli.connect import live_engine
 from cockpit.cli.output import Output, document
@@ -13,7 +15,15 @@ from cockpit.engine.live import LiveEngine
 from cockpit.engine.maintenance import Maintenance
 from cockpit.model.errors import BadInput
 from cockpit.model.text import listing
-from cockpit.model.window import DEFAULT_TIMEOUT, Ending, Window, WindowOptions, WindowRules, Work
+from cockpit.model.window import (
+    DEFAULT_MAX_LOSS,
+    DEFAULT_TIMEOUT,
+    Ending,
+    Window,
+    WindowOptions,
+    WindowRules,
+    Work,
+)
 from cockpit.model.window_options import checked_rules, service_path
 from cockpit.present.layout import notes, wrapped
 from cockpit.present.report.window import window_document
@@ -44,6 +54,7 @@ _NEW_WINDOW_ONLY = {  # a resumed window keeps its own
     "force": "--force",
     "delete_emptydir_data": "--delete-emptydir-data",
     "probe": "--probe",
+    "max_loss": "--max-loss",
     "timeout": "--timeout",
 }
 
@@ -114,6 +125,12 @@ def configure(_: str, parser: argparse.ArgumentParser) -> None:
         help="to each Service, this many a second (default: 10)",
     )
     add("--path", default="", metavar="PATH", help="ask for this path (default: the readiness probe's)")
+    add(
+        "--max-loss",
+        type=options.rate,
+        metavar="PERCENT",
+        help=f"exit 1 if a Service loses more of its requests (default: {100 * DEFAULT_MAX_LOSS:g})",
+    )
     options.add_probe_pod_flags(group)
 
 
@@ -121,6 +138,10 @@ def _options(args: argparse.Namespace, namespace: str) -> WindowOptions:
     if args.exec is not None and not args.exec.strip():
         raise BadInput("the command of --exec is empty")
     ProbeSettings(args.rate)  # refuses a rate that is out of range
+    if args.max_loss is not None and not args.probe:
+        raise BadInput("--max-loss goes with --probe; add that")
+    max_loss = DEFAULT_MAX_LOSS if args.max_loss is None else args.max_loss / 100
+    GuardOptions(max_loss)  # refuses a share that is out of range
     parallel = 1 if args.parallel is None else args.parallel
     rules = WindowRules(args.force, args.delete_emptydir_data, args.fix, parallel, tuple(args.allow_outage))
     without_command = Work.NOTHING if args.yes else Work.BY_HAND
@@ -135,6 +156,7 @@ def _options(args: argparse.Namespace, namespace: str) -> WindowOptions:
         args.path,
         args.probe_image,
         dict(args.probe_label),
+        max_loss,
     )
 
 
@@ -185,7 +207,7 @@ async def run(args: argparse.Namespace) -> int:
             output.say("", *words.next_steps(maintenance.command))
         if output.json:
             document(window_document(window, time.time(), maintenance.checks))
-        return int(window.ending is Ending.STOPPED)
+        return 0 if is_ok(window) else 1
 
 
 async def _begin(

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from cockpit.analysis.window.outcome import did_harm
 from cockpit.analysis.window.plan import WindowPlan
 from cockpit.engine.live import LiveEngine
 from cockpit.engine.maintenance import Maintenance
@@ -10,6 +11,7 @@ from cockpit.model.errors import Refused
 from cockpit.model.window import Ending, WindowOptions, WindowRules, Work
 from cockpit.model.window_options import service_path
 from cockpit.present.words.window import answer_text
+from cockpit.present.words.window_run import harm_text
 from cockpit.probe.settings import ProbeSettings
 from cockpit.system.tasks import to_the_end
 
@@ -22,7 +24,7 @@ class WindowStep:
         self.plan: WindowPlan | None = None
 
     async def take(self, given: Mapping[str, Any]) -> None:
-        """Raises Refused if the plan is not ok, or the window stops."""
+        """Raises Refused if the plan is not ok, or the window stops or does harm."""
         engine, maintenance = self._engine, Maintenance(self._engine)
         services = (
             [service_path(given["probe"], engine.snapshot.target.namespace)] if "probe" in given else []
@@ -48,6 +50,8 @@ class WindowStep:
                 await to_the_end(maintenance.abort())
         if window.ending is not Ending.DONE:
             raise Refused(f"the window stopped: {window.problem}")
+        if did_harm(window):
+            raise Refused(harm_text(window))
 
     async def work_is_done(self, nodes: Sequence[str]) -> None:
         """A drill has no work."""

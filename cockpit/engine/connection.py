@@ -27,7 +27,7 @@ from cockpit.present.words.sentences import with_command
 from cockpit.system.tasks import together
 
 if TYPE_CHECKING:
-    from cockpit.analysis.window.rehearsal import Pace, ReadyPods
+    from cockpit.analysis.window.rehearsal import Pace
     from cockpit.model.saved import SavedCluster
 
 
@@ -44,8 +44,6 @@ class LabServices(NodePower, Protocol):
     async def set_metrics(self, available: bool) -> None: ...
 
     async def pace(self) -> "Pace": ...
-
-    async def fewest_ready(self) -> "tuple[ReadyPods, ...]": ...
 
 
 Tell = Callable[[str], None]

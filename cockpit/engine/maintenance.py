@@ -7,13 +7,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from cockpit.actions.cordon import require_cordon_access
-from cockpit.actions.window import checking, lock
-from cockpit.actions.window.alterations import Alterations, surge_alterations
-from cockpit.actions.window.command import NodeCommand
-from cockpit.actions.window.progress import Progress
-from cockpit.actions.window.run import WindowRun
-from cockpit.actions.window.store import StoredWindow, WindowStore
-from cockpit.actions.window.work import Attendant as Attendant
+from cockpit.actions.maintenance import checking, lock
+from cockpit.actions.maintenance.alterations import Alterations, surge_alterations
+from cockpit.actions.maintenance.command import NodeCommand
+from cockpit.actions.maintenance.observing import WindowObserver
+from cockpit.actions.maintenance.progress import Progress
+from cockpit.actions.maintenance.run import WindowRun
+from cockpit.actions.maintenance.store import StoredWindow, WindowStore
+from cockpit.actions.maintenance.work import Attendant as Attendant
 from cockpit.analysis.disruption.pod_plan import Verdict
 from cockpit.analysis.window.plan import WindowPlan
 from cockpit.analysis.window.progress import crowded_node
@@ -32,7 +33,7 @@ from cockpit.present.words.window import refusal_text
 from cockpit.sources.live_cluster import LiveCluster
 from cockpit.system.tasks import background
 
-_WATCHED = ("Node", "Pod", "PodDisruptionBudget", *KINDS)
+_WATCHED = ("Namespace", "Node", "Pod", "PodDisruptionBudget", *KINDS)
 
 
 @dataclass(frozen=True)
@@ -180,6 +181,10 @@ class Maintenance:
                     copy=self._connection.copy,
                 )
             )
+        stored = replace(
+            stored,
+            window=replace(stored.window, rules=stored.options.rules, max_loss=stored.options.max_loss),
+        )
         progress, live = Progress(self._store, stored, self._engine.emit), LiveCluster(self._client)
         try:
             probes = ServiceProbes(
@@ -188,18 +193,24 @@ class Maintenance:
             async with background() as tasks:
                 tasks.start(live.keep_up(_WATCHED))
                 await live.until_read(*_WATCHED)
+                observer = WindowObserver(live, progress)
+                tasks.start(observer.keep_looking())
                 run = WindowRun(
                     self._client,
                     self._connection.changed_nodes,
                     live,
+                    observer,
                     progress,
                     attendant,
                     probes.leave,
                     self._tries_refused_steps,
                 )
                 self.checks = run.checks
-                async with probes.running():
-                    await run.run()
+                try:
+                    async with probes.running():
+                        await run.run()
+                finally:
+                    observer.look(is_last=True)
             progress.tell(crowded=self._crowded(live.cluster, progress.window))
             return await self._close(progress, Ending.DONE)
         except CockpitError as error:

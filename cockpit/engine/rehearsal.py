@@ -75,8 +75,8 @@ async def rehearse(
         )
         patience = _Patience(_STUCK_SECONDS + unseen, options.timeout)
         window = await _run(maintenance, Proposal(plan, harmless, uids), engine, lab, patience, tell)
-        ready, failed = await lab.fewest_ready(), await _failed_jobs(to_copy.client)
-        return Rehearsal(plan, window, maintenance.checks, lab.copy, await lab.pace(), ready, failed)
+        failed = await _failed_jobs(to_copy.client)
+        return Rehearsal(plan, window, maintenance.checks, lab.copy, await lab.pace(), failed)
 
 
 async def _run(

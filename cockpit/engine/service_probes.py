@@ -7,7 +7,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 from functools import partial
 
-from cockpit.actions.window.progress import Progress
+from cockpit.actions.maintenance.progress import Progress
 from cockpit.analysis.loss import added
 from cockpit.engine.connection import Connection
 from cockpit.engine.traffic import lab_vantage, require_probe_pod_access
@@ -68,7 +68,11 @@ class ServiceProbes:
     def __init__(self, connection: Connection, progress: Progress, routes: Sequence[Route]) -> None:
         self._connection, self._progress, self._routes = connection, progress, routes
         self._settings = _settings(progress.options, progress.window.id)
-        self._losses = {loss.service: loss for loss in progress.window.losses}
+        earlier = {loss.service: loss for loss in progress.window.losses}
+        self._losses = {
+            service: replace(earlier.get(service, ServiceLoss(service)), workload=route.workload)
+            for service, route in zip(progress.options.services, routes, strict=True)
+        }
         self._stop, self._flowing = asyncio.Event(), asyncio.Event()
         self._node, self._ending = "", False
 
@@ -143,14 +147,19 @@ class ServiceProbes:
             problem = loss.problem or words.probe_gap_text(f"the prober {result.detail}")
             self._losses[service] = replace(loss, uncounted=loss.uncounted + 1, problem=problem)
             return
-        by_group = loss.lost_by_group
+        out = ", ".join(step.node for step in self._progress.window.under_way)
+        lost, sent = loss.lost_by_group, loss.requests_by_group
         if result.outcome != Outcome.OK:
-            out = ", ".join(step.node for step in self._progress.window.under_way)
-            by_group = by_group | {out: by_group.get(out, 0) + 1}
-        self._losses[service] = replace(loss, counts=added(loss.counts, [result]), lost_by_group=by_group)
+            lost = lost | {out: lost.get(out, 0) + 1}
+        self._losses[service] = replace(
+            loss,
+            counts=added(loss.counts, [result]),
+            lost_by_group=lost,
+            requests_by_group=sent | {out: sent.get(out, 0) + 1},
+        )
 
     def _note(self, service: str, proves: str = "", problem: str = "") -> None:
-        loss = self._losses.get(service) or ServiceLoss(service)
+        loss = self._losses[service]
         self._losses[service] = replace(loss, proves=proves or loss.proves, problem=problem or loss.problem)
 
     def _tell(self) -> None:

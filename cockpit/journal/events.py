@@ -176,7 +176,7 @@ class Checked:
 
 @record
 class WindowChanged:
-    window: Window  # unless it is `whole`, with only the steps that have changed
+    window: Window  # unless it is `whole`, with only the steps and workloads that have changed
     whole: bool = False
 
 

@@ -195,9 +195,7 @@ class Fold:
                 self._scenario = replace(self._scenario, checks=(*self._scenario.checks, check)[-KEPT:])
                 self._tell(Happened.CHECKED, check)
             case events.WindowChanged(window, whole):
-                changed = {step.node: step for step in window.steps}
-                known = window.steps if whole or not self._window else self._window.steps
-                self._window = replace(window, steps=tuple(changed.get(step.node, step) for step in known))
+                self._window = window if whole or not self._window else self._window.updated(window)
             case events.Noted(text):
                 self._tell(Happened.NOTED, text)
             case events.Probed(results):

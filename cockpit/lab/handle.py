@@ -18,10 +18,9 @@ from cockpit.lab.settings import Settings
 from cockpit.model.copy import Copy
 from cockpit.model.errors import BadInput, Unreachable
 from cockpit.model.saved import SavedCluster
-from cockpit.model.workload import Ref
 
 if TYPE_CHECKING:
-    from cockpit.analysis.window.rehearsal import Pace, ReadyPods
+    from cockpit.analysis.window.rehearsal import Pace
 
 LONGEST_PROXY_DELAY = 60
 
@@ -92,16 +91,11 @@ class Lab:
         await self._call("restart", component)
 
     async def pace(self) -> Pace:
-        """Of a copy, like the next."""
+        """Only a copy can answer this."""
         from cockpit.analysis.window.rehearsal import Pace
 
         answer = await self._call("pace")
         return Pace(answer["idle"], tuple(map(tuple, answer["skips"])))
-
-    async def fewest_ready(self) -> tuple[ReadyPods, ...]:
-        from cockpit.analysis.window.rehearsal import ReadyPods
-
-        return tuple(ReadyPods(Ref(*ref), *counts) for ref, *counts in await self._call("fewest_ready"))
 
     async def _call(self, command: str, *arguments: object) -> Any:
         return await control.call(self._folder.control_socket, command, arguments)

@@ -3,11 +3,13 @@
 from dataclasses import field, replace
 from enum import StrEnum
 
+from cockpit.model.availability import Availability
 from cockpit.model.probing import Counts
 from cockpit.model.record import record
 from cockpit.model.workload import Ref
 
 DEFAULT_TIMEOUT = 1800
+DEFAULT_MAX_LOSS = 0.01
 
 
 @record
@@ -44,6 +46,7 @@ class WindowOptions:
     probe_path: str = ""
     probe_image: str = ""
     probe_labels: dict[str, str] = field(default_factory=dict)
+    max_loss: float = DEFAULT_MAX_LOSS  # A Service may lose this share of its requests.
 
 
 class Phase(StrEnum):
@@ -81,6 +84,11 @@ class Touched:
     fewest_ready: int = 0
     ready: int = 0  # when last counted
 
+    def counted(self, seen: Availability) -> "Touched":
+        # To have no Ready Pod counts only once the observer has found that the workload should have one.
+        fewest = min(self.fewest_ready, seen.ready) if seen.ready or seen.is_down else self.fewest_ready
+        return replace(self, ready=seen.ready, fewest_ready=fewest)
+
 
 @record
 class NodeStep:
@@ -95,6 +103,7 @@ class NodeStep:
     failed: bool = False
     stays_cordoned: bool = False  # as we found it
     deleted: bool = False
+    uncordoned_early: bool = False  # Someone else uncordoned it before it was back from the work.
     moves: tuple[Move, ...] = ()
     touched: tuple[Touched, ...] = ()
     residents: tuple[Ref, ...] = ()  # the DaemonSets and static Pods that were Ready on it
@@ -146,6 +155,8 @@ class ServiceLoss:
     service: str  # NAMESPACE/svc/NAME
     counts: Counts = field(default_factory=Counts)
     lost_by_group: dict[str, int] = field(default_factory=dict)  # by the nodes that were out
+    requests_by_group: dict[str, int] = field(default_factory=dict)
+    workload: Ref | None = None  # This workload is behind the Service.
     uncounted: int = 0  # requests that the prober itself failed to send or to judge
     proves: str = ""
     problem: str = ""  # why some of the time was not measured
@@ -184,12 +195,22 @@ class Window:
     ended: float | None = None
     problem: str = ""  # why it stopped
     crowded: tuple[Crowded, ...] = ()
+    workloads: tuple[Availability, ...] = ()  # These are all that have served, whether they moved or not.
+    went_stale: bool = False  # For a time the API server was out of reach, so nothing was observed.
+    rules: WindowRules | None = None  # Early recordings lack them.
+    max_loss: float = DEFAULT_MAX_LOSS
 
     def step(self, node: str) -> NodeStep:
         return next(step for step in self.steps if step.node == node)
 
-    def with_step(self, changed: NodeStep) -> "Window":
-        return replace(self, steps=tuple(changed if s.node == changed.node else s for s in self.steps))
+    def updated(self, change: "Window") -> "Window":
+        """Applies a change, which holds only the steps and the workloads that differ."""
+        steps, workloads = self.steps, self.workloads
+        if change.steps:
+            steps = tuple({step.node: step for step in (*steps, *change.steps)}.values())
+        if change.workloads:
+            workloads = tuple({each.workload: each for each in (*workloads, *change.workloads)}.values())
+        return replace(change, steps=steps, workloads=workloads)
 
     @property
     def awaits_operator(self) -> bool:

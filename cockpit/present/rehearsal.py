@@ -7,7 +7,7 @@ from cockpit.model.text import count, span
 from cockpit.model.window import NodeStep, WindowOptions
 from cockpit.present.documents import Document
 from cockpit.present.layout import BAD, FAINT, GOOD, WARN, header, heading, notes, table, wrapped
-from cockpit.present.report.window import plan_mistakes, run_verdict, window_document
+from cockpit.present.report.window import availability_document, plan_mistakes, run_verdict, window_document
 from cockpit.present.words import copy as copy_words
 from cockpit.present.words import rehearsal as words
 
@@ -32,7 +32,8 @@ def rehearsal_lines(rehearsal: Rehearsal, options: WindowOptions, width: int) ->
         return [Text.assemble("  ", row, no_wrap=True) for row in rows]
 
     mark, tone = _MARKS.get(rehearsal.outcome, ("✗", BAD))
-    copy, ready = rehearsal.copy, sorted(rehearsal.ready, key=lambda each: (each.fewest, each.workload.path))
+    copy = rehearsal.copy
+    ready = sorted(rehearsal.window.workloads, key=lambda each: (each.fewest_ready, each.workload.path))
     lines = wrapped(words.headline(rehearsal), width, f"bold {tone}", f"{mark} ")
     lines += paragraphs(words.outcome_texts(rehearsal))
     nodes = [
@@ -49,8 +50,11 @@ def rehearsal_lines(rehearsal: Rehearsal, options: WindowOptions, width: int) ->
         *heading("Nodes"),
         *indented(table([header("Node", "Plan", "Copy", "Pods moved", "Takes"), *nodes])),
     ]
-    dipped = [each for each in ready if each.fewest < each.before]
-    rows = [[each.workload.path, f"{each.before:,}", f"{each.fewest:,}"] for each in dipped[:_MOST_WORKLOADS]]
+    dipped = [each for each in ready if each.fewest_ready < each.ready_before]
+    rows = [
+        [each.workload.path, f"{each.ready_before:,}", f"{each.fewest_ready:,}"]
+        for each in dipped[:_MOST_WORKLOADS]
+    ]
     lines += heading("Fewest Ready Pods")
     if rows:
         lines += indented(table([header("Workload", "At the start", "Fewest"), *rows]))
@@ -95,16 +99,7 @@ def rehearsal_document(rehearsal: Rehearsal) -> Document:
         "estimated_seconds": rehearsal.seconds and round(rehearsal.seconds),
         "steps": steps,
         "fixes": run["fixes"],
-        "workloads": [
-            {
-                "namespace": each.workload.namespace,
-                "kind": each.workload.kind,
-                "name": each.workload.name,
-                "ready": each.before,
-                "fewest_ready": each.fewest,
-            }
-            for each in rehearsal.ready
-        ],
+        "workloads": [availability_document(each) for each in window.workloads],
         "down": [ref.path for ref in rehearsal.down],
         "plan": {"verdict": rehearsal.plan.answer, "mistakes": _mistakes(rehearsal)},
         "copy": {

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
+from cockpit.analysis.window.outcome import did_harm, went_down
 from cockpit.model.text import clock, count, span
 from cockpit.model.window import Ending, Move, NodeStep, Phase, ServiceLoss, Touched, Window
 from cockpit.present.layout import (
@@ -43,7 +44,8 @@ def window_lines(
 ) -> list[Text]:
     """`output` is what the commands have printed."""
     done = sum(list(Phase).index(step.phase) for step in window.steps) / (len(Phase) - 1) / len(window.steps)
-    top = wrapped(words.headline(window, now), width, f"bold {_TONES[window.ending]}")
+    tone = BAD if did_harm(window) else _TONES[window.ending]
+    top = wrapped(words.headline(window, now), width, f"bold {tone}")
     top.append(meter(done, min(width, 60), GOOD))
     wait, losses = _wait_lines(window, now, width), _loss_lines(window.losses, width)
     room = height - len(top) - len(losses) - 2
@@ -169,6 +171,9 @@ class WindowNews:
             if step.phase is Phase.EVICTING:
                 names = (f"{move.namespace}/{move.name}" for move in step.moves)
                 news += [((step.node, name), f"{step.node}: evicted {name}") for name in names]
+            if step.uncordoned_early:
+                news.append(((step.node, "uncordoned early"), words.uncordoned_early_text(step.node)))
+        news += [(ref, f"{ref.full_name} has had no Ready Pod") for ref in went_down(window)]
         if wait := window.wait:
             news.append((wait.since, f"Waiting for {words.awaited_text(wait)}"))
             slow = now - wait.since > _BRIEF_SECONDS

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from cockpit.decode.by_kind import DECODERS
@@ -32,6 +32,8 @@ class LiveCluster:
         self._built: Cluster | None = None
         self._news = asyncio.Event()
         self.changes = 0
+        # Each listener is given every record that changes, and whether it has been deleted.
+        self.listeners: list[Callable[[object, bool], None]] = []
 
     @property
     def cluster(self) -> Cluster:
@@ -83,14 +85,20 @@ class LiveCluster:
                     if self._items[kind].get(_key(item)) == item:
                         continue
                     self._items[kind][_key(item)] = item
+                    self._tell(item, deleted=False)
                 case Deleted(item):
                     self._items[kind].pop(_key(item), None)
+                    self._tell(item, deleted=True)
                 case Interrupted(ApiError() as error) if error.code in refusals and kind not in self._items:
                     return error.code
                 case Interrupted(error):
                     self._lost.setdefault(kind, (time.time(), error))
             self._changed()
         raise AssertionError("a watch never ends")
+
+    def _tell(self, item: object, deleted: bool) -> None:
+        for listener in self.listeners:
+            listener(item, deleted)
 
     def _changed(self) -> None:
         self._built, self.changes = None, self.changes + 1

@@ -4,8 +4,8 @@ import json
 import time
 from contextlib import asynccontextmanager
 
-from cockpit.actions.window.progress import Progress
-from cockpit.actions.window.store import StoredWindow, WindowStore
+from cockpit.actions.maintenance.progress import Progress
+from cockpit.actions.maintenance.store import StoredWindow, WindowStore
 from cockpit.engine.connection import Connection
 from cockpit.engine.service_probes import ServiceProbes, checked_routes
 from cockpit.kube.client import Client

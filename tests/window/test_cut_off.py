@@ -6,8 +6,8 @@ from itertools import count
 
 import pytest
 
-from cockpit.actions.window.alterations import Alterations
-from cockpit.actions.window.store import WindowStore
+from cockpit.actions.maintenance.alterations import Alterations
+from cockpit.actions.maintenance.store import WindowStore
 from cockpit.kube.client import Client
 from cockpit.kube.paths import path
 from cockpit.model.errors import Refused

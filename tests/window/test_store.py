@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from cockpit.actions.window.store import WindowStore
+from cockpit.actions.maintenance.store import WindowStore
 from cockpit.model.errors import BadInput, Refused
 from cockpit.model.window import Phase, Work
 from cockpit.present.words.window_run import state_texts

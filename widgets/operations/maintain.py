@@ -9,6 +9,7 @@ from typing import Any
 
 from rich.text import Text
 
+from cockpit.analysis.window.outcome import is_ok
 from cockpit.engine.maintenance import Maintenance, Proposal
 from cockpit.model.errors import BadInput, Refused
 from cockpit.model.quantity import seconds, typed_count
@@ -143,6 +144,8 @@ class MaintainKey:
                 self._running = None
         if running.cancelled() or (window := running.result()).ending is Ending.STOPPED:
             raise Refused("The window has stopped. Press m to resume or abort it.")
+        if not is_ok(window):
+            raise Refused(words.headline(window, self._engine.now()))
         self._talk.app.notify(words.headline(window, self._engine.now()), markup=False)
 
     def _show_pane(self) -> None:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 
+from cockpit.analysis.window.outcome import went_down
 from cockpit.analysis.window.plan import WindowPlan
 from cockpit.model.copy import Copy
 from cockpit.model.record import record
@@ -17,13 +18,6 @@ class RehearsalOutcome(StrEnum):
     OUTAGE = "outage"
     REFUSED = "refused"  # it finished on the copy, but the real window goes by its plan
     UNKNOWN = "unknown"
-
-
-@record
-class ReadyPods:
-    workload: Ref
-    before: int
-    fewest: int
 
 
 @record
@@ -42,7 +36,6 @@ class Rehearsal:
     checks: dict[str, WindowPlan]
     copy: Copy
     pace: Pace
-    ready: tuple[ReadyPods, ...]
     failed_jobs: tuple[Ref, ...]
 
     @property
@@ -55,7 +48,7 @@ class Rehearsal:
 
     @property
     def down(self) -> list[Ref]:
-        return [*(each.workload for each in self.ready if not each.fewest), *self.failed_jobs]
+        return [*went_down(self.window), *self.failed_jobs]
 
     @property
     def unallowed(self) -> list[Ref]:

@@ -4,7 +4,6 @@ import asyncio
 import json
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import astuple
 from functools import partial
 from statistics import median
 
@@ -45,7 +44,6 @@ class CopyCluster:
         self._proxy = ServiceProxy(self._client, self._network, settings.proxy_delay)
         delays = _start_up_delays(self._original["objects"])
         self._stand_ins = StandIns(self._client, self._network, self._agenda, delays)
-        self._ready_at_first: dict[Ref, int] = {}
         self.copy: Copy | None = None
 
     async def start(self, tasks: asyncio.TaskGroup, progress: Callable[[str], None]) -> None:
@@ -65,7 +63,6 @@ class CopyCluster:
             tasks.create_task(self._proxy.run())
             tasks.create_task(stand_ins.send_heartbeats(self._settings.lease_renewal))
         await stand_ins.listed.wait()
-        self._ready_at_first, stand_ins.fewest_ready = dict(+stand_ins.ready), dict(+stand_ins.ready)
         tasks.create_task(self._agenda.run())
         await wait_until(
             "the controller manager", lambda: self._client.get(path("ServiceAccount", "default", "default"))
@@ -90,7 +87,6 @@ class CopyCluster:
             "set_metrics": self._set_metrics,
             "restart": self.control_plane.restart,
             "pace": self._pace,
-            "fewest_ready": self._fewest_ready,
         }
 
     async def _all_seen(self, kind: str) -> bool:
@@ -107,10 +103,6 @@ class CopyCluster:
 
     async def _pace(self) -> Json:
         return {"idle": self._agenda.idle_seconds, "skips": self._agenda.skips}
-
-    async def _fewest_ready(self) -> list[object]:
-        fewest = self._stand_ins.fewest_ready
-        return [(astuple(ref), ready, fewest[ref]) for ref, ready in self._ready_at_first.items()]
 
 
 def _start_up_delays(objects: list[Json]) -> dict[Ref, float]:

@@ -1,13 +1,11 @@
 """Plays every kubelet of a copy. A Pod is only its status here: no image is pulled, and nothing is run."""
 
 import asyncio
-from collections import Counter
 from contextlib import suppress
 from functools import partial
 from ipaddress import IPv4Network
 from itertools import cycle
 
-from cockpit.analysis.disruption.harm import serving_workload
 from cockpit.decode.fields import conditions
 from cockpit.decode.pods import pod as decode_pod
 from cockpit.kinds import workload_ref
@@ -45,8 +43,6 @@ class StandIns:
         self._faults: dict[
             tuple[str, str], Json | None
         ] = {}  # by revision, the status of its Pods if none was Ready
-        self.ready: Counter[Ref] = Counter()
-        self.fewest_ready: dict[Ref, int] = {}
         self.listed = asyncio.Event()
 
     def add_node(self, raw: Json) -> None:
@@ -132,16 +128,7 @@ class StandIns:
         )
 
     def _see(self, uid: str, pod: Pod | None) -> None:
-        for version, change in ((pod, 1), (self._pods.pop(uid, None), -1)):
-            if (
-                version
-                and version.healthy
-                and self.is_up(version.node)
-                and (ref := serving_workload(version))
-            ):
-                self.ready[ref] += change
-                if change < 0 and ref in self.fewest_ready:
-                    self.fewest_ready[ref] = min(self.fewest_ready[ref], self.ready[ref])
+        self._pods.pop(uid, None)
         if pod:
             self._pods[uid] = pod
             self._tend(pod)

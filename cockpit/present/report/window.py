@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping
 
+from cockpit.analysis.window import outcome
 from cockpit.analysis.window.plan import WindowPlan
+from cockpit.model.availability import Availability
 from cockpit.model.text import count, listing, plural, span, utc
 from cockpit.model.window import Ending, NodeStep, Phase, Window, Work
 from cockpit.present.documents import Document, counts_document
@@ -43,18 +45,23 @@ def window_sections(window: Window, now: float) -> list[Section]:
 
 def _outcome(window: Window, now: float) -> list[str]:
     moves = [move for step in window.steps for move in step.moves]
-    down = [ref for step in window.steps for ref in step.down]
     texts = [
         words.headline(window, now),
         _WORK[window.work],
         f"{count(len(moves), 'Pod was', 'Pods were')} evicted.",
     ]
-    if down:
-        texts.append(f"For a time there was no Ready Pod of {paths(down, None)}.")
-    elif moves and window.resumes:
-        texts.append("While the cockpit was watching, each workload that lost a Pod kept a Ready one.")
-    elif moves:
-        texts.append("Each workload that lost a Pod kept a Ready one throughout.")
+    unagreed = outcome.unagreed_outages(window)
+    for ref in outcome.went_down(window):
+        allowed = "" if ref in unagreed else ", which you had allowed"
+        texts.append(f"{ref.kind} {words.outage_text(window, [ref])}{allowed}.")
+    if moves and not outcome.went_down(window):
+        if window.resumes or window.went_stale:
+            texts.append("While the cockpit was watching, each workload that lost a Pod kept a Ready one.")
+        else:
+            texts.append("Each workload that lost a Pod kept a Ready one throughout.")
+    if window.went_stale:
+        texts.append("For a time the API server was out of reach, and what happened meanwhile is unknown.")
+    texts += [words.uncordoned_early_text(step.node) for step in window.steps if step.uncordoned_early]
     if window.surged:
         texts.append(f"An extra replica ran for the moment, of {paths(window.surged, None)}.")
     texts += [
@@ -138,6 +145,16 @@ def _losses(window: Window) -> list[str]:
     return [*texts, *(f"About the prober: {text}" for text in proves), "Other Services were not probed."]
 
 
+def availability_document(seen: Availability) -> Document:
+    return {
+        "namespace": seen.workload.namespace,
+        "kind": seen.workload.kind,
+        "name": seen.workload.name,
+        "ready": seen.ready_before,
+        "fewest_ready": seen.fewest_ready,
+    }
+
+
 def window_document(window: Window, now: float, checks: Mapping[str, WindowPlan] | None = None) -> Document:
     """`checks` are by node, the plans that were made just before the steps."""
 
@@ -153,6 +170,7 @@ def window_document(window: Window, now: float, checks: Mapping[str, WindowPlan]
             "verdict": run_verdict(step),
             "phase": step.phase,
             "deleted": step.deleted,
+            "uncordoned_early": step.uncordoned_early,
             "pods": pods(step),
             "evicted": [f"{move.namespace}/{move.name}" for move in step.moves],
             "down": [ref.path for ref in step.down],
@@ -171,7 +189,7 @@ def window_document(window: Window, now: float, checks: Mapping[str, WindowPlan]
         for step in window.steps
     ]
     return {
-        "ok": window.ending in (Ending.DONE, Ending.ABORTED),
+        "ok": outcome.is_ok(window),
         "rehearsed": False,
         "id": window.id,
         "ending": window.ending,
@@ -179,6 +197,14 @@ def window_document(window: Window, now: float, checks: Mapping[str, WindowPlan]
         "began": utc(window.began),
         "ended": window.ended and utc(window.ended),
         "steps": steps,
+        "workloads": [
+            availability_document(each) | {"down_seconds": round(each.down_seconds, 3)}
+            for each in window.workloads
+        ],
+        "harm": {
+            "down": [ref.path for ref in outcome.unagreed_outages(window)],
+            "services": [loss.service for loss in outcome.unagreed_losses(window)],
+        },
         "fixes": [{"workload": ref.path} for ref in window.surged],
         "left_changed": list(map(words.alteration_text, window.altered)),
         "services": [

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from cockpit.analysis.disruption.pod_plan import DrainFlag
+from cockpit.analysis.window import outcome
 from cockpit.analysis.window.plan import WindowPlan
 from cockpit.analysis.window.progress import Shortfall
 from cockpit.analysis.window.step_plan import StepPlan
@@ -179,19 +180,44 @@ def unfinished_text(window: Window, command: str) -> str:
     )
 
 
+def outage_text(window: Window, workloads: Sequence[Ref]) -> str:
+    seconds = {each.workload: each.down_seconds for each in window.workloads}
+    longest = max(seconds.get(ref, 0) for ref in workloads)
+    how_long = f"{'up to ' if len(workloads) > 1 else ''}{span(longest)}" if longest >= 1 else "a time"
+    return f"{plan_words.paths(workloads)} had no Ready Pod for {how_long}"
+
+
+def harm_text(window: Window) -> str:
+    """Names the harm that was not agreed to. It is empty if there was none."""
+    clauses = [
+        f"{loss.service} lost {loss.counts.lost:,} of {count(loss.counts.requests, 'request')}"
+        for loss in outcome.unagreed_losses(window)
+    ]
+    if down := outcome.unagreed_outages(window):
+        clauses.insert(0, outage_text(window, down))
+    return f"There was harm that you had not agreed to: {'; '.join(clauses)}." if clauses else ""
+
+
 def headline(window: Window, now: float) -> str:
     done, nodes = len(window.steps) - len(window.unfinished), len(window.steps)
     progress = f"{done:,} of {count(nodes, 'node')} {plural(done, 'is', 'are')} done"
-    took = span((window.ended or now) - window.began)
+    took, harm = span((window.ended or now) - window.began), harm_text(window)
     match window.ending:
         case None:
-            return f"{progress}, after {took}."
+            text = f"{progress}, after {took}. {harm}"
+        case Ending.DONE if harm:
+            text = f"{harm} The window went through {count(nodes, 'node')} in {took}."
         case Ending.DONE:
-            return f"The window is complete: {count(nodes, 'node')} in {took}."
+            text = f"The window is complete: {count(nodes, 'node')} in {took}."
         case Ending.ABORTED:
-            return f"The window was aborted, and its changes were put back. {progress}."
+            text = f"The window was aborted, and its changes were put back. {progress}. {harm}"
         case Ending.STOPPED:
-            return f"{sentence(f'The window has stopped: {window.problem}')} {progress}."
+            text = f"{sentence(f'The window has stopped: {window.problem}')} {progress}. {harm}"
+    return text.strip()
+
+
+def uncordoned_early_text(node: str) -> str:
+    return f"Someone else uncordoned {node} during the work, so Pods could land on it before it was back."
 
 
 def alteration_text(each: Alteration) -> str:

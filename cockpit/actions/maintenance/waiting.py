@@ -3,11 +3,9 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import replace
 from inspect import isawaitable
 
-from cockpit.actions.window.progress import Progress
-from cockpit.analysis.disruption.harm import ready_count
+from cockpit.actions.maintenance.progress import Progress
 from cockpit.kube.retry import is_temporary
 from cockpit.model.cluster import Cluster
 from cockpit.model.errors import CockpitError, Refused
@@ -38,7 +36,6 @@ class Waiting:
         timeout = 0 if awaited is Awaited.OPERATOR else self._progress.options.timeout
         while True:
             began, changes = time.time(), self._live.changes
-            self._count_ready_pods()
             found = await self._ask(reasons, needs_cluster)
             clear_since = None if found else clear_since or began
             if clear_since and began - clear_since >= steady:
@@ -63,10 +60,3 @@ class Waiting:
             if not is_temporary(error):
                 raise
             return [words.out_of_reach_text(error)]
-
-    def _count_ready_pods(self) -> None:
-        cluster = self._live.cluster
-        for step in self._progress.window.under_way:
-            counts = ((each, ready_count(cluster, each.workload)) for each in step.touched)
-            counted = (replace(each, ready=n, fewest_ready=min(each.fewest_ready, n)) for each, n in counts)
-            self._progress.save_step(step.node, touched=tuple(counted))

@@ -4,8 +4,8 @@ import time
 from dataclasses import replace
 
 from cockpit.actions.evictions import evict
+from cockpit.actions.maintenance.progress import Progress
 from cockpit.actions.refusals import BUDGET_CAUSE, refusal_text
-from cockpit.actions.window.progress import Progress
 from cockpit.analysis.disruption.harm import (
     is_last_ready,
     is_serving,

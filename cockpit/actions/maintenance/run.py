@@ -6,12 +6,13 @@ from dataclasses import replace
 from itertools import groupby
 
 from cockpit.actions.changed_nodes import ChangedNodeList
-from cockpit.actions.window.alterations import Alterations, node_ref
-from cockpit.actions.window.checking import recheck
-from cockpit.actions.window.emptying import Emptying
-from cockpit.actions.window.progress import Progress
-from cockpit.actions.window.waiting import Waiting
-from cockpit.actions.window.work import Attendant, NodeWork
+from cockpit.actions.maintenance.alterations import Alterations, node_ref
+from cockpit.actions.maintenance.checking import recheck
+from cockpit.actions.maintenance.emptying import Emptying
+from cockpit.actions.maintenance.observing import WindowObserver
+from cockpit.actions.maintenance.progress import Progress
+from cockpit.actions.maintenance.waiting import Waiting
+from cockpit.actions.maintenance.work import Attendant, NodeWork
 from cockpit.analysis.disruption.harm import Answer, harmed_by_work_on, ready_count, serving_workload
 from cockpit.analysis.disruption.pod_plan import Verdict
 from cockpit.analysis.window import progress as state
@@ -38,12 +39,13 @@ class WindowRun:
         client: Client,
         changed_nodes: ChangedNodeList,
         live: LiveCluster,
+        observer: WindowObserver,
         progress: Progress,
         attendant: Attendant,
         before_evicting: Callable[[Sequence[str]], Awaitable[None]],
         tries_refused_steps: bool = False,
     ) -> None:
-        self._tries_refused_steps = tries_refused_steps
+        self._observer, self._tries_refused_steps = observer, tries_refused_steps
         self._client, self._live, self._progress = client, live, progress
         self._before_evicting, self._waiting = before_evicting, Waiting(live, progress)
         self._alterations = Alterations(client, changed_nodes, progress)
@@ -214,11 +216,13 @@ class WindowRun:
             Awaited.DAEMON_SETS, nodes, missing_residents, steady=_REPORT_SECONDS if has_residents else 0
         )
         await self._alterations.take_replicas_away()  # of a step that was cut off, whose node then went
+        self._observer.look()
         for name in nodes:
             self._progress.save_step(name, phase=Phase.SETTLING, failed=False)
             await self._alterations.uncordon(name)
         steps = [self._progress.window.step(node) for node in nodes]
         await self._await_pods(Awaited.PENDING_PODS, nodes, any(step.stays_cordoned for step in steps))
+        self._observer.look()  # What it has not yet noted belongs to this step.
         for name in nodes:
             self._progress.save_step(name, phase=Phase.DONE, ended=time.time())
         self._node_was_deleted = any(step.deleted for step in steps)

@@ -4,9 +4,9 @@ import time
 from collections.abc import Sequence
 from typing import Protocol
 
-from cockpit.actions.window.command import NodeCommand
-from cockpit.actions.window.progress import Progress
-from cockpit.actions.window.waiting import Waiting
+from cockpit.actions.maintenance.command import NodeCommand
+from cockpit.actions.maintenance.progress import Progress
+from cockpit.actions.maintenance.waiting import Waiting
 from cockpit.model.cluster import Cluster
 from cockpit.model.errors import Refused
 from cockpit.model.window import Awaited, Phase, Work

@@ -1,0 +1,50 @@
+"""Follows the cluster for the whole length of a window, and notes in its record what happens there."""
+
+import asyncio
+import time
+
+from cockpit.actions.maintenance.progress import Progress
+from cockpit.journal.observer import Observer
+from cockpit.model.availability import Availability
+from cockpit.model.pod import Pod
+from cockpit.model.window import Phase
+from cockpit.sources.live_cluster import LiveCluster
+
+_LEAST_GAP, _LONGEST_GAP = 0.1, 0.5
+
+
+class WindowObserver:
+    def __init__(self, live: LiveCluster, progress: Progress) -> None:
+        self._live, self._progress = live, progress
+        self._news: list[Availability] = []
+        self._observer = Observer(self._news.append, progress.window.workloads)
+        live.listeners.append(self._see_change)
+        self.look()
+
+    async def keep_looking(self) -> None:
+        while True:
+            began = time.monotonic()
+            self.look()
+            await asyncio.sleep(max(_LEAST_GAP, 4 * (time.monotonic() - began)))
+            await self._live.next_change(_LONGEST_GAP)
+
+    def look(self, is_last: bool = False) -> None:
+        if self._live.lost:
+            self._progress.tell(went_stale=True)
+        else:
+            self._observer.see_cluster(self._live.cluster, time.time(), is_last)
+        news = self._news.copy()
+        self._news.clear()
+        if news:
+            self._progress.tell_workloads(news)
+        if any(each.is_down for each in news):  # A kill must not make an outage forgotten.
+            self._progress.save()
+        for step in self._progress.window.under_way:
+            node = self._live.cluster.node(step.node)
+            is_out = step.phase in (Phase.WORKING, Phase.RETURNING)
+            if is_out and node and node.uid == step.uid and not node.cordoned:
+                self._progress.save_step(step.node, uncordoned_early=True)
+
+    def _see_change(self, item: object, deleted: bool) -> None:
+        if isinstance(item, Pod):
+            self._observer.see_pod(item, deleted, time.time())

@@ -1,0 +1,64 @@
+"""Holds the state of a running window, and passes each change on to its file and to the journal."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from cockpit.actions.maintenance.store import StoredWindow, WindowStore
+from cockpit.actions.plan import Emit
+from cockpit.journal.events import WindowChanged
+from cockpit.model.availability import Availability
+from cockpit.model.window import NodeStep, Window
+
+
+class Progress:
+    def __init__(self, store: WindowStore, stored: StoredWindow, emit: Emit) -> None:
+        self.store, self._stored, self._emit = store, stored, emit
+        self.options, self.agreed_surges = stored.options, stored.agreed_surges
+        emit(WindowChanged(stored.window, whole=True))
+
+    @property
+    def window(self) -> Window:
+        return self._stored.window
+
+    def save(self, **fields: Any) -> None:
+        self.tell(**fields)
+        self.store.save(self._stored)
+
+    def save_step(self, node: str, **fields: Any) -> None:
+        if (step := replace(self.window.step(node), **fields)) != self.window.step(node):
+            self._change(steps=(step,))
+            self.save()
+
+    def split_group(self, nodes: Sequence[str]) -> None:
+        first = self.window.step(nodes[0]).group
+        for step in reversed(self.window.steps):  # from the end, so that a cut never joins two groups
+            if step.group > first:
+                self.save_step(step.node, group=step.group + len(nodes) - 1)
+            elif step.node in nodes:
+                self.save_step(step.node, group=first + nodes.index(step.node))
+
+    def tell(self, **fields: Any) -> None:
+        """Changes what a resumed window can do without. The file gets it with the next save."""
+        if any(getattr(self.window, name) != value for name, value in fields.items()):
+            self._change(**fields)
+
+    def tell_workloads(self, seen: Sequence[Availability]) -> None:
+        """Takes the observer's changed records, oldest first, and counts them against the steps under way."""
+        steps = []
+        for step in self.window.under_way:
+            touched = {each.workload: each for each in step.touched}
+            for now in seen:
+                if each := touched.get(now.workload):
+                    touched[now.workload] = each.counted(now)
+            if (counted := tuple(touched.values())) != step.touched:
+                steps.append(replace(step, touched=counted))
+        latest = {each.workload: each for each in seen}
+        self._change(tuple(steps), tuple(latest.values()))
+
+    def _change(
+        self, steps: tuple[NodeStep, ...] = (), workloads: tuple[Availability, ...] = (), **fields: Any
+    ) -> None:
+        change = replace(self.window, steps=steps, workloads=workloads, **fields)
+        self._stored = replace(self._stored, window=self.window.updated(change))
+        self._emit(WindowChanged(change))

@@ -1,1 +1,0 @@
-"""Runs a maintenance window, and puts back what it changed."""

@@ -1,0 +1,50 @@
+"""Judges a window by what happened in it: which harm was done, and which of that was agreed to."""
+
+from cockpit.analysis.sequential import is_above
+from cockpit.model.window import Ending, ServiceLoss, Window
+from cockpit.model.workload import Ref
+
+
+def went_down(window: Window) -> list[Ref]:
+    """Returns each workload that had no Ready Pod for a time."""
+    observed = (each.workload for each in window.workloads if each.went_down)
+    # A recording or a file in format 1 tells only of the workloads that lost a Pod in a step.
+    return list(dict.fromkeys([*observed, *(ref for step in window.steps for ref in step.down)]))
+
+
+def unagreed_outages(window: Window) -> list[Ref]:
+    return [ref for ref in went_down(window) if not _may_go_down(window, ref)]
+
+
+def unagreed_losses(window: Window) -> list[ServiceLoss]:
+    """Returns the Services that lost too many requests, unless their workload was allowed to go down."""
+    return [
+        loss
+        for loss in window.losses
+        if _is_too_high(loss, window.max_loss) and not (loss.workload and _may_go_down(window, loss.workload))
+    ]
+
+
+def did_harm(window: Window) -> bool:
+    return bool(unagreed_outages(window) or unagreed_losses(window))
+
+
+def is_ok(window: Window) -> bool:
+    """True if the window has ended as it was asked to, and did no harm that was not agreed to."""
+    return window.ending in (Ending.DONE, Ending.ABORTED) and not did_harm(window)
+
+
+def _may_go_down(window: Window, workload: Ref) -> bool:
+    if window.rules is None:  # Such a window started only if each outage in its plan was allowed.
+        return any(workload in step.planned_down for step in window.steps)
+    return window.rules.allows_outage(workload)
+
+
+def _is_too_high(loss: ServiceLoss, limit: float) -> bool:
+    """Each node's turn is also judged alone, so that a long quiet night cannot hide one bad minute."""
+    turns = [(loss.lost_by_group.get(out, 0), sent) for out, sent in loss.requests_by_group.items()]
+    if sum(loss.requests_by_group.values()) != loss.counts.requests:
+        turns = []  # The window was begun in format 1, which did not count the requests of each turn.
+    return any(
+        is_above(lost, sent, limit) for lost, sent in [(loss.counts.lost, loss.counts.requests), *turns]
+    )

@@ -1,0 +1,123 @@
+"""What the observer records, and how a window is judged by it."""
+
+from dataclasses import replace
+
+import pytest
+
+from cockpit.journal.observer import Observer
+from cockpit.model.admission import Namespace
+from cockpit.model.availability import Availability
+from cockpit.model.pod import Owner
+from cockpit.model.probing import Counts
+from cockpit.model.window import Ending, NodeStep, Phase, ServiceLoss, Touched, Window, WindowRules
+from cockpit.model.workload import Ref
+from cockpit.present.report.window import window_document, window_sections
+from tests.analysis.build import cluster, node, pod
+from tests.window.test_plan import deployment
+
+WEB = Ref("Deployment", "shop", "web")
+WORKLOAD, POD = deployment("a")
+UP, UNREADY = cluster(node("a"), WORKLOAD, POD), cluster(node("a"), WORKLOAD, replace(POD, readiness="False"))
+
+
+def observed(*looks, earlier=()):
+    """Shows the observer one cluster each second, and returns its last record."""
+    told = list(earlier)
+    observer = Observer(told.append, earlier)
+    for second, seen in enumerate(looks):
+        observer.see_cluster(seen, second, is_last=second == len(looks) - 1)
+    return (told[-1].fewest_ready, told[-1].down_seconds) if told else None
+
+
+def test_outages_add_up_also_across_a_resume():
+    assert observed(UP, UNREADY, UNREADY, UP, UNREADY, UP) == (0, 3)
+    assert observed(UP, UP, earlier=[Availability(WEB, 1, 0, 0, 7, is_down=True)]) == (0, 7)
+    assert observed(UNREADY, UNREADY, UP, earlier=[Availability(WEB, 1, 1, 1)]) == (0, 2)
+
+
+def test_a_pod_that_reads_ready_on_a_dead_node_does_not_serve():
+    assert observed(UP, cluster(node("a", readiness="Unknown"), WORKLOAD, POD), UP) == (0, 1)
+
+
+def test_an_outage_between_two_looks_is_caught():
+    told = []
+    observer = Observer(told.append)
+    observer.see_cluster(UP, 0)
+    observer.see_pod(POD, True, 0.25)
+    observer.see_pod(replace(POD, uid="new"), False, 0.5)
+    assert told[-1] == Availability(WEB, 1, 0, 1, 0.25)
+
+
+@pytest.mark.parametrize(
+    "off",
+    [
+        cluster(node("a"), replace(WORKLOAD, replicas=0)),
+        cluster(node("a")),
+        cluster(node("a"), WORKLOAD, Namespace("shop", {}, deletion=1)),
+    ],
+    ids=["scaled to zero", "deleted", "namespace deleted"],
+)
+def test_a_workload_that_is_switched_off_and_on_again_is_not_down(off):
+    pod_went_first = cluster(node("a"), WORKLOAD)
+    assert observed(UP, pod_went_first, off, UNREADY, UNREADY, UP) == (1, 0)
+
+
+def test_a_workload_that_never_served_is_not_held_against_the_window():
+    assert observed(UNREADY, UNREADY) is None
+
+
+@pytest.mark.parametrize(("end", "fewest"), [({"phase": "Succeeded"}, 1), ({"status": "Error"}, 0)])
+def test_the_pod_of_an_unknown_owner_may_finish_but_not_fail(end, fewest):
+    step = pod("step", "a", owner=Owner("Workflow", "build", "uid", "example.com/v1"))
+    ended = replace(step, readiness="False", **end)
+    assert observed(cluster(node("a"), step), cluster(node("a"), ended))[0] == fewest
+
+
+def report(allowed=(), steps=None, **fields):
+    steps = steps or (NodeStep("a", phase=Phase.DONE),)
+    rules = WindowRules(allowed_outages=allowed)
+    window = Window("id", "prod", 0, steps, ending=Ending.DONE, ended=60, rules=rules, **fields)
+    document = window_document(window, 60)
+    assert window_sections(window, 60)[0].sentences[0] == document["headline"]
+    assert ("complete" in document["headline"]) == document["ok"]
+    return document
+
+
+def test_an_outage_is_in_the_headline_and_in_ok_unless_it_was_allowed():
+    down = (Availability(WEB, 2, 0, 2, 12),)
+    document = report(workloads=down)
+    assert not document["ok"] and "shop/web had no Ready Pod for 12 s" in document["headline"]
+    assert document["workloads"] == [
+        {
+            "namespace": "shop",
+            "kind": "Deployment",
+            "name": "web",
+            "ready": 2,
+            "fewest_ready": 0,
+            "down_seconds": 12,
+        }
+    ]
+    assert report(("shop/web",), workloads=down)["ok"]
+    assert not report(("shop/api",), workloads=down)["ok"]
+
+
+def test_an_outage_in_a_released_file_counts():
+    assert not report(steps=(NodeStep("a", phase=Phase.DONE, touched=(Touched(WEB, 1),)),))["ok"]
+
+
+@pytest.mark.parametrize(
+    ("turns", "ok"),
+    [
+        ({"a": (255, 255)}, False),
+        ({"a": (2, 100), "b": (0, 100)}, True),
+        ({"a": (200, 400), "b": (0, 50_000)}, False),
+    ],
+    ids=["all lost", "within chance", "one bad turn in a long night"],
+)
+def test_lost_requests_are_judged_by_the_guards_test(turns, ok):
+    lost, sent = ({out: counts[index] for out, counts in turns.items()} for index in (0, 1))
+    outcomes = {"ok": sum(sent.values()) - sum(lost.values()), "refused": sum(lost.values())}
+    losses = (ServiceLoss("shop/svc/web", Counts(outcomes), lost, sent, WEB),)
+    document = report(losses=losses)
+    assert document["ok"] == ok == (f"lost {outcomes['refused']} of" not in document["headline"])
+    assert report(("shop/*",), losses=losses)["ok"]
