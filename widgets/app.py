@@ -15,7 +15,7 @@ from textual.binding import Binding, BindingType
 from textual.geometry import Size
 from textual.screen import Screen
 
-from cockpit.engine.base import Engine
+from cockpit.engine import Engine
 from cockpit.model.errors import CockpitError
 from cockpit.model.snapshot import Snapshot
 from cockpit.present.layout import WARN, line

@@ -4,7 +4,7 @@ from functools import cache, lru_cache
 
 from rich.text import Text
 
-from cockpit.engine.operations import OPERATIONS, Subject
+from cockpit.engine import OPERATIONS, Subject
 from cockpit.model.record import record
 from cockpit.model.window import Ending, Window
 from cockpit.present.layout import ACCENT, FAINT, line, wrapped

@@ -9,8 +9,7 @@ from textual.app import SystemCommand
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
-from cockpit.engine.live import LiveEngine
-from cockpit.engine.operations import OPERATIONS
+from cockpit.engine import OPERATIONS, LiveEngine
 from cockpit.model.action import Verb
 from cockpit.model.errors import CockpitError
 from cockpit.probe.settings import TrafficOptions

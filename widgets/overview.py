@@ -12,8 +12,7 @@ from textual.screen import ModalScreen
 
 from cockpit.analysis.disruption.drain import DrainPlan
 from cockpit.analysis.overview import Overview
-from cockpit.engine.base import Engine
-from cockpit.engine.operations import OPERATIONS, Subject
+from cockpit.engine import OPERATIONS, Engine, Subject
 from cockpit.model.copy import Copy
 from cockpit.model.errors import CockpitError
 from cockpit.model.workload import Ref

@@ -6,7 +6,7 @@ from rich.text import Text
 from textual.binding import Binding, BindingType
 from textual.events import Key, Paste
 
-from cockpit.engine.replay import ReplayEngine
+from cockpit.engine import ReplayEngine
 from widgets import keys
 from widgets.app import Cockpit
 

@@ -9,7 +9,7 @@ import shtab
 from cockpit.cli.main import parser_of
 from cockpit.cli.stdio import stdout
 from cockpit.drill.scenario import bundled
-from cockpit.engine.operations import COMMANDS
+from cockpit.engine import COMMANDS
 
 EXAMPLES = {
     "completion": (

@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING
 
 from cockpit.cli.options import overrides
 from cockpit.cli.stdio import write_aside
-from cockpit.engine.connection import Connection, connect
-from cockpit.engine.live import LiveEngine
+from cockpit.engine import Connection, LiveEngine, connect
 from cockpit.model.errors import BadInput, Unreachable
 from cockpit.model.options import ClusterOptions
 

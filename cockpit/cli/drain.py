@@ -3,13 +3,11 @@
 import argparse
 from dataclasses import asdict
 
-from cockpit.actions.plan import Plan
 from cockpit.analysis.disruption.harm import Answer
 from cockpit.cli import operation, options
 from cockpit.cli.connect import live_engine
 from cockpit.cli.output import Output, document
-from cockpit.engine.live import LiveEngine
-from cockpit.engine.outage_consent import require_outages_allowed, taken_down
+from cockpit.engine import LiveEngine, Plan, require_outages_allowed, taken_down
 from cockpit.model.errors import BadInput, Refused
 from cockpit.model.text import listing
 from cockpit.present.documents import drain_document

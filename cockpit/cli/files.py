@@ -3,8 +3,7 @@
 import argparse
 
 from cockpit.cli.output import Output
-from cockpit.engine.connection import Connection
-from cockpit.engine.files import connection_to_files, read_files
+from cockpit.engine import Connection, connection_to_files, read_files
 from cockpit.model.errors import BadInput, Refused
 from cockpit.model.saved import SavedCluster
 from cockpit.present.layout import FAINT, WARN, notes

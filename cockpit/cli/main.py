@@ -14,7 +14,7 @@ from cockpit import __version__
 from cockpit.cli.interrupts import Interrupts
 from cockpit.cli.options import VALUE_FLAGS, add_cluster_flags
 from cockpit.cli.stdio import stdout, write_aside
-from cockpit.engine.operations import COMMANDS
+from cockpit.engine import COMMANDS
 from cockpit.model.errors import CockpitError, InternalError
 from cockpit.model.text import clean, listing
 from cockpit.system.debug_log import log, log_failure, logging_to

@@ -11,8 +11,7 @@ from cockpit.cli import options
 from cockpit.cli.connect import live_engine
 from cockpit.cli.output import Output, document
 from cockpit.cli.window_watch import TerminalAttendant
-from cockpit.engine.live import LiveEngine
-from cockpit.engine.maintenance import Maintenance
+from cockpit.engine import LiveEngine, Maintenance
 from cockpit.model.errors import BadInput
 from cockpit.model.text import listing
 from cockpit.model.window import (

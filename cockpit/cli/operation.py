@@ -5,14 +5,20 @@ import asyncio
 from collections.abc import Callable
 from functools import partial
 
-from cockpit.actions.plan import Plan
 from cockpit.analysis.rollout_forecast.result import RolloutVerdict, Room
 from cockpit.cli import options
 from cockpit.cli.connect import live_engine
 from cockpit.cli.output import Output
-from cockpit.engine.live import LiveEngine
-from cockpit.engine.operations import OPERATIONS, Operation, Parameter, Subject, ValueType
-from cockpit.engine.waits import rollout_outcome
+from cockpit.engine import (
+    OPERATIONS,
+    LiveEngine,
+    Operation,
+    Parameter,
+    Plan,
+    Subject,
+    ValueType,
+    rollout_outcome,
+)
 from cockpit.kinds import kind_of
 from cockpit.model.action import Verb
 from cockpit.model.errors import BadInput, Refused

@@ -5,7 +5,7 @@ import argparse
 from cockpit.cli import options
 from cockpit.cli.connect import live_engine
 from cockpit.cli.output import Output, document
-from cockpit.engine.survey import read_outages
+from cockpit.engine import read_outages
 from cockpit.model.errors import BadInput, NotAllowed
 from cockpit.present.outage import outage_document, outage_lines
 

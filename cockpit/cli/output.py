@@ -15,8 +15,7 @@ from cockpit.model.errors import BadInput, Refused
 if TYPE_CHECKING:
     from rich.text import Text
 
-    from cockpit.actions.plan import Plan
-    from cockpit.engine.live import LiveEngine
+    from cockpit.engine import LiveEngine, Plan
 
 _AFTER_INTERRUPT = 0.3  # seconds
 

@@ -5,7 +5,7 @@ import argparse
 from cockpit.cli import options
 from cockpit.cli.connect import live_engine
 from cockpit.cli.output import Output, document
-from cockpit.engine.survey import read_overview
+from cockpit.engine import read_overview
 from cockpit.present.overview import overview_document, overview_lines
 
 EXAMPLES = {

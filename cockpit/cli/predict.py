@@ -15,7 +15,7 @@ from cockpit.present.documents import Document, decision_document, forecast_docu
 from cockpit.present.words.hpa_advice import ONCE_A_SYNC
 
 if TYPE_CHECKING:
-    from cockpit.engine.forecasts import Observed
+    from cockpit.engine import Observed
 
 EXAMPLES = {
     "predict": (

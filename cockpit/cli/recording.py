@@ -59,7 +59,7 @@ async def run(args: argparse.Namespace) -> int:
         return 0
     if not ui.has_terminal():
         raise BadInput("a replay needs a terminal. Without one, use: cockpit report FILE")
-    from cockpit.engine.replay import ReplayEngine
+    from cockpit.engine import ReplayEngine
     from widgets.replay_app import ReplayCockpit
 
     engine = ReplayEngine(recording)

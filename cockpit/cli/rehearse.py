@@ -6,7 +6,7 @@ from cockpit.cli import options
 from cockpit.cli.connect import live_engine
 from cockpit.cli.output import Output, document
 from cockpit.cli.stdio import write_aside
-from cockpit.engine.rehearsal import rehearse
+from cockpit.engine import rehearse
 from cockpit.model.window import WindowOptions
 from cockpit.present.rehearsal import rehearsal_document, rehearsal_lines
 

@@ -7,8 +7,7 @@ from cockpit.analysis.guard import BAKE, MAX_LOSS, GuardOptions, GuardVerdict
 from cockpit.cli import operation, options
 from cockpit.cli.connect import live_engine
 from cockpit.cli.output import Output
-from cockpit.engine.guard import Guard
-from cockpit.engine.streams import AFTER_INTERRUPT
+from cockpit.engine import AFTER_INTERRUPT, Guard
 from cockpit.model.errors import BadInput
 from cockpit.present.words.guard import ENDED, UNDONE_UNCHECKED, guard_document, verdict_text
 from cockpit.present.words.rollout import left_running_text

@@ -6,7 +6,7 @@ from contextlib import suppress
 from cockpit.cli import options
 from cockpit.cli.connect import live_engine
 from cockpit.cli.output import Output, document
-from cockpit.engine.planners import plan_restore
+from cockpit.engine import plan_restore
 from cockpit.model.errors import BadInput, NotAllowed, Refused
 from cockpit.model.text import utc
 from cockpit.model.workload import Ref

@@ -11,7 +11,7 @@ from cockpit.cli import options
 from cockpit.cli.output import Output, document
 from cockpit.cli.stdio import stdout, write_aside
 from cockpit.decode.trace.table import Hints
-from cockpit.engine.simulation import LiveHpa, TraceFile, simulate, tuned
+from cockpit.engine import LiveHpa, TraceFile, simulate, tuned
 from cockpit.model.errors import BadInput
 from cockpit.model.trace import RangeQuery
 from cockpit.present.simulation.document import simulation_document

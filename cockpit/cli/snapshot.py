@@ -7,7 +7,7 @@ from cockpit.cli import options
 from cockpit.cli.connect import live_engine
 from cockpit.cli.output import Output, document
 from cockpit.cli.stdio import stdout
-from cockpit.engine.files import require_replaceable, save, snapshot_of, snapshot_text
+from cockpit.engine import require_replaceable, save, snapshot_of, snapshot_text
 from cockpit.present.layout import WARN, notes
 from cockpit.present.words import saved as words
 

@@ -3,14 +3,20 @@
 import argparse
 import asyncio
 
-from cockpit.actions.plan import Plan
 from cockpit.analysis.stopwatch import NodePhase, laps
 from cockpit.cli import operation, options
 from cockpit.cli.connect import live_engine
 from cockpit.cli.output import Output
-from cockpit.engine import waits
-from cockpit.engine.live import LiveEngine
-from cockpit.engine.streams import AFTER_INTERRUPT
+from cockpit.engine import (
+    AFTER_INTERRUPT,
+    FOLLOW_SECONDS,
+    RETURN_SECONDS,
+    LiveEngine,
+    Plan,
+    baseline,
+    node_return,
+    stopped_node_outcome,
+)
 from cockpit.model.action import Verb
 from cockpit.model.errors import Refused, Unreachable
 from cockpit.model.snapshot import Snapshot
@@ -87,7 +93,7 @@ async def _stop(args: argparse.Namespace, engine: LiveEngine, output: Output) ->
     if probing:
         await output.confirm(probing, engine)
         await engine.perform(probing)
-        await waits.baseline(engine)
+        await baseline(engine)
         plan = await operation.plan_for_node(args, engine)  # now that the probe's node is known
     await output.confirm(plan, engine)
     outcome = await engine.perform(plan)
@@ -110,7 +116,7 @@ async def _follow(engine: LiveEngine, plan: Plan, output: Output, restart_after:
 
     in_time = True
     try:
-        in_time = await waits.stopped_node_outcome(engine, restart_after, tell)
+        in_time = await stopped_node_outcome(engine, restart_after, tell)
         await engine.prober.stop()
     except asyncio.CancelledError:  # Ctrl-C still gives the figures so far
         await engine.prober.stop(AFTER_INTERRUPT)
@@ -123,9 +129,9 @@ async def _follow(engine: LiveEngine, plan: Plan, output: Output, restart_after:
     broken = tally.problem if tally else ""
     output.outcome(plan, "\n".join(lines), in_time and not (broken or engine.restart_failure), **figures)
     if not in_time and not restart_after:
-        raise Refused(unfinished_text(test.node, waits.FOLLOW_SECONDS))
+        raise Refused(unfinished_text(test.node, FOLLOW_SECONDS))
     if not in_time:
-        raise Refused(f"{test.node} is not Ready {waits.RETURN_SECONDS} s after its timed start")
+        raise Refused(f"{test.node} is not Ready {RETURN_SECONDS} s after its timed start")
     if broken:
         raise Unreachable(f"the prober stopped early, so the loss covers only part of the time: {broken}")
 
@@ -135,7 +141,7 @@ async def _start(args: argparse.Namespace, engine: LiveEngine, output: Output) -
     await output.confirm(plan, engine)
     asked, outcome = engine.now(), await engine.perform(plan)
     if args.follow and plan.run:
-        if not await waits.node_return(engine, operation.node_name(args), asked):
-            raise Refused(f"{outcome}, but it is not Ready after {waits.RETURN_SECONDS} s")
+        if not await node_return(engine, operation.node_name(args), asked):
+            raise Refused(f"{outcome}, but it is not Ready after {RETURN_SECONDS} s")
         outcome = ready_again_text(outcome, engine.now() - asked)
     output.outcome(plan, outcome)

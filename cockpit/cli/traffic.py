@@ -10,8 +10,7 @@ from dataclasses import replace
 from cockpit.cli import options
 from cockpit.cli.connect import live_engine
 from cockpit.cli.output import Output, document
-from cockpit.engine.local import LocalEngine
-from cockpit.engine.streams import AFTER_INTERRUPT, LoadGenerator
+from cockpit.engine import AFTER_INTERRUPT, LoadGenerator, LocalEngine
 from cockpit.model.action import Verb
 from cockpit.model.errors import CockpitError, NotAllowed, Refused, Unreachable
 from cockpit.model.probing import Outcome, Tally

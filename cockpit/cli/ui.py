@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 
 from cockpit.cli import options
 from cockpit.cli.stdio import stdout, write_aside
-from cockpit.engine.operations import COMMANDS
+from cockpit.engine import COMMANDS
 from cockpit.model.action import Verb
 from cockpit.model.errors import BadInput, Unreachable
 from cockpit.model.window import Ending
 from cockpit.system.tasks import background
 
 if TYPE_CHECKING:
-    from cockpit.engine.live import LiveEngine
+    from cockpit.engine import LiveEngine
     from cockpit.model.workload import Ref
     from widgets.app import Cockpit
 

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from cockpit.cli.output import Output
 from cockpit.cli.stdio import forget_typed_ahead, read_line, write_aside
-from cockpit.engine.live import LiveEngine
+from cockpit.engine import LiveEngine
 from cockpit.model.errors import Refused
 from cockpit.model.text import listing
 from cockpit.present.layout import ACCENT

@@ -6,7 +6,6 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from cockpit.actions.plan import Plan
 from cockpit.analysis.disruption.drain import DrainPlan
 from cockpit.analysis.guard import BAKE, MAX_LOSS, GuardOptions, GuardVerdict
 from cockpit.analysis.loss import wilson
@@ -19,11 +18,20 @@ from cockpit.drill.setup import ScenarioSetup
 from cockpit.drill.slides import Slide, with_plans_shown
 from cockpit.drill.steps import AUDIT, BUSIEST, PLAN, SIMULATION, ScenarioStep
 from cockpit.drill.window_step import WindowStep
-from cockpit.engine.guard import Guard
-from cockpit.engine.live import LiveEngine
-from cockpit.engine.operations import OPERATIONS, Operation, Subject
-from cockpit.engine.outage_consent import OutageNotAllowed, require_outages_allowed
-from cockpit.engine.simulation import LiveHpa, TraceFile, simulate, tuned
+from cockpit.engine import (
+    OPERATIONS,
+    Guard,
+    LiveEngine,
+    LiveHpa,
+    Operation,
+    OutageNotAllowed,
+    Plan,
+    Subject,
+    TraceFile,
+    require_outages_allowed,
+    simulate,
+    tuned,
+)
 from cockpit.journal.events import Checked, Narrated
 from cockpit.model.action import Verb
 from cockpit.model.errors import ApiError, BadInput, CockpitError, Refused, Unreachable

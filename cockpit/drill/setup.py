@@ -4,12 +4,10 @@ import re
 import secrets
 from collections.abc import Awaitable, Sequence
 
-from cockpit.actions.plan import Emit, Plan
 from cockpit.drill.manifests import Manifest
 from cockpit.drill.scenario import Scenario
 from cockpit.drill.steps import BUSIEST, ScenarioStep
-from cockpit.engine.live import LiveEngine
-from cockpit.engine.operations import OPERATIONS, Subject
+from cockpit.engine import OPERATIONS, Emit, LiveEngine, Plan, Subject
 from cockpit.journal.events import Noted
 from cockpit.model.action import Action, Verb
 from cockpit.model.errors import ApiError, BadInput, CockpitError

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from cockpit.drill import facts
 from cockpit.drill.manifests import Manifests
 from cockpit.drill.source import Value, nearest
-from cockpit.engine.operations import OPERATIONS, Operation, Subject, ValueType
+from cockpit.engine import OPERATIONS, Operation, Subject, ValueType
 from cockpit.journal.tally import BASELINE
 from cockpit.model.action import Verb
 from cockpit.model.errors import BadInput

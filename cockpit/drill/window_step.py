@@ -5,8 +5,7 @@ from typing import Any
 
 from cockpit.analysis.window.outcome import did_harm
 from cockpit.analysis.window.plan import WindowPlan
-from cockpit.engine.live import LiveEngine
-from cockpit.engine.maintenance import Maintenance
+from cockpit.engine import LiveEngine, Maintenance
 from cockpit.model.errors import Refused
 from cockpit.model.window import Ending, WindowOptions, WindowRules, Work
 from cockpit.model.window_options import service_path

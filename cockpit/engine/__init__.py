@@ -1,1 +1,84 @@
-"""The one API that the screen, the commands and the scenarios call."""
+"""The one API that the screen, the commands and the scenarios call. They import its names from here.
+
+A name's module is loaded when the name is first asked for, so that a command loads only what it uses.
+To offer a new name, add it to both lists below; type checkers read the second.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+_NAMES_BY_MODULE = {
+    "cockpit.actions.plan": ("Emit", "Plan"),
+    "cockpit.engine.base": ("Engine",),
+    "cockpit.engine.connection": ("Connection", "connect"),
+    "cockpit.engine.files": (
+        "connection_to_files",
+        "read_files",
+        "require_replaceable",
+        "save",
+        "snapshot_of",
+        "snapshot_text",
+    ),
+    "cockpit.engine.forecasts": ("Observed",),
+    "cockpit.engine.guard": ("Guard",),
+    "cockpit.engine.live": ("LiveEngine",),
+    "cockpit.engine.local": ("LocalEngine",),
+    "cockpit.engine.maintenance": ("Maintenance", "Proposal"),
+    "cockpit.engine.operations": ("COMMANDS", "OPERATIONS", "Operation", "Parameter", "Subject", "ValueType"),
+    "cockpit.engine.outage_consent": ("OutageNotAllowed", "require_outages_allowed", "taken_down"),
+    "cockpit.engine.planners": ("plan_restore",),
+    "cockpit.engine.rehearsal": ("rehearse",),
+    "cockpit.engine.replay": ("ReplayEngine",),
+    "cockpit.engine.simulation": ("LiveHpa", "TraceFile", "simulate", "tuned"),
+    "cockpit.engine.streams": ("AFTER_INTERRUPT", "LoadGenerator"),
+    "cockpit.engine.survey": ("LiveOverview", "read_outages", "read_overview"),
+    "cockpit.engine.waits": (
+        "FOLLOW_SECONDS",
+        "RETURN_SECONDS",
+        "baseline",
+        "node_return",
+        "rollout_outcome",
+        "stopped_node_outcome",
+    ),
+}
+
+if TYPE_CHECKING:
+    from cockpit.actions.plan import Emit, Plan
+    from cockpit.engine.base import Engine
+    from cockpit.engine.connection import Connection, connect
+    from cockpit.engine.files import (
+        connection_to_files,
+        read_files,
+        require_replaceable,
+        save,
+        snapshot_of,
+        snapshot_text,
+    )
+    from cockpit.engine.forecasts import Observed
+    from cockpit.engine.guard import Guard
+    from cockpit.engine.live import LiveEngine
+    from cockpit.engine.local import LocalEngine
+    from cockpit.engine.maintenance import Maintenance, Proposal
+    from cockpit.engine.operations import COMMANDS, OPERATIONS, Operation, Parameter, Subject, ValueType
+    from cockpit.engine.outage_consent import OutageNotAllowed, require_outages_allowed, taken_down
+    from cockpit.engine.planners import plan_restore
+    from cockpit.engine.rehearsal import rehearse
+    from cockpit.engine.replay import ReplayEngine
+    from cockpit.engine.simulation import LiveHpa, TraceFile, simulate, tuned
+    from cockpit.engine.streams import AFTER_INTERRUPT, LoadGenerator
+    from cockpit.engine.survey import LiveOverview, read_outages, read_overview
+    from cockpit.engine.waits import (
+        FOLLOW_SECONDS,
+        RETURN_SECONDS,
+        baseline,
+        node_return,
+        rollout_outcome,
+        stopped_node_outcome,
+    )
+else:
+
+    def __getattr__(name: str) -> object:
+        for module, names in _NAMES_BY_MODULE.items():
+            if name in names:
+                return getattr(import_module(module), name)
+        raise AttributeError(f"the engine offers no {name}")

@@ -10,8 +10,7 @@ from textual.events import Key
 from textual.widget import Widget
 from textual.widgets import Input, Label
 
-from cockpit.actions.plan import Plan
-from cockpit.engine.outage_consent import taken_down
+from cockpit.engine import Plan, taken_down
 from cockpit.model.errors import CockpitError
 from cockpit.present.layout import BAD, FAINT, wrapped
 from cockpit.present.plans import plan_lines

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from rich.text import Text
 from textual.binding import Binding, BindingType
 
-from cockpit.engine.base import Engine
+from cockpit.engine import Engine
 from cockpit.present.drain_progress import eviction_lines, progress_lines
 from widgets.dialogs.base import Dialog
 

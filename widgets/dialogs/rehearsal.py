@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from cockpit.analysis.window.rehearsal import Rehearsal
-from cockpit.engine.live import LiveEngine
-from cockpit.engine.rehearsal import rehearse
+from cockpit.engine import LiveEngine, rehearse
 from cockpit.model.errors import CockpitError
 from cockpit.model.window import WindowOptions
 from cockpit.present.layout import BAD, FAINT, notes, wrapped

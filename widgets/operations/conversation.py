@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from rich.text import Text
 
-from cockpit.actions.plan import Plan
-from cockpit.engine.live import LiveEngine
+from cockpit.engine import LiveEngine, Plan
 from cockpit.model.errors import BadInput
 from cockpit.probe.settings import TrafficOptions
 from widgets.app import Cockpit

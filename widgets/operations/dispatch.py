@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pkgutil import resolve_name
 
-from cockpit.engine.operations import Operation, Subject
+from cockpit.engine import Operation, Subject
 from cockpit.model.workload import Ref
 from widgets.operations import nodes, workload, writing
 from widgets.operations.conversation import Conversation

@@ -6,8 +6,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from cockpit.actions.plan import Plan
 from cockpit.analysis.disruption.pod_plan import DrainFlag
+from cockpit.engine import Plan
 from cockpit.model.action import Verb
 from cockpit.model.errors import CockpitError, Refused
 from cockpit.present.plans import drain_lines

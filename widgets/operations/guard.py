@@ -2,9 +2,8 @@
 
 from functools import partial
 
-from cockpit.actions.plan import Plan
 from cockpit.analysis.guard import GuardOptions, GuardVerdict
-from cockpit.engine.guard import Guard
+from cockpit.engine import Guard, Plan
 from cockpit.journal.events import Noted
 from cockpit.model.errors import CockpitError
 from cockpit.present.layout import BAD, GOOD, WARN, wrapped

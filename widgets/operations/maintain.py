@@ -10,7 +10,7 @@ from typing import Any
 from rich.text import Text
 
 from cockpit.analysis.window.outcome import is_ok
-from cockpit.engine.maintenance import Maintenance, Proposal
+from cockpit.engine import Maintenance, Proposal
 from cockpit.model.errors import BadInput, Refused
 from cockpit.model.quantity import seconds, typed_count
 from cockpit.model.window import Ending, Window, WindowOptions, Work

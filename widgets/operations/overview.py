@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
-from cockpit.engine.survey import LiveOverview, read_outages
+from cockpit.engine import LiveOverview, read_outages
 from cockpit.present.outage import outage_lines
 from cockpit.system.tasks import background
 from widgets.dialogs.base import Page

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from cockpit.analysis.simulation.result import Simulation
 from cockpit.analysis.simulation.setup import Choices
-from cockpit.engine.simulation import LiveHpa, TraceFile, simulate, tuned
+from cockpit.engine import LiveHpa, TraceFile, simulate, tuned
 from cockpit.model.errors import BadInput
 from cockpit.model.quantity import seconds, typed_count, typed_number
 from cockpit.present.simulation import words

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from cockpit.engine.files import require_replaceable, save, snapshot_of, snapshot_text
+from cockpit.engine import require_replaceable, save, snapshot_of, snapshot_text
 from cockpit.model.errors import BadInput
 from cockpit.present.words.saved import saved_text, unread_texts
 from widgets.dialogs.ask import Form

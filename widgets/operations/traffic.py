@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from cockpit.actions.plan import Plan
+from cockpit.engine import Plan
 from cockpit.model.action import Verb
 from cockpit.model.quantity import seconds, typed_number
 from cockpit.model.workload import Ref

@@ -2,9 +2,8 @@
 
 from rich.text import Text
 
-from cockpit.actions.plan import Plan
 from cockpit.analysis.rollout import rollout
-from cockpit.engine.operations import OPERATIONS
+from cockpit.engine import OPERATIONS, Plan
 from cockpit.model.action import Verb
 from cockpit.model.errors import BadInput
 from cockpit.model.expiry import require_deadline

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Mapping
 
-from cockpit.actions.plan import Plan
-from cockpit.engine.operations import OPERATIONS, Operation, ValueType
+from cockpit.engine import OPERATIONS, Operation, Plan, ValueType
 from cockpit.model.action import Verb
 from cockpit.model.errors import Outdated
 from cockpit.model.quantity import seconds, typed_count, typed_number
