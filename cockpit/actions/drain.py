@@ -34,9 +34,8 @@ from cockpit.model.workload import Ref
 from cockpit.present.words import drain_previews
 from cockpit.present.words.access import unread_text
 from cockpit.present.words.drain import reason_clauses
-from cockpit.sources import Selection
-from cockpit.sources.api_server import ApiServer
 from cockpit.sources.drain import read_for_drain
+from cockpit.sources.reader import Selection, read_cluster
 from cockpit.system.tasks import together
 
 
@@ -90,7 +89,7 @@ async def drain(client: Client, changed_nodes: ChangedNodeList, node: str, optio
         if not (await read_node(client, node)).cordoned:
             await set_cordon(client, changed_nodes, node, True)
         # Pods may have arrived since the preview; after the cordon only those that tolerate it can.
-        cluster = await ApiServer(client).read(Selection(("Pod",), node=node))
+        cluster = await read_cluster(client, Selection(("Pod",), node=node))
         if unread := cluster.unread.get("Pod"):
             raise NotAllowed(f"{unread_text(unread)}, so nothing was evicted. {node} stays cordoned.")
         final = first_answers(cluster, node, options, Budgets(cluster, time.time())).values()

@@ -21,8 +21,7 @@ from cockpit.model.record import Json
 from cockpit.model.restorable import Restorable
 from cockpit.model.workload import Ref
 from cockpit.present.words import expiry as words
-from cockpit.sources import Selection
-from cockpit.sources.api_server import ApiServer
+from cockpit.sources.reader import Selection, read_cluster
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ class Found:
 
 async def find_restorable(client: Client, namespace: str | None, target: Ref | None, only_due: bool) -> Found:
     kinds = [kind for kind in KINDS if target is None or kind == target.kind]
-    cluster = await ApiServer(client).read(Selection((*kinds, "HorizontalPodAutoscaler"), namespace))
+    cluster = await read_cluster(client, Selection((*kinds, "HorizontalPodAutoscaler"), namespace))
     workloads = (w for w in cluster.workloads if w.expiry and not is_revision(w))
     holders = [workload.ref for workload in workloads if target in (None, workload.ref)]
     autoscalers = cluster.autoscalers_of(target) if target else cluster.autoscalers

@@ -24,14 +24,13 @@ from cockpit.model.workload import Ref
 from cockpit.present.words import previews
 from cockpit.present.words.access import unread_text
 from cockpit.present.words.expiry import with_deadline
-from cockpit.sources import Selection
-from cockpit.sources.api_server import ApiServer
+from cockpit.sources.reader import Selection, read_cluster
 
 _HPA = "HorizontalPodAutoscaler"
 
 
 async def _autoscalers_of(client: Client, ref: Ref) -> tuple[list[Autoscaler], Unread | None]:
-    cluster = await ApiServer(client).read(Selection((_HPA,), ref.namespace))
+    cluster = await read_cluster(client, Selection((_HPA,), ref.namespace))
     return cluster.autoscalers_of(ref), cluster.unread.get(_HPA)
 
 

@@ -17,8 +17,7 @@ from cockpit.model.history import NodeChange
 from cockpit.model.objects import Node
 from cockpit.model.pod import OWN_LABEL
 from cockpit.present.words import node_previews
-from cockpit.sources import Selection
-from cockpit.sources.api_server import ApiServer
+from cockpit.sources.reader import Selection, read_cluster
 from cockpit.system.tasks import to_the_end
 
 
@@ -43,7 +42,7 @@ async def stop_node(
     machine = await driver.machine(name, node, kill)
     if machine.running is False:
         return Plan.of(node_previews.already_stopped(name), Action(Verb.STOP_NODE), None)
-    cluster = await ApiServer(client).read(Selection(("Node", "Pod")))
+    cluster = await read_cluster(client, Selection(("Node", "Pod")))
     hosts_probe = name == probe_node or _hosts_probe_pod(cluster, name)
     risks = node_previews.stop_risks(name, node.control_plane or machine.control_plane, hosts_probe)
     if risks and not force:

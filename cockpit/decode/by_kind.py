@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from cockpit.decode import admission, autoscalers, objects, pods, storage, workloads
+from cockpit.decode.replicas import ReplicaDecoder
 from cockpit.kinds import KINDS
 from cockpit.model.cluster import HOOK_KINDS
 from cockpit.model.record import Json
@@ -29,3 +30,8 @@ DECODERS: dict[str, Callable[[Json], Any]] = {
     "ControllerRevision": workloads.controller_revision,
     **{kind: partial(workloads.workload, kind) for kind in KINDS},
 }
+
+
+def decoder_for(kind: str) -> Callable[[Json], Any]:
+    """Returns a decoder for one list or watch. For Pods it reads the spec that replicas share only once."""
+    return ReplicaDecoder() if kind == "Pod" else DECODERS[kind]

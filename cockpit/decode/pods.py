@@ -175,7 +175,7 @@ def _resized(spec: PodSpec, statuses: list[Json], infeasible: bool) -> Amounts:
 def pod(raw: Json, read_spec: Callable[[Json], PodSpec] = pod_spec) -> Pod:
     metadata, status, by_type = raw["metadata"], raw.get("status") or {}, conditions(raw)
     ready, owner, spec = by_type.get("Ready", {}), controller(metadata), read_spec(raw["spec"])
-    if owner and read_spec is pod_spec:  # any other reader does its own sharing
+    if owner:
         shared = _specs_in_use.get(owner.uid)
         if shared and shared == spec:
             spec = shared

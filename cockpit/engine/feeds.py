@@ -5,8 +5,7 @@ import time
 from dataclasses import replace
 
 from cockpit.actions.plan import Emit
-from cockpit.decode.by_kind import DECODERS
-from cockpit.decode.replicas import ReplicaDecoder
+from cockpit.decode.by_kind import decoder_for
 from cockpit.engine.connection import Connection
 from cockpit.engine.queries import Query, wanted
 from cockpit.engine.usage import UsageFeed
@@ -107,7 +106,7 @@ class Feeds:
         self._watches[source] = (query, self._spawn(self._follow(source, query)) if query else None)
 
     async def _follow(self, source: str, query: Query) -> None:
-        decoder = ReplicaDecoder() if query.kind == "Pod" else DECODERS[query.kind]
+        decoder = decoder_for(query.kind)
 
         def decode(raw: Json) -> events.Item:
             item: events.Item = decoder(raw)

@@ -21,8 +21,8 @@ from cockpit.model.text import clean_lines
 from cockpit.model.workload import Ref
 from cockpit.present.words.access import unread_text
 from cockpit.present.words.copy import NO_LOG
-from cockpit.sources import ClusterSource, Selection
-from cockpit.sources.api_server import ApiServer
+from cockpit.sources import targets
+from cockpit.sources.reader import Selection, read_cluster
 from cockpit.system.files import MIB
 from cockpit.system.tasks import task_group, together
 
@@ -38,13 +38,12 @@ _AUDITED = (*KINDS, "PodDisruptionBudget", "HorizontalPodAutoscaler", "Service")
 class Reader:
     def __init__(self, connection: Connection) -> None:
         self._connection, self._client = connection, connection.client
-        self._source: ClusterSource = ApiServer(connection.client)
 
     async def resolve(self, target: str, namespace: str | None = None) -> Ref:
-        return await discovery.resolve(self._client, target, namespace)
+        return await targets.resolve(self._client, target, namespace)
 
     async def workloads(self, namespace: str) -> list[Ref]:
-        return await discovery.workloads_in(self._client, namespace)
+        return await targets.workloads_in(self._client, namespace)
 
     async def namespaces(self) -> list[str]:
         return await discovery.names(self._client, "Namespace")
@@ -90,7 +89,9 @@ class Reader:
 
         async with task_group() as group:
             settings = group.create_task(self._connection.settings())
-            cluster = await self._source.read(Selection(_AUDITED, namespace, ("Node", "Pod", *FOR_PLACEMENT)))
+            cluster = await read_cluster(
+                self._client, Selection(_AUDITED, namespace, ("Node", "Pod", *FOR_PLACEMENT))
+            )
         built_in = (kind.name for kind in KINDS.values() if not kind.is_custom)
         if all(kind in cluster.unread for kind in built_in) and not cluster.workloads:
             raise NotAllowed(unread_text(cluster.unread[next(iter(KINDS))]))

@@ -19,10 +19,9 @@ from cockpit.model.cluster import Cluster
 from cockpit.model.errors import CockpitError, NotAllowed, unknown
 from cockpit.model.makers import PodMaker
 from cockpit.present.words.access import unread_text
-from cockpit.sources import Selection
-from cockpit.sources.api_server import ApiServer
 from cockpit.sources.drain import SURROUNDINGS, read_for_nodes, with_makers
 from cockpit.sources.live_cluster import WITHOUT_PODS, LiveCluster
+from cockpit.sources.reader import Selection, read_cluster
 from cockpit.system.tasks import background, in_thread
 
 _FULL_PLANS = 20  # on more nodes, each node's drain is played less often
@@ -140,7 +139,7 @@ class LiveOverview:
         now = time.time()
         if now - self._surroundings_at > _SURROUNDINGS_SECONDS:
             selection = Selection((), self.namespace, SURROUNDINGS)
-            self._surroundings, self._surroundings_at = await ApiServer(self._client).read(selection), now
+            self._surroundings, self._surroundings_at = await read_cluster(self._client, selection), now
         if now - self._makers_at > _OWNERS_SECONDS:
             self._makers, self._makers_at = {}, now
         # A ReplicaSet's template never changes, which spares most of the dry runs.

@@ -1,29 +1,19 @@
-"""Finds the API path of any kind, and the workload that a TARGET names."""
+"""Finds the API path of any kind, and reads single objects by name."""
 
-import re
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 
 from cockpit.decode.workloads import scale as decode_scale
 from cockpit.decode.workloads import workload as decode_workload
-from cockpit.kinds import KINDS, is_revision, kind_of
+from cockpit.kinds import KINDS, kind_of
 from cockpit.kube.client import Client
 from cockpit.kube.paths import CLUSTER_SCOPED, RESOURCES, path, resource_path
 from cockpit.model.errors import ApiError, BadInput, CockpitError, Unreachable, unknown
 from cockpit.model.record import Json
-from cockpit.model.text import listing
-from cockpit.model.workload import SHORT_KINDS, Ref, Workload, group_of
-from cockpit.system.tasks import together
-
-_SPELLINGS = {
-    spelling: kind.name
-    for kind in KINDS.values()
-    for spelling in (kind.name.lower(), kind.plural, SHORT_KINDS.get(kind.name, kind.plural))
-}
+from cockpit.model.workload import Ref, Workload, group_of
 
 
-async def _search(
+async def search(
     client: Client, group: str | None, wanted: Callable[[Json], bool]
 ) -> tuple[str, Json] | None:
     """The preferred version and the description of the first matching resource; None searches all groups."""
@@ -47,7 +37,7 @@ async def locate(client: Client, kind: str, api_version: str) -> tuple[str, str,
     if kind in RESOURCES and group_of(RESOURCES[kind][0].partition("/")[2]) == group:
         return (*RESOURCES[kind], kind not in CLUSTER_SCOPED)
     if (kind, group) not in client.located:
-        found = await _search(client, group, lambda resource: resource["kind"] == kind)
+        found = await search(client, group, lambda resource: resource["kind"] == kind)
         if found is None:
             raise BadInput(f"this cluster has no kind {kind} in {api_version or 'the core API group'}")
         client.located[kind, group] = (_base(found[0]), found[1]["name"], found[1]["namespaced"])
@@ -110,90 +100,3 @@ async def is_served(client: Client, kind: str) -> bool:
     except ApiError:
         return True  # it may be
     return served is not None and any(resource["name"] == plural for resource in served["resources"])
-
-
-def _forbidden(error: BaseException) -> bool:
-    return isinstance(error, ApiError) and error.code == 403
-
-
-async def workloads_in(client: Client, namespace: str) -> list[Ref]:
-    async def of_kind(kind: str) -> list[Workload]:
-        try:
-            return list(map(partial(decode_workload, kind), await client.list(path(kind, namespace))))
-        except ApiError as error:
-            if error.code == 404 and KINDS[kind].is_custom:
-                return []
-            if not _forbidden(error):
-                raise
-            if await is_served(client, kind):
-                refusals[kind] = error
-            return []
-
-    refusals: dict[str, ApiError] = {}
-    seen = [workload for answer in await together(map(of_kind, KINDS)) for workload in answer]
-    found = [workload.ref for workload in seen if not is_revision(workload)]
-    if refusals and not found:  # forbidden must not look like empty
-        raise next(refusals[kind] for kind in KINDS if kind in refusals)
-    return found
-
-
-def _word_and_group(spelling: str) -> tuple[str, str]:
-    """Of kind, kind.group or kind.version.group."""
-    word, _, group = spelling.lower().partition(".")
-    return word, re.sub(r"^v\d\w*\.", "", group)
-
-
-async def spelled_ref(client: Client, spelling: str, namespace: str, name: str) -> Ref:
-    """The object that KIND/NAME would be, with KIND as kubectl takes it."""
-    word, group = _word_and_group(spelling)
-    kind = KINDS.get(_SPELLINGS.get(word, ""))
-    if kind and group in ("", group_of(kind.api_version)):
-        return Ref(kind.name, namespace, name, kind.api_version)
-
-    def spelled(resource: Json) -> bool:
-        return word in (resource["name"], resource["kind"].lower(), *resource.get("shortNames", ()))
-
-    found = await _search(client, group or None, spelled)
-    if found is None:
-        raise unknown("kind", word, _SPELLINGS, "this cluster")
-    return Ref(found[1]["kind"], namespace, name, found[0])
-
-
-async def resolve(client: Client, target: str, namespace: str | None = None) -> Ref:
-    """TARGET as kubectl spells it: web, deploy/web, deployment.apps/web, sts/db, or any scalable kind."""
-    namespace = namespace or client.context.namespace
-    spelling, slash, name = target.strip().rpartition("/")
-    if not name:
-        raise BadInput(f'"{target}" names no workload; write it like web or deploy/web')
-    kinds, refusals = list(KINDS), {}
-    if slash:
-        ref = await spelled_ref(client, spelling, namespace, name)
-        if not kind_of(ref).has_template:
-            return await _require_scalable(client, ref)
-        kinds = [ref.kind]
-    for kind in kinds:
-        try:
-            if await client.find(path(kind, namespace, name)):
-                return Ref(kind, namespace, name, KINDS[kind].api_version)
-        except ApiError as error:
-            if not _forbidden(error):  # going on could pick a namesake of another kind
-                raise
-            if await is_served(client, kind):
-                refusals[kind] = error
-    await require_namespace(client, namespace)
-    # An operator that is not installed refuses nothing.
-    if refusals and all(kind in refusals or KINDS[kind].is_custom for kind in kinds):
-        raise refusals[kinds[0]]
-    unseen = listing((RESOURCES[kind][1] for kind in refusals), None, "or")
-    where = f"namespace {namespace}" + (f" (you may not get {unseen})" if unseen else "")
-    try:
-        known = [str(ref) if slash else ref.name for ref in await workloads_in(client, namespace)]
-    except ApiError:
-        raise BadInput(f'there is no workload "{target}" in {where}') from None
-    raise unknown("workload", target, known, where)
-
-
-async def _require_scalable(client: Client, ref: Ref) -> Ref:
-    if await read_workload(client, ref) is None:
-        raise BadInput(f"{ref} does not exist in namespace {ref.namespace}, or is not of a kind that scales")
-    return ref

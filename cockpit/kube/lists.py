@@ -1,22 +1,40 @@
 """Lists objects as records."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from cockpit.decode import objects
-from cockpit.decode.by_kind import DECODERS
+from cockpit.decode.by_kind import decoder_for
 from cockpit.kube.client import Client
 from cockpit.kube.discovery import require
 from cockpit.kube.paths import CLUSTER_SCOPED, path
 from cockpit.model.errors import ApiError, BadInput, unknown
 from cockpit.model.objects import Node
+from cockpit.model.record import Json
 from cockpit.model.text import clean
+from cockpit.system.progress import counting
 
 
-async def read(client: Client, kind: str, namespace: str | None = None, **params: Any) -> list[Any]:
-    """Trimmed to records page by page."""
-    pages = client.pages(path(kind, None if kind in CLUSTER_SCOPED else namespace), **params)
-    return [DECODERS[kind](item) async for page in pages for item in page.get("items") or []]
+async def read(
+    client: Client,
+    kind: str,
+    namespace: str | None = None,
+    decode: Callable[[Json], Any] | None = None,
+    **params: Any,
+) -> list[Any]:
+    """Decodes each page as it arrives, and leaves out an object that decodes to None.
+
+    A refusal is raised. To go on without the objects, use `sources/reader.py`, which notes the gap.
+    """
+    decode, found, seen = decode or decoder_for(kind), [], 0
+    with counting(f"Reading the {kind} objects") as position:
+        async for page in client.pages(path(kind, None if kind in CLUSTER_SCOPED else namespace), **params):
+            items = page.get("items") or []
+            found += [item for item in map(decode, items) if item is not None]
+            seen += len(items)
+            if remaining := page.get("metadata", {}).get("remainingItemCount"):
+                position.number, position.total = seen, seen + remaining
+    return found
 
 
 async def read_node(client: Client, name: str) -> Node:

@@ -23,7 +23,6 @@ _GROUPS = {
     "apis/authorization.k8s.io/v1": "SelfSubjectAccessReview",
     "apis/rbac.authorization.k8s.io/v1": "Role RoleBinding ClusterRole ClusterRoleBinding",
 }
-ON_EVERY_CLUSTER = frozenset(kind for kinds in _GROUPS.values() for kind in kinds.split())
 RESOURCES = {kind: (base, f"{kind.lower()}s") for base, kinds in _GROUPS.items() for kind in kinds.split()}
 RESOURCES |= {kind.name: (f"apis/{kind.api_version}", kind.plural) for kind in KINDS.values()}
 RESOURCES["PriorityClass"] = ("apis/scheduling.k8s.io/v1", "priorityclasses")
@@ -33,6 +32,8 @@ RESOURCES["ValidatingAdmissionPolicy"] = (
 )
 RESOURCES["RuntimeClass"] = ("apis/node.k8s.io/v1", "runtimeclasses")
 RESOURCES["PodMetrics"] = ("apis/metrics.k8s.io/v1beta1", "pods")
+# A cluster lacks these kinds if it is too old for them, or if their operator is not installed.
+MAY_BE_MISSING = ("ValidatingAdmissionPolicy", "PodMetrics", *(k.name for k in KINDS.values() if k.is_custom))
 CLUSTER_SCOPED = (
     "Namespace",
     "Node",

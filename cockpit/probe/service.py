@@ -12,8 +12,7 @@ from cockpit.model.objects import Service, ServicePort
 from cockpit.model.pod import Container, PodSpec
 from cockpit.model.selector import Selector, selects
 from cockpit.model.workload import Ref
-from cockpit.sources import Selection
-from cockpit.sources.api_server import ApiServer
+from cockpit.sources.reader import Selection, read_cluster
 
 
 @dataclass(frozen=True)
@@ -40,7 +39,7 @@ async def route_to_service(client: Client, namespace: str, target: str, path: st
     name, _, port = target.partition("/")[2].partition(":")
     service = decode.service(await require(client, "Service", namespace, name))
     rolling = tuple(kind.name for kind in KINDS.values() if kind.rolls)
-    workloads = (await ApiServer(client).read(Selection(rolling, namespace))).workloads
+    workloads = (await read_cluster(client, Selection(rolling, namespace))).workloads
     behind = [workload for workload in workloads if selects(service.selector, workload.template.labels)]
     selectors = tuple(workload.selector for workload in behind if workload.selector)
     route = _route(service, behind[0].template.spec if behind else PodSpec(), port, path, selectors)

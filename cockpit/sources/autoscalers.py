@@ -7,7 +7,7 @@ from cockpit.analysis.hpa.inputs import hpa_inputs
 from cockpit.decode.objects import lease
 from cockpit.kinds import kind_of
 from cockpit.kube.client import Client
-from cockpit.kube.discovery import read_workload, spelled_ref
+from cockpit.kube.discovery import read_workload
 from cockpit.kube.lists import read
 from cockpit.kube.metrics import Adapters, Usage, list_usage, read_metrics
 from cockpit.kube.paths import path
@@ -17,8 +17,8 @@ from cockpit.model.cluster import Cluster
 from cockpit.model.errors import ApiError, BadInput
 from cockpit.model.scaling import HpaInputs
 from cockpit.model.workload import Ref, Workload
-from cockpit.sources import Selection
-from cockpit.sources.api_server import ApiServer
+from cockpit.sources.reader import Selection, read_cluster
+from cockpit.sources.targets import spelled_ref
 from cockpit.system.tasks import task_group, together
 
 _AT_ONCE = 8
@@ -42,7 +42,7 @@ async def read_hpa_inputs(
         return []
     kinds = {autoscaler.target.kind for autoscaler in everyone if _listable(autoscaler.target)}
     async with task_group() as group:
-        reading = group.create_task(ApiServer(client).read(Selection(("Pod", *kinds), namespace)))
+        reading = group.create_task(read_cluster(client, Selection(("Pod", *kinds), namespace)))
         measuring = group.create_task(list_usage(client, namespace))
         asking = group.create_task(_leader(client))
     cluster = await with_targets(client, replace(reading.result(), autoscalers=tuple(everyone)))

@@ -16,8 +16,7 @@ from cockpit.model.makers import DryRun, PodMaker
 from cockpit.model.pod import Owner
 from cockpit.model.record import Json
 from cockpit.model.workload import Ref, Template
-from cockpit.sources import Selection
-from cockpit.sources.api_server import ApiServer
+from cockpit.sources.reader import Selection, read_cluster
 from cockpit.system.tasks import together
 
 _AT_ONCE = 16
@@ -31,14 +30,14 @@ _READS = ("Node", "Pod", "PodDisruptionBudget", "HorizontalPodAutoscaler", *SURR
 
 
 async def read_for_drain(client: Client, node: str) -> Cluster:
-    return await with_makers(client, await ApiServer(client).read(Selection(_READS)), [node])
+    return await with_makers(client, await read_cluster(client, Selection(_READS)), [node])
 
 
 async def read_for_nodes(
     client: Client, nodes: Sequence[str] | None, namespace: str | None = None
 ) -> Cluster:
     """With the workloads too. None is every node. `namespace` is read where the whole cluster may not be."""
-    cluster = await ApiServer(client).read(Selection((), namespace, (*_READS, *KINDS)))
+    cluster = await read_cluster(client, Selection((), namespace, (*_READS, *KINDS)))
     if nodes is None:
         nodes = [node.name for node in cluster.nodes]
     # A Pod that is Pending now may land on one of the nodes before its turn.

@@ -5,14 +5,12 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from cockpit.decode.by_kind import DECODERS
 from cockpit.kinds import KINDS
 from cockpit.kube.client import Client
-from cockpit.kube.discovery import is_served
-from cockpit.kube.paths import CLUSTER_SCOPED, ON_EVERY_CLUSTER, RESOURCES, path
-from cockpit.kube.watch import Deleted, Interrupted, Relisted, Updated, follow
-from cockpit.model.cluster import Cluster, Unread
-from cockpit.model.errors import ApiError, CockpitError
+from cockpit.kube.watch import Deleted, Interrupted, Relisted, Updated
+from cockpit.model.cluster import Cluster
+from cockpit.model.errors import CockpitError
+from cockpit.sources.reader import KindReader, unread_by_kind
 from cockpit.system.tasks import set_within, together
 
 WITHOUT_PODS = ("Node", *KINDS, "PodDisruptionBudget", "HorizontalPodAutoscaler")
@@ -25,9 +23,9 @@ def _key(item: Any) -> tuple[str, str]:
 class LiveCluster:
     def __init__(self, client: Client, namespace: str | None = None) -> None:
         """`namespace` is the one to read, of kinds that may not be read across the cluster."""
-        self._client, self._namespace = client, namespace or client.context.namespace
+        self._client, self._namespace = client, namespace
         self._items: dict[str, dict[tuple[str, str], object]] = {}  # by kind, once it has been listed
-        self._unread: dict[str, Unread] = {}
+        self._readers: dict[str, KindReader] = {}
         self._lost: dict[str, tuple[float, CockpitError]] = {}
         self._built: Cluster | None = None
         self._news = asyncio.Event()
@@ -43,7 +41,7 @@ class LiveCluster:
     def copy(self) -> Cluster:
         """With lookups of its own, so that another thread may use it."""
         records = (item for items in self._items.values() for item in items.values())
-        return Cluster.of(records, dict(self._unread))
+        return Cluster.of(records, unread_by_kind(self._readers.values()))
 
     @property
     def lost(self) -> tuple[float, CockpitError] | None:
@@ -66,17 +64,8 @@ class LiveCluster:
         await together(map(self._follow, kinds))
 
     async def _follow(self, kind: str) -> None:
-        for namespace in (None,) if kind in CLUSTER_SCOPED else (None, self._namespace):
-            if await self._follow_in(kind, namespace) == 404 or not await is_served(self._client, kind):
-                break
-            self._unread[kind] = Unread(RESOURCES[kind][1], namespace)
-        self._items[kind] = {}
-        self._changed()
-
-    async def _follow_in(self, kind: str, namespace: str | None) -> int:
-        """For ever, unless it is refused from the start. It then returns the refusal's code."""
-        refusals = (403,) if kind in ON_EVERY_CLUSTER else (403, 404)
-        async for event in follow(self._client, path(kind, namespace), DECODERS[kind]):
+        reader = self._readers[kind] = KindReader(self._client, kind, own_namespace=self._namespace)
+        async for event in reader.watch():
             match event:
                 case Relisted(items):
                     self._items[kind] = {_key(item): item for item in items}
@@ -89,12 +78,9 @@ class LiveCluster:
                 case Deleted(item):
                     self._items[kind].pop(_key(item), None)
                     self._tell(item, deleted=True)
-                case Interrupted(ApiError() as error) if error.code in refusals and kind not in self._items:
-                    return error.code
                 case Interrupted(error):
                     self._lost.setdefault(kind, (time.time(), error))
             self._changed()
-        raise AssertionError("a watch never ends")
 
     def _tell(self, item: object, deleted: bool) -> None:
         for listener in self.listeners:

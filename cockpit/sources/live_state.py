@@ -3,22 +3,24 @@
 import time
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
+from typing import Any
 
 from cockpit.analysis.hpa.inputs import hpa_inputs
 from cockpit.decode.by_kind import DECODERS
 from cockpit.decode.fields import namespace_of
+from cockpit.decode.objects import notice
 from cockpit.kinds import KINDS, kind_of
 from cockpit.kube.client import Client
 from cockpit.kube.metrics import Adapters, Usage, list_usage
-from cockpit.kube.paths import RESOURCES, path
 from cockpit.model.autoscaler import Autoscaler, ControllerSettings
-from cockpit.model.cluster import Cluster, Unread
-from cockpit.model.errors import ApiError
+from cockpit.model.cluster import Cluster
 from cockpit.model.live_state import LiveState
 from cockpit.model.objects import Notice
 from cockpit.model.record import Json
 from cockpit.model.workload import Ref, Workload
 from cockpit.sources.autoscalers import measured, with_targets
+from cockpit.sources.reader import KindReader, unread_by_kind
 from cockpit.system.tasks import together
 
 
@@ -37,16 +39,17 @@ async def read_live_state(
     # Revisions and Events only explain a rollout that has not ended, so a healthy cluster is spared them.
     unsettled = [w for w in workloads if not kind_of(w).is_available(w) or w.updated < w.existing]
     scale_only = tuple(workload for workload in whole.workloads if not kind_of(workload).has_template)
-    lists = _Lists(client)
-    revisions, warnings = await lists.revisions(unsettled), await lists.warnings([*unsettled, *scale_only])
+    revisions = _revision_readers(client, unsettled)
+    warnings = _warning_readers(client, [*unsettled, *scale_only])
+    by_owner, by_subject = await _grouped(revisions), await _grouped(warnings)
     return LiveState(
         now=time.time(),
         clock_offset=client.clock_offset,
         hpas=tuple(hpas),
         scale_only=scale_only,
-        revisions=revisions,
-        warnings=warnings,
-        unread=lists.unread,
+        revisions=by_owner,
+        warnings=by_subject,
+        unread=unread_by_kind([*revisions, *warnings]),
     )
 
 
@@ -60,37 +63,38 @@ def _scope(namespaces: set[str]) -> str | None:
     return min(namespaces) if len(namespaces) == 1 else None
 
 
-class _Lists:
-    def __init__(self, client: Client) -> None:
-        self._client = client
-        self.unread: dict[str, Unread] = {}
+def _revision_readers(client: Client, workloads: list[Workload]) -> list[KindReader]:
+    """Returns readers for the revisions that are not workloads themselves, and so are not in the Cluster."""
+    spaces = defaultdict[str, set[str]](set)
+    for workload in workloads:
+        if (kind := kind_of(workload)).rolls and kind.revision_kind not in KINDS:
+            spaces[kind.revision_kind].add(workload.namespace)
+    return [
+        KindReader(client, kind, _scope(where), decode=partial(_revision_by_owner, kind))
+        for kind, where in spaces.items()
+    ]
 
-    async def revisions(self, workloads: list[Workload]) -> dict[str, tuple[Workload, ...]]:
-        """Those that are not workloads themselves, and so are not in the Cluster."""
-        spaces = defaultdict[str, set[str]](set)
-        for workload in workloads:
-            if (kind := kind_of(workload)).rolls and kind.revision_kind not in KINDS:
-                spaces[kind.revision_kind].add(workload.namespace)
-        found = defaultdict[str, tuple[Workload, ...]](tuple)
-        lists = await together(self._list(kind, where) for kind, where in spaces.items())
-        for name, items in zip(spaces, lists, strict=True):
-            for revision in map(DECODERS[name], items):
-                if revision.owner:
-                    found[revision.owner.uid] += (revision,)
-        return dict(found)
 
-    async def warnings(self, workloads: list[Workload]) -> dict[tuple[str, str], tuple[Notice, ...]]:
-        found = defaultdict[tuple[str, str], tuple[Notice, ...]](tuple)
-        if workloads:
-            for raw in await self._list("Event", {w.namespace for w in workloads}, "type=Warning"):
-                found[namespace_of(raw), raw["involvedObject"].get("name", "")] += (DECODERS["Event"](raw),)
-        return dict(found)
+def _revision_by_owner(kind: str, raw: Json) -> tuple[str, Workload] | None:
+    revision = DECODERS[kind](raw)
+    return (revision.owner.uid, revision) if revision.owner else None
 
-    async def _list(self, kind: str, namespaces: set[str], fields: str | None = None) -> list[Json]:
-        try:
-            return await self._client.list(path(kind, _scope(namespaces)), fieldSelector=fields)
-        except ApiError as error:
-            if error.code != 403:
-                raise
-            self.unread[kind] = Unread(RESOURCES[kind][1], _scope(namespaces))
-            return []
+
+def _warning_readers(client: Client, workloads: list[Workload]) -> list[KindReader]:
+    if not workloads:
+        return []
+    namespace = _scope({workload.namespace for workload in workloads})
+    return [KindReader(client, "Event", namespace, fields="type=Warning", decode=_warning_by_subject)]
+
+
+def _warning_by_subject(raw: Json) -> tuple[tuple[str, str], Notice]:
+    return (namespace_of(raw), raw["involvedObject"].get("name", "")), notice(raw)
+
+
+async def _grouped(readers: list[KindReader]) -> dict[Any, tuple[Any, ...]]:
+    """Lists pairs of a key and a record, and groups the records by their keys."""
+    found = defaultdict(list)
+    for pairs in await together(reader.list() for reader in readers):
+        for key, item in pairs:
+            found[key].append(item)
+    return {key: tuple(items) for key, items in found.items()}

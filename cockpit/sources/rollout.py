@@ -16,9 +16,8 @@ from cockpit.model.makers import PodMaker
 from cockpit.model.pod import IMAGINED
 from cockpit.model.record import Json
 from cockpit.model.workload import Ref
-from cockpit.sources import Selection
-from cockpit.sources.api_server import ApiServer
 from cockpit.sources.drain import SURROUNDINGS, dry_run, node_autoscaler
+from cockpit.sources.reader import Selection, read_cluster
 
 
 async def read_for_rollout(client: Client, ref: Ref, raw: Json, template: Json) -> tuple[Cluster, Release]:
@@ -27,7 +26,7 @@ async def read_for_rollout(client: Client, ref: Ref, raw: Json, template: Json) 
     selection = Selection(
         (kind.revision_kind,) if kind.rolls else (), ref.namespace, ("Node", "Pod", *SURROUNDINGS)
     )
-    cluster = await ApiServer(client).read(selection)
+    cluster = await read_cluster(client, selection)
     cluster = replace(cluster, node_autoscaler=await node_autoscaler(client, cluster))
     revisions = tuple(cluster.owned_by(workload))
     unborn = replace(workload, uid=IMAGINED, revision_hash="next", template=template_of(template))

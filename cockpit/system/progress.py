@@ -10,7 +10,7 @@ T = TypeVar("T")
 
 
 @dataclass(eq=False)
-class _LoopPosition:
+class LoopPosition:
     what: str
     total: int
     number: int = 1
@@ -20,11 +20,11 @@ class Activity:
     """The counted loops that are under way. A display may read it from any thread, as often as it likes."""
 
     def __init__(self) -> None:
-        self.loops: list[_LoopPosition] = []
+        self.loops: list[LoopPosition] = []
 
     def count_text(self) -> str:
         """Says where the outermost loop is, like "Planning each node's drain, 3 of 500", or nothing."""
-        outermost = next(iter(self.loops), None)
+        outermost = next((loop for loop in tuple(self.loops) if loop.total), None)
         if outermost is None:
             return ""
         return f"{outermost.what}, {outermost.number:,} of {outermost.total:,}"
@@ -44,17 +44,23 @@ def listening() -> Iterator[Activity]:
         _listener.reset(token)
 
 
-def counted(items: Sequence[T], what: str) -> Iterator[T]:
-    """Yields the items, and tells the listener which one is in hand. `what` is like "Reading the files"."""
-    activity = _listener.get()
-    if activity is None or len(items) < 2:  # "1 of 1" would only hide the count of an inner loop
-        yield from items
-        return
-    position = _LoopPosition(what, len(items))
+@contextmanager
+def counting(what: str, total: int = 0) -> Iterator[LoopPosition]:
+    """Gives a position for the block to move on by itself. It is not shown until it has a total."""
+    activity, position = _listener.get() or Activity(), LoopPosition(what, total)
     activity.loops.append(position)
     try:
+        yield position
+    finally:
+        activity.loops.remove(position)
+
+
+def counted(items: Sequence[T], what: str) -> Iterator[T]:
+    """Yields the items, and tells the listener which one is in hand. `what` is like "Reading the files"."""
+    if len(items) < 2:  # "1 of 1" would only hide the count of an inner loop
+        yield from items
+        return
+    with counting(what, len(items)) as position:
         for item in items:
             yield item
             position.number = min(position.number + 1, position.total)
-    finally:
-        activity.loops.remove(position)

@@ -9,12 +9,12 @@ from cockpit.engine.live import LiveEngine
 from cockpit.engine.reader import Reader
 from cockpit.kinds import workload_ref
 from cockpit.kinds.base import ARGO_HASH
-from cockpit.kube.discovery import resolve, workloads_in
 from cockpit.model.action import Verb
 from cockpit.model.errors import BadInput
 from cockpit.model.workload import Ref
 from cockpit.present.panes.rollout import rollout_view
 from cockpit.present.panes.view import Frame
+from cockpit.sources.targets import resolve, workloads_in
 from tests.actions.space import NOWHERE, SCALE, owned_by, running
 from tests.analysis.scripted import pod_spec, workload
 from tests.support import LONGEST_WAIT

@@ -18,8 +18,7 @@ from cockpit.model.objects import HOSTNAME
 from cockpit.model.selector import selects
 from cockpit.present.words.drain import fix_text, reason_text, warning_texts
 from cockpit.present.words.replacements import fit_text
-from cockpit.sources import Selection
-from cockpit.sources.api_server import ApiServer
+from cockpit.sources.reader import Selection, read_cluster
 from tests.analysis.scripted import Script, each, pod_spec, spread_rule, start_scripted_lab, workload
 from tests.support import connection_to, kubectl, until
 
@@ -118,7 +117,7 @@ def rare_cases():
 
 async def settled(script, cases, start_pods):
     """Whether the controllers are done. With `start_pods`, plays the kubelets: broken Pods stay broken."""
-    seen, quiet = await ApiServer(script.client).read(Selection(("Pod", PDB))), True
+    seen, quiet = await read_cluster(script.client, Selection(("Pod", PDB))), True
     for case in cases:
         pods = [pod for pod in seen.pods if pod.namespace == case.name and pod.active]
         healthy = sum(pod.ready for pod in pods)

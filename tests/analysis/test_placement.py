@@ -14,8 +14,7 @@ from cockpit.kube.lists import read
 from cockpit.kube.paths import path
 from cockpit.model.objects import CORDON, HOSTNAME
 from cockpit.present.words.placement import obstacle_text
-from cockpit.sources import Selection
-from cockpit.sources.api_server import ApiServer
+from cockpit.sources.reader import Selection, read_cluster
 from tests.analysis.scripted import LONG_AGO, Script, each, pod_spec, start_scripted_lab, workload
 from tests.support import connection_to, until
 
@@ -167,7 +166,7 @@ async def test_each_node_takes_a_pod_exactly_when_predicted(script):
     await each(case.scatter(script, list(NODES), states) for case in cases)
     drops_label_keys = await script.minor_version() < 31  # from a template too, so we never read them
     for turn in range(ROUNDS):
-        seen = await ApiServer(client).read(Selection(("Node", "Pod")))
+        seen = await read_cluster(client, Selection(("Node", "Pod")))
         predicted, creations = {}, []
         for case in cases:
             node, labels = case.pick([*NODES, "n0", "n1", "n2", "n3"]), {**case.labels(), "turn": str(turn)}

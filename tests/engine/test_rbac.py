@@ -15,7 +15,6 @@ from cockpit.engine.files import snapshot_of
 from cockpit.engine.live import LiveEngine
 from cockpit.engine.reader import Reader
 from cockpit.kube.access import require_access
-from cockpit.kube.discovery import resolve, workloads_in
 from cockpit.kube.lists import read_node
 from cockpit.kube.paths import path
 from cockpit.model.errors import BadInput, CockpitError, NotAllowed
@@ -24,6 +23,7 @@ from cockpit.present.panes import PANES
 from cockpit.present.panes.view import Frame
 from cockpit.present.words.findings import message_and_fix
 from cockpit.present.words.pod import pod_description
+from cockpit.sources.targets import resolve, workloads_in
 from tests.support import LONGEST_WAIT, cockpit, connection_to, kubectl, until
 
 MANIFESTS = Path(__file__).parents[2] / "docs" / "rbac"

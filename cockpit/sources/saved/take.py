@@ -3,6 +3,7 @@
 import secrets
 import time
 from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 from typing import Any
 
 from cockpit.analysis.disruption.drain import hooks_see_evictions
@@ -12,8 +13,7 @@ from cockpit.decode.saved.shape import Misfit
 from cockpit.kinds import KINDS
 from cockpit.kube.access import require_access
 from cockpit.kube.client import Client, NoAnswer
-from cockpit.kube.discovery import is_served
-from cockpit.kube.paths import CLUSTER_SCOPED, ON_EVERY_CLUSTER, api_version_of, path
+from cockpit.kube.paths import api_version_of
 from cockpit.kube.saved_client import SavedClient, eviction_question
 from cockpit.model.autoscaler import ControllerSettings
 from cockpit.model.cluster import Cluster
@@ -25,6 +25,7 @@ from cockpit.model.text import clean
 from cockpit.model.workload import Ref
 from cockpit.sources.drain import read_for_nodes
 from cockpit.sources.live_state import read_live_state
+from cockpit.sources.reader import KindReader
 from cockpit.sources.saved.snapshot_file import trimmed_reply
 from cockpit.system.tasks import together
 
@@ -90,33 +91,24 @@ async def take_snapshot(
             name = "/".join(filter(None, key_of(raw | {"kind": kind})[1:]))
             raise CockpitError(f"cannot save {kind} {clean(name)}, as its {misfit}") from None
 
-    async def listed(kind: str, namespace: str | None) -> list[Json]:
-        fields = "type=Warning" if kind == "Event" else None
-        return [
-            raw | {"kind": kind} if kind in _MAKERS else slim(kind, raw)
-            async for page in client.pages(path(kind, namespace), fieldSelector=fields)
-            for raw in page.get("items") or []
-            if kind != "ControllerRevision" or is_of_workload(raw)
-        ]
+    def to_save(kind: str, raw: Json) -> Json | None:
+        if kind == "ControllerRevision" and not is_of_workload(raw):
+            return None
+        return raw | {"kind": kind} if kind in _MAKERS else slim(kind, raw)
 
     async def attempt(kind: str) -> list[Json]:
-        for namespace in (None,) if kind in CLUSTER_SCOPED else (None, client.context.namespace):
-            try:
-                found = await listed(kind, namespace)
-            except (ApiError, NoAnswer) as error:
-                code = error.code if isinstance(error, ApiError) else 503
-                if code != 403 and kind != "PodMetrics" and (code != 404 or kind in ON_EVERY_CLUSTER):
-                    raise
-                if not await is_served(client, kind):
-                    return []
-                refusals[kind] = RefusedList(code)
-                if code != 403:
-                    return []
-            else:
-                if namespace:
-                    refusals[kind] = RefusedList(403, namespace)
-                return found
-        return []
+        fields = "type=Warning" if kind == "Event" else None
+        reader = KindReader(client, kind, fields=fields, decode=partial(to_save, kind))
+        try:
+            found = await reader.list()
+        except (ApiError, NoAnswer) as error:
+            if kind != "PodMetrics":  # A metrics server that is down is a fact about the cluster.
+                raise
+            refusals[kind] = RefusedList(error.code if isinstance(error, ApiError) else 503)
+            return []
+        if reader.refusal:
+            refusals[kind] = RefusedList(reader.refusal.code, reader.read_in)
+        return found
 
     version = str(((await client.find("/version")) or {}).get("gitVersion", ""))
     lists = dict(zip(SHAPES, await together(map(attempt, SHAPES)), strict=True))
