@@ -74,6 +74,7 @@ def test_each_reads_like_the_clean_file(read, name):
     [
         ("01/02/2025,1\n02/02/2025,2\n", "--dates dmy or --dates mdy", {"dates": "mdy"}, (31 * 86400, 2)),
         ("0;1\n60;1,200\n", "--decimal point or --decimal comma", {"decimal": "comma"}, (60, 1.2)),
+        ("0;1\n1.080;2\n", "--decimal point or --decimal comma", {"decimal": "comma"}, (1080, 2)),
         ("t,a,b\n0,1,2\n60,3,4\n", '"a" and "b" all hold numbers', {"columns": ("all",)}, (60, 7)),
         ("t,a,b\n0,1,2\n60,3,4\n", "--column NAME", {"columns": ("B",)}, (60, 4)),
     ],
@@ -124,12 +125,25 @@ def test_a_damaged_file_is_refused_with_its_line(read, content, said):
         ("minute,load\n1741909800,5\n1741909920,7\n", (0, 120)),
         ("requests per second,minute\n5,0\n7,2\n", (0, 120)),
         ("req/min,min\n5,0\n7,2\n", (0, 120)),
+        ("minute,load\n-,req/s\n0,5\n2,7\n", (0, 120)),
+        ("load,minute\nreq/s,\n5,0\n7,2\n", (0, 120)),
+        ("time,load\nmin,req/s\n0,5\n2,7\n", (0, 120)),
+        ("Period in minutes,5\ntick,load\n0,5\n2,7\n", (0, 2)),
+        ('seconds,load\n0,5\n"1,080",7\n', (0, 1080)),
+        ("seconds;load\n0;5\n1 080;7\n", (0, 1080)),
+        ("seconds;load\n0,5;5\n1.080,5;7\n", (0, 1080)),
         ("time,requests per minute\n0,5\n2,7\n", (0, 2)),
     ],
 )
 def test_the_heading_gives_the_unit_of_the_times(read, content, times):
     trace = read(content)
     assert (trace.times, trace.loads) == (times, (5, 7))
+
+
+@pytest.mark.parametrize("time", ["NaN", "", "#DIV/0!", "about 0"])
+def test_a_first_row_with_a_damaged_time_is_no_heading(read, time):
+    trace = read(f"load,minute\n3,{time}\n5,1\n7,2\n")
+    assert (trace.times, trace.loads, trace.skipped_lines) == ((0, 60), (5, 7), (2,))
 
 
 def test_exports_that_overlap_are_joined_and_told_of(read):

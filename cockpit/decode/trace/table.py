@@ -50,9 +50,9 @@ def parse_trace(text: str, name: str, hints: Hints) -> Trace:
             raise BadInput(f"it has more than the limit of {MOST_ROWS:,} rows")
         time_columns = _time_columns(rows)
         heading, body, skipped = _split(rows, time_columns)
-        cells = [row.cell(*time_columns) for row in body]
-        moments, dated = times.read_times(cells, heading.cell(*time_columns), hints.dates)
         mark = _MARKS.get(hints.decimal) or ("." if separator in ", " else "")
+        cells = [row.cell(*time_columns) for row in body]
+        moments, dated = times.read_times(cells, heading.cell(*time_columns), hints.dates, mark)
         if separator == ",":
             _require_no_split_numbers(heading, body)
         columns = _load_columns(heading, body, time_columns, hints.columns)
@@ -103,7 +103,9 @@ def _time_columns(rows: Sequence[TableRow]) -> tuple[int, ...]:
             apart = column + 1 < len(texts) and times.is_clock(texts[column + 1]) and ":" not in text
             return (column, column + 1) if apart else (column,)
     above = [row for row in rows[: 10 * _SAMPLED] if row.line < sample[0].line]
-    headings = above[-1].texts if above else []
+    # The row right above the data may hold only units, or be a damaged row of data.
+    candidates = [row.texts for row in above[-2:] if any(map(_heads_times, row.texts))]
+    headings = candidates[-1] if candidates else []
     named = (column for column, text in enumerate(headings) if names_time(text))
     numbers = [column for column, text in enumerate(texts) if times.is_number(text)]
     unix = (column for column in numbers if times.is_unix_time(texts[column]))
@@ -121,7 +123,10 @@ def _split(
         when = row.cell(*time_columns).text
         begun = begun or _begins_the_data(row, time_columns)
         if not begun and not _is_time(when):
-            heading, body = row, []  # a date above it was a title
+            if _has_only_a_damaged_time(row, heading, time_columns):
+                skipped.append(row.line)
+            else:
+                heading, body, skipped = _merged_heading(heading, row), [], []  # A date above it was a title.
         elif not (begun or heading.texts):
             continue
         elif re.search(r"\d", when):
@@ -129,6 +134,27 @@ def _split(
         elif row.texts != heading.texts:
             skipped.append(row.line)
     return heading, body, skipped
+
+
+def _merged_heading(upper: TableRow, lower: TableRow) -> TableRow:
+    """A second row of headings, such as one of units, keeps the heading of the times if it gives none."""
+    if len(upper.texts) != len(lower.texts) or not all(upper.texts):
+        return lower
+    pairs = zip(upper.texts, lower.texts, strict=True)
+    texts = [above if is_missing(below) and _heads_times(above) else below for above, below in pairs]
+    return TableRow(lower.line, texts)
+
+
+def _heads_times(text: str) -> bool:
+    return names_time(text) or names_unit_of_time(text, ())
+
+
+def _has_only_a_damaged_time(row: TableRow, heading: TableRow, time_columns: tuple[int, ...]) -> bool:
+    """True for a row of loads that stands under the heading, and so must not be taken for a new one."""
+    others = [text for column, text in enumerate(row.texts) if column not in time_columns]
+    if len(row.texts) != len(heading.texts) or not all(map(is_load, others)):
+        return False
+    return _heads_times(heading.cell(*time_columns).text) and not _heads_times(row.cell(*time_columns).text)
 
 
 def _begins_the_data(row: TableRow, time_columns: tuple[int, ...]) -> bool:

@@ -10,8 +10,10 @@ from dateutil import parser
 
 from cockpit.decode.trace.cells import Cell
 from cockpit.decode.trace.headings import unit_of
+from cockpit.decode.trace.numbers import read_numbers
 
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?(?:[eE]\+?\d{1,2})?", re.ASCII)
+_GROUPED_NUMBER = re.compile(r"[1-9]\d{0,2}(?:[.,'\u2019 \u00a0\u202f]\d{3})+(?:[.,]\d+)?", re.ASCII)
 _COMPACT_DATE = re.compile(r"20\d{6}(?:\d{4}|\d{6})?", re.ASCII)
 _DAY_AND_MONTH = re.compile(r"(\d{1,2})([./-]) ?(\d{1,2})\2 ?(\d{4}|\d\d)\b")
 _YEAR_FIRST = re.compile(r"(\d{4})[./-](\d{1,2})[./-](\d{1,2})(?!\d)")
@@ -22,7 +24,7 @@ _NO_DATE = datetime(4, 1, 1)  # a leap year, which stands in where the text give
 
 
 def is_number(text: str) -> bool:
-    return bool(_NUMBER.fullmatch(text))
+    return bool(_NUMBER.fullmatch(text) or _GROUPED_NUMBER.fullmatch(text))
 
 
 def is_clock(text: str) -> bool:
@@ -30,7 +32,7 @@ def is_clock(text: str) -> bool:
 
 
 def is_unix_time(text: str) -> bool:
-    return is_number(text) and float(text.replace(",", ".")) >= _EARLIEST_UNIX
+    return bool(_NUMBER.fullmatch(text)) and float(text.replace(",", ".")) >= _EARLIEST_UNIX
 
 
 def is_date(text: str) -> bool:
@@ -42,13 +44,15 @@ def is_date(text: str) -> bool:
     return _moment(text, True) is not None or _moment(text, False) is not None
 
 
-def read_times(cells: Sequence[Cell], heading: Cell, order: str) -> tuple[list[float], bool]:
+def read_times(cells: Sequence[Cell], heading: Cell, order: str, mark: str) -> tuple[list[float], bool]:
     """Gives the times in seconds, and whether they are dates.
 
     `order` is dmy or mdy. If it is empty, the column itself must show whether the day comes first.
+    `mark` is the decimal mark to assume if the column shows none.
     """
     if all(is_number(cell.text) and not _COMPACT_DATE.fullmatch(cell.text) for cell in cells):
-        return _from_numbers([float(cell.text.replace(",", ".")) for cell in cells], heading)
+        numbers = read_numbers({cell: cell.text for cell in cells}, mark)
+        return _from_numbers(list(numbers.values()), heading)
     day_first, sure = (order == "dmy", True) if order else _day_first(cells)
     moments: list[datetime] = []
     for cell in cells:
