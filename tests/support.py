@@ -4,6 +4,7 @@ import asyncio
 import inspect
 import json
 import os
+import re
 import sys
 import time
 from asyncio.subprocess import PIPE
@@ -59,6 +60,7 @@ async def cockpit(*words, **options):
     options["env"] = {"COCKPIT_ASCII": "0", "PYTHONUTF8": "1", **options.get("env", {})}
     ran = await run(sys.executable, "-m", "cockpit", *words, **options)
     assert "Traceback" not in ran.err, ran.err
+    ran.err = re.sub(r"(?m)^Still working after .*\n", "", ran.err)  # these depend on the machine's speed
     return ran
 
 

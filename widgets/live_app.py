@@ -17,6 +17,7 @@ from widgets import keys
 from widgets.app import Cockpit
 from widgets.dialogs.base import Dialog, Page
 from widgets.operations.conversation import Cancelled, Conversation
+from widgets.progress_line import showing_progress
 
 if TYPE_CHECKING:
     from cockpit.drill.scenario import Scenario
@@ -184,7 +185,8 @@ class LiveCockpit(Cockpit):
         if not (turn := turn or self._talk.take_turn()):
             return
         try:
-            await open_dialog(self._talk, OPERATIONS[name], nodes)
+            async with showing_progress(self):
+                await open_dialog(self._talk, OPERATIONS[name], nodes)
         except Cancelled:
             pass
         except CockpitError as error:

@@ -36,7 +36,7 @@ from cockpit.present.words.access import unread_text
 from cockpit.present.words.drain import reason_clauses
 from cockpit.sources.drain import read_for_drain
 from cockpit.sources.reader import Selection, read_cluster
-from cockpit.system.tasks import together
+from cockpit.system.tasks import in_thread, together
 
 
 async def preview(client: Client, node: str, options: DrainOptions) -> DrainPlan:
@@ -45,7 +45,8 @@ async def preview(client: Client, node: str, options: DrainOptions) -> DrainPlan
     cluster, now = await read_for_drain(client, node), time.time() + client.clock_offset
     first = first_answers(cluster, node, options, Budgets(cluster, now)).values()
     going = [planned.pod for planned in first if planned.verdict is Verdict.EVICT]
-    plan = plan_drain(cluster, node, options, now, *await dry_run_evictions(client, cluster, going))
+    refusals, forbidden = await dry_run_evictions(client, cluster, going)
+    plan = await in_thread(lambda: plan_drain(cluster, node, options, now, refusals, forbidden))
     return replace(plan, flags=tuple(client.flags))
 
 

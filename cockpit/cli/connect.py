@@ -13,6 +13,7 @@ from cockpit.cli.stdio import write_aside
 from cockpit.engine import Connection, LiveEngine, connect
 from cockpit.model.errors import BadInput, Unreachable
 from cockpit.model.options import ClusterOptions
+from cockpit.system.progress import progress_hidden
 
 if TYPE_CHECKING:
     from cockpit.lab.handle import Lab
@@ -48,7 +49,8 @@ async def new_lab(args: argparse.Namespace) -> "Lab":
 
         original = await saved_cluster(args)
     try:
-        return start_lab(LabOptions(args.fast, _lab_binaries(args), args.proxy_delay, original=original))
+        with progress_hidden():  # the lab tells of its own start
+            return start_lab(LabOptions(args.fast, _lab_binaries(args), args.proxy_delay, original=original))
     except Unreachable as error:
         raise Unreachable(
             f"{error}\nEven without a cluster, you can watch a recording: cockpit replay"

@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
+from contextvars import copy_context
 from itertools import filterfalse
 
 from cockpit.cli.stdio import stdout, write_aside
@@ -91,7 +92,7 @@ class Interrupts:
         raise asyncio.CancelledError
 
     def _after(self, seconds: float, action: Callable[[], object]) -> None:
-        timer = threading.Timer(seconds, action)
+        timer = threading.Timer(seconds, copy_context().run, [action])  # so that it can erase the status line
         timer.daemon = True
         timer.start()
         self._timers.append(timer)

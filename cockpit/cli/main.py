@@ -13,6 +13,7 @@ from typing import NoReturn
 from cockpit import __version__
 from cockpit.cli.interrupts import Interrupts
 from cockpit.cli.options import VALUE_FLAGS, add_cluster_flags
+from cockpit.cli.status_line import status_line
 from cockpit.cli.stdio import stdout, write_aside
 from cockpit.engine import COMMANDS
 from cockpit.model.errors import CockpitError, InternalError
@@ -132,7 +133,8 @@ def _outcome(argv: list[str], interrupts: Interrupts) -> int:
             log.debug(
                 "cockpit %s on Python %s: %s", __version__, sys.version.split()[0], args.command or "UI"
             )
-            return asyncio.run(_run(args, interrupts))
+            with status_line():
+                return asyncio.run(_run(args, interrupts))
         except SystemExit as leaving:  # from argparse
             return int(leaving.code or 0)
         except KeyboardInterrupt:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from cockpit.cli.stdio import read_line, stdout, write_aside
 from cockpit.model.errors import BadInput, Refused
+from cockpit.system.progress import progress_hidden
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -47,7 +48,7 @@ class Output:
         """Gives a function that draws a frame. Afterwards the terminal shows what it did before."""
         from rich.console import Group
 
-        with self._console.screen() as screen:
+        with progress_hidden(), self._console.screen() as screen:
             yield lambda lines: screen.update(Group(*map(self._printable, lines)))
 
     def _printable(self, text: "str | Text") -> "Text":

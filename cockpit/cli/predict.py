@@ -13,6 +13,7 @@ from cockpit.model.autoscaler import ControllerSettings
 from cockpit.model.errors import BadInput, CockpitError
 from cockpit.present.documents import Document, decision_document, forecast_document
 from cockpit.present.words.hpa_advice import ONCE_A_SYNC
+from cockpit.system.progress import end_progress
 
 if TYPE_CHECKING:
     from cockpit.engine import Observed
@@ -77,6 +78,7 @@ async def run(args: argparse.Namespace) -> int:
         if args.watch:
             if any(not metric.from_resource for seen in found for metric in seen.inputs.autoscaler.metrics):
                 Output(args, aside=True).say(ONCE_A_SYNC)
+            end_progress()
             with suppress(asyncio.CancelledError):
                 await forecasts.keep_up(_News(args, changes).tell)
         else:

@@ -1,7 +1,6 @@
 """`cockpit simulate`: an HPA played over a load trace, and the search for a better one."""
 
 import argparse
-import sys
 import time
 from pathlib import Path
 
@@ -9,14 +8,13 @@ from cockpit.analysis.simulation.result import Simulation
 from cockpit.analysis.simulation.setup import METRIC_DELAY, STARTUP, Choices
 from cockpit.cli import options
 from cockpit.cli.output import Output, document
-from cockpit.cli.stdio import stdout, write_aside
+from cockpit.cli.stdio import stdout
 from cockpit.decode.trace.table import Hints
 from cockpit.engine import LiveHpa, TraceFile, simulate, tuned
 from cockpit.model.errors import BadInput
 from cockpit.model.trace import RangeQuery
 from cockpit.present.simulation.document import simulation_document
 from cockpit.present.simulation.terminal import simulation_lines
-from cockpit.present.simulation.words import progress_text
 
 EXAMPLES = {
     "simulate": (
@@ -122,11 +120,6 @@ def _source(args: argparse.Namespace) -> TraceFile | RangeQuery:
     return RangeQuery(args.prometheus, args.query, end, args.since, args.step, args.tenant)
 
 
-def _show_progress(done: int, most: int) -> None:
-    text = progress_text(done, most)
-    write_aside(f"\r{text}" if sys.stderr.isatty() else f"{text}\n")
-
-
 async def _simulated(args: argparse.Namespace) -> Simulation:
     source = _source(args)
     choices = Choices(args.per_pod, args.target, args.min, args.max, args.startup, args.metric_delay)
@@ -149,8 +142,7 @@ async def run(args: argparse.Namespace) -> int:
     simulation = await _simulated(args)
     if args.tune:
         share = None if args.max_overload is None else args.max_overload / 100
-        simulation = await tuned(simulation, share, _show_progress)
-        write_aside("\n" if sys.stderr.isatty() else "")
+        simulation = await tuned(simulation, share)
     if args.output == "json":
         document(simulation_document(simulation))
     elif args.output == "html":

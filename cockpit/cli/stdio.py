@@ -9,6 +9,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TextIO
 
+from cockpit.system.progress import progress_hidden
+
 _LONGEST_ANSWER = 1000
 
 
@@ -36,6 +38,12 @@ def write_aside(text: str) -> None:
 
 
 def _write(stream: TextIO | None, content: str | bytes) -> OSError | None:
+    with progress_hidden():
+        return write_now(stream, content)
+
+
+def write_now(stream: TextIO | None, content: str | bytes) -> OSError | None:
+    """Writes without erasing the status line first. A failure is returned, and not raised."""
     if stream is None:
         return OSError(errno.EBADF, "standard output is closed") if content else None
     try:
@@ -72,5 +80,6 @@ async def read_line() -> str:
             loop.call_soon_threadsafe(finished.set)
 
     threading.Thread(target=read, daemon=True).start()
-    await finished.wait()
+    with progress_hidden():
+        await finished.wait()
     return line.decode(errors="replace")

@@ -12,6 +12,7 @@ from cockpit.engine import COMMANDS
 from cockpit.model.action import Verb
 from cockpit.model.errors import BadInput, Unreachable
 from cockpit.model.window import Ending
+from cockpit.system.progress import end_progress
 from cockpit.system.tasks import background
 
 if TYPE_CHECKING:
@@ -149,6 +150,7 @@ async def run(args: argparse.Namespace) -> int:
 
 
 async def show(app: "Cockpit") -> None:
+    end_progress()
     async with background() as tasks:
         running = tasks.start(app.run_async())
         try:
@@ -187,6 +189,7 @@ async def _headless(args: argparse.Namespace) -> int:
         tell_of_copy(lab.copy)
         stdout.write(f"{lab.kubeconfig}\n")
         write_aside("lab: ready. Add --lab to another cockpit command to use it. Ctrl-C stops it.\n")
+        end_progress()
         try:
             while await asyncio.to_thread(lab.alive):
                 await asyncio.sleep(2)

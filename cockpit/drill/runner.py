@@ -132,7 +132,7 @@ class Runner:
         given, file = step.options, step.options["trace"]
         choices = Choices(*map(given.get, ("per-pod", "target", "min", "max", "startup")))
         simulation = await simulate(TraceFile(file, file.name), choices, LiveHpa.on_screen(self._engine))
-        self._simulation = await tuned(simulation, None, lambda *_: None) if given.get("tune") else simulation
+        self._simulation = await tuned(simulation, None) if given.get("tune") else simulation
 
     def _facts(self, snapshot: Snapshot, label: str = "") -> FactInputs:
         return FactInputs(snapshot, self._engine.now(), self._plan, label, self._simulation)

@@ -1,6 +1,5 @@
 """Plays a trace to an HPA: one of the cluster's, a recorded one, or one that is only imagined."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from importlib.resources.abc import Traversable
@@ -20,6 +19,7 @@ from cockpit.model.scaling import HpaInputs
 from cockpit.model.trace import RangeQuery, Trace
 from cockpit.sources.prometheus import query_trace
 from cockpit.sources.trace_file import read_csv_trace
+from cockpit.system.progress import counted
 from cockpit.system.tasks import in_thread
 
 if TYPE_CHECKING:
@@ -76,14 +76,11 @@ def _read(source: TraceFile, inputs: HpaInputs, named: bool) -> tuple[Trace, Hpa
     return trace, replace(recorded, autoscaler=replace(recorded.autoscaler, name="", behavior=None))
 
 
-async def tuned(
-    simulation: Simulation, allowed_share: float | None, progress: Callable[[int, int], None]
-) -> Simulation:
-    """`progress` is told how many other settings were tried, and how many may be."""
+async def tuned(simulation: Simulation, allowed_share: float | None) -> Simulation:
     steps = tune(simulation.trace, simulation.today, allowed_share)
     tuning = Tuning((simulation.today,), allowed_share)
-    while True:
-        progress(len(tuning.candidates) - 1, MOST_RUNS)
+    for _ in counted(range(MOST_RUNS), "Trying other settings"):
         if (further := await in_thread(partial(next, steps, None))) is None:
-            return replace(simulation, tuning=tuning)
+            break
         tuning = further
+    return replace(simulation, tuning=tuning)

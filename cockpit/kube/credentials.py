@@ -26,6 +26,7 @@ from cockpit.model.errors import BadInput, NotAllowed
 from cockpit.model.record import Json
 from cockpit.model.text import clean
 from cockpit.system.files import MIB, read_at_most
+from cockpit.system.progress import progress_hidden
 from cockpit.system.tasks import background
 
 PLUGIN_TIMEOUT = 30.0  # for one that says nothing, and so is not waiting for a person
@@ -198,7 +199,7 @@ class Credentials:
             except NotAllowed:
                 if not has_terminal:
                     raise
-        with self.lend_terminal():
+        with progress_hidden(), self.lend_terminal():
             try:
                 return await self._call_plugin(plugin, interactive=True)
             except NotAllowed:  # leave the user time to read why, and to quit

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 
 from cockpit.model.text import clean, defused
+from cockpit.system.progress import progress_hidden
 from cockpit.system.tasks import set_within
 
 # A plugin that ends this soon after speaking was not waiting for a person, so the screen can stay up.
@@ -39,7 +40,7 @@ class PluginMessages:
         await self._spoke.wait()
         if await set_within(self._ended, WAITING_SECONDS):
             return
-        with lend_terminal():
+        with progress_hidden(), lend_terminal():
             self.shown = True
             _show(self._kept)
             on_shown()

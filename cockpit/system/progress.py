@@ -1,12 +1,17 @@
 """Lets long work say how far it has got, without knowing whether or where that is shown."""
 
-from collections.abc import Iterator, Sequence
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import TypeVar
 
 T = TypeVar("T")
+
+SHOW_AFTER = 2  # seconds of silence
+TICK_SECONDS = 0.25
 
 
 @dataclass(eq=False)
@@ -17,37 +22,88 @@ class LoopPosition:
 
 
 class Activity:
-    """The counted loops that are under way. A display may read it from any thread, as often as it likes."""
+    """One piece of work that a user waits for. Its display calls `tick`, from any thread."""
 
-    def __init__(self) -> None:
+    def __init__(self, show: Callable[[str, bool], None]) -> None:
+        """`show` is given the line, or "" to remove it, and whether the line holds a count."""
         self.loops: list[LoopPosition] = []
+        self.has_ended = False
+        self._show, self._shown = show, ""
+        self._silent_since = time.monotonic()
+        self._pauses = 0
+        self._lock = threading.Lock()
 
-    def count_text(self) -> str:
-        """Says where the outermost loop is, like "Planning each node's drain, 3 of 500", or nothing."""
-        outermost = next((loop for loop in tuple(self.loops) if loop.total), None)
-        if outermost is None:
-            return ""
-        return f"{outermost.what}, {outermost.number:,} of {outermost.total:,}"
+    def tick(self) -> None:
+        with self._lock:
+            waited = time.monotonic() - self._silent_since
+            if self._pauses or waited < SHOW_AFTER:
+                return
+            text = f"Still working after {int(waited)} s"
+            outermost = next((loop for loop in tuple(self.loops) if loop.total), None)
+            if outermost:
+                text += f". {outermost.what}, {outermost.number:,} of {outermost.total:,}"
+            self._set_line(text, outermost is not None)
+
+    def pause(self) -> None:
+        with self._lock:
+            self._pauses += 1
+            self._set_line("", False)
+
+    def resume(self) -> None:
+        with self._lock:
+            self._pauses -= 1
+            self._silent_since = time.monotonic()
+
+    def end(self) -> None:
+        self.has_ended = True
+        self.pause()
+
+    def _set_line(self, text: str, has_count: bool) -> None:
+        if text != self._shown:
+            self._shown = text
+            self._show(text, has_count)
 
 
 _listener: ContextVar[Activity | None] = ContextVar("progress", default=None)
 
 
 @contextmanager
-def listening() -> Iterator[Activity]:
-    """Follows the loops in this block, and in the tasks and threads that the block starts."""
-    activity = Activity()
+def listening(activity: Activity) -> Iterator[None]:
+    """Lets the activity follow the work in this block, and in the tasks and threads that the block starts."""
     token = _listener.set(activity)
     try:
-        yield activity
+        yield
     finally:
+        activity.end()
         _listener.reset(token)
+
+
+@contextmanager
+def progress_hidden() -> Iterator[None]:
+    """Hides the progress while something else has the user's attention: output, a question or a screen."""
+    if (activity := _listener.get()) is None:
+        yield
+        return
+    activity.pause()
+    try:
+        yield
+    finally:
+        activity.resume()
+
+
+def end_progress() -> None:
+    """Ends the progress for work that goes on in the background, or that has a display of its own."""
+    if activity := _listener.get():
+        activity.end()
 
 
 @contextmanager
 def counting(what: str, total: int = 0) -> Iterator[LoopPosition]:
     """Gives a position for the block to move on by itself. It is not shown until it has a total."""
-    activity, position = _listener.get() or Activity(), LoopPosition(what, total)
+    activity, position = _listener.get(), LoopPosition(what, total)
+    if activity is None:
+        yield position
+        return
     activity.loops.append(position)
     try:
         yield position

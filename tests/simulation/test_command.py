@@ -30,7 +30,7 @@ async def test_the_figures_follow_from_the_points():
         today[key] == found[key]
         for key in ("target", "min", "replica_hours", "overloaded_seconds", "rescales")
     )
-    assert ran.code == 0 and "Tuning: 3 of at most" in ran.err and "kubectl patch hpa" in found["patch"]
+    assert ran.code == 0 and "kubectl patch hpa" in found["patch"]
 
 
 @pytest.mark.parametrize("goal", [(), ("--max-overload", "0")])

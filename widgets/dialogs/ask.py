@@ -15,6 +15,7 @@ from cockpit.model.errors import CockpitError
 from cockpit.present.layout import BAD, FAINT, wrapped
 from cockpit.present.plans import plan_lines
 from widgets.dialogs.base import Dialog, Lines
+from widgets.progress_line import showing_progress
 
 T = TypeVar("T")
 
@@ -102,10 +103,10 @@ class Form(Fields[T]):
 
     async def _submit(self) -> None:
         try:
-            self.leave(await self._accept(self.values))
+            async with showing_progress(self.app):
+                accepted = await self._accept(self.values)
         except CockpitError as error:
-            self.tell(str(error), BAD)
-
-    def tell(self, text: str, style: str = FAINT) -> None:
-        self._message = (text, style)
-        self.redraw()
+            self._message = (str(error), BAD)
+            self.redraw()
+        else:
+            self.leave(accepted)

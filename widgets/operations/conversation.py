@@ -8,6 +8,7 @@ from rich.text import Text
 from cockpit.engine import LiveEngine, Plan
 from cockpit.model.errors import BadInput
 from cockpit.probe.settings import TrafficOptions
+from cockpit.system.progress import end_progress, progress_hidden
 from widgets.app import Cockpit
 from widgets.dialogs.base import Dialog
 from widgets.pane import Pane
@@ -53,9 +54,14 @@ class Conversation:
             self.asking = None
 
     async def ask(self, dialog: Dialog[T]) -> T:
-        if (answer := await self.app.push_screen_wait(dialog)) is None:
+        if (answer := await self.show(dialog)) is None:
             raise Cancelled
         return answer
+
+    async def show(self, dialog: Dialog[T]) -> T | None:
+        """Returns the dialog's answer, or None after Esc."""
+        with progress_hidden():
+            return await self.app.push_screen_wait(dialog)
 
     async def pick(
         self, title: str, rows: Sequence[Row[T]], empty: str, first: int = 0, columns: Sequence[str] = ()
@@ -78,9 +84,10 @@ class Conversation:
         return await self.ask(Confirm(plan, self.engine.context, options or {}, self.engine.readonly))
 
     def release(self) -> None:
-        """Lets other operation keys in, while this one goes on in the background."""
+        """Lets other keys in, while this operation goes on in the background and shows its own progress."""
         self.asking = None
+        end_progress()
 
     async def perform(self, plan: Plan) -> str:
-        self.release()
+        self.asking = None  # other keys need not wait for the write
         return await self.engine.perform(plan)

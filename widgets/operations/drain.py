@@ -68,7 +68,8 @@ class DrainKey:
     async def _run(self, node: str, plan: Plan) -> None:
         async def attempt() -> str | CockpitError:
             try:
-                return await self._talk.perform(plan)
+                self._talk.release()
+                return await self._engine.perform(plan)
             except CockpitError as error:
                 return error
 

@@ -14,6 +14,7 @@ from cockpit.model.snapshot import Snapshot
 from cockpit.present.panes.guide import Moment
 from widgets import keys
 from widgets.operations.conversation import Conversation
+from widgets.progress_line import showing_progress
 from widgets.stage import LessonStage
 
 
@@ -36,7 +37,8 @@ class Lesson:
     async def run(self, scenario: Scenario, namespace: str | None) -> None:
         engine, before = self._engine, self._engine.snapshot.target
         setup = ScenarioSetup(engine, scenario, namespace)
-        plan = await setup.preview(self._settings.image)
+        async with showing_progress(self._talk.app):
+            plan = await setup.preview(self._settings.image)
         if plan.run:
             if not engine.lab:
                 await self._talk.confirm(plan)

@@ -80,7 +80,7 @@ class MaintainKey:
                 await self._edit_options()
                 continue
             if answer == "r":
-                await self._talk.app.push_screen_wait(RehearsalPage(self._engine, nodes, self._options))
+                await self._talk.show(RehearsalPage(self._engine, nodes, self._options))
                 continue
             flag = {"f": "fix", "F": "force", "e": "delete_emptydir_data"}[answer]
             toggled: dict[str, Any] = {flag: not getattr(rules, flag)}

@@ -1,14 +1,17 @@
 """The overview's key, and what can be done to nodes from there."""
 
+import asyncio
 from collections.abc import Sequence
 from functools import partial
 
 from cockpit.engine import LiveOverview, read_outages
 from cockpit.present.outage import outage_lines
+from cockpit.system.progress import TICK_SECONDS
 from cockpit.system.tasks import background
 from widgets.dialogs.base import Page
 from widgets.operations.conversation import Conversation
 from widgets.overview import OverviewPosition, OverviewScreen
+from widgets.progress_line import showing_progress
 
 
 async def overview(talk: Conversation) -> None:
@@ -34,7 +37,7 @@ class OverviewKey:
             engine, engine.context, source, self.place, talk.app.action_operate
         )
         async with background() as tasks:
-            tasks.start(source.keep_up(first_shown=screen.redraw))
+            tasks.start(self._keep_up(source, screen))
             self._talk.release()
             chosen = await self._talk.app.push_screen_wait(screen)
         self._screen, self._namespace, talk.in_overview = None, source.namespace, False
@@ -42,6 +45,15 @@ class OverviewKey:
             talk.app.show_pane(None)
         if chosen and chosen != engine.snapshot.target:
             engine.switch_to(chosen)
+
+    async def _keep_up(self, source: LiveOverview, screen: OverviewScreen) -> None:
+        """Shows the progress of the first reading and the first round of drain plans, but of no later one."""
+        async with background() as tasks:
+            async with showing_progress(self._talk.app):
+                keeping_up = tasks.start(source.keep_up(first_shown=screen.redraw))
+                while source.drains_at is None and not (source.drains_problem or source.lost):
+                    await asyncio.sleep(TICK_SECONDS)
+            await keeping_up
 
     def close(self) -> None:
         if self._screen:

@@ -31,7 +31,7 @@ async def ask_and_simulate(talk: Conversation) -> None:
     values = dict.fromkeys(_FIELDS, "")
     while True:
         values, simulation = await _ask(talk, values)
-        await talk.app.push_screen_wait(Page(words.title(simulation), partial(simulation_lines, simulation)))
+        await talk.show(Page(words.title(simulation), partial(simulation_lines, simulation)))
 
 
 async def _ask(talk: Conversation, values: dict[str, str]) -> tuple[dict[str, str], Simulation]:
@@ -50,7 +50,6 @@ async def _ask(talk: Conversation, values: dict[str, str]) -> tuple[dict[str, st
         )
         file = TraceFile(Path(os.path.expanduser(name)), name)
         simulation = await simulate(file, choices, LiveHpa.on_screen(talk.engine))
-        return typed, await tuned(simulation, None, lambda *done: form.tell(words.progress_text(*done)))
+        return typed, await tuned(simulation, None)
 
-    form = Form("Simulate the HPA on a load trace", _NOTE, values, accept)
-    return await talk.ask(form)
+    return await talk.ask(Form("Simulate the HPA on a load trace", _NOTE, values, accept))

@@ -19,7 +19,6 @@ async def save_snapshot(talk: Conversation) -> None:
         if not typed["file"]:
             raise BadInput("name the file")
         require_replaceable(file := Path(os.path.expanduser(typed["file"])))
-        form.tell("Reading the cluster…")
         saved = await snapshot_of(talk.engine.connection)
         save(file, snapshot_text(saved))
         return " ".join([saved_text(saved, str(file)), *unread_texts(saved)])

@@ -154,10 +154,6 @@ def assumptions(simulation: Simulation) -> list[str]:
     ]
 
 
-def progress_text(done: int, most: int) -> str:
-    return f"Tuning: {done} of at most {most} other settings tried"
-
-
 def tuning_answer(tuning: Tuning) -> list[str]:
     today, pick, share = tuning.today, tuning.pick, tuning.allowed_share
     goal = (
