@@ -33,16 +33,20 @@ class Activity:
         self._pauses = 0
         self._lock = threading.Lock()
 
+    def count_text(self) -> str:
+        """Says where the outermost loop is, like "Planning each node's drain, 3 of 500", or nothing."""
+        outermost = next((loop for loop in tuple(self.loops) if loop.total), None)
+        if outermost is None:
+            return ""
+        return f"{outermost.what}, {outermost.number:,} of {outermost.total:,}"
+
     def tick(self) -> None:
         with self._lock:
             waited = time.monotonic() - self._silent_since
             if self._pauses or waited < SHOW_AFTER:
                 return
-            text = f"Still working after {int(waited)} s"
-            outermost = next((loop for loop in tuple(self.loops) if loop.total), None)
-            if outermost:
-                text += f". {outermost.what}, {outermost.number:,} of {outermost.total:,}"
-            self._set_line(text, outermost is not None)
+            text, count = f"Still working after {int(waited)} s", self.count_text()
+            self._set_line(f"{text}. {count}" if count else text, bool(count))
 
     def pause(self) -> None:
         with self._lock:

@@ -1,4 +1,4 @@
-from cockpit.system.progress import counted, listening
+from cockpit.system.progress import Activity, counted, listening
 from cockpit.system.tasks import in_thread
 
 
@@ -15,13 +15,13 @@ async def test_a_listener_hears_the_outermost_loop_of_another_thread():
             for _ in counted("xy", "Sampling")
         ]
 
-    with listening() as activity:
+    with listening(activity := Activity(print)):
         assert await in_thread(work) == ["Planning, 1 of 2"] * 2 + ["Planning, 2 of 2"] * 2
         assert activity.count_text() == ""
 
 
 def test_a_loop_that_is_left_early_is_no_longer_counted():
-    with listening() as activity:
+    with listening(activity := Activity(print)):
         for _ in counted(range(5000), "Searching"):
             assert activity.count_text() == "Searching, 1 of 5,000"
             break
