@@ -1,1 +1,1 @@
-"""The Textual app. It draws Snapshots and asks the engine to act."""
+"""The Textual app draws Snapshots, and asks the engine to act."""

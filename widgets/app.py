@@ -1,4 +1,4 @@
-"""The screen: five panes and a timeline, repainted from the engine's latest Snapshot."""
+"""The screen has five panes and a timeline, which are repainted from the engine's latest Snapshot."""
 
 import asyncio
 import time
@@ -44,7 +44,7 @@ _PREPARE_HELP_AFTER = 0.5  # seconds, by when the panes have usually filled
 
 
 class Cockpit(TerminalApp):
-    """Everything that works on any engine. Operations need a live one."""
+    """Has all the parts of the screen that work on any engine. LiveCockpit adds the operations."""
 
     CSS_PATH = ["cockpit.tcss", "dialogs/dialogs.tcss"]  # noqa: RUF012
     TITLE = "cockpit"
@@ -108,7 +108,7 @@ class Cockpit(TerminalApp):
         await super().on_event(event)
 
     def _note_change(self) -> None:
-        """At rest only the clock moves, and every other second of it is left out."""
+        """Asks for a paint. If only the clock has moved, it asks every other second."""
         self._changes += 1
         if self._resting and not self.engine.snapshot.same_facts(self._resting):
             self._resting = None

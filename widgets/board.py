@@ -1,4 +1,4 @@
-"""The area of the panes, which gives each its place."""
+"""The board is the area that holds the panes, and gives each its place."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -47,7 +47,7 @@ class Board(Widget):
             pane.display = name in needs
 
     def keeps_until(self, now: float) -> bool:
-        """Whether it would look the same then, if no fact has changed."""
+        """Says whether the board would still look the same at that time, if no fact changes."""
         shown = [pane for pane in self.panes.values() if pane.display]
         return not self._shrink_due and all(pane.keeps_until(now) for pane in shown)
 

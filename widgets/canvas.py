@@ -1,4 +1,4 @@
-"""A widget that draws lines of text, and repaints only those that changed."""
+"""A canvas draws lines of text, and repaints only those that changed."""
 
 from itertools import zip_longest
 from typing import Self
@@ -28,7 +28,7 @@ class Canvas(Widget):
         return super().refresh(*regions, **options)
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        """Textual asks every widget for all its lines whenever one cell of the screen changes."""
+        """Caches the lines, because Textual asks every widget for them whenever one cell changes."""
         key = crop, self.app.theme
         if self._rendered is None or self._rendered[0] != key:
             self._rendered = key, super().render_lines(crop)
@@ -36,7 +36,7 @@ class Canvas(Widget):
 
     @property
     def is_resized(self) -> bool:
-        """Since its lines were last shown."""
+        """Is true if the size has changed since the lines were last shown."""
         return self.size != (self._width, len(self._strips))
 
     def show(self, lines: list[Text]) -> None:
@@ -44,7 +44,7 @@ class Canvas(Widget):
             self.refresh(*changed)
 
     def rendered_with(self, line: Text) -> Strip:
-        """Like `show`, for one line with no border, which the caller sends to the terminal itself."""
+        """Takes one line as `show` does, and returns it for the caller to send to the terminal itself."""
         self._take([line])
         self._rendered = None
         self._styles_cache.clear()
@@ -54,7 +54,7 @@ class Canvas(Widget):
         return strip
 
     def _take(self, lines: list[Text]) -> list[Region]:
-        """Returns those that changed."""
+        """Stores the lines, and returns the regions of those that changed."""
         width, height = self.size
         lines = lines[:height]
         if (width, height) != (self._width, len(self._strips)):

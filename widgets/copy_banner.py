@@ -1,4 +1,4 @@
-"""The line that says, on every screen of a copy, that it is one."""
+"""The banner says on every screen of a copied cluster that it is only a copy."""
 
 from cockpit.model.copy import Copy
 from cockpit.present.panes.bars import copy_banner
@@ -12,7 +12,7 @@ class CopyBanner(Canvas):
         self._copy: Copy | None = None
 
     def draw(self, copy: Copy | None) -> int:
-        """Returns the number of rows that it takes."""
+        """Draws the banner if this is a copy, and returns the number of rows that it takes."""
         if copy is None:
             return 0
         self.display, self._copy = True, copy

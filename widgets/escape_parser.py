@@ -18,7 +18,7 @@ class EscapeParser(XTermParser):
 
     @property
     def is_waiting(self) -> bool:
-        """For the rest of a sequence, until a `tick` finds that its time is up."""
+        """Is true while the parser waits for the rest of a sequence, until a `tick` gives up on it."""
         return self._timeout_time is not None
 
     def feed(self, data: str) -> Iterable[Message]:

@@ -1,4 +1,4 @@
-"""The line at the foot of the screen in which a pane's filter is typed."""
+"""A pane's filter is typed in this line at the foot of the screen."""
 
 from typing import ClassVar
 

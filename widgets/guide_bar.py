@@ -1,4 +1,4 @@
-"""The bar in which a scenario narrates."""
+"""A scenario narrates in this bar."""
 
 from rich.text import Text
 from textual.geometry import Region

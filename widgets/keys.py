@@ -1,4 +1,4 @@
-"""The keys of the operations and of the screen itself, as bindings, help pages and footers."""
+"""Makes the bindings, help pages and footers from the operations' keys and the screen's own."""
 
 from functools import cache, lru_cache
 
@@ -75,7 +75,7 @@ _MORE = (
 
 
 def hints(pairs: list[tuple[str, str]], width: int) -> Text:
-    """As many of the pairs as fit, and always the last."""
+    """Draws as many of the pairs as fit the width, and always the last one."""
     text = line()
     for index, (key, word) in enumerate(pairs):
         if index == len(pairs) - 1 or len(text) + len(key + word + "".join(pairs[-1])) + 5 <= width:

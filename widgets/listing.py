@@ -1,4 +1,4 @@
-"""A bordered table with an answer above it and a cursor in it."""
+"""A listing is a bordered table with an answer above it and a cursor in it."""
 
 from collections.abc import Sequence
 from typing import ClassVar
@@ -43,7 +43,7 @@ class Listing(Canvas, can_focus=True):
 
     @property
     def selection(self) -> str | None:
-        """It holds on to a name while the rows change places."""
+        """Gives the name under the cursor, which stays on that name while the rows change places."""
         return self._selected if self._selected in self._names else next(iter(self._names), None)
 
     @property
@@ -103,5 +103,5 @@ class Listing(Canvas, can_focus=True):
 
 
 def _highlighted(row: Text, width: int) -> Text:
-    """Without its colours, which would each become a background."""
+    """Reverses the row. Its colours are dropped, because each would become a background."""
     return Text(row.plain.ljust(width), "reverse", no_wrap=True)

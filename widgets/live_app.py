@@ -1,4 +1,4 @@
-"""The cockpit on a live cluster: the screen, plus the keys that act."""
+"""On a live cluster, the screen also has the keys that act."""
 
 from collections.abc import Iterable, Sequence
 from functools import partial
@@ -104,7 +104,7 @@ class LiveCockpit(Cockpit):
             self.exit()
 
     async def wind_down(self) -> None:
-        """After the screen has closed: lets a running scenario put everything back."""
+        """Lets a running scenario put everything back, after the screen has closed."""
         if self._lesson:
             await self._lesson.wind_down()
 

@@ -1,4 +1,4 @@
-"""The overview's screen: every node above every workload."""
+"""The overview's screen lists every node above every workload."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -47,7 +47,7 @@ class OverviewSource(Protocol):
 
 @dataclass
 class OverviewPosition:
-    """Where the user was, for when they come back."""
+    """Remembers where the user was in the overview, for when they come back."""
 
     namespace: str | None = None
     node: str = ""
@@ -58,7 +58,7 @@ class OverviewPosition:
 
 
 class OverviewScreen(ModalScreen[Ref | None]):
-    """Leaves with the workload to open, or with None to go back."""
+    """Its result is the workload to open, or None to go back."""
 
     DEFAULT_CSS = "OverviewScreen { background: $background; } OverviewScreen #workloads { height: 1fr; }"
     BINDINGS: ClassVar[list[BindingType]] = [

@@ -1,4 +1,4 @@
-"""One pane: its edge, its answer, and the lines of its viewer, which can be scrolled and chosen from."""
+"""A pane has an edge, an answer, and the lines of its viewer, which can be scrolled and chosen from."""
 
 from dataclasses import replace
 from enum import Enum
@@ -23,7 +23,7 @@ _WHEEL_LINES = 3
 
 
 class Edge(Enum):
-    """With the columns and the lines that it takes."""
+    """Each kind of edge has as its value the columns and lines that it takes."""
 
     BOX = Size(4, 2)
     RULE = Size(2, 1)  # above the pane, with the answer in it
@@ -70,7 +70,7 @@ class Pane(Canvas, can_focus=True):
 
     @property
     def selection(self) -> str | None:
-        """The node or Pod under the cursor, while this pane has the focus."""
+        """Gives the node or Pod under the cursor, while this pane has the focus."""
         choices = self._view.choices
         if not (self._has_the_focus and choices):
             return None
@@ -225,7 +225,7 @@ class Pane(Canvas, can_focus=True):
         self._redraw_soon()
 
     def _redraw_soon(self) -> None:
-        """Once for all the keys that are waiting: a held arrow repeats faster than 1,000 Pods are drawn."""
+        """Redraws once for all waiting keys, since a held arrow repeats faster than 1,000 Pods are drawn."""
         if not self._redraw_due:
             self._redraw_due = True
             self.set_timer(0.01, self.redraw)

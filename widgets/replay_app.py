@@ -1,4 +1,4 @@
-"""The cockpit on a recording."""
+"""On a recording, the screen has the keys of a player."""
 
 from typing import ClassVar
 

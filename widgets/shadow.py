@@ -1,4 +1,4 @@
-"""A copy of what the terminal shows, so that it is sent only the cells that change.
+"""The shadow is a copy of what the terminal shows, so that only the cells that change are sent.
 
 Textual sends whole lines of a widget, and the whole screen for each change behind a dialog.
 """

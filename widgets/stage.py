@@ -10,7 +10,7 @@ from widgets.pane import Pane
 
 
 class Exhibit(Pane):
-    """A slide's plan, audit or simulation. It has no place among the panes, so it shows only in full."""
+    """Shows a slide's plan, audit or simulation. It has no place among the panes, so it fills the screen."""
 
     slide: Slide
 
@@ -28,7 +28,7 @@ class LessonStage:
 
     @property
     def at_rest(self) -> bool:
-        """Whether Esc has nothing to go back from: all the panes show, and the teacher has chosen none."""
+        """Is true if Esc has nothing to go back from: all the panes show, and the teacher has chosen none."""
         return self._board.zoomed is None and self._board.screen.focused in (None, self._pointed_at)
 
     def show(self, slide: Slide, then: Snapshot, moment: Moment) -> None:
@@ -46,7 +46,7 @@ class LessonStage:
             app.show_pane(pane.title, full=slide.full or not pane.display)
 
     def clear(self, moment: Moment = Moment.WAITING) -> None:
-        """Back to all the panes, live."""
+        """Goes back to all the panes, with live data."""
         self._reset(moment)
         self._app.show_pane(None)
 

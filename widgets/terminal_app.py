@@ -121,7 +121,7 @@ class TerminalApp(App[None]):
         return self.keys_must_wait()
 
     def keys_must_wait(self) -> bool:
-        """Whether the top dialog is not on the screen yet, or is still working on what was typed."""
+        """Is true while the top dialog is not on the screen yet, or is still working on what was typed."""
         if len(self.screen_stack) < 2:
             return False
         top = self.screen
@@ -180,7 +180,7 @@ class TerminalApp(App[None]):
         return driver
 
     def show_directly(self, canvas: Canvas, line: Text) -> None:
-        """Past Textual's queues and its compositor, unless something may cover the canvas."""
+        """Sends the line past Textual's queues and its compositor, unless something may cover the canvas."""
         if len(self.screen_stack) > 1 or self._notifications or self._batch_count or canvas.is_resized:
             canvas.show([line])
         else:

@@ -1,4 +1,4 @@
-"""Colours. Views name ANSI colours, so commands follow the terminal's palette and the app its own."""
+"""Views name ANSI colours, so that commands follow the terminal's palette and the screen its own."""
 
 from dataclasses import replace
 
@@ -47,7 +47,7 @@ def few_colours() -> bool:
 
 
 def terminals_own(light: bool) -> Theme:
-    """For 16 colours or none, where our palettes would be rounded to mud."""
+    """Uses the terminal's colours. With 16 colours or none, our palettes would be rounded to mud."""
     base = BUILTIN_THEMES["ansi-light" if light else "ansi-dark"]
     variables = {**base.variables, "border-blurred": "ansi_default"}
     return replace(

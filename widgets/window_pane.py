@@ -1,4 +1,4 @@
-"""The pane of a maintenance window. It has no place among the five, so it shows only in full."""
+"""This pane shows a maintenance window. It has no place among the five, so it fills the screen."""
 
 from collections import deque
 

@@ -1,1 +1,1 @@
-"""Argument parsing and wiring."""
+"""These modules read the command line, call the engine and print its answers."""

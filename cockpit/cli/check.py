@@ -1,4 +1,4 @@
-"""`cockpit check`: the audit."""
+"""`cockpit check` audits a workload, a namespace or the whole cluster."""
 
 import argparse
 

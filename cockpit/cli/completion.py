@@ -1,4 +1,4 @@
-"""`cockpit completion`: a script that shtab writes from the parsers, so that Tab starts no Python."""
+"""`cockpit completion` prints a script that shtab writes from the parsers, so that Tab starts no Python."""
 
 import argparse
 import shlex
@@ -30,7 +30,7 @@ async def run(args: argparse.Namespace) -> int:
 
 
 def _every_command() -> argparse.ArgumentParser:
-    """One parser with all the others below it. Start-up builds only the one that it needs."""
+    """Builds one parser with every command below it. An ordinary start builds only the one that it needs."""
     values = {"FILE": shtab.FILE, "DIR": shtab.DIRECTORY, "NAME|FILE": _scenario_or_file()}
 
     def copy(action: argparse.Action, parser: argparse.ArgumentParser) -> None:

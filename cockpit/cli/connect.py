@@ -1,4 +1,4 @@
-"""From the cluster flags to an engine: on a kubeconfig's cluster, or on the lab."""
+"""Turns the cluster flags into an engine on a kubeconfig's cluster, on the lab or on files."""
 
 import argparse
 from collections.abc import AsyncIterator, Callable
@@ -99,7 +99,7 @@ async def _connection(args: argparse.Namespace, flags: tuple[str, ...]) -> Async
 
 @asynccontextmanager
 async def live_engine(args: argparse.Namespace) -> AsyncIterator[LiveEngine]:
-    """An engine on the chosen cluster, recording if --record asks for it."""
+    """Opens an engine on the chosen cluster. It records if --record asks for that."""
     flags, recorder = overrides(args), None
     async with AsyncExitStack() as stack:
         if "record" in args and args.record:

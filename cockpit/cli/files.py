@@ -1,4 +1,4 @@
-"""From -f to the files' objects."""
+"""Reads the files that -f names, so that they can answer in place of a cluster."""
 
 import argparse
 
@@ -13,7 +13,7 @@ _NEED_NO_NODES = ("check", "simulate", "lab")
 
 
 async def saved_cluster(args: argparse.Namespace) -> SavedCluster:
-    """Says on standard error what the answer will rest on."""
+    """Reads the files, and says on standard error what the answer will rest on."""
     if (args.lab and args.command != "lab") or args.kubeconfig or args.context or args.cluster:
         raise BadInput(
             "-f takes the place of a cluster, so leave out --lab, --kubeconfig, --context and --cluster"

@@ -1,4 +1,4 @@
-"""The entry point: picks the command, and turns failures into one line and an exit code."""
+"""Picks the command and runs it. A failure becomes one line and an exit code."""
 
 import argparse
 import asyncio
@@ -34,7 +34,7 @@ _BROKEN_PIPE = 141  # as if ended by SIGPIPE
 
 
 def _split(argv: list[str]) -> tuple[str, list[str]]:
-    """The command and the other words. Flags may stand before the command; no command is the UI."""
+    """Returns the command and the other words. Flags may come first, and no command means the screen."""
     words = iter(enumerate(argv))
     for index, word in words:
         if word in VALUE_FLAGS:
@@ -45,7 +45,7 @@ def _split(argv: list[str]) -> tuple[str, list[str]]:
 
 
 def parser_of(command: str) -> argparse.ArgumentParser:
-    """The parser of one command, or of the screen for ""."""
+    """Builds the parser of one command, or that of the screen if the name is empty."""
     if command:
         module_name, summary = COMMANDS[command].module, COMMANDS[command].summary
         about = f"{summary[0].upper()}{summary[1:]}."

@@ -1,4 +1,4 @@
-"""The command of any operation on a workload or a node: its flags, its plan, and the rollout that follows."""
+"""Makes the command of a write from its row in the table: it plans, asks, writes and follows the rollout."""
 
 import argparse
 import asyncio
@@ -90,7 +90,7 @@ def _given(args: argparse.Namespace, operation: Operation) -> dict[str, object]:
 
 
 def _chosen(args: argparse.Namespace) -> Operation:
-    """Where operations share a command, the one whose flags were given."""
+    """Returns the command's operation. Where several share a command, the given flags choose among them."""
     operations = _offered_by(args.command)
     meant = [operation for operation in operations if len(operations) == 1 or _given(args, operation)]
     if len(meant) != 1:

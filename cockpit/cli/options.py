@@ -1,4 +1,4 @@
-"""Flags that several commands share."""
+"""Defines the flags that several commands share."""
 
 import argparse
 import os
@@ -72,7 +72,7 @@ def _not_empty(text: str) -> str:
 
 
 def _kubectl_timeout(text: str) -> float | None:
-    """Whole seconds, or a duration as Go spells it. Zero or less is no limit."""
+    """Reads whole seconds, or a duration as Go spells it. Zero or less means that there is no limit."""
     if not text:
         return None
     seconds = None

@@ -1,4 +1,4 @@
-"""`cockpit outage`: what the sudden loss of nodes would do."""
+"""`cockpit outage` says what the sudden loss of nodes would do."""
 
 import argparse
 

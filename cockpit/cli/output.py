@@ -1,4 +1,4 @@
-"""Printing. With -o json, standard output holds one document and everything else goes to standard error."""
+"""Prints for the commands. With -o json, all but the one document goes to standard error."""
 
 import argparse
 import asyncio

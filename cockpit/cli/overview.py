@@ -1,4 +1,4 @@
-"""`cockpit overview`: every node and workload, once."""
+"""`cockpit overview` lists every node and workload once."""
 
 import argparse
 

@@ -1,4 +1,4 @@
-"""`cockpit predict`: the next decision of one HPA or of many, a what-if, or the calculator."""
+"""`cockpit predict` forecasts the next decision of HPAs, as they are or with other values."""
 
 import argparse
 import asyncio
@@ -30,7 +30,7 @@ EXAMPLES = {
 
 
 def _figure(text: str) -> str:
-    """Checked here, but kept as typed: a unit tells the calculator that it is no percentage."""
+    """Checks a number but keeps it as typed, because a unit tells the calculator that it is no percentage."""
     options.number(text)
     return text.strip()
 

@@ -1,4 +1,4 @@
-"""`cockpit replay` and `cockpit report`. Neither needs a cluster."""
+"""`cockpit replay` plays a recording, and `cockpit report` summarises one. Neither needs a cluster."""
 
 import argparse
 from importlib.resources import as_file, files

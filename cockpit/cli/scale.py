@@ -1,4 +1,4 @@
-"""`cockpit scale`, whose change can have a deadline."""
+"""`cockpit scale` sets the replicas or the HPA's bounds, for good or until a deadline."""
 
 import argparse
 import time

@@ -1,4 +1,4 @@
-"""`cockpit scenarios` and `cockpit run`."""
+"""`cockpit scenarios` lists the bundled lessons, and `cockpit run` runs a lesson or a drill."""
 
 import argparse
 from dataclasses import asdict

@@ -1,4 +1,4 @@
-"""`cockpit simulate`: an HPA played over a load trace, and the search for a better one."""
+"""`cockpit simulate` plays a load trace to an HPA, and can search for better settings."""
 
 import argparse
 import time

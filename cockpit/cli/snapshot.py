@@ -1,4 +1,4 @@
-"""`cockpit snapshot`: what the analysis reads, as a file."""
+"""`cockpit snapshot` saves what the analysis reads in a file."""
 
 import argparse
 from pathlib import Path

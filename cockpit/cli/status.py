@@ -1,4 +1,4 @@
-"""`cockpit status`: the five panes, once."""
+"""`cockpit status` prints the five panes once."""
 
 import argparse
 

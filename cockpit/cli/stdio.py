@@ -1,4 +1,4 @@
-"""Standard input and output, where they can fail or block."""
+"""Reads standard input and writes standard output, either of which can fail or block."""
 
 import asyncio
 import errno
@@ -15,7 +15,7 @@ _LONGEST_ANSWER = 1000
 
 
 class StandardOutput:
-    """A failed write never raises, or it could break off a clean-up. It is kept, and `on_failure` is told."""
+    """Keeps a failed write's error and tells `on_failure`. Raising it could break off a clean-up."""
 
     def __init__(self) -> None:
         self.failure: OSError | None = None
@@ -33,7 +33,7 @@ stdout = StandardOutput()
 
 
 def write_aside(text: str) -> None:
-    """To standard error. If that fails, there is nowhere left to say so."""
+    """Writes to standard error. If that fails, there is nowhere left to say so."""
     _write(sys.stderr, text)
 
 
@@ -66,7 +66,7 @@ def forget_typed_ahead() -> None:
 
 
 async def read_line() -> str:
-    """One line, or "" at the end of the input. The event loop goes on meanwhile."""
+    """Returns one line, or "" at the end of the input. The event loop goes on meanwhile."""
     if sys.stdin is None:
         return ""
     loop, finished, line = asyncio.get_running_loop(), asyncio.Event(), bytearray()

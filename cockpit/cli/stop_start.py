@@ -1,4 +1,4 @@
-"""`stop-node` and `start-node`: the node test."""
+"""`cockpit stop-node` and `cockpit start-node` switch a node off and on, and time the recovery."""
 
 import argparse
 import asyncio

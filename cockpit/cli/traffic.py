@@ -1,4 +1,4 @@
-"""`cockpit probe` and `cockpit load`."""
+"""`cockpit probe` counts lost requests, and `cockpit load` sends load."""
 
 import argparse
 import asyncio

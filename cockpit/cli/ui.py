@@ -1,4 +1,4 @@
-"""`cockpit [TARGET]` and `cockpit lab`: the terminal UI."""
+"""`cockpit [TARGET]` and `cockpit lab` open the screen."""
 
 import argparse
 import asyncio

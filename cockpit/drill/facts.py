@@ -1,4 +1,4 @@
-"""The measured facts that a scenario can wait for or assert, and the tests on them."""
+"""Measures the facts that a scenario can wait for or assert, and compares them with what it expects."""
 
 import operator
 import re
@@ -209,7 +209,7 @@ class Expectation:
     searches: bool = False  # for words within a long text, which is then not repeated
 
     def measure(self, facts: FactInputs) -> float | str | None:
-        """None when the fact is not known, which meets no expectation."""
+        """Returns the fact's value, or None if it is not known. An unknown fact meets no expectation."""
         if _SOURCES.get(self.fact) in facts.snapshot.sources.problems:  # forbidden must not count as none
             return None
         try:

@@ -1,4 +1,4 @@
-"""The manifests that a scenario brings: written in place, or in a file with a few changes."""
+"""Reads a scenario's manifests, which are written in place or taken from a file with a few changes."""
 
 from dataclasses import dataclass
 from importlib.resources import files

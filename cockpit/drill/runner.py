@@ -235,7 +235,7 @@ class Runner:
         return [*own, *self._scenario.allowed_outages, *step.options.get("allow-outage", ())]
 
     async def _guard(self, plan: Plan, given: Mapping[str, Any]) -> None:
-        """Refused if it is undone. Unknown fails the step even then, as it shows nothing."""
+        """Raises Refused if the release is undone. An unknown verdict always fails the step."""
         options = GuardOptions(
             float(given.get("max-loss", 100 * MAX_LOSS)) / 100, given.get("bake", BAKE), DEFAULT_WAIT
         )

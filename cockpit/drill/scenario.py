@@ -1,4 +1,4 @@
-"""A scenario file, read and validated whole before anything runs."""
+"""Reads a scenario file, and validates all of it before anything runs."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace

@@ -1,4 +1,4 @@
-"""Where a scenario works: what it will touch, how that is set up, and how it is put back."""
+"""Says what a scenario will touch, sets that up, and puts it back afterwards."""
 
 import re
 import secrets
@@ -65,7 +65,7 @@ class ScenarioSetup:
         writes = scenario.manifests or verbs - {*_QUIET_VERBS} or Verb.LOAD in verbs
 
         async def consent(_: Emit) -> None:
-            """The steps are run one by one afterwards."""
+            """Does nothing. This plan only asks for consent, and the runner takes the steps afterwards."""
 
         asks = writes or (addresses and not engine.readonly)
         return Plan.of(
@@ -142,7 +142,7 @@ class ScenarioSetup:
         await self._engine.lab.set_metrics(available)
 
     async def restore(self, interrupted: bool = False) -> list[str]:
-        """Puts nodes back and removes what was made. Returns what could not be."""
+        """Puts nodes back and removes what the scenario made. Returns a sentence for each failure."""
         engine, failures = self._engine, []
         await engine.stop_traffic()
         if self._metrics_off:

@@ -1,4 +1,4 @@
-"""What a class is told at each stop of a scenario, and what is then on the screen."""
+"""A slide holds what a class is told at one stop of a scenario, and what the screen then shows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -32,7 +32,7 @@ class Slide:
 
     @property
     def exhibit(self) -> str:
-        """The title of what it shows in place of the panes, if anything."""
+        """Returns the title of what the slide shows in place of the panes, or "" if it shows the panes."""
         if self.simulation:
             return "Simulation"
         if self.plan:
@@ -40,7 +40,7 @@ class Slide:
         return "" if self.findings is None else "Audit"
 
     def lines(self, width: int) -> list[Text]:
-        """Of its exhibit."""
+        """Draws the slide's plan, audit or simulation."""
         if self.simulation:
             return simulation_lines(self.simulation, width)
         if isinstance(self.plan, WindowPlan):

@@ -1,4 +1,4 @@
-"""YAML that remembers where each value stood, and never guesses a value's type behind the author's back."""
+"""Reads YAML so that each value knows its file and line, and keeps the type that its author meant."""
 
 import re
 from collections.abc import Collection, Mapping
@@ -47,7 +47,7 @@ class Value:
         return isinstance(self.node, yaml.MappingNode)
 
     def text(self, strict: bool = True) -> str:
-        """The scalar as it was typed, with parameters filled in. Strictly, an unknown one is an error."""
+        """Returns the scalar with its parameters filled in. With `strict`, an unknown one is an error."""
         if not isinstance(self.node, yaml.ScalarNode):
             raise self.error("expected a single value here; quote it if it holds a colon or brackets")
 
@@ -86,7 +86,7 @@ class Value:
         return merged | found
 
     def data(self) -> Any:
-        """Plain data for the API server."""
+        """Converts the value to plain data for the API server."""
         if self.is_mapping:
             return {name: value.data() for name, value in self.fields().items()}
         if not isinstance(self.node, yaml.ScalarNode):
@@ -100,7 +100,7 @@ class Value:
 
 
 def _typed(text: str) -> object:
-    """A number only if it reads back as typed, so 1.10 stays "1.10". Octal is kept for file modes."""
+    """Makes a number only of text that reads back as typed, so 1.10 stays text. File modes may be octal."""
     if text.lower() in ("true", "false", "null", "~", ""):
         return {"true": True, "false": False}.get(text.lower())
     if re.fullmatch(r"-?(0|[1-9][0-9]{0,17})", text):
@@ -127,7 +127,7 @@ def read_documents(file: Traversable, name: str, parameters: Mapping[str, str]) 
 
 
 def _check_size(nodes: list[yaml.Node], name: str) -> None:
-    """Counts as if every alias were written out."""
+    """Refuses a document that is too large or too deep, counting as if every alias were written out."""
     stack = [(node, 1) for node in nodes]
     for _ in range(MOST_VALUES):
         if not stack:

@@ -1,4 +1,4 @@
-"""The steps that a scenario may hold, and how each is read."""
+"""Defines the steps that a scenario may hold, and reads them."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence

@@ -1,4 +1,4 @@
-"""A scenario's maintenance window: always a drill, and never left unfinished."""
+"""Runs a scenario's maintenance window. It does no work on the nodes, and is aborted if it stops."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -53,7 +53,7 @@ class WindowStep:
             raise Refused(harm_text(window))
 
     async def work_is_done(self, nodes: Sequence[str]) -> None:
-        """A drill has no work."""
+        """Returns at once, because a drill does no work on a node."""
 
     def command_printed(self, node: str, line: str) -> None:
-        """Nor a command."""
+        """Does nothing, because a drill runs no command."""

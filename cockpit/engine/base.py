@@ -1,4 +1,4 @@
-"""What the panes need from an engine, whether it is live or replays a recording."""
+"""Defines what the panes need from an engine, whether it is live or replays a recording."""
 
 import asyncio
 from abc import ABC, abstractmethod
@@ -25,7 +25,7 @@ class Engine(ABC):
             listener()
 
     async def until(self, condition: Callable[[Snapshot], object], timeout: float | None) -> bool:
-        """Waits until the Snapshot meets the condition; False if the time runs out first."""
+        """Waits until the Snapshot meets the condition. Returns False if the time runs out first."""
         change = asyncio.Event()
         self.listeners.append(change.set)
         try:

@@ -1,4 +1,4 @@
-"""One cluster and the means to act on it. Every write, from a key, a command or a scenario, runs here."""
+"""A Connection holds one cluster and the means to act on it. Every Plan that writes is performed here."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 
 class LabServices(NodePower, Protocol):
-    """What the built-in cluster offers in place of kubelets, kube-proxy and a readable controller Pod."""
+    """The built-in cluster offers these in place of kubelets, kube-proxy and a readable controller Pod."""
 
     kubeconfig: Path
     controller_flags: tuple[str, ...]
@@ -101,7 +101,7 @@ class Connection:
         return outcome
 
     async def still_changed(self, patience: float = 2) -> list[ChangedNode]:
-        """What we left cordoned or stopped, less what someone has since put back."""
+        """Returns the nodes that we cordoned or stopped, and that nobody has put back since."""
 
         async def is_back(entry: ChangedNode) -> bool:
             raw = await self.client.find(path("Node", None, entry.node))

@@ -1,4 +1,4 @@
-"""A snapshot of the cluster, and files in place of a cluster."""
+"""Takes a snapshot of the cluster, and lets files answer in place of a cluster."""
 
 from collections.abc import Sequence
 from dataclasses import replace

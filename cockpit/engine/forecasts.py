@@ -1,4 +1,4 @@
-"""The next decisions of many HPAs, once or again and again."""
+"""Reads what the forecasts of many HPAs need, once or again and again."""
 
 import asyncio
 import time
@@ -22,7 +22,7 @@ _RETRY_SECONDS = 2
 
 @record
 class Observed:
-    """All that a forecast needs."""
+    """Holds all that the forecast of one HPA needs."""
 
     inputs: HpaInputs
     memory: HpaMemory
@@ -37,7 +37,7 @@ class Forecasts:
         self._adapters = Adapters(connection.client)
 
     async def now(self) -> list[Observed]:
-        """From each HPA's status alone. A name that does not exist is an error."""
+        """Reads the HPAs once, so only their status tells their history. An unknown name is an error."""
         client, namespace = self._connection.client, self._namespace
         found = await self._read()
         if not found and namespace:
@@ -51,7 +51,7 @@ class Forecasts:
         return [Observed(inputs, cold_memory(inputs, now), now) for inputs in found]
 
     async def keep_up(self, tell: Callable[[list[Observed] | CockpitError], None]) -> None:
-        """Until it is cancelled. Each HPA gets the same tracker as the one in the panes."""
+        """Reads the HPAs until it is cancelled. Each gets a tracker, as the HPA in the panes does."""
         written = asyncio.Event()
 
         async def listen() -> None:

@@ -32,7 +32,7 @@ async def with_forecast(client: Client, plan: Plan, patience: float | None) -> P
 async def foresee(
     client: Client, intent: NewTemplate | NewCount, patience: float | None
 ) -> RolloutForecast | Room:
-    """One that fails, or takes too long, is unknown: it must never stand in the way of an undo."""
+    """A forecast that fails or takes too long is unknown, because it must never hold up an undo."""
     try:
         async with asyncio.timeout(patience):
             return await (

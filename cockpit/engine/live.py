@@ -1,4 +1,4 @@
-"""The live engine: follows one workload, plans operations and carries them out."""
+"""The live engine follows one workload, plans operations and carries them out."""
 
 import asyncio
 import shlex
@@ -70,12 +70,12 @@ class LiveEngine(LocalEngine):
             self._feeds.recount()
 
     def lend_terminal_with(self, lend: Callable[[], AbstractContextManager[object]]) -> None:
-        """How the screen steps aside when a credential plugin asks for a login."""
+        """Sets the function with which the screen steps aside when a credential plugin asks for a login."""
         if isinstance(credentials := self._client.credentials, Credentials):
             credentials.lend_terminal = lend
 
     async def follow(self, target: Ref, pods_first: bool = False) -> None:
-        """With `pods_first`, all else waits for `widen`: a dozen connections would delay the first screen."""
+        """Watches a workload. With `pods_first`, most watches wait for `widen`, for a quick first screen."""
         self.stop_following()
         await self.stop_traffic()
         self._open(target)
@@ -115,7 +115,7 @@ class LiveEngine(LocalEngine):
         self._feeds = None
 
     async def complete(self) -> Snapshot:
-        """The first Snapshot in which every source has answered, or is named among its problems."""
+        """Waits for the first Snapshot in which every source has answered or is named among the problems."""
         feeds = self._feeds
         assert feeds, "no workload is followed"
         if not await self.until(lambda _: not feeds.awaited(), _ANSWER_SECONDS):
@@ -141,7 +141,7 @@ class LiveEngine(LocalEngine):
             raise Unreachable(f"the change was made, but the watch has not shown it after {span(timeout)}")
 
     async def plan(self, verb: Verb, subject: Ref | str, /, **values: object) -> Plan:
-        """With its forecast, if it has one and that is quick."""
+        """Plans an operation, and adds its forecast if it has one and that is quick."""
         return await self.with_forecast(await self.bare_plan(verb, subject, **values), _FORECAST_SECONDS)
 
     async def with_forecast(self, plan: Plan, patience: float | None) -> Plan:
@@ -184,7 +184,7 @@ class LiveEngine(LocalEngine):
         await create_object(self._client, path("Namespace"), {"metadata": {"name": name, "labels": labels}})
 
     def changed_nodes(self) -> list[ChangedNode]:
-        """As we noted them. `read.still_changed` asks the cluster whether they still are."""
+        """Lists the nodes as we noted them. `read.still_changed` asks the cluster whether they still are."""
         return self.connection.changed_nodes.entries()
 
     def disown_cordon(self, node: str) -> None:
@@ -195,7 +195,7 @@ class LiveEngine(LocalEngine):
         return tuple(self._client.flags)
 
     def command(self, program: str, namespace: str | None, *words: str) -> str:
-        """For pasting: it reaches this cluster as this user."""
+        """Returns a command for the user to paste, with the flags that reach this cluster as this user."""
         flags = cluster_flags(self._client, namespace)
         return shlex.join([program, *flags, *words] if program == "kubectl" else [program, *words, *flags])
 

@@ -1,4 +1,4 @@
-"""The one table of operations. Every command, and every key and palette entry that acts, is a row of it."""
+"""Every command, and every key and palette entry that acts, is a row of this one table of operations."""
 
 from dataclasses import KW_ONLY, dataclass
 from enum import Enum, auto
@@ -7,7 +7,7 @@ from cockpit.model.action import Verb
 
 
 class Subject(Enum):
-    """What an operation acts on, where the callers of the table have to find that for it."""
+    """Says what an operation acts on, so that its command, key and scenario step can ask for that."""
 
     WORKLOAD = auto()  # a Ref
     NODE = auto()  # its name

@@ -23,7 +23,7 @@ class OutageNotAllowed(Refused):
 
 
 def taken_down(plan: DrainPlan) -> list[Ref]:
-    """A blocked drain still evicts the other Pods, so this does not depend on the plan's verdict."""
+    """Lists the workloads that go down, whatever the verdict: a blocked drain still evicts the other Pods."""
     outages = (Harm.NO_READY_POD, Harm.JOB_FAILS)
     return list(dict.fromkeys(warning.workload for warning in plan.warnings if warning.harm in outages))
 

@@ -1,4 +1,4 @@
-"""What plans each operation. It loads every action, so it stays off the start-up path."""
+"""Names the function that plans each write. This module loads every action, so the start-up avoids it."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ from cockpit.probe.settings import ProbeSettings
 
 @dataclass(frozen=True)
 class Planning:
-    """What a planner is given, before its subject and its parameters."""
+    """Every planner is given this first, and then its subject and its parameters."""
 
     connection: Connection
     snapshot: Snapshot

@@ -1,4 +1,4 @@
-"""The replaying engine: the same fold, fed from a recording."""
+"""The replaying engine feeds the events of a recording to the same fold as the live engine uses."""
 
 import asyncio
 import math
@@ -17,7 +17,7 @@ _BREATH = 0.005  # between two parts
 
 
 class _Checkpoints:
-    """The state before every so many events, from a fold of its own that runs ahead of what is shown."""
+    """Keeps a copy of the state every few hundred events, so that a seek need not start at the beginning."""
 
     def __init__(self, recording: Recording) -> None:
         self._events = recording.events
@@ -36,7 +36,7 @@ class _Checkpoints:
                 self._kept.append(self._fold.fork())
 
     def before(self, at: float) -> tuple[Fold, int]:
-        """The nearest, and the number of the event that follows it."""
+        """Returns the last checkpoint before this time, and the number of the event that follows it."""
         numbers = range(len(self._kept))
         reached = bisect_right(numbers, at, key=lambda n: self._events[n * _CHECKPOINT_EVENTS][0])
         nearest = max(reached - 1, 0)
@@ -64,11 +64,11 @@ class ReplayEngine(Engine):
 
     @property
     def prepared(self) -> bool:
-        """Whether a seek to anywhere is now quick."""
+        """Is true once every checkpoint has been made, so that a seek to anywhere is quick."""
         return self._checkpoints.complete
 
     async def play(self) -> None:
-        """Also finishes seeks, and makes the checkpoints in the time that is left."""
+        """Plays the recording. It also finishes seeks, and makes the checkpoints in the time that is left."""
         played = time.monotonic()
         while True:
             await asyncio.sleep(_FRAME if self.prepared and not self.seeking else _BREATH)
@@ -105,7 +105,7 @@ class ReplayEngine(Engine):
         self._changed()
 
     def jump_to_next_event(self) -> None:
-        """To the next moment at which the timeline or the narration says something new.
+        """Moves to the next moment at which the timeline or the narration says something new.
 
         What cannot be folded at once is left to `play`.
         """

@@ -58,7 +58,7 @@ async def checked_routes(connection: Connection, options: WindowOptions) -> list
 
 
 async def remove_probe_pods(client: Client, options: WindowOptions, window_id: str) -> None:
-    """Those of a run that was killed."""
+    """Deletes the probe Pods that a killed run of this window has left behind."""
     for namespace in {service.partition("/")[0] for service in options.services[:1]}:
         for name in await client.names(path("Pod", namespace), labelSelector=f"{WINDOW_NOTE}={window_id}"):
             await client.delete(path("Pod", namespace, name))

@@ -48,7 +48,7 @@ class LiveHpa:
 async def simulate(
     source: TraceFile | RangeQuery, choices: Choices, hpa: LiveHpa | None, flags: tuple[str, ...] = ()
 ) -> Simulation:
-    """`flags` are the controller manager's, for where there is no cluster."""
+    """`flags` are the controller manager's flags. They are used only if there is no cluster to ask."""
     inputs = hpa.inputs if hpa else imagined(ControllerSettings())
     if isinstance(source, RangeQuery):
         set_up(inputs, choices)  # so that a wrong flag costs no query

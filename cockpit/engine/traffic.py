@@ -128,7 +128,7 @@ async def _probe_pod_source(connection: Connection, route: Route, settings: Prob
 
 
 def _abridged(url: str) -> str:
-    """For a command, which is recorded: the dots show that it is not whole."""
+    """Replaces a URL's query by dots, because the command that holds it is recorded."""
     return f"{without_secrets(url)}?..." if "?" in url else without_secrets(url)
 
 

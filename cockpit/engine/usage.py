@@ -32,7 +32,7 @@ class UsageFeed:
         self._few_pods = True
 
     def take(self, usage: Usage) -> None:
-        """Of the workload's Pods. Where it could not be read, none is known."""
+        """Notes the usage of the workload's Pods. If it could not be read, no Pod's usage is known."""
         measured = {}
         for item in usage if isinstance(usage, list) else ():
             with suppress(BadInput):
@@ -57,14 +57,14 @@ class UsageFeed:
             await set_within(self.recount, max(0, began + _RECOUNT_SECONDS - time.monotonic()))
 
     def _nodes(self) -> list[str]:
-        """Those that run the workload first."""
+        """Lists the nodes to count, beginning with those that run the workload."""
         objects = self._fold.without_hpa().objects
         used = {pod.node for pod in objects.pods}
         names = [node.name for node in objects.nodes] if objects.workload else []
         return sorted(names, key=lambda name: name not in used)
 
     async def _count_together(self, nodes: list[str]) -> int:
-        """With one request, if the whole cluster's Pods fit in it. If not, that is never tried again."""
+        """Counts every node with one request. If the Pods do not fit in one, that is not tried again."""
         page = await self._client.get(path("Pod"), limit=_AT_ONCE)
         if (page.get("metadata") or {}).get("continue"):
             self._few_pods = False

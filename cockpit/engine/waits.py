@@ -22,7 +22,7 @@ RETURN_SECONDS = 120
 
 
 async def rollout_outcome(engine: LiveEngine, timeout: float, tell: Callable[[Snapshot], None]) -> RolloutEnd:
-    """Of the followed workload. A `timeout` of zero waits for ever."""
+    """Waits until the followed workload's rollout ends. A `timeout` of zero waits for ever."""
     await engine.catch_up()
     deadline, since, progress = time.monotonic() + (timeout or math.inf), time.monotonic(), None
     while True:
@@ -52,7 +52,7 @@ async def baseline(engine: LiveEngine) -> None:
 async def stopped_node_outcome(
     engine: LiveEngine, restart_after: float | None, tell: Callable[[Snapshot], None]
 ) -> bool:
-    """Of the latest node test. False if it has not ended in time."""
+    """Waits until the latest node test ends. Returns False if it has not ended in time."""
 
     def over(snapshot: Snapshot) -> bool:
         tell(snapshot)

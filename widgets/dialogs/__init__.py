@@ -1,1 +1,1 @@
-"""Modal screens."""
+"""The dialogs are modal screens that open over the panes or the overview."""

@@ -1,4 +1,4 @@
-"""Dialogs that ask: for a confirmation, or for a few values."""
+"""These dialogs ask for a confirmation, or for a few values."""
 
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import ClassVar, TypeVar
@@ -23,7 +23,7 @@ CONFIRMED, ABORT = "y", "A"
 
 
 class Question(Dialog[str]):
-    """Leaves with the key of one of the answers."""
+    """Its result is the key of the answer that was chosen."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("n", "leave")]
 
@@ -43,7 +43,7 @@ class Question(Dialog[str]):
 
 
 class Confirm(Question):
-    """Leaves with CONFIRMED, or with the key of one of the `options`."""
+    """Shows a plan. Its result is CONFIRMED, or the key of one of the `options`."""
 
     def __init__(self, plan: Plan, context: str, options: Mapping[str, str], readonly: bool) -> None:
         super().__init__(

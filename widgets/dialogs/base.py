@@ -1,4 +1,4 @@
-"""The frame that every dialog shares, and its filter."""
+"""Every dialog shares this frame and its filter."""
 
 from collections.abc import Callable, Iterable
 from typing import ClassVar, TypeVar
@@ -77,11 +77,11 @@ class Dialog(Backdrop[T | None]):
             event.stop()
 
     def answer(self, event: Key) -> bool:
-        """Whether the dialog took the key as its answer."""
+        """Returns True if the dialog took the key as its answer."""
         return False
 
     def edit_filter(self, event: Key) -> bool:
-        """Whether the key was for the filter."""
+        """Returns True if the key was for the filter."""
         before = self.filter
         if event.key == "escape" and (self.typing or self.filter):
             self.filter, self.typing = "", False

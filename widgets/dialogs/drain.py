@@ -1,4 +1,4 @@
-"""A running drain, Pod by Pod."""
+"""This dialog shows a running drain, Pod by Pod."""
 
 import asyncio
 from typing import Any, ClassVar
@@ -12,7 +12,7 @@ from widgets.dialogs.base import Dialog
 
 
 class DrainProgress(Dialog[bool]):
-    """Leaves with True to go on unseen, False once the drain has ended, and None to cancel it."""
+    """Its result is True if the user hid it, False once the drain has ended, and None to cancel the drain."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "hide")]
     filters = True

@@ -1,4 +1,4 @@
-"""One container's log, followed as it grows."""
+"""This dialog follows one container's log as it grows."""
 
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Iterable

@@ -1,4 +1,4 @@
-"""A choice from a list, which typing narrows."""
+"""This dialog offers a choice from a list, which typing narrows."""
 
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
@@ -16,12 +16,12 @@ T = TypeVar("T")
 
 
 def _name(label: Text) -> str:
-    """The first column."""
+    """Returns the text of the row's first column."""
     return label.plain.casefold().partition("  ")[0]
 
 
 class Options(OptionList):
-    """It stops at its ends: a held arrow must not come round to a node that was not meant."""
+    """The cursor stops at the ends, so that a held arrow cannot come round to a node that was not meant."""
 
     def action_cursor_down(self) -> None:
         if self.highlighted is not None:

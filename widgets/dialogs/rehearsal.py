@@ -1,4 +1,4 @@
-"""A window's rehearsal: how far it has got, and then its report. Closing the dialog ends it."""
+"""This dialog shows how far a rehearsal has got, and then its report. Closing it ends the rehearsal."""
 
 from collections.abc import Sequence
 

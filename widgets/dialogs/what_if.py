@@ -1,4 +1,4 @@
-"""Change the HPA's inputs and watch the decision follow. Writes nothing."""
+"""In this dialog the user changes the HPA's inputs and sees the decision follow. It writes nothing."""
 
 import asyncio
 from collections.abc import Awaitable, Callable

@@ -1,1 +1,1 @@
-"""What each operation key asks and does."""
+"""These modules hold the dialogs that the table of operations names."""

@@ -1,4 +1,4 @@
-"""The steps that operations share: they pick a subject, preview a plan, and confirm and perform it."""
+"""Operations share these steps: they pick a subject, preview a plan, and confirm and perform it."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar, cast

@@ -1,4 +1,4 @@
-"""The drain key: the plan, its flags, and the drain as it runs."""
+"""The drain key shows the plan, offers its flags, and follows the drain as it runs."""
 
 import asyncio
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""The preview of a release, with its toggle for the guard."""
+"""Previews a release, and runs it under guard if the user switches that on."""
 
 from functools import partial
 

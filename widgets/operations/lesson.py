@@ -1,4 +1,4 @@
-"""A scenario, guided: it narrates, asks what will happen, and waits for Space. Left looks back."""
+"""A lesson runs a scenario on the screen. It narrates, and waits for Space. The left arrow looks back."""
 
 import asyncio
 
@@ -69,7 +69,7 @@ class Lesson:
             raise Unreachable(left)
 
     async def present(self, slide: Slide) -> None:
-        """Returns when the teacher goes on from it."""
+        """Shows a slide, and returns when the teacher goes on from it."""
         self._told.append((slide, self._engine.snapshot))
         self._go.clear()
         self._waiting = True
@@ -79,7 +79,7 @@ class Lesson:
 
     @property
     def _last_past(self) -> int:
-        """The latest slide that the lesson has gone on from."""
+        """Gives the index of the latest slide that the lesson has gone on from."""
         return len(self._told) - 1 - self._waiting
 
     def forward(self) -> None:

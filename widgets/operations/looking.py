@@ -1,4 +1,4 @@
-"""The keys that only look, and the switch to another workload."""
+"""These operations only look, or switch to another workload."""
 
 from functools import partial
 

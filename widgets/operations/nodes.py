@@ -1,4 +1,4 @@
-"""The dialogs of the keys that act on a node."""
+"""These dialogs act on one node."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace

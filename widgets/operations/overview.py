@@ -1,4 +1,4 @@
-"""The overview's key, and what can be done to nodes from there."""
+"""Opens the overview, and shows what the loss of nodes would do."""
 
 import asyncio
 from collections.abc import Sequence

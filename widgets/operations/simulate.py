@@ -1,4 +1,4 @@
-"""The palette's way to play a load trace to the HPA on screen."""
+"""Plays a load trace to the HPA on the screen."""
 
 import os
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""The palette's way to save a snapshot."""
+"""Asks for a file's name, and saves a snapshot in it."""
 
 import os
 from pathlib import Path

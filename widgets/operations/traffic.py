@@ -1,4 +1,4 @@
-"""The keys of the prober and the load."""
+"""These keys switch the prober and the load on and off."""
 
 from dataclasses import replace
 

@@ -1,4 +1,4 @@
-"""The dialogs of the keys that change the workload."""
+"""These dialogs change the workload on the screen."""
 
 from rich.text import Text
 
