@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import ClassVar, Protocol
+from typing import ClassVar
 
 from rich.text import Text
 from textual.app import ComposeResult
@@ -10,11 +10,7 @@ from textual.binding import Binding, BindingType
 from textual.events import Key
 from textual.screen import ModalScreen
 
-from cockpit.analysis.disruption.drain import DrainPlan
-from cockpit.analysis.overview import Overview
-from cockpit.engine import OPERATIONS, Engine, Subject
-from cockpit.model.copy import Copy
-from cockpit.model.errors import CockpitError
+from cockpit.engine import OPERATIONS, Engine, LiveOverview, Subject
 from cockpit.model.workload import Ref
 from cockpit.present import overview as tables
 from cockpit.present.layout import FAINT, line, notes, wrapped
@@ -27,22 +23,6 @@ from widgets.dialogs.base import Page, typed
 from widgets.listing import EDGE_WIDTH, Listing
 
 _LOOK_SECONDS, _LONGEST_REST = 0.5, 10  # between looks for news; and between drawings, if there is none
-
-
-class OverviewSource(Protocol):
-    namespace: str | None
-    drains: dict[str, DrainPlan]
-    drains_at: float | None
-    drains_problem: str
-    copy: Copy | None
-
-    @property
-    def changes(self) -> int: ...
-
-    @property
-    def lost(self) -> tuple[float, CockpitError] | None: ...
-
-    def current(self) -> Overview | None: ...
 
 
 @dataclass
@@ -78,24 +58,17 @@ class OverviewScreen(ModalScreen[Ref | None]):
         self,
         engine: Engine,
         context: str,
-        source: OverviewSource,
+        source: LiveOverview,
         place: OverviewPosition,
         act: Callable[[str, list[str]], None],
     ) -> None:
         """`act` takes the name of what to do, and the nodes to do it to."""
         super().__init__()
-        self._engine, self._cluster, self._source, self._place, self._act = (
-            engine,
-            context,
-            source,
-            place,
-            act,
-        )
+        self._engine, self._cluster, self._source = engine, context, source
+        self._place, self._act = place, act
         self._header, self._footer = Canvas("header"), Canvas("footer")
-        self._node_list, self._workload_list = (
-            Listing("Nodes", place.node),
-            Listing("Workloads", place.workload),
-        )
+        self._node_list = Listing("Nodes", place.node)
+        self._workload_list = Listing("Workloads", place.workload)
         self._refs: Mapping[str, Ref] = {}
         self._banner = CopyBanner()
         self._typing = False

@@ -3,7 +3,7 @@
 import operator
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -18,6 +18,8 @@ from cockpit.analysis.spread import spread
 from cockpit.analysis.stopwatch import windows
 from cockpit.model.errors import BadInput
 from cockpit.model.history import HPA_MANAGER
+from cockpit.model.objects import Budget, Node
+from cockpit.model.pod import Pod
 from cockpit.model.probing import Counts, NodeTest
 from cockpit.model.quantity import seconds, typed_number
 from cockpit.model.snapshot import Snapshot
@@ -56,6 +58,18 @@ class FactInputs:
     @cached_property
     def forecast(self) -> Forecast:
         return forecast(_known(self.snapshot.hpa.inputs), _known(self.snapshot.hpa.memory), self.now)
+
+    @property
+    def pods(self) -> Sequence[Pod]:
+        return self.snapshot.objects.pods
+
+    @property
+    def nodes(self) -> Sequence[Node]:
+        return _known(self.snapshot.objects.nodes or None)  # a cluster has nodes, so none were read
+
+    @property
+    def fresh_budgets(self) -> list[Budget]:
+        return [budget for budget in self.snapshot.objects.budgets if not budget.stale]
 
     @property
     def planned(self) -> list[PodPlan]:
@@ -118,30 +132,22 @@ def _moves(facts: FactInputs) -> list[bool]:
 
 
 NUMBERS: dict[str, Callable[[FactInputs], float | None]] = {
-    "replicas": lambda m: m.snapshot.objects.workload.replicas if m.snapshot.objects.workload else None,
-    "pods": lambda m: sum(not pod.finished for pod in m.snapshot.objects.pods),
-    "ready": lambda m: sum(pod.healthy for pod in m.snapshot.objects.pods),
-    "unready": lambda m: sum(
-        pod.active and pod.phase == "Running" and not pod.ready for pod in m.snapshot.objects.pods
-    ),
-    "unschedulable": lambda m: sum(
-        pod.active and not pod.node and bool(pod.message) for pod in m.snapshot.objects.pods
-    ),
-    "terminating": lambda m: sum(pod.terminating for pod in m.snapshot.objects.pods),
+    "replicas": lambda m: _known(m.snapshot.objects.workload).replicas,
+    "pods": lambda m: sum(not pod.finished for pod in m.pods),
+    "ready": lambda m: sum(pod.healthy for pod in m.pods),
+    "unready": lambda m: sum(pod.active and pod.phase == "Running" and not pod.ready for pod in m.pods),
+    "unschedulable": lambda m: sum(pod.active and not pod.node and bool(pod.message) for pod in m.pods),
+    "terminating": lambda m: sum(pod.terminating for pod in m.pods),
     "old-pods": lambda m: len(m.rollout.old_pods),
     "old-serving": lambda m: sum(pod.name in m.rollout.serving for pod in m.rollout.old_pods),
     "overloaded-seconds": lambda m: _known(m.simulation).figures.overloaded_seconds,
     "replica-hours": lambda m: _known(m.simulation).figures.replica_hours,
-    "orphans": lambda m: sum(pod.owner is None for pod in m.snapshot.objects.pods),
-    "adopted": lambda m: sum(pod.adopted and pod.active for pod in m.snapshot.objects.pods),
-    "nodes-used": lambda m: len({pod.node for pod in m.snapshot.objects.pods if pod.active and pod.node}),
+    "orphans": lambda m: sum(pod.owner is None for pod in m.pods),
+    "adopted": lambda m: sum(pod.adopted and pod.active for pod in m.pods),
+    "nodes-used": lambda m: len({pod.node for pod in m.pods if pod.active and pod.node}),
     "skew": lambda m: max((s.skew for s in spread(m.snapshot).skews), default=spread(m.snapshot).plain_skew),
-    "cordoned": lambda m: (
-        sum(node.cordoned for node in m.snapshot.objects.nodes) if m.snapshot.objects.nodes else None
-    ),
-    "nodes-down": lambda m: (
-        sum(not node.ready for node in m.snapshot.objects.nodes) if m.snapshot.objects.nodes else None
-    ),
+    "cordoned": lambda m: sum(node.cordoned for node in m.nodes),
+    "nodes-down": lambda m: sum(not node.ready for node in m.nodes),
     "revision": lambda m: next((r.record.revision for r in m.rollout.revisions if r.current), None),
     "hpa-value": _hpa_value,
     "hpa-asks": lambda m: m.forecast.decision.recommendation,
@@ -149,13 +155,9 @@ NUMBERS: dict[str, Callable[[FactInputs], float | None]] = {
     "rescales": lambda m: len(_moves(m)),
     "reversals": lambda m: sum(a != b for a, b in pairwise(_moves(m))),
     "budgets": lambda m: len(m.snapshot.objects.budgets),
-    "pdb-healthy": lambda m: min(
-        (b.healthy for b in m.snapshot.objects.budgets if not b.stale), default=None
-    ),
-    "pdb-needed": lambda m: max((b.needed for b in m.snapshot.objects.budgets if not b.stale), default=None),
-    "pdb-allowed": lambda m: min(
-        (b.allowed for b in m.snapshot.objects.budgets if not b.stale), default=None
-    ),
+    "pdb-healthy": lambda m: min((b.healthy for b in m.fresh_budgets), default=None),
+    "pdb-needed": lambda m: max((b.needed for b in m.fresh_budgets), default=None),
+    "pdb-allowed": lambda m: min((b.allowed for b in m.fresh_budgets), default=None),
     "plan-evict": lambda m: sum(p.verdict is Verdict.EVICT for p in m.planned),
     "plan-wait": lambda m: sum(p.verdict is Verdict.WAIT for p in m.planned),
     "plan-blocked": lambda m: sum(p.verdict is Verdict.BLOCKED for p in m.planned),
@@ -172,12 +174,8 @@ WORDS: dict[str, Callable[[FactInputs], str | None]] = {
     "rollout": _rollout_word,
     "stuck": lambda m: m.rollout.stuck.cause if m.rollout.stuck else "no",
     "revisions": lambda m: " ".join(str(r.record.revision) for r in reversed(m.rollout.revisions)),
-    "image": lambda m: (
-        m.snapshot.objects.workload.template.spec.images if m.snapshot.objects.workload else None
-    ),
-    "pod-images": lambda m: " ".join(
-        sorted({pod.spec.images for pod in m.snapshot.objects.pods if pod.active})
-    ),
+    "image": lambda m: _known(m.snapshot.objects.workload).template.spec.images,
+    "pod-images": lambda m: " ".join(sorted({pod.spec.images for pod in m.pods if pod.active})),
     "versions": lambda m: " ".join(sorted(m.counts().versions)),
     "hpa-able": lambda m: _hpa_reason(m, "AbleToScale"),
     "hpa-active": lambda m: _hpa_reason(m, "ScalingActive"),

@@ -46,16 +46,19 @@ def load(
     name: str, overrides: Mapping[str, str] | None = None, allowed_outages: Sequence[str] = ()
 ) -> Scenario:
     """`name` is a file, or a bundled scenario by its name, its number, or its name without the number."""
-    return replace(_find_and_read(name, overrides or {}), allowed_outages=tuple(allowed_outages))
-
-
-def _find_and_read(name: str, overrides: Mapping[str, str]) -> Scenario:
     path = Path(name)
     if path.is_file() or path.suffix in (".yaml", ".yml") or len(path.parts) > 1:
-        return _read(path, name, path.stem, path.parent, overrides)
-    for full, file in bundled().items():
+        scenario = _read(path, name, path.stem, path.parent, overrides or {})
+    else:
+        full = _bundled_name(name)
+        scenario = _read(bundled()[full], f"{full}.yaml", full, BUNDLED, overrides or {})
+    return replace(scenario, allowed_outages=tuple(allowed_outages))
+
+
+def _bundled_name(name: str) -> str:
+    for full in bundled():
         if name in (full, full[3:]) or name.zfill(2) == full[:2]:
-            return _read(file, file.name, full, BUNDLED, overrides)
+            return full
     raise unknown("scenario or file", name, bundled())
 
 
