@@ -13,6 +13,7 @@ from typing import NoReturn
 from cockpit import __version__
 from cockpit.cli.interrupts import Interrupts
 from cockpit.cli.options import VALUE_FLAGS, add_cluster_flags
+from cockpit.cli.partners import require_partners
 from cockpit.cli.status_line import status_line
 from cockpit.cli.stdio import stdout, write_aside
 from cockpit.engine import COMMANDS
@@ -85,6 +86,7 @@ def parse(argv: list[str]) -> argparse.Namespace:
     args, extra = parser.parse_known_intermixed_args(rest)
     if extra:
         parser.error(_about_extra_words(parser, args, rest, extra))
+    require_partners(parser, args)
     return args
 
 

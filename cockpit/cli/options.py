@@ -308,6 +308,7 @@ def add_request_flags(
         metavar="N",
         help="also measure a second client, which retries a failed request up to N times",
     )
+    add = group.add_mutually_exclusive_group().add_argument
     add(
         "--version-field",
         default="version",

@@ -61,8 +61,6 @@ def configure(command: str, parser: argparse.ArgumentParser) -> None:
 
 async def run(args: argparse.Namespace) -> int:
     if not args.guard:
-        if args.max_loss is not None or args.bake is not None or args.probe or args.path or args.from_pod:
-            raise BadInput("--max-loss, --bake, --probe, --path and --from go with --guard; add that")
         return await operation.run(args)
     if args.no_wait:
         raise BadInput("the guard has to wait for the rollout, so leave out --no-wait")

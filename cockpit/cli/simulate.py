@@ -137,8 +137,8 @@ async def _simulated(args: argparse.Namespace) -> Simulation:
 
 
 async def run(args: argparse.Namespace) -> int:
-    if args.max_overload is not None and not (args.tune and args.max_overload <= 100):
-        raise BadInput("--max-overload is a percentage up to 100, and goes with --tune")
+    if args.max_overload is not None and args.max_overload > 100:
+        raise BadInput("--max-overload is a percentage up to 100")
     simulation = await _simulated(args)
     if args.tune:
         share = None if args.max_overload is None else args.max_overload / 100

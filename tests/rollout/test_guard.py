@@ -162,7 +162,6 @@ async def test_what_cannot_be_guarded_is_refused_before_any_change(space):
     ref = await space.settled("StatefulSet", "db", updateStrategy={"type": "OnDelete"})
     refusals = {
         ("--guard",): "nothing to guard",
-        ("--bake", "1m"): "go with --guard",
         ("--guard", "--no-wait"): "leave out --no-wait",
         ("--guard", "--max-loss", "100"): "below 100%",
     }

@@ -80,7 +80,7 @@ async def test_a_recording_gives_its_load_its_request_and_its_hpa():
         ((*TRACE, "--per-pod", "0"), "above zero"),
         ((*TRACE, "--per-pod", "5", "--min", "5", "--max", "2"), "min (5) is above max (2)"),
         ((*TRACE, "--per-pod", "5", "--target", "0"), "above zero"),
-        ((*TRACE, "--per-pod", "5", "--max-overload", "1"), "goes with --tune"),
+        ((*TRACE, "--per-pod", "5", "--max-overload", "1"), "no effect without --tune"),
         (("--trace", "absent.csv", "--per-pod", "5"), "cannot read absent.csv"),
         (("--prometheus", "ftp://x", "--query", "up", "--per-pod", "5"), "like http://localhost:9090"),
     ],
