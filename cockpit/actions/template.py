@@ -32,6 +32,7 @@ from cockpit.model.image import require_valid
 from cockpit.model.record import Json
 from cockpit.model.text import clean_lines, listing, utc
 from cockpit.model.workload import CHANGE_CAUSE, OWN_MANAGER, Ref, Workload, Writer
+from cockpit.present.preview import Preview
 from cockpit.present.words import previews
 
 _TEMPLATE = ("spec", "template")
@@ -70,6 +71,11 @@ class _Subject:
 
     def setters(self, fields: Iterable[FieldPath]) -> tuple[str, ...]:
         return setters(self.raw["metadata"], list(fields))
+
+    def unchanged(self, preview: Preview, verb: Verb) -> Plan:
+        """Returns a plan with nothing to write. Its intent lets the rollout that is there be judged."""
+        intent = NewTemplate(self.workload, self.raw, pod_template(self.raw))
+        return Plan.of(preview, Action(verb), None, intent=intent)
 
     async def rolling_to(self, template: Json, plan: Plan, revision: Workload | None = None) -> Plan:
         """Warns of Pods that would hold it up. An undo to `revision` also offers to delete them."""
@@ -170,7 +176,7 @@ async def set_image(client: Client, ref: Ref, images: str) -> Plan:
     fields = [(*_TEMPLATE, "spec", place, name, "image") for name, place in places.items()]
     preview = previews.set_image(subject.workload, images, moves, subject.setters(fields))
     if not moves:
-        return Plan.of(preview, Action(Verb.SET_IMAGE), None)
+        return subject.unchanged(preview, Verb.SET_IMAGE)
     template = deepcopy(pod_template(subject.raw))
     for name, place in places.items():
         next(each for each in template["spec"][place] if each["name"] == name)["image"] = wanted[name]
@@ -269,7 +275,7 @@ async def undo(
         raise BadInput(f"{subject.name} has no revision {number}; it has {listing(sorted(history), None)}")
     record, raw = history[number]
     if record.template.digest == workload.template.digest:
-        return Plan.of(previews.undo(workload, record, number), Action(Verb.UNDO), None)
+        return subject.unchanged(previews.undo(workload, record, number), Verb.UNDO)
     rolled_back = was_rolled_back(record, [other for other, _ in history.values()])
     failure = (failed or {}).get(record.template.digest) or await reported_failure(
         client, record, rolled_back

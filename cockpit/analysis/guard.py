@@ -109,7 +109,9 @@ class GuardResult:
     verdict: GuardVerdict
     judgement: Judgement
     baseline: Loss
-    problem: str = ""  # of the prober, or of an undo that failed
+    problem: str = ""  # It says why the prober could not count.
+    undo_failure: str = ""  # It says why the undo, or the deletion of broken Pods after it, failed.
+    undo_by_hand: str = ""  # This command is offered where the guard judged a release that it did not make.
     recovered: bool | None = None
     after_undo: Loss = Loss()
     total: Loss = Loss()

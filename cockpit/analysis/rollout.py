@@ -125,6 +125,11 @@ def past_deadline(workload: Workload) -> bool:
     return progress is not None and progress.reason == "ProgressDeadlineExceeded"
 
 
+def is_rolled_out(workload: Workload) -> bool:
+    """True if the controller has seen the workload's spec, and all of its Pods are available."""
+    return workload.observed and kind_of(workload).is_available(workload)
+
+
 def is_held(workload: Workload) -> bool:
     """Whether its Pods get no new template until somebody acts."""
     promotion = workload.promotion

@@ -100,7 +100,7 @@ class Output:
             from cockpit.present.documents import outcome_document
 
             document(outcome_document(plan, text, ok) | more)
-        elif plan.run or not ok:
+        elif plan.run or text != plan.done:  # With nothing to do, the preview has said `done` already.
             self.say(text)
 
     async def changed_nodes(self, engine: "LiveEngine") -> None:

@@ -69,12 +69,12 @@ async def run(args: argparse.Namespace) -> int:
     traffic, output = TrafficOptions(args.probe, options.probe_settings(args)), Output(args)
     async with live_engine(args) as engine:
         ref, plan = await operation.plan_for_workload(args, engine)
-        if plan.run is None:
-            return await operation.carry_out(args, engine, ref, plan, output)
         guard = await Guard.of(engine, plan, chosen, traffic)
         if args.dry_run:
             return operation.only_show(guard.plan, engine, output)
         await output.confirm(guard.plan, engine)
+        if not guard.makes_the_change:  # The confirmation asked nothing, but the prober may start a Pod.
+            await output.ask_to_go_ahead()
         await engine.follow(ref)
         await engine.complete()
         tell = operation.news_teller(output)
@@ -82,7 +82,8 @@ async def run(args: argparse.Namespace) -> int:
             result = await guard.run(tell)
         except asyncio.CancelledError:
             left = left_running_text(bool(engine.guarded), operation.undo_command(args, engine, ref))
-            Output(args, aside=True).say(UNDONE_UNCHECKED if guard.undone else f"{ENDED} {left}")
+            if guard.makes_the_change:
+                Output(args, aside=True).say(UNDONE_UNCHECKED if guard.undone else f"{ENDED} {left}")
             raise
         await engine.prober.stop(AFTER_INTERRUPT)
     kept = result.verdict is GuardVerdict.KEPT

@@ -86,7 +86,12 @@ async def _watch(args: argparse.Namespace, engine: LiveEngine, probed: Ref | Non
 async def _stop(args: argparse.Namespace, engine: LiveEngine, output: Output) -> None:
     following, probing = args.follow or args.probe or args.restart_after, None
     plan, settings = await operation.plan_for_node(args, engine), options.probe_settings(args)
-    if args.probe and plan.run:
+    if following and plan.run is None:
+        start = engine.command("cockpit", None, "start-node", operation.node_name(args))
+        raise Refused(
+            f"{plan.subject} is already stopped, so there is no stop to follow. To start it: {start}"
+        )
+    if args.probe:
         probing = await engine.plan(Verb.PROBE, args.probe, namespace=engine.namespace, settings=settings)
     if following:
         await _watch(args, engine, probing.workload if probing else None, output)
@@ -97,7 +102,7 @@ async def _stop(args: argparse.Namespace, engine: LiveEngine, output: Output) ->
         plan = await operation.plan_for_node(args, engine)  # now that the probe's node is known
     await output.confirm(plan, engine)
     outcome = await engine.perform(plan)
-    if not following or plan.run is None:
+    if not following:
         return output.outcome(plan, outcome)
     if args.restart_after:
         engine.restart_later(operation.node_name(args), args.restart_after)
@@ -140,8 +145,9 @@ async def _start(args: argparse.Namespace, engine: LiveEngine, output: Output) -
     plan = await operation.plan_for_node(args, engine)
     await output.confirm(plan, engine)
     asked, outcome = engine.now(), await engine.perform(plan)
-    if args.follow and plan.run:
+    if args.follow:  # A node that was running already may still not be Ready.
         if not await node_return(engine, operation.node_name(args), asked):
-            raise Refused(f"{outcome}, but it is not Ready after {RETURN_SECONDS} s")
-        outcome = ready_again_text(outcome, engine.now() - asked)
+            raise Refused(f"{plan.subject} is running, but it is not Ready after {RETURN_SECONDS} s")
+        if plan.run:
+            outcome = ready_again_text(outcome, engine.now() - asked)
     output.outcome(plan, outcome)

@@ -224,7 +224,7 @@ class Runner:
             self._plan = self._shown_plan = plan.drain
             require_outages_allowed(plan.drain, self._allowed_outages(step))
         plan = plan.named(label) if label else plan
-        if step.options.get("guard") and plan.run:
+        if step.options.get("guard"):
             await self._guard(plan, step.options)
         else:
             await self._engine.perform(plan)

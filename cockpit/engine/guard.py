@@ -37,6 +37,7 @@ from cockpit.probe.settings import TrafficOptions
 
 _SAMPLE, _SHORTEST_SAMPLE, _LONGEST_SAMPLE = 100, 3, 10  # requests and seconds, of a baseline or a recovery
 _ROOT = "/"
+_WRONG_PATH = ("http_3", "http_4")  # These outcomes are redirects and client errors.
 _UNDO_SECONDS = 120  # A control plane that restarts is back within this time.
 
 Tell = Callable[[Snapshot], None]
@@ -48,7 +49,11 @@ def _none_is_leaving(snapshot: Snapshot) -> bool:
 
 
 class Guard:
-    """`plan` is what to confirm: it also tells of the prober and of the undo."""
+    """Makes a release and judges it. The user confirms `plan`, which also tells of the prober and the undo.
+
+    If the workload has the wanted template already, as when a CI job is retried, the guard judges the rollout
+    that is there. It then undoes nothing, because it does not know what ran before or since when.
+    """
 
     def __init__(
         self, engine: LiveEngine, release: Plan, options: GuardOptions, traffic: TrafficOptions
@@ -58,6 +63,7 @@ class Guard:
         self._options, self._traffic, self._workload = options, traffic, release.intent.workload
         self._probe: Plan | None = None
         self._problem = ""
+        self.makes_the_change = release.run is not None
         self.undone = False
         self.plan = release
 
@@ -86,7 +92,13 @@ class Guard:
                 raise
             self._problem = str(error)
         shown = words.guarded(
-            self._release, self._probe, self._problem, workload, self._options, settings.rate
+            self._release,
+            self._probe,
+            self._problem,
+            workload,
+            self._options,
+            settings.rate,
+            self.makes_the_change,
         )
         self.plan = replace(self._release, effects=shown.effects, warnings=shown.warnings)
 
@@ -121,7 +133,7 @@ class Guard:
         try:
             await self._engine.perform(self._probe)
             baseline = await self._sample(tell)
-            if self._may_choose_path and baseline.lost == baseline.requests:
+            if self._may_choose_path and self._root_is_not_served(baseline):
                 self._engine.emit(Noted(words.OTHER_PATH))
                 await self._engine.perform(await self._probing(""))
                 baseline = await self._sample(tell)
@@ -130,11 +142,23 @@ class Guard:
             return Loss()
         return baseline
 
+    def _root_is_not_served(self, baseline: Loss) -> bool:
+        if baseline.lost < baseline.requests:
+            return False
+        if self.makes_the_change:
+            return True
+        # The release is running already, so a server error or a timeout may be its own doing.
+        tally = self._engine.snapshot.traffic.tally
+        return tally is not None and all(name.startswith(_WRONG_PATH) for name in tally.plain.outcomes)
+
     async def run(self, tell: Tell) -> GuardResult:
         """The engine must be following the workload."""
         engine = self._engine
         baseline = await self._baseline(tell)
-        engine.emit(Noted(words.baseline_text(baseline, self._options)))
+        if self.makes_the_change:
+            engine.emit(Noted(words.baseline_text(baseline, self._options)))
+        else:  # No loss can be excused as older than the release.
+            baseline = replace(baseline, lost=0)
         if engine.snapshot.objects.workload is None or engine.snapshot.target != self._workload.ref:
             raise Outdated(f"{self._workload.ref} is no longer on the screen; nothing was changed")
         doubt = self._release.forecast.doubt if self._release.forecast else None
@@ -143,9 +167,7 @@ class Guard:
             Judge(engine.snapshot, baseline, self._options, self._traffic.settings.timeout, may_get_nodes),
             self._loss(),
         )
-        await engine.perform(self._release)
-        engine.guarded, change = self._workload.ref, engine.snapshot.history.change
-        assert change
+        change = await self._make_change()
         try:
             await engine.catch_up()
         except CockpitError:
@@ -155,10 +177,23 @@ class Guard:
         tally = engine.snapshot.traffic.tally
         verdict = GuardVerdict.KEPT if judgement.reason is Reason.HEALTHY else GuardVerdict.UNKNOWN
         result = GuardResult(verdict, judgement, baseline, self._problem or (tally.problem if tally else ""))
-        if judgement.undoes:
+        if not self.makes_the_change:
+            undo_command = engine.command(
+                "cockpit", self._workload.namespace, "undo", str(self._workload.ref)
+            )
+            result = replace(result, baseline=Loss(), undo_by_hand=undo_command)
+        elif judgement.undoes:
             result = await self._undo(result, change, tell)
         engine.guarded = None
         return replace(result, total=self._loss().since(start))
+
+    async def _make_change(self) -> Change:
+        if not self.makes_the_change:
+            return Change(self._workload.uid, written=self._workload.template.digest)
+        await self._engine.perform(self._release)
+        self._engine.guarded, change = self._workload.ref, self._engine.snapshot.history.change
+        assert change
+        return change
 
     async def _watch(self, judge: Judge, change: Change, tell: Tell) -> Judgement:
         engine, baking, serving = self._engine, False, True
@@ -188,13 +223,17 @@ class Guard:
             return replace(result, judgement=replace(result.judgement, reason=Reason.SUPERSEDED))
         except CockpitError as error:
             return replace(
-                result, problem=with_command(str(error), template.put_back_command(client, self._workload))
+                result,
+                undo_failure=with_command(str(error), template.put_back_command(client, self._workload)),
             )
         result, engine.guarded = replace(result, verdict=GuardVerdict.UNDONE), None
         self.undone = True
-        with suppress(CockpitError):  # the undo stands, and the recovery is then unknown
-            if back.follow_up:
-                await engine.perform(back.follow_up)
+        if back.follow_up:
+            try:
+                await engine.connection.perform(back.follow_up, engine.emit)
+            except CockpitError as error:
+                return replace(result, recovered=False, undo_failure=str(error))
+        with suppress(CockpitError):  # The undo stands, and the recovery is then unknown.
             if not (await rollout_outcome(engine, self._options.timeout, tell)).ok:
                 return replace(result, recovered=False)
             await engine.until(_none_is_leaving, self._workload.template.spec.grace)

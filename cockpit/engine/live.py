@@ -8,6 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from cockpit.actions.plan import NewCount, Plan, cluster_flags
+from cockpit.analysis.rollout import is_rolled_out
 from cockpit.engine.connection import Connection
 from cockpit.engine.feeds import Feeds
 from cockpit.engine.local import EventSink, LocalEngine
@@ -145,7 +146,7 @@ class LiveEngine(LocalEngine):
         return await self.with_forecast(await self.bare_plan(verb, subject, **values), _FORECAST_SECONDS)
 
     async def with_forecast(self, plan: Plan, patience: float | None) -> Plan:
-        if plan.intent is None:
+        if plan.intent is None or (plan.run is None and is_rolled_out(plan.intent.workload)):
             return plan
         from cockpit.engine.foresight import with_forecast  # it stays off the start-up path
 

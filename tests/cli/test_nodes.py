@@ -172,6 +172,8 @@ async def test_the_node_test_measures_each_phase(lab):
     assert f"while node {node} was down" in test["probe"]["bursts"][0]["cause"]
     assert [item["label"] for item in test["probe"]["rounds"]] == ["baseline", f"stop node {node}"]
     assert f"start-node {node}" in ran.err
+    again = await on(lab, "stop-node", node, "--yes", "--restart-after", "1s", code=1)
+    assert "already stopped" in again.err
     assert "Ready after" in (await on(lab, "start-node", node, "--yes", "--follow")).out
 
 

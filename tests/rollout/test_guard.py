@@ -113,6 +113,26 @@ async def test_a_later_change_by_someone_else_is_never_undone(space):
     )
 
 
+async def test_a_retried_release_is_judged_as_it_stands_and_is_not_undone(space):
+    async def one(name, image, verdict, cause):
+        ref = await serving(space, name)
+        await space.kubectl("set", "image", ref, f"app={image}")
+        flags = ("--guard", "--yes", "--bake", "1", "--rate", "100", "-o", "json")
+        ran = await space.cockpit("set-image", str(ref), image, *flags, timeout=200)
+        found, is_bad = ran.json["guard"], verdict != "kept"
+        assert (found["verdict"], found["cause"], ran.code) == (verdict, cause, int(is_bad)), ran
+        assert (f"cockpit undo deploy/{name}" in found["reason"]) == is_bad
+        assert await image_of(space, ref) == image
+
+    await asyncio.gather(
+        one("stuck", "demo:nope", "unknown", "stuck"),
+        one("failing", "demo:errors", "unknown", "loss"),
+        one("good", "demo:1.6.1", "kept", "healthy"),
+    )
+    for name, image, code in [("stuck", "demo:nope", 1), ("good", "demo:1.6.1", 0)]:
+        assert (await space.cockpit("set-image", name, image, "--dry-run")).code == code
+
+
 async def release_through_faults(space, name, method, status, times):
     """Guards a release that crashes. Once the undo begins, `times` requests for the workload get `status`."""
     ref, refused, undoing = await space.settled("Deployment", name), [], asyncio.Event()
@@ -155,7 +175,7 @@ async def test_the_undo_outlasts_a_busy_server_or_prints_its_command(space, monk
     said = verdict_text(failed, GuardOptions())
     assert (failed.verdict, image) == (GuardVerdict.UNKNOWN, "demo:crash")
     assert "the undo FAILED" in said and said.count("kubectl") == 1
-    assert said.endswith("rollout undo deployment/down --to-revision=1")
+    assert said.endswith("rollout undo deploy/down --to-revision=1")
 
 
 async def test_what_cannot_be_guarded_is_refused_before_any_change(space):

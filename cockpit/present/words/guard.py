@@ -43,6 +43,7 @@ def guarded(
     workload: Workload,
     options: GuardOptions,
     rate: float,
+    makes_the_change: bool,
 ) -> Preview:
     back = f"revision {workload.revision}" if workload.revision else "today's template"
     effects = [
@@ -52,6 +53,12 @@ def guarded(
         f"or over {_limit(options)} of the requests are lost."
     ]
     warnings = ["The guard ends if this process does. The rollout then goes on, and nothing undoes it."]
+    if not makes_the_change:
+        effects = [
+            f"The guard judges the rollout that is there, and watches for {span(options.bake)} after it. "
+            "It undoes nothing, because this command did not make that change."
+        ]
+        warnings = []
     if probe:
         effects += probe.effects or [f"It probes {probe.subject}."]
         warnings += probe.warnings
@@ -66,7 +73,7 @@ def guarded(
         warnings.append(
             "Its strategy leaves no Pod Ready for a time. The guard does not count that against the release."
         )
-    if kind_of(workload).keeps_pod_names:
+    if makes_the_change and kind_of(workload).keeps_pod_names:
         effects.append("After an undo it deletes a broken new Pod, as a StatefulSet would wait for it.")
     return replace(release, effects=(*release.effects, *effects), warnings=(*release.warnings, *warnings))
 
@@ -147,6 +154,8 @@ def _finding(result: GuardResult, options: GuardOptions) -> str:
 
 
 def _recovery(result: GuardResult) -> str:
+    if result.undo_failure:
+        return f"It has NOT recovered, because its broken Pods could not be deleted: {result.undo_failure}"
     if result.recovered:
         return (
             f"It has recovered: the earlier Pods are Ready, and {_lost(result.after_undo)} were lost since."
@@ -164,8 +173,13 @@ def verdict_text(result: GuardResult, options: GuardOptions) -> str:
         return f"The release is kept. {finding}"
     if result.verdict is GuardVerdict.UNDONE:
         return f"The release was undone. {finding} {_recovery(result)}"
+    if result.judgement.undoes and result.undo_by_hand:
+        return (
+            f"The release is bad. {finding} This command did not make it, so it has undone nothing. "
+            f"To go back one revision, run: {result.undo_by_hand}"
+        )
     if result.judgement.undoes:
-        return f"The release is bad, and the undo FAILED. {finding} The undo's error: {result.problem}"
+        return f"The release is bad, and the undo FAILED. {finding} The undo's error: {result.undo_failure}"
     return f"It is unknown whether the release is good, and nothing was undone. {finding}"
 
 

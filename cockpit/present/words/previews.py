@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from cockpit.analysis.rollout import is_rolled_out
 from cockpit.kinds import kind_of
 from cockpit.model.action import Verb
 from cockpit.model.autoscaler import Autoscaler, Metric
@@ -74,7 +75,10 @@ def set_image(
     workload: Workload, typed: str, moves: Sequence[tuple[Container, str]], setters: Sequence[str]
 ) -> Preview:
     if not moves:
-        return unchanged(f"set image {typed}", workload.ref.full_name, f"It already runs {typed}")
+        state = f"It already runs {typed}"
+        if not is_rolled_out(workload):
+            state = f"Its Pod template has {typed} already, but not all of its Pods are available with it"
+        return unchanged(f"set image {typed}", workload.ref.full_name, state)
     label = f"set image {' '.join(f'{container.name}={image}' for container, image in moves)}"
     effects = (
         *(f"Container {c.name} changes its image: {c.image} → {image}" for c, image in moves),
