@@ -40,7 +40,6 @@ _LEAST_GAP, _BUSY_GAP = 0.04, 0.25  # between paints: at first, and while change
 _FLOOD = 50  # after so many changes in about a second, nobody can follow each paint
 _PULSE = 1.1  # a little over the engine's, so that the clock moves on even if that stops
 _KEY_SHOWN_SECONDS = 3
-_PREPARE_HELP_AFTER = 0.5  # seconds, by when the panes have usually filled
 
 
 class Cockpit(TerminalApp):
@@ -72,7 +71,6 @@ class Cockpit(TerminalApp):
         self._header, self._footer = Canvas("header"), Canvas("footer")
         self._banner = CopyBanner()
         self.guide_bar = GuideBar("guide")
-        self._help = Page("Keys", keys.help_lines, search=keys.help_lines)
         self._dirty = asyncio.Event()
         self._changes = 0  # since the last paint
         self._pressed = ("", 0.0)
@@ -89,8 +87,6 @@ class Cockpit(TerminalApp):
         self.engine.listeners.append(self._note_change)
         self.run_worker(self._keep_painting(), group="paint")
         self.paint()  # so that the panes have something to draw as soon as they have a size
-        self.install_screen(self._help, "help")  # so that closing it does not destroy it
-        self.set_timer(_PREPARE_HELP_AFTER, partial(self.prepare, self._help))
 
     def on_unmount(self) -> None:
         self.engine.listeners.remove(self._note_change)
@@ -242,8 +238,8 @@ class Cockpit(TerminalApp):
             self.show_pane(None)
 
     def action_help(self) -> None:
-        if self._help not in self.screen_stack:
-            self.open_prepared(self._help)
+        if not any(isinstance(screen, Page) and screen.heading == "Keys" for screen in self.screen_stack):
+            self.push_screen(Page("Keys", keys.help_lines, search=keys.help_lines))
 
     def room_finder(self) -> "RoomFor | None":
         return None

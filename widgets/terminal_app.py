@@ -11,14 +11,13 @@ from typing import Any, TextIO, cast
 from rich.console import RenderableType
 from rich.segment import Segment
 from rich.text import Text
-from textual import constants, events
+from textual import events
 from textual._compositor import ChopsUpdate, LayoutUpdate
 from textual._styles_cache import StylesCache
 from textual.app import App
 from textual.await_complete import AwaitComplete
 from textual.driver import Driver
 from textual.filter import LineFilter
-from textual.geometry import Size
 from textual.screen import Screen
 from textual.widget import AwaitMount
 
@@ -69,7 +68,6 @@ class TerminalApp(App[None]):
         self.failure: Exception | None = None
         self._projector, self._light = projector, light
         self._shadow = Shadow()
-        self._pictures: dict[tuple[Dialog[Any], Size, str], LayoutUpdate] = {}  # by size and theme
         self._typed = KeyQueue(self, super().on_event, self.must_wait)
         self._apply_colours()
         self.stylesheet.set_variables(self.get_css_variables())
@@ -91,24 +89,6 @@ class TerminalApp(App[None]):
         if isinstance(screen, Dialog) and not screen.is_running:  # or it would be laid out and drawn twice
             screen.add_class(*self._size_classes(), update=False)
         return super()._get_screen(screen)
-
-    async def prepare(self, dialog: Dialog[Any]) -> None:
-        """Builds and draws an installed dialog out of sight, so that opening it has little left to do."""
-        _, mounted = self._get_screen(dialog)
-        await mounted
-        if dialog not in self.screen_stack:
-            dialog._refresh_layout(self.size)
-            box = dialog.box.region
-            rows = dialog._compositor.render_strips()[box.y : box.bottom]
-            picture = LayoutUpdate([[row.crop(box.x, box.right)] for row in rows], box)
-            self._pictures[dialog, self.size, self.theme] = picture
-            dialog._layout_required = False
-
-    def open_prepared(self, dialog: Dialog[Any]) -> None:
-        """Its picture is sent first: Textual takes several times as long, with the dimmed surroundings."""
-        self._display(self.screen, self._pictures.get((dialog, self.size, self.theme)))
-        dialog.reset()
-        self.push_screen(dialog)
 
     async def on_event(self, event: events.Event) -> None:
         interrupt = isinstance(event, events.Key) and event.key == "ctrl+c"
@@ -160,17 +140,9 @@ class TerminalApp(App[None]):
     def pop_screen(self) -> AwaitComplete:
         # This cache of Textual's is keyed by widget, and would keep the lines of a thousand closed ones.
         StylesCache.get_inner_outer.cache_clear()
-        if not self.is_screen_installed(self.screen):
-            # A dialog's widgets refer to each other, and Python would let dozens of closed ones pile up.
-            self.set_timer(_COLLECT_AFTER, gc.collect)
+        # A dialog's widgets refer to each other, and Python would let dozens of closed ones pile up.
+        self.set_timer(_COLLECT_AFTER, gc.collect)
         return super().pop_screen()
-
-    def get_driver_class(self) -> type[Driver]:
-        if sys.platform == "win32" or constants.DRIVER:
-            return super().get_driver_class()
-        from widgets.driver import SleepingDriver
-
-        return SleepingDriver
 
     def _build_driver(self, *args: Any, **options: Any) -> Driver:
         driver = super()._build_driver(*args, **options)

@@ -14,19 +14,16 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import aclosing, asynccontextmanager, suppress
 from copy import copy
 from email.utils import parsedate_to_datetime
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
 import httpx
-import orjson
-import truststore
 
 from cockpit import __version__
 from cockpit.kube.credentials import Credentials, FixedCredentials
 from cockpit.kube.kubeconfig import Context, checked_url, load_context
 from cockpit.kube.retry import NotSent, retry, was_not_carried_out
-from cockpit.kube.transport import DirectTransport
 from cockpit.model.errors import ApiError, BadInput, CockpitError, NotAllowed, Unreachable
 from cockpit.model.options import ClusterOptions
 from cockpit.model.record import Json
@@ -37,7 +34,6 @@ PAGE = 500
 # Shorter than any timeout, so that the retry after a silence never lands on another dead connection.
 _IDLE_SECONDS = 4
 _CONNECT_SECONDS = 5
-_MOST_FOR_ORJSON = 300_000  # bytes; it works in many times that much memory, which the process then keeps
 _NAMES_ONLY = [
     ("Accept", "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json")
 ]
@@ -47,8 +43,6 @@ _PATCH_TYPES = {
     "json": "application/json-patch+json",
     "apply": "application/apply-patch+yaml",
 }
-
-_parsed = lru_cache(maxsize=32)(httpx.URL)  # at rest, the polls and the watches ask for the same ones again
 
 
 class NoAnswer(Unreachable):
@@ -79,7 +73,7 @@ class Client:
         self._server = context.server
         self._silent = False  # a request has timed out, and the server has not been heard since
         self._proxy = proxy_for(context)
-        self._pools: dict[tuple[ssl.SSLContext, bool], httpx.AsyncBaseTransport] = {}
+        self._pools: dict[ssl.SSLContext, httpx.AsyncHTTPTransport] = {}
 
     @classmethod
     def connect(cls, options: ClusterOptions) -> Client:
@@ -250,18 +244,17 @@ class Client:
         if limit:  # so that the server gives up too
             params = params | {"timeout": _go_duration(limit)}
         silences = httpx.Timeout(patience, connect=_CONNECT_SECONDS) if limit is None else httpx.Timeout(None)
-        # Given as `params`, it would have httpx parse the address twice.
-        query = str(httpx.QueryParams({key: value for key, value in params.items() if value is not None}))
         request = httpx.Request(
             method,
-            _parsed(self._server + (f"{path}?{query}" if query else path)),
+            self._server + path,
+            params={key: value for key, value in params.items() if value is not None} or None,
             headers=httpx.Headers(fields, encoding="utf-8"),
             content=content,
             extensions={"timeout": silences.as_dict()},
         )
         sent = time.time()
         async with _within(limit):
-            response = await self._pool("Upgrade" in request.headers).handle_async_request(request)
+            response = await self._pool().handle_async_request(request)
             response.request = request
             verb = "WATCH" if params.get("watch") else method
             log.debug(
@@ -273,27 +266,15 @@ class Client:
                     await response.aread()
         return response
 
-    def _pool(self, upgrade: bool) -> httpx.AsyncBaseTransport:
+    def _pool(self) -> httpx.AsyncHTTPTransport:
+        """Each client certificate has its own connections, so that a renewed one is used at once."""
         tls = self.credentials.tls
-        # The system's authorities are read for each connection, which httpx does in a thread.
-        system_trust = isinstance(tls, truststore.SSLContext) and self._server.startswith("https:")
-        direct = not (self._proxy or upgrade or system_trust)
-        if (tls, direct) not in self._pools:
-            self._pools[tls, direct] = (
-                DirectTransport(tls, _IDLE_SECONDS) if direct else self._httpx_pool(tls)
+        if tls not in self._pools:
+            limits = httpx.Limits(
+                max_connections=None, max_keepalive_connections=None, keepalive_expiry=_IDLE_SECONDS
             )
-        return self._pools[tls, direct]
-
-    def _httpx_pool(self, tls: ssl.SSLContext) -> httpx.AsyncHTTPTransport:
-        limits = httpx.Limits(
-            max_connections=None, max_keepalive_connections=None, keepalive_expiry=_IDLE_SECONDS
-        )
-        try:
-            return httpx.AsyncHTTPTransport(verify=tls, proxy=self._proxy, limits=limits)
-        except ImportError:
-            raise Unreachable(
-                "to use a SOCKS proxy, install the socksio package beside the cockpit"
-            ) from None
+            self._pools[tls] = httpx.AsyncHTTPTransport(verify=tls, proxy=self._proxy, limits=limits)
+        return self._pools[tls]
 
     def _compare_clocks(self, date: str | None, sent: float) -> None:
         # Date has whole seconds and was stamped at some point of the round trip: less than that is noise.
@@ -332,16 +313,9 @@ def _api_error(response: httpx.Response) -> ApiError:
     return ApiError(response.status_code, status, float(wait) if wait.isdigit() else None)
 
 
-def parse_json(content: bytes) -> Any:
-    if len(content) <= _MOST_FOR_ORJSON:
-        with suppress(ValueError):  # it is stricter, as with half of a surrogate pair in an annotation
-            return orjson.loads(content)
-    return json.loads(content)
-
-
 def _document(response: httpx.Response) -> Json:
     try:
-        return dict(parse_json(response.content))
+        return dict(response.json())
     except (ValueError, TypeError):
         raise Unreachable(
             f"{response.url.netloc.decode()} did not answer like a Kubernetes API server"

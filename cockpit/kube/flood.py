@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Iterator
 from itertools import groupby
 
 from cockpit.model.record import Json
@@ -27,6 +27,36 @@ class Flood:
         self._ahead, self._counted = min(left + events, 2 * _BURST), now
         if self._ahead > _BURST:
             await asyncio.sleep(_TICK - now % _TICK)
+
+
+async def gathered(chunks: AsyncIterator[bytes]) -> AsyncGenerator[bytes]:
+    """Yields all that has arrived since the last yield, so that a reader who rests does not fall behind.
+
+    httpx hands over one event at a time, and cannot say whether more are waiting.
+    """
+    unread, has_news = bytearray(), asyncio.Event()
+
+    async def read() -> None:
+        try:
+            async for chunk in chunks:
+                unread.extend(chunk)
+                has_news.set()
+        finally:
+            has_news.set()
+
+    # A task group would cancel the caller if the read failed while this generator was suspended.
+    reading = asyncio.create_task(read())  # noqa: TID251
+    try:
+        while unread or not reading.done():
+            await has_news.wait()
+            has_news.clear()
+            if taken := bytes(unread):
+                unread.clear()
+                yield taken
+        reading.result()
+    finally:
+        reading.cancel()
+        await asyncio.gather(reading, return_exceptions=True)  # noqa: TID251
 
 
 def without_passing_statuses(events: Iterable[Event]) -> Iterator[Event]:

@@ -1,13 +1,14 @@
 """List, then watch, for ever: resumes, relists when the server has forgotten, and backs off."""
 
 import asyncio
+import json
 import random
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import aclosing
 from typing import Any, Generic, TypeVar
 
-from cockpit.kube.client import Client, parse_json
-from cockpit.kube.flood import Event, Flood, without_passing_statuses
+from cockpit.kube.client import Client
+from cockpit.kube.flood import Event, Flood, gathered, without_passing_statuses
 from cockpit.kube.retry import LONGEST_RETRY_AFTER
 from cockpit.model.errors import ApiError, CockpitError, InternalError, Unreachable
 from cockpit.model.record import Json, record
@@ -114,17 +115,20 @@ async def _watch(
         "allowWatchBookmarks": "true",
         "timeoutSeconds": seconds,
     }
-    async with client.stream("GET", path, query, patience=seconds + _OVERDUE) as response:
+    async with (
+        client.stream("GET", path, query, patience=seconds + _OVERDUE) as response,
+        aclosing(gathered(response.aiter_bytes())) as chunks,
+    ):
         # Split on bytes: text line splitting also breaks at separators that JSON strings may hold.
         rest = b""
-        async for chunk in response.aiter_bytes():
+        async for chunk in chunks:
             *lines, rest = (rest + chunk).split(b"\n")
             yield lines
 
 
 def _event(line: bytes, path: str) -> Event:
     try:
-        event = parse_json(line)
+        event = json.loads(line)
         kind, raw = event["type"], event["object"]
     except (ValueError, TypeError, KeyError):
         raise _malformed(path) from None

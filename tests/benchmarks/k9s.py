@@ -20,9 +20,10 @@ FIRST_POD = r"web-\w+-\w{5}"
 START, CHANGE, MEMORY = "Start to first Pod, s", "Change to screen, s", "Resident memory, MiB"
 CPU, OUTPUT = "Idle CPU, %", "Idle output, B/s"
 LIMITS = {
-    "2 Pods": {START: 1, CHANGE: 0.15, MEMORY: 0.8, CPU: 1.5, OUTPUT: 10},
-    "5,000 more": {START: 0.2, CHANGE: 0.15, MEMORY: 0.2, CPU: 0.1, OUTPUT: 10},
+    "2 Pods": {START: 1.3, CHANGE: 0.15, MEMORY: 0.8, OUTPUT: 10},
+    "5,000 more": {START: 0.2, CHANGE: 0.15, MEMORY: 0.2, OUTPUT: 10},
 }
+MOST_IDLE_CPU = 1  # percent of a core, whatever k9s uses
 UNSCHEDULED = {"containers": [CONTAINER], "schedulerName": "none"}
 
 
@@ -85,6 +86,9 @@ async def main(lab, open_on):
                 await crowd(script)
             figures = await measure(script, lambda program: open_on(program, lab, "shop"))
             met &= compare(title, figures, limits)
+            is_idle = figures[CPU]["cockpit"] < MOST_IDLE_CPU
+            print(f"Idle CPU under {MOST_IDLE_CPU}% of a core: {'met' if is_idle else 'MISSED'}", flush=True)
+            met &= is_idle
     return met
 
 

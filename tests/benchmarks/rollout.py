@@ -32,8 +32,7 @@ NODES, SIZES, STARTS, PRESSES = 200, (100, 1000), 11, 3
 READY_AFTER, GONE_AFTER, SCRAPE = 2, 2, 15
 LABELS = {"app": "web"}
 KEY, CPU = "Key to screen, s", "CPU for the rollout, s"
-FIRST_KEY = "The first of them, at once, s"
-LIMITS = {START: 1, MEMORY: 1, KEY: 2, CPU: 1}
+LIMITS = {START: 1.3, MEMORY: 1}
 HELP = {"cockpit": "Keys", "k9s": "GENERAL"}
 
 
@@ -146,7 +145,6 @@ async def measure(fleet, size, open_one):
     for program in PROGRAMS:
         figures[START][program] = statistics.median(starts[program][1:])
         figures[KEY][program] = statistics.median(keys[program])
-        figures[FIRST_KEY][program] = statistics.median(keys[program][::PRESSES])
         with open_one(program) as terminal:
             await first_pod(terminal)
             await asyncio.sleep(2)

@@ -24,16 +24,6 @@ Cockpit.post_display_hook = lambda self: frames.write(b".")
 from cockpit.cli.main import main
 main()
 """
-PREPARED = """
-from widgets.app import Cockpit
-prepare = Cockpit.prepare
-async def prepare_and_tell(self, dialog):
-    await prepare(self, dialog)
-    open("prepared", "w").close()
-Cockpit.prepare = prepare_and_tell
-from cockpit.cli.main import main
-main()
-"""
 CRASH = """
 from widgets.app import Cockpit
 Cockpit.action_help = lambda self: 1 / 0
@@ -147,21 +137,6 @@ async def test_what_changes_behind_a_dialog_does_not_resend_the_dialog():
             written, header = len(terminal.written), terminal.screen.splitlines()[0]
             await terminal.shows(absent=re.escape(header))
         assert b"Cancel, or go back" not in terminal.written[written:]
-
-
-async def test_the_help_is_sent_ahead_of_its_dimmed_surroundings_and_once(tmp_path):
-    with Terminal(sys.executable, "-c", PREPARED, "replay", cwd=tmp_path) as terminal:
-        await terminal.shows(*PANES)
-        terminal.type(" ")
-        await until(lambda: "paused" in terminal.screen and (tmp_path / "prepared").exists())
-        written = len(terminal.written)
-        terminal.type("?")
-        await until(lambda: terminal.screen and b"paused" in terminal.written[written:])
-        terminal.type("/")
-        await terminal.shows("Filter /")
-        sent = terminal.written[written:]
-        assert sent.count(b"Cancel, or go back") == 1
-        assert sent.index(b"Cancel, or go back") < sent.index(b"paused")
 
 
 async def test_cluster_text_stays_text(lab):

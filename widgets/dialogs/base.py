@@ -9,11 +9,11 @@ from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
 from textual.content import Content
 from textual.events import Key
+from textual.screen import ModalScreen
 from textual.widget import Widget
 from textual.widgets import Static
 
 from cockpit.present.layout import FAINT
-from widgets.backdrop import Backdrop
 
 T = TypeVar("T")
 
@@ -23,7 +23,7 @@ Search = Callable[[int, str], list[Text]]  # given the width, and what was typed
 _LONGEST_QUERY = 60
 
 
-class Dialog(Backdrop[T | None]):
+class Dialog(ModalScreen[T | None]):
     """Esc clears the filter if there is one, and otherwise leaves with None."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "leave")]
@@ -103,16 +103,6 @@ class Dialog(Backdrop[T | None]):
     def apply_filter(self) -> None:
         self.redraw()
         self.box.scroll_home(animate=False)
-
-    def reset(self) -> None:
-        """Before a dialog that is kept opens again."""
-        self.shown_at = None
-        if self.filter or self.typing:
-            self.filter, self.typing = "", False
-            self.label_edges()
-            self.redraw()
-        if self.box.scroll_y:
-            self.box.scroll_home(animate=False, immediate=True)
 
     def leave(self, answer: T | None) -> None:
         if self.is_active:  # a second key press may already be on its way
