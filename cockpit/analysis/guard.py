@@ -82,7 +82,7 @@ class Loss:
         return self.lost > limit * self.requests
 
     def is_surely_over(self, limit: float) -> bool:
-        """For a sample that is looked at once."""
+        """True if the loss is credibly above the limit. This holds only for a sample that is judged once."""
         return wilson(self.lost, self.requests)[0] > limit
 
     def shows_recovery(self, limit: float) -> bool | None:
@@ -118,7 +118,7 @@ class GuardResult:
 
 
 def plans_an_outage(workload: Workload) -> bool:
-    """Its strategy lets every old Pod go before a new one is Ready."""
+    """True if the workload's strategy lets every old Pod go before a new one is Ready."""
     return workload.strategy == "Recreate" or surge_and_unavailable(workload)[1] >= workload.replicas
 
 
@@ -127,7 +127,7 @@ def is_probing(tally: Tally | None) -> bool:
 
 
 def _start_up(pods: Sequence[Pod]) -> float:
-    """How long a new Pod may take, going by these."""
+    """Returns how many seconds a new Pod may take to become Ready, going by how long these Pods took."""
     plausible = start_up_times(pods, _LONGEST_START)
     return 3 * max(plausible) if plausible else _UNMEASURED_START
 
@@ -141,7 +141,10 @@ class Judge:
         reply_timeout: float,
         may_get_nodes: bool = False,
     ) -> None:
-        """`before` is from just before the change. With `may_get_nodes`, a Pending Pod is waited for."""
+        """Takes the Snapshot from just before the change.
+
+        If the cluster `may_get_nodes`, the judge waits for a Pod that no node has room for.
+        """
         workload, pods, tally = before.objects.workload, before.objects.pods, before.traffic.tally
         assert workload
         self._options, self._may_get_nodes, self._began = options, may_get_nodes, before.at
@@ -161,7 +164,7 @@ class Judge:
         self.rolled_out: float | None = None
 
     def look(self, snapshot: Snapshot, now: float, change: Change) -> Judgement | None:
-        """None while it must go on watching."""
+        """Returns the judgement, or None if the guard must go on watching."""
         tally, workload = snapshot.traffic.tally, snapshot.objects.workload
         seen = self._count(tally, now)
         if workload is None or (workload.uid, workload.template.digest) != (change.uid, change.written):
@@ -200,7 +203,7 @@ class Judge:
         return [seen.baked] if self._plans_outage else [seen.release, seen.baked]
 
     def _of_pods(self, seen: Judgement, state: Rollout, now: float) -> Judgement | None:
-        """Only the new Pods' faults count, since the release may be the cure for the old ones'."""
+        """Looks for faults of the new Pods only, since the release may be the cure for the old ones."""
         new, serving = _new_pods(state), _is_serving(state)
         for pod in new:
             if pod.restarts > self._restarts.get(pod.uid, 0):

@@ -130,7 +130,7 @@ async def connect(
     find_lab: Callable[[Path], LabServices | None],
     overrides: tuple[str, ...],
 ) -> AsyncIterator[Connection]:
-    """`find_lab` gives the running lab that a kubeconfig leads to, if there is one."""
+    """Yields a Connection. `find_lab` returns the running lab that a kubeconfig leads to, if there is one."""
     kubeconfig = str(lab.kubeconfig) if lab else options.kubeconfig
     client = Client.connect(replace(options, kubeconfig=kubeconfig))
     try:

@@ -1,4 +1,4 @@
-"""A release under guard: a baseline, the rollout, a bake, and if need be the way back."""
+"""Runs a release under guard: it measures a baseline, rolls out, watches, and undoes a bad release."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -44,7 +44,7 @@ Tell = Callable[[Snapshot], None]
 
 
 def _none_is_leaving(snapshot: Snapshot) -> bool:
-    """Whichever revision it is of: the history may have dropped the bad one already."""
+    """True if no Pod of any revision is terminating. The history may have dropped the bad revision."""
     return not any(pod.terminating for pod in snapshot.objects.pods)
 
 
@@ -127,7 +127,11 @@ class Guard:
         return self._loss().since(start)
 
     async def _baseline(self, tell: Tell) -> Loss:
-        """A readiness path answers whenever the Pod is Ready, so / tells more, where the app serves it."""
+        """Starts the prober, and measures the loss before the change.
+
+        It tries the path / first, because a readiness path answers whenever the Pod is Ready and so tells
+        less.
+        """
         if self._probe is None:
             return Loss()
         try:
@@ -152,7 +156,7 @@ class Guard:
         return tally is not None and all(name.startswith(_WRONG_PATH) for name in tally.plain.outcomes)
 
     async def run(self, tell: Tell) -> GuardResult:
-        """The engine must be following the workload."""
+        """Returns the verdict on the release. The engine must be following the workload."""
         engine = self._engine
         baseline = await self._baseline(tell)
         if self.makes_the_change:

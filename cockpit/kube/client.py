@@ -1,4 +1,4 @@
-"""Requests to the API server, as raw JSON."""
+"""Sends requests to the API server, and returns its answers as raw JSON."""
 
 from __future__ import annotations
 
@@ -81,7 +81,7 @@ class Client:
 
     @property
     def flags(self) -> builtins.list[str]:
-        """What makes a pasted command reach this cluster as this user, and no other."""
+        """Returns the flags that make a pasted command reach this cluster as this user, and no other."""
         words = ["--kubeconfig", self.named_kubeconfig] if self.named_kubeconfig else []
         words += self.context.flags
         if self.request_timeout is not None:
@@ -89,7 +89,7 @@ class Client:
         return words
 
     async def for_another_loop(self) -> Client:
-        """The same cluster and user, on connections of its own."""
+        """Returns a client for the same cluster and user, with connections of its own."""
         twin = copy(self)
         twin.credentials, twin._pools = await self.credentials.as_they_are(), {}
         return twin
@@ -99,7 +99,7 @@ class Client:
             await pool.aclose()
 
     def require_writable(self, what: str) -> None:
-        """The one gate of --readonly. Every plan, API write and exec passes through it."""
+        """Enforces --readonly. Every plan, API write and exec calls this."""
         if self.readonly:
             raise NotAllowed(f"--readonly refuses to {what}")
 
@@ -107,7 +107,7 @@ class Client:
         return _document(await self._read(path, params))
 
     async def find(self, path: str, **params: Any) -> Json | None:
-        """Like `get`, with None for an object that does not exist."""
+        """Reads an object like `get`, but returns None if it does not exist."""
         try:
             return await self.get(path, **params)
         except ApiError as error:
@@ -119,7 +119,7 @@ class Client:
         return (await self._read(path, params)).text
 
     async def names(self, path: str, **params: Any) -> builtins.list[str]:
-        """Of the first 2,000 objects of a list, without the objects."""
+        """Returns the names of a list's first 2,000 objects, and does not download the objects."""
         listed = _document(await self._read(path, {"limit": 2000, **params}, _NAMES_ONLY))
         return [item["metadata"]["name"] for item in listed.get("items") or []]
 
@@ -190,10 +190,11 @@ class Client:
         check: bool = True,
         timed: bool = False,
     ) -> AsyncIterator[httpx.Response]:
-        """An open response. `patience` is the longest silence borne; `check` raises on error statuses.
+        """Yields an open response, and gives up after `patience` seconds of silence.
 
-        A `timed` response has been read to its end, or to its upgrade. Only those are held to
-        --request-timeout, in place of `patience`, so that it never cuts a watch or a log that is followed.
+        With `check`, an error status raises ApiError. A `timed` response has been read to its end, or to its
+        upgrade. --request-timeout takes the place of `patience` only for those, so that it never cuts a watch
+        or a log that is followed.
         """
         response, began = None, time.monotonic()
         send = partial(self._send, method, path, params, headers, content, patience, timed)
@@ -323,7 +324,7 @@ def _document(response: httpx.Response) -> Json:
 
 
 def proxy_for(context: Context) -> str | None:
-    """proxy-url, or else the proxy variables as Go reads them."""
+    """Returns the kubeconfig's proxy-url, or else the proxy that the environment names, by Go's rules."""
 
     def variable(name: str) -> str:
         return os.environ.get(name.upper()) or os.environ.get(name) or ""

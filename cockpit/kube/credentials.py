@@ -65,7 +65,7 @@ def _blank_tls(named: bool, system_trust: bool) -> ssl.SSLContext:
 
 @dataclass(frozen=True)
 class FixedCredentials:
-    """Credentials as they were at one moment. Another thread may use these, as they never run a plugin."""
+    """These are the credentials of one moment. They never run a plugin, so another thread may use them."""
 
     fields: list[tuple[str, str]] = field(repr=False)
     tls: ssl.SSLContext
@@ -95,7 +95,7 @@ class Credentials:
         self.tls = self._tls(key_pair)
 
     def expire(self) -> None:
-        """After a 401. Requests that are refused together share one renewal."""
+        """Drops the credential after a 401. Requests that are refused together share one renewal."""
         if time.monotonic() >= self._next_renewal:
             self._issued, self._next_try, self._next_renewal = None, 0, float("inf")
 

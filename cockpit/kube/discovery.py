@@ -16,7 +16,10 @@ from cockpit.model.workload import Ref, Workload, group_of
 async def search(
     client: Client, group: str | None, wanted: Callable[[Json], bool]
 ) -> tuple[str, Json] | None:
-    """The preferred version and the description of the first matching resource; None searches all groups."""
+    """Returns the preferred version and the description of the first resource that is `wanted`.
+
+    If `group` is None, it searches all API groups.
+    """
     groups = (await client.get("/apis"))["groups"] if group != "" else []
     versions = [g["preferredVersion"]["groupVersion"] for g in groups if group in (None, g["name"])]
     for version in ([] if group else ["v1"]) + versions:
@@ -32,7 +35,7 @@ def _base(api_version: str) -> str:
 
 
 async def locate(client: Client, kind: str, api_version: str) -> tuple[str, str, bool]:
-    """The base path and plural of a kind, and whether it lives in namespaces."""
+    """Returns the base path and the plural of a kind, and whether its objects live in namespaces."""
     group = group_of(api_version)
     if kind in RESOURCES and group_of(RESOURCES[kind][0].partition("/")[2]) == group:
         return (*RESOURCES[kind], kind not in CLUSTER_SCOPED)
@@ -58,7 +61,7 @@ async def read_workload(client: Client, ref: Ref) -> Workload | None:
 
 
 async def names(client: Client, kind: str, namespace: str | None = None) -> list[str]:
-    """Names to suggest; none when they may not be listed."""
+    """Returns names to suggest to the user, or none if the user may not list them."""
     try:
         return await client.names(path(kind, namespace))
     except ApiError:
@@ -82,7 +85,7 @@ async def require_namespace(client: Client, namespace: str) -> None:
 
 
 async def require(client: Client, kind: str, namespace: str | None, name: str) -> Json:
-    """The object, or an error that lists the near names."""
+    """Returns the object, or raises an error that lists similar names."""
     if raw := name and "/" not in name and await client.find(path(kind, namespace, name)):
         return raw
     if namespace:
@@ -91,7 +94,10 @@ async def require(client: Client, kind: str, namespace: str | None, name: str) -
 
 
 async def is_served(client: Client, kind: str) -> bool:
-    """Whether its operator is installed. The server refuses a request before it looks for the kind."""
+    """True if the server has this kind, as it does once the kind's operator is installed.
+
+    A 403 does not tell, because the server checks the user's rights before it looks for the kind.
+    """
     base, plural = RESOURCES[kind]
     if kind not in KINDS or not KINDS[kind].is_custom:
         return True

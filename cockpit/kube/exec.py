@@ -34,7 +34,7 @@ class Session:
 
     @property
     def complaint(self) -> str:
-        """Why the command ended, as far as it said."""
+        """Says why the command ended, from its standard error or the server's status."""
         status = ""
         with suppress(ValueError, AttributeError):
             status = json.loads(self._said[_STATUS]).get("message", "")
@@ -53,7 +53,7 @@ class Session:
             raise Unreachable(self.complaint) from None
 
     async def lines(self) -> AsyncIterator[bytes]:
-        """Standard output, until the command or the connection ends."""
+        """Yields the lines of standard output, until the command or the connection ends."""
         message = output = b""
         with suppress(*_BROKEN):
             while data := await self._stream.read(65536):
@@ -76,7 +76,7 @@ class Session:
 
 
 def default_container(pod: Pod) -> str:
-    """As kubectl chooses: the one that the Pod's annotation names, if it exists, or else the first."""
+    """Chooses as kubectl does: the container that the Pod's annotation names, or else the first."""
     if any(container.name == pod.default_container for container in pod.spec.containers):
         return pod.default_container
     return pod.spec.apps[0].name

@@ -15,13 +15,13 @@ Event = tuple[str, Json]  # its type and its object
 
 
 class Flood:
-    """Shared by the watches that a rollout floods together, so that they are all read at the same ticks."""
+    """The watches that a rollout floods share one of these, so that all are read at the same moments."""
 
     def __init__(self) -> None:
         self._ahead, self._counted = 0.0, time.monotonic()
 
     async def after(self, events: int) -> None:
-        """Returns at once, or during a flood at the next tick."""
+        """Counts the events just read. It returns at once, or during a flood at the next tick."""
         now = time.monotonic()
         left = max(0, self._ahead - (now - self._counted) * _CALM_RATE)
         self._ahead, self._counted = min(left + events, 2 * _BURST), now
@@ -60,7 +60,7 @@ async def gathered(chunks: AsyncIterator[bytes]) -> AsyncGenerator[bytes]:
 
 
 def without_passing_statuses(events: Iterable[Event]) -> Iterator[Event]:
-    """Of changes in a row to one object's status, only the last."""
+    """Where several events in a row change only one object's status, this keeps the last of them."""
     for version, run in groupby(events, _spec_version):
         changes = list(run)
         yield from changes if version is None else changes[-1:]

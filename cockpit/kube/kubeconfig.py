@@ -66,7 +66,7 @@ class Context:
 
     @property
     def title(self) -> str:
-        """For sentences: "context prod" or "cluster staging"."""
+        """Names the context inside a sentence, as "context prod" or "cluster staging"."""
         return self.name if self.other_cluster else f"context {self.name}"
 
     @property
@@ -79,7 +79,10 @@ class Context:
 
 
 def checked_url(text: str, what: str, *schemes: str) -> str:
-    """The first scheme is the default. The error does not quote the URL, which may hold a password."""
+    """Returns the URL, with the first of `schemes` if it has none.
+
+    The error does not quote the URL, which may hold a password.
+    """
     url = text.strip().rstrip("/") if "://" in text else f"{schemes[0]}://{text.strip().rstrip('/')}"
     try:
         parts = urlsplit(url)
@@ -203,7 +206,7 @@ def _read(file: Path) -> Json:
 
 
 def _entries(document: Json, section: str, file: Path) -> list[tuple[str, Json]]:
-    """The named entries of one section, with relative paths anchored at the file that holds them."""
+    """Returns the named entries of one section, with relative paths resolved from the file's folder."""
     listed, folder = document.get(f"{section}s"), file.absolute().parent
     _check_shape(listed, [{section: _ENTRY_SHAPE}], f"the kubeconfig {file}: {section}s")
     entries: dict[str, Json] = {}

@@ -44,7 +44,10 @@ async def read_node(client: Client, name: str) -> Node:
 
 
 async def heard_since(client: Client, node: str, since: float) -> bool:
-    """A node that was never missed reads Ready all along, so only its lease tells that it is back."""
+    """True if the node has renewed its lease after `since`.
+
+    A node that was stopped only briefly reads Ready all along, so only its lease shows that it is back.
+    """
     try:
         renewed = objects.lease(await client.get(path("Lease", "kube-node-lease", node))).renewed
     except ApiError as error:
@@ -53,7 +56,7 @@ async def heard_since(client: Client, node: str, since: float) -> bool:
 
 
 async def choose_nodes(client: Client, names: Sequence[str], selector: str) -> list[Node]:
-    """Those named, in that order; or else those that the selector matches, which with none is all."""
+    """Returns the named nodes in that order, or else all the nodes that the selector matches."""
     found: list[Node] = await read(client, "Node", labelSelector=selector or None)
     by_name = {node.name: node for node in found}
     for name in names:

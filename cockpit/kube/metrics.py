@@ -26,7 +26,7 @@ Usage = list[Json] | Reading  # PodMetrics, or why there are none
 
 
 class Samples:
-    """Tells new readings from old, and when asking again is pointless: until just before the next scrape."""
+    """Tells new readings from old ones, and rests the polling until just before the next scrape."""
 
     def __init__(self) -> None:
         self._last: dict[str, Reading] | None = None
@@ -90,7 +90,11 @@ class Adapters:
 
 
 def next_request(inputs: HpaInputs, asked: float) -> float:
-    """The last request served one reconcile. The next comes shortly before the reconcile after that."""
+    """Returns when to ask an adapter again.
+
+    The request at `asked` served the reconcile that followed it. The next one is due shortly before the
+    reconcile after that.
+    """
     autoscaler, period = inputs.autoscaler, inputs.settings.sync_period
     written = autoscaler.status.written if autoscaler.status else None
     # Cluster timestamps are cut to whole seconds, so the middle of the second is the best guess.
@@ -102,7 +106,7 @@ def next_request(inputs: HpaInputs, asked: float) -> float:
 async def read_metrics(
     client: Client, inputs: HpaInputs, adapters: Adapters, usage: Usage | None = None
 ) -> dict[str, Reading]:
-    """One Reading per metric. `usage` is the selected Pods' PodMetrics, if the caller has listed them."""
+    """Returns a Reading for each metric. `usage` is the Pods' PodMetrics, if the caller has listed them."""
     autoscaler, selector = inputs.autoscaler, inputs.workload.selector if inputs.workload else None
     if selector is None:
         return {metric.key: Reading() for metric in autoscaler.metrics}
@@ -184,7 +188,7 @@ async def _read_custom(client: Client, metric: Metric, namespace: str, selector:
 
 
 async def read_settings(client: Client) -> ControllerSettings:
-    """The server's version, and the controller manager's flags where its Pod can be read."""
+    """Reads the server's version, and the controller manager's flags if its Pod can be read."""
     try:
         minor = int("".join(filter(str.isdigit, (await client.get("/version")).get("minor", ""))) or 34)
     except ApiError:

@@ -1,4 +1,4 @@
-"""URL paths of API objects."""
+"""Builds the URL paths of API objects."""
 
 from urllib.parse import quote
 

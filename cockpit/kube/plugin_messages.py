@@ -1,4 +1,4 @@
-"""What a credential plugin without the terminal prints on standard error, such as a device code."""
+"""Collects what a credential plugin without a terminal prints on standard error, such as a device code."""
 
 import asyncio
 import re

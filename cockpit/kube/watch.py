@@ -1,4 +1,4 @@
-"""List, then watch, for ever: resumes, relists when the server has forgotten, and backs off."""
+"""Lists objects and then watches them for ever. After a failure it pauses and lists them again."""
 
 import asyncio
 import json
@@ -27,7 +27,7 @@ _PATIENT_REFUSALS = 10
 
 @record
 class Relisted(Generic[T]):
-    """The whole truth: whatever is not here is gone."""
+    """This is the complete list, so any object that is not in it is gone."""
 
     items: tuple[T, ...]
 
@@ -60,9 +60,10 @@ async def follow(
     latest_status: bool = False,
     **params: Any,
 ) -> AsyncIterator[Relisted[T] | Updated[T] | Deleted[T] | Interrupted]:
-    """`cached` lets the first list come from the server's cache, which is quicker but is not paged.
+    """Yields the list of the objects, and then each change to them.
 
-    With `latest_status`, a status that has been replaced by the time that it is read is left out.
+    With `cached`, the first list may come from the server's cache, which is quicker but is not paged. With
+    `latest_status`, a status that has been replaced by the time that it is read is left out.
     """
     failures, refusals = 0, _PATIENT_REFUSALS
     while True:
@@ -107,7 +108,7 @@ async def follow(
 async def _watch(
     client: Client, path: str, version: str, seconds: int, params: Json
 ) -> AsyncGenerator[list[bytes]]:
-    """The lines that have come since the last were taken."""
+    """Opens one watch, and each time yields all the lines that have come since the last time."""
     query = {
         **params,
         "watch": "true",

@@ -69,7 +69,7 @@ _SEPARATOR = "\x1f"
 
 
 def request_words(url: str, settings: ProbeSettings) -> list[str]:
-    """The URL, then the options that probe and load share."""
+    """Returns curl's arguments: the URL, and then the options that probe and load share."""
     options = ["-s", "-g", "--noproxy", "*", "-m", f"{settings.timeout:g}"]
     options += ["-k"] if settings.insecure else []
     options += ["--cacert", settings.ca_file] if settings.ca_file else []
@@ -165,7 +165,10 @@ class _CurlSender:
         return await self._ask(len(seats))
 
     def _overdue(self) -> float:
-        """How late the oldest unanswered curl is. One that never answers is forgotten in the end."""
+        """Returns by how many seconds the oldest unanswered curl is late.
+
+        A curl that never answers is forgotten in the end, so that it does not pause the prober for good.
+        """
         while self._due:
             key, due = next(iter(self._due.items()))
             if (late := time.monotonic() - due) < _FORGOTTEN_SECONDS:

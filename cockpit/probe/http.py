@@ -1,4 +1,4 @@
-"""One HTTP request with httpx, and the name of the way in which it ended."""
+"""Sends one HTTP request, and names the way in which it ended."""
 
 import asyncio
 import errno
@@ -32,7 +32,7 @@ _FAILURES = (
     (httpx.RemoteProtocolError, Outcome.PROTOCOL),
 )
 
-Judge = Callable[[httpx.Response, bytes], str | None]
+NameOutcome = Callable[[httpx.Response, bytes], str | None]
 
 
 def status_outcome(status: int) -> str:
@@ -54,7 +54,9 @@ def tls_context(settings: ProbeSettings) -> ssl.SSLContext:
 
 
 async def measure(
-    opening: AbstractAsyncContextManager[httpx.Response], settings: ProbeSettings, judge: Judge | None = None
+    opening: AbstractAsyncContextManager[httpx.Response],
+    settings: ProbeSettings,
+    judge: NameOutcome | None = None,
 ) -> Result:
     """Opens and reads a response under one deadline. httpx's own timeouts start again with every read."""
     sent, start = time.time(), time.perf_counter()

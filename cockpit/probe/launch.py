@@ -53,7 +53,7 @@ async def running(client: Client, namespace: str, manifest: Json) -> AsyncIterat
 
 
 def _as_nobody(manifest: Json) -> Json:
-    """Under another name, since the first may not be gone yet."""
+    """Returns the manifest with the user `nobody`, and a new name because the first may not be gone yet."""
     second = deepcopy(manifest)
     second["metadata"]["name"] += "-2"
     template = second["spec"].get("template", second)
@@ -137,7 +137,7 @@ def _raise_if_it_cannot_run(pod: Pod) -> None:
 
 
 async def _raise_if_refused(client: Client, namespace: str, job: str) -> None:
-    """A Job is accepted even if its Pods will not be. Only its events tell."""
+    """Raises if the Job's Pods are refused. The Job itself is accepted, so only its events tell."""
     fields = f"involvedObject.kind=Job,involvedObject.name={job},reason=FailedCreate"
     async for event in follow(client, path("Event", namespace), decode_notice, fieldSelector=fields):
         match event:

@@ -1,4 +1,4 @@
-"""The manifests of the short-lived Pods that the cockpit creates: the probe Pod and the load Job."""
+"""Builds the manifests of the short-lived Pods that the cockpit creates: the probe Pod and the load Job."""
 
 import math
 import secrets
@@ -33,7 +33,7 @@ def new_name(role: str) -> str:
 
 
 def _limits(role: str, settings: ProbeSettings) -> Json:
-    """Small enough for a LimitRange or a quota at the usual rates, and growing with the work."""
+    """Returns limits that grow with the work, and at the usual rates fit a LimitRange or a quota."""
     if role == "load":
         rate, processes = min(settings.rate, _RATE_PER_LOAD_POD), 1.0
     else:

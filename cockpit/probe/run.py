@@ -1,4 +1,4 @@
-"""What passes between a running source of requests and whoever started it."""
+"""Defines what passes between a running source of requests and whoever started it."""
 
 import asyncio
 from collections.abc import Awaitable, Callable

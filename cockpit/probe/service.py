@@ -35,7 +35,7 @@ class Route:
 
 
 async def route_to_service(client: Client, namespace: str, target: str, path: str) -> Route:
-    """`target` is svc/NAME or svc/NAME:PORT."""
+    """Finds the route to `target`, which is svc/NAME or svc/NAME:PORT."""
     name, _, port = target.partition("/")[2].partition(":")
     service = decode.service(await require(client, "Service", namespace, name))
     rolling = tuple(kind.name for kind in KINDS.values() if kind.rolls)
@@ -60,7 +60,7 @@ async def route_to_workload(client: Client, ref: Ref, path: str) -> Route:
 
 def _route(service: Service, spec: PodSpec, wanted: str, path: str, selectors: tuple[Selector, ...]) -> Route:
     def probed(port: ServicePort) -> Container | None:
-        """The container whose readiness probe listens behind this port."""
+        """Returns the container whose readiness probe listens behind this port."""
         for container in spec.containers:
             numbers = {
                 str(container.ports.get(name, name)) for name in (port.target, container.readiness_port)

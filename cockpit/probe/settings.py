@@ -1,4 +1,4 @@
-"""How to probe, and how to read a version out of a reply."""
+"""Holds the settings of a probe, and reads the app's version out of a reply."""
 
 import json
 import re
@@ -88,7 +88,7 @@ class ProbeSettings:
 
 @dataclass(frozen=True)
 class TrafficOptions:
-    """Where the UI's probes and load go: a URL, svc/NAME, or with no target the workload's own Service."""
+    """Says where probes and load go: to a URL, to svc/NAME, or with no target to the workload's Service."""
 
     target: str = ""
     settings: ProbeSettings = field(default_factory=ProbeSettings)

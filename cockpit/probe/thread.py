@@ -13,7 +13,7 @@ _CREDENTIAL_SECONDS = 5
 
 
 async def in_own_thread(client: Client, send: Callable[[Client, Run], Awaitable[None]], probe: Run) -> None:
-    """`send` gets a client of its own. What it reports arrives on the caller's loop."""
+    """Runs `send` in a thread with a client of its own. Its reports arrive on the caller's loop."""
     twin = await client.for_another_loop()
     ours, theirs = asyncio.get_running_loop(), asyncio.new_event_loop()
     stop, ended = asyncio.Event(), asyncio.Event()

@@ -1,4 +1,4 @@
-"""The places from which a probe can be sent, and what each can prove."""
+"""Sends a probe from this machine or through the API server, and says what each way can prove."""
 
 import asyncio
 import json

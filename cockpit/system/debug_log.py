@@ -1,7 +1,7 @@
-"""The log of --debug-log.
+"""Writes the log of --debug-log.
 
-It is safe to hand on because of what is never put in: headers, bodies, a URL's user or query, the values
-of flags, and the text of an exception. Libraries' own loggers stay off, as they quote headers.
+The log is safe to hand on, because it never holds headers, bodies, a URL's user or query, the values of
+flags, or the text of an exception. Libraries' own loggers stay off, because they quote headers.
 """
 
 import logging

@@ -1,4 +1,4 @@
-"""Structured concurrency: no task outlives the block that started it, and no failure goes unheard."""
+"""Runs tasks so that none outlives the block that started it, and no failure goes unheard."""
 
 import asyncio
 import threading
@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 @asynccontextmanager
 async def task_group() -> AsyncIterator[asyncio.TaskGroup]:
-    """A TaskGroup that raises its first failure as it is, so that callers can catch it by its class."""
+    """Opens a TaskGroup that raises its first failure unwrapped, so that callers can catch it by class."""
     try:
         async with asyncio.TaskGroup() as group:
             yield group
@@ -24,14 +24,14 @@ async def task_group() -> AsyncIterator[asyncio.TaskGroup]:
 
 
 async def together(works: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
-    """The results, in order. If one fails, the others have been cancelled by the time that it is raised."""
+    """Runs the coroutines at once, and returns their results in order. A failure cancels the others."""
     async with task_group() as group:
         tasks = [group.create_task(work) for work in works]
     return [task.result() for task in tasks]
 
 
 class Background:
-    """Tasks that run beside the body of a `background` block."""
+    """Holds the tasks that run beside the body of a `background` block."""
 
     def __init__(self, group: asyncio.TaskGroup) -> None:
         self._group = group
@@ -39,7 +39,7 @@ class Background:
         self._closed = False
 
     def start(self, work: Coroutine[Any, Any, T]) -> asyncio.Future[T]:
-        """While the block is being left, the work is cancelled before it begins."""
+        """Starts a task. If the block is already being left, the work is cancelled before it begins."""
         if not self._closed:
             with suppress(RuntimeError):  # another task has failed
                 task = self._group.create_task(work)
@@ -82,7 +82,10 @@ async def to_the_end(work: Awaitable[object]) -> None:
 
 
 async def set_within(event: asyncio.Event, seconds: float | None) -> bool:
-    """Not wait_for: in Python 3.11 it swallows a cancellation that comes with the event."""
+    """Waits for the event for at most `seconds`, and says whether it is set.
+
+    It avoids `asyncio.wait_for`, which in Python 3.11 swallows a cancellation that comes with the event.
+    """
     with suppress(TimeoutError):
         async with asyncio.timeout(seconds):
             await event.wait()
@@ -90,7 +93,7 @@ async def set_within(event: asyncio.Event, seconds: float | None) -> bool:
 
 
 async def in_thread(work: Callable[[], T]) -> T:
-    """For long arithmetic. Unlike `asyncio.to_thread`, it does not hold up a program that wants to end."""
+    """Runs blocking work in a thread. Unlike `asyncio.to_thread`, it never delays the program's exit."""
     result: Future[T] = Future()
 
     def compute() -> None:

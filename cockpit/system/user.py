@@ -1,4 +1,4 @@
-"""Who runs this process, for the notes that tell a colleague whom to ask."""
+"""Names who runs this process, for the notes that tell a colleague whom to ask."""
 
 import getpass
 import socket

@@ -1,4 +1,4 @@
-"""One reconcile of the HPA controller."""
+"""Reproduces one reconcile of the HPA controller, which is also called a tick."""
 
 from dataclasses import replace
 
@@ -47,7 +47,7 @@ class Decision:
 
 
 def seeded(memory: HpaMemory, current: int, now: float) -> HpaMemory:
-    """A controller that meets an HPA for the first time remembers its present count."""
+    """Returns the memory with the present count in it, if the controller has not met this HPA before."""
     return (
         memory if memory.seeded else replace(memory, seeded=True, recommendations=(TimedCount(now, current),))
     )

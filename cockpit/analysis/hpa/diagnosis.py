@@ -1,4 +1,4 @@
-"""What is wrong with an HPA. The pane, `predict` and the audit all ask here."""
+"""Finds what is wrong with an HPA. The pane, `predict` and the audit all ask here."""
 
 from collections.abc import Iterator
 from enum import Enum, auto
@@ -19,7 +19,7 @@ _WARM_UP_SECONDS = 180  # a sample takes two scrapes, which may be a minute apar
 
 
 class Halt(Enum):
-    """Why a reconcile ends before it reads any metric."""
+    """Says why a reconcile ends before it reads any metric."""
 
     NO_TARGET = auto()
     NO_SCALE = auto()
@@ -53,7 +53,7 @@ class MetricUnknown:
 
 @record
 class ControllerFails:
-    """The controller's own word, for a fault that cannot be seen from outside."""
+    """The controller reports a fault in this condition, and its cause cannot be seen from outside."""
 
     condition: Condition
 

@@ -1,4 +1,4 @@
-"""The next decision of an HPA: when it falls, how sure it is, and what follows if nothing changes."""
+"""Forecasts an HPA's next decision: when it comes, how sure it is, and what follows if nothing changes."""
 
 import math
 from dataclasses import replace
@@ -27,7 +27,7 @@ class Forecast:
 
 
 def grace(period: float) -> float:
-    """How long after a tick's due time its status write may still be on the way."""
+    """Returns for how long after a tick is due its status write may still be on the way."""
     return min(1.5, period / 4)
 
 
@@ -36,7 +36,7 @@ def next_tick(memory: HpaMemory, period: float, now: float) -> float:
 
 
 def blank_memory(met: float, settings: ControllerSettings) -> HpaMemory:
-    """The memory of a controller that met the HPA at that time, and has yet to reconcile it."""
+    """Returns the memory of a controller that met the HPA at that time, and has yet to reconcile it."""
     return HpaMemory(met + settings.first_wait - settings.sync_period, seeded=False)
 
 
@@ -93,7 +93,7 @@ def _later(inputs: HpaInputs, memory: HpaMemory, decision: Decision, due: float)
 
 
 def cold_memory(inputs: HpaInputs, now: float) -> HpaMemory:
-    """What the HPA's status alone tells of the controller's memory."""
+    """Reconstructs the controller's memory as far as the HPA's status alone tells it."""
     autoscaler, period, offset = inputs.autoscaler, inputs.settings.sync_period, inputs.clock_offset
     status = autoscaler.status
     # Cluster timestamps are cut to whole seconds, so the middle of the second is the best guess.

@@ -46,7 +46,7 @@ def hpa_inputs(
 
 
 def _rivals(cluster: Cluster, autoscaler: Autoscaler, pods: list[Pod]) -> tuple[str, ...]:
-    """The other HPAs that make this one's selector ambiguous."""
+    """Returns the names of the other HPAs that make this one's selector ambiguous."""
     if len(cluster.autoscalers) < 2:
         return ()
     others = {other.name: other for pod in pods for other in cluster.autoscalers_selecting(pod)}

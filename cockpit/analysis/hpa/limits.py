@@ -1,4 +1,4 @@
-"""Stabilisation windows, rate policies and bounds: from a raw recommendation to the number written."""
+"""Applies the stabilisation windows, the rate policies and the bounds to an HPA's raw recommendation."""
 
 import math
 from collections.abc import Callable
@@ -21,7 +21,7 @@ class Limited:
 
 
 def windows(autoscaler: Autoscaler, settings: ControllerSettings) -> tuple[float, float]:
-    """The scale-up and scale-down windows in force."""
+    """Returns the lengths of the scale-up window and the scale-down window, in seconds."""
     behavior = autoscaler.behavior
     if behavior is None:
         return 0, settings.downscale_window
@@ -37,7 +37,7 @@ def age(record: TimedCount, now: float, period: float, memory: HpaMemory) -> flo
 
 
 def ticks_remembered(window: float, period: float) -> int:
-    """After so many ticks a record's `age` has reached the window."""
+    """Returns after how many ticks the `age` of a record reaches the window."""
     return max(0, math.ceil((window - _HAIR) / period))
 
 
@@ -104,7 +104,7 @@ def minimum_step(minimum: int) -> str:
 
 
 def _paced(rules: Rules, sign: int, current: int, start: Callable[[Policy], int]) -> tuple[int, str]:
-    """The furthest count that the policies allow in one direction, and the policy that says so."""
+    """Returns the furthest count that the policies allow in one direction, and the reason in words."""
     direction = "scaleUp" if sign > 0 else "scaleDown"
     if rules.select == "Disabled":
         return current, f"{direction} is disabled"
@@ -130,7 +130,7 @@ def remember(
     recommendation: int | None,
     change: int,
 ) -> HpaMemory:
-    """The memory after one tick. Like the controller, it reuses one outdated slot for each new record."""
+    """Returns the memory after one tick. Like the controller, it puts a new record in an outdated slot."""
 
     def stored(log: tuple[TimedCount, ...], replicas: int, lifetime: float) -> tuple[TimedCount, ...]:
         old = [i for i, record in enumerate(log) if age(record, now, settings.sync_period, memory) > lifetime]

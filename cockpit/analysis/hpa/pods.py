@@ -15,7 +15,7 @@ class PodCategory(Enum):
 
 
 class Lack(Enum):
-    """What keeps a metric at <unknown>."""
+    """Names what is missing while a metric reads <unknown>."""
 
     TARGET = auto()
     API = auto()
@@ -44,7 +44,7 @@ class MetricFailure(Exception):
 def group(
     pod: Pod, sample: Sample | None, metric: Metric, settings: ControllerSettings, now: float
 ) -> tuple[PodCategory, str]:
-    """The Pod's group and the reason. `now` is on the cluster's clock."""
+    """Returns the Pod's category, and the reason for it. `now` is on the cluster's clock."""
     if pod.terminating or pod.phase == "Failed":
         return PodCategory.IGNORED, "terminating" if pod.terminating else "failed"
     if pod.phase == "Pending":

@@ -1,4 +1,4 @@
-"""Where the replicas go from here, if the total load stays as it is."""
+"""Projects the replica count into the future, on the assumption that the total load stays as it is."""
 
 from cockpit.analysis.hpa.decision import seeded
 from cockpit.analysis.hpa.forecast import Forecast
@@ -11,7 +11,7 @@ _MOST_TICKS = 400
 
 
 def projection(inputs: HpaInputs, memory: HpaMemory, made: Forecast, until: float) -> list[ChartPoint]:
-    """A point for each change of the count. New Pods are taken to share the load at once."""
+    """Returns a point for each change of the count. New Pods are taken to share the load at once."""
     decision, autoscaler, settings = made.decision, inputs.autoscaler, inputs.settings
     if decision.replicas == decision.current and made.later is None:
         return []
@@ -38,7 +38,7 @@ def projection(inputs: HpaInputs, memory: HpaMemory, made: Forecast, until: floa
 
 
 def _shared(proposal: MetricProposal, current: int, replicas: int) -> int | None:
-    """The metric's value once that many Pods share the load."""
+    """Returns the value that the metric will have once `replicas` Pods share the load."""
     if proposal.value is None or proposal.metric.target_type == "Value" or not replicas:
         return proposal.value
     carrying = sum(row.group is PodCategory.READY for row in proposal.rows) or max(current, 1)

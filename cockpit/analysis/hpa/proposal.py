@@ -1,4 +1,4 @@
-"""The replica count that one metric asks for.
+"""Calculates the replica count that one metric asks for.
 
 The order of the float operations is the controller's, and it matters: 25 Pods at 14% of 50% give 8, not 7.
 """
@@ -79,7 +79,7 @@ def propose(metric: Metric, inputs: HpaInputs, workload: Workload, now: float) -
 
 
 def _product(value: int, metric: Metric, pods: int | None) -> Calculation:
-    """With no `pods`, the value is a total."""
+    """Calculates pods × value ÷ target, rounded up. If `pods` is None, the value is already a total."""
     product = value / metric.target * (1 if pods is None else pods)
     replicas = min(math.ceil(product), INT32)
     # Show enough digits that the rounding is never a surprise.
@@ -110,7 +110,7 @@ def direct(value: int, metric: Metric, pods: int, current: int, tolerance: Toler
 
 @record
 class _Pool:
-    """The sums that both passes need."""
+    """Holds the sums for both passes: one without the Pods that have no usable sample, and one with them."""
 
     metric: Metric
     current: int
@@ -220,9 +220,10 @@ def _by_average(total: int, metric: Metric, existing: int, tolerance: Tolerance)
 def propose_for_alike(
     metric: Metric, tolerance: Tolerance, usage: int, asked: int, pods: int, starting: int, unsampled: int
 ) -> int:
-    """For Pods that all use and ask for the same. Some are `starting`; `unsampled` ones are only just Ready.
+    """Returns the replicas that a metric asks for, if all Pods have the same usage and the same request.
 
-    For a metric that is not per Pod, `usage` is its total.
+    Of the `pods`, some are still `starting`, and the `unsampled` ones have only just become Ready. For a
+    metric that is not per Pod, `usage` is its total.
     """
     if not metric.per_pod:
         return _by_average(usage, metric, pods, tolerance).replicas
@@ -263,7 +264,7 @@ def _single_value(metric: Metric, reading: Reading, inputs: HpaInputs, workload:
 
 
 def _from_status(metric: Metric, inputs: HpaInputs, workload: Workload, unseen: str) -> MetricProposal:
-    """What the HPA last reported, taken as if every Pod were ready."""
+    """Estimates the proposal from the value that the HPA last reported, as if every Pod were Ready."""
     status, index = inputs.autoscaler.status, inputs.autoscaler.metrics.index(metric)
     value = status.values[index] if status and index < len(status.values) else None
     if status is None or value is None:

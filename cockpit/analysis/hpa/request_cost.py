@@ -1,4 +1,4 @@
-"""What one request costs, from how the HPA's metric rose under our own load or prober."""
+"""Estimates what one request costs, from how the HPA's metric rose under our own load or prober."""
 
 import math
 from bisect import bisect_right
@@ -17,7 +17,7 @@ _LEAST_RISE = 1.5  # below this factor, the rise may be other traffic's
 
 @record
 class RequestCost:
-    """Totals of all Pods, in thousandths of the metric's unit."""
+    """`before` and `during` are totals over all Pods, in thousandths of the metric's unit."""
 
     rate: float
     before: int
@@ -28,7 +28,7 @@ class RequestCost:
 
 
 def request_cost(snapshot: Snapshot) -> RequestCost | None:
-    """Of the latest load, or with none of the prober."""
+    """Measures the cost during the latest load or, if there was no load, during the prober's run."""
     traffic, now = snapshot.traffic, snapshot.at
     tally, load = traffic.tally, traffic.last_load
     if load:
@@ -53,7 +53,10 @@ def request_cost(snapshot: Snapshot) -> RequestCost | None:
 
 
 def replicas_for(total: int, inputs: HpaInputs) -> int | None:
-    """That put this total at the first metric's target. None where the Pods do not share it."""
+    """Returns how many replicas bring this total to the first metric's target.
+
+    It returns None for a metric that the Pods do not share.
+    """
     metric = inputs.autoscaler.metrics[0]
     if metric.target_type == "Value" or not metric.target:
         return None

@@ -25,7 +25,7 @@ class _Observation:
 
 @record
 class _Tick:
-    """The latest tick, kept so that later evidence can correct it."""
+    """The tracker keeps the latest tick in this form, so that later evidence can correct it."""
 
     at: float
     memory_before: HpaMemory
@@ -100,7 +100,7 @@ class HpaTracker:
         return _Tick(now, memory, basis or (earlier or [self._seen[-1]])[0], announced, status)
 
     def _edit_tick(self, memory: HpaMemory, inputs: HpaInputs, status: AutoscalerStatus, now: float) -> _Tick:
-        """The reconcile that an edit sets off. No forecast can give notice of it, so it is not scored."""
+        """Returns the reconcile that an edit sets off. No forecast can foresee it, so it is not scored."""
         basis = self._written_tick(memory, status, now).basis
         # The edit and the answer to it may reach us together.
         autoscaler = replace(inputs.autoscaler, status=basis.inputs.autoscaler.status)
@@ -146,7 +146,7 @@ def _move(made: Forecast) -> tuple[int, int]:
 
 
 def _explains(seen: _Observation, status: AutoscalerStatus, at: float) -> bool:
-    """Whether these inputs give the figures that the controller reported."""
+    """True if these inputs give the metric values that the controller reported."""
     proposals = decide(seen.inputs, HpaMemory(at), at).proposals
     values = [proposal.value for proposal in proposals]
     return values == list(status.values) or not any(v is not None for v in [*values, *status.values])
@@ -155,7 +155,7 @@ def _explains(seen: _Observation, status: AutoscalerStatus, at: float) -> bool:
 def _corrected(
     memory: HpaMemory, decision: Decision, status: AutoscalerStatus, actual: int, at: float
 ) -> tuple[HpaMemory, int | None]:
-    """Bends our history to what the controller did, so that one miss does not cause the next."""
+    """Adjusts our copy of the memory to what the controller did, so that one miss does not cause the next."""
     wanted = decision.recommendation
     if status.reason("ScalingLimited") in ("ScaleUpLimit", "ScaleDownLimit"):
         return memory, wanted

@@ -1,4 +1,4 @@
-"""The same decision with some inputs changed, and the calculator that needs no cluster."""
+"""Repeats an HPA's decision with some inputs changed, and holds the calculator that needs no cluster."""
 
 import math
 from dataclasses import replace
@@ -132,7 +132,7 @@ def _with_request(inputs: HpaInputs, metric: Metric, request: int) -> HpaInputs:
 def calculate(
     replicas: int, changes: Changes, settings: ControllerSettings, percent: bool = True
 ) -> tuple[HpaInputs, Decision]:
-    """Ready Pods with a CPU request, no `behavior`, and every window already passed."""
+    """Decides for Ready Pods with a CPU request, under an HPA with no `behavior` and no history."""
     if replicas > MOST_REPLICAS:
         raise BadInput(f"replicas must be at most {MOST_REPLICAS:,}")
     percent = percent and (changes.target or 0).denominator == 1  # an HPA's percentages are whole
