@@ -156,7 +156,7 @@ async def release_through_faults(space, name, method, status, times):
         ):
             await engine.follow(ref)
             await engine.complete()
-            release = await engine.plan(Verb.SET_IMAGE, ref, images="demo:crash")
+            release = await engine.plan(Verb.SET_IMAGE, ref, image="demo:crash")
             guard = await Guard.of(engine, release, GuardOptions(), TrafficOptions("", ProbeSettings()))
             result = await guard.run(lambda _: None)
     assert refused
