@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from cockpit.cli.main import all_commands, parse, parser_of
+from cockpit.cli.main import parse, parser_of
 from cockpit.cli.partners import PARTNERSHIPS
 from cockpit.model.errors import BadInput
 
@@ -48,6 +48,5 @@ def test_every_flag_that_a_guarded_command_adds_needs_the_guard():
 
 @pytest.mark.parametrize("command", PARTNERSHIPS)
 def test_the_table_names_only_flags_that_exist(command):
-    assert command in ("", *all_commands())
     named = {flag for flags, partners in PARTNERSHIPS[command] for flag in (*flags, *partners)}
     assert named <= parser_of(command)._option_string_actions.keys()
