@@ -1,4 +1,4 @@
-"""The load that a recording saw, as a trace."""
+"""Turns the metrics in a recording into a load trace."""
 
 from dataclasses import replace
 
@@ -14,9 +14,9 @@ _UNITS = {"cpu": "cores", "memory": "bytes"}
 
 
 def recorded_load(recording: Recording, wanted: Metric | None) -> tuple[Trace, HpaInputs]:
-    """Of its last workload: the total of the `wanted` metric, or else of its own HPA's, or else its CPU.
+    """Gives the load of the recording's last workload, with that workload's Pods and HPA.
 
-    With it come that workload's Pods, and its HPA's target and bounds.
+    The load is the total of the `wanted` metric. By default it is that of the HPA's metric, or else of CPU.
     """
     if not (chapters := recording.folded().chapters()):
         raise BadInput(f"{recording.name} follows no workload, so it holds no load")

@@ -1,4 +1,4 @@
-"""The journal as a file of JSON Lines: a header, then `[time, event]` on each line."""
+"""Writes and reads recordings. Each is JSON Lines: a header, and then `[time, event]` on each line."""
 
 import errno
 import gc
@@ -87,7 +87,7 @@ class Recording:
 
     @property
     def start_missing(self) -> bool:
-        """It tells of a workload before it has named one."""
+        """True if the recording has events of a workload before the event that names the workload."""
         leading = takewhile(lambda event: not isinstance(event, Opened), (event for _, event in self.events))
         return any(isinstance(event, Listed | Changed) for event in leading)
 
@@ -114,7 +114,7 @@ def read_recording(path: Path) -> Recording:
 
 
 def is_recording(path: Path) -> bool:
-    """A pipe is not looked into, as that would use its first bytes up."""
+    """True if the file begins like a recording. A pipe is not checked, since that would use up its start."""
     with suppress(OSError):
         if path.is_file():
             with path.open("rb") as file:

@@ -1,4 +1,7 @@
-"""Fills in what the earliest recordings say only in words. Those words are stored, so never change."""
+"""Fills in the fields that the earliest recordings hold only as words.
+
+Those words are in users' files, so the patterns here must never change.
+"""
 
 import re
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""A cluster as files hold it."""
+"""Holds a cluster that was read from files, or that is to be saved as a snapshot."""
 
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -26,7 +26,7 @@ class Place:
 
 @record
 class RefusedList:
-    """Of a list across the cluster."""
+    """The server refused to list a kind across the cluster when the snapshot was taken."""
 
     code: int
     read_in: str = ""  # the one namespace in which it could be read
@@ -74,9 +74,7 @@ class SavedCluster:
     unparsed: list[str] = field(default_factory=list)  # the errors of files that no rule needs
     omissions: list[Omission] = field(default_factory=list)
     shadowed: list[tuple[Key, Place]] = field(default_factory=list)  # by a later one of the same -f
-    outdated: dict[str, Place] = field(
-        default_factory=dict
-    )  # API versions that are read, but no longer served
+    outdated: dict[str, Place] = field(default_factory=dict)  # API versions that are no longer served
     imagined_pods: int = 0  # made as the manifests ask, and Ready
     unstarted: dict[Key, int] = field(default_factory=dict)  # by workload, the Pods that would not be
     stalled: list[Key] = field(default_factory=list)  # those of them whose old Pods would therefore stay
@@ -94,12 +92,12 @@ class SavedCluster:
 
     @property
     def title(self) -> str:
-        """In place of a context's name."""
+        """The name that is shown in place of a context's name."""
         return f"snapshot of {self.taking.context}" if self.taking else "files"
 
     @property
     def usual_namespace(self) -> str:
-        """For a name that is given without -n."""
+        """The namespace in which to look for a name that is given without -n."""
         if self.taking:
             return self.taking.namespace
         spaces = {namespace for _, namespace, _ in self.objects if namespace}

@@ -1,4 +1,4 @@
-"""A total load over time, as the simulator reads it."""
+"""Holds a total load over time, as the simulator reads it."""
 
 from collections.abc import Iterable
 from itertools import pairwise
@@ -30,7 +30,7 @@ class RangeQuery:
 
 @record
 class Trace:
-    """A load holds until the next time, and the trace ends at the last. Times count from the first."""
+    """Loads at times that count from the first. Each holds until the next, and the last ends the trace."""
 
     name: str
     times: tuple[float, ...]
@@ -51,7 +51,10 @@ class Trace:
     def of(
         cls, name: str, rows: Iterable[tuple[float, float | None]], dated: bool, regular: bool = True
     ) -> "Trace":
-        """A load of None opens a gap. So do missing rows, where a `regular` source keeps to one interval."""
+        """Makes a trace from rows in any order.
+
+        A load of None opens a gap. So do missing rows, if a `regular` source keeps to one interval.
+        """
         ordered = sorted(rows, key=lambda row: row[0])
         known = [(at, load) for at, load in ordered if load is not None]
         if len(known) < 2 or known[0][0] == known[-1][0]:
@@ -71,7 +74,7 @@ class Trace:
 
 
 def _usual_interval(times: list[float]) -> float | None:
-    """None for a trace of steps, which has a row only where the load changes."""
+    """Gives the usual time between rows, or None if the trace has a row only where the load changes."""
     intervals = [later - at for at, later in pairwise(times)]
     usual = median_low(intervals)
     alike = sum(abs(interval - usual) <= usual / 4 for interval in intervals)

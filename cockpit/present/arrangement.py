@@ -1,4 +1,4 @@
-"""Where each pane goes: the rows of the screen, and their heights by what the panes have to show."""
+"""Arranges the panes in rows, and shares out the screen's height by what each pane has to show."""
 
 from collections.abc import Mapping, Sequence
 

@@ -1,4 +1,4 @@
-"""Stand-ins, one cell for one cell, for terminals that can show only ASCII."""
+"""Replaces each symbol with ASCII of the same width, for terminals that can show nothing else."""
 
 import codecs
 import locale
@@ -39,7 +39,10 @@ def to_ascii(text: str) -> str:
 
 
 def ascii_only() -> bool:
-    """Python reads the C locale as UTF-8, so ask the environment what the user really set."""
+    """True if the terminal can show only ASCII.
+
+    Python reads the C locale as UTF-8, so this asks the environment what the user really set.
+    """
     if os.environ.get("COCKPIT_ASCII"):
         return os.environ["COCKPIT_ASCII"] != "0"
     if sys.platform == "win32":

@@ -1,4 +1,4 @@
-"""Audit findings, as text and as plain data."""
+"""Shows the audit's findings as text and as plain data."""
 
 from collections.abc import Sequence
 
@@ -35,7 +35,7 @@ def finding_lines(
     skipped: Sequence[str] = (),
     flags: Sequence[str] = (),
 ) -> list[Text]:
-    """With a query, only the findings that mention it. `flags` go on the commands that it offers."""
+    """Lists the findings, or only those that mention `query`. `flags` go on the commands that it offers."""
     headline, tone = _headline(findings)
     if skipped:
         headline += f" {count(len(skipped), 'rule was', 'rules were')} skipped."

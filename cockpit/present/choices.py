@@ -1,13 +1,15 @@
-"""The rows of the lists from which a node is chosen."""
+"""Makes the rows of the lists from which the user chooses a node."""
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
 from rich.text import Text
 
+from cockpit.model.objects import Node
 from cockpit.model.snapshot import Snapshot
 from cockpit.model.text import count
 from cockpit.present.layout import FAINT, WARN
+from cockpit.present.panes.view import node_states
 
 NODE_COLUMNS = ("node", "in all", "this workload", "state")
 
@@ -20,12 +22,8 @@ def node_choices(
     rows: list[list[str | Text]] = []
     for name in names:
         node = nodes.get(name)
-        states = {
-            "cordoned": node and node.cordoned,
-            "NotReady": node and not node.ready,
-            "stopped": name in stopped,
-        }
-        troubles = " ".join(word for word, applies in states.items() if applies)
+        states = node_states(node or Node(name), name in stopped)
+        troubles = " ".join(word for word, style in states if style != FAINT)
         state = Text(troubles, WARN) if troubles else Text("Ready")
         if node and node.control_plane:
             state.append(", control plane", FAINT)

@@ -1,4 +1,4 @@
-"""What the commands print as text."""
+"""Makes the text that the commands print."""
 
 from collections.abc import Mapping, Sequence
 
@@ -15,6 +15,7 @@ from cockpit.present.panes.bars import header_line
 from cockpit.present.panes.probe import tally_lines
 from cockpit.present.panes.timeline import entry_line
 from cockpit.present.panes.view import Frame
+from cockpit.present.words.amounts import rate_text
 from cockpit.present.words.stopwatch import lap_note
 from cockpit.present.words.timeline import Topic, topic_of
 
@@ -30,7 +31,7 @@ def status_lines(snapshot: Snapshot, now: float, width: int) -> list[Text]:
 
 
 def probe_lines(tally: Tally, now: float, width: int) -> list[Text]:
-    title = Text(f"Probed {tally.vantage.name}, at {_rate_text(tally.rate)}", "bold")
+    title = Text(f"Probed {tally.vantage.name}, at {rate_text(tally.rate)}", "bold")
     return [title, *tally_lines(tally, Frame(now, min(width, 110), 0, full=True, brief=True))]
 
 
@@ -41,10 +42,6 @@ def load_text(outcomes: Mapping[str, int]) -> str:
     failures = listing((f"{name}: {n:,}" for name, n in outcomes.items() if name != Outcome.OK), None)
     text = f"The load has ended. {succeeded:,} of {count(sent, 'request')} succeeded"
     return f"{text}; {sent - succeeded:,} did not ({failures})." if failures else f"{text}."
-
-
-def _rate_text(rate: float) -> str:
-    return f"{rate:g} {'request' if rate == 1 else 'requests'} a second"
 
 
 def lap_line(lap: Lap, test: NodeTest, now: float) -> str:

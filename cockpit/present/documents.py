@@ -1,4 +1,4 @@
-"""Results as plain data, for JSON output and reports."""
+"""Turns results into plain data, for JSON output and reports."""
 
 from dataclasses import replace
 from typing import Any

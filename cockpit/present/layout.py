@@ -1,4 +1,4 @@
-"""Styles, and the tools that lay text out in lines."""
+"""Defines the styles, and lays text out in lines and tables."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeVar
@@ -24,7 +24,7 @@ class _Continued(Text):
 
 
 def wrapped(text: str | Text, width: int, style: str = "", lead: str = "") -> list[Text]:
-    """A sentence over as many lines as it needs, hanging from `lead`."""
+    """Wraps a sentence to the width. `lead` begins the first line, and the others are indented to match."""
     body = Text(text, style) if isinstance(text, str) else text
     room = max(width - len(lead), 10)
     fits = body.cell_len <= room and "\n" not in body.plain
@@ -38,7 +38,7 @@ def wrapped(text: str | Text, width: int, style: str = "", lead: str = "") -> li
 
 
 def cut(lines: Sequence[Text], most: int) -> list[Text]:
-    """The first lines, with a mark if that breaks a sentence off."""
+    """Keeps the first lines, and adds an ellipsis if that breaks a sentence off."""
     kept = list(lines[: max(0, most)])
     if kept and isinstance(kept[-1], _Continued):
         kept[-1] = line(kept[-1])
@@ -55,7 +55,7 @@ def whole_sentences(lines: Sequence[Text], most: int) -> list[Text]:
 
 
 def flowed(entries: Iterable[Text], width: int, gap: str = "  ") -> list[Text]:
-    """Side by side, on as many lines as it takes to break none of them."""
+    """Sets the entries side by side, on as many lines as it takes to break none of them."""
     lines = [line()]
     for entry in entries:
         if lines[-1] and lines[-1].cell_len + len(gap) + entry.cell_len > width:
@@ -73,7 +73,7 @@ def heading(text: str) -> list[Text]:
 
 
 def short(name: str, width: int) -> str:
-    """Cuts from the middle: the end of a name is what tells it from its siblings."""
+    """Shortens a name in the middle, since its end is what tells it from its siblings."""
     if len(name) <= width:
         return name
     tail = max(6, (width - 1) * 2 // 3)
@@ -105,7 +105,10 @@ class Column:
 def fitted_table(
     columns: Sequence[Column], width: int, endings: Mapping[int, tuple[int, Text]] | None = None
 ) -> list[Text]:
-    """A heading and the rows. An ending, by row, stands in place of all but so many of its first cells."""
+    """Lays out a table with a heading, and drops columns until it fits the width.
+
+    `endings` maps a row to a number of cells to keep, and to a text that replaces the row's other cells.
+    """
     sized = [(c, max(len(c.heading), *(cell.cell_len for cell in c.cells))) for c in columns if any(c.cells)]
     while sum(size + 2 for _, size in sized) - 2 > width and (last := max(c.goes for c, _ in sized)):
         sized = [(column, size) for column, size in sized if column.goes != last]

@@ -1,4 +1,4 @@
-"""Names cut to a width where they are alike, so that siblings still differ."""
+"""Shortens names by cutting out what they share, so that siblings still differ."""
 
 import re
 from collections import defaultdict
@@ -9,7 +9,7 @@ from cockpit.present.layout import short
 
 
 def shortened(names: Iterable[str], width: int) -> dict[str, str]:
-    """A label for each name. No two are the same: names that cannot be told apart in `width` stay whole."""
+    """Gives each name a label of its own. Names that cannot be told apart within `width` stay whole."""
     labels = {name: name for name in names}
     groups = [[name for name in labels if len(name) > width]]
     while groups:
@@ -44,7 +44,7 @@ def _cut(names: list[str], width: int) -> dict[str, str]:
 
 
 def _without_shared_end(names: list[str]) -> list[str]:
-    """Less their domain, or else less the words in which they all end."""
+    """Removes the domain from each name, or else the words in which all the names end."""
     hosts = [f"{name.partition('.')[0]}…" if re.search(r"\..*\.[a-z]+$", name) else name for name in names]
     if hosts != names and len(set(hosts)) == len(names):
         return hosts

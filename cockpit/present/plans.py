@@ -1,4 +1,4 @@
-"""Plans, as the dialogs and the commands show them."""
+"""Lays out a plan, as the dialogs and the commands show it."""
 
 from collections.abc import Sequence
 
@@ -36,7 +36,7 @@ def _forecast_lines(plan: Preview, width: int) -> list[Text]:
 
 
 def plan_lines(plan: Preview, context: str, width: int, query: str = "") -> list[Text]:
-    """`query` narrows a drain's workloads."""
+    """Lays out the plan. For a drain, it lists only the workloads that mention `query`."""
     lines = field_lines("Context", context, width, f"bold {ACCENT}") + field_lines(
         "Object", plan.subject, width, "bold"
     )

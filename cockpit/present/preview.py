@@ -1,4 +1,4 @@
-"""The shape of what a write says about itself."""
+"""Defines what a write tells the user about itself before it is made."""
 
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING

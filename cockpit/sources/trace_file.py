@@ -1,4 +1,4 @@
-"""A load trace from a CSV file."""
+"""Reads a load trace from a CSV file."""
 
 from importlib.resources.abc import Traversable
 

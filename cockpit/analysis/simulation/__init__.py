@@ -1,1 +1,1 @@
-"""The HPA model, run over a load trace."""
+"""Runs the HPA model over a load trace."""

@@ -1,4 +1,4 @@
-"""What a run cost, and how long it fell short."""
+"""Adds up what a simulated run cost, and for how long it was overloaded."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ _TIME = attrgetter("time")
 
 
 class Point(NamedTuple):
-    """It holds until the next."""
+    """The load and the Pod counts from this time until the next point."""
 
     time: float
     load: float
@@ -37,7 +37,7 @@ class Figures:
 
 
 def points(trace: Trace, run: SimulatedRun) -> list[Point]:
-    """One for each row of the trace, and for each change of the Pods."""
+    """Gives a point for each row of the trace, and for each change in the Pod counts."""
 
     def count(steps: Steps, at: float) -> int:
         return steps.counts[bisect_right(steps.times, at) - 1]
@@ -51,7 +51,7 @@ def points(trace: Trace, run: SimulatedRun) -> list[Point]:
 
 
 def between(every: Sequence[Point], start: float, end: float) -> Sequence[Point]:
-    """Those that hold at some time from `start` to just before `end`."""
+    """Gives the points that hold at some time from `start` to just before `end`."""
     return every[bisect_right(every, start, key=_TIME) - 1 : bisect_left(every, end, key=_TIME)]
 
 

@@ -1,4 +1,4 @@
-"""One simulation, with all that is told of it."""
+"""Holds the result of one simulation, from which its text, its page and its JSON are made."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -43,7 +43,7 @@ class Simulation:
         return self.today.whole
 
     def slices(self, number: int) -> list[Slice]:
-        """So many equal stretches of time."""
+        """Divides the trace into `number` equal stretches of time, one for each column of a chart."""
         length, slices = self.trace.seconds / number, []
         for start, end in pairwise(n * length for n in range(number + 1)):
             held = between(self.points, start, end)

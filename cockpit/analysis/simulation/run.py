@@ -16,7 +16,7 @@ _NEVER = math.inf
 
 @record
 class Steps:
-    """A count that holds until the next time."""
+    """A count over time. Each count holds from its own time until the next one."""
 
     times: list[float]
     counts: list[int]
@@ -36,14 +36,13 @@ class SimulatedRun:
 
 
 class _Pods:
-    """A scale-down takes the newest first, as a ReplicaSet does."""
+    """The simulated Pods. A scale-down removes the newest first, as a ReplicaSet does."""
 
     def __init__(self, count: int, startup: float) -> None:
         self.count, self._startup = count, startup
         self.run = SimulatedRun(Steps([0], [count]), Steps([0], [count]))
-        self.young: list[
-            tuple[float, int]
-        ] = []  # Pods with no sample yet: when they turn Ready, and how many
+        # Each batch of Pods that has no sample yet: when it turns Ready, and how many it has.
+        self.young: list[tuple[float, int]] = []
 
     def advance(self, now: float, sampled: float) -> None:
         ready = self.count - sum(number for _, number in self.young)
@@ -72,11 +71,8 @@ class _Controller:
     """The HPA's memory. Of equal recommendations only the latest counts, so only that one is kept."""
 
     def __init__(self, setup: Setup, replicas: int) -> None:
-        self._autoscaler, self._settings, self._period = (
-            setup.autoscaler,
-            setup.settings,
-            setup.settings.sync_period,
-        )
+        self._autoscaler, self._settings = setup.autoscaler, setup.settings
+        self._period = setup.settings.sync_period
         self._up, self._down = (
             ticks_remembered(w, self._period) for w in windows(setup.autoscaler, setup.settings)
         )
@@ -97,7 +93,7 @@ class _Controller:
         return limited
 
     def next_expiry(self, tick: int, wanted: int, limited: Limited) -> float:
-        """The first tick at which something that holds the count is forgotten."""
+        """Gives the first tick at which the HPA forgets something that now holds the count back."""
         ticks = []
         if limited.stabilized > wanted:
             held = (at for count, at in self._last_asked.items() if count >= limited.stabilized)
@@ -111,7 +107,7 @@ class _Controller:
         return min((later for later in ticks if later > tick), default=_NEVER)
 
     def asked(self, tick: int, wanted: int) -> None:
-        """A higher recommendation matters only in the down window, and a lower one only in the up window."""
+        """Remembers this recommendation, and forgets those whose stabilization window has passed."""
         self._last_asked = {
             count: at
             for count, at in self._last_asked.items()
@@ -128,7 +124,7 @@ def _changes(trace: Trace) -> Iterator[tuple[float, float]]:
 
 
 def play(trace: Trace, setup: Setup) -> SimulatedRun:
-    """It starts at rest, with the replicas that the first load needs."""
+    """Simulates the HPA over the trace. The workload starts with the replicas that the first load needs."""
     period, delay, metric = setup.settings.sync_period, setup.metric_delay, setup.metric
     tolerance = Tolerance.of(HpaInputs(setup.autoscaler, None, settings=setup.settings))
     scale = setup.request / setup.per_pod if metric.target_type == "Utilization" else 1000

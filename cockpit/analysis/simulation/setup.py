@@ -1,4 +1,4 @@
-"""What is simulated: an HPA with one metric, and the Pods that it scales."""
+"""Describes what is simulated: an HPA with one metric, and the Pods that it scales."""
 
 import math
 from dataclasses import field, replace
@@ -21,7 +21,7 @@ _FINE_REQUEST = 1_000_000  # where none is known: so large that rounding a sampl
 
 @record
 class Choices:
-    """What the user gave."""
+    """The settings that the user gave. Where one is None, the HPA's own value or a default applies."""
 
     per_pod: Fraction | float | None = None
     target: Fraction | None = None
@@ -48,7 +48,7 @@ class Setup:
 
     @property
     def target_percent(self) -> float:
-        """Of what one Pod can carry."""
+        """The target, as a percentage of the load that one Pod can carry."""
         if self.metric.target_type == "Utilization":
             return self.metric.target
         return self.metric.target / 10 / self.per_pod
@@ -62,13 +62,16 @@ class Setup:
         return replace(self, autoscaler=replace(self.autoscaler, **fields))  # type: ignore[arg-type]
 
     def needs(self, load: float) -> int:
-        """The replicas that put this load at the target, within the bounds."""
+        """Gives the number of replicas that puts this load at the target, within the HPA's bounds."""
         exact = round(load / self.per_pod * 100 / self.target_percent, 9)
         return min(max(math.ceil(exact), self.autoscaler.minimum), self.autoscaler.maximum)
 
 
 def simulated_metric(autoscaler: Autoscaler) -> Metric:
-    """CPU if it has that. The Pods do not share a `Value`, so no trace says how it would move."""
+    """Picks CPU if the HPA scales on it, or else another metric that the Pods share.
+
+    A `Value` target is never picked, since a trace does not say how that metric would move.
+    """
     shared = [metric for metric in autoscaler.metrics if metric.target_type != "Value" and metric.target > 0]
     if not shared:
         raise BadInput(
@@ -79,7 +82,7 @@ def simulated_metric(autoscaler: Autoscaler) -> Metric:
 
 
 def pod_request(inputs: HpaInputs, metric: Metric) -> int | None:
-    """In thousandths, of the newest Pod."""
+    """Gives the newest Pod's request for the metric's resource, in thousandths."""
     if not (metric.from_resource and inputs.pods):
         return None
     try:

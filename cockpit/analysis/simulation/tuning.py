@@ -58,7 +58,7 @@ class Tuning:
 
     @property
     def pick(self) -> Candidate:
-        """The cheapest that is overloaded no longer than allowed or, if none is, the least overloaded."""
+        """The cheapest candidate that meets the goal. If none does, it is the least overloaded one."""
         if enough := list(filter(self.is_enough, self.candidates)):
             return min(enough, key=lambda c: (c.tuned.replica_hours, c.tuned.overloaded_seconds))
         return min(self.candidates, key=lambda c: (c.tuned.overloaded_seconds, c.tuned.replica_hours))
@@ -72,7 +72,7 @@ class Tuning:
 
 
 def tune(trace: Trace, today: Candidate, allowed_share: float | None) -> Iterator[Tuning]:
-    """Yields after each run what is known so far."""
+    """Yields the candidates that have been tried so far, after each further run."""
     found = [today]
     for setup in islice(_next_to_try(trace, found, allowed_share), MOST_RUNS):
         found.append(Candidate.of(setup, points(trace, play(trace, setup))))
@@ -80,7 +80,7 @@ def tune(trace: Trace, today: Candidate, allowed_share: float | None) -> Iterato
 
 
 def _next_to_try(trace: Trace, found: list[Candidate], allowed_share: float | None) -> Iterator[Setup]:
-    """Other targets, then other minimums and behaviors, then the best target for the best of those."""
+    """Tries other targets, then other minimums and behaviors, and then refines the best one's target."""
     today = found[0].setup
     yield from (today.with_target_percent(t) for t in _TARGETS if abs(t - today.target_percent) > 5)
     curve = [candidate.tuned for candidate in found]
@@ -113,7 +113,7 @@ def _variations(trace: Trace, today: Setup) -> list[Setup]:
 
 
 def _cost_on(curve: list[Figures], overloaded: float) -> float:
-    """What it would cost to get down to that overload by the target alone."""
+    """Estimates the replica-hours needed to get down to this overload by changing only the target."""
     costs = [found.replica_hours for found in curve if found.overloaded_seconds <= overloaded]
     for a, b in pairwise(sorted(curve, key=lambda found: found.overloaded_seconds)):
         if a.overloaded_seconds < overloaded < b.overloaded_seconds:

@@ -1,1 +1,1 @@
-"""Kubernetes objects in files: reading them, and keeping only the fields on an allow-list."""
+"""Reads Kubernetes objects from files, and keeps only the fields that are on an allow-list."""

@@ -1,4 +1,4 @@
-"""The documents of a YAML or JSON file, and the line at which each object begins."""
+"""Parses the documents of a YAML or JSON file, and notes the line at which each object begins."""
 
 import json
 import re
@@ -113,7 +113,7 @@ def _json_documents(text: str) -> Iterator[Document]:
 
 @lru_cache(maxsize=4096)
 def _plain_value(text: str) -> object:
-    """As kubectl types a value without quotes. A date stays text."""
+    """Gives an unquoted value the type that kubectl gives it. A date stays text."""
     if text.lower() in _WORDS and text in (text.lower(), text.upper(), text.title()):
         return _WORDS[text.lower()]
     if re.fullmatch(r"[-+]?0[0-7]{1,17}", text):
@@ -126,7 +126,10 @@ def _plain_value(text: str) -> object:
 
 
 class _YamlBuilder:
-    """From the parser's events. PyYAML's own loader forgets the lines, and needs ten times the memory."""
+    """Builds documents from the parser's events.
+
+    PyYAML's own loader forgets the line numbers, and needs ten times the memory.
+    """
 
     def __init__(self, text: str, name: str) -> None:
         self._text, self._name, self._parser = text, name, YAML_LOADER(text)
@@ -194,7 +197,7 @@ class _YamlBuilder:
 
 
 def _tagged(event: Any) -> object:
-    """A value in quotes, or one with a tag."""
+    """Gives the value of a scalar that has quotes or a tag."""
     return (
         _plain_value(event.value) if (event.tag or "").endswith((":int", ":float", ":bool")) else event.value
     )

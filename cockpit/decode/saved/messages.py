@@ -1,6 +1,6 @@
-"""Of a status message, only the words that Kubernetes itself wrote.
+"""Cuts a status message down to the words that Kubernetes itself wrote.
 
-The rest may quote a command, a probe's reply or a webhook's answer, and so a secret.
+The rest may quote a command, a probe's reply or a webhook's answer, and so may hold a secret.
 """
 
 import re

@@ -1,1 +1,1 @@
-"""A load trace from CSV, as dashboards and spreadsheets export it."""
+"""Reads a load trace from CSV, as dashboards and spreadsheets export it."""

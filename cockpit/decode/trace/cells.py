@@ -1,4 +1,4 @@
-"""A cell of a table, which knows its place for the sake of messages."""
+"""Keeps each cell of a table with its line number, so that an error can point at it."""
 
 from typing import NamedTuple
 

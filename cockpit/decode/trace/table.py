@@ -85,7 +85,7 @@ def _is_data(row: TableRow) -> bool:
 
 
 def _regularity(text: str, separator: str) -> int:
-    """How many of the first rows hold a time and a number."""
+    """Counts how many of the first rows hold a time and a number, if they are split at this separator."""
     try:
         return sum(map(_is_data, islice(_rows(text[:1_000_000], separator), _SAMPLED)))
     except csv.Error:
@@ -93,7 +93,7 @@ def _regularity(text: str, separator: str) -> int:
 
 
 def _time_columns(rows: Sequence[TableRow]) -> tuple[int, ...]:
-    """Two, where the date and the time of day stand apart."""
+    """Finds the column of the times. It gives two columns if the date and the time of day stand apart."""
     sample = list(islice(filter(_is_data, rows[: 10 * _SAMPLED]), _SAMPLED))
     if not sample:
         raise BadInput("no row has a time and a load, like 2025-03-01T12:00:00Z,140")
@@ -116,7 +116,7 @@ def _time_columns(rows: Sequence[TableRow]) -> tuple[int, ...]:
 def _split(
     rows: Sequence[TableRow], time_columns: tuple[int, ...]
 ) -> tuple[TableRow, list[TableRow], list[int]]:
-    """The heading, the rows of data, and the lines among them that have no time, such as a total."""
+    """Gives the heading, the rows of data, and the numbers of the lines with no time, such as a total."""
     heading, skipped, begun = TableRow(0, []), [], False
     body: list[TableRow] = []
     for row in rows:
@@ -158,7 +158,7 @@ def _has_only_a_damaged_time(row: TableRow, heading: TableRow, time_columns: tup
 
 
 def _begins_the_data(row: TableRow, time_columns: tuple[int, ...]) -> bool:
-    """Also if its time or its load is damaged, so that it is refused and not taken for a title."""
+    """True for a row of data. A damaged one counts too, so that it is refused and not taken for a title."""
     when = row.cell(*time_columns).text
     others = [text for column, text in enumerate(row.texts) if column not in time_columns]
     if _is_time(when):
@@ -199,13 +199,13 @@ def _named(name: str, found: dict[int, str]) -> list[int]:
 
 
 def _sum(values: Sequence[float | None]) -> float | None:
-    """A Pod's column is empty while that Pod does not exist."""
+    """Adds up the cells that have a value, since a Pod's column is empty while that Pod does not exist."""
     known = [value for value in values if value is not None]
     return sum(known) if known else None
 
 
 def _require_no_split_numbers(heading: TableRow, body: Sequence[TableRow]) -> None:
-    """An unquoted 1,234 would read as 1."""
+    """Refuses a row in which an unquoted number such as 1,234 has been split, and would be read as 1."""
     width = len(heading.texts)
     if width < 2:
         ((width, _),) = Counter(len(row.texts) for row in body).most_common(1)

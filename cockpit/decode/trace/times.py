@@ -1,4 +1,4 @@
-"""A column of times. Whether the day or the month comes first is decided for the whole column."""
+"""Reads a column of times. Whether the day or the month comes first is decided for the whole column."""
 
 import re
 from collections.abc import Sequence
@@ -36,7 +36,7 @@ def is_unix_time(text: str) -> bool:
 
 
 def is_date(text: str) -> bool:
-    """dateutil alone would take "1.5" or "May" for one."""
+    """True for a date or a time of day. dateutil alone would also accept "1.5" or "May"."""
     if len(text) > 60 or not (
         is_clock(text) or re.search(r"\d[T:/-]\w|\d\. ?\d+\.|[a-z]{3}.*\d{4}", text, re.I)
     ):
@@ -84,7 +84,10 @@ def _from_numbers(numbers: list[float], heading: Cell) -> tuple[list[float], boo
 
 
 def _day_first(cells: Sequence[Cell]) -> tuple[bool, bool]:
-    """And whether that is sure. Within one day, the order changes no interval."""
+    """Says whether the day comes first, and whether that is certain.
+
+    It need not be certain for a trace within one day, where the order changes no interval.
+    """
     dates: dict[str, Cell] = {}
     for cell in cells:
         if match := _DAY_AND_MONTH.match(cell.text):

@@ -1,4 +1,4 @@
-"""The five panes, in order."""
+"""Lists the five panes in order."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""The lines above and below the panes."""
+"""Draws the lines above and below the panes."""
 
 from rich.text import Text
 
@@ -20,8 +20,7 @@ def header_line(snapshot: Snapshot, now: float, width: int, mode: str = "live") 
         right.append(f"load {snapshot.traffic.load.rate:g} req/s{left_to_run}  ", WARN)
     if snapshot.cluster.readonly:
         right.append("readonly  ", ACCENT)
-    right.append(*((f" stale {span(now - since)} ", f"bold reverse {BAD}") if since else (mode, GOOD)))
-    right.append(f"  {clock(now)} ")
+    right.append(_freshness(since, now, mode))
     left = line(_context_badge(snapshot.cluster.context, width))
     parts: list[tuple[str, str]] = (
         [(f"{snapshot.target.namespace}/{snapshot.target}", "bold")] if snapshot.target.name else []
@@ -36,8 +35,7 @@ def header_line(snapshot: Snapshot, now: float, width: int, mode: str = "live") 
         if len(left) + len(note) + len(right) + 3 <= width:
             left.append(f"  {note}", FAINT)
             break
-    left.truncate(max(0, width - len(right) - 1), overflow="ellipsis", pad=True)
-    return line(left, " ", right)
+    return _across(left, right, width)
 
 
 def overview_header(
@@ -46,9 +44,17 @@ def overview_header(
     right = line()
     if drains_at and not lost:
         right.append(f"drains as of {clock(drains_at)}  ", FAINT)
-    right.append(*((f" stale {span(now - lost[0])} ", f"bold reverse {BAD}") if lost else ("live", GOOD)))
-    right.append(f"  {clock(now)} ")
+    right.append(_freshness(lost[0] if lost else None, now, "live"))
     left = line(_context_badge(context, width), ("  Overview", "bold"), (f"  {lost[1]}" if lost else "", BAD))
+    return _across(left, right, width)
+
+
+def _freshness(stale_since: float | None, now: float, mode: str) -> Text:
+    state = (f" stale {span(now - stale_since)} ", f"bold reverse {BAD}") if stale_since else (mode, GOOD)
+    return line(state, f"  {clock(now)} ")
+
+
+def _across(left: Text, right: Text, width: int) -> Text:
     left.truncate(max(0, width - len(right) - 1), overflow="ellipsis", pad=True)
     return line(left, " ", right)
 
@@ -63,7 +69,7 @@ def _context_badge(context: str, width: int) -> tuple[str, str]:
 
 
 def running_notice(snapshot: Snapshot) -> Text:
-    """For the footer, so that a window or a drain stays in view whichever workload is."""
+    """Names a running window or drain in the footer, so that it stays in view with any workload."""
     if (window := snapshot.window) and window.ending is None:
         done = f"{len(window.steps) - len(window.unfinished):,} of {len(window.steps):,} nodes"
         return line(
@@ -78,7 +84,7 @@ def running_notice(snapshot: Snapshot) -> Text:
 
 
 def _readiness(snapshot: Snapshot, workload: Workload, now: float) -> list[tuple[str, str]]:
-    """The count of Ready Pods, and the images that they run, which need not be the template's."""
+    """Gives the count of Ready Pods and the images that they run, which need not be the template's."""
     style = GOOD if workload.ready >= workload.replicas else WARN
     total, wanted = (f"{workload.ready}/{workload.replicas} ready", style), workload.template.spec.images
     if unconfirmed := snapshot.unconfirmed(snapshot.objects.pods):

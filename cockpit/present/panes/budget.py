@@ -1,4 +1,4 @@
-"""The PDB pane: how many Pods may be evicted, and the sum that says so."""
+"""Draws the PDB pane: how many Pods may be evicted, and the sum that says so."""
 
 from collections.abc import Sequence
 
@@ -69,14 +69,20 @@ def _budget_lines(budget: Budget, width: int) -> list[Text]:
     return lines
 
 
-def _seats(budget: Budget, width: int) -> list[Text]:
+def pod_shares(budget: Budget, marks: str) -> list[tuple[str, int, str, str]]:
+    """Splits the budget's Pods into up to three groups, each with a mark, a count, a style and a name."""
     kept, spare = min(budget.healthy, budget.needed), max(0, budget.healthy - budget.needed)
     absent = max(0, max(budget.expected, budget.needed) - budget.healthy)
-    parts = [("■", kept, ACCENT, "must stay"), ("□", spare, GOOD, "spare"), ("×", absent, BAD, "unhealthy")]
-    drawn = sum(2 * number + len(word) + 2 for _, number, _, word in parts if number) - 2 <= min(width, 44)
+    names = ("must stay", "spare", "unhealthy")
+    shares = zip(marks, (kept, spare, absent), (ACCENT, GOOD, BAD), names, strict=True)
+    return [share for share in shares if share[1]]
+
+
+def _seats(budget: Budget, width: int) -> list[Text]:
+    parts = pod_shares(budget, "■□×")
+    drawn = sum(2 * number + len(word) + 2 for _, number, _, word in parts) - 2 <= min(width, 44)
     entries = (
         line((f"{mark} " * number if drawn else f"{number:,} ", style), (word, FAINT))
         for mark, number, style, word in parts
-        if number
     )
     return flowed(entries, width)

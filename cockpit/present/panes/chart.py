@@ -1,4 +1,4 @@
-"""An HPA's load and replicas over time: what has been, and to the right of now what is forecast."""
+"""Draws an HPA's load and replicas over time, with the past on the left and the forecast on the right."""
 
 import re
 from bisect import bisect_right
@@ -38,7 +38,7 @@ def hpa_chart(
     width: int,
     height: int,
 ) -> list[Text]:
-    """The past is stretched to fill its part of the width, however short it is."""
+    """Draws the chart. The past is stretched to fill its part of the width, however short it is."""
     label = max(9, len(metric.show(metric.target * 4)) + 1)
     right = max(8, (width - label) // 4)
     left = max(1, width - label - right - 1)
@@ -111,7 +111,7 @@ def _picture(
 
 
 def _worded(cells: str) -> str:
-    """A stretch with no reading says so, where it is long enough."""
+    """Writes "unknown" across each stretch with no reading that is long enough for the word."""
     return re.sub(r"\?{11,}", lambda run: " unknown ".center(len(run[0]), "·"), cells)
 
 
@@ -135,7 +135,10 @@ def _axis(left: int, right: int, past: float, ahead: float) -> Text:
 
 
 def _counts(columns: Columns, shown: int | None) -> str:
-    """The count, written where it changes, but never right after another: 2 and 3 would read as 23."""
+    """Writes the replica count wherever it changes.
+
+    A count never stands right after another, since 2 and 3 would read as 23.
+    """
     text = ""
     for index, point in enumerate(columns):
         if len(text) > index:

@@ -1,4 +1,4 @@
-"""A scenario's narration, below the panes."""
+"""Draws a scenario's narration below the panes."""
 
 from enum import Enum, auto
 
@@ -19,7 +19,7 @@ class Moment(Enum):
 
 
 def guide_lines(guide: Guide, width: int, moment: Moment = Moment.WAITING, at: float = 0) -> list[Text]:
-    """A rule that says where the lesson stands, and the words. `at` is the time that the panes show."""
+    """Draws the lesson's progress bar and the words below it. `at` is the time that the panes show."""
     badge, colour, remark = "", ACCENT, ""
     if moment is Moment.REVIEW:
         badge, colour, remark = "REVIEW", _REVIEW, f"the screen as it was at {clock(at)}"

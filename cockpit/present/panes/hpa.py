@@ -1,4 +1,4 @@
-"""The HPA pane: the next decision, its arithmetic and the chart."""
+"""Draws the HPA pane: the next decision, its arithmetic and the chart."""
 
 from rich.text import Text
 

@@ -1,4 +1,4 @@
-"""The HPA's arithmetic step by step, and how our forecasts have fared."""
+"""Shows the HPA's arithmetic step by step, and how often our forecasts were right."""
 
 from rich.text import Text
 

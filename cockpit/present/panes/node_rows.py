@@ -1,4 +1,4 @@
-"""The Spread pane's table: a row for each node."""
+"""Draws the Spread pane's table, which has a row for each node."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -10,9 +10,9 @@ from cockpit.analysis.placement import Obstacles
 from cockpit.analysis.spread import Spread
 from cockpit.model.objects import Node
 from cockpit.model.snapshot import Snapshot
-from cockpit.present.layout import BAD, FAINT, GOOD, WARN, Column, fitted_table, line, meter
+from cockpit.present.layout import FAINT, GOOD, WARN, Column, fitted_table, line, meter
 from cockpit.present.names import shortened
-from cockpit.present.panes.view import pod_mark, series
+from cockpit.present.panes.view import node_states, pod_mark, series
 from cockpit.present.panes.worked_out import rollout
 from cockpit.present.words.amounts import cpu_text, memory_text
 from cockpit.present.words.placement import obstacle_text
@@ -43,7 +43,7 @@ def node_table(
     chosen: str | None,
     headed: bool,
 ) -> list[Text]:
-    """A line for each node. Unless it is `headed`, each figure says what it is."""
+    """Draws a line for each node. If the table is not `headed`, each figure carries its own label."""
     zones = shortened((node.zone for node in snapshot.objects.nodes), 13 if width < 110 else 24)
     requested = [state.requested.get(node.name) for node in nodes]
     silent = snapshot.silent_nodes
@@ -103,20 +103,11 @@ def _state(node: Node, snapshot: Snapshot) -> Text:
     if "nodes" not in snapshot.sources.loaded:
         return Text("unknown", FAINT)
     stopped = any(test.node == node.name and test.still_stopped for test in snapshot.traffic.node_tests)
-    tainted = any(
-        not t.key.startswith("node.kubernetes.io/") and t.effect != "PreferNoSchedule" for t in node.taints
-    )
-    words = {
-        ("stopped", BAD): stopped,
-        ("NotReady", BAD): not node.ready,
-        ("cordoned", WARN): node.cordoned,
-        ("tainted", FAINT): tainted,
-    }
-    return Text(" ").join(Text(*word) for word, applies in words.items() if applies) or Text("Ready", GOOD)
+    return Text(" ").join(Text(*state) for state in node_states(node, stopped)) or Text("Ready", GOOD)
 
 
 def _pods(marks: list[Mark], room: int) -> Text:
-    """A mark for each Pod while they fit, and then a count of each mark."""
+    """Draws a mark for each Pod. If they do not fit, it gives the count of each kind of mark."""
     revisions = len({mark[0] for mark in marks if mark[0]})
     groups = []
     for revision, members in groupby(marks, key=lambda mark: mark[0]):

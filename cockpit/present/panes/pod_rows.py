@@ -1,4 +1,4 @@
-"""The Rollout pane's table: a row for each Pod."""
+"""Draws the Rollout pane's table, which has a row for each Pod."""
 
 from collections.abc import Callable, Mapping, Sequence
 
@@ -27,7 +27,7 @@ def pod_status(pod: Pod, silent: set[str]) -> str:
 def pod_table(
     pods: Sequence[Pod], snapshot: Snapshot, state: Rollout, frame: Frame, chosen: str | None, headed: bool
 ) -> list[Text]:
-    """The heading, and then a line for each Pod. Unless it is `headed`, each figure says what it is."""
+    """Draws the heading and a line for each Pod. If it is not `headed`, each figure carries its label."""
     wide, silent = frame.width >= 110, snapshot.silent_nodes
     revisions = {pod.name: revision.record.revision for revision in state.revisions for pod in revision.pods}
     nodes = node_labels({pod.node for pod in snapshot.objects.pods}, snapshot, frame.width // 6)
@@ -108,7 +108,7 @@ def _restarts(pod: Pod, headed: bool) -> Text:
 
 
 def _remarks(pod: Pod, now: float, state: Rollout, revisions: Mapping[str, int], wide: bool) -> Text:
-    """`now` is on the cluster's clock."""
+    """Tells of the Pod's deletion deadline and of an unusual owner. `now` is on the cluster's clock."""
     remarks = []
     if pod.deletion is not None:
         left = pod.deletion - now

@@ -1,4 +1,4 @@
-"""The Probe pane: the tally, what it shows and what it cannot."""
+"""Draws the Probe pane: the count of lost requests, what it proves and what it does not."""
 
 from collections.abc import Sequence
 
@@ -79,7 +79,7 @@ def tally_lines(tally: Tally, frame: Frame) -> list[Text]:
 def _body(
     tally: Tally, frame: Frame, news: list[Text], revisions: Sequence[Workload]
 ) -> tuple[list[Text], int]:
-    """The lines for this frame, and how many it would like. The chart takes what the others leave."""
+    """Gives the pane's lines, and how many lines it would like. The chart takes the room that is left."""
     plain, width = tally.plain, frame.width
     warnings = notes([tally.problem] if tally.problem else [], width, BAD)
     warnings += notes(

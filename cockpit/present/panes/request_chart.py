@@ -1,4 +1,4 @@
-"""The prober's requests, second by second: the replies of each version, and those that were lost."""
+"""Draws the prober's requests second by second: the replies of each version, and the lost ones."""
 
 from collections.abc import Sequence
 
@@ -14,12 +14,12 @@ _MOST_SECONDS, _MOST_VERSIONS, _TALLEST, _WIDEST_SECOND = 300, 3, 4, 4
 
 
 def chart_height(tally: Tally) -> int:
-    """The least at which every version has a row."""
+    """Gives the least height at which every version has a row."""
     return min(len(tally.plain.versions), _MOST_VERSIONS) + 2
 
 
 def request_chart(tally: Tally, frame: Frame, height: int, revisions: Sequence[Workload]) -> list[Text]:
-    """With too few lines, only the row of losses."""
+    """Draws a row for each version and one for the losses. With too few lines it draws only the losses."""
     versions = list(tally.plain.versions.items())[None if frame.full else -_MOST_VERSIONS :]
     if not frame.full and height < len(versions) + 1:
         versions = []

@@ -1,4 +1,4 @@
-"""The Rollout pane: revisions, their Pods, and each deletion deadline."""
+"""Draws the Rollout pane: the revisions, their Pods, and each deletion deadline."""
 
 from collections import Counter
 
@@ -64,14 +64,11 @@ def rollout_view(snapshot: Snapshot, frame: Frame) -> View:
     answer = rollout_headline(state.progress, snapshot.target)
     if unconfirmed := sum(pod.active and pod.node in silent for pod in pods):
         answer += f"; {count(unconfirmed, 'Pod is', 'Pods are')} on a node that is down"
+    tone = "" if state.settled and not unconfirmed else WARN
     return View(
         answer,
         lines,
-        BAD
-        if state.stuck or snapshot.objects.workload is None
-        else ""
-        if state.settled and not unconfirmed
-        else WARN,
+        BAD if state.stuck or snapshot.objects.workload is None else tone,
         f"{len(shown)} of {count(len(pods), 'Pod')} shown" if crowded else _milestones(snapshot),
         names,
         rows,

@@ -1,4 +1,4 @@
-"""The Spread pane: each node with its Pods and its room, the skew, and a node test's stopwatch."""
+"""Draws the Spread pane: each node with its Pods and its room, the skew, and a node test's stopwatch."""
 
 from rich.text import Text
 

@@ -1,4 +1,4 @@
-"""A node test's stopwatch, in the Spread pane."""
+"""Draws a node test's stopwatch, which stands in the Spread pane."""
 
 from rich.text import Text
 
@@ -15,7 +15,7 @@ _FEWEST_LAPS = 3
 
 
 def stopwatch_lines(test: NodeTest, snapshot: Snapshot, frame: Frame, room: int | None = None) -> list[Text]:
-    """Every lap, or those around the present that fit in `room` lines, or two lines in all."""
+    """Lists the laps around the present that fit in `room` lines. If too few fit, it gives a summary."""
     every, now = laps(test, snapshot.cluster.settings), frame.now
     badge = (" DOWN ", f"bold reverse {BAD}") if test.back is None else (" BACK ", f"bold reverse {GOOD}")
     title = line(badge, (f" {span((test.back or now) - test.stopped)}", "bold"))
@@ -45,7 +45,6 @@ def stopwatch_lines(test: NodeTest, snapshot: Snapshot, frame: Frame, room: int 
         ]
         for lap in every
     ]
-    losses = (
-        notes(map(capital, node_loss_texts(test)), frame.width, "", "") if frame.full else []
-    )  # else in the Probe pane
+    # Unless this pane has the whole screen, the Probe pane shows the losses.
+    losses = notes(map(capital, node_loss_texts(test)), frame.width, "", "") if frame.full else []
     return [*heading, *table(rows), *losses]

@@ -1,4 +1,4 @@
-"""The timeline under the panes."""
+"""Draws the timeline under the panes."""
 
 from rich.text import Text
 

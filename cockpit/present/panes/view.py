@@ -1,4 +1,4 @@
-"""What every pane's viewer is given and returns, and the marks that they share.
+"""Defines the Frame that each pane is given, the View that it returns, and the marks that panes share.
 
 No state is told by colour alone: each has a mark or a word too.
 """
@@ -8,6 +8,7 @@ from dataclasses import field, replace
 
 from rich.text import Text
 
+from cockpit.model.objects import Node
 from cockpit.model.pod import Pod
 from cockpit.model.record import record
 from cockpit.model.snapshot import Snapshot
@@ -53,7 +54,7 @@ class View:
 
 
 def filtered(view: View, frame: Frame) -> View:
-    """Only the lines that hold the filter's text, or whose node or Pod has it in its whole name."""
+    """Keeps only the lines that hold the filter's text, or whose node or Pod has it in its whole name."""
     if not (wanted := frame.filter.casefold()):
         return view
     names = {row: name for name, row in view.rows.items()}
@@ -69,12 +70,12 @@ def filtered(view: View, frame: Frame) -> View:
 
 
 def node_label(name: str, snapshot: Snapshot) -> str:
-    """A node's name without the cluster's, for narrow panes."""
+    """Removes the cluster's name from a node's name, for narrow panes."""
     return name.removeprefix(f"{snapshot.cluster.context.removeprefix('kind-')}-")
 
 
 def node_labels(names: Collection[str], snapshot: Snapshot, width: int) -> dict[str, str]:
-    """Whole where all fit; else without the cluster's name, and then without what they share."""
+    """Shortens the names if they do not all fit: first by the cluster's name, then by what they share."""
     width = max(width, 13)
     if all(len(name) <= width for name in names):
         return {name: name for name in names}
@@ -83,6 +84,19 @@ def node_labels(names: Collection[str], snapshot: Snapshot, width: int) -> dict[
         return shortened(names, width)
     labels = shortened(bare.values(), width)
     return {name: labels[bare[name]] for name in names}
+
+
+def node_states(node: Node, stopped: bool) -> list[tuple[str, str]]:
+    """Gives a word and a style for each thing that keeps Pods off the node, the gravest first."""
+    # Kubernetes's own taints only repeat the other states.
+    taints = (taint for taint in node.taints if not taint.key.startswith("node.kubernetes.io/"))
+    states = {
+        ("stopped", BAD): stopped,
+        ("NotReady", BAD): not node.ready,
+        ("cordoned", WARN): node.cordoned,
+        ("tainted", FAINT): any(taint.effect != "PreferNoSchedule" for taint in taints),
+    }
+    return [state for state, applies in states.items() if applies]
 
 
 def series(number: int) -> str:
@@ -111,7 +125,10 @@ def pod_mark(pod: Pod, silent: bool, colour: str) -> tuple[str, str]:
 
 
 def unavailable(snapshot: Snapshot, source: str, frame: Frame) -> View | None:
-    """The view of a pane whose data has not come. Forbidden must never look like empty."""
+    """Gives the view of a pane whose data has not come, or None if it has.
+
+    Data that may not be read must never look like an empty list.
+    """
     problem = snapshot.sources.problems.get(source)
     if problem and (problem.forbidden or source not in snapshot.sources.loaded):
         answer = "Unknown: reading it is forbidden" if problem.forbidden else "Unknown: it could not be read"
@@ -125,7 +142,7 @@ def gaps(snapshot: Snapshot, sources: Iterable[str], width: int) -> list[Text]:
 
 
 def chosen_of(names: Sequence[str], frame: Frame) -> str | None:
-    """The name under the cursor, while the pane has the focus."""
+    """Gives the name under the cursor, or None while the pane does not have the focus."""
     if frame.selected is None or not names:
         return None
     return frame.selected if frame.selected in names else names[0]

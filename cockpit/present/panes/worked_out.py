@@ -1,4 +1,4 @@
-"""The analyses that read every Pod. One paint asks for each several times, so the last answer is kept."""
+"""Keeps the last answer of each analysis that reads every Pod, since one paint asks for it several times."""
 
 import operator
 from collections.abc import Callable
@@ -13,7 +13,10 @@ Arguments = TypeVarTuple("Arguments")
 
 
 def _keeping_the_last(work: Callable[[*Arguments], T]) -> Callable[[*Arguments], T]:
-    """By identity: records are frozen, and comparing them would cost as much as the work."""
+    """Reuses the last answer if the arguments are the very same objects.
+
+    Records are frozen, and comparing them by value would cost as much as the work.
+    """
     last: tuple[tuple[object, ...], T] | None = None
 
     def answer(*arguments: *Arguments) -> T:

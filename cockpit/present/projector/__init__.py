@@ -1,4 +1,4 @@
-"""The panes as pictures for the back row."""
+"""Draws the panes as pictures that can be read from the back of a classroom."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""Figures large enough for the back of a room."""
+"""Draws figures that are large enough for the back of a room."""
 
 _SHAPES = {
     "0": "### #.# #.# #.# ###",
@@ -21,7 +21,7 @@ _HALVES = {"..": " ", "#.": "▀", ".#": "▄", "##": "█"}
 
 
 def large(figure: str, width: int, height: int) -> list[str]:
-    """Five rows where they fit, else three of half blocks."""
+    """Draws the figure in five rows if they fit, and otherwise in three rows of half blocks."""
     shapes = (_SHAPES.get(character, _SHAPES["?"]).split() for character in figure)
     rows = [".".join(parts) for parts in zip(*shapes, strict=True)]
     if height >= 5 and 2 * len(rows[0]) <= width:

@@ -1,4 +1,4 @@
-"""The load against its target, the budget as tokens, and each revision's share of the Pods."""
+"""Draws the load against its target, the budget as tokens, and each revision's share of the Pods."""
 
 from itertools import zip_longest
 
@@ -8,15 +8,14 @@ from cockpit.analysis.hpa.forecast import forecast
 from cockpit.analysis.rollout import rollout
 from cockpit.model.autoscaler import Metric
 from cockpit.model.snapshot import Snapshot
-from cockpit.present.layout import ACCENT, BAD, FAINT, GOOD, WARN, line, short, wrapped
+from cockpit.present.layout import FAINT, GOOD, WARN, line, short, wrapped
+from cockpit.present.panes.budget import pod_shares
 from cockpit.present.panes.hpa import chart_lines
 from cockpit.present.panes.view import Frame, series
 from cockpit.present.projector.digits import large
 from cockpit.present.projector.tiles import Tile, legend, tile_lines, tile_size
 from cockpit.present.words.budgets import the_sum
 from cockpit.present.words.forecast import countdown_text
-
-_STAYS, _SPARE, _MISSING = Tile("█", ACCENT), Tile("▒", GOOD), Tile("×", BAD)
 
 
 def load_picture(snapshot: Snapshot, frame: Frame) -> list[Text]:
@@ -48,7 +47,7 @@ def load_picture(snapshot: Snapshot, frame: Frame) -> list[Text]:
 
 
 def _gauge(metric: Metric, value: int, width: int, height: int) -> list[Text]:
-    """The target stands in the middle, until the value would run off the end."""
+    """Draws the value as a bar. The target stands in the middle, unless the bar would run off the end."""
     top = max(2 * metric.target, value, 1)
     filled, mark = round(value / top * (width - 1)), round(metric.target / top * (width - 1))
     colour = WARN if value > metric.target else GOOD
@@ -64,25 +63,17 @@ def budget_picture(snapshot: Snapshot, frame: Frame) -> list[Text]:
     if len(budgets) != 1 or budgets[0].stale or budgets[0].failure or frame.height < 2:
         return []
     (budget,) = budgets
-    numbers = {
-        _STAYS: (min(budget.healthy, budget.needed), "must stay"),
-        _SPARE: (max(0, budget.healthy - budget.needed), "spare"),
-        _MISSING: (max(0, max(budget.expected, budget.needed) - budget.healthy), "unhealthy"),
-    }
-    key = legend([(tile, f"{n:,} {words}") for tile, (n, words) in numbers.items() if n], frame.width)
+    shares = [(Tile(fill, style), number, name) for fill, number, style, name in pod_shares(budget, "█▒×")]
+    key = legend([(tile, f"{number:,} {name}") for tile, number, name in shares], frame.width)
     if frame.height >= 7:
         key += wrapped(the_sum(budget), frame.width, "bold")
-    tokens = [tile for tile, (number, _) in numbers.items() for _ in range(number)]
+    tokens = [tile for tile, number, _ in shares for _ in range(number)]
     size = tile_size(len(tokens), frame.width, max(1, frame.height - len(key) - (frame.height > 4)))
     if size and size[0] > 1:
         drawn = tile_lines(tokens, size, frame.width)
     else:  # too many to tell apart, so each kind gets its share of a bar
-        shares = (
-            (tile.fill * max(1, frame.width * n // len(tokens)), tile.style)
-            for tile, (n, _) in numbers.items()
-            if n
-        )
-        drawn = [line(*shares)[: frame.width]] * min(3, frame.height - len(key))
+        bar = ((tile.fill * max(1, frame.width * n // len(tokens)), tile.style) for tile, n, _ in shares)
+        drawn = [line(*bar)[: frame.width]] * min(3, frame.height - len(key))
     return [*drawn, *[Text()] * (len(drawn + key) < frame.height), *key]
 
 

@@ -1,4 +1,4 @@
-"""Nodes as boxes, with their Pods as tiles in the colour of their revision."""
+"""Draws nodes as boxes, with their Pods as tiles in the colour of their revision."""
 
 from collections import defaultdict
 
@@ -8,8 +8,8 @@ from cockpit.analysis.rollout import rollout
 from cockpit.model.objects import Node
 from cockpit.model.pod import Pod
 from cockpit.model.snapshot import Snapshot
-from cockpit.present.layout import BAD, FAINT, WARN, line
-from cockpit.present.panes.view import Frame, node_labels, pod_mark, series
+from cockpit.present.layout import WARN, line
+from cockpit.present.panes.view import Frame, node_labels, node_states, pod_mark, series
 from cockpit.present.projector.tiles import Tile, legend, tile_lines, tile_size
 
 _FILLS = {"●": "█", "○": "░", "◌": "▒", "×": "×", "?": "?"}
@@ -74,13 +74,8 @@ def _tiles_by_node(snapshot: Snapshot, now: float) -> dict[str, list[Tile]]:
 def _state(node: Node, snapshot: Snapshot) -> tuple[str, str]:
     if node.name == _NO_NODE:
         return "Pending", WARN
-    if not node.ready:
-        return "NotReady", BAD
-    if node.name in snapshot.silent_nodes:
-        return "stopped", BAD
-    if node.cordoned:
-        return "cordoned", WARN
-    return ("tainted", FAINT) if any(taint.effect == "NoSchedule" for taint in node.taints) else ("", "")
+    states = node_states(node, stopped=node.ready and node.name in snapshot.silent_nodes)
+    return states[0] if states else ("", "")
 
 
 def _box(name: str, state: str, style: str, content: list[Text], wide: int, tall: int) -> list[Text]:

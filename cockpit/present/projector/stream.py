@@ -1,4 +1,4 @@
-"""Requests as a stream that flows to the left, with the lost ones marked."""
+"""Draws requests as a stream that flows to the left, with the lost ones marked."""
 
 from rich.text import Text
 

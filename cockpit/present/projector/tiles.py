@@ -1,4 +1,4 @@
-"""Things drawn as tiles, as large as their number allows."""
+"""Draws things as tiles, which are as large as their number allows."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -8,16 +8,8 @@ from rich.text import Text
 
 from cockpit.present.layout import flowed, line
 
-_SIZES = (
-    (14, 7),
-    (10, 5),
-    (8, 4),
-    (6, 3),
-    (4, 2),
-    (4, 1),
-    (2, 1),
-    (1, 1),
-)  # in cells, which are twice as tall as wide
+# A size is in cells, which are twice as tall as they are wide.
+_SIZES = ((14, 7), (10, 5), (8, 4), (6, 3), (4, 2), (4, 1), (2, 1), (1, 1))
 
 
 @dataclass(frozen=True)
@@ -28,7 +20,7 @@ class Tile:
 
 
 def tile_size(number: int, width: int, height: int) -> tuple[int, int] | None:
-    """None if that many do not fit even as single cells."""
+    """Gives the largest size at which that many tiles fit, or None if not even single cells do."""
     for wide, tall in _SIZES:
         gap_x, gap_y = _gaps(wide, tall)
         if ((width + gap_x) // (wide + gap_x)) * ((height + gap_y) // (tall + gap_y)) >= max(number, 1):

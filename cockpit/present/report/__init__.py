@@ -1,1 +1,1 @@
-"""What a run showed, as Markdown, JSON and HTML."""
+"""Reports what a run showed, as Markdown, JSON and HTML."""

@@ -1,4 +1,4 @@
-"""The report's charts, as inline SVG on one shared time axis."""
+"""Draws the report's charts as inline SVG, on one shared time axis."""
 
 from collections.abc import Sequence
 from html import escape
@@ -24,11 +24,8 @@ def svg_figure(caption: str, height: float, parts: Sequence[str]) -> str:
 
 class _Plot:
     def __init__(self, snapshot: Snapshot, top: float, label: str) -> None:
-        self._start, self._length, self._top = (
-            snapshot.history.opened,
-            max(snapshot.at - snapshot.history.opened, 1),
-            max(top, 1),
-        )
+        self._start, self._top = snapshot.history.opened, max(top, 1)
+        self._length = max(snapshot.at - self._start, 1)
         self.parts = [f'<path class="axis" d="M{_LEFT} {_TOP}V{_BOTTOM}H{_RIGHT}"/>']
         self.parts += [svg_text(_LEFT - 6, _TOP + 8, label, "end"), svg_text(_LEFT - 6, _BOTTOM, "0", "end")]
         for quarter in range(5):
@@ -54,7 +51,7 @@ class _Plot:
         return _BOTTOM - (_BOTTOM - _TOP - 4) * value / self._top
 
     def steps(self, points: Sequence[tuple[float, int | None]], style: str) -> None:
-        """A value holds until the next; an unknown one leaves a gap."""
+        """Draws a line of steps. Each value holds until the next, and an unknown value leaves a gap."""
         ends, path, joined = [*(self.x(at) for at, _ in points[1:]), _RIGHT], "", False
         for (at, value), end in zip(points, ends, strict=True):
             if value is not None:
@@ -75,11 +72,9 @@ def charts(snapshot: Snapshot) -> list[str]:
         plot.steps([(snapshot.history.opened, metric.target)], "target")
         plot.steps([(point.at, point.load) for point in snapshot.hpa.chart], "line")
         found.append(plot.figure(f"{metric.label}, against its target of {metric.show(metric.target)}"))
-    if (
-        first := scalings[0].before
-        if scalings
-        else snapshot.objects.workload and snapshot.objects.workload.replicas
-    ):
+    workload = snapshot.objects.workload
+    first = scalings[0].before if scalings else workload and workload.replicas
+    if first:
         points = [(snapshot.history.opened, first), *((scaling.at, scaling.after) for scaling in scalings)]
         plot = _Plot(snapshot, most := max(replicas for _, replicas in points), str(most))
         plot.steps(points, "line")
@@ -96,11 +91,8 @@ def charts(snapshot: Snapshot) -> list[str]:
 
 
 def _intervals(snapshot: Snapshot) -> list[str]:
-    rounds = (
-        [item for item in snapshot.traffic.tally.rounds if item.plain.requests]
-        if snapshot.traffic.tally
-        else []
-    )
+    tally = snapshot.traffic.tally
+    rounds = [item for item in tally.rounds if item.plain.requests] if tally else []
     if len(rounds) < 2:
         return []
     ranges = [wilson(item.plain.lost, item.plain.requests) for item in rounds]

@@ -1,4 +1,4 @@
-"""The report as Markdown, JSON and one self-contained HTML page. Cluster text stays text in each."""
+"""Writes the report as Markdown, JSON and one self-contained HTML page. Cluster text stays text in each."""
 
 import json
 import re
@@ -36,7 +36,7 @@ _HEAD = """<!doctype html><html lang="en"><head><meta charset="utf-8"><title>coc
 
 @dataclass(frozen=True)
 class ReportSubject:
-    """What a report tells of."""
+    """The workloads and the window that a report is about."""
 
     chapters: Sequence[Snapshot]
     window: Window | None = None
@@ -52,7 +52,7 @@ def _leading(snapshot: Snapshot) -> list[Section]:
 
 
 def _plain(text: str) -> str:
-    """Markdown that shows exactly this text, with no link, tag or emphasis."""
+    """Escapes the text so that Markdown shows exactly it, with no link, tag or emphasis."""
     text = without_credentials(text)
     text = re.sub(r"([\\`*_\[\]|~#$@]|:(?=//)|(?<=www)\.|^[-+](?= )|(?<=^\d)[.)](?= ))", r"\\\1", text)
     return escape(text, quote=False)
@@ -125,7 +125,7 @@ FORMATS: dict[str, Callable[[ReportSubject], str]] = {
 
 
 def save_report(subject: ReportSubject, folder: Path) -> str:
-    """Writes all three forms under a name that is free, and says which."""
+    """Writes all three forms under a name that is not taken, and returns their names."""
     stem = time.strftime("cockpit-report-%Y%m%d-%H%M%S")
     names = (f"{stem}-{number}" if number else stem for number in count())
     name = next(name for name in names if not any(folder.glob(f"{name}.*")))

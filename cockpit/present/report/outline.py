@@ -1,4 +1,4 @@
-"""What a run showed, as data and as an outline that Markdown and HTML both render."""
+"""Sums up a run as data, and as an outline that Markdown and HTML both render."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -13,6 +13,7 @@ from cockpit.model.probing import Round, Tally
 from cockpit.model.snapshot import Snapshot
 from cockpit.model.text import count, listing, span, utc
 from cockpit.present.documents import Document, node_test_document, score_document, tally_document
+from cockpit.present.words.amounts import rate_text
 from cockpit.present.words.copy import copy_text
 from cockpit.present.words.forecast import miss_text, score_text
 from cockpit.present.words.loss import CAVEAT, cause_text, failures_text, loss_text, round_label
@@ -161,7 +162,7 @@ def _limits(snapshot: Snapshot) -> list[str]:
     lines = ["The prober was off, so nothing here says whether requests were lost."]
     if tally:
         lines = [
-            f"Vantage point: {tally.vantage.name}, {tally.rate:g} requests a second. {tally.vantage.proves}",
+            f"Vantage point: {tally.vantage.name}, {rate_text(tally.rate)}. {tally.vantage.proves}",
             *([f"The prober broke off: {tally.problem}."] if tally.problem else []),
             f"A gap shorter than {1000 / max(tally.rate, 1e-6):.0f} ms can fall between two requests.",
             "Zero lost gives an upper bound, not a proof.",

@@ -1,1 +1,1 @@
-"""A simulation as sentences, a chart, a page and JSON."""
+"""Shows a simulation as sentences, a chart, a page and JSON."""

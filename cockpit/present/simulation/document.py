@@ -1,4 +1,4 @@
-"""A simulation as JSON."""
+"""Turns a simulation into JSON."""
 
 from cockpit.analysis.hpa.limits import windows
 from cockpit.analysis.simulation.figures import Figures

@@ -1,4 +1,4 @@
-"""A simulation as one self-contained HTML page."""
+"""Turns a simulation into one self-contained HTML page."""
 
 import math
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""The change that gives an HPA the picked setting."""
+"""Writes the kubectl command that gives an HPA the picked setting."""
 
 import json
 import shlex
@@ -10,7 +10,7 @@ from cockpit.model.record import Json
 
 
 def _operations(pick: Setup) -> list[Json]:
-    """Only what differs from the HPA as it was read, so that its other metrics and rules stay."""
+    """Patches only what differs from the HPA as it was read, so that its other metrics and rules stay."""
     real, new, metric = pick.real, pick.autoscaler, pick.metric
     assert real
     values: dict[str, object] = {}

@@ -1,4 +1,4 @@
-"""A simulation as lines of text, with its chart."""
+"""Shows a simulation as lines of text, with its chart."""
 
 import math
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""What a simulation found, and what it took for granted."""
+"""Says what a simulation found, and what it took for granted."""
 
 from cockpit.analysis.hpa.limits import windows
 from cockpit.analysis.hpa.whatif import MOST_REPLICAS
@@ -111,16 +111,11 @@ def warnings(simulation: Simulation) -> list[str]:
         texts.append(
             f"The trace has no load for {span(trace.empty_ends)} at its ends, and that time is left out."
         )
-    if lines := trace.skipped_lines:
-        texts.append(
-            f"{plural(len(lines), 'Line')} {listing(lines)} had no time, "
-            f"and {plural(len(lines), 'was', 'were')} left out."
-        )
-    if lines := trace.repeated_lines:
-        texts.append(
-            f"{plural(len(lines), 'Line')} {listing(lines)} only repeated what an earlier line says, "
-            f"and {plural(len(lines), 'was', 'were')} left out."
-        )
+    left_out = {"had no time": trace.skipped_lines, "repeated an earlier line": trace.repeated_lines}
+    for why, lines in left_out.items():
+        if lines:
+            were = plural(len(lines), "was", "were")
+            texts.append(f"{plural(len(lines), 'Line')} {listing(lines)} {why}, and {were} left out.")
     if trace.seconds < _FEWEST_PERIODS * setup.settings.sync_period:
         texts.append(
             f"The trace is so short that the HPA, which decides every {span(setup.settings.sync_period)}, "
@@ -187,7 +182,7 @@ def _parts(tuning: Tuning) -> list[str]:
 
 
 def candidate_rows(tuning: Tuning) -> list[tuple[Candidate, tuple[str, ...]]]:
-    """From the cheapest on, with the figures of the whole trace."""
+    """Gives a row for each candidate, the cheapest first, with its figures over the whole trace."""
 
     def cells(candidate: Candidate) -> tuple[str, ...]:
         setup, found = candidate.setup, candidate.whole

@@ -1,1 +1,1 @@
-"""The sentences, as plain text. Nothing reads one back."""
+"""Makes the cockpit's sentences as plain text. No code reads one back."""

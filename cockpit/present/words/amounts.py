@@ -1,4 +1,4 @@
-"""CPU and memory, rounded for a glance, in the units that a manifest uses."""
+"""Words amounts of CPU, memory, time and requests, rounded so that they can be read at a glance."""
 
 from cockpit.model.text import span
 
@@ -15,9 +15,13 @@ def memory_text(size: float) -> str:
 
 
 def age_text(seconds: float) -> str:
-    """To the minute at most, so that a screen at rest has little to redraw."""
+    """Rounds an age to minutes or more, so that a screen at rest has little to redraw."""
     if seconds < 60:
         return "<1 min"
     if seconds < 3600:
         return f"{seconds // 60:.0f} min"
     return span(seconds // 3600 * 3600 if seconds < 172800 else seconds)
+
+
+def rate_text(rate: float) -> str:
+    return f"{rate:g} {'request' if rate == 1 else 'requests'} a second"

@@ -1,4 +1,4 @@
-"""A PodDisruptionBudget's arithmetic, and the commands that change it."""
+"""Words a PodDisruptionBudget's arithmetic, and the commands that change the budget."""
 
 import json
 import shlex
@@ -30,7 +30,7 @@ def the_sum(budget: Budget) -> str:
 
 
 def derivation(budget: Budget) -> str:
-    """How `needed` follows from the spec."""
+    """Says how the number of Pods that the budget needs follows from its spec."""
     rule = budget.min_available if budget.min_available is not None else budget.max_unavailable
     if rule is None:
         return f"it sets {rule_text(budget)}"

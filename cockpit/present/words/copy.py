@@ -1,4 +1,4 @@
-"""What a copy of a cluster is, and is not."""
+"""Says what a copy of a cluster has, and what it lacks."""
 
 from cockpit.model.copy import Copy
 from cockpit.model.text import count, listing
@@ -8,7 +8,7 @@ NO_LOG = "this is a copy, whose Pods run nothing, so they have no log"
 
 
 def banner_texts(copy: Copy) -> list[str]:
-    """The longest that fits is for the screen."""
+    """Gives the banner in three lengths, the longest first. The screen shows the longest that fits."""
     return [
         copy_text(copy),
         f"A copy, judged by Kubernetes {copy.version}. It has no {listing(MISSING[:4], None, 'or')}.",

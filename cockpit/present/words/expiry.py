@@ -1,4 +1,4 @@
-"""Changes that are meant to be put back."""
+"""Words the temporary changes, which are meant to be put back."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -57,7 +57,7 @@ def countdown_text(change: Expiry, now: float) -> str:
 
 
 def with_deadline(preview: P, change: Expiry | None, earlier: Expiry | None, command: str, now: float) -> P:
-    """`command` restores it."""
+    """Adds the change's deadline to the preview. `command` is the one that puts the change back."""
     if change is None and earlier:
         stays = f"{expiry_text(earlier, now)} That deadline stays. To drop it: {command} --forget"
         return replace(preview, warnings=(*preview.warnings, stays))
@@ -73,7 +73,7 @@ def with_deadline(preview: P, change: Expiry | None, earlier: Expiry | None, com
 
 
 def obstacle_text(item: Restorable) -> str:
-    """Empty if it can be put back."""
+    """Says why the change cannot be put back. The text is empty if it can be."""
     if item.expiry.problem:
         return f"its annotation {EXPIRY_NOTE} cannot be read: {item.expiry.problem}"
     if not (item.metrics_changed or item.changed_since):

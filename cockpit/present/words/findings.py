@@ -1,4 +1,4 @@
-"""Each audit finding, and its fix."""
+"""Words each audit finding, and its fix."""
 
 import shlex
 from collections.abc import Sequence
@@ -34,7 +34,7 @@ from cockpit.present.words.rollout_forecast import blocked_text
 
 
 def message_and_fix(evidence: Evidence, flags: Sequence[str] = ()) -> tuple[str, str]:
-    """`flags` make a pasted command reach the cluster that was checked."""
+    """Words the finding. `flags` make a pasted command reach the cluster that was checked."""
     match evidence:
         case TemporaryChange(expiry, ref, now) | RestoreOverdue(expiry, ref, now):
             restore = _command(flags, "restore", ref)

@@ -1,4 +1,4 @@
-"""A forecast's answer, and why it may be wrong. Its working is written beside its arithmetic."""
+"""Words a forecast's answer, and why it may be wrong. The working is worded in `analysis/hpa`."""
 
 from cockpit.analysis.hpa.forecast import Forecast
 from cockpit.analysis.hpa.limits import windows
@@ -27,14 +27,21 @@ def forecast_answer(made: Forecast, inputs: HpaInputs, now: float) -> str:
     decision = made.decision
     current, replicas = decision.current, decision.replicas
     if replicas != current:
-        when = f"in {span(made.due - now)}" if made.due > now + 0.5 else "now"
         direction = "up" if replicas > current else "down"
         verb = "Scaling" if made.low == made.high else "Probably scaling"
-        return f"{verb} {direction} from {current:,} to {count(replicas, 'replica')} {when}"
+        return f"{verb} {direction} from {current:,} to {count(replicas, 'replica')} {_due(made, now)}"
     verb = "Holding" if made.later else "Staying"
     if made.estimate or made.low != made.high:
         verb = f"Probably {verb.lower()}"
     return f"{verb} at {current:,}: {_why_it_stays(made, inputs)}"
+
+
+def _due(made: Forecast, now: float) -> str:
+    return f"in {span(made.due - now)}" if made.due > now + 0.5 else "now"
+
+
+def _after(made: Forecast, seconds: float) -> str:
+    return f"in {span(seconds)}" if made.low == made.high else f"within {span(seconds)}"
 
 
 def _why_it_stays(made: Forecast, inputs: HpaInputs) -> str:
@@ -65,8 +72,7 @@ def countdown_text(made: Forecast, now: float) -> str:
     if made.later is None:
         return ""
     direction = "up" if made.later.replicas > made.decision.current else "down"
-    bound = "within" if made.low != made.high else "in"
-    when = f"{bound} {span(made.later.at - now)}"
+    when = _after(made, made.later.at - now)
     return f"If this load holds, it scales {direction} to {made.later.replicas:,} {when}."
 
 
@@ -78,14 +84,12 @@ def score_text(score: Score) -> str:
 
 
 def forecast_headline(made: Forecast, now: float) -> str:
-    """The short form, for a table's cell."""
+    """Gives the forecast in a few words, for a table's cell."""
     current, replicas = made.decision.current, made.decision.replicas
     if replicas != current:
-        when = f"in {span(made.due - now)}" if made.due > now + 0.5 else "now"
-        return f"{current} → {replicas} {when}"
+        return f"{current} → {replicas} {_due(made, now)}"
     if made.later:
-        bound = "within" if made.low != made.high else "in"
-        return f"{current} → {made.later.replicas} {bound} {span(made.later.at - now)}"
+        return f"{current} → {made.later.replicas} {_after(made, made.later.at - now)}"
     return f"stays at {current}"
 
 

@@ -1,4 +1,4 @@
-"""What the guard will do, is doing, and has found."""
+"""Says what the guard will do, is doing, and has found."""
 
 from dataclasses import replace
 

@@ -1,4 +1,4 @@
-"""What would change an HPA's answer, and why it is not doing what one might expect."""
+"""Says what would change an HPA's answer, and why it is not doing what one might expect."""
 
 import math
 import sys
@@ -24,7 +24,7 @@ _KIND_FIX = (
 
 
 def thresholds(inputs: HpaInputs, decision: Decision) -> list[str]:
-    """The values of the deciding metric at which the recommendation changes."""
+    """Names the values of the deciding metric at which the recommendation changes."""
     winner, autoscaler, current = decision.winner, inputs.autoscaler, decision.current
     if winner is None or winner.at_value is None:
         return []
@@ -58,7 +58,7 @@ def trouble_texts(inputs: HpaInputs, memory: HpaMemory, decision: Decision, now:
 
 
 def remarks(inputs: HpaInputs, decision: Decision, now: float) -> list[str]:
-    """Worth knowing, though nothing is wrong."""
+    """Gives the facts that are worth knowing although nothing is wrong."""
     texts = _sample_age(inputs, decision, now)
     if keda := inputs.autoscaler.keda:
         texts.insert(0, f"Made by KEDA: edit ScaledObject {keda}, not the HPA.")
@@ -71,7 +71,7 @@ def diagnose(inputs: HpaInputs, memory: HpaMemory, decision: Decision, now: floa
 
 
 def trouble_words(trouble: diagnosis.Trouble) -> tuple[str, str]:
-    """What is wrong, and what to do if that is not plain."""
+    """Says what is wrong, and what to do about it. The advice is empty where it is obvious."""
     match trouble:
         case diagnosis.Halted():
             return _halted(trouble)
@@ -130,7 +130,7 @@ def _halted(halted: diagnosis.Halted) -> tuple[str, str]:
 
 
 def _sample_age(inputs: HpaInputs, decision: Decision, now: float) -> list[str]:
-    """Custom and external metrics are not polled between syncs."""
+    """Says how old the custom and external metrics are, since they are read only once for each sync."""
     times = {
         metric.label: sample.at
         for metric in (proposal.metric for proposal in decision.proposals)

@@ -1,4 +1,4 @@
-"""Lost requests, where they were counted from, and their likely cause."""
+"""Says how many requests were lost, where they were counted from, and what probably caused it."""
 
 from cockpit.analysis.loss import WATCH_LAG, pre_stop_seconds, wilson
 from cockpit.model.history import Entry, Happened
@@ -39,7 +39,10 @@ _PROVES = {
 def vantage_point(
     via: Via, route: str, keep_alive: bool, pod: Pod | None = None, delay: float = 0, refusal: str = ""
 ) -> VantagePoint:
-    """`delay` is the lab's, and `refusal` says why no better vantage point could be had."""
+    """Describes where requests are sent from.
+
+    `delay` is the lab's routing delay, and `refusal` says why no better vantage point could be had.
+    """
     proves, name, node = _PROVES[via].format(delay=delay), pod.name if pod else "", pod.node if pod else ""
     if refusal:
         proves += f" It is used because {refusal}."

@@ -1,4 +1,4 @@
-"""What stopping and starting a node say before they are done."""
+"""Says what stopping or starting a node will do."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""The replicas that a rate of requests needs."""
+"""Says how many replicas a rate of requests needs."""
 
 from cockpit.analysis.hpa.request_cost import RequestCost
 from cockpit.model.autoscaler import Autoscaler

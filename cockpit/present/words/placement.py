@@ -1,4 +1,4 @@
-"""Why a node does not take a Pod."""
+"""Says why a node does not take a Pod."""
 
 from collections import defaultdict
 
@@ -12,8 +12,12 @@ TRAP_FIX = "Set nodeTaintsPolicy: Honor."
 
 
 def short_key(key: str) -> str:
-    """A label's or a taint's key without its domain."""
+    """Removes the domain from a label's or a taint's key."""
     return key.rpartition("/")[2]
+
+
+def domain_word(topology_key: str) -> str:
+    return "node" if topology_key == HOSTNAME else short_key(topology_key)
 
 
 def obstacle_text(obstacle: Obstacle | None) -> str:
@@ -50,7 +54,7 @@ def obstacle_text(obstacle: Obstacle | None) -> str:
 
 
 def obstacles_text(obstacles: Obstacles) -> str:
-    """Each node's reason, grouped: "worker: cordoned; 3 nodes: taint gpu"."""
+    """Groups the nodes by their reason, as in "worker: cordoned; 3 nodes: taint gpu"."""
     nodes: dict[str, list[str]] = defaultdict(list)
     for name, obstacle in obstacles.items():
         nodes[obstacle_text(obstacle)].append(name)
@@ -70,7 +74,7 @@ def trap_text(trap: TaintTrap) -> str:
     return (
         f"{listing(trap.domains)} {plural(len(trap.domains), 'is', 'are')} tainted, yet "
         f"{plural(len(trap.domains), 'it', 'each')} counts as an empty domain, "
-        f"so no other {'node' if trap.rule.key == HOSTNAME else short_key(trap.rule.key)} "
+        f"so no other {domain_word(trap.rule.key)} "
         f"may have more than {count(trap.rule.max_skew, 'Pod')}."
     )
 

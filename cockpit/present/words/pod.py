@@ -1,4 +1,4 @@
-"""One Pod, described."""
+"""Describes one Pod."""
 
 from collections.abc import Sequence
 
@@ -10,7 +10,7 @@ from cockpit.model.text import listing, span, utc
 
 
 def pod_description(pod: Pod, notices: Sequence[Notice] | CockpitError, now: float) -> list[str]:
-    """`now` is on the cluster's clock."""
+    """Lists the Pod's facts, containers and Events. `now` is on the cluster's clock."""
     owner = f"{pod.owner.kind} {pod.owner.name}" if pod.owner else "none"
     facts = {
         "Status": f"{pod.status}  {pod.message}",

@@ -1,4 +1,4 @@
-"""What each write says before it is made, and once it is."""
+"""Says what each write will do, and afterwards what it has done."""
 
 from collections.abc import Sequence
 
@@ -20,7 +20,7 @@ def unchanged(label: str, subject: str, state: str) -> Preview:
 
 
 def _reverters(setters: Sequence[str], owner: Owner | None, what: str) -> list[str]:
-    """An owner is a controller, which may write any field."""
+    """Warns of the tools that also set this field, and of a controller, which may write any field."""
     warnings = [f"{listing(list(setters), 5)} also sets {what}, and may revert this."] if setters else []
     return [*warnings, f"Managed by {owner.kind} {owner.name}, which may revert this."] if owner else warnings
 
@@ -193,7 +193,7 @@ def bounds(
     paused: bool,
     targets: tuple[Metric, Metric] | None = None,
 ) -> Preview:
-    """`targets` is a metric as it is, and as it will be."""
+    """Previews a change to an HPA. `targets` holds its metric as it is now, and as it will be."""
     autoscaler, (low, high) = autoscalers[0], after
     move = f"It may have {low} to {high} replicas, instead of {before[0]} to {before[1]}."
     label, done = f"set HPA bounds {low}..{high}", f"the bounds are now {low} to {high} replicas"

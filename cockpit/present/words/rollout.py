@@ -1,4 +1,4 @@
-"""Where a rollout stands, and why it is stuck."""
+"""Says where a rollout stands, and why it is stuck."""
 
 import shlex
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""What is foreseen of a rollout, and of more replicas."""
+"""Words the forecast of a rollout, and of whether more replicas fit."""
 
 import json
 
@@ -15,6 +15,7 @@ from cockpit.model.workload import Workload
 from cockpit.present.words.doubts import doubt_text
 from cockpit.present.words.placement import obstacles_text
 from cockpit.present.words.replacements import refusal_text
+from cockpit.present.words.sentences import capital
 
 _HOLDS = {
     RolloutHold.PAUSED: "it is paused",
@@ -70,10 +71,8 @@ def _rollout_text(found: RolloutForecast) -> str:
 
 
 def room_text(room: Room) -> str:
-    new, goal = (
-        count(room.new_pods, "new Pod"),
-        "" if room.required else f"For the maximum of {room.replicas:,}, ",
-    )
+    new = count(room.new_pods, "new Pod")
+    goal = "" if room.required else f"For the maximum of {room.replicas:,}, "
     if not room.new_pods:
         return "No new Pod is needed."
     if room.blocked:
@@ -85,7 +84,7 @@ def room_text(room: Room) -> str:
         text += f"{doubt_text(room.doubt, room.new_pods)}."
     else:
         text = f"the {new} {plural(room.new_pods, 'fits', 'fit')}."
-    return f"{goal}{text}" if goal else text[0].upper() + text[1:]
+    return capital(goal + text)
 
 
 def is_worrying(found: RolloutForecast | Room) -> bool:
@@ -105,7 +104,7 @@ def cure_text(cure: WorkingStrategy, workload: Workload) -> str:
 
 
 def cure_words(cure: WorkingStrategy, workload: Workload) -> list[str]:
-    """After `kubectl` and its flags."""
+    """Gives the arguments of the kubectl command that sets this strategy."""
     rolling = {"maxSurge": cure.max_surge, "maxUnavailable": cure.max_unavailable}
     strategy: dict[str, object] = {"rollingUpdate": {k: v for k, v in rolling.items() if v is not None}}
     if cure.strategy == "Recreate":

@@ -1,4 +1,4 @@
-"""What a snapshot holds, and what an answer from files rests on."""
+"""Says what a snapshot holds, and what an answer from files rests on."""
 
 import time
 from collections.abc import Iterable

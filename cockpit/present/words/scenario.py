@@ -1,4 +1,4 @@
-"""What a scenario will touch, and what its assertions found."""
+"""Says what a scenario will touch, and what its assertions found."""
 
 from collections.abc import Iterable, Sequence
 

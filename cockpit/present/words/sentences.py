@@ -1,10 +1,10 @@
-"""Clauses made into sentences."""
+"""Makes sentences out of clauses."""
 
 from collections.abc import Iterable
 
 
 def capital(clause: str) -> str:
-    """A name such as deploy/web keeps its spelling."""
+    """Capitalises the first word, unless it is a name such as deploy/web."""
     if not clause.partition(" ")[0].rstrip(":,").isalpha():
         return clause
     return clause[:1].upper() + clause[1:]

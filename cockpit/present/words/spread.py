@@ -1,4 +1,4 @@
-"""How evenly a workload's Pods lie, and the working of each spread constraint."""
+"""Says how evenly a workload's Pods are spread, and shows the working of each spread constraint."""
 
 from collections.abc import Mapping
 
@@ -6,11 +6,11 @@ from cockpit.analysis.spread import Spread
 from cockpit.analysis.topology import Skew
 from cockpit.model.objects import HOSTNAME
 from cockpit.model.text import count, listing, plural
-from cockpit.present.words.placement import short_key
+from cockpit.present.words.placement import domain_word
 
 
 def spread_answer(state: Spread, silent: set[str], labels: Mapping[str, str]) -> str:
-    """`labels` are the nodes' names as they are shown."""
+    """Sums the spread up in one sentence. `labels` has each node's name as it is shown."""
     used = {name: pods for name, pods in state.pods_by_node.items() if pods}
     if down := sorted(silent & used.keys()):
         pods = sum(used[name] for name in down)
@@ -49,9 +49,8 @@ def _skew_answer(skew: Skew, labels: Mapping[str, str], scope: str) -> str:
         return f"{verdict}: only {_domains(skew)} of the {rule.min_domains} that minDomains asks for"
     fullest, emptiest = max(counts, key=counts.__getitem__), min(counts, key=counts.__getitem__)
     if len(counts) == 1:
-        return (
-            f"All the Pods are {where} {labels.get(fullest, fullest)}, the only {_domain(skew)} that counts"
-        )
+        domain = labels.get(fullest, fullest)
+        return f"All the Pods are {where} {domain}, the only {domain_word(rule.key)} that counts"
     if not skew.skew:
         return f"Even{scope}: {count(skew.floor, 'Pod')} {where} each of {_domains(skew)}"
     more = count(skew.skew, "more Pod")
@@ -59,18 +58,14 @@ def _skew_answer(skew: Skew, labels: Mapping[str, str], scope: str) -> str:
     return f"{verdict}: {more} {pair}; {allowed}"
 
 
-def _domain(skew: Skew) -> str:
-    return "node" if skew.rule.key == HOSTNAME else short_key(skew.rule.key)
-
-
 def _domains(skew: Skew) -> str:
-    return count(len(skew.counts), _domain(skew))
+    return count(len(skew.counts), domain_word(skew.rule.key))
 
 
 def skew_sum(skew: Skew) -> str:
     counted = " (this revision's Pods)" if skew.rule.match_label_keys else ""
     subtraction = f"fullest {skew.skew + skew.floor} − emptiest {skew.floor} = {skew.skew}"
-    return f"Skew by {_domain(skew)}{counted}: {subtraction}; maxSkew is {skew.rule.max_skew}."
+    return f"Skew by {domain_word(skew.rule.key)}{counted}: {subtraction}; maxSkew is {skew.rule.max_skew}."
 
 
 def skew_details(skew: Skew) -> list[str]:

@@ -1,4 +1,4 @@
-"""The phases and the cost of a node test."""
+"""Words the phases of a node test, and what the test cost."""
 
 from cockpit.analysis.stopwatch import Lap, NodePhase, windows
 from cockpit.model.probing import NodeTest
@@ -52,7 +52,7 @@ def lap_note(lap: Lap, test: NodeTest, now: float) -> str:
 
 
 def _tolerated(test: NodeTest, now: float) -> str:
-    """How long the Pods tolerate the taint; where they differ, each one's own countdown."""
+    """Says how long the Pods tolerate the taint. If they differ, each Pod gets its own countdown."""
 
     def length(seconds: float | None) -> str:
         return "for ever" if seconds is None else f"for {seconds:g} s"

@@ -1,4 +1,4 @@
-"""Each entry of the timeline."""
+"""Words each entry of the timeline."""
 
 from collections.abc import Callable
 from enum import Enum, auto
@@ -9,6 +9,7 @@ from cockpit.model.pod import Taint
 from cockpit.model.probing import Load, NodeTest
 from cockpit.model.snapshot import Check
 from cockpit.model.text import count
+from cockpit.present.words.amounts import rate_text
 from cockpit.present.words.forecast import miss_text
 from cockpit.present.words.loss import burst_text, terminating_text
 from cockpit.present.words.placement import short_key
@@ -41,7 +42,7 @@ def _scaled(scaling: Scaling) -> str:
 
 
 def _load(load: Load | None) -> str:
-    return f"load on: {load.rate:g} requests a second to {load.path}" if load else "load off"
+    return f"load on: {rate_text(load.rate)} to {load.path}" if load else "load off"
 
 
 def _checked(check: Check) -> str:

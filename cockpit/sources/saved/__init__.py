@@ -1,1 +1,1 @@
-"""A cluster in files: taking a snapshot, and reading snapshots, dumps and manifests."""
+"""Takes snapshots of a cluster, and reads snapshots, dumps and manifests."""

@@ -35,7 +35,7 @@ _PATCH_HINT = " If it is a Kustomize patch, use: kustomize build FOLDER | cockpi
 
 
 def read_files(names: Sequence[str], namespace: str | None) -> SavedCluster:
-    """`namespace` is for objects that name none."""
+    """Reads the files and folders in order. An object that names no namespace is put in `namespace`."""
     if names.count("-") > 1:
         raise BadInput("standard input can be read only once, so give -f - once")
     inputs = [each for name in names for each in _inputs(name)]

@@ -1,4 +1,4 @@
-"""What it means that a dump or a set of manifests holds no object of some kind."""
+"""Decides what it means that a dump or a set of manifests holds no object of some kind."""
 
 from cockpit.kube.paths import api_version_of
 from cockpit.model.cluster import HOOK_KINDS
@@ -12,7 +12,7 @@ _OFTEN_NONE = ("HorizontalPodAutoscaler", "ResourceQuota", "LimitRange", *HOOK_K
 
 
 def fill_gaps(saved: SavedCluster, manifests: dict[Key, Json]) -> None:
-    """Adds the namespaces and priority classes that other objects prove to exist."""
+    """Notes the kinds that a dump lacks, and adds the namespaces and priority classes that must exist."""
     everything = saved.objects | manifests
     held = {kind for kind, _, _ in saved.objects}  # a manifest does not show what the cluster has
     if not saved.taking and saved.has_live_state:

@@ -1,4 +1,4 @@
-"""The Pods that changed workloads would have once they had rolled out. Those that get a node are Ready."""
+"""Makes the Pods that changed workloads would have after their rollouts. Those with a node are Ready."""
 
 import time
 from collections.abc import Sequence
@@ -31,7 +31,7 @@ _NO_NODE = "no node is known to take it"
 def roll_out(
     saved: SavedCluster, cluster: Cluster, keys: Sequence[Key], before: dict[Key, Json]
 ) -> tuple[Cluster, set[str]]:
-    """Changes `saved`. Also returns the namespaces whose Pods have changed."""
+    """Replaces the workloads' Pods in `saved`. Returns the new Cluster and the namespaces that changed."""
     changed = set()
     for key in keys:
         raw, old = saved.objects[key], before.get(key)
@@ -92,7 +92,10 @@ class _Rollout:
         return self._cluster
 
     def _was_refused(self, old_pods: list[Pod]) -> bool:
-        """By a dry run in the snapshot. One that was accepted is forgotten if the template has changed."""
+        """True if a dry run in the snapshot refused a Pod of this workload.
+
+        It also forgets the accepted dry runs if the template has changed, since they prove nothing now.
+        """
         replies, refused = self._saved.taking.replies if self._saved.taking else {}, False
         for owner in {pod.owner.uid for pod in old_pods if pod.owner}:
             question = creation_question(self._workload.namespace, owner)
@@ -109,7 +112,7 @@ class _Rollout:
         return range(how_many)
 
     def _replica_set(self) -> Json:
-        """The one that is to hold all the Pods."""
+        """Finds or makes the ReplicaSet that is to hold all the Pods, and scales the others to zero."""
         spec, namespace = self._raw["spec"], self._workload.namespace
         revisions = self._cluster.owned_by(self._workload)
         current = next((r for r in revisions if r.template.digest == self._workload.template.digest), None)
@@ -141,7 +144,7 @@ class _Rollout:
         return made
 
     def _add(self, names: list[str]) -> int:
-        """Returns how many get a node."""
+        """Makes and places Pods with these names, and returns how many of them get a node."""
         started = 0
         for name in names:
             raw = self._pod(name)
@@ -197,7 +200,7 @@ def _reference(owner: Json) -> Json:
 
 
 def _admitted(spec: Json, pod: Pod) -> Json:
-    """What admission adds, which the record has and the template lacks."""
+    """Gives the fields that admission has added to the Pod, and that its template therefore lacks."""
     sizes = {
         each.name: {
             side: {name: f"{amount}m" for name, amount in amounts.items()}

@@ -12,7 +12,7 @@ _API_SERVICE = ("Service", "default", "kubernetes")  # Every cluster has this Se
 
 
 def omissions(saved: SavedCluster, has_real_nodes: bool) -> Iterator[Omission]:
-    """The signs among the objects that the cluster had. Call it before any manifest is applied."""
+    """Yields the signs among the objects that the cluster had. Call it before any manifest is applied."""
     yield from _missing_namespaces(saved, has_real_nodes)
     yield from _missing_pods(saved)
     if saved.of_kind("Node"):

@@ -12,7 +12,7 @@ _HEAD = 200  # bytes, within which a snapshot names its annotation
 
 
 def require_replaceable(file: Path) -> None:
-    """FILE is easily taken for an input, so only an earlier snapshot is written over."""
+    """Refuses to write over anything but a snapshot, since the user may have taken FILE for an input."""
     try:
         if file.is_dir() or not file.absolute().parent.is_dir():
             raise BadInput(

@@ -1,4 +1,4 @@
-"""A snapshot as a v1 List, and back."""
+"""Writes a snapshot as a v1 List, and reads back what its annotation holds."""
 
 import json
 from dataclasses import asdict, fields
@@ -49,7 +49,7 @@ _TAKING = {
 
 
 def snapshot_text(saved: SavedCluster) -> str:
-    """An object to a line, so that grep and diff work, and a finding's line says which object it is."""
+    """Puts each object on a line of its own, so that grep and diff work and a line names one object."""
     metadata = {"annotations": {SNAPSHOT_NOTE: _note(saved.taking)}} if saved.taking else {}
     items = ",\n".join(json.dumps(_item(raw), separators=(",", ":")) for raw in saved.objects.values())
     return f'{{"apiVersion":"v1","kind":"List","metadata":{json.dumps(metadata)},"items":[\n{items}\n]}}\n'
@@ -62,7 +62,7 @@ def _note(taking: Taking) -> str:
 
 
 def _item(raw: Json) -> Json:
-    """Under kubectl's own key, the numbers would pass for the whole manifest."""
+    """Moves the applied replicas to a key of ours. Under kubectl's key they would pass for a manifest."""
     annotations = dict(raw["metadata"].get("annotations", {}))
     if LAST_APPLIED not in annotations:
         return raw
@@ -71,7 +71,7 @@ def _item(raw: Json) -> Json:
 
 
 def taking_of(listed: Json) -> Taking | None:
-    """None for a List that is no snapshot."""
+    """Reads a snapshot's annotation. Returns None for a List that is not a snapshot."""
     note = kept({"metadata": {"annotations": {SNAPSHOT_NOTE: str}}}, listed)
     if (written := note.get("metadata", {}).get("annotations", {}).get(SNAPSHOT_NOTE)) is None:
         return None

@@ -62,7 +62,7 @@ def _merged(old: Json | None, new: Json) -> Json:
 
 
 def _keep_within_bounds(saved: SavedCluster) -> list[Key]:
-    """As an HPA does, whatever its metrics. Returns the workloads that it scales."""
+    """Brings each changed workload within its HPA's bounds, and returns the workloads that it scaled."""
     scaled = []
     for raw in saved.of_kind("HorizontalPodAutoscaler"):
         hpa = decode_autoscaler(raw)
@@ -79,7 +79,7 @@ def _keep_within_bounds(saved: SavedCluster) -> list[Key]:
 
 
 def _forget_replies(saved: SavedCluster, changed: list[Key], before: dict[Key, Json]) -> None:
-    """A dry run proves nothing once the rules of admission have changed."""
+    """Drops the replies to dry runs, which prove nothing once the rules of admission have changed."""
     for key in changed:
         if saved.taking is None or _rules(saved.objects[key]) == _rules(before.get(key, {})):
             continue
@@ -101,7 +101,7 @@ def _cluster(saved: SavedCluster) -> Cluster:
 
 
 def _recount(raw: Json, cluster: Cluster) -> None:
-    """As the disruption controller does."""
+    """Works out a budget's status again, as the disruption controller does."""
     budget = decode.budget(raw)
     pods = list(cluster.pods.matching(budget.selector, budget.namespace))
     status = raw["status"] = {"observedGeneration": raw["metadata"].get("generation", 1)}
