@@ -11,7 +11,7 @@ import yaml
 
 from cockpit.model.errors import BadInput
 from cockpit.model.text import clean, listing
-from cockpit.system.files import MIB, read_at_most
+from cockpit.system.files import MIB, read_at_most, text_of, yaml_hint
 
 MOST_BYTES = MIB
 MOST_VALUES = 50_000
@@ -118,7 +118,7 @@ def read_documents(file: Traversable, name: str, parameters: Mapping[str, str]) 
         raise BadInput(f"{name} is nested deeper than the limit of {DEEPEST} levels") from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        hint = "; indent with spaces, not tabs" if "'\\t'" in str(error.problem) else ""
+        hint = yaml_hint(text_of(content), line)
         raise BadInput(f"{name}, line {line}: not valid YAML: {clean(error.problem)}{hint}") from None
     except (yaml.YAMLError, ValueError):
         raise BadInput(f"{name} is not readable text; save it as UTF-8, without control characters") from None

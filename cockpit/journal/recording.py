@@ -21,7 +21,7 @@ from cockpit.journal.fold import Fold
 from cockpit.journal.upgrade import upgraded
 from cockpit.model.errors import BadInput
 from cockpit.model.text import clean, without_credentials
-from cockpit.system.files import MIB, for_owner_only
+from cockpit.system.files import MIB, for_owner_only, text_of
 
 FORMAT = 1
 MOST_BYTES = 1024 * MIB  # once unpacked; an hour with the prober on takes about 20 MiB
@@ -119,7 +119,7 @@ def is_recording(path: Path) -> bool:
         if path.is_file():
             with path.open("rb") as file:
                 start = file.read(400)
-            return start.startswith(_GZIP) or _KIND in start.decode(json.detect_encoding(start), "replace")
+            return start.startswith(_GZIP) or _KIND in text_of(start)
     return False
 
 

@@ -17,7 +17,7 @@ from cockpit.model.errors import BadInput, Unreachable, choices_text, unknown
 from cockpit.model.options import ClusterOptions
 from cockpit.model.record import Json
 from cockpit.model.text import clean
-from cockpit.system.files import MIB, YAML_LOADER, check_yaml_size, read_at_most
+from cockpit.system.files import MIB, YAML_LOADER, check_yaml_size, read_at_most, text_of, yaml_hint
 
 _FILE_FIELDS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
 _SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
@@ -199,7 +199,8 @@ def _read(file: Path) -> Json:
         where = f", line {mark.line + 1}" if mark else ""
         told = getattr(error, "problem", "check that it is UTF-8, with dates in quotes")
         problem = re.sub(r""" ['"].{4,}['"]""", "", told)
-        raise BadInput(f"the kubeconfig {file} is not valid YAML{where}: {problem}") from None
+        hint = yaml_hint(text_of(content), mark.line + 1) if mark else ""
+        raise BadInput(f"the kubeconfig {file} is not valid YAML{where}: {problem}{hint}") from None
     if not isinstance(document, dict):
         raise BadInput(f"{file} is not a kubeconfig: it has no clusters, users or contexts")
     return document

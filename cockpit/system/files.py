@@ -1,5 +1,6 @@
 """Reads the user's files within stated limits, so that a wrong file is refused before it fills the memory."""
 
+import json
 import os
 from importlib.resources.abc import Traversable
 
@@ -26,6 +27,21 @@ def read_at_most(file: Traversable, limit: int, name: str) -> bytes:
     if len(content) > limit:
         raise BadInput(f"{name} is larger than the limit of {limit // MIB} MiB")
     return content
+
+
+def text_of(content: bytes) -> str:
+    # Files that were joined with cat have a byte order mark in the middle.
+    return content.decode(json.detect_encoding(content), "replace").replace("\ufeff", "")
+
+
+def yaml_hint(text: str, line: int) -> str:
+    """Names what made the parser fail at this line, if it is a character that the user cannot see."""
+    lines = text.split("\n", line)[max(0, line - 2) : line]
+    if lines and "\t" in lines[-1]:
+        return "; indent with spaces, not tabs"
+    if any("\u00a0" in each for each in lines):
+        return "; this line or the one before has a no-break space, as in text copied from a web page"
+    return ""
 
 
 def check_yaml_size(content: bytes, most_values: int, deepest: int, name: str) -> None:

@@ -191,6 +191,16 @@ def test_an_hpa_sets_the_count_of_a_manifest_and_fights_one_that_has_its_own(coc
         ),
         (WEB.replace("  name: web", '  name: "web\\e[2J"'), "metadata.name must be a valid name"),
         (WEB.replace("  replicas", "\treplicas"), "indent with spaces"),
+        (WEB.replace("kind: ConfigMap", "kind:\u00a0ConfigMap"), "has a no-break space"),
+        (WEB.replace("{name: web}", "{name: web, namespace: Shop}"), "namespace must be a name of lower"),
+        (
+            WEB.replace("      containers:", "      tolerations: [{operator: exists}]\n      containers:"),
+            "tolerations[0].operator must be Equal, Exists, Gt or Lt",
+        ),
+        (
+            "apiVersion: v1\nkind: Node\nmetadata: {name: a}\nspec: {taints: [{key: a, effect: never}]}",
+            "taints[0].effect must be NoSchedule",
+        ),
         (WEB.replace("policy/v1", "v1"), "Kubernetes has no PodDisruptionBudget in v1; use policy/v1"),
         (WEB.replace("minAvailable: 2", "minAvailable: 2, maxUnavailable: 0"), "cannot be set together"),
         (

@@ -15,6 +15,7 @@ from cockpit.decode.saved.pod_shapes import (
     POD_STATUS,
     RESOURCES,
     SELECTOR,
+    TAINT_EFFECT,
     TEMPLATE,
 )
 from cockpit.decode.saved.shape import (
@@ -184,7 +185,7 @@ _LIMITS = ("min", "max", "default", "defaultRequest", "maxLimitRequestRatio")
 SHAPES: dict[str, Json] = {
     "Namespace": {},
     "Node": {
-        "spec": {"unschedulable": flag, "taints": [{"key!": text, "value": text, "effect!": text}]},
+        "spec": {"unschedulable": flag, "taints": [{"key!": text, "value": text, "effect!": TAINT_EFFECT}]},
         "status": {
             "capacity": AMOUNTS,
             "allocatable": AMOUNTS,

@@ -11,7 +11,7 @@ import yaml
 
 from cockpit.model.errors import BadInput
 from cockpit.model.text import clean
-from cockpit.system.files import YAML_LOADER
+from cockpit.system.files import YAML_LOADER, yaml_hint
 
 DEEPEST = 100
 MOST_REPEATED = 1_000_000  # values that the aliases of one file stand for
@@ -30,11 +30,6 @@ class Document:
     content: Any
     line: int
     item_lines: list[int] = field(default_factory=list)  # of a List
-
-
-def text_of(content: bytes) -> str:
-    # Files that were joined with cat have a byte order mark in the middle.
-    return content.decode(json.detect_encoding(content), "replace").replace("\ufeff", "")
 
 
 def kinds_named(text: str) -> set[str]:
@@ -63,8 +58,8 @@ def documents(text: str, name: str) -> Iterator[Document]:
         yield from _YamlBuilder(text, name).documents()
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        hint = "; indent with spaces, not tabs" if "\t" in _line_of(text, line) else ""
-        raise _invalid(text, name, line, f"not valid YAML: {clean(error.problem)}{hint}") from None
+        problem = f"not valid YAML: {clean(error.problem)}{yaml_hint(text, line)}"
+        raise _invalid(text, name, line, problem) from None
     except yaml.YAMLError:
         raise BadInput(f"{name} is not YAML or JSON text. If it is compressed, unpack it first") from None
 

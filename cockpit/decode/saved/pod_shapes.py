@@ -1,6 +1,7 @@
 """The fields of a Pod that a snapshot keeps, and of the metadata that every object has."""
 
 import json
+from collections.abc import Callable
 from typing import Any
 
 from cockpit.decode.fields import KEEP_MARKS
@@ -16,6 +17,7 @@ from cockpit.decode.saved.shape import (
     map_of,
     moment,
     name,
+    namespace,
     one_of,
     quantity,
     text,
@@ -71,19 +73,24 @@ def _volume(volume: Any) -> Json | None:
     return None if has_other_source else found
 
 
+def _or_empty(check: Callable[[Any], str]) -> Callable[[Any], str]:
+    return lambda value: "" if value == "" else check(value)
+
+
 def _containers(given: Any) -> list[Json]:
     if not (found := kept([_CONTAINER], given)):
         raise Misfit("is empty")
     return list(found)
 
 
+TAINT_EFFECT = one_of("NoSchedule", "PreferNoSchedule", "NoExecute")
 LABELS = map_of(label, "")
 AMOUNTS = map_of(quantity, "0")
 RESOURCES = {"requests": AMOUNTS, "limits": AMOUNTS}
 METADATA = {
     "name!": name,
     "generateName": text,
-    "namespace": label,
+    "namespace": namespace,
     "uid": text,
     "generation": integer,
     "creationTimestamp": moment,
@@ -157,7 +164,13 @@ POD_SPEC = {
         }
     ],
     "tolerations": [
-        {"key": text, "operator": text, "value": text, "effect": text, "tolerationSeconds": integer}
+        {
+            "key": text,
+            "operator": _or_empty(one_of("Equal", "Exists", "Gt", "Lt")),
+            "value": text,
+            "effect": _or_empty(TAINT_EFFECT),
+            "tolerationSeconds": integer,
+        }
     ],
     "schedulingGates": [{"name!": text}],
     "schedulerName": text,

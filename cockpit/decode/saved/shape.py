@@ -82,6 +82,12 @@ def name(value: Any) -> str:
     return found
 
 
+def namespace(value: Any) -> str:
+    if not re.fullmatch(r"[a-z0-9-]*", found := text(value)):
+        raise _not(value, "a name of lower-case letters, digits and hyphens")
+    return found
+
+
 def flag(value: Any) -> bool:
     if not isinstance(value, bool):
         raise _not(value, "true or false")

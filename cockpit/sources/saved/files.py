@@ -8,7 +8,7 @@ from typing import Any
 
 from cockpit.decode.fields import uid_of
 from cockpit.decode.saved.allow_list import SHAPES, trimmed
-from cockpit.decode.saved.documents import Document, documents, kinds_named, text_of
+from cockpit.decode.saved.documents import Document, documents, kinds_named
 from cockpit.decode.saved.shape import Misfit
 from cockpit.kinds import KINDS
 from cockpit.kube.paths import CLUSTER_SCOPED, api_version_of
@@ -22,7 +22,7 @@ from cockpit.sources.saved.omissions import omissions
 from cockpit.sources.saved.snapshot_file import taking_of
 from cockpit.sources.saved.take import is_of_workload
 from cockpit.sources.saved.what_if import apply_manifests
-from cockpit.system.files import MIB, read_at_most
+from cockpit.system.files import MIB, read_at_most, text_of
 
 MOST_BYTES = 512 * MIB  # of all the files together
 MOST_FILES = 20_000
