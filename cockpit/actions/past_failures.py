@@ -20,7 +20,7 @@ def was_rolled_back(revision: Workload, history: list[Workload]) -> bool:
 
 async def reported_failure(client: Client, revision: Workload, rolled_back: bool) -> str:
     """What kubelets said of a ReplicaSet's Pods. Events outlive the Pods, so a later command can tell."""
-    if revision.kind not in KINDS:  # only a revision that makes Pods names them
+    if revision.kind_key not in KINDS:  # only a revision that makes Pods names them
         return ""
     with suppress(ApiError):
         about_pods = "type=Warning,involvedObject.kind=Pod"

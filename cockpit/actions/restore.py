@@ -31,7 +31,7 @@ class Found:
 
 
 async def find_restorable(client: Client, namespace: str | None, target: Ref | None, only_due: bool) -> Found:
-    kinds = [kind for kind in KINDS if target is None or kind == target.kind]
+    kinds = [kind for kind in KINDS if target is None or kind == target.kind_key]
     cluster = await read_cluster(client, Selection((*kinds, "HorizontalPodAutoscaler"), namespace))
     workloads = (w for w in cluster.workloads if w.expiry and not is_revision(w))
     holders = [workload.ref for workload in workloads if target in (None, workload.ref)]

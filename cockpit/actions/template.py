@@ -50,8 +50,8 @@ class _Subject:
         if verb not in kind_of(ref).verbs:
             able = listing((kind.name for kind in KINDS.values() if verb in kind.verbs), None, "or")
             raise BadInput(f"cannot {doing} a {ref.kind}; that works for a {able}")
-        raw = await require(client, ref.kind, ref.namespace, ref.name)
-        workload = decode_workload(ref.kind, raw)
+        raw = await require(client, ref.kind_key, ref.namespace, ref.name)
+        workload = decode_workload(ref.kind_key, raw)
         if source := workload.template_from:
             raise BadInput(f"{ref} takes its Pod template from {source}; change that one")
         await require_access(client, "patch", ref)
@@ -89,7 +89,7 @@ class _Subject:
 
     def _change(self, raw: Json, containers: tuple[str, ...], whole: bool) -> Change:
         """From the server's answer, since admission may have rewritten what we sent."""
-        written = decode_workload(self.workload.kind, raw)
+        written = decode_workload(self.workload.kind_key, raw)
         return Change(
             written.uid,
             images={c.name: c.image for c in written.template.spec.containers if c.name in containers},

@@ -7,7 +7,7 @@ from enum import Enum, auto
 from cockpit.analysis.admission import Refusal, Rule, refusal, with_defaults
 from cockpit.analysis.doubts import Cause, Doubt, unread_doubt
 from cockpit.analysis.placement import Obstacles
-from cockpit.kinds import kind_named
+from cockpit.kinds import kind_of
 from cockpit.model.cluster import HOOK_KINDS, Cluster
 from cockpit.model.makers import DryRun, FailureAction, JobRules, PodMaker
 from cockpit.model.pod import IMAGINED, Pod, PodSpec
@@ -58,8 +58,7 @@ def on_node_that_is_down(cluster: Cluster, pod: Pod) -> bool:
 
 
 def replaced_only_once_gone(pod: Pod) -> bool:
-    # By name alone, as an operator's StatefulSet waits just as the built-in one does.
-    return pod.owner is not None and kind_named(pod.owner.kind).keeps_pod_names
+    return pod.owner is not None and kind_of(pod.owner).keeps_pod_names
 
 
 def maker_of(cluster: Cluster, pod: Pod) -> PodMaker | None:
@@ -80,7 +79,7 @@ def replacement(cluster: Cluster, pod: Pod) -> NewPod:
         return NewPod(pod, Landing.AWAITS_NODE)
     if maker is None:
         # Its like may well come back, and take room from the others.
-        doubt = unread_doubt(cluster, pod.owner.kind) or Doubt(Cause.UNKNOWN_OWNER, pod.owner.kind)
+        doubt = unread_doubt(cluster, kind_of(pod.owner).key) or Doubt(Cause.UNKNOWN_OWNER, pod.owner.kind)
         return NewPod(pod, Landing.UNKNOWN, made=_new_pod(pod, pod.labels, pod.spec), doubt=doubt)
     fails = {_ends_job(maker.job, action) for action in maker.job.on_eviction} if maker.job else {False}
     if fails == {True}:

@@ -17,7 +17,7 @@ from cockpit.decode.fields import (
     timestamp,
     uid_of,
 )
-from cockpit.kinds import kind_named
+from cockpit.kinds import kind_of
 from cockpit.model.pod import (
     Amounts,
     Container,
@@ -212,7 +212,7 @@ def pod(raw: Json, read_spec: Callable[[Json], PodSpec] = pod_spec) -> Pod:
         keep_mark=keep_mark(metadata),
         evicted=by_type.get("DisruptionTarget", {}).get("reason") == "EvictionByEvictionAPI",
         adopted=owner is not None
-        and kind_named(owner.kind).marks_its_pods
+        and kind_of(owner).marks_its_pods
         and metadata.get("generateName") != f"{owner.name}-",
     )
 

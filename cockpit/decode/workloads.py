@@ -1,5 +1,7 @@
 """Raw workloads, their revisions and their /scale into records."""
 
+from collections.abc import Iterable
+
 from cockpit.decode.expiry import expiry
 from cockpit.decode.fields import (
     condition_records,
@@ -13,46 +15,41 @@ from cockpit.decode.fields import (
 )
 from cockpit.decode.managers import applied_replicas, template_writers, tools
 from cockpit.decode.pods import pod_spec
-from cockpit.kinds import KINDS
-from cockpit.kinds.base import ARGO_HASH, REVISION_HASH, TEMPLATE_HASH, pod_template
+from cockpit.kinds import KINDS, KINDS_WITH_REPLICA_SETS
+from cockpit.kinds.base import REVISION_HASH, pod_template
 from cockpit.model.record import Json
 from cockpit.model.selector import Labels, Selector
 from cockpit.model.text import clean
 from cockpit.model.workload import CHANGE_CAUSE, LAST_APPLIED, Ref, Template, Workload
 
-REVISION = "deployment.kubernetes.io/revision"
-_ARGO_REVISION = "rollout.argoproj.io/revision"
 
-
-def workload(kind: str, raw: Json) -> Workload:
+def workload(key: str, raw: Json) -> Workload:
+    kind = KINDS[key]
     metadata, spec, status = raw["metadata"], raw.get("spec") or {}, raw.get("status") or {}
     annotations, template = metadata.get("annotations") or {}, pod_template(raw)
     labels = ((spec.get("template") or {}).get("metadata") or {}).get("labels") or {}
     strategy = spec.get("strategy") or spec.get("updateStrategy") or {}
-    strategy_name = strategy.get("type") or KINDS[kind].default_strategy
-    rolling = {
-        key: value for key, value in (strategy.get("rollingUpdate") or {}).items() if value is not None
-    }
+    strategy_name = strategy.get("type") or kind.default_strategy
+    rolling = strategy.get("rollingUpdate") or {}
+    surge, unavailable = rolling.get("maxSurge"), rolling.get("maxUnavailable")
     if strategy_name == "RollingUpdate":
-        rolling = {
-            "maxSurge": KINDS[kind].default_surge,
-            "maxUnavailable": KINDS[kind].default_unavailable,
-        } | rolling
+        surge = kind.default_surge if surge is None else surge
+        unavailable = kind.default_unavailable if unavailable is None else unavailable
     replica_owners = [
         entry
         for entry in metadata.get("managedFields") or []
         if "f:replicas" in (entry.get("fieldsV1") or {}).get("f:spec", {})
     ]
-    counts = KINDS[kind].counts(spec, status)
-    revision = str(annotations.get(_ARGO_REVISION) or annotations.get(REVISION, ""))
+    counts = kind.counts(spec, status)
+    revision = _last_mark(annotations, (each.revision_annotation for each in KINDS_WITH_REPLICA_SETS))
     chosen = _selector(spec, status)
-    own_hash = labels.get(ARGO_HASH) or labels.get(TEMPLATE_HASH)
+    own_hash = _last_mark(labels, (each.hash_label for each in KINDS_WITH_REPLICA_SETS))
     return Workload(
-        kind=kind,
+        kind=kind.name,
         name=metadata["name"],
         namespace=namespace_of(raw),
-        uid=uid_of(kind, raw),
-        api_version=KINDS[kind].api_version,
+        uid=uid_of(key, raw),
+        api_version=kind.api_version,
         owner=controller(metadata),
         created=timestamp(metadata.get("creationTimestamp")) or 0,
         selector=chosen,
@@ -63,7 +60,7 @@ def workload(kind: str, raw: Json) -> Workload:
         ready=counts.ready,
         available=counts.available,
         generation=metadata.get("generation") or 1,
-        observed=KINDS[kind].is_observed(metadata.get("generation") or 1, status),
+        observed=kind.is_observed(metadata.get("generation") or 1, status),
         paused=bool(spec.get("paused")),
         strategy=strategy_name,
         partition=rolling.get("partition") or 0,
@@ -79,10 +76,10 @@ def workload(kind: str, raw: Json) -> Workload:
         template_writers=template_writers(metadata),
         parallel=spec.get("podManagementPolicy") == "Parallel",
         first_ordinal=(spec.get("ordinals") or {}).get("start") or 0,
-        promotion=KINDS[kind].promotion(spec, status),
+        promotion=kind.promotion(spec, status),
         template_from=_template_from(raw),
-        max_surge=rolling.get("maxSurge"),
-        max_unavailable=rolling.get("maxUnavailable"),
+        max_surge=surge,
+        max_unavailable=unavailable,
         window_note=window_note(metadata),
         expiry=expiry(metadata),
     )
@@ -105,6 +102,12 @@ def controller_revision(raw: Json) -> Workload:
     )
 
 
+def _last_mark(marks: Json, names: Iterable[str]) -> str:
+    """An operator that takes over a Deployment's ReplicaSet adds marks of its own, and those then count."""
+    values = [marks[name] for name in names if marks.get(name)]
+    return str(values[-1]) if values else ""
+
+
 def _template_from(raw: Json) -> Ref | None:
     if not (source := (raw.get("spec") or {}).get("workloadRef")):
         return None
@@ -121,7 +124,8 @@ def _selector(spec: Json, status: Json) -> Selector | None:
 
 def _required_labels(chosen: Selector | None) -> Labels:
     """For want of a template: its Pods carry at least these."""
-    return {r.key: r.values[0] for r in (chosen.requirements if chosen else ()) if r.operator == "In"}
+    requirements = chosen.requirements if chosen else ()
+    return {each.key: each.values[0] for each in requirements if each.operator == "In" and each.values}
 
 
 def _applied_replicas(annotations: Json, replica_owners: list[Json]) -> str:

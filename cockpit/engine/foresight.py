@@ -70,7 +70,7 @@ async def _room(client: Client, intent: NewCount) -> Room:
         return Room(intent.replicas, 0, required=intent.required)
     if not kind_of(ref).has_template or kind_of(ref).is_custom:
         return _unknown_room(intent, Doubt(Cause.OTHER_CONTROLLER, ref.kind))
-    raw = await require(client, ref.kind, ref.namespace, ref.name)
+    raw = await require(client, ref.kind_key, ref.namespace, ref.name)
     cluster, release = await read_for_rollout(client, ref, raw, pod_template(raw))
     room = await in_thread(partial(room_for, cluster, release, intent.replicas))
     return replace(room, required=intent.required)

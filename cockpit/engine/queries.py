@@ -25,7 +25,7 @@ def wanted(snapshot: Snapshot) -> dict[str, Query | None]:
         return {"workload": None, "autoscalers": None, "nodes": Query("Node"), **_leases(snapshot)}
     queries: dict[str, Query | None] = {}
     if kind.has_template:
-        queries["workload"] = Query(target.kind, space, fields=f"metadata.name={target.name}")
+        queries["workload"] = Query(target.kind_key, space, fields=f"metadata.name={target.name}")
     if "workload" not in snapshot.sources.loaded:  # its Pods first: they are what the user waits for
         return queries | ({"nodes": Query("Node")} if "workload" in snapshot.sources.problems else {})
     selector = str(workload.selector) if workload and workload.selector else None

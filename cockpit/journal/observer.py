@@ -95,6 +95,6 @@ def _should_serve(cluster: Cluster, ref: Ref) -> bool:
         return False
     if workload := cluster.workload(ref):
         return workload.replicas > 0
-    if kind_of(ref).has_template and ref.kind not in cluster.unread:
+    if kind_of(ref).has_template and ref.kind_key not in cluster.unread:
         return False
     return any(not pod.finished and pod.status not in _ENDING_BY_ITSELF for pod in members(cluster, ref))

@@ -1,4 +1,8 @@
-"""One adapter for each kind of workload. No other code asks which kind a workload is."""
+"""The registry of the kinds that own Pods. Other code asks a kind for its traits, and never for its name.
+
+To add an owner, write a subclass of `WorkloadKind` in this package and register it below. Decoding,
+snapshots, watches, target names, the audit and the planner all follow from that.
+"""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -9,39 +13,57 @@ from cockpit.kinds.daemon_set import DaemonSet
 from cockpit.kinds.deployment import Deployment
 from cockpit.kinds.job import Job
 from cockpit.kinds.replica_set import ReplicaSet
-from cockpit.kinds.stateful_set import OperatorsStatefulSet, StatefulSet
+from cockpit.kinds.stateful_set import KruiseStatefulSet, StatefulSet
 from cockpit.model.pod import Owner, Pod
 from cockpit.model.workload import Ref, Workload, group_of
 
-OWNERS: dict[tuple[str, str], WorkloadKind] = {
-    (group_of(kind.api_version), kind.name): kind
-    for kind in (Deployment(), StatefulSet(), DaemonSet(), ReplicaSet(), ArgoRollout(), Job())
-}
-# A bare name is looked for in this order.
-KINDS = {kind.name: kind for kind in OWNERS.values() if kind.has_template}
-_NAMED_IN_REPLICA_SETS = [kind for kind in OWNERS.values() if kind.hash_label]
+OWNERS: dict[tuple[str, str], WorkloadKind] = {}  # The key is the API group and the kind.
+# These owners are read whole, and are shown as workloads. The key is the kind's `key`.
+KINDS: dict[str, WorkloadKind] = {}
+# These owners are read from the cluster, for the panes or for the planner, and snapshots hold them.
+READ_OWNERS: list[WorkloadKind] = []
+POD_MAKERS: list[str] = []  # These are the keys of the owners that replace their Pods themselves.
+# These owners make their Pods through ReplicaSets.
+KINDS_WITH_REPLICA_SETS: list[WorkloadKind] = []
 _UNKNOWN = WorkloadKind()
-_OPERATORS_STATEFUL_SET = OperatorsStatefulSet()
+
+
+def register(kind: WorkloadKind) -> None:
+    """Adds an owner. Other modules build their tables from the registry when they are imported."""
+    OWNERS[group_of(kind.api_version), kind.name] = kind
+    if kind.has_template:
+        KINDS[kind.key] = kind
+    if kind.has_template or kind.replaces_pods:
+        READ_OWNERS.append(kind)
+    if kind.replaces_pods:
+        POD_MAKERS.append(kind.key)
+    if kind.hash_label:
+        KINDS_WITH_REPLICA_SETS.append(kind)
+
+
+# A target that is given without its kind is looked for in this order.
+register(Deployment())
+register(StatefulSet())
+register(DaemonSet())
+register(ReplicaSet())
+register(ArgoRollout())
+register(Job())
+register(KruiseStatefulSet())
 
 
 def kind_of(thing: Ref | Workload | Owner) -> WorkloadKind:
     """Returns the registered kind with this API group and name, or one that stands for any other kind."""
-    if kind := OWNERS.get((group_of(thing.api_version), thing.kind)):
-        return kind
-    return _OPERATORS_STATEFUL_SET if thing.kind == StatefulSet.name else _UNKNOWN
-
-
-def kind_named(name: str) -> WorkloadKind:
-    return KINDS.get(name, _UNKNOWN)
+    return OWNERS.get((group_of(thing.api_version), thing.kind), _UNKNOWN)
 
 
 def is_revision(workload: Workload) -> bool:
-    """Whether it stands for its owner, as a Deployment's ReplicaSet does."""
-    return workload.owner is not None and any(k.revision_kind == workload.kind for k in KINDS.values())
+    """True if the workload only holds a revision of its owner, as a Deployment's ReplicaSet does."""
+    key = workload.kind_key
+    return workload.owner is not None and any(kind.revision_kind == key for kind in KINDS.values())
 
 
 def with_template(workload: Workload, revisions: Iterable[Workload]) -> Workload:
-    """One that takes its Pod template from another workload has a copy in its current revision."""
+    """If the workload borrows its Pod template from another, this fills it in from the current revision."""
     if workload.template_from is None:
         return workload
     current = next((r for r in revisions if kind_of(workload).is_current(workload, r)), None)
@@ -49,10 +71,10 @@ def with_template(workload: Workload, revisions: Iterable[Workload]) -> Workload
 
 
 def workload_ref(pod: Pod) -> Ref | None:
-    """The workload that a Pod belongs to, told from the Pod alone."""
+    """Returns the workload that a Pod belongs to. It needs no other object than the Pod."""
     if pod.owner is None:
         return None
-    for kind in _NAMED_IN_REPLICA_SETS:
+    for kind in KINDS_WITH_REPLICA_SETS:
         if name := kind.owner_name(pod):
             return Ref(kind.name, pod.namespace, name, kind.api_version)
     return Ref(pod.owner.kind, pod.namespace, pod.owner.name, pod.owner.api_version)

@@ -1,12 +1,15 @@
 """An Argo Rollout keeps ReplicaSets as a Deployment does, but moves between them in steps."""
 
-from cockpit.kinds.base import ARGO_HASH, WorkloadKind
+from cockpit.kinds.base import WorkloadKind
 from cockpit.model.action import Verb
 from cockpit.model.pod import Pod
 from cockpit.model.record import Json
 from cockpit.model.selector import Labels
+from cockpit.model.shape import flag, text, whole
 from cockpit.model.text import clean
 from cockpit.model.workload import Promotion, Workload
+
+ARGO_HASH = "rollouts-pod-template-hash"
 
 
 class ArgoRollout(WorkloadKind):
@@ -16,8 +19,23 @@ class ArgoRollout(WorkloadKind):
     verbs = frozenset({Verb.SCALE, Verb.SET_IMAGE})
     revision_kind = "ReplicaSet"
     has_template = True
-    is_custom = True
     hash_label = ARGO_HASH
+    revision_annotation = "rollout.argoproj.io/revision"
+
+    def saved_fields(self) -> Json:
+        strategy = {
+            "canary": {"steps": [{"pause": {"duration": lambda time: text(str(time))}}]},
+            "blueGreen": {"autoPromotionSeconds": whole, "autoPromotionEnabled": flag},
+        }
+        return {
+            "spec": {"strategy": strategy},
+            "status": {
+                "currentStepIndex": whole,
+                "pauseConditions": [{"reason": text}],
+                "phase": text,
+                "abort": flag,
+            },
+        }
 
     def is_observed(self, generation: int, status: Json) -> bool:
         return str(status.get("observedGeneration")) == str(generation)  # Argo writes it as a string

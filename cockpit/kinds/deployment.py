@@ -8,6 +8,7 @@ from cockpit.model.record import Json
 from cockpit.model.selector import Labels
 from cockpit.model.workload import LAST_APPLIED, Workload
 
+REVISION = "deployment.kubernetes.io/revision"
 # An undo keeps these of the Deployment's own annotations and takes all others from the revision.
 _OWN_ANNOTATIONS = (
     LAST_APPLIED,
@@ -31,13 +32,14 @@ class Deployment(WorkloadKind):
     has_template = True
     takes_extra_replica = True
     hash_label = TEMPLATE_HASH
+    revision_annotation = REVISION
     undo_patch_style = "json"
 
     def is_available(self, workload: Workload) -> bool:
         return workload.replicas <= workload.updated == workload.existing <= workload.available
 
     def owns(self, workload: Workload, pod: Pod) -> bool:
-        return super().owns(workload, pod) or (pod.owner is not None and pod.owner.kind == self.revision_kind)
+        return super().owns(workload, pod) or (pod.owner is not None and self.holds_revision(pod.owner))
 
     def next_pod_labels(self, revision: Workload) -> Labels:
         return {TEMPLATE_HASH: "next", **revision.template.labels}

@@ -11,6 +11,7 @@ class ReplicaSet(WorkloadKind):
     api_version = "apps/v1"
     verbs = frozenset({Verb.SCALE, Verb.SET_IMAGE})
     has_template = True
+    replaces_pods = True
     marks_its_pods = True
 
     def is_available(self, workload: Workload) -> bool:

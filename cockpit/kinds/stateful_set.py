@@ -1,14 +1,34 @@
 """A StatefulSet replaces its Pods one by one, under the same names."""
 
+from dataclasses import replace
+
 from cockpit.kinds.base import KindWithControllerRevisions, WorkloadKind
+from cockpit.model.makers import PodMaker
 from cockpit.model.pod import Pod
+from cockpit.model.record import Json
+from cockpit.model.shape import CLAIM_SPEC, name, text
 from cockpit.model.workload import Workload
 
 
 class StatefulSet(KindWithControllerRevisions):
     name = "StatefulSet"
     plural = "statefulsets"
+    replaces_pods = True
     keeps_pod_names = True
+
+    def saved_fields(self) -> Json:
+        claim = {"metadata!": {"name!": name}, "spec": CLAIM_SPEC}
+        return {"spec": {"serviceName": text, "volumeClaimTemplates": [claim]}}
+
+    def pod_maker(self, plain: PodMaker, raw: Json) -> PodMaker:
+        spec = raw["spec"]
+        partition = ((spec.get("updateStrategy") or {}).get("rollingUpdate") or {}).get("partition") or 0
+        return replace(
+            plain,
+            claim_templates=claim_templates(raw),
+            one_by_one=spec.get("podManagementPolicy") != "Parallel",
+            first_updated=partition + ((spec.get("ordinals") or {}).get("start") or 0),
+        )
 
     def is_available(self, workload: Workload) -> bool:
         to_update = workload.replicas - workload.partition
@@ -22,7 +42,14 @@ class StatefulSet(KindWithControllerRevisions):
         return ordinal.isdecimal() and int(ordinal) - workload.first_ordinal >= workload.partition
 
 
-class OperatorsStatefulSet(WorkloadKind):
-    """A kind named StatefulSet in another API group, such as OpenKruise's, waits as the built-in one does."""
+class KruiseStatefulSet(WorkloadKind):
+    """OpenKruise's StatefulSet keeps its Pods' names too. Nothing else is assumed of it."""
 
+    name = "StatefulSet"
+    plural = "statefulsets"
+    api_version = "apps.kruise.io/v1beta1"
     keeps_pod_names = True
+
+
+def claim_templates(raw: Json) -> tuple[str, ...]:
+    return tuple(claim["metadata"]["name"] for claim in raw["spec"].get("volumeClaimTemplates") or [])

@@ -5,12 +5,12 @@ from contextlib import suppress
 
 from cockpit.decode.workloads import scale as decode_scale
 from cockpit.decode.workloads import workload as decode_workload
-from cockpit.kinds import KINDS, kind_of
+from cockpit.kinds import kind_of
 from cockpit.kube.client import Client
-from cockpit.kube.paths import CLUSTER_SCOPED, RESOURCES, path, resource_path
+from cockpit.kube.paths import CLUSTER_SCOPED, RESOURCES, api_version_of, path, resource_path
 from cockpit.model.errors import ApiError, BadInput, CockpitError, Unreachable, unknown
 from cockpit.model.record import Json
-from cockpit.model.workload import Ref, Workload, group_of
+from cockpit.model.workload import Ref, Workload, group_of, is_operators_group, kind_key
 
 
 async def search(
@@ -36,9 +36,9 @@ def _base(api_version: str) -> str:
 
 async def locate(client: Client, kind: str, api_version: str) -> tuple[str, str, bool]:
     """Returns the base path and the plural of a kind, and whether its objects live in namespaces."""
-    group = group_of(api_version)
-    if kind in RESOURCES and group_of(RESOURCES[kind][0].partition("/")[2]) == group:
-        return (*RESOURCES[kind], kind not in CLUSTER_SCOPED)
+    group, key = group_of(api_version), kind_key(kind, api_version)
+    if key in RESOURCES and group_of(api_version_of(key)) == group:
+        return (*RESOURCES[key], key not in CLUSTER_SCOPED)
     if (kind, group) not in client.located:
         found = await search(client, group, lambda resource: resource["kind"] == kind)
         if found is None:
@@ -54,8 +54,8 @@ async def object_path(client: Client, ref: Ref, subresource: str | None = None) 
 
 async def read_workload(client: Client, ref: Ref) -> Workload | None:
     if kind_of(ref).has_template:
-        raw = await client.find(path(ref.kind, ref.namespace, ref.name))
-        return decode_workload(ref.kind, raw) if raw else None
+        raw = await client.find(path(ref.kind_key, ref.namespace, ref.name))
+        return decode_workload(ref.kind_key, raw) if raw else None
     raw = await client.find(await object_path(client, ref, "scale"))
     return decode_scale(ref, raw) if raw else None
 
@@ -99,7 +99,7 @@ async def is_served(client: Client, kind: str) -> bool:
     A 403 does not tell, because the server checks the user's rights before it looks for the kind.
     """
     base, plural = RESOURCES[kind]
-    if kind not in KINDS or not KINDS[kind].is_custom:
+    if not is_operators_group(group_of(api_version_of(kind))):
         return True
     try:
         served = await client.find(f"/{base}")

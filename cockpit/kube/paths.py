@@ -2,9 +2,10 @@
 
 from urllib.parse import quote
 
-from cockpit.kinds import KINDS
+from cockpit.kinds import READ_OWNERS
 from cockpit.model.cluster import HOOK_KINDS
 from cockpit.model.errors import BadInput
+from cockpit.model.record import Json
 from cockpit.model.text import clean
 
 _GROUPS = {
@@ -15,7 +16,6 @@ _GROUPS = {
     "apis/apps/v1": "ControllerRevision",
     "apis/autoscaling/v2": "HorizontalPodAutoscaler",
     "apis/policy/v1": "PodDisruptionBudget",
-    "apis/batch/v1": "Job",
     "apis/discovery.k8s.io/v1": "EndpointSlice",
     "apis/coordination.k8s.io/v1": "Lease",
     "apis/apiregistration.k8s.io/v1": "APIService",
@@ -24,7 +24,7 @@ _GROUPS = {
     "apis/rbac.authorization.k8s.io/v1": "Role RoleBinding ClusterRole ClusterRoleBinding",
 }
 RESOURCES = {kind: (base, f"{kind.lower()}s") for base, kinds in _GROUPS.items() for kind in kinds.split()}
-RESOURCES |= {kind.name: (f"apis/{kind.api_version}", kind.plural) for kind in KINDS.values()}
+RESOURCES |= {kind.key: (f"apis/{kind.api_version}", kind.plural) for kind in READ_OWNERS}
 RESOURCES["PriorityClass"] = ("apis/scheduling.k8s.io/v1", "priorityclasses")
 RESOURCES["ValidatingAdmissionPolicy"] = (
     "apis/admissionregistration.k8s.io/v1",
@@ -33,7 +33,7 @@ RESOURCES["ValidatingAdmissionPolicy"] = (
 RESOURCES["RuntimeClass"] = ("apis/node.k8s.io/v1", "runtimeclasses")
 RESOURCES["PodMetrics"] = ("apis/metrics.k8s.io/v1beta1", "pods")
 # A cluster lacks these kinds if it is too old for them, or if their operator is not installed.
-MAY_BE_MISSING = ("ValidatingAdmissionPolicy", "PodMetrics", *(k.name for k in KINDS.values() if k.is_custom))
+MAY_BE_MISSING = ("ValidatingAdmissionPolicy", "PodMetrics", *(k.key for k in READ_OWNERS if k.is_custom))
 CLUSTER_SCOPED = (
     "Namespace",
     "Node",
@@ -51,6 +51,11 @@ CLUSTER_SCOPED = (
 
 def api_version_of(kind: str) -> str:
     return RESOURCES[kind][0].partition("/")[2]
+
+
+def type_fields(kind: str) -> Json:
+    """Returns the apiVersion and the kind as an object states them."""
+    return {"apiVersion": api_version_of(kind), "kind": kind.partition(".")[0]}
 
 
 def resource_path(

@@ -8,6 +8,7 @@ from collections import defaultdict
 from typing import Any, NoReturn
 from urllib.parse import unquote, urlencode
 
+from cockpit.kinds import POD_MAKERS
 from cockpit.kube.client import Client
 from cockpit.kube.kubeconfig import Context
 from cockpit.kube.paths import RESOURCES
@@ -62,11 +63,7 @@ class SavedClient(Client):
         self._require_read(kind, namespace)
         if not name:
             return {"items": _chosen(self._lists[kind], namespace, params)}
-        if (
-            not self.saved.taking
-            and kind in ("ReplicaSet", "StatefulSet", "Job")
-            and self.saved.has_live_state
-        ):
+        if not self.saved.taking and kind in POD_MAKERS and self.saved.has_live_state:
             raise not_in_files(f"{kind} {namespace}/{name}")  # a dump may have been narrowed by a label
         raise ApiError(404, {"message": f'{RESOURCES[kind][1]} "{name}" not found'})
 

@@ -5,6 +5,7 @@ from enum import Enum, auto
 
 from cockpit.model.autoscaler import ControllerSettings
 from cockpit.model.record import Json, record
+from cockpit.model.workload import kind_key
 
 SNAPSHOT_FORMAT = 1
 SNAPSHOT_NOTE = "cockpit.kube/snapshot"  # the List's annotation, which holds a Taking
@@ -15,7 +16,8 @@ Key = tuple[str, str, str]  # kind, namespace and name
 
 
 def key_of(raw: Json) -> Key:
-    return raw["kind"], raw["metadata"].get("namespace", ""), raw["metadata"]["name"]
+    kind = kind_key(raw["kind"], raw["apiVersion"])
+    return kind, raw["metadata"].get("namespace", ""), raw["metadata"]["name"]
 
 
 @record

@@ -18,6 +18,22 @@ def group_of(api_version: str) -> str:
     return api_version.rpartition("/")[0]
 
 
+def kind_key(kind: str, api_version: str) -> str:
+    """Returns the name under which tables and snapshots hold a kind.
+
+    An operator's kind has its API group attached, as in StatefulSet.apps.kruise.io, so that it never meets
+    a namesake. Argo's Rollout has none, because snapshots of format 1 hold it by its bare name.
+    """
+    group = group_of(api_version)
+    if not is_operators_group(group) or (group, kind) == ("argoproj.io", "Rollout"):
+        return kind
+    return f"{kind}.{group}"
+
+
+def is_operators_group(group: str) -> bool:
+    return "." in group and not group.endswith(".k8s.io")
+
+
 @record
 class Ref:
     kind: str
@@ -34,6 +50,10 @@ class Ref:
         return group_of(self.api_version)
 
     @property
+    def kind_key(self) -> str:
+        return kind_key(self.kind, self.api_version)
+
+    @property
     def full_name(self) -> str:
         return f"{self.kind} {self.namespace}/{self.name}"
 
@@ -41,8 +61,15 @@ class Ref:
     def path(self) -> str:
         return f"{self.namespace}/{self.name}"
 
+    @property
+    def short_kind(self) -> str:
+        """Spells the kind for kubectl, which would take a bare built-in name for the built-in kind."""
+        if self.kind in (*SHORT_KINDS, "Job") and is_operators_group(self.group):
+            return self.kind_key.lower()
+        return SHORT_KINDS.get(self.kind, self.kind.lower())
+
     def __str__(self) -> str:
-        return f"{SHORT_KINDS.get(self.kind, self.kind.lower())}/{self.name}"
+        return f"{self.short_kind}/{self.name}"
 
 
 NO_WORKLOAD = Ref("", "", "", "")  # the target while only the nodes are followed
@@ -119,6 +146,10 @@ class Workload:
     window_note: str = ""  # what a maintenance window wrote when it changed the replicas
     max_unavailable: int | str | None = None
     expiry: Expiry | None = None
+
+    @property
+    def kind_key(self) -> str:
+        return kind_key(self.kind, self.api_version)
 
     @property
     def ref(self) -> Ref:

@@ -38,7 +38,7 @@ async def route_to_service(client: Client, namespace: str, target: str, path: st
     """Finds the route to `target`, which is svc/NAME or svc/NAME:PORT."""
     name, _, port = target.partition("/")[2].partition(":")
     service = decode.service(await require(client, "Service", namespace, name))
-    rolling = tuple(kind.name for kind in KINDS.values() if kind.rolls)
+    rolling = tuple(kind.key for kind in KINDS.values() if kind.rolls)
     workloads = (await read_cluster(client, Selection(rolling, namespace))).workloads
     behind = [workload for workload in workloads if selects(service.selector, workload.template.labels)]
     selectors = tuple(workload.selector for workload in behind if workload.selector)

@@ -40,7 +40,7 @@ async def read_hpa_inputs(
     chosen = await _named(client, everyone, name) if name else everyone
     if not chosen:
         return []
-    kinds = {autoscaler.target.kind for autoscaler in everyone if _listable(autoscaler.target)}
+    kinds = {autoscaler.target.kind_key for autoscaler in everyone if _listable(autoscaler.target)}
     async with task_group() as group:
         reading = group.create_task(read_cluster(client, Selection(("Pod", *kinds), namespace)))
         measuring = group.create_task(list_usage(client, namespace))
@@ -102,7 +102,9 @@ async def with_targets(client: Client, cluster: Cluster, *more: Ref) -> Cluster:
             unread.add(ref)
             return None
 
-    others = await together(alone(ref) for ref in absent if not _listable(ref) or ref.kind in cluster.unread)
+    others = await together(
+        alone(ref) for ref in absent if not _listable(ref) or ref.kind_key in cluster.unread
+    )
     workloads = (*cluster.workloads, *filter(None, others))
     return replace(cluster, workloads=workloads, unread_targets=frozenset(unread))
 

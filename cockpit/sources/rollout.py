@@ -1,28 +1,27 @@
 """What a rollout forecast reads: the cluster, the workload's revisions, and a dry run of the new Pod."""
 
-from contextlib import suppress
 from dataclasses import replace
 
 from cockpit.analysis.rollout_forecast.stage import Release
 from cockpit.decode.fields import digest
-from cockpit.decode.makers import claim_templates, template_of
+from cockpit.decode.makers import template_of
 from cockpit.decode.workloads import workload as decode_workload
 from cockpit.kinds import kind_of
-from cockpit.kube.access import require_access
+from cockpit.kinds.stateful_set import claim_templates
 from cockpit.kube.client import Client
 from cockpit.model.cluster import Cluster
-from cockpit.model.errors import NotAllowed
 from cockpit.model.makers import PodMaker
 from cockpit.model.pod import IMAGINED
 from cockpit.model.record import Json
 from cockpit.model.workload import Ref
-from cockpit.sources.drain import SURROUNDINGS, dry_run, node_autoscaler
+from cockpit.sources.drain import SURROUNDINGS, node_autoscaler
+from cockpit.sources.makers import dry_run, may_create_pods
 from cockpit.sources.reader import Selection, read_cluster
 
 
 async def read_for_rollout(client: Client, ref: Ref, raw: Json, template: Json) -> tuple[Cluster, Release]:
     """`raw` is the workload as it is, and `template` the Pod template that it is to have."""
-    workload, kind = decode_workload(ref.kind, raw), kind_of(ref)
+    workload, kind = decode_workload(ref.kind_key, raw), kind_of(ref)
     selection = Selection(
         (kind.revision_kind,) if kind.rolls else (), ref.namespace, ("Node", "Pod", *SURROUNDINGS)
     )
@@ -40,10 +39,7 @@ async def read_for_rollout(client: Client, ref: Ref, raw: Json, template: Json) 
         claim_templates=claim_templates(raw),
     )
     release = Release(workload, maker, kind.revision_key(target), revisions)
-    with suppress(NotAllowed):
-        await require_access(client, "create", Ref("Pod", ref.namespace, "", "v1"))
-        changed = {**raw, "spec": {"template": template}}
-        release = replace(
-            release, maker=await dry_run(client, maker, replace(release.owner, uid=workload.uid), changed)
-        )
+    if await may_create_pods(client, ref.namespace):
+        owner = replace(release.owner, uid=workload.uid)
+        release = replace(release, maker=await dry_run(client, maker, owner, ref.namespace, template))
     return cluster, release

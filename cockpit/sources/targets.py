@@ -13,10 +13,10 @@ from cockpit.model.workload import SHORT_KINDS, Ref, group_of
 from cockpit.sources.reader import KindReader
 from cockpit.system.tasks import together
 
-_SPELLINGS = {
-    spelling: kind.name
-    for kind in KINDS.values()
-    for spelling in (kind.name.lower(), kind.plural, SHORT_KINDS.get(kind.name, kind.plural))
+_SPELLINGS = {  # Of two kinds with one name, the one that was registered first gets the bare spelling.
+    spelling: kind.key
+    for kind in reversed(KINDS.values())
+    for spelling in (kind.name.lower(), kind.plural, SHORT_KINDS.get(kind.key, kind.plural))
 }
 
 
@@ -64,11 +64,11 @@ async def resolve(client: Client, target: str, namespace: str | None = None) -> 
         ref = await spelled_ref(client, spelling, namespace, name)
         if not kind_of(ref).has_template:
             return await _require_scalable(client, ref)
-        kinds = [ref.kind]
+        kinds = [ref.kind_key]
     for kind in kinds:
         try:
             if await client.find(path(kind, namespace, name)):
-                return Ref(kind, namespace, name, KINDS[kind].api_version)
+                return Ref(KINDS[kind].name, namespace, name, KINDS[kind].api_version)
         except ApiError as error:
             if error.code != 403:  # going on could pick a namesake of another kind
                 raise

@@ -2,11 +2,13 @@
 
 import asyncio
 import threading
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable, Sequence
 from concurrent.futures import Future
 from contextlib import asynccontextmanager, suppress
 from contextvars import copy_context
 from typing import Any, TypeVar
+
+from cockpit.system.progress import counted
 
 T = TypeVar("T")
 
@@ -28,6 +30,17 @@ async def together(works: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
     async with task_group() as group:
         tasks = [group.create_task(work) for work in works]
     return [task.result() for task in tasks]
+
+
+async def a_few_at_a_time(items: Sequence[T], work: Callable[[T], Awaitable[object]], what: str) -> None:
+    """Does the work for each item, 16 at a time, and reports the progress under the name `what`."""
+
+    async def take_turns() -> None:
+        for item in waiting:
+            await work(item)
+
+    waiting = counted(items, what)
+    await together(take_turns() for _ in range(min(16, len(items))))
 
 
 class Background:

@@ -41,10 +41,10 @@ class Space:
         return Ref(kind, self.name, name)
 
     async def get(self, ref):
-        return await self.client.get(path(ref.kind, self.name, ref.name))
+        return await self.client.get(path(ref.kind_key, self.name, ref.name))
 
     async def patch(self, ref, body):
-        await self.client.patch(path(ref.kind, self.name, ref.name), body, "strategic")
+        await self.client.patch(path(ref.kind_key, self.name, ref.name), body, "strategic")
 
     async def do(self, planning):
         plan = await planning

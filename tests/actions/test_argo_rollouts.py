@@ -8,7 +8,7 @@ from cockpit.analysis.disruption.drain import DrainOptions
 from cockpit.engine.live import LiveEngine
 from cockpit.engine.reader import Reader
 from cockpit.kinds import workload_ref
-from cockpit.kinds.base import ARGO_HASH
+from cockpit.kinds.argo_rollout import ARGO_HASH
 from cockpit.model.action import Verb
 from cockpit.model.errors import BadInput
 from cockpit.model.workload import Ref

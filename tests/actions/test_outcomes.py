@@ -21,7 +21,7 @@ def image(name):
 
 async def test_a_change_that_another_writer_takes_back_fails_and_names_it(space):
     ref = await space.add("Deployment", "web", pod_spec(**NOWHERE))
-    url = path(ref.kind, space.name, ref.name)
+    url = path(ref.kind_key, space.name, ref.name)
 
     async def put_back():
         await space.client.patch(url, image("demo:1.6.0"), "strategic", fieldManager="gitops")

@@ -7,9 +7,9 @@ import json
 import pytest
 
 from cockpit.actions import scale, template
-from cockpit.decode.workloads import REVISION
 from cockpit.decode.workloads import workload as decode_workload
 from cockpit.kinds import KINDS
+from cockpit.kinds.deployment import REVISION
 from cockpit.kube.lists import read
 from cockpit.kube.paths import path
 from cockpit.model.action import Verb
@@ -91,7 +91,7 @@ async def test_a_preview_is_void_once_the_template_or_the_object_changes(space):
     plan = await template.set_image(client, ref, "demo:2")
     await space.do(scale.scale(client, ref, 3))
     await space.connection.perform(plan, lambda _: None)
-    changed = decode_workload(ref.kind, await space.get(ref))
+    changed = decode_workload(ref.kind_key, await space.get(ref))
     assert (changed.replicas, changed.template.spec.images) == (3, "demo:2")
     await space.history(ref, 2)
 
@@ -104,7 +104,7 @@ async def test_a_preview_is_void_once_the_template_or_the_object_changes(space):
     assert (await space.get(ref))["spec"] == before
 
     plan = await template.set_image(client, ref, "demo:3")
-    await client.delete(path(ref.kind, space.name, ref.name))
+    await client.delete(path(ref.kind_key, space.name, ref.name))
     await space.script.add(ref.kind, space.name, ref.name, spec=before)
     with pytest.raises(Outdated, match="replaced"):
         await space.connection.perform(plan, lambda _: None)

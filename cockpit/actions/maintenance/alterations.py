@@ -111,4 +111,4 @@ def _is_as_we_know_it(each: Alteration, raw: Json) -> bool:
 
 
 def _url(target: Ref) -> str:
-    return path(target.kind, target.namespace or None, target.name)
+    return path(target.kind_key, target.namespace or None, target.name)

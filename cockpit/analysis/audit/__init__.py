@@ -8,15 +8,14 @@ from cockpit.analysis.audit import autoscalers, budgets, health, workloads
 from cockpit.analysis.audit.finding import Evidence, Finding, Severity
 from cockpit.analysis.audit.subjects import AuditSubjects
 from cockpit.analysis.disruption.changes import without_terminating
-from cockpit.kinds import with_template
+from cockpit.kinds import kind_of, with_template
 from cockpit.model.autoscaler import ControllerSettings
 from cockpit.model.cluster import Cluster, Unread
 from cockpit.model.expiry import Expiry
 from cockpit.model.live_state import LiveState
+from cockpit.model.pod import Owner
 from cockpit.model.record import record
 from cockpit.model.workload import Ref
-
-_NOT_WORKLOADS = ("Job", "Node")  # as owners of Pods; a Node owns its static Pods
 
 
 @record
@@ -124,7 +123,7 @@ def _changed_by_window(subjects: AuditSubjects) -> Iterator[Finding]:
     for workload in subjects.workloads:
         if workload.window_note:
             yield Finding(
-                workload.namespace, workload.kind, workload.name, ChangedByWindow(workload.window_note)
+                workload.namespace, workload.kind_key, workload.name, ChangedByWindow(workload.window_note)
             )
     for hpa in subjects.autoscalers:
         if hpa.window_note:
@@ -134,7 +133,7 @@ def _changed_by_window(subjects: AuditSubjects) -> Iterator[Finding]:
 
 
 def _temporary(subjects: AuditSubjects, now: float) -> Iterator[Finding]:
-    holders = [(w.kind, w.name, w.ref, w.expiry) for w in subjects.workloads]
+    holders = [(w.kind_key, w.name, w.ref, w.expiry) for w in subjects.workloads]
     holders += [("HorizontalPodAutoscaler", hpa.name, hpa.target, hpa.expiry) for hpa in subjects.autoscalers]
     for kind, name, workload, expiry in holders:
         if expiry:
@@ -153,7 +152,18 @@ def _gaps(subjects: AuditSubjects, live: LiveState | None) -> Iterator[Finding]:
     if subjects.target is None:
         told = {workload.uid for workload in scale_only}
         owners = ((pod.namespace, subjects.top_owner(pod)) for pod in subjects.unowned_pods)
-        others = Counter((space, owner.kind) for space, owner in owners if owner and owner.uid not in told)
+        others = Counter(
+            (space, owner.kind)
+            for space, owner in owners
+            if owner and owner.uid not in told and _needs_a_word(owner, unread)
+        )
         for (namespace, kind), pods in others.items():
-            if kind not in _NOT_WORKLOADS and kind not in unread:
-                yield Finding(namespace, kind, "", KindNotChecked(kind, pods))
+            yield Finding(namespace, kind, "", KindNotChecked(kind, pods))
+
+
+def _needs_a_word(owner: Owner, unread: dict[str, Unread]) -> bool:
+    """No rule applies to a Job or to a node's static Pods, and an unread kind has a finding already."""
+    kind = kind_of(owner)
+    return not (
+        kind.runs_to_completion or kind.key in unread or (owner.api_version, owner.kind) == ("v1", "Node")
+    )

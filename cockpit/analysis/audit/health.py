@@ -84,7 +84,7 @@ def check(subjects: AuditSubjects, cluster: Cluster, live: LiveState) -> Iterato
         else:
             found = []
         for evidence in found:
-            yield Finding(workload.namespace, workload.kind, workload.name, evidence)
+            yield Finding(workload.namespace, workload.kind_key, workload.name, evidence)
 
 
 def _reports_none_ready(workload: Workload) -> bool:
@@ -98,7 +98,7 @@ def _snapshot(cluster: Cluster, live: LiveState, workload: Workload) -> Snapshot
     kind = kind_of(workload)
     if not kind.has_template:  # a /scale has no ready count
         workload = replace(workload, ready=sum(pod.healthy for pod in pods))
-    owned = (other for other in cluster.owned_by(workload) if other.kind == kind.revision_kind)
+    owned = (other for other in cluster.owned_by(workload) if other.kind_key == kind.revision_kind)
     revisions = (*owned, *live.revisions.get(workload.uid, ()))
     objects = Objects(
         workload,

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from cockpit.analysis.audit import NotChecked, autoscalers, scaling
 from cockpit.analysis.audit.finding import Finding
+from cockpit.kinds import KINDS
 from cockpit.model.live_state import LiveState
 from cockpit.model.saved import SavedCluster
 
@@ -64,4 +65,4 @@ def _is_about_running(finding: Finding) -> bool:
     """No controller has seen a new object, and only some kinds have their Pods imagined."""
     if finding.kind == "HorizontalPodAutoscaler":
         return finding.rule in _NEED_METRICS
-    return finding.kind == "Rollout" and finding.rule in _NEED_PODS
+    return finding.kind in KINDS and KINDS[finding.kind].is_custom and finding.rule in _NEED_PODS

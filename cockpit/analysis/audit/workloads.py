@@ -81,7 +81,7 @@ def check(subjects: AuditSubjects) -> Iterator[Finding]:
     for workload in subjects.workloads:
         for rule in (_selector, _shutdown, _redundancy, _layout, _surge):
             for evidence in rule(subjects, workload):
-                yield Finding(workload.namespace, workload.kind, workload.name, evidence)
+                yield Finding(workload.namespace, workload.kind_key, workload.name, evidence)
 
 
 def _selector(subjects: AuditSubjects, workload: Workload) -> Iterator[Evidence]:
@@ -137,7 +137,7 @@ def _layout(subjects: AuditSubjects, workload: Workload) -> Iterator[Evidence]:
 def _surge(subjects: AuditSubjects, workload: Workload) -> Iterator[Evidence]:
     """A rollout that may take no Pod away before it has added one, and has no place for that one."""
     cluster, pods = subjects.cluster, subjects.pods_of(workload)
-    if workload.kind not in ("Deployment", "DaemonSet") or workload.strategy != "RollingUpdate":
+    if kind_of(workload).default_surge is None or workload.strategy != "RollingUpdate":
         return
     if surge_and_unavailable(workload)[1] or not pods or not all(pod.ready for pod in pods):
         return

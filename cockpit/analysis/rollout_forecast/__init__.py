@@ -27,7 +27,7 @@ def without_playing(workload: Workload) -> RolloutForecast | None:
         hold = RolloutHold.ON_DELETE
     elif not kind_of(workload).rolls:
         hold = RolloutHold.NEVER_ROLLS
-    elif workload.kind not in CONTROLLERS:
+    elif workload.kind_key not in CONTROLLERS:
         return RolloutForecast(
             workload, RolloutVerdict.UNKNOWN, doubt=Doubt(Cause.OTHER_CONTROLLER, workload.kind)
         )
@@ -76,7 +76,7 @@ def _played(cluster: Cluster, release: Release) -> RolloutForecast:
     workload = release.workload
     runs = max(_FEWEST_RUNS, min(_MOST_RUNS, _PODS_IN_ALL_RUNS // max(1, workload.replicas)))
     stages = [Stage(cluster, release, Chance(seed)) for seed in range(runs)]
-    stuck = [stage for stage in stages if not CONTROLLERS[workload.kind](stage)]
+    stuck = [stage for stage in stages if not CONTROLLERS[workload.kind_key](stage)]
     for stage in stuck:
         stage.note_what_blocks()
     doubt = next((stage.doubt for stage in stages if stage.doubt), None)

@@ -27,7 +27,7 @@ def shortfall(cluster: Cluster, workload: Ref, wanted: int) -> Shortfall | None:
     """It never wants more than its own spec asks for, which an HPA may have lowered since."""
     if found := cluster.workload(workload):
         wanted = min(wanted, found.replicas)
-    elif kind_of(workload).has_template and workload.kind not in cluster.unread:
+    elif kind_of(workload).has_template and workload.kind_key not in cluster.unread:
         return None  # it has been deleted
     ready = ready_count(cluster, workload)
     unready = [pod for pod in members(cluster, workload) if pod.active and not pod.ready]

@@ -6,23 +6,28 @@ from cockpit.decode import storage
 from cockpit.decode.fields import digest
 from cockpit.decode.saved.messages import own_words
 from cockpit.decode.saved.pod_shapes import (
-    AMOUNTS,
     CONDITIONS,
     LABELS,
     METADATA,
     NODE_SELECTOR,
     POD_SPEC,
     POD_STATUS,
-    RESOURCES,
     SELECTOR,
     TAINT_EFFECT,
     TEMPLATE,
 )
-from cockpit.decode.saved.shape import (
+from cockpit.kinds import READ_OWNERS
+from cockpit.kinds.base import WorkloadKind, pod_template
+from cockpit.model.record import Json
+from cockpit.model.saved import TEMPLATE_MARK
+from cockpit.model.shape import (
+    AMOUNTS,
+    CLAIM_SPEC,
     Misfit,
     flag,
     integer,
     kept,
+    merged,
     moment,
     name,
     one_of,
@@ -32,9 +37,6 @@ from cockpit.decode.saved.shape import (
     whole,
     whole_or_percent,
 )
-from cockpit.kinds.base import pod_template
-from cockpit.model.record import Json
-from cockpit.model.saved import TEMPLATE_MARK
 
 _MANAGED_FIELDS = [
     {
@@ -49,84 +51,42 @@ _COUNTS = (
     *("replicas", "updatedReplicas", "readyReplicas", "availableReplicas", "desiredNumberScheduled"),
     *("currentNumberScheduled", "updatedNumberScheduled", "numberReady", "numberAvailable"),
 )
-_STRATEGY = {
-    "type": one_of("RollingUpdate", "Recreate", "OnDelete"),
-    "rollingUpdate": {"maxSurge": whole_or_percent, "maxUnavailable": whole_or_percent, "partition": whole},
-}
-_CLAIM_SPEC = {"accessModes": [text], "resources": RESOURCES, "storageClassName": text, "volumeMode": text}
-_WORKLOAD_SPEC = {
-    "replicas": whole,
-    "minReadySeconds": whole,
-    "progressDeadlineSeconds": whole,
-    "paused": flag,
-}
-_WORKLOAD_STATUS = dict.fromkeys(_COUNTS, whole) | {"conditions": CONDITIONS}
-_WORKLOAD = {
-    "metadata!": METADATA | {"managedFields": _MANAGED_FIELDS},
-    "spec!": _WORKLOAD_SPEC
-    | {
-        "selector!": SELECTOR,
-        "template!": TEMPLATE,
-        "strategy": _STRATEGY,
-        "updateStrategy": _STRATEGY,
-        "serviceName": text,
+_ROLLING_UPDATE = {"maxSurge": whole_or_percent, "maxUnavailable": whole_or_percent, "partition": whole}
+
+
+def _owner(kind: WorkloadKind) -> Json:
+    """Returns the fields that the shared decoders read of any owner, with those that the kind adds."""
+    if kind.is_custom:  # An operator may take the selector and the template from another object.
+        template = {"metadata": TEMPLATE["metadata"], "spec": _pod_spec_if_given}
+        spec: Json = {"selector": SELECTOR, "template": template}
+        status: Json = {"conditions": CONDITIONS, "observedGeneration": port, "message": own_words}
+    else:
+        spec = {"selector!" if kind.has_template else "selector": SELECTOR, "template!": TEMPLATE}
+        status = {"conditions": CONDITIONS, "observedGeneration": integer}
+    if not kind.has_template:
+        return merged({"spec!": spec, "status": status}, kind.saved_fields())
+    strategy = {
+        "type": text if kind.is_custom else one_of("RollingUpdate", "Recreate", "OnDelete"),
+        "rollingUpdate": _ROLLING_UPDATE,
+    }
+    spec |= dict.fromkeys(("replicas", "minReadySeconds", "progressDeadlineSeconds"), whole) | {
+        "paused": flag,
+        "strategy": strategy,
+        "updateStrategy": strategy,
         "podManagementPolicy": text,
         "ordinals": {"start": whole},
-        "volumeClaimTemplates": [{"metadata!": {"name!": name}, "spec": _CLAIM_SPEC}],
-    },
-    "status": _WORKLOAD_STATUS
-    | {"observedGeneration": integer, "currentRevision": text, "updateRevision": text},
-}
-_ARGO_ROLLOUT = {
-    "metadata!": METADATA | {"managedFields": _MANAGED_FIELDS},
-    "spec!": _WORKLOAD_SPEC
-    | {
-        "selector": SELECTOR,
-        "template": {"metadata": TEMPLATE["metadata"], "spec": lambda spec: _argo_pod_spec(spec)},
         "workloadRef": {"apiVersion": text, "kind": text, "name": text},
-        "strategy": {
-            "canary": {"steps": [{"pause": {"duration": lambda time: text(str(time))}}]},
-            "blueGreen": {"autoPromotionSeconds": whole, "autoPromotionEnabled": flag},
-        },
-    },
-    "status": _WORKLOAD_STATUS
-    | {
-        "observedGeneration": port,
-        "currentPodHash": text,
-        "currentStepIndex": whole,
-        "pauseConditions": [{"reason": text}],
-        "phase": text,
-        "abort": flag,
-        "message": own_words,
-        "selector": text,
-    },
-}
-_JOB = {
-    "spec!": {
-        **dict.fromkeys(("parallelism", "completions", "backoffLimit", "backoffLimitPerIndex"), whole),
-        **dict.fromkeys(("completionMode", "podReplacementPolicy", "managedBy"), text),
-        "maxFailedIndexes": whole,
-        "suspend": flag,
-        "selector": SELECTOR,
-        "template!": TEMPLATE,
-        "podFailurePolicy": {
-            "rules": [
-                {
-                    "action!": one_of("Count", "Ignore", "FailJob", "FailIndex"),
-                    "onExitCodes": {"containerName": text, "operator": text, "values": [integer]},
-                    "onPodConditions": [{"type!": text, "status": text}],
-                }
-            ]
-        },
-    },
-    "status": {
-        "failed": whole,
-        "succeeded": whole,
-        "completedIndexes": text,
-        "uncountedTerminatedPods": {"failed": [text]},
-        "conditions": CONDITIONS,
-    },
-}
+    }
+    status |= dict.fromkeys(_COUNTS, whole)
+    status |= dict.fromkeys(("currentRevision", "updateRevision", "currentPodHash", "selector"), text)
+    metadata = METADATA | {"managedFields": _MANAGED_FIELDS}
+    return merged({"metadata!": metadata, "spec!": spec, "status": status}, kind.saved_fields())
+
+
+def _pod_spec_if_given(spec: Any) -> Json | None:
+    """Argo writes a spec without containers where the template is another workload's."""
+    return kept(POD_SPEC, spec) if not isinstance(spec, dict) or spec.get("containers") else None
+
 
 _TARGET_REF = {"apiVersion": text, "kind!": text, "name!": text}
 _FIGURES = {"value": quantity, "averageValue": quantity, "averageUtilization": integer}
@@ -144,9 +104,12 @@ def _metric(figures: Json) -> Json:
     }
 
 
+_METRIC_TARGET = {"type!": one_of("Utilization", "Value", "AverageValue")} | _FIGURES
+_METRIC_SPEC = {"type!": one_of(*_SOURCES)} | _metric({"target!": _METRIC_TARGET})
+
+
 def _metric_spec(given: Any) -> Json:
-    target = {"target!": {"type!": one_of("Utilization", "Value", "AverageValue")} | _FIGURES}
-    found: Json = kept({"type!": one_of(*_SOURCES)} | _metric(target), given)
+    found: Json = kept(_METRIC_SPEC, given)
     if (source := found["type"][0].lower() + found["type"][1:]) not in found:
         raise Misfit("is missing", f".{source}")
     return found
@@ -199,7 +162,7 @@ SHAPES: dict[str, Json] = {
         "overhead": {"podFixed": AMOUNTS},
         "scheduling": {"nodeSelector": LABELS, "tolerations": POD_SPEC["tolerations"]},
     },
-    "PersistentVolumeClaim": {"spec": _CLAIM_SPEC | {"volumeName": text}},
+    "PersistentVolumeClaim": {"spec": CLAIM_SPEC | {"volumeName": text}},
     "PersistentVolume": {
         "spec": {
             "accessModes": [text],
@@ -223,10 +186,8 @@ SHAPES: dict[str, Json] = {
     "MutatingWebhookConfiguration": _WEBHOOKS,
     "ValidatingWebhookConfiguration": _WEBHOOKS,
     "ValidatingAdmissionPolicy": {"spec": {"matchConstraints": {"resourceRules": _HOOK_RULES}}},
-    **dict.fromkeys(("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet"), _WORKLOAD),
-    "Rollout": _ARGO_ROLLOUT,
+    **{kind.key: _owner(kind) for kind in READ_OWNERS},
     "ControllerRevision": {"revision": integer, "data": {"spec": {"template": TEMPLATE}}},
-    "Job": _JOB,
     "Pod": {"spec!": POD_SPEC, "status": POD_STATUS},
     "PodDisruptionBudget": {
         "spec": {
@@ -273,11 +234,6 @@ REPLY = {
     "items": [{"value": text, "describedObject": {"name": text}}],
 }
 ADMITTED_POD = {"metadata": {"labels": LABELS}, "spec!": POD_SPEC}
-
-
-def _argo_pod_spec(spec: Any) -> Json | None:
-    """Argo writes one without containers where the template is another workload's."""
-    return kept(POD_SPEC, spec) if not isinstance(spec, dict) or spec.get("containers") else None
 
 
 def trimmed(kind: str, raw: Json, salt: str = "") -> Json:

@@ -10,12 +10,12 @@ from typing import Any
 import yaml
 
 from cockpit.model.errors import BadInput
+from cockpit.model.shape import RENDER_IT
 from cockpit.model.text import clean
 from cockpit.system.files import YAML_LOADER, yaml_hint
 
 DEEPEST = 100
 MOST_REPEATED = 1_000_000  # values that the aliases of one file stand for
-RENDER_IT = "Render it first, as in: helm template CHART | cockpit check -f -"
 
 _TEMPLATE = re.compile(r"^[^#\n]*?(\{\{|\{%)", re.MULTILINE)
 _KIND = r"""["']?\bkind["']?[ \t]*:[ \t]*["']?(?:(\w+)(?=["',}\s]))?"""

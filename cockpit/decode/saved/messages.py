@@ -6,7 +6,7 @@ The rest may quote a command, a probe's reply or a webhook's answer, and so may 
 import re
 from typing import Any
 
-from cockpit.decode.saved.shape import text
+from cockpit.model.shape import text
 
 LEFT_OUT = "[left out of the snapshot]"
 

@@ -8,7 +8,14 @@ from cockpit.decode.fields import KEEP_MARKS
 from cockpit.decode.managers import TOOL_MARKS, applied_replicas
 from cockpit.decode.pods import pre_stop_seconds
 from cockpit.decode.saved.messages import own_words
-from cockpit.decode.saved.shape import (
+from cockpit.kinds import KINDS_WITH_REPLICA_SETS
+from cockpit.model.expiry import EXPIRY_NOTE
+from cockpit.model.record import Json
+from cockpit.model.saved import APPLIED_NUMBERS, TEMPLATE_MARK
+from cockpit.model.shape import (
+    AMOUNTS,
+    CLAIM_SPEC,
+    RESOURCES,
     Misfit,
     flag,
     integer,
@@ -19,18 +26,15 @@ from cockpit.decode.saved.shape import (
     name,
     namespace,
     one_of,
-    quantity,
     text,
     whole,
 )
-from cockpit.model.expiry import EXPIRY_NOTE
-from cockpit.model.record import Json
-from cockpit.model.saved import APPLIED_NUMBERS, TEMPLATE_MARK
 from cockpit.model.workload import LAST_APPLIED, WINDOW_NOTE
 
 _ANNOTATIONS = (
-    *(f"deployment.kubernetes.io/{key}" for key in ("revision", "desired-replicas", "max-replicas")),
-    "rollout.argoproj.io/revision",
+    *(kind.revision_annotation for kind in KINDS_WITH_REPLICA_SETS),
+    "deployment.kubernetes.io/desired-replicas",
+    "deployment.kubernetes.io/max-replicas",
     "batch.kubernetes.io/job-completion-index",
     "controller.kubernetes.io/pod-deletion-cost",
     "kubectl.kubernetes.io/default-container",
@@ -40,6 +44,13 @@ _ANNOTATIONS = (
     TEMPLATE_MARK,
 )
 _MIRROR = "kubernetes.io/config.mirror"
+_PRE_STOP = {"exec": {"command": [str]}, "sleep": {"seconds": whole}}
+_VOLUME = {
+    "name!": name,
+    "emptyDir": {},
+    "persistentVolumeClaim": {"claimName!": name},
+    "ephemeral": {"volumeClaimTemplate!": {"spec!": CLAIM_SPEC}},
+}
 
 
 def _annotations(given: Any) -> Json | None:
@@ -53,7 +64,7 @@ def _annotations(given: Any) -> Json | None:
 
 def _pre_stop(hook: Any) -> Json:
     """That there is one, and how long it sleeps."""
-    checked = kept({"exec": {"command": [str]}, "sleep": {"seconds": whole}}, hook)
+    checked = kept(_PRE_STOP, hook)
     if (seconds := pre_stop_seconds(checked)) is not None:
         return {"sleep": {"seconds": min(seconds, 2**31 - 1)}}
     return {"exec": {}} if hook else {}
@@ -61,14 +72,7 @@ def _pre_stop(hook: Any) -> Json:
 
 def _volume(volume: Any) -> Json | None:
     """Only those that a drain or the scheduler cares about."""
-    claim = {"accessModes": [text], "resources": RESOURCES, "storageClassName": text}
-    shape = {
-        "name!": name,
-        "emptyDir": {},
-        "persistentVolumeClaim": {"claimName!": name},
-        "ephemeral": {"volumeClaimTemplate!": {"spec!": claim}},
-    }
-    found: Json = kept(shape, volume)
+    found: Json = kept(_VOLUME, volume)
     has_other_source = len(found) == 1 and any(v is not None for k, v in volume.items() if k != "name")
     return None if has_other_source else found
 
@@ -85,8 +89,6 @@ def _containers(given: Any) -> list[Json]:
 
 TAINT_EFFECT = one_of("NoSchedule", "PreferNoSchedule", "NoExecute")
 LABELS = map_of(label, "")
-AMOUNTS = map_of(quantity, "0")
-RESOURCES = {"requests": AMOUNTS, "limits": AMOUNTS}
 METADATA = {
     "name!": name,
     "generateName": text,

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from cockpit.decode.fields import controller, timestamp
-from cockpit.decode.makers import job_is_over
+from cockpit.kinds.job import job_is_over
 from cockpit.kube.client import Client
 from cockpit.kube.paths import path
 from cockpit.lab.clock import stamp

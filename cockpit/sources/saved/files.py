@@ -9,14 +9,14 @@ from typing import Any
 from cockpit.decode.fields import uid_of
 from cockpit.decode.saved.allow_list import SHAPES, trimmed
 from cockpit.decode.saved.documents import Document, documents, kinds_named
-from cockpit.decode.saved.shape import Misfit
 from cockpit.kinds import KINDS
-from cockpit.kube.paths import CLUSTER_SCOPED, api_version_of
+from cockpit.kube.paths import CLUSTER_SCOPED, api_version_of, type_fields
 from cockpit.model.errors import BadInput
 from cockpit.model.record import Json
 from cockpit.model.saved import Key, Omission, Place, SavedCluster, Sign, key_of
+from cockpit.model.shape import Misfit
 from cockpit.model.text import clean, listing
-from cockpit.model.workload import LAST_APPLIED, group_of
+from cockpit.model.workload import LAST_APPLIED, group_of, kind_key
 from cockpit.sources.saved.gaps import fill_gaps
 from cockpit.sources.saved.omissions import omissions
 from cockpit.sources.saved.snapshot_file import taking_of
@@ -68,7 +68,8 @@ def _in_folder(text: str, shown: str, saved: SavedCluster) -> list[Document]:
     try:
         return list(documents(text, shown))
     except BadInput as error:
-        if any(not kind or kind in SHAPES or kind.endswith("List") for kind in kinds_named(text)):
+        read_by_rules = {type_fields(key)["kind"] for key in SHAPES}
+        if any(not kind or kind in read_by_rules or kind.endswith("List") for kind in kinds_named(text)):
             raise
         saved.unparsed.append(str(error))
         return []
@@ -154,7 +155,8 @@ class _Reading:
         self.count += 1
         if self.count > MOST_OBJECTS:
             raise BadInput(f"the files hold more than the limit of {MOST_OBJECTS:,} objects")
-        is_ours = kind in SHAPES and group_of(version) == group_of(api_version_of(kind))
+        key = kind_key(kind, version)
+        is_ours = key in SHAPES and group_of(version) == group_of(api_version_of(key))
         # An operator's group has a dot in it, and may have kinds of the same names.
         if kind in SHAPES and (version in _REMOVED or not (is_ours or "." in group_of(version))):
             raise BadInput(
@@ -167,7 +169,7 @@ class _Reading:
                 self._take_object(item, place)
         elif is_ours:
             try:
-                self._keep(kind, raw, place)
+                self._keep(key, raw, place)
             except Misfit as misfit:
                 is_partial = misfit.problem == "is missing" and misfit.path.startswith(".spec")
                 hint = f".{_PATCH_HINT}" if is_partial else ""
@@ -182,7 +184,7 @@ class _Reading:
             raw = raw | {"metadata": metadata | {"name": metadata["generateName"]}}
         if kind == "ControllerRevision" and not is_of_workload(trimmed("Namespace", raw)):
             return
-        found = {"apiVersion": api_version_of(kind), "kind": kind, **trimmed(kind, raw)}
+        found = type_fields(kind) | trimmed(kind, raw)
         metadata, taking = found["metadata"], self.saved.taking
         given = metadata.pop("namespace", "")
         if kind not in CLUSTER_SCOPED:

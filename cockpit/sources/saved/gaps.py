@@ -1,6 +1,6 @@
 """Decides what it means that a dump or a set of manifests holds no object of some kind."""
 
-from cockpit.kube.paths import api_version_of
+from cockpit.kube.paths import type_fields
 from cockpit.model.cluster import HOOK_KINDS
 from cockpit.model.record import Json
 from cockpit.model.saved import Key, SavedCluster
@@ -35,4 +35,4 @@ def fill_gaps(saved: SavedCluster, manifests: dict[Key, Json]) -> None:
 
 def _add(saved: SavedCluster, manifests: dict[Key, Json], kind: str, raw: Json) -> None:
     if (key := (kind, "", raw["metadata"]["name"])) not in manifests:
-        saved.objects.setdefault(key, {"apiVersion": api_version_of(kind), "kind": kind, **raw})
+        saved.objects.setdefault(key, type_fields(kind) | raw)

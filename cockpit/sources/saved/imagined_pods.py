@@ -8,11 +8,11 @@ from itertools import count
 from cockpit.analysis.admission import refusal, with_defaults
 from cockpit.analysis.disruption.changes import AddReplicas, step
 from cockpit.decode.fields import digest
-from cockpit.decode.makers import claim_templates
 from cockpit.decode.pods import pod as decode_pod
-from cockpit.decode.workloads import REVISION
 from cockpit.decode.workloads import workload as decode_workload
 from cockpit.kinds.base import REVISION_HASH, TEMPLATE_HASH
+from cockpit.kinds.deployment import REVISION
+from cockpit.kinds.stateful_set import claim_templates
 from cockpit.kube.saved_client import creation_question
 from cockpit.model.cluster import Cluster
 from cockpit.model.errors import BadInput
@@ -21,7 +21,7 @@ from cockpit.model.record import Json
 from cockpit.model.saved import Key, SavedCluster, key_of
 from cockpit.model.text import utc
 from cockpit.model.workload import Workload
-from cockpit.sources.drain import OVER_QUOTA
+from cockpit.sources.makers import OVER_QUOTA
 
 ROLLED_OUT = ("Deployment", "StatefulSet", "ReplicaSet")
 MOST_IMAGINED = 10_000

@@ -7,7 +7,6 @@ from typing import Any
 from cockpit.decode.fields import timestamp
 from cockpit.decode.saved.allow_list import ADMITTED_POD, REPLY
 from cockpit.decode.saved.messages import own_words
-from cockpit.decode.saved.shape import Misfit, kept, map_of, moment, text, whole
 from cockpit.model.autoscaler import ControllerSettings
 from cockpit.model.record import Json
 from cockpit.model.saved import (
@@ -18,6 +17,7 @@ from cockpit.model.saved import (
     SavedCluster,
     Taking,
 )
+from cockpit.model.shape import Misfit, kept, map_of, moment, text, whole
 from cockpit.model.text import utc, without_credentials
 from cockpit.model.workload import LAST_APPLIED
 

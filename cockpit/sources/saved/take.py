@@ -9,11 +9,11 @@ from typing import Any
 from cockpit.analysis.disruption.drain import hooks_see_evictions
 from cockpit.analysis.disruption.harm import stays_on_node
 from cockpit.decode.saved.allow_list import SHAPES, trimmed
-from cockpit.decode.saved.shape import Misfit
-from cockpit.kinds import KINDS
+from cockpit.kinds import KINDS, POD_MAKERS
 from cockpit.kube.access import require_access
 from cockpit.kube.client import Client, NoAnswer
-from cockpit.kube.paths import api_version_of
+from cockpit.kube.discovery import is_served
+from cockpit.kube.paths import type_fields
 from cockpit.kube.saved_client import SavedClient, eviction_question
 from cockpit.model.autoscaler import ControllerSettings
 from cockpit.model.cluster import Cluster
@@ -21,8 +21,9 @@ from cockpit.model.errors import ApiError, CockpitError, NotAllowed
 from cockpit.model.pod import Pod
 from cockpit.model.record import Json
 from cockpit.model.saved import RefusedList, SavedCluster, Taking, key_of
+from cockpit.model.shape import Misfit
 from cockpit.model.text import clean
-from cockpit.model.workload import Ref
+from cockpit.model.workload import Ref, kind_key
 from cockpit.sources.drain import read_for_nodes
 from cockpit.sources.live_state import read_live_state
 from cockpit.sources.reader import KindReader
@@ -31,7 +32,6 @@ from cockpit.system.tasks import together
 
 TryEvictions = Callable[[Client, Cluster, Sequence[Pod]], Awaitable[object]]
 
-_MAKERS = ("ReplicaSet", "StatefulSet", "Job")  # their dry runs need the whole template
 _OVERLAP = "more than one PodDisruptionBudget"
 
 
@@ -86,15 +86,16 @@ async def take_snapshot(
 
     def slim(kind: str, raw: Json) -> Json:
         try:
-            return {"apiVersion": api_version_of(kind), "kind": kind, **trimmed(kind, raw, salt)}
+            return type_fields(kind) | trimmed(kind, raw, salt)
         except Misfit as misfit:
-            name = "/".join(filter(None, key_of(raw | {"kind": kind})[1:]))
+            name = "/".join(filter(None, key_of(raw | type_fields(kind))[1:]))
             raise CockpitError(f"cannot save {kind} {clean(name)}, as its {misfit}") from None
 
     def to_save(kind: str, raw: Json) -> Json | None:
         if kind == "ControllerRevision" and not is_of_workload(raw):
             return None
-        return raw | {"kind": kind} if kind in _MAKERS else slim(kind, raw)
+        # A dry run needs the whole template, so those owners are trimmed last.
+        return raw | type_fields(kind) if kind in POD_MAKERS else slim(kind, raw)
 
     async def attempt(kind: str) -> list[Json]:
         fields = "type=Warning" if kind == "Event" else None
@@ -106,7 +107,7 @@ async def take_snapshot(
                 raise
             refusals[kind] = RefusedList(error.code if isinstance(error, ApiError) else 503)
             return []
-        if reader.refusal:
+        if reader.refusal and await is_served(client, kind):
             refusals[kind] = RefusedList(reader.refusal.code, reader.read_in)
         return found
 
@@ -119,14 +120,14 @@ async def take_snapshot(
     taking = Taking(at, context.name, context.namespace, version, settings, in_order)
     saved = SavedCluster({key_of(raw): raw for items in lists.values() for raw in items}, taking)
     await _note_replies(_Noting(saved, client), taking, try_evictions)
-    saved.objects |= {key: slim(key[0], raw) for key, raw in saved.objects.items() if key[0] in _MAKERS}
+    saved.objects |= {key: slim(key[0], raw) for key, raw in saved.objects.items() if key[0] in POD_MAKERS}
     return saved
 
 
 def is_of_workload(revision: Json) -> bool:
     """Operators keep ControllerRevisions too, with data of their own."""
     owners = revision["metadata"].get("ownerReferences") or []
-    return any(owner["kind"] in KINDS and owner["apiVersion"] == "apps/v1" for owner in owners)
+    return any(kind_key(owner["kind"], owner["apiVersion"]) in KINDS for owner in owners)
 
 
 async def _note_replies(client: _Noting, taking: Taking, try_evictions: TryEvictions) -> None:

@@ -8,7 +8,7 @@ from cockpit.decode import objects as decode
 from cockpit.decode.autoscalers import autoscaler as decode_autoscaler
 from cockpit.decode.by_kind import DECODERS
 from cockpit.decode.fields import uid_of
-from cockpit.kinds import KINDS, workload_ref
+from cockpit.kinds import KINDS, kind_of, workload_ref
 from cockpit.kube.saved_client import eviction_question
 from cockpit.model.cluster import HOOK_KINDS, Cluster
 from cockpit.model.record import Json
@@ -45,7 +45,7 @@ def apply_manifests(saved: SavedCluster, manifests: dict[Key, Json]) -> None:
 
 def _merged(old: Json | None, new: Json) -> Json:
     if old is None:
-        return new | {"metadata": new["metadata"] | {"uid": uid_of(new["kind"], new)}}
+        return new | {"metadata": new["metadata"] | {"uid": uid_of(key_of(new)[0], new)}}
     was, metadata = old["metadata"], dict(new["metadata"])
     metadata |= {name: was[name] for name in _SERVER_FIELDS if name in was}
     metadata["labels"] = was.get("labels", {}) | metadata.get("labels", {})
@@ -66,7 +66,7 @@ def _keep_within_bounds(saved: SavedCluster) -> list[Key]:
     scaled = []
     for raw in saved.of_kind("HorizontalPodAutoscaler"):
         hpa = decode_autoscaler(raw)
-        key = (hpa.target.kind, hpa.target.namespace, hpa.target.name)
+        key = (hpa.target.kind_key, hpa.target.namespace, hpa.target.name)
         if key[0] not in KINDS or key not in saved.objects or not {key, key_of(raw)} & saved.changed:
             continue
         target = saved.objects[key]
@@ -109,8 +109,8 @@ def _recount(raw: Json, cluster: Cluster) -> None:
     if isinstance(budget.min_available, str) or budget.max_unavailable is not None:
         refs = dict.fromkeys(filter(None, map(workload_ref, pods)))
         owners = [cluster.workload(ref) for ref in refs]
-        if not all(owner and not KINDS[owner.kind].one_pod_per_node for owner in owners):
-            if not any(ref.kind in ("DaemonSet", "Job") for ref in refs):
+        if not all(owner and not kind_of(owner).one_pod_per_node for owner in owners):
+            if not any(ref.kind_key in ("DaemonSet", "Job") for ref in refs):
                 status["observedGeneration"] = 0  # only the owner's /scale would tell
                 return
             problem = "a DaemonSet or a Job does not implement the scale subresource"

@@ -8,13 +8,13 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
-from cockpit.decode.saved.documents import RENDER_IT
 from cockpit.model.errors import BadInput
 from cockpit.model.quantity import milli
 from cockpit.model.text import clean, defused, listing, without_credentials
 
 Shape = dict[str, Any] | list[Any] | Callable[[Any], Any]
 
+RENDER_IT = "Render it first, as in: helm template CHART | cockpit check -f -"
 _UNRENDERED = re.compile(r"\{\{|\$\{|\$\(")
 
 
@@ -45,6 +45,16 @@ def kept(shape: Shape, value: Any) -> Any:
         items = (_at(f"[{index}]", shape[0], item) for index, item in enumerate(value) if item is not None)
         return [item for item in items if item is not None]
     return shape(value)
+
+
+def merged(shape: dict[str, Any], more: dict[str, Any]) -> dict[str, Any]:
+    """Returns a shape that keeps the fields of both. Where they give a field different types, `more` wins."""
+    found = dict(shape)
+    for key, inner in more.items():
+        known = f"{key}!" if f"{key}!" in found else key
+        both_have_fields = isinstance(inner, dict) and isinstance(found.get(known), dict)
+        found[known] = merged(found[known], inner) if both_have_fields else inner
+    return found
 
 
 def _at(step: str, shape: Shape, value: Any) -> Any:
@@ -154,3 +164,8 @@ def map_of(shape: Shape, empty: object) -> Callable[[Any], dict[str, Any]]:
         return {text(k): empty if v is None else _at(f".{clean(k, 80)}", shape, v) for k, v in value.items()}
 
     return check
+
+
+AMOUNTS = map_of(quantity, "0")
+RESOURCES = {"requests": AMOUNTS, "limits": AMOUNTS}
+CLAIM_SPEC = {"accessModes": [text], "resources": RESOURCES, "storageClassName": text, "volumeMode": text}
