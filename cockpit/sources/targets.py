@@ -13,11 +13,11 @@ from cockpit.model.workload import SHORT_KINDS, Ref, group_of
 from cockpit.sources.reader import KindReader
 from cockpit.system.tasks import together
 
-_SPELLINGS = {  # Of two kinds with one name, the one that was registered first gets the bare spelling.
-    spelling: kind.key
-    for kind in reversed(KINDS.values())
+_SPELLINGS = [
+    (spelling, kind)
+    for kind in KINDS.values()
     for spelling in (kind.name.lower(), kind.plural, SHORT_KINDS.get(kind.key, kind.plural))
-}
+]
 
 
 async def workloads_in(client: Client, namespace: str) -> list[Ref]:
@@ -40,16 +40,16 @@ def _word_and_group(spelling: str) -> tuple[str, str]:
 async def spelled_ref(client: Client, spelling: str, namespace: str, name: str) -> Ref:
     """The object that KIND/NAME would be, with KIND as kubectl takes it."""
     word, group = _word_and_group(spelling)
-    kind = KINDS.get(_SPELLINGS.get(word, ""))
-    if kind and group in ("", group_of(kind.api_version)):
-        return Ref(kind.name, namespace, name, kind.api_version)
+    for known, kind in _SPELLINGS:
+        if word == known and group in ("", group_of(kind.api_version)):
+            return Ref(kind.name, namespace, name, kind.api_version)
 
     def spelled(resource: Json) -> bool:
         return word in (resource["name"], resource["kind"].lower(), *resource.get("shortNames", ()))
 
     found = await search(client, group or None, spelled)
     if found is None:
-        raise unknown("kind", word, _SPELLINGS, "this cluster")
+        raise unknown("kind", word, (known for known, _ in _SPELLINGS), "this cluster")
     return Ref(found[1]["kind"], namespace, name, found[0])
 
 

@@ -98,7 +98,7 @@ async def test_a_list_that_breaks_off_is_begun_again(code):
 
 async def test_a_long_list_says_how_far_it_has_got():
     replies, said = iter([page("a", remainingItemCount=2, **{"continue": "x"}), page("b", "c")]), []
-    activity = Activity()
+    activity = Activity(lambda _: None)
 
     def answer():
         said.append(activity.count_text())
