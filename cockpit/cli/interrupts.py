@@ -46,7 +46,7 @@ class Interrupts:
 
     @contextmanager
     def _handlers(self) -> Iterator[None]:
-        # Not the loop's own handlers: those wait for as long as the loop is busy or blocked.
+        # The event loop's own handlers would not do, because they wait for as long as it is busy or blocked.
         before = {
             number: signal.signal(number, self._on_signal) for number in (signal.SIGINT, signal.SIGTERM)
         }

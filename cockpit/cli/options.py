@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 TARGET_HELP = "the workload, like web, deploy/web or sts/db"
 
-# Those that may stand before the command, so that their value is not taken for it.
+# These flags may stand before the command, and the word after one must not be taken for the command.
 VALUE_FLAGS = (
     "-n", "--namespace", "--context", "--kubeconfig", "--as", "-o", "--output", "--lab-binaries",
     "--sync-period", "--tolerance", "--downscale-window", "--cpu-initialization", "--readiness-delay",
@@ -29,7 +29,7 @@ VALUE_FLAGS = (
 _GO_UNITS = {"ns": 1e-9, "us": 1e-6, "\u00b5s": 1e-6, "\u03bcs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
 _GO_PART = rf"([0-9]+(?:\.[0-9]*)?|\.[0-9]+)({'|'.join(_GO_UNITS)})"
 _GO_LONGEST = 2**63 // 10**9  # seconds
-# Ours: the controller manager's flag, and what it means.
+# Each of our flags stands for a flag of the controller manager, given here with its meaning.
 _OVERRIDES = {
     "sync-period": ("sync-period", "how often the HPA decides (usually 15s)"),
     "tolerance": ("tolerance", "how far from its target a metric may be before the HPA acts (usually 0.1)"),

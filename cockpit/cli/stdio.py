@@ -72,7 +72,7 @@ async def read_line() -> str:
     loop, finished, line = asyncio.get_running_loop(), asyncio.Event(), bytearray()
 
     def read() -> None:
-        # Byte by byte, which leaves the next answer unread, and holds no lock that Python needs on leaving.
+        # Reading single bytes leaves the next answer unread, and holds no lock that Python needs to exit.
         with suppress(OSError):
             while len(line) < _LONGEST_ANSWER and not line.endswith(b"\n") and (byte := os.read(0, 1)):
                 line.extend(byte)

@@ -103,9 +103,8 @@ async def run(args: argparse.Namespace) -> int:
             "and use commands like: cockpit --lab status web"
         )
     async with live_engine(args) as engine, background() as tasks:
-        loading = tasks.start(
-            asyncio.to_thread(import_module, "widgets.live_app")
-        )  # while the server answers
+        # Textual loads while the server answers.
+        loading = tasks.start(asyncio.to_thread(import_module, "widgets.live_app"))
         engine.reads_usage = True
         asked = bool(args.probe or args.from_pod)
         if engine.connection.copy and not (args.target or args.namespace):

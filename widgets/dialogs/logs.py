@@ -82,7 +82,7 @@ class Logs(Dialog[None]):
         self.label_edges()
         self._kept.clear()
         self.apply_filter()
-        # The app's worker, since keys wait for a dialog's own.
+        # The app owns this worker, because keys would wait for a worker of the dialog.
         self._reading = self.app.run_worker(self._follow(), group="logs", exclusive=True)
 
     async def _follow(self) -> None:

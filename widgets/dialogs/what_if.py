@@ -106,7 +106,7 @@ class WhatIf(Fields[None]):
         replicas = replicas_for(cost.total_at(rate), inputs) or 1
         room = None if self.values["request"] != self._today["request"] else self._room
         if room and replicas not in self._fits:
-            # The app's, as keys wait for a dialog's own workers.
+            # The app owns this worker, because keys would wait for a worker of the dialog.
             self.app.run_worker(self._ask_for_room(room, replicas), group="room", exclusive=True)
         fits = self._fits.get(replicas, "Looking for room…") if room else "Whether they fit is not checked."
         return [
