@@ -1,4 +1,4 @@
-"""What a Pod's owner does once the Pod is evicted: which Pod it makes, or why it makes none."""
+"""Says what a Pod's owner does once the Pod is evicted: which Pod it makes, or why it makes none."""
 
 from collections.abc import Sequence
 from dataclasses import field, replace
@@ -71,7 +71,7 @@ def is_of_job(cluster: Cluster, pod: Pod) -> bool:
 
 
 def replacement(cluster: Cluster, pod: Pod) -> NewPod:
-    """In a cluster that the evicted Pods have left. One that is made comes back as Pending."""
+    """`cluster` must be without the evicted Pods. A replacement that is made is returned as Pending."""
     maker = maker_of(cluster, pod)
     if pod.owner is None or (maker and not maker.makes_pods):
         return NewPod(pod, Landing.NO_OWNER)
@@ -107,7 +107,7 @@ def with_failures_counted(cluster: Cluster, evicted: Sequence[Pod]) -> Cluster:
 
 
 def earlier_siblings(cluster: Cluster, pod: Pod) -> list[Pod]:
-    """Those that must be Ready before a Pod that we imagine is made."""
+    """Returns the Pods that must be Ready before the owner makes this imagined Pod."""
     maker = maker_of(cluster, pod)
     if not (maker and maker.one_by_one and pod.imagined):
         return []
@@ -120,7 +120,7 @@ def _ordinal(pod: Pod) -> int:
 
 
 def _ends_job(job: JobRules, action: FailureAction) -> bool | None:
-    """`job.failed` counts the evicted Pods already."""
+    """Says whether the eviction fails the Job, or None if unknown. `job.failed` counts it already."""
     if action is not FailureAction.COUNT:
         return action is not FailureAction.IGNORE
     if job.failed > job.backoff_limit or job.backoff_limit_per_index == 0:
@@ -147,7 +147,7 @@ def from_template(cluster: Cluster, maker: PodMaker, old: Pod) -> Pod:
 
 
 def _with_additions(cluster: Cluster, template: PodSpec, old: PodSpec) -> PodSpec:
-    """What admission added to the old Pod, it will add again."""
+    """Adds to the template what admission added to the old Pod, since it will add that again."""
     if any(hook.sees_pods for hook in cluster.hooks) or unread_doubt(cluster, *HOOK_KINDS):
         names = {container.name for container in template.containers}
         injected = (container for container in old.containers if container.name not in names)

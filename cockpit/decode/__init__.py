@@ -1,1 +1,1 @@
-"""Kubernetes JSON into records, with the defaults that the API server would fill in. No I/O."""
+"""Decodes Kubernetes JSON into records, with the defaults that the API server would fill in."""

@@ -1,4 +1,4 @@
-"""Raw namespaces, quotas, LimitRanges, priority classes and admission hooks into records."""
+"""Decodes namespaces, quotas, LimitRanges, priority classes and admission hooks."""
 
 from cockpit.decode.fields import amounts, namespace_of, timestamp
 from cockpit.model.admission import AdmissionHook, Limit, LimitRange, Namespace, PriorityClass, Quota

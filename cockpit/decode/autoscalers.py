@@ -1,4 +1,4 @@
-"""A raw HorizontalPodAutoscaler into its record."""
+"""Decodes a HorizontalPodAutoscaler."""
 
 from dataclasses import replace
 
@@ -116,7 +116,7 @@ def _rules(raw: Json, defaults: Rules) -> Rules:
 
 
 def _approximate(quantity: str | float) -> float:
-    """As the controller has it, in floats: the server stores 0.35 as 350m, and that is not quite 0.35."""
+    """Rounds as the controller does: the server stores 0.35 as 350m, and 350 * 0.001 is not quite 0.35."""
     value = exact(str(quantity))
     power = next((power for power in (0, -3, -6) if (value * 10**-power).denominator == 1), -9)
     return float(value * 10**-power) * 10.0**power

@@ -1,4 +1,4 @@
-"""The decoder of each kind."""
+"""Names the decoder of each kind."""
 
 from collections.abc import Callable
 from functools import partial

@@ -1,4 +1,4 @@
-"""The annotation of a change that expires, read and written."""
+"""Reads and writes the annotation of a change that expires."""
 
 import json
 import re

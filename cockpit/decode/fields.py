@@ -1,4 +1,4 @@
-"""The fields that many kinds share. A null reads as if the field were left out, as it does on the server."""
+"""Decodes the fields that many kinds share. A null reads as if the field were left out, as on the server."""
 
 import hashlib
 import json
@@ -22,12 +22,12 @@ def namespace_of(raw: Json) -> str:
 
 
 def uid_of(kind: str, raw: Json) -> str:
-    """A manifest has none yet, so its place in the cluster stands in."""
+    """A manifest has no uid yet, so its kind, namespace and name stand in for one."""
     return str(raw["metadata"].get("uid") or f"{kind}/{namespace_of(raw)}/{raw['metadata']['name']}")
 
 
 def number(value: int | None, default: int) -> int:
-    """For a field whose default is not zero, though zero is allowed."""
+    """Fills in the default of a field for which zero is a value of its own."""
     return default if value is None else value
 
 
@@ -86,7 +86,7 @@ def node_terms(raw: Json | None) -> tuple[NodeTerm, ...] | None:
 
 
 def keep_mark(metadata: Json) -> str:
-    """The annotation with which a Pod or a node asks Karpenter or cluster-autoscaler to leave it alone."""
+    """Returns the annotation, if any, that asks Karpenter or cluster-autoscaler to leave the object alone."""
     annotations = metadata.get("annotations") or {}
     marks = {
         _DO_NOT_DISRUPT: annotations.get(_DO_NOT_DISRUPT, "false") != "false",  # true, or a duration

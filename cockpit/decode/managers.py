@@ -1,4 +1,4 @@
-"""Who else writes an object, and which of its fields they set."""
+"""Finds out which other tools write an object, and which of its fields they set."""
 
 import json
 import re
@@ -24,7 +24,7 @@ _REQUIRED = ("image", "maxReplicas")  # every manifest sets these, whoever wrote
 
 
 def tools(metadata: Json) -> tuple[str, ...]:
-    """Those that have left their marks on the object."""
+    """Returns the tools that have left their marks on the object."""
     marks = {*(metadata.get("annotations") or {}), *(metadata.get("labels") or {})}
     domains = {mark.rpartition("/")[0] for mark in marks}
     fields = metadata.get("managedFields") or []
@@ -40,7 +40,7 @@ def tools(metadata: Json) -> tuple[str, ...]:
 
 
 def setters(metadata: Json, paths: Sequence[FieldPath]) -> tuple[str, ...]:
-    """The tools that set one of these fields from a manifest, and so would put their own value back."""
+    """Returns the tools that set one of these fields from a manifest, and so would put their value back."""
     marked, found = tools(metadata), []
     if any(path[-1] in _REQUIRED for path in paths):
         found += [tool for tool in marked if tool != _KUBECTL]
@@ -57,7 +57,7 @@ def setters(metadata: Json, paths: Sequence[FieldPath]) -> tuple[str, ...]:
 
 
 def applied_replicas(manifest: str) -> int | None:
-    """From the text of kubectl's last applied manifest."""
+    """Reads the replica count from the text of kubectl's last applied manifest."""
     try:
         return int(json.loads(manifest)["spec"]["replicas"])
     except (KeyError, TypeError, ValueError, OverflowError, RecursionError):
@@ -73,7 +73,7 @@ def template_writers(metadata: Json) -> tuple[Writer, ...]:
 
 
 def differences(before: object, after: object, path: FieldPath) -> Iterator[FieldPath]:
-    """The fields below `path` in which two values differ."""
+    """Yields the fields below `path` in which the two values differ."""
     if before == after:
         return
     old, new = _members(before, path[-1]), _members(after, path[-1])

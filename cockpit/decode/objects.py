@@ -1,4 +1,4 @@
-"""Raw nodes, budgets, Services and the other objects around a workload into records."""
+"""Decodes nodes, budgets, Services and the other objects around a workload."""
 
 from functools import lru_cache
 

@@ -1,4 +1,4 @@
-"""Raw Pods and Pod templates into slim records."""
+"""Decodes Pods and Pod templates into slim records."""
 
 import re
 from collections.abc import Callable
@@ -218,7 +218,7 @@ def pod(raw: Json, read_spec: Callable[[Json], PodSpec] = pod_spec) -> Pod:
 
 
 def pod_usage(metrics: Json) -> PodUsage:
-    """From a PodMetrics. Memory is to the MiB, so that a Pod at rest gives no news."""
+    """Decodes a PodMetrics. Memory is rounded to the MiB, so that a Pod at rest causes no repaint."""
     used = [amounts(container.get("usage")) for container in metrics.get("containers") or []]
     cpu, memory = (sum(usage.get(name, 0) for usage in used) for name in ("cpu", "memory"))
     return PodUsage(cpu, round(memory / 1000 / 2**20) * 2**20)

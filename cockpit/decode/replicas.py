@@ -8,7 +8,7 @@ _KEPT = 4  # a rollout has two
 
 
 class ReplicaDecoder:
-    """Reads a spec only if it differs from the last few in what a PodSpec holds. It keeps parts of `raw`."""
+    """Reads a spec only if it differs from the last few in what a PodSpec holds. It holds on to `raw`."""
 
     def __init__(self) -> None:
         self._known: list[tuple[Json, PodSpec]] = []

@@ -1,4 +1,4 @@
-"""Raw claims, volumes and CSINodes into records."""
+"""Decodes claims, volumes and CSINodes."""
 
 from cockpit.decode.fields import namespace_of, node_terms
 from cockpit.model.record import Json

@@ -1,4 +1,4 @@
-"""Raw workloads, their revisions and their /scale into records."""
+"""Decodes workloads, their revisions and their /scale."""
 
 from collections.abc import Iterable
 
@@ -116,14 +116,14 @@ def _template_from(raw: Json) -> Ref | None:
 
 
 def _selector(spec: Json, status: Json) -> Selector | None:
-    """An Argo Rollout may leave it to the workload that it refers to, and then reports it."""
+    """An Argo Rollout may take its selector from another workload, and then reports it in its status."""
     if spec.get("selector") is None and status.get("selector"):
         return Selector.parse(status["selector"])
     return selector(spec.get("selector"))
 
 
 def _required_labels(chosen: Selector | None) -> Labels:
-    """For want of a template: its Pods carry at least these."""
+    """Returns the labels that the selector asks of every Pod. They stand in for a missing template's."""
     requirements = chosen.requirements if chosen else ()
     return {each.key: each.values[0] for each in requirements if each.operator == "In" and each.values}
 
@@ -136,7 +136,7 @@ def _applied_replicas(annotations: Json, replica_owners: list[Json]) -> str:
 
 
 def scale(ref: Ref, raw: Json) -> Workload:
-    """Any scalable object, as far as its /scale tells."""
+    """Decodes an object of any scalable kind from its /scale alone."""
     existing = (raw.get("status") or {}).get("replicas", 0)
     chosen = Selector.parse((raw.get("status") or {}).get("selector", ""))
     return Workload(

@@ -55,7 +55,7 @@ class Feeds:
         self.steer()
 
     def awaited(self) -> list[str]:
-        """The sources that have neither answered nor failed."""
+        """Returns the sources that have neither answered nor failed."""
         snapshot = self._fold.snapshot()
         heard = (snapshot.sources.loaded - self._unanswered) | snapshot.sources.problems.keys()
         awaited = [source for source in ("workload", *wanted(snapshot), "metrics") if source not in heard]
@@ -219,7 +219,7 @@ class Feeds:
             await set_within(self._poll_now, pause)
 
     def _is_at_rest(self) -> bool:
-        """Then a pulse only moves the clock, which shows every other second."""
+        """True if nothing is happening, so that a pulse only has to move the clock every other second."""
         snapshot = self._fold.without_hpa()
         counting = snapshot.traffic.tally is not None and snapshot.traffic.tally.stopped is None
         timing = any(map(is_open, snapshot.traffic.node_tests))

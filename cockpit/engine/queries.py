@@ -1,4 +1,4 @@
-"""What must be watched for one workload, given what is known of it so far."""
+"""Says what must be watched for one workload, given what is known of it so far."""
 
 from cockpit.analysis.rollout import rollout
 from cockpit.journal.events import Family, source_of
@@ -18,7 +18,7 @@ class Query:
 
 
 def wanted(snapshot: Snapshot) -> dict[str, Query | None]:
-    """Every source and its query, narrowed on the server. None is a source that has nothing to hold."""
+    """Returns each source's query, which the server narrows. A source with nothing to hold has None."""
     target, workload = snapshot.target, snapshot.objects.workload
     space, kind = target.namespace, kind_of(target)
     if target == NO_WORKLOAD:

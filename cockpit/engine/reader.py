@@ -1,4 +1,4 @@
-"""Questions that are put to the cluster once, and not followed."""
+"""Answers the questions that are put to the cluster once, and are not followed afterwards."""
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
@@ -52,7 +52,7 @@ class Reader:
         await discovery.require_namespace(self._client, namespace)
 
     async def wait_for_service_account(self, namespace: str) -> None:
-        """Pods are refused until a new namespace has one."""
+        """The server refuses Pods in a new namespace until it has its default service account."""
         for _ in range(300):
             if await self._client.find(path("ServiceAccount", namespace, "default")):
                 return
@@ -117,7 +117,7 @@ class Reader:
             return error
 
     async def log(self, pod: Pod, container: str, previous: bool) -> AsyncIterator[str]:
-        """Its last lines, and then each new one until the container stops."""
+        """Yields the log's last lines, and then each new line until the container stops."""
         if self._connection.copy:
             raise BadInput(NO_LOG)
         url = path("Pod", pod.namespace, pod.name, "log")
@@ -128,7 +128,7 @@ class Reader:
                 yield "".join(clean_lines(text))
 
     async def pod_counts(self, nodes: Sequence[str]) -> dict[str, int]:
-        """In every namespace. Nodes that could not be counted in time are left out."""
+        """Counts each node's Pods in every namespace. A node that is not counted in time is left out."""
         counts, turns = {}, asyncio.Semaphore(8)
 
         async def count(node: str) -> None:

@@ -25,7 +25,7 @@ AFTER_INTERRUPT = 0.3  # the patience that Ctrl-C leaves
 
 
 class Stream(ABC):
-    """One source of requests at a time, running in the background."""
+    """Runs one source of requests at a time in the background."""
 
     verb: Verb
 

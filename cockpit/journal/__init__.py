@@ -1,1 +1,1 @@
-"""The ordered stream of events and its fold into a Snapshot."""
+"""Keeps the ordered stream of events, and folds it into Snapshots."""

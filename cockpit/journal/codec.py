@@ -1,4 +1,4 @@
-"""Records to JSON values and back, led by their type annotations.
+"""Turns records into JSON values and back, by their type annotations.
 
 Defaults are left out and unknown fields ignored, so a field with a default can be added within a format.
 Renaming or removing a class or a field, or changing a default, needs a new format.
@@ -24,7 +24,7 @@ def _default(field: Field[Any]) -> object:
 
 @cache
 def _layout(kind: Any) -> list[tuple[str, object, bool]]:
-    """Each field's name and default, and whether its value must say which class it is."""
+    """Returns each field's name and default, and whether its value must say which class it is."""
     hints = get_type_hints(kind)
     return [(field.name, _default(field), _is_choice(hints[field.name])) for field in fields(kind)]
 

@@ -20,7 +20,7 @@ _CAUSES = {  # the writes of ours that have each effect
 
 
 def effect_of(source: str, old: Item | None, new: Item | None) -> Action | None:
-    """The action that a change to an object is the sign of. Any new template counts as SET_IMAGE."""
+    """Returns the action that would cause this change. Any new template counts as SET_IMAGE."""
     if isinstance(old, Node) and isinstance(new, Node):
         if new.readiness == "Unknown" and old.ready:
             return Action(Verb.STOP_NODE, node=new.name)
@@ -46,7 +46,7 @@ class Attribution:
                 self._awaited[effect, write.action.node] = write.at
 
     def made_elsewhere(self, effect: Action, snapshot: Snapshot) -> Write | None:
-        """None if it is ours, or no news."""
+        """Returns the write that someone else must have made, or None if it is ours or is already known."""
         verb, node, at = effect.verb, effect.node, snapshot.at
         if verb is Verb.STOP_NODE:
             if any(test.node == node and test.back is None for test in snapshot.traffic.node_tests):
@@ -77,7 +77,7 @@ def _write(at: float, action: Action, label: str) -> Write:
 
 
 def _wrote(snapshot: Snapshot, verb: Verb, node: str, seconds: float) -> bool:
-    """Whether such a write of ours is running, or began that recently."""
+    """True if such a write of ours is running, or began within the last `seconds`."""
     return any(
         write.action.verb is verb
         and write.action.node in (node, "")
@@ -88,7 +88,7 @@ def _wrote(snapshot: Snapshot, verb: Verb, node: str, seconds: float) -> bool:
 
 
 def _silent_since(snapshot: Snapshot) -> float:
-    """A node is missed one grace period after its last heartbeat. The first lost request tells better."""
+    """Estimates when a node fell silent: at the first lost request, or else one grace period ago."""
     heartbeat = snapshot.at - snapshot.cluster.settings.node_grace
     bursts = snapshot.traffic.tally.bursts if snapshot.traffic.tally else ()
     return next((burst.start for burst in bursts if burst.start > heartbeat - _MONITOR_PERIOD), heartbeat)

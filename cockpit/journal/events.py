@@ -1,4 +1,4 @@
-"""Everything that can happen. A Snapshot is a fold of these, live or from a recording."""
+"""Defines every event. A Snapshot is a fold of events, which come live or from a recording."""
 
 from dataclasses import field
 from enum import StrEnum
@@ -20,7 +20,7 @@ Item = Pod | Workload | Node | Budget | Service | EndpointSlice | Autoscaler | L
 
 
 class Family(StrEnum):
-    """Sources that come and go: one for each stopped node, or for each selector of other Pods."""
+    """These sources come and go. There is one for each stopped node, and for each selector of other Pods."""
 
     LEASE = "lease"
     NEIGHBOURS = "neighbours"
@@ -93,7 +93,7 @@ class PodsMeasured:
 
 @record
 class RequestsCounted:
-    """Of other workloads' Pods, on some nodes. With a problem, those of every node are unknown again."""
+    """Other workloads' requests were counted on some nodes. A problem makes every node's unknown again."""
 
     nodes: dict[str, Requests]
     problem: str = ""

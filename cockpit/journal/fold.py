@@ -87,15 +87,15 @@ class Fold:
         return self._snapshot
 
     def without_hpa(self) -> Snapshot:
-        """For those who do not look at the HPA, whose inputs take most of a Snapshot's time."""
+        """Returns a Snapshot without the HPA, whose inputs take most of the time to build."""
         return self._snapshot_with(_NO_HPA)
 
     def chapters(self) -> tuple[Snapshot, ...]:
-        """The last Snapshot of each workload that was followed."""
+        """Returns the last Snapshot of each workload that was followed."""
         return (*self._earlier, self.snapshot()) if self._target.name else self._earlier
 
     def fork(self) -> "Fold":
-        """An independent copy. Records are frozen, so only the containers are copied."""
+        """Returns an independent copy. Records are frozen, so only the containers are copied."""
         twin = _with_own_containers(self)
         twin._store, twin._tracker = _with_own_containers(self._store), _with_own_containers(self._tracker)
         twin._attribution = _with_own_containers(self._attribution)
@@ -253,7 +253,7 @@ class Fold:
             self._traffic = replace(self._traffic, tally=tally.with_round_for(counted, write))
 
     def _note_overwrite(self, old: Workload, new: Workload) -> None:
-        """A rescale by another has a line of its own already."""
+        """Notes that another writer undid our change. A rescale has a line in the timeline already."""
         change = self._history.change
         if not change or change.replicas is not None or change.uid != new.uid or overwrite_of(change, old):
             return
@@ -261,14 +261,14 @@ class Fold:
             self._tell(Happened.OVERWRITTEN, overwrite)
 
     def _ours(self, replicas: int) -> str:
-        """Our own name as a field manager, if we have just asked for this count."""
+        """Returns our own name as a field manager if we have just asked for this count."""
         for write in self._history.writes[-1:]:
             if write.action.replicas == replicas and self._at - write.at < _SAME_RESCALE:
                 return "cockpit"
         return ""
 
     def _credit_autoscaler(self) -> None:
-        """Where no manifest sets `replicas`, the server names no writer of it, so ask the HPA's status."""
+        """Asks the HPA's status who scaled, since the server names no writer where no manifest sets it."""
         scalings = self._history.scalings
         if not scalings or (last := scalings[-1]).by or self._at - last.at > _SAME_RESCALE:
             return

@@ -1,4 +1,4 @@
-"""The latest copy of every watched object, and the views of them that a Snapshot holds."""
+"""Keeps the latest copy of every watched object, and builds the views of them that a Snapshot holds."""
 
 from collections import defaultdict
 from dataclasses import replace

@@ -95,7 +95,7 @@ def _add_to_burst(bursts: list[Burst], result: Result) -> None:
 
 
 def resumed(earlier: Tally | None, vantage: VantagePoint, rate: float, at: float) -> Tally:
-    """The same path adds to its tally. Another starts afresh, and keeps the rounds and bursts so far."""
+    """Goes on with the tally if the path is the same. A new path keeps only the rounds and bursts."""
 
     def path(point: VantagePoint) -> object:
         return point.via, point.route, point.proves  # not the Pod: each probe Pod has a new name
@@ -117,7 +117,7 @@ def open_round(tally: Tally, write: Write) -> Tally:
 
 
 def with_round_for(tally: Tally, write: Write) -> Tally:
-    """For a write that was made elsewhere, and is heard of late. It never cuts another round short."""
+    """Opens a round for a write that was made elsewhere. It never cuts another round short."""
     baseline, *others = tally.rounds
     last = others[-1] if others else None
     if last and last.end is None:
@@ -139,7 +139,7 @@ def with_round_for(tally: Tally, write: Write) -> Tally:
 
 
 def counts_since(tally: Tally, start: float) -> Counts:
-    """To the second, and without the retrying stream. The second in which a round ended is that round's."""
+    """Counts the plain stream's whole seconds since `start`. A round keeps the second in which it ended."""
     ends = [int(item.end) + 1 for item in tally.rounds[1:] if item.end is not None and item.end >= int(start)]
     first = max([int(start), *ends])
     outcomes, versions = Counter[str](), Counter[str]()

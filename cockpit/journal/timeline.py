@@ -1,4 +1,4 @@
-"""What the change of one object adds to the timeline."""
+"""Says what the change of one object adds to the timeline."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""What the events of the prober, the load and the node test do to the traffic and the timeline."""
+"""Applies the events of the prober, the load and the node test to the traffic and the timeline."""
 
 from dataclasses import replace
 
@@ -50,7 +50,7 @@ def measures(counted: Tally, action: Action, followed: Ref) -> bool:
 
 
 def with_silent_node(snapshot: Snapshot, node: str, since: float) -> TrafficState:
-    """A stopwatch for a node that somebody else stopped, if it had Pods of this workload."""
+    """Starts a node test for a node that somebody else stopped, if it had Pods of this workload."""
     traffic, test = snapshot.traffic, stopped_nodes.begin(node, since, snapshot)
     if not test.pods:
         return traffic

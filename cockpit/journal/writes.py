@@ -1,4 +1,4 @@
-"""The list of writes, and what is learnt of each afterwards."""
+"""Keeps the list of writes, and what is learnt of each afterwards."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -32,7 +32,7 @@ def rollout_completed(writes: Writes) -> Writes:
 
 
 def carried_over(writes: Writes) -> Writes:
-    """To another workload: those that still run, and the stops whose nodes may yet be missed."""
+    """Returns the writes that outlast a switch of workload: those that still run, and node stops."""
     return tuple(write for write in writes if write.ok is None or write.action.verb is Verb.STOP_NODE)
 
 

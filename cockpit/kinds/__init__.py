@@ -1,4 +1,4 @@
-"""The registry of the kinds that own Pods. Other code asks a kind for its traits, and never for its name.
+"""This is the registry of the kinds that own Pods. Other code asks a kind for its traits, not its name.
 
 To add an owner, write a subclass of `WorkloadKind` in this package and register it below. Decoding,
 snapshots, watches, target names, the audit and the planner all follow from that.

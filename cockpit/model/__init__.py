@@ -1,1 +1,1 @@
-"""Frozen, slim records of what the cluster holds."""
+"""Defines frozen, slim records of what the cluster holds."""

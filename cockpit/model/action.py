@@ -1,4 +1,4 @@
-"""What a write does, as far as the journal and the reports need to know."""
+"""Describes what a write does, as far as the journal and the reports need to know."""
 
 from enum import StrEnum
 
@@ -6,7 +6,7 @@ from cockpit.model.record import record
 
 
 class Verb(StrEnum):
-    """Spelled as its command and its scenario step are."""
+    """Each verb is spelled as its command and its scenario step are."""
 
     SET_IMAGE = "set-image"
     UNDO = "undo"

@@ -1,4 +1,4 @@
-"""What the API server asks of a Pod before it creates it."""
+"""Describes what the API server asks of a Pod before it creates it."""
 
 from dataclasses import field
 
@@ -24,7 +24,7 @@ class Quota:
 
 @record
 class Limit:
-    """One entry of a LimitRange."""
+    """Holds one entry of a LimitRange."""
 
     of_whole_pod: bool = False
     least: Amounts = field(default_factory=dict)
@@ -51,7 +51,7 @@ class PriorityClass:
 
 @record
 class AdmissionHook:
-    """A webhook configuration or an admission policy. Only the server can run it."""
+    """Stands for a webhook configuration or an admission policy, which only the server can run."""
 
     name: str
     sees_pods: bool

@@ -1,4 +1,4 @@
-"""The HorizontalPodAutoscaler, its metrics, and the settings of the controller that runs it."""
+"""Describes the HorizontalPodAutoscaler, its metrics, and the settings of the controller that runs it."""
 
 from collections.abc import Iterable
 from dataclasses import field, replace
@@ -44,7 +44,7 @@ class Metric:
         return f"{self.name} ({detail})" if detail else self.name
 
     def target_field(self, index: int) -> tuple[str, int | str]:
-        """Its path below an HPA's `spec`, and the value there as the API server stores it."""
+        """Returns the target's path below an HPA's `spec`, and its value as the API server stores it."""
         source = self.source[0].lower() + self.source[1:]
         value = self.target if self.target_type == "Utilization" else canonical(self.target)
         return f"metrics/{index}/{source}/target/{TARGET_FIELDS[self.target_type]}", value
@@ -141,7 +141,7 @@ class MetricProblem(StrEnum):
 
 @record
 class Reading:
-    """One answer of a metrics API."""
+    """Holds one answer of a metrics API."""
 
     samples: dict[str, Sample] = field(default_factory=dict)  # by Pod name
     total: int | None = None  # Object and External metrics
@@ -177,12 +177,12 @@ class ControllerSettings:
 
     @property
     def reconciles_at_once(self) -> bool:
-        """Whether an HPA that is new to the controller, or was edited, skips the wait for a tick."""
+        """True if an HPA that is new to the controller, or was edited, skips the wait for a tick."""
         return self.minor >= 37
 
     @property
     def first_wait(self) -> float:
-        """From when the controller meets an HPA to its first reconcile."""
+        """Gives the seconds from when the controller meets an HPA to its first reconcile."""
         return 0 if self.reconciles_at_once else self.sync_period
 
     def with_flags(self, command_line: Iterable[str], source: str) -> Self:

@@ -1,4 +1,4 @@
-"""What a workload went through while it was being watched."""
+"""Describes what a workload went through while it was being watched."""
 
 from cockpit.model.record import record
 from cockpit.model.workload import Ref

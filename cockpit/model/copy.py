@@ -1,4 +1,4 @@
-"""A lab that was filled from a saved cluster."""
+"""Describes a lab that was filled from a saved cluster."""
 
 from cockpit.model.record import record
 

@@ -1,4 +1,4 @@
-"""Failures that reach the user as one message and an exit code."""
+"""Defines the failures that reach the user as one message and an exit code."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -63,7 +63,7 @@ class ApiError(CockpitError):
 
 
 class InternalError(CockpitError):
-    """A fault of our own, which must not pass for the cluster's or the user's."""
+    """The fault is our own, and must not pass for the cluster's or the user's."""
 
     def __init__(self, error: BaseException, doing: str = "") -> None:
         where = f" while {doing}" if doing else ""
@@ -74,7 +74,7 @@ class InternalError(CockpitError):
 
 
 def choices_text(known: Iterable[object]) -> str:
-    """The sentence that follows a wrong name."""
+    """Returns the sentence that offers the right names after a wrong one."""
     names = list(known)
     if not names:
         return "There are none."
@@ -84,7 +84,7 @@ def choices_text(known: Iterable[object]) -> str:
 
 
 def unknown(what: str, name: str, known: Iterable[str], where: str = "") -> BadInput:
-    """The error for a name that does not exist, listing the near ones."""
+    """Returns the error for a name that does not exist. It suggests similar names."""
     names = sorted(set(known))
     near = get_close_matches(name, names, n=3, cutoff=0.5)
     hint = f"Did you mean {listing(near, last='or')}?" if near else choices_text(names)

@@ -1,4 +1,4 @@
-"""A change that is meant to be put back, as its object's annotation tells of it."""
+"""Describes a change that is meant to be put back, as its object's annotation records it."""
 
 from dataclasses import field
 

@@ -1,4 +1,4 @@
-"""What has happened while a workload was followed. Times are on our clock."""
+"""Describes what has happened while a workload was followed. Times are on our clock."""
 
 from dataclasses import field
 from enum import Enum, StrEnum, auto
@@ -11,7 +11,7 @@ HPA_MANAGER = "kube-controller-manager"
 
 
 class Happened(Enum):
-    """Beside each, what the entry is about."""
+    """The comment beside a member says what `Entry.about` holds, for it and for those below it."""
 
     POD_CREATED = auto()  # the Pod
     POD_READY = auto()
@@ -53,7 +53,7 @@ class Happened(Enum):
 
 @record
 class Entry:
-    """One line of the timeline."""
+    """Holds one line of the timeline."""
 
     at: float
     happened: Happened
@@ -75,7 +75,7 @@ class Write:
 
 @record
 class Change:
-    """What we wrote to a workload, as the server took it. It stands for as long as all of this holds."""
+    """Holds what we wrote to a workload. The change stands for as long as the workload matches all of it."""
 
     uid: str
     replicas: int | None = None
@@ -89,7 +89,7 @@ class Change:
 
 @record
 class Overwrite:
-    """What another writer put in the place of our Change."""
+    """Holds what another writer put in the place of our Change."""
 
     by: str  # the field manager, where one is known
     replicas: int | None = None
@@ -98,7 +98,7 @@ class Overwrite:
 
 
 class EvictionState(StrEnum):
-    """The worst first."""
+    """The states are in order, with the worst first."""
 
     FAILED = "failed"
     WAITING = "waiting"
@@ -109,7 +109,7 @@ class EvictionState(StrEnum):
 
 @record
 class Eviction:
-    """The live state of one Pod in a drain."""
+    """Holds the live state of one Pod in a drain."""
 
     pod: str  # namespace/name
     state: EvictionState
@@ -155,7 +155,7 @@ class NodeChange(StrEnum):
 
 @record
 class ChangedNode:
-    """A node that we left cordoned or stopped."""
+    """Names a node that we left cordoned or stopped."""
 
     node: str
     state: NodeChange

@@ -1,4 +1,4 @@
-"""Image references, by the grammar of the OCI distribution project, which the kubelet holds them to."""
+"""Checks image references by the OCI distribution project's grammar, as the kubelet does."""
 
 import re
 
@@ -13,7 +13,7 @@ _LONGEST_PATH = 255
 
 
 def _split(image: str) -> tuple[str, str, str | None, str | None]:
-    """Its registry, path, tag and digest."""
+    """Returns the image's registry, path, tag and digest."""
     name, at, digest = image.partition("@")
     first, slash, rest = name.partition("/")
     registry = "docker.io"
@@ -26,7 +26,7 @@ def _split(image: str) -> tuple[str, str, str | None, str | None]:
 
 
 def repository(image: str) -> str:
-    """Spelled as short as it can be, so that two spellings of one repository are equal."""
+    """Returns the repository's shortest spelling, so that two spellings of one repository are equal."""
     registry, path, _, _ = _split(image)
     return path.removeprefix("library/") if registry == "docker.io" else f"{registry}/{path}"
 

@@ -1,4 +1,4 @@
-"""How things are running, as against how they are set up."""
+"""Describes how workloads and HPAs are running, as against how they are set up."""
 
 from dataclasses import field
 
@@ -11,7 +11,7 @@ from cockpit.model.workload import Workload
 
 @record
 class LiveState:
-    """What `status` and `predict` read, beyond a Cluster."""
+    """Holds what `status` and `predict` read in addition to a Cluster."""
 
     now: float
     clock_offset: float = 0

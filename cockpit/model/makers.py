@@ -1,4 +1,4 @@
-"""The controllers that make Pods, as far as they decide whether an evicted Pod is replaced, and by what."""
+"""Describes the controllers that make Pods: whether they replace an evicted Pod, and with what."""
 
 from enum import Enum, StrEnum, auto
 
@@ -7,7 +7,7 @@ from cockpit.model.workload import Template
 
 
 class FailureAction(StrEnum):
-    """As a Job's Pod failure policy spells them."""
+    """The actions are spelled as in a Job's Pod failure policy."""
 
     COUNT = "Count"
     IGNORE = "Ignore"
@@ -24,7 +24,7 @@ class JobRules:
 
 
 class DryRun(Enum):
-    """What the server said to a new Pod from the template."""
+    """Says how the server answered a dry run of a new Pod from the template."""
 
     NOT_SENT = auto()
     ACCEPTED = auto()  # the template is then the Pod as the server would store it

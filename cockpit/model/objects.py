@@ -1,4 +1,4 @@
-"""Nodes, budgets, Services and the other objects around a workload."""
+"""Describes nodes, budgets, Services and the other objects around a workload."""
 
 from dataclasses import field
 
@@ -96,7 +96,7 @@ class Lease:
 
 @record
 class Notice:
-    """A Kubernetes Event."""
+    """Holds a Kubernetes Event."""
 
     name: str
     about: str = ""

@@ -1,4 +1,4 @@
-"""Which cluster to use, and as whom."""
+"""Says which cluster to use, and as which user."""
 
 from cockpit.model.record import record
 

@@ -1,4 +1,4 @@
-"""Probe results and their running totals. Times are on our clock."""
+"""Describes probe results and their running totals. Times are on our clock."""
 
 from dataclasses import field
 from enum import StrEnum
@@ -12,7 +12,7 @@ LATENCY_STEP = 1.02
 
 
 class Outcome(StrEnum):
-    """How a request ended. Any other status than 2xx is an outcome too, as http_503 is."""
+    """Says how a request ended. A status other than 2xx is an outcome too, and is spelled like http_503."""
 
     OK = "ok"
     REFUSED = "refused"
@@ -80,7 +80,7 @@ class Round:
 
 @record
 class BurstCause:
-    """With neither of these, the burst is unexplained."""
+    """If neither field is set, the burst is unexplained."""
 
     stopped_node: str = ""
     entry: Entry | None = None
@@ -121,7 +121,7 @@ class Load:
 
 @record
 class NodeTest:
-    """The measured phases of one node test."""
+    """Holds the time at which each phase of one node test was seen."""
 
     node: str
     stopped: float

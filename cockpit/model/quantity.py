@@ -1,4 +1,4 @@
-"""Kubernetes quantities, parsed exactly, and the numbers and durations that people type."""
+"""Parses Kubernetes quantities exactly, and the numbers and durations that people type."""
 
 import math
 import re
@@ -26,7 +26,7 @@ def exact(text: str) -> Fraction:
 
 @lru_cache(maxsize=1024)
 def milli(text: str | int | float) -> int:
-    """Thousandths, rounded up as Kubernetes does."""
+    """Returns a quantity in thousandths, rounded up as Kubernetes does."""
     if isinstance(text, str) and text.endswith("n") and text[:-1].isdecimal():  # as each Pod's CPU use comes
         return -(-int(text[:-1]) // 1_000_000)
     return math.ceil(exact(str(text)) * 1000)
@@ -43,7 +43,7 @@ def show(thousandths: int, resource: str = "") -> str:
 
 
 def typed_number(text: str) -> Fraction:
-    """57, 57%, 57,5 or a quantity such as 250m."""
+    """Parses a number like 57, 57% or 57,5, or a quantity like 250m."""
     bare = text.strip().removesuffix("%").strip()
     if re.fullmatch(r"[1-9]\d{0,2},\d{3}", bare):
         raise BadInput(f'"{text}" is ambiguous; write {bare.replace(",", "")} or {bare.replace(",", ".")}')
@@ -63,7 +63,7 @@ def typed_count(text: str) -> int:
 
 
 def seconds(text: str) -> float:
-    """90, 90s, 500ms, 1m30s or 7d."""
+    """Parses a duration like 90, 90s, 500ms, 1m30s or 7d."""
     bare = text.replace(" ", "")
     if re.fullmatch(r"\d+(\.\d+)?", bare):
         return float(bare)
@@ -74,7 +74,7 @@ def seconds(text: str) -> float:
 
 
 def moment(text: str) -> float:
-    """ISO 8601, in local time unless it names a zone."""
+    """Parses a time in ISO 8601. It is local time unless it names a zone."""
     try:
         return datetime.fromisoformat(text.strip()).timestamp()
     except (ValueError, OverflowError):
@@ -84,7 +84,7 @@ def moment(text: str) -> float:
 
 
 def canonical(thousandths: int) -> str:
-    """As the API server rewrites a decimal quantity."""
+    """Writes a decimal quantity as the API server would rewrite it."""
     for suffix in ("m", "", "k", "M", "G", "T", "P"):
         if thousandths % 1000 or not thousandths:
             return f"{thousandths}{suffix}"
@@ -93,7 +93,7 @@ def canonical(thousandths: int) -> str:
 
 
 def deadline(text: str) -> float:
-    """A moment, or a time of day, which is the next one by this machine's clock."""
+    """Parses a date and time, or a time of day, which means the next such time on this machine's clock."""
     if not re.fullmatch(r"\d{1,2}:\d\d", text.strip()):
         return moment(text)
     now = datetime.now()
@@ -104,5 +104,5 @@ def deadline(text: str) -> float:
 
 
 def share(value: int | str, total: int) -> int:
-    """An integer-or-percent field, with percentages rounded up."""
+    """Resolves a field that is a count or a percentage of `total`. A percentage is rounded up."""
     return math.ceil(int(value.rstrip("%")) * total / 100) if isinstance(value, str) else value

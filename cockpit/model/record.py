@@ -1,4 +1,4 @@
-"""The decorator of every record, and what records are made from."""
+"""Defines the decorator of every record, and the type of the JSON that records are made from."""
 
 from collections.abc import Callable
 from dataclasses import MISSING, FrozenInstanceError, dataclass, field, fields
@@ -12,7 +12,7 @@ Json = dict[str, Any]  # an object as the API server has it, before it is a reco
 
 @dataclass_transform(frozen_default=True, field_specifiers=(field,))
 def record(cls: type[T]) -> type[T]:
-    """A frozen dataclass with slots, for which nothing is compiled yet: 150 are on the start-up path.
+    """Makes a frozen dataclass with slots, and compiles nothing until it is used: 150 load at start-up.
 
     `dataclass` would compile six methods for each, and a signature for its docstring.
     """
@@ -46,7 +46,7 @@ def _refuse(self: object, name: str, *_: object) -> NoReturn:
 
 
 def _compiled_init(kind: Any) -> Callable[..., None]:
-    """It fills the slots directly, in half the time that a frozen dataclass takes."""
+    """Compiles an __init__ that fills the slots directly, in half the time of a frozen dataclass's."""
     scope: dict[str, Any] = {"_MISSING": MISSING}
     parameters, body = [], []
     for member in fields(kind):

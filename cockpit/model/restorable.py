@@ -1,4 +1,4 @@
-"""An object that holds a change with a deadline."""
+"""Describes an object that holds a change with a deadline."""
 
 from cockpit.model.expiry import Expiry, Values
 from cockpit.model.record import record

@@ -35,7 +35,7 @@ class RefusedList:
 
 
 class Sign(Enum):
-    """What shows that a dump is not of the whole cluster."""
+    """Says what shows that a dump is not of the whole cluster."""
 
     ONE_NAMESPACE = auto()
     NO_SYSTEM_PODS = auto()
@@ -52,7 +52,7 @@ class Omission:
 
 @record
 class Taking:
-    """What a snapshot knows beyond its objects."""
+    """Holds what a snapshot knows in addition to its objects."""
 
     at: float  # on the cluster's clock
     context: str
@@ -86,7 +86,7 @@ class SavedCluster:
 
     @property
     def partial_kinds(self) -> frozenset[str]:
-        """The kinds of which the files hold only some objects. Any omission casts doubt on the Pods."""
+        """Names the kinds of which the files hold only some objects. Any omission casts doubt on the Pods."""
         if not self.omissions:
             return frozenset()
         lacks_nodes = any(omission.subject[0] == "Node" for omission in self.omissions)
@@ -94,12 +94,12 @@ class SavedCluster:
 
     @property
     def title(self) -> str:
-        """The name that is shown in place of a context's name."""
+        """Gives the name that is shown in place of a context's name."""
         return f"snapshot of {self.taking.context}" if self.taking else "files"
 
     @property
     def usual_namespace(self) -> str:
-        """The namespace in which to look for a name that is given without -n."""
+        """Gives the namespace in which to look for a name that is given without -n."""
         if self.taking:
             return self.taking.namespace
         spaces = {namespace for _, namespace, _ in self.objects if namespace}

@@ -1,4 +1,4 @@
-"""What one HPA reconcile looks at, and what the controller remembers between reconciles."""
+"""Describes what one HPA reconcile looks at, and what the controller remembers between reconciles."""
 
 from dataclasses import field
 from enum import Enum, auto
@@ -34,7 +34,7 @@ class TimedCount:
 
 
 class Uncertainty(Enum):
-    """Why a forecast may be wrong, or was."""
+    """Says why a forecast may be wrong, or why it was."""
 
     UNSEEN_RECOMMENDATION = auto()
     UNSEEN_RESCALE = auto()
@@ -48,7 +48,7 @@ class Uncertainty(Enum):
 
 @record
 class ScoredForecast:
-    """One forecast beside what the controller then did."""
+    """Compares one forecast with what the controller then did."""
 
     at: float
     current: int
@@ -76,7 +76,7 @@ class Score:
 
 @record
 class HpaMemory:
-    """Our copy of the controller's memory. Times are on our clock."""
+    """Holds our copy of the controller's memory. Times are on our clock."""
 
     last_tick: float
     seeded: bool = True

@@ -1,4 +1,4 @@
-"""Label selectors. An absent selector is None and matches nothing; an empty one matches everything."""
+"""Matches labels. An absent selector is None and matches nothing, while an empty one matches everything."""
 
 import re
 from collections.abc import Mapping
@@ -52,7 +52,7 @@ class Selector:
 
     @classmethod
     def parse(cls, text: str) -> Self | None:
-        """The string form, as in a Scale's status. None when it is empty or not a selector."""
+        """Parses a selector as a Scale's status writes it. It returns None for empty or malformed text."""
         requirements, position = [], 0
         while position < len(text):
             if not (term := _TERM.match(text, position)):
@@ -70,7 +70,7 @@ class Selector:
 
     @property
     def exact_labels(self) -> list[tuple[str, str]]:
-        """The labels that every match must have."""
+        """Gives the labels that every match must have."""
         return [(r.key, r.values[0]) for r in self.requirements if r.operator == "In" and len(r.values) == 1]
 
     def matches(self, labels: Mapping[str, str]) -> bool:

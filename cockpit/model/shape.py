@@ -80,7 +80,7 @@ def text(value: Any) -> str:
 
 
 def label(value: Any) -> str:
-    """Text in which the API server would take no braces, so that they show a template."""
+    """Checks text in which the API server takes no braces, so that braces show an unrendered template."""
     if _UNRENDERED.search(found := text(value)):
         raise _not(value, "a name")
     return found

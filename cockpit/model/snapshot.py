@@ -1,4 +1,4 @@
-"""Everything known about one workload at one moment."""
+"""Holds everything that is known about one workload at one moment."""
 
 from collections.abc import Iterable
 from dataclasses import field
@@ -31,7 +31,7 @@ class ClusterInfo:
 
 @record
 class Problem:
-    """Why one source of data is missing or old."""
+    """Says why one source of data is missing or old."""
 
     since: float
     message: str
@@ -49,13 +49,13 @@ class Sources:
         return min(lost, default=None)
 
     def answered(self, *sources: str) -> bool:
-        """With data, or with a problem."""
+        """True if each of these sources has given either data or a problem."""
         return all(source in self.loaded or source in self.problems for source in sources)
 
 
 @record
 class Objects:
-    """The workload, and what bears on it."""
+    """Holds the workload and the objects that bear on it."""
 
     workload: Workload | None = None
     revisions: tuple[Workload, ...] = ()
@@ -103,7 +103,7 @@ class History:
 
 @record
 class Guide:
-    """What a scenario is saying."""
+    """Holds what a scenario is saying at the moment."""
 
     text: str
     step: int
@@ -113,7 +113,7 @@ class Guide:
 
 @record
 class Check:
-    """An assertion of a scenario, with what was measured."""
+    """Holds an assertion of a scenario, with what was measured."""
 
     text: str
     ok: bool
@@ -140,23 +140,23 @@ class Snapshot:
     window: Window | None = None  # the latest maintenance window, which is of no one workload
 
     def same_facts(self, other: "Snapshot") -> bool:
-        """Whether only time has passed between the two."""
+        """True if only time has passed between the two Snapshots."""
         return bool(_FACTS(self) == _FACTS(other))
 
     @property
     def probes_another(self) -> bool:
-        """Whether the tally is still that of a workload that was followed before this one."""
+        """True if the tally is still that of a workload that was followed before this one."""
         tally = self.traffic.tally
         return tally is not None and tally.workload not in (None, self.target)
 
     @property
     def silent_nodes(self) -> set[str]:
-        """Nodes whose word about their Pods is out of date."""
+        """Names the nodes that have stopped reporting, so that their Pods' status is out of date."""
         stopped = {test.node for test in self.traffic.node_tests if test.still_stopped}
         return stopped | {node.name for node in self.objects.nodes if node.readiness == "Unknown"}
 
     def unconfirmed(self, pods: Iterable[Pod]) -> int:
-        """How many of them Kubernetes still calls Ready on the word of a silent node."""
+        """Counts the Pods that Kubernetes still calls Ready although their node has stopped reporting."""
         silent = self.silent_nodes
         return sum(pod.healthy and pod.node in silent for pod in pods)
 

@@ -1,4 +1,4 @@
-"""Volumes, as far as they tie a Pod to nodes."""
+"""Describes volumes, as far as they tie a Pod to nodes."""
 
 from dataclasses import field
 
@@ -28,7 +28,7 @@ class Volume:
 
 @record
 class VolumeLimits:
-    """A CSINode."""
+    """Says how many volumes of each driver a node can attach. It is read from a CSINode."""
 
     node: str
     by_driver: dict[str, int]

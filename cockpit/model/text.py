@@ -1,4 +1,4 @@
-"""Outside text made harmless, and small helpers for sentences."""
+"""Makes outside text harmless, and helps to build sentences."""
 
 import re
 import time
@@ -21,12 +21,12 @@ _CREDENTIALS = re.compile(
 
 
 def clean(text: object, limit: int = 1000) -> str:
-    """One printable line. Applied once, where outside text enters."""
+    """Returns the text as one printable line. Apply it once, where outside text enters."""
     return _CONTROL.sub(" ", str(text or "")[:limit]).strip()
 
 
 def defused(text: str) -> str:
-    """The same text with nothing cut or trimmed, for a file that should hold clean text already."""
+    """Replaces control characters but cuts nothing, for a file that should hold clean text already."""
     return _CONTROL.sub(" ", text)
 
 
@@ -35,27 +35,27 @@ def clean_lines(text: str) -> list[str]:
 
 
 def without_credentials(text: str) -> str:
-    """The text with *** in place of each `user:password` before a host, as in a URL or an image."""
+    """Puts *** in place of each `user:password` before a host, as in a URL or an image."""
     return _CREDENTIALS.sub("***@", text) if "@" in text else text
 
 
 def without_secrets(url: str) -> str:
-    """A URL or a path less its user and its query, either of which may hold one."""
+    """Removes the user and the query from a URL or a path, since either may hold a secret."""
     return re.sub(r"(?<=//)[^/]*@|^[^/]*@|\?.*", "", url)
 
 
 def plural(number: int, one: str, many: str = "") -> str:
-    """The form that goes with the number: plural(2, "Pod") is "Pods", plural(1, "is", "are") is "is"."""
+    """Returns the form for this number: plural(2, "Pod") is "Pods", and plural(1, "is", "are") is "is"."""
     return one if number == 1 else many or f"{one}s"
 
 
 def count(number: int, noun: str, many: str = "") -> str:
-    """Like "1 Pod" and "1,200 Pods"; or count(2, "Pod is", "Pods are")."""
+    """Returns text like "1 Pod" or "1,200 Pods". Give `many` where adding an s is not enough."""
     return f"{number:,} {plural(number, noun, many)}"
 
 
 def listing(names: Iterable[object], most: int | None = 3, last: str = "and") -> str:
-    """Like "a, b and c", or "a, b, c and 4 more". With None for `most`, all are named."""
+    """Returns text like "a, b and c" or "a, b, c and 4 more". If `most` is None, all are named."""
     every = list(map(str, names))
     if most is not None and len(every) > most:
         every[most:] = [f"{len(every) - most:,} more"]

@@ -1,4 +1,4 @@
-"""What Pods use, and what is requested of each node. CPU is in millicores, and memory in bytes."""
+"""Describes what Pods use, and what is requested of each node. CPU is in millicores, and memory in bytes."""
 
 from collections.abc import Iterable
 from dataclasses import field

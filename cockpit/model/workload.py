@@ -1,4 +1,4 @@
-"""Anything that holds a Pod template or a replica count: controllers, and their revisions too."""
+"""Describes whatever holds a Pod template or a replica count: controllers, and their revisions too."""
 
 from dataclasses import field
 
@@ -91,7 +91,7 @@ class Template:
 
 @record
 class Writer:
-    """A field manager, and when it last wrote, on the cluster's clock."""
+    """Names a field manager, and says when it last wrote, on the cluster's clock."""
 
     name: str = ""
     at: float = 0
@@ -99,7 +99,7 @@ class Writer:
 
 @record
 class Promotion:
-    """How far a controller that rolls out in steps has come."""
+    """Says how far a controller that rolls out in steps has come."""
 
     step: int = 0  # counted from 1; 0 when it is at none
     steps: int = 0

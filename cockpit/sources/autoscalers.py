@@ -1,4 +1,4 @@
-"""What the next reconcile of many HPAs would look at, read once from the API server."""
+"""Reads, for many HPAs at once, what their next reconcile would look at."""
 
 import asyncio
 from dataclasses import replace
@@ -32,7 +32,7 @@ async def read_hpa_inputs(
     name: str | None = None,
     adapters: Adapters | None = None,
 ) -> list[HpaInputs]:
-    """`name` picks by an HPA's own name or its target's, with or without KIND/ before it.
+    """If `name` is given, it picks HPAs by their own name or their target's, with or without KIND/.
 
     A caller that reads again and again gives the same `adapters` each time.
     """
@@ -53,7 +53,7 @@ async def read_hpa_inputs(
 async def measured(
     client: Client, hpas: list[HpaInputs], usage: Usage, adapters: Adapters
 ) -> list[HpaInputs]:
-    """The same, with their metrics. `usage` is of all their namespaces."""
+    """Adds the readings of their metrics to the HPAs. `usage` must cover all their namespaces."""
     turns, listed = asyncio.Semaphore(_AT_ONCE), [] if isinstance(usage, Reading) else usage
     usage_of = {(item["metadata"]["namespace"], item["metadata"]["name"]): item for item in listed}
     adapters.keep_only(inputs.autoscaler for inputs in hpas)
@@ -86,7 +86,7 @@ def _listable(ref: Ref) -> bool:
 
 
 async def with_targets(client: Client, cluster: Cluster, *more: Ref) -> Cluster:
-    """Adds the targets of its HPAs, and `more`, where their kind cannot or may not be listed."""
+    """Reads the HPAs' targets and `more` one by one, where their kind cannot or may not be listed."""
     targets = dict.fromkeys([*(autoscaler.target for autoscaler in cluster.autoscalers), *more])
     known = {workload.ref for workload in cluster.workloads}
     absent = (ref for ref in targets if ref not in known and Verb.SCALE in kind_of(ref).verbs)
@@ -110,7 +110,7 @@ async def with_targets(client: Client, cluster: Cluster, *more: Ref) -> Cluster:
 
 
 async def _leader(client: Client) -> str:
-    """A new holder of this lease is a controller that remembers nothing."""
+    """Returns the controller manager that holds the lease. A new holder remembers no recommendation."""
     try:
         return lease(await client.get(path("Lease", "kube-system", "kube-controller-manager"))).holder
     except ApiError:

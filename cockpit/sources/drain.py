@@ -1,4 +1,4 @@
-"""What a drain plan reads: the cluster, the owners of the node's Pods, and dry runs of their templates."""
+"""Reads what a drain plan needs: the cluster, the owners of the Pods, and any node autoscaler."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -26,7 +26,10 @@ async def read_for_drain(client: Client, node: str) -> Cluster:
 async def read_for_nodes(
     client: Client, nodes: Sequence[str] | None, namespace: str | None = None
 ) -> Cluster:
-    """With the workloads too. None is every node. `namespace` is read where the whole cluster may not be."""
+    """Reads the workloads too. If `nodes` is None, the owners of every node's Pods are read.
+
+    `namespace` is the one to fall back on for a kind that may not be read across the cluster.
+    """
     cluster = await read_cluster(client, Selection((), namespace, (*_READS, *KINDS)))
     if nodes is None:
         nodes = [node.name for node in cluster.nodes]
@@ -35,7 +38,7 @@ async def read_for_nodes(
 
 
 async def with_makers(client: Client, cluster: Cluster, nodes: Sequence[str]) -> Cluster:
-    """Adds the owners of these nodes' Pods, but for those that it has already."""
+    """Adds the owners of these nodes' Pods, except those that the cluster has already."""
     cluster = _with_deleted_namespaces_leaving(cluster)
     owners = {
         pod.owner: pod.namespace
@@ -57,7 +60,7 @@ async def with_makers(client: Client, cluster: Cluster, nodes: Sequence[str]) ->
 
 
 def _with_deleted_namespaces_leaving(cluster: Cluster) -> Cluster:
-    """Their Pods are deleted only some seconds after they are, and nobody wants them replaced."""
+    """Marks the Pods of a deleted namespace as terminating, which they become only some seconds later."""
     leaving = [
         replace(pod, deletion=space.deletion + _NAMESPACE_DELAY + pod.spec.grace)
         for space in cluster.namespaces.values()

@@ -1,4 +1,4 @@
-"""A Cluster that watches keep current."""
+"""Keeps a Cluster current with watches."""
 
 import asyncio
 import time
@@ -22,7 +22,7 @@ def _key(item: Any) -> tuple[str, str]:
 
 class LiveCluster:
     def __init__(self, client: Client, namespace: str | None = None) -> None:
-        """`namespace` is the one to read, of kinds that may not be read across the cluster."""
+        """`namespace` is the one to fall back on for a kind that may not be read across the cluster."""
         self._client, self._namespace = client, namespace
         self._items: dict[str, dict[tuple[str, str], object]] = {}  # by kind, once it has been listed
         self._readers: dict[str, KindReader] = {}
@@ -39,13 +39,13 @@ class LiveCluster:
         return self._built
 
     def copy(self) -> Cluster:
-        """With lookups of its own, so that another thread may use it."""
+        """Returns a Cluster with lookups of its own, so that another thread may use it."""
         records = (item for items in self._items.values() for item in items.values())
         return Cluster.of(records, unread_by_kind(self._readers.values()))
 
     @property
     def lost(self) -> tuple[float, CockpitError] | None:
-        """Since when the data is stale, and why."""
+        """Says since when the data is stale, and why. It is None while every watch works."""
         return min(self._lost.values(), key=lambda each: each[0], default=None)
 
     def has(self, *kinds: str) -> bool:

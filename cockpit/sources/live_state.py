@@ -1,4 +1,4 @@
-"""What `status` and `predict` would read, for many workloads at once."""
+"""Reads what `status` and `predict` would read, for many workloads at once."""
 
 import time
 from collections import defaultdict
@@ -32,7 +32,7 @@ async def read_live_state(
     autoscalers: Sequence[Autoscaler],
     target: Ref | None,
 ) -> LiveState:
-    """Of these workloads and HPAs of the cluster, and of a `target` that may not be in it."""
+    """Reads how these workloads and HPAs are running. `target` need not be in the cluster."""
     whole = await with_targets(client, cluster, *filter(None, [target]))
     unmeasured = [hpa_inputs(whole, a, {}, settings, client.clock_offset, "") for a in autoscalers]
     hpas = await measured(client, unmeasured, await _usage(client, autoscalers), Adapters(client))
@@ -59,7 +59,7 @@ async def _usage(client: Client, autoscalers: Sequence[Autoscaler]) -> Usage:
 
 
 def _scope(namespaces: set[str]) -> str | None:
-    """The one list that covers them all."""
+    """Returns the only namespace, or None if a list across the cluster is needed."""
     return min(namespaces) if len(namespaces) == 1 else None
 
 

@@ -29,7 +29,7 @@ _EXPIRED = 410  # The server has forgotten where a long list had got to.
 
 @record
 class Selection:
-    """The kinds that an analysis needs, and where to read them."""
+    """Says which kinds an analysis needs, and where to read them."""
 
     kinds: tuple[str, ...]
     namespace: str | None = None

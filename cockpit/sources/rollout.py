@@ -1,4 +1,4 @@
-"""What a rollout forecast reads: the cluster, the workload's revisions, and a dry run of the new Pod."""
+"""Reads what a rollout forecast needs: the cluster, the workload's revisions and a dry run of the new Pod."""
 
 from dataclasses import replace
 
@@ -20,7 +20,7 @@ from cockpit.sources.reader import Selection, read_cluster
 
 
 async def read_for_rollout(client: Client, ref: Ref, raw: Json, template: Json) -> tuple[Cluster, Release]:
-    """`raw` is the workload as it is, and `template` the Pod template that it is to have."""
+    """`raw` is the workload as it is now, and `template` is the Pod template that it is to have."""
     workload, kind = decode_workload(ref.kind_key, raw), kind_of(ref)
     selection = Selection(
         (kind.revision_kind,) if kind.rolls else (), ref.namespace, ("Node", "Pod", *SURROUNDINGS)

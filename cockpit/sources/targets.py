@@ -32,13 +32,13 @@ async def workloads_in(client: Client, namespace: str) -> list[Ref]:
 
 
 def _word_and_group(spelling: str) -> tuple[str, str]:
-    """Of kind, kind.group or kind.version.group."""
+    """Splits a kind that is spelled as kind, kind.group or kind.version.group."""
     word, _, group = spelling.lower().partition(".")
     return word, re.sub(r"^v\d\w*\.", "", group)
 
 
 async def spelled_ref(client: Client, spelling: str, namespace: str, name: str) -> Ref:
-    """The object that KIND/NAME would be, with KIND as kubectl takes it."""
+    """Returns the object that KIND/NAME would name. KIND may be spelled in any way that kubectl takes."""
     word, group = _word_and_group(spelling)
     for known, kind in _SPELLINGS:
         if word == known and group in ("", group_of(kind.api_version)):
@@ -54,7 +54,7 @@ async def spelled_ref(client: Client, spelling: str, namespace: str, name: str) 
 
 
 async def resolve(client: Client, target: str, namespace: str | None = None) -> Ref:
-    """TARGET as kubectl spells it: web, deploy/web, deployment.apps/web, sts/db, or any scalable kind."""
+    """Finds a TARGET such as web, deploy/web or deployment.apps/web. Its kind may be any that scales."""
     namespace = namespace or client.context.namespace
     spelling, slash, name = target.strip().rpartition("/")
     if not name:

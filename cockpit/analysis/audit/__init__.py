@@ -83,7 +83,7 @@ def audit(
     target: Ref | None = None,
     live: LiveState | None = None,
 ) -> list[Finding]:
-    """Findings for one workload, one namespace or, with neither, the cluster.
+    """Returns the findings for one workload, for one namespace or, with neither, for the cluster.
 
     Without `live`, only the set-up is judged.
     """

@@ -1,4 +1,4 @@
-"""Rules about how HorizontalPodAutoscalers are set up."""
+"""Checks how HorizontalPodAutoscalers are set up."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -146,7 +146,7 @@ def _requests(autoscaler: Autoscaler, pod: Pod, settings: ControllerSettings) ->
 
 
 def _ceiling(cluster: Cluster, autoscaler: Autoscaler, pod: Pod, placed: int) -> Iterator[Evidence]:
-    """Each HPA is judged alone."""
+    """Checks that the HPA's maximum fits on the nodes, if no other workload grows."""
     if placed >= autoscaler.maximum:
         return
     if doubt := filters_in_doubt(cluster, pod):

@@ -1,4 +1,4 @@
-"""Rules about PodDisruptionBudgets, and the lack of one."""
+"""Checks PodDisruptionBudgets, and finds the workloads that lack one."""
 
 from collections.abc import Iterator
 from dataclasses import replace

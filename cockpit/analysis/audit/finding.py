@@ -1,4 +1,4 @@
-"""What a rule reports."""
+"""Defines what a rule reports."""
 
 from enum import StrEnum
 from typing import ClassVar
@@ -10,7 +10,7 @@ _SYSTEM_PREFIXES = ("kube-", "openshift-", "gke-", "local-path-storage")
 
 
 class Severity(StrEnum):
-    """The worst first."""
+    """The severities are in order, with the worst first."""
 
     ERROR = "error"
     WARNING = "warning"
@@ -18,7 +18,7 @@ class Severity(StrEnum):
 
 
 class Evidence:
-    """The base of a record that holds one finding's numbers and names."""
+    """Each subclass is a record that holds the numbers and names of one kind of finding."""
 
     __slots__ = ()
     rule: ClassVar[str]
@@ -43,10 +43,10 @@ class Finding:
 
     @property
     def is_gap(self) -> bool:
-        """Whether it tells of something that could not be checked."""
+        """True if the finding is about something that could not be checked."""
         return self.rule == "not-checked"
 
     @property
     def in_system_namespace(self) -> bool:
-        """One that comes with the cluster, and that its user may have no say in."""
+        """True if the namespace comes with the cluster, so that the user may have no say in it."""
         return self.namespace.startswith(_SYSTEM_PREFIXES)

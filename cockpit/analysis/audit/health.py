@@ -1,4 +1,4 @@
-"""Rules about how a workload is running. Each asks the analysis that `status` draws, of the same Snapshot."""
+"""Checks how a workload is running, with the same analysis and Snapshot that `status` uses."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -73,7 +73,7 @@ class SoftSkewed(Evidence):
 
 
 def check(subjects: AuditSubjects, cluster: Cluster, live: LiveState) -> Iterator[Finding]:
-    """`cluster` still has its terminating Pods."""
+    """Unlike `subjects.cluster`, `cluster` still has its terminating Pods."""
     silent = {node.name for node in cluster.nodes if node.readiness == "Unknown"}
     for workload in (*subjects.workloads, *subjects.among(live.scale_only)):
         if subjects.sees_pods_in(workload.namespace):
@@ -88,7 +88,7 @@ def check(subjects: AuditSubjects, cluster: Cluster, live: LiveState) -> Iterato
 
 
 def _reports_none_ready(workload: Workload) -> bool:
-    """For one whose Pods cannot be told. A /scale has no ready count."""
+    """Goes by the workload's own status, where its Pods cannot be found. A /scale has no ready count."""
     return kind_of(workload).has_template and not workload.ready
 
 

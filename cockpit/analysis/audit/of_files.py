@@ -1,4 +1,4 @@
-"""An audit of files: which rules they cannot answer, and where each finding's object stands."""
+"""Fits an audit to files: it drops the rules that they cannot answer, and adds each finding's place."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -31,7 +31,7 @@ def skipped_rules(saved: SavedCluster) -> tuple[str, ...]:
 
 
 def as_when_saved(live: LiveState) -> LiveState:
-    """With our clock set to the cluster's, which for a snapshot is the time at which it was taken."""
+    """Sets our clock to the cluster's, which for a snapshot is the time at which it was taken."""
     hpas = tuple(replace(inputs, clock_offset=0) for inputs in live.hpas)
     return replace(live, now=live.now + live.clock_offset, clock_offset=0, hpas=hpas)
 

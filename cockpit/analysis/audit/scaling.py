@@ -1,4 +1,4 @@
-"""Rules about how an HPA is running. They are the troubles that `predict` and the pane tell of."""
+"""Checks how an HPA is running. It reports the troubles that `predict` and the pane show."""
 
 from collections.abc import Iterator
 from difflib import get_close_matches
@@ -127,7 +127,7 @@ def _halted(subjects: AuditSubjects, inputs: HpaInputs, halted: diagnosis.Halted
 
 
 def _meant(subjects: AuditSubjects, target: Ref) -> Ref | None:
-    """A workload of that name and another kind, or of a name much like it."""
+    """Guesses the workload that the HPA was meant for: one of another kind, or with a similar name."""
     scalable = {
         workload.name: workload.ref
         for workload in subjects.cluster.workloads

@@ -1,4 +1,4 @@
-"""The objects that an audit is about, and how they belong together."""
+"""Finds the objects that an audit is about, and how they belong together."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -18,7 +18,7 @@ from cockpit.model.workload import Ref, Workload
 
 class AuditSubjects:
     def __init__(self, cluster: Cluster, namespace: str | None, target: Ref | None) -> None:
-        """Of one workload, one namespace or, with neither, the cluster."""
+        """The audit is of one workload, of one namespace or, with neither, of the cluster."""
         self.cluster, self.namespace = cluster, namespace
         here = [
             with_template(w, cluster.owned_by(w))
@@ -43,12 +43,12 @@ class AuditSubjects:
                 (self._pods[owner.uid] if owner else self.unowned_pods).append(pod)
 
     def among(self, workloads: Iterable[Workload]) -> list[Workload]:
-        """Those of them that the audit is about."""
+        """Returns those of the workloads that the audit is about."""
         here = (workload for workload in workloads if self.namespace in (None, workload.namespace))
         return [workload for workload in here if self.target is None or _same(workload.ref, self.target)]
 
     def sees_pods_in(self, namespace: str) -> bool:
-        """Who may not list every Pod may still have listed those of one namespace."""
+        """A user who may not list every Pod may still have listed those of one namespace."""
         unread = self.cluster.unread.get("Pod")
         if unread is None:
             return True
@@ -66,14 +66,14 @@ class AuditSubjects:
         return self._owners.get(pod.owner.uid) if pod.owner else None
 
     def pods_of(self, workload: Workload) -> list[Pod]:
-        """The active ones."""
+        """Returns the workload's active Pods."""
         return self._pods[workload.uid]
 
     def next_pod(self, workload: Workload) -> Pod:
         return next_pod(workload, self._revisions(workload))
 
     def label_bearers(self, workload: Workload) -> list[Pod]:
-        """Its template and, since controllers add labels, its Pods."""
+        """Returns the workload's template as a Pod, and its real Pods, to which controllers add labels."""
         return [_template_as_pod(workload), *self.pods_of(workload)]
 
     def with_template_matching(self, selector: Selector | None, namespace: str) -> list[Workload]:
@@ -101,7 +101,7 @@ class AuditSubjects:
 
 
 def _same(one: Ref, other: Ref) -> bool:
-    """Whatever the version."""
+    """True if both name the same object, in whichever API version."""
     return (one.group, one.full_name) == (other.group, other.full_name)
 
 

@@ -1,4 +1,4 @@
-"""Rules about a workload's selector, shutdown and layout."""
+"""Checks a workload's selector, shutdown and layout."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -135,7 +135,7 @@ def _layout(subjects: AuditSubjects, workload: Workload) -> Iterator[Evidence]:
 
 
 def _surge(subjects: AuditSubjects, workload: Workload) -> Iterator[Evidence]:
-    """A rollout that may take no Pod away before it has added one, and has no place for that one."""
+    """Finds a rollout that must add a Pod before it takes one away, and has no place for the new Pod."""
     cluster, pods = subjects.cluster, subjects.pods_of(workload)
     if kind_of(workload).default_surge is None or workload.strategy != "RollingUpdate":
         return

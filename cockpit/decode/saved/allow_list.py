@@ -1,4 +1,4 @@
-"""What a snapshot keeps of each kind. A field that is not named here never reaches the file."""
+"""Says what a snapshot keeps of each kind. A field that is not named here never reaches the file."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""The fields of a Pod that a snapshot keeps, and of the metadata that every object has."""
+"""Says which fields a snapshot keeps of a Pod, and of the metadata that every object has."""
 
 import json
 from collections.abc import Callable
@@ -63,7 +63,7 @@ def _annotations(given: Any) -> Json | None:
 
 
 def _pre_stop(hook: Any) -> Json:
-    """That there is one, and how long it sleeps."""
+    """Keeps only that there is a hook, and for how long it sleeps."""
     checked = kept(_PRE_STOP, hook)
     if (seconds := pre_stop_seconds(checked)) is not None:
         return {"sleep": {"seconds": min(seconds, 2**31 - 1)}}
@@ -71,7 +71,7 @@ def _pre_stop(hook: Any) -> Json:
 
 
 def _volume(volume: Any) -> Json | None:
-    """Only those that a drain or the scheduler cares about."""
+    """Keeps only the volumes that a drain or the scheduler cares about."""
     found: Json = kept(_VOLUME, volume)
     has_other_source = len(found) == 1 and any(v is not None for k, v in volume.items() if k != "name")
     return None if has_other_source else found

@@ -78,7 +78,7 @@ def _is_worth_noting(error: ApiError, path: str) -> bool:
 async def take_snapshot(
     client: Client, settings: ControllerSettings, try_evictions: TryEvictions
 ) -> SavedCluster:
-    """It only reads, and makes dry runs."""
+    """A snapshot changes nothing: it is made of reads and dry runs."""
     salt, refusals = (
         secrets.token_hex(16),
         dict[str, RefusedList](),
@@ -125,7 +125,7 @@ async def take_snapshot(
 
 
 def is_of_workload(revision: Json) -> bool:
-    """Operators keep ControllerRevisions too, with data of their own."""
+    """True if a registered workload owns the revision. Other operators keep data of their own in theirs."""
     owners = revision["metadata"].get("ownerReferences") or []
     return any(kind_key(owner["kind"], owner["apiVersion"]) in KINDS for owner in owners)
 
