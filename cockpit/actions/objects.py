@@ -29,7 +29,7 @@ _KINDS = {
     word: kind
     for kind, (_, plural) in RESOURCES.items()
     for word in (kind.lower(), plural, _SHORT.get(kind, plural))
-    if kind != "PodMetrics"
+    if kind != "PodMetrics" and "." not in kind  # An operator's kind is found among the manifests.
 }
 _FIELD_FAULT = re.compile(
     r'\b(spec|metadata|data)[\w.\[\]="-]*: (\w+ value|Forbidden|expected \w+|field not declared in schema)'

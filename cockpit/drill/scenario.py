@@ -87,7 +87,7 @@ def _read(
         raise given["namespace"].error(
             "a scenario with manifests works in a namespace of its own; leave this out"
         )
-    brought = [str(m.ref("")) for m in manifests if m.content["kind"] in KINDS]
+    brought = [str(m.ref("")) for m in manifests if m.ref("").kind_key in KINDS]
     if "workload" not in given and not brought:
         raise root.error(
             'a scenario needs "manifests" with a workload in them, or "workload" to name an existing one'

@@ -24,7 +24,7 @@ from cockpit.present.words.copy import NO_LOG
 from cockpit.sources import targets
 from cockpit.sources.reader import Selection, read_cluster
 from cockpit.system.files import MIB
-from cockpit.system.tasks import task_group, together
+from cockpit.system.tasks import a_few_at_a_time, task_group
 
 if TYPE_CHECKING:
     from cockpit.analysis.audit.finding import Finding
@@ -129,14 +129,13 @@ class Reader:
 
     async def pod_counts(self, nodes: Sequence[str]) -> dict[str, int]:
         """Counts each node's Pods in every namespace. A node that is not counted in time is left out."""
-        counts, turns = {}, asyncio.Semaphore(8)
+        counts = {}
 
         async def count(node: str) -> None:
-            async with turns:
-                query = {"fieldSelector": f"spec.nodeName={node}", "resourceVersion": "0"}
-                counts[node] = len(await self._client.names(path("Pod"), **query))
+            query = {"fieldSelector": f"spec.nodeName={node}", "resourceVersion": "0"}
+            counts[node] = len(await self._client.names(path("Pod"), **query))
 
         with suppress(TimeoutError, CockpitError):
             async with asyncio.timeout(_COUNT_SECONDS):
-                await together(map(count, nodes))
+                await a_few_at_a_time(nodes, count, "Counting each node's Pods")
         return counts

@@ -1,6 +1,5 @@
 """Reads, for many HPAs at once, what their next reconcile would look at."""
 
-import asyncio
 from dataclasses import replace
 
 from cockpit.analysis.hpa.inputs import hpa_inputs
@@ -19,9 +18,8 @@ from cockpit.model.scaling import HpaInputs
 from cockpit.model.workload import Ref, Workload
 from cockpit.sources.reader import Selection, read_cluster
 from cockpit.sources.targets import spelled_ref
-from cockpit.system.tasks import task_group, together
+from cockpit.system.tasks import a_few_at_a_time, task_group
 
-_AT_ONCE = 8
 _HPA_SPELLINGS = ("hpa", "horizontalpodautoscaler", "horizontalpodautoscalers")
 
 
@@ -54,17 +52,16 @@ async def measured(
     client: Client, hpas: list[HpaInputs], usage: Usage, adapters: Adapters
 ) -> list[HpaInputs]:
     """Adds the readings of their metrics to the HPAs. `usage` must cover all their namespaces."""
-    turns, listed = asyncio.Semaphore(_AT_ONCE), [] if isinstance(usage, Reading) else usage
+    listed = [] if isinstance(usage, Reading) else usage
     usage_of = {(item["metadata"]["namespace"], item["metadata"]["name"]): item for item in listed}
     adapters.keep_only(inputs.autoscaler for inputs in hpas)
 
     async def measure(inputs: HpaInputs) -> HpaInputs:
         own = [usage_of[key] for pod in inputs.pods if (key := (pod.namespace, pod.name)) in usage_of]
-        async with turns:
-            sampled = usage if isinstance(usage, Reading) else own
-            return replace(inputs, readings=await read_metrics(client, inputs, adapters, sampled))
+        sampled = usage if isinstance(usage, Reading) else own
+        return replace(inputs, readings=await read_metrics(client, inputs, adapters, sampled))
 
-    return await together(map(measure, hpas))
+    return await a_few_at_a_time(hpas, measure, "Reading each HPA's metrics")
 
 
 async def _named(client: Client, autoscalers: list[Autoscaler], text: str) -> list[Autoscaler]:
@@ -90,21 +87,19 @@ async def with_targets(client: Client, cluster: Cluster, *more: Ref) -> Cluster:
     targets = dict.fromkeys([*(autoscaler.target for autoscaler in cluster.autoscalers), *more])
     known = {workload.ref for workload in cluster.workloads}
     absent = (ref for ref in targets if ref not in known and Verb.SCALE in kind_of(ref).verbs)
-    turns, unread = asyncio.Semaphore(_AT_ONCE), set[Ref]()
+    unlisted = [ref for ref in absent if not _listable(ref) or ref.kind_key in cluster.unread]
+    unread = set[Ref]()
 
     async def alone(ref: Ref) -> Workload | None:
         try:
-            async with turns:
-                return await read_workload(client, ref)
+            return await read_workload(client, ref)
         except BadInput:  # the server has no such kind
             return None
         except ApiError:
             unread.add(ref)
             return None
 
-    others = await together(
-        alone(ref) for ref in absent if not _listable(ref) or ref.kind_key in cluster.unread
-    )
+    others = await a_few_at_a_time(unlisted, alone, "Reading the HPAs' targets")
     workloads = (*cluster.workloads, *filter(None, others))
     return replace(cluster, workloads=workloads, unread_targets=frozenset(unread))
 

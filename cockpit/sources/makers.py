@@ -1,7 +1,7 @@
 """Reads the owners that would replace evicted Pods, and asks the server whether it would admit their Pods."""
 
 from collections import defaultdict
-from contextlib import suppress
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 
@@ -30,14 +30,14 @@ class MakerReader:
     def __init__(self, client: Client, owners: dict[Owner, str]) -> None:
         """`owners` gives the namespace of each owner."""
         self._client, self._namespaces = client, owners
-        self._unread_owners = {owner.uid: owner for owner in owners}
+        self._not_yet_found = {owner.uid: owner for owner in owners}
         self._may_create_in: set[str] = set()
         self._dry_runs: list[tuple[Owner, Json]] = []
         self.makers: dict[str, PodMaker] = {}  # The key is the owner's uid.
         self.unread: dict[str, Unread] = {}
 
     async def read(self) -> None:
-        await a_few_at_a_time(sorted(set(self._namespaces.values())), self._ask_for_access, "Checking access")
+        self._may_create_in = await namespaces_allowing(self._client, self._namespaces.values())
         by_kind = defaultdict(list)
         for owner, namespace in self._namespaces.items():
             by_kind[kind_of(owner).key].append(namespace)
@@ -47,16 +47,12 @@ class MakerReader:
                 await KindReader(self._client, kind, only_namespace, decode=self._take).list()
         # A list may be refused or partial, so only a request by name proves that an owner is gone.
         await a_few_at_a_time(
-            list(self._unread_owners.values()), self._read_singly, "Reading the Pods' owners"
+            list(self._not_yet_found.values()), self._read_singly, "Reading the Pods' owners"
         )
         await a_few_at_a_time(self._dry_runs, self._send, "Trying a new Pod of each owner as a dry run")
 
-    async def _ask_for_access(self, namespace: str) -> None:
-        if await may_create_pods(self._client, namespace):
-            self._may_create_in.add(namespace)
-
     def _take(self, raw: Json) -> None:
-        owner = self._unread_owners.pop(raw["metadata"]["uid"], None)
+        owner = self._not_yet_found.pop(raw["metadata"]["uid"], None)
         if owner and (maker := pod_maker(owner, raw)):
             self.makers[owner.uid] = maker
             if maker.makes_pods and self._namespaces[owner] in self._may_create_in:
@@ -85,11 +81,19 @@ class MakerReader:
         self.makers[owner.uid] = await dry_run(self._client, maker, owner, namespace, template)
 
 
-async def may_create_pods(client: Client, namespace: str) -> bool:
-    with suppress(NotAllowed):
-        await require_access(client, "create", Ref("Pod", namespace, "", "v1"))
+async def namespaces_allowing(client: Client, namespaces: Iterable[str], subresource: str = "") -> set[str]:
+    """Returns the namespaces in which the user may create Pods, or this subresource of them."""
+
+    async def is_allowed(namespace: str) -> bool:
+        try:
+            await require_access(client, "create", Ref("Pod", namespace, "", "v1"), subresource)
+        except NotAllowed:
+            return False
         return True
-    return False
+
+    names = sorted(set(namespaces))
+    answers = await a_few_at_a_time(names, is_allowed, "Checking your rights in each namespace")
+    return {name for name, allowed in zip(names, answers, strict=True) if allowed}
 
 
 async def dry_run(client: Client, maker: PodMaker, owner: Owner, namespace: str, template: Json) -> PodMaker:
@@ -111,7 +115,9 @@ async def dry_run(client: Client, maker: PodMaker, owner: Owner, namespace: str,
     try:
         admitted = template_of(await retry(attempt, is_worth_repeating, seconds=0))
     except ApiError as error:
-        if error.code in BUSY:
+        if error.code == 401:
+            raise
+        if error.code in BUSY:  # A busy server has said nothing about the Pod.
             return maker
         if error.code == 403 and OVER_QUOTA in str(error):
             return replace(maker, dry_run=DryRun.ONLY_OVER_QUOTA)

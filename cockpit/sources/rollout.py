@@ -15,7 +15,7 @@ from cockpit.model.pod import IMAGINED
 from cockpit.model.record import Json
 from cockpit.model.workload import Ref
 from cockpit.sources.drain import SURROUNDINGS, node_autoscaler
-from cockpit.sources.makers import dry_run, may_create_pods
+from cockpit.sources.makers import dry_run, namespaces_allowing
 from cockpit.sources.reader import Selection, read_cluster
 
 
@@ -39,7 +39,7 @@ async def read_for_rollout(client: Client, ref: Ref, raw: Json, template: Json) 
         claim_templates=claim_templates(raw),
     )
     release = Release(workload, maker, kind.revision_key(target), revisions)
-    if await may_create_pods(client, ref.namespace):
+    if await namespaces_allowing(client, [ref.namespace]):
         owner = replace(release.owner, uid=workload.uid)
         release = replace(release, maker=await dry_run(client, maker, owner, ref.namespace, template))
     return cluster, release

@@ -10,7 +10,10 @@ from typing import Any, TypeVar
 
 from cockpit.system.progress import counted
 
+S = TypeVar("S")
 T = TypeVar("T")
+
+_AT_ONCE = 8  # With more connections, httpx spends much more CPU on each request.
 
 
 @asynccontextmanager
@@ -32,15 +35,16 @@ async def together(works: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
     return [task.result() for task in tasks]
 
 
-async def a_few_at_a_time(items: Sequence[T], work: Callable[[T], Awaitable[object]], what: str) -> None:
-    """Does the work for each item, 16 at a time, and reports the progress under the name `what`."""
+async def a_few_at_a_time(items: Sequence[S], work: Callable[[S], Awaitable[T]], what: str) -> list[T]:
+    """Does the work for each item and returns the results in order. The progress is shown as `what`."""
+    waiting, results = enumerate(counted(items, what)), dict[int, T]()
 
     async def take_turns() -> None:
-        for item in waiting:
-            await work(item)
+        for index, item in waiting:
+            results[index] = await work(item)
 
-    waiting = counted(items, what)
-    await together(take_turns() for _ in range(min(16, len(items))))
+    await together(take_turns() for _ in range(min(_AT_ONCE, len(items))))
+    return [results[index] for index in range(len(items))]
 
 
 class Background:

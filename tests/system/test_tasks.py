@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from cockpit.model.errors import NotAllowed
-from cockpit.system.tasks import background, to_the_end, together
+from cockpit.system.tasks import a_few_at_a_time, background, to_the_end, together
 
 
 async def forbidden():
@@ -52,3 +52,19 @@ async def test_work_that_must_end_outlives_a_cancellation():
     with pytest.raises(asyncio.CancelledError):
         await task
     assert done
+
+
+async def test_a_few_at_a_time_keeps_the_order_and_bounds_the_work_under_way():
+    running, most = set(), 0
+
+    async def work(number):
+        nonlocal most
+        running.add(number)
+        most = max(most, len(running))
+        for _ in range(number % 5 + 1):
+            await asyncio.sleep(0)
+        running.remove(number)
+        return -number
+
+    assert await a_few_at_a_time(range(30), work, "Counting") == [-number for number in range(30)]
+    assert most == 8

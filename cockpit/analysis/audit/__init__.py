@@ -122,9 +122,7 @@ def _changed_by_window(subjects: AuditSubjects) -> Iterator[Finding]:
             yield Finding("", "Node", node.name, ChangedByWindow(node.window_note))
     for workload in subjects.workloads:
         if workload.window_note:
-            yield Finding(
-                workload.namespace, workload.kind_key, workload.name, ChangedByWindow(workload.window_note)
-            )
+            yield Finding.about(workload, ChangedByWindow(workload.window_note))
     for hpa in subjects.autoscalers:
         if hpa.window_note:
             yield Finding(
@@ -148,7 +146,7 @@ def _gaps(subjects: AuditSubjects, live: LiveState | None) -> Iterator[Finding]:
             yield Finding(subjects.namespace or "", kind, "", NotChecked(what))
     scale_only = subjects.among(live.scale_only) if live else []
     for workload in scale_only:
-        yield Finding(workload.namespace, workload.kind, workload.name, OnlyScaleChecked(workload.ref))
+        yield Finding.about(workload, OnlyScaleChecked(workload.ref))
     if subjects.target is None:
         told = {workload.uid for workload in scale_only}
         owners = ((pod.namespace, subjects.top_owner(pod)) for pod in subjects.unowned_pods)

@@ -97,7 +97,7 @@ def check(subjects: AuditSubjects, settings: ControllerSettings, live: LiveState
             sharing = cluster.autoscalers_of(workload.ref if workload else target)
             if autoscaler is sharing[0]:
                 for evidence in _ownership(sharing, workload):
-                    yield Finding(target.namespace, target.kind, target.name, evidence)
+                    yield Finding.about(target, evidence)
             found = [*_tuning(autoscaler, settings), *_of_pods(subjects, autoscaler, workload, settings)]
             told = {each.metric for each in found if isinstance(each, MissingRequest)}
             found += (e for e in running if not (isinstance(e, MissingRequest) and e.metric in told))

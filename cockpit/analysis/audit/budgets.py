@@ -85,7 +85,7 @@ def check(subjects: AuditSubjects) -> Iterator[Finding]:
         own = {budget.name for pod in subjects.label_bearers(workload) for budget in cluster.budgets_of(pod)}
         covering |= own
         for evidence in _coverage(subjects, workload, bool(own)):
-            yield Finding(workload.namespace, workload.kind_key, workload.name, evidence)
+            yield Finding.about(workload, evidence)
     for pod in subjects.unowned_pods if subjects.target is None else ():
         for evidence in _overlap(cluster, [pod]):
             yield Finding(pod.namespace, "Pod", pod.name, evidence)

@@ -3,8 +3,10 @@
 from enum import StrEnum
 from typing import ClassVar
 
+from cockpit.kinds import kind_of
 from cockpit.model.record import record
 from cockpit.model.saved import Place
+from cockpit.model.workload import Ref, Workload
 
 _SYSTEM_PREFIXES = ("kube-", "openshift-", "gke-", "local-path-storage")
 
@@ -32,6 +34,12 @@ class Finding:
     name: str
     evidence: Evidence
     place: Place | None = None  # of the object, if it was read from a file
+
+    @classmethod
+    def about(cls, workload: Workload | Ref, evidence: Evidence) -> "Finding":
+        """A registered kind goes by its key, under which the files hold the object."""
+        kind = kind_of(workload).key if kind_of(workload).has_template else workload.kind
+        return cls(workload.namespace, kind, workload.name, evidence)
 
     @property
     def rule(self) -> str:

@@ -84,7 +84,7 @@ def check(subjects: AuditSubjects, cluster: Cluster, live: LiveState) -> Iterato
         else:
             found = []
         for evidence in found:
-            yield Finding(workload.namespace, workload.kind_key, workload.name, evidence)
+            yield Finding.about(workload, evidence)
 
 
 def _reports_none_ready(workload: Workload) -> bool:

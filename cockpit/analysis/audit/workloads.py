@@ -81,7 +81,7 @@ def check(subjects: AuditSubjects) -> Iterator[Finding]:
     for workload in subjects.workloads:
         for rule in (_selector, _shutdown, _redundancy, _layout, _surge):
             for evidence in rule(subjects, workload):
-                yield Finding(workload.namespace, workload.kind_key, workload.name, evidence)
+                yield Finding.about(workload, evidence)
 
 
 def _selector(subjects: AuditSubjects, workload: Workload) -> Iterator[Evidence]:

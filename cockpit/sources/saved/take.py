@@ -10,22 +10,22 @@ from cockpit.analysis.disruption.drain import hooks_see_evictions
 from cockpit.analysis.disruption.harm import stays_on_node
 from cockpit.decode.saved.allow_list import SHAPES, trimmed
 from cockpit.kinds import KINDS, POD_MAKERS
-from cockpit.kube.access import require_access
 from cockpit.kube.client import Client, NoAnswer
 from cockpit.kube.discovery import is_served
 from cockpit.kube.paths import type_fields
 from cockpit.kube.saved_client import SavedClient, eviction_question
 from cockpit.model.autoscaler import ControllerSettings
 from cockpit.model.cluster import Cluster
-from cockpit.model.errors import ApiError, CockpitError, NotAllowed
+from cockpit.model.errors import ApiError, CockpitError
 from cockpit.model.pod import Pod
 from cockpit.model.record import Json
 from cockpit.model.saved import RefusedList, SavedCluster, Taking, key_of
 from cockpit.model.shape import Misfit
 from cockpit.model.text import clean
-from cockpit.model.workload import Ref, kind_key
+from cockpit.model.workload import kind_key
 from cockpit.sources.drain import read_for_nodes
 from cockpit.sources.live_state import read_live_state
+from cockpit.sources.makers import namespaces_allowing
 from cockpit.sources.reader import KindReader
 from cockpit.sources.saved.snapshot_file import trimmed_reply
 from cockpit.system.tasks import together
@@ -79,10 +79,8 @@ async def take_snapshot(
     client: Client, settings: ControllerSettings, try_evictions: TryEvictions
 ) -> SavedCluster:
     """A snapshot changes nothing: it is made of reads and dry runs."""
-    salt, refusals = (
-        secrets.token_hex(16),
-        dict[str, RefusedList](),
-    )  # so that a mark confirms no guessed secret
+    salt = secrets.token_hex(16)  # Without it, a template's mark could confirm a guessed secret.
+    refusals: dict[str, RefusedList] = {}
 
     def slim(kind: str, raw: Json) -> Json:
         try:
@@ -134,13 +132,8 @@ async def _note_replies(client: _Noting, taking: Taking, try_evictions: TryEvict
     cluster = await read_for_nodes(client, None)
     await read_live_state(client, cluster, taking.settings, (), cluster.autoscalers, None)
     leaving = [pod for pod in cluster.pods if pod.node and not stays_on_node(pod)]
-    allowed = set()
-    for namespace in sorted({pod.namespace for pod in leaving}):
-        try:
-            await require_access(client, "create", Ref("Pod", namespace, "", "v1"), "eviction")
-        except NotAllowed:
-            continue
-        allowed.add(namespace)
+    allowed = await namespaces_allowing(client, (pod.namespace for pod in leaving), "eviction")
+    for namespace in sorted(allowed):
         taking.replies[eviction_question(namespace)] = {}
     if hooks_see_evictions(cluster):
         await try_evictions(client, cluster, [pod for pod in leaving if pod.namespace in allowed])
