@@ -17,7 +17,7 @@ from cockpit.engine.connection import Connection
 LONGEST_WAIT = 120
 
 
-async def until(condition, timeout=LONGEST_WAIT):
+async def until(condition, timeout=LONGEST_WAIT, every=0.1):
     """Waits for a sync or async condition to hold, and returns its value."""
     deadline = time.monotonic() + timeout
     while True:
@@ -29,7 +29,7 @@ async def until(condition, timeout=LONGEST_WAIT):
         if time.monotonic() > deadline:
             source = inspect.getsource(getattr(condition, "func", condition))  # a partial has none of its own
             raise TimeoutError(f"not within {timeout} s: {source.strip()}")
-        await asyncio.sleep(0.1)
+        await asyncio.sleep(every)
 
 
 @dataclass

@@ -98,18 +98,26 @@ class Script:
 
     async def controllers_caught_up(self):
         """They share one ordered cache of Pods, so once they count a new Pod they have seen all before it."""
-        space, labels = await self.namespace(f"marker-{secrets.token_hex(3)}"), {"app": "marker"}
-        await self.pod(space, "marker", labels, pod_spec(schedulerName="none"))
-        budget = {"selector": {"matchLabels": labels}, "minAvailable": 0}
-        await self.add("PodDisruptionBudget", space, "marker", spec=budget)
-        url = path("PodDisruptionBudget", space, "marker")
+        space, name = "kube-public", f"marker-{secrets.token_hex(3)}"
+        await until(lambda: self.client.find(path("ServiceAccount", space, "default")))
+        await self.pod(space, name, {"app": name}, pod_spec(schedulerName="none"))
+        budget = {"selector": {"matchLabels": {"app": name}}, "minAvailable": 0}
+        await self.add("PodDisruptionBudget", space, name, spec=budget)
+        url = path("PodDisruptionBudget", space, name)
 
         async def counted():
             return (await self.client.get(url))["status"]["expectedPods"]
 
         await until(counted)
         await self.client.delete(url)
-        await self.client.delete(path("Pod", space, "marker"))
+        await self.client.delete(path("Pod", space, name))
+
+    async def bound(self, namespace, claim):
+        async def is_bound():
+            raw = await self.client.get(path("PersistentVolumeClaim", namespace, claim))
+            return raw["status"]["phase"] == "Bound"
+
+        await until(is_bound)
 
     async def report(self, namespace, name, state):
         ready = {"type": "Ready", "status": str(state in ("ready", "terminating"))}

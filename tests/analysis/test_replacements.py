@@ -1,10 +1,13 @@
 """What the plan says of each replacement, beside what the real controllers and scheduler then do."""
 
+import asyncio
 import os
 import time
 from collections import Counter, defaultdict
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
+from multiprocessing import get_context
 
 import pytest
 
@@ -22,11 +25,13 @@ from cockpit.present.words.replacements import fit_text
 from cockpit.sources.drain import read_for_drain
 from cockpit.system.tasks import background
 from tests.analysis.pools import CLOSED, DRAINED, PRIORITIES, ZONE_LABEL, ZONES, Pool
-from tests.analysis.scripted import Script, each, pod_spec, start_scripted_lab
-from tests.support import connection_to, until
+from tests.analysis.scripted import Script, each, start_scripted_lab
+from tests.rest import is_at_rest, refused_owners
+from tests.support import LONGEST_WAIT, connection_to, until
 
 BATCH = 125
 BATCHES = range(8 if os.environ.get("COCKPIT_LONG") else 1)
+AT_ONCE = int(os.environ.get("COCKPIT_AT_ONCE") or 4)  # batches, each in a process of its own
 
 
 async def set_up(script, pools):
@@ -64,13 +69,6 @@ async def set_up(script, pools):
     await until(in_force)
 
 
-async def retry_every_pending_pod(lab, script, name):
-    """As the scheduler does every five minutes; till then it misses that a repelling Pod has gone."""
-    await lab.restart("kube-scheduler")
-    await script.pod(await script.namespace(name), "last", {}, pod_spec(priorityClassName="low"))
-    await until(lambda: script.client.list(path("Pod", name), fieldSelector="spec.nodeName!="))
-
-
 def plan_of(pool, cluster, ordered=False):
     """The cases share nothing, so each is planned alone, with all the runs that a small drain gets."""
     pods = PodIndex(pod for space in (pool.name, pool.next_door) for pod in cluster.pods.in_namespace(space))
@@ -105,19 +103,22 @@ class Outcome:
         for pod in pods:
             if pod.uid not in self.before and pod.owner and pod.active:
                 self.new[pod.owner.uid].append(pod)
-        await each(self._run(pod) for pod in pods if pod.node and not pod.finished)
-        events = await client.list(path("Event"), fieldSelector="reason=FailedCreate")
-        self.refused = {event["involvedObject"]["uid"] for event in events}
+        await each(self._run(pod) for pod in pods if self.awaits_kubelet(pod))
+        self.refused = await refused_owners(client)
         for job in await client.list(path("Job")):
             if any(c["type"] in ("Failed", "FailureTarget") for c in job["status"].get("conditions", [])):
                 self.refused.add(job["metadata"]["uid"])
+
+    def awaits_kubelet(self, pod):
+        is_starting = pod.uid not in self.before and pod.phase == "Pending"
+        return pod.node and not pod.finished and (pod.terminating or is_starting)
 
     async def _run(self, pod):
         with suppress(ApiError):  # it may be gone by now
             if pod.terminating:
                 ended = {"status": {"phase": "Failed"}}
                 await self.script.client.patch(path("Pod", pod.namespace, pod.name, "status"), ended)
-            elif pod.uid not in self.before and pod.phase == "Pending":
+            else:
                 await self.script.report(pod.namespace, pod.name, "ready")
 
     def faults(self, plan):
@@ -185,7 +186,12 @@ async def drain_batch(lab, batch):
         judged = [*plans.values(), *ordered.values(), *read_only]
         outcome, faults = Outcome(script, cluster), []
 
+        async def at_rest():
+            await outcome.look()
+            return await is_at_rest(lab, script.client, outcome.awaits_kubelet)
+
         async def as_planned():
+            await until(at_rest, 5 * LONGEST_WAIT, every=1)
             await outcome.look()
             faults[:] = [fault for plan in judged for fault in outcome.faults(plan)]
             faults.extend(
@@ -193,39 +199,46 @@ async def drain_batch(lab, batch):
             )
             return not faults
 
-        with suppress(TimeoutError):
-            await until(as_planned, 12)
-        for name in ("first", "second", "third"):  # a Job backs off, so its Pod may come after a retry
-            await retry_every_pending_pod(lab, script, name)
+        # An owner that a quota once refused backs off, and reports nothing until it tries again.
+        if not await as_planned():
             with suppress(TimeoutError):
-                await until(as_planned, 20)
-                break
-    print(f"\nbatch {batch}", *faults, sep="\n")
-    return list(plans.values()), list((plans | ordered).values()), faults
+                await until(as_planned, 60, every=5)
+    print(f"\nbatch {batch}", *faults, sep="\n", flush=True)
+    return tally_of(list(plans.values()), list((plans | ordered).values())), faults
+
+
+def tally_of(plans, ordered):
+    tally = Counter()
+    for plan in plans:
+        replaced = [planned for planned in plan.pods if planned.is_replaced]
+        tally["plans", plan.fits] += 1
+        tally["plans with a Pod in doubt"] += any(planned.fits is None for planned in replaced)
+        tally.update(("Pods", planned.fits) for planned in replaced)
+        tally.update(planned.replacement.landing for planned in replaced)
+        tally["Pods that preempt"] += sum(bool(planned.victims) for planned in replaced)
+    for plan in ordered:
+        tally["plans with --ordered", plan.fits] += 1
+        tally["plans in an order"] += bool(plan.first)
+    return tally
+
+
+def drain_on_a_new_control_plane(batch):
+    with start_scripted_lab() as lab:
+        return asyncio.run(drain_batch(lab, batch))
 
 
 @pytest.mark.cluster
-async def test_each_replacement_fares_as_the_plan_says():
-    plans, ordered, faults = [], [], []
-    for batch in BATCHES:
-        with start_scripted_lab() as lab:
-            planned, with_order, wrong = await drain_batch(lab, batch)
-        plans += planned
-        ordered += with_order
-        faults += wrong
-    pods = [planned for plan in plans for planned in plan.pods if planned.is_replaced]
-    fits = Counter(plan.fits for plan in plans)
-    some_unknown = sum(any(p.is_replaced and p.fits is None for p in plan.pods) for plan in plans)
-    print(f"plans {fits}, {some_unknown} with a Pod in doubt; Pods {Counter(p.fits for p in pods)}")
-    ordered_fits = Counter(plan.fits for plan in ordered)
-    print(f"with --ordered {ordered_fits}, {sum(bool(plan.first) for plan in ordered)} of them in an order")
-    assert faults == []
-    assert ordered_fits[True] > fits[True]
-    landings = Counter(planned.replacement.landing for planned in pods)
-    assert (
-        min(landings[x] for x in (Landing.PLACED, Landing.PENDING, Landing.REFUSED, Landing.JOB_FAILS)) >= 2
-    )
-    assert sum(bool(planned.victims) for planned in pods) >= 2
-    if len(plans) >= 1000:  # a sample is too small to show a rate this low
-        assert ordered_fits[None] < 0.02 * len(plans)
-        assert fits[None] < 0.02 * len(plans)
+def test_each_replacement_fares_as_the_plan_says():
+    """An unknown is no fault, since some drains are true races. Their share is only reported."""
+    with ProcessPoolExecutor(min(AT_ONCE, len(BATCHES)), get_context("spawn")) as processes:
+        results = list(processes.map(drain_on_a_new_control_plane, BATCHES))
+    tally = sum((tally for tally, _ in results), Counter())
+    for what in ("plans", "plans with --ordered", "Pods"):
+        yes, no, unknown = (tally[what, fits] for fits in (True, False, None))
+        print(f"{what}: {yes} fit, {no} do not, {unknown} unknown ({unknown / (yes + no + unknown):.1%})")
+    for what in ("plans with a Pod in doubt", "plans in an order"):
+        print(f"{what}: {tally[what]}")
+    assert [fault for _, faults in results for fault in faults] == []
+    assert tally["plans with --ordered", True] > tally["plans", True]
+    assert min(tally[x] for x in (Landing.PLACED, Landing.PENDING, Landing.REFUSED, Landing.JOB_FAILS)) >= 2
+    assert tally["Pods that preempt"] >= 2

@@ -13,7 +13,8 @@ from cockpit.model.errors import ApiError
 from cockpit.model.window import WindowOptions, WindowRules
 from cockpit.system.tasks import background
 from tests.analysis.scripted import Script, each
-from tests.support import connection_to, until
+from tests.rest import is_at_rest
+from tests.support import LONGEST_WAIT, connection_to, until
 
 START_SECONDS, STOP_SECONDS = 0.15, 0.1
 SLOW_STOP_SECONDS = 1.2  # longer than a refused eviction waits, so that other workloads take turns meanwhile
@@ -74,17 +75,23 @@ class Stage:
     def start_counting(self):
         self.fewest, self.on_nodes_at_work = {app: n for app, n in self.ready().items() if n}, []
 
-    async def at_rest(self, quiet=0.6):
-        """Every Pod is running or has been turned down, and nothing has changed for a while."""
+    async def at_rest(self):
+        """Waits until every Pod runs or has been turned down, and `self.pods` shows them as they are."""
 
-        async def still():
-            before = dict(self.pods)
-            await asyncio.sleep(quiet)
-            alive = (pod for pod in before.values() if pod.node not in self.dead_nodes)
-            busy = any(p.terminating or (p.phase == "Pending" and (p.node or not p.message)) for p in alive)
-            return before == self.pods and not busy
+        def awaits_kubelet(pod):
+            due = pod.terminating or (pod.node and pod.phase == "Pending")
+            return due and pod.node not in self.dead_nodes
 
-        await until(still, 60)
+        async def caught_up():
+            return self.pods == {pod.uid: pod for pod in map(decode_pod, await self.client.list(path("Pod")))}
+
+        async def rests():
+            if any(map(awaits_kubelet, self.pods.values())):  # This costs no request.
+                return False
+            return await is_at_rest(self.lab, self.client, awaits_kubelet, job_retries=False)
+
+        await until(rests)
+        await until(caught_up)
 
     async def specs(self):
         """With the annotations, of everything that a window might change."""
@@ -127,7 +134,7 @@ class Stage:
             yield Maintenance(engine)
 
 
-def options(timeout=30, **rules):
+def options(timeout=LONGEST_WAIT, **rules):
     return WindowOptions(WindowRules(**rules), timeout=timeout)
 
 

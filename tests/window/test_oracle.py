@@ -1,10 +1,9 @@
 """Window plans and outage answers, beside what the real controllers and scheduler then do."""
 
+import asyncio
 import os
 import time
 from collections import Counter
-from contextlib import suppress
-from functools import partial
 
 import pytest
 
@@ -15,6 +14,7 @@ from cockpit.kube.paths import path
 from cockpit.model.window import Ending
 from cockpit.present.window_plan import window_plan_lines
 from cockpit.sources.drain import read_for_nodes
+from cockpit.system.tasks import together
 from tests.analysis.scripted import each, start_scripted_lab
 from tests.support import until
 from tests.window.stage import options, stage_on
@@ -22,7 +22,8 @@ from tests.window.towns import Town, settled
 
 WINDOWS = int(os.environ.get("COCKPIT_WINDOWS") or (100 if os.environ.get("COCKPIT_LONG") else 6))
 FIRST_SEED = int(os.environ.get("COCKPIT_SEED") or 0)
-PATIENCE = 4  # seconds without an eviction, after which a plain drain counts as blocked
+CONTROL_PLANES = int(os.environ.get("COCKPIT_AT_ONCE") or (6 if WINDOWS > 20 else 2))
+MUST_BE_SEEN = ("blocked", "with a fix", "with a Pod that waits")
 
 
 async def run_window(stage, town, maintenance, proposal):
@@ -49,26 +50,25 @@ async def run_window(stage, town, maintenance, proposal):
     return faults
 
 
-def is_whole(stage, ready):
-    return all(stage.ready()[app] >= number for app, number in ready.items() if app != "job")
-
-
 async def plain_drains_get_through(stage, town):
-    """As a loop over `kubectl drain` would, with none of the cockpit's code."""
+    """As a loop over `kubectl drain` would, with none of the cockpit's code.
+
+    The loop is blocked when a cluster at rest, whose budgets have counted its Pods, refuses every eviction.
+    """
     for node in town.window:
         await stage.script.cordon(node)
-        last_progress, ready = time.monotonic(), stage.ready()
+        ready = stage.ready()
         while left := [p for p in stage.pods.values() if p.node == node and p.owner.kind != "DaemonSet"]:
-            if 201 in [await stage.script.evict(pod) for pod in left if not pod.terminating]:
-                last_progress = time.monotonic()
-            if time.monotonic() - last_progress > PATIENCE:
+            answers = {await stage.script.evict(pod) for pod in left}
+            if 201 not in answers:
+                assert answers == {429}
                 return False
-            await stage.at_rest(0.3)
+            await settled(stage, town.namespace)
         if node != town.cordoned:
             await stage.client.patch(path("Node", None, node), {"spec": {"unschedulable": None}})
-            try:
-                await until(partial(is_whole, stage, ready), 15)
-            except TimeoutError:
+            await stage.script.tainted(node, False)
+            await settled(stage, town.namespace)
+            if any(stage.ready()[app] < number for app, number in ready.items() if app != "job"):
                 return False
     return True
 
@@ -94,28 +94,21 @@ async def outage_faults(stage, town):
         await each(stage.client.delete(path("Pod", pod.namespace, pod.name), grace) for pod in turn)
         await stage.at_rest()
     faults, placed_before = [], {uid for uid, pod in before.items() if pod.node}
-
-    def as_answered():
-        faults.clear()
-        for said in case.casualties:
-            name = said.workload.name
-            old = [pod for pod in before.values() if pod.labels["app"] == name]
-            left = sum(pod.healthy and pod.node not in lost for pod in old)
-            new = [p for uid, p in stage.pods.items() if p.labels["app"] == name and uid not in placed_before]
-            pending = max(0, said.lost - sum(bool(pod.node) for pod in new))
-            agrees = pending <= said.pending if said.doubt else pending == said.pending
-            if said.ready != left or not (agrees or name in ("agent", "job")):
-                faults.append(
-                    f"losing {lost}: {name} has {left} Ready and {pending} Pending, "
-                    f"but {said.ready} and {said.pending} were said"
-                )
-        touched = {pod.labels["app"] for pod in before.values() if pod.node in lost and pod.active}
-        if touched != {said.workload.name for said in case.casualties}:
-            faults.append(f"losing {lost} touches {touched}")
-        return not faults
-
-    with suppress(TimeoutError):
-        await until(as_answered, 15)
+    for said in case.casualties:
+        name = said.workload.name
+        old = [pod for pod in before.values() if pod.labels["app"] == name]
+        left = sum(pod.healthy and pod.node not in lost for pod in old)
+        new = [p for uid, p in stage.pods.items() if p.labels["app"] == name and uid not in placed_before]
+        pending = max(0, said.lost - sum(bool(pod.node) for pod in new))
+        agrees = pending <= said.pending if said.doubt else pending == said.pending
+        if said.ready != left or not (agrees or name in ("agent", "job")):
+            faults.append(
+                f"losing {lost}: {name} has {left} Ready and {pending} Pending, "
+                f"but {said.ready} and {said.pending} were said"
+            )
+    touched = {pod.labels["app"] for pod in before.values() if pod.node in lost and pod.active}
+    if touched != {said.workload.name for said in case.casualties}:
+        faults.append(f"losing {lost} touches {touched}")
     return faults, any(said.doubt for said in case.casualties)
 
 
@@ -143,15 +136,22 @@ async def judge(stage, town, tally):
 
 @pytest.mark.cluster
 async def test_windows_and_outages_go_as_planned():
-    tally, faults = Counter(), []
-    with start_scripted_lab() as lab:
-        async with stage_on(lab) as stage:
-            for seed in range(FIRST_SEED, FIRST_SEED + 5 * WINDOWS):
-                found = await judge(stage, Town(seed), tally)
-                print(time.strftime("%X"), seed, dict(tally), *found, sep="\n" if found else " ", flush=True)
-                faults += found
-                if tally["ok"] == WINDOWS:
-                    break
+    tally, faults, seeds = Counter(), [], iter(range(FIRST_SEED, FIRST_SEED + 5 * WINDOWS))
+
+    def has_seen_enough():
+        return tally["ok"] >= WINDOWS and all(tally[kind] for kind in MUST_BE_SEEN)
+
+    async def judge_on_one_control_plane():
+        """A cluster has one window at a time, so towns that run side by side need a control plane each."""
+        with await asyncio.to_thread(start_scripted_lab) as lab:
+            async with stage_on(lab) as stage:
+                while not has_seen_enough() and (seed := next(seeds, None)) is not None:
+                    found = await judge(stage, Town(seed), tally)
+                    print(
+                        time.strftime("%X"), seed, dict(tally), *found, sep="\n" if found else " ", flush=True
+                    )
+                    faults.extend(found)
+
+    await together(judge_on_one_control_plane() for _ in range(CONTROL_PLANES))
     assert faults == []
-    assert tally["ok"] == WINDOWS
-    assert min(tally[kind] for kind in ("blocked", "with a fix", "with a Pod that waits")) > 0
+    assert has_seen_enough(), tally

@@ -122,12 +122,7 @@ class Town:
         await script.add("PersistentVolume", None, name, spec=volume | modes)
         wanted = {"volumeName": name, "resources": {"requests": {"storage": "1Gi"}}}
         await script.add("PersistentVolumeClaim", self.namespace, claim, spec=wanted | modes)
-
-        async def bound():
-            raw = await script.client.get(path("PersistentVolumeClaim", self.namespace, claim))
-            return raw["status"]["phase"] == "Bound"
-
-        await until(bound)
+        await script.bound(self.namespace, claim)
 
 
 async def settled(stage, namespace):
