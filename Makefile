@@ -2,6 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 VERSIONS ?= 1.29 1.32 newest
 ORACLES ?= tests/analysis tests/actions tests/decode tests/lab
+# There are more workers than cores, since the tests mostly wait. Each file stays with one worker and its lab.
+WORKERS ?= 6
+PARALLEL := -n $(WORKERS) --dist loadfile --no-loadscope-reorder
 
 .PHONY: demo test quick shuffled golden lint wheel-check e2e versions hpa-long drains-long rollouts-long windows-long lessons screenshot
 
@@ -9,14 +12,13 @@ demo: .venv/app  ## open the cockpit on the built-in cluster
 	@$(BIN)/cockpit lab
 
 test: .venv/dev
-	$(BIN)/pytest
+	$(BIN)/pytest $(PARALLEL) --durations 15
 
-# More workers than cores, since these tests mostly wait.
 quick: lint  ## lint, and every test that needs no cluster
-	$(BIN)/pytest -q -m 'not cluster' -n 5 --dist worksteal
+	$(BIN)/pytest -q -m 'not cluster' -n $(WORKERS) --dist worksteal
 
 shuffled: .venv/dev  ## every test in a random order; SEED=N repeats the order that printed that seed
-	$(BIN)/pytest --random-order $(if $(SEED),--random-order-seed=$(SEED))
+	$(BIN)/pytest $(PARALLEL) --random-order $(if $(SEED),--random-order-seed=$(SEED))
 
 golden: .venv/dev  ## rewrite the golden screens; read the diff before committing it
 	COCKPIT_REWRITE_SCREENS=1 $(BIN)/pytest -q tests/widgets/test_golden_screens.py
@@ -46,7 +48,8 @@ rollouts-long: .venv/dev  ## 300 random rollouts against the real controllers, a
 	COCKPIT_LONG=1 $(BIN)/pytest -s tests/rollout
 
 windows-long: .venv/dev  ## 100 random windows against the real controllers, and a cut at each write of one
-	COCKPIT_LONG=1 $(BIN)/pytest -s tests/window
+	COCKPIT_LONG=1 $(BIN)/pytest -s tests/window/test_oracle.py
+	COCKPIT_LONG=1 $(BIN)/pytest -n 6 -rP tests/window -k a_cut_at_any_write
 
 lessons: .venv/dev  ## every bundled scenario on the fast lab, three times running
 	COCKPIT_LONG=1 $(BIN)/pytest -v tests/drill/test_running.py -k bundled

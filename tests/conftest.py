@@ -9,11 +9,29 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 CLUSTER_FIXTURES = {"lab", "shared_lab", "bare_lab", "cluster"}
+# These take minutes each. Started late, one of them would run on alone while the other workers stand idle.
+SLOWEST_FILES = (
+    "tests/widgets/test_keys.py",
+    "tests/window/test_cut_off.py",
+    "tests/drill/test_running.py",
+    "tests/cli/test_window.py",
+    "tests/rollout/test_guard.py",
+    "tests/analysis/hpa/test_controller.py",
+)
 
 
 def pytest_itemcollected(item):
     if CLUSTER_FIXTURES.intersection(item.fixturenames):
         item.add_marker("cluster")
+
+
+def pytest_collection_modifyitems(config, items):
+    """Parallel workers begin with the slowest files, and end with those that need no cluster."""
+    if not hasattr(config, "workerinput"):
+        return
+    cluster_files = {item.path for item in items if item.get_closest_marker("cluster")}
+    slowest_files = {config.rootpath / name for name in SLOWEST_FILES}
+    items.sort(key=lambda item: (item.path not in slowest_files, item.path not in cluster_files))
 
 
 @pytest.hookimpl(wrapper=True)

@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import replace
-from itertools import count
+from itertools import count, product
 
 import pytest
 
@@ -18,7 +18,11 @@ from tests.window.towns import apart, autoscaler, budget, deployment, settled
 
 pytestmark = pytest.mark.cluster
 
-EVERY = 1 if os.environ.get("COCKPIT_LONG") else 11
+# Each case cuts at its first write and at every so many after it. The long run's cases cover every write.
+if os.environ.get("COCKPIT_LONG"):
+    EVERY, FIRST_CUTS = 3, list(product(["resume", "abort"], range(3)))
+else:
+    EVERY, FIRST_CUTS = 11, [("resume", 0), ("abort", 5)]
 SPACE = "cut"
 
 
@@ -91,7 +95,7 @@ async def resume(stage):
         return await maintenance.resume(stage)
 
 
-@pytest.mark.parametrize(("way", "first"), [("resume", 0), ("abort", 5 % EVERY)])
+@pytest.mark.parametrize(("way", "first"), FIRST_CUTS)
 async def test_a_cut_at_any_write_leaves_nothing_changed(stage, monkeypatch, way, first):
     knife, before = Knife(monkeypatch, stage.client), await stage.specs()
     for cut in count(first, EVERY):
