@@ -1,6 +1,5 @@
 """Rollout forecasts beside what the real controllers and scheduler then do. The test plays the kubelets."""
 
-import asyncio
 import os
 import random
 import shlex
@@ -21,19 +20,21 @@ from cockpit.model.errors import ApiError
 from cockpit.model.objects import HOSTNAME
 from cockpit.model.workload import Ref
 from tests.analysis.scripted import Script, each, spread_rule, start_scripted_lab, workload
-from tests.support import connection_to, kubectl, until
+from tests.rest import awaits_scheduler, is_observed, scheduler_turns_down_again
+from tests.support import LONGEST_WAIT, connection_to, kubectl, until
 from tests.window.towns import ZONE, apart, container
 
 CASES = int(os.environ.get("COCKPIT_ROLLOUTS") or (300 if os.environ.get("COCKPIT_LONG") else 24))
 FIRST_SEED = int(os.environ.get("COCKPIT_SEED") or 0)
-QUIET, PATIENCE, AT_ONCE = 0.5, 6, 4  # a rollout that has not moved for PATIENCE seconds is stuck
+AT_ONCE = 6
 LABELS = {"app": "web"}
 
 
 class Case:
     """One workload on nodes of its own."""
 
-    def __init__(self, seed, script):
+    def __init__(self, seed, lab, script):
+        self.lab = lab
         self.seed, self.script, self.client, self.space = seed, script, script.client, f"roll-{seed}"
         chance = self.random = random.Random(seed)
         self.nodes = [f"n{seed}-{letter}" for letter in "abcd"[: chance.randint(2, 4)]]
@@ -110,10 +111,11 @@ class Case:
             await script.add("PersistentVolume", None, space, spec=volume | common)
             claim = {"volumeName": space, "resources": {"requests": {"storage": "1Gi"}}}
             await script.add("PersistentVolumeClaim", space, "data", spec=claim | common)
+            await script.bound(space, "data")
         await script.apply(
             space, workload(self.kind, "web", LABELS, self.spec, self.replicas, **self._strategy())
         )
-        assert await self.play(60, False), f"seed {self.seed} does not start"
+        assert await self.play(lockstep=False), f"seed {self.seed} does not start"
         if self.quota is not None:
             await script.add(
                 "ResourceQuota", space, "pods", spec={"hard": {"pods": self.replicas + self.quota}}
@@ -136,30 +138,28 @@ class Case:
             and kind_of(found).is_available(found)
         )
 
-    async def play(self, patience, lockstep):
-        """In lockstep, Pods start only once all else is at rest, and then together. Otherwise at random."""
-        before, moved, self.waves, self.fewest, self.most = None, time.monotonic(), 0, self.replicas, 0
-        nudged = 0
-        while time.monotonic() - moved < patience:
-            complete, pods = await self.is_complete(), await self.pods()
-            if pods != before:
-                before, moved = pods, time.monotonic()
-            at_rest = time.monotonic() - moved > QUIET
+    async def play(self, lockstep):
+        """Plays the kubelets until nothing more can happen, and returns whether the rollout is complete.
+
+        In lockstep, Pods start only once all else is at rest, and then together. Otherwise at random.
+        """
+        self.waves, self.fewest, self.most = 0, self.replicas, 0
+
+        async def has_ended():
+            pods = await self.pods()
             self.fewest = min(self.fewest, sum(pod.healthy for pod in pods))
             leaving = [pod for pod in pods if pod.terminating]
             starting = [pod for pod in pods if pod.active and pod.node and not pod.ready]
-            if at_rest and self.quota is not None and time.monotonic() - nudged > 1:
-                nudged = time.monotonic()
-                await self._cut_back_off_short()
+            at_rest = not leaving and (lockstep or not starting) and await self._is_at_rest(pods)
             if at_rest:
                 self.most = max(self.most, sum(pod.active for pod in pods))
-                if complete and not (leaving or starting):
+                if not starting:
                     return True
             if not lockstep:
                 leaving, starting = (
                     [pod for pod in some if self.random.random() < 0.5] for some in (leaving, starting)
                 )
-            elif leaving or not at_rest or await self._is_backing_off(pods, time.monotonic() - moved):
+            elif not at_rest:
                 starting = []
             self.waves += bool(starting)
             with suppress(ApiError):  # it may be gone by now
@@ -169,19 +169,71 @@ class Case:
                         {"gracePeriodSeconds": 0, "preconditions": {"uid": pod.uid}},
                     )
                 await each(self.script.report(self.space, pod.name, "ready") for pod in starting)
-            await asyncio.sleep(0.1)
+            return False
+
+        await until(has_ended, 5 * LONGEST_WAIT)
+        return await self.is_complete()
+
+    async def _is_at_rest(self, pods):
+        """True if the controllers and the scheduler, asked anew, leave these Pods as they are."""
+        if any(not pod.node and not pod.message for pod in pods) or not await self._quota_counts(pods):
+            return False
+        sizes = await self._sizes_of_replica_sets_at_rest(pods)
+        if sizes is None or not await self._controller_looks_again(pods):
+            return False
+        if await self._sizes_of_replica_sets_at_rest(pods) != sizes:
+            return False
+        listed = await self.client.list(path("Pod", self.space))
+        if list(map(decode_pod, listed)) != pods:
+            return False
+        return await scheduler_turns_down_again(self.lab, self.client, list(filter(awaits_scheduler, listed)))
+
+    async def _quota_counts(self, pods):
+        url = path("ResourceQuota", self.space, "pods")
+        quota = await self.client.find(url)
+        if quota is None or int(quota["status"]["used"]["pods"]) == len(pods):
+            return True
+        # A count that lost a race stays wrong for five minutes, unless one of the quota's limits changes.
+        await self.client.patch(url, {"spec": {"hard": {"secrets": quota["metadata"]["resourceVersion"]}}})
         return False
 
-    async def _cut_back_off_short(self):
-        """After refusals by a quota, a controller may wait 16 minutes. Any write makes it try at once."""
-        note = {"metadata": {"annotations": {"test/nudged": str(time.time())}}}
-        kind = "ReplicaSet" if self.kind == "Deployment" else self.kind
-        for name in await self.client.names(path(kind, self.space)):
-            await self.client.patch(path(kind, self.space, name), note)
+    async def _sizes_of_replica_sets_at_rest(self, pods):
+        """None until each has counted its Pods, and has all that it wants or all that the quota allows."""
+        quota, sizes = await self.client.find(path("ResourceQuota", self.space, "pods")), {}
+        is_full = quota is not None and len(pods) >= int(quota["spec"]["hard"]["pods"])
+        for raw in await self.client.list(path("ReplicaSet", self.space)):
+            name, status = raw["metadata"]["name"], raw["status"]
+            sizes[name], own = raw["spec"]["replicas"], [pod for pod in pods if pod.owner.name == name]
+            if len(own) < sizes[name] and not is_full:
+                # After refusals by a quota, it may wait 16 minutes. Any write makes it try at once.
+                note = {"metadata": {"annotations": {"test/nudged": str(time.time())}}}
+                await self.client.patch(path("ReplicaSet", self.space, name), note)
+                return None
+            counted = status["replicas"], status.get("availableReplicas", 0)
+            if len(own) > sizes[name] or counted != (len(own), sum(pod.healthy for pod in own)):
+                return None
+        return sizes
 
-    async def _is_backing_off(self, pods, still_for):
-        """The scheduler and the controllers wait a while before they try a refused Pod again."""
-        return still_for < 3 and (self.quota is not None or any(not pod.node for pod in pods))
+    async def _controller_looks_again(self, pods):
+        """Has the workload's controller look at the Pods, and is true if it counted them as they are.
+
+        Any change to the spec makes it look and report the new generation, even while it backs off.
+        """
+        url = path(self.kind, self.space, "web")
+        await self.script.controllers_caught_up()
+        limit = (await self.client.get(url))["spec"]["revisionHistoryLimit"]
+        await self.client.patch(url, {"spec": {"revisionHistoryLimit": limit + 1}})
+
+        async def observed():
+            raw = await self.client.get(url)
+            return is_observed(raw) and raw["status"]
+
+        status = await until(observed)
+        if self.kind != "Deployment":
+            return True
+        # A Deployment's controller sees the Pods only through its ReplicaSets, and may lag behind those.
+        counted = status.get("replicas", 0), status.get("availableReplicas", 0)
+        return counted == (len(pods), sum(pod.healthy for pod in pods))
 
     async def clear(self):
         await self.client.delete(path(self.kind, self.space, "web"))
@@ -196,9 +248,7 @@ async def judge(case, engine, lab, tally):
     )
     said = plan.forecast
     await plan.run(lambda _: None)
-    completed = await case.play(
-        PATIENCE if said.verdict is not RolloutVerdict.COMPLETES else 30, case.lockstep
-    )
+    completed = await case.play(case.lockstep)
     tally.update([str(said.verdict), case.kind])
     faults = []
     if said.verdict is not RolloutVerdict.UNKNOWN and completed != (said.verdict is RolloutVerdict.COMPLETES):
@@ -214,7 +264,7 @@ async def judge(case, engine, lab, tally):
     if said.cure and not completed:
         tally["cured"] += 1
         await kubectl(lab, "-n", case.space, *shlex.split(plan.cure_command)[-4:])
-        if not await case.play(60, False) or case.fewest < min(said.cure.min_ready, said.min_ready):
+        if not await case.play(lockstep=False) or case.fewest < min(said.cure.min_ready, said.min_ready):
             faults.append(f"{said.cure} did not cure it")
     await case.clear()
     told = f"{said.verdict}, {said.min_ready} Ready, {said.max_pods} Pods, {said.waves} waves"
@@ -228,7 +278,7 @@ async def test_rollouts_go_as_forecast():
         async with connection_to(lab) as connection, LiveEngine(connection) as engine:
 
             async def one(seed):
-                faults = await judge(Case(seed, Script(connection.client)), engine, lab, tally)
+                faults = await judge(Case(seed, lab, Script(connection.client)), engine, lab, tally)
                 print(time.strftime("%X"), seed, dict(tally), *faults, flush=True)
                 return faults
 
