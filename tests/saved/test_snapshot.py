@@ -12,6 +12,8 @@ from cockpit.kube.lists import read
 from cockpit.kube.paths import path
 from cockpit.lab.handle import LabOptions, find_lab, start_lab
 from cockpit.model.cluster import HOOK_KINDS
+from cockpit.model.makers import DryRun
+from cockpit.sources.drain import read_for_nodes
 from cockpit.sources.saved.files import read_files
 from tests.analysis.scripted import Script
 from tests.saved.estate import NODES, SECRET, SPACE, manifests, secret
@@ -72,6 +74,14 @@ async def test_it_is_a_plain_list_with_no_secret(cluster, snapshot):
 async def test_it_answers_as_the_cluster_does(cluster, snapshot, question):
     words = (*question.split(), "-o", "json")
     assert comparable(await cockpit(*words, "-f", snapshot)) == comparable(await live(cluster, *words))
+
+
+async def test_owners_are_the_same_whether_they_are_listed_or_read_by_name(cluster, monkeypatch):
+    async with connection_to(cluster) as connection:
+        by_name = (await read_for_nodes(connection.client, None)).makers
+        monkeypatch.setattr("cockpit.sources.makers.MOST_READ_SINGLY", 0)
+        assert (await read_for_nodes(connection.client, None)).makers == by_name
+    assert len(by_name) >= 5 and {maker.dry_run for maker in by_name.values()} == {DryRun.ACCEPTED}
 
 
 async def test_a_dump_from_kubectl_gives_the_same_verdicts(cluster):
