@@ -1,1 +1,1 @@
-"""The built-in cluster: a real Kubernetes control plane with nodes of our own. See docs/lab.md."""
+"""The lab is the built-in cluster: a real control plane with nodes of our own. See docs/lab.md."""

@@ -96,7 +96,7 @@ def _download(version: str, staging: Path, progress: Callable[[str], None]) -> d
         except Exception as error:  # rattler's errors share no base class
             outcome.set_exception(error)
 
-    # A thread, as the caller may have an event loop running; a daemon, so that Ctrl-C need not wait.
+    # The caller may have an event loop running, so this needs a thread. Ctrl-C does not wait for a daemon.
     threading.Thread(target=work, daemon=True).start()
     error = outcome.exception()
     if error and not isinstance(error, Unreachable):

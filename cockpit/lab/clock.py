@@ -1,4 +1,4 @@
-"""Times as the Kubernetes API writes them."""
+"""Writes times as the Kubernetes API does."""
 
 import time
 from datetime import UTC, datetime

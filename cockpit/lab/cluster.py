@@ -11,7 +11,6 @@ from cockpit.lab.credentials import LabCredentials
 from cockpit.lab.folders import LabFolder
 from cockpit.lab.metrics import MetricsApi
 from cockpit.lab.net.addresses import MACHINES
-from cockpit.lab.net.egress import Egress
 from cockpit.lab.net.network import Network
 from cockpit.lab.net.service_proxy import ServiceProxy
 from cockpit.lab.node import kubelet_api
@@ -23,32 +22,29 @@ from cockpit.model.errors import Refused, unknown
 
 class LabCluster:
     def __init__(self, folder: LabFolder, settings: Settings) -> None:
-        self._folder = folder
         self._settings = settings
         self._credentials = LabCredentials(folder.root / "pki")
         self.control_plane = ControlPlane(folder, settings, self._credentials, workload.NAMESPACE)
         self._client = client = self.control_plane.client
-        self._network = Network()
+        self.network = Network()
         self._agents = {
-            machine.name: NodeAgent(client, self._network.hosts[machine.name], folder.root, settings)
+            machine.name: NodeAgent(client, self.network.hosts[machine.name], folder.root, settings)
             for machine in (() if settings.bare else MACHINES)
         }
-        self._proxy = ServiceProxy(client, self._network, settings.proxy_delay)
+        self.proxy = ServiceProxy(client, self.network, settings.proxy_delay)
         self._metrics = MetricsApi(client, self._agents, settings.metrics_resolution)
 
     async def start(self, tasks: asyncio.TaskGroup, progress: Callable[[str], None]) -> None:
-        progress("starting etcd and the API server")
-        tasks.create_task(Egress(self._folder.egress_socket, self._network).serve())
-        await self.control_plane.start_api_server(tasks)
+        """Start the controllers, the nodes and the workload. The API server is running already."""
         self.control_plane.start_controllers(tasks)
-        tasks.create_task(self._proxy.run())
+        tasks.create_task(self.proxy.run())
         if self._settings.bare:
             progress("starting the controllers")
             await workload.create_namespace(self._client)
             return
 
         progress("starting the controllers and three nodes")
-        self._network.kubelet_port = await kubelet_api.serve(self._agents, self._credentials)
+        self.network.kubelet_port = await kubelet_api.serve(self._agents, self._credentials)
         for agent in self._agents.values():
             await agent.start()
         await self._metrics.register(self._credentials)
@@ -56,7 +52,7 @@ class LabCluster:
         await wait_until("the nodes", self._nodes_ready)
 
         progress("deploying shop/web")
-        await workload.deploy(self._client, self._proxy)
+        await workload.deploy(self._client, self.proxy)
         tasks.create_task(self._metrics.scrape_forever())
         await self._metrics.set_available(True)
 
@@ -64,9 +60,7 @@ class LabCluster:
         return {
             "stop_node": lambda name: self._agent(name).stop(),
             "start_node": lambda name: self._agent(name).start(),
-            "service_url": self._proxy.url,
             "set_metrics": self._set_metrics,
-            "restart": self.control_plane.restart,
         }
 
     async def _set_metrics(self, available: bool) -> None:
@@ -80,7 +74,7 @@ class LabCluster:
         return self._agents[name]
 
     async def _nodes_ready(self) -> bool:
-        """Admission taints every new Node, until the node controller has seen it Ready."""
+        """The API server taints every new Node, until the node controller has seen it Ready."""
         nodes = await self._client.list(path("Node"))
         taints = [taint["key"] for node in nodes for taint in node["spec"].get("taints", [])]
         return "node.kubernetes.io/not-ready" not in taints

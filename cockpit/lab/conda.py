@@ -27,7 +27,7 @@ _DOWNLOAD_SECONDS = 3600
 
 
 def computer() -> tuple[str, str]:
-    """The operating system and the processor."""
+    """Return the names of the operating system and the processor."""
     # An Intel Python on an Arm Mac is told x86_64, but the kernel's own version gives it away.
     if platform.system() == "Darwin" and "ARM64" in platform.version():
         return "Darwin", "arm64"
@@ -39,7 +39,7 @@ def platforms() -> tuple[str, ...]:
 
 
 async def choose(oldest: dict[str, str], cache: Path) -> list[RepoDataRecord]:
-    """Each package at that version or the nearest later one, with what it needs.
+    """Return each package at the given version or the nearest later one, with what it depends on.
 
     They are solved one by one, as a platform may have one and lack another. One with no build is left out.
     """

@@ -1,4 +1,4 @@
-"""Both ends of the control socket: one JSON line asks, one answers."""
+"""Holds both ends of the control socket. A request is one line of JSON, and so is its answer."""
 
 import asyncio
 import json

@@ -1,6 +1,7 @@
 """Runs etcd, the API server, the controller manager and the scheduler, and keeps them running."""
 
 import asyncio
+import os
 import platform
 import socket
 import sys
@@ -28,8 +29,12 @@ COMPONENTS = (API_SERVER, CONTROLLER_MANAGER, SCHEDULER)
 _LEADER_LEASE = path("Lease", "kube-system", CONTROLLER_MANAGER)
 # A program that ends by itself sooner than this would only do so again.
 _SHORTEST_HEALTHY_RUN = 10
-# Old etcd builds refuse other architectures unless told that this is known.
-_ENVIRONMENT = {"ETCD_UNSUPPORTED_ARCH": platform.machine().replace("aarch64", "arm64")}
+_ENVIRONMENT = {
+    # Old etcd builds refuse other architectures unless told that this is known.
+    "ETCD_UNSUPPORTED_ARCH": platform.machine().replace("aarch64", "arm64"),
+    # Go's own settings let someone who runs many labs on one host trade memory for CPU time.
+    **{name: os.environ[name] for name in ("GOGC", "GOMAXPROCS") if name in os.environ},
+}
 
 
 class ControlPlane:
@@ -86,7 +91,7 @@ class ControlPlane:
             await self._wait_for_api_server()
 
     async def _keep_running(self, name: str) -> None:
-        """Restarts a program as a kubelet would: a controller manager that loses its lease exits."""
+        """Restart a program as a kubelet would. A controller manager exits if it loses its lease."""
         while True:
             started = time.monotonic()
             process = self._processes[name] = await self._spawn(name)

@@ -1,4 +1,4 @@
-"""One lab's certificates, keys and kubeconfig, made fresh in its private folder."""
+"""Makes one lab's certificates, keys and kubeconfig, afresh and in its private folder."""
 
 import base64
 import ssl
@@ -26,7 +26,7 @@ class KeyPair:
     key: Path
 
     def server_context(self, client_authority: Path) -> ssl.SSLContext:
-        """TLS for a server that admits only clients with a certificate from that authority."""
+        """Return the TLS settings of a server that admits only clients certified by that authority."""
         context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=client_authority)
         context.verify_mode = ssl.CERT_REQUIRED
         context.load_cert_chain(self.certificate, self.key)
@@ -115,7 +115,7 @@ class LabCredentials:
         _new_key(self.service_account_key)
 
     def write_kubeconfig(self, file: Path, server: str, user: str, namespace: str) -> None:
-        """A self-contained kubeconfig for an administrator of this name."""
+        """Write a self-contained kubeconfig for an administrator of this name."""
         pair = self._cluster.client(user, "system:masters")
         cluster = {"server": server, "certificate-authority-data": encoded(self.authority)}
         login = {"client-certificate-data": encoded(pair.certificate), "client-key-data": encoded(pair.key)}

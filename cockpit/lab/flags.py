@@ -1,4 +1,4 @@
-"""The command lines of etcd and the three Kubernetes components."""
+"""Builds the command lines of etcd and the three Kubernetes components."""
 
 import json
 from pathlib import Path
@@ -69,7 +69,7 @@ def api_server(folder: LabFolder, settings: Settings, credentials: LabCredential
 
 
 def api_server_gates(version: str) -> list[str]:
-    """For the API server whose `--version` says this. A gate that it does not know would stop it."""
+    """Return the feature gates for the API server of this `--version`. An unknown gate would stop it."""
     # The lab's manifests sleep in preStop, which is on by default only from 1.30.
     return ["--feature-gates=PodLifecycleSleepAction=true"] if "v1.29." in version else []
 
@@ -91,7 +91,7 @@ def scheduler(kubeconfig: Path) -> list[str]:
 
 
 def _write_egress_selector(folder: LabFolder) -> Path:
-    """Hands us every connection that the API server would make to a node, Pod or Service."""
+    """Write the file that sends the API server's connections to nodes, Pods and Services through the lab."""
     transport = {"uds": {"udsName": str(folder.egress_socket)}}
     selection = {"name": "cluster", "connection": {"proxyProtocol": "HTTPConnect", "transport": transport}}
     config = {

@@ -1,4 +1,4 @@
-"""Where the lab keeps its files, and the register of running labs.
+"""Says where the lab keeps its files, and keeps the register of running labs.
 
 A register entry names one lab's private folder. The lab's processes hold a lock on the entry, so an
 entry that can be locked belongs to a lab that is gone.
@@ -25,7 +25,7 @@ _LONGEST_PARENT = 55
 
 @dataclass(frozen=True)
 class LabFolder:
-    """One lab's private folder."""
+    """Each lab keeps its files in a private folder."""
 
     root: Path
 
@@ -35,12 +35,12 @@ class LabFolder:
 
     @property
     def description(self) -> Path:
-        """Exists once the lab is ready."""
+        """This file exists once the lab is ready."""
         return self.root / "lab.json"
 
     @property
     def original(self) -> Path:
-        """What a copy is to hold."""
+        """This file holds the saved cluster that a copy is made from."""
         return self.root / "original.json"
 
     @property
@@ -86,7 +86,7 @@ def create() -> tuple[LabFolder, IO[str]]:
 
 
 def registered() -> list[LabFolder]:
-    """This user's labs, newest first, running or not."""
+    """Return the folders of this user's labs, newest first, whether they still run or not."""
     found = []
     for entry in register_folder().glob(f"{_PREFIX}*"):
         with suppress(OSError, ValueError):
@@ -97,7 +97,7 @@ def registered() -> list[LabFolder]:
 
 
 def sweep() -> None:
-    """Remove what labs that had no chance to tidy up have left."""
+    """Remove the folders of labs that ended with no chance to tidy up."""
     for folder in registered():
         with suppress(OSError), (register_folder() / folder.root.name).open("r+") as entry:
             fcntl.flock(entry, fcntl.LOCK_EX | fcntl.LOCK_NB)

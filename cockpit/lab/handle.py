@@ -1,4 +1,4 @@
-"""Start a lab, or find a running one, and steer it. The only module that others import."""
+"""Starts a lab or finds a running one, and controls it. Code outside the lab goes through this module."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ class LabOptions:
 
 
 class Lab:
-    """A running lab. Closing stops it only if this handle started it."""
+    """This is a handle on a running lab. Closing it stops the lab only if this handle started it."""
 
     def __init__(self, folder: LabFolder, stop: Callable[[], None] | None = None) -> None:
         self._folder = folder
@@ -50,8 +50,8 @@ class Lab:
         self.proxy_delay: float = description["proxy_delay"]
         self.fast: bool = description["fast"]
         self.bare: bool = description["bare"]
-        self.private: bool = description.get("private", False)
-        copy = description.get("copy")
+        self.private: bool = description["private"]
+        copy = description["copy"]
         self.copy = Copy(**copy | {"refused": tuple(copy["refused"])}) if copy else None
 
     def __enter__(self) -> Lab:
@@ -79,11 +79,11 @@ class Lab:
         await self._call("start_node", name)
 
     async def service_url(self, namespace: str, name: str, port: int) -> str:
-        """Where the Service proxy carries this Service port, for the rest of the lab's life."""
+        """Return the URL at which the Service proxy offers this port, for the rest of the lab's life."""
         return str(await self._call("service_url", namespace, name, port))
 
     async def set_metrics(self, available: bool) -> None:
-        """Returns once the APIService's Available condition agrees."""
+        """Switch the metrics API on or off, and wait until its APIService's Available condition agrees."""
         await self._call("set_metrics", available)
 
     async def restart(self, component: str) -> None:
@@ -91,7 +91,7 @@ class Lab:
         await self._call("restart", component)
 
     async def pace(self) -> Pace:
-        """Only a copy can answer this."""
+        """Return for how long a copy has been idle, and which waits it has skipped."""
         from cockpit.analysis.window.rehearsal import Pace
 
         answer = await self._call("pace")
@@ -106,7 +106,7 @@ def _progress(message: str) -> None:
 
 
 def start_lab(options: LabOptions, progress: Callable[[str], None] = _progress) -> Lab:
-    """Start a lab that lasts until it is closed or this process ends. Blocks until it is ready."""
+    """Start a lab that lasts until it is closed or this process ends, and wait until it is ready."""
     if sys.platform == "win32":
         raise Unreachable("the lab needs Linux or macOS; on Windows, run it inside WSL")
     if not (math.isfinite(options.proxy_delay) and 0 <= options.proxy_delay <= LONGEST_PROXY_DELAY):
@@ -129,7 +129,7 @@ def start_lab(options: LabOptions, progress: Callable[[str], None] = _progress) 
 
 
 def find_lab(kubeconfig: Path | None = None) -> Lab | None:
-    """This user's newest running lab that has nodes, or the running lab that owns `kubeconfig`."""
+    """Return the running lab that owns `kubeconfig`, or else this user's newest one that has nodes."""
     for folder in folders.registered():
         with suppress(OSError, ValueError, KeyError):  # still starting, or gone
             lab = Lab(folder)
@@ -144,5 +144,5 @@ def find_lab(kubeconfig: Path | None = None) -> Lab | None:
 
 
 def _same_text(ours: Path, other: Path) -> bool:
-    """Compares content, since a copy of a lab's kubeconfig leads to that lab too."""
+    """Compare the files' content, since a copy of a lab's kubeconfig leads to that lab too."""
     return ours.stat().st_size == other.stat().st_size and ours.read_bytes() == other.read_bytes()

@@ -15,6 +15,6 @@ async def listen(application: web.Application, tls: ssl.SSLContext) -> int:
 
 
 def failure(code: int, reason: str, message: str) -> web.Response:
-    """An error in the form that Kubernetes clients read."""
+    """Return an error response in the form that Kubernetes clients read."""
     status = {"kind": "Status", "apiVersion": "v1", "status": "Failure"}
     return web.json_response({**status, "code": code, "reason": reason, "message": message}, status=code)

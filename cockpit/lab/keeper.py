@@ -1,4 +1,4 @@
-"""The process that makes sure a lab leaves nothing behind.
+"""The keeper is the process that makes sure a lab leaves nothing behind.
 
 It runs the supervisor in a process group of its own, which etcd, the control plane and all Pods
 inherit. When the caller or the supervisor ends, however that happens, it kills the group and removes

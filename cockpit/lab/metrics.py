@@ -1,4 +1,4 @@
-"""metrics.k8s.io, from the CPU time and memory that the Pods' processes really use."""
+"""Serves metrics.k8s.io, from the CPU time and memory that the Pods' processes really use."""
 
 import asyncio
 import time
@@ -156,7 +156,7 @@ class MetricsApi:
         return _respond("NodeMetrics", request, items)
 
     async def _select(self, kind: str, request: web.Request) -> list[Json]:
-        """Asks the API server, so that selectors mean exactly what they mean there."""
+        """Ask the API server for the objects, so that selectors mean exactly what they mean there."""
         name = request.match_info.get("name")
         return await self._client.list(
             path(kind, request.match_info.get("namespace")),
@@ -167,7 +167,7 @@ class MetricsApi:
 
 
 def _pod_usage(runner: PodRunner, rates: Mapping[Process, Usage]) -> dict[str, Usage]:
-    """Empty unless every running container has a rate."""
+    """Return each container's usage, or nothing unless every running container has a rate."""
     running = {container.name: container.process for container in runner.containers if container.process}
     if not runner.initialized or not all(process in rates for process in running.values()):
         return {}

@@ -1,4 +1,4 @@
-"""A copy that lasts for one rehearsal, started without holding up the event loop."""
+"""Starts a copy that lasts for one rehearsal, without holding up the event loop."""
 
 import asyncio
 import threading

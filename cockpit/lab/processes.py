@@ -1,4 +1,4 @@
-"""Small tools for starting processes and tying their lives together."""
+"""Helps to start processes, and to tie their lives together."""
 
 import ctypes
 import signal
@@ -38,7 +38,7 @@ def cannot_run(program: Path, error: OSError) -> Unreachable:
 
 
 def last_words(log: bytes) -> str:
-    """The line of a dead program's log that most likely says why it died."""
+    """Return the line of a dead program's log that most likely says why it died."""
     lines = [line for line in log.decode(errors="replace").splitlines() if line.strip()]
     complaints = [line for line in lines if line.startswith("Error")]
     return clean((complaints or lines or ["it left no message"])[-1], 300)

@@ -1,4 +1,4 @@
-"""What a lab is asked to be, and the periods that follow from it."""
+"""Holds what kind of lab was asked for, and the flags and periods that follow from that."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

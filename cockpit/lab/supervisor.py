@@ -1,4 +1,4 @@
-"""The lab's main process: brings the cluster up, reports on stdout, then answers the control socket."""
+"""The supervisor starts the cluster, reports its progress on stdout, and then answers the control socket."""
 
 import asyncio
 import json
@@ -17,6 +17,7 @@ from cockpit.lab import control
 from cockpit.lab.cluster import LabCluster
 from cockpit.lab.copy.cluster import CopyCluster
 from cockpit.lab.folders import LabFolder
+from cockpit.lab.net.egress import Egress
 from cockpit.lab.settings import Settings
 from cockpit.model.errors import CockpitError
 
@@ -28,8 +29,15 @@ async def supervise(folder: LabFolder, settings: Settings) -> None:
     cluster = CopyCluster(folder, settings) if settings.is_copy else LabCluster(folder, settings)
     try:
         async with asyncio.TaskGroup() as tasks:
-            await cluster.start(tasks, lambda message: _report({"progress": message}))
-            server = await control.serve(folder.control_socket, cluster.commands())
+            _report_progress("starting etcd and the API server")
+            tasks.create_task(Egress(folder.egress_socket, cluster.network).serve())
+            await cluster.control_plane.start_api_server(tasks)
+            await cluster.start(tasks, _report_progress)
+            commands: dict[str, control.Command] = {
+                "service_url": cluster.proxy.url,
+                "restart": cluster.control_plane.restart,
+            }
+            server = await control.serve(folder.control_socket, {**commands, **cluster.commands()})
             _describe(folder, settings, cluster)
             _report({"ready": True})
             await server.serve_forever()
@@ -53,13 +61,20 @@ def _describe(folder: LabFolder, settings: Settings, cluster: LabCluster | CopyC
     folder.description.write_text(json.dumps(description))
 
 
+def _report_progress(message: str) -> None:
+    _report({"progress": message})
+
+
 def _report(message: dict[str, object]) -> None:
     with suppress(BrokenPipeError):  # the caller listens only until the lab is ready
         os.write(sys.stdout.fileno(), json.dumps(message).encode() + b"\n")
 
 
 def _vanish(folder: LabFolder) -> NoReturn:
-    """Kill the lab, this process included, from outside its group; only then does the folder stay removed."""
+    """Kill the lab, this process included, and then remove its folder.
+
+    A child outside the process group does both, as a process that still ran could write to the folder again.
+    """
     group = os.getpgrp()
     if child := os.fork():
         os.waitpid(child, 0)

@@ -1,4 +1,4 @@
-"""Bounded waits, and the background tasks that the lab's parts start."""
+"""Offers waits with a time limit, and the background tasks that the lab's parts start."""
 
 import asyncio
 import logging
@@ -27,7 +27,7 @@ async def wait_until(what: str, condition: Callable[[], Awaitable[object]], seco
 
 
 class LoggedTasks:
-    """Tasks that are cancelled together. Unlike in a TaskGroup, one that fails is only logged."""
+    """These tasks are cancelled together. Unlike in a TaskGroup, one that fails is only logged."""
 
     def __init__(self) -> None:
         self._tasks: set[asyncio.Task[None]] = set()

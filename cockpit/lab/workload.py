@@ -22,7 +22,7 @@ async def apply(client: Client, manifest: Json) -> None:
 
 
 async def create_namespace(client: Client) -> None:
-    """Returns once Pods can be created in it, which also shows that the controllers run."""
+    """Create the namespace, and wait until it can take Pods, which also shows that the controllers run."""
     await apply(client, _manifests()["Namespace"])
     await wait_until(
         "the controller manager", lambda: client.get(path("ServiceAccount", NAMESPACE, "default"))
@@ -44,7 +44,7 @@ async def deploy(client: Client, proxy: ServiceProxy) -> None:
 
 
 async def _start_at(client: Client, replicas: int) -> None:
-    """Scale now, as the autoscaler's first look is a period away, but leave no claim on the field."""
+    """Scale the workload now, as the HPA's first look is a period away, but leave the field to the HPA."""
     scale = path("Deployment", NAMESPACE, NAME, "scale")
     await client.patch(scale, {"spec": {"replicas": replicas}}, fieldManager=MANAGER)
     deployment = path("Deployment", NAMESPACE, NAME)

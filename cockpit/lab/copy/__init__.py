@@ -1,1 +1,1 @@
-"""The lab as a copy of a saved cluster: its objects, and stand-ins for its nodes and Pods."""
+"""A lab can be a copy of a saved cluster. It holds the same objects, with stand-ins for nodes and Pods."""

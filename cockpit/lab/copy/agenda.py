@@ -1,4 +1,4 @@
-"""Work that is due after a delay. A rehearsal skips the time in which nothing else happens."""
+"""Runs work after a delay. A rehearsal skips the time in which nothing else happens."""
 
 import asyncio
 import heapq
@@ -34,7 +34,7 @@ class Agenda:
 
     @property
     def idle_seconds(self) -> float:
-        """For how long nothing has changed, with nothing to come."""
+        """Return for how long nothing has changed, or 0 while work is due or under way."""
         return 0 if self._due or self._under_way else time.monotonic() - self._last_change
 
     async def run(self) -> None:

@@ -19,7 +19,6 @@ from cockpit.lab.copy.network import CopyNetwork
 from cockpit.lab.copy.stand_ins import StandIns
 from cockpit.lab.credentials import LabCredentials
 from cockpit.lab.folders import LabFolder
-from cockpit.lab.net.egress import Egress
 from cockpit.lab.net.service_proxy import ServiceProxy
 from cockpit.lab.settings import Settings
 from cockpit.lab.waiting import wait_until
@@ -35,21 +34,19 @@ _LONGEST_SETTLING = 300
 
 class CopyCluster:
     def __init__(self, folder: LabFolder, settings: Settings) -> None:
-        self._folder, self._settings = folder, settings
+        self._settings = settings
         self._original = json.loads(folder.original.read_text())
         credentials = LabCredentials(folder.root / "pki")
         self.control_plane = ControlPlane(folder, settings, credentials, self._original["namespace"])
         self._client = self.control_plane.client
-        self._network, self._agenda = CopyNetwork(), Agenda(may_skip=settings.private)
-        self._proxy = ServiceProxy(self._client, self._network, settings.proxy_delay)
+        self.network, self._agenda = CopyNetwork(), Agenda(may_skip=settings.private)
+        self.proxy = ServiceProxy(self._client, self.network, settings.proxy_delay)
         delays = _start_up_delays(self._original["objects"])
-        self._stand_ins = StandIns(self._client, self._network, self._agenda, delays)
+        self._stand_ins = StandIns(self._client, self.network, self._agenda, delays)
         self.copy: Copy | None = None
 
     async def start(self, tasks: asyncio.TaskGroup, progress: Callable[[str], None]) -> None:
-        progress("starting etcd and the API server")
-        tasks.create_task(Egress(self._folder.egress_socket, self._network).serve())
-        await self.control_plane.start_api_server(tasks)
+        """Load the saved objects, and then start the controllers. The API server is running already."""
         objects, stand_ins = self._original.pop("objects"), self._stand_ins
         progress(f"copying {len(objects):,} objects")
         loader = Loader(self._client, objects, self._original["taken"], stand_ins, progress)
@@ -59,8 +56,8 @@ class CopyCluster:
         self.control_plane.start_controllers(tasks)
         tasks.create_task(stand_ins.follow_pods())
         if not self._settings.private:
-            await self._network.serve()
-            tasks.create_task(self._proxy.run())
+            await self.network.serve()
+            tasks.create_task(self.proxy.run())
             tasks.create_task(stand_ins.send_heartbeats(self._settings.lease_renewal))
         await stand_ins.listed.wait()
         tasks.create_task(self._agenda.run())
@@ -83,9 +80,7 @@ class CopyCluster:
         return {
             "stop_node": partial(self._stand_ins.set_power, False),
             "start_node": partial(self._stand_ins.set_power, True),
-            "service_url": self._proxy.url,
             "set_metrics": self._set_metrics,
-            "restart": self.control_plane.restart,
             "pace": self._pace,
         }
 

@@ -31,7 +31,7 @@ _KEPT_STATUS = {
 
 
 class Loader:
-    """It loads only the kinds that it names. No webhook, policy or APIService is among them."""
+    """The loader creates only the kinds that it names. No webhook, policy or APIService is among them."""
 
     def __init__(
         self,
@@ -89,7 +89,7 @@ class Loader:
         await together(work() for _ in range(_AT_ONCE))
 
     async def _create(self, raw: Json, **spec: Json) -> Json | None:
-        """None for what every cluster has already."""
+        """Create the object and return it, or return None for one that every cluster has already."""
         kind, metadata = raw["kind"], raw["metadata"]
         if kind == "PriorityClass" and metadata["name"].startswith("system-"):
             return None
@@ -173,7 +173,7 @@ class Loader:
 
 
 def _later(value: Any, seconds: float) -> Any:
-    """With its times moved on, so that each is as long ago as it was when it was saved."""
+    """Move the times in a status forward, so that each is as long ago as it was when it was saved."""
     if isinstance(value, list):
         return [_later(item, seconds) for item in value]
     if not isinstance(value, dict):

@@ -1,4 +1,4 @@
-"""A saved object as the copy's API server will take it. What was trimmed away gets a harmless stand-in."""
+"""Makes saved objects acceptable to the copy's API server, with harmless stand-ins for what was trimmed."""
 
 from collections.abc import Collection
 from copy import deepcopy
@@ -13,7 +13,7 @@ _USUAL_CLAIM = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"st
 
 
 def creatable(raw: Json, uids: dict[str, str], runtime_classes: Collection[str]) -> Json:
-    """`uids` gives the copy's uid for each saved one."""
+    """Return the manifest that creates a saved object. `uids` maps saved UIDs to the copy's."""
     kind, made = raw["kind"], deepcopy({key: value for key, value in raw.items() if key != "status"})
     metadata = made["metadata"] = {k: v for k, v in made["metadata"].items() if k in _GIVEN_METADATA}
     for owner in metadata.get("ownerReferences", ()):
@@ -88,7 +88,7 @@ def _drop_merged_keys(value: Any) -> None:
 
 
 def usual_nodes() -> list[Json]:
-    """For manifests that bring none."""
+    """Return three nodes of an ordinary size, for manifests that define none."""
     labels = {"kubernetes.io/os": "linux"}
     return [
         {"apiVersion": "v1", "kind": "Node", "metadata": {"name": name, "uid": name, "labels": labels | own}}

@@ -1,4 +1,4 @@
-"""A copy's addresses. One server on 127.0.0.1 answers for every Pod that runs."""
+"""Routes a copy's addresses. One server on 127.0.0.1 answers for every Pod that runs."""
 
 from ipaddress import IPv4Network
 

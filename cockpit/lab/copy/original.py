@@ -1,4 +1,4 @@
-"""What the lab is told of the cluster that it is to copy."""
+"""Describes a saved cluster to the lab that is to copy it."""
 
 import time
 
@@ -12,7 +12,7 @@ _ESSENTIAL = ("Node", "Pod", "Deployment", "ReplicaSet", "StatefulSet", "PodDisr
 
 
 def described(saved: SavedCluster) -> Json:
-    """Raises for one of which a copy would mislead."""
+    """Return what the lab needs to know. Raise if so much is missing that a copy would mislead."""
     taking, held = saved.taking, {kind for kind, _, _ in saved.objects}
     if unread := [kind for kind in _ESSENTIAL if taking and kind in taking.refusals]:
         raise NotAllowed(

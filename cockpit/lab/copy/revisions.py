@@ -1,4 +1,4 @@
-"""The ControllerRevision that makes a StatefulSet's or a DaemonSet's controller take its Pods as current.
+"""Writes the ControllerRevision by which a StatefulSet or a DaemonSet takes its Pods as up to date.
 
 The controller would hash the trimmed template, get another hash than the Pods carry, and replace them all.
 But it keeps the hash of a revision whose bytes equal those that it would write itself.
@@ -12,7 +12,10 @@ from cockpit.model.record import Json
 
 
 def current_revision(saved: Json, created: Json, revisions: list[Json], pods: list[Json]) -> Json | None:
-    """`revisions` and `pods` are the saved ones that it owns; `created` is the workload in the copy."""
+    """Return the revision that matches the workload's Pods, or None if no hash is known for them.
+
+    `revisions` and `pods` are the saved ones that the workload owns. `created` is the workload in the copy.
+    """
     name, newest = saved["metadata"]["name"], max(revisions, key=_number, default=None)
     hashes = Counter(pod["metadata"].get("labels", {}).get(REVISION_HASH, "") for pod in pods)
     mark = next((mark for mark, _ in hashes.most_common(1)), "")

@@ -16,7 +16,7 @@ from cockpit.kube.watch import Deleted, Relisted, Updated, follow
 from cockpit.lab.clock import stamp
 from cockpit.lab.copy.agenda import Agenda
 from cockpit.lab.copy.network import CopyNetwork
-from cockpit.lab.node.heartbeat import lease_of
+from cockpit.lab.node.heartbeat import healthy_conditions, renew_lease
 from cockpit.model.errors import ApiError, CockpitError, unknown
 from cockpit.model.pod import Pod
 from cockpit.model.record import Json
@@ -32,7 +32,7 @@ class StandIns:
     def __init__(
         self, client: Client, network: CopyNetwork, agenda: Agenda, delays: dict[Ref, float]
     ) -> None:
-        """`delays` are how long each workload's Pods took to become Ready."""
+        """`delays` holds the seconds that each workload's Pods took to become Ready."""
         self._client, self._network, self._agenda, self._delays = client, network, agenda, delays
         self._addresses = cycle(map(str, _ADDRESSES.hosts()))
         self._ailing: set[str] = set()  # nodes that report, but not as Ready
@@ -40,9 +40,8 @@ class StandIns:
         self._address_of: dict[str, str] = {}
         self._in_hand: set[tuple[str, bool]] = set()  # each Pod's uid, and whether it is being stopped
         self._stay_unready: set[str] = set()
-        self._faults: dict[
-            tuple[str, str], Json | None
-        ] = {}  # by revision, the status of its Pods if none was Ready
+        # For each revision of which no saved Pod was Ready, this holds the status that its new Pods get.
+        self._faults: dict[tuple[str, str], Json | None] = {}
         self.listed = asyncio.Event()
 
     def add_node(self, raw: Json) -> None:
@@ -55,7 +54,7 @@ class StandIns:
         return self._is_powered(node) and node not in self._ailing
 
     def adopt(self, raw: Json, status: Json) -> Json:
-        """A Pod that was there when the cluster was saved. Returns what its status needs beyond that."""
+        """Take charge of a Pod that was in the saved cluster, and return what to add to its status."""
         pod = decode_pod(raw | {"status": status})
         if pod.finished:
             return {}
@@ -91,8 +90,7 @@ class StandIns:
         async def beat(raw: Json) -> None:
             name = raw["metadata"]["name"]
             async with turns:
-                where = path("Lease", "kube-node-lease", name)
-                await self._client.patch(where, lease_of(raw, period), "apply", force="true")
+                await renew_lease(self._client, raw, period)
                 if self.is_up(name) and conditions(raw).get("Ready", {}).get("status") != "True":
                     await self._report_ready(name)
 
@@ -116,16 +114,8 @@ class StandIns:
         return node in self._network.hosts and self._network.hosts[node].powered
 
     async def _report_ready(self, node: str) -> None:
-        healthy = [{"type": f"{each}Pressure", "status": "False"} for each in ("Memory", "Disk", "PID")]
-        ready = {
-            "type": "Ready",
-            "status": "True",
-            "lastHeartbeatTime": stamp(),
-            "lastTransitionTime": stamp(),
-        }
-        await self._client.patch(
-            path("Node", None, node, "status"), {"status": {"conditions": [*healthy, ready]}}
-        )
+        status = {"conditions": healthy_conditions()}
+        await self._client.patch(path("Node", None, node, "status"), {"status": status})
 
     def _see(self, uid: str, pod: Pod | None) -> None:
         self._pods.pop(uid, None)

@@ -1,1 +1,1 @@
-"""The lab's network: cluster addresses, and the proxies that turn them into local sockets."""
+"""The lab's network gives out cluster addresses, and its proxies turn them into local sockets."""

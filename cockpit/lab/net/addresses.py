@@ -1,4 +1,4 @@
-"""The lab's machines and their addresses.
+"""Defines the lab's machines and their addresses.
 
 EndpointSlices refuse loopback addresses, so nodes and Pods get ones from the ranges reserved for
 documentation. They are only names: nothing ever dials them.

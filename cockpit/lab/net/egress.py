@@ -1,4 +1,4 @@
-"""Answers the API server's `CONNECT host:port`, its way to nodes, Pods and aggregated APIs."""
+"""Answers the `CONNECT host:port` by which the API server reaches nodes, Pods and aggregated APIs."""
 
 import asyncio
 import re

@@ -13,7 +13,7 @@ PortLookup = Callable[[int], Path | None]
 
 
 class Host:
-    """One machine: its power, and the Pods that have an address on it."""
+    """A host knows whether its machine has power, and which Pods have an address on it."""
 
     def __init__(self, machine: LabMachine, changed: Callable[[], None]) -> None:
         self.machine = machine
@@ -32,7 +32,7 @@ class Host:
         self.changed()
 
     def attach(self, ports: PortLookup, preferred: str | None) -> str | None:
-        """Give a Pod an address; None if all are taken."""
+        """Give a Pod an address and return it, or return None if all are taken."""
         if preferred in self.pod_addresses and preferred not in self.pods:
             address: str | None = preferred
         else:

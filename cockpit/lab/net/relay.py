@@ -16,7 +16,7 @@ _CHUNK = 65536
 
 
 async def dial(target: Target) -> socket.socket:
-    """The lab's only outgoing connection: to a Pod's socket or to 127.0.0.1."""
+    """Connect to a Pod's socket or to 127.0.0.1. The lab makes no other outgoing connection."""
     is_pod = isinstance(target, Path)
     upstream = socket.socket(socket.AF_UNIX if is_pod else socket.AF_INET)
     try:
@@ -33,7 +33,7 @@ async def dial(target: Target) -> socket.socket:
 
 
 async def relay(client: socket.socket, upstream: socket.socket, host: Host | None) -> None:
-    """Runs until the server is done. If its host loses power, the client hears nothing more."""
+    """Carry bytes until the server is done. If its host loses power, the client hears nothing more."""
     with upstream:
         # Leaving waits for the pumps, as the event loop must let go of a socket before it is closed.
         async with background() as pumps:
@@ -45,7 +45,7 @@ async def relay(client: socket.socket, upstream: socket.socket, host: Host | Non
 
 
 async def hang(client: socket.socket, host: Host) -> None:
-    """Silence, until the client gives up or the machine is back and disowns the connection."""
+    """Send nothing until the client gives up, or the machine is back and resets the connection."""
     async with background() as pumps:
         endings = [pumps.start(_pump(client, None)), host.power_change]
         await asyncio.wait(endings, timeout=_LONGEST_HANG, return_when=asyncio.FIRST_COMPLETED)

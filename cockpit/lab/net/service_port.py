@@ -1,4 +1,4 @@
-"""One Service port, offered on 127.0.0.1.
+"""Offers one Service port on 127.0.0.1.
 
 A listener cannot refuse a connection that it has accepted. So while k of n endpoints are closed, this
 one stops listening for a random k/n of short turns, and clients get the kernel's own refusal at the
@@ -37,7 +37,7 @@ class ServiceListener:
         self.refresh()
 
     def refresh(self) -> None:
-        """Call when the endpoints, or what answers at them, may have changed."""
+        """Decide again whether to listen. Call this when an endpoint may have opened or closed."""
         if self._next_turn:
             self._next_turn.cancel()
         routes = self._routes()

@@ -1,4 +1,4 @@
-"""The lab's kube-proxy: follows EndpointSlices, late by a stated delay."""
+"""Plays kube-proxy. It follows the EndpointSlices, and lags behind them by a set delay."""
 
 import asyncio
 from collections.abc import Iterable
@@ -94,7 +94,7 @@ class ServiceProxy:
 
 
 def choose_backends(slices: Iterable[Json], port_name: str) -> list[Backend]:
-    """The ready endpoints or, with none, those that are terminating but still serve."""
+    """Return the ready endpoints or, if there are none, those that are terminating but still serve."""
     ready: set[Backend] = set()
     leaving: set[Backend] = set()
     for item in slices:

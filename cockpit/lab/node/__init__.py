@@ -1,1 +1,1 @@
-"""The node side of the lab: what a kubelet and a container runtime would do."""
+"""The lab's nodes do what a kubelet and a container runtime would do."""

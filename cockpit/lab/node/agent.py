@@ -1,4 +1,4 @@
-"""One node: runs the Pods that the scheduler binds to it, and can lose power."""
+"""A node's agent runs the Pods that the scheduler binds to the node, and can lose power."""
 
 import asyncio
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""One container of a Pod: pull, run, probe, restart with back-off, and stop."""
+"""Pulls, runs, probes, restarts and stops one container of a Pod."""
 
 import asyncio
 import signal
@@ -28,7 +28,7 @@ _LEAST_SIGTERM_TIME = 2  # what a kubelet grants even when preStop has used up t
 
 @dataclass(frozen=True)
 class Sandbox:
-    """What a container needs from its Pod."""
+    """The sandbox holds what a container needs from its Pod."""
 
     pod_name: str
     restart_policy: str
@@ -106,7 +106,7 @@ class LabContainer:
         self._interrupted.set()
 
     async def stop(self, deadline: Callable[[], float]) -> None:
-        """End for good. The deadline is asked for repeatedly, as a second delete can bring it forward."""
+        """Stop the container for good. `deadline` is a function, as a second delete can bring it forward."""
         await self._halt(f"Stopping container {self.name}", deadline)
         if "waiting" in self.state:
             self.state = self.last_state or _terminated(137, "ContainerStatusUnknown", None)
@@ -115,7 +115,7 @@ class LabContainer:
         self._sandbox.changed()
 
     async def _pull(self) -> str | None:
-        """The version to run, once the image exists; None if the Pod is deleted first."""
+        """Wait until the image exists and return its version. Return None if the Pod is deleted first."""
         backoff = _FIRST_BACKOFF
         while not self._stopping:
             self._interrupted.clear()
@@ -209,7 +209,7 @@ class LabContainer:
         await self._halt(reason, lambda: deadline)
 
     async def _halt(self, reason: str, deadline: Callable[[], float]) -> None:
-        """preStop, SIGTERM, and SIGKILL when the time is up."""
+        """Wait for the preStop hook, send SIGTERM, and send SIGKILL when the grace period is over."""
         if (process := self.process) is None:
             return
         self._event("Killing", reason)

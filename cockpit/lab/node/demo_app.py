@@ -1,4 +1,4 @@
-"""The program in every `demo` image: a small HTTP server on a Unix socket.
+"""Every `demo` image runs this program, which is a small HTTP server on a Unix socket.
 
     /, /healthz    {"status":"ok","version":VERSION}; 503 in demo:unready
                    in demo:errors, every third request to / gets 500
@@ -134,7 +134,7 @@ class Server:
             self.reply(connection, "200 OK", "ok")
 
     def throttle(self) -> float:
-        """Seconds until the CPU limit allows more burning."""
+        """Return the seconds until the CPU limit allows more work."""
         now = time.monotonic()
         if now >= self.period_end:
             self.period_end, self.period_cpu = now + QUOTA_PERIOD, time.process_time()
@@ -167,7 +167,7 @@ class Server:
             self.close(connection)
 
     def close(self, connection: ClientConnection) -> None:
-        """Also drops the burn of a client that gave up, so that overload leaves no backlog."""
+        """Close the connection and drop its unfinished work, so that overload leaves no backlog."""
         self.burns.pop(connection, None)
         self.selector.unregister(connection.peer)
         connection.peer.close()

@@ -43,22 +43,18 @@ class Heartbeat:
                 await self._beat()
 
     async def _beat(self) -> None:
-        name = self._machine.name
         node = await self._client.get(self._node)
-        where = path("Lease", "kube-node-lease", name)
-        await self._client.patch(
-            where, lease_of(node, self._period), "apply", fieldManager="kubelet", force="true"
-        )
+        await renew_lease(self._client, node, self._period)
         observed = {each["type"]: each["status"] for each in node["status"].get("conditions", [])}
         if any(observed.get(kind) != holds for kind, holds, _ in _HEALTHY):
-            patch = {"status": {"conditions": _conditions()}}
+            patch = {"status": {"conditions": healthy_conditions()}}
             await self._client.patch(f"{self._node}/status", patch, "strategic", fieldManager="kubelet")
 
 
-def lease_of(node: Json, period: float) -> Json:
+async def renew_lease(client: Client, node: Json, period: float) -> None:
     name = node["metadata"]["name"]
     owner = {"apiVersion": "v1", "kind": "Node", "name": name, "uid": node["metadata"]["uid"]}
-    return {
+    lease = {
         "apiVersion": "coordination.k8s.io/v1",
         "kind": "Lease",
         "metadata": {"name": name, "ownerReferences": [owner]},
@@ -68,9 +64,11 @@ def lease_of(node: Json, period: float) -> Json:
             "renewTime": stamp(precision="microseconds"),
         },
     }
+    where = path("Lease", "kube-node-lease", name)
+    await client.patch(where, lease, "apply", fieldManager="kubelet", force="true")
 
 
-def _conditions() -> list[Json]:
+def healthy_conditions() -> list[Json]:
     times = {"lastHeartbeatTime": stamp(), "lastTransitionTime": stamp()}
     return [
         {
@@ -97,7 +95,7 @@ def _node(machine: LabMachine, version: str) -> Json:
     status = {
         "capacity": _CAPACITY,
         "allocatable": _CAPACITY,
-        "conditions": _conditions(),
+        "conditions": healthy_conditions(),
         "addresses": [
             {"type": "InternalIP", "address": machine.address},
             {"type": "Hostname", "address": machine.name},

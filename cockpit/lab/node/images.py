@@ -1,4 +1,4 @@
-"""The images that exist in the lab, and the one command that they understand."""
+"""Defines the images that exist in the lab, and the one command that they understand."""
 
 import re
 from collections.abc import Sequence
@@ -10,12 +10,12 @@ _SLEEP = re.compile(r"(?:(?:\S*/)?(?:ba)?sh -c )?(?:\S*/)?sleep (?:(\d+(?:\.\d+)
 
 
 def version_of(image: str) -> str | None:
-    """None for an image that cannot be pulled."""
+    """Return the image's version, or None for an image that cannot be pulled."""
     name, _, tag = image.partition(":")
     return tag if name == "demo" and tag in TAGS else None
 
 
 def sleep_seconds(command: Sequence[str]) -> float | None:
-    """N for `sleep N`, run directly or by a shell; None for any other command."""
+    """Return N for `sleep N`, run directly or by a shell, and None for any other command."""
     match = _SLEEP.fullmatch(" ".join(command).strip())
     return float(match[1] or match[2]) if match else None

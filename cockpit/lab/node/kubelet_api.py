@@ -1,4 +1,4 @@
-"""What the API server asks of a kubelet: logs, and the streams that the lab has to refuse."""
+"""Answers the API server as a kubelet would. It serves logs, and refuses exec, attach and port-forward."""
 
 import time
 from collections.abc import Mapping
@@ -19,7 +19,7 @@ _NO_STREAMS = "the lab's Pods are plain processes: exec, attach and port-forward
 
 
 async def serve(agents: Mapping[str, NodeAgent], credentials: LabCredentials) -> int:
-    """One server stands for every node; returns its port."""
+    """Start the one server that stands for every node, and return its port."""
     application = web.Application()
     application.router.add_get("/containerLogs/{namespace}/{pod}/{container}", partial(_logs, agents))
     application.router.add_route("*", "/{stream:exec|attach|portForward}/{rest:.*}", _refuse)

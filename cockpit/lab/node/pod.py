@@ -74,7 +74,7 @@ class PodRunner:
         self._dirty.set()
 
     def remove(self) -> None:
-        """The Pod is gone from the API, perhaps by force."""
+        """Stop the containers at once, as the Pod is gone from the API server, perhaps by force."""
         self._removed = True
         self._end_within(0)
         self._dirty.set()
@@ -148,7 +148,7 @@ class PodRunner:
             await self._insist(self._publish)
 
     async def _insist(self, write: Callable[[], Awaitable[None]]) -> None:
-        """Retry for as long as the API server is away and the Pod exists."""
+        """Retry a write for as long as the API server is away and the Pod exists."""
         while not self._removed:
             try:
                 await write()
@@ -180,7 +180,7 @@ class PodRunner:
 
 
 def _container_specs(pod: Json) -> list[tuple[Json, Role]]:
-    """In the order in which they start."""
+    """Return the Pod's containers in the order in which they start."""
     specs: list[tuple[Json, Role]] = [
         (spec, "sidecar" if spec.get("restartPolicy") == "Always" else "init")
         for spec in pod["spec"].get("initContainers", [])

@@ -1,4 +1,4 @@
-"""Readiness, liveness and startup probes."""
+"""Runs readiness, liveness and startup probes."""
 
 import asyncio
 import time
@@ -30,7 +30,7 @@ async def verdicts(probe: Json, locate: Locate, complain: Callable[[str], None])
 
 
 async def _attempt(probe: Json, locate: Locate) -> str | None:
-    """What went wrong, if anything. The lab runs no commands, so exec and gRPC probes pass."""
+    """Probe once, and return the problem if there is one. Exec and gRPC probes always pass in the lab."""
     if not (action := probe.get("httpGet") or probe.get("tcpSocket")):
         return None
     refused = f"port {action['port']}: connection refused"

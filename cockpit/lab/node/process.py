@@ -1,4 +1,4 @@
-"""One run of one container: a process of the demo app, with its log and its usage."""
+"""Each run of a container is one process of the demo app, with its own log and usage."""
 
 import asyncio
 import os
@@ -36,7 +36,7 @@ class Process:
         self._talking = asyncio.Lock()
 
     async def start(self, arguments: Sequence[str]) -> None:
-        """Returns once the program is at work, or has already ended."""
+        """Start the program, and wait until it is at work or has already ended."""
         with self._far_end:
             self._child = await asyncio.create_subprocess_exec(
                 *(sys.executable, "-I", "-S", _DEMO_APP, str(self.socket_path), *arguments),
@@ -71,7 +71,7 @@ class Process:
             self._channel.close()
 
     async def read_usage(self) -> ProcessUsage | None:
-        """The process's own nanosecond CPU clock; the 10 ms ticks in /proc are too coarse."""
+        """Ask the process for its own CPU clock, since the 10 ms ticks in /proc are too coarse."""
         async with self._talking:
             with suppress(OSError, ValueError):
                 async with asyncio.timeout(1):

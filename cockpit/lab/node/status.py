@@ -1,4 +1,4 @@
-"""A Pod's status, worked out from the state of its containers."""
+"""Works out a Pod's status from the state of its containers."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,7 @@ def is_initialized(containers: Sequence[LabContainer]) -> bool:
 
 
 def outcome(containers: Sequence[LabContainer]) -> str | None:
-    """Succeeded or Failed, once nothing but sidecars is left to run."""
+    """Return Succeeded or Failed once nothing but sidecars is left to run, and None before that."""
     decisive = [container for container in containers if container.role != "sidecar"]
     failed = [each for each in decisive if each.finished and each.state["terminated"]["exitCode"]]
     if all(container.finished for container in decisive) or any(each.role == "init" for each in failed):
@@ -23,7 +23,7 @@ def outcome(containers: Sequence[LabContainer]) -> str | None:
 
 
 def pod_status(pod: Json, containers: Sequence[LabContainer], done: bool) -> Json:
-    """`done` says that every process has ended for good; only then may the phase be terminal."""
+    """Return the Pod's status. Its phase is terminal only when `done` says that every process has ended."""
     main = [container for container in containers if container.role == "main"]
     initialized = is_initialized(containers)
     running = initialized and all(container.runs for container in main)
