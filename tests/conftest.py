@@ -54,9 +54,11 @@ def private_home(tmp_path_factory):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def children_keep_bytecode():
-    """The tests start the cockpit hundreds of times, and each start would otherwise compile it again."""
+def children_spend_less_cpu():
+    """The tests start the cockpit hundreds of times and a lab dozens of times, on as few as two cores."""
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    os.environ.setdefault("GOGC", "400")
+    os.environ.setdefault("GOMAXPROCS", "1")
 
 
 @pytest.fixture(scope="session", autouse=True)
