@@ -1,6 +1,6 @@
 """Cordon and uncordon."""
 
-from cockpit.actions.changed_nodes import ChangedNodeList
+from cockpit.actions.maintenance.changed_nodes import ChangedNodeList
 from cockpit.actions.plan import Emit, Plan, kubectl
 from cockpit.decode import objects as decode
 from cockpit.kube.access import require_access
@@ -25,7 +25,7 @@ async def set_cordon(
 ) -> None:
     """`window_note` becomes the node's annotation, and an empty one removes it."""
     if cordoned:  # noted first: the link may drop between the two
-        changed_nodes.add(name, NodeChange.CORDONED, kubectl(client, None, "uncordon", name))
+        await changed_nodes.add(name, NodeChange.CORDONED, kubectl(client, None, "uncordon", name))
     body: Json = {"spec": {"unschedulable": cordoned or None}}
     if window_note is not None:
         body["metadata"] = {"annotations": {WINDOW_NOTE: window_note or None}}
@@ -35,10 +35,10 @@ async def set_cordon(
         )
     except ApiError:
         if cordoned:
-            changed_nodes.remove(name, NodeChange.CORDONED)
+            await changed_nodes.remove(name, NodeChange.CORDONED)
         raise
     if not cordoned:
-        changed_nodes.remove(name, NodeChange.CORDONED)
+        await changed_nodes.remove(name, NodeChange.CORDONED)
 
 
 async def cordon(client: Client, changed_nodes: ChangedNodeList, name: str, cordoned: bool) -> Plan:

@@ -6,9 +6,9 @@ import time
 from collections.abc import Iterable
 from dataclasses import replace
 
-from cockpit.actions.changed_nodes import ChangedNodeList
 from cockpit.actions.cordon import require_cordon_access, set_cordon
 from cockpit.actions.evictions import AT_ONCE, Evictions, evict
+from cockpit.actions.maintenance.changed_nodes import ChangedNodeList
 from cockpit.actions.plan import Emit, Plan, kubectl
 from cockpit.actions.refusals import BUDGET_CAUSE, refusal_text
 from cockpit.analysis.disruption.drain import DrainPlan, plan_drain

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
 
-from cockpit.actions.changed_nodes import ChangedNodeList
 from cockpit.actions.containers import Machine
+from cockpit.actions.maintenance.changed_nodes import ChangedNodeList
 from cockpit.model.errors import BadInput
 from cockpit.model.history import NodeChange
 from cockpit.model.objects import Node
@@ -27,7 +27,7 @@ class LabDriver:
         """The lab's stop is always a kill."""
         if node and not node.provider_id.startswith("lab://"):
             raise BadInput(f"{name} is not one of the lab's own nodes, so there is nothing to stop or start")
-        stopped = name in self.changed_nodes.names(NodeChange.STOPPED)
+        stopped = name in await self.changed_nodes.names(NodeChange.STOPPED)
         return Machine(
             running=False if stopped else (node and node.ready) or None,
             control_plane=False,

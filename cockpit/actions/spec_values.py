@@ -7,9 +7,10 @@ from typing import Any
 from cockpit.actions.plan import cluster_flags
 from cockpit.decode.autoscalers import autoscaler
 from cockpit.decode.expiry import annotation, expiry
+from cockpit.decode.fields import window_note
 from cockpit.kube.client import Client
 from cockpit.kube.writes import patch_afresh
-from cockpit.model.errors import BadInput, Outdated
+from cockpit.model.errors import BadInput, Outdated, Refused
 from cockpit.model.expiry import EXPIRY_NOTE, Expiry, Values
 from cockpit.model.record import Json
 from cockpit.model.workload import Ref
@@ -47,6 +48,11 @@ def spec_patch(raw: Json, values: Values) -> Json:
 
 def expiring(raw: Json, values: Values, until: float) -> Expiry:
     """On top of an earlier change that still stands, it goes back to the values from before that one."""
+    if note := window_note(raw["metadata"]):
+        raise Refused(
+            f"a maintenance window has changed {raw['metadata']['name']} for the moment ({note}), so "
+            "its present values are not the ones to go back to. Try again once the window has put them back."
+        )
     earlier, now = expiry(raw["metadata"]) or Expiry(), values_of(raw, values)
     if earlier.problem:
         raise BadInput(f"its annotation {EXPIRY_NOTE} would be lost, and cannot be read: {earlier.problem}")

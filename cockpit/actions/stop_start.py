@@ -3,8 +3,8 @@
 import asyncio
 import time
 
-from cockpit.actions.changed_nodes import ChangedNodeList
 from cockpit.actions.containers import NodeDriver
+from cockpit.actions.maintenance.changed_nodes import ChangedNodeList
 from cockpit.actions.plan import Emit, Plan
 from cockpit.analysis.disruption.node_loss import node_loss
 from cockpit.journal.events import NodeSwitched
@@ -49,12 +49,12 @@ async def stop_node(
         raise NeedsForce("; ".join(risks))
 
     async def run(emit: Emit) -> None:
-        changed_nodes.add(name, NodeChange.STOPPED, machine.start_command)
+        await changed_nodes.add(name, NodeChange.STOPPED, machine.start_command)
         asked = time.time()
         await to_the_end(machine.stop())  # or a clean-up would find it running, and leave it
         emit(NodeSwitched(name, running=False, since=asked))
 
-    loss = node_loss(cluster, name, changed_nodes.names(NodeChange.STOPPED))
+    loss = node_loss(cluster, name, await changed_nodes.names(NodeChange.STOPPED))
     preview = node_previews.stop_node(name, loss, machine.orderly, risks)
     return Plan.of(
         preview, Action(Verb.STOP_NODE, node=name), run, command=machine.stop_command, uses_api=False
@@ -69,19 +69,19 @@ async def start_node(client: Client, changed_nodes: ChangedNodeList, driver: Nod
     except (TimeoutError, Unreachable, ApiError, NotAllowed):
         node = None  # it may be the control plane that is stopped
     except BadInput:
-        if name not in (entry.node for entry in changed_nodes.entries()):
+        if name not in (entry.node for entry in await changed_nodes.entries()):
             raise
         node = None
     machine = await driver.machine(name, node)
     preview, action = node_previews.start_node(name, bool(machine.running)), Action(Verb.START_NODE)
     if machine.running:
-        changed_nodes.remove(name, NodeChange.STOPPED)
+        await changed_nodes.remove(name, NodeChange.STOPPED)
         return Plan.of(preview, action, None)
 
     async def run(emit: Emit) -> None:
         asked = time.time()
         await machine.start()
-        changed_nodes.remove(name, NodeChange.STOPPED)
+        await changed_nodes.remove(name, NodeChange.STOPPED)
         emit(NodeSwitched(name, running=True, since=asked))
 
     return Plan.of(preview, action, run, command=machine.start_command, opens_round=False, uses_api=False)

@@ -192,12 +192,10 @@ async def run(args: argparse.Namespace) -> int:
             else:
                 window = await _begin(args, engine, maintenance, output)
         except asyncio.CancelledError:
-            if (cut := engine.snapshot.window) and maintenance.unfinished():
+            if cut := maintenance.left_unfinished():
                 aside = Output(args, aside=True)
-                aside.show(unfinished_lines(cut, engine.context, time.time(), aside.width))
-                aside.show(
-                    [*notes(maintenance.cut_off_notes(), aside.width), *words.next_steps(maintenance.command)]
-                )
+                aside.show(unfinished_lines(cut.window, engine.context, time.time(), aside.width))
+                aside.show([*notes(cut.work_notes, aside.width), *words.next_steps(maintenance.command)])
             raise
         if isinstance(window, int):
             return window
@@ -215,8 +213,7 @@ async def _begin(
     """The window once it has ended, or the exit code if none was begun."""
     chosen = _options(args, engine.namespace)
     if not args.dry_run:  # a plan that is made in the middle of another window would mislead
-        maintenance.require_none_unfinished()
-        await maintenance.require_none_elsewhere()
+        await maintenance.require_no_other_window()
     proposal = await maintenance.propose(options.node_names(args), args.selector, chosen)
     plan = proposal.plan
     if not (args.dry_run and output.json):
@@ -238,8 +235,8 @@ async def _begin(
 async def _go_back_to(
     args: argparse.Namespace, engine: LiveEngine, maintenance: Maintenance, output: Output
 ) -> Window | int:
-    if (stored := maintenance.unfinished()) is None:
-        await maintenance.require_none_elsewhere()
+    if (stored := await maintenance.unfinished()) is None:
+        await maintenance.require_no_other_window()
         if args.resume:
             raise BadInput(words.NONE_UNFINISHED)
         output.say(f"There is nothing to put back: {words.NONE_UNFINISHED}.")
@@ -247,10 +244,12 @@ async def _go_back_to(
             document({"ok": True, "rehearsed": False, "steps": []})
         return 0
     output.show(unfinished_lines(stored.window, engine.context, time.time(), output.width))
-    output.show(notes(maintenance.cut_off_notes(), output.width))
+    output.show(notes(stored.work_notes, output.width))
     effect = words.abort_text(stored.options) if args.abort else words.resume_text(stored.options)
     output.show(["", *wrapped(effect, output.width)])
     maintenance.require_writable()
+    if args.resume:
+        stored.require_resumable()
     await output.ask_to_go_ahead()
     if args.abort:
         return await maintenance.abort()

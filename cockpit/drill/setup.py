@@ -2,6 +2,7 @@
 
 import re
 import secrets
+import time
 from collections.abc import Awaitable, Sequence
 
 from cockpit.drill.manifests import Manifest
@@ -32,9 +33,10 @@ class ScenarioSetup:
         self.namespace = own if scenario.manifests else namespace or scenario.namespace or engine.namespace
         self._created: list[Ref] = []
         self._not_ours: set[tuple[str, str]] = set()
-        self._changed_before = set(engine.changed_nodes())
+        self._began = time.time()
         self._nodes_touched: set[str] = set()
         self._to_recordon: set[str] = set()
+        self._cordoned_by_others: set[str] = set()
         self._metrics_off = False
 
     def ref(self, text: str) -> Ref:
@@ -135,6 +137,8 @@ class ScenarioSetup:
             self._nodes_touched.add(node)
             if (await self._engine.read.node(node)).cordoned:
                 self._to_recordon.add(node)
+                if node not in (entry.node for entry in await self._engine.changed_nodes()):
+                    self._cordoned_by_others.add(node)
 
     async def set_metrics(self, available: bool) -> None:
         assert self._engine.lab
@@ -167,8 +171,8 @@ class ScenarioSetup:
         engine, failures = self._engine, []
         ours = [
             e
-            for e in engine.changed_nodes()
-            if e.node in self._nodes_touched and e not in self._changed_before
+            for e in await engine.changed_nodes()
+            if e.node in self._nodes_touched and e.since >= self._began
         ]
         back = {entry.node for entry in ours} - self._to_recordon
         writes = [
@@ -181,8 +185,8 @@ class ScenarioSetup:
                 await engine.put_back(verb, node)
             except CockpitError as error:
                 failures.append(f"a node was not put back: {error}")
-        for node in self._to_recordon - {entry.node for entry in self._changed_before}:
-            engine.disown_cordon(node)  # someone else cordoned it
+        for node in self._cordoned_by_others:
+            await engine.disown_cordon(node)
 
         def shown(snapshot: Snapshot) -> bool:
             return all(

@@ -45,7 +45,7 @@ class WindowStep:
         try:
             window = await maintenance.start(proposal, self)
         finally:
-            if maintenance.unfinished():
+            if maintenance.left_unfinished():
                 await to_the_end(maintenance.abort())
         if window.ending is not Ending.DONE:
             raise Refused(f"the window stopped: {window.problem}")

@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
-from cockpit.actions.changed_nodes import ChangedNodeList
 from cockpit.actions.containers import ContainerDriver, NodeDriver
 from cockpit.actions.lab_nodes import LabDriver, NodePower
+from cockpit.actions.maintenance.changed_nodes import ChangedNodeList
+from cockpit.actions.maintenance.identity import StateFolders
 from cockpit.actions.plan import Emit, Plan
 from cockpit.decode import objects as decode
 from cockpit.journal.events import WriteBegan, WriteEnded
@@ -63,11 +64,12 @@ class Connection:
     @classmethod
     def over(cls, client: Client, lab: LabServices | None, overrides: tuple[str, ...] = ()) -> "Connection":
         if lab is None:
-            changed_nodes = ChangedNodeList.of_server(client.context.server)
+            changed_nodes = ChangedNodeList(client, StateFolders.for_server(client.context.server))
             # kind, k3d and minikube give a cluster the name of its context.
             driver = ContainerDriver(client.context.other_cluster or client.context.name)
             return cls(client, driver, changed_nodes, None, overrides)
-        changed_nodes = ChangedNodeList(lab.kubeconfig.parent / "changed-nodes")  # it goes when the lab does
+        folders = StateFolders(lab.kubeconfig.parent, "changed-nodes")  # They go when the lab does.
+        changed_nodes = ChangedNodeList(client, folders)
         return cls(client, LabDriver(lab, changed_nodes), changed_nodes, lab, overrides)
 
     @property
@@ -115,12 +117,14 @@ class Connection:
         async def strike_off(entry: ChangedNode) -> None:
             with suppress(CockpitError):
                 if await is_back(entry):
-                    self.changed_nodes.remove(entry.node, entry.state)
+                    entries.remove(entry)
+                    await self.changed_nodes.remove(entry.node, entry.state)
 
+        entries = await self.changed_nodes.entries(patience)
         with suppress(TimeoutError):  # the list then errs towards telling of a node
             async with asyncio.timeout(patience):
-                await together(map(strike_off, self.changed_nodes.entries()))
-        return self.changed_nodes.entries()
+                await together(map(strike_off, entries.copy()))
+        return entries
 
 
 @asynccontextmanager

@@ -1,10 +1,14 @@
 """Takes a snapshot of the cluster, and lets files answer in place of a cluster."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from cockpit.actions.drain import dry_run_evictions
+from cockpit.actions.maintenance.changed_nodes import ChangedNodeList
+from cockpit.actions.maintenance.identity import StateFolders
 from cockpit.decode.saved.allow_list import SHAPES
 from cockpit.engine.connection import Connection
 from cockpit.kube.saved_client import SavedClient
@@ -36,4 +40,6 @@ def connection_to_files(
     saved: SavedCluster, namespace: str | None, overrides: tuple[str, ...] = ()
 ) -> Connection:
     client = SavedClient(saved, tuple(SHAPES), saved.title, namespace or saved.usual_namespace)
-    return replace(Connection.over(client, None, overrides), saved=saved)
+    # A snapshot has its cluster's UIDs, but it cannot tell what has been put back there since.
+    no_state = ChangedNodeList(client, StateFolders(Path(os.devnull), ""))
+    return replace(Connection.over(client, None, overrides), saved=saved, changed_nodes=no_state)

@@ -184,12 +184,12 @@ class LiveEngine(LocalEngine):
     async def create_namespace(self, name: str, labels: Labels) -> None:
         await create_object(self._client, path("Namespace"), {"metadata": {"name": name, "labels": labels}})
 
-    def changed_nodes(self) -> list[ChangedNode]:
+    async def changed_nodes(self) -> list[ChangedNode]:
         """Lists the nodes as we noted them. `read.still_changed` asks the cluster whether they still are."""
-        return self.connection.changed_nodes.entries()
+        return await self.connection.changed_nodes.entries()
 
-    def disown_cordon(self, node: str) -> None:
-        self.connection.changed_nodes.remove(node, NodeChange.CORDONED)
+    async def disown_cordon(self, node: str) -> None:
+        await self.connection.changed_nodes.remove(node, NodeChange.CORDONED)
 
     @property
     def flags(self) -> tuple[str, ...]:

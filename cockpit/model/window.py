@@ -128,6 +128,10 @@ class Alteration:
     before: dict[str, int] = field(default_factory=dict)  # by field of its spec; none for a cordon
     after: dict[str, int] = field(default_factory=dict)
 
+    @property
+    def is_cordon(self) -> bool:
+        return not self.before
+
 
 class Awaited(StrEnum):
     CHECK = "check"
@@ -199,6 +203,8 @@ class Window:
     went_stale: bool = False  # For a time the API server was out of reach, so nothing was observed.
     rules: WindowRules | None = None  # Early recordings lack them.
     max_loss: float = DEFAULT_MAX_LOSS
+    # This is what the cluster showed of `altered` when the window stopped. It is None if that was not read.
+    left_changed: tuple[Alteration, ...] | None = None
 
     def step(self, node: str) -> NodeStep:
         return next(step for step in self.steps if step.node == node)

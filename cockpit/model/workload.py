@@ -55,7 +55,7 @@ class Ref:
 
     @property
     def full_name(self) -> str:
-        return f"{self.kind} {self.namespace}/{self.name}"
+        return f"{self.kind} {self.path if self.namespace else self.name}"
 
     @property
     def path(self) -> str:

@@ -5,13 +5,13 @@ import shutil
 
 import pytest
 
-from cockpit.actions.changed_nodes import ChangedNodeList
 from cockpit.actions.containers import ContainerDriver
+from cockpit.actions.maintenance.changed_nodes import ChangedNodeList
+from cockpit.actions.maintenance.identity import StateFolders
 from cockpit.actions.stop_start import start_node
 from cockpit.decode import objects as decode
 from cockpit.kube.client import Client
 from cockpit.model.errors import BadInput, NotAllowed, Unreachable
-from cockpit.model.history import NodeChange
 from cockpit.model.options import ClusterOptions
 from tests.probe.server import refusing
 
@@ -105,11 +105,12 @@ async def test_a_missing_engine_is_named(engine):
 
 
 async def test_a_node_is_started_while_the_api_server_is_down(engine, tmp_path):
-    calls, changed_nodes = (
+    calls, noted = (
         engine(role="control-plane", running=False),
-        ChangedNodeList(tmp_path / "changed_nodes"),
+        tmp_path / "here" / "demo-control-plane.stopped",
     )
-    changed_nodes.add("demo-control-plane", NodeChange.STOPPED, "")
+    noted.parent.mkdir()
+    noted.touch()
     with refusing() as server:
         config = {
             "current-context": "kind-demo",
@@ -118,11 +119,12 @@ async def test_a_node_is_started_while_the_api_server_is_down(engine, tmp_path):
         }
         (tmp_path / "config").write_text(json.dumps(config))
         client = Client.connect(ClusterOptions(kubeconfig=str(tmp_path / "config")))
+        changed_nodes = ChangedNodeList(client, StateFolders(tmp_path, "here"))
         plan = await start_node(client, changed_nodes, DRIVER, "demo-control-plane")
+        await plan.run(lambda _: None)
         await client.aclose()
-    await plan.run(lambda _: None)
     assert calls()[-1] == "docker start demo-control-plane"
-    assert not changed_nodes.entries()
+    assert not noted.exists()
 
 
 K3D = {"app": "k3d", "k3d.cluster": "demo", "k3d.role": "agent", "k3d.cluster.token": "s3cr3t"}

@@ -92,7 +92,7 @@ async def test_refusals_come_before_the_cordon(lab, connection, command):
     runs = await asyncio.gather(*(command("drain", *words) for words in refusals))
     for ran, (code, words) in zip(runs, refusals.values(), strict=True):
         assert (ran.code, words in ran.out + ran.err) == (code, True), ran
-    assert (await cordoned(connection), connection.changed_nodes.entries()) == ([], [])
+    assert (await cordoned(connection), await connection.changed_nodes.entries()) == ([], [])
     await connection.client.delete(path("Pod", "default", "bare"))
 
 
@@ -174,7 +174,7 @@ async def test_a_blocked_drain_times_out_and_an_unblocked_one_ends(connection, c
     assert await client.find(path("Pod", "shop", victim.name)) is None
 
     assert (await command("uncordon", NODE, "--yes")).code == 0
-    assert (await cordoned(connection), connection.changed_nodes.entries()) == ([], [])
+    assert (await cordoned(connection), await connection.changed_nodes.entries()) == ([], [])
     async with LiveEngine(connection) as engine:
         await engine.follow(Ref("Deployment", "shop", "web"))
         await until(lambda: spread(engine.snapshot).bunched)

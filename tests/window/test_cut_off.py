@@ -6,7 +6,7 @@ from itertools import count, product
 
 import pytest
 
-from cockpit.actions.maintenance.alterations import Alterations
+from cockpit.actions.maintenance.ledger import Ledger
 from cockpit.actions.maintenance.store import WindowStore
 from cockpit.kube.client import Client
 from cockpit.kube.paths import path
@@ -55,7 +55,7 @@ async def stage(scripted_lab):
         await settled(stage, SPACE)
         yield stage
         async with stage.maintenance() as maintenance:
-            if maintenance.unfinished():
+            if await maintenance.unfinished():
                 await maintenance.abort()
         await stage.clear(SPACE)
 
@@ -108,7 +108,7 @@ async def test_a_cut_at_any_write_leaves_nothing_changed(stage, monkeypatch, way
             async with stage.maintenance() as maintenance:
                 window = await (maintenance.resume(stage) if way == "resume" else maintenance.abort())
                 assert window.ending is (Ending.DONE if way == "resume" else Ending.ABORTED), window.problem
-                assert maintenance.unfinished() is None
+                assert await maintenance.unfinished() is None
         knife.left = None
         await settled(stage, SPACE)
         assert await stage.specs() == before, f"cut {cut}"
@@ -147,7 +147,7 @@ async def test_a_window_on_another_machine_keeps_this_one_out(stage):
         before = await stage.specs()
         with pytest.raises(Refused, match="begun by kim"):
             await maintenance.start(proposal, stage)
-        assert maintenance.unfinished() is None and await stage.specs() == before
+        assert await maintenance.unfinished() is None and await stage.specs() == before
     await stage.client.delete(path("Lease", "kube-system", "cockpit-window"))
 
 
@@ -222,9 +222,9 @@ async def test_nothing_is_changed_that_could_not_be_stored_first(stage, monkeypa
                 raise OSError(28, "No space left on device")
         save(store, stored)
 
-    with monkeypatch.context() as patch, pytest.raises(Exception, match="No space left"):
+    with monkeypatch.context() as patch:
         patch.setattr(WindowStore, "save", full_disk)
-        await begin(stage)
+        assert "No space left" in (await begin(stage)).problem
     assert await stage.specs() | {"lock": None} == before
 
 
@@ -253,19 +253,19 @@ async def test_what_comes_between_the_check_and_the_cordon_is_not_harmed(stage, 
     pod = {"metadata": {"labels": {"app": "job"}}, "spec": pod_spec(nodeName=host, restartPolicy="Never")}
     job = {"kind": "Job", "metadata": {"name": "job"}, "spec": {"template": pod, "backoffLimit": 0}}
     cordon, surprises = (
-        Alterations.cordon,
+        Ledger.cordon,
         [
             lambda: stage.client.patch(path("Deployment", SPACE, "api"), {"spec": {"replicas": 5}}),
             lambda: stage.script.apply(SPACE, job),
         ],
     )
 
-    async def late(alterations, node):
+    async def late(ledger, node):
         await surprises.pop(0)()
         await settled(stage, SPACE)
-        await cordon(alterations, node)
+        await cordon(ledger, node)
 
-    monkeypatch.setattr(Alterations, "cordon", late)
+    monkeypatch.setattr(Ledger, "cordon", late)
     assert (
         "someone has just changed Deployment cut/api"
         in (await begin(stage, host, options(8, fix=True))).problem

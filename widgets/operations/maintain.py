@@ -10,8 +10,8 @@ from typing import Any
 from rich.text import Text
 
 from cockpit.analysis.window.outcome import is_ok
-from cockpit.engine import Maintenance, Proposal
-from cockpit.model.errors import BadInput, Refused
+from cockpit.engine import Maintenance, Proposal, UnfinishedWindow
+from cockpit.model.errors import BadInput, CockpitError, Refused
 from cockpit.model.quantity import seconds, typed_count
 from cockpit.model.window import Ending, Window, WindowOptions, Work
 from cockpit.model.window_options import checked_rules, service_path
@@ -25,6 +25,7 @@ from widgets.dialogs.rehearsal import RehearsalPage
 from widgets.operations.conversation import Cancelled, Conversation
 from widgets.operations.overview import OverviewKey
 
+_ANSWER_SECONDS = 2
 _NOTE = (
     "Your shell runs the command for each empty node, whose name is in $COCKPIT_NODE; "
     "with none, you are asked. Name Services like shop/svc/web, and outages like shop/api or shop/*, "
@@ -34,7 +35,7 @@ _NOTE = (
 
 async def maintain(talk: Conversation, chosen: Sequence[str]) -> None:
     key = talk.kept(MaintainKey)
-    if talk.in_overview or key.is_wanted:
+    if talk.in_overview or await key.is_wanted():
         await key.press(chosen)
     else:  # the nodes are chosen in the overview
         overview = talk.kept(OverviewKey)
@@ -53,16 +54,19 @@ class MaintainKey:
         self._running: asyncio.Future[Window] | None = None
         self._work_done = asyncio.Event()
 
-    @property
-    def is_wanted(self) -> bool:
-        """Whether there is a window to go back to, so that no nodes need be chosen."""
-        return self._running is not None or self._maintenance.unfinished() is not None
+    async def is_wanted(self) -> bool:
+        """True if there may be a window to go back to, so that no nodes need be chosen first."""
+        try:
+            async with asyncio.timeout(_ANSWER_SECONDS):
+                return self._running is not None or await self._maintenance.unfinished() is not None
+        except (TimeoutError, CockpitError):
+            return True  # `press` asks again, and shows the error.
 
     async def press(self, nodes: Sequence[str] = ()) -> None:
         if self._running:
             self._show_pane()
-        elif self._maintenance.unfinished():
-            await self._resume_or_abort()
+        elif unfinished := await self._maintenance.unfinished():
+            await self._resume_or_abort(unfinished)
         elif nodes:
             await self._run(self._maintenance.start(await self._confirmed(nodes), self))
         else:
@@ -118,15 +122,13 @@ class MaintainKey:
         except Cancelled:
             return  # to the plan
 
-    async def _resume_or_abort(self) -> None:
-        stored, maintenance = self._maintenance.unfinished(), self._maintenance
-        assert stored
-        cut_off = maintenance.cut_off_notes()
+    async def _resume_or_abort(self, stored: UnfinishedWindow) -> None:
+        maintenance = self._maintenance
 
         def lines(width: int) -> list[Text]:
             state = unfinished_lines(stored.window, self._engine.context, self._engine.now(), width)
             choices = [words.resume_text(stored.options), words.abort_text(stored.options)]
-            return [*state, *notes(cut_off, width), Text(), *notes(choices, width, "", "· ")]
+            return [*state, *notes(stored.work_notes, width), Text(), *notes(choices, width, "", "· ")]
 
         question = Question("An unfinished window", {CONFIRMED: "resume", ABORT: "abort"}, lines)
         answer = await self._talk.ask(question)

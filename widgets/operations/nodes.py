@@ -18,8 +18,8 @@ _RESTART_DELAYS = (0, 30, 90, 420)
 _LIST_SECONDS = 5  # a key pressed right at the start waits this long for the nodes
 
 
-def _stopped(talk: Conversation) -> set[str]:
-    return {entry.node for entry in talk.engine.changed_nodes() if entry.state is NodeChange.STOPPED}
+async def _stopped(talk: Conversation) -> set[str]:
+    return {entry.node for entry in await talk.engine.changed_nodes() if entry.state is NodeChange.STOPPED}
 
 
 async def choose_node(
@@ -34,7 +34,7 @@ async def choose_node(
     snapshot = talk.engine.snapshot
     nodes, meant = {node.name: node for node in snapshot.objects.nodes}, likely(snapshot) if likely else set()
     names = sorted({*nodes, *meant})
-    cells = node_choices(names, snapshot, await talk.engine.read.pod_counts(names), _stopped(talk))
+    cells = node_choices(names, snapshot, await talk.engine.read.pod_counts(names), await _stopped(talk))
     rows = list(zip(cells, names, strict=True))
     meant = meant or {name for name, node in nodes.items() if not node.control_plane}
     problem = snapshot.sources.problems.get("nodes")
@@ -55,7 +55,8 @@ async def uncordon(talk: Conversation, chosen: Sequence[str]) -> None:
 
 
 async def start_node(talk: Conversation, chosen: Sequence[str]) -> None:
-    node = await choose_node(talk, chosen, "Start", lambda seen: _stopped(talk) | seen.silent_nodes)
+    stopped = await _stopped(talk)
+    node = await choose_node(talk, chosen, "Start", lambda seen: stopped | seen.silent_nodes)
     await carry_out(talk, Verb.START_NODE, node)
 
 

@@ -1,25 +1,50 @@
 """The user's command for one node. It outlives the cockpit, so that a dropped link breaks off no upgrade."""
 
+import asyncio
 import fcntl
 import os
+import re
 import signal
 import subprocess
+import time
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from cockpit.model.errors import NotAllowed
+from cockpit.model.errors import NotAllowed, Refused
 from cockpit.model.text import clean_lines
 
-# Its standard input is a locked file, so the lock lasts exactly as long as it does.
-_KEEPER = '"$0" -c "$1" </dev/null; echo $? >"$2"'
+# This shell runs the command and writes down its exit code. Its input and output are locked files, and every
+# process of the command inherits them, so the locks last as long as any of those processes does.
+_KEEPER = '"$0" -c "$1" 9<&0; echo $? >"$2"'
 _MOST_READ = 1 << 16
+_GRACE_SECONDS = 10
+_SET_FOR_IT = ("COCKPIT_NODE", "PWD", "OLDPWD", "SHLVL", "_")
+
+
+def variables_used_by(command: str) -> tuple[str, ...]:
+    """Returns the names of the environment variables that the command mentions and that have a value."""
+    words = set(re.findall(r"\w+", command)) - set(_SET_FOR_IT)
+    return tuple(sorted(name for name in words if os.environ.get(name)))
+
+
+def missing_variables(command: str, used: Sequence[str] | None) -> list[str]:
+    """Returns those of the variables that the command `used` when the window began that have no value now.
+
+    A window in format 1 did not store the names. There it goes by each $NAME that the command does not set.
+    """
+    if used is not None:
+        return [name for name in used if not os.environ.get(name)]
+    read = set(re.findall(r"\$\{?([A-Z]\w*)", command))
+    assigned = set(re.findall(r"(\w+)=", command))
+    return sorted(read - assigned - set(_SET_FOR_IT) - set(os.environ))
 
 
 class NodeCommand:
     def __init__(self, folder: Path, node: str) -> None:
         self._folder, self.node = folder, node
-        self.log, self._lock, self._exit = (folder / f"{node}.{suffix}" for suffix in ("log", "pid", "exit"))
-        self._process: subprocess.Popen[bytes] | None = None
+        self.log, self._pid, self._exit = (folder / f"{node}.{suffix}" for suffix in ("log", "pid", "exit"))
+        self._keeper: subprocess.Popen[bytes] | None = None
         self._read = self.log.stat().st_size if self.log.exists() else 0
 
     def forget_outcome(self) -> None:
@@ -28,33 +53,28 @@ class NodeCommand:
     def start(self, command: str, directory: str) -> None:
         try:
             self._folder.mkdir(mode=0o700, exist_ok=True)
-            with self._lock.open("w") as lock, self.log.open("ab") as log:
-                fcntl.flock(lock, fcntl.LOCK_EX)
-                self._process = subprocess.Popen(
+            with self._pid.open("w+") as pid, self.log.open("ab") as log:
+                for file in (pid, log):
+                    fcntl.flock(file, fcntl.LOCK_SH)
+                self._keeper = subprocess.Popen(
                     ["/bin/sh", "-c", _KEEPER, os.environ.get("SHELL") or "/bin/sh", command, self._exit],
-                    stdin=lock,
+                    stdin=pid,  # The command shares our position, at the file's end, so it reads nothing.
                     stdout=log,
                     stderr=log,
                     cwd=directory or None,
                     env={**os.environ, "COCKPIT_NODE": self.node},
                     start_new_session=True,
                 )
-                lock.write(str(self._process.pid))
+                pid.write(str(self._keeper.pid))
         except OSError as error:
             raise NotAllowed(f"cannot start the command for {self.node}: {error}") from None
 
     @property
     def running(self) -> bool:
-        if self._process:
-            return self._process.poll() is None
-        try:
-            with self._lock.open() as lock:
-                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return True
-        except FileNotFoundError:
-            pass
-        return False
+        """True while any of its processes lives. What a successful command leaves behind does not count."""
+        if self._keeper:
+            self._keeper.poll()  # This reaps it once it has ended.
+        return self.exit_code != 0 and (_is_locked(self._pid) or _is_locked(self.log))
 
     @property
     def exit_code(self) -> int | None:
@@ -65,8 +85,8 @@ class NodeCommand:
             return None
 
     def new_lines(self) -> list[str]:
-        """What it has printed since the last call; of a flood, the end."""
-        finished = not self.running
+        """Returns what it has printed since the last call. Of a flood, it returns only the end."""
+        finished = self.exit_code is not None or not self.running
         with suppress(FileNotFoundError), self.log.open("rb") as log:
             start = log.seek(max(self._read, self.log.stat().st_size - _MOST_READ))
             chunk = log.read()
@@ -75,7 +95,29 @@ class NodeCommand:
             return clean_lines(whole.decode(errors="replace"))
         return []
 
-    def terminate(self) -> None:
-        if self.running:  # so the pid is still its own
-            with suppress(OSError, ValueError):
-                os.killpg(int(self._lock.read_text()), signal.SIGTERM)
+    async def end(self) -> None:
+        """Sends SIGTERM, and SIGKILL if that does not help. It returns only once the command has ended."""
+        for number in (signal.SIGTERM, signal.SIGKILL):
+            if self.running:  # Otherwise its pid may be another program's by now.
+                with suppress(OSError, ValueError):
+                    os.killpg(int(self._pid.read_text()), number)
+            deadline = time.monotonic() + _GRACE_SECONDS
+            while time.monotonic() < deadline:
+                if not self.running:
+                    return
+                await asyncio.sleep(0.1)
+        raise Refused(
+            f"a process of the command for {self.node} could not be ended, so nothing was put back. "
+            f"It has {self._pid} or {self.log} open. End it or wait for it, and then abort again"
+        )
+
+
+def _is_locked(file: Path) -> bool:
+    try:
+        with file.open("rb") as opened:
+            fcntl.flock(opened, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    except FileNotFoundError:
+        pass
+    return False

@@ -8,6 +8,7 @@ from cockpit.actions.maintenance.store import StoredWindow, WindowStore
 from cockpit.actions.plan import Emit
 from cockpit.journal.events import WindowChanged
 from cockpit.model.availability import Availability
+from cockpit.model.errors import NotAllowed
 from cockpit.model.window import NodeStep, Window
 
 
@@ -15,6 +16,7 @@ class Progress:
     def __init__(self, store: WindowStore, stored: StoredWindow, emit: Emit) -> None:
         self.store, self._stored, self._emit = store, stored, emit
         self.options, self.agreed_surges = stored.options, stored.agreed_surges
+        self._is_ending = False
         emit(WindowChanged(stored.window, whole=True))
 
     @property
@@ -23,7 +25,15 @@ class Progress:
 
     def save(self, **fields: Any) -> None:
         self.tell(**fields)
-        self.store.save(self._stored)
+        try:
+            self.store.save(self._stored)
+        except NotAllowed:
+            if not self._is_ending:
+                raise
+
+    def begin_ending(self) -> None:
+        """From now on a full disk is no obstacle: what is left to do is safe even if it is done twice."""
+        self._is_ending = True
 
     def save_step(self, node: str, **fields: Any) -> None:
         if (step := replace(self.window.step(node), **fields)) != self.window.step(node):

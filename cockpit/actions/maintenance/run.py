@@ -3,12 +3,14 @@
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import groupby
 
-from cockpit.actions.changed_nodes import ChangedNodeList
-from cockpit.actions.maintenance.alterations import Alterations, node_ref
+from cockpit.actions.maintenance import lock
+from cockpit.actions.maintenance.changed_nodes import ChangedNodeList
 from cockpit.actions.maintenance.checking import recheck
 from cockpit.actions.maintenance.emptying import Emptying
+from cockpit.actions.maintenance.ledger import Ledger
 from cockpit.actions.maintenance.observing import WindowObserver
 from cockpit.actions.maintenance.progress import Progress
 from cockpit.actions.maintenance.waiting import Waiting
@@ -22,8 +24,10 @@ from cockpit.decode.objects import node as decode_node
 from cockpit.kube.client import Client
 from cockpit.kube.lists import heard_since, read_node
 from cockpit.kube.paths import path
+from cockpit.kube.retry import retry
 from cockpit.model.cluster import Cluster
 from cockpit.model.errors import Refused
+from cockpit.model.objects import Node
 from cockpit.model.window import Awaited, Phase, Touched, Work
 from cockpit.present.words import window_run as words
 from cockpit.sources.live_cluster import LiveCluster
@@ -48,7 +52,7 @@ class WindowRun:
         self._observer, self._tries_refused_steps = observer, tries_refused_steps
         self._client, self._live, self._progress = client, live, progress
         self._before_evicting, self._waiting = before_evicting, Waiting(live, progress)
-        self._alterations = Alterations(client, changed_nodes, progress)
+        self._ledger = Ledger(client, changed_nodes, progress)
         self._work = NodeWork(progress, self._waiting, attendant)
         self._were_ready = {node.name for node in live.cluster.nodes if node.ready}
         self._just_resumed = progress.window.resumes > 0
@@ -62,30 +66,44 @@ class WindowRun:
 
     async def _take(self, nodes: list[str]) -> None:
         await self._work.collect(nodes)
-        to_do = [node for node in nodes if not await self._is_worked_on(node)]
-        if len(to_do) > 1 and not self._progress.window.under_way and not (await self._check(to_do)).ok:
+        to_do = [node for node in nodes if await self._needs_work(node)]
+        to_empty = [node for node in to_do if not self._progress.window.step(node).deleted]
+        if len(to_empty) > 1 and not self._progress.window.under_way and not (await self._check(to_empty)).ok:
             # They are no longer safe together. That is stored, or a resumed window would join them again.
             self._progress.split_group(nodes)
             for node in nodes:
                 await self._take([node])
             return
-        if to_do:
-            await self._empty(to_do, await self._checked(to_do))
-            # A node autoscaler may remove a node as soon as it is empty.
-            if to_do := [node for node in to_do if not await self._is_worked_on(node)]:
-                await self._work.do(to_do)
+        if to_empty:
+            await self._empty(to_empty, await self._checked(to_empty))
+        # A node autoscaler may remove a node as soon as it is empty.
+        if to_do := [node for node in to_do if await self._needs_work(node)]:
+            await self._work.do(to_do)
         await self._bring_back(nodes)
 
-    async def _is_worked_on(self, name: str) -> bool:
-        step = self._progress.window.step(name)
-        raw = await self._client.find(path("Node", None, name))
-        if raw is None or decode_node(raw).uid != step.uid:
+    async def _needs_work(self, name: str) -> bool:
+        """A node that has gone needs no work, but work that has begun is not done until it has succeeded."""
+        node, step = await self._read_node(name), self._progress.window.step(name)
+        if step.work_ended:
+            return False
+        if not step.work_began:
+            return not step.deleted
+        if node and step.deleted:  # The failed work has replaced it, and the new node may have Pods.
+            await self._ledger.uncordon(name)
+            self._progress.save_step(name, uid=node.uid, deleted=False, phase=Phase.EVICTING, residents=())
+        return True
+
+    async def _read_node(self, name: str) -> Node | None:
+        """Returns whichever node has this name now, and notes it if the step's own node has gone."""
+        raw = await retry(partial(self._client.find, path("Node", None, name)))
+        node, step = raw and decode_node(raw), self._progress.window.step(name)
+        if not step.deleted and not (node and node.uid == step.uid):
+            await lock.require_held(self._client, self._progress.window)  # Another cluster would lack it too.
             self._progress.save_step(name, deleted=True)
-            return True
-        return step.work_ended is not None
+        return node or None
 
     async def _check(self, nodes: list[str]) -> WindowPlan:
-        ours = [node for node in nodes if self._alterations.has(node_ref(node))]
+        ours = [node for node in nodes if self._ledger.has_cordoned(node)]
         return await recheck(self._client, nodes, self._progress.options.rules, ours)
 
     async def _checked(self, nodes: list[str]) -> StepPlan:
@@ -125,9 +143,10 @@ class WindowRun:
         return found + [words.unlisted_surge_text(ref) for ref in unlisted]
 
     async def _empty(self, nodes: list[str], plan: StepPlan) -> None:
+        await lock.require_held(self._client, self._progress.window)
         for name in nodes:
             node, step = await read_node(self._client, name), self._progress.window.step(name)
-            theirs = node.cordoned and not self._alterations.has(node_ref(name))
+            theirs = node.cordoned and not self._ledger.has_cordoned(name)
             self._progress.save_step(
                 name,
                 phase=Phase.EVICTING,
@@ -138,14 +157,14 @@ class WindowRun:
                 residents=step.residents or tuple(state.residents(self._live.cluster, name)),
             )
             if not theirs:
-                await self._alterations.cordon(node)
+                await self._ledger.cordon(node)
         await self._before_evicting(nodes)
         for surge in plan.surges:
-            await self._alterations.add_replica(surge)
+            await self._ledger.add_replica(surge)
         await self._await_extra_replicas(nodes, plan)
         emptying = Emptying(self._client, self._progress, plan)
         await self._waiting.until(Awaited.EVICTIONS, nodes, emptying.advance)
-        await self._alterations.take_replicas_away()
+        await self._ledger.take_replicas_away()
         for name in nodes:
             self._progress.save_step(name, phase=Phase.REPLACING, emptied=time.time())
         await self._await_pods(Awaited.REPLACEMENTS, nodes, node_is_out=True)
@@ -215,11 +234,12 @@ class WindowRun:
         await self._waiting.until(
             Awaited.DAEMON_SETS, nodes, missing_residents, steady=_REPORT_SECONDS if has_residents else 0
         )
-        await self._alterations.take_replicas_away()  # of a step that was cut off, whose node then went
+        await self._ledger.take_replicas_away()  # of a step that was cut off, whose node then went
         self._observer.look()
+        await lock.require_held(self._client, self._progress.window)
         for name in nodes:
             self._progress.save_step(name, phase=Phase.SETTLING, failed=False)
-            await self._alterations.uncordon(name)
+            await self._ledger.uncordon(name)
         steps = [self._progress.window.step(node) for node in nodes]
         await self._await_pods(Awaited.PENDING_PODS, nodes, any(step.stays_cordoned for step in steps))
         self._observer.look()  # What it has not yet noted belongs to this step.
@@ -230,7 +250,7 @@ class WindowRun:
     async def _absent(self, cluster: Cluster, nodes: list[str], worked: bool) -> list[str]:
         found = []
         for name in nodes:
-            await self._is_worked_on(name)
+            await self._read_node(name)
             step, node = self._progress.window.step(name), cluster.node(name)
             if step.deleted:
                 continue

@@ -6,18 +6,21 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import field, replace
 from pathlib import Path
 
 from cockpit import __version__
+from cockpit.actions.maintenance import lock
+from cockpit.actions.maintenance.identity import ClusterIdentity, StateFolders, identify, is_this_cluster
 from cockpit.journal.codec import decoder, encode
+from cockpit.kube.client import Client
 from cockpit.model.errors import BadInput, NotAllowed, Refused
 from cockpit.model.record import record
 from cockpit.model.window import Window, WindowOptions
 from cockpit.model.workload import Ref
-from cockpit.system.files import MIB, read_at_most
+from cockpit.system.files import MIB, for_owner_only, read_at_most
 
-FORMAT = 1
+FORMAT = 2
 _KIND = "cockpit-window"
 _MOST_BYTES = 64 * MIB
 
@@ -27,6 +30,9 @@ class StoredWindow:
     window: Window
     options: WindowOptions
     agreed_surges: tuple[Ref, ...] = ()  # the workloads that the plan said might get an extra replica
+    cluster: ClusterIdentity = field(default_factory=ClusterIdentity)
+    # These are the names of the environment variables that the command uses. Format 1 did not store them.
+    variables: tuple[str, ...] | None = None
 
 
 class WindowStore:
@@ -40,10 +46,10 @@ class WindowStore:
         """Keeps other cockpits on this machine away from the window, for as long as this one lives."""
         with self._writing():
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            lock = (self._folder / "window.lock").open("w")
-        with lock:
+            file = (self._folder / "window.lock").open("a")
+        with file:
             try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 raise Refused("another cockpit on this machine is running a window on this cluster") from None
             yield
@@ -53,7 +59,7 @@ class WindowStore:
             return None
         try:
             raw = json.loads(read_at_most(self.file, _MOST_BYTES, str(self.file)))
-            if raw["kind"] == _KIND and raw["format"] > FORMAT:
+            if raw["format"] > FORMAT and raw["kind"] == _KIND:
                 raise BadInput(
                     f"{self.file} is in window format {raw['format']}, and cockpit {__version__} reads up to "
                     f"format {FORMAT}. Upgrade the cockpit to go on with that window."
@@ -66,13 +72,18 @@ class WindowStore:
                 f"{self.file} is damaged ({type(error).__name__}: {error}). cockpit check -A lists what the "
                 "window left changed; put that back by hand, and then delete the file."
             ) from None
-        return replace(stored, options=replace(stored.options, **verbatim))
+        if raw["format"] == 1:
+            nodes = {step.node: step.uid for step in stored.window.steps}
+            stored = replace(stored, cluster=ClusterIdentity(nodes=nodes))
+        options = replace(stored.options, **verbatim)
+        window = replace(stored.window, rules=options.rules, max_loss=options.max_loss)
+        return replace(stored, window=window, options=options)
 
     def save(self, stored: StoredWindow) -> None:
         content = json.dumps({"kind": _KIND, "format": FORMAT, **encode(stored, tagged=False)})
         draft = self.file.with_suffix(".new")
         with self._writing():
-            with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:
+            with open(draft, "w", encoding="utf-8", opener=for_owner_only) as file:
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
@@ -92,5 +103,23 @@ class WindowStore:
         except OSError as error:
             raise NotAllowed(
                 f"cannot note the window's progress in {self._folder} ({error.strerror}), so nothing more "
-                "is changed. Make room there, or point XDG_STATE_HOME at a writable folder."
+                "is changed. Make room there and resume, or abort, which needs no room."
             ) from None
+
+
+async def find_window(client: Client, folders: StateFolders) -> WindowStore | None:
+    """Returns the store of this cluster's unfinished window. It makes no request if no cluster has one."""
+    for file in sorted(folders.root.glob("*/window.json")):
+        store = WindowStore(file.parent)
+        try:
+            stored = store.load()
+        except BadInput:
+            if file.parent in (folders.by_address, folders.of(await identify(client, {}))):
+                raise
+            continue  # Another cluster's damaged file must not keep this one from having a window.
+        if stored is None:
+            continue
+        # If all the window's nodes have been replaced, its Lease may be the only sign that is left.
+        if await is_this_cluster(client, stored.cluster) or await lock.is_held_by(client, stored.window):
+            return store
+    return None

@@ -32,7 +32,7 @@ class NodeWork:
         steps = map(self._progress.window.step, nodes)
         begun = [step.node for step in steps if step.work_began and not step.work_ended]
         if self._progress.options.work is Work.COMMAND and begun:
-            await self._await_commands([self._command(node) for node in begun])
+            await self._await_commands([self._command(node) for node in begun], with_leftovers=True)
 
     async def do(self, nodes: Sequence[str]) -> None:
         options = self._progress.options
@@ -54,11 +54,15 @@ class NodeWork:
     def _command(self, node: str) -> NodeCommand:
         return NodeCommand(self._progress.store.work_folder, node)
 
-    async def _await_commands(self, commands: list[NodeCommand]) -> NodeCommand | None:
-        """Returns the first that failed."""
+    async def _await_commands(
+        self, commands: list[NodeCommand], with_leftovers: bool = False
+    ) -> NodeCommand | None:
+        """Returns the first that failed. `with_leftovers` also awaits what a failed command left running."""
 
         def still_running(_: Cluster) -> list[str]:
-            running = [command for command in commands if command.running]
+            running = [
+                each for each in commands if each.running and (with_leftovers or each.exit_code is None)
+            ]
             for command in commands:
                 for line in command.new_lines():
                     self._attendant.command_printed(command.node, line)

@@ -206,7 +206,7 @@ def window_document(window: Window, now: float, checks: Mapping[str, WindowPlan]
             "services": [loss.service for loss in outcome.unagreed_losses(window)],
         },
         "fixes": [{"workload": ref.path} for ref in window.surged],
-        "left_changed": list(map(words.alteration_text, window.altered)),
+        "left_changed": words.left_changed_texts(window),
         "services": [
             {
                 "service": loss.service,

@@ -162,7 +162,7 @@ def probe_gap_text(why: str) -> str:
 
 
 def cut_off_text(step: NodeStep, running: bool, code: int | None, log: str) -> str:
-    if step.failed and code:
+    if step.failed and code and not running:
         return sentence(f"the command for {step.node} failed with exit code {code}, and has yet to succeed")
     text = f"The window was cut off midway through the command for {step.node}."
     if running:
@@ -177,6 +177,23 @@ def unfinished_text(window: Window, command: str) -> str:
     return (
         f"the window of {utc(window.began)} is unfinished, and two cannot run at once. "
         f"Go on with it: {command} --resume. Or put everything back: {command} --abort"
+    )
+
+
+def held_by_another_text(other: str, left: Sequence[Alteration]) -> str:
+    return (
+        f"another window now has this cluster ({other}), and it may rely on what this one changed. "
+        f"{' '.join(map(alteration_text, left))} "
+        "Nothing was put back. Abort again once that window has ended."
+    )
+
+
+def missing_variables_text(names: Sequence[str]) -> str:
+    example = " ".join(f"{name}=..." for name in names)
+    return (
+        f"the window's command uses {listing((f'${name}' for name in names), None)}, which "
+        f"{plural(len(names), 'has', 'have')} no value here. Values are never stored, so give "
+        f"{plural(len(names), 'it', 'them')} again: {example} cockpit maintain --resume"
     )
 
 
@@ -221,16 +238,25 @@ def uncordoned_early_text(node: str) -> str:
 
 
 def alteration_text(each: Alteration) -> str:
-    if not each.before:
+    if each.is_cordon:
         return f"{each.target.name} is cordoned."
     values = (f"{name} {each.after[name]:,} in place of {value:,}" for name, value in each.before.items())
     return f"{each.target.full_name} has {listing(values)}."
 
 
+def left_changed_texts(window: Window) -> list[str]:
+    return [
+        alteration_text(each)
+        for each in (window.altered if window.left_changed is None else window.left_changed)
+    ]
+
+
 def state_texts(window: Window) -> list[str]:
-    """What an unfinished window has left as it is."""
+    """Says how an unfinished window has left the cluster."""
     texts = [f"{step.node} got as far as: {PHASES[step.phase]}." for step in window.under_way]
-    texts += map(alteration_text, window.altered)
+    if window.altered and window.left_changed is None:
+        texts.append("The cluster was not read again, so what follows is from the window's own notes.")
+    texts += left_changed_texts(window)
     if waiting := [step.node for step in window.steps if step.phase is Phase.NOT_STARTED]:
         texts.append(f"{listing(waiting)} {plural(len(waiting), 'has', 'have')} not been touched.")
     return texts
@@ -241,7 +267,10 @@ def next_steps(command: str) -> list[str]:
 
 
 def resume_text(options: WindowOptions) -> str:
-    again = " A command that is still running is waited for, and one that did not succeed is run again."
+    again = (
+        " A command that is still running is waited for, and one that did not succeed is run again, "
+        "with the environment variables that are set now."
+    )
     text = (
         f"Resuming checks each node afresh, and repeats no finished work.{again if options.command else ''}"
     )
@@ -249,5 +278,7 @@ def resume_text(options: WindowOptions) -> str:
 
 
 def abort_text(options: WindowOptions) -> str:
-    ending = " A command that is still running is ended." if options.command else ""
+    ending = (
+        " A command that is still running is ended first, by force if need be." if options.command else ""
+    )
     return f"Aborting takes extra replicas away and uncordons the nodes, whatever state they are in.{ending}"

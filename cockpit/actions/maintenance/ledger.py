@@ -1,0 +1,178 @@
+"""Makes a window's changes to the cluster, and takes them back.
+
+Each change is stored before it is made, and may be made twice. The changed object gets an annotation that
+names the window, so that no window takes back another's change.
+"""
+
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+from cockpit.actions.annotations import clear_revisions
+from cockpit.actions.cordon import set_cordon
+from cockpit.actions.maintenance.changed_nodes import ChangedNodeList
+from cockpit.actions.maintenance.lock import is_signed_by, signature
+from cockpit.actions.maintenance.progress import Progress
+from cockpit.analysis.window.surge import Surge
+from cockpit.decode.fields import window_note
+from cockpit.kube.client import Client
+from cockpit.kube.paths import path
+from cockpit.kube.retry import retry
+from cockpit.kube.writes import patch_afresh
+from cockpit.model.errors import Outdated
+from cockpit.model.history import NodeChange
+from cockpit.model.objects import Node
+from cockpit.model.record import Json
+from cockpit.model.window import Alteration, Window
+from cockpit.model.workload import WINDOW_NOTE, Ref
+
+
+def node_ref(name: str) -> Ref:
+    return Ref("Node", "", name, "v1")
+
+
+def surge_alterations(surge: Surge) -> list[Alteration]:
+    """Returns them in the order in which they are taken back. The window sets only the values of the first.
+
+    Under an HPA that is the HPA's, and the HPA then raises the replicas.
+    """
+    workload, more = surge.workload, surge.workload.replicas + 1
+    replicas = Alteration(workload.ref, workload.uid, {"replicas": workload.replicas}, {"replicas": more})
+    if (autoscaler := surge.autoscaler) is None:
+        return [replicas]
+    before, after = {"minReplicas": autoscaler.minimum}, {"minReplicas": max(more, autoscaler.minimum)}
+    if autoscaler.maximum < more:
+        before["maxReplicas"], after["maxReplicas"] = autoscaler.maximum, more
+    holder = Ref("HorizontalPodAutoscaler", workload.namespace, autoscaler.name, "autoscaling/v2")
+    return [Alteration(holder, autoscaler.uid, before, after), replicas]
+
+
+async def read_left_changed(client: Client, window: Window) -> tuple[Alteration, ...]:
+    """Returns the window's changes that have not been put back, with the values that the cluster has now."""
+    found = []
+    for each in window.altered:
+        raw = await _read(client, each)
+        if raw is None or _is_another_windows(raw, window):
+            continue
+        if each.is_cordon:
+            if raw["spec"].get("unschedulable"):
+                found.append(each)
+            continue
+        now = {name: raw["spec"].get(name, value) for name, value in each.before.items()}
+        if differing := {name: value for name, value in each.before.items() if now[name] != value}:
+            found.append(replace(each, before=differing, after=now))
+    return tuple(found)
+
+
+class Ledger:
+    def __init__(self, client: Client, changed_nodes: ChangedNodeList, progress: Progress) -> None:
+        self._client, self._changed_nodes, self._progress = client, changed_nodes, progress
+
+    def has_cordoned(self, name: str) -> bool:
+        return any(each.target == node_ref(name) for each in self._progress.window.altered)
+
+    async def cordon(self, node: Node) -> None:
+        window = self._progress.window
+        if not self.has_cordoned(node.name):
+            self._progress.save(altered=(*window.altered, Alteration(node_ref(node.name), node.uid)))
+        await set_cordon(
+            self._client, self._changed_nodes, node.name, True, f"cordoned for {signature(window)}"
+        )
+
+    async def add_replica(self, surge: Surge) -> None:
+        window, wanted = self._progress.window, surge_alterations(surge)
+        # After a cut, the stored values are the original ones, and those in the cluster may be ours.
+        altered = {each.target: each for each in (*wanted, *window.altered)}
+        surged = dict.fromkeys([*window.surged, surge.workload.ref])
+        self._progress.save(altered=tuple(altered.values()), surged=tuple(surged))
+        first, *following = (altered[each.target] for each in wanted)
+        try:
+            for each in following:  # The annotation warns others that the replicas are only for the moment.
+                await self._alter(each, {})
+            await self._alter(first, first.after)
+        except Outdated:
+            await self._put_back([first, *following])
+            raise
+
+    async def take_replicas_away(self) -> None:
+        await self._put_back([each for each in self._progress.window.altered if not each.is_cordon])
+
+    async def uncordon(self, name: str) -> None:
+        await self._put_back(
+            [each for each in self._progress.window.altered if each.target == node_ref(name)]
+        )
+
+    async def _alter(self, each: Alteration, values: dict[str, int]) -> None:
+        window = self._progress.window
+        was = ", ".join(f"{name} was {value}" for name, value in each.before.items())
+
+        def build(fresh: Json) -> Json:
+            if not _is_as_we_know_it(each, fresh) or _is_another_windows(fresh, window):
+                raise Outdated(f"someone has just changed {each.target.full_name}, so no replica was added")
+            return _patch(values, f"{was} before {signature(window)}")
+
+        def is_applied(raw: Json) -> bool:
+            return (
+                is_signed_by(window_note(raw["metadata"]), window) and values.items() <= raw["spec"].items()
+            )
+
+        await patch_afresh(self._client, each.target, each.uid, build, is_applied)
+
+    async def _put_back(self, alterations: list[Alteration]) -> None:
+        """A value that someone else has changed since is left as it is."""
+        for each in alterations:
+            is_back = await (self._put_back_node(each) if each.is_cordon else self._put_back_values(each))
+            window = self._progress.window
+            self._progress.save(
+                altered=tuple(other for other in window.altered if other != each),
+                overtaken=window.overtaken if is_back else (*window.overtaken, each.target),
+            )
+
+    async def _put_back_node(self, each: Alteration) -> bool:
+        """Returns False if the node stays cordoned, because the cordon is someone else's by now."""
+        raw = await retry(partial(_read, self._client, each))
+        if raw and is_signed_by(window_note(raw["metadata"]), self._progress.window):
+            await set_cordon(self._client, self._changed_nodes, each.target.name, False, "")
+            return True
+        await self._changed_nodes.remove(each.target.name, NodeChange.CORDONED)
+        return not (raw and raw["spec"].get("unschedulable"))
+
+    async def _put_back_values(self, each: Alteration) -> bool:
+        """Returns False if some value stays as it is, because someone else has set it."""
+
+        def build(fresh: Json) -> Json:
+            if _is_another_windows(fresh, self._progress.window):
+                raise Outdated(f"another window has changed {each.target.full_name}")
+            ours = {
+                name: old for name, old in each.before.items() if fresh["spec"].get(name) == each.after[name]
+            }
+            return _patch(ours, None)
+
+        def is_applied(raw: Json) -> bool:
+            return not window_note(raw["metadata"]) and not build(raw)["spec"]
+
+        with suppress(Outdated):
+            raw = await patch_afresh(self._client, each.target, each.uid, build, is_applied)
+            if each.target.kind == "Deployment":
+                await clear_revisions(self._client, each.target, WINDOW_NOTE)
+            return _is_as_we_know_it(each, raw)
+        return await _read(self._client, each) is None
+
+
+async def _read(client: Client, each: Alteration) -> Json | None:
+    """Returns None if the object has been deleted, even if another now has its name."""
+    raw = await client.find(path(each.target.kind_key, each.target.namespace or None, each.target.name))
+    return raw if raw and raw["metadata"]["uid"] == each.uid else None
+
+
+def _patch(spec: dict[str, int], note: str | None) -> Json:
+    return {"metadata": {"annotations": {WINDOW_NOTE: note}}, "spec": spec}
+
+
+def _is_another_windows(raw: Json, window: Window) -> bool:
+    note = window_note(raw["metadata"])
+    return note != "" and not is_signed_by(note, window)
+
+
+def _is_as_we_know_it(each: Alteration, raw: Json) -> bool:
+    return all(raw["spec"].get(name) in (value, each.after[name]) for name, value in each.before.items())

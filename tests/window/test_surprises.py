@@ -1,0 +1,203 @@
+"""What `cockpit maintain` does when the work, a colleague or the machine surprises it."""
+
+import json
+import os
+import shlex
+import signal
+import sys
+from contextlib import asynccontextmanager, suppress
+
+import pytest
+
+from cockpit.kube.paths import path
+from cockpit.system.tasks import background
+from tests.analysis.scripted import start_scripted_lab
+from tests.kube.proxies import Gateway
+from tests.support import cockpit, connection_to, run, until
+from tests.window.stage import stage_on
+from tests.window.towns import deployment, settled
+
+pytestmark = pytest.mark.cluster
+
+SPACE = "surprise"
+LEASE = path("Lease", "kube-system", "cockpit-window")
+AWAIT_GO = "for i in $(seq 3000); do [ -e {0}/go ] && break; sleep 0.1; done"
+
+
+@pytest.fixture(scope="module")
+def scripted_lab():
+    with start_scripted_lab() as lab:
+        yield lab
+
+
+@pytest.fixture
+async def stage(scripted_lab, tmp_path, monkeypatch):
+    """Has the nodes a, b and c, and one Pod of `api` on c. The cockpit reaches it like any other cluster."""
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    monkeypatch.setenv("KUBECONFIG", str(tmp_path / "kubeconfig"))
+    async with stage_on(scripted_lab) as stage, gateway_to(stage.client, tmp_path) as stage.gateway:
+        if not await stage.client.find(path("Namespace", None, SPACE)):
+            await stage.script.namespace(SPACE)
+        await stage.script.node("c")
+        await stage.script.apply(SPACE, deployment("api", 1))
+        await settled(stage, SPACE)
+        for name in "ab":
+            await stage.script.node(name)
+        stage.kubectl = shlex.join([str(scripted_lab.kubectl), "--cache-dir", str(tmp_path / "cache")])
+        yield stage
+        (tmp_path / "go").touch()
+        await stage.client.delete(path("Lease", "kube-system"), fieldSelector="metadata.name=cockpit-window")
+        await stage.clear(SPACE)
+
+
+@asynccontextmanager
+async def gateway_to(client, folder):
+    """Points the kubeconfig in the folder at a new local port, behind which the client's cluster answers."""
+    async with Gateway(client.context.server, client.credentials.tls) as gateway:
+        config = {
+            "clusters": [{"name": "tunnel", "cluster": {"server": gateway.url}}],
+            "contexts": [{"name": "tunnel", "context": {"cluster": "tunnel", "namespace": SPACE}}],
+            "current-context": "tunnel",
+        }
+        (folder / "kubeconfig").write_text(json.dumps(config))
+        yield gateway
+
+
+async def maintain(*words, **more):
+    return await cockpit("maintain", *words, "--yes", "-o", "json", **more)
+
+
+async def is_cordoned(stage, node):
+    return (await stage.client.get(path("Node", None, node)))["spec"].get("unschedulable", False)
+
+
+async def kill_in_mid_command(folder, command):
+    """Leaves a window on node a whose command still runs. Returns the pids of its keeper and its shell."""
+    pids = folder / "pids"
+    noted = f"echo $PPID $$ $(cut -d' ' -f4 /proc/$PPID/stat) > {pids}.new; mv {pids}.new {pids}"
+    async with background() as tasks:
+        running = tasks.start(maintain("a", "--exec", command.replace("NOTE", noted)))
+        await until(pids.exists)
+        keeper, shell, window = map(int, pids.read_text().split())
+        os.kill(window, signal.SIGKILL)
+        await running
+    return keeper, shell
+
+
+def is_alive(pid):
+    with suppress(FileNotFoundError), open(f"/proc/{pid}/stat", encoding="utf-8") as stat:
+        return stat.read().rpartition(") ")[2][0] != "Z"
+    return False
+
+
+async def test_an_outage_during_the_work_fails_the_window_even_after_a_resume(stage, tmp_path):
+    once = f"[ -e {tmp_path}/go ] || {{ {stage.kubectl} delete pod -l app=api; exit 1; }}"
+    stopped = await maintain("a", "--exec", once)
+    assert stopped.code == 1 and "surprise/api had no Ready Pod" in stopped.json["headline"]
+    await settled(stage, SPACE)
+    (tmp_path / "go").touch()
+    ran = await maintain("--resume", "--record", tmp_path / "night.jsonl")
+    assert (ran.code, ran.json["ok"], ran.json["ending"]) == (1, False, "done")
+    (api,) = ran.json["workloads"]
+    assert (api["kind"], api["name"], api["fewest_ready"]) == ("Deployment", "api", 0) and api["down_seconds"]
+    replayed = (await cockpit("report", tmp_path / "night.jsonl", "-o", "json")).json["window"]
+    assert (replayed["ok"], replayed["headline"]) == (False, ran.json["headline"])
+
+
+async def test_a_window_belongs_to_its_cluster_and_not_to_a_port(stage, tmp_path):
+    assert (await maintain("a", "b", "--exec", f"[ -e {tmp_path}/go ]")).code == 1
+    (tmp_path / "go").touch()
+    with start_scripted_lab() as other_lab:
+        async with connection_to(other_lab) as other:
+            port = stage.gateway.url
+            async with Gateway(other.client.context.server, other.client.credentials.tls) as second:
+                stage.gateway.rule = second.forward
+                assert (await maintain("--resume")).code == 2
+                assert (await maintain("--abort")).json["steps"] == []
+                await other.client.create(path("Node"), {"metadata": {"name": "a"}})
+                assert "cordoned" not in (await cockpit("uncordon", "a", "--yes")).err
+    async with gateway_to(stage.client, tmp_path) as moved:
+        assert moved.url != port
+        assert "uncordon a" in (await cockpit("cordon", "c", "--yes")).err
+        ran = await maintain("--resume")
+    assert [(step["verdict"], step["deleted"]) for step in ran.json["steps"]] == [("done", False)] * 2
+    assert ran.code == 0 and not await is_cordoned(stage, "a")
+
+
+async def test_an_abort_leaves_a_node_that_another_window_holds(stage, tmp_path):
+    colleague = {"XDG_STATE_HOME": str(tmp_path / "colleague")}
+    assert (await maintain("a", "--exec", "false")).code == 1
+    await stage.client.delete(LEASE)
+    assert (await maintain("a", "--exec", "false", env=colleague)).code == 1
+    assert (await maintain("--abort")).code == 1 and await is_cordoned(stage, "a")
+    assert (await maintain("--abort", env=colleague)).code == 0
+    await stage.client.patch(path("Node", None, "a"), {"spec": {"unschedulable": None}})
+    assert (await maintain("a", "--exec", "false", env=colleague)).code == 1
+    assert (await maintain("--abort")).code == 0
+    assert await is_cordoned(stage, "a") and await stage.client.find(LEASE)
+
+
+async def test_a_command_that_deletes_its_node_and_then_fails_is_not_done(stage, tmp_path):
+    command = f"{stage.kubectl} delete node a --ignore-not-found; [ -e {tmp_path}/go ]"
+    assert (await maintain("a", "--exec", command)).code == 1
+    again = await maintain("--resume")
+    assert (again.code, again.json["steps"][0]["verdict"]) == (1, "failed")
+    (tmp_path / "go").touch()
+    assert (await maintain("--resume")).code == 0
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+async def test_an_abort_uncordons_only_once_the_command_has_ended(stage, tmp_path):
+    _, shell = await kill_in_mid_command(tmp_path, "trap '' TERM; NOTE; " + AWAIT_GO.format(tmp_path))
+    async with background() as tasks:
+        aborting = tasks.start(maintain("--abort"))
+
+        async def is_back():
+            return aborting.done() or not await is_cordoned(stage, "a")
+
+        await until(is_back)
+        assert not is_alive(shell)
+        assert (await aborting).code == 0
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+async def test_a_command_whose_parent_was_killed_gets_no_second_copy_beside_it(stage, tmp_path):
+    keeper, _ = await kill_in_mid_command(tmp_path, "NOTE; " + AWAIT_GO.format(tmp_path))
+    os.kill(keeper, signal.SIGKILL)
+    await until(lambda: not is_alive(keeper))
+    assert "still running" in (await cockpit("maintain", "--resume", stdin="n\n")).out.replace("\n", " ")
+
+
+async def test_a_resume_needs_the_commands_variables_and_their_values_are_not_stored(stage, tmp_path):
+    command, given = f'echo "v$VER" >> {tmp_path}/got; [ -e {tmp_path}/go ]', {"VER": "2-secret"}
+    assert (await maintain("a", "--exec", command, env=given)).code == 1
+    (tmp_path / "go").touch()
+    refused = await maintain("--resume")
+    assert refused.code == 2 and "VER" in refused.err
+    assert not any("secret" in file.read_text() for file in (tmp_path / "state").rglob("*") if file.is_file())
+    assert (await maintain("--resume", env=given)).code == 0
+    assert (tmp_path / "got").read_text().split() == ["v2-secret"] * 2
+
+
+async def test_an_abort_needs_no_room_on_the_disk(stage):
+    assert (await maintain("a", "--exec", "false")).code == 1
+    abort = (sys.executable, "-B", "-m", "cockpit", "maintain", "--abort", "--yes")
+    ran = await run("sh", "-c", 'ulimit -f 0; exec "$@"', "sh", *abort)
+    assert ran.code == 0, ran.err
+    assert not await is_cordoned(stage, "a") and not await stage.client.find(LEASE)
+
+
+async def test_an_uncordon_during_the_work_is_reported(stage):
+    ran = await maintain("a", "--exec", f"{stage.kubectl} uncordon a")
+    assert ran.json["steps"][0]["uncordoned_early"] and "Someone else uncordoned a" in ran.err
+
+
+async def test_a_stopped_window_tells_what_the_cluster_holds_now(stage):
+    stage.never_ready.add("api")
+    stopped = await maintain("c", "--fix", "--timeout", "3s")
+    assert "Deployment surprise/api has replicas 2 in place of 1." in stopped.json["left_changed"]
+    for_a_time = await cockpit("scale", "api", "5", "--for", "1h", "--yes", "--no-wait")
+    assert for_a_time.code == 1 and "window" in for_a_time.err
+    await stage.client.patch(path("Deployment", SPACE, "api"), {"spec": {"replicas": 1}})
+    told = (await cockpit("maintain", "--abort", stdin="n\n")).out
+    assert "c is cordoned" in told and "replicas 2" not in told
