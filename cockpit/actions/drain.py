@@ -4,13 +4,14 @@ import asyncio
 import shlex
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 
 from cockpit.actions.cordon import require_cordon_access, set_cordon
-from cockpit.actions.evictions import AT_ONCE, Evictions, evict
 from cockpit.actions.maintenance.changed_nodes import ChangedNodeList
+from cockpit.actions.maintenance.evictor import AT_ONCE, EvictionPolicy, Evictor, evict
+from cockpit.actions.maintenance.refusals import BUDGET_CAUSE, refusal_text
 from cockpit.actions.plan import Emit, Plan, kubectl
-from cockpit.actions.refusals import BUDGET_CAUSE, refusal_text
 from cockpit.analysis.disruption.drain import DrainPlan, plan_drain
 from cockpit.analysis.disruption.pod_plan import (
     DrainFlag,
@@ -21,19 +22,22 @@ from cockpit.analysis.disruption.pod_plan import (
     first_answers,
 )
 from cockpit.analysis.eviction import Budgets
+from cockpit.journal.events import Draining
 from cockpit.kube.access import require_access
 from cockpit.kube.client import Client
-from cockpit.kube.lists import read_node
+from cockpit.kube.lists import read, read_node
 from cockpit.kube.retry import BUSY
 from cockpit.model.action import Action, Verb
 from cockpit.model.cluster import Cluster
 from cockpit.model.errors import ApiError, NotAllowed, Refused
+from cockpit.model.history import EvictionState
 from cockpit.model.pod import Pod
 from cockpit.model.text import listing
 from cockpit.model.workload import Ref
 from cockpit.present.words import drain_previews
 from cockpit.present.words.access import unread_text
 from cockpit.present.words.drain import reason_clauses
+from cockpit.present.words.drain_progress import came_back_text, drained_text, not_drained_text
 from cockpit.sources.drain import read_for_drain
 from cockpit.sources.reader import Selection, read_cluster
 from cockpit.system.tasks import in_thread, together
@@ -95,7 +99,7 @@ async def drain(client: Client, changed_nodes: ChangedNodeList, node: str, optio
             raise NotAllowed(f"{unread_text(unread)}, so nothing was evicted. {node} stays cordoned.")
         final = first_answers(cluster, node, options, Budgets(cluster, time.time())).values()
         _refuse_unless_flagged(final, f"Nothing was evicted, and {node} stays cordoned")
-        return await Evictions(client, node, _leaving(final), plan, emit).run(options.timeout)
+        return await empty_node(client, _leaving(final), plan, emit, options.timeout)
 
     words = ["drain", node, "--ignore-daemonsets", *options.flags, f"--timeout={options.timeout:g}s"]
     command = kubectl(client, None, *words)
@@ -108,6 +112,20 @@ async def drain(client: Client, changed_nodes: ChangedNodeList, node: str, optio
         command=command,
         maintain_command=shlex.join(["cockpit", "maintain", node, *options.flags, *client.flags]),
     )
+
+
+async def empty_node(client: Client, pods: list[Pod], plan: DrainPlan, emit: Emit, timeout: float) -> str:
+    """Evicts the Pods as kubectl would. It returns the outcome, or raises Refused if any is left."""
+    evictor = Evictor(client, pods, plan, lambda evictions: emit(Draining(evictions)), EvictionPolicy())
+    with suppress(TimeoutError):
+        async with asyncio.timeout(timeout or None):
+            await evictor.run()
+    if left := [each for each in evictor.evictions if each.state is not EvictionState.GONE]:
+        raise Refused(not_drained_text(plan.node, left))
+    there = await read(client, "Pod", fieldSelector=f"spec.nodeName={plan.node}")
+    if returned := [pod for pod in there if evictor.is_newcomer(pod)]:
+        raise Refused(came_back_text(plan.node, returned))
+    return drained_text(plan.node, evictor.evictions)
 
 
 def _leaving(plans: Iterable[PodPlan]) -> list[Pod]:

@@ -23,7 +23,7 @@ _NAMES_BY_MODULE = {
     "cockpit.engine.guard": ("Guard",),
     "cockpit.engine.live": ("LiveEngine",),
     "cockpit.engine.local": ("LocalEngine",),
-    "cockpit.engine.maintenance": ("Maintenance", "Proposal"),
+    "cockpit.engine.maintenance": ("Maintenance", "Proposal", "UnfinishedWindow"),
     "cockpit.engine.operations": ("COMMANDS", "OPERATIONS", "Operation", "Parameter", "Subject", "ValueType"),
     "cockpit.engine.outage_consent": ("OutageNotAllowed", "require_outages_allowed", "taken_down"),
     "cockpit.engine.planners": ("plan_restore",),
@@ -58,7 +58,7 @@ if TYPE_CHECKING:
     from cockpit.engine.guard import Guard
     from cockpit.engine.live import LiveEngine
     from cockpit.engine.local import LocalEngine
-    from cockpit.engine.maintenance import Maintenance, Proposal
+    from cockpit.engine.maintenance import Maintenance, Proposal, UnfinishedWindow
     from cockpit.engine.operations import COMMANDS, OPERATIONS, Operation, Parameter, Subject, ValueType
     from cockpit.engine.outage_consent import OutageNotAllowed, require_outages_allowed, taken_down
     from cockpit.engine.planners import plan_restore

@@ -12,12 +12,12 @@ from cockpit.actions.maintenance import checking, lock
 from cockpit.actions.maintenance.command import NodeCommand, missing_variables, variables_used_by
 from cockpit.actions.maintenance.identity import identify
 from cockpit.actions.maintenance.ledger import Ledger, read_left_changed, surge_alterations
-from cockpit.actions.maintenance.observing import WindowObserver
 from cockpit.actions.maintenance.progress import Progress
 from cockpit.actions.maintenance.run import WindowRun
 from cockpit.actions.maintenance.store import StoredWindow, WindowStore, find_window
 from cockpit.actions.maintenance.work import Attendant as Attendant
 from cockpit.analysis.disruption.pod_plan import Verdict
+from cockpit.analysis.window.consent import doubts_of
 from cockpit.analysis.window.plan import WindowPlan
 from cockpit.analysis.window.progress import crowded_node
 from cockpit.engine.live import LiveEngine
@@ -161,9 +161,9 @@ class Maintenance:
         )
         await self.require_no_other_window()
         cluster = await identify(self._client, {step.node: step.uid for step in steps})
-        stored = StoredWindow(
-            window, options, tuple(plan.surges), cluster, variables_used_by(options.command)
-        )
+        doubts = dict.fromkeys(doubt for step in plan.steps for doubt in doubts_of(plan, step))
+        variables = variables_used_by(options.command)
+        stored = StoredWindow(window, options, tuple(plan.surges), tuple(doubts), cluster, variables)
         store = WindowStore(self._folders.of(cluster))
         with store.held():
             if other := store.load():  # Another cockpit has begun one since the check above.
@@ -243,24 +243,22 @@ class Maintenance:
             async with background() as tasks:
                 tasks.start(live.keep_up(_WATCHED))
                 await live.until_read(*_WATCHED)
-                observer = WindowObserver(live, progress)
-                tasks.start(observer.keep_looking())
                 run = WindowRun(
                     self._client,
                     self._connection.changed_nodes,
                     live,
-                    observer,
                     progress,
                     attendant,
                     probes.leave,
                     self._tries_refused_steps,
                 )
                 self.checks = run.checks
+                tasks.start(run.observer.keep_looking())
                 try:
                     async with probes.running():
                         await run.run()
                 finally:
-                    observer.look(is_last=True)
+                    run.observer.look(is_last=True)
             progress.tell(crowded=self._crowded(live.cluster, progress.window))
             return await self._close(progress, Ending.DONE)
         except CockpitError as error:

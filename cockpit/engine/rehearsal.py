@@ -20,7 +20,7 @@ from cockpit.model.record import record
 from cockpit.model.window import Awaited, Ending, Phase, Window, WindowOptions, Work
 from cockpit.model.workload import Ref
 from cockpit.present.words import rehearsal as words
-from cockpit.present.words.window_run import timed_out_text
+from cockpit.present.words.gates import timed_out_text
 from cockpit.system.tasks import background
 
 _STUCK_SECONDS = 15  # of no change at all; the scheduler's longest back-off is 10 s

@@ -90,6 +90,32 @@ class Touched:
         return replace(self, ready=seen.ready, fewest_ready=fewest)
 
 
+class Awaited(StrEnum):
+    """What a gate waits for."""
+
+    CHECK = "check"
+    EXTRA_REPLICA = "extra replica"
+    EVICTIONS = "evictions"
+    REPLACEMENTS = "replacements"
+    COMMAND = "command"
+    OPERATOR = "operator"
+    NODE = "node"
+    DAEMON_SETS = "DaemonSets"
+    PENDING_PODS = "Pending Pods"
+    NEW_NODE = "new node"
+
+
+@record
+class GateState:
+    """A gate that is closed, or that was closed for a time."""
+
+    awaited: Awaited
+    nodes: tuple[str, ...]
+    since: float
+    reasons: tuple[str, ...] = ()  # These sentences say why it is closed, or last was. They are only shown.
+    opened: float | None = None
+
+
 @record
 class NodeStep:
     node: str
@@ -108,6 +134,7 @@ class NodeStep:
     touched: tuple[Touched, ...] = ()
     residents: tuple[Ref, ...] = ()  # the DaemonSets and static Pods that were Ready on it
     pending: tuple[Ref, ...] = ()  # workloads that were short of a Pod while the node was out
+    gates: tuple[GateState, ...] = ()  # These held the step up for long, and have opened since.
     began: float | None = None
     emptied: float | None = None
     work_began: float | None = None
@@ -131,27 +158,6 @@ class Alteration:
     @property
     def is_cordon(self) -> bool:
         return not self.before
-
-
-class Awaited(StrEnum):
-    CHECK = "check"
-    EXTRA_REPLICA = "extra replica"
-    EVICTIONS = "evictions"
-    REPLACEMENTS = "replacements"
-    COMMAND = "command"
-    OPERATOR = "operator"
-    NODE = "node"
-    DAEMON_SETS = "DaemonSets"
-    PENDING_PODS = "Pending Pods"
-    NEW_NODE = "new node"
-
-
-@record
-class Wait:
-    awaited: Awaited
-    nodes: tuple[str, ...]
-    since: float
-    reasons: tuple[str, ...] = ()  # only ever shown
 
 
 @record
@@ -193,7 +199,7 @@ class Window:
     surged: tuple[Ref, ...] = ()  # every workload that has had an extra replica
     overtaken: tuple[Ref, ...] = ()  # changed by someone else meanwhile, and so not put back
     losses: tuple[ServiceLoss, ...] = ()
-    wait: Wait | None = None
+    wait: GateState | None = None  # This is the gate that is closed now.
     resumes: int = 0
     ending: Ending | None = None
     ended: float | None = None
@@ -208,6 +214,9 @@ class Window:
 
     def step(self, node: str) -> NodeStep:
         return next(step for step in self.steps if step.node == node)
+
+    def has_cordoned(self, node: str) -> bool:
+        return any(each.is_cordon and each.target.name == node for each in self.altered)
 
     def updated(self, change: "Window") -> "Window":
         """Applies a change, which holds only the steps and the workloads that differ."""

@@ -24,6 +24,7 @@ from cockpit.present.layout import (
 from cockpit.present.layout import window as around
 from cockpit.present.names import shortened
 from cockpit.present.words import window_run as words
+from cockpit.present.words.gates import awaited_text
 from cockpit.present.words.loss import failures_text, loss_text
 from cockpit.present.words.window import paths
 
@@ -111,7 +112,7 @@ def _wait_lines(window: Window, now: float, width: int) -> list[Text]:
         return notes(words.state_texts(window), width)
     if (wait := window.wait) is None:
         return []
-    text = f"Waiting for {words.awaited_text(wait)} ({span(now - wait.since)} so far)"
+    text = f"Waiting for {awaited_text(wait)} ({span(now - wait.since)} so far)"
     return [*wrapped(text, width, f"bold {WARN}"), *notes(wait.reasons, width, "", "  ")]
 
 
@@ -175,7 +176,7 @@ class WindowNews:
                 news.append(((step.node, "uncordoned early"), words.uncordoned_early_text(step.node)))
         news += [(ref, f"{ref.full_name} has had no Ready Pod") for ref in went_down(window)]
         if wait := window.wait:
-            news.append((wait.since, f"Waiting for {words.awaited_text(wait)}"))
+            news.append((wait.since, f"Waiting for {awaited_text(wait)}"))
             slow = now - wait.since > _BRIEF_SECONDS
             news += [((wait.since, reason), f"  {reason}") for reason in wait.reasons if slow]
         for loss in window.losses:

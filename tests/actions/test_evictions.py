@@ -5,7 +5,7 @@ import asyncio
 import pytest
 from aiohttp import web
 
-from cockpit.actions.evictions import Evictions
+from cockpit.actions.drain import empty_node
 from cockpit.analysis.disruption.drain import DrainPlan
 from cockpit.kube.client import Client
 from cockpit.kube.kubeconfig import Context
@@ -27,7 +27,7 @@ async def test_a_pod_that_was_being_read_when_another_failed_is_not_evicted():
             return web.json_response({"kind": "Status", "message": "later"}, status=503)
         if last == "slow":
             await failed.wait()
-        return web.json_response({"metadata": {"uid": last}})
+        return web.json_response({"metadata": {"uid": last, "name": last}, "spec": {"containers": []}})
 
     def emit(event):
         if any(eviction.state is EvictionState.FAILED for eviction in event.evictions):
@@ -36,8 +36,6 @@ async def test_a_pod_that_was_being_read_when_another_failed_is_not_evicted():
     async with Server(answer) as server:
         client = Client(Context("c", "shop", {"server": server.url}, {}))
         with pytest.raises(Refused, match="shop/guarded could not be evicted"):
-            await Evictions(
-                client, "n", [pod("slow", "n"), pod("guarded", "n")], DrainPlan("n", ()), emit
-            ).run(10)
+            await empty_node(client, [pod("slow", "n"), pod("guarded", "n")], DrainPlan("n", ()), emit, 0)
         await client.aclose()
     assert evicted == ["guarded"]

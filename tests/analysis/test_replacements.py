@@ -11,7 +11,7 @@ from multiprocessing import get_context
 
 import pytest
 
-from cockpit.actions.evictions import Evictions
+from cockpit.actions.drain import empty_node
 from cockpit.analysis.disruption.drain import plan_drain
 from cockpit.analysis.disruption.pod_plan import DrainOptions
 from cockpit.analysis.owners import Landing
@@ -79,7 +79,7 @@ def plan_of(pool, cluster, ordered=False):
 async def evict_in_order(client, plan):
     """By the cockpit's own drain, which finds the other cases' Pods on the node and says so."""
     with suppress(Refused):
-        await Evictions(client, DRAINED, [planned.pod for planned in plan.pods], plan, lambda _: None).run(0)
+        await empty_node(client, [planned.pod for planned in plan.pods], plan, lambda _: None, 0)
 
 
 async def without_dry_runs(client, cluster):

@@ -7,9 +7,13 @@ import shutil
 import pytest
 
 from cockpit import __version__
-from cockpit.actions.changed_nodes import ChangedNodeList
+from cockpit.actions.maintenance.changed_nodes import ChangedNodeList
+from cockpit.actions.maintenance.identity import StateFolders
 from cockpit.cli.main import execute
 from cockpit.drill import facts, steps
+from cockpit.kube.client import Client
+from cockpit.kube.kubeconfig import Context
+from tests.probe.server import refusing
 from tests.released.surface import FIXTURES, answers, flags
 from widgets.keys import KEYS
 
@@ -68,10 +72,15 @@ def test_a_released_recording_gives_its_released_report(recording, capsys):
     assert_kept(released | {"version": __version__}, json.loads(capsys.readouterr().out))
 
 
-def test_a_released_list_of_changed_nodes_is_found_and_read(tmp_path, monkeypatch):
-    shutil.copytree(FIXTURES / "changed-nodes-format-1", tmp_path / "state")
+@pytest.mark.parametrize("stored", ["changed-nodes-format-1", "changed-nodes-format-2"])
+async def test_a_stored_list_of_changed_nodes_is_read_while_its_server_is_down(stored, tmp_path, monkeypatch):
+    shutil.copytree(FIXTURES / stored, tmp_path / "state")
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
-    listed = ChangedNodeList.of_server("https://127.0.0.1:6443").entries()
+    with refusing() as server:
+        client = Client(Context("c", "shop", {"server": server}, {}))
+        listed = await ChangedNodeList(client, StateFolders.for_server("https://127.0.0.1:6443")).entries()
+        assert await ChangedNodeList(client, StateFolders.for_server(server)).entries() == []
+        await client.aclose()
     assert [(entry.node, entry.state, entry.restore) for entry in listed] == [
         ("kind-worker", "stopped", "docker start kind-worker"),
         ("worker.example.com", "cordoned", "kubectl --context kind-kind uncordon worker.example.com"),

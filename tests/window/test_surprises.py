@@ -6,16 +6,19 @@ import shlex
 import signal
 import sys
 from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
 
 import pytest
 
+from cockpit.actions.maintenance import evictor, step_check
+from cockpit.analysis.window.outcome import is_ok
 from cockpit.kube.paths import path
 from cockpit.system.tasks import background
-from tests.analysis.scripted import start_scripted_lab
+from tests.analysis.scripted import pod_spec, start_scripted_lab, workload
 from tests.kube.proxies import Gateway
 from tests.support import cockpit, connection_to, run, until
-from tests.window.stage import stage_on
-from tests.window.towns import deployment, settled
+from tests.window.stage import options, stage_on
+from tests.window.towns import apart, deployment, settled
 
 pytestmark = pytest.mark.cluster
 
@@ -190,6 +193,53 @@ async def test_an_abort_needs_no_room_on_the_disk(stage):
 async def test_an_uncordon_during_the_work_is_reported(stage):
     ran = await maintain("a", "--exec", f"{stage.kubectl} uncordon a")
     assert ran.json["steps"][0]["uncordoned_early"] and "Someone else uncordoned a" in ran.err
+
+
+async def test_agreeing_to_one_doubt_or_resuming_waives_no_other(stage):
+    """A StatefulSet whose template has another image than its Pods is a doubt."""
+    for name in ("one", "two", "three"):
+        spec, manual = pod_spec(affinity=apart({"app": name})), {"type": "OnDelete"}
+        await stage.script.apply(
+            SPACE, workload("StatefulSet", name, {"app": name}, spec, 3, updateStrategy=manual)
+        )
+    await until(lambda: sum(stage.ready().values()) == 10)
+    await settled(stage, SPACE)
+    doubt = stage.kubectl + " set image sts/{} '*=demo:2'"
+    assert (await run("sh", "-c", doubt.format("one"))).code == 0
+    stopped = await maintain("a", "b", "--exec", doubt.format("two"))
+    assert [step["verdict"] for step in stopped.json["steps"]] == ["done", "not-started"]
+    assert "surprise/two" in stopped.json["headline"] and "surprise/one" not in stopped.json["headline"]
+    assert (await run("sh", "-c", doubt.format("three"))).code == 0
+    stopped = await maintain("--resume")
+    assert "surprise/three" in stopped.json["headline"] and "surprise/two" not in stopped.json["headline"]
+    assert (await maintain("--resume")).code == 0
+
+
+async def test_a_window_evicts_in_the_order_of_its_plan(stage, monkeypatch):
+    await stage.script.cordon("a")
+    await stage.script.cordon("b")
+    await stage.script.apply(SPACE, deployment("last", 1))
+    await settled(stage, SPACE)
+    await stage.client.patch(path("Node", None, "a"), {"spec": {"unschedulable": None}})
+    await stage.script.tainted("a", False)
+    recheck, evict, seen = step_check.recheck, evictor.evict, []
+
+    async def with_an_order(*given):
+        plan = await recheck(*given)
+        first = tuple(each.pod for each in plan.steps[0].pods if each.pod.labels["app"] == "last")
+        return replace(plan, steps=(replace(plan.steps[0], first=first),))
+
+    async def noting(client, pod):
+        elsewhere = await client.list(path("Pod", SPACE), fieldSelector="spec.nodeName=a")
+        seen.append((pod.labels["app"], [raw["metadata"]["labels"]["app"] for raw in elsewhere]))
+        await evict(client, pod)
+
+    monkeypatch.setattr(step_check, "recheck", with_an_order)
+    monkeypatch.setattr(evictor, "evict", noting)
+    async with stage.maintenance() as maintenance:
+        proposal = await maintenance.propose(["c"], "", options(allowed_outages=(f"{SPACE}/*",)))
+        assert is_ok(await maintenance.start(proposal, stage))
+    assert seen == [("last", []), ("api", ["last"])]
 
 
 async def test_a_stopped_window_tells_what_the_cluster_holds_now(stage):

@@ -68,12 +68,9 @@ class Ledger:
     def __init__(self, client: Client, changed_nodes: ChangedNodeList, progress: Progress) -> None:
         self._client, self._changed_nodes, self._progress = client, changed_nodes, progress
 
-    def has_cordoned(self, name: str) -> bool:
-        return any(each.target == node_ref(name) for each in self._progress.window.altered)
-
     async def cordon(self, node: Node) -> None:
         window = self._progress.window
-        if not self.has_cordoned(node.name):
+        if not window.has_cordoned(node.name):
             self._progress.save(altered=(*window.altered, Alteration(node_ref(node.name), node.uid)))
         await set_cordon(
             self._client, self._changed_nodes, node.name, True, f"cordoned for {signature(window)}"

@@ -1,15 +1,19 @@
 """Holds the state of a running window, and passes each change on to its file and to the journal."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from cockpit.actions.maintenance.store import StoredWindow, WindowStore
 from cockpit.actions.plan import Emit
+from cockpit.analysis.window.consent import PlanDoubt
 from cockpit.journal.events import WindowChanged
 from cockpit.model.availability import Availability
 from cockpit.model.errors import NotAllowed
 from cockpit.model.window import NodeStep, Window
+
+_LONG_WAIT_SECONDS, _MOST_KEPT_GATES = 5, 20
 
 
 class Progress:
@@ -22,6 +26,23 @@ class Progress:
     @property
     def window(self) -> Window:
         return self._stored.window
+
+    @property
+    def agreed_doubts(self) -> tuple[PlanDoubt, ...]:
+        return self._stored.agreed_doubts
+
+    def agree_to(self, doubts: Sequence[PlanDoubt]) -> None:
+        """The file gets them with the next save."""
+        self._stored = replace(self._stored, agreed_doubts=(*self.agreed_doubts, *doubts))
+
+    def open_gate(self) -> None:
+        """Notes that the closed gate has opened. If it was closed for long, its steps keep the record."""
+        closed, now = self.window.wait, time.time()
+        self.tell(wait=None)
+        if closed and now - closed.since >= _LONG_WAIT_SECONDS:
+            for node in closed.nodes:
+                gates = (*self.window.step(node).gates, replace(closed, opened=now))
+                self.save_step(node, gates=gates[-_MOST_KEPT_GATES:])
 
     def save(self, **fields: Any) -> None:
         self.tell(**fields)

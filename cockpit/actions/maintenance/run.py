@@ -3,38 +3,36 @@
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import groupby
 
 from cockpit.actions.maintenance import lock
 from cockpit.actions.maintenance.changed_nodes import ChangedNodeList
-from cockpit.actions.maintenance.checking import recheck
-from cockpit.actions.maintenance.emptying import Emptying
+from cockpit.actions.maintenance.cluster_gates import (
+    ExtraReplicasReady,
+    NodesBack,
+    PodsReadyAgain,
+    ResidentsBack,
+    look_up_node,
+)
+from cockpit.actions.maintenance.emptying import NodesEmptied
+from cockpit.actions.maintenance.gate import Turn, wait_for
 from cockpit.actions.maintenance.ledger import Ledger
 from cockpit.actions.maintenance.observing import WindowObserver
 from cockpit.actions.maintenance.progress import Progress
-from cockpit.actions.maintenance.waiting import Waiting
-from cockpit.actions.maintenance.work import Attendant, NodeWork
+from cockpit.actions.maintenance.step_check import StepIsAsAgreed, plan_afresh
+from cockpit.actions.maintenance.work import Attendant, await_earlier_work, do_work
 from cockpit.analysis.disruption.harm import Answer, harmed_by_work_on, ready_count, serving_workload
 from cockpit.analysis.disruption.pod_plan import Verdict
-from cockpit.analysis.window import progress as state
 from cockpit.analysis.window.plan import WindowPlan
+from cockpit.analysis.window.progress import residents, shortfall
 from cockpit.analysis.window.step_plan import StepPlan
-from cockpit.decode.objects import node as decode_node
 from cockpit.kube.client import Client
-from cockpit.kube.lists import heard_since, read_node
-from cockpit.kube.paths import path
-from cockpit.kube.retry import retry
-from cockpit.model.cluster import Cluster
+from cockpit.kube.lists import read_node
 from cockpit.model.errors import Refused
-from cockpit.model.objects import Node
-from cockpit.model.window import Awaited, Phase, Touched, Work
+from cockpit.model.window import Awaited, Phase, Touched
 from cockpit.present.words import window_run as words
 from cockpit.sources.live_cluster import LiveCluster
-
-_PASSING_SECONDS = 10  # in which a worse check may prove to be a passing state
-_CHECK_GAP = 1
-_REPORT_SECONDS = 2  # for a kubelet that has just come back to say how its Pods are
+from cockpit.system.tasks import background
 
 
 class WindowRun:
@@ -43,132 +41,100 @@ class WindowRun:
         client: Client,
         changed_nodes: ChangedNodeList,
         live: LiveCluster,
-        observer: WindowObserver,
         progress: Progress,
         attendant: Attendant,
         before_evicting: Callable[[Sequence[str]], Awaitable[None]],
         tries_refused_steps: bool = False,
     ) -> None:
-        self._observer, self._tries_refused_steps = observer, tries_refused_steps
-        self._client, self._live, self._progress = client, live, progress
-        self._before_evicting, self._waiting = before_evicting, Waiting(live, progress)
+        self._client, self._live, self._progress, self._attendant = client, live, progress, attendant
+        self._before_evicting, self._tries_refused_steps = before_evicting, tries_refused_steps
         self._ledger = Ledger(client, changed_nodes, progress)
-        self._work = NodeWork(progress, self._waiting, attendant)
+        self.observer = WindowObserver(live, progress)
         self._were_ready = {node.name for node in live.cluster.nodes if node.ready}
-        self._just_resumed = progress.window.resumes > 0
         self._node_was_deleted = False
-        self.checks: dict[str, WindowPlan] = {}  # by node, the plan that was made just before its step
+        self.checks: dict[str, WindowPlan] = {}  # By node, this is the plan made just before its step.
 
     async def run(self) -> None:
         for _, steps in groupby(self._progress.window.unfinished, key=lambda step: step.group):
-            await self._take([step.node for step in steps])
-            self._just_resumed = False
-
-    async def _take(self, nodes: list[str]) -> None:
-        await self._work.collect(nodes)
-        to_do = [node for node in nodes if await self._needs_work(node)]
-        to_empty = [node for node in to_do if not self._progress.window.step(node).deleted]
-        if len(to_empty) > 1 and not self._progress.window.under_way and not (await self._check(to_empty)).ok:
-            # They are no longer safe together. That is stored, or a resumed window would join them again.
-            self._progress.split_group(nodes)
-            for node in nodes:
-                await self._take([node])
-            return
-        if to_empty:
-            await self._empty(to_empty, await self._checked(to_empty))
-        # A node autoscaler may remove a node as soon as it is empty.
-        if to_do := [node for node in to_do if await self._needs_work(node)]:
-            await self._work.do(to_do)
-        await self._bring_back(nodes)
-
-    async def _needs_work(self, name: str) -> bool:
-        """A node that has gone needs no work, but work that has begun is not done until it has succeeded."""
-        node, step = await self._read_node(name), self._progress.window.step(name)
-        if step.work_ended:
-            return False
-        if not step.work_began:
-            return not step.deleted
-        if node and step.deleted:  # The failed work has replaced it, and the new node may have Pods.
-            await self._ledger.uncordon(name)
-            self._progress.save_step(name, uid=node.uid, deleted=False, phase=Phase.EVICTING, residents=())
-        return True
-
-    async def _read_node(self, name: str) -> Node | None:
-        """Returns whichever node has this name now, and notes it if the step's own node has gone."""
-        raw = await retry(partial(self._client.find, path("Node", None, name)))
-        node, step = raw and decode_node(raw), self._progress.window.step(name)
-        if not step.deleted and not (node and node.uid == step.uid):
-            await lock.require_held(self._client, self._progress.window)  # Another cluster would lack it too.
-            self._progress.save_step(name, deleted=True)
-        return node or None
-
-    async def _check(self, nodes: list[str]) -> WindowPlan:
-        ours = [node for node in nodes if self._ledger.has_cordoned(node)]
-        return await recheck(self._client, nodes, self._progress.options.rules, ours)
-
-    async def _checked(self, nodes: list[str]) -> StepPlan:
-        """The step as it is now. It raises if that is worse than what was agreed to."""
-        began, last, objections = time.time(), 0.0, list[str]()
-        # The node that replaces a deleted one may take a while to come.
-        patience = self._progress.options.timeout if self._node_was_deleted else _PASSING_SECONDS
-        patience = min(patience, self._progress.options.timeout) or patience
-
-        async def objections_now(cluster: Cluster) -> list[str]:
-            nonlocal last, objections
-            if time.time() - last >= _CHECK_GAP:
-                plan = await self._check(nodes)
-                self.checks |= dict.fromkeys(nodes, plan)
-                last, objections = time.time(), self._objections(cluster, plan)
-            if objections and patience and time.time() - began > patience - _CHECK_GAP:
-                raise Refused(words.worse_text(nodes, objections))
-            return objections
-
-        awaited = Awaited.NEW_NODE if self._node_was_deleted else Awaited.CHECK
-        await self._waiting.until(awaited, nodes, objections_now)
-        return self.checks[nodes[0]].steps[0]
-
-    def _objections(self, cluster: Cluster, plan: WindowPlan) -> list[str]:
-        (step,), window = plan.steps, self._progress.window
-        out = {each.node for each in window.under_way}
-        fallen = [n.name for n in cluster.nodes if not n.ready and n.name in self._were_ready - out]
-        found = [words.node_fell_text(name) for name in fallen]
-        # Whoever resumes has seen the state that things are in, and a step cut in half is never certain.
-        doubts_agreed = self._just_resumed or any(
-            window.step(n).verdict == Answer.UNKNOWN for n in step.nodes
-        )
-        was_refused = any(window.step(n).verdict in (Answer.BLOCKED, Answer.OUTAGE) for n in step.nodes)
-        if not (plan.ok or (plan.may_start and doubts_agreed) or (was_refused and self._tries_refused_steps)):
-            found += words.objection_texts(plan, step)
-        unlisted = [ref for ref in plan.surges if ref not in self._progress.agreed_surges]
-        return found + [words.unlisted_surge_text(ref) for ref in unlisted]
-
-    async def _empty(self, nodes: list[str], plan: StepPlan) -> None:
-        await lock.require_held(self._client, self._progress.window)
-        for name in nodes:
-            node, step = await read_node(self._client, name), self._progress.window.step(name)
-            theirs = node.cordoned and not self._ledger.has_cordoned(name)
-            self._progress.save_step(
-                name,
-                phase=Phase.EVICTING,
-                failed=False,
-                began=step.began or time.time(),
-                stays_cordoned=theirs,
-                touched=self._touched(name, plan),
-                residents=step.residents or tuple(state.residents(self._live.cluster, name)),
+            await self._take(
+                Turn(self._client, self._live, self._progress, tuple(step.node for step in steps))
             )
-            if not theirs:
-                await self._ledger.cordon(node)
-        await self._before_evicting(nodes)
+
+    async def _take(self, turn: Turn) -> None:
+        await await_earlier_work(turn, self._attendant)
+        to_do = await self._needing_work(turn)
+        to_empty = turn.of([step.node for step in to_do.steps if not step.deleted])
+        is_unbegun_group = len(to_empty.nodes) > 1 and not self._progress.window.under_way
+        if is_unbegun_group and not (await plan_afresh(to_empty)).ok:
+            # They are no longer safe together. That is stored, or a resumed window would join them again.
+            self._progress.split_group(turn.nodes)
+            for node in turn.nodes:
+                await self._take(turn.of([node]))
+            return
+        if to_empty.nodes:
+            await self._empty(to_empty, await self._checked(to_empty))
+            to_do = await self._needing_work(to_do)  # A node autoscaler may remove a node once it is empty.
+        if to_do.nodes:
+            await do_work(to_do, self._attendant)
+        await self._bring_back(turn)
+
+    async def _needing_work(self, turn: Turn) -> Turn:
+        """A node that has gone needs no work, but work that has begun is not done until it has succeeded."""
+        needing = []
+        for name in turn.nodes:
+            node, step = await look_up_node(turn, name), self._progress.window.step(name)
+            if step.work_ended or (step.deleted and not step.work_began):
+                continue
+            if node and step.deleted:  # The failed work has replaced it, and the new node may have Pods.
+                await self._ledger.uncordon(name)
+                self._progress.save_step(
+                    name, uid=node.uid, deleted=False, phase=Phase.EVICTING, residents=()
+                )
+            needing.append(name)
+        return turn.of(needing)
+
+    async def _checked(self, turn: Turn) -> WindowPlan:
+        """Returns the step's plan as it is now, once that is no worse than what was agreed to."""
+        is_trial = self._tries_refused_steps and any(step.verdict != Answer.OK for step in turn.steps)
+        gate = StepIsAsAgreed(turn, self._were_ready, self._node_was_deleted, whatever_the_plan=is_trial)
+        try:
+            await wait_for(gate)
+        finally:
+            if gate.check:
+                self.checks |= dict.fromkeys(turn.nodes, gate.check)
+        return self.checks[turn.nodes[0]]
+
+    async def _empty(self, turn: Turn, check: WindowPlan) -> None:
+        (plan,) = check.steps
+        await lock.require_held(self._client, self._progress.window)
+        for name in turn.nodes:
+            await self._cordon(name, plan)
+        await self._before_evicting(turn.nodes)
         for surge in plan.surges:
             await self._ledger.add_replica(surge)
-        await self._await_extra_replicas(nodes, plan)
-        emptying = Emptying(self._client, self._progress, plan)
-        await self._waiting.until(Awaited.EVICTIONS, nodes, emptying.advance)
+        await wait_for(ExtraReplicasReady(turn, [surge.workload.ref for surge in plan.surges]))
+        async with background() as tasks:
+            await wait_for(NodesEmptied(turn, check, tasks))
         await self._ledger.take_replicas_away()
-        for name in nodes:
+        for name in turn.nodes:
             self._progress.save_step(name, phase=Phase.REPLACING, emptied=time.time())
-        await self._await_pods(Awaited.REPLACEMENTS, nodes, node_is_out=True)
-        self._require_safe_to_work_on(nodes)
+        await wait_for(PodsReadyAgain(turn, Awaited.REPLACEMENTS, node_is_out=True))
+        self._require_safe_to_work_on(turn)
+
+    async def _cordon(self, name: str, plan: StepPlan) -> None:
+        node, step = await read_node(self._client, name), self._progress.window.step(name)
+        cordoned_by_another = node.cordoned and not self._progress.window.has_cordoned(name)
+        self._progress.save_step(
+            name,
+            phase=Phase.EVICTING,
+            failed=False,
+            began=step.began or time.time(),
+            stays_cordoned=cordoned_by_another,
+            touched=self._touched(name, plan),
+            residents=step.residents or tuple(residents(self._live.cluster, name)),
+        )
+        if not cordoned_by_another:
+            await self._ledger.cordon(node)
 
     def _touched(self, node: str, plan: StepPlan) -> tuple[Touched, ...]:
         """A resumed step keeps the counts from before its first eviction."""
@@ -181,81 +147,28 @@ class WindowRun:
             touched[ref] = replace(known, may_wait=max(known.may_wait, plan.may_wait.get(ref, 0) + gone))
         return tuple(touched.values())
 
-    async def _await_extra_replicas(self, nodes: list[str], plan: StepPlan) -> None:
-        before = {t.workload: t.ready_before for n in nodes for t in self._progress.window.step(n).touched}
-
-        def missing(cluster: Cluster) -> list[str]:
-            found = []
-            for surge in plan.surges:
-                ref, wanted = surge.workload.ref, before[surge.workload.ref] + 1
-                if (ready := ready_count(cluster, ref)) < wanted:
-                    lack = state.shortfall(cluster, ref, wanted) or state.Shortfall(ref, ready, wanted)
-                    found.append(words.shortfall_text(lack))
-            return found
-
-        await self._waiting.until(Awaited.EXTRA_REPLICA, nodes, missing)
-
-    async def _await_pods(self, awaited: Awaited, nodes: list[str], node_is_out: bool) -> None:
-        def missing(cluster: Cluster) -> list[str]:
-            touched = [each for node in nodes for each in self._progress.window.step(node).touched]
-            lacks = state.shortfalls(cluster, touched, time.time() + self._client.clock_offset, node_is_out)
-            return list(dict.fromkeys(map(words.shortfall_text, lacks)))
-
-        excused = node_is_out and any(
-            t.may_wait for n in nodes for t in self._progress.window.step(n).touched
-        )
-        # A replacement that has not been created yet looks like one that must wait.
-        await self._waiting.until(awaited, nodes, missing, steady=1 if excused else 0)
-
-    def _require_safe_to_work_on(self, nodes: list[str]) -> None:
+    def _require_safe_to_work_on(self, turn: Turn) -> None:
         cluster, rules = self._live.cluster, self._progress.options.rules
-        for name in nodes:
-            if (node := cluster.node(name)) and not node.cordoned:
-                raise Refused(words.uncordoned_text(name))
-            touched = self._progress.window.step(name).touched
-            short = (t.workload for t in touched if state.shortfall(cluster, t.workload, t.ready_before))
-            self._progress.save_step(name, pending=tuple(short))
-        if alone := [ref for ref in harmed_by_work_on(cluster, nodes) if not rules.allows_outage(ref)]:
-            raise Refused(words.came_back_text(alone, nodes))
+        for step in turn.steps:
+            if (node := cluster.node(step.node)) and not node.cordoned:
+                raise Refused(words.uncordoned_text(step.node))
+            short = (t.workload for t in step.touched if shortfall(cluster, t.workload, t.ready_before))
+            self._progress.save_step(step.node, pending=tuple(short))
+        if alone := [ref for ref in harmed_by_work_on(cluster, turn.nodes) if not rules.allows_outage(ref)]:
+            raise Refused(words.came_back_text(alone, turn.nodes))
 
-    async def _bring_back(self, nodes: list[str]) -> None:
-        worked = self._progress.options.work is not Work.NOTHING
-        await self._waiting.until(Awaited.NODE, nodes, lambda cluster: self._absent(cluster, nodes, worked))
-
-        def missing_residents(cluster: Cluster) -> list[str]:
-            steps = (step for step in map(self._progress.window.step, nodes) if not step.deleted)
-            return [
-                words.resident_text(ref, step.node)
-                for step in steps
-                for ref in state.missing_residents(cluster, step.node, step.residents)
-            ]
-
-        has_residents = worked and any(self._progress.window.step(node).residents for node in nodes)
-        await self._waiting.until(
-            Awaited.DAEMON_SETS, nodes, missing_residents, steady=_REPORT_SECONDS if has_residents else 0
-        )
-        await self._ledger.take_replicas_away()  # of a step that was cut off, whose node then went
-        self._observer.look()
+    async def _bring_back(self, turn: Turn) -> None:
+        await wait_for(NodesBack(turn))
+        await wait_for(ResidentsBack(turn))
         await lock.require_held(self._client, self._progress.window)
-        for name in nodes:
+        await self._ledger.take_replicas_away()  # A step that was cut off may have left some.
+        self.observer.look()  # What the observer has yet to note belongs to the phase that now ends.
+        for name in turn.nodes:
             self._progress.save_step(name, phase=Phase.SETTLING, failed=False)
             await self._ledger.uncordon(name)
-        steps = [self._progress.window.step(node) for node in nodes]
-        await self._await_pods(Awaited.PENDING_PODS, nodes, any(step.stays_cordoned for step in steps))
-        self._observer.look()  # What it has not yet noted belongs to this step.
-        for name in nodes:
+        stays_out = any(step.stays_cordoned for step in turn.steps)
+        await wait_for(PodsReadyAgain(turn, Awaited.PENDING_PODS, stays_out))
+        self.observer.look()
+        for name in turn.nodes:
             self._progress.save_step(name, phase=Phase.DONE, ended=time.time())
-        self._node_was_deleted = any(step.deleted for step in steps)
-
-    async def _absent(self, cluster: Cluster, nodes: list[str], worked: bool) -> list[str]:
-        found = []
-        for name in nodes:
-            await self._read_node(name)
-            step, node = self._progress.window.step(name), cluster.node(name)
-            if step.deleted:
-                continue
-            if not (node and node.ready):
-                found.append(words.not_ready_text(name))
-            elif worked and not await heard_since(self._client, name, step.work_ended or 0):
-                found.append(words.unheard_text(name))
-        return found
+        self._node_was_deleted = any(step.deleted for step in turn.steps)

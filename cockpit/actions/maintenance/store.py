@@ -12,6 +12,7 @@ from pathlib import Path
 from cockpit import __version__
 from cockpit.actions.maintenance import lock
 from cockpit.actions.maintenance.identity import ClusterIdentity, StateFolders, identify, is_this_cluster
+from cockpit.analysis.window.consent import PlanDoubt
 from cockpit.journal.codec import decoder, encode
 from cockpit.kube.client import Client
 from cockpit.model.errors import BadInput, NotAllowed, Refused
@@ -30,6 +31,7 @@ class StoredWindow:
     window: Window
     options: WindowOptions
     agreed_surges: tuple[Ref, ...] = ()  # the workloads that the plan said might get an extra replica
+    agreed_doubts: tuple[PlanDoubt, ...] = ()  # The user has been told of these.
     cluster: ClusterIdentity = field(default_factory=ClusterIdentity)
     # These are the names of the environment variables that the command uses. Format 1 did not store them.
     variables: tuple[str, ...] | None = None

@@ -171,6 +171,15 @@ def window_document(window: Window, now: float, checks: Mapping[str, WindowPlan]
             "phase": step.phase,
             "deleted": step.deleted,
             "uncordoned_early": step.uncordoned_early,
+            "gates": [
+                {
+                    "name": gate.awaited,
+                    "since": utc(gate.since),
+                    "opened": gate.opened and utc(gate.opened),
+                    "reasons": list(gate.reasons),
+                }
+                for gate in step.gates
+            ],
             "pods": pods(step),
             "evicted": [f"{move.namespace}/{move.name}" for move in step.moves],
             "down": [ref.path for ref in step.down],

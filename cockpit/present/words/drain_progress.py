@@ -25,7 +25,7 @@ def progress_text(evictions: Sequence[Eviction]) -> str:
 
 
 def behind_text(first: Pod) -> str:
-    return f"The drain goes on once {first.namespace}/{first.name} has left and its replacement has a node."
+    return f"The evictions go on once {first.namespace}/{first.name} has left and its replacement has a node."
 
 
 def budget_refusal_text(name: str, needed: int, healthy: int) -> str:

@@ -3,10 +3,10 @@
 from cockpit.analysis.disruption.harm import Answer
 from cockpit.analysis.window.rehearsal import Rehearsal, RehearsalOutcome
 from cockpit.model.text import count, listing, span
-from cockpit.model.window import Phase, Wait, Window, WindowOptions
+from cockpit.model.window import GateState, Phase, Window, WindowOptions
 from cockpit.present.words import window as plan_words
+from cockpit.present.words.gates import awaited_text
 from cockpit.present.words.sentences import sentence
-from cockpit.present.words.window_run import awaited_text
 
 
 def progress_text(window: Window) -> str:
@@ -15,7 +15,7 @@ def progress_text(window: Window) -> str:
     return f"node {done + 1:,} of {len(window.steps):,}, {listing(nodes)}" if nodes else "done"
 
 
-def stuck_text(wait: Wait) -> str:
+def stuck_text(wait: GateState) -> str:
     reasons = " ".join(wait.reasons[:3])
     return f"it waited for {awaited_text(wait)}, and nothing more was going to change. {reasons}"
 

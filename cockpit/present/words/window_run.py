@@ -1,37 +1,26 @@
-"""A maintenance window as it runs: what it waits for, and why it stops."""
+"""Says how far a maintenance window has got, why it has stopped, and what it has left behind."""
 
 from collections.abc import Sequence
 
 from cockpit.analysis.disruption.pod_plan import DrainFlag
 from cockpit.analysis.window import outcome
-from cockpit.analysis.window.plan import WindowPlan
-from cockpit.analysis.window.progress import Shortfall
-from cockpit.analysis.window.step_plan import StepPlan
-from cockpit.model.objects import Budget
 from cockpit.model.pod import Pod
 from cockpit.model.text import count, listing, plural, span, utc
-from cockpit.model.window import Alteration, Awaited, Ending, NodeStep, Phase, Wait, Window, WindowOptions
+from cockpit.model.window import (
+    Alteration,
+    Ending,
+    NodeStep,
+    Phase,
+    Window,
+    WindowOptions,
+)
 from cockpit.model.workload import Ref
 from cockpit.present.words import window as plan_words
-from cockpit.present.words.budgets import the_sum
-from cockpit.present.words.drain import finalizer_text
 from cockpit.present.words.sentences import sentence
 
 NONE_UNFINISHED = "this machine has no unfinished window on this cluster"
 INTERRUPTED = "it was interrupted"
 RESUMED_GAP = "No request was sent between the window's stop and its resumption."
-_AWAITED = {
-    Awaited.CHECK: "the cluster to be safe for {nodes}",
-    Awaited.EXTRA_REPLICA: "the extra replicas to be Ready",
-    Awaited.EVICTIONS: "the Pods to leave {nodes}",
-    Awaited.REPLACEMENTS: "the replacements to be Ready",
-    Awaited.COMMAND: "the command for {nodes}",
-    Awaited.OPERATOR: "your work on {nodes}",
-    Awaited.NODE: "{nodes} to be back",
-    Awaited.DAEMON_SETS: "the DaemonSets on {nodes}",
-    Awaited.PENDING_PODS: "the Pods that were Pending to be Ready",
-    Awaited.NEW_NODE: "a new node to make room for the Pods of {nodes}",
-}
 PHASES = {
     Phase.NOT_STARTED: "not started",
     Phase.EVICTING: "evicting",
@@ -43,110 +32,13 @@ PHASES = {
 }
 
 
-def _name(pod: Pod) -> str:
-    return f"{pod.namespace}/{pod.name}"
-
-
-def at_most(reasons: list[str], most: int) -> list[str]:
-    return (
-        reasons if len(reasons) <= most else [*reasons[: most - 1], f"And {len(reasons) - most + 1:,} more."]
-    )
-
-
-def awaited_text(wait: Wait) -> str:
-    return _AWAITED[wait.awaited].format(nodes=listing(wait.nodes))
-
-
-def timed_out_text(wait: Wait, timeout: float) -> str:
-    return f"it waited {span(timeout)} for {awaited_text(wait)}. {' '.join(wait.reasons[:3])}"
-
-
-def out_of_reach_text(error: Exception) -> str:
-    return sentence(f"the data is stale, so nothing is done: {error}")
-
-
-def terminating_text(pod: Pod) -> str:
-    return f"{_name(pod)} is terminating. {sentence(finalizer_text(pod))}".strip()
-
-
-def still_there_text(pod: Pod) -> str:
-    return f"{_name(pod)} is still on {pod.node}."
-
-
-def last_ready_text(pod: Pod) -> str:
-    return f"{_name(pod)} is its workload's last Ready Pod, so it stays until another is Ready."
-
-
-def unchecked_job_text(pod: Pod) -> str:
-    return f"{_name(pod)} is a Job's Pod that came after the check, so it stays until it has finished."
-
-
-def budget_holds_text(pod: Pod, budgets: Sequence[Budget]) -> str:
-    sums = "".join(f" ({budget.name}: {the_sum(budget)})" for budget in budgets if not budget.allowed)
-    return f"{_name(pod)} stays until its budget allows an eviction{sums}."
-
-
-def refused_text(pod: Pod, why: str) -> str:
-    return sentence(f"{_name(pod)} could not be evicted: {why}")
-
-
 def needs_flags_text(pod: Pod, flags: Sequence[DrainFlag]) -> str:
-    return f"{_name(pod)} is on {pod.node}, and only a window with {listing(flags)} evicts it"
-
-
-def shortfall_text(lack: Shortfall) -> str:
-    text, pod = f"{lack.workload.full_name} has {lack.ready:,} of {count(lack.wanted, 'Pod')} Ready", lack.pod
-    if pod is None:
-        return f"{text}, and no other has been created."
-    state = "not Ready yet" if pod.status == "Running" else pod.status
-    return sentence(f"{text}: {pod.name} is {state}" + (f" ({pod.message})" if pod.message else ""))
-
-
-def command_runs_text(node: str, log: str) -> str:
-    return f"It is running for {node}, and its output goes to {log}."
+    return f"{pod.namespace}/{pod.name} is on {pod.node}, and only a window with {listing(flags)} evicts it"
 
 
 def command_failed_text(node: str, code: int | None, log: str) -> str:
     ending = "was killed" if code is None else f"failed with exit code {code}"
     return f"the command for {node} {ending}. Its output is in {log}"
-
-
-def your_turn_text(nodes: Sequence[str]) -> str:
-    return f"{listing(nodes, None)} {plural(len(nodes), 'is', 'are')} cordoned and empty. Do your work now."
-
-
-def not_ready_text(node: str) -> str:
-    return f"{node} is not Ready."
-
-
-def unheard_text(node: str) -> str:
-    return f"{node} reads Ready, but its kubelet has not been heard from since the work ended."
-
-
-def resident_text(ref: Ref, node: str) -> str:
-    return f"{ref.full_name} is not Ready on {node}."
-
-
-def node_fell_text(node: str) -> str:
-    return f"{node} was Ready when the window began, and is not now."
-
-
-def unlisted_surge_text(ref: Ref) -> str:
-    return f"{ref.full_name} now needs an extra replica, which the plan did not list."
-
-
-def objection_texts(plan: WindowPlan, step: StepPlan) -> list[str]:
-    falls = [plan_words.down_text(plan, step, down) for down in step.down if not down.allowed]
-    found = [*plan_words.blocked_texts(plan, step), *falls, *plan_words.doubt_texts(step)]
-    if step.contested:
-        return [f"{plan_words.CONTESTED} {' '.join(found)}"]
-    return found or [plan_words.answer_text(plan)]
-
-
-def worse_text(nodes: Sequence[str], objections: list[str]) -> str:
-    return f"the cluster has changed for the worse, so it does not go on with {listing(nodes)}. " + " ".join(
-        at_most(objections, 4)
-    )
 
 
 def uncordoned_text(node: str) -> str:

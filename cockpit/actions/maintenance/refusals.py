@@ -45,7 +45,7 @@ class Refusals:
         self._turns = asyncio.Semaphore(_AT_ONCE)
 
     async def holds(self, pods: Sequence[Pod]) -> dict[str, Hold]:
-        """By uid. A Pod whose budget cannot be read is left out."""
+        """Returns what holds each Pod, by its UID. A Pod whose budget cannot be read is left out."""
         found: dict[str, Hold] = {}
 
         async def judge(namespace: str) -> None:

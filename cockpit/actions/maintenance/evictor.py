@@ -1,43 +1,37 @@
-"""Evicts a node's Pods, retrying what waiting can help, until they are gone."""
+"""The one evictor, for a drain and a window. It retries what waiting can help, until the Pods are gone."""
 
 import asyncio
 import time
-from contextlib import suppress
+from collections.abc import Callable
 from dataclasses import replace
 
-from cockpit.actions.plan import Emit
-from cockpit.actions.refusals import BUDGET_CAUSE, Refusals, refusal_text
-from cockpit.actions.replacement_watch import ReplacementWatch
+from cockpit.actions.maintenance.refusals import BUDGET_CAUSE, Refusals, refusal_text
+from cockpit.actions.maintenance.replacement_watch import ReplacementWatch
 from cockpit.analysis.disruption.drain import DrainPlan
 from cockpit.analysis.disruption.harm import stays_on_node
 from cockpit.analysis.eviction import Basis
 from cockpit.decode.pods import pod as decode_pod
-from cockpit.journal.events import Draining
 from cockpit.kinds import workload_ref
 from cockpit.kube.client import Client
-from cockpit.kube.lists import read
 from cockpit.kube.paths import path
 from cockpit.kube.retry import BUSY
 from cockpit.kube.watch import Deleted, Relisted, Updated, follow
-from cockpit.model.errors import ApiError, Refused, Unreachable
+from cockpit.model.errors import ApiError, Unreachable
 from cockpit.model.history import Eviction, EvictionState
 from cockpit.model.pod import Pod
 from cockpit.present.words.drain import finalizer_text, fix_text
 from cockpit.present.words.drain_progress import (
     NODE_IS_DOWN,
     behind_text,
-    came_back_text,
-    drained_text,
     failure_text,
     hold_text,
-    not_drained_text,
 )
 from cockpit.present.words.sentences import sentence
 from cockpit.system.tasks import background, set_within, together
 
-_RETRY_SECONDS = 2
 _EXPLAIN_SECONDS = 1
-_RETURN_SECONDS = 3  # for an owner and the scheduler to put a replacement back on the node
+_HELD_SECONDS = 0.5
+_RETURN_SECONDS = 3  # An owner and the scheduler take less than this to put a replacement back on the node.
 AT_ONCE = 16
 
 
@@ -53,9 +47,31 @@ async def evict(client: Client, pod: Pod, dry_run: bool = False) -> None:
     )
 
 
-class Evictions:
-    def __init__(self, client: Client, node: str, pods: list[Pod], plan: DrainPlan, emit: Emit) -> None:
-        self._client, self._node, self._pods, self._emit = client, node, pods, emit
+class EvictionPolicy:
+    """As it stands it is kubectl's: every Pod goes as soon as the API server lets it."""
+
+    at_once = AT_ONCE
+    retry_seconds: float = 2
+
+    async def reason_to_stay(self, pod: Pod) -> str:
+        """Is asked just before each try. It returns an empty string if the Pod may go now."""
+        return ""
+
+    def note_eviction(self, pod: Pod) -> None:
+        """Is called once the API server has accepted the eviction."""
+
+
+class Evictor:
+    def __init__(
+        self,
+        client: Client,
+        pods: list[Pod],
+        plan: DrainPlan,
+        tell: Callable[[tuple[Eviction, ...]], None],
+        policy: EvictionPolicy,
+    ) -> None:
+        """`tell` is given the state of all the Pods whenever one of them changes."""
+        self._client, self._pods, self._tell, self._policy = client, pods, tell, policy
         self._plan, self._planned = plan, {planned.pod.uid: planned for planned in plan.pods}
         self._states = {
             pod.uid: Eviction(
@@ -64,36 +80,35 @@ class Evictions:
             for pod in pods
         }
         self._gone = {pod.uid: asyncio.Event() for pod in pods}
-        self._turns = asyncio.Semaphore(AT_ONCE)
+        self._turns = asyncio.Semaphore(policy.at_once)
         self._failed = False  # the node cannot be emptied, so no more Pods are disturbed
         self._may_return = any(planned.may_return for planned in plan.pods)
         self._returned = asyncio.Event()
         self._refused: dict[str, ApiError] = {}  # by uid, those that a budget refused at their last try
         self._refusal_came = asyncio.Event()
 
-    async def run(self, timeout: float) -> str:
-        self._emit(Draining(tuple(self._states.values())))
-        with suppress(TimeoutError):
-            async with asyncio.timeout(timeout or None), background() as tasks:
-                tasks.start(self._watch())
-                tasks.start(self._explain_refusals())
-                for pod in (pod for pod in self._plan.first if pod.uid in self._states):
-                    await self._remove_before_the_rest(pod)
-                await together(map(self._remove, self._pods))
-                if self._may_return and not self._failed:
-                    await set_within(self._returned, _RETURN_SECONDS)
-        if left := [state for state in self._states.values() if state.state != EvictionState.GONE]:
-            raise Refused(not_drained_text(self._node, left))
-        there = await read(self._client, "Pod", fieldSelector=f"spec.nodeName={self._node}")
-        if returned := [pod for pod in there if self._is_newcomer(pod)]:
-            raise Refused(came_back_text(self._node, returned))
-        return drained_text(self._node, list(self._states.values()))
+    @property
+    def evictions(self) -> tuple[Eviction, ...]:
+        return tuple(self._states.values())
 
-    def _is_newcomer(self, pod: Pod) -> bool:
+    async def run(self) -> None:
+        """Returns once every Pod has gone, or one can never go and the evicted ones have gone."""
+        self._tell(self.evictions)
+        async with background() as tasks:
+            for node in {pod.node for pod in self._pods}:
+                tasks.start(self._watch(node))
+            tasks.start(self._explain_refusals())
+            for pod in (pod for pod in self._plan.first if pod.uid in self._states):
+                await self._remove_before_the_rest(pod)
+            await together(map(self._remove, self._pods))
+            if self._may_return and not self._failed:
+                await set_within(self._returned, _RETURN_SECONDS)
+
+    def is_newcomer(self, pod: Pod) -> bool:
         return pod.active and pod.uid not in self._states and not stays_on_node(pod)
 
     def _see(self, pod: Pod) -> None:
-        if self._is_newcomer(pod):
+        if self.is_newcomer(pod):
             self._returned.set()
         elif pod.uid in self._states and pod.terminating:
             # Once its containers have ended it is off the node, whatever still holds its record.
@@ -113,12 +128,12 @@ class Evictions:
     def _mark(self, uid: str, state: EvictionState, why: str = "", blocked: bool = False) -> None:
         self._refused.pop(uid, None)
         if self._set(uid, state, why, blocked):
-            self._emit(Draining(tuple(self._states.values())))
+            self._tell(self.evictions)
         if state == EvictionState.GONE:
             self._gone[uid].set()
 
     def _set(self, uid: str, state: EvictionState, why: str, blocked: bool) -> bool:
-        """Whether that is news."""
+        """Returns True if the Pod's state has changed."""
         before, planned = self._states[uid], self._planned.get(uid)
         if before.state is EvictionState.GONE and state is not EvictionState.GONE:
             return False
@@ -128,7 +143,7 @@ class Evictions:
         return self._states[uid] != before
 
     async def _explain_refusals(self) -> None:
-        """All at once, as many Pods share a budget."""
+        """Explains all the refusals together, because many Pods share a budget."""
         refusals = Refusals(self._client, self._plan)
         while True:
             await self._refusal_came.wait()
@@ -139,16 +154,17 @@ class Evictions:
                 why = hold_text(holds[uid]) if uid in holds else refusal_text(self._refused[uid])
                 news |= self._set(uid, EvictionState.WAITING, why, refusals.is_blocked(uid))
             if news:
-                self._emit(Draining(tuple(self._states.values())))
+                self._tell(self.evictions)
             await asyncio.sleep(max(_EXPLAIN_SECONDS, 3 * (time.monotonic() - began)))
 
-    async def _watch(self) -> None:
+    async def _watch(self, node: str) -> None:
+        here = {pod.uid for pod in self._pods if pod.node == node}
         async for event in follow(
-            self._client, path("Pod"), decode_pod, fieldSelector=f"spec.nodeName={self._node}"
+            self._client, path("Pod"), decode_pod, fieldSelector=f"spec.nodeName={node}"
         ):
             match event:
                 case Relisted(pods):
-                    for uid in self._states.keys() - {pod.uid for pod in pods}:
+                    for uid in here - {pod.uid for pod in pods}:
                         self._mark(uid, EvictionState.GONE)
                     for pod in pods:
                         self._see(pod)
@@ -164,7 +180,7 @@ class Evictions:
         self._mark(first.uid, EvictionState.EVICTING)
         for uid in [uid for uid, now in self._states.items() if now.state in untouched and uid != first.uid]:
             self._set(uid, EvictionState.WAITING, behind_text(first), False)
-        self._emit(Draining(tuple(self._states.values())))
+        self._tell(self.evictions)
         replacement = ReplacementWatch(self._client, first)
         async with background() as tasks:
             tasks.start(replacement.run())
@@ -176,25 +192,38 @@ class Evictions:
     async def _remove(self, pod: Pod) -> None:
         gone = self._gone[pod.uid]
         while not (gone.is_set() or self._failed):
+            pause = self._policy.retry_seconds
             try:
                 async with self._turns:
-                    # The server spends the budget before it checks the UID, so check it here first.
-                    raw = await self._client.find(path("Pod", pod.namespace, pod.name))
-                    if raw is None or raw["metadata"]["uid"] != pod.uid:
-                        return self._mark(pod.uid, EvictionState.GONE)
-                    if self._failed:  # checked last: another may have failed while we read
-                        return None
-                    if not raw["metadata"].get("deletionTimestamp"):
-                        await evict(self._client, pod)
-                self._mark_terminating(pod.uid, decode_pod(raw))
-                await gone.wait()
+                    is_leaving = await self._try_to_evict(pod)
+                if is_leaving:
+                    await gone.wait()
+                pause = _HELD_SECONDS
             except Unreachable as error:
                 self._mark(pod.uid, EvictionState.WAITING, f"the eviction will be tried again: {error}")
             except ApiError as error:
                 self._take_refusal(pod.uid, error)
             if not self._failed:
-                await set_within(gone, _RETRY_SECONDS)
-        return None
+                await set_within(gone, pause)
+
+    async def _try_to_evict(self, pod: Pod) -> bool:
+        """Returns True if the Pod has gone or is terminating, and False if we have let it stay."""
+        # The server spends the budget before it checks the UID, so check it here first.
+        raw = await self._client.find(path("Pod", pod.namespace, pod.name))
+        if raw is None or raw["metadata"]["uid"] != pod.uid:
+            self._mark(pod.uid, EvictionState.GONE)
+            return True
+        fresh = decode_pod(raw)
+        if not fresh.terminating:
+            if reason := await self._policy.reason_to_stay(fresh):
+                self._mark(pod.uid, EvictionState.WAITING, reason)
+                return False
+            if self._failed:  # This is checked last, because another eviction may have failed while we read.
+                return False
+            await evict(self._client, pod)
+            self._policy.note_eviction(pod)
+        self._mark_terminating(pod.uid, fresh)
+        return True
 
     def _take_refusal(self, uid: str, error: ApiError) -> None:
         if error.code not in (404, 409, *BUSY) and "NamespaceTerminating" not in error.causes:

@@ -1,0 +1,98 @@
+"""The gates that wait for Pods to be Ready and for nodes to be back."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from cockpit.actions.maintenance import lock
+from cockpit.actions.maintenance.gate import Gate, Turn
+from cockpit.analysis.disruption.harm import ready_count
+from cockpit.analysis.window.obstacles import KubeletSilent, NodeNotBack, Obstacle, ResidentNotBack
+from cockpit.analysis.window.progress import Shortfall, missing_residents, shortfall, shortfalls
+from cockpit.decode.objects import node as decode_node
+from cockpit.kube.lists import heard_since
+from cockpit.kube.paths import path
+from cockpit.kube.retry import retry
+from cockpit.model.objects import Node
+from cockpit.model.window import Awaited, Work
+from cockpit.model.workload import Ref
+
+_CREATION_SECONDS = 1  # An owner makes a replacement sooner than this, if it makes one at all.
+_REPORT_SECONDS = 2  # A kubelet that has just come back takes this long to say how its Pods are.
+
+
+async def look_up_node(turn: Turn, name: str) -> Node | None:
+    """Returns whichever node has this name now, and notes it in the step if the step's own node has gone."""
+    raw = await retry(partial(turn.client.find, path("Node", None, name)))
+    node, step = decode_node(raw) if raw else None, turn.progress.window.step(name)
+    if not step.deleted and not (node and node.uid == step.uid):
+        await lock.require_held(turn.client, turn.progress.window)  # Another cluster would lack it too.
+        turn.progress.save_step(name, deleted=True)
+    return node
+
+
+class ExtraReplicasReady(Gate):
+    awaited = Awaited.EXTRA_REPLICA
+
+    def __init__(self, turn: Turn, workloads: Sequence[Ref]) -> None:
+        super().__init__(turn)
+        before = {each.workload: each.ready_before for step in turn.steps for each in step.touched}
+        self._wanted = {workload: before[workload] + 1 for workload in workloads}
+
+    async def obstacles(self) -> Sequence[Obstacle]:
+        cluster, found = self.turn.live.cluster, []
+        for workload, wanted in self._wanted.items():
+            if (ready := ready_count(cluster, workload)) < wanted:
+                found.append(shortfall(cluster, workload, wanted) or Shortfall(workload, ready, wanted))
+        return found
+
+
+class PodsReadyAgain(Gate):
+    """Each workload that lost a Pod has as many Ready as before, less those that must wait for the node."""
+
+    def __init__(self, turn: Turn, awaited: Awaited, node_is_out: bool) -> None:
+        super().__init__(turn)
+        self.awaited, self._node_is_out = awaited, node_is_out
+        self._touched = [each for step in turn.steps for each in step.touched]
+        # A replacement that has not been created yet looks like one that must wait.
+        if node_is_out and any(each.may_wait for each in self._touched):
+            self.steady_seconds = _CREATION_SECONDS
+
+    async def obstacles(self) -> Sequence[Obstacle]:
+        return shortfalls(self.turn.live.cluster, self._touched, self.turn.cluster_time, self._node_is_out)
+
+
+class NodesBack(Gate):
+    awaited = Awaited.NODE
+
+    async def obstacles(self) -> Sequence[Obstacle]:
+        turn, found = self.turn, list[Obstacle]()
+        was_worked_on = turn.progress.options.work is not Work.NOTHING
+        for name in turn.nodes:
+            await look_up_node(turn, name)
+            step, node = turn.progress.window.step(name), turn.live.cluster.node(name)
+            if step.deleted:
+                continue
+            if not (node and node.ready):
+                found.append(NodeNotBack(name))
+            elif was_worked_on and not await heard_since(turn.client, name, step.work_ended or 0):
+                found.append(KubeletSilent(name))
+        return found
+
+
+class ResidentsBack(Gate):
+    """The DaemonSets' Pods and the static Pods that were Ready on the nodes are Ready again."""
+
+    awaited = Awaited.DAEMON_SETS
+
+    def __init__(self, turn: Turn) -> None:
+        super().__init__(turn)
+        if turn.progress.options.work is not Work.NOTHING and any(step.residents for step in turn.steps):
+            self.steady_seconds = _REPORT_SECONDS
+
+    async def obstacles(self) -> Sequence[Obstacle]:
+        return [
+            ResidentNotBack(workload, step.node)
+            for step in self.turn.steps
+            if not step.deleted
+            for workload in missing_residents(self.turn.live.cluster, step.node, step.residents)
+        ]

@@ -1,0 +1,90 @@
+"""Whatever a window waits for is a Gate, and `wait_for` is the one loop that waits."""
+
+import asyncio
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from cockpit.actions.maintenance.progress import Progress
+from cockpit.analysis.window.obstacles import ClusterOutOfReach, Obstacle
+from cockpit.kube.client import Client
+from cockpit.kube.retry import is_temporary
+from cockpit.model.errors import CockpitError, Refused
+from cockpit.model.window import Awaited, GateState, NodeStep
+from cockpit.present.words import gates as words
+from cockpit.sources.live_cluster import LiveCluster
+
+_LEAST_GAP, _LONGEST_GAP = 0.05, 0.5
+
+
+@dataclass(frozen=True)
+class Turn:
+    """The nodes that a window takes out together, and all that their gates may look at."""
+
+    client: Client
+    live: LiveCluster
+    progress: Progress
+    nodes: tuple[str, ...]
+
+    def of(self, nodes: Sequence[str]) -> "Turn":
+        return replace(self, nodes=tuple(nodes))
+
+    @property
+    def steps(self) -> list[NodeStep]:
+        return [self.progress.window.step(node) for node in self.nodes]
+
+    @property
+    def cluster_time(self) -> float:
+        return time.time() + self.client.clock_offset
+
+
+class Gate(ABC):
+    awaited: Awaited
+    needs_cluster = True  # While the API server is out of reach, such a gate is closed and is not asked.
+    steady_seconds: float = 0  # The gate opens only once it has found no obstacle for this long.
+
+    def __init__(self, turn: Turn) -> None:
+        self.turn = turn
+
+    @abstractmethod
+    async def obstacles(self) -> Sequence[Obstacle]:
+        """Returns what keeps the gate closed right now. To stop the window at once, it raises Refused."""
+
+    def give_up_if_due(self, state: GateState, found: list[Obstacle], waited: float) -> None:
+        """Raises Refused if the gate has been closed for too long."""
+        timeout = self.turn.progress.options.timeout
+        if timeout and waited > timeout:
+            raise Refused(words.timed_out_text(state, timeout))
+
+
+async def wait_for(gate: Gate) -> None:
+    """Returns once the gate is open. Meanwhile the window's record says why it is closed, and since when."""
+    live, progress = gate.turn.live, gate.turn.progress
+    since, clear_since = time.time(), None
+    while True:
+        began, changes = time.time(), live.changes
+        if found := await _ask(gate):
+            clear_since = None
+            state = GateState(gate.awaited, gate.turn.nodes, since, words.reason_texts(found))
+            progress.tell(wait=state)
+            gate.give_up_if_due(state, found, began - since)
+        else:
+            clear_since = clear_since or began
+            if began - clear_since >= gate.steady_seconds:
+                progress.open_gate()
+                return
+        await asyncio.sleep(max(_LEAST_GAP, min(_LONGEST_GAP, time.time() - began)))
+        if changes == live.changes:
+            await live.next_change(_LONGEST_GAP)
+
+
+async def _ask(gate: Gate) -> list[Obstacle]:
+    if gate.needs_cluster and (lost := gate.turn.live.lost):
+        return [ClusterOutOfReach(str(lost[1]))]
+    try:
+        return list(await gate.obstacles())
+    except CockpitError as error:
+        if not is_temporary(error):
+            raise
+        return [ClusterOutOfReach(str(error))]  # A control plane may be restarting.

@@ -1,0 +1,55 @@
+"""Names each doubt of a window's plan, so that agreeing to one is no agreement to another."""
+
+from enum import StrEnum
+
+from cockpit.analysis.disruption.harm import Answer
+from cockpit.analysis.window.plan import WindowPlan
+from cockpit.analysis.window.step_plan import StepPlan
+from cockpit.kinds import workload_ref
+from cockpit.model.pod import Pod
+from cockpit.model.record import record
+
+
+class Uncertain(StrEnum):
+    """What the plan cannot tell. A window's file holds these values."""
+
+    UNREAD = "unread"
+    ADMISSION = "admission"
+    PLACEMENT = "placement"
+    EVICTION = "eviction"
+    REPLACEMENT = "replacement"
+    IMAGE = "image"
+    PREEMPTION = "preemption"
+    NODE = "node"
+    STEP = "step"  # The step is unknown for a cause that has no name of its own here.
+
+
+@record
+class PlanDoubt:
+    about: Uncertain
+    subject: str = ""  # This names the workload, node or resource that is in doubt.
+
+
+def doubts_of(plan: WindowPlan, step: StepPlan) -> list[PlanDoubt]:
+    """Returns the doubts of one step. A step whose standing is unknown has at least one."""
+    found = [PlanDoubt(Uncertain.UNREAD, unread.resource) for unread in plan.blind_spots]
+    if plan.evictions_in_doubt:
+        found.append(PlanDoubt(Uncertain.ADMISSION))
+    if step.contested:
+        found += [PlanDoubt(Uncertain.PLACEMENT, node) for node in step.nodes]
+    for planned in step.doubtful:
+        may_not_start = planned.is_replaced and planned.fits is None
+        about = Uncertain.REPLACEMENT if may_not_start else Uncertain.EVICTION
+        found.append(PlanDoubt(about, subject_of(planned.pod)))
+    found += [PlanDoubt(Uncertain.IMAGE, ref.full_name) for ref in step.other_images]
+    if step.risky_preemption:
+        found += [PlanDoubt(Uncertain.PREEMPTION, subject_of(pod)) for pod in step.preempted]
+    found += [PlanDoubt(Uncertain.NODE, node) for node in step.not_ready]
+    if not found and plan.standing(step) is Answer.UNKNOWN:
+        found = [PlanDoubt(Uncertain.STEP, node) for node in step.nodes]
+    return list(dict.fromkeys(found))
+
+
+def subject_of(pod: Pod) -> str:
+    workload = workload_ref(pod)
+    return workload.full_name if workload else f"Pod {pod.namespace}/{pod.name}"

@@ -1,0 +1,132 @@
+"""Says what a running window waits for, and why."""
+
+from typing import assert_never
+
+from cockpit.analysis.window import obstacles
+from cockpit.analysis.window.consent import PlanDoubt, Uncertain, subject_of
+from cockpit.analysis.window.plan import WindowPlan
+from cockpit.analysis.window.progress import Shortfall
+from cockpit.analysis.window.step_plan import StepPlan
+from cockpit.model.history import Eviction, EvictionState
+from cockpit.model.text import count, listing, plural, span
+from cockpit.model.window import Awaited, GateState
+from cockpit.present.words import window as plan_words
+from cockpit.present.words.sentences import sentence
+
+_AWAITED = {
+    Awaited.CHECK: "the cluster to be safe for {nodes}",
+    Awaited.EXTRA_REPLICA: "the extra replicas to be Ready",
+    Awaited.EVICTIONS: "the Pods to leave {nodes}",
+    Awaited.REPLACEMENTS: "the replacements to be Ready",
+    Awaited.COMMAND: "the command for {nodes}",
+    Awaited.OPERATOR: "your work on {nodes}",
+    Awaited.NODE: "{nodes} to be back",
+    Awaited.DAEMON_SETS: "the DaemonSets on {nodes}",
+    Awaited.PENDING_PODS: "the Pods that were Pending to be Ready",
+    Awaited.NEW_NODE: "a new node to make room for the Pods of {nodes}",
+}
+_DOUBTS = {
+    Uncertain.UNREAD: "The cluster's {subject} cannot be read.",
+    Uncertain.ADMISSION: "An admission rule may refuse an eviction, and you may not try one as a dry run.",
+    Uncertain.PLACEMENT: "Whether {subject} can be emptied safely depends on where the scheduler puts Pods.",
+    Uncertain.IMAGE: "The replacements of {subject} run another image, and may not become Ready.",
+    Uncertain.PREEMPTION: "To make room, the scheduler may preempt a Pod of {subject}.",
+    Uncertain.NODE: "{subject} is not Ready, and the window stops unless the work revives it.",
+    Uncertain.STEP: "The plan cannot tell whether the window gets past {subject}.",
+}
+_EVICTION_STATES = {
+    EvictionState.FAILED: "could not be evicted",
+    EvictionState.WAITING: "stays for now",
+    EvictionState.EVICTING: "is about to be evicted",
+    EvictionState.TERMINATING: "is terminating",
+    EvictionState.GONE: "has left",
+}
+_MOST_REASONS = 12
+
+
+def awaited_text(gate: GateState) -> str:
+    return _AWAITED[gate.awaited].format(nodes=listing(gate.nodes))
+
+
+def timed_out_text(gate: GateState, timeout: float) -> str:
+    return f"it waited {span(timeout)} for {awaited_text(gate)}. {' '.join(gate.reasons[:3])}"
+
+
+def worse_text(nodes: tuple[str, ...], found: list[obstacles.Obstacle]) -> str:
+    """Names every obstacle, because whoever resumes agrees to the doubts among them."""
+    text = f"the cluster has changed for the worse, so it does not go on with {listing(nodes)}. "
+    text += " ".join(dict.fromkeys(map(obstacle_text, found)))
+    if any(isinstance(each, obstacles.NewDoubt) for each in found):
+        text += " If you resume, you agree to these doubts, and to no others."
+    return text
+
+
+def reason_texts(found: list[obstacles.Obstacle]) -> tuple[str, ...]:
+    texts = list(dict.fromkeys(map(obstacle_text, found)))
+    if len(texts) > _MOST_REASONS:
+        shown = _MOST_REASONS - 1
+        return (*texts[:shown], f"There are {len(texts) - shown:,} more reasons.")
+    return tuple(texts)
+
+
+def obstacle_text(obstacle: obstacles.Obstacle) -> str:
+    match obstacle:
+        case obstacles.ClusterOutOfReach(error):
+            return sentence(f"the data is stale, so nothing is done: {error}")
+        case obstacles.StepRefused(check):
+            return _refusal_text(check)
+        case obstacles.NewDoubt(doubt, check):
+            return _doubt_text(doubt, check.steps[0])
+        case obstacles.UnlistedSurge(workload):
+            return f"{workload.full_name} now needs an extra replica, which the plan did not list."
+        case obstacles.OtherNodeFell(node):
+            return f"{node} was Ready when the window began, and is not now."
+        case obstacles.PodStays(eviction):
+            return _eviction_text(eviction)
+        case obstacles.ReplacementsUnseen():
+            return "The Pods have left, and the window waits to see where their replacements go."
+        case obstacles.LastReadyPod():
+            return "It is its workload's last Ready Pod, so it stays until another is Ready."
+        case obstacles.UncheckedJob():
+            return "It is a Job's Pod that came after the check, so it stays until it has finished."
+        case Shortfall():
+            return _shortfall_text(obstacle)
+        case obstacles.CommandRuns(node, log):
+            return f"The command is running for {node}, and its output goes to {log}."
+        case obstacles.WorkIsYours(nodes):
+            verb = plural(len(nodes), "is", "are")
+            return f"{listing(nodes, None)} {verb} cordoned and empty. Do your work now."
+        case obstacles.NodeNotBack(node):
+            return f"{node} is not Ready."
+        case obstacles.KubeletSilent(node):
+            return f"{node} reads Ready, but its kubelet has not been heard from since the work ended."
+        case obstacles.ResidentNotBack(workload, node):
+            return f"{workload.full_name} is not Ready on {node}."
+        case _:
+            assert_never(obstacle)
+
+
+def _refusal_text(check: WindowPlan) -> str:
+    (step,) = check.steps
+    falls = [plan_words.down_text(check, step, down) for down in step.down if not down.allowed]
+    return " ".join([*plan_words.blocked_texts(check, step), *falls]) or plan_words.answer_text(check)
+
+
+def _doubt_text(doubt: PlanDoubt, step: StepPlan) -> str:
+    if doubt.about in (Uncertain.EVICTION, Uncertain.REPLACEMENT):  # The plan's own words give the cause.
+        pods = tuple(planned for planned in step.doubtful if subject_of(planned.pod) == doubt.subject)
+        return " ".join(plan_words.doubt_texts(StepPlan(step.nodes, pods)))
+    return _DOUBTS[doubt.about].format(subject=doubt.subject)
+
+
+def _eviction_text(eviction: Eviction) -> str:
+    parts = (f"{eviction.pod} {_EVICTION_STATES[eviction.state]}.", eviction.detail, eviction.fix)
+    return " ".join(filter(None, parts))
+
+
+def _shortfall_text(lack: Shortfall) -> str:
+    text, pod = f"{lack.workload.full_name} has {lack.ready:,} of {count(lack.wanted, 'Pod')} Ready", lack.pod
+    if pod is None:
+        return f"{text}, and no other has been created."
+    state = "not Ready yet" if pod.status == "Running" else pod.status
+    return sentence(f"{text}: {pod.name} is {state}" + (f" ({pod.message})" if pod.message else ""))
