@@ -44,7 +44,7 @@ async def move_bounds(
     target: Fraction | None,
     until: float | None,
 ) -> Plan:
-    """Of the first of the HPAs that scale one workload."""
+    """Plans new bounds for the first of the HPAs that scale one workload."""
     autoscaler, holder = autoscalers[0], holder_of(autoscalers[0])
     keys = ("minReplicaCount", "maxReplicaCount") if autoscaler.keda else ("minReplicas", "maxReplicas")
     await require_access(client, "patch", holder)
@@ -89,7 +89,7 @@ async def _readable(client: Client, ref: Ref) -> Workload | None:
 
 
 def _target_values(autoscaler: Autoscaler, target: Fraction) -> tuple[Values, tuple[Metric, Metric]]:
-    """Of its CPU metric, or else its first."""
+    """Returns the values that set the target of the HPA's CPU metric, or else of its first metric."""
     if autoscaler.keda:
         raise BadInput(f"KEDA would revert the target; change the trigger of ScaledObject {autoscaler.keda}")
     index = next((n for n, m in enumerate(autoscaler.metrics) if m.from_resource and m.name == "cpu"), 0)

@@ -74,7 +74,7 @@ class ContainerDriver:
 
 
 async def _inspect(expected: Expected, name: str) -> tuple[str, bytes]:
-    """The engine that has the container, and its description of it."""
+    """Returns the engine that has the container, and that engine's description of it."""
     failures = []
     for engine in list(filter(shutil.which, expected.engines)) or expected.engines[:1]:
         try:

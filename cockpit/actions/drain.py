@@ -44,7 +44,7 @@ from cockpit.system.tasks import in_thread, together
 
 
 async def preview(client: Client, node: str, options: DrainOptions) -> DrainPlan:
-    """The plan, cross-checked with the server's own dry run. Changes nothing."""
+    """Returns the plan, checked against the server's own dry run. It changes nothing."""
     await read_node(client, node)
     cluster, now = await read_for_drain(client, node), time.time() + client.clock_offset
     first = first_answers(cluster, node, options, Budgets(cluster, now)).values()

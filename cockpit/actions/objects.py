@@ -38,7 +38,7 @@ _FIELD_FAULT = re.compile(
 
 
 def named(text: str, namespace: str, known: Sequence[Ref] = ()) -> Ref:
-    """KIND/NAME, of a built-in kind or of one among `known`."""
+    """Reads KIND/NAME, where the kind is a built-in one or is among `known`."""
     word, _, name = text.lower().partition("/")
     word, _, group = word.partition(".")
     built_in = [

@@ -13,13 +13,13 @@ from cockpit.model.workload import Workload
 
 
 def was_rolled_back(revision: Workload, history: list[Workload]) -> bool:
-    """Whether the next revision after it is an older one come back, which keeps its creation time."""
+    """True if the next revision is an older one that came back. Such a one keeps its creation time."""
     later = [other for other in history if other.revision > revision.revision]
     return bool(later) and min(later, key=lambda other: other.revision).created < revision.created
 
 
 async def reported_failure(client: Client, revision: Workload, rolled_back: bool) -> str:
-    """What kubelets said of a ReplicaSet's Pods. Events outlive the Pods, so a later command can tell."""
+    """Returns what the kubelets said of a ReplicaSet's Pods, from Events that outlive those Pods."""
     if revision.kind_key not in KINDS:  # only a revision that makes Pods names them
         return ""
     with suppress(ApiError):

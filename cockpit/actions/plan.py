@@ -47,7 +47,7 @@ class Plan(Preview):
         return cls(**vars(preview) | more, action=action, run=run)
 
     def named(self, name: str) -> Self:
-        """With a scenario's own label before ours."""
+        """Returns the same plan, with a scenario's own label before ours."""
         return replace(self, label=f"{name}: {self.label}", action=replace(self.action, name=name))
 
 

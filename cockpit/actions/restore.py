@@ -59,7 +59,7 @@ def _restorable(ref: Ref, raw: Json) -> Restorable | None:
 
 
 def restore(client: Client, items: list[Restorable], forget: bool, failures: dict[Ref, str]) -> Plan:
-    """Each is tried, and `failures` is given why any was not put back. `forget` only removes the notes."""
+    """The plan tries every item, and notes in `failures` why any failed. `forget` only removes the notes."""
 
     async def run(_: Emit) -> str:
         for item in items:

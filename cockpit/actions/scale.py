@@ -73,7 +73,7 @@ async def scale(client: Client, ref: Ref, replicas: int, until: float | None = N
 
 
 async def _for_a_time(client: Client, ref: Ref, plan: Plan, replicas: int, until: float) -> Plan:
-    """On the object itself, as /scale cannot carry the note in the same write."""
+    """The plan patches the object itself, because /scale cannot carry the note in the same write."""
     if not kind_of(ref).has_template:
         raise BadInput(f"a {ref.kind} is known only by its /scale, which cannot hold a deadline")
     await require_access(client, "patch", ref)

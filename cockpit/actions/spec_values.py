@@ -31,14 +31,14 @@ def values_of(raw: Json, paths: Values) -> Values:
 
 
 def metrics_named(raw: Json, paths: Values) -> tuple[str, ...]:
-    """A path counts the metrics, so it means the same only while these do."""
+    """Names the HPA's metrics. A path finds a metric by position, so it holds only while these stay."""
     if not any(path.startswith("metrics/") for path in paths) or "scaleTargetRef" not in raw["spec"]:
         return ()
     return tuple(f"{metric.source} {metric.label}" for metric in autoscaler(raw).metrics)
 
 
 def spec_patch(raw: Json, values: Values) -> Json:
-    """For a merge patch, which replaces a list whole."""
+    """Returns the spec of a merge patch. Such a patch replaces a list whole, so each list is copied."""
     spec = {top: deepcopy(raw["spec"].get(top)) for top in (path.partition("/")[0] for path in values)}
     for path, value in values.items():
         parent, _, key = path.rpartition("/")
@@ -47,7 +47,7 @@ def spec_patch(raw: Json, values: Values) -> Json:
 
 
 def expiring(raw: Json, values: Values, until: float) -> Expiry:
-    """On top of an earlier change that still stands, it goes back to the values from before that one."""
+    """Returns the note for a change. If an earlier change still stands, it goes back to before that one."""
     if note := window_note(raw["metadata"]):
         raise Refused(
             f"a maintenance window has changed {raw['metadata']['name']} for the moment ({note}), so "

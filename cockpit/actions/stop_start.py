@@ -22,7 +22,7 @@ from cockpit.system.tasks import to_the_end
 
 
 def _hosts_probe_pod(cluster: Cluster, node: str) -> bool:
-    """The probe may be another cockpit's."""
+    """True if a probe Pod runs on the node, whether it is ours or another cockpit's."""
     return any(
         pod.labels.get(OWN_LABEL) == "probe" and pod.phase == "Running" and not pod.terminating
         for pod in cluster.pods.on_node(node)

@@ -24,7 +24,7 @@ _OBSERVE_TRIES = 100
 
 
 async def blocking_pods(client: Client, workload: Workload, revision: Workload | None = None) -> list[Pod]:
-    """Those that would hold up a rollout to `revision`, or to a new one."""
+    """Returns the Pods that would hold up a rollout to `revision`, or to a new revision."""
     kind = kind_of(workload)
     if not kind.keeps_pod_names:
         return []
@@ -38,7 +38,7 @@ async def blocking_pods(client: Client, workload: Workload, revision: Workload |
 
 
 async def deletion(client: Client, workload: Workload, pods: list[Pod], revision: Workload) -> Plan | None:
-    """To follow an undo to `revision`. None if there is nothing that the user may delete."""
+    """Plans the deletion that follows an undo to `revision`. It is None if the user may delete nothing."""
     if not pods:
         return None
     try:

@@ -81,11 +81,11 @@ class Maintenance:
 
     @property
     def command(self) -> str:
-        """For pasting, before --resume or --abort."""
+        """The user can paste this command, followed by --resume or --abort."""
         return self._engine.command("cockpit", None, "maintain")
 
     async def propose(self, names: Sequence[str], selector: str, options: WindowOptions) -> Proposal:
-        """Changes nothing. Nodes that a selector chose are put in the safest order."""
+        """Plans a window, and changes nothing. Nodes that a selector chose are put in the safest order."""
         if self._connection.copy and options.command:  # the copy's nodes have the real ones' names
             options = replace(options, work=Work.NOTHING, command="")
         nodes = [node.name for node in await choose_nodes(self._client, names, selector)]
@@ -93,7 +93,7 @@ class Maintenance:
         return Proposal(plan, options, {node.name: node.uid for node in cluster.nodes})
 
     async def require_startable(self, proposal: Proposal) -> None:
-        """So that a refusal comes before the confirmation."""
+        """Raises whatever would keep the window from starting, so that the user is not asked in vain."""
         plan = proposal.plan
         await self.require_no_other_window()
         if not plan.may_start:

@@ -116,7 +116,7 @@ async def _run(
 
 
 async def _failed_jobs(client: Client) -> tuple[Ref, ...]:
-    """The copy was given none that had failed."""
+    """Returns the Jobs that failed in the rehearsal. The copy was given none that had failed before."""
     return tuple(
         Ref("Job", raw["metadata"]["namespace"], raw["metadata"]["name"], "batch/v1")
         for raw in await client.list(path("Job"))

@@ -22,7 +22,7 @@ def checked_rules(rules: WindowRules) -> WindowRules:
 
 
 def service_path(text: str, namespace: str) -> str:
-    """As NAMESPACE/svc/NAME, where the name may end in a port."""
+    """Returns the Service as NAMESPACE/svc/NAME, where the name may end in a port."""
     found = re.fullmatch(r"(?:([a-z0-9-]+)/)?(?i:svc|services?)/([\w.-]+(?::[\w-]+)?)", text)
     if found is None:
         raise BadInput(

@@ -242,6 +242,20 @@ async def test_a_window_evicts_in_the_order_of_its_plan(stage, monkeypatch):
     assert seen == [("last", []), ("api", ["last"])]
 
 
+async def test_a_scale_that_comes_just_before_the_patch_of_a_fix_is_not_overwritten(stage):
+    api = path("Deployment", SPACE, "api")
+
+    async def colleague_is_quicker(request):
+        if (request.method, request.path) == ("PATCH", api):
+            stage.gateway.rule = stage.gateway.forward
+            await stage.client.patch(api, {"spec": {"replicas": 5}})
+        return await stage.gateway.forward(request)
+
+    stage.gateway.rule = colleague_is_quicker
+    assert "someone has just changed" in (await maintain("c", "--fix")).json["headline"]
+    assert (await stage.client.get(api))["spec"]["replicas"] == 5
+
+
 async def test_a_stopped_window_tells_what_the_cluster_holds_now(stage):
     stage.never_ready.add("api")
     stopped = await maintain("c", "--fix", "--timeout", "3s")

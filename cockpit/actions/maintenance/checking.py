@@ -20,7 +20,7 @@ from cockpit.system.tasks import in_thread
 async def _setting(
     client: Client, cluster: Cluster, nodes: Sequence[str], rules: WindowRules
 ) -> tuple[Setting, bool]:
-    """And whether an admission hook may refuse evictions, and could not be asked."""
+    """Returns the plan's setting, and True if an admission hook may refuse evictions and was not asked."""
     now = time.time() + client.clock_offset
     if not hooks_see_evictions(cluster):
         return Setting(rules, now), False

@@ -24,7 +24,7 @@ class Shortfall:
 
 
 def shortfall(cluster: Cluster, workload: Ref, wanted: int) -> Shortfall | None:
-    """It never wants more than its own spec asks for, which an HPA may have lowered since."""
+    """Returns None if enough Pods are Ready. An HPA may have lowered the spec, and that is then enough."""
     if found := cluster.workload(workload):
         wanted = min(wanted, found.replicas)
     elif kind_of(workload).has_template and workload.kind_key not in cluster.unread:
@@ -53,13 +53,13 @@ def shortfalls(
 
 
 def has_starting_pod(cluster: Cluster, workload: Ref, now: float) -> bool:
-    """`now` is on the cluster's clock."""
+    """True if a Pod of the workload is on its way to being Ready. `now` is on the cluster's clock."""
     unready = (pod for pod in members(cluster, workload) if pod.active and not pod.ready)
     return any(trouble(pod, now, STARTUP_SECONDS) is None for pod in unready)
 
 
 def residents(cluster: Cluster, node: str) -> list[Ref]:
-    """The DaemonSets and static Pods that are Ready on a node."""
+    """Returns the DaemonSets and static Pods that are Ready on a node."""
     staying = (pod for pod in cluster.pods.on_node(node) if stays_on_node(pod) and pod.healthy)
     refs = (Ref("Pod", pod.namespace, pod.name, "v1") if pod.mirror else workload_ref(pod) for pod in staying)
     return [ref for ref in refs if ref]
@@ -71,7 +71,7 @@ def missing_residents(cluster: Cluster, node: str, before: Iterable[Ref]) -> lis
 
 
 def crowded_node(cluster: Cluster, ref: Ref) -> tuple[str, int] | None:
-    """The node that has all its Pods, and their number, where a restart could spread them with no outage."""
+    """Returns the node that has all the workload's Pods, and their number, if a restart would spread them."""
     workload, pods = cluster.workload(ref), [pod for pod in members(cluster, ref) if pod.active]
     if workload is None or Verb.RESTART not in kind_of(ref).verbs or workload.strategy != "RollingUpdate":
         return None

@@ -78,6 +78,6 @@ class Rehearsal:
 
     @property
     def seconds(self) -> float | None:
-        """How long the real window would take, less the work on the nodes."""
+        """This is how long the real window would take, less the work on the nodes."""
         ended = self.window.ended
         return self.pace.unshortened(self.window.began, ended) if self.finished and ended else None

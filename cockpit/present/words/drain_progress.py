@@ -29,7 +29,7 @@ def behind_text(first: Pod) -> str:
 
 
 def budget_refusal_text(name: str, needed: int, healthy: int) -> str:
-    """From the numbers alone, where the budget's Pods are not known."""
+    """Explains a refusal from its numbers alone, for a budget whose Pods are not known."""
     if healthy > needed:
         return f"budget {name} has just let another Pod go, or is still counting its healthy Pods"
     return f"budget {name} needs {count(needed, 'healthy Pod')} and has {healthy:,}, so it can spare none"

@@ -50,7 +50,7 @@ def outcome_texts(rehearsal: Rehearsal) -> list[str]:
 
 
 def plan_texts(rehearsal: Rehearsal) -> list[str]:
-    """Why the plan was not ok, which the copy cannot always judge."""
+    """Says why the plan was not ok, which the copy cannot always judge."""
     plan = rehearsal.plan
     step = next((step for step in plan.steps if plan.standing(step) is plan.answer), None)
     if plan.ok or step is None:
@@ -59,7 +59,7 @@ def plan_texts(rehearsal: Rehearsal) -> list[str]:
 
 
 def wrong_texts(rehearsal: Rehearsal) -> list[str]:
-    """What the quick plan got wrong, beyond the differences that any window's report tells of."""
+    """Says what the quick plan got wrong, beyond the differences that any window's report tells of."""
     texts, stuck = [], rehearsal.stuck_at
     for step in rehearsal.window.steps:
         if step is stuck and step.verdict == Answer.OK:
