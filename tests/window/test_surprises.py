@@ -248,12 +248,13 @@ async def test_a_scale_that_comes_just_before_the_patch_of_a_fix_is_not_overwrit
     async def colleague_is_quicker(request):
         if (request.method, request.path) == ("PATCH", api):
             stage.gateway.rule = stage.gateway.forward
-            await stage.client.patch(api, {"spec": {"replicas": 5}})
+            await stage.client.patch(api, {"spec": {"replicas": 2}})  # This is what the fix would set.
         return await stage.gateway.forward(request)
 
     stage.gateway.rule = colleague_is_quicker
     assert "someone has just changed" in (await maintain("c", "--fix")).json["headline"]
-    assert (await stage.client.get(api))["spec"]["replicas"] == 5
+    assert (await maintain("--abort")).code == 0
+    assert (await stage.client.get(api))["spec"]["replicas"] == 2
 
 
 async def test_a_stopped_window_tells_what_the_cluster_holds_now(stage):

@@ -88,7 +88,12 @@ class Ledger:
                 await self._alter(each, {})
             await self._alter(first, first.after)
         except Outdated:
-            await self._put_back([first, *following])
+            raw = await _read(self._client, first)
+            if raw and not _is_ours(raw, window):  # Its values are not ours, whatever they are.
+                self._progress.save(altered=tuple(each for each in altered.values() if each != first))
+            await self._put_back(
+                [each for each in (first, *following) if each in self._progress.window.altered]
+            )
             raise
 
     async def take_replicas_away(self) -> None:
@@ -104,14 +109,14 @@ class Ledger:
         was = ", ".join(f"{name} was {value}" for name, value in each.before.items())
 
         def build(fresh: Json) -> Json:
-            if not _is_as_we_know_it(each, fresh) or _is_another_windows(fresh, window):
+            is_untouched = each.before.items() <= fresh["spec"].items()
+            may_be_our_doing = _is_as_we_know_it(each, fresh) and (_is_ours(fresh, window) or not values)
+            if _is_another_windows(fresh, window) or not (is_untouched or may_be_our_doing):
                 raise Outdated(f"someone has just changed {each.target.full_name}, so no replica was added")
             return _patch(values, f"{was} before {signature(window)}")
 
         def is_applied(raw: Json) -> bool:
-            return (
-                is_signed_by(window_note(raw["metadata"]), window) and values.items() <= raw["spec"].items()
-            )
+            return _is_ours(raw, window) and values.items() <= raw["spec"].items()
 
         await patch_afresh(self._client, each.target, each.uid, build, is_applied)
 
@@ -128,7 +133,7 @@ class Ledger:
     async def _put_back_node(self, each: Alteration) -> bool:
         """Returns False if the node stays cordoned, because the cordon is someone else's by now."""
         raw = await retry(partial(_read, self._client, each))
-        if raw and is_signed_by(window_note(raw["metadata"]), self._progress.window):
+        if raw and _is_ours(raw, self._progress.window):
             await set_cordon(self._client, self._changed_nodes, each.target.name, False, "")
             return True
         await self._changed_nodes.remove(each.target.name, NodeChange.CORDONED)
@@ -166,9 +171,12 @@ def _patch(spec: dict[str, int], note: str | None) -> Json:
     return {"metadata": {"annotations": {WINDOW_NOTE: note}}, "spec": spec}
 
 
+def _is_ours(raw: Json, window: Window) -> bool:
+    return is_signed_by(window_note(raw["metadata"]), window)
+
+
 def _is_another_windows(raw: Json, window: Window) -> bool:
-    note = window_note(raw["metadata"])
-    return note != "" and not is_signed_by(note, window)
+    return window_note(raw["metadata"]) != "" and not _is_ours(raw, window)
 
 
 def _is_as_we_know_it(each: Alteration, raw: Json) -> bool:

@@ -39,6 +39,7 @@ class StepIsAsAgreed(Gate):
         self._were_ready, self._whatever_the_plan = were_ready, whatever_the_plan
         self.check: WindowPlan | None = None  # This is the latest plan of the step.
         self._checked_at = 0.0
+        self._hopeful_until = 0.0  # So far into the wait, the cluster could still be expected to improve.
 
     async def obstacles(self) -> Sequence[Obstacle]:
         if self.check is None or time.time() - self._checked_at >= _CHECK_GAP:
@@ -65,15 +66,15 @@ class StepIsAsAgreed(Gate):
 
     def give_up_if_due(self, state: GateState, found: list[Obstacle], waited: float) -> None:
         if any(isinstance(each, ClusterOutOfReach) for each in found):
-            return super().give_up_if_due(state, found, waited)
-        patience = self.turn.progress.options.timeout or float("inf")
-        if not self._may_mend_itself():
-            patience = min(patience, _PASSING_SECONDS)
-        if waited > patience:
+            self._hopeful_until = waited
+            super().give_up_if_due(state, found, waited)
+        elif self._may_mend_itself():
+            self._hopeful_until = waited
+        timeout = self.turn.progress.options.timeout
+        if waited - self._hopeful_until > _PASSING_SECONDS or (timeout and waited > timeout):
             # The user is told of these doubts now, and so agrees to them by resuming.
             self.turn.progress.agree_to([each.doubt for each in found if isinstance(each, NewDoubt)])
             raise Refused(words.worse_text(state.nodes, found))
-        return None
 
     def _may_mend_itself(self) -> bool:
         """True if a deleted node's successor is awaited, or Pods that we moved before a stop are starting."""
