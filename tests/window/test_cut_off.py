@@ -185,7 +185,7 @@ async def test_a_value_that_someone_else_has_changed_is_not_put_back(stage):
 async def test_a_node_that_is_deleted_and_replaced_counts_as_done(stage):
     async def swap(nodes):
         await stage.client.delete(path("Node", None, nodes[0]))
-        await stage.script.node("a" if nodes == ["a"] else "new")
+        await stage.script.node("a" if "a" in nodes else "new")
 
     stage.work_is_done = swap
     stage.start_counting()

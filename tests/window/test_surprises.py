@@ -261,7 +261,7 @@ async def test_a_stopped_window_tells_what_the_cluster_holds_now(stage):
     stage.never_ready.add("api")
     stopped = await maintain("c", "--fix", "--timeout", "3s")
     assert "Deployment surprise/api has replicas 2 in place of 1." in stopped.json["left_changed"]
-    for_a_time = await cockpit("scale", "api", "5", "--for", "1h", "--yes", "--no-wait")
+    for_a_time = await cockpit("scale", "api", "--replicas=5", "--for", "1h", "--yes", "--no-wait")
     assert for_a_time.code == 1 and "window" in for_a_time.err
     await stage.client.patch(path("Deployment", SPACE, "api"), {"spec": {"replicas": 1}})
     told = (await cockpit("maintain", "--abort", stdin="n\n")).out
