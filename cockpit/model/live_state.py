@@ -8,6 +8,8 @@ from cockpit.model.record import record
 from cockpit.model.scaling import HpaInputs
 from cockpit.model.workload import Workload
 
+Warnings = dict[tuple[str, str], tuple[Notice, ...]]  # The key is the namespace and name of their subject.
+
 
 @record
 class LiveState:
@@ -18,6 +20,5 @@ class LiveState:
     hpas: tuple[HpaInputs, ...] = ()
     scale_only: tuple[Workload, ...] = ()  # of kinds that only their /scale tells about
     revisions: dict[str, tuple[Workload, ...]] = field(default_factory=dict)  # by their owner's uid
-    # Warning Events, by the namespace and name of what they are about.
-    warnings: dict[tuple[str, str], tuple[Notice, ...]] = field(default_factory=dict)
+    warnings: Warnings = field(default_factory=dict)
     unread: dict[str, Unread] = field(default_factory=dict)  # by kind

@@ -3,25 +3,21 @@
 import time
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import partial
-from typing import Any
 
 from cockpit.analysis.hpa.inputs import hpa_inputs
-from cockpit.decode.by_kind import DECODERS
 from cockpit.decode.fields import namespace_of
 from cockpit.decode.objects import notice
 from cockpit.kinds import KINDS, kind_of
 from cockpit.kube.client import Client
 from cockpit.kube.metrics import Adapters, Usage, list_usage
 from cockpit.model.autoscaler import Autoscaler, ControllerSettings
-from cockpit.model.cluster import Cluster
-from cockpit.model.live_state import LiveState
+from cockpit.model.cluster import Cluster, Unread
+from cockpit.model.live_state import LiveState, Warnings
 from cockpit.model.objects import Notice
 from cockpit.model.record import Json
 from cockpit.model.workload import Ref, Workload
 from cockpit.sources.autoscalers import measured, with_targets
-from cockpit.sources.reader import KindReader, unread_by_kind
-from cockpit.system.tasks import together
+from cockpit.sources.reader import KindReader, Selection, read_cluster, unread_by_kind
 
 
 async def read_live_state(
@@ -39,17 +35,16 @@ async def read_live_state(
     # Revisions and Events only explain a rollout that has not ended, so a healthy cluster is spared them.
     unsettled = [w for w in workloads if not kind_of(w).is_available(w) or w.updated < w.existing]
     scale_only = tuple(workload for workload in whole.workloads if not kind_of(workload).has_template)
-    revisions = _revision_readers(client, unsettled)
-    warnings = _warning_readers(client, [*unsettled, *scale_only])
-    by_owner, by_subject = await _grouped(revisions), await _grouped(warnings)
+    revisions = await _read_revisions(client, unsettled)
+    warnings, unread = await _read_warnings(client, [*unsettled, *scale_only])
     return LiveState(
         now=time.time(),
         clock_offset=client.clock_offset,
         hpas=tuple(hpas),
         scale_only=scale_only,
-        revisions=by_owner,
-        warnings=by_subject,
-        unread=unread_by_kind([*revisions, *warnings]),
+        revisions={workload.uid: tuple(revisions.owned_by(workload)) for workload in unsettled},
+        warnings=warnings,
+        unread=revisions.unread | unread,
     )
 
 
@@ -63,38 +58,22 @@ def _scope(namespaces: set[str]) -> str | None:
     return min(namespaces) if len(namespaces) == 1 else None
 
 
-def _revision_readers(client: Client, workloads: list[Workload]) -> list[KindReader]:
-    """Returns readers for the revisions that are not workloads themselves, and so are not in the Cluster."""
-    spaces = defaultdict[str, set[str]](set)
-    for workload in workloads:
-        if (kind := kind_of(workload)).rolls and kind.revision_kind not in KINDS:
-            spaces[kind.revision_kind].add(workload.namespace)
-    return [
-        KindReader(client, kind, _scope(where), decode=partial(_revision_by_owner, kind))
-        for kind, where in spaces.items()
-    ]
+async def _read_revisions(client: Client, workloads: list[Workload]) -> Cluster:
+    """Reads the revisions that are not workloads themselves, and so have not been read yet."""
+    owners = [w for w in workloads if kind_of(w).rolls and kind_of(w).revision_kind not in KINDS]
+    kinds = tuple({kind_of(owner).revision_kind for owner in owners})
+    return await read_cluster(client, Selection(kinds, _scope({owner.namespace for owner in owners})))
 
 
-def _revision_by_owner(kind: str, raw: Json) -> tuple[str, Workload] | None:
-    revision = DECODERS[kind](raw)
-    return (revision.owner.uid, revision) if revision.owner else None
-
-
-def _warning_readers(client: Client, workloads: list[Workload]) -> list[KindReader]:
+async def _read_warnings(client: Client, workloads: list[Workload]) -> tuple[Warnings, dict[str, Unread]]:
     if not workloads:
-        return []
-    namespace = _scope({workload.namespace for workload in workloads})
-    return [KindReader(client, "Event", namespace, fields="type=Warning", decode=_warning_by_subject)]
+        return {}, {}
 
+    def with_subject(raw: Json) -> tuple[tuple[str, str], Notice]:
+        return (namespace_of(raw), raw["involvedObject"].get("name", "")), notice(raw)
 
-def _warning_by_subject(raw: Json) -> tuple[tuple[str, str], Notice]:
-    return (namespace_of(raw), raw["involvedObject"].get("name", "")), notice(raw)
-
-
-async def _grouped(readers: list[KindReader]) -> dict[Any, tuple[Any, ...]]:
-    """Lists pairs of a key and a record, and groups the records by their keys."""
-    found = defaultdict(list)
-    for pairs in await together(reader.list() for reader in readers):
-        for key, item in pairs:
-            found[key].append(item)
-    return {key: tuple(items) for key, items in found.items()}
+    namespace, found = _scope({workload.namespace for workload in workloads}), defaultdict(list)
+    reader = KindReader(client, "Event", namespace, fields="type=Warning", decode=with_subject)
+    for subject, warning in await reader.list():
+        found[subject].append(warning)
+    return {subject: tuple(warnings) for subject, warnings in found.items()}, unread_by_kind([reader])

@@ -70,9 +70,7 @@ class MakerReader:
             return
         if raw and raw["metadata"]["uid"] == owner.uid:
             self._take(raw)
-        elif (
-            not kind.is_custom
-        ):  # An operator's object may still exist, in an API version that we do not ask.
+        elif not kind.is_custom:  # An operator's object may exist in another API version.
             self.makers[owner.uid] = PodMaker(owner.uid, Template(), makes_pods=False)
 
     async def _send(self, question: tuple[Owner, Json]) -> None:
