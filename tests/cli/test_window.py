@@ -181,6 +181,14 @@ async def test_by_keyboard_a_window_is_planned_fixed_run_stopped_and_aborted(lab
     await until(as_before)
 
 
+async def test_a_window_whose_prober_loses_every_request_is_not_ok(shop):
+    probe = ("--probe", "store/svc/api", "--path", "/absent", "--rate", "50")
+    ran = await shop("maintain", "lab-control-plane", *probe, "--exec", "sleep 1", "--yes", "-o", "json")
+    assert (ran.code, ran.json["ok"], ran.json["ending"]) == (1, False, "done")
+    assert ran.json["harm"] == {"down": [], "services": ["store/svc/api"]}
+    assert "store/svc/api lost" in ran.json["headline"] and "complete" not in ran.json["headline"]
+
+
 async def test_an_enter_that_was_typed_ahead_does_not_end_the_work(lab):
     words = ("maintain", "lab-control-plane", "--kubeconfig", lab.kubeconfig)
     with Terminal(sys.executable, "-m", "cockpit", *words) as terminal:
