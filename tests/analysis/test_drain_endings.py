@@ -278,7 +278,7 @@ async def test_an_ordered_drain_evicts_no_more_while_the_first_replacement_has_n
             await pair.client.delete(path("Pod", pair.name, "x-0"), {"gracePeriodSeconds": 0})
         return evicted
 
-    with pytest.raises(Refused, match=r"goes on once .*/x-0 has left and its replacement has a node"):
+    with pytest.raises(Refused, match=r"go on once .*/x-0 has left and its replacement has a node"):
         await asyncio.gather(pair.run(), until(x_stops))
     assert [pod.active for pod in await pair.pods() if pod.labels["app"] == "y"] == [True]
 
