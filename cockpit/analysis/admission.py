@@ -1,15 +1,17 @@
 """What the API server's own admission makes of a new Pod: defaults, LimitRanges and quotas."""
 
 from bisect import bisect_left
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from enum import Enum, auto
+from functools import cache
 
 from cockpit.model.admission import Limit, Quota
 from cockpit.model.cluster import Cluster
 from cockpit.model.pod import Amounts, Container, Pod, PodSpec
+from cockpit.model.indexes import Measure, by_namespace
 from cockpit.model.record import record
+from cockpit.model.selector import Selector
 
 _MUST_BE_SET = ("cpu", "memory")  # on every container, once a quota counts them
 
@@ -52,20 +54,19 @@ def with_defaults(cluster: Cluster, namespace: str, spec: PodSpec) -> PodSpec:
 
 
 def refusal(cluster: Cluster, pod: Pod) -> Refusal | None:
-    """Of a Pod that has its defaults, and is not in the cluster yet."""
+    """Returns why the API server refuses a new Pod, which must have its defaults already."""
     for name, limit in _limits(cluster, pod.namespace):
         if resource := _outside(limit, pod.spec):
             return Refusal(Rule.LIMIT_RANGE, name, resource)
-    for quota in cluster.quotas:
-        applies = quota.namespace == pod.namespace and _covers(quota, pod)
-        if applies and (refused := _quota_refusal(cluster, quota, pod)):
+    for quota in cluster.quotas_in(pod.namespace):
+        if _covers(quota.scopes, pod) and (refused := _quota_refusal(cluster, quota, pod)):
             return refused
     return None
 
 
 def copies_admitted(cluster: Cluster, pod: Pod, wanted: int) -> tuple[int, Refusal | None]:
-    """Of a Pod that is admitted once: how many of it the quotas allow, and what refuses the next."""
-    quotas = [quota for quota in cluster.quotas if quota.namespace == pod.namespace and _covers(quota, pod)]
+    """Returns how many copies of an admitted Pod the quotas allow, and what refuses the next."""
+    quotas = [quota for quota in cluster.quotas_in(pod.namespace) if _covers(quota.scopes, pod)]
 
     def refused(copies: int) -> Refusal | None:
         return next(filter(None, (_quota_refusal(cluster, quota, pod, copies) for quota in quotas)), None)
@@ -75,19 +76,18 @@ def copies_admitted(cluster: Cluster, pod: Pod, wanted: int) -> tuple[int, Refus
 
 
 def _limits(cluster: Cluster, namespace: str) -> Iterator[tuple[str, Limit]]:
-    for limit_range in cluster.limit_ranges:
-        if limit_range.namespace == namespace:
-            yield from ((limit_range.name, limit) for limit in limit_range.limits)
+    for limit_range in cluster.limit_ranges_in(namespace):
+        yield from ((limit_range.name, limit) for limit in limit_range.limits)
 
 
 def _total_limits(spec: PodSpec) -> Amounts:
-    containers = tuple(replace(container, requests=container.limits) for container in spec.containers)
+    containers = tuple(Container(each.name, requests=each.limits, role=each.role) for each in spec.containers)
     total = PodSpec(containers, pod_requests=spec.pod_limits).demand()
     return {resource: amount + spec.overhead.get(resource, 0) for resource, amount in total.items()}
 
 
 def _outside(limit: Limit, spec: PodSpec) -> str:
-    """The first resource that breaks it."""
+    """Returns the first resource in which the Pod breaks the limit, if any."""
     judged = [(container.requests, container.limits) for container in spec.containers]
     if limit.of_whole_pod:
         judged = [(spec.demand(), _total_limits(spec))]
@@ -108,8 +108,8 @@ def _outside(limit: Limit, spec: PodSpec) -> str:
     return ""
 
 
-def _covers(quota: Quota, pod: Pod) -> bool:
-    if not quota.scopes.requirements:
+def _covers(wanted: Selector, pod: Pod) -> bool:
+    if not wanted.requirements:
         return True
     spec = pod.spec
     amounts = (spec.pod_requests, spec.pod_limits, *(container.requests for container in spec.containers))
@@ -124,11 +124,11 @@ def _covers(quota: Quota, pod: Pod) -> bool:
         t.namespaces or t.any_namespace or t.namespace_selector for t in spec.affinity + spec.anti_affinity
     ):
         scopes["CrossNamespacePodAffinity"] = ""
-    return quota.scopes.matches(scopes)
+    return wanted.matches(scopes)
 
 
 def _usage(pod: Pod) -> Amounts:
-    """Under each name that a quota may give it."""
+    """Returns what the Pod uses, under each name that a quota may give to it."""
     spec, usage = pod.spec, {"count/pods": 1000}
     for resource, amount in pod.room_held().items():
         usage[resource] = usage[f"requests.{resource}"] = amount
@@ -142,19 +142,19 @@ def _quota_refusal(cluster: Cluster, quota: Quota, pod: Pod, copies: int = 1) ->
         whole = pod.spec.pod_requests or pod.spec.pod_limits
         if resource in _MUST_BE_SET and not whole and any(resource not in amounts for amounts in given):
             return Refusal(Rule.QUOTA_NEEDS_VALUE, quota.name, counted)
-    used: Counter[str] = Counter()
-    usages: dict[int, Amounts] = {}  # replicas share one spec
-    for other in cluster.pods.in_namespace(pod.namespace):
-        if not _covers(quota, other):
-            continue
-        key = id(other if other.resized else other.spec)
-        if key not in usages:
-            usages[key] = _usage(other)
-        used.update({"count/pods": 1000} if other.finished else usages[key])
+    used = cluster.pods.group(by_namespace, pod.namespace).total(_usage_within(quota.scopes))
     for counted, each in _usage(pod).items():
-        amount = each * copies
-        if amount and counted in quota.hard and used[counted] + amount > quota.hard[counted]:
-            return Refusal(
-                Rule.QUOTA_EXCEEDED, quota.name, counted, used[counted] + amount, quota.hard[counted]
-            )
+        total = used.get(counted, 0) + each * copies
+        if each * copies and counted in quota.hard and total > quota.hard[counted]:
+            return Refusal(Rule.QUOTA_EXCEEDED, quota.name, counted, total, quota.hard[counted])
     return None
+
+
+@cache
+def _usage_within(scopes: Selector) -> Measure:
+    def usage(pod: Pod) -> Amounts:
+        if not _covers(scopes, pod):
+            return {}
+        return {"count/pods": 1000} if pod.finished else _usage(pod)
+
+    return usage

@@ -53,7 +53,7 @@ def filters_in_doubt(cluster: Cluster, pod: Pod) -> Doubt | None:
         return doubt
     if "Namespace" not in cluster.unread:
         return None
-    theirs = (term for terms, _ in cluster.pods.with_anti_affinity() for term in terms)
+    theirs = (term for other in cluster.pods.that_may_repel(pod.labels) for term in other.spec.anti_affinity)
     terms = [
         *pod.spec.affinity,
         *pod.spec.anti_affinity,

@@ -85,8 +85,8 @@ def _node_summary(cluster: Cluster, node: Node, all_pods: bool) -> NodeSummary:
     if not all_pods:
         return NodeSummary(node, group, None, None)
     requested = cluster.pods.requested_on(node.name)
-    free = {name: max(0, amount - requested[name]) for name, amount in node.allocatable.items()}
-    return NodeSummary(node, group, requested["pods"] // 1000, free)
+    free = {name: max(0, amount - requested.get(name, 0)) for name, amount in node.allocatable.items()}
+    return NodeSummary(node, group, requested.get("pods", 0) // 1000, free)
 
 
 def _workload_summary(cluster: Cluster, workload: Workload, now: float) -> WorkloadSummary:

@@ -1,16 +1,13 @@
 """The scheduler's hard filters: which nodes could take a Pod, and why not the others."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from enum import Enum, auto
 from heapq import heappop, heappush
 
 from cockpit.analysis.topology import (
-    Skew,
     SpreadCount,
     attracting_domains,
     forbidden_domains,
-    skews,
     suits,
     term_matches,
     untolerated,
@@ -64,14 +61,18 @@ class Obstacle:
 Obstacles = dict[str, Obstacle | None]  # by node; None where the Pod could go
 
 
+def cpu_share(cluster: Cluster, node: Node, more: int = 0) -> float:
+    """Returns the share of the node's CPU that is requested, with `more` millicores added."""
+    return (cluster.pods.requested_on(node.name).get("cpu", 0) + more) / (node.allocatable.get("cpu") or 1)
+
+
 class NodeFilter:
     """Judges nodes for one Pod, and for further copies of it as they are added."""
 
     def __init__(self, cluster: Cluster, pod: Pod, room: bool = True) -> None:
         """`room` says that the Cluster holds all Pods, so that requests and Pod affinity can be judged."""
         self._cluster, self._spec = cluster, pod.spec
-        self.skews: list[Skew] = skews(cluster, pod)
-        self.hard_spread = [SpreadCount(skew) for skew in self.skews if skew.rule.hard]
+        self.hard_spread = [SpreadCount(cluster, pod, rule) for rule in pod.spec.spread if rule.hard]
         self._needed = {name: amount for name, amount in pod.spec.room_needed().items() if amount and room}
         self._forbidden = forbidden_domains(cluster, pod)
         self._keeps_apart = [t.key for t in pod.spec.anti_affinity if term_matches(cluster, t, pod, pod)]
@@ -81,13 +82,16 @@ class NodeFilter:
         self._volumes = bound_volumes(cluster, pod)
         self._exclusive = [claim for claim, _ in self._volumes if "ReadWriteOncePod" in claim.access_modes]
         self._claim_in_use = next((c.name for c in self._exclusive if other_users(cluster, pod, c)), "")
-        self._copies: Counter[str] = Counter()
+        self._copies: dict[str, int] = {}  # by node
 
     def obstacles(self) -> Obstacles:
         return {node.name: self.obstacle(node) for node in self._cluster.nodes}
 
+    def open_nodes(self, among: Iterable[Node]) -> Iterator[Node]:
+        return (node for node in among if self.obstacle(node) is None)
+
     def obstacle(self, node: Node, freed: Mapping[str, int] | None = None) -> Obstacle | None:
-        """In the scheduler's order. `freed` is room to count as free, though Pods hold it."""
+        """Runs the filters in the scheduler's order. `freed` is room that counts as free, though held."""
         if node.cordoned and not any(t.tolerates(CORDON) for t in self._spec.tolerations):
             return Obstacle(Filter.CORDON)
         if taint := untolerated(self._spec, node):
@@ -96,8 +100,9 @@ class NodeFilter:
             return Obstacle(Filter.NODE_AFFINITY)
         if self._spec.host_ports and (port := self._port_in_use(node)):
             return Obstacle(Filter.HOST_PORT, str(port))
+        requested, copies = self._cluster.pods.requested_on(node.name), self._copies.get(node.name, 0)
         for resource, amount in self._needed.items():
-            free = node.allocatable.get(resource, 0) - self._requested(node, resource)
+            free = node.allocatable.get(resource, 0) - requested.get(resource, 0) - copies * amount
             if amount > free + (freed.get(resource, 0) if freed else 0):
                 return Obstacle(Filter.RESOURCE, resource, amount, max(free, 0))
         if self._volumes and (obstacle := self._volume_obstacle(node)):
@@ -118,11 +123,12 @@ class NodeFilter:
         return None
 
     def cpu_share(self, node: Node) -> float:
-        return self._requested(node, "cpu") / (node.allocatable.get("cpu") or 1)
+        by_copies = self._copies.get(node.name, 0) * self._needed.get("cpu", 0)
+        return cpu_share(self._cluster, node, by_copies)
 
     def add_copy(self, node: Node) -> list[SpreadCount]:
         """Returns the constraints whose emptiest domain has filled up, as those let more nodes in."""
-        self._copies[node.name] += 1
+        self._copies[node.name] = self._copies.get(node.name, 0) + 1
         for key in self._keeps_apart:
             if key in node.labels:
                 self._forbidden.setdefault(key, set()).add(node.labels[key])
@@ -155,13 +161,9 @@ class NodeFilter:
                 return Obstacle(Filter.VOLUME_LIMIT, driver, len(there) + len(new), most)
         return None
 
-    def _requested(self, node: Node, resource: str) -> int:
-        by_copies = self._copies.get(node.name, 0) * self._needed.get(resource, 0)
-        return self._cluster.pods.requested_on(node.name).get(resource, 0) + by_copies
-
 
 def places(cluster: Cluster, judge: NodeFilter) -> Iterator[Node]:
-    """The node of one copy after another, until none takes it: each time, the emptiest that does.
+    """Yields the emptiest node that takes a copy of the Pod, copy after copy, until no node does.
 
     A copy costs little more on a large cluster, because a node that was refused is not tried again until
     the constraint that refused it has eased, and a full zone is passed over as one.

@@ -15,7 +15,7 @@ _SHORTLIST = 100  # the scheduler stops looking once it has this many nodes
 
 def preempt(cluster: Cluster, pod: Pod, nodes: Sequence[Node]) -> tuple[Node, list[Pod]] | None:
     """The node and the victims. Of equally good nodes it takes the first."""
-    if not pod.spec.preempts or cluster.pods.lowest_priority() >= pod.spec.priority:
+    if not (pod.spec.preempts and cluster.pods.may_have_priority_below(pod.spec.priority)):
         return None
     trials, candidates = _Trials(cluster, pod), []
     for node in nodes:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import field
 
 from cockpit.analysis.placement import Filter, NodeFilter, Obstacle, Obstacles
-from cockpit.analysis.topology import Skew, untolerated
+from cockpit.analysis.topology import Skew, untolerated, skews
 from cockpit.kinds import kind_of
 from cockpit.model.cluster import Cluster
 from cockpit.model.indexes import PodIndex
@@ -54,9 +54,9 @@ def next_pod(workload: Workload, revisions: Sequence[Workload]) -> Pod:
     return Pod("next", workload.namespace, labels=labels, spec=workload.template.spec)
 
 
-def taint_traps(pod: Pod, skews: Sequence[Skew], nodes: Sequence[Node]) -> tuple[TaintTrap, ...]:
+def taint_traps(pod: Pod, counted: Sequence[Skew], nodes: Sequence[Node]) -> tuple[TaintTrap, ...]:
     traps = []
-    for skew in skews:
+    for skew in counted:
         if skew.rule.hard and skew.counts_itself and not skew.rule.honor_taints:
             usable = {node.labels.get(skew.rule.key) for node in nodes if not untolerated(pod.spec, node)}
             if dead := [domain for domain, pods in skew.counts.items() if domain not in usable and not pods]:
@@ -71,7 +71,7 @@ def spread(snapshot: Snapshot) -> Spread:
     cluster = Cluster(objects.nodes, PodIndex(objects.pods + objects.neighbours))
     newcomer = next_pod(workload, objects.revisions)
     judge = NodeFilter(cluster, newcomer, room=False)
-    obstacles = judge.obstacles()
+    obstacles, counted = judge.obstacles(), skews(cluster, newcomer)
     active = [pod for pod in objects.pods if pod.active]
     on_node = dict.fromkeys((name for name, obstacle in obstacles.items() if not obstacle), 0)
     for pod in active:
@@ -81,17 +81,17 @@ def spread(snapshot: Snapshot) -> Spread:
     used = [name for name, pods in on_node.items() if pods]
     settled = not unplaced and workload.updated >= workload.existing == len(active)
     together = len(used) == 1 < len(active) and len(on_node) > 1
-    lopsided = any(skew.skew > skew.rule.max_skew for skew in judge.skews) and not all(obstacles.values())
+    lopsided = any(skew.skew > skew.rule.max_skew for skew in counted) and not all(obstacles.values())
     requested = _requested(snapshot)
     return Spread(
-        skews=tuple(judge.skews),
+        skews=tuple(counted),
         pods_by_node=on_node,
         obstacles={
             n.name: obstacles[n.name] or _lack_of_room(newcomer, n, requested.get(n.name))
             for n in objects.nodes
         },
         pending=_pending(cluster, unplaced),
-        traps=taint_traps(newcomer, judge.skews, objects.nodes),
+        traps=taint_traps(newcomer, counted, objects.nodes),
         bunched=settled and (together or lopsided),
         requested=requested,
     )

@@ -1,6 +1,8 @@
 """The rules that tie a Pod to nodes and to other Pods: taints, affinity and spread constraints."""
 
-from cockpit.model.cluster import Cluster
+from collections import Counter
+
+from cockpit.model.cluster import Cluster, Domains
 from cockpit.model.objects import Node
 from cockpit.model.pod import NodeTerm, Pod, PodSpec, PodTerm, SpreadRule, Taint
 from cockpit.model.record import record
@@ -21,30 +23,37 @@ class Skew:
 
 
 class SpreadCount:
-    """A hard constraint's counts, kept up as copies of its Pod are placed."""
+    """How many Pods each domain of a spread constraint holds, kept up as copies of its Pod are placed."""
 
-    def __init__(self, skew: Skew) -> None:
-        rule = skew.rule
-        self.key, self.max_skew, self.floor, self.domains = (
-            rule.key,
-            rule.max_skew,
-            skew.floor,
-            len(skew.counts),
-        )
-        self._counts, self._own = dict(skew.counts), int(skew.counts_itself)
-        self._copies_count = skew.counts_itself and skew.counts_pods
+    def __init__(self, cluster: Cluster, pod: Pod, rule: SpreadRule) -> None:
+        self._rule, self.key, self.max_skew = rule, rule.key, rule.max_skew
+        self._eligible = _eligible_domains(cluster, pod.spec, rule)
+        self.domains = self._eligible.number
+        selector, domain_of = _with_own_labels(rule, pod), self._eligible.of_node
+        self._counts_itself = selects(selector, pod.labels)
+        self._counts_pods = bool(selector and selector.requirements)  # an empty selector counts no Pod
+        matched = cluster.pods.matching(selector, pod.namespace) if self._counts_pods else ()
+        # Empty domains are left out, since on a large cluster nearly all of them are empty.
+        self._counts = Counter([domain_of[p.node] for p in matched if p.node in domain_of and p.active])
         self._floor_moves = self.domains >= rule.min_domains
-        self._at_floor = list(self._counts.values()).count(self.floor)
+        self.floor = 0
+        if self._floor_moves and len(self._counts) == self.domains:
+            self.floor = min(self._counts.values(), default=0)
+        self._at_floor = self._domains_at_floor()
+
+    def as_skew(self) -> Skew:
+        counts = {domain: self._counts[domain] for domain in self._eligible.of_node.values()}
+        return Skew(self._rule, counts, self.floor, self._counts_itself, self._counts_pods)
 
     def after(self, node: Node) -> int:
-        return self._counts.get(node.labels.get(self.key, ""), 0) + self._own
+        return self._counts.get(node.labels.get(self.key, ""), 0) + self._counts_itself
 
     def refuses(self, node: Node) -> bool:
         return self.after(node) - self.floor > self.max_skew
 
     def add(self, node: Node) -> bool:
-        """Whether the floor has risen."""
-        if not self._copies_count:
+        """Counts a copy on this node, and returns whether the floor has risen."""
+        if not (self._counts_itself and self._counts_pods):
             return False
         domain = node.labels[self.key]
         self._counts[domain] += 1
@@ -54,8 +63,13 @@ class SpreadCount:
         if self._at_floor:
             return False
         self.floor += 1
-        self._at_floor = list(self._counts.values()).count(self.floor)
+        self._at_floor = self._domains_at_floor()
         return True
+
+    def _domains_at_floor(self) -> int:
+        if self.floor == 0:
+            return self.domains - len(self._counts)
+        return list(self._counts.values()).count(self.floor)
 
 
 def untolerated(spec: PodSpec, node: Node) -> Taint | None:
@@ -66,7 +80,7 @@ def untolerated(spec: PodSpec, node: Node) -> Taint | None:
 
 
 def suits(spec: PodSpec, node: Node) -> bool:
-    """Whether the node matches the Pod's nodeSelector and required node affinity."""
+    """True if the node matches the Pod's nodeSelector and required node affinity."""
     if not spec.node_selector.items() <= node.labels.items():
         return False
     return matches_terms(spec.node_affinity, node)
@@ -82,33 +96,31 @@ def matches_terms(terms: tuple[NodeTerm, ...] | None, node: Node) -> bool:
 
 
 def skews(cluster: Cluster, pod: Pod) -> list[Skew]:
-    found, spec = [], pod.spec
-    for rule in spec.spread:
-        domain_of = _eligible_domains(cluster, spec, rule)
-        counts, selector = dict.fromkeys(domain_of.values(), 0), _with_own_labels(rule, pod)
-        counted = bool(selector and selector.requirements)  # an empty selector counts no Pod
-        for other in cluster.pods.matching(selector, pod.namespace) if counted else ():
-            if other.active and other.node in domain_of:
-                counts[domain_of[other.node]] += 1
-        floor = min(counts.values()) if len(counts) >= rule.min_domains else 0
-        found.append(Skew(rule, counts, floor, selects(selector, pod.labels), counted))
-    return found
+    return [SpreadCount(cluster, pod, rule).as_skew() for rule in pod.spec.spread]
 
 
-def _eligible_domains(cluster: Cluster, spec: PodSpec, rule: SpreadRule) -> dict[str, str]:
-    """By node. Most Pods of a cluster get the same answer, so it is kept."""
+def _eligible_domains(cluster: Cluster, spec: PodSpec, rule: SpreadRule) -> Domains:
+    """Most Pods of a cluster get the same answer, so the cluster keeps it."""
     keys = frozenset(other.key for other in spec.spread if other.hard == rule.hard)
     affinity = (tuple(spec.node_selector.items()), spec.node_affinity) if rule.honor_affinity else None
-    question = (rule.key, keys, affinity, spec.tolerations if rule.honor_taints else None)
-    if (known := cluster.domains.get(question)) is None:
-        known = cluster.domains[question] = {
-            node.name: node.labels[rule.key]
-            for node in cluster.nodes
-            if keys <= node.labels.keys()
-            and (not rule.honor_affinity or suits(spec, node))
-            and not (rule.honor_taints and untolerated(spec, node))
-        }
-    return known
+    question = (rule.key, keys, affinity)
+    if question not in cluster.domains:
+        nodes = (n for n in cluster.nodes if keys <= n.labels.keys() and (not affinity or suits(spec, n)))
+        cluster.domains[question] = _as_domains({node.name: node.labels[rule.key] for node in nodes})
+    if not rule.honor_taints:
+        return cluster.domains[question]
+    with_taints = (question, spec.tolerations)
+    if with_taints not in cluster.untainted_domains:
+        of_node = cluster.domains[question].of_node.copy()
+        for node in cluster.marked_nodes:
+            if untolerated(spec, node):
+                of_node.pop(node.name, None)
+        cluster.untainted_domains[with_taints] = _as_domains(of_node)
+    return cluster.untainted_domains[with_taints]
+
+
+def _as_domains(of_node: dict[str, str]) -> Domains:
+    return Domains(of_node, len(set(of_node.values())))
 
 
 def _with_own_labels(rule: SpreadRule, pod: Pod) -> Selector | None:
@@ -119,13 +131,14 @@ def _with_own_labels(rule: SpreadRule, pod: Pod) -> Selector | None:
 
 
 def forbidden_domains(cluster: Cluster, pod: Pod) -> dict[str, set[str]]:
-    """By topology key. Anti-affinity works both ways: the newcomer's terms, and those of the Pods there."""
+    """Returns the domains that the Pod must avoid, by topology key.
+
+    Anti-affinity works both ways: the newcomer's terms count, and so do those of the Pods that are there.
+    """
     clashes = [
         (term.key, other)
-        for terms, holders in cluster.pods.with_anti_affinity()
-        for term in terms
-        if selects(term.selector, pod.labels)
-        for other in holders
+        for other in cluster.pods.that_may_repel(pod.labels)
+        for term in other.spec.anti_affinity
         if term_matches(cluster, term, other, pod)
     ]
     for term in pod.spec.anti_affinity:
@@ -134,7 +147,7 @@ def forbidden_domains(cluster: Cluster, pod: Pod) -> dict[str, set[str]]:
 
 
 def attracting_domains(cluster: Cluster, pod: Pod) -> dict[str, set[str]]:
-    """By topology key. Only a Pod that matches all the affinity terms counts, for any of them."""
+    """Returns the domains that hold a Pod which matches all the affinity terms, by topology key."""
     first, *others = terms = pod.spec.affinity
     matched = _matched_by(cluster, first, pod)
     partners = [other for other in matched if all(term_matches(cluster, t, pod, other) for t in others)]
@@ -167,6 +180,8 @@ def _in_scope(cluster: Cluster, term: PodTerm, holder: Pod, namespace: str) -> b
 def term_matches(cluster: Cluster, term: PodTerm, holder: Pod, other: Pod) -> bool:
     if not (selects(term.selector, other.labels) and _in_scope(cluster, term, holder, other.namespace)):
         return False
+    if not (term.match_label_keys or term.mismatch_label_keys):
+        return True
     # The server folds these keys into a Pod's selector, but not into a template's.
     same = {key: other.labels.get(key) == value for key, value in holder.labels.items()}
     return all(same.get(key, True) for key in term.match_label_keys) and not any(

@@ -1,10 +1,10 @@
 """One reading of every object that matters, indexed by node, owner, namespace and label."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Self
+from typing import Self, TypeVar
 
 from cockpit.model.admission import AdmissionHook, LimitRange, Namespace, PriorityClass, Quota
 from cockpit.model.autoscaler import Autoscaler
@@ -17,8 +17,18 @@ from cockpit.model.selector import Labels
 from cockpit.model.storage import Claim, Volume, VolumeLimits
 from cockpit.model.workload import Ref, Workload
 
+T = TypeVar("T")
+
 HOOK_KINDS = ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration", "ValidatingAdmissionPolicy")
-_NODE_LOOKUPS = ("domains", "nodes_down", "_nodes")
+_SHARED_LOOKUPS = ("_lookups", "_nodes", "marked_nodes", "domains", "untainted_domains")
+
+
+@record
+class Domains:
+    """The nodes that count for a spread constraint."""
+
+    of_node: dict[str, str]
+    number: int
 
 
 @record
@@ -75,16 +85,28 @@ class Cluster:
         )
 
     def with_pods(self, removed: Iterable[Pod] = (), added: Iterable[Pod] = ()) -> Self:
-        """Unlike `replace`, it keeps the lookups, none of which depends on the Pods."""
-        twin, of_nodes = object.__new__(type(self)), {name: getattr(self, name) for name in _NODE_LOOKUPS}
-        vars(twin).update(vars(self), pods=self.pods.changed(removed, added), **of_nodes)
-        return twin
+        return self._twin(pods=self.pods.changed(removed, added))
 
-    def with_nodes(self, nodes: Iterable[Node]) -> Self:
-        """It keeps the lookups that do not depend on the nodes."""
+    def with_maker(self, maker: PodMaker) -> Self:
+        return self._twin(makers=self.makers | {maker.uid: maker})
+
+    def with_node_states(self, changed: Sequence[Node]) -> Self:
+        """Returns the cluster with these nodes cordoned, tainted or down. Their labels must be the same."""
+        by_name = self._nodes | {node.name: node for node in changed}
+        marked = dict.fromkeys(node.name for node in (*self.marked_nodes, *changed))
+        return self._twin(
+            nodes=tuple(by_name.values()),
+            _nodes=by_name,
+            marked_nodes=[by_name[name] for name in marked if _is_marked(by_name[name])],
+            untainted_domains={},
+        )
+
+    def _twin(self, **changes: object) -> Self:
+        """Unlike `dataclasses.replace`, this shares the lookups, which take long to build."""
         twin = object.__new__(type(self))
-        kept = {name: value for name, value in vars(self).items() if name not in _NODE_LOOKUPS}
-        vars(twin).update(kept, nodes=tuple(nodes), _budgets=self._budgets)
+        for name in _SHARED_LOOKUPS:
+            getattr(self, name)
+        vars(twin).update(vars(self), **changes)
         return twin
 
     def namespace_labels(self, name: str) -> Labels:
@@ -96,27 +118,34 @@ class Cluster:
         return self._nodes.get(name)
 
     def workload(self, ref: Ref) -> Workload | None:
-        namesakes = self._workloads_by_name.get((ref.namespace, ref.name), ())
+        namesakes = self._lookups.workloads_by_name.get((ref.namespace, ref.name), ())
         return next((workload for workload in namesakes if workload.ref == ref), None)
 
     def owned_by(self, owner: Workload) -> list[Workload]:
-        return self._workloads_by_owner.get(owner.uid, [])
+        return self._lookups.workloads_by_owner.get(owner.uid, [])
 
     def budgets_of(self, pod: Pod) -> tuple[Budget, ...]:
         return tuple(self.budgets_selecting(pod.namespace, pod.labels))
 
     def budgets_selecting(self, namespace: str, labels: Labels) -> list[Budget]:
-        return self._budgets.selecting(namespace, labels)
+        return self._lookups.budgets.selecting(namespace, labels)
 
     def services_selecting(self, namespace: str, labels: Labels) -> list[Service]:
-        return self._services.selecting(namespace, labels)
+        return self._lookups.services.selecting(namespace, labels)
+
+    def quotas_in(self, namespace: str) -> list[Quota]:
+        return self._lookups.quotas.get(namespace, [])
+
+    def limit_ranges_in(self, namespace: str) -> list[LimitRange]:
+        return self._lookups.limit_ranges.get(namespace, [])
 
     def autoscalers_of(self, target: Ref) -> list[Autoscaler]:
-        namesakes = self._autoscalers_by_target.get((target.namespace, target.name), ())
+        namesakes = self._lookups.autoscalers_by_target.get((target.namespace, target.name), ())
         return [autoscaler for autoscaler in namesakes if autoscaler.scales(target)]
 
     def target_of(self, autoscaler: Autoscaler) -> Workload | None:
-        namesakes = self._workloads_by_name.get((autoscaler.target.namespace, autoscaler.target.name), ())
+        target = autoscaler.target
+        namesakes = self._lookups.workloads_by_name.get((target.namespace, target.name), ())
         return next((workload for workload in namesakes if autoscaler.scales(workload.ref)), None)
 
     def autoscalers_selecting(self, pod: Pod) -> list[Autoscaler]:
@@ -124,43 +153,36 @@ class Cluster:
 
     @cached_property
     def autoscalers_without_selector(self) -> list[Autoscaler]:
-        """Those whose Pods cannot be told, as their target is not here or has no selector."""
+        """The HPAs whose Pods cannot be told, as their target is not here or has no selector."""
         return [a for a in self.autoscalers if not ((target := self.target_of(a)) and target.selector)]
 
     @cached_property
-    def domains(self) -> dict[Hashable, dict[str, str]]:
-        """Where `analysis.topology` keeps each node's domain, for spread constraints that it has met."""
+    def has_unasked_templates(self) -> bool:
+        """True if the API server was not asked whether it would accept some owner's new Pod."""
+        return any(maker.unasked for maker in self.makers.values())
+
+    @cached_property
+    def domains(self) -> dict[Hashable, Domains]:
+        """`analysis.topology` keeps here the domains of each spread constraint that it has met."""
         return {}
 
     @cached_property
-    def nodes_down(self) -> list[Node]:
-        return [node for node in self.nodes if not node.ready]
+    def untainted_domains(self) -> dict[Hashable, Domains]:
+        """The same for constraints that honour taints, whose domains change with each cordon."""
+        return {}
+
+    @cached_property
+    def marked_nodes(self) -> list[Node]:
+        """The nodes that are cordoned, tainted or not Ready."""
+        return [node for node in self.nodes if _is_marked(node)]
 
     @cached_property
     def _nodes(self) -> dict[str, Node]:
         return {node.name: node for node in self.nodes}
 
-    @cached_property
-    def _workloads_by_owner(self) -> dict[str, list[Workload]]:
-        found = defaultdict(list)
-        for workload in self.workloads:
-            if workload.owner:
-                found[workload.owner.uid].append(workload)
-        return found
-
-    @cached_property
-    def _workloads_by_name(self) -> dict[tuple[str, str], list[Workload]]:
-        found = defaultdict(list)
-        for workload in self.workloads:
-            found[workload.namespace, workload.name].append(workload)
-        return found
-
-    @cached_property
-    def _autoscalers_by_target(self) -> dict[tuple[str, str], list[Autoscaler]]:
-        found = defaultdict(list)
-        for autoscaler in self.autoscalers:
-            found[autoscaler.target.namespace, autoscaler.target.name].append(autoscaler)
-        return found
+    @property
+    def nodes_down(self) -> list[Node]:
+        return [node for node in self.marked_nodes if not node.ready]
 
     @cached_property
     def _autoscalers_by_selector(self) -> SelectorIndex[Autoscaler]:
@@ -168,9 +190,46 @@ class Cluster:
         return SelectorIndex((target.namespace, target.selector, a) for target, a in targets if target)
 
     @cached_property
-    def _budgets(self) -> SelectorIndex[Budget]:
-        return SelectorIndex((budget.namespace, budget.selector, budget) for budget in self.budgets)
+    def _lookups(self) -> "_Lookups":
+        return _Lookups(self)
+
+
+def _is_marked(node: Node) -> bool:
+    return node.cordoned or bool(node.taints) or not node.ready
+
+
+class _Lookups:
+    """Indexes of the objects that no plan changes. Each is built when it is first asked for."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self._workloads, self._autoscalers = cluster.workloads, cluster.autoscalers
+        self._budgets, self._services = cluster.budgets, cluster.services
+        self.quotas = _by(cluster.quotas, lambda quota: quota.namespace)
+        self.limit_ranges = _by(cluster.limit_ranges, lambda limit_range: limit_range.namespace)
 
     @cached_property
-    def _services(self) -> SelectorIndex[Service]:
-        return SelectorIndex((service.namespace, service.selector, service) for service in self.services)
+    def workloads_by_owner(self) -> dict[Hashable, list[Workload]]:
+        return _by(self._workloads, lambda workload: workload.owner and workload.owner.uid)
+
+    @cached_property
+    def workloads_by_name(self) -> dict[Hashable, list[Workload]]:
+        return _by(self._workloads, lambda workload: (workload.namespace, workload.name))
+
+    @cached_property
+    def autoscalers_by_target(self) -> dict[Hashable, list[Autoscaler]]:
+        return _by(self._autoscalers, lambda hpa: (hpa.target.namespace, hpa.target.name))
+
+    @cached_property
+    def budgets(self) -> SelectorIndex[Budget]:
+        return SelectorIndex((budget.namespace, budget.selector, budget) for budget in self._budgets)
+
+    @cached_property
+    def services(self) -> SelectorIndex[Service]:
+        return SelectorIndex((service.namespace, service.selector, service) for service in self._services)
+
+
+def _by(things: Iterable[T], key: Callable[[T], Hashable]) -> dict[Hashable, list[T]]:
+    found = defaultdict(list)
+    for thing in things:
+        found[key(thing)].append(thing)
+    return found

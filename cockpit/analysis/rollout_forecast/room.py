@@ -49,6 +49,6 @@ def room_for(cluster: Cluster, release: Release, replicas: int) -> Room:
 def _way_out(cluster: Cluster, pod: Pod) -> Doubt | None:
     if cluster.node_autoscaler:
         return Doubt(Cause.NEW_NODE, cluster.node_autoscaler)
-    if pod.spec.preempts and pod.spec.priority > cluster.pods.lowest_priority():
+    if pod.spec.preempts and any(other.spec.priority < pod.spec.priority for other in cluster.pods):
         return Doubt(Cause.PREEMPTION)
     return None
