@@ -8,8 +8,8 @@ from functools import cache
 
 from cockpit.model.admission import Limit, Quota
 from cockpit.model.cluster import Cluster
-from cockpit.model.pod import Amounts, Container, Pod, PodSpec
 from cockpit.model.indexes import Measure, by_namespace
+from cockpit.model.pod import Amounts, Container, Pod, PodSpec
 from cockpit.model.record import record
 from cockpit.model.selector import Selector
 

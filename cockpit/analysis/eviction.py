@@ -39,7 +39,7 @@ class Basis(Enum):
 
 @record
 class Outlook:
-    """For a Pod that its budget refuses now."""
+    """Whether waiting helps a Pod that cannot be evicted now."""
 
     opens: bool
     stale: bool = False  # it only waits for the budget's controller
@@ -55,10 +55,6 @@ class Outlook:
     def certain(self) -> bool:
         return not (self.depends_on or self.contested or self.job_must_end or self.awaits_start)
 
-    @property
-    def needs_nobody(self) -> bool:
-        return self.opens and self.settled is not None and self.settled.needed == 0
-
 
 class Budgets:
     """The budgets of a cluster, as a run of evictions spends them."""
@@ -68,6 +64,7 @@ class Budgets:
         self._cluster, self.now = cluster, now
         self._spent: Counter[tuple[str, str]] = Counter()
         self._settled: dict[tuple[str, str], Budget] = {}
+        self._starting: dict[tuple[str, str], int] = {}  # Pods that a settled budget counts, though not Ready
 
     def spent(self, budget: Budget) -> int:
         return self._spent[budget.namespace, budget.name]
@@ -76,7 +73,7 @@ class Budgets:
         return self._cluster.budgets_of(pod)
 
     def ask(self, pod: Pod) -> Basis:
-        """In the Eviction API's own order of checks."""
+        """Runs the Eviction API's checks in its order, and spends the budget if that lets the Pod go."""
         budgets = self.of(pod)
         if not pod.active or pod.phase == "Pending":
             return Basis.NOT_RUNNING
@@ -109,8 +106,13 @@ class Budgets:
         # A broken Pod needs the budget merely met, unless it needs nobody: the server's own quirk.
         spare = budget.healthy - budget.needed - (0 if broken and budget.needed else 1)
         if budget.expected and spare >= 0:
+            unsure = spare < len(doubtful) + self._starting[budget.namespace, budget.name]
             return Outlook(
-                True, budget.stale, depends_on=doubtful if spare < len(doubtful) else (), settled=budget
+                True,
+                budget.stale,
+                depends_on=doubtful if unsure else (),
+                awaits_start=unsure and not doubtful,
+                settled=budget,
             )
         return Outlook(False, budget.stale, unreplaced, pod_is_broken=broken, settled=budget)
 
@@ -120,7 +122,7 @@ class Budgets:
         return pod.active and not trouble(pod, self.now, STARTUP_SECONDS)
 
     def _once_settled(self, budget: Budget) -> Budget:
-        """The budget once its controller has caught up and every starting Pod is Ready."""
+        """Returns the budget once its controller has caught up and every starting Pod is Ready."""
         key = (budget.namespace, budget.name)
         if key not in self._settled:
             pods = self._cluster.pods.matching(budget.selector, budget.namespace)
@@ -132,12 +134,13 @@ class Budgets:
                 expected = sum(pod.active and pod.owner is not None for pod in pods) if ruled else 0
                 need = needed(budget, expected)
             healthy = sum(map(self.will_be_ready, pods))
+            self._starting[key] = healthy - sum(pod.healthy for pod in pods)
             self._settled[key] = replace(budget, expected=expected, needed=need, healthy=healthy)
         return self._settled[key]
 
 
 class RecountedBudgets(Budgets):
-    """For a cluster that a plan has changed, where the status of a budget no longer holds."""
+    """The budgets of a cluster that a plan has changed, so that their status no longer holds."""
 
     def __init__(self, cluster: Cluster, now: float, extra: Sequence[Pod] = ()) -> None:
         """`extra` has a Pod for each replica that has been added."""

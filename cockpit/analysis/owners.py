@@ -10,7 +10,7 @@ from cockpit.analysis.placement import Obstacles
 from cockpit.kinds import kind_of
 from cockpit.model.cluster import HOOK_KINDS, Cluster
 from cockpit.model.makers import DryRun, FailureAction, JobRules, PodMaker
-from cockpit.model.pod import IMAGINED, Pod, PodSpec
+from cockpit.model.pod import NEW_POD_SUFFIX, Pod, PodSpec
 from cockpit.model.record import record
 
 _POD_SECURITY = "pod-security.kubernetes.io/enforce"
@@ -96,14 +96,11 @@ def replacement(cluster: Cluster, pod: Pod) -> NewPod:
 
 
 def with_failures_counted(cluster: Cluster, evicted: Sequence[Pod]) -> Cluster:
-    if not any(is_of_job(cluster, pod) for pod in evicted):
-        return cluster
-    makers = dict(cluster.makers)
     for pod in evicted:
-        maker = makers.get(pod.owner.uid) if pod.owner else None
+        maker = maker_of(cluster, pod)
         if maker and maker.job:
-            makers[maker.uid] = replace(maker, job=replace(maker.job, failed=maker.job.failed + 1))
-    return replace(cluster, makers=makers)
+            cluster = cluster.with_maker(replace(maker, job=replace(maker.job, failed=maker.job.failed + 1)))
+    return cluster
 
 
 def earlier_siblings(cluster: Cluster, pod: Pod) -> list[Pod]:
@@ -131,8 +128,19 @@ def _ends_job(job: JobRules, action: FailureAction) -> bool | None:
 
 
 def _new_pod(old: Pod, labels: dict[str, str], spec: PodSpec, node: str = "") -> Pod:
-    name = old.name if replaced_only_once_gone(old) else old.name + IMAGINED
-    return Pod(name, old.namespace, old.uid + IMAGINED, labels, old.owner, spec, node, "Pending", "Pending")
+    return Pod(
+        old.name if replaced_only_once_gone(old) else old.name + NEW_POD_SUFFIX,
+        old.namespace,
+        old.uid + NEW_POD_SUFFIX,
+        labels,
+        old.owner,
+        spec,
+        node,
+        phase="Pending",
+        status="Pending",
+        imagined=True,
+        stands_for=old.real_name,
+    )
 
 
 def from_template(cluster: Cluster, maker: PodMaker, old: Pod) -> Pod:
@@ -141,7 +149,9 @@ def from_template(cluster: Cluster, maker: PodMaker, old: Pod) -> Pod:
     spec = maker.template.spec
     if maker.dry_run is not DryRun.ACCEPTED:
         spec = with_defaults(cluster, old.namespace, _with_additions(cluster, spec, old.spec))
-    spec = replace(spec, claims=(*spec.claims, *(f"{name}-{old.name}" for name in maker.claim_templates)))
+    if maker.claim_templates:
+        own_claims = (f"{name}-{old.name}" for name in maker.claim_templates)
+        spec = replace(spec, claims=(*spec.claims, *own_claims))
     added = {key: old.labels[key] for key in _CONTROLLER_LABELS if key in old.labels}
     return _new_pod(old, added | maker.template.labels, spec, maker.node_name)
 

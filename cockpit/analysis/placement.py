@@ -1,6 +1,6 @@
 """The scheduler's hard filters: which nodes could take a Pod, and why not the others."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from enum import Enum, auto
 from heapq import heappop, heappush
 
@@ -87,6 +87,18 @@ class NodeFilter:
     def obstacles(self) -> Obstacles:
         return {node.name: self.obstacle(node) for node in self._cluster.nodes}
 
+    def fingerprint(self) -> Hashable:
+        """Returns a value that is equal for two filters of one cluster only if they judge all nodes alike."""
+        spec = self._spec
+        return (
+            (spec.tolerations, tuple(spec.node_selector.items()), spec.node_affinity, spec.host_ports),
+            tuple(self._needed.items()),
+            (tuple(volume.name for _, volume in self._volumes), self._claim_in_use),
+            tuple(spread.fingerprint() for spread in self.hard_spread),
+            (tuple(self._affinity_keys), self._attracts_itself, _frozen(self._attracting)),
+            _frozen(self._forbidden),
+        )
+
     def open_nodes(self, among: Iterable[Node]) -> Iterator[Node]:
         return (node for node in among if self.obstacle(node) is None)
 
@@ -160,6 +172,10 @@ class NodeFilter:
             if new and len(there) + len(new) > most:
                 return Obstacle(Filter.VOLUME_LIMIT, driver, len(there) + len(new), most)
         return None
+
+
+def _frozen(domains: dict[str, set[str]]) -> Hashable:
+    return tuple((key, frozenset(values)) for key, values in domains.items())
 
 
 def places(cluster: Cluster, judge: NodeFilter) -> Iterator[Node]:

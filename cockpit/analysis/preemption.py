@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 from cockpit.analysis.placement import CURED_BY_PREEMPTION, NodeFilter
 from cockpit.model.cluster import Cluster
@@ -13,12 +13,12 @@ from cockpit.model.selector import selects
 _SHORTLIST = 100  # the scheduler stops looking once it has this many nodes
 
 
-def preempt(cluster: Cluster, pod: Pod, nodes: Sequence[Node]) -> tuple[Node, list[Pod]] | None:
-    """The node and the victims. Of equally good nodes it takes the first."""
+def preempt(cluster: Cluster, pod: Pod, nodes: Iterable[Node]) -> tuple[Node, list[Pod]] | None:
+    """Returns the node that the Pod would get, and the victims there. Of equal nodes, the first wins."""
     if not (pod.spec.preempts and cluster.pods.may_have_priority_below(pod.spec.priority)):
         return None
     trials, candidates = _Trials(cluster, pod), []
-    for node in nodes:
+    for node in {each.name: each for each in nodes}.values():
         if found := trials.victims_on(node):
             candidates.append((_cost(*found), node, found[0]))
         if len(candidates) == _SHORTLIST:
@@ -38,7 +38,7 @@ def _cost(victims: list[Pod], violations: int) -> tuple[float, ...]:
 
 
 class _Trials:
-    """Whether the Pod would fit without some others. Most of them only free room, which is a subtraction."""
+    """Tries whether the Pod would fit without some others. Most only free room, which is a subtraction."""
 
     def __init__(self, cluster: Cluster, pod: Pod) -> None:
         self._cluster, self._pod = cluster, pod
@@ -48,7 +48,10 @@ class _Trials:
         self._selectors += [term.selector for term in spec.affinity + spec.anti_affinity]
 
     def victims_on(self, node: Node) -> tuple[list[Pod], int] | None:
-        """And how many of them break a budget. All go, and then as many as possible are spared."""
+        """Returns the victims, and how many of them break a budget.
+
+        Like the scheduler, it removes every Pod of lower priority, and then spares as many as it can.
+        """
         here = (other for other in self._cluster.pods.on_node(node.name) if not other.finished)
         lower = [other for other in here if other.spec.priority < self._pod.spec.priority]
         obstacle = self._filter([]).obstacle(node)
@@ -89,7 +92,7 @@ class _Trials:
         return self._filters[key]
 
     def _protected(self, pods: list[Pod]) -> set[str]:
-        """Those that their budgets would not let go. The scheduler avoids them, but only if it can."""
+        """Returns the uids of the Pods that their budgets would keep. The scheduler spares them if it can."""
         taken: Counter[tuple[str, str]] = Counter()
         protected = set()
         for pod in pods:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import field
 
 from cockpit.analysis.placement import Filter, NodeFilter, Obstacle, Obstacles
-from cockpit.analysis.topology import Skew, untolerated, skews
+from cockpit.analysis.topology import Skew, skews, untolerated
 from cockpit.kinds import kind_of
 from cockpit.model.cluster import Cluster
 from cockpit.model.indexes import PodIndex

@@ -1,9 +1,10 @@
 """The rules that tie a Pod to nodes and to other Pods: taints, affinity and spread constraints."""
 
 from collections import Counter
+from collections.abc import Hashable
 
 from cockpit.model.cluster import Cluster, Domains
-from cockpit.model.objects import Node
+from cockpit.model.objects import UNREACHABLE, Node
 from cockpit.model.pod import NodeTerm, Pod, PodSpec, PodTerm, SpreadRule, Taint
 from cockpit.model.record import record
 from cockpit.model.selector import Selector, selects
@@ -45,6 +46,9 @@ class SpreadCount:
         counts = {domain: self._counts[domain] for domain in self._eligible.of_node.values()}
         return Skew(self._rule, counts, self.floor, self._counts_itself, self._counts_pods)
 
+    def fingerprint(self) -> Hashable:
+        return self.key, self.max_skew, self.floor, self._counts_itself, frozenset(self._counts.items())
+
     def after(self, node: Node) -> int:
         return self._counts.get(node.labels.get(self.key, ""), 0) + self._counts_itself
 
@@ -77,6 +81,12 @@ def untolerated(spec: PodSpec, node: Node) -> Taint | None:
         if taint.effect != "PreferNoSchedule" and not any(t.tolerates(taint) for t in spec.tolerations):
             return taint
     return None
+
+
+def toleration_seconds(pod: Pod) -> float | None:
+    """Returns how long the Pod stays on a lost node, or None for ever. The first match counts."""
+    seconds = next((t.seconds for t in pod.spec.tolerations if t.tolerates(UNREACHABLE)), 0)
+    return seconds and max(0, seconds)
 
 
 def suits(spec: PodSpec, node: Node) -> bool:
@@ -131,7 +141,12 @@ def _with_own_labels(rule: SpreadRule, pod: Pod) -> Selector | None:
 
 
 def forbidden_domains(cluster: Cluster, pod: Pod) -> dict[str, set[str]]:
-    """Returns the domains that the Pod must avoid, by topology key.
+    """Returns the domains that the Pod must avoid, by topology key."""
+    return _domains(cluster, repelling_pods(cluster, pod))
+
+
+def repelling_pods(cluster: Cluster, pod: Pod) -> list[tuple[str, Pod]]:
+    """Returns the Pods that anti-affinity keeps apart from this one, each after its topology key.
 
     Anti-affinity works both ways: the newcomer's terms count, and so do those of the Pods that are there.
     """
@@ -143,7 +158,7 @@ def forbidden_domains(cluster: Cluster, pod: Pod) -> dict[str, set[str]]:
     ]
     for term in pod.spec.anti_affinity:
         clashes += [(term.key, other) for other in _matched_by(cluster, term, pod)]
-    return _domains(cluster, clashes)
+    return clashes
 
 
 def attracting_domains(cluster: Cluster, pod: Pod) -> dict[str, set[str]]:

@@ -7,7 +7,7 @@ from cockpit.analysis.disruption.harm import Answer
 from cockpit.cli import operation, options
 from cockpit.cli.connect import live_engine
 from cockpit.cli.output import Output, document
-from cockpit.engine import LiveEngine, Plan, require_outages_allowed, taken_down
+from cockpit.engine import LiveEngine, Plan, require_outages_allowed
 from cockpit.model.errors import BadInput, Refused
 from cockpit.model.text import listing
 from cockpit.present.documents import drain_document
@@ -53,7 +53,7 @@ async def run(args: argparse.Namespace) -> int:
 
 async def _drain(args: argparse.Namespace, engine: LiveEngine, plan: Plan, output: Output) -> int:
     assert plan.drain
-    down = listing((ref.full_name for ref in taken_down(plan.drain)), None)
+    down = listing((each.workload.full_name for each in plan.drain.down), None)
     await output.confirm(plan, engine, f"This takes down {down}." if down else "")
     news, told = EvictionNews(), engine.snapshot.history.evictions
 

@@ -25,7 +25,7 @@ _NAMES_BY_MODULE = {
     "cockpit.engine.local": ("LocalEngine",),
     "cockpit.engine.maintenance": ("Maintenance", "Proposal", "UnfinishedWindow"),
     "cockpit.engine.operations": ("COMMANDS", "OPERATIONS", "Operation", "Parameter", "Subject", "ValueType"),
-    "cockpit.engine.outage_consent": ("OutageNotAllowed", "require_outages_allowed", "taken_down"),
+    "cockpit.engine.outage_consent": ("OutageNotAllowed", "require_outages_allowed"),
     "cockpit.engine.planners": ("plan_restore",),
     "cockpit.engine.rehearsal": ("rehearse",),
     "cockpit.engine.replay": ("ReplayEngine",),
@@ -60,7 +60,7 @@ if TYPE_CHECKING:
     from cockpit.engine.local import LocalEngine
     from cockpit.engine.maintenance import Maintenance, Proposal, UnfinishedWindow
     from cockpit.engine.operations import COMMANDS, OPERATIONS, Operation, Parameter, Subject, ValueType
-    from cockpit.engine.outage_consent import OutageNotAllowed, require_outages_allowed, taken_down
+    from cockpit.engine.outage_consent import OutageNotAllowed, require_outages_allowed
     from cockpit.engine.planners import plan_restore
     from cockpit.engine.rehearsal import rehearse
     from cockpit.engine.replay import ReplayEngine

@@ -53,7 +53,7 @@ async def _rollout(client: Client, intent: NewTemplate) -> RolloutForecast:
     cluster, release = await read_for_rollout(client, intent.workload.ref, intent.raw, intent.template)
     over = threading.Event()
     try:
-        release = replace(release, deleted=intent.deleted, abandoned=over.is_set)
+        release = replace(release, deleted=intent.deleted, should_stop=over.is_set)
         return await in_thread(partial(forecast_rollout, cluster, release))
     finally:
         over.set()

@@ -4,7 +4,6 @@ import shlex
 from collections.abc import Sequence
 
 from cockpit.analysis.disruption.drain import DrainPlan
-from cockpit.analysis.disruption.drain_warnings import Harm
 from cockpit.model.errors import Refused
 from cockpit.model.text import listing
 from cockpit.model.window import WindowRules
@@ -22,14 +21,11 @@ class OutageNotAllowed(Refused):
         )
 
 
-def taken_down(plan: DrainPlan) -> list[Ref]:
-    """Lists the workloads that go down, whatever the verdict: a blocked drain still evicts the other Pods."""
-    outages = (Harm.NO_READY_POD, Harm.JOB_FAILS)
-    return list(dict.fromkeys(warning.workload for warning in plan.warnings if warning.harm in outages))
-
-
 def require_outages_allowed(plan: DrainPlan, allowed: Sequence[str]) -> None:
-    """Each of `allowed` is NAMESPACE/NAME or NAMESPACE/*, and is matched as a window matches it."""
+    """Each of `allowed` is NAMESPACE/NAME or NAMESPACE/*, and is matched as a window matches it.
+
+    A blocked drain still evicts the other Pods, so this does not depend on the plan's verdict.
+    """
     rules = WindowRules(allowed_outages=tuple(allowed))
-    if unallowed := [ref for ref in taken_down(plan) if not rules.allows_outage(ref)]:
+    if unallowed := [down.workload for down in plan.down if not rules.allows_outage(down.workload)]:
         raise OutageNotAllowed(plan.node, unallowed)

@@ -7,9 +7,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from cockpit.analysis.disruption.drain import PLACEMENTS, DrainPlan, plan_drain
-from cockpit.analysis.disruption.outage import PLACEMENTS as OUTAGE_PLACEMENTS
-from cockpit.analysis.disruption.outage import OutageCase, outage
+from cockpit.analysis.disruption.drain import DrainPlan, plan_drain
+from cockpit.analysis.disruption.outage import OutageCase, Outages
 from cockpit.analysis.disruption.pod_plan import DrainOptions
 from cockpit.analysis.overview import Overview, overview
 from cockpit.engine.connection import Connection
@@ -22,9 +21,9 @@ from cockpit.present.words.access import unread_text
 from cockpit.sources.drain import SURROUNDINGS, read_for_nodes, with_makers
 from cockpit.sources.live_cluster import WITHOUT_PODS, LiveCluster
 from cockpit.sources.reader import Selection, read_cluster
+from cockpit.system.progress import counted
 from cockpit.system.tasks import background, in_thread
 
-_FULL_PLANS = 20  # on more nodes, each node's drain is played less often
 _SURROUNDINGS_SECONDS = 60
 _OWNERS_SECONDS = 600
 _LEAST_REST, _REST_SHARE = 1, 4  # between rounds of drain plans: seconds, and times the round's length
@@ -36,10 +35,7 @@ def _now(client: Client) -> float:
 
 def _drain_plan(cluster: Cluster, node: str, now: float) -> DrainPlan:
     """No eviction is tried as a dry run, so where a webhook judges evictions, the answer is unknown."""
-    placements = PLACEMENTS * _FULL_PLANS // max(_FULL_PLANS, len(cluster.nodes))
-    return plan_drain(
-        cluster, node, DrainOptions(), now, dry_run_forbidden=True, placements=placements, seek_order=False
-    )
+    return plan_drain(cluster, node, DrainOptions(), now, dry_run_forbidden=True, one_of=len(cluster.nodes))
 
 
 async def read_overview(
@@ -47,14 +43,22 @@ async def read_overview(
 ) -> tuple[Overview, dict[str, DrainPlan]]:
     client = connection.client
     cluster = await read_for_nodes(client, None, namespace)
-    found = overview(cluster, _now(client), namespace)
-    return found, {node.name: _drain_plan(cluster, node.name, _now(client)) for node in cluster.nodes}
+    now = _now(client)
+
+    def drain_plans() -> dict[str, DrainPlan]:
+        nodes = counted(cluster.nodes, "Planning each node's drain")
+        return {node.name: _drain_plan(cluster, node.name, now) for node in nodes}
+
+    return overview(cluster, now, namespace), await in_thread(drain_plans)
 
 
 async def read_outages(
     connection: Connection, names: Sequence[str] = (), selector: str = "", each: str = ""
 ) -> tuple[list[OutageCase], float]:
-    """The cases, and the seconds after which Kubernetes misses a node. By default, each node in turn."""
+    """Returns the cases, and the seconds after which Kubernetes misses a node.
+
+    With no names, selector or label, each node is a case of its own.
+    """
     client = connection.client
     chosen = await choose_nodes(client, names, selector)
     groups: dict[str, list[str]] = defaultdict(list)
@@ -68,10 +72,8 @@ async def read_outages(
     cluster = await read_for_nodes(client, [name for group in groups.values() for name in group])
     if (unread := cluster.unread.get("Node")) and not unread.partial:
         raise NotAllowed(unread_text(unread))
-    now, share = _now(client), OUTAGE_PLACEMENTS // len(groups)
-    cases = await in_thread(
-        lambda: [outage(cluster, groups[key], now, key if each else "", share) for key in sorted(groups)]
-    )
+    outages, keys = Outages(cluster, _now(client), len(groups)), counted(sorted(groups), "Trying each outage")
+    cases = await in_thread(lambda: [outages.of(groups[key], key if each else "") for key in keys])
     return cases, (await connection.settings()).node_grace
 
 

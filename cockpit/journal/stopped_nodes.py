@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from cockpit.analysis.disruption.node_loss import toleration_seconds
+from cockpit.analysis.topology import toleration_seconds
 from cockpit.journal.tally import with_streams
 from cockpit.model.objects import Lease
 from cockpit.model.probing import NodeTest, Outcome, Result

@@ -151,7 +151,7 @@ class PodIndex:
         candidates: Iterable[Pod]
         if labels := selector.exact_labels:
             groups = (self.group(_by_label(key, namespace is None), (namespace, v)) for key, v in labels)
-            candidates = min((group.pods for group in groups), key=len)
+            candidates = min(groups, key=lambda group: len(group.pods)).pods
         else:
             candidates = self if namespace is None else self.in_namespace(namespace)
         if len(labels) == len(selector.requirements) == 1:

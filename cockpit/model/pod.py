@@ -11,7 +11,7 @@ from cockpit.model.selector import Labels, Selector
 Amounts = dict[str, int]
 
 OWN_LABEL = "cockpit.kube/role"  # on the probe and load Pods that the cockpit creates
-IMAGINED = "+"  # in the uid of a Pod that only a plan has made; no real name or uid holds it
+NEW_POD_SUFFIX = "+"  # keeps the name and uid of a plan's Pod apart from the real ones, which cannot hold it
 
 
 @record
@@ -142,7 +142,7 @@ class PodSpec(_WeaklyReferable):
         return ", ".join(container.image for container in self.apps)
 
     def demand(self) -> Amounts:
-        """Requests as the scheduler adds them up: sidecars count always, init containers at their peak."""
+        """Adds up the requests as the scheduler does: sidecars always, init containers at their peak."""
         total: Amounts = {}
         peak: Amounts = {}
         for container in self.containers:  # init containers and sidecars come first, in their order
@@ -159,7 +159,7 @@ class PodSpec(_WeaklyReferable):
         return total
 
     def room_needed(self) -> Amounts:
-        """What it takes of a node's allocatable resources, one of which is the number of Pods."""
+        """Returns what the Pod takes of a node's allocatable resources, the number of Pods among them."""
         return {**self.demand(), "pods": 1000}
 
 
@@ -188,13 +188,15 @@ class Pod:
     resized: Amounts = field(default_factory=dict)  # the room that it holds, while a resize is unfinished
     keep_mark: str = ""  # the annotation that asks a node autoscaler to leave it alone
     evicted: bool = False  # through the Eviction API, as by a drain
+    imagined: bool = False  # a plan has made it, and it has not started yet
+    stands_for: str = ""  # the name of the real Pod that a plan has replaced with this one, once or more
 
     def room_held(self) -> Amounts:
         return self.resized or self.spec.room_needed()
 
     @property
-    def imagined(self) -> bool:
-        return IMAGINED in self.uid
+    def real_name(self) -> str:
+        return self.stands_for or self.name
 
     @property
     def ready(self) -> bool:

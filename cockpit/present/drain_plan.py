@@ -25,6 +25,7 @@ _POD_FATES = {
 }
 _BLOCKED = Fate(0, "✗", BAD, "is blocked", "are blocked")
 _FAILS = Fate(1, "✗", BAD, "fails", "fail")
+_MAY_FAIL = Fate(1, "✗", BAD, "may fail", "may fail")
 _DOWN = Fate(2, "✗", BAD, "goes down", "go down")
 _SHORT = Fate(3, "!", WARN, "is left short of Pods", "are left short of Pods")
 _UNKNOWN = Fate(4, "?", WARN, "has an unknown outcome", "have an unknown outcome")
@@ -36,6 +37,7 @@ _LEAVES = Fate(9, "✓", GOOD, "can leave", "can leave")
 _STAYS = Fate(10, "·", FAINT, "stays on the node", "stay on the node")
 _HARM_FATES = {
     Harm.JOB_FAILS: _FAILS,
+    Harm.JOB_MAY_FAIL: _MAY_FAIL,
     Harm.NO_READY_POD: _DOWN,
     Harm.REPLACEMENTS_PENDING: _SHORT,
     Harm.REPLACEMENTS_NOT_CREATED: _SHORT,
@@ -80,8 +82,8 @@ def _pod_fate(planned: PodPlan) -> Fate:
 
 
 def _share_of_workload(planned: PodPlan) -> Fate:
-    """The best that its workload can do."""
-    if planned.verdict is Verdict.BLOCKED or planned.stays_terminating:
+    """Returns the best fate that the Pod's workload can have, given this Pod's."""
+    if planned.cannot_leave:
         return _BLOCKED
     if planned.fits is False:
         return _SHORT

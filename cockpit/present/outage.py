@@ -4,8 +4,10 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
+from cockpit.analysis.disruption.harm import Fall
 from cockpit.analysis.disruption.outage import Casualty, OutageCase
 from cockpit.analysis.owners import Landing
+from cockpit.kinds import kind_of
 from cockpit.model.text import count, listing, plural, span
 from cockpit.present.documents import Document
 from cockpit.present.layout import BAD, FAINT, GOOD, WARN, line, notes, wrapped
@@ -14,6 +16,11 @@ from cockpit.present.words.doubts import doubt_text
 from cockpit.present.words.placement import obstacles_text
 from cockpit.present.words.replacements import refusal_text
 from cockpit.present.words.window import paths
+
+_JOB_FALLS: dict[Fall | None, str] = {
+    Fall.JOB_FAILS: "fails for good",
+    Fall.JOB_MAY_FAIL: "may fail for good",
+}
 
 
 def _lost_text(case: OutageCase) -> str:
@@ -29,11 +36,11 @@ def case_text(case: OutageCase) -> str:
 
 
 def _left_text(each: Casualty) -> str:
+    if kind_of(each.workload).runs_to_completion:
+        return _JOB_FALLS.get(each.fall, f"loses the work of {count(each.lost, 'Pod')}")
     if each.preempted:
         pods = f"{each.preempted:,} of the {count(each.ready, 'Ready Pod')} that it has left"
         return f"{'can go down' if each.down else 'is at risk'}: other replacements may preempt {pods}"
-    if each.workload.kind == "Job":
-        return "fails for good" if each.job_fails else f"loses the work of {count(each.lost, 'Pod')}"
     if each.down:
         return "goes down: no Ready Pod is left"
     return f"keeps {each.ready:,} of {count(each.ready + each.ready_lost, 'Ready Pod')}"

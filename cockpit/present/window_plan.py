@@ -4,8 +4,7 @@ from rich.text import Text
 
 from cockpit.analysis.disruption.harm import Answer
 from cockpit.analysis.window.plan import WindowPlan
-from cockpit.analysis.window.step_plan import MOVED, StepPlan
-from cockpit.model.pod import IMAGINED
+from cockpit.analysis.window.step_plan import StepPlan
 from cockpit.model.text import listing
 from cockpit.model.window import WindowOptions
 from cockpit.present.documents import Document, drain_document
@@ -67,7 +66,7 @@ def _step_lines(plan: WindowPlan, step: StepPlan, number: str, name_width: int, 
     add([words.down_text(plan, step, down) for down in step.down if not down.allowed], "✗", BAD)
     add([words.down_text(plan, step, down) for down in step.down if down.allowed], "!", WARN)
     add(words.doubt_texts(step), "?", WARN)
-    add([*words.pending_texts(step), words.restarted_jobs_text(step)], "·", "")
+    add([words.first_text(step), *words.pending_texts(step), words.restarted_jobs_text(step)], "·", "")
     if step.surges:
         add([f"An extra replica goes first, of {words.paths(s.workload.ref for s in step.surges)}."], "+", "")
     return lines
@@ -77,7 +76,7 @@ def planned_pods(plan: WindowPlan, step: StepPlan, node: str) -> list[Document]:
     drain = plan.as_drain(step, node)
     documents: list[Document] = drain_document(drain)["pods"]
     return [
-        document | {"name": planned.pod.name.partition(IMAGINED)[0], "moved_before": MOVED in planned.pod.uid}
+        document | {"name": planned.pod.real_name, "moved_before": bool(planned.pod.stands_for)}
         for planned, document in zip(drain.pods, documents, strict=True)
     ]
 
@@ -89,6 +88,7 @@ def window_plan_document(plan: WindowPlan) -> Document:
             "group": group,
             "verdict": plan.verdict(step, node),
             "pods": planned_pods(plan, step, node),
+            "evicted_first": [f"{p.namespace}/{p.real_name}" for p in step.first if p.node == node],
             "down": [down.workload.path for down in step.down_on(node)],
             "pending": [ref.path for ref in step.pending_on(node)],
             "fixes": [s.workload.ref.path for s in step.surges],

@@ -11,7 +11,7 @@ from cockpit.kinds.stateful_set import claim_templates
 from cockpit.kube.client import Client
 from cockpit.model.cluster import Cluster
 from cockpit.model.makers import PodMaker
-from cockpit.model.pod import IMAGINED
+from cockpit.model.pod import NEW_POD_SUFFIX
 from cockpit.model.record import Json
 from cockpit.model.workload import Ref
 from cockpit.sources.drain import SURROUNDINGS, node_autoscaler
@@ -28,7 +28,7 @@ async def read_for_rollout(client: Client, ref: Ref, raw: Json, template: Json) 
     cluster = await read_cluster(client, selection)
     cluster = replace(cluster, node_autoscaler=await node_autoscaler(client, cluster))
     revisions = tuple(cluster.owned_by(workload))
-    unborn = replace(workload, uid=IMAGINED, revision_hash="next", template=template_of(template))
+    unborn = replace(workload, uid=NEW_POD_SUFFIX, revision_hash="next", template=template_of(template))
     target = next((each for each in revisions if each.template.digest == digest(template)), unborn)
     labels = kind.next_pod_labels(target)
     template = {**template, "metadata": {**template["metadata"], "labels": labels}}

@@ -1,4 +1,4 @@
-"""The step function and the indexes under it, against the plain way of working out the same."""
+"""The changes to a cluster and the indexes under them, against the plain way of working out the same."""
 
 import random
 from dataclasses import replace
@@ -6,8 +6,10 @@ from dataclasses import replace
 import pytest
 
 from cockpit.analysis.audit import audit
-from cockpit.analysis.disruption.changes import AddReplicas, Cordon, Evict, step
+from cockpit.analysis.disruption.changes import cordon, evict, place_replicas, uncordon, with_replicas
 from cockpit.analysis.placement import NodeFilter
+from cockpit.analysis.strategy import Chance
+from cockpit.analysis.topology import skews
 from cockpit.decode.by_kind import DECODERS
 from cockpit.model.autoscaler import ControllerSettings
 from cockpit.model.cluster import Cluster
@@ -54,33 +56,38 @@ def test_many_replicas_land_as_they_would_one_by_one(first):
             plain = Cluster.of(
                 [*plain.nodes, *plain.pods, replace(like, name=f"+{len(expected)}", node=expected[-1])]
             )
-        assert [new.node for new in step(cluster, AddReplicas(like, 30)).new_pods] == expected, seed
+        assert [new.node for new in place_replicas(cluster, like, 30)] == expected, seed
 
 
-def test_a_step_leaves_the_cluster_before_it_alone_and_its_own_indexes_true():
+@pytest.mark.parametrize("most_edits", [2, 512])
+def test_a_change_leaves_the_cluster_before_it_alone_and_its_own_indexes_true(monkeypatch, most_edits):
     def answers(cluster):
         pods = cluster.pods
+        honouring = tuple(replace(rule, honor_taints=True) for rule in like.spec.spread)
         return (
             [
                 (sorted(p.name for p in pods.on_node(n.name)), pods.requested_on(n.name))
                 for n in cluster.nodes
             ],
             [sorted(p.name for p in pods.matching(Selector.of(APP), where)) for where in ("shop", None)],
-            sorted(p.name for _, holders in pods.with_anti_affinity() for p in holders),
+            sorted(p.name for p in pods.that_may_repel(APP)),
+            [skews(cluster, each) for each in (like, replace(like, spec=spec(spread=honouring)))],
         )
 
+    changes = [
+        lambda cluster: with_replicas(cluster, place_replicas(cluster, like, 3)),
+        lambda cluster: cordon(cluster, ["n0"]),
+        lambda cluster: evict(cluster, list(cluster.pods.on_node("n0")), Chance()).cluster,
+        lambda cluster: uncordon(cluster, ["n0"]),
+    ]
+    monkeypatch.setattr("cockpit.model.indexes._MOST_EDITS", most_edits)
     for seed in range(50):
         cluster, like = drawn(seed)
-        for turn in range(6):
-            before = answers(cluster)
-            change = [AddReplicas(like, 3), Cordon("n0"), Evict(tuple(cluster.pods.on_node("n0")))][turn % 3]
-            taken = step(cluster, change)
-            gone = len(change.pods) if isinstance(change, Evict) else 0
-            assert answers(taken.cluster) == answers(Cluster.of([*taken.cluster.nodes, *taken.cluster.pods]))
-            made = sum(bool(new.node or new.made) for new in taken.new_pods)
-            assert len(taken.cluster.pods) == len(cluster.pods) - gone + made
+        for change in changes * 2:
+            before, changed = answers(cluster), change(cluster)
+            assert answers(changed) == answers(Cluster.of([*changed.nodes, *changed.pods]))
             assert answers(cluster) == before
-            cluster = taken.cluster
+            cluster = changed
 
 
 def test_an_audit_of_ten_times_the_cluster_judges_about_ten_times_the_nodes(monkeypatch):
@@ -101,5 +108,5 @@ def test_an_audit_of_ten_times_the_cluster_judges_about_ten_times_the_nodes(monk
     "need", [{"scheduler": "volcano"}, {"has_resource_claims": True}, {"claims": ("data",)}]
 )
 def test_replicas_with_a_need_that_is_not_judged_are_not_said_to_fit(need):
-    added = step(Cluster.of([node("a")]), AddReplicas(pod("p", "", spec=spec(**need)), 2))
-    assert [new.fits for new in added.new_pods] == [None]
+    added = place_replicas(Cluster.of([node("a")]), pod("p", "", spec=spec(**need)), 2)
+    assert [new.fits for new in added] == [None]

@@ -199,7 +199,7 @@ def test_an_eviction_counts_against_a_job(fields, failed, fits):
         fits,
         fits is False,
     )
-    assert plan["verdict"] == {True: Answer.OK, False: Answer.OUTAGE, None: Answer.UNKNOWN}[fits]
+    assert plan["verdict"] == (Answer.OK if fits else Answer.OUTAGE)
 
 
 def test_a_budget_on_a_jobs_pod_opens_when_the_job_ends():

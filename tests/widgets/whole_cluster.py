@@ -5,7 +5,7 @@ from functools import partial
 from types import SimpleNamespace
 
 from cockpit.analysis.disruption.drain import plan_drain
-from cockpit.analysis.disruption.outage import outage
+from cockpit.analysis.disruption.outage import Outages
 from cockpit.analysis.disruption.pod_plan import DrainOptions
 from cockpit.analysis.overview import overview
 from cockpit.analysis.window.plan import plan_window
@@ -50,7 +50,7 @@ def overview_screen(size, app):
     whole, names = town(size)
     source = SimpleNamespace(
         namespace=None,
-        drains={name: plan_drain(whole, name, DrainOptions(), 1000, placements=1) for name in names},
+        drains={name: plan_drain(whole, name, DrainOptions(), 1000, one_of=len(names)) for name in names},
         drains_at=app.engine.now() - 2,
         drains_problem="",
         changes=0,
@@ -70,5 +70,5 @@ def window_dialog(app):
 def outage_page(app):
     whole, names = town(3)
     return Page(
-        "If a node were lost", partial(outage_lines, [outage(whole, [n], 1000) for n in names[:2]], 50)
+        "If a node were lost", partial(outage_lines, [Outages(whole, 1000).of([n]) for n in names[:2]], 50)
     )

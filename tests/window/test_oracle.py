@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 
 from cockpit.analysis.disruption.harm import Answer
-from cockpit.analysis.disruption.outage import outage
+from cockpit.analysis.disruption.outage import Outages
 from cockpit.kube.lists import read
 from cockpit.kube.paths import path
 from cockpit.model.window import Ending
@@ -77,7 +77,7 @@ async def outage_faults(stage, town):
     """One node or two fall silent. The test then evicts their Pods, as Kubernetes does five minutes later."""
     await settled(stage, town.namespace)
     lost = town.random.sample(town.nodes, town.random.randint(1, len(town.nodes) // 2))
-    case = outage(await read_for_nodes(stage.client, lost), lost, time.time())
+    case = Outages(await read_for_nodes(stage.client, lost), time.time()).of(lost)
     before, stage.dead_nodes = dict(stage.pods), set(lost)
     silent = {"status": {"conditions": [{"type": "Ready", "status": "Unknown"}]}}
     await each(stage.client.patch(path("Node", None, node, "status"), silent) for node in lost)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from cockpit.analysis.disruption.outage import outage
+from cockpit.analysis.disruption.outage import Outages
 from cockpit.analysis.overview import overview
 from cockpit.analysis.window.progress import shortfall
 from cockpit.model.autoscaler import Autoscaler, AutoscalerStatus, Metric
@@ -18,6 +18,10 @@ from tests.analysis.build import budget, cluster, node, owner, pod, spec
 from tests.window.test_plan import APART, NODES, WEB, deployment
 
 USUAL = (Toleration(UNREACHABLE.key, "Exists", effect="NoExecute", seconds=300),)
+
+
+def outage(seen, lost, now):
+    return Outages(seen, now).of(lost)
 
 
 def lose(*records, lost="a", unread=None):

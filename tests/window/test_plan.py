@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import pytest
 
-from cockpit.analysis.disruption.harm import Answer
+from cockpit.analysis.disruption.harm import Answer, Fall
+from cockpit.analysis.disruption.pod_plan import EvictionRefusal
 from cockpit.analysis.window.plan import plan_window, safest_order
 from cockpit.analysis.window.step import Setting
-from cockpit.analysis.window.step_plan import Fall
 from cockpit.analysis.window.surge import NoSurge
 from cockpit.model.autoscaler import Autoscaler
 from cockpit.model.cluster import Unread
@@ -268,7 +268,7 @@ def test_the_safest_order_ends_with_the_control_plane_and_puts_off_a_node_that_l
     assert planned(*records, nodes="ab", fix=True, reorder=True).nodes == ["b", "a"]
 
 
-def test_a_later_turn_may_take_the_room_of_a_pod_that_is_replaced_late():
+def test_a_pod_whose_room_a_later_turn_could_take_is_evicted_first():
     """As the real scheduler has done: both Pods of web can land on b before db-0 has stopped."""
     ssd = {"disk": "ssd"}
     own = {"owner": owner("StatefulSet", "db"), "labels": {"app": "db"}}
@@ -277,5 +277,35 @@ def test_a_later_turn_may_take_the_room_of_a_pod_that_is_replaced_late():
         *(pod(f"db-{n}", host, **own, spec=spec(2000, node_selector=ssd)) for n, host in enumerate("ad")),
         *deployment("a", "a", template=spec(1000)),
     ]
-    (step,) = planned(*records, nodes="a").steps
-    assert {ref.name: pods for ref, pods in step.may_wait.items()} == {"db": 1}
+    plan = planned(*records, nodes="a")
+    assert (steps(plan, "evicted_first"), plan.steps[0].may_wait) == ([["shop/db-0"]], {})
+    assert "so shop/db-0 is evicted first" in text(plan)
+
+
+def test_a_crowded_node_gets_a_run_aimed_at_the_pod_with_only_one_place():
+    ssd = {"disk": "ssd"}
+    only_place = replace(node("b", labels=ssd), allocatable={"cpu": 3190, "pods": 200_000})
+    nodes = [node("a", 9000, ssd), only_place, *(node(f"c{n}") for n in range(30))]
+    large = deployment("a", name="db", template=spec(2000, node_selector=ssd))
+    small = deployment(*"a" * 120, "c0", template=spec(10))
+    plan = planned(*nodes, *large, *small, nodes="a", allowed_outages=("shop/db",))
+    assert (plan.ok, steps(plan, "evicted_first")) == (True, [["shop/db-0"]])
+
+
+@pytest.mark.parametrize("hosts", ["a", "aa", "ab"])
+@pytest.mark.parametrize("budgets", [[], [budget(2, 1)]])
+def test_a_webhook_that_refuses_an_eviction_blocks_whatever_else_the_pod_waits_for(hosts, budgets):
+    records = deployment(*hosts)
+    refusals = {each.uid: EvictionRefusal("the webhook says no", False) for each in records[1:]}
+    setting = Setting(WindowRules(allowed_outages=("shop/web",)), 1000, refusals)
+    plan = plan_window(cluster(*NODES, *records, *budgets), ["a"], setting)
+    assert steps(plan, "verdict") == ["blocked"]
+    assert {each["verdict"] for each in steps(plan, "pods")[0]} == {"blocked"}
+    assert "the webhook says no" in text(plan)
+
+
+def test_a_roomy_cluster_is_played_once():
+    records = [*map(node, "abcd"), *deployment("a", "b", template=spec(anti_affinity=APART)), budget(2, 1)]
+    roomy = planned(*records, nodes="abcd")
+    assert (roomy.ok, roomy.runs) == (True, 1)
+    assert planned(*records, *deployment("c", "d", name="big", template=spec(3000)), nodes="abcd").runs > 1

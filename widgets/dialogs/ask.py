@@ -10,7 +10,7 @@ from textual.events import Key
 from textual.widget import Widget
 from textual.widgets import Input, Label
 
-from cockpit.engine import Plan, taken_down
+from cockpit.engine import Plan
 from cockpit.model.errors import CockpitError
 from cockpit.present.layout import BAD, FAINT, wrapped
 from cockpit.present.plans import plan_lines
@@ -53,7 +53,7 @@ class Confirm(Question):
             "danger large" if plan.drain else "danger",
         )
         self.filters = plan.drain is not None
-        consent = "y confirm the outage" if plan.drain and taken_down(plan.drain) else "y confirm"
+        consent = "y confirm the outage" if plan.drain and plan.drain.down else "y confirm"
         hints = ["--readonly: preview only" if readonly else consent, *map(" ".join, options.items())]
         hints += ["↑↓ scroll", "/ filter"] if self.filters and not options else []
         self.hint = " · ".join([*hints, "Esc cancel"])

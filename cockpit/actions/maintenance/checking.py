@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from cockpit.actions.drain import dry_run_evictions
-from cockpit.analysis.disruption.changes import Uncordon, step
+from cockpit.analysis.disruption.changes import uncordon
 from cockpit.analysis.disruption.drain import hooks_see_evictions
 from cockpit.analysis.disruption.harm import stays_on_node
 from cockpit.analysis.window.plan import WindowPlan, plan_groups, plan_window, safest_order
@@ -44,7 +44,6 @@ async def recheck(
     client: Client, nodes: Sequence[str], rules: WindowRules, cordoned_by_us: Sequence[str]
 ) -> WindowPlan:
     cluster = await read_for_nodes(client, nodes)
-    for name in cordoned_by_us:  # so that the plan knows that they will take Pods again
-        cluster = step(cluster, Uncordon(name)).cluster
+    cluster = uncordon(cluster, cordoned_by_us)  # so that the plan knows that they will take Pods again
     setting, in_doubt = await _setting(client, cluster, nodes, rules)
     return await in_thread(lambda: plan_groups(cluster, [tuple(nodes)], setting, in_doubt))

@@ -7,7 +7,7 @@ from cockpit.analysis.audit import scaling
 from cockpit.analysis.audit.finding import Evidence, Finding, Severity
 from cockpit.analysis.audit.scaling import MissingRequest
 from cockpit.analysis.audit.subjects import AuditSubjects
-from cockpit.analysis.disruption.changes import AddReplicas, step
+from cockpit.analysis.disruption.changes import place_replicas
 from cockpit.analysis.doubts import Cause, Doubt, filters_in_doubt, unjudged_need
 from cockpit.analysis.hpa.limits import windows
 from cockpit.analysis.hpa.pods import MetricFailure, request
@@ -152,7 +152,7 @@ def _ceiling(cluster: Cluster, autoscaler: Autoscaler, pod: Pod, placed: int) ->
     if doubt := filters_in_doubt(cluster, pod):
         yield MaxNotChecked(placed, autoscaler.maximum, doubt)
         return
-    new_pods = step(cluster, AddReplicas(pod, min(autoscaler.maximum - placed, _MOST_PLACED))).new_pods
+    new_pods = place_replicas(cluster, pod, min(autoscaler.maximum - placed, _MOST_PLACED))
     fitting = placed + sum(new.landing is Landing.PLACED for new in new_pods)
     # A StatefulSet's new replicas get volumes of their own, wherever those can be made.
     own_volumes = replaced_only_once_gone(pod) and pod.spec.claims

@@ -14,7 +14,7 @@ from cockpit.analysis.rollout_forecast.controllers import surge_and_unavailable
 from cockpit.analysis.spread import TaintTrap, taint_traps
 from cockpit.kinds import kind_of
 from cockpit.model.objects import Service
-from cockpit.model.pod import IMAGINED, Pod
+from cockpit.model.pod import NEW_POD_SUFFIX, Pod
 from cockpit.model.record import record
 from cockpit.model.selector import Selector
 from cockpit.model.workload import Ref, Workload
@@ -147,7 +147,7 @@ def _surge(subjects: AuditSubjects, workload: Workload) -> Iterator[Evidence]:
         old.spec, spread=template.spread, affinity=template.affinity, anti_affinity=template.anti_affinity
     )
     labels = kind_of(workload).next_pod_labels(workload)
-    pod = Pod(IMAGINED, workload.namespace, IMAGINED, labels, spec=spec)
+    pod = Pod(NEW_POD_SUFFIX, workload.namespace, NEW_POD_SUFFIX, labels, spec=spec)
     if filters_in_doubt(cluster, pod):
         return
     if (refused := refusal(cluster, pod)) and refused.rule is Rule.QUOTA_EXCEEDED:

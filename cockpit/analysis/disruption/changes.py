@@ -1,7 +1,7 @@
-"""What one change does to a cluster, with the replacements placed. A plan is a run of such steps."""
+"""What one change does to a cluster: a cordon, the loss of nodes, an eviction, or more replicas."""
 
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import islice
 
 from cockpit.analysis.admission import Rule, refusal
@@ -17,126 +17,81 @@ from cockpit.analysis.owners import (
     with_failures_counted,
 )
 from cockpit.analysis.placement import NodeFilter, places
-from cockpit.analysis.scheduling import Chance, Preemption, Scheduler, as_it_stands, kin
+from cockpit.analysis.scheduling import Preemption, Scheduler, kin
+from cockpit.analysis.strategy import Chance
 from cockpit.model.cluster import Cluster
 from cockpit.model.objects import CORDON, UNREACHABLE, Node
-from cockpit.model.pod import IMAGINED, Pod
-from cockpit.model.record import record
+from cockpit.model.pod import NEW_POD_SUFFIX, Pod, Taint
 
-
-@record
-class Cordon:
-    node: str
-
-
-@record
-class Uncordon:
-    node: str
-
-
-@record
-class Lose:
-    """Nodes fall silent, and Kubernetes has noticed. Their Pods are still there."""
-
-    nodes: tuple[str, ...]
-
-
-@record
-class Remove:
-    """Pods that go with no replacement, such as those that are terminating already."""
-
-    pods: tuple[Pod, ...]
-
-
-@record
-class Evict:
-    """Pods that leave together. Their owners replace them, and all Pods that wait for a node are tried."""
-
-    pods: tuple[Pod, ...]
-    earlier: tuple[NewPod, ...] = ()  # replacements of earlier steps, of which the refused are tried again
-
-
-@record
-class AddReplicas:
-    like: Pod
-    count: int
-
-
-Change = Cordon | Uncordon | Lose | Remove | Evict | AddReplicas
+_OVERDUE_SECONDS = 60  # a Pod that outlives its deletionTimestamp by this much is not expected to go
 
 
 @dataclass(frozen=True)
-class Step:
-    _base: Cluster
-    _replicas: tuple[NewPod, ...] = ()
-    created: tuple[NewPod, ...] = ()  # replacements as their owners left them, for `as_it_stands`
-    preemptions: tuple[Preemption, ...] = ()
-
-    @cached_property
-    def new_pods(self) -> tuple[NewPod, ...]:
-        """Of added replicas, the list ends with the first that is Pending."""
-        return (*self._replicas, *(as_it_stands(self._base, new) for new in self.created))
-
-    @cached_property
-    def cluster(self) -> Cluster:
-        """After the change. It is built only if asked for: an audit imagines thousands of Pods."""
-        added: list[Pod] = []
-        for new in self._replicas:
-            if new.node:
-                mark = f"{IMAGINED}{self._base.pods.ever_added + len(added)}"
-                added.append(
-                    replace(new.like, name=new.like.name + mark, uid=new.like.uid + mark, node=new.node)
-                )
-        return self._base.with_pods(added=added) if added else self._base
+class AfterEviction:
+    cluster: Cluster
+    created: tuple[NewPod, ...]  # as their owners made them; `as_it_stands` tells where they are now
+    preemptions: tuple[Preemption, ...]
 
 
-def step(cluster: Cluster, change: Change, chance: Chance | None = None) -> Step:
-    match change:
-        case Cordon(name) | Uncordon(name):
-            cordoned = isinstance(change, Cordon)
-            nodes = (_cordoned(node, cordoned) if node.name == name else node for node in cluster.nodes)
-            return Step(cluster.with_nodes(nodes))
-        case Lose(names):
-            nodes = (_lost(node) if node.name in names else node for node in cluster.nodes)
-            return Step(cluster.with_nodes(nodes))
-        case Remove(pods):
-            return Step(cluster.with_pods(removed=pods))
-        case Evict(pods, earlier):
-            return _evict(cluster, pods, earlier, chance or Chance())
-        case AddReplicas(like, count):
-            return Step(cluster, _place(cluster, like, count))
+def cordon(cluster: Cluster, names: Iterable[str]) -> Cluster:
+    nodes = _nodes(cluster, names)
+    return cluster.with_node_states([replace(n, cordoned=True, taints=(*_others(n), CORDON)) for n in nodes])
+
+
+def uncordon(cluster: Cluster, names: Iterable[str]) -> Cluster:
+    nodes = _nodes(cluster, names)
+    return cluster.with_node_states([replace(node, cordoned=False, taints=_others(node)) for node in nodes])
+
+
+def lose(cluster: Cluster, names: Iterable[str]) -> Cluster:
+    """The nodes fall silent, and Kubernetes has noticed. Their Pods are still there."""
+    taints = (UNREACHABLE, replace(UNREACHABLE, effect="NoSchedule"))
+    return cluster.with_node_states(
+        [replace(node, readiness="Unknown", taints=node.taints + taints) for node in _nodes(cluster, names)]
+    )
+
+
+def _nodes(cluster: Cluster, names: Iterable[str]) -> list[Node]:
+    return [node for name in names if (node := cluster.node(name))]
+
+
+def _others(node: Node) -> tuple[Taint, ...]:
+    """Returns the node's taints other than the one that a cordon brings."""
+    return tuple(taint for taint in node.taints if taint != CORDON)
 
 
 def without_terminating(cluster: Cluster) -> Cluster:
-    return step(cluster, Remove(tuple(pod for pod in cluster.pods if pod.terminating))).cluster
+    return cluster.with_pods(removed=cluster.pods.terminating())
 
 
-def _cordoned(node: Node, cordoned: bool) -> Node:
-    taints = tuple(taint for taint in node.taints if taint != CORDON)
-    return replace(node, cordoned=cordoned, taints=(*taints, CORDON) if cordoned else taints)
+def without_those_ending(cluster: Cluster, now: float, but_on: Collection[str] = ()) -> Cluster:
+    """Removes the terminating Pods that will go by themselves, except from the nodes `but_on`."""
+    ending = (pod for pod in cluster.pods.terminating() if pod.node not in but_on)
+    going = [pod for pod in ending if not (on_node_that_is_down(cluster, pod) or is_overdue(pod, now))]
+    return cluster.with_pods(removed=going) if going else cluster
 
 
-def _lost(node: Node) -> Node:
-    taints = (*node.taints, UNREACHABLE, replace(UNREACHABLE, effect="NoSchedule"))
-    return replace(node, readiness="Unknown", taints=taints)
+def is_overdue(pod: Pod, now: float) -> bool:
+    return pod.deletion is not None and now > pod.deletion + _OVERDUE_SECONDS
 
 
-def _evict(cluster: Cluster, pods: tuple[Pod, ...], earlier: tuple[NewPod, ...], chance: Chance) -> Step:
+def evict(
+    cluster: Cluster, pods: Sequence[Pod], chance: Chance, earlier: Iterable[NewPod] = ()
+) -> AfterEviction:
+    """The Pods leave together, their owners replace them, and every Pod that waits for a node is tried.
+
+    `earlier` are the replacements of earlier evictions. Those that a quota refused are tried again.
+    """
     active = chance.order((pod for pod in pods if pod.active), kin)
     cluster = with_failures_counted(cluster, active)
-    # An owner keeps trying, so a quota is judged as it is once the old Pods have gone.
-    admitted, created = step(cluster, Remove(pods)).cluster, []
-    for pod in active:
-        created.append(new := replacement(admitted, pod))
-        if new.made and cluster.quotas:
-            admitted = admitted.with_pods(added=[new.made])
+    created = _replacements(cluster, pods, active)
     scheduler = Scheduler(cluster, chance)
-    if chance.seed:
+    if chance.is_random:
         _arrive_one_by_one(scheduler, created, chance)
     named = (scheduler.cluster.pods.named(pod.namespace, pod.name) for pod in pods)
     still_there = [pod for pod, now in zip(pods, named, strict=True) if now and now.uid == pod.uid]
     never_ending = [replace(pod, deletion=0) for pod in pods if on_node_that_is_down(cluster, pod)]
-    arriving = [] if chance.seed else [new.made for new in created if new.made]
+    arriving = [] if chance.is_random else [new.made for new in created if new.made]
     failed_jobs = {
         new.like.owner.uid for new in created if new.like.owner and new.landing is Landing.JOB_FAILS
     }
@@ -147,7 +102,20 @@ def _evict(cluster: Cluster, pods: tuple[Pod, ...], earlier: tuple[NewPod, ...],
     _try_quotas_again(scheduler, created, chance)
     if refused := list(filter(_is_over_quota, created)):
         created = [_doubting_the_quota(scheduler.cluster, new, refused) for new in created]
-    return Step(scheduler.cluster, (), tuple(created), tuple(scheduler.preemptions))
+    cluster = with_failures_counted(scheduler.cluster, [each.victim for each in scheduler.preemptions])
+    return AfterEviction(cluster, tuple(created), tuple(scheduler.preemptions))
+
+
+def _replacements(cluster: Cluster, leaving: Sequence[Pod], active: list[Pod]) -> list[NewPod]:
+    """An owner keeps trying, so a quota is judged as it is once the old Pods have gone."""
+    if not any(cluster.quotas_in(pod.namespace) for pod in active):
+        return [replacement(cluster, pod) for pod in active]
+    admitted, created = cluster.with_pods(removed=leaving), []
+    for pod in active:
+        created.append(new := replacement(admitted, pod))
+        if new.made:
+            admitted = admitted.with_pods(added=[new.made])
+    return created
 
 
 def _is_over_quota(new: NewPod) -> bool:
@@ -179,9 +147,9 @@ def _try_quotas_again(scheduler: Scheduler, created: list[NewPod], chance: Chanc
             if not _is_over_quota(new):
                 continue
             cluster = scheduler.cluster
-            if chance.seed and chance.coin():  # it is quicker than the owners of the preempted Pods
+            if chance.happens():  # it is quicker than the owners of the preempted Pods
                 copies = (preemption.copy for preemption in scheduler.preemptions if preemption.copy)
-                cluster = step(cluster, Remove(tuple(copies))).cluster
+                cluster = cluster.with_pods(removed=copies)
             again = replacement(cluster, new.like)
             if again.made:
                 created[index], freed = again, True
@@ -191,29 +159,30 @@ def _try_quotas_again(scheduler: Scheduler, created: list[NewPod], chance: Chanc
 
 def _arrive_one_by_one(scheduler: Scheduler, created: list[NewPod], chance: Chance) -> None:
     """A replacement may be tried while the old Pods still run, or behind a Pod that was waiting for them."""
-    if chance.coin() and chance.coin():  # the owners are slow, so the Pods that were waiting go first
+    if chance.happens() and chance.happens():  # the owners are slow, so the Pods that were waiting go first
         scheduler.change(removed=[new.like for new in created])
         scheduler.settle()
     behind = set()  # of kin, the first in line goes first
     for new in created:
         gone = scheduler.cluster.pods.named(new.like.namespace, new.like.name) is None
-        if gone or replaced_only_once_gone(new.like) or chance.coin():
+        if gone or replaced_only_once_gone(new.like) or chance.happens():
             scheduler.change(removed=[new.like])
         else:
             scheduler.change(added=[replace(new.like, deletion=0)])
         if new.made:
             scheduler.change(added=[new.made])
-            tried = not new.made.node and kin(new.made) not in behind and chance.coin()
+            tried = not new.made.node and kin(new.made) not in behind and chance.happens()
             if not (tried and scheduler.attempt(new.made)):
                 behind.add(kin(new.made))
 
 
-def _place(cluster: Cluster, like: Pod, count: int) -> tuple[NewPod, ...]:
+def place_replicas(cluster: Cluster, like: Pod, count: int) -> tuple[NewPod, ...]:
+    """Places copies of a Pod. The answer ends with the first copy that finds no node."""
     if count <= 0:
         return ()
     if replaced_only_once_gone(like):  # each replica gets volumes of its own
         like = replace(like, spec=replace(like.spec, claims=()))
-    copy = replace(like, uid=IMAGINED)
+    copy = replace(like, uid=NEW_POD_SUFFIX)
     if doubt := filters_in_doubt(cluster, copy):
         return (NewPod(like, Landing.UNKNOWN, doubt=doubt),)
     judge = NodeFilter(cluster, copy)
@@ -223,3 +192,15 @@ def _place(cluster: Cluster, like: Pod, count: int) -> tuple[NewPod, ...]:
     elif doubt := unjudged_need(cluster, copy):
         return (NewPod(like, Landing.UNKNOWN, doubt=doubt),)
     return tuple(new_pods)
+
+
+def with_replicas(cluster: Cluster, replicas: Iterable[NewPod]) -> Cluster:
+    """Adds the copies that `place_replicas` has placed."""
+    added: list[Pod] = []
+    for new in replicas:
+        if new.node:
+            suffix, like = f"{NEW_POD_SUFFIX}{cluster.pods.ever_added + len(added)}", new.like
+            added.append(
+                replace(like, name=like.name + suffix, uid=like.uid + suffix, node=new.node, imagined=True)
+            )
+    return cluster.with_pods(added=added)

@@ -5,9 +5,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from cockpit.analysis.budget import Loosening, loosening, needed
-from cockpit.analysis.disruption.changes import AddReplicas, Evict, Uncordon, step
-from cockpit.analysis.disruption.pod_plan import DrainRun, PodPlan, Verdict
+from cockpit.analysis.disruption.changes import evict, place_replicas, uncordon, with_replicas
+from cockpit.analysis.disruption.play import Play
+from cockpit.analysis.disruption.pod_plan import PodPlan, Verdict
 from cockpit.analysis.owners import Landing, NewPod, replacement
+from cockpit.analysis.scheduling import as_it_stands
+from cockpit.analysis.strategy import Chance
 from cockpit.kinds import workload_ref
 from cockpit.model.cluster import Cluster
 from cockpit.model.objects import Budget
@@ -28,11 +31,11 @@ class Cure:
 
 
 def cures(
-    cluster: Cluster, run: DrainRun, plans: Sequence[PodPlan], replay: Callable[[Cluster], DrainRun]
+    cluster: Cluster, run: Play, plans: Sequence[PodPlan], replay: Callable[[Cluster], Play]
 ) -> dict[str, Cure]:
     held = [p for p in plans if p.verdict is Verdict.BLOCKED and p.outlook and not p.outlook.opens]
     homeless = [p for p in plans if p.replacement and p.replacement.landing is Landing.PENDING]
-    found = _by_uncordoning(cluster, run.node, held + homeless, replay)
+    found = _by_uncordoning(cluster, run.nodes, held + homeless, replay)
     by_budget: dict[tuple[str, str], list[PodPlan]] = defaultdict(list)
     for planned in held:
         if planned.pod.uid in found:
@@ -43,25 +46,24 @@ def cures(
             by_budget[planned.pod.namespace, planned.budgets[0].name].append(planned)
     for blocked in by_budget.values():
         found |= dict.fromkeys(
-            (planned.pod.uid for planned in blocked), _by_replicas_or_budget(run.end, blocked)
+            (planned.pod.uid for planned in blocked), _by_replicas_or_budget(run.emptied, blocked)
         )
     return found
 
 
 def _by_uncordoning(
-    cluster: Cluster, drained: str, troubled: list[PodPlan], replay: Callable[[Cluster], DrainRun]
+    cluster: Cluster, drained: Sequence[str], troubled: list[PodPlan], replay: Callable[[Cluster], Play]
 ) -> dict[str, Cure]:
     closed = tuple(
-        node.name for node in cluster.nodes if node.cordoned and node.ready and node.name != drained
+        node.name
+        for node in cluster.marked_nodes
+        if node.cordoned and node.ready and node.name not in drained
     )
     if not (closed and troubled):
         return {}
 
     def cured_by(names: tuple[str, ...]) -> list[NewPod]:
-        opened = cluster
-        for name in names:
-            opened = step(opened, Uncordon(name)).cluster
-        after = replay(opened).plans
+        after = replay(uncordon(cluster, names)).plans
         return [new for p in troubled if (new := after[p.pod.uid].replacement) and new.fits]
 
     # Of many cordoned nodes, only those that would take a Pod are worth opening.
@@ -77,7 +79,7 @@ def _by_uncordoning(
 
 
 def _by_replicas_or_budget(end: Cluster, blocked: list[PodPlan]) -> Cure:
-    """It must let the last of these Pods go too, after those before it that find no place."""
+    """The cure must let the last of these Pods go too, after those before it that find no place."""
     pods, outlook = tuple(planned.pod for planned in blocked), blocked[0].outlook
     assert outlook and outlook.settled
     budget = outlook.settled
@@ -92,11 +94,9 @@ def _by_replicas_or_budget(end: Cluster, blocked: list[PodPlan]) -> Cure:
 
 
 def _unplaced(cluster: Cluster, pods: tuple[Pod, ...]) -> list[NewPod]:
-    return [
-        new
-        for new in step(cluster, Evict(pods)).new_pods
-        if new.fits is False or new.landing is Landing.NO_OWNER
-    ]
+    after = evict(cluster, pods, Chance())
+    replacements = (as_it_stands(after.cluster, new) for new in after.created)
+    return [new for new in replacements if new.fits is False or new.landing is Landing.NO_OWNER]
 
 
 def _enough_replicas(end: Cluster, budget: Budget, pods: tuple[Pod, ...]) -> int | None:
@@ -107,10 +107,10 @@ def _enough_replicas(end: Cluster, budget: Budget, pods: tuple[Pod, ...]) -> int
     for more in range(1, _MOST_MORE_REPLICAS + 1):
         if budget.healthy + more <= needed(budget, budget.expected + more):
             continue
-        grown = step(end, AddReplicas(like, more))
-        if not all(added.fits and added.node != pods[0].node for added in grown.new_pods):
+        grown = place_replicas(end, like, more)
+        if not all(added.fits and added.node != pods[0].node for added in grown):
             return None
-        lost = min(len(_unplaced(grown.cluster, pods)), len(pods) - 1)
+        lost = min(len(_unplaced(with_replicas(end, grown), pods)), len(pods) - 1)
         if budget.healthy + more - lost > needed(budget, budget.expected + more):
             return budget.expected + more
     return None

@@ -4,42 +4,33 @@ The order of evictions and the scheduler's choices cannot be known. So the drain
 only what every run agrees on is an answer.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from itertools import islice
 
+from cockpit.analysis.disruption.changes import cordon, without_those_ending
 from cockpit.analysis.disruption.cures import Cure, cures
-from cockpit.analysis.disruption.drain_warnings import DrainWarning, Harm, agreed_warnings
+from cockpit.analysis.disruption.drain_warnings import DrainWarning, agreed_warnings
 from cockpit.analysis.disruption.eviction_order import safe_order
-from cockpit.analysis.disruption.harm import Answer
-from cockpit.analysis.disruption.pod_plan import (
-    DrainOptions,
-    DrainRun,
-    EvictionRefusal,
-    PodPlan,
-    Verdict,
-    play,
-)
+from cockpit.analysis.disruption.harm import Answer, Down
+from cockpit.analysis.disruption.play import Play
+from cockpit.analysis.disruption.pod_plan import DrainOptions, EvictionRefusal, PodPlan, Verdict
+from cockpit.analysis.disruption.policies import PlainDrain
+from cockpit.analysis.disruption.sampling import Order, placements_for_each, sample
 from cockpit.analysis.doubts import Cause, Doubt, unread_doubt
+from cockpit.analysis.eviction import Budgets
 from cockpit.analysis.owners import Landing, NewPod
-from cockpit.analysis.placement import NodeFilter
-from cockpit.analysis.scheduling import Chance, kin
+from cockpit.analysis.strategy import Chance
 from cockpit.model.cluster import HOOK_KINDS, Cluster, Unread
 from cockpit.model.pod import Pod
 from cockpit.model.record import record
-
-_FEWEST_RUNS, _MOST_RUNS = 4, 64
-PLACEMENTS = 500  # over all the runs of one plan
-_MOST_AT_RISK = 4  # Pods that get a run of their own
-_MORE_RUNS = 4  # times as many for an order: of several that are tried, one could pass by luck
-_OUTAGES = (Harm.NO_READY_POD, Harm.JOB_FAILS)
 
 
 @record
 class DrainPlan:
     node: str
     pods: tuple[PodPlan, ...]
+    down: tuple[Down, ...] = ()  # in any of the runs
     warnings: tuple[DrainWarning, ...] = ()
     cures: Mapping[str, Cure] | None = None  # by the Pod's uid
     unread: tuple[Unread, ...] = ()  # all that could not be read
@@ -60,11 +51,11 @@ class DrainPlan:
 
     @property
     def blocked(self) -> bool:
-        return any(planned.verdict is Verdict.BLOCKED or planned.stays_terminating for planned in self.pods)
+        return any(planned.cannot_leave for planned in self.pods)
 
     @property
     def fits(self) -> bool | None:
-        """Of all the replacements together."""
+        """True if every replacement gets a node, False if one does not, and None if that is unknown."""
         answers = {planned.fits for planned in self.pods if planned.is_replaced}
         if False in answers or self.fewest_unstarted:
             return False
@@ -74,7 +65,7 @@ class DrainPlan:
     def answer(self) -> Answer:
         if self.blocked:
             return Answer.BLOCKED
-        if any(warning.harm in _OUTAGES for warning in self.warnings):
+        if self.down:
             return Answer.OUTAGE
         if self.blind_spots or self.evictions_in_doubt or any(planned.in_doubt for planned in self.pods):
             return Answer.UNKNOWN
@@ -88,58 +79,46 @@ def plan_drain(
     now: float,
     refusals: Mapping[str, EvictionRefusal] | None = None,
     dry_run_forbidden: bool = False,
-    placements: int = PLACEMENTS,
-    seek_order: bool = True,
+    one_of: int = 1,
 ) -> DrainPlan:
-    """`now` is on the cluster's clock. `refusals` are the server's, to dry runs, by the Pod's uid."""
+    """`now` is on the cluster's clock. `refusals` are the server's answers to dry runs, by the Pod's uid.
 
-    def run(on: Cluster, chance: Chance | None = None, first: tuple[Pod, ...] = ()) -> DrainRun:
-        return play(on, node, options, now, refusals or {}, chance or Chance(), first)
+    Where the plan is `one_of` several in an overview, it makes fewer runs, and looks for no order.
+    """
 
-    def played(seeds: range, first: tuple[Pod, ...] = ()) -> Iterator[DrainRun]:
-        for chance in (*map(Chance, seeds), *map(Chance.against, at_risk)):
-            yield run(cluster, chance, first)
+    def play_on(state: Cluster, chance: Chance, first: Order) -> Play:
+        play = Play(cordon(without_those_ending(state, now, [node]), [node]), [node], chance)
+        play.run(PlainDrain(Budgets(state, now), options, refusals or {}), first)
+        return play
 
-    likeliest = run(cluster)
-    moving = sum(planned.replacement is not None for planned in likeliest.plans.values())
-    number = max(_FEWEST_RUNS, min(_MOST_RUNS, placements // moving)) if moving else 1
-    at_risk = _with_fewest_places(cluster, likeliest, moving)
-    runs = [likeliest, *played(range(1, number))]
-    order = safe_order(runs, partial(played, range(_MORE_RUNS * number))) if seek_order else ()
+    play_with, placements = partial(play_on, cluster), placements_for_each(one_of)
+    runs = list(sample(play_with, placements))
+    order = safe_order(runs, play_with, placements) if one_of == 1 else ()
     first = order if options.ordered else ()
     if first:
-        runs = list(played(range(number), first))
-    pods = tuple(_agreed([each.plans[uid] for each in runs]) for uid in likeliest.plans)
+        runs = list(sample(play_with, placements, first))
+    pods = tuple(_agreed([run.plans[uid] for run in runs]) for uid in runs[0].plans)
+    falls = {ref: fall for run in reversed(runs) for ref, fall in run.down.items()}
+    down = tuple(Down(ref, fall) for ref, fall in falls.items())
     drained = cluster.node(node)
     return DrainPlan(
         node,
         pods,
-        agreed_warnings(cluster, node, runs, pods),
-        cures(cluster, runs[0], pods, partial(run, first=first)),
-        tuple(cluster.unread.values()),
-        blind_spots(cluster),
-        dry_run_forbidden,
-        dry_run_forbidden and hooks_see_evictions(cluster),
-        any(maker.unasked for maker in cluster.makers.values()),
-        cluster.node_autoscaler,
-        drained.keep_mark if drained else "",
-        min(sum(planned.fits is False for planned in each.plans.values()) for each in runs),
-        _bystanders(runs, pods),
+        down,
+        agreed_warnings(runs, pods, down),
+        cures(cluster, runs[0], pods, lambda opened: play_on(opened, Chance(), first)),
+        unread=tuple(cluster.unread.values()),
+        blind_spots=blind_spots(cluster),
+        dry_run_forbidden=dry_run_forbidden,
+        evictions_in_doubt=dry_run_forbidden and hooks_see_evictions(cluster),
+        unasked_templates=cluster.has_unasked_templates,
+        node_autoscaler=cluster.node_autoscaler,
+        node_keep_mark=drained.keep_mark if drained else "",
+        fewest_unstarted=min(sum(planned.fits is False for planned in run.plans.values()) for run in runs),
+        bystanders=_bystanders(runs, pods),
         first=first,
         order_on_offer=() if first else order,
     )
-
-
-def _with_fewest_places(cluster: Cluster, run: DrainRun, moving: int) -> list[Pod]:
-    """Replacements with so few places that the others could fill them all, which random runs seldom try."""
-    placed = (p.replacement.made for p in run.plans.values() if p.replacement and p.replacement.node)
-    others, counted = [node for node in cluster.nodes if node.name != run.node], []
-    for pod in {kin(made): made for made in placed if made}.values():
-        judge = NodeFilter(cluster, pod)
-        places = len(list(islice((node for node in others if judge.obstacle(node) is None), moving)))
-        if places < moving:
-            counted.append((places, pod))
-    return [pod for _, pod in sorted(counted, key=lambda each: each[0])[:_MOST_AT_RISK]]
 
 
 def blind_spots(cluster: Cluster) -> tuple[Unread, ...]:
@@ -147,21 +126,22 @@ def blind_spots(cluster: Cluster) -> tuple[Unread, ...]:
 
 
 def hooks_see_evictions(cluster: Cluster) -> bool:
-    """Or may, for all that we could read."""
+    """True if an admission hook judges evictions, or if the hooks could not be read."""
     return any(hook.sees_evictions for hook in cluster.hooks) or bool(unread_doubt(cluster, *HOOK_KINDS))
 
 
-def _bystanders(runs: list[DrainRun], pods: tuple[PodPlan, ...]) -> tuple[Pod, ...]:
+def _bystanders(runs: list[Play], pods: tuple[PodPlan, ...]) -> tuple[Pod, ...]:
     """A drain can let a Pending Pod in, and a preempted Pod's replacement can preempt in its turn."""
     named = {victim.uid for planned in pods for victim in planned.victims} | {
         planned.pod.uid for planned in pods
     }
-    victims = (preemption.victim for each in runs for preemption in each.preemptions)
-    return tuple({v.uid: v for v in victims if not v.imagined and v.uid not in named}.values())
+    return tuple({v.uid: v for run in runs for v in run.victims if v.uid not in named}.values())
 
 
 def _agreed(plans: list[PodPlan]) -> PodPlan:
-    """One Pod's plans in all the runs, the likeliest first."""
+    """Merges one Pod's plans from all the runs, of which the likeliest comes first."""
+    if len(plans) == 1:
+        return plans[0]
     agreed = next((planned for planned in plans if planned.verdict is not Verdict.BLOCKED), plans[0])
     outlooks = {planned.outlook and (planned.outlook.opens, planned.outlook.certain) for planned in plans}
     if agreed.outlook and len(outlooks) > 1:

@@ -5,17 +5,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from enum import Enum, auto
 
-from cockpit.analysis.disruption.pod_plan import DrainRun, PodPlan, Verdict
-from cockpit.analysis.owners import Landing, is_of_job
+from cockpit.analysis.disruption.harm import Down, Fall, members, ready_count
+from cockpit.analysis.disruption.play import Play
+from cockpit.analysis.disruption.pod_plan import PodPlan
+from cockpit.analysis.owners import Landing
+from cockpit.analysis.placement import NodeFilter
 from cockpit.kinds import workload_ref
-from cockpit.model.cluster import Cluster
-from cockpit.model.pod import Pod
 from cockpit.model.record import record
 from cockpit.model.workload import Ref
 
 
 class Harm(Enum):
     JOB_FAILS = auto()
+    JOB_MAY_FAIL = auto()
     NO_READY_POD = auto()
     REPLACEMENTS_PENDING = auto()
     REPLACEMENTS_NOT_CREATED = auto()
@@ -42,40 +44,31 @@ _HARMS_OF_LANDINGS = {
 
 
 def agreed_warnings(
-    cluster: Cluster, node: str, runs: Sequence[DrainRun], plans: Sequence[PodPlan]
+    runs: Sequence[Play], plans: Sequence[PodPlan], down: Sequence[Down]
 ) -> tuple[DrainWarning, ...]:
-    """`plans` are what the runs agree on."""
+    """`plans` and `down` are what the runs agree on."""
     touched: dict[Ref, list[PodPlan]] = defaultdict(list)
     for planned in plans:
         if planned.replacement and (ref := workload_ref(planned.pod)):
             touched[ref].append(planned)
-    victims = [preemption.victim for run in runs for preemption in run.preemptions]
-    refs = list(dict.fromkeys([*touched, *filter(None, map(workload_ref, victims))]))
-    before, ends = _members(cluster, refs), [_members(run.end, refs) for run in runs]
-    at_once = {
-        p.pod.uid for p in plans if p.verdict is Verdict.EVICT or (p.outlook and p.outlook.needs_nobody)
-    }
-    down_sets = [at_once | {preemption.victim.uid for preemption in run.preemptions} for run in runs]
-    warnings = []
-    for ref in refs:
-        ready = [pod for pod in before[ref] if pod.ready and not is_of_job(cluster, pod)]
-        if ready and any(all(pod.uid in down for pod in ready) for down in down_sets):
+    victims = (workload_ref(victim) for run in runs for victim in run.victims)
+    falls, warnings = {each.workload: each.fall for each in down}, []
+    for ref in dict.fromkeys([*touched, *filter(None, victims)]):
+        if falls.get(ref) is Fall.JOB_MAY_FAIL:
+            warnings.append(DrainWarning(ref, Harm.JOB_MAY_FAIL, len(touched[ref])))
+        elif falls.get(ref) in (Fall.LAST_READY_POD, Fall.PREEMPTED):
             doubtful = any(planned.fits is None for planned in touched[ref])
-            for_good = not doubtful and not any(pod.node for end in ends for pod in end[ref])
-            warnings.append(DrainWarning(ref, Harm.NO_READY_POD, len(ready), for_good=for_good))
+            for_good = not doubtful and not any(_nodes_of(run, ref) for run in runs)
+            ready = ready_count(runs[0].start, ref)
+            warnings.append(DrainWarning(ref, Harm.NO_READY_POD, ready, for_good=for_good))
         warnings += _missing(ref, touched[ref])
-        if together := _together(ref, node, [end[ref] for end in ends]):
+        if together := _together(ref, runs, touched[ref]):
             warnings.append(together)
     return tuple(warnings)
 
 
-def _members(cluster: Cluster, refs: list[Ref]) -> dict[Ref, list[Pod]]:
-    members: dict[Ref, list[Pod]] = {ref: [] for ref in refs}
-    for namespace in {ref.namespace for ref in refs}:
-        for pod in cluster.pods.in_namespace(namespace):
-            if pod.active and (ref := workload_ref(pod)) and ref in members:
-                members[ref].append(pod)
-    return members
+def _nodes_of(run: Play, ref: Ref) -> list[str]:
+    return [pod.node for pod in members(run.emptied, ref) if pod.active and pod.node]
 
 
 def _missing(ref: Ref, plans: list[PodPlan]) -> Iterator[DrainWarning]:
@@ -85,9 +78,21 @@ def _missing(ref: Ref, plans: list[PodPlan]) -> Iterator[DrainWarning]:
             yield DrainWarning(ref, harm, harms.count(harm))
 
 
-def _together(ref: Ref, drained: str, ends: list[list[Pod]]) -> DrainWarning | None:
-    layouts = [[pod.node for pod in pods if pod.node] for pods in ends]
-    if not all(len(nodes) > 1 and len(set(nodes)) == 1 and nodes[0] != drained for nodes in layouts):
+def _together(ref: Ref, runs: Sequence[Play], plans: list[PodPlan]) -> DrainWarning | None:
+    layouts = []
+    for run in runs:
+        layouts.append(nodes := _nodes_of(run, ref))
+        if len(nodes) < 2 or len(set(nodes)) > 1 or nodes[0] in run.nodes:
+            return None
+    if len(runs) == 1 and any(_has_another_place(runs[0], planned) for planned in plans):
         return None
     warning = DrainWarning(ref, Harm.ALL_ON_ONE_NODE, len(layouts[0]))
     return replace(warning, node=layouts[0][0]) if len({nodes[0] for nodes in layouts}) == 1 else warning
+
+
+def _has_another_place(run: Play, planned: PodPlan) -> bool:
+    new = planned.replacement
+    if not (new and new.made):
+        return False
+    places = NodeFilter(run.emptied.with_pods(removed=[new.made]), new.made).open_nodes(run.emptied.nodes)
+    return any(node.name != new.node for node in places)

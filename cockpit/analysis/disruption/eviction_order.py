@@ -2,22 +2,26 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from cockpit.analysis.disruption.pod_plan import DrainRun, PodPlan, Verdict
-from cockpit.model.pod import Pod
+from cockpit.analysis.disruption.play import Play
+from cockpit.analysis.disruption.pod_plan import PodPlan, Verdict
+from cockpit.analysis.disruption.sampling import Order, sample
+from cockpit.analysis.strategy import Chance
 
 _MOST_ORDERS_TRIED = 8
+_MORE_RUNS = 4  # times as many as for a plan: of several orders that are tried, one could pass by luck
 
-Replay = Callable[[tuple[Pod, ...]], Iterable[DrainRun]]  # the runs in which these Pods go first
 
+def safe_order(runs: Sequence[Play], play_with: Callable[[Chance, Order], Play], placements: int) -> Order:
+    """Returns no order if the runs agree already, or if none is found.
 
-def safe_order(runs: Sequence[DrainRun], replay: Replay) -> tuple[Pod, ...]:
-    """Nothing if the runs agree already, or if no order is found. The Pod that loses moves to the front."""
+    A Pod that loses its place in some run moves to the front, until no run has a loser.
+    """
     placed = [_placed(run) for run in runs]
     wanted = set[str]().union(*placed)
     if wanted not in placed:  # some are left out in every run, so an order would only choose which
         return ()
     plans = runs[placed.index(wanted)].plans
-    first: tuple[Pod, ...] = ()
+    first: Order = ()
     failed, tried = _first_failure(runs, wanted), set[tuple[str, ...]]()
     while failed and len(tried) < _MOST_ORDERS_TRIED:
         left_out = wanted - _placed(failed)
@@ -27,15 +31,15 @@ def safe_order(runs: Sequence[DrainRun], replay: Replay) -> tuple[Pod, ...]:
         if not first:
             return ()
         tried.add(_uids(first))
-        failed = _first_failure(replay(first), wanted)
+        failed = _first_failure(sample(play_with, placements, first, _MORE_RUNS), wanted)
     return () if failed else first
 
 
-def _uids(pods: tuple[Pod, ...]) -> tuple[str, ...]:
+def _uids(pods: Order) -> tuple[str, ...]:
     return tuple(pod.uid for pod in pods)
 
 
-def _placed(run: DrainRun) -> set[str]:
+def _placed(run: Play) -> set[str]:
     return {uid for uid, planned in run.plans.items() if planned.replacement and planned.replacement.node}
 
 
@@ -44,5 +48,5 @@ def _may_go_first(planned: PodPlan) -> bool:
     return leaves_at_once and bool(planned.fits) and not planned.may_return
 
 
-def _first_failure(runs: Iterable[DrainRun], wanted: set[str]) -> DrainRun | None:
+def _first_failure(runs: Iterable[Play], wanted: set[str]) -> Play | None:
     return next((run for run in runs if run.order_fails or not wanted <= _placed(run)), None)

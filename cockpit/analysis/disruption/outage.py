@@ -3,14 +3,17 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache, partial
 
-from cockpit.analysis.disruption.changes import Evict, Lose, step
-from cockpit.analysis.disruption.harm import is_serving, members, stays_on_node
-from cockpit.analysis.disruption.node_loss import toleration_seconds
-from cockpit.analysis.disruption.pod_plan import without_those_ending
+from cockpit.analysis.disruption.changes import lose, without_those_ending
+from cockpit.analysis.disruption.harm import Fall, is_serving, last_ready_among, members, stays_on_node
+from cockpit.analysis.disruption.play import Play
+from cockpit.analysis.disruption.policies import SuddenLoss
+from cockpit.analysis.disruption.sampling import Order, placements_for_each, sample
 from cockpit.analysis.doubts import Cause, Doubt, unread_doubt
 from cockpit.analysis.owners import Landing, NewPod, replaced_only_once_gone
-from cockpit.analysis.scheduling import Chance, as_it_stands
+from cockpit.analysis.strategy import Chance
+from cockpit.analysis.topology import toleration_seconds
 from cockpit.kinds import workload_ref
 from cockpit.model.autoscaler import Metric
 from cockpit.model.cluster import Cluster, Unread
@@ -18,8 +21,6 @@ from cockpit.model.pod import Pod
 from cockpit.model.record import record
 from cockpit.model.workload import Ref
 
-PLACEMENTS = 4000  # over all the runs of all the cases
-_MOST_RUNS = 32
 _FULL_REQUEST = 100  # percent
 
 
@@ -48,7 +49,7 @@ class Casualty:
     preempted: int = 0  # of the Ready Pods that are left, by other workloads' replacements
     homeless: NewPod | None = None  # one of those that are pending
     doubt: Doubt | None = None
-    job_fails: bool = False
+    fall: Fall | None = None  # how it goes down, in the worst run
     awaits_deletion: bool = False  # its owner replaces a Pod only once the Pod or its node is deleted
     never_evicted: bool = False  # its Pods tolerate a lost node for ever, as a DaemonSet's do
     toleration: float = 0  # seconds, the longest of its Pods'
@@ -58,13 +59,17 @@ class Casualty:
 
     @property
     def down(self) -> bool:
-        if self.workload.kind == "Job":
-            return self.job_fails
-        return self.ready_lost + self.preempted > 0 and self.ready == self.preempted
+        return self.fall is not None
 
     def recovery(self, node_grace: float) -> float | None:
-        """Seconds until it is whole again, if it gets there by itself."""
-        if self.pending or self.doubt or self.job_fails or self.awaits_deletion or self.never_evicted:
+        """Returns the seconds until the workload is whole again, if it gets there by itself."""
+        if (
+            self.pending
+            or self.doubt
+            or self.fall is Fall.JOB_FAILS
+            or self.awaits_deletion
+            or self.never_evicted
+        ):
             return None
         if self.start_up is None or self.preempted:
             return None
@@ -85,93 +90,114 @@ class OutageCase:
         return [casualty for casualty in self.casualties if casualty.down]
 
 
-def outage(
-    cluster: Cluster, nodes: Sequence[str], now: float, label: str = "", placements: int = PLACEMENTS
-) -> OutageCase:
-    """`now` is on the cluster's clock."""
-    cluster = without_those_ending(cluster, now, ())
-    dying = [pod for node in nodes for pod in cluster.pods.on_node(node) if pod.active and not pod.mirror]
-    by_workload: dict[Ref, list[Pod]] = defaultdict(list)
-    for pod in dying:
-        if ref := workload_ref(pod):
-            by_workload[ref].append(pod)
-    evicted = [p for p in dying if p.owner and not stays_on_node(p) and toleration_seconds(p) is not None]
-    dark = step(cluster, Lose(tuple(nodes))).cluster
-    number = max(2, min(_MOST_RUNS, placements // len(evicted))) if evicted else 0
-    runs = [_replaced(dark, evicted, Chance(seed)) for seed in range(number)]
-    preempted: Counter[Ref | None] = Counter()
-    for _, victims in runs:
-        preempted |= Counter(workload_ref(victim) for victim in victims if victim.healthy)
-    casualties = []
-    for ref in dict.fromkeys([*by_workload, *filter(None, preempted)]):
-        pods = by_workload[ref]
-        replacements = [[news[pod.uid] for pod in pods if pod.uid in news] for news, _ in runs]
-        casualties.append(
-            replace(_casualty(cluster, dark, ref, pods, replacements), preempted=preempted[ref])
+class Outages:
+    """Answers for any number of cases on one reading of a cluster."""
+
+    def __init__(self, cluster: Cluster, now: float, cases: int = 1) -> None:
+        """`now` is on the cluster's clock. The more `cases` are to be asked, the fewer runs each gets."""
+        self._cluster, self._placements = without_those_ending(cluster, now), placements_for_each(cases)
+        self._today = cache(partial(_today, self._cluster))  # a DaemonSet is in every case
+
+    def of(self, nodes: Sequence[str], label: str = "") -> OutageCase:
+        cluster = self._cluster
+        dying = [pod for node in nodes for pod in cluster.pods.on_node(node) if pod.active and not pod.mirror]
+        evicted = [p for p in dying if p.owner and not stays_on_node(p) and toleration_seconds(p) is not None]
+        dark = lose(cluster, nodes)
+
+        def play_with(chance: Chance, first: Order) -> Play:
+            play = Play(dark, nodes, chance)
+            play.run(SuddenLoss(evicted))
+            return play
+
+        runs = list(sample(play_with, self._placements * len(nodes)))
+        return OutageCase(
+            tuple(nodes),
+            self._casualties(dying, runs),
+            tuple(pod for pod in dying if pod.owner is None),
+            tuple({victim.uid: victim for run in runs for victim in run.victims}.values()),
+            label,
+            cluster.unread.get("Pod"),
         )
-    casualties.sort(
-        key=lambda c: (not c.down, not c.pending, not c.awaits_deletion, c.ready, c.workload.path)
-    )
-    return OutageCase(
-        tuple(nodes),
-        tuple(casualties),
-        tuple(pod for pod in dying if pod.owner is None),
-        tuple({victim.uid: victim for _, victims in runs for victim in victims}.values()),
-        label,
-        cluster.unread.get("Pod"),
-    )
 
-
-def _replaced(dark: Cluster, evicted: list[Pod], chance: Chance) -> tuple[dict[str, NewPod], list[Pod]]:
-    """By the old Pod's uid; and who is preempted. A StatefulSet's are placed as if then deleted by hand."""
-    first = step(dark, Evict(tuple(pod for pod in evicted if not replaced_only_once_gone(pod))), chance)
-    named = tuple(replace(pod, node="") for pod in evicted if replaced_only_once_gone(pod))
-    last = step(first.cluster, Evict(named), chance) if named else first
-    steps = [first, last] if named else [first]
-    news = {new.like.uid: as_it_stands(last.cluster, new) for taken in steps for new in taken.created}
-    # A sibling that was Pending all along may get the place instead, which comes to the same.
-    for old in dark.pods.on_node(""):
-        landed = last.cluster.pods.named(old.namespace, old.name)
-        homeless = (
-            new for new in news.values() if new.like.owner == old.owner and new.landing is Landing.PENDING
+    def _casualties(self, dying: list[Pod], runs: list[Play]) -> tuple[Casualty, ...]:
+        by_workload: dict[Ref, list[Pod]] = defaultdict(list)
+        for pod in dying:
+            if ref := workload_ref(pod):
+                by_workload[ref].append(pod)
+        falls = {ref: fall for run in reversed(runs) for ref, fall in run.down.items()}
+        falls |= dict.fromkeys(last_ready_among(self._cluster, dying), Fall.LAST_READY_POD)
+        preempted: Counter[Ref | None] = Counter()
+        for run in runs:
+            preempted |= Counter(workload_ref(victim) for victim in run.victims if victim.healthy)
+        replacements, casualties = [_replacements(run) for run in runs], []
+        for ref in dict.fromkeys([*by_workload, *filter(None, preempted), *falls]):
+            lost = by_workload[ref]
+            own = [[each[pod.uid] for pod in lost if pod.uid in each] for each in replacements]
+            casualties.append(self._casualty(ref, lost, own, falls.get(ref), preempted[ref]))
+        casualties.sort(
+            key=lambda c: (not c.down, not c.pending, not c.awaits_deletion, c.ready, c.workload.path)
         )
-        if landed and landed.node and (new := next(homeless, None)):
-            news[new.like.uid] = replace(new, landing=Landing.PLACED, node=landed.node)
-    return news, [p.victim for taken in steps for p in taken.preemptions if not p.victim.imagined]
+        return tuple(casualties)
+
+    def _casualty(
+        self, ref: Ref, lost: list[Pod], runs: list[list[NewPod]], fall: Fall | None, preempted: int
+    ) -> Casualty:
+        cluster, today = self._cluster, self._today(ref)
+        ready_lost = sum(is_serving(cluster, pod) for pod in lost)
+        homeless = [
+            [n for n in run if n.fits is False and n.landing is not Landing.JOB_FAILS] for run in runs
+        ]
+        most = max(homeless, key=len)
+        doubt = next((new.doubt for run in runs for new in run if new.doubt), None)
+        if any(len(each) < len(most) for each in homeless):
+            doubt = doubt or Doubt(Cause.CONTESTED)
+        tolerations = [None if stays_on_node(pod) else toleration_seconds(pod) for pod in lost]
+        return Casualty(
+            ref,
+            len(lost),
+            ready_lost,
+            today.ready - ready_lost,
+            pending=len(most),
+            preempted=preempted,
+            homeless=next(iter(most), None),
+            doubt=doubt or unread_doubt(cluster, "Pod"),
+            fall=fall,
+            awaits_deletion=any(map(replaced_only_once_gone, lost)),
+            never_evicted=None in tolerations,
+            toleration=max((seconds or 0 for seconds in tolerations), default=0),
+            start_up=today.start_up,
+            has_autoscaler=bool(cluster.autoscalers_of(ref)),
+            load=_survivor_load(cluster, ref, today.ready, today.ready - ready_lost),
+        )
 
 
-def _casualty(
-    cluster: Cluster, dark: Cluster, ref: Ref, lost: list[Pod], runs: list[list[NewPod]]
-) -> Casualty:
+@record
+class _WorkloadToday:
+    ready: int
+    start_up: float | None
+
+
+def _today(cluster: Cluster, ref: Ref) -> _WorkloadToday:
     pods = members(cluster, ref)
-    before, left = (sum(is_serving(state, pod) for pod in pods) for state in (cluster, dark))
-    homeless = [[n for n in run if n.fits is False and n.landing is not Landing.JOB_FAILS] for run in runs]
-    most = max(homeless, key=len, default=[])
-    doubt = next((new.doubt for run in runs for new in run if new.doubt), None)
-    if any(len(each) < len(most) for each in homeless):
-        doubt = doubt or Doubt(Cause.CONTESTED)
-    tolerations = [None if stays_on_node(pod) else toleration_seconds(pod) for pod in lost]
     start_ups = [pod.readiness_since - pod.created for pod in pods if pod.ready and pod.created]
-    return Casualty(
-        ref,
-        len(lost),
-        before - left,
-        left,
-        pending=len(most),
-        homeless=next(iter(most), None),
-        doubt=doubt or unread_doubt(cluster, "Pod"),
-        job_fails=any(new.landing is Landing.JOB_FAILS for run in runs for new in run),
-        awaits_deletion=any(map(replaced_only_once_gone, lost)),
-        never_evicted=None in tolerations,
-        toleration=max((seconds or 0 for seconds in tolerations), default=0),
-        start_up=max(0, min(start_ups)) if start_ups else None,
-        has_autoscaler=bool(cluster.autoscalers_of(ref)),
-        load=_survivor_load(cluster, ref, before, left),
-    )
+    ready = sum(is_serving(cluster, pod) for pod in pods)
+    return _WorkloadToday(ready, max(0, min(start_ups)) if start_ups else None)
+
+
+def _replacements(run: Play) -> dict[str, NewPod]:
+    """Returns where each replacement ends, by the old Pod's uid."""
+    ends = {uid: run.standing(uid) for uid in run.created}
+    # A sibling that was Pending all along may get the place instead, which comes to the same.
+    for old in run.start.pods.on_node(""):
+        landed = run.cluster.pods.named(old.namespace, old.name)
+        homeless = (n for n in ends.values() if n.like.owner == old.owner and n.landing is Landing.PENDING)
+        if landed and landed.node and (new := next(homeless, None)):
+            ends[new.like.uid] = replace(new, landing=Landing.PLACED, node=landed.node)
+    return ends
 
 
 def _survivor_load(cluster: Cluster, ref: Ref, before: int, left: int) -> SurvivorLoad | None:
-    """Of the metric that is then furthest above its target. Memory does not move with the requests."""
+    """Returns the metric that ends furthest above its target. Memory does not move with the requests."""
     loads = [
         SurvivorLoad(metric, value, round(value * before / left))
         for autoscaler in cluster.autoscalers_of(ref)

@@ -1,7 +1,8 @@
-"""Whether a rollout will finish. It is played many times, with other luck, and told as far as all agree."""
+"""Whether a rollout will finish. It is played in many ways, and told as far as all of them agree."""
 
 from dataclasses import replace
 
+from cockpit.analysis.disruption.sampling import chances, number_of_runs, placements_for_each
 from cockpit.analysis.doubts import Cause, Doubt, unread_doubt
 from cockpit.analysis.rollout_forecast.controllers import CONTROLLERS, surge_and_unavailable
 from cockpit.analysis.rollout_forecast.result import (
@@ -11,16 +12,13 @@ from cockpit.analysis.rollout_forecast.result import (
     WorkingStrategy,
 )
 from cockpit.analysis.rollout_forecast.stage import Release, Stage
-from cockpit.analysis.scheduling import Chance
 from cockpit.kinds import kind_of
 from cockpit.model.cluster import Cluster
 from cockpit.model.workload import Workload
 
-_MOST_RUNS, _FEWEST_RUNS, _PODS_IN_ALL_RUNS = 48, 3, 600
-
 
 def without_playing(workload: Workload) -> RolloutForecast | None:
-    """Where the workload alone gives the answer."""
+    """Returns the forecast if the workload alone gives the answer, and otherwise None."""
     if workload.paused:
         hold = RolloutHold.PAUSED
     elif workload.strategy == "OnDelete":
@@ -37,7 +35,7 @@ def without_playing(workload: Workload) -> RolloutForecast | None:
 
 
 def forecast_rollout(cluster: Cluster, release: Release) -> RolloutForecast:
-    """It takes every new Pod that gets a node to become Ready."""
+    """The forecast takes every new Pod that gets a node to become Ready."""
     workload = release.workload
     if doubt := unread_doubt(cluster, "Node", "Pod", kind_of(workload).revision_kind):
         return RolloutForecast(workload, RolloutVerdict.UNKNOWN, doubt=doubt)
@@ -58,7 +56,7 @@ def forecast_rollout(cluster: Cluster, release: Release) -> RolloutForecast:
 
 
 def _cures(workload: Workload) -> list[WorkingStrategy]:
-    """The gentlest first."""
+    """Returns the other strategies that are worth trying, the gentlest first."""
     surge, unavailable = surge_and_unavailable(workload)
     if workload.strategy != "RollingUpdate" or kind_of(workload).keeps_pod_names:
         return []
@@ -74,15 +72,15 @@ def _cures(workload: Workload) -> list[WorkingStrategy]:
 
 def _played(cluster: Cluster, release: Release) -> RolloutForecast:
     workload = release.workload
-    runs = max(_FEWEST_RUNS, min(_MOST_RUNS, _PODS_IN_ALL_RUNS // max(1, workload.replicas)))
-    stages = [Stage(cluster, release, Chance(seed)) for seed in range(runs)]
+    runs = number_of_runs(max(1, workload.replicas), placements_for_each())
+    stages = [Stage(cluster, release, chance) for chance in chances(runs)]
     stuck = [stage for stage in stages if not CONTROLLERS[workload.kind_key](stage)]
     for stage in stuck:
         stage.note_what_blocks()
     doubt = next((stage.doubt for stage in stages if stage.doubt), None)
     if not doubt and stuck and (len(stuck) < runs or not all(stage.blocked for stage in stuck)):
         doubt = Doubt(Cause.CONTESTED)
-    waves = [stage.waves for stage in stages if stage.in_lockstep]
+    waves = [stage.waves for stage in stages if stage.chance.strategy.pods_start_together]
     shown = (stuck or stages)[0]
     return RolloutForecast(
         workload,

@@ -7,7 +7,7 @@ from dataclasses import replace
 from cockpit.analysis.doubts import Cause, Doubt
 from cockpit.analysis.owners import on_node_that_is_down
 from cockpit.analysis.rollout_forecast.stage import Stage
-from cockpit.model.pod import IMAGINED, Pod
+from cockpit.model.pod import NEW_POD_SUFFIX, Pod
 from cockpit.model.quantity import share
 from cockpit.model.workload import Workload
 
@@ -34,7 +34,7 @@ def _first_to_go(stage: Stage, pods: list[Pod], number: int) -> list[Pod]:
     if number <= 0:
         return []
     crowd = Counter(pod.node for pod in stage.pods)
-    by_crowd = not stage.chance.seed or stage.chance.coin()
+    by_crowd = not stage.chance.happens()
     shuffled = stage.chance.order(pods, lambda pod: pod.uid)
     ranked = sorted(shuffled, key=lambda pod: (bool(pod.node), pod.ready, -crowd[pod.node] * by_crowd))
     return ranked[:number]
@@ -143,13 +143,13 @@ def _daemon_set(stage: Stage) -> bool:
                 stage.delete([pod])
         stage.let_go()
         for pod in begun:
-            if stage.cluster.pods.named(pod.namespace, pod.name + IMAGINED) is None:
+            if stage.cluster.pods.named(pod.namespace, pod.name + NEW_POD_SUFFIX) is None:
                 stage.create(pod)
         if not stage.start():
             return not begun and all(pod.ready for pod in stage.pods)
         ready = {pod.name for pod in stage.pods if pod.ready}
-        stage.delete(pod for pod in begun if pod.name + IMAGINED in ready and pod.name in ready)
-        begun = [pod for pod in begun if pod.name + IMAGINED not in ready]
+        stage.delete(pod for pod in begun if pod.name + NEW_POD_SUFFIX in ready and pod.name in ready)
+        begun = [pod for pod in begun if pod.name + NEW_POD_SUFFIX not in ready]
 
 
 CONTROLLERS: dict[str, Callable[[Stage], bool]] = {

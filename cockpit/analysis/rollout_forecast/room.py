@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from cockpit.analysis.admission import copies_admitted
-from cockpit.analysis.disruption.changes import AddReplicas, step, without_terminating
+from cockpit.analysis.disruption.changes import place_replicas, without_terminating
 from cockpit.analysis.doubts import Cause, Doubt, unjudged_need, unread_doubt
 from cockpit.analysis.owners import Landing, NewPod, replacement
 from cockpit.analysis.rollout_forecast.result import Room
@@ -14,7 +14,7 @@ from cockpit.model.pod import Pod
 
 
 def room_for(cluster: Cluster, release: Release, replicas: int) -> Room:
-    """Its Pods that are Pending now count among the new."""
+    """The workload's Pods that are Pending now count among the new ones."""
     cluster = without_terminating(replace(cluster, makers={release.maker.uid: release.maker}))
     pods = release.pods_in(cluster)
     wanted = max(0, replicas - sum(bool(pod.node) for pod in pods))
@@ -27,7 +27,7 @@ def room_for(cluster: Cluster, release: Release, replicas: int) -> Room:
     if new.made is None or new.made.spec.gates:
         return Room(replicas, wanted, blocked=replace(new, landing=Landing.GATED) if new.made else new)
     admitted, refusal = copies_admitted(cluster, new.made, wanted)
-    copies = step(cluster, AddReplicas(new.made, admitted)).new_pods
+    copies = place_replicas(cluster, new.made, admitted)
     fit, last = sum(copy.landing is Landing.PLACED for copy in copies), copies[-1]
     if last.landing is Landing.PENDING:
         return Room(replicas, wanted, fit, last, _way_out(cluster, new.made))

@@ -7,7 +7,8 @@ from dataclasses import replace
 from cockpit.analysis.admission import Refusal
 from cockpit.analysis.doubts import Cause, Doubt
 from cockpit.analysis.owners import Landing, NewPod, on_node_that_is_down, replacement
-from cockpit.analysis.scheduling import Chance, Scheduler, as_it_stands
+from cockpit.analysis.scheduling import Scheduler, as_it_stands
+from cockpit.analysis.strategy import Chance
 from cockpit.kinds import kind_of
 from cockpit.model.cluster import Cluster
 from cockpit.model.makers import PodMaker
@@ -25,7 +26,7 @@ class Release:
     revision_key: str  # as the kind's `pod_revision_key` gives it for those Pods
     revisions: tuple[Workload, ...] = ()
     deleted: tuple[str, ...] = ()  # the names of broken Pods that are deleted along with the change
-    abandoned: Callable[[], bool] = bool  # whether nobody waits for the answer any more
+    should_stop: Callable[[], bool] | None = None  # says that nobody waits for the answer any more
 
     @property
     def owner(self) -> Owner:
@@ -36,7 +37,7 @@ class Release:
         return [pod for uid in owners for pod in cluster.pods.owned_by(uid) if not pod.finished]
 
     def like(self, cluster: Cluster, name: str) -> Pod:
-        """What a new Pod is modelled on, where it takes no one Pod's place."""
+        """Returns the Pod that a new one is modelled on, where it takes no one Pod's place."""
         bare = Pod("", self.workload.namespace, spec=self.maker.template.spec)
         sibling = next((pod for pod in self.pods_in(cluster) if pod.node), bare)
         return replace(sibling, name=name, uid=name, owner=self.owner, finalizers=())
@@ -51,7 +52,7 @@ class Stage:
         self.throttled: Refusal | None = None
         self._waiting: dict[str, NewPod] = {}  # new Pods that are not Ready yet, by name
         self.min_ready, self.max_pods = len([pod for pod in self.pods if pod.ready]), len(self.pods)
-        self._leaving = [pod for pod in cluster.pods if pod.terminating]
+        self._leaving = list(cluster.pods.terminating())
         for pod in self.pods:
             if pod.node and not pod.ready and self.is_new(pod):
                 self.doubt = Doubt(Cause.ALREADY_UNREADY, pod.name)
@@ -68,11 +69,6 @@ class Stage:
     def pods(self) -> list[Pod]:
         return [pod for pod in self.release.pods_in(self.cluster) if pod.active]
 
-    @property
-    def in_lockstep(self) -> bool:
-        """Whether all Pods that can start become Ready together, so that its waves can be counted."""
-        return self.chance.seed % 2 == 0
-
     def is_own(self, pod: Pod) -> bool:
         return pod.owner is not None and pod.owner.uid == self.release.maker.uid
 
@@ -81,7 +77,7 @@ class Stage:
         return kind_of(workload).pod_revision_key(workload, pod) == self.release.revision_key
 
     def create(self, like: Pod) -> bool:
-        """False if the API server refuses it."""
+        """Makes a new Pod, and returns False if the API server refuses it."""
         new = replacement(self.cluster, like)
         if new.made is None:
             self.blocked = new
@@ -102,7 +98,7 @@ class Stage:
 
     def let_go(self) -> bool:
         """The terminating Pods end, but for those on a node that is down. False if none did."""
-        if self.chance.seed and self.chance.coin():  # new Pods are tried while they still hold their room
+        if self.chance.happens():  # new Pods are tried while they still hold their room
             self._scheduler.settle()
         gone = [pod for pod in self._leaving if not on_node_that_is_down(self.cluster, pod)]
         self._leaving = [pod for pod in self._leaving if on_node_that_is_down(self.cluster, pod)]
@@ -111,15 +107,15 @@ class Stage:
 
     def start(self) -> bool:
         """New Pods that get a node become Ready. False if there is none."""
-        if self.release.abandoned():
+        if self.release.should_stop and self.release.should_stop():
             raise CancelledError
         self._scheduler.settle()
         pods = self.pods
         self.min_ready = min(self.min_ready, sum(pod.ready for pod in pods))
         self.max_pods = max(self.max_pods, len(pods))
         starting = [pod for pod in pods if pod.node and not pod.ready and self.is_new(pod)]
-        if not self.in_lockstep:
-            starting = starting[:1] + [pod for pod in starting[1:] if self.chance.coin()]
+        if not self.chance.strategy.pods_start_together:
+            starting = starting[:1] + [pod for pod in starting[1:] if self.chance.happens()]
         for pod in starting:
             if on_node_that_is_down(self.cluster, pod):
                 self.doubt = Doubt(Cause.NODE_IS_DOWN, pod.node)
@@ -130,7 +126,7 @@ class Stage:
         return bool(starting)
 
     def note_what_blocks(self) -> None:
-        """Once nothing moves any more."""
+        """Finds the new Pod that the rollout waits for, once nothing moves any more."""
         for pod in self.pods:
             if self.is_new(pod) and not pod.node:
                 new = self._waiting.get(pod.name) or NewPod(pod, Landing.PENDING, made=pod)

@@ -4,33 +4,43 @@ Like a drain, it is played several times, and only what every run agrees on is a
 """
 
 from collections import Counter, deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import islice
 
+from cockpit.analysis.disruption.ample_room import has_ample_room
+from cockpit.analysis.disruption.changes import without_those_ending
 from cockpit.analysis.disruption.cures import Cure, cures
 from cockpit.analysis.disruption.drain import DrainPlan, blind_spots
-from cockpit.analysis.disruption.harm import Answer, stays_on_node
-from cockpit.analysis.disruption.pod_plan import DrainRun, PodPlan, Verdict, without_those_ending
-from cockpit.analysis.scheduling import Chance
+from cockpit.analysis.disruption.eviction_order import safe_order
+from cockpit.analysis.disruption.harm import Answer, stays_on_node, worst
+from cockpit.analysis.disruption.pod_plan import Verdict
+from cockpit.analysis.disruption.sampling import (
+    FEWEST_RUNS,
+    chances,
+    number_of_runs,
+    placements_for_each,
+    sample,
+)
+from cockpit.analysis.owners import is_of_job
+from cockpit.analysis.strategy import Chance
 from cockpit.analysis.window.rare_runs import steps_into_trouble
-from cockpit.analysis.window.step import PlayedStep, Setting, play_step
-from cockpit.analysis.window.step_plan import MOVED, StepPlan
+from cockpit.analysis.window.step import Setting, play_again, play_step
+from cockpit.analysis.window.step_plan import StepPlan
 from cockpit.analysis.window.surge import Surge
 from cockpit.model.cluster import Cluster, Unread
 from cockpit.model.objects import Node
 from cockpit.model.window import WindowRules
 from cockpit.model.workload import Ref
+from cockpit.system.progress import counted
 
 MOST_TRIED_AT_ONCE = 8
-_FEWEST_RUNS, _MOST_RUNS = 2, 48
-_PLACEMENTS = 2000  # over all the runs of one plan
-_GROUP_RUNS = 6  # in which nodes must be safe together
+_PLACEMENTS_FOR_A_GROUP = 100  # in the runs that try whether nodes are safe together
+_RARE_EFFORT = 2  # times the placements of the whole runs, in the search for a rare one
 _REFUSING = (Answer.BLOCKED, Answer.OUTAGE)
 
-
-def worst(answers: Sequence[Answer]) -> Answer:
-    return min(answers, key=list(Answer).index, default=Answer.OK)
+_Run = list[StepPlan]
 
 
 @dataclass(frozen=True)
@@ -58,7 +68,7 @@ class WindowPlan:
         return worst([step.standing, Answer.UNKNOWN]) if unsure else step.standing
 
     def verdict(self, step: StepPlan, node: str) -> Answer:
-        """Unlike the standing, it tells of an outage that is allowed."""
+        """Returns the answer for one node. Unlike the standing, it tells of an outage that is allowed."""
         standing = self.standing(step)
         return Answer.OUTAGE if standing is Answer.OK and step.down_on(node) else standing
 
@@ -79,10 +89,10 @@ class WindowPlan:
         return {surge.workload.ref: surge for step in self.steps for surge in step.surges}
 
     @cached_property
-    def moves(self) -> Counter[str]:
+    def moves(self) -> Counter[tuple[str, str]]:
         """How often each Pod, or its replacement, is evicted in the likeliest run."""
         leaving = (p.pod for step in self.steps for p in step.pods if p.verdict is not Verdict.SKIP)
-        return Counter(pod.uid.partition(MOVED)[0] for pod in leaving)
+        return Counter((pod.namespace, pod.real_name) for pod in leaving)
 
     @property
     def moved_twice(self) -> int:
@@ -94,11 +104,20 @@ class WindowPlan:
         )
 
 
+@dataclass(frozen=True)
+class _SampledStep:
+    """One step, played in several ways from the cluster that the likeliest run has left."""
+
+    plans: list[StepPlan]  # the likeliest first
+    cures: dict[str, Cure]
+
+
 def safest_order(cluster: Cluster, nodes: Sequence[Node]) -> list[str]:
-    """Cordoned nodes first, as they take no Pods anyway; then zone by zone; the control plane last."""
+    """Cordoned nodes come first, as they take no Pods anyway; then each zone; and last the control plane."""
 
     def rank(node: Node) -> tuple[object, ...]:
-        return node.control_plane, not node.cordoned, node.zone, _leaving(cluster, node.name), node.name
+        leaving = sum(not stays_on_node(pod) for pod in cluster.pods.on_node(node.name))
+        return node.control_plane, not node.cordoned, node.zone, leaving, node.name
 
     return [node.name for node in sorted(nodes, key=rank)]
 
@@ -110,109 +129,135 @@ def plan_window(
     may_reorder: bool = False,
     evictions_in_doubt: bool = False,
 ) -> WindowPlan:
-    cluster = without_those_ending(cluster, setting.now, nodes)
-    likeliest = _arranged(cluster, nodes, setting, may_reorder)
-    groups = [played.plan.nodes for _, played in likeliest]
-    plan = plan_groups(cluster, groups, setting, evictions_in_doubt, likeliest)
+    cluster = without_those_ending(cluster, setting.now, set(nodes))
+    plan = _plan(cluster, _arranged(cluster, nodes, setting, may_reorder), setting, evictions_in_doubt)
     # A group that is safe in the likeliest run may not be so in another.
     split = [
         group
         for step in plan.steps
         for group in ([step.nodes] if plan.standing(step) is Answer.OK else [(n,) for n in step.nodes])
     ]
-    if split != groups:
+    if len(split) > len(plan.steps):
         plan = plan_groups(cluster, split, setting, evictions_in_doubt)
     if not plan.ok:
         return plan
     first = tuple(plan.nodes[: max(MOST_TRIED_AT_ONCE, setting.rules.parallel)])
-    if not _safe_together(cluster, first, setting):
-        first = _grown(cluster, deque(first), setting, len(first) - 1 or 1)
+    if len(first) > 1 and not _safe_together(cluster, first, setting):
+        first = _grown(cluster, deque(first), setting, len(first) - 1)
     return replace(plan, at_once=len(first))
 
 
 def plan_groups(
-    cluster: Cluster,
-    groups: Sequence[tuple[str, ...]],
-    setting: Setting,
-    evictions_in_doubt: bool = False,
-    likeliest: Sequence[tuple[Cluster, PlayedStep]] = (),
+    cluster: Cluster, groups: Sequence[tuple[str, ...]], setting: Setting, evictions_in_doubt: bool = False
 ) -> WindowPlan:
-    """Of nodes that are in order and in groups already."""
-    nodes = [name for group in groups for name in group]
-    cluster = without_those_ending(cluster, setting.now, nodes)
-    likeliest = likeliest or _played(cluster, groups, setting, Chance())
-    found_cures: dict[str, Cure] = {}
-    for before, played in likeliest:
-        found_cures |= _cures(before, played, setting)
-    runs = [[played.plan for _, played in likeliest]]
-    moving = sum(planned.replacement is not None for step in runs[0] for planned in step.pods)
-    number = max(_FEWEST_RUNS, min(_MOST_RUNS, _PLACEMENTS // moving)) if moving else 1
-    for seed in range(1, number):
-        runs.append([played.plan for _, played in _played(cluster, groups, setting, Chance(seed))])
-    steps = [step for run in runs for step in run]
-    # Where some replacement finds no node, a rare placement may leave another with none.
-    if len(groups) > 1 and any(s.may_wait for s in steps) and all(s.standing is Answer.OK for s in steps):
-        runs += _rare_runs(cluster, groups, setting, _PLACEMENTS // max(1, moving))
+    """Plans a window whose nodes are in order and in groups already."""
+    nodes = {name for group in groups for name in group}
+    cluster = state = without_those_ending(cluster, setting.now, nodes)
+    steps = []
+    for group in counted(groups, "Planning the window's steps"):
+        step, state = _sampled_step(state, group, setting, len(nodes))
+        steps.append(step)
+    return _plan(cluster, steps, setting, evictions_in_doubt)
+
+
+def _sampled_step(
+    cluster: Cluster, group: tuple[str, ...], setting: Setting, window_size: int
+) -> tuple[_SampledStep, Cluster]:
+    """Returns the step, in an order of evictions if one helps, and the cluster after its likeliest run."""
+    play_with = partial(play_step, cluster, group, setting)
+    placements = placements_for_each(window_size) * len(group)
+    runs = list(sample(play_with, placements))
+    if first := safe_order(runs, play_with, placements):
+        runs = list(sample(play_with, placements, first))
+    likeliest, found = runs[0], {}
+    if likeliest.plan.blocked:
+        replay = partial(play_step, nodes=group, setting=setting, chance=Chance(), first=first)
+        found = cures(cluster, likeliest, likeliest.plan.pods, replay)
+    return _SampledStep([run.plan for run in runs], found), likeliest.cluster
+
+
+def _plan(cluster: Cluster, steps: list[_SampledStep], setting: Setting, in_doubt: bool) -> WindowPlan:
+    likeliest = [step.plans[0] for step in steps]
+    if len(steps) == 1:
+        runs = [[plan] for plan in steps[0].plans]
+    else:
+        runs = [likeliest, *_other_runs(cluster, likeliest, setting)]
     refused = all(any(step.standing in _REFUSING for step in run) for run in runs)
     if refused:  # a block is told only if no run avoids it
         runs.sort(key=lambda run: any(step.standing is Answer.BLOCKED for step in run))
-    named = [node for name in nodes if (node := cluster.node(name))]
+    agreed = (_agreed([*(run[n] for run in runs), *step.plans[1:]], refused) for n, step in enumerate(steps))
+    named = [node for step in likeliest for name in step.nodes if (node := cluster.node(name))]
     return WindowPlan(
-        tuple(_agreed(alike, refused) for alike in zip(*runs, strict=True)),
+        tuple(replace(step, first=like.first) for step, like in zip(agreed, likeliest, strict=True)),
         setting.rules,
-        number,
-        cures=found_cures,
+        len(runs),
+        cures={uid: cure for step in steps for uid, cure in step.cures.items()},
         stay_cordoned=tuple(node.name for node in named if node.cordoned),
         control_plane=tuple(node.name for node in named if node.control_plane),
         unread=tuple(cluster.unread.values()),
         blind_spots=blind_spots(cluster),
-        evictions_in_doubt=evictions_in_doubt,
-        unasked_templates=any(maker.unasked for maker in cluster.makers.values()),
+        evictions_in_doubt=in_doubt,
+        unasked_templates=cluster.has_unasked_templates,
         node_autoscaler=cluster.node_autoscaler,
     )
 
 
-def _leaving(cluster: Cluster, node: str) -> int:
-    return sum(not stays_on_node(pod) for pod in cluster.pods.on_node(node))
-
-
-def _played(
-    cluster: Cluster, groups: Sequence[tuple[str, ...]], setting: Setting, chance: Chance
-) -> list[tuple[Cluster, PlayedStep]]:
-    """Each step, after the cluster that it starts from."""
-    steps = []
-    for group in groups:
-        steps.append((cluster, played := play_step(cluster, group, setting, chance)))
-        cluster = played.end
-    return steps
-
-
-def _rare_runs(
-    cluster: Cluster, groups: Sequence[tuple[str, ...]], setting: Setting, plays: int
-) -> list[list[StepPlan]]:
-    """One that is not ok, if it is found."""
-    begun = steps_into_trouble(cluster, groups, setting, plays) if plays > _FEWEST_RUNS else []
-    if not begun:
+def _other_runs(cluster: Cluster, likeliest: _Run, setting: Setting) -> list[_Run]:
+    """Plays the whole window again, since what a step meets depends on where earlier steps put the Pods."""
+    if _needs_no_other_runs(cluster, likeliest):
         return []
-    rest = [played for _, played in _played(begun[-1].end, groups[len(begun) :], setting, Chance())]
-    return [[played.plan for played in (*begun, *rest)]]
+    moving = sum(planned.replacement is not None for step in likeliest for planned in step.pods)
+    nodes = sum(len(step.nodes) for step in likeliest)
+    placements = placements_for_each(nodes) * nodes
+    others = list(chances(number_of_runs(moving, placements)))[1:]
+    runs = [list(_played(cluster, likeliest, setting, chance)) for chance in others]
+    steps = [step for run in (likeliest, *runs) for step in run]
+    plays = _RARE_EFFORT * placements // max(1, moving)
+    # Where some replacement finds no node, a rare placement may leave another with none.
+    is_close = any(step.may_wait for step in steps) and all(step.standing is Answer.OK for step in steps)
+    if (
+        is_close
+        and plays > _RARE_EFFORT * FEWEST_RUNS
+        and (begun := steps_into_trouble(cluster, likeliest, setting, plays))
+    ):
+        rest = _played(begun[-1].cluster, likeliest[len(begun) :], setting, Chance())
+        runs.append([*(played.plan for played in begun), *rest])
+    return runs
+
+
+def _needs_no_other_runs(cluster: Cluster, likeliest: _Run) -> bool:
+    """True if no Pod is harmed by moving once more, and every Pod has room wherever the others go."""
+    if any(step.standing is not Answer.OK or step.down or step.surges for step in likeliest):
+        return False
+    moves = [p.replacement for step in likeliest for p in step.pods if p.replacement and not p.pod.stands_for]
+    if any(is_of_job(cluster, new.like) or not new.like.healthy for new in moves):
+        return False
+    return has_ample_room(cluster, moves, nodes_out=max(len(step.nodes) for step in likeliest))
+
+
+def _played(cluster: Cluster, like: _Run, setting: Setting, chance: Chance) -> Iterator[StepPlan]:
+    for step in counted(like, "Trying the window with other choices of the scheduler"):
+        played = play_again(cluster, step, setting, chance)
+        yield played.plan
+        cluster = played.cluster
 
 
 def _arranged(
     cluster: Cluster, nodes: Sequence[str], setting: Setting, may_reorder: bool
-) -> list[tuple[Cluster, PlayedStep]]:
-    """The likeliest run, which also settles the order and the groups."""
+) -> list[_SampledStep]:
+    """Plays the likeliest run, which also settles the order of the nodes and their groups."""
     queue, put_off, steps = deque(nodes), set(), []
-    while queue:
-        group = _grown(cluster, queue, setting, setting.rules.parallel, may_reorder)
-        played = play_step(cluster, group, setting, Chance())
-        # Another node's turn may leave room for this one's Pods.
-        if may_reorder and queue and played.plan.lacks_room and group[0] not in put_off:
-            put_off.add(group[0])
-            queue.extend(group)
-            continue
-        steps.append((cluster, played))
-        cluster = played.end
+    for done in counted(range(len(nodes)), "Planning the window's nodes"):
+        while len(nodes) - len(queue) <= done:
+            group = _grown(cluster, queue, setting, setting.rules.parallel, may_reorder)
+            step, after = _sampled_step(cluster, group, setting, len(nodes))
+            # Another node's turn may leave room for this one's Pods.
+            if may_reorder and queue and step.plans[0].lacks_room and group[0] not in put_off:
+                put_off.add(group[0])
+                queue.extend(group)
+            else:
+                steps.append(step)
+                cluster = after
     return steps
 
 
@@ -221,7 +266,7 @@ def _grown(
 ) -> tuple[str, ...]:
     """Takes the next node from the queue, and those after it that are safe together with it."""
     group: tuple[str, ...] = (queue.popleft(),)
-    for candidate in list(queue)[: 2 * most]:
+    for candidate in list(islice(queue, 2 * most)):
         if len(group) == most:
             break
         if _safe_together(cluster, (*group, candidate), setting):
@@ -235,13 +280,11 @@ def _grown(
 def _safe_together(cluster: Cluster, group: tuple[str, ...], setting: Setting) -> bool:
     if any((node := cluster.node(name)) and node.control_plane for name in group):
         return False  # etcd's quorum is out of our sight
-    moving = sum(_leaving(cluster, name) for name in group)
-    for seed in range(min(_GROUP_RUNS, 1 + 100 // (moving + 1))):
-        plan = play_step(cluster, group, setting, Chance(seed)).plan
-        if plan.standing is not Answer.OK:
+    for run in sample(partial(play_step, cluster, group, setting), _PLACEMENTS_FOR_A_GROUP):
+        if run.plan.standing is not Answer.OK:
             return False
         # An outage is allowed where it cannot be helped, and not so that more nodes can be out.
-        if any(len(_nodes_of(plan, down.workload)) > 1 for down in plan.down):
+        if any(len(_nodes_of(run.plan, down.workload)) > 1 for down in run.plan.down):
             return False
     return True
 
@@ -250,19 +293,8 @@ def _nodes_of(plan: StepPlan, workload: Ref) -> set[str]:
     return {node for node in plan.nodes if workload in plan.workloads_on(node)}
 
 
-def _cures(before: Cluster, played: PlayedStep, setting: Setting) -> dict[str, Cure]:
-    def as_run(of: PlayedStep) -> DrainRun:
-        plans: dict[str, PodPlan] = {planned.pod.uid: planned for planned in of.plan.pods}
-        return DrainRun(of.plan.nodes[0], plans, of.emptied, ())
-
-    def replay(opened: Cluster) -> DrainRun:
-        return as_run(play_step(opened, played.plan.nodes, setting, Chance()))
-
-    return cures(before, as_run(played), played.plan.pods, replay) if played.plan.blocked else {}
-
-
 def _agreed(steps: Sequence[StepPlan], refused: bool) -> StepPlan:
-    """One step in all the runs, the likeliest first. `refused` says that no run gets to the end."""
+    """Merges one step's plans from all the runs, the likeliest first. If `refused`, none gets to the end."""
     standings = [step.standing for step in steps]
     chosen = steps[standings.index(worst(standings))]
     # The run cannot hold these back, so it is enough that they can happen.

@@ -33,13 +33,10 @@ def headline(plan: DrainPlan) -> str:
 def answer_text(plan: DrainPlan) -> str:
     match plan.answer:
         case Answer.BLOCKED:
-            staying = sum(p.verdict is Verdict.BLOCKED or p.stays_terminating for p in plan.pods)
+            staying = sum(p.cannot_leave for p in plan.pods)
             return f"Blocked: {count(staying, 'Pod')} cannot leave {plan.node}."
         case Answer.OUTAGE:
-            harmed = [w.workload for w in plan.warnings if w.harm in (Harm.NO_READY_POD, Harm.JOB_FAILS)]
-            return (
-                f"Outage: this drain takes down {listing(f'{ref.namespace}/{ref.name}' for ref in harmed)}."
-            )
+            return f"Outage: this drain takes down {listing(down.workload.path for down in plan.down)}."
         case Answer.UNKNOWN if plan.blind_spots:
             return f"Unknown: {unread_text(plan.blind_spots[0])}."
         case Answer.UNKNOWN if plan.evictions_in_doubt:
@@ -57,7 +54,7 @@ def consequences_text(plan: DrainPlan) -> str:
     sentences += _fit_sentences(plan)
     if plan.first:
         sentences.append(
-            f"This plan does not hold for kubectl drain, as it needs an order: {_order_text(plan.first)}."
+            f"This plan does not hold for kubectl drain, as it needs an order: {order_text(plan.first)}."
         )
     if any(planned.victims_vary for planned in plan.pods):
         sentences.append("Other Pods may be preempted to make room; which ones is not certain.")
@@ -71,7 +68,7 @@ def consequences_text(plan: DrainPlan) -> str:
     return " ".join(sentences)
 
 
-def _order_text(first: Sequence[Pod]) -> str:
+def order_text(first: Sequence[Pod]) -> str:
     names = listing((f"{pod.namespace}/{pod.name}" for pod in first), None)
     return f"{names} {plural(len(first), 'is evicted first', 'are evicted first, one by one')}"
 
@@ -103,7 +100,7 @@ def reason_text(planned: PodPlan) -> str:
 
 
 def reason_clauses(planned: PodPlan, pods: int = 1) -> list[str]:
-    """Said of that many Pods that fare alike. They name no budget, so that workloads can share them."""
+    """Speaks of that many Pods that fare alike. The clauses name no budget, so workloads can share them."""
     clauses, pod = _basis_clauses(planned, pods), planned.pod
     if planned.outlook and not (planned.basis is Basis.LAST_READY_POD and planned.outlook.certain):
         clauses.append(_outlook_text(planned.outlook))
@@ -201,7 +198,7 @@ def finalizer_text(pod: Pod) -> str:
 
 
 def working_texts(planned: PodPlan) -> list[str]:
-    """The arithmetic of each of its budgets."""
+    """Gives the arithmetic of each of the Pod's budgets."""
     return list(map(_working_text, planned.budgets))
 
 
@@ -223,7 +220,7 @@ def fix_text(plan: DrainPlan, planned: PodPlan) -> str:
     if planned.stays_terminating:
         return "bring the node back, or delete the Node object if the machine is gone for good"
     if plan.order_on_offer and planned.is_contested:
-        return f"add {DrainFlag.ORDERED}, so that {_order_text(plan.order_on_offer)}"
+        return f"add {DrainFlag.ORDERED}, so that {order_text(plan.order_on_offer)}"
     cure = plan.cure(planned)
     return _cure_text(planned, cure, plan.flags) if cure else ""
 
@@ -268,11 +265,13 @@ def autoscaler_texts(plan: DrainPlan) -> list[str]:
 
 
 def harm_text(warning: DrainWarning) -> str:
-    """What follows the workload's name."""
+    """Gives the rest of a sentence that begins with the workload's name."""
     pods = warning.pods
     match warning.harm:
         case Harm.JOB_FAILS:
             return "fails for good, and its other Pods are stopped"
+        case Harm.JOB_MAY_FAIL:
+            return "may fail for good, as losing a Pod can use up its retries"
         case Harm.NO_READY_POD:
             lost = plural(pods, "its only Ready Pod", f"all its {pods:,} Ready Pods")
             end = "no replacement can start" if warning.for_good else "is down until a replacement is Ready"

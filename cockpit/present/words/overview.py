@@ -3,9 +3,7 @@
 from collections.abc import Mapping
 
 from cockpit.analysis.disruption.drain import DrainPlan
-from cockpit.analysis.disruption.drain_warnings import Harm
 from cockpit.analysis.disruption.harm import Answer
-from cockpit.analysis.disruption.pod_plan import Verdict
 from cockpit.analysis.overview import Overview, Trouble, WorkloadSummary
 from cockpit.kinds import workload_ref
 from cockpit.model.autoscaler import Autoscaler
@@ -74,10 +72,10 @@ def node_state(node: Node) -> str:
 
 
 def drain_text(plan: DrainPlan) -> str:
-    """Why it is not simply ok."""
+    """Says why the drain is not simply ok, in words that follow its verdict."""
     match plan.answer:
         case Answer.BLOCKED:
-            held = [p for p in plan.pods if p.verdict is Verdict.BLOCKED or p.stays_terminating]
+            held = [p for p in plan.pods if p.cannot_leave]
             if all(planned.missing_flags for planned in held):
                 return f"needs {listing(sorted({flag for p in held for flag in p.missing_flags}))}"
             names = (
@@ -85,8 +83,7 @@ def drain_text(plan: DrainPlan) -> str:
             )
             return f"by {listing(dict.fromkeys(names), 2)}"
         case Answer.OUTAGE:
-            harmed = (w.workload for w in plan.warnings if w.harm in (Harm.NO_READY_POD, Harm.JOB_FAILS))
-            return f"of {paths(harmed, 2)}"
+            return f"of {paths((down.workload for down in plan.down), 2)}"
         case Answer.UNKNOWN if plan.blind_spots:
             return f"as {unread_text(plan.blind_spots[0])}"
         case Answer.UNKNOWN if plan.evictions_in_doubt:

@@ -3,18 +3,18 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from cockpit.analysis.disruption.harm import Answer
+from cockpit.analysis.disruption.harm import Answer, Down, Fall
 from cockpit.analysis.disruption.pod_plan import PodPlan, Verdict
 from cockpit.analysis.window.plan import MOST_TRIED_AT_ONCE, WindowPlan
-from cockpit.analysis.window.step_plan import MOVED, Down, Fall, StepPlan
+from cockpit.analysis.window.step_plan import StepPlan
 from cockpit.analysis.window.surge import NoSurge, Surge
-from cockpit.kinds import workload_ref
-from cockpit.model.pod import IMAGINED, Pod
+from cockpit.kinds import kind_of, workload_ref
+from cockpit.model.pod import Pod
 from cockpit.model.text import clean_lines, count, listing, plural, span
 from cockpit.model.window import WindowOptions, Work
 from cockpit.model.workload import Ref
 from cockpit.present.words.access import unread_text
-from cockpit.present.words.drain import fix_text, reason_clauses, working_texts
+from cockpit.present.words.drain import fix_text, order_text, reason_clauses, working_texts
 from cockpit.present.words.replacements import fit_clauses
 from cockpit.present.words.sentences import sentence, sentences
 
@@ -40,8 +40,7 @@ _NO_SURGES = {
 
 def pod_name(pod: Pod) -> str:
     """A Pod that an earlier step makes has no name yet, so it goes by the one that it descends from."""
-    name = pod.name.partition(IMAGINED)[0]
-    return f"{name}'s replacement" if MOVED in pod.uid and name != pod.name else name
+    return pod.name if pod.name == pod.real_name else f"{pod.real_name}'s replacement"
 
 
 def paths(refs: Iterable[Ref], most: int | None = 3) -> str:
@@ -112,7 +111,7 @@ def node_text(step: StepPlan, node: str) -> str:
 
 
 def _alike(plans: Iterable[PodPlan]) -> dict[str, list[PodPlan]]:
-    """By whom they are told of: their workload, or for want of one the Pod."""
+    """Groups the plans by the name of their workload, or of the Pod if it has none."""
     found: dict[str, list[PodPlan]] = {}
     for planned in plans:
         ref, pod = workload_ref(planned.pod), planned.pod
@@ -188,10 +187,18 @@ def pending_texts(step: StepPlan) -> list[str]:
     ]
 
 
+def first_text(step: StepPlan) -> str:
+    if not step.first:
+        return ""
+    first = [replace(pod, name=pod_name(pod)) for pod in step.first]
+    return f"Replacements compete for room here, so {order_text(first)}."
+
+
 def restarted_jobs_text(step: StepPlan) -> str:
     failing = {down.workload for down in step.down}
     refs = (workload_ref(p.pod) for p in step.pods if p.is_replaced)
-    jobs = list(dict.fromkeys(ref for ref in refs if ref and ref.kind == "Job" and ref not in failing))
+    batches = (ref for ref in dict.fromkeys(refs) if ref and kind_of(ref).runs_to_completion)
+    jobs = [ref for ref in batches if ref not in failing]
     if not jobs:
         return ""
     starts = plural(len(jobs), "starts", "start")
@@ -260,7 +267,7 @@ def not_checked(plan: WindowPlan) -> list[str]:
 
 
 def reason_texts(plan: WindowPlan, step: StepPlan, node: str) -> list[str]:
-    """Why a node's step is not simply ok."""
+    """Says why a node's step is not simply ok."""
     return [
         *([CONTESTED] if step.contested else []),
         *blocked_texts(replace(plan, flags=()), step),  # so that a snapshot gives the very same answer

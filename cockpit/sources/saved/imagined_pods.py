@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import count
 
 from cockpit.analysis.admission import refusal, with_defaults
-from cockpit.analysis.disruption.changes import AddReplicas, step
+from cockpit.analysis.disruption.changes import place_replicas
 from cockpit.decode.fields import digest
 from cockpit.decode.pods import pod as decode_pod
 from cockpit.decode.workloads import workload as decode_workload
@@ -16,7 +16,7 @@ from cockpit.kinds.stateful_set import claim_templates
 from cockpit.kube.saved_client import creation_question
 from cockpit.model.cluster import Cluster
 from cockpit.model.errors import BadInput
-from cockpit.model.pod import IMAGINED, Pod
+from cockpit.model.pod import Pod
 from cockpit.model.record import Json
 from cockpit.model.saved import Key, SavedCluster, key_of
 from cockpit.model.text import utc
@@ -153,7 +153,7 @@ class _Rollout:
             if refusal(self._cluster, pod):
                 break
             # With no owner, so that a StatefulSet's Pod is placed with the volumes that it has.
-            (placed,) = step(self._cluster, AddReplicas(replace(pod, uid=IMAGINED, owner=None), 1)).new_pods
+            (placed,) = place_replicas(self._cluster, replace(pod, owner=None), 1)
             raw["spec"] |= _admitted(raw["spec"], pod) | ({"nodeName": placed.node} if placed.node else {})
             condition = {"type": "Ready", "status": "True"}
             if not placed.node:

@@ -1,0 +1,187 @@
+"""The three ways in which Pods leave nodes: by a plain drain, by a window's careful one, and by an outage."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
+
+from cockpit.analysis.disruption.harm import is_last_ready, members, serving_siblings
+from cockpit.analysis.disruption.play import Play, Policy
+from cockpit.analysis.disruption.pod_plan import (
+    DrainOptions,
+    EvictionRefusal,
+    PodPlan,
+    Verdict,
+    first_answer,
+    in_eviction_order,
+)
+from cockpit.analysis.eviction import Basis, Budgets, Outlook
+from cockpit.analysis.owners import Landing, NewPod, is_of_job, on_node_that_is_down, replaced_only_once_gone
+from cockpit.analysis.scheduling import as_it_stands, kin
+from cockpit.kinds import workload_ref
+from cockpit.model.objects import Budget
+from cockpit.model.pod import Pod
+
+_JOB_MUST_END = Outlook(True, job_must_end=True)
+
+
+class PlainDrain(Policy):
+    """As kubectl drain: every Pod that the Eviction API admits goes at once, and the others keep asking."""
+
+    def __init__(
+        self, budgets: Budgets, options: DrainOptions, refusals: Mapping[str, EvictionRefusal]
+    ) -> None:
+        """`refusals` are the API server's answers to dry runs, by the Pod's uid."""
+        self._budgets, self._options, self._refusals = budgets, options, refusals
+        self._admitted: set[str] = set()
+
+    def begin(self, play: Play) -> list[Pod]:
+        here = in_eviction_order(play.cluster, play.nodes)
+        if any(pod.stands_for for pod in here):  # their names, and so their order, are not known yet
+            here = play.chance.order(here, kin)
+        left = []
+        for pod in here:
+            planned = play.plans[pod.uid] = self._first_answer(play, pod)
+            if planned.verdict in (Verdict.EVICT, Verdict.WAIT):
+                left.append(pod)
+            elif planned.basis is Basis.BUDGET_FAILED:
+                self._hold(play, pod, None)
+        return left
+
+    def next_to_go(self, play: Play, left: list[Pod]) -> list[Pod]:
+        """Each budget lets one waiting Pod go in a turn, once the Pods before it have left."""
+        going = {pod.uid: pod for pod in left if pod.uid in self._admitted}
+        busy = {_name(budget) for uid in going for budget in play.plans[uid].budgets}
+        for pod in left:
+            budgets = [_name(budget) for budget in play.plans[pod.uid].budgets]
+            if pod.uid in going or busy.intersection(budgets):
+                continue
+            outlook = self._outlook(play, pod)
+            if not outlook.opens:
+                self._hold(play, pod, outlook)
+                continue
+            play.plans[pod.uid] = replace(play.plans[pod.uid], verdict=Verdict.WAIT, outlook=outlook)
+            if not self._keeps_back(play, pod, going):
+                self._admitted.add(pod.uid)
+                going[pod.uid] = pod
+                busy.update(budgets)
+        return list(going.values())
+
+    def lets_go_first(self, play: Play, pod: Pod) -> bool:
+        return pod.uid in self._admitted
+
+    def keeps_workload_up(self, play: Play, pod: Pod) -> bool:
+        """A Pod that waits for its budget is safe if that budget cannot be met without its own workload."""
+        outlook = play.plans[pod.uid].outlook
+        if not (outlook and outlook.settled and (ref := workload_ref(pod))):
+            return False
+        covered = play.start.pods.matching(outlook.settled.selector, pod.namespace)
+        others = [p for p in covered if workload_ref(p) != ref or on_node_that_is_down(play.start, p)]
+        return sum(other.active for other in others) < outlook.settled.needed
+
+    def _keeps_back(self, play: Play, pod: Pod, leaving: Collection[str]) -> bool:
+        """True if we do not ask for an eviction that Kubernetes would allow."""
+        return False
+
+    def _first_answer(self, play: Play, pod: Pod) -> PodPlan:
+        planned = first_answer(self._budgets, pod, self._options)
+        is_free = planned.verdict is Verdict.EVICT
+        if (refusal := self._refusals.get(pod.uid)) and planned.verdict in (Verdict.EVICT, Verdict.WAIT):
+            verdict = Verdict.WAIT if refusal.passing else Verdict.BLOCKED
+            planned = replace(planned, verdict=verdict, server_refusal=refusal.message)
+        if not is_free or planned.verdict is Verdict.BLOCKED:
+            return planned
+        if self._keeps_back(play, pod, self._admitted):
+            return replace(planned, verdict=Verdict.WAIT, basis=Basis.LAST_READY_POD)
+        self._admitted.add(pod.uid)
+        return planned
+
+    def _outlook(self, play: Play, pod: Pod) -> Outlook:
+        if not play.plans[pod.uid].budgets:
+            return Outlook(True)
+        (budget,) = play.plans[pod.uid].budgets
+        left_it = [uid for uid in play.created if _name(budget) in map(_name, play.plans[uid].budgets)]
+        gone = [play.standing(uid) for uid in left_it]
+        replacements = {new.made.name for new in gone if new.made}
+        for victim in play.victims:
+            is_covered = _name(budget) in map(_name, play.start.budgets_of(victim))
+            if is_covered and victim.name not in replacements:
+                gone.append(as_it_stands(play.cluster, NewPod(victim, Landing.PENDING, made=victim)))
+        return self._budgets.outlook(pod, gone)
+
+    def _hold(self, play: Play, pod: Pod, outlook: Outlook | None) -> None:
+        """Notes that the Pod's budget does not open. A Job's Pod still leaves, once its work is done."""
+        planned = play.plans[pod.uid]
+        if planned.basis is Basis.LAST_READY_POD:
+            planned = replace(planned, basis=Basis.BUDGET_SPENT)
+        if is_of_job(play.cluster, pod) and planned.basis is not Basis.BUDGET_STALE:
+            play.plans[pod.uid] = replace(planned, verdict=Verdict.WAIT, outlook=_JOB_MUST_END)
+        else:
+            play.plans[pod.uid] = replace(planned, verdict=Verdict.BLOCKED, outlook=outlook)
+
+
+class CarefulDrain(PlainDrain):
+    """As a window: a workload's last Ready Pod waits until a sibling is Ready, if one ever can be."""
+
+    waits_for_replacements = True
+
+    def next_to_go(self, play: Play, left: list[Pod]) -> list[Pod]:
+        if going := super().next_to_go(play, left):
+            return going
+        for pod in left:  # nothing else can leave, so a last Ready Pod has to
+            planned = play.plans[pod.uid]
+            if planned.verdict is Verdict.WAIT and planned.outlook is not _JOB_MUST_END:
+                self._give_up_waiting(play, pod)
+                return [pod]
+        return []
+
+    def lets_go_first(self, play: Play, pod: Pod) -> bool:
+        """A workload's only Pod goes down in any order, so it may as well have the first pick of the room."""
+        planned = play.plans.get(pod.uid)
+        if planned and planned.basis is Basis.LAST_READY_POD and not any(serving_siblings(play.cluster, pod)):
+            self._give_up_waiting(play, pod)
+        return super().lets_go_first(play, pod)
+
+    def keeps_workload_up(self, play: Play, pod: Pod) -> bool:
+        outlook = play.plans[pod.uid].outlook
+        return outlook is not None and bool(outlook.awaits_start or outlook.depends_on)
+
+    def _keeps_back(self, play: Play, pod: Pod, leaving: Collection[str]) -> bool:
+        return is_last_ready(play.cluster, pod, leaving)
+
+    def _give_up_waiting(self, play: Play, pod: Pod) -> None:
+        planned, hope = play.plans[pod.uid], self._hope_for_a_sibling(play, pod)
+        if hope is None and planned.basis is Basis.LAST_READY_POD and not planned.server_refusal:
+            basis = Basis.BUDGET_ALLOWS if planned.budgets else self._budgets.ask(pod)
+            play.plans[pod.uid] = replace(planned, verdict=Verdict.EVICT, basis=basis, outlook=None)
+        else:
+            play.plans[pod.uid] = replace(planned, outlook=hope or Outlook(True))
+        self._admitted.add(pod.uid)
+
+    def _hope_for_a_sibling(self, play: Play, pod: Pod) -> Outlook | None:
+        ref = workload_ref(pod)
+        assert ref
+        of_siblings = (uid for uid, new in play.created.items() if workload_ref(new.like) == ref)
+        replacements = (new for new in map(play.standing, of_siblings) if new.like.healthy)
+        if doubtful := tuple(new for new in replacements if new.doubt and not new.node):
+            return Outlook(True, depends_on=doubtful)
+        others = (other for other in members(play.cluster, ref) if other.node not in play.nodes)
+        if any(self._budgets.will_be_ready(other) and not other.ready for other in others):
+            return Outlook(True, awaits_start=True)
+        return None
+
+
+class SuddenLoss(Policy):
+    """Nobody asks the Eviction API. A StatefulSet's Pods go last, as if then deleted by force."""
+
+    def __init__(self, pods: Iterable[Pod]) -> None:
+        self._pods = list(pods)
+
+    def begin(self, play: Play) -> list[Pod]:
+        return self._pods
+
+    def next_to_go(self, play: Play, left: list[Pod]) -> list[Pod]:
+        by_themselves = [pod for pod in left if not replaced_only_once_gone(pod)]
+        return by_themselves or [replace(pod, node="") for pod in left]
+
+
+def _name(budget: Budget) -> tuple[str, str]:
+    return budget.namespace, budget.name
