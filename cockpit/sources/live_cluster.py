@@ -9,11 +9,13 @@ from cockpit.kinds import KINDS
 from cockpit.kube.client import Client
 from cockpit.kube.watch import Deleted, Interrupted, Relisted, Updated
 from cockpit.model.cluster import Cluster
-from cockpit.model.errors import CockpitError
+from cockpit.model.errors import ApiError, CockpitError
 from cockpit.sources.reader import KindReader, unread_by_kind
 from cockpit.system.tasks import set_within, together
 
 WITHOUT_PODS = ("Node", *KINDS, "PodDisruptionBudget", "HorizontalPodAutoscaler")
+# Many roles may list these but not watch them. They are then listed again, at least every 30 seconds.
+_LISTS_ARE_ENOUGH = ("Namespace",)
 
 
 def _key(item: Any) -> tuple[str, str]:
@@ -78,6 +80,8 @@ class LiveCluster:
                 case Deleted(item):
                     self._items[kind].pop(_key(item), None)
                     self._tell(item, deleted=True)
+                case Interrupted(ApiError(code=403), listed=True) if kind in _LISTS_ARE_ENOUGH:
+                    continue
                 case Interrupted(error):
                     self._lost.setdefault(kind, (time.time(), error))
             self._changed()

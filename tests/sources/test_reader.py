@@ -20,6 +20,7 @@ from cockpit.system.progress import Activity, listening
 from cockpit.system.tasks import background
 from tests.analysis.scripted import pod_spec, workload
 from tests.kube.proxies import Server
+from tests.support import until
 
 DEPLOYMENTS, ROLLOUTS = "/apis/apps/v1/deployments", "/apis/argoproj.io/v1alpha1/rollouts"
 IN_SHOP = "/apis/apps/v1/namespaces/shop/deployments"
@@ -32,11 +33,13 @@ def page(*names, **metadata):
 
 
 @asynccontextmanager
-async def client_of(answers, otherwise=403):
+async def client_of(answers, otherwise=403, may_watch=True):
     """An answer is a document, a status code, or a function that returns either."""
 
     async def handle(request):
         if "watch" in request.query:
+            if not may_watch:
+                return web.json_response({}, status=403)
             await asyncio.Future()
         answer = answers.get(request.path, otherwise)
         answer = answer() if callable(answer) else answer
@@ -87,6 +90,24 @@ async def test_any_other_failure_is_an_error_and_no_empty_list(read, code):
         with pytest.raises(ApiError) as raised:
             await read(client, "Deployment")
     assert raised.value.code == code
+
+
+@pytest.mark.parametrize(
+    ("kind", "url", "is_stale"),
+    [("Deployment", DEPLOYMENTS, True), ("Namespace", "/api/v1/namespaces", False)],
+)
+async def test_a_refused_watch_makes_the_data_stale_unless_lists_are_enough(kind, url, is_stale):
+    stale_at_each_list = []
+
+    def answer():
+        stale_at_each_list.append(live.lost is not None)
+        return page("a")
+
+    async with client_of({url: answer}, may_watch=False) as client, background() as tasks:
+        live = LiveCluster(client)
+        tasks.start(live.keep_up([kind]))
+        await until(lambda: len(stale_at_each_list) > 1)
+    assert stale_at_each_list[1] == is_stale
 
 
 @pytest.mark.parametrize("code", [410, 503])
