@@ -66,6 +66,22 @@ def cpu_share(cluster: Cluster, node: Node, more: int = 0) -> float:
     return (cluster.pods.requested_on(node.name).get("cpu", 0) + more) / (node.allocatable.get("cpu") or 1)
 
 
+def _fits_no_node(cluster: Cluster, pod: Pod) -> bool:
+    """True if no node would take the Pod even when empty, so that no eviction can let it in."""
+    if pod.uid not in cluster.hopeless_pods:
+        needs = pod.spec.room_needed().items()
+        suited = (node.allocatable for node in cluster.nodes if suits(pod.spec, node))
+        fits = any(all(amount <= has.get(resource, 0) for resource, amount in needs) for has in suited)
+        cluster.hopeless_pods[pod.uid] = not fits
+    return cluster.hopeless_pods[pod.uid]
+
+
+def waiting_pods(cluster: Cluster) -> list[Pod]:
+    """Returns the Pods that wait for a node, and may get one."""
+    unplaced = (pod for pod in cluster.pods.on_node("") if pod.active and pod.phase == "Pending")
+    return [pod for pod in unplaced if pod.imagined or not _fits_no_node(cluster, pod)]
+
+
 class NodeFilter:
     """Judges nodes for one Pod, and for further copies of it as they are added."""
 

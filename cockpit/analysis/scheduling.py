@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from cockpit.analysis.doubts import Cause, Doubt, filters_in_doubt, unjudged_need
 from cockpit.analysis.owners import Landing, NewPod, earlier_siblings
-from cockpit.analysis.placement import NodeFilter
+from cockpit.analysis.placement import NodeFilter, waiting_pods
 from cockpit.analysis.preemption import preempt
 from cockpit.analysis.strategy import Chance
 from cockpit.analysis.topology import suits
@@ -68,7 +68,7 @@ class Scheduler:
     def settle(self) -> None:
         """Tries the waiting Pods again and again, since one Pod's landing can let another in."""
         for _ in range(_MOST_PASSES):
-            waiting = (pod for pod in self.cluster.pods.on_node("") if pod.active and pod.phase == "Pending")
+            waiting = waiting_pods(self.cluster)
             stuck, moved = set[Hashable](), False
             for pod in sorted(self._chance.order(waiting, kin), key=lambda pod: -pod.spec.priority):
                 if not (stuck and kin(pod) in stuck) and self.attempt(pod):

@@ -28,7 +28,7 @@ class SpreadCount:
 
     def __init__(self, cluster: Cluster, pod: Pod, rule: SpreadRule) -> None:
         self._rule, self.key, self.max_skew = rule, rule.key, rule.max_skew
-        self._eligible = _eligible_domains(cluster, pod.spec, rule)
+        self._eligible = eligible_domains(cluster, pod.spec, rule)
         self.domains = self._eligible.number
         selector, domain_of = _with_own_labels(rule, pod), self._eligible.of_node
         self._counts_itself = selects(selector, pod.labels)
@@ -109,8 +109,8 @@ def skews(cluster: Cluster, pod: Pod) -> list[Skew]:
     return [SpreadCount(cluster, pod, rule).as_skew() for rule in pod.spec.spread]
 
 
-def _eligible_domains(cluster: Cluster, spec: PodSpec, rule: SpreadRule) -> Domains:
-    """Most Pods of a cluster get the same answer, so the cluster keeps it."""
+def eligible_domains(cluster: Cluster, spec: PodSpec, rule: SpreadRule) -> Domains:
+    """Returns the nodes that count for the constraint. Most Pods get the same answer, so it is kept."""
     keys = frozenset(other.key for other in spec.spread if other.hard == rule.hard)
     affinity = (tuple(spec.node_selector.items()), spec.node_affinity) if rule.honor_affinity else None
     question = (rule.key, keys, affinity)

@@ -20,7 +20,7 @@ from cockpit.model.workload import Ref, Workload
 T = TypeVar("T")
 
 HOOK_KINDS = ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration", "ValidatingAdmissionPolicy")
-_SHARED_LOOKUPS = ("_lookups", "_nodes", "marked_nodes", "domains", "untainted_domains")
+_SHARED_LOOKUPS = ("_lookups", "_nodes", "marked_nodes", "domains", "untainted_domains", "hopeless_pods")
 
 
 @record
@@ -169,6 +169,11 @@ class Cluster:
     @cached_property
     def untainted_domains(self) -> dict[Hashable, Domains]:
         """The same for constraints that honour taints, whose domains change with each cordon."""
+        return {}
+
+    @cached_property
+    def hopeless_pods(self) -> dict[str, bool]:
+        """`analysis.placement` keeps here, by uid, whether a Pending Pod fits no node at all."""
         return {}
 
     @cached_property

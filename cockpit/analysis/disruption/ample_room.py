@@ -4,6 +4,7 @@ Each moving Pod has a weight: the largest share of a node that it requests, of a
 out, the others must use up the slack of every node that could take it. A Pod that anti-affinity, spread, a
 port or a volume limit ties to it can close one node outright. So the Pod is safe if the slack of its nodes,
 less one whole node for each such rival, is more than the weight of all the others.
+A spread over zones always admits the Pod to the emptiest zone, so then each zone must have that much slack.
 
 The proof only ever says yes to what is certain. Where it fails, the plan tries many runs instead.
 """
@@ -13,13 +14,13 @@ from dataclasses import replace
 
 from cockpit.analysis.doubts import unjudged_need
 from cockpit.analysis.owners import Landing, NewPod
-from cockpit.analysis.placement import NodeFilter
+from cockpit.analysis.placement import NodeFilter, waiting_pods
 from cockpit.analysis.scheduling import kin
-from cockpit.analysis.topology import repelling_pods
+from cockpit.analysis.topology import eligible_domains, repelling_pods
 from cockpit.model.cluster import Cluster
 from cockpit.model.indexes import PodIndex
 from cockpit.model.objects import CORDON, HOSTNAME
-from cockpit.model.pod import Amounts, Pod
+from cockpit.model.pod import Amounts, Pod, SpreadRule
 
 
 def has_ample_room(cluster: Cluster, replacements: Sequence[NewPod], nodes_out: int = 0) -> bool:
@@ -27,7 +28,7 @@ def has_ample_room(cluster: Cluster, replacements: Sequence[NewPod], nodes_out: 
 
     `nodes_out` says how many of the cluster's nodes, any of them, may be cordoned at one time.
     """
-    if cluster.pods.on_node("") or not all(_is_plain(cluster, new) for new in replacements):
+    if waiting_pods(cluster) or not all(_is_plain(cluster, new) for new in replacements):
         return False
     moves = [(new.like, new.made) for new in replacements if new.made]
     unit = _largest_allocatable(cluster, {new.node for new in replacements})
@@ -38,14 +39,14 @@ def has_ample_room(cluster: Cluster, replacements: Sequence[NewPod], nodes_out: 
     holders = _Holders(made, bool(cluster.volume_limits))
     slack_found: dict[Hashable, float] = {}  # by the sort of Pod, as most sorts have many workloads
     for pod in {kin(pod): pod for pod in made}.values():
-        rivals = _rivals(movers, pod)
-        if rivals is None or pod.spec.scheduler or unjudged_need(staying, pod):
+        rivals, zone_rules = _rivals(movers, pod), _zone_rules(pod)
+        if rivals is None or len(zone_rules) > 1 or pod.spec.scheduler or unjudged_need(staying, pod):
             return False
         wanted = total - weights[pod.uid] + rivals + holders.beside(pod) + nodes_out
-        judge = NodeFilter(staying, pod)
-        if slack_found.get(sort := judge.fingerprint(), -1) <= wanted:
-            slack_found[sort] = _slack(staying, pod, judge, unit, enough=2 * wanted)
-        if slack_found[sort] <= wanted:
+        room = _Room(staying, pod, next(iter(zone_rules), None))
+        if slack_found.get(room.sort, -1) <= wanted:
+            slack_found[room.sort] = room.least_slack(unit, enough=2 * wanted)
+        if slack_found[room.sort] <= wanted:
             return False
     return True
 
@@ -56,6 +57,8 @@ def _is_plain(cluster: Cluster, new: NewPod) -> bool:
         return new.landing is Landing.NO_OWNER and not cluster.budgets_of(new.like)
     spec = new.made.spec
     if not new.node or spec.affinity or any(each.tolerates(CORDON) for each in spec.tolerations):
+        return False
+    if any(rule.hard and rule.min_domains > 1 for rule in spec.spread):
         return False
     # A quota has room for the new Pod in any order only if the new Pod asks for what the old one held.
     return not cluster.quotas_in(new.like.namespace) or (
@@ -80,30 +83,51 @@ def _rivals(movers: Sequence[Cluster], pod: Pod) -> int | None:
     tied = [each for cluster in movers for each in repelling_pods(cluster, pod)]
     if any(key != HOSTNAME for key, _ in tied):
         return None
-    rivals = {(other.namespace, other.real_name) for _, other in tied}
-    for rule in (rule for rule in pod.spec.spread if rule.hard):
-        counted = (
-            other for cluster in movers for other in cluster.pods.matching(rule.selector, pod.namespace)
+    rivals = [other for _, other in tied]
+    for rule in pod.spec.spread:
+        if rule.hard and rule.key == HOSTNAME:
+            rivals += [
+                other for cluster in movers for other in cluster.pods.matching(rule.selector, pod.namespace)
+            ]
+    return len({(other.namespace, other.real_name) for other in rivals} - {(pod.namespace, pod.real_name)})
+
+
+def _zone_rules(pod: Pod) -> list[SpreadRule]:
+    """Returns the hard spread constraints over anything larger than a node."""
+    return [rule for rule in pod.spec.spread if rule.hard and rule.key != HOSTNAME]
+
+
+class _Room:
+    """The nodes that could take a Pod, in each zone that it is spread over, or else all together."""
+
+    def __init__(self, cluster: Cluster, pod: Pod, zone_rule: SpreadRule | None) -> None:
+        self._cluster, self._needs = cluster, [need for need in pod.spec.room_needed().items() if need[1]]
+        self._zones = eligible_domains(cluster, pod.spec, zone_rule) if zone_rule else None
+        other_rules = tuple(rule for rule in pod.spec.spread if rule is not zone_rule)
+        self._judge = NodeFilter(
+            cluster, replace(pod, spec=replace(pod.spec, spread=other_rules)) if zone_rule else pod
         )
-        names = {(other.namespace, other.real_name) for other in counted}
-        if rule.min_domains > 1 or (rule.key != HOSTNAME and len(names) > 1):
-            return None
-        rivals |= names
-    return len(rivals - {(pod.namespace, pod.real_name)})
+        self.sort = self._judge.fingerprint(), id(self._zones)  # the cluster keeps one record for equal zones
 
-
-def _slack(cluster: Cluster, pod: Pod, judge: NodeFilter, unit: Amounts, enough: float) -> float:
-    """Adds up what the Pod's nodes would have left after taking it, but stops once that is `enough`."""
-    if any(judge.open_nodes(cluster.nodes_down)):
-        return 0
-    needs = [(resource, amount) for resource, amount in pod.spec.room_needed().items() if amount]
-    slack = 0.0
-    for node in judge.open_nodes(cluster.nodes):
-        requested = cluster.pods.requested_on(node.name)
-        slack += min(1, *[(node.allocatable[r] - requested.get(r, 0) - need) / unit[r] for r, need in needs])
-        if slack > enough:
-            break
-    return slack
+    def least_slack(self, unit: Amounts, enough: float) -> float:
+        """Adds up what the nodes would have left after taking the Pod, but stops once that is `enough`."""
+        cluster, zones = self._cluster, self._zones
+        if any(self._judge.open_nodes(cluster.nodes_down)):
+            return 0
+        slack: dict[str, float] = {}  # by zone
+        number, ample = zones.number if zones else 1, set[str]()
+        for node in cluster.nodes:
+            zone = zones.of_node.get(node.name) if zones else ""
+            if zone is None or zone in ample or self._judge.obstacle(node):
+                continue
+            requested = cluster.pods.requested_on(node.name)
+            left = [(node.allocatable[r] - requested.get(r, 0) - need) / unit[r] for r, need in self._needs]
+            slack[zone] = slack.get(zone, 0) + min(1, *left)
+            if slack[zone] > enough:
+                ample.add(zone)
+            if len(ample) == number:
+                break
+        return min(slack.values(), default=0) if len(slack) == number else 0
 
 
 def _largest_allocatable(cluster: Cluster, names: set[str]) -> Amounts:

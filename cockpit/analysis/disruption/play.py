@@ -8,6 +8,7 @@ from cockpit.analysis.disruption.changes import evict
 from cockpit.analysis.disruption.harm import Fall, falls
 from cockpit.analysis.disruption.pod_plan import PodPlan, Verdict
 from cockpit.analysis.owners import NewPod, on_node_that_is_down
+from cockpit.analysis.placement import waiting_pods
 from cockpit.analysis.scheduling import Preemption, as_it_stands, kin, open_node
 from cockpit.analysis.strategy import Chance
 from cockpit.kinds import workload_ref
@@ -90,7 +91,7 @@ class Play:
         self.start_placed_pods()
 
     def schedule_waiting_pods(self) -> None:
-        if self.cluster.pods.on_node("") or any(new.refusal for new in self.created.values()):
+        if waiting_pods(self.cluster) or any(new.refusal for new in self.created.values()):
             self._evict([])
 
     def start_placed_pods(self) -> None:

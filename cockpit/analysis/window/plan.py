@@ -226,8 +226,8 @@ def _other_runs(cluster: Cluster, likeliest: _Run, setting: Setting) -> list[_Ru
 
 
 def _needs_no_other_runs(cluster: Cluster, likeliest: _Run) -> bool:
-    """True if no Pod is harmed by moving once more, and every Pod has room wherever the others go."""
-    if any(step.standing is not Answer.OK or step.down or step.surges for step in likeliest):
+    """True if every Pod has room wherever the others go, and one more move would change no Pod's fate."""
+    if any(step.surges for step in likeliest):
         return False
     moves = [p.replacement for step in likeliest for p in step.pods if p.replacement and not p.pod.stands_for]
     if any(is_of_job(cluster, new.like) or not new.like.healthy for new in moves):
