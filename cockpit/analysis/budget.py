@@ -24,7 +24,7 @@ def needed(budget: Budget, replicas: int) -> int:
 
 
 def loosening(budget: Budget, healthy: int) -> Loosening:
-    """While `healthy` of the budget's expected Pods are Ready."""
+    """Returns what would let one more Pod go, while `healthy` of the budget's expected Pods are Ready."""
     replicas, enough = budget.expected, None
     if healthy >= replicas > 0:
         enough = next((n for n in range(replicas + 1, replicas + 101) if n > needed(budget, n)), None)

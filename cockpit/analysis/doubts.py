@@ -46,7 +46,7 @@ def unread_doubt(cluster: Cluster, *kinds: str) -> Doubt | None:
 
 
 def filters_in_doubt(cluster: Cluster, pod: Pod) -> Doubt | None:
-    """Where even a refusal by every node would prove nothing."""
+    """Returns why our filters cannot judge the Pod, so that even a refusal by every node proves nothing."""
     if pod.spec.scheduler:
         return Doubt(Cause.OTHER_SCHEDULER, pod.spec.scheduler)
     if doubt := unread_doubt(cluster, "Node", "Pod"):
@@ -63,7 +63,7 @@ def filters_in_doubt(cluster: Cluster, pod: Pod) -> Doubt | None:
 
 
 def unjudged_need(cluster: Cluster, pod: Pod) -> Doubt | None:
-    """What the Pod needs beyond our filters, so that a node which passes them may still not do."""
+    """Returns what the Pod needs beyond our filters, so that a node which passes them may still not do."""
     spec = pod.spec
     if spec.has_resource_claims:
         return Doubt(Cause.RESOURCE_CLAIMS)

@@ -35,14 +35,14 @@ class Hold:
 
 
 class Holds:
-    """Of one reading, which holds the refused Pods' budgets and those budgets' Pods."""
+    """Explains refusals from one reading, which has the refused Pods' budgets and all their Pods."""
 
     def __init__(self, cluster: Cluster, now: float) -> None:
         """`now` is on the cluster's clock."""
         self._cluster, self._budgets = cluster, Budgets(cluster, now)
 
     def of(self, pod: Pod, of_job: bool = False) -> Hold | None:
-        """None unless exactly one budget covers the Pod."""
+        """Returns what holds the Pod, or None unless exactly one budget covers it."""
         budgets = self._cluster.budgets_of(pod)
         if len(budgets) != 1:
             return None

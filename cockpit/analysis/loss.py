@@ -39,7 +39,7 @@ def latency_bucket(seconds: float) -> int:
 
 
 def percentiles(buckets: dict[int, int]) -> dict[str, float]:
-    """p50, p95 and p99 of the successful replies, in milliseconds, to within 1%."""
+    """Returns p50, p95 and p99 of the successful replies, in milliseconds, to within 1%."""
     total, seen = sum(buckets.values()), 0
     found: dict[str, float] = {}
     for bucket in sorted(buckets):
@@ -51,12 +51,12 @@ def percentiles(buckets: dict[int, int]) -> dict[str, float]:
 
 
 def pre_stop_seconds(pod: Pod) -> float | None:
-    """None with no hook, and 0 for one whose length cannot be told."""
+    """Returns the length of the preStop hook: None with no hook, and 0 if it cannot be told."""
     return max((c.pre_stop_seconds or 0 for c in pod.spec.apps if c.has_pre_stop), default=None)
 
 
 def _harm_window(entry: Entry) -> tuple[float, float] | None:
-    """For how long before and after it was heard of it can have cost requests. None if it cannot."""
+    """Returns for how long before and after we heard of an event it can have cost requests, if at all."""
     match entry.happened, entry.about:
         case Happened.POD_GONE, Pod(terminating=False):
             return 0, _ROUTING_LAG

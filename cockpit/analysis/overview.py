@@ -21,7 +21,7 @@ _POOL_LABELS = (
 
 
 class Trouble(Enum):
-    """The worst first."""
+    """What can be wrong with a workload. The worst comes first."""
 
     NO_READY_POD = auto()
     POD_STUCK = auto()

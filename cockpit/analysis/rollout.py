@@ -105,7 +105,7 @@ class Rollout:
 
 
 def trouble(pod: Pod, now: float, patience: float = SLOW_READINESS) -> Stuck | None:
-    """Why a Pod is not likely to become Ready by itself. `now` is on the cluster's clock."""
+    """Returns why a Pod is not likely to become Ready by itself. `now` is on the cluster's clock."""
     if pod.ready or not pod.active:
         return None
     status = pod.status.removeprefix("Init:")
@@ -131,7 +131,7 @@ def is_rolled_out(workload: Workload) -> bool:
 
 
 def is_held(workload: Workload) -> bool:
-    """Whether its Pods get no new template until somebody acts."""
+    """True if the workload's Pods get no new template until somebody acts."""
     promotion = workload.promotion
     unpromoted = promotion is not None and bool(promotion.pause) and not promotion.resumes
     return workload.paused or workload.strategy == "OnDelete" or unpromoted
@@ -207,7 +207,7 @@ def _with_causes(snapshot: Snapshot, workload: Workload, state: Rollout, now: fl
 
 
 def _awaited_pods(workload: Workload, state: Rollout, now: float) -> list[Pod]:
-    """The new Pods, and the old ones too where nothing is about to replace them."""
+    """Returns the new Pods, and the old ones too where nothing is about to replace them."""
     old_ones_stay = is_held(workload) or workload.partition or kind_of(workload).keeps_pod_names
     pods = [pod for r in state.revisions if r.current or old_ones_stay for pod in r.pods]
     if any(pod.deletion and pod.deletion > now for r in state.revisions for pod in r.pods):
@@ -222,7 +222,7 @@ def _slow(pod: Pod, now: float) -> Stuck | None:
 
 
 def _event(objects: Objects, pod: Pod | None) -> str:
-    """Its latest failed probe or, while it is Pending, its latest warning of any sort."""
+    """Returns the Pod's latest failed probe or, while it is Pending, its latest warning of any sort."""
     if pod is None or not pod.node:
         return ""
     own = [n for n in (*objects.pod_warnings, *objects.warnings) if n.name.startswith(f"{pod.name}.")]
@@ -241,7 +241,7 @@ def _blocked(workload: Workload, state: Rollout, now: float) -> Stuck | None:
 
 
 def _overdue(workload: Workload, state: Rollout, now: float) -> Stuck | None:
-    """A Pod that will not go, where its replacement is made only once it has."""
+    """Returns a Pod that will not go, where its replacement is made only once it has."""
     kind = kind_of(workload)
     if kind.keeps_pod_names or kind.one_pod_per_node or workload.strategy == "Recreate":
         for pod in (pod for revision in state.revisions for pod in revision.pods):

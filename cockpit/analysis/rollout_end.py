@@ -46,7 +46,7 @@ class RolloutEnd:
 
 
 def overwrite_of(change: Change, workload: Workload, scaled_by: str = "") -> Overwrite | None:
-    """What another writer has put in the place of our change. None while it stands."""
+    """Returns what another writer has put in the place of our change, or None while that stands."""
     if change.replicas is not None:
         return None if workload.replicas == change.replicas else Overwrite(scaled_by, workload.replicas)
     template = workload.template
@@ -70,7 +70,7 @@ def rollout_end(
     change: Change | None = None,
     scaled_by: str = "",
 ) -> RolloutEnd | None:
-    """None while it is worth waiting. `workload` must be no older than our `change`."""
+    """Returns how the rollout ended, or None while it goes on. `workload` is no older than our `change`."""
     if workload is None or (change and change.uid != workload.uid):
         return RolloutEnd(RolloutEnding.DELETED, state)
     if change and (overwrite := overwrite_of(change, workload, scaled_by)):

@@ -35,5 +35,5 @@ def is_below(lost: int, requests: int, limit: float) -> bool:
 
 
 def requests_needed(limit: float) -> int:
-    """To show that the loss is below it, if none is lost."""
+    """Returns how many requests, with none lost, show that the loss is below this share."""
     return bisect_left(range(2**40), True, key=lambda requests: is_below(0, requests, limit))

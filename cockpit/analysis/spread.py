@@ -43,12 +43,12 @@ class Spread:
 
     @property
     def plain_skew(self) -> int:
-        """Fullest minus emptiest, for want of a constraint."""
+        """The Pods on the fullest node minus those on the emptiest, for a workload with no constraint."""
         return max(self.pods_by_node.values(), default=0) - min(self.pods_by_node.values(), default=0)
 
 
 def next_pod(workload: Workload, revisions: Sequence[Workload]) -> Pod:
-    """The Pod that the workload would create now."""
+    """Returns the Pod that the workload would create now."""
     current = next((r for r in revisions if r.template.digest == workload.template.digest), workload)
     labels = kind_of(workload).next_pod_labels(current)
     return Pod("next", workload.namespace, labels=labels, spec=workload.template.spec)
@@ -119,7 +119,7 @@ def _lack_of_room(pod: Pod, node: Node, requested: Requests | None) -> Obstacle 
 
 
 def _pending(cluster: Cluster, unplaced: list[Pod]) -> tuple[PendingPod, ...]:
-    """Only the first is judged, and stands for its likes."""
+    """Explains the first Pending Pod, which stands for the others like it."""
     if not unplaced:
         return ()
     obstacles = NodeFilter(cluster, unplaced[0], room=False).obstacles()

@@ -6,6 +6,6 @@ from cockpit.model.pod import Pod
 
 
 def start_up_times(pods: Iterable[Pod], longest: float = 1800) -> list[float]:
-    """In seconds, of those that show it. One that took beyond `longest` has been unready in between."""
+    """Returns the seconds that each Pod took to get Ready. A time over `longest` spans a later failure."""
     took = (pod.readiness_since - pod.created for pod in pods if pod.ready and not pod.restarts)
     return [seconds for seconds in took if 0 <= seconds <= longest]

@@ -45,12 +45,12 @@ def laps(test: NodeTest, settings: ControllerSettings) -> list[Lap]:
 
 
 def windows(test: NodeTest, now: float) -> tuple[float, float]:
-    """How long requests went to dead Pods, and how long the workload was short of Pods."""
+    """Returns how long requests went to dead Pods, and how long the workload was short of Pods."""
     failure = (test.failure_end or now) - test.stopped if test.dead_endpoints else 0
     return failure, (test.replaced or now) - test.stopped if test.pods else 0
 
 
 def has_run_its_course(test: NodeTest) -> bool:
-    """Whether nothing more will happen until the node is started again."""
+    """True if nothing more will happen until the node is started again."""
     awaits_pods = bool(test.pods) and test.toleration is not None and test.replaced is None
     return test.tainted is not None and not awaits_pods

@@ -16,7 +16,6 @@ class Skew:
     counts: dict[str, int]  # by domain; only eligible nodes make domains
     floor: int
     counts_itself: bool
-    counts_pods: bool
 
     @property
     def skew(self) -> int:
@@ -44,7 +43,7 @@ class SpreadCount:
 
     def as_skew(self) -> Skew:
         counts = {domain: self._counts[domain] for domain in self._eligible.of_node.values()}
-        return Skew(self._rule, counts, self.floor, self._counts_itself, self._counts_pods)
+        return Skew(self._rule, counts, self.floor, self._counts_itself)
 
     def fingerprint(self) -> Hashable:
         return self.key, self.max_skew, self.floor, self._counts_itself, frozenset(self._counts.items())

@@ -100,7 +100,7 @@ class LiveOverview:
         return self._live.lost
 
     def current(self) -> Overview | None:
-        """None until the nodes and the workloads have been read."""
+        """Returns the overview, or None until the nodes and the workloads have been read."""
         if not self._live.has(*WITHOUT_PODS):
             return None
         return overview(self._live.cluster, _now(self._client), self.namespace, self._live.has("Pod"))

@@ -275,7 +275,7 @@ class SelectorIndex(Generic[T]):
             self._by_label[namespace, rarest].append((position, selector, thing))
 
     def selecting(self, namespace: str, labels: Labels) -> list[T]:
-        """In the order in which they were given."""
+        """Returns the things that select these labels, in the order in which they were given."""
         keys = ((namespace, label) for label in (None, *labels.items()))
         candidates = sorted(entry for key in keys for entry in self._by_label.get(key, ()))
         return [thing for _, selector, thing in candidates if selector.matches(labels)]

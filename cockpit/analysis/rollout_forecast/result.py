@@ -52,7 +52,7 @@ class RolloutForecast:
 
 @record
 class Room:
-    """For more replicas."""
+    """How many more replicas the nodes and the quotas have room for."""
 
     replicas: int
     new_pods: int

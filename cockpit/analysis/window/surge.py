@@ -2,7 +2,7 @@
 
 from enum import Enum, auto
 
-from cockpit.kinds import KINDS
+from cockpit.kinds import kind_of
 from cockpit.model.autoscaler import Autoscaler
 from cockpit.model.cluster import Cluster
 from cockpit.model.pod import Pod
@@ -30,10 +30,10 @@ class Surge:
 
 
 def surge_for(cluster: Cluster, ref: Ref, like: Pod) -> Surge | NoSurge:
-    if (ref.kind, ref.api_version) != ("Deployment", KINDS["Deployment"].api_version):
+    if not kind_of(ref).takes_extra_replica:
         return NoSurge.NOT_A_DEPLOYMENT
     workload = cluster.workload(ref)
-    if workload is None or {"HorizontalPodAutoscaler", "ReplicaSet"} & cluster.unread.keys():
+    if workload is None or {"HorizontalPodAutoscaler", kind_of(ref).revision_kind} & cluster.unread.keys():
         return NoSurge.UNREAD
     if workload.strategy != "RollingUpdate" or not share(workload.max_surge or 0, workload.replicas):
         return NoSurge.NEVER_SURGES

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from cockpit.analysis.window import outcome
 from cockpit.analysis.window.plan import WindowPlan
+from cockpit.kinds import kind_of
 from cockpit.model.availability import Availability
 from cockpit.model.text import count, listing, plural, span, utc
 from cockpit.model.window import Ending, NodeStep, Phase, Window, Work
@@ -121,7 +122,9 @@ def plan_mistakes(window: Window, also_agreed: bool = False) -> list[str]:
                 texts.append(f"{step.node}: {paths(unplanned, None)} {what}, which the plan did not expect.")
             if also_agreed and (expected := [ref for ref in actual if ref in planned]):
                 texts.append(f"{step.node}: {paths(expected, None)} {what}, as planned.")
-            if spared := [ref for ref in planned if ref not in actual and ref.kind != "Job"]:
+            if spared := [
+                ref for ref in planned if ref not in actual and not kind_of(ref).runs_to_completion
+            ]:
                 texts.append(f"{step.node}: {paths(spared, None)} never {what}, though the plan expected it.")
     return texts
 

@@ -119,7 +119,7 @@ def workloads_answer(found: Overview, namespace: str | None) -> str:
 
 
 def gaps(found: Overview) -> list[str]:
-    """Of what the rows are made from. A drain plan names its own."""
+    """Says which of the rows' sources could not be read. A drain plan names its own gaps."""
     shown = (
         "Pod",
         "Deployment",

@@ -16,7 +16,7 @@ def fit_text(planned: PodPlan) -> str:
 
 
 def fit_clauses(alike: Sequence[PodPlan]) -> list[str]:
-    """Of Pods whose replacements fare the same, but for the node that each gets and whom it preempts."""
+    """Speaks of Pods whose replacements fare the same, but for their nodes and their victims."""
     news = [planned.replacement for planned in alike if planned.replacement]
     if not news:
         return []
