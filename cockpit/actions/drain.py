@@ -12,7 +12,7 @@ from cockpit.actions.maintenance.changed_nodes import ChangedNodeList
 from cockpit.actions.maintenance.evictor import AT_ONCE, EvictionPolicy, Evictor, evict
 from cockpit.actions.maintenance.refusals import BUDGET_CAUSE, refusal_text
 from cockpit.actions.plan import Emit, Plan, kubectl
-from cockpit.analysis.disruption.drain import DrainPlan, plan_drain
+from cockpit.analysis.disruption.drain import DrainPlan, hooks_see_evictions, plan_drain
 from cockpit.analysis.disruption.pod_plan import (
     DrainFlag,
     DrainOptions,
@@ -50,6 +50,10 @@ async def preview(client: Client, node: str, options: DrainOptions) -> DrainPlan
     first = first_answers(cluster, node, options, Budgets(cluster, now)).values()
     going = [planned.pod for planned in first if planned.verdict is Verdict.EVICT]
     refusals, forbidden = await dry_run_evictions(client, cluster, going)
+    if hooks_see_evictions(cluster):  # a hook answers before the budget does, so waiting may not help
+        waiting = [planned.pod for planned in first if planned.verdict is Verdict.WAIT]
+        by_hooks, unasked = await dry_run_evictions(client, cluster, waiting, budgets_too=False)
+        refusals, forbidden = refusals | by_hooks, forbidden or unasked
     plan = await in_thread(lambda: plan_drain(cluster, node, options, now, refusals, forbidden))
     return replace(plan, flags=tuple(client.flags))
 

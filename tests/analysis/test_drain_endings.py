@@ -120,6 +120,20 @@ async def test_a_quota_that_came_later_stalls_the_drain(pair):
     assert len(await pair.pods()) == 1
 
 
+async def test_a_hook_blocks_a_pod_that_would_otherwise_only_wait_for_its_budget(pair):
+    await pair.start(workload("Deployment", "x", APP, pair.spec(), 2), 2)
+    await pair.uncordon()
+    await pair.budget(2, minAvailable=1)
+    second = max(pod.name for pod in await pair.pods())
+    await pair.script.forbid(pair.name, "", "pods/eviction", "CREATE", f"request.name != '{second}'")
+
+    async def blocked():
+        return column(await pair.plan(), "verdict") == ["evict", "blocked"]
+
+    await until(blocked)
+    assert "ValidatingAdmissionPolicy" in (await pair.plan())["pods"][1]["reason"]
+
+
 async def test_an_eviction_fails_a_job_with_no_retries(pair):
     await pair.start(job(pair, backoffLimit=0), 1)
     await pair.uncordon()
