@@ -25,7 +25,7 @@ async def create(lab, name, *images, node="lab-worker"):
 
 
 async def switch(user, typed):
-    user.app.action_operate("switch_workload")
+    user.app.action_operate("switch-workload")
     await user.sees("Which workload")
     await user.types(typed)
     await user.presses("enter")
