@@ -20,8 +20,8 @@ from cockpit.model.autoscaler import (
     AutoscalerStatus,
     Behavior,
     Metric,
-    Policy,
     Rules,
+    ScalingPolicy,
 )
 from cockpit.model.quantity import exact, milli
 from cockpit.model.record import Json
@@ -105,7 +105,9 @@ def _behavior(raw: Json | None) -> Behavior | None:
 
 
 def _rules(raw: Json, defaults: Rules) -> Rules:
-    policies = tuple(Policy(p["type"], p["value"], p["periodSeconds"]) for p in raw.get("policies") or [])
+    policies = tuple(
+        ScalingPolicy(p["type"], p["value"], p["periodSeconds"]) for p in raw.get("policies") or []
+    )
     window, tolerance = raw.get("stabilizationWindowSeconds"), raw.get("tolerance")
     return Rules(
         policies=policies or defaults.policies,

@@ -59,7 +59,7 @@ class Metric:
 
 
 @record
-class Policy:
+class ScalingPolicy:
     unit: str  # Pods or Percent
     value: int
     period: int
@@ -67,7 +67,7 @@ class Policy:
 
 @record
 class Rules:
-    policies: tuple[Policy, ...]
+    policies: tuple[ScalingPolicy, ...]
     select: str = "Max"
     window: float | None = None
     tolerance: float | None = None
@@ -75,8 +75,8 @@ class Rules:
 
 @record
 class Behavior:
-    up: Rules = Rules((Policy("Pods", 4, 15), Policy("Percent", 100, 15)), window=0)
-    down: Rules = Rules((Policy("Percent", 100, 15),))
+    up: Rules = Rules((ScalingPolicy("Pods", 4, 15), ScalingPolicy("Percent", 100, 15)), window=0)
+    down: Rules = Rules((ScalingPolicy("Percent", 100, 15),))
 
 
 @record

@@ -8,7 +8,7 @@ import pytest
 from cockpit.decode.by_kind import DECODERS
 from cockpit.kinds import KINDS
 from cockpit.kube.paths import path
-from cockpit.model.autoscaler import Behavior, Metric, Policy, Rules
+from cockpit.model.autoscaler import Behavior, Metric, Rules, ScalingPolicy
 from cockpit.model.workload import Ref, Workload
 from tests.analysis.scripted import each
 from tests.support import connection_to
@@ -33,7 +33,7 @@ def test_omitted_replicas_are_one(spec, replicas):
 
 def test_a_partial_behavior_is_filled_in():
     behavior = decoded(HPA, **TARGET, behavior={"scaleDown": {"stabilizationWindowSeconds": 60}}).behavior
-    assert behavior == Behavior(down=Rules((Policy("Percent", 100, 15),), window=60))
+    assert behavior == Behavior(down=Rules((ScalingPolicy("Percent", 100, 15),), window=60))
 
 
 @pytest.mark.parametrize(

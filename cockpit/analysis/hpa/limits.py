@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 
-from cockpit.model.autoscaler import Autoscaler, ControllerSettings, Policy, Rules
+from cockpit.model.autoscaler import Autoscaler, ControllerSettings, Rules, ScalingPolicy
 from cockpit.model.record import record
 from cockpit.model.scaling import HpaMemory, TimedCount
 from cockpit.model.text import count, span
@@ -68,7 +68,7 @@ def limit(
             f"so it goes no higher than {stabilized}"
         )
 
-    def start(policy: Policy) -> int:
+    def start(policy: ScalingPolicy) -> int:
         def moved(log: tuple[TimedCount, ...]) -> int:
             return sum(r.replicas for r in log if age(r, now, settings.sync_period, memory) < policy.period)
 
@@ -103,13 +103,13 @@ def minimum_step(minimum: int) -> str:
     return f"Minimum: minReplicas raises it to {minimum}"
 
 
-def _paced(rules: Rules, sign: int, current: int, start: Callable[[Policy], int]) -> tuple[int, str]:
+def _paced(rules: Rules, sign: int, current: int, start: Callable[[ScalingPolicy], int]) -> tuple[int, str]:
     """Returns the furthest count that the policies allow in one direction, and the reason in words."""
     direction = "scaleUp" if sign > 0 else "scaleDown"
     if rules.select == "Disabled":
         return current, f"{direction} is disabled"
 
-    def reach(policy: Policy) -> int:
+    def reach(policy: ScalingPolicy) -> int:
         if policy.unit == "Pods":
             return start(policy) + sign * policy.value
         scaled = start(policy) * (1 + sign * policy.value / 100)

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cockpit.decode.autoscalers import _approximate
-from cockpit.model.autoscaler import Behavior, Metric, Policy, Rules, Sample
+from cockpit.model.autoscaler import Behavior, Metric, Rules, Sample, ScalingPolicy
 from cockpit.model.pod import Container, PodSpec
 from cockpit.model.scaling import TimedCount
 from cockpit.model.workload import Condition
@@ -66,7 +66,7 @@ def test_floats_round_as_the_controllers_do():
     assert decided(inputs([14] * 25)).recommendation == 8
     assert decided(inputs([290] * 7, metric=replace(CPU, target=70))).recommendation == 30
     assert "= 7.0000000000000009, rounded up to 8" in decided(inputs([14] * 25)).reason
-    paced = Behavior(Rules((Policy("Percent", 10, 15),)), Rules((Policy("Percent", 80, 15),)))
+    paced = Behavior(Rules((ScalingPolicy("Percent", 10, 15),)), Rules((ScalingPolicy("Percent", 80, 15),)))
     assert decided(inputs([100] * 50, behavior=paced)).replicas == 56
     assert decided(inputs([1] * 10, behavior=paced)).replicas == 1
     assert _approximate("350m") == 350 * 1e-3 != 0.35
@@ -121,7 +121,7 @@ def test_an_old_spike_pushes_only_without_behavior():
 
 
 def test_a_policy_counts_earlier_rescales_until_its_period_ends():
-    base = inputs([200] * 4, behavior=Behavior(up=Rules((Policy("Pods", 2, 60),))))
+    base = inputs([200] * 4, behavior=Behavior(up=Rules((ScalingPolicy("Pods", 2, 60),))))
     assert decided(base, added=(TimedCount(NOW - 45, 2),)).replicas == 4
     assert decided(base, added=(TimedCount(NOW - 60, 2),)).replicas == 6
 
@@ -129,7 +129,9 @@ def test_a_policy_counts_earlier_rescales_until_its_period_ends():
 usages = st.integers(0, 600)
 states = st.sampled_from([{}, STARTING, {"phase": "Pending"}, {"phase": "Failed"}, {"deletion": NOW}])
 pods = st.lists(st.tuples(st.none() | usages, states), max_size=12)
-policies = st.builds(Policy, st.sampled_from(["Pods", "Percent"]), st.integers(1, 200), st.integers(1, 120))
+policies = st.builds(
+    ScalingPolicy, st.sampled_from(["Pods", "Percent"]), st.integers(1, 200), st.integers(1, 120)
+)
 rules = st.builds(
     Rules,
     st.lists(policies, min_size=1, max_size=3).map(tuple),

@@ -8,12 +8,14 @@ from cockpit.analysis.hpa.decision import decide
 from cockpit.analysis.hpa.forecast import forecast
 from cockpit.analysis.hpa.limits import remember
 from cockpit.analysis.hpa.projection import projection
-from cockpit.model.autoscaler import Behavior, Policy, Rules
+from cockpit.model.autoscaler import Behavior, Rules, ScalingPolicy
 from cockpit.model.scaling import HpaMemory, TimedCount
 from cockpit.present.words.forecast import forecast_answer
 from tests.analysis.hpa.build import CPU, NOW, inputs, with_reading
 
-SLOW = Behavior(Rules((Policy("Pods", 2, 30),), window=20), Rules((Policy("Percent", 30, 60),), window=45))
+SLOW = Behavior(
+    Rules((ScalingPolicy("Pods", 2, 30),), window=20), Rules((ScalingPolicy("Percent", 30, 60),), window=45)
+)
 
 
 def remembering(replicas):

@@ -8,7 +8,7 @@ from cockpit.analysis.hpa.forecast import cold_memory, forecast
 from cockpit.analysis.hpa.tracker import HpaTracker
 from cockpit.analysis.hpa.whatif import Changes, with_changes
 from cockpit.decode.autoscalers import autoscaler
-from cockpit.model.autoscaler import Behavior, Policy, Rules
+from cockpit.model.autoscaler import Behavior, Rules, ScalingPolicy
 from cockpit.model.workload import Condition
 from cockpit.present.words.forecast import forecast_headline
 from tests.analysis.hpa.build import NOW, QUEUE, decided, inputs, status, with_reading
@@ -68,7 +68,7 @@ def test_a_what_if_of_the_spec_is_an_edit_and_one_of_the_load_is_not():
 @pytest.mark.parametrize("edit_seen_alone", [True, False])
 def test_an_edit_leaves_the_ticks_where_they_were_and_uses_up_the_policy(edit_seen_alone):
     def seen(current, high, reported, *generations):
-        slow = Behavior(up=Rules((Policy("Pods", 2, 15),), window=0))
+        slow = Behavior(up=Rules((ScalingPolicy("Pods", 2, 15),), window=0))
         return at_generation(
             inputs([400] * 2, current, 1, high, behavior=slow, minor=37, status=reported), *generations
         )
