@@ -41,7 +41,7 @@ def read_files(names: Sequence[str], namespace: str | None) -> SavedCluster:
     inputs = [each for name in names for each in _inputs(name)]
     if sum(file.stat().st_size for file, _ in inputs if file.is_file()) > MOST_BYTES:
         raise BadInput(f"the files are larger than the limit of {MOST_BYTES // MIB} MiB")
-    reading = _Reading(namespace)
+    reading = _Collector(namespace)
     for name in names:
         before = reading.count
         reading.seen.clear()
@@ -110,7 +110,7 @@ def _files_below(root: str) -> Iterator[str]:
                 yield os.path.join(folder, name)
 
 
-class _Reading:
+class _Collector:
     def __init__(self, namespace: str | None) -> None:
         self.saved, self.count, self._namespace = SavedCluster(), 0, namespace
         self.manifests: dict[Key, Json] = {}  # those that change a cluster that was read before them
