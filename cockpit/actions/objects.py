@@ -6,11 +6,13 @@ Labels, commands and errors are recorded, so they never quote a body: it can hol
 import re
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from cockpit.actions.plan import Emit, Plan, kubectl
 from cockpit.kube.client import Client
 from cockpit.kube.discovery import locate, object_path
 from cockpit.kube.paths import RESOURCES
+from cockpit.kube.retry import retry
 from cockpit.model.action import Action, Verb
 from cockpit.model.errors import ApiError, BadInput, unknown
 from cockpit.model.record import Json
@@ -89,16 +91,10 @@ def apply(client: Client, namespace: str, manifests: Sequence[Json], created: Ca
     async def write() -> None:
         for ref, manifest in zip(refs, manifests, strict=True):
             url = await object_path(client, ref)
-            if await client.find(url) is None:
+            if await retry(partial(client.find, url)) is None:
                 created(ref)  # told first, so that it is removed even if we are stopped in mid-request
-            await client.patch(
-                url,
-                manifest,
-                "apply",
-                force="true",
-                fieldManager="cockpit-scenario",
-                fieldValidation="Strict",
-            )
+            options = {"force": "true", "fieldManager": "cockpit-scenario", "fieldValidation": "Strict"}
+            await retry(partial(client.patch, url, manifest, "apply", **options))
 
     return _plan(
         client, Verb.APPLY, refs, ["apply", "--server-side", "--force-conflicts", "-f", "FILE"], write

@@ -13,6 +13,7 @@ from cockpit.engine.connection import Connection
 from cockpit.engine.traffic import lab_vantage, require_probe_pod_access
 from cockpit.kube.client import Client
 from cockpit.kube.paths import path
+from cockpit.kube.writes import delete_object
 from cockpit.model.errors import CockpitError
 from cockpit.model.probing import Outcome, Result, VantagePoint
 from cockpit.model.record import Json
@@ -61,7 +62,7 @@ async def remove_probe_pods(client: Client, options: WindowOptions, window_id: s
     """Deletes the probe Pods that a killed run of this window has left behind."""
     for namespace in {service.partition("/")[0] for service in options.services[:1]}:
         for name in await client.names(path("Pod", namespace), labelSelector=f"{WINDOW_NOTE}={window_id}"):
-            await client.delete(path("Pod", namespace, name))
+            await delete_object(client, path("Pod", namespace, name), {})
 
 
 class ServiceProbes:

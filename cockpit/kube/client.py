@@ -137,9 +137,6 @@ class Client:
     async def create(self, path: str, body: Json, **params: Any) -> Json:
         return await self._write("POST", path, body, "application/json", params)
 
-    async def put(self, path: str, body: Json, **params: Any) -> Json:
-        return await self._write("PUT", path, body, "application/json", params)
-
     async def patch(self, path: str, body: object, style: str = "merge", **params: Any) -> Json:
         return await self._write(
             "PATCH", path, body, _PATCH_TYPES[style], {"fieldManager": "cockpit", **params}
