@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+from unittest.mock import patch
 
 import pytest
 
@@ -12,11 +13,13 @@ from cockpit.kube.paths import path
 from cockpit.model.errors import Refused
 from cockpit.model.objects import HOSTNAME
 from cockpit.present.documents import drain_document
+from cockpit.system.tasks import together
 from tests.analysis.scripted import Script, each, pod_spec, start_scripted_lab, workload
-from tests.support import connection_to, until
+from tests.support import LONGEST_WAIT, connection_to, until
 
 APP = {"app": "x"}
 WHEN = "DuringSchedulingIgnoredDuringExecution"
+CUT_SHORT = 7200  # See Pair.run_out_of_time.
 
 
 @pytest.fixture(scope="module")
@@ -80,6 +83,24 @@ class Pair:
     async def run(self):
         return await self.connection.perform(self.planned, lambda _: None)
 
+    async def run_out_of_time(self, is_held):
+        """Runs a drain planned with CUT_SHORT, whose time is up a few seconds after `is_held` has come true.
+
+        In those seconds a wrong drain would go on. A fixed limit might end before a busy machine got so far.
+        """
+        limits, timeout = {}, asyncio.timeout
+
+        def noted(seconds):
+            limits[seconds] = timeout(seconds)
+            return limits[seconds]
+
+        async def cut_short():
+            await until(is_held)
+            limits[CUT_SHORT].reschedule(asyncio.get_running_loop().time() + 3)
+
+        with patch("asyncio.timeout", noted):
+            await together([self.run(), cut_short()])
+
 
 @pytest.fixture
 async def pair(lab):
@@ -110,13 +131,17 @@ async def test_a_quota_that_came_later_stalls_the_drain(pair):
         return (await pair.client.get(quota))["status"].get("used")
 
     await until(in_force)
-    plan = await pair.plan(timeout=3)
+    plan = await pair.plan(timeout=CUT_SHORT)
     assert (column(plan, "verdict"), plan["fits"]) == (["evict", "blocked"], False)
     assert plan["pods"][1]["fix"].startswith(
         "first let new Pods be created (quota memory counts requests.memory"
     )
+
+    async def one_has_left():
+        return len(await pair.pods()) == 1
+
     with pytest.raises(Refused, match="1 Pod did not leave"):
-        await pair.run()
+        await pair.run_out_of_time(one_has_left)
     assert len(await pair.pods()) == 1
 
 
@@ -137,7 +162,7 @@ async def test_a_hook_blocks_a_pod_that_would_otherwise_only_wait_for_its_budget
 async def test_an_eviction_fails_a_job_with_no_retries(pair):
     await pair.start(job(pair, backoffLimit=0), 1)
     await pair.uncordon()
-    plan = await pair.plan(timeout=20)
+    plan = await pair.plan(timeout=LONGEST_WAIT)
     assert (plan["verdict"], plan["fits"]) == ("outage", False)
     await pair.run()
 
@@ -151,7 +176,7 @@ async def test_an_eviction_fails_a_job_with_no_retries(pair):
 async def test_a_budget_on_a_jobs_pod_opens_when_the_job_ends(pair):
     await pair.start(job(pair), 1)
     await pair.budget(1, maxUnavailable=0)
-    assert column(await pair.plan(timeout=20), "verdict") == ["wait"]
+    assert column(await pair.plan(timeout=LONGEST_WAIT), "verdict") == ["wait"]
     (pod,) = await pair.pods()
     assert await pair.script.evict(pod) == 429
     await pair.script.report(pair.name, pod.name, "finished")
@@ -161,7 +186,7 @@ async def test_a_budget_on_a_jobs_pod_opens_when_the_job_ends(pair):
 async def test_a_pod_that_lands_back_on_the_node_is_not_called_drained(pair):
     spec = pod_spec(nodeSelector={"kubernetes.io/hostname": pair.first}, tolerations=[{"operator": "Exists"}])
     await pair.start(workload("ReplicaSet", "x", APP, spec), 1)
-    assert "may land back" in column(await pair.plan(timeout=20), "fit")[0]
+    assert "may land back" in column(await pair.plan(timeout=LONGEST_WAIT), "fit")[0]
     with pytest.raises(Refused, match="is not empty"):
         await pair.run()
 
@@ -171,7 +196,7 @@ async def test_a_finished_pod_that_a_finalizer_holds_is_named_and_not_waited_for
         pair.name, "done", {}, pod_spec(nodeName=pair.first), "finished", finalizers=["example.com/hold"]
     )
     await pair.client.delete(path("Pod", pair.name, "done"))
-    assert "finalizer example.com/hold" in column(await pair.plan(timeout=20), "reason")[0]
+    assert "finalizer example.com/hold" in column(await pair.plan(timeout=LONGEST_WAIT), "reason")[0]
     assert "finalizer example.com/hold" in await pair.run()
 
 
@@ -267,7 +292,7 @@ async def drained_layout(pair):
 
 async def test_with_no_order_one_replacement_crowds_out_another(pair):
     await crowd(pair)
-    plan = await pair.plan(timeout=60)
+    plan = await pair.plan(timeout=LONGEST_WAIT)
     assert (plan["fits"], column(plan, "fits"), plan["evicted_first"]) == (None, [None, True], [])
     assert column(plan, "fix") == [f"add --ordered, so that {pair.name}/x-0 is evicted first", ""]
     assert await drained_layout(pair) == ["", "b"]
@@ -275,7 +300,7 @@ async def test_with_no_order_one_replacement_crowds_out_another(pair):
 
 async def test_an_order_keeps_room_for_the_pod_that_would_be_crowded_out(pair):
     await crowd(pair)
-    plan = await pair.plan(ordered=True, timeout=60)
+    plan = await pair.plan(ordered=True, timeout=LONGEST_WAIT)
     assert (plan["fits"], plan["evicted_first"]) == (True, [f"{pair.name}/x-0"])
     assert "does not hold for kubectl drain" in plan["headline"]
     assert pair.planned.command.startswith("cockpit drain") and "--ordered" in pair.planned.command
@@ -284,7 +309,7 @@ async def test_an_order_keeps_room_for_the_pod_that_would_be_crowded_out(pair):
 
 async def test_an_ordered_drain_evicts_no_more_while_the_first_replacement_has_no_node(pair):
     await crowd(pair)
-    await pair.plan(ordered=True, timeout=4)
+    await pair.plan(ordered=True, timeout=CUT_SHORT)
     await pair.script.cordon(pair.second)
 
     async def x_stops():
@@ -293,13 +318,13 @@ async def test_an_ordered_drain_evicts_no_more_while_the_first_replacement_has_n
         return evicted
 
     with pytest.raises(Refused, match=r"go on once .*/x-0 has left and its replacement has a node"):
-        await asyncio.gather(pair.run(), until(x_stops))
+        await pair.run_out_of_time(x_stops)
     assert [pod.active for pod in await pair.pods() if pod.labels["app"] == "y"] == [True]
 
 
 async def test_a_budgets_next_turn_can_take_the_room_of_a_pod_that_is_slow_to_stop(pair):
     await crowd(pair, replicas=2)
     await pair.budget(2, "y", maxUnavailable=1)
-    plan = await pair.plan(timeout=60)
+    plan = await pair.plan(timeout=LONGEST_WAIT)
     assert await drained_layout(pair) == ["", "b", "b"]
     assert (plan["fits"], column(plan, "fits")) == (None, [None, True, True])

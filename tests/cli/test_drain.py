@@ -17,7 +17,7 @@ from cockpit.kube.paths import path
 from cockpit.model.errors import Refused
 from cockpit.model.workload import Ref
 from tests.analysis.scripted import Script, pod_spec, workload
-from tests.support import cockpit, connection_to, kubectl, until
+from tests.support import LONGEST_WAIT, cockpit, connection_to, kubectl, until
 
 NODE, PDB = "lab-worker", "PodDisruptionBudget"
 CONTROL_PLANE = {"key": "node-role.kubernetes.io/control-plane", "operator": "Exists"}
@@ -152,8 +152,13 @@ async def test_a_blocked_drain_times_out_and_an_unblocked_one_ends(connection, c
     assert (checked.code, "budget-never-allows" in checked.out) == (1, True)
     assert await cordoned(connection) == []
 
-    ran = await command("drain", NODE, "--yes", "--timeout", "2s", "-o", "json")
-    assert (ran.code, ran.json["ok"]) == (1, False)
+    async def refused_in_time():
+        """On a busy machine the time can be up before the first refusal has been explained."""
+        ran = await command("drain", NODE, "--yes", "--timeout", "2s", "-o", "json")
+        assert (ran.code, ran.json["ok"]) == (1, False)
+        return "is blocked" in ran.json["outcome"] and ran
+
+    ran = await until(refused_in_time)
     assert "is blocked. Budget web can spare no Pod: it needs 2 healthy and has 2" in ran.json["outcome"]
     assert f"uncordon {NODE}" in ran.err
     assert await cordoned(connection) == [debt.node for debt in await connection.still_changed()] == [NODE]
@@ -169,7 +174,7 @@ async def test_a_blocked_drain_times_out_and_an_unblocked_one_ends(connection, c
     )
     await until(lambda: "waiting" in states)
     await client.patch(path(PDB, "shop", "web"), {"spec": {"minAvailable": 1}})
-    assert "drained of 1 Pod" in await asyncio.wait_for(running, 60)
+    assert "drained of 1 Pod" in await asyncio.wait_for(running, LONGEST_WAIT)
     assert list(dict.fromkeys(states)) == ["evicting", "waiting", "terminating", "gone"]
     assert await client.find(path("Pod", "shop", victim.name)) is None
 
@@ -191,7 +196,7 @@ async def test_overlapping_budgets_fail_at_once_and_the_pod_is_not_deleted(lab, 
     await kubectl(lab, "-n", space, "wait", "--for=condition=Ready", "pod/held")
     plan = await drain(client, connection.changed_nodes, NODE, DrainOptions(force=True, timeout=0))
     with pytest.raises(Refused, match=r"overlap/held could not be evicted.*first and second"):
-        await asyncio.wait_for(connection.perform(plan, lambda _: None), 60)
+        await asyncio.wait_for(connection.perform(plan, lambda _: None), LONGEST_WAIT)
     assert [pod.active for pod in await read(client, "Pod", space)] == [True]
 
     assert [debt.node for debt in await connection.still_changed()] == [NODE]

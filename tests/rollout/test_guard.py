@@ -118,7 +118,7 @@ async def test_a_retried_release_is_judged_as_it_stands_and_is_not_undone(space)
         ref = await serving(space, name)
         await space.kubectl("set", "image", ref, f"app={image}")
         flags = ("--guard", "--yes", "--bake", "1", "--rate", "100", "-o", "json")
-        ran = await space.cockpit("set-image", str(ref), image, *flags, timeout=200)
+        ran = await space.cockpit("set-image", str(ref), image, *flags)
         found, is_bad = ran.json["guard"], verdict != "kept"
         assert (found["verdict"], found["cause"], ran.code) == (verdict, cause, int(is_bad)), ran
         assert (f"cockpit undo deploy/{name}" in found["reason"]) == is_bad
