@@ -6,13 +6,16 @@ from itertools import count, product
 
 import pytest
 
+from cockpit.actions.maintenance.gate import Gate
 from cockpit.actions.maintenance.ledger import Ledger
 from cockpit.actions.maintenance.store import WindowStore
+from cockpit.analysis.window.obstacles import StepRefused, UncheckedJob
 from cockpit.kube.client import Client
 from cockpit.kube.paths import path
 from cockpit.model.errors import Refused
 from cockpit.model.window import Ending, Phase, Work
 from tests.analysis.scripted import pod_spec, start_scripted_lab
+from tests.support import LONGEST_WAIT
 from tests.window.stage import options, stage_on
 from tests.window.towns import apart, autoscaler, budget, deployment, settled
 
@@ -151,10 +154,23 @@ async def test_a_window_on_another_machine_keeps_this_one_out(stage):
     await stage.client.delete(path("Lease", "kube-system", "cockpit-window"))
 
 
-async def test_a_change_for_the_worse_stops_it_before_the_next_node(stage):
+def time_out_only_at(monkeypatch, obstacle_kind):
+    """Keeps a test's short timeout from ending the ordinary waits before the one that the test is about."""
+    give_up_if_due = Gate.give_up_if_due
+
+    def patient(gate, state, found, waited):
+        if waited > LONGEST_WAIT or any(isinstance(each, obstacle_kind) for each in found):
+            give_up_if_due(gate, state, found, waited)
+
+    monkeypatch.setattr(Gate, "give_up_if_due", patient)
+
+
+async def test_a_change_for_the_worse_stops_it_before_the_next_node(stage, monkeypatch):
     async def tighten(_):
         await stage.script.apply(SPACE, budget("pair", maxUnavailable=0))
+        await settled(stage, SPACE)
 
+    time_out_only_at(monkeypatch, StepRefused)
     stage.work_is_done = tighten
     window = await begin(stage, chosen=options(3, fix=True))
     assert window.ending is Ending.STOPPED and "changed for the worse" in window.problem
@@ -266,6 +282,7 @@ async def test_what_comes_between_the_check_and_the_cordon_is_not_harmed(stage, 
         await cordon(ledger, node)
 
     monkeypatch.setattr(Ledger, "cordon", late)
+    time_out_only_at(monkeypatch, UncheckedJob)
     assert (
         "someone has just changed Deployment cut/api"
         in (await begin(stage, host, options(8, fix=True))).problem
