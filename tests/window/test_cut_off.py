@@ -9,7 +9,6 @@ import pytest
 from cockpit.actions.maintenance.gate import Gate
 from cockpit.actions.maintenance.ledger import Ledger
 from cockpit.actions.maintenance.store import WindowStore
-from cockpit.analysis.window.obstacles import StepRefused, UncheckedJob
 from cockpit.kube.client import Client
 from cockpit.kube.paths import path
 from cockpit.model.errors import Refused
@@ -154,12 +153,12 @@ async def test_a_window_on_another_machine_keeps_this_one_out(stage):
     await stage.client.delete(path("Lease", "kube-system", "cockpit-window"))
 
 
-def time_out_only_at(monkeypatch, obstacle_kind):
+def time_out_only_at(monkeypatch, words):
     """Keeps a test's short timeout from ending the ordinary waits before the one that the test is about."""
     give_up_if_due = Gate.give_up_if_due
 
     def patient(gate, state, found, waited):
-        if waited > LONGEST_WAIT or any(isinstance(each, obstacle_kind) for each in found):
+        if waited > LONGEST_WAIT or any(words in reason for reason in state.reasons):
             give_up_if_due(gate, state, found, waited)
 
     monkeypatch.setattr(Gate, "give_up_if_due", patient)
@@ -170,7 +169,7 @@ async def test_a_change_for_the_worse_stops_it_before_the_next_node(stage, monke
         await stage.script.apply(SPACE, budget("pair", maxUnavailable=0))
         await settled(stage, SPACE)
 
-    time_out_only_at(monkeypatch, StepRefused)
+    time_out_only_at(monkeypatch, "cannot leave")
     stage.work_is_done = tighten
     window = await begin(stage, chosen=options(3, fix=True))
     assert window.ending is Ending.STOPPED and "changed for the worse" in window.problem
@@ -282,7 +281,7 @@ async def test_what_comes_between_the_check_and_the_cordon_is_not_harmed(stage, 
         await cordon(ledger, node)
 
     monkeypatch.setattr(Ledger, "cordon", late)
-    time_out_only_at(monkeypatch, UncheckedJob)
+    time_out_only_at(monkeypatch, "came after the check")
     assert (
         "someone has just changed Deployment cut/api"
         in (await begin(stage, host, options(8, fix=True))).problem
