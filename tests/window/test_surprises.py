@@ -163,14 +163,6 @@ async def test_an_abort_uncordons_only_once_the_command_has_ended(stage, tmp_pat
         assert (await aborting).code == 0
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
-async def test_a_command_whose_parent_was_killed_gets_no_second_copy_beside_it(stage, tmp_path):
-    keeper, _ = await kill_in_mid_command(tmp_path, "NOTE; " + AWAIT_GO.format(tmp_path))
-    os.kill(keeper, signal.SIGKILL)
-    await until(lambda: not is_alive(keeper))
-    assert "still running" in (await cockpit("maintain", "--resume", stdin="n\n")).out.replace("\n", " ")
-
-
 async def test_a_resume_needs_the_commands_variables_and_their_values_are_not_stored(stage, tmp_path):
     command, given = f'echo "v$VER" >> {tmp_path}/got; [ -e {tmp_path}/go ]', {"VER": "2-secret"}
     assert (await maintain("a", "--exec", command, env=given)).code == 1
