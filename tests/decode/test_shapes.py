@@ -112,8 +112,8 @@ def drawn(given, chance, asked, path=()):
     if choices := inspect.isfunction(given) and inspect.getclosurevars(given).nonlocals.get("choices"):
         return str(chance.choice(choices))
     # A plain dict stands for a map such as the labels, of which every key is kept.
-    numbers = [chance.choice((0, 1)), chance.choice((True, False)), "2025-03-01T12:00:00Z", {"cpu": "1"}]
-    for value in (chance.choice(["True", "None", chance.choice(WORDS)]), *numbers):
+    others = [chance.choice((0, 1)), chance.choice((True, False)), "2025-03-01T12:00:00Z", {"cpu": "1"}]
+    for value in (chance.choice(["True", "None", chance.choice(WORDS)]), "web", "", *others):
         with suppress(shape.Misfit):
             given(value)
             return value
