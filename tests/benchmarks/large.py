@@ -6,7 +6,6 @@ other numbers of nodes as arguments, such as 5000.
 
 import asyncio
 import json
-import os
 import random
 import subprocess
 import sys
@@ -30,6 +29,13 @@ COMMANDS = {
     "overview": ["overview"],
     "maintain": ["maintain", "-l", "pool=all", "--dry-run"],
 }
+# A child's peak of memory starts at its parent's size, so a small process stands between us and the command.
+METER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[2:], stdout=open(sys.argv[1], "w"))
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+"""
 LOST_NODE = {"key": UNREACHABLE.key, "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 300}
 
 
@@ -122,11 +128,10 @@ def api_of(objects):
 
 def cost_of(words, folder):
     """Returns the seconds of CPU, the MiB of memory at the peak, and the command's answer."""
-    with (folder / "answer").open("w+") as answer:
-        process = subprocess.Popen([sys.executable, "-m", "cockpit", *words, "-o", "json"], stdout=answer)
-        _, _, usage = os.wait4(process.pid, 0)
-        answer.seek(0)
-        return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, json.load(answer)
+    command = [sys.executable, "-m", "cockpit", *words, "-o", "json"]
+    printed = subprocess.check_output([sys.executable, "-c", METER, str(folder / "answer"), *command])
+    cpu, kib = map(float, printed.split())
+    return cpu, kib / 1024, json.loads((folder / "answer").read_text())
 
 
 async def measure(nodes, folder):
