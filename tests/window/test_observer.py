@@ -121,3 +121,10 @@ def test_lost_requests_are_judged_by_the_guards_test(turns, ok):
     document = report(losses=losses)
     assert document["ok"] == ok == (f"lost {outcomes['refused']} of" not in document["headline"])
     assert report(("shop/*",), losses=losses)["ok"]
+
+
+def test_the_headline_says_what_could_not_be_watched():
+    silent = ServiceLoss("shop/svc/web", Counts({}), {}, {}, WEB)
+    assert "unknown whether shop/svc/web lost requests" in report(losses=(silent,))["headline"]
+    assert "unknown whether a workload went down" in report(went_stale=True)["headline"]
+    assert "unknown" not in report()["headline"]

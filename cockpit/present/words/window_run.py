@@ -107,6 +107,16 @@ def harm_text(window: Window) -> str:
     return f"There was harm that you had not agreed to: {'; '.join(clauses)}." if clauses else ""
 
 
+def _unseen_text(window: Window) -> str:
+    """Names what the window was asked to watch and could not, so that "complete" does not vouch for it."""
+    texts = []
+    if unprobed := [str(loss.service) for loss in window.losses if not loss.counts.requests]:
+        texts.append(f"It is unknown whether {listing(unprobed)} lost requests, as the prober counted none.")
+    if window.went_stale:
+        texts.append("It is unknown whether a workload went down while the API server was out of reach.")
+    return " ".join(texts)
+
+
 def headline(window: Window, now: float) -> str:
     done, nodes = len(window.steps) - len(window.unfinished), len(window.steps)
     progress = f"{done:,} of {count(nodes, 'node')} {plural(done, 'is', 'are')} done"
@@ -117,7 +127,7 @@ def headline(window: Window, now: float) -> str:
         case Ending.DONE if harm:
             text = f"{harm} The window went through {count(nodes, 'node')} in {took}."
         case Ending.DONE:
-            text = f"The window is complete: {count(nodes, 'node')} in {took}."
+            text = f"The window is complete: {count(nodes, 'node')} in {took}. {_unseen_text(window)}"
         case Ending.ABORTED:
             text = f"The window was aborted, and its changes were put back. {progress}. {harm}"
         case Ending.STOPPED:
