@@ -12,7 +12,8 @@ demo: .venv/app  ## open the cockpit on the built-in cluster
 	@$(BIN)/cockpit lab
 
 test: .venv/dev
-	$(BIN)/pytest $(PARALLEL) --durations 15
+	$(BIN)/pytest $(PARALLEL) --durations 15 -m 'not alone'
+	$(BIN)/pytest -rs -m alone tests/analysis/hpa
 
 quick: lint  ## lint, and every test that needs no cluster
 	$(BIN)/pytest -q -m 'not cluster' -n $(WORKERS) --dist worksteal

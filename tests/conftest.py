@@ -16,7 +16,8 @@ SLOWEST_FILES = (
     "tests/drill/test_running.py",
     "tests/cli/test_window.py",
     "tests/rollout/test_guard.py",
-    "tests/analysis/hpa/test_controller.py",
+    "tests/analysis/test_replacements.py",
+    "tests/window/test_oracle.py",
 )
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import shlex
+import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import partial
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     from cockpit.analysis.rollout_forecast.result import Room
 
 _FRESH_SECONDS = 20
+_READ_AGAIN_SECONDS = 2
 _ANSWER_SECONDS = 30
 _FORECAST_SECONDS = 5
 
@@ -128,18 +130,13 @@ class LiveEngine(LocalEngine):
 
     async def catch_up(self, timeout: float = _ANSWER_SECONDS) -> None:
         """Waits until the watch shows the workload as it is now, so that no write is judged by old data."""
-        written = await retry(partial(read_workload, self._client, self.snapshot.target))
-
-        def shown(snapshot: Snapshot) -> bool:
-            seen = snapshot.objects.workload
-            if written is None or seen is None:
-                return written is seen
-            if seen.generation:
-                return seen.uid == written.uid and seen.generation >= written.generation
-            return seen.uid == written.uid and seen.replicas == written.replicas  # a /scale has no generation
-
-        if not await self.until(shown, timeout):
-            raise Unreachable(f"the change was made, but the watch has not shown it after {span(timeout)}")
+        deadline = time.monotonic() + timeout
+        # It is read again each time, since the watch may have passed what an earlier read found.
+        while time.monotonic() < deadline:
+            written = await retry(partial(read_workload, self._client, self.snapshot.target))
+            if await self.until(partial(_shows, written), min(timeout, _READ_AGAIN_SECONDS)):
+                return
+        raise Unreachable(f"the change was made, but the watch has not shown it after {span(timeout)}")
 
     async def plan(self, verb: Verb, subject: Ref | str, /, **values: object) -> Plan:
         """Plans an operation, and adds its forecast if it has one and that is quick."""
@@ -225,3 +222,12 @@ class LiveEngine(LocalEngine):
             self.restart_failure = Unreachable(f"{node} could not be started again: {error}")
             self.emit(events.Noted(str(self.restart_failure)))
         self._restarts.pop(node, None)
+
+
+def _shows(written: Workload | None, snapshot: Snapshot) -> bool:
+    seen = snapshot.objects.workload
+    if written is None or seen is None:
+        return written is seen
+    if seen.generation:
+        return seen.uid == written.uid and seen.generation >= written.generation
+    return seen.uid == written.uid and seen.replicas == written.replicas  # a /scale has no generation

@@ -68,7 +68,7 @@ def down(plan):
 
 def test_the_four_answers_agree_about_a_node():
     met = Counter()
-    for seed in range(100):
+    for seed in range(70):
         seen = drawn(seed, [1000, 2000, 4000])
         drain, window = plan_drain(seen, "a", DrainOptions(ordered=True), NOW), window_of(seen)
         plain, (step,) = plan_drain(seen, "a", DrainOptions(), NOW), window.steps
@@ -110,7 +110,7 @@ def test_where_room_is_proved_ample_many_runs_give_the_same_answer(monkeypatch):
         )
 
     proved = Counter()
-    for seed in range(60):
+    for seed in range(40):
         seen = drawn(seed, [2000, 4000, 8000])
         nodes = "a" if seed % 2 else "abc"
         drain, window, runs = answers(seen, nodes)

@@ -88,8 +88,7 @@ async def test_a_signal_restores_nodes_and_removes_the_namespace(lab, tmp_path, 
     await asyncio.wait_for(process.communicate(), LONGEST_WAIT)
     assert process.returncode == 128 + number
     assert await node_states(lab) == {"Ready"}
-    left = {file.name for file in (lab.kubeconfig.parent / "changed-nodes").iterdir()}
-    assert left <= {"window.lock"}  # an earlier lesson's window leaves its empty lock file
+    assert list(lab.kubeconfig.parent.glob("*/lab-worker*.json")) == []
     namespaces = (await kubectl(lab, "get", "namespaces")).out.splitlines()
     assert not [line for line in namespaces if line.startswith("cockpit-cut") and "Active" in line]
 

@@ -25,8 +25,8 @@ async def create(lab, name, *images, node="lab-worker"):
 
 
 async def switch(user, typed):
-    user.app.action_operate("switch-workload")
-    await user.sees("Which workload")
+    # Unlike a key, a call is not queued behind a dialog that is still closing.
+    await until(lambda: "Which workload" in user.screen or user.app.action_operate("switch-workload"))
     await user.types(typed)
     await user.presses("enter")
 

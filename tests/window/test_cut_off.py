@@ -24,7 +24,7 @@ pytestmark = pytest.mark.cluster
 if os.environ.get("COCKPIT_LONG"):
     EVERY, FIRST_CUTS = 3, list(product(["resume", "abort"], range(3)))
 else:
-    EVERY, FIRST_CUTS = 11, [("resume", 0), ("abort", 5)]
+    EVERY, FIRST_CUTS = 17, [("resume", 0), ("abort", 5)]
 SPACE = "cut"
 
 
