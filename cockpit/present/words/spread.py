@@ -50,7 +50,7 @@ def _skew_answer(skew: Skew, labels: Mapping[str, str], scope: str) -> str:
     fullest, emptiest = max(counts, key=counts.__getitem__), min(counts, key=counts.__getitem__)
     if len(counts) == 1:
         domain = labels.get(fullest, fullest)
-        return f"All the Pods are {where} {domain}, the only {domain_word(rule.key)} that counts"
+        return f"Only {domain} counts for the spread, and it has {count(counts[fullest], 'Pod')}{scope}"
     if not skew.skew:
         return f"Even{scope}: {count(skew.floor, 'Pod')} {where} each of {_domains(skew)}"
     more = count(skew.skew, "more Pod")

@@ -119,7 +119,7 @@ def _unseen_text(window: Window) -> str:
 
 def headline(window: Window, now: float) -> str:
     done, nodes = len(window.steps) - len(window.unfinished), len(window.steps)
-    progress = f"{done:,} of {count(nodes, 'node')} {plural(done, 'is', 'are')} done"
+    progress = f"{done:,} of {count(nodes, 'node')} {plural(done if nodes > 1 else 1, 'is', 'are')} done"
     took, harm = span((window.ended or now) - window.began), harm_text(window)
     match window.ending:
         case None:
