@@ -168,6 +168,9 @@ async def test_by_keyboard_a_window_is_planned_fixed_run_stopped_and_aborted(lab
         await terminal.shows("Waiting for your work on lab-worker ", "y my work on it is done")
         terminal.type("y")
         await terminal.shows("1 of 2 nodes is done", r"lab-worker2 +● evict")
+        await kubectl(
+            lab, "wait", "node/lab-worker2", "--for=jsonpath={.spec.unschedulable}=true", "--timeout=2m"
+        )
         terminal.type("x")
         await terminal.shows("The window has stopped", "lab-worker2 is cordoned")
         terminal.type("m")
