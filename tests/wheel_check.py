@@ -1,6 +1,7 @@
 """Installs the wheel elsewhere, opens `cockpit lab` in a pseudo-terminal, and leaves it in three ways."""
 
 import asyncio
+import signal
 import subprocess
 import sys
 import tempfile
@@ -23,6 +24,9 @@ async def open_and_leave(program, folder, way):
 
 
 def main():
+    for number in (signal.SIGHUP, signal.SIGINT):  # Under nohup or `&`, the cockpit would ignore them.
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
     with tempfile.TemporaryDirectory() as folder:
         subprocess.run([sys.executable, "-m", "build", "--wheel", "--outdir", folder], check=True)
         subprocess.run([sys.executable, "-m", "venv", f"{folder}/env"], check=True)

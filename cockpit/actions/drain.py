@@ -13,6 +13,7 @@ from cockpit.actions.maintenance.evictor import AT_ONCE, EvictionPolicy, Evictor
 from cockpit.actions.maintenance.refusals import BUDGET_CAUSE, refusal_text
 from cockpit.actions.plan import Emit, Plan, kubectl
 from cockpit.analysis.disruption.drain import DrainPlan, hooks_see_evictions, plan_drain
+from cockpit.analysis.disruption.operators import refusal_passes
 from cockpit.analysis.disruption.pod_plan import (
     DrainFlag,
     DrainOptions,
@@ -39,6 +40,7 @@ from cockpit.present.words.access import unread_text
 from cockpit.present.words.drain import reason_clauses
 from cockpit.present.words.drain_progress import came_back_text, drained_text, not_drained_text
 from cockpit.sources.drain import read_for_drain
+from cockpit.sources.outage_names import require_known_outages
 from cockpit.sources.reader import Selection, read_cluster
 from cockpit.system.tasks import in_thread, together
 
@@ -47,6 +49,7 @@ async def preview(client: Client, node: str, options: DrainOptions) -> DrainPlan
     """Returns the plan, checked against the server's own dry run. It changes nothing."""
     await read_node(client, node)
     cluster, now = await read_for_drain(client, node), time.time() + client.clock_offset
+    await require_known_outages(client, cluster, options.allowed_outages)
     first = first_answers(cluster, node, options, Budgets(cluster, now)).values()
     going = [planned.pod for planned in first if planned.verdict is Verdict.EVICT]
     refusals, forbidden = await dry_run_evictions(client, cluster, going)
@@ -80,7 +83,7 @@ async def dry_run_evictions(
                 pass
             elif error.code not in (404, 409) and "NamespaceTerminating" not in error.causes:
                 passing = error.code in BUSY and "PodDisruptionBudget" not in cluster.unread
-                refusals[pod.uid] = EvictionRefusal(refusal_text(error), passing)
+                refusals[pod.uid] = EvictionRefusal(refusal_text(error), refusal_passes(str(error), passing))
 
     await together(map(check, pods))
     return refusals, forbidden

@@ -6,6 +6,7 @@ from dataclasses import replace
 from enum import Enum, auto
 
 from cockpit.analysis.budget import needed
+from cockpit.analysis.disruption.operators import Operator
 from cockpit.analysis.owners import Landing, NewPod, on_node_that_is_down, replaced_only_once_gone
 from cockpit.analysis.rollout import trouble
 from cockpit.model.cluster import Cluster
@@ -34,7 +35,22 @@ class Basis(Enum):
     BUDGET_STALE = auto()
     BUDGET_ALLOWS = auto()
     BUDGET_SPENT = auto()
-    LAST_READY_POD = auto()  # no rule of Kubernetes: a maintenance window holds it back
+    # The rest are no rules of Kubernetes: a maintenance window holds the Pod back.
+    LAST_READY_POD = auto()
+    NEEDED_FOR_MAJORITY = auto()
+    LAST_ENDPOINT = auto()
+    PRIMARY_GOES_LAST = auto()
+    PACE = auto()
+    RUNS_ONCE = auto()
+
+
+HELD_BY_WINDOW = (
+    Basis.LAST_READY_POD,
+    Basis.NEEDED_FOR_MAJORITY,
+    Basis.LAST_ENDPOINT,
+    Basis.PRIMARY_GOES_LAST,
+    Basis.PACE,
+)
 
 
 @record
@@ -50,10 +66,13 @@ class Outlook:
     awaits_start: bool = False  # of a Pod that was not Ready before anything was evicted
     pod_is_broken: bool = False
     settled: Budget | None = None  # as it ends up, less the unreplaced
+    keeper: Operator | None = None  # The budget opens only if this operator opens it.
 
     @property
     def certain(self) -> bool:
-        return not (self.depends_on or self.contested or self.job_must_end or self.awaits_start)
+        return not (
+            self.depends_on or self.contested or self.job_must_end or self.awaits_start or self.keeper
+        )
 
 
 class Budgets:

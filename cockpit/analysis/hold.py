@@ -2,6 +2,7 @@
 
 from enum import Enum, auto
 
+from cockpit.analysis.disruption.operators import Operator, keeper_of
 from cockpit.analysis.eviction import Budgets
 from cockpit.analysis.rollout import Stuck, trouble
 from cockpit.model.cluster import Cluster
@@ -21,6 +22,7 @@ class Lacks(Enum):
     MORE_PODS = auto()  # all that exist are Ready, or will be
     SYNC = auto()
     END_OF_JOB = auto()
+    OPERATOR = auto()
 
 
 @record
@@ -28,10 +30,11 @@ class Hold:
     budget: Budget
     lacks: Lacks
     troubled: Stuck | None = None
+    keeper: Operator | None = None
 
     @property
     def opens(self) -> bool:
-        return self.lacks in (Lacks.COUNT, Lacks.READY_POD, Lacks.END_OF_JOB)
+        return self.lacks in (Lacks.COUNT, Lacks.READY_POD, Lacks.END_OF_JOB, Lacks.OPERATOR)
 
 
 class Holds:
@@ -50,6 +53,8 @@ class Holds:
         if not budget.failure and self._budgets.outlook(pod, ()).opens:
             behind = budget.stale or budget.healthy > budget.needed
             return Hold(budget, Lacks.COUNT if behind else Lacks.READY_POD)
+        if keeper := keeper_of(budget, pod):
+            return Hold(budget, Lacks.OPERATOR, keeper=keeper)
         if of_job:
             return Hold(budget, Lacks.END_OF_JOB)
         if budget.failure:

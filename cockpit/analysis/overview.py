@@ -2,7 +2,7 @@
 
 from enum import Enum, auto
 
-from cockpit.analysis.disruption.harm import is_serving
+from cockpit.analysis.disruption.serving import is_serving
 from cockpit.analysis.rollout import Stuck, past_deadline, trouble
 from cockpit.kinds import is_revision, kind_of
 from cockpit.model.autoscaler import Autoscaler

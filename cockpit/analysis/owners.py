@@ -5,6 +5,7 @@ from dataclasses import field, replace
 from enum import Enum, auto
 
 from cockpit.analysis.admission import Refusal, Rule, refusal, with_defaults
+from cockpit.analysis.disruption.operators import serves_own_node_only
 from cockpit.analysis.doubts import Cause, Doubt, unread_doubt
 from cockpit.analysis.placement import Obstacles
 from cockpit.kinds import kind_of
@@ -74,6 +75,8 @@ def replacement(cluster: Cluster, pod: Pod) -> NewPod:
     """`cluster` must be without the evicted Pods. A replacement that is made is returned as Pending."""
     maker = maker_of(cluster, pod)
     if pod.owner is None or (maker and not maker.makes_pods):
+        return NewPod(pod, Landing.NO_OWNER)
+    if maker is None and serves_own_node_only(pod):  # Its operator makes another only on the same node.
         return NewPod(pod, Landing.NO_OWNER)
     if replaced_only_once_gone(pod) and on_node_that_is_down(cluster, pod):
         return NewPod(pod, Landing.AWAITS_NODE)

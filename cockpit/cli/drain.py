@@ -40,7 +40,7 @@ async def run(args: argparse.Namespace) -> int:
         raise BadInput("files cannot be drained, so -f goes with --dry-run")
     output = Output(args)
     async with live_engine(args) as engine:
-        plan = await operation.plan_for_node(args, engine)
+        plan = await operation.plan_for_node(args, engine, allowed_outages=tuple(args.allow_outage))
         assert plan.drain
         if not args.dry_run:
             return await _drain(args, engine, plan, output)

@@ -103,9 +103,9 @@ def node_name(args: argparse.Namespace) -> str:
     return str(args.subject).removeprefix("node/")
 
 
-async def plan_for_node(args: argparse.Namespace, engine: LiveEngine) -> Plan:
+async def plan_for_node(args: argparse.Namespace, engine: LiveEngine, **more: object) -> Plan:
     operation = _chosen(args)
-    return await engine.plan(operation.verb, node_name(args), **_given(args, operation))
+    return await engine.plan(operation.verb, node_name(args), **_given(args, operation), **more)
 
 
 async def plan_for_workload(args: argparse.Namespace, engine: LiveEngine, **more: object) -> tuple[Ref, Plan]:

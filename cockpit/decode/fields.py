@@ -57,8 +57,17 @@ def condition_records(raw: Json) -> dict[str, Condition]:
 def controller(metadata: Json) -> Owner | None:
     for owner in metadata.get("ownerReferences") or []:
         if owner.get("controller"):
-            return Owner(clean(owner["kind"]), clean(owner["name"]), owner["uid"], clean(owner["apiVersion"]))
+            return _owner(owner)
     return None
+
+
+def any_owner(metadata: Json) -> Owner | None:
+    """Returns the controller, or else the first owner."""
+    return controller(metadata) or next(map(_owner, metadata.get("ownerReferences") or []), None)
+
+
+def _owner(raw: Json) -> Owner:
+    return Owner(clean(raw["kind"]), clean(raw["name"]), raw["uid"], clean(raw["apiVersion"]))
 
 
 def selector(raw: Json | None) -> Selector | None:

@@ -1,9 +1,11 @@
 """Decodes nodes, budgets, Services and the other objects around a workload."""
 
+import re
 from functools import lru_cache
 
 from cockpit.decode.fields import (
     amounts,
+    any_owner,
     conditions,
     keep_mark,
     namespace_of,
@@ -16,6 +18,8 @@ from cockpit.model.pod import Taint
 from cockpit.model.record import Json
 from cockpit.model.selector import Selector
 from cockpit.model.text import clean
+
+_METRICS_PORT = re.compile("metrics|prometheus|exporter")
 
 
 def node(raw: Json) -> Node:
@@ -53,6 +57,7 @@ def budget(raw: Json) -> Budget:
         allowed=status.get("disruptionsAllowed", 0),
         stale=status.get("observedGeneration", 0) < (metadata.get("generation") or 1),
         failure=clean(condition.get("message") or "SyncFailed") if failed else "",
+        owner=any_owner(metadata),
     )
 
 
@@ -68,7 +73,15 @@ def service(raw: Json) -> Service:
             if (port.get("protocol") or "TCP") == "TCP"
         ),
         headless=spec.get("clusterIP") == "None",
+        load_balancer=spec.get("type") == "LoadBalancer",
+        metrics_only=_is_only_for_metrics(raw["metadata"]["name"], spec.get("ports") or []),
     )
+
+
+def _is_only_for_metrics(name: str, ports: list[Json]) -> bool:
+    if len(ports) == 1 and name.endswith(("-metrics", "-exporter")):
+        return True
+    return bool(ports) and all(_METRICS_PORT.search(port.get("name") or "") for port in ports)
 
 
 @lru_cache(maxsize=256)  # a slice of 100 is sent whole for each one that changes

@@ -150,6 +150,7 @@ def pod_spec(raw: Json) -> PodSpec:
         preempts=raw.get("preemptionPolicy") != "Never",
         runtime_class=clean(raw.get("runtimeClassName")),
         pod_limits=amounts((raw.get("resources") or {}).get("limits")),
+        never_restarts=raw.get("restartPolicy") in ("Never", "OnFailure"),
     )
 
 

@@ -82,6 +82,7 @@ def workload(key: str, raw: Json) -> Workload:
         max_unavailable=unavailable,
         window_note=window_note(metadata),
         expiry=expiry(metadata),
+        min_ready_seconds=spec.get("minReadySeconds") or 0,
     )
 
 

@@ -35,7 +35,7 @@ from cockpit.present.words.window import refusal_text
 from cockpit.sources.live_cluster import LiveCluster
 from cockpit.system.tasks import background, together
 
-_WATCHED = ("Namespace", "Node", "Pod", "PodDisruptionBudget", *KINDS)
+_WATCHED = ("Namespace", "Node", "Pod", "PodDisruptionBudget", "Service", "HorizontalPodAutoscaler", *KINDS)
 _LAST_READ_SECONDS = 5
 
 
@@ -89,7 +89,7 @@ class Maintenance:
         if self._connection.copy and options.command:  # the copy's nodes have the real ones' names
             options = replace(options, work=Work.NOTHING, command="")
         nodes = [node.name for node in await choose_nodes(self._client, names, selector)]
-        cluster, plan = await checking.preview(self._client, nodes, options.rules, may_reorder=not names)
+        cluster, plan = await checking.preview(self._client, nodes, options, may_reorder=not names)
         return Proposal(plan, options, {node.name: node.uid for node in cluster.nodes})
 
     async def require_startable(self, proposal: Proposal) -> None:

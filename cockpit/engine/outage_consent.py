@@ -27,5 +27,5 @@ def require_outages_allowed(plan: DrainPlan, allowed: Sequence[str]) -> None:
     A blocked drain still evicts the other Pods, so this does not depend on the plan's verdict.
     """
     rules = WindowRules(allowed_outages=tuple(allowed))
-    if unallowed := [down.workload for down in plan.down if not rules.allows_outage(down.workload)]:
+    if unallowed := [down.name_to_allow for down in plan.down if not down.is_allowed_by(rules)]:
         raise OutageNotAllowed(plan.node, unallowed)

@@ -1,10 +1,13 @@
-"""Records what each workload goes through over time: its fewest Ready Pods, and how long it was down."""
+"""Records what each workload and Service goes through: its fewest Ready Pods, and how long it was down."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-from cockpit.analysis.disruption.harm import is_serving, members, serving_workload
+from cockpit.analysis.disruption.harm import is_relied_on
+from cockpit.analysis.disruption.majority import quorum_of, voting_group
+from cockpit.analysis.disruption.services import client_services, role_labels
+from cockpit.analysis.disruption.serving import is_serving, members, peer_group
 from cockpit.kinds import kind_of
 from cockpit.model.availability import Availability
 from cockpit.model.cluster import Cluster
@@ -19,8 +22,8 @@ _ENDING_BY_ITSELF = ("Completed", "NotReady")  # kubectl shows these once a cont
 class Observer:
     """Call `see_cluster` for each burst of changes, and `see_pod` for each change of a Pod in between.
 
-    A workload is followed from the first time that it has a Ready Pod, so one that was down from the start
-    is not held against anyone.
+    A workload or Service is followed from the first time that it has a Ready Pod, so one that was down from
+    the start is not held against anyone.
     """
 
     def __init__(self, tell: Callable[[Availability], None], earlier: Iterable[Availability] = ()) -> None:
@@ -28,59 +31,100 @@ class Observer:
         self._tell = tell
         self._records = {each.workload: each for each in earlier}
         self._cluster: Cluster | None = None
-        self._serving: dict[Ref, set[str]] = {}  # These are the UIDs of each workload's Ready Pods.
+        self._serving: dict[Ref, set[str]] = {}  # These are the UIDs of the Ready Pods of each.
+        self._counted_for: dict[str, list[Ref]] = {}  # This is the same, by UID.
         self._down_since: dict[Ref, float] = {}  # The time before this is in `down_seconds` already.
+        self._minority_since: dict[Ref, float] = {}
         self._switched_off: set[Ref] = set()  # These were deleted or scaled to zero.
 
     def see_pod(self, pod: Pod, deleted: bool, now: float) -> None:
         """Catches an outage that is over before the next look at the whole cluster."""
-        workload = serving_workload(pod)
-        if self._cluster is None or workload is None or workload not in self._records:
+        if self._cluster is None:
             return
-        serving = self._serving.setdefault(workload, set())
-        if not deleted and is_serving(self._cluster, pod):
-            serving.add(pod.uid)
-        else:
-            serving.discard(pod.uid)
-        self._count(workload, now)
+        before = self._counted_for.pop(pod.uid, [])
+        after = [] if deleted else [ref for ref in _served_by(self._cluster, pod) if ref in self._records]
+        for ref in before:
+            self._serving[ref].discard(pod.uid)
+        self._note_serving(pod, after)
+        for ref in dict.fromkeys([*before, *after]):
+            self._count(ref, now)
 
     def see_cluster(self, cluster: Cluster, now: float, is_last: bool = False) -> None:
-        self._cluster, self._serving = cluster, defaultdict(set)
+        self._cluster, self._serving, self._counted_for = cluster, defaultdict(set), {}
+        examples: dict[Ref, Pod] = {}
         for pod in cluster.pods:
-            if is_serving(cluster, pod) and (workload := serving_workload(pod)):
-                self._serving[workload].add(pod.uid)
-        for workload in dict.fromkeys([*self._records, *self._serving]):
-            self._count(workload, now)
-        for workload, since in list(self._down_since.items()):
-            if not _should_serve(cluster, workload):
-                del self._down_since[workload]
-                self._switched_off.add(workload)
-                self._keep(replace(self._records[workload], is_down=False))
+            self._note_serving(pod, served := _served_by(cluster, pod))
+            examples |= dict.fromkeys(served, pod)
+        for ref in dict.fromkeys([*self._records, *self._serving]):
+            self._count(ref, now)
+            if ref in examples:
+                self._describe(cluster, ref, examples[ref])
+        for ref, since in list(self._down_since.items()):
+            if not _should_serve(cluster, self._records[ref]):
+                del self._down_since[ref]
+                self._minority_since.pop(ref, None)
+                self._switched_off.add(ref)
+                self._keep(replace(self._records[ref], is_down=False, majority=0))
             elif is_last or now - since >= _WATCH_LAG_SECONDS:
-                self._add_down_time(workload, now - since)
-                self._down_since[workload] = now
+                self._add_down_time(ref, now - since)
+                self._down_since[ref] = now
+        for ref, since in list(self._minority_since.items()):
+            if is_last or now - since >= _WATCH_LAG_SECONDS:
+                self._add_minority_time(ref, now - since)
+                self._minority_since[ref] = now
 
-    def _count(self, workload: Ref, now: float) -> None:
-        ready = len(self._serving.get(workload, ()))
+    def _note_serving(self, pod: Pod, served: list[Ref]) -> None:
+        self._counted_for[pod.uid] = served
+        for ref in served:
+            self._serving[ref].add(pod.uid)
+
+    def _describe(self, cluster: Cluster, ref: Ref, pod: Pod) -> None:
+        """Notes what a Service leads to, and how many members a set needs."""
+        known = self._records[ref]
+        if known.is_service:
+            service = next(each for each in client_services(cluster, pod) if each.name == ref.name)
+            selects_role = known.selects_role or bool(role_labels(cluster, service, pod))
+            self._keep(replace(known, behind=peer_group(pod), selects_role=selects_role))
+        elif voting_group(pod) == ref:
+            quorum = quorum_of(cluster, pod)
+            needed = quorum.needed if quorum else 0
+            if needed <= known.ready:  # A set that is still growing has lost nothing.
+                self._minority_since.pop(ref, None)
+                self._keep(replace(known, majority=needed))
+
+    def _count(self, ref: Ref, now: float) -> None:
+        ready = len(self._serving.get(ref, ()))
+        if ref in self._records:
+            self._count_majority(ref, ready, now)
         if ready == 0:
-            if workload not in self._switched_off:
-                self._down_since.setdefault(workload, now)
-            self._keep(replace(self._records[workload], ready=0))
+            if ref not in self._switched_off:
+                self._down_since.setdefault(ref, now)
+            self._keep(replace(self._records[ref], ready=0))
             return
-        self._switched_off.discard(workload)
-        if workload in self._down_since:
-            self._add_down_time(workload, now - self._down_since.pop(workload))
-        known = self._records.get(workload)
+        self._switched_off.discard(ref)
+        if ref in self._down_since:
+            self._add_down_time(ref, now - self._down_since.pop(ref))
+        known = self._records.get(ref)
         if known is None:
-            self._keep(Availability(workload, ready, ready, ready))
+            self._keep(Availability(ref, ready, ready, ready))
         elif known.ready != ready:
             self._keep(
                 replace(known, ready=ready, is_down=False, fewest_ready=min(known.fewest_ready, ready))
             )
 
-    def _add_down_time(self, workload: Ref, seconds: float) -> None:
-        known = self._records[workload]
+    def _count_majority(self, ref: Ref, ready: int, now: float) -> None:
+        if ready < self._records[ref].majority:
+            self._minority_since.setdefault(ref, now)
+        elif ref in self._minority_since:
+            self._add_minority_time(ref, now - self._minority_since.pop(ref))
+
+    def _add_down_time(self, ref: Ref, seconds: float) -> None:
+        known = self._records[ref]
         self._keep(replace(known, fewest_ready=0, is_down=True, down_seconds=known.down_seconds + seconds))
+
+    def _add_minority_time(self, ref: Ref, seconds: float) -> None:
+        known = self._records[ref]
+        self._keep(replace(known, majority_lost=True, minority_seconds=known.minority_seconds + seconds))
 
     def _keep(self, changed: Availability) -> None:
         if self._records.get(changed.workload) != changed:
@@ -88,11 +132,25 @@ class Observer:
             self._tell(changed)
 
 
-def _should_serve(cluster: Cluster, ref: Ref) -> bool:
-    """False if the workload has been deleted or scaled to zero, or its Pods have done their work."""
+def _served_by(cluster: Cluster, pod: Pod) -> list[Ref]:
+    """Returns the workload and the Services that the Pod is serving now."""
+    group = peer_group(pod) if is_serving(cluster, pod) else None
+    if group is None or not is_relied_on(cluster, pod):
+        return []
+    services = (Ref("Service", each.namespace, each.name, "v1") for each in client_services(cluster, pod))
+    return list(dict.fromkeys([group, voting_group(pod) or group, *services]))
+
+
+def _should_serve(cluster: Cluster, seen: Availability) -> bool:
+    """False if it has been deleted or scaled to zero, or its Pods have done their work."""
+    ref = seen.workload
     namespace = cluster.namespaces.get(ref.namespace)
     if namespace and namespace.deletion:
         return False
+    if seen.behind:
+        if not any((each.namespace, each.name) == (ref.namespace, ref.name) for each in cluster.services):
+            return False
+        ref = seen.behind
     if workload := cluster.workload(ref):
         return workload.replicas > 0
     if kind_of(ref).has_template and ref.kind_key not in cluster.unread:

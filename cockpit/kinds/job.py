@@ -6,6 +6,7 @@ from cockpit.kinds.base import WorkloadKind
 from cockpit.model.makers import FailureAction, JobRules, PodMaker
 from cockpit.model.record import Json
 from cockpit.model.shape import flag, integer, one_of, text, whole
+from cockpit.model.text import clean
 
 _ENDINGS = ("Complete", "Failed", "FailureTarget", "SuccessCriteriaMet")
 _KUBELET_CONDITIONS = ("Ready", "ContainersReady", "Initialized", "PodScheduled", "PodReadyToStartContainers")
@@ -55,11 +56,17 @@ class Job(WorkloadKind):
             backoff_limit=limit,
             backoff_limit_per_index=per_index,
             on_eviction=_actions_on_eviction((spec.get("podFailurePolicy") or {}).get("rules") or []),
+            cron_job=cron_job_of(raw),
         )
         queue_is_empty = spec.get("completions") is None and status.get("succeeded")
         if job_is_over(raw) or queue_is_empty or spec.get("suspend"):
             return replace(plain, job=rules, makes_pods=False)
         return replace(plain, job=rules)
+
+
+def cron_job_of(raw: Json) -> str:
+    owners = raw["metadata"].get("ownerReferences") or []
+    return next((clean(owner["name"]) for owner in owners if owner["kind"] == "CronJob"), "")
 
 
 def job_is_over(raw: Json) -> bool:

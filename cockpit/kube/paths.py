@@ -14,6 +14,7 @@ _GROUPS = {
     "apis/storage.k8s.io/v1": "CSINode",
     "apis/admissionregistration.k8s.io/v1": "MutatingWebhookConfiguration ValidatingWebhookConfiguration",
     "apis/apps/v1": "ControllerRevision",
+    "apis/batch/v1": "CronJob",
     "apis/autoscaling/v2": "HorizontalPodAutoscaler",
     "apis/policy/v1": "PodDisruptionBudget",
     "apis/discovery.k8s.io/v1": "EndpointSlice",

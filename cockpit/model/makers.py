@@ -21,6 +21,7 @@ class JobRules:
     backoff_limit: int = 6
     backoff_limit_per_index: int | None = None
     on_eviction: tuple[FailureAction, ...] = (FailureAction.COUNT,)  # several where the exit code decides
+    cron_job: str = ""  # This is the name of the CronJob that made the Job.
 
 
 class DryRun(Enum):

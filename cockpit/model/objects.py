@@ -2,7 +2,7 @@
 
 from dataclasses import field
 
-from cockpit.model.pod import Amounts, Taint
+from cockpit.model.pod import Amounts, Owner, Taint
 from cockpit.model.record import record
 from cockpit.model.selector import Labels, Selector
 
@@ -55,6 +55,7 @@ class Budget:
     allowed: int = 0
     stale: bool = False
     failure: str = ""
+    owner: Owner | None = None  # An operator need not mark itself as the controller.
 
 
 @record
@@ -71,6 +72,8 @@ class Service:
     selector: Selector | None = None
     ports: tuple[ServicePort, ...] = ()
     headless: bool = False
+    load_balancer: bool = False
+    metrics_only: bool = False  # Only a monitoring system reads it, so it has no clients to serve.
 
 
 @record

@@ -132,6 +132,7 @@ class PodSpec(_WeaklyReferable):
     preempts: bool = True
     runtime_class: str = ""
     pod_limits: Amounts = field(default_factory=dict)
+    never_restarts: bool = False  # The kubelet does not restart a container that has succeeded.
 
     @property
     def apps(self) -> tuple[Container, ...]:

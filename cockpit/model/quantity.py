@@ -106,3 +106,7 @@ def deadline(text: str) -> float:
 def share(value: int | str, total: int) -> int:
     """Resolves a field that is a count or a percentage of `total`. A percentage is rounded up."""
     return math.ceil(int(value.rstrip("%")) * total / 100) if isinstance(value, str) else value
+
+
+def share_rounded_down(value: int | str, total: int) -> int:
+    return int(value.rstrip("%")) * total // 100 if isinstance(value, str) else value

@@ -83,6 +83,7 @@ class Touched:
     may_wait: int = 0  # replacements that need not be Ready before the node is back
     fewest_ready: int = 0
     ready: int = 0  # when last counted
+    primary_services: tuple[str, ...] = ()  # These Services reach its primary, which this step moves.
 
     def counted(self, seen: Availability) -> "Touched":
         # To have no Ready Pod counts only once the observer has found that the workload should have one.
@@ -103,6 +104,7 @@ class Awaited(StrEnum):
     DAEMON_SETS = "DaemonSets"
     PENDING_PODS = "Pending Pods"
     NEW_NODE = "new node"
+    OPERATOR_HEALTH = "operator health"
 
 
 @record
@@ -206,6 +208,7 @@ class Window:
     problem: str = ""  # why it stopped
     crowded: tuple[Crowded, ...] = ()
     workloads: tuple[Availability, ...] = ()  # These are all that have served, whether they moved or not.
+    services: tuple[Availability, ...] = ()  # These are all that have had an endpoint.
     went_stale: bool = False  # For a time the API server was out of reach, so nothing was observed.
     rules: WindowRules | None = None  # Early recordings lack them.
     max_loss: float = DEFAULT_MAX_LOSS
@@ -219,13 +222,15 @@ class Window:
         return any(each.is_cordon and each.target.name == node for each in self.altered)
 
     def updated(self, change: "Window") -> "Window":
-        """Applies a change, which holds only the steps and the workloads that differ."""
-        steps, workloads = self.steps, self.workloads
+        """Applies a change, which holds only the steps, the workloads and the Services that differ."""
+        steps = self.steps
         if change.steps:
             steps = tuple({step.node: step for step in (*steps, *change.steps)}.values())
-        if change.workloads:
-            workloads = tuple({each.workload: each for each in (*workloads, *change.workloads)}.values())
-        return replace(change, steps=steps, workloads=workloads)
+        workloads, services = (
+            _merged(self.workloads, change.workloads),
+            _merged(self.services, change.services),
+        )
+        return replace(change, steps=steps, workloads=workloads, services=services)
 
     @property
     def awaits_operator(self) -> bool:
@@ -238,3 +243,7 @@ class Window:
     @property
     def under_way(self) -> list[NodeStep]:
         return [step for step in self.unfinished if step.phase is not Phase.NOT_STARTED]
+
+
+def _merged(known: tuple[Availability, ...], news: tuple[Availability, ...]) -> tuple[Availability, ...]:
+    return tuple({each.workload: each for each in (*known, *news)}.values()) if news else known

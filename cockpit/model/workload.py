@@ -146,6 +146,7 @@ class Workload:
     window_note: str = ""  # what a maintenance window wrote when it changed the replicas
     max_unavailable: int | str | None = None
     expiry: Expiry | None = None
+    min_ready_seconds: int = 0
 
     @property
     def kind_key(self) -> str:

@@ -67,7 +67,7 @@ def workload_lines(plan: DrainPlan, width: int, query: str = "") -> list[Text]:
     found = group_lines(_groups(plan), _reason, width, query)
     if query:
         return found
-    cautions = notes((f"{text}." for text in words.gap_texts(plan) + words.autoscaler_texts(plan)), width)
+    cautions = notes((f"{text}." for text in words.gap_texts(plan) + words.caution_texts(plan)), width)
     if not (found or plan.blind_spots):
         found = [Text("No Pod is on this node.")]
     return [*cautions, Text(), *found] if cautions and found else cautions or found

@@ -18,6 +18,7 @@ from cockpit.present.words.replacements import refusal_text
 from cockpit.present.words.window import paths
 
 _JOB_FALLS: dict[Fall | None, str] = {
+    Fall.WORK_IS_LOST: "loses its work",
     Fall.JOB_FAILS: "fails for good",
     Fall.JOB_MAY_FAIL: "may fail for good",
 }

@@ -10,6 +10,7 @@ from cockpit.model.window import WindowOptions
 from cockpit.present.documents import Document, drain_document
 from cockpit.present.layout import ACCENT, BAD, FAINT, GOOD, WARN, heading, line, notes, wrapped
 from cockpit.present.plans import field_lines
+from cockpit.present.words import pace
 from cockpit.present.words import window as words
 
 MARKS = {
@@ -33,6 +34,8 @@ def window_plan_lines(
     if options:
         lines += field_lines("Work", words.work_text(options), width)
         lines += field_lines("Limit", words.limit_text(options), width)
+    if plan.may_start:
+        lines += field_lines("Time", " ".join([pace.duration_text(plan), *pace.pace_texts(plan)]), width)
     if options and options.services:
         probing = f"{listing(options.services, None)}, each {options.probe_rate:g} times a second"
         lines += field_lines("Probe", probing, width)
@@ -66,6 +69,7 @@ def _step_lines(plan: WindowPlan, step: StepPlan, number: str, name_width: int, 
     add([words.down_text(plan, step, down) for down in step.down if not down.allowed], "✗", BAD)
     add([words.down_text(plan, step, down) for down in step.down if down.allowed], "!", WARN)
     add(words.doubt_texts(step), "?", WARN)
+    add(words.allowance_texts(step), "·", "")
     add([words.first_text(step), *words.pending_texts(step), words.restarted_jobs_text(step)], "·", "")
     if step.surges:
         add([f"An extra replica goes first, of {words.paths(s.workload.ref for s in step.surges)}."], "+", "")
@@ -92,6 +96,7 @@ def window_plan_document(plan: WindowPlan) -> Document:
             "down": [down.workload.path for down in step.down_on(node)],
             "pending": [ref.path for ref in step.pending_on(node)],
             "fixes": [s.workload.ref.path for s in step.surges],
+            "estimated_seconds": round(plan.seconds_of(step)),
             "reasons": words.reason_texts(plan, step, node),
         }
         for group, step in enumerate(plan.steps, 1)
@@ -108,6 +113,11 @@ def window_plan_document(plan: WindowPlan) -> Document:
         "runs": plan.runs,
         "fixes": [{"workload": ref.path, "change": words.surge_text(s)} for ref, s in plan.surges.items()],
         "steps": steps,
+        "estimated_seconds": round(plan.seconds),
+        "pace": [
+            {"workload": strain.group.path, "turns": turns, "reason": pace.pace_text(plan, strain, turns)}
+            for strain, turns in plan.pace_setters
+        ],
         "warnings": words.cautions(plan),
         "not_checked": words.not_checked(plan),
     }

@@ -16,11 +16,11 @@ SURROUNDINGS = (  # what decides whether a new Pod is admitted, and where its vo
     *("PersistentVolumeClaim", "PersistentVolume", "CSINode"),
     *("Namespace", "ResourceQuota", "LimitRange", "PriorityClass", *HOOK_KINDS),
 )
-_READS = ("Node", "Pod", "PodDisruptionBudget", "HorizontalPodAutoscaler", *SURROUNDINGS)
+_READS = ("Node", "Pod", "PodDisruptionBudget", "HorizontalPodAutoscaler", "Service", *SURROUNDINGS)
 
 
 async def read_for_drain(client: Client, node: str) -> Cluster:
-    return await with_makers(client, await read_cluster(client, Selection(_READS)), [node])
+    return await with_makers(client, await read_cluster(client, Selection((*_READS, "StatefulSet"))), [node])
 
 
 async def read_for_nodes(

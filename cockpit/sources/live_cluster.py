@@ -15,7 +15,7 @@ from cockpit.system.tasks import set_within, together
 
 WITHOUT_PODS = ("Node", *KINDS, "PodDisruptionBudget", "HorizontalPodAutoscaler")
 # Many roles may list these but not watch them. They are then listed again, at least every 30 seconds.
-_LISTS_ARE_ENOUGH = ("Namespace",)
+_LISTS_ARE_ENOUGH = ("Namespace", "Service")
 
 
 def _key(item: Any) -> tuple[str, str]:

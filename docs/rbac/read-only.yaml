@@ -43,7 +43,7 @@ rules:
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations, validatingadmissionpolicies]
     verbs: [list]
   - apiGroups: [batch]
-    resources: [jobs]
+    resources: [jobs, cronjobs]
     verbs: [get, list]
   - apiGroups: [node.k8s.io]
     resources: [runtimeclasses]
@@ -52,6 +52,10 @@ rules:
     resources: [configmaps]
     resourceNames: [cluster-autoscaler-status]
     verbs: [get]
+  # Whether these operators call themselves healthy, which a maintenance window waits for.
+  - apiGroups: [postgresql.cnpg.io, elasticsearch.k8s.elastic.co, kafka.strimzi.io, longhorn.io]
+    resources: [clusters, elasticsearches, kafkas, volumes]
+    verbs: [get, list]
   # A stopped node's heartbeat, restarts of the controller manager, and a maintenance window's lock.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]

@@ -8,10 +8,11 @@ import pytest
 
 from cockpit.analysis.disruption import sampling
 from cockpit.analysis.disruption.drain import plan_drain
-from cockpit.analysis.disruption.harm import Answer, Fall, is_serving, members
+from cockpit.analysis.disruption.harm import FALLS_BY_EVICTION, Answer, Fall
 from cockpit.analysis.disruption.node_loss import node_loss
 from cockpit.analysis.disruption.outage import Outages
 from cockpit.analysis.disruption.pod_plan import DrainOptions
+from cockpit.analysis.disruption.serving import is_serving, members
 from cockpit.analysis.window import plan as window_plan
 from cockpit.analysis.window.step import Setting
 from cockpit.model.makers import JobRules
@@ -94,7 +95,7 @@ def test_the_four_answers_agree_about_a_node():
             elsewhere = any(p.node != "a" and is_serving(seen, p) for p in members(seen, workload))
             assert fall is not Fall.LAST_READY_POD or elsewhere or workload in lost, seed
         at_once = {each.workload for each in node_loss(seen, "a").workloads if each.goes_down}
-        assert at_once == {ref for ref, fall in lost.items() if fall is Fall.LAST_READY_POD}, seed
+        assert at_once == {ref for ref, fall in lost.items() if fall in FALLS_BY_EVICTION}, seed
         met[plain.answer, window.answer] += 1
     assert min(met[answer, answer] for answer in (Answer.OK, Answer.OUTAGE, Answer.BLOCKED)) >= 5
     assert met[Answer.OUTAGE, Answer.OK] >= 1

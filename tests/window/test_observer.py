@@ -95,6 +95,8 @@ def test_an_outage_is_in_the_headline_and_in_ok_unless_it_was_allowed():
             "ready": 2,
             "fewest_ready": 0,
             "down_seconds": 12,
+            "majority_lost": False,
+            "seconds_without_majority": 0,
         }
     ]
     assert report(("shop/web",), workloads=down)["ok"]

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from cockpit.analysis.disruption.harm import Answer, Fall
+from cockpit.analysis.disruption.harm import Answer
 from cockpit.analysis.disruption.pod_plan import EvictionRefusal
 from cockpit.analysis.window.plan import plan_window, safest_order
 from cockpit.analysis.window.step import Setting
@@ -174,7 +174,8 @@ def test_a_pod_that_was_pending_all_along_may_take_the_place_of_its_sibling():
 def test_a_job_uses_up_its_retries_over_the_night():
     job = pod("job-0", "a", owner=Owner("Job", "job", "job", "batch/v1"))
     plan = planned(*NODES, job, maker(job, job=JobRules(backoff_limit=1)))
-    assert steps(plan, "down") == [[], ["shop/job"]] and plan.steps[1].down[0].fall is Fall.JOB_FAILS
+    assert [[each.must_finish for each in step.pods] for step in plan.steps] == [[False], [True]]
+    assert plan.answer is Answer.UNKNOWN and steps(plan, "down") == [[], []]
 
 
 def test_a_replacement_that_never_starts_blocks_the_window():

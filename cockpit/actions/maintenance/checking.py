@@ -7,13 +7,18 @@ from dataclasses import replace
 from cockpit.actions.drain import dry_run_evictions
 from cockpit.analysis.disruption.changes import uncordon
 from cockpit.analysis.disruption.drain import hooks_see_evictions
-from cockpit.analysis.disruption.harm import stays_on_node
+from cockpit.analysis.disruption.harm import is_allowed_to_stop
+from cockpit.analysis.disruption.operator_health import HealthQuestion, health_questions
+from cockpit.analysis.disruption.serving import stays_on_node
 from cockpit.analysis.window.plan import WindowPlan, plan_groups, plan_window, safest_order
 from cockpit.analysis.window.step import Setting
+from cockpit.analysis.window.step_plan import StepPlan
 from cockpit.kube.client import Client
 from cockpit.model.cluster import Cluster
-from cockpit.model.window import WindowRules
+from cockpit.model.window import WindowOptions, WindowRules
 from cockpit.sources.drain import read_for_nodes
+from cockpit.sources.operator_health import unhealthy_operators
+from cockpit.sources.outage_names import require_known_outages
 from cockpit.system.tasks import in_thread
 
 
@@ -30,14 +35,30 @@ async def _setting(
 
 
 async def preview(
-    client: Client, nodes: Sequence[str], rules: WindowRules, may_reorder: bool
+    client: Client, nodes: Sequence[str], options: WindowOptions, may_reorder: bool
 ) -> tuple[Cluster, WindowPlan]:
-    cluster = await read_for_nodes(client, nodes)
+    cluster, rules = await read_for_nodes(client, nodes), options.rules
+    await require_known_outages(client, cluster, rules.allowed_outages)
     if may_reorder:
         nodes = safest_order(cluster, [node for node in cluster.nodes if node.name in nodes])
     setting, in_doubt = await _setting(client, cluster, nodes, rules)
     plan = await in_thread(lambda: plan_window(cluster, nodes, setting, may_reorder, in_doubt))
-    return cluster, replace(plan, flags=tuple(client.flags))
+    steps = await _with_operator_health(client, cluster, plan)
+    return cluster, replace(plan, steps=steps, flags=tuple(client.flags), timeout=options.timeout)
+
+
+async def _with_operator_health(client: Client, cluster: Cluster, plan: WindowPlan) -> tuple[StepPlan, ...]:
+    """Adds each operator that is not known to be healthy to the first step that has one of its Pods."""
+    first_steps: dict[HealthQuestion, StepPlan] = {}
+    for step in plan.steps:
+        pods = (each.pod for each in step.pods if not is_allowed_to_stop(plan.rules, cluster, each.pod))
+        for question in health_questions(cluster, pods):
+            first_steps.setdefault(question, step)
+    answers = await unhealthy_operators(client, cluster, first_steps)
+    return tuple(
+        replace(step, operators_unhealthy=tuple(a for a in answers if first_steps[a.question] is step))
+        for step in plan.steps
+    )
 
 
 async def recheck(

@@ -8,7 +8,8 @@ from dataclasses import replace
 from cockpit.actions.maintenance.refusals import BUDGET_CAUSE, Refusals, refusal_text
 from cockpit.actions.maintenance.replacement_watch import ReplacementWatch
 from cockpit.analysis.disruption.drain import DrainPlan
-from cockpit.analysis.disruption.harm import stays_on_node
+from cockpit.analysis.disruption.operators import mover_in, refusal_passes
+from cockpit.analysis.disruption.serving import stays_on_node
 from cockpit.analysis.eviction import Basis
 from cockpit.decode.pods import pod as decode_pod
 from cockpit.kinds import workload_ref
@@ -26,6 +27,7 @@ from cockpit.present.words.drain_progress import (
     failure_text,
     hold_text,
 )
+from cockpit.present.words.operators import moving_text
 from cockpit.present.words.sentences import sentence
 from cockpit.system.tasks import background, set_within, together
 
@@ -58,7 +60,11 @@ class EvictionPolicy:
         return ""
 
     def note_eviction(self, pod: Pod) -> None:
-        """Is called once the API server has accepted the eviction."""
+        """Is called once the API server has accepted the eviction, or an operator has begun a move."""
+
+    def leaves_in_place(self, pod: Pod) -> bool:
+        """True for a Pod that has finished, and that counts as gone without being evicted."""
+        return False
 
 
 class Evictor:
@@ -86,6 +92,7 @@ class Evictor:
         self._returned = asyncio.Event()
         self._refused: dict[str, ApiError] = {}  # by uid, those that a budget refused at their last try
         self._refusal_came = asyncio.Event()
+        self._moving: set[str] = set()  # An operator is moving the Pods with these UIDs.
 
     @property
     def evictions(self) -> tuple[Eviction, ...]:
@@ -202,7 +209,7 @@ class Evictor:
             except Unreachable as error:
                 self._mark(pod.uid, EvictionState.WAITING, f"the eviction will be tried again: {error}")
             except ApiError as error:
-                self._take_refusal(pod.uid, error)
+                self._take_refusal(pod, error)
             if not self._failed:
                 await set_within(gone, pause)
 
@@ -214,19 +221,30 @@ class Evictor:
             self._mark(pod.uid, EvictionState.GONE)
             return True
         fresh = decode_pod(raw)
+        if self._policy.leaves_in_place(fresh):
+            self._mark(pod.uid, EvictionState.GONE)
+            return True
         if not fresh.terminating:
-            if reason := await self._policy.reason_to_stay(fresh):
+            if pod.uid not in self._moving and (reason := await self._policy.reason_to_stay(fresh)):
                 self._mark(pod.uid, EvictionState.WAITING, reason)
                 return False
             if self._failed:  # This is checked last, because another eviction may have failed while we read.
                 return False
             await evict(self._client, pod)
-            self._policy.note_eviction(pod)
+            if pod.uid not in self._moving:
+                self._policy.note_eviction(pod)
         self._mark_terminating(pod.uid, fresh)
         return True
 
-    def _take_refusal(self, uid: str, error: ApiError) -> None:
-        if error.code not in (404, 409, *BUSY) and "NamespaceTerminating" not in error.causes:
+    def _take_refusal(self, pod: Pod, error: ApiError) -> None:
+        uid = pod.uid
+        passes = error.code in (404, 409, *BUSY) or "NamespaceTerminating" in error.causes
+        if mover := mover_in(str(error)):
+            if uid not in self._moving:
+                self._moving.add(uid)
+                self._policy.note_eviction(pod)
+            self._mark(uid, EvictionState.WAITING, moving_text(mover))
+        elif not refusal_passes(str(error), passes):
             self._failed = True
             budgets = self._planned[uid].budgets if uid in self._planned else ()
             self._mark(uid, EvictionState.FAILED, failure_text(error, budgets))

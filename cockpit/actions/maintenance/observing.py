@@ -17,7 +17,7 @@ class WindowObserver:
     def __init__(self, live: LiveCluster, progress: Progress) -> None:
         self._live, self._progress = live, progress
         self._news: list[Availability] = []
-        self._observer = Observer(self._news.append, progress.window.workloads)
+        self._observer = Observer(self._news.append, (*progress.window.workloads, *progress.window.services))
         live.listeners.append(self._see_change)
         self.look()
 
@@ -37,7 +37,9 @@ class WindowObserver:
         self._news.clear()
         if news:
             self._progress.tell_workloads(news)
-        if any(each.is_down for each in news):  # A kill must not make an outage forgotten.
+        if any(
+            each.is_down or each.ready < each.majority for each in news
+        ):  # A kill must not make an outage forgotten.
             self._progress.save()
         for step in self._progress.window.under_way:
             node = self._live.cluster.node(step.node)

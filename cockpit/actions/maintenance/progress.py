@@ -88,8 +88,10 @@ class Progress:
         self._change(tuple(steps), tuple(latest.values()))
 
     def _change(
-        self, steps: tuple[NodeStep, ...] = (), workloads: tuple[Availability, ...] = (), **fields: Any
+        self, steps: tuple[NodeStep, ...] = (), seen: tuple[Availability, ...] = (), **fields: Any
     ) -> None:
-        change = replace(self.window, steps=steps, workloads=workloads, **fields)
+        workloads = tuple(each for each in seen if not each.is_service)
+        services = tuple(each for each in seen if each.is_service)
+        change = replace(self.window, steps=steps, workloads=workloads, services=services, **fields)
         self._stored = replace(self._stored, window=self.window.updated(change))
         self._emit(WindowChanged(change))

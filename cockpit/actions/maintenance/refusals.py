@@ -63,6 +63,8 @@ class Refusals:
             async with asyncio.timeout(_READ_SECONDS):
                 await together(map(judge, {pod.namespace for pod in pods}))
         for uid, hold in found.items():
+            if hold.keeper:  # Only the plan can tell that an operator has no instance to switch over to.
+                continue
             if hold.opens or self._awaits_new_node(hold):
                 self._closed.pop(uid, None)
             else:

@@ -10,6 +10,7 @@ from cockpit.actions.maintenance.changed_nodes import ChangedNodeList
 from cockpit.actions.maintenance.cluster_gates import (
     ExtraReplicasReady,
     NodesBack,
+    OperatorsHealthy,
     PodsReadyAgain,
     ResidentsBack,
     look_up_node,
@@ -21,8 +22,10 @@ from cockpit.actions.maintenance.observing import WindowObserver
 from cockpit.actions.maintenance.progress import Progress
 from cockpit.actions.maintenance.step_check import StepIsAsAgreed, plan_afresh
 from cockpit.actions.maintenance.work import Attendant, await_earlier_work, do_work
-from cockpit.analysis.disruption.harm import Answer, harmed_by_work_on, ready_count, serving_workload
+from cockpit.analysis.disruption.harm import Answer, harmed_by_work_on
 from cockpit.analysis.disruption.pod_plan import Verdict
+from cockpit.analysis.disruption.services import primary_services
+from cockpit.analysis.disruption.serving import ready_count, serving_workload
 from cockpit.analysis.window.plan import WindowPlan
 from cockpit.analysis.window.progress import residents, shortfall
 from cockpit.analysis.window.step_plan import StepPlan
@@ -64,8 +67,10 @@ class WindowRun:
         await await_earlier_work(turn, self._attendant)
         to_do = await self._needing_work(turn)
         to_empty = turn.of([step.node for step in to_do.steps if not step.deleted])
-        is_unbegun_group = len(to_empty.nodes) > 1 and not self._progress.window.under_way
-        if is_unbegun_group and not (await plan_afresh(to_empty)).ok:
+        is_unbegun = not self._progress.window.under_way
+        if is_unbegun and self._are_in_service(to_empty.nodes):
+            await wait_for(OperatorsHealthy(to_empty))
+        if is_unbegun and len(to_empty.nodes) > 1 and not await self._is_safe_as_a_group(to_empty):
             # They are no longer safe together. That is stored, or a resumed window would join them again.
             self._progress.split_group(turn.nodes)
             for node in turn.nodes:
@@ -77,6 +82,15 @@ class WindowRun:
         if to_do.nodes:
             await do_work(to_do, self._attendant)
         await self._bring_back(turn)
+
+    def _are_in_service(self, nodes: Sequence[str]) -> bool:
+        """An operator may well stay unhealthy for as long as one of its nodes is cordoned or down."""
+        found = [self._live.cluster.node(name) for name in nodes]
+        return all(node and node.ready and not node.cordoned for node in found)
+
+    async def _is_safe_as_a_group(self, turn: Turn) -> bool:
+        plan = await plan_afresh(turn)
+        return plan.ok and plan.steps[0].is_safe_as_a_group
 
     async def _needing_work(self, turn: Turn) -> Turn:
         """A node that has gone needs no work, but work that has begun is not done until it has succeeded."""
@@ -139,12 +153,17 @@ class WindowRun:
     def _touched(self, node: str, plan: StepPlan) -> tuple[Touched, ...]:
         """A resumed step keeps the counts from before its first eviction."""
         touched = {each.workload: each for each in self._progress.window.step(node).touched}
-        leaving = (p.pod for p in plan.pods if p.pod.node == node and p.verdict is not Verdict.SKIP)
+        leaving = [p.pod for p in plan.pods if p.pod.node == node and p.verdict is not Verdict.SKIP]
+        cluster = self._live.cluster
         for ref in dict.fromkeys(filter(None, map(serving_workload, leaving))):
-            ready = ready_count(self._live.cluster, ref)
+            ready = ready_count(cluster, ref)
             known = touched.get(ref) or Touched(ref, ready, fewest_ready=ready, ready=ready)
             gone = max(0, known.ready_before - ready)
             touched[ref] = replace(known, may_wait=max(known.may_wait, plan.may_wait.get(ref, 0) + gone))
+        for pod in leaving:
+            if (ref_of_pod := serving_workload(pod)) and (services := primary_services(cluster, pod)):
+                names = tuple(service.name for service in services)
+                touched[ref_of_pod] = replace(touched[ref_of_pod], primary_services=names)
         return tuple(touched.values())
 
     def _require_safe_to_work_on(self, turn: Turn) -> None:
@@ -154,8 +173,8 @@ class WindowRun:
                 raise Refused(words.uncordoned_text(step.node))
             short = (t.workload for t in step.touched if shortfall(cluster, t.workload, t.ready_before))
             self._progress.save_step(step.node, pending=tuple(short))
-        if alone := [ref for ref in harmed_by_work_on(cluster, turn.nodes) if not rules.allows_outage(ref)]:
-            raise Refused(words.came_back_text(alone, turn.nodes))
+        if harmed := [d for d in harmed_by_work_on(cluster, turn.nodes) if not d.is_allowed_by(rules)]:
+            raise Refused(words.unsafe_to_work_text(harmed, turn.nodes))
 
     async def _bring_back(self, turn: Turn) -> None:
         await wait_for(NodesBack(turn))
@@ -168,6 +187,8 @@ class WindowRun:
             await self._ledger.uncordon(name)
         stays_out = any(step.stays_cordoned for step in turn.steps)
         await wait_for(PodsReadyAgain(turn, Awaited.PENDING_PODS, stays_out))
+        if not stays_out:
+            await wait_for(OperatorsHealthy(turn))
         self.observer.look()
         for name in turn.nodes:
             self._progress.save_step(name, phase=Phase.DONE, ended=time.time())

@@ -17,6 +17,7 @@ from cockpit.analysis.disruption.play import Play
 from cockpit.analysis.disruption.pod_plan import DrainOptions, EvictionRefusal, PodPlan, Verdict
 from cockpit.analysis.disruption.policies import PlainDrain
 from cockpit.analysis.disruption.sampling import Order, placements_for_each, sample
+from cockpit.analysis.disruption.services import RoleGap
 from cockpit.analysis.doubts import Cause, Doubt, unread_doubt
 from cockpit.analysis.eviction import Budgets
 from cockpit.analysis.owners import Landing, NewPod
@@ -45,6 +46,8 @@ class DrainPlan:
     flags: tuple[str, ...] = ()  # with these, a pasted command reaches this cluster
     first: tuple[Pod, ...] = ()  # evicted one by one before the rest; the plan holds only in that order
     order_on_offer: tuple[Pod, ...] = ()  # what `first` would be, had an order been asked for
+    role_gaps: tuple[RoleGap, ...] = ()
+    timeout: float = 0
 
     def cure(self, planned: PodPlan) -> Cure | None:
         return self.cures.get(planned.pod.uid) if self.cures else None
@@ -69,7 +72,7 @@ class DrainPlan:
             return Answer.OUTAGE
         if self.blind_spots or self.evictions_in_doubt or any(planned.in_doubt for planned in self.pods):
             return Answer.UNKNOWN
-        return Answer.OK
+        return Answer.UNKNOWN if self.role_gaps else Answer.OK
 
 
 def plan_drain(
@@ -98,8 +101,7 @@ def plan_drain(
     if first:
         runs = list(sample(play_with, placements, first))
     pods = tuple(_agreed([run.plans[uid] for run in runs]) for uid in runs[0].plans)
-    falls = {ref: fall for run in reversed(runs) for ref, fall in run.down.items()}
-    down = tuple(Down(ref, fall) for ref, fall in falls.items())
+    down = tuple({ref: each for run in reversed(runs) for ref, each in run.down.items()}.values())
     drained = cluster.node(node)
     return DrainPlan(
         node,
@@ -118,6 +120,8 @@ def plan_drain(
         bystanders=_bystanders(runs, pods),
         first=first,
         order_on_offer=() if first else order,
+        role_gaps=tuple(dict.fromkeys(gap for run in runs for gap in run.role_gaps)),
+        timeout=options.timeout,
     )
 
 

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from enum import Enum, auto
 
-from cockpit.analysis.disruption.harm import Down, Fall, members, ready_count
+from cockpit.analysis.disruption.harm import Down, Fall
 from cockpit.analysis.disruption.play import Play
 from cockpit.analysis.disruption.pod_plan import PodPlan
+from cockpit.analysis.disruption.serving import members, ready_count
 from cockpit.analysis.owners import Landing
 from cockpit.analysis.placement import NodeFilter
 from cockpit.kinds import workload_ref
@@ -18,7 +19,10 @@ from cockpit.model.workload import Ref
 class Harm(Enum):
     JOB_FAILS = auto()
     JOB_MAY_FAIL = auto()
+    WORK_IS_LOST = auto()
     NO_READY_POD = auto()
+    NO_MAJORITY = auto()
+    NO_ENDPOINT = auto()
     REPLACEMENTS_PENDING = auto()
     REPLACEMENTS_NOT_CREATED = auto()
     ALL_ON_ONE_NODE = auto()
@@ -31,8 +35,15 @@ class DrainWarning:
     pods: int
     node: str = ""  # none where the runs differ
     for_good: bool = False  # no replacement starts
+    service: str = ""
 
 
+_HARMS_OF_FALLS = {
+    Fall.JOB_MAY_FAIL: Harm.JOB_MAY_FAIL,
+    Fall.WORK_IS_LOST: Harm.WORK_IS_LOST,
+    Fall.MAJORITY: Harm.NO_MAJORITY,
+    Fall.LAST_ENDPOINT: Harm.NO_ENDPOINT,
+}
 _HARMS_OF_LANDINGS = {
     Landing.JOB_FAILS: Harm.JOB_FAILS,
     Landing.PENDING: Harm.REPLACEMENTS_PENDING,
@@ -52,11 +63,13 @@ def agreed_warnings(
         if planned.replacement and (ref := workload_ref(planned.pod)):
             touched[ref].append(planned)
     victims = (workload_ref(victim) for run in runs for victim in run.victims)
-    falls, warnings = {each.workload: each.fall for each in down}, []
+    falls, warnings = {each.workload: each for each in down}, []
     for ref in dict.fromkeys([*touched, *filter(None, victims)]):
-        if falls.get(ref) is Fall.JOB_MAY_FAIL:
-            warnings.append(DrainWarning(ref, Harm.JOB_MAY_FAIL, len(touched[ref])))
-        elif falls.get(ref) in (Fall.LAST_READY_POD, Fall.PREEMPTED):
+        fallen = falls.get(ref)
+        if fallen and fallen.fall in _HARMS_OF_FALLS:
+            harm = _HARMS_OF_FALLS[fallen.fall]
+            warnings.append(DrainWarning(ref, harm, len(touched[ref]), service=fallen.service))
+        elif fallen and fallen.fall in (Fall.LAST_READY_POD, Fall.PREEMPTED):
             doubtful = any(planned.fits is None for planned in touched[ref])
             for_good = not doubtful and not any(_nodes_of(run, ref) for run in runs)
             ready = ready_count(runs[0].start, ref)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from cockpit.analysis.disruption.play import Play
 from cockpit.analysis.disruption.pod_plan import PodPlan, Verdict
 from cockpit.analysis.disruption.sampling import Order, sample
+from cockpit.analysis.eviction import Basis
 from cockpit.analysis.strategy import Chance
 
 _MOST_ORDERS_TRIED = 8
@@ -44,8 +45,8 @@ def _placed(run: Play) -> set[str]:
 
 
 def _may_go_first(planned: PodPlan) -> bool:
-    leaves_at_once = planned.verdict is Verdict.EVICT and not planned.stays_terminating
-    return leaves_at_once and bool(planned.fits) and not planned.may_return
+    is_free = planned.verdict is Verdict.EVICT or (planned.basis is Basis.PACE and not planned.budgets)
+    return is_free and not planned.stays_terminating and bool(planned.fits) and not planned.may_return
 
 
 def _first_failure(runs: Iterable[Play], wanted: set[str]) -> Play | None:

@@ -1,18 +1,35 @@
-"""The one definition of a Pod that serves, and of a workload that is down.
+"""The one definition of harm: a workload that is down, has lost its majority, or leaves a Service empty.
 
 The plans predict this harm, a window's run avoids it, and the observer records it.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from enum import Enum, StrEnum, auto
+from itertools import islice
 
+from cockpit.analysis.budget import needed
 from cockpit.analysis.disruption.changes import AfterEviction
+from cockpit.analysis.disruption.majority import CONTROL_PLANE_ETCD, etcd_loses_majority, quorum_of
+from cockpit.analysis.disruption.services import (
+    client_services,
+    role_labels,
+    services_left_empty,
+    spare_endpoint,
+)
+from cockpit.analysis.disruption.serving import (
+    is_serving,
+    runs_once,
+    serving_siblings,
+    serving_workload,
+    stays_on_node,
+)
 from cockpit.analysis.doubts import Cause
-from cockpit.analysis.owners import Landing, NewPod, is_of_job, replacement
-from cockpit.kinds import kind_of, workload_ref
+from cockpit.analysis.owners import Landing, NewPod, is_of_job, maker_of, replacement
+from cockpit.kinds import workload_ref
 from cockpit.model.cluster import Cluster
 from cockpit.model.pod import Pod
 from cockpit.model.record import record
+from cockpit.model.window import WindowRules
 from cockpit.model.workload import Ref
 
 
@@ -29,10 +46,18 @@ class Fall(Enum):
     """How a workload goes down."""
 
     LAST_READY_POD = auto()
+    MAJORITY = auto()
+    LAST_ENDPOINT = auto()  # It has other Ready Pods, but one of its Services does not select them.
     PREEMPTED = auto()
     JOB_FAILS = auto()
     JOB_MAY_FAIL = auto()
+    WORK_IS_LOST = auto()  # Its Pod runs once, and nobody knows whether its owner starts that work again.
     LANDS_BACK = auto()  # on the cordoned node, where the work would then stop it
+    STOPS_WITH_NODE = auto()  # It is a DaemonSet, whose Pod a drain leaves on the node.
+
+
+# A window sees these coming before each eviction, and lets the Pod stay while a sibling may become Ready.
+FALLS_BY_EVICTION = (Fall.LAST_READY_POD, Fall.MAJORITY, Fall.LAST_ENDPOINT)
 
 
 @record
@@ -40,117 +65,147 @@ class Down:
     workload: Ref
     fall: Fall
     allowed: bool = False
+    service: str = ""  # This Service is left with no endpoint.
+    cron_job: str = ""  # This CronJob made the Job, whose own name changes with each run.
+
+    @property
+    def name_to_allow(self) -> Ref:
+        """This is what the user gives to --allow-outage."""
+        if self.cron_job:
+            return Ref("CronJob", self.workload.namespace, self.cron_job, "batch/v1")
+        return self.workload
+
+    def is_allowed_by(self, rules: WindowRules) -> bool:
+        return rules.allows_outage(self.workload) or rules.allows_outage(self.name_to_allow)
 
     @property
     def preventable(self) -> bool:
         """True if a window's run sees this fall coming, and stops before it."""
-        return self.fall in (Fall.LAST_READY_POD, Fall.LANDS_BACK)
+        return self.fall in (*FALLS_BY_EVICTION, Fall.LANDS_BACK, Fall.STOPS_WITH_NODE)
 
 
 def worst(answers: Iterable[Answer]) -> Answer:
     return min(answers, key=list(Answer).index, default=Answer.OK)
 
 
-def stays_on_node(pod: Pod) -> bool:
-    """True for the Pods that a drain leaves running: static Pods, and those of a DaemonSet."""
-    return pod.mirror or (pod.owner is not None and kind_of(pod.owner).one_pod_per_node and not pod.finished)
-
-
-def serving_workload(pod: Pod) -> Ref | None:
-    """Returns the workload that must keep a Ready Pod. A Job serves nobody, so it has only to survive."""
-    if pod.owner is None or pod.mirror or kind_of(pod.owner).runs_to_completion:
+def harm_of_stopping(cluster: Cluster, pod: Pod, leaving: Collection[str] = ()) -> Down | None:
+    """Returns what goes down if this Pod stops as well as those whose uid is in `leaving`."""
+    workload = serving_workload(pod)
+    if workload is None or not is_serving(cluster, pod):
         return None
-    return workload_ref(pod)
+    if not any(serving_siblings(cluster, pod, leaving)):
+        return Down(workload, Fall.LAST_READY_POD)
+    quorum = quorum_of(cluster, pod)
+    if quorum and quorum.is_lost_without({pod.uid, *leaving}):
+        return Down(workload, Fall.MAJORITY)
+    for service in services_left_empty(cluster, pod, leaving):
+        if not role_labels(cluster, service, pod):  # A role's gap cannot be helped, and is told apart.
+            return Down(workload, Fall.LAST_ENDPOINT, service=service.name)
+    return None
 
 
-def members(cluster: Cluster, workload: Ref) -> Collection[Pod]:
-    return cluster.pods.group(workload_ref, workload).pods
-
-
-def is_serving(cluster: Cluster, pod: Pod) -> bool:
-    """True if the Pod is Ready and its node is up. A Pod on a node that is down can still read Ready."""
-    if not pod.healthy:
-        return False
-    node = cluster.node(pod.node)
-    return node.ready if node else "Node" in cluster.unread
-
-
-def ready_count(cluster: Cluster, workload: Ref) -> int:
-    return sum(is_serving(cluster, pod) for pod in members(cluster, workload))
-
-
-def serving_siblings(cluster: Cluster, pod: Pod, leaving: Collection[str] = ()) -> Iterator[Pod]:
-    """Yields the other serving Pods of the Pod's workload, except those whose uid is in `leaving`."""
-
-    def counts(other: Pod) -> bool:
-        return other.uid != pod.uid and other.uid not in leaving and is_serving(cluster, other)
-
-    if pod.owner is None:
-        return
-    yield from filter(counts, cluster.pods.owned_by(pod.owner.uid))
-    if workload := workload_ref(pod):  # a Deployment in mid-rollout has Pods of other ReplicaSets too
-        yield from (p for p in members(cluster, workload) if p.owner != pod.owner and counts(p))
-
-
-def is_last_ready(cluster: Cluster, pod: Pod, leaving: Collection[str] = ()) -> bool:
-    """True if the Pod serves, and no sibling would once the Pods whose uid is in `leaving` have gone."""
-    if not is_serving(cluster, pod) or any(serving_siblings(cluster, pod, leaving)):
-        return False
-    return serving_workload(pod) is not None
-
-
-def last_ready_among(cluster: Cluster, pods: Sequence[Pod]) -> dict[Ref, Pod]:
-    """Returns the workloads that go down if these Pods stop together, each with one of its Pods."""
+def harms_of_stopping(cluster: Cluster, pods: Sequence[Pod]) -> dict[Ref, Down]:
+    """Returns the workloads that go down if these Pods stop together."""
     leaving = {pod.uid for pod in pods}
-    last = (pod for pod in pods if is_last_ready(cluster, pod, leaving))
-    return {ref: pod for pod in last if (ref := workload_ref(pod))}
+    return {down.workload: down for pod in pods if (down := harm_of_stopping(cluster, pod, leaving))}
 
 
-def falls(before: Cluster, evicted: Sequence[Pod], after: AfterEviction) -> dict[Ref, Fall]:
+def spares_relied_on(cluster: Cluster, pod: Pod, leaving: Collection[str]) -> list[Pod]:
+    """Returns the other Pods that must really be serving, if this one is to stop without harm."""
+    spares = list(islice(serving_siblings(cluster, pod, leaving), 1))
+    if quorum := quorum_of(cluster, pod):
+        staying = [other for other in quorum.serving if other.uid != pod.uid and other.uid not in leaving]
+        spares += staying[: quorum.needed]
+    for service in client_services(cluster, pod):
+        spares += filter(None, [spare_endpoint(cluster, service, pod, leaving)])
+    return list({spare.uid: spare for spare in spares}.values())
+
+
+def falls(before: Cluster, evicted: Sequence[Pod], after: AfterEviction) -> dict[Ref, Down]:
     """Returns the workloads that go down by these evictions, and by the preemptions that follow them."""
     preempted = [each.victim for each in after.preemptions]
-    found = dict.fromkeys(last_ready_among(before, evicted), Fall.LAST_READY_POD)
-    without_pods = last_ready_among(before, [*evicted, *preempted]) if preempted else {}
+    found = harms_of_stopping(before, evicted)
+    with_victims = harms_of_stopping(before, [*evicted, *preempted]) if preempted else {}
     for victim in preempted:
         ref = workload_ref(victim)
-        if ref and ref in without_pods and victim.healthy:
-            found[ref] = Fall.PREEMPTED
-        elif ref and kind_of(ref).runs_to_completion and not _has_retries_left(after.cluster, victim):
-            found[ref] = Fall.JOB_MAY_FAIL
+        if ref and ref in with_victims and victim.healthy:
+            found[ref] = Down(ref, Fall.PREEMPTED)
+        elif ref and runs_once(victim) and not _has_retries_left(after.cluster, victim):
+            found[ref] = Down(ref, Fall.JOB_MAY_FAIL, cron_job=_cron_job(before, victim))
     for new in after.created:
-        if (fall := _fall_of_job(new)) and (ref := workload_ref(new.like)):
-            found[ref] = Fall.JOB_FAILS if found.get(ref) is Fall.JOB_FAILS else fall
+        fall, ref = fall_of_work(new), workload_ref(new.like)
+        if fall and ref and not (ref in found and found[ref].fall is Fall.JOB_FAILS):
+            found[ref] = Down(ref, fall, cron_job=_cron_job(before, new.like))
     return found
+
+
+def _cron_job(cluster: Cluster, pod: Pod) -> str:
+    maker = maker_of(cluster, pod)
+    return maker.job.cron_job if maker and maker.job else ""
+
+
+def is_allowed_to_stop(rules: WindowRules, cluster: Cluster, pod: Pod) -> bool:
+    """True if the user has named the Pod's workload or CronJob, or the Pod itself where it has no owner."""
+    return loss_of(cluster, pod).is_allowed_by(rules)
+
+
+def loss_of(cluster: Cluster, pod: Pod) -> Down:
+    ref = workload_ref(pod) or Ref("Pod", pod.namespace, pod.name, "v1")
+    return Down(ref, Fall.WORK_IS_LOST, cron_job=_cron_job(cluster, pod))
 
 
 def _has_retries_left(cluster: Cluster, victim: Pod) -> bool:
     """Only the Jobs whose Pods are evicted are sure to have been read, so no other is known to have any."""
     was_evicted = bool(victim.stands_for) and is_of_job(cluster, victim)
-    return was_evicted and _fall_of_job(replacement(cluster, victim)) is None
+    return was_evicted and fall_of_work(replacement(cluster, victim)) is None
 
 
-def _fall_of_job(new: NewPod) -> Fall | None:
+def fall_of_work(new: NewPod) -> Fall | None:
+    """Says what an eviction does to a Pod that runs once. It returns None if the work is known to go on."""
     if new.landing is Landing.JOB_FAILS:
         return Fall.JOB_FAILS
-    if new.doubt and new.doubt.cause in (Cause.EXIT_CODE, Cause.FAILURES_OF_INDEX):
+    cause = new.doubt.cause if new.doubt else None
+    if cause in (Cause.EXIT_CODE, Cause.FAILURES_OF_INDEX):
         return Fall.JOB_MAY_FAIL
+    if cause is Cause.UNKNOWN_OWNER and runs_once(new.like):
+        return Fall.WORK_IS_LOST
     return None
 
 
-def harmed_by_work_on(cluster: Cluster, nodes: Collection[str], but: Collection[str] = ()) -> list[Ref]:
+def is_relied_on(cluster: Cluster, pod: Pod) -> bool:
+    """False for the Pod of a DaemonSet that has no Service and no budget, as it serves only its own node."""
+    if not stays_on_node(pod):
+        return True
+    return not pod.mirror and bool(cluster.budgets_of(pod) or client_services(cluster, pod))
+
+
+def is_below_budget(cluster: Cluster, pod: Pod, stopping: Collection[str]) -> bool:
+    """True if a budget of the Pod is broken once the `stopping` nodes are down."""
+    for budget in cluster.budgets_of(pod):
+        covered = [p for p in cluster.pods.matching(budget.selector, budget.namespace) if p.active]
+        # Kubernetes cannot work out a share of a DaemonSet, and then leaves the budget's status empty.
+        least = needed(budget, len(covered)) if budget.failure else budget.needed
+        if sum(is_serving(cluster, p) and p.node not in stopping for p in covered) < least:
+            return True
+    return False
+
+
+def harmed_by_work_on(cluster: Cluster, nodes: Collection[str], but: Collection[str] = ()) -> list[Down]:
     """Returns the workloads that cannot spare a Pod that is still on these nodes. `but` are uids to skip."""
+    here = [pod for node in nodes for pod in cluster.pods.on_node(node) if pod.active]
+    stopping, found = {pod.uid for pod in here}, {}
 
     def is_needed(pod: Pod) -> bool:
-        if serving_workload(pod) is None:
-            return True  # a Job's, whose retries it would use up
-        if not is_serving(cluster, pod):
+        if runs_once(pod):
+            return True
+        if not (serving_workload(pod) and is_serving(cluster, pod) and is_relied_on(cluster, pod)):
             return False
-        for budget in cluster.budgets_of(pod):
-            covered = cluster.pods.matching(budget.selector, budget.namespace)
-            if sum(is_serving(cluster, p) and p.node not in nodes for p in covered) < budget.needed:
-                return True
-        return all(other.node in nodes for other in serving_siblings(cluster, pod))
+        return is_below_budget(cluster, pod, nodes) or bool(harm_of_stopping(cluster, pod, stopping))
 
-    here = (pod for node in nodes for pod in cluster.pods.on_node(node) if pod.active and pod.uid not in but)
-    needed = (pod for pod in here if not stays_on_node(pod) and is_needed(pod))
-    return list(dict.fromkeys(filter(None, map(workload_ref, needed))))
+    for pod in here:
+        if pod.uid not in but and (ref := workload_ref(pod)) and is_needed(pod):
+            fall = Fall.STOPS_WITH_NODE if stays_on_node(pod) else Fall.LANDS_BACK
+            found[ref] = Down(ref, fall, cron_job=_cron_job(cluster, pod))
+    if etcd_loses_majority(cluster, nodes):
+        found[CONTROL_PLANE_ETCD] = Down(CONTROL_PLANE_ETCD, Fall.MAJORITY)
+    return list(found.values())

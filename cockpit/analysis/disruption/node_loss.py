@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Collection
 
 from cockpit.analysis.disruption.changes import lose
-from cockpit.analysis.disruption.harm import is_serving, last_ready_among, ready_count
+from cockpit.analysis.disruption.harm import harms_of_stopping
+from cockpit.analysis.disruption.serving import is_serving, ready_count
 from cockpit.kinds import workload_ref
 from cockpit.model.cluster import Cluster, Unread
 from cockpit.model.pod import Pod
@@ -40,7 +41,7 @@ def node_loss(cluster: Cluster, node: str, stopped: Collection[str] = ()) -> Nod
         if not pod.mirror and (ref := workload_ref(pod)):
             by_workload[ref].append(pod)
     before = lose(cluster, stopped)
-    down, losses = last_ready_among(before, dying), []
+    down, losses = harms_of_stopping(before, dying), []
     for ref, pods in by_workload.items():
         lost = sum(is_serving(before, pod) for pod in pods)
         losses.append(WorkloadLoss(ref, tuple(pods), lost, ready_count(before, ref) - lost, ref in down))

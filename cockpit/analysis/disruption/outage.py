@@ -6,37 +6,21 @@ from dataclasses import replace
 from functools import cache, partial
 
 from cockpit.analysis.disruption.changes import lose, without_those_ending
-from cockpit.analysis.disruption.harm import Fall, is_serving, last_ready_among, members, stays_on_node
+from cockpit.analysis.disruption.harm import Fall, harms_of_stopping
 from cockpit.analysis.disruption.play import Play
 from cockpit.analysis.disruption.policies import SuddenLoss
 from cockpit.analysis.disruption.sampling import Order, placements_for_each, sample
+from cockpit.analysis.disruption.serving import is_serving, members, stays_on_node
+from cockpit.analysis.disruption.survivor_load import SurvivorLoad, survivor_load
 from cockpit.analysis.doubts import Cause, Doubt, unread_doubt
 from cockpit.analysis.owners import Landing, NewPod, replaced_only_once_gone
 from cockpit.analysis.strategy import Chance
 from cockpit.analysis.topology import toleration_seconds
 from cockpit.kinds import workload_ref
-from cockpit.model.autoscaler import Metric
 from cockpit.model.cluster import Cluster, Unread
 from cockpit.model.pod import Pod
 from cockpit.model.record import record
 from cockpit.model.workload import Ref
-
-_FULL_REQUEST = 100  # percent
-
-
-@record
-class SurvivorLoad:
-    """One of an HPA's metrics, were today's load shared among the Pods that are left."""
-
-    metric: Metric
-    now: int
-    after: int
-
-    @property
-    def fits(self) -> bool:
-        """Above its target a Pod is merely busy. Above its request, the node does not owe it the rest."""
-        is_share = self.metric.target_type == "Utilization"
-        return self.after <= max(self.metric.target, _FULL_REQUEST if is_share else 0)
 
 
 @record
@@ -124,8 +108,8 @@ class Outages:
         for pod in dying:
             if ref := workload_ref(pod):
                 by_workload[ref].append(pod)
-        falls = {ref: fall for run in reversed(runs) for ref, fall in run.down.items()}
-        falls |= dict.fromkeys(last_ready_among(self._cluster, dying), Fall.LAST_READY_POD)
+        falls = {ref: down.fall for run in reversed(runs) for ref, down in run.down.items()}
+        falls |= {ref: down.fall for ref, down in harms_of_stopping(self._cluster, dying).items()}
         preempted: Counter[Ref | None] = Counter()
         for run in runs:
             preempted |= Counter(workload_ref(victim) for victim in run.victims if victim.healthy)
@@ -167,7 +151,7 @@ class Outages:
             toleration=max((seconds or 0 for seconds in tolerations), default=0),
             start_up=today.start_up,
             has_autoscaler=bool(cluster.autoscalers_of(ref)),
-            load=_survivor_load(cluster, ref, today.ready, today.ready - ready_lost),
+            load=survivor_load(cluster, ref, today.ready, today.ready - ready_lost),
         )
 
 
@@ -194,15 +178,3 @@ def _replacements(run: Play) -> dict[str, NewPod]:
         if landed and landed.node and (new := next(homeless, None)):
             ends[new.like.uid] = replace(new, landing=Landing.PLACED, node=landed.node)
     return ends
-
-
-def _survivor_load(cluster: Cluster, ref: Ref, before: int, left: int) -> SurvivorLoad | None:
-    """Returns the metric that ends furthest above its target. Memory does not move with the requests."""
-    loads = [
-        SurvivorLoad(metric, value, round(value * before / left))
-        for autoscaler in cluster.autoscalers_of(ref)
-        if left and autoscaler.status and autoscaler.status.holds("ScalingActive")
-        for metric, value in zip(autoscaler.metrics, autoscaler.status.values, strict=False)
-        if value is not None and metric.target_type != "Value" and metric.name != "memory"
-    ]
-    return max(loads, key=lambda load: (not load.fits, load.after / (load.metric.target or 1)), default=None)

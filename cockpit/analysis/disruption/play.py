@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from cockpit.analysis.disruption.changes import evict
-from cockpit.analysis.disruption.harm import Fall, falls
+from cockpit.analysis.disruption.harm import FALLS_BY_EVICTION, Down, Fall, falls
 from cockpit.analysis.disruption.pod_plan import PodPlan, Verdict
+from cockpit.analysis.disruption.roles import with_roles_handed_over
+from cockpit.analysis.disruption.services import RoleGap, role_gaps
 from cockpit.analysis.owners import NewPod, on_node_that_is_down
 from cockpit.analysis.placement import waiting_pods
 from cockpit.analysis.scheduling import Preemption, as_it_stands, kin, open_node
@@ -48,7 +50,8 @@ class Play:
         self.created: dict[str, NewPod] = {}
         self.preemptions: list[Preemption] = []
         self.extra_replicas: list[NewPod] = []
-        self.down: dict[Ref, Fall] = {}
+        self.down: dict[Ref, Down] = {}
+        self.role_gaps: list[RoleGap] = []
         self.order_fails = False  # a Pod that goes first is not replaced, or some Pod is preempted
         self._gets_ready: dict[tuple[str, str], bool] = {}  # for each new Pod that has not started, by name
 
@@ -137,11 +140,13 @@ class Play:
                 self._gets_ready[new.made.namespace, new.made.name] = new.like.healthy
         for victim in (each.victim for each in after.preemptions if not each.victim.imagined):
             self._gets_ready[victim.namespace, victim.name] = victim.healthy
-        for ref, fall in falls(before, pods, after).items():
-            if fall in (Fall.PREEMPTED, Fall.JOB_FAILS):
-                self.down[ref] = fall
-            elif fall is not Fall.LAST_READY_POD or ref not in map(workload_ref, covered):
-                self.down.setdefault(ref, fall)
+        for ref, down in falls(before, pods, after).items():
+            if down.fall in (Fall.PREEMPTED, Fall.JOB_FAILS):
+                self.down[ref] = down
+            elif not any(_is_covered(before, pod, down) for pod in covered):
+                self.down.setdefault(ref, down)
+        self.role_gaps += role_gaps(before, [*pods, *(each.victim for each in after.preemptions)])
+        self.cluster = with_roles_handed_over(before, self.cluster, after.created, self.chance)
 
     def _at_the_end(self, planned: PodPlan) -> PodPlan:
         pod = planned.pod
@@ -159,6 +164,13 @@ class Play:
         own = (each.victim for each in self.preemptions if each.by.uid == new.made.uid)
         victims = tuple(victim for victim in own if not victim.imagined)
         return replace(planned, replacement=new, may_return=may_return, victims=victims)
+
+
+def _is_covered(cluster: Cluster, pod: Pod, down: Down) -> bool:
+    """Says whether waiting for a sibling prevents this fall. No sibling can take a lone endpoint's place."""
+    if down.workload != workload_ref(pod) or down.fall not in FALLS_BY_EVICTION or pod.owner is None:
+        return False
+    return down.fall is not Fall.LAST_ENDPOINT or len(cluster.pods.owned_by(pod.owner.uid)) > 1
 
 
 def started(pod: Pod, ready: bool) -> Pod:

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from enum import StrEnum
 
 from cockpit.analysis.disruption.changes import is_overdue
-from cockpit.analysis.disruption.harm import stays_on_node
+from cockpit.analysis.disruption.operators import Operator, mover_in
+from cockpit.analysis.disruption.serving import stays_on_node
 from cockpit.analysis.doubts import Cause
 from cockpit.analysis.eviction import Basis, Budgets, Outlook
 from cockpit.analysis.owners import Landing, NewPod
@@ -12,6 +13,7 @@ from cockpit.model.cluster import Cluster
 from cockpit.model.objects import Budget
 from cockpit.model.pod import OWN_LABEL, Pod
 from cockpit.model.record import record
+from cockpit.model.workload import Ref
 
 DEFAULT_TIMEOUT = 600
 
@@ -45,6 +47,7 @@ class DrainOptions:
     delete_emptydir_data: bool = False
     timeout: float = DEFAULT_TIMEOUT
     ordered: bool = False
+    allowed_outages: tuple[str, ...] = ()
 
     @property
     def flags(self) -> list[DrainFlag]:
@@ -74,6 +77,29 @@ class PodPlan:
     may_return: bool = False  # its replacement can land on the cordoned node
     victims: tuple[Pod, ...] = ()  # that its replacement preempts
     victims_vary: bool = False
+    allowed_as: Ref | None = None  # A Pod that runs once is evicted if this is given to --allow-outage.
+
+    @property
+    def mover(self) -> Operator | None:
+        """This operator refuses the eviction, and then moves the Pod itself."""
+        return mover_in(self.server_refusal) if self.server_refusal else None
+
+    @property
+    def moves_live(self) -> bool:
+        return self.mover is not None and self.mover.moves_live
+
+    @property
+    def must_finish(self) -> bool:
+        """True if the Pod is not evicted, but leaves once its work is done."""
+        return self.outlook is not None and self.outlook.job_must_end
+
+    @property
+    def waits_for_operator(self) -> bool:
+        return bool(self.mover or (self.outlook and self.outlook.keeper))
+
+    @property
+    def waits_for_others(self) -> bool:
+        return self.must_finish or self.waits_for_operator
 
     @property
     def fits(self) -> bool | None:

@@ -1,9 +1,9 @@
-"""The three ways in which Pods leave nodes: by a plain drain, by a window's careful one, and by an outage."""
+"""How Pods leave nodes in a plain drain and in an outage. `careful_drain.py` has a window's way."""
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 
-from cockpit.analysis.disruption.harm import is_last_ready, members, serving_siblings
+from cockpit.analysis.disruption.operators import Opens, keeper_of
 from cockpit.analysis.disruption.play import Play, Policy
 from cockpit.analysis.disruption.pod_plan import (
     DrainOptions,
@@ -13,14 +13,15 @@ from cockpit.analysis.disruption.pod_plan import (
     first_answer,
     in_eviction_order,
 )
-from cockpit.analysis.eviction import Basis, Budgets, Outlook
+from cockpit.analysis.disruption.serving import serving_siblings
+from cockpit.analysis.eviction import HELD_BY_WINDOW, Basis, Budgets, Outlook
 from cockpit.analysis.owners import Landing, NewPod, is_of_job, on_node_that_is_down, replaced_only_once_gone
 from cockpit.analysis.scheduling import as_it_stands, kin
 from cockpit.kinds import workload_ref
 from cockpit.model.objects import Budget
-from cockpit.model.pod import Pod
+from cockpit.model.pod import NEW_POD_SUFFIX, Pod
 
-_JOB_MUST_END = Outlook(True, job_must_end=True)
+JOB_MUST_END = Outlook(True, job_must_end=True)
 
 
 class PlainDrain(Policy):
@@ -70,27 +71,37 @@ class PlainDrain(Policy):
 
     def keeps_workload_up(self, play: Play, pod: Pod) -> bool:
         """A Pod that waits for its budget is safe if that budget cannot be met without its own workload."""
-        outlook = play.plans[pod.uid].outlook
+        planned = play.plans[pod.uid]
+        outlook = planned.outlook
+        if planned.moves_live or (outlook and outlook.keeper) or self._is_rolled_in_turn(play, planned):
+            return True
         if not (outlook and outlook.settled and (ref := workload_ref(pod))):
             return False
         covered = play.start.pods.matching(outlook.settled.selector, pod.namespace)
         others = [p for p in covered if workload_ref(p) != ref or on_node_that_is_down(play.start, p)]
         return sum(other.active for other in others) < outlook.settled.needed
 
-    def _keeps_back(self, play: Play, pod: Pod, leaving: Collection[str]) -> bool:
-        """True if we do not ask for an eviction that Kubernetes would allow."""
-        return False
+    def _is_rolled_in_turn(self, play: Play, planned: PodPlan) -> bool:
+        """An operator that restarts its Pods itself restarts one at a time."""
+        return planned.mover is not None and any(serving_siblings(play.start, planned.pod))
+
+    def _keeps_back(self, play: Play, pod: Pod, leaving: Collection[str]) -> Basis | None:
+        """Returns our own reason, if any, not to ask for an eviction that Kubernetes would allow."""
+        return None
 
     def _first_answer(self, play: Play, pod: Pod) -> PodPlan:
         planned = first_answer(self._budgets, pod, self._options)
         is_free = planned.verdict is Verdict.EVICT
-        if (refusal := self._refusals.get(pod.uid)) and planned.verdict in (Verdict.EVICT, Verdict.WAIT):
+        # A webhook that has answered for a Pod answers alike for its replacement.
+        refusal = self._refusals.get(pod.uid.rstrip(NEW_POD_SUFFIX))
+        if refusal and planned.verdict in (Verdict.EVICT, Verdict.WAIT):
             verdict = Verdict.WAIT if refusal.passing else Verdict.BLOCKED
             planned = replace(planned, verdict=verdict, server_refusal=refusal.message)
         if not is_free or planned.verdict is Verdict.BLOCKED:
             return planned
-        if self._keeps_back(play, pod, self._admitted):
-            return replace(planned, verdict=Verdict.WAIT, basis=Basis.LAST_READY_POD)
+        play.plans[pod.uid] = planned
+        if basis := self._keeps_back(play, pod, self._admitted):
+            return replace(planned, verdict=Verdict.WAIT, basis=basis)
         self._admitted.add(pod.uid)
         return planned
 
@@ -105,68 +116,22 @@ class PlainDrain(Policy):
             is_covered = _name(budget) in map(_name, play.start.budgets_of(victim))
             if is_covered and victim.name not in replacements:
                 gone.append(as_it_stands(play.cluster, NewPod(victim, Landing.PENDING, made=victim)))
-        return self._budgets.outlook(pod, gone)
+        outlook = self._budgets.outlook(pod, gone)
+        if outlook.opens or (keeper := keeper_of(budget, pod)) is None:
+            return outlook
+        # No switchover can help a database that has only one instance.
+        is_alone = pod.owner is None or len(play.start.pods.owned_by(pod.owner.uid)) == 1
+        return Outlook(not (is_alone and keeper.opens is Opens.AFTER_SWITCHOVER), keeper=keeper)
 
     def _hold(self, play: Play, pod: Pod, outlook: Outlook | None) -> None:
         """Notes that the Pod's budget does not open. A Job's Pod still leaves, once its work is done."""
         planned = play.plans[pod.uid]
-        if planned.basis is Basis.LAST_READY_POD:
+        if planned.basis in HELD_BY_WINDOW:
             planned = replace(planned, basis=Basis.BUDGET_SPENT)
         if is_of_job(play.cluster, pod) and planned.basis is not Basis.BUDGET_STALE:
-            play.plans[pod.uid] = replace(planned, verdict=Verdict.WAIT, outlook=_JOB_MUST_END)
+            play.plans[pod.uid] = replace(planned, verdict=Verdict.WAIT, outlook=JOB_MUST_END)
         else:
             play.plans[pod.uid] = replace(planned, verdict=Verdict.BLOCKED, outlook=outlook)
-
-
-class CarefulDrain(PlainDrain):
-    """As a window: a workload's last Ready Pod waits until a sibling is Ready, if one ever can be."""
-
-    waits_for_replacements = True
-
-    def next_to_go(self, play: Play, left: list[Pod]) -> list[Pod]:
-        if going := super().next_to_go(play, left):
-            return going
-        for pod in left:  # nothing else can leave, so a last Ready Pod has to
-            planned = play.plans[pod.uid]
-            if planned.verdict is Verdict.WAIT and planned.outlook is not _JOB_MUST_END:
-                self._give_up_waiting(play, pod)
-                return [pod]
-        return []
-
-    def lets_go_first(self, play: Play, pod: Pod) -> bool:
-        """A workload's only Pod goes down in any order, so it may as well have the first pick of the room."""
-        planned = play.plans.get(pod.uid)
-        if planned and planned.basis is Basis.LAST_READY_POD and not any(serving_siblings(play.cluster, pod)):
-            self._give_up_waiting(play, pod)
-        return super().lets_go_first(play, pod)
-
-    def keeps_workload_up(self, play: Play, pod: Pod) -> bool:
-        outlook = play.plans[pod.uid].outlook
-        return outlook is not None and bool(outlook.awaits_start or outlook.depends_on)
-
-    def _keeps_back(self, play: Play, pod: Pod, leaving: Collection[str]) -> bool:
-        return is_last_ready(play.cluster, pod, leaving)
-
-    def _give_up_waiting(self, play: Play, pod: Pod) -> None:
-        planned, hope = play.plans[pod.uid], self._hope_for_a_sibling(play, pod)
-        if hope is None and planned.basis is Basis.LAST_READY_POD and not planned.server_refusal:
-            basis = Basis.BUDGET_ALLOWS if planned.budgets else self._budgets.ask(pod)
-            play.plans[pod.uid] = replace(planned, verdict=Verdict.EVICT, basis=basis, outlook=None)
-        else:
-            play.plans[pod.uid] = replace(planned, outlook=hope or Outlook(True))
-        self._admitted.add(pod.uid)
-
-    def _hope_for_a_sibling(self, play: Play, pod: Pod) -> Outlook | None:
-        ref = workload_ref(pod)
-        assert ref
-        of_siblings = (uid for uid, new in play.created.items() if workload_ref(new.like) == ref)
-        replacements = (new for new in map(play.standing, of_siblings) if new.like.healthy)
-        if doubtful := tuple(new for new in replacements if new.doubt and not new.node):
-            return Outlook(True, depends_on=doubtful)
-        others = (other for other in members(play.cluster, ref) if other.node not in play.nodes)
-        if any(self._budgets.will_be_ready(other) and not other.ready for other in others):
-            return Outlook(True, awaits_start=True)
-        return None
 
 
 class SuddenLoss(Policy):

@@ -8,15 +8,15 @@ from cockpit.analysis.doubts import Cause, Doubt
 from cockpit.analysis.owners import on_node_that_is_down
 from cockpit.analysis.rollout_forecast.stage import Stage
 from cockpit.model.pod import NEW_POD_SUFFIX, Pod
-from cockpit.model.quantity import share
+from cockpit.model.quantity import share, share_rounded_down
 from cockpit.model.workload import Workload
 
 
 def surge_and_unavailable(workload: Workload) -> tuple[int, int]:
     replicas, unavailable = workload.replicas, workload.max_unavailable or 0
     extra, fewer = share(workload.max_surge or 0, replicas), share(unavailable, replicas)
-    if workload.kind == "Deployment" and isinstance(unavailable, str):  # the other kinds round it up
-        fewer = int(unavailable.rstrip("%")) * replicas // 100
+    if workload.kind == "Deployment":  # the other kinds round it up
+        fewer = share_rounded_down(unavailable, replicas)
     return extra, min(replicas, fewer or (0 if extra else 1))
 
 

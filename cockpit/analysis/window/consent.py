@@ -3,6 +3,7 @@
 from enum import StrEnum
 
 from cockpit.analysis.disruption.harm import Answer
+from cockpit.analysis.disruption.pod_plan import PodPlan
 from cockpit.analysis.window.plan import WindowPlan
 from cockpit.analysis.window.step_plan import StepPlan
 from cockpit.kinds import workload_ref
@@ -21,6 +22,8 @@ class Uncertain(StrEnum):
     IMAGE = "image"
     PREEMPTION = "preemption"
     NODE = "node"
+    ROLE_GAP = "role gap"
+    LOAD = "load"
     STEP = "step"  # The step is unknown for a cause that has no name of its own here.
 
 
@@ -31,13 +34,15 @@ class PlanDoubt:
 
 
 def doubts_of(plan: WindowPlan, step: StepPlan) -> list[PlanDoubt]:
-    """Returns the doubts of one step. A step whose standing is unknown has at least one."""
+    """Returns the doubts of one step that need the user's agreement. A mere wait needs none."""
     found = [PlanDoubt(Uncertain.UNREAD, unread.resource) for unread in plan.blind_spots]
     if plan.evictions_in_doubt:
         found.append(PlanDoubt(Uncertain.ADMISSION))
     if step.contested:
         found += [PlanDoubt(Uncertain.PLACEMENT, node) for node in step.nodes]
     for planned in step.doubtful:
+        if _only_takes_time(planned):
+            continue
         may_not_start = planned.is_replaced and planned.fits is None
         about = Uncertain.REPLACEMENT if may_not_start else Uncertain.EVICTION
         found.append(PlanDoubt(about, subject_of(planned.pod)))
@@ -45,9 +50,19 @@ def doubts_of(plan: WindowPlan, step: StepPlan) -> list[PlanDoubt]:
     if step.risky_preemption:
         found += [PlanDoubt(Uncertain.PREEMPTION, subject_of(pod)) for pod in step.preempted]
     found += [PlanDoubt(Uncertain.NODE, node) for node in step.not_ready]
-    if not found and plan.standing(step) is Answer.UNKNOWN:
+    found += [PlanDoubt(Uncertain.ROLE_GAP, gap.workload.full_name) for gap in step.role_gaps]
+    found += [PlanDoubt(Uncertain.LOAD, strain.group.full_name) for strain in step.overloaded]
+    only_waits = step.doubtful or step.operators_unhealthy
+    if not (found or only_waits) and plan.standing(step) is Answer.UNKNOWN:
         found = [PlanDoubt(Uncertain.STEP, node) for node in step.nodes]
     return list(dict.fromkeys(found))
+
+
+def _only_takes_time(planned: PodPlan) -> bool:
+    """True if the Pod waits for its work to end or for its operator, and nothing else is in doubt."""
+    if planned.is_replaced and planned.fits is None:
+        return False
+    return planned.waits_for_others
 
 
 def subject_of(pod: Pod) -> str:

@@ -2,10 +2,14 @@
 
 from dataclasses import dataclass
 
+from cockpit.analysis.disruption.harm import Down
+from cockpit.analysis.disruption.operator_health import Unhealthy
+from cockpit.analysis.disruption.pace import PaceLimit
 from cockpit.analysis.window.consent import PlanDoubt
 from cockpit.analysis.window.plan import WindowPlan
 from cockpit.analysis.window.progress import Shortfall
 from cockpit.model.history import Eviction
+from cockpit.model.pod import Pod
 from cockpit.model.record import record
 from cockpit.model.workload import Ref
 
@@ -50,14 +54,42 @@ class ReplacementsUnseen:
     """The Pods have left, and the window waits to see where their replacements go."""
 
 
-@dataclass(frozen=True)
-class LastReadyPod:
-    """The Pod is the last one of its workload that is Ready."""
+@record
+class CannotBeSpared:
+    """The Pod's eviction would do this harm."""
+
+    down: Down
+
+
+@record
+class SpareHasFailed:
+    """The watch shows a sibling as Ready, but the API server says that it no longer is."""
+
+    sibling: str
+
+
+@record
+class AwaitsSibling:
+    """As many of the workload's Pods are unavailable as its pace allows."""
+
+    group: Ref
+    limit: PaceLimit
+    sibling: Pod | None = None  # This is None while the replacement has not been created.
 
 
 @dataclass(frozen=True)
-class UncheckedJob:
-    """The Job's Pod came between the check and the cordon, so nobody knows if the Job survives it."""
+class PrimaryGoesLast:
+    """The Pod is a primary, and a replica on the same node has yet to move."""
+
+
+@dataclass(frozen=True)
+class WorkMustEnd:
+    """The Pod runs once, and its work is not known to survive an eviction."""
+
+
+@record
+class NoEndpoint:
+    service: Ref
 
 
 @record
@@ -99,8 +131,13 @@ Obstacle = (
     | OtherNodeFell
     | PodStays
     | ReplacementsUnseen
-    | LastReadyPod
-    | UncheckedJob
+    | CannotBeSpared
+    | SpareHasFailed
+    | AwaitsSibling
+    | PrimaryGoesLast
+    | WorkMustEnd
+    | NoEndpoint
+    | Unhealthy
     | Shortfall
     | CommandRuns
     | WorkIsYours

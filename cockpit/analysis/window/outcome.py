@@ -1,6 +1,7 @@
 """Judges a window by what happened in it: which harm was done, and which of that was agreed to."""
 
 from cockpit.analysis.sequential import is_above
+from cockpit.model.availability import Availability
 from cockpit.model.window import Ending, ServiceLoss, Window
 from cockpit.model.workload import Ref
 
@@ -16,6 +17,29 @@ def unagreed_outages(window: Window) -> list[Ref]:
     return [ref for ref in went_down(window) if not _may_go_down(window, ref)]
 
 
+def lost_majority(window: Window) -> list[Availability]:
+    return [each for each in window.workloads if each.majority_lost and not each.went_down]
+
+
+def emptied_services(window: Window) -> list[Availability]:
+    """Returns each Service that had no endpoint for a time, though its workload kept a Ready Pod."""
+    down = went_down(window)
+    return [each for each in window.services if each.went_down and each.behind not in down]
+
+
+def unagreed_gaps(window: Window) -> list[Availability]:
+    """Returns the lost majorities and the emptied Services that nobody had agreed to."""
+    found = [*lost_majority(window), *emptied_services(window)]
+    return [each for each in found if not is_agreed(window, each)]
+
+
+def is_agreed(window: Window, seen: Availability) -> bool:
+    """A role's gap is agreed to if the window moved a Pod of that set, as the plan announces such gaps."""
+    workload = seen.behind or seen.workload
+    has_moved = any(each.workload == workload for step in window.steps for each in step.touched)
+    return _may_go_down(window, workload) or (seen.selects_role and has_moved)
+
+
 def unagreed_losses(window: Window) -> list[ServiceLoss]:
     """Returns the Services that lost too many requests, unless their workload was allowed to go down."""
     return [
@@ -26,7 +50,7 @@ def unagreed_losses(window: Window) -> list[ServiceLoss]:
 
 
 def did_harm(window: Window) -> bool:
-    return bool(unagreed_outages(window) or unagreed_losses(window))
+    return bool(unagreed_outages(window) or unagreed_gaps(window) or unagreed_losses(window))
 
 
 def is_ok(window: Window) -> bool:

@@ -14,8 +14,10 @@ from cockpit.analysis.disruption.changes import without_those_ending
 from cockpit.analysis.disruption.cures import Cure, cures
 from cockpit.analysis.disruption.drain import DrainPlan, blind_spots
 from cockpit.analysis.disruption.eviction_order import safe_order
-from cockpit.analysis.disruption.harm import Answer, stays_on_node, worst
+from cockpit.analysis.disruption.harm import Answer, worst
+from cockpit.analysis.disruption.majority import runs_etcd
 from cockpit.analysis.disruption.pod_plan import Verdict
+from cockpit.analysis.disruption.roles import is_primary
 from cockpit.analysis.disruption.sampling import (
     FEWEST_RUNS,
     chances,
@@ -23,11 +25,13 @@ from cockpit.analysis.disruption.sampling import (
     placements_for_each,
     sample,
 )
+from cockpit.analysis.disruption.serving import stays_on_node
 from cockpit.analysis.owners import is_of_job
 from cockpit.analysis.strategy import Chance
 from cockpit.analysis.window.rare_runs import steps_into_trouble
 from cockpit.analysis.window.step import Setting, play_again, play_step
 from cockpit.analysis.window.step_plan import StepPlan
+from cockpit.analysis.window.strain import Strain, seconds_for_a_turn
 from cockpit.analysis.window.surge import Surge
 from cockpit.model.cluster import Cluster, Unread
 from cockpit.model.objects import Node
@@ -38,6 +42,7 @@ from cockpit.system.progress import counted
 MOST_TRIED_AT_ONCE = 8
 _PLACEMENTS_FOR_A_GROUP = 100  # in the runs that try whether nodes are safe together
 _RARE_EFFORT = 2  # times the placements of the whole runs, in the search for a rare one
+_STEP_SECONDS = 3  # The window's own checks and writes take about this long for each step.
 _REFUSING = (Answer.BLOCKED, Answer.OUTAGE)
 
 _Run = list[StepPlan]
@@ -52,12 +57,16 @@ class WindowPlan:
     cures: Mapping[str, Cure] = field(default_factory=dict)  # by the Pod's uid
     stay_cordoned: tuple[str, ...] = ()
     control_plane: tuple[str, ...] = ()
+    etcd_members: int = 0  # These are the members of the control plane's etcd that can be seen.
     unread: tuple[Unread, ...] = ()
     blind_spots: tuple[Unread, ...] = ()
     evictions_in_doubt: bool = False
     unasked_templates: bool = False
     node_autoscaler: str = ""
     flags: tuple[str, ...] = ()  # with these, a pasted command reaches this cluster
+    timeout: float = 0  # of each wait
+    # By peer group, this is how long one of its Pods takes to stop and its replacement to be available.
+    turn_seconds: Mapping[Ref, float] = field(default_factory=dict)
 
     @property
     def nodes(self) -> list[str]:
@@ -98,6 +107,37 @@ class WindowPlan:
     def moved_twice(self) -> int:
         return sum(times > 1 for times in self.moves.values())
 
+    def seconds_for(self, strain: Strain) -> float:
+        return strain.turns * self.turn_seconds[strain.group]
+
+    def slowest(self, step: StepPlan) -> Strain | None:
+        return max(step.strains, key=self.seconds_for, default=None)
+
+    def seconds_of(self, step: StepPlan) -> float:
+        """Estimates how long the step takes, without the work on its nodes or a wait for others."""
+        slowest = self.slowest(step)
+        return _STEP_SECONDS + (self.seconds_for(slowest) if slowest else 0)
+
+    @property
+    def pace_setters(self) -> list[tuple[Strain, int]]:
+        """Returns the workloads that some step waits for longest, each with its turns in the whole window."""
+        slowest = {
+            strain.group: strain for strain in map(self.slowest, self.steps) if strain and strain.turns
+        }
+        turns = Counter[Ref]()
+        for step in self.steps:
+            turns.update({strain.group: strain.turns for strain in step.strains})
+        ranked = sorted(
+            (group for group in slowest if turns[group] > 1),
+            key=lambda group: turns[group] * self.turn_seconds[group],
+            reverse=True,
+        )
+        return [(slowest[group], turns[group]) for group in ranked]
+
+    @property
+    def seconds(self) -> float:
+        return sum(map(self.seconds_of, self.steps))
+
     def as_drain(self, step: StepPlan, node: str) -> DrainPlan:
         return DrainPlan(
             node, tuple(p for p in step.pods if p.pod.node == node), cures=self.cures, flags=self.flags
@@ -113,11 +153,15 @@ class _SampledStep:
 
 
 def safest_order(cluster: Cluster, nodes: Sequence[Node]) -> list[str]:
-    """Cordoned nodes come first, as they take no Pods anyway; then each zone; and last the control plane."""
+    """Cordoned nodes come first, as they take no Pods anyway; then each zone; and last the control plane.
+
+    The nodes of primaries come late, so that a failover promotes a member on a node that is done already.
+    """
 
     def rank(node: Node) -> tuple[object, ...]:
-        leaving = sum(not stays_on_node(pod) for pod in cluster.pods.on_node(node.name))
-        return node.control_plane, not node.cordoned, node.zone, leaving, node.name
+        leaving = [pod for pod in cluster.pods.on_node(node.name) if not stays_on_node(pod)]
+        primaries = sum(is_primary(cluster, pod) for pod in leaving)
+        return node.control_plane, not node.cordoned, primaries, node.zone, len(leaving), node.name
 
     return [node.name for node in sorted(nodes, key=rank)]
 
@@ -187,18 +231,22 @@ def _plan(cluster: Cluster, steps: list[_SampledStep], setting: Setting, in_doub
         runs.sort(key=lambda run: any(step.standing is Answer.BLOCKED for step in run))
     agreed = (_agreed([*(run[n] for run in runs), *step.plans[1:]], refused) for n, step in enumerate(steps))
     named = [node for step in likeliest for name in step.nodes if (node := cluster.node(name))]
+    merged = tuple(replace(step, first=like.first) for step, like in zip(agreed, likeliest, strict=True))
+    groups = {strain.group for step in merged for strain in step.strains}
     return WindowPlan(
-        tuple(replace(step, first=like.first) for step, like in zip(agreed, likeliest, strict=True)),
+        merged,
         setting.rules,
         len(runs),
         cures={uid: cure for step in steps for uid, cure in step.cures.items()},
         stay_cordoned=tuple(node.name for node in named if node.cordoned),
         control_plane=tuple(node.name for node in named if node.control_plane),
+        etcd_members=sum(runs_etcd(cluster, node) for node in cluster.nodes),
         unread=tuple(cluster.unread.values()),
         blind_spots=blind_spots(cluster),
         evictions_in_doubt=in_doubt,
         unasked_templates=cluster.has_unasked_templates,
         node_autoscaler=cluster.node_autoscaler,
+        turn_seconds={group: seconds_for_a_turn(cluster, group) for group in groups},
     )
 
 
@@ -227,7 +275,7 @@ def _other_runs(cluster: Cluster, likeliest: _Run, setting: Setting) -> list[_Ru
 
 def _needs_no_other_runs(cluster: Cluster, likeliest: _Run) -> bool:
     """True if every Pod has room wherever the others go, and one more move would change no Pod's fate."""
-    if any(step.surges for step in likeliest):
+    if any(step.surges or step.role_gaps for step in likeliest):
         return False
     moves = [p.replacement for step in likeliest for p in step.pods if p.replacement and not p.pod.stands_for]
     if any(is_of_job(cluster, new.like) or not new.like.healthy for new in moves):
@@ -279,18 +327,9 @@ def _grown(
 
 def _safe_together(cluster: Cluster, group: tuple[str, ...], setting: Setting) -> bool:
     if any((node := cluster.node(name)) and node.control_plane for name in group):
-        return False  # etcd's quorum is out of our sight
-    for run in sample(partial(play_step, cluster, group, setting), _PLACEMENTS_FOR_A_GROUP):
-        if run.plan.standing is not Answer.OK:
-            return False
-        # An outage is allowed where it cannot be helped, and not so that more nodes can be out.
-        if any(len(_nodes_of(run.plan, down.workload)) > 1 for down in run.plan.down):
-            return False
-    return True
-
-
-def _nodes_of(plan: StepPlan, workload: Ref) -> set[str]:
-    return {node for node in plan.nodes if workload in plan.workloads_on(node)}
+        return False  # The API server and an etcd that runs in no Pod are out of our sight.
+    runs = sample(partial(play_step, cluster, group, setting), _PLACEMENTS_FOR_A_GROUP)
+    return all(run.plan.is_safe_as_a_group for run in runs)
 
 
 def _agreed(steps: Sequence[StepPlan], refused: bool) -> StepPlan:
@@ -315,4 +354,5 @@ def _agreed(steps: Sequence[StepPlan], refused: bool) -> StepPlan:
         down=tuple((allowed | {down.workload: down for down in chosen.down}).values()),
         surges=tuple(surges.values()),
         may_wait=may_wait,
+        role_gaps=tuple(dict.fromkeys(gap for step in steps for gap in step.role_gaps)),
     )

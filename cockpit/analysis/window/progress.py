@@ -1,8 +1,11 @@
 """What a running window still waits for, told from the cluster as it is."""
 
+import math
 from collections.abc import Iterable
 
-from cockpit.analysis.disruption.harm import members, ready_count, stays_on_node
+from cockpit.analysis.disruption.pace import has_been_ready_long_enough
+from cockpit.analysis.disruption.services import endpoints
+from cockpit.analysis.disruption.serving import members, ready_count, stays_on_node
 from cockpit.analysis.eviction import STARTUP_SECONDS
 from cockpit.analysis.rollout import trouble
 from cockpit.analysis.topology import suits, untolerated
@@ -31,8 +34,8 @@ def shortfall(cluster: Cluster, workload: Ref, wanted: int) -> Shortfall | None:
         return None  # it has been deleted
     ready = ready_count(cluster, workload)
     unready = [pod for pod in members(cluster, workload) if pod.active and not pod.ready]
-    if not (unready or kind_of(workload).has_template):
-        return None  # an owner that we do not know may never make another
+    if not (unready or kind_of(workload).has_template or wanted > 1):
+        return None  # An owner that we do not know may never make another, unless it keeps a set of them.
     newest = max(unready, key=lambda pod: (bool(pod.node), pod.created), default=None)
     return Shortfall(workload, ready, wanted, newest) if ready < wanted else None
 
@@ -58,15 +61,28 @@ def has_starting_pod(cluster: Cluster, workload: Ref, now: float) -> bool:
     return any(trouble(pod, now, STARTUP_SECONDS) is None for pod in unready)
 
 
-def residents(cluster: Cluster, node: str) -> list[Ref]:
-    """Returns the DaemonSets and static Pods that are Ready on a node."""
-    staying = (pod for pod in cluster.pods.on_node(node) if stays_on_node(pod) and pod.healthy)
+def services_without_endpoint(cluster: Cluster, touched: Iterable[Touched]) -> list[Ref]:
+    """Returns the Services whose primary has left, and that have a Ready member but no new primary yet."""
+    return [
+        Ref("Service", service.namespace, service.name, "v1")
+        for each in touched
+        if each.primary_services and ready_count(cluster, each.workload)
+        for service in cluster.services
+        if service.namespace == each.workload.namespace and service.name in each.primary_services
+        if not endpoints(cluster, service)
+    ]
+
+
+def residents(cluster: Cluster, node: str, now: float = math.inf) -> list[Ref]:
+    """Returns the DaemonSets and static Pods that are Ready on a node, and with `now` available too."""
+    staying = [pod for pod in cluster.pods.on_node(node) if stays_on_node(pod) and pod.healthy]
+    staying = [pod for pod in staying if has_been_ready_long_enough(cluster, pod, now)]
     refs = (Ref("Pod", pod.namespace, pod.name, "v1") if pod.mirror else workload_ref(pod) for pod in staying)
     return [ref for ref in refs if ref]
 
 
-def missing_residents(cluster: Cluster, node: str, before: Iterable[Ref]) -> list[Ref]:
-    back = set(residents(cluster, node))
+def missing_residents(cluster: Cluster, node: str, before: Iterable[Ref], now: float) -> list[Ref]:
+    back = set(residents(cluster, node, now))
     return [ref for ref in before if ref not in back and (ref.kind == "Pod" or cluster.workload(ref))]
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 
-from cockpit.analysis.window.outcome import went_down
+from cockpit.analysis.window.outcome import emptied_services, lost_majority, went_down
 from cockpit.analysis.window.plan import WindowPlan
 from cockpit.model.copy import Copy
 from cockpit.model.record import record
@@ -48,16 +48,30 @@ class Rehearsal:
 
     @property
     def down(self) -> list[Ref]:
-        return [*went_down(self.window), *self.failed_jobs]
+        gaps = (*lost_majority(self.window), *emptied_services(self.window))
+        harmed = (each.behind or each.workload for each in gaps if not each.selects_role)
+        return list(dict.fromkeys([*went_down(self.window), *harmed, *self.failed_jobs]))
+
+    @property
+    def lacks_software(self) -> bool:
+        """True if the copy got stuck waiting for an operator, a failover or work, none of which it runs."""
+        check = self.checks.get(self.stuck_at.node) if self.stuck_at else None
+        if any(step.operators_unhealthy for step in self.plan.steps) and self.stuck_at and check is None:
+            return True
+        if check is None or not check.may_start:
+            return False
+        (step,) = check.steps
+        return bool(step.role_gaps) or any(planned.waits_for_others for planned in step.pods)
 
     @property
     def unallowed(self) -> list[Ref]:
-        return [ref for ref in self.down if not self.plan.rules.allows_outage(ref)]
+        allowed = {down.workload for step in self.plan.steps for down in step.down if down.allowed}
+        return [ref for ref in self.down if not (ref in allowed or self.plan.rules.allows_outage(ref))]
 
     @cached_property
     def outcome(self) -> RehearsalOutcome:
         if not self.finished:
-            return RehearsalOutcome.STUCK
+            return RehearsalOutcome.UNKNOWN if self.lacks_software else RehearsalOutcome.STUCK
         if self.unallowed:
             return RehearsalOutcome.OUTAGE
         if not self.plan.may_start:

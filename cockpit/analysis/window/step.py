@@ -4,25 +4,20 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from cockpit.analysis.disruption.careful_drain import CarefulDrain
 from cockpit.analysis.disruption.changes import cordon, uncordon
-from cockpit.analysis.disruption.harm import (
-    Answer,
-    Down,
-    Fall,
-    harmed_by_work_on,
-    ready_count,
-    serving_workload,
-)
+from cockpit.analysis.disruption.harm import Answer, Fall, harmed_by_work_on
 from cockpit.analysis.disruption.play import Play, started
-from cockpit.analysis.disruption.pod_plan import DrainOptions, EvictionRefusal, Verdict
-from cockpit.analysis.disruption.policies import CarefulDrain
+from cockpit.analysis.disruption.pod_plan import EvictionRefusal, Verdict
 from cockpit.analysis.disruption.sampling import Order
+from cockpit.analysis.disruption.serving import ready_count, serving_workload
 from cockpit.analysis.doubts import Cause
 from cockpit.analysis.eviction import RecountedBudgets
 from cockpit.analysis.owners import NewPod, replacement
 from cockpit.analysis.scheduling import as_it_stands
 from cockpit.analysis.strategy import Chance
 from cockpit.analysis.window.step_plan import StepPlan
+from cockpit.analysis.window.strain import strains
 from cockpit.analysis.window.surge import NoSurge, Surge, surge_for
 from cockpit.model.cluster import Cluster
 from cockpit.model.pod import Pod
@@ -75,7 +70,7 @@ def play_again(cluster: Cluster, like: StepPlan, setting: Setting, chance: Chanc
 
 def _held_workloads(plan: StepPlan) -> dict[Ref, Pod]:
     """Returns the workloads that one more replica might help, each with one of its Pods."""
-    falling = {down.workload for down in plan.down if down.fall is Fall.LAST_READY_POD}
+    falling = {down.workload for down in plan.down if down.fall in (Fall.LAST_READY_POD, Fall.LAST_ENDPOINT)}
     held = {}
     for planned in plan.pods if falling or plan.blocked else ():
         ref = serving_workload(planned.pod)
@@ -103,13 +98,16 @@ class StepPlay(Play):
         for surge in surges:
             self._surge(surge)
         budgets = RecountedBudgets(self.cluster, setting.now, [new.like for new in self.extra_replicas])
-        options = DrainOptions(setting.rules.force, setting.rules.delete_emptydir_data)
-        self.run(CarefulDrain(budgets, options, setting.refusals), first)
+        self._policy = CarefulDrain(budgets, setting.rules, setting.refusals)
+        self.run(self._policy, first)
         for extra in self.extra_replicas:
             self._take_replica_away(extra)
+        if finished := [planned.pod for planned in self.plans.values() if planned.must_finish]:
+            self.cluster = self.cluster.with_pods(removed=finished)
         self.emptied = self.cluster
-        for ref in harmed_by_work_on(self.cluster, nodes, but=self.plans):
-            self.down.setdefault(ref, Fall.LANDS_BACK)
+        to_evict = {uid for uid, planned in self.plans.items() if planned.verdict is not Verdict.SKIP}
+        for down in harmed_by_work_on(self.cluster, nodes, but=to_evict):
+            self.down.setdefault(down.workload, down)
         self.cluster = uncordon(self.cluster, ours)
         self.schedule_waiting_pods()
         self.start_placed_pods()
@@ -169,7 +167,7 @@ class StepPlay(Play):
         return StepPlan(
             self.nodes,
             tuple(sorted(self.plans.values(), key=lambda p: (p.pod.namespace, p.pod.name))),
-            tuple(Down(ref, fall, rules.allows_outage(ref)) for ref, fall in self.down.items()),
+            tuple(replace(down, allowed=down.is_allowed_by(rules)) for down in self.down.values()),
             self._stranded() if all_return else (),
             tuple(surges),
             preempted=tuple(self.victims),
@@ -181,6 +179,8 @@ class StepPlay(Play):
             other_images=tuple(dict.fromkeys(other_images)),
             may_wait=may_wait,
             first=first,
+            role_gaps=tuple(dict.fromkeys(self.role_gaps)),
+            strains=strains(self.start, self.plans.values(), self._policy.turns),
         )
 
 

@@ -4,9 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from cockpit.analysis.disruption.harm import Answer, Down, serving_workload
+from cockpit.analysis.disruption.harm import Answer, Down
+from cockpit.analysis.disruption.operator_health import Unhealthy
 from cockpit.analysis.disruption.pod_plan import PodPlan
+from cockpit.analysis.disruption.services import RoleGap
+from cockpit.analysis.disruption.serving import serving_workload
 from cockpit.analysis.owners import NewPod
+from cockpit.analysis.window.strain import Strain
 from cockpit.analysis.window.surge import NoSurge, Surge
 from cockpit.kinds import workload_ref
 from cockpit.model.pod import Pod
@@ -29,6 +33,24 @@ class StepPlan:
     may_wait: Mapping[Ref, int] = field(default_factory=dict)  # replacements that find no node meanwhile
     first: tuple[Pod, ...] = ()  # evicted before the rest, each once the last one's replacement has a node
     contested: bool = False  # this is the worst of runs that differ
+    role_gaps: tuple[RoleGap, ...] = ()
+    strains: tuple[Strain, ...] = ()
+    operators_unhealthy: tuple[Unhealthy, ...] = ()  # These are as they were when the plan was made.
+
+    @property
+    def overloaded(self) -> list[Strain]:
+        return [strain for strain in self.strains if strain.overload]
+
+    @property
+    def is_safe_as_a_group(self) -> bool:
+        """True if having these nodes out together is no harder on any workload than one node would be."""
+        if self.standing is not Answer.OK:
+            return False
+        # An outage is allowed where it cannot be helped, and not so that more nodes can be out.
+        harmed = [down.workload for down in self.down]
+        if any(sum(ref in self.workloads_on(node) for node in self.nodes) > 1 for ref in harmed):
+            return False
+        return not any(strain.is_beyond_its_pace and len(strain.nodes) > 1 for strain in self.strains)
 
     @cached_property
     def blocked(self) -> list[PodPlan]:
@@ -74,4 +96,6 @@ class StepPlan:
         if not all(down.allowed for down in self.down):
             return Answer.OUTAGE
         unsure = self.doubtful or self.risky_preemption or self.other_images or self.not_ready
-        return Answer.UNKNOWN if unsure else Answer.OK
+        if unsure or self.role_gaps or self.overloaded or self.operators_unhealthy:
+            return Answer.UNKNOWN
+        return Answer.OK

@@ -187,6 +187,7 @@ SHAPES: dict[str, Json] = {
     "ValidatingWebhookConfiguration": _WEBHOOKS,
     "ValidatingAdmissionPolicy": {"spec": {"matchConstraints": {"resourceRules": _HOOK_RULES}}},
     **{kind.key: _owner(kind) for kind in READ_OWNERS},
+    "CronJob": {},  # Its name can be given to --allow-outage.
     "ControllerRevision": {"revision": integer, "data": {"spec": {"template": TEMPLATE}}},
     "Pod": {"spec!": POD_SPEC, "status": POD_STATUS},
     "PodDisruptionBudget": {
@@ -209,6 +210,7 @@ SHAPES: dict[str, Json] = {
         "spec": {
             "selector": LABELS,
             "ports": [{"name": text, "port!": whole, "targetPort": port, "protocol": text}],
+            "type": text,
             "clusterIP": lambda address: "None" if address == "None" else None,
         }
     },

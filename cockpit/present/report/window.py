@@ -8,6 +8,7 @@ from cockpit.kinds import kind_of
 from cockpit.model.availability import Availability
 from cockpit.model.text import count, listing, plural, span, utc
 from cockpit.model.window import Ending, NodeStep, Phase, Window, Work
+from cockpit.model.workload import Ref
 from cockpit.present.documents import Document, counts_document
 from cockpit.present.report.outline import Section
 from cockpit.present.window_plan import planned_pods
@@ -55,6 +56,9 @@ def _outcome(window: Window, now: float) -> list[str]:
     for ref in outcome.went_down(window):
         allowed = "" if ref in unagreed else ", which you had allowed"
         texts.append(f"{ref.kind} {words.outage_text(window, [ref])}{allowed}.")
+    for seen in (*outcome.lost_majority(window), *outcome.emptied_services(window)):
+        agreed = ", while its role moved to another Pod" if seen.selects_role else ", which you had allowed"
+        texts.append(f"{words.gap_text(seen)}{agreed if outcome.is_agreed(window, seen) else ''}.")
     if moves and not outcome.went_down(window):
         if window.resumes or window.went_stale:
             texts.append("While the cockpit was watching, each workload that lost a Pod kept a Ready one.")
@@ -115,7 +119,7 @@ def plan_mistakes(window: Window, also_agreed: bool = False) -> list[str]:
                 f"{step.node}: {count(len(step.moves), 'Pod')} moved, and {step.planned_pods:,} planned."
             )
         for what, planned, actual in (
-            ("went down", step.planned_down, step.down),
+            ("went down", step.planned_down, _down_in(window, step)),
             ("waited for the node", step.planned_pending, step.pending),
         ):
             if unplanned := [ref for ref in actual if ref not in planned]:
@@ -127,6 +131,13 @@ def plan_mistakes(window: Window, also_agreed: bool = False) -> list[str]:
             ]:
                 texts.append(f"{step.node}: {paths(spared, None)} never {what}, though the plan expected it.")
     return texts
+
+
+def _down_in(window: Window, step: NodeStep) -> tuple[Ref, ...]:
+    """A step counts only Ready Pods, so any other harm that it planned is looked for in the whole window."""
+    gaps = (*outcome.lost_majority(window), *outcome.emptied_services(window))
+    harmed = {each.behind or each.workload for each in gaps}
+    return tuple(dict.fromkeys([*step.down, *(ref for ref in step.planned_down if ref in harmed)]))
 
 
 def _losses(window: Window) -> list[str]:
@@ -210,11 +221,22 @@ def window_document(window: Window, now: float, checks: Mapping[str, WindowPlan]
         "ended": window.ended and utc(window.ended),
         "steps": steps,
         "workloads": [
-            availability_document(each) | {"down_seconds": round(each.down_seconds, 3)}
+            availability_document(each)
+            | {
+                "down_seconds": round(each.down_seconds, 3),
+                "majority_lost": each.majority_lost,
+                "seconds_without_majority": round(each.minority_seconds, 3),
+            }
             for each in window.workloads
+        ],
+        "endpoint_gaps": [
+            {"service": each.workload.path, "seconds": round(each.down_seconds, 3), "role": each.selects_role}
+            for each in window.services
+            if each.went_down
         ],
         "harm": {
             "down": [ref.path for ref in outcome.unagreed_outages(window)],
+            "gaps": [each.workload.path for each in outcome.unagreed_gaps(window)],
             "services": [loss.service for loss in outcome.unagreed_losses(window)],
         },
         "fixes": [{"workload": ref.path} for ref in window.surged],

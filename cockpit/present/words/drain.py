@@ -1,17 +1,20 @@
 """A drain's plan. Reasons are clauses: JSON joins them, and the screen makes a sentence of each."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from cockpit.analysis.disruption.cures import Cure
 from cockpit.analysis.disruption.drain import DrainPlan
 from cockpit.analysis.disruption.drain_warnings import DrainWarning, Harm
 from cockpit.analysis.disruption.harm import Answer
 from cockpit.analysis.disruption.pod_plan import DrainFlag, PodPlan, Verdict
-from cockpit.analysis.eviction import Basis, Outlook
+from cockpit.analysis.disruption.services import RoleGap
+from cockpit.analysis.eviction import HELD_BY_WINDOW, Basis, Outlook
 from cockpit.analysis.owners import Landing, NewPod
+from cockpit.kinds import workload_ref
 from cockpit.model.objects import Budget
 from cockpit.model.pod import Pod
-from cockpit.model.text import count, listing, plural
+from cockpit.model.text import count, listing, plural, span
+from cockpit.present.words import operators
 from cockpit.present.words.access import unread_text
 from cockpit.present.words.budgets import (
     SYNC_ADVICE,
@@ -42,6 +45,8 @@ def answer_text(plan: DrainPlan) -> str:
         case Answer.UNKNOWN if plan.evictions_in_doubt:
             return "Unknown: an admission rule may refuse an eviction, and you may not try one as a dry run."
         case Answer.UNKNOWN:
+            if not any(planned.in_doubt for planned in plan.pods):
+                return f"Unknown: {role_gap_headline(plan.role_gaps)}."
             doubtful = count(sum(planned.in_doubt for planned in plan.pods), "Pod")
             return f"Unknown: the plan cannot tell how the drain ends for {doubtful}."
         case Answer.OK:
@@ -102,7 +107,7 @@ def reason_text(planned: PodPlan) -> str:
 def reason_clauses(planned: PodPlan, pods: int = 1) -> list[str]:
     """Speaks of that many Pods that fare alike. The clauses name no budget, so workloads can share them."""
     clauses, pod = _basis_clauses(planned, pods), planned.pod
-    if planned.outlook and not (planned.basis is Basis.LAST_READY_POD and planned.outlook.certain):
+    if planned.outlook and not _says_it_all(planned.basis, planned.outlook):
         clauses.append(_outlook_text(planned.outlook))
     if planned.verdict is not Verdict.SKIP:
         clauses.append(finalizer_text(pod))
@@ -110,9 +115,15 @@ def reason_clauses(planned: PodPlan, pods: int = 1) -> list[str]:
         clauses.append(f"a drain ignores the mark {pod.keep_mark}, which only a node autoscaler honours")
     if planned.stays_terminating:
         clauses.append(f"the node is down, so {plural(pods, 'it stays', 'they stay')} Terminating")
-    if planned.server_refusal:
+    if planned.mover:
+        clauses.append(operators.mover_text(planned.mover))
+    elif planned.server_refusal:
         clauses.append(f"but the API server refuses a dry run of the eviction: {planned.server_refusal}")
     return list(filter(None, clauses))
+
+
+def _says_it_all(basis: Basis, outlook: Outlook) -> bool:
+    return basis is Basis.RUNS_ONCE or (basis in HELD_BY_WINDOW and outlook.certain)
 
 
 def _basis_clauses(planned: PodPlan, pods: int) -> list[str]:
@@ -163,9 +174,24 @@ def _basis_clauses(planned: PodPlan, pods: int) -> list[str]:
             return [f"{its} budget allows no eviction now"]
         case Basis.LAST_READY_POD:
             return [f"{it_is} the last Ready Pod of {its} workload, and waits until another is Ready"]
+        case Basis.NEEDED_FOR_MAJORITY:
+            return [f"{its} set needs {it} for a majority until another member is Ready again"]
+        case Basis.LAST_ENDPOINT:
+            return [f"a Service has no endpoint without {it} until another Pod is Ready"]
+        case Basis.PRIMARY_GOES_LAST:
+            return [f"{it_is} the primary, so the replicas move first"]
+        case Basis.PACE:
+            return [f"{its} workload loses only so many Pods at a time, so other Pods go first"]
+        case Basis.RUNS_ONCE:
+            return [
+                f"an eviction could lose {its} work, so the window waits for {it} to finish",
+                "nobody knows how long that takes",
+            ]
 
 
 def _outlook_text(outlook: Outlook) -> str:
+    if outlook.keeper:
+        return (operators.keeper_text if outlook.opens else operators.no_successor_text)(outlook.keeper)
     if outlook.job_must_end:
         return "a Pod can leave once its Job has finished with it, and nobody knows how long that takes"
     if outlook.awaits_start:
@@ -217,6 +243,8 @@ def fix_text(plan: DrainPlan, planned: PodPlan) -> str:
         return f"use {SYNC_ADVICE}"
     if planned.basis is Basis.HELD_BY_FINALIZER:
         return f"find out why the controller behind {listing(planned.pod.finalizers)} does not let it go"
+    if planned.outlook and planned.outlook.keeper and not planned.outlook.opens:
+        return operators.successor_advice(planned.outlook.keeper)
     if planned.stays_terminating:
         return "bring the node back, or delete the Node object if the machine is gone for good"
     if plan.order_on_offer and planned.is_contested:
@@ -249,7 +277,50 @@ def _lack_text(new: NewPod) -> str:
 
 def warning_texts(plan: DrainPlan) -> tuple[str, ...]:
     harms = (f"{warning.workload.full_name} {harm_text(warning)}" for warning in plan.warnings)
-    return (*gap_texts(plan), *harms, *autoscaler_texts(plan))
+    return (*gap_texts(plan), *harms, *caution_texts(plan))
+
+
+def caution_texts(plan: DrainPlan) -> list[str]:
+    role_gaps = (role_gap_text(gap).removesuffix(".") for gap in plan.role_gaps)
+    graces = (text.removesuffix(".") for text in long_grace_texts(plan.pods, plan.timeout))
+    return [*role_gaps, *graces, *autoscaler_texts(plan)]
+
+
+def role_gap_headline(gaps: Sequence[RoleGap]) -> str:
+    names = listing(dict.fromkeys(gap.workload.path for gap in gaps))
+    if not any(gap.service for gap in gaps):
+        return f"a Service may select only the Pod of {names} that leaves, and the Services could not be read"
+    if any(gap.is_failover for gap in gaps):
+        return f"the primary of {names} must fail over, and that cannot be free of a gap"
+    return f"a Service of {names} has no endpoint while its only replica moves"
+
+
+def role_gap_text(gap: RoleGap) -> str:
+    who, service = gap.workload.full_name, f"Service {gap.workload.namespace}/{gap.service}"
+    if not gap.service:
+        return (
+            f"A Pod of {who} has a label that its siblings lack. "
+            "The Services could not be read, so it is unknown whether one of them needs that Pod."
+        )
+    if gap.is_failover:
+        return (
+            f"{who} has a failover: {service} has no endpoint until something promotes another member. "
+            "That cannot be free of a gap."
+        )
+    return f"{service} selects only replicas of {who}, and has no endpoint until the last one is back."
+
+
+def long_grace_texts(plans: Iterable[PodPlan], timeout: float) -> list[str]:
+    texts = []
+    for planned in plans:
+        pod, is_evicted = planned.pod, planned.verdict is not Verdict.SKIP and not planned.must_finish
+        if is_evicted and pod.active and 0 < timeout <= pod.spec.grace:
+            ref = workload_ref(pod)
+            texts.append(
+                f"{ref.full_name if ref else f'Pod {pod.namespace}/{pod.name}'} has a grace period of "
+                f"{span(pod.spec.grace)}, so stopping it may outlast the --timeout of {span(timeout)}."
+            )
+    return list(dict.fromkeys(texts))
 
 
 def gap_texts(plan: DrainPlan) -> list[str]:
@@ -272,6 +343,12 @@ def harm_text(warning: DrainWarning) -> str:
             return "fails for good, and its other Pods are stopped"
         case Harm.JOB_MAY_FAIL:
             return "may fail for good, as losing a Pod can use up its retries"
+        case Harm.WORK_IS_LOST:
+            return "loses the work of a Pod that runs once, and may not start it again"
+        case Harm.NO_MAJORITY:
+            return "falls below a majority of its members"
+        case Harm.NO_ENDPOINT:
+            return f"leaves Service {warning.service} with no endpoint, as it selects none of the other Pods"
         case Harm.NO_READY_POD:
             lost = plural(pods, "its only Ready Pod", f"all its {pods:,} Ready Pods")
             end = "no replacement can start" if warning.for_good else "is down until a replacement is Ready"

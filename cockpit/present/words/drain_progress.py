@@ -8,6 +8,8 @@ from cockpit.model.history import Eviction, EvictionState, StuckCause
 from cockpit.model.objects import Budget
 from cockpit.model.pod import Pod
 from cockpit.model.text import count, listing, plural
+from cockpit.present.words.operators import keeper_text
+from cockpit.present.words.sentences import sentence
 
 NODE_IS_DOWN = "The node is down, so nobody confirms that the containers have stopped."
 
@@ -52,6 +54,9 @@ def hold_text(hold: Hold) -> str:
             return f"{none_to_spare} It opens when another Pod becomes Ready."
         case Lacks.END_OF_JOB:
             return f"{name} allows no eviction. A Pod can leave once its Job has finished with it."
+        case Lacks.OPERATOR:
+            assert hold.keeper
+            return f"{name} allows no eviction now. {sentence(keeper_text(hold.keeper))}"
         case Lacks.SYNC:
             return f"{name} failed to sync, so it allows no eviction ({budget.failure})."
         case Lacks.WORKING_POD:

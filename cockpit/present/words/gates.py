@@ -2,6 +2,8 @@
 
 from typing import assert_never
 
+from cockpit.analysis.disruption.harm import Fall
+from cockpit.analysis.disruption.operator_health import Unhealthy
 from cockpit.analysis.window import obstacles
 from cockpit.analysis.window.consent import PlanDoubt, Uncertain, subject_of
 from cockpit.analysis.window.plan import WindowPlan
@@ -11,6 +13,9 @@ from cockpit.model.history import Eviction, EvictionState
 from cockpit.model.text import count, listing, plural, span
 from cockpit.model.window import Awaited, GateState
 from cockpit.present.words import window as plan_words
+from cockpit.present.words.drain import role_gap_text
+from cockpit.present.words.operators import unhealthy_text
+from cockpit.present.words.pace import at_once_text, overload_text
 from cockpit.present.words.sentences import sentence
 
 _AWAITED = {
@@ -24,6 +29,7 @@ _AWAITED = {
     Awaited.DAEMON_SETS: "the DaemonSets on {nodes}",
     Awaited.PENDING_PODS: "the Pods that were Pending to be Ready",
     Awaited.NEW_NODE: "a new node to make room for the Pods of {nodes}",
+    Awaited.OPERATOR_HEALTH: "the operators to say that they are healthy",
 }
 _DOUBTS = {
     Uncertain.UNREAD: "The cluster's {subject} cannot be read.",
@@ -33,6 +39,11 @@ _DOUBTS = {
     Uncertain.PREEMPTION: "To make room, the scheduler may preempt a Pod of {subject}.",
     Uncertain.NODE: "{subject} is not Ready, and the window stops unless the work revives it.",
     Uncertain.STEP: "The plan cannot tell whether the window gets past {subject}.",
+}
+_NEEDED = {
+    Fall.LAST_READY_POD: "It is its workload's last Ready Pod",
+    Fall.MAJORITY: "Its set would lose its majority without it",
+    Fall.LAST_ENDPOINT: "It is the last Ready Pod behind Service {service}",
 }
 _EVICTION_STATES = {
     EvictionState.FAILED: "could not be evicted",
@@ -85,10 +96,20 @@ def obstacle_text(obstacle: obstacles.Obstacle) -> str:
             return _eviction_text(eviction)
         case obstacles.ReplacementsUnseen():
             return "The Pods have left, and the window waits to see where their replacements go."
-        case obstacles.LastReadyPod():
-            return "It is its workload's last Ready Pod, so it stays until another is Ready."
-        case obstacles.UncheckedJob():
-            return "It is a Job's Pod that came after the check, so it stays until it has finished."
+        case obstacles.CannotBeSpared(down):
+            return f"{_NEEDED[down.fall].format(service=down.service)}, so it stays until another is Ready."
+        case obstacles.SpareHasFailed(sibling):
+            return f"It stays because its sibling {sibling} has just stopped being Ready."
+        case obstacles.AwaitsSibling():
+            return _pace_text(obstacle)
+        case obstacles.PrimaryGoesLast():
+            return "It is the primary, so it stays until the replicas on this node have moved."
+        case obstacles.WorkMustEnd():
+            return "It runs once, and an eviction could lose its work, so it stays until it has finished."
+        case obstacles.NoEndpoint(service):
+            return f"{service.full_name} has no endpoint, because no member has become the primary yet."
+        case Unhealthy():
+            return unhealthy_text(obstacle)
         case Shortfall():
             return _shortfall_text(obstacle)
         case obstacles.CommandRuns(node, log):
@@ -116,7 +137,21 @@ def _doubt_text(doubt: PlanDoubt, step: StepPlan) -> str:
     if doubt.about in (Uncertain.EVICTION, Uncertain.REPLACEMENT):  # The plan's own words give the cause.
         pods = tuple(planned for planned in step.doubtful if subject_of(planned.pod) == doubt.subject)
         return " ".join(plan_words.doubt_texts(StepPlan(step.nodes, pods)))
+    if doubt.about is Uncertain.ROLE_GAP:
+        gaps = (gap for gap in step.role_gaps if gap.workload.full_name == doubt.subject)
+        return " ".join(map(role_gap_text, gaps))
+    if doubt.about is Uncertain.LOAD:
+        return " ".join(overload_text(s) for s in step.overloaded if s.group.full_name == doubt.subject)
     return _DOUBTS[doubt.about].format(subject=doubt.subject)
+
+
+def _pace_text(wait: obstacles.AwaitsSibling) -> str:
+    rule, sibling = f"{wait.group.full_name} loses {at_once_text(wait.limit)}", wait.sibling
+    if sibling is None:
+        return f"{rule}, and the replacement of the last one has not been created yet."
+    if sibling.ready:
+        return f"{rule}, and {sibling.name} has not yet been Ready for its minReadySeconds."
+    return f"{rule}, and {sibling.name} is not Ready yet."
 
 
 def _eviction_text(eviction: Eviction) -> str:

@@ -22,7 +22,12 @@ def stuck_text(wait: GateState) -> str:
 
 def headline(rehearsal: Rehearsal) -> str:
     total = len(rehearsal.window.steps)
-    if step := rehearsal.stuck_at:
+    if (step := rehearsal.stuck_at) and rehearsal.lacks_software:
+        return (
+            f"Unknown. At {step.node} the window waits for an operator, a failover or work that ends by "
+            "itself, and the copy runs none of those."
+        )
+    if step:
         number = rehearsal.window.steps.index(step) + 1
         return f"On the copy, the window got stuck at {step.node}, node {number:,} of {total:,}."
     if rehearsal.outcome is RehearsalOutcome.OUTAGE:

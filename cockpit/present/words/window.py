@@ -4,7 +4,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from cockpit.analysis.disruption.harm import Answer, Down, Fall
+from cockpit.analysis.disruption.majority import SMALLEST_SET
 from cockpit.analysis.disruption.pod_plan import PodPlan, Verdict
+from cockpit.analysis.disruption.services import RoleGap
 from cockpit.analysis.window.plan import MOST_TRIED_AT_ONCE, WindowPlan
 from cockpit.analysis.window.step_plan import StepPlan
 from cockpit.analysis.window.surge import NoSurge, Surge
@@ -14,12 +16,27 @@ from cockpit.model.text import clean_lines, count, listing, plural, span
 from cockpit.model.window import WindowOptions, Work
 from cockpit.model.workload import Ref
 from cockpit.present.words.access import unread_text
-from cockpit.present.words.drain import fix_text, order_text, reason_clauses, working_texts
+from cockpit.present.words.drain import (
+    fix_text,
+    long_grace_texts,
+    order_text,
+    reason_clauses,
+    role_gap_headline,
+    role_gap_text,
+    working_texts,
+)
+from cockpit.present.words.operators import unhealthy_text
+from cockpit.present.words.pace import at_once_text, overload_text
 from cockpit.present.words.replacements import fit_clauses
 from cockpit.present.words.sentences import sentence, sentences
 
 _FALLS = {
     Fall.LAST_READY_POD: "would go down: its last Ready Pod must leave before another is Ready",
+    Fall.MAJORITY: "would lose its majority: no more than half of its members would be left to serve",
+    Fall.LAST_ENDPOINT: "would leave Service {service} with no endpoint, as its other Pods are not behind it",
+    Fall.WORK_IS_LOST: "would lose the work of a Pod that runs once",
+    Fall.STOPS_WITH_NODE: "cannot spare its Pod here, which stops with the node: "
+    "its Service would have no endpoint, or its budget would be broken",
     Fall.PREEMPTED: "may go down: a replacement can preempt its last Ready Pod",
     Fall.JOB_FAILS: "would fail for good: an eviction counts as a failure, and it allows no more",
     Fall.JOB_MAY_FAIL: "may fail for good: losing a Pod can use up its retries",
@@ -66,6 +83,8 @@ def answer_text(plan: WindowPlan) -> str:
             return f"Unknown: {unread_text(plan.blind_spots[0])}."
         case Answer.UNKNOWN if plan.evictions_in_doubt:
             return "Unknown: an admission rule may refuse an eviction, and you may not try one as a dry run."
+        case Answer.UNKNOWN if gaps := _role_gaps_if_nothing_else(plan):
+            return f"Unknown: {role_gap_headline(gaps)}."
         case Answer.UNKNOWN:
             nodes = _nodes_with(plan, Answer.UNKNOWN)
             return f"Unknown: the plan cannot tell whether the window gets past {nodes}."
@@ -74,6 +93,12 @@ def answer_text(plan: WindowPlan) -> str:
             if downs:
                 return f"{nodes} can be done, with the allowed outage of {paths(d.workload for d in downs)}."
             return f"{nodes} can be done, and every workload keeps a Ready Pod."
+
+
+def _role_gaps_if_nothing_else(plan: WindowPlan) -> list[RoleGap]:
+    if all(replace(step, role_gaps=()).standing is Answer.OK for step in plan.steps):
+        return [gap for step in plan.steps for gap in step.role_gaps]
+    return []
 
 
 def totals_text(plan: WindowPlan) -> str:
@@ -145,15 +170,12 @@ def blocked_texts(plan: WindowPlan, step: StepPlan) -> list[str]:
 
 
 def down_text(plan: WindowPlan, step: StepPlan, down: Down) -> str:
-    ref = down.workload
+    harm = f"{down.workload.full_name} {_FALLS[down.fall].format(service=down.service)}."
     if down.allowed:
-        return f"{ref.full_name} {_FALLS[down.fall]}. You have allowed that."
-    surge = _surge_advice(plan, step, ref) if down.fall is Fall.LAST_READY_POD else ""
-    return " ".join(
-        filter(
-            None, [f"{ref.full_name} {_FALLS[down.fall]}.", surge, f"To accept it: --allow-outage {ref.path}"]
-        )
-    )
+        return f"{harm} You have allowed that."
+    may_surge = down.fall in (Fall.LAST_READY_POD, Fall.LAST_ENDPOINT)
+    surge = _surge_advice(plan, step, down.workload) if may_surge else ""
+    return " ".join(filter(None, [harm, surge, f"To accept it: --allow-outage {down.name_to_allow.path}"]))
 
 
 def doubt_texts(step: StepPlan) -> list[str]:
@@ -161,7 +183,16 @@ def doubt_texts(step: StepPlan) -> list[str]:
     for who, alike in _alike(step.doubtful).items():
         unplaced = [planned for planned in alike if planned.is_replaced and planned.fits is None]
         clauses = fit_clauses(unplaced) if unplaced else reason_clauses(alike[0], len(alike))
+        waiting = next((p for p in alike if p.waits_for_operator), None)
+        if unplaced and waiting:
+            clauses = [*reason_clauses(waiting), *clauses]
         texts.append(f"{who}: {'; '.join(clauses)}.")
+    texts += map(role_gap_text, step.role_gaps)
+    texts += map(overload_text, step.overloaded)
+    for answer in step.operators_unhealthy:
+        texts.append(
+            unhealthy_text(answer) + ("" if answer.is_unread else " The window waits for that first.")
+        )
     texts += [
         f"{ref.full_name}: its replacements run another image than its Pods do, and may not become Ready."
         for ref in step.other_images
@@ -181,10 +212,14 @@ CONTESTED = "This depends on where the scheduler puts the Pods. At worst:"
 def pending_texts(step: StepPlan) -> list[str]:
     troubled = {down.workload for down in step.down} | {workload_ref(new.like) for new in step.stranded}
     waiting = (p for p in step.pods if p.fits is False and workload_ref(p.pod) not in troubled)
-    return [
-        f"{who} runs {count(len(alike), 'Pod')} short until the node is back. {sentences(fit_clauses(alike))}"
-        for who, alike in _alike(waiting).items()
-    ]
+    beyond = {strain.group.full_name: strain for strain in step.strains if strain.is_beyond_its_pace}
+    texts = []
+    for who, alike in _alike(waiting).items():
+        text = f"{who} runs {count(len(alike), 'Pod')} short until the node is back"
+        if who in beyond and (limit := beyond[who].limit):
+            text += f", though it otherwise loses {at_once_text(limit)}"
+        texts.append(f"{text}. {sentences(fit_clauses(alike))}")
+    return texts
 
 
 def first_text(step: StepPlan) -> str:
@@ -221,10 +256,8 @@ def cautions(plan: WindowPlan) -> list[str]:
     if kept := plan.stay_cordoned:
         texts.append(f"{listing(kept)} {plural(len(kept), 'is', 'are')} cordoned already, and will stay so.")
     if plan.control_plane:
-        texts.append(
-            f"The control plane runs on {listing(plan.control_plane)}. "
-            "The plan does not know whether the API server and etcd bear its absence."
-        )
+        texts.append(f"The control plane runs on {listing(plan.control_plane)}. {_etcd_text(plan)}")
+    texts += long_grace_texts((planned for step in plan.steps for planned in step.pods), plan.timeout)
     if plan.node_autoscaler:
         texts.append(f"{plan.node_autoscaler} may remove a node once it is cordoned or empty.")
     if plan.answer is Answer.UNKNOWN:
@@ -232,6 +265,15 @@ def cautions(plan: WindowPlan) -> list[str]:
             "The window may start all the same. It checks each node again first, and stops where it must."
         )
     return texts
+
+
+def _etcd_text(plan: WindowPlan) -> str:
+    if plan.etcd_members >= SMALLEST_SET:
+        return "The plan counts the members of its etcd, but not its API servers."
+    if plan.etcd_members:
+        members = count(plan.etcd_members, "member")
+        return f"Its etcd has only {members}, so the API server stops answering while one of them is down."
+    return "The plan does not know whether the API server and etcd bear its absence."
 
 
 def work_text(options: WindowOptions) -> str:
@@ -261,8 +303,18 @@ def not_checked(plan: WindowPlan) -> list[str]:
         *gaps,
         *map(unread_text, plan.unread),
         "whether a replacement that gets a node becomes Ready",
-        "whether the Pods that are left bear the load",
-        "DaemonSet and static Pods, which stop if their node does",
+        "whether the Pods that are left bear the load, where no HPA measures it against their requests",
+        "static Pods, and DaemonSets with no Service or budget, which stop if their node does",
+    ]
+
+
+def allowance_texts(step: StepPlan) -> list[str]:
+    """Tells how to have the Pods that run once evicted rather than waited for."""
+    names = dict.fromkeys(each.allowed_as.path for each in step.pods if each.allowed_as)
+    if not names:
+        return []
+    return [
+        f"To evict such Pods instead, and lose their work: --allow-outage {' --allow-outage '.join(names)}"
     ]
 
 
@@ -273,4 +325,5 @@ def reason_texts(plan: WindowPlan, step: StepPlan, node: str) -> list[str]:
         *blocked_texts(replace(plan, flags=()), step),  # so that a snapshot gives the very same answer
         *(down_text(plan, step, down) for down in step.down_on(node)),
         *doubt_texts(step),
+        *allowance_texts(step),
     ]

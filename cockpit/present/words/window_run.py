@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
+from cockpit.analysis.disruption.harm import Down, Fall
 from cockpit.analysis.disruption.pod_plan import DrainFlag
 from cockpit.analysis.window import outcome
+from cockpit.model.availability import Availability
 from cockpit.model.pod import Pod
 from cockpit.model.text import count, listing, plural, span, utc
 from cockpit.model.window import (
@@ -45,8 +47,11 @@ def uncordoned_text(node: str) -> str:
     return f"someone has uncordoned {node}, so no work was done on it"
 
 
-def came_back_text(refs: Sequence[Ref], nodes: Sequence[str]) -> str:
-    return f"Pods that {plan_words.paths(refs)} cannot spare have landed back on {listing(nodes)}"
+def unsafe_to_work_text(harmed: Sequence[Down], nodes: Sequence[str]) -> str:
+    names = plan_words.paths(down.workload for down in harmed)
+    if all(down.fall is Fall.LANDS_BACK for down in harmed):
+        return f"Pods that {names} cannot spare have landed back on {listing(nodes)}"
+    return f"{names} can no longer spare what still runs on {listing(nodes)}, so no work was done there"
 
 
 def probe_gap_text(why: str) -> str:
@@ -96,12 +101,20 @@ def outage_text(window: Window, workloads: Sequence[Ref]) -> str:
     return f"{plan_words.paths(workloads)} had no Ready Pod for {how_long}"
 
 
+def gap_text(seen: Availability) -> str:
+    """Tells of a Service that had no endpoint, or of a set that had no majority."""
+    seconds = seen.down_seconds if seen.is_service else seen.minority_seconds
+    how_long = span(seconds) if seconds >= 1 else "a moment"
+    return f"{seen.workload.full_name} had no {'endpoint' if seen.is_service else 'majority'} for {how_long}"
+
+
 def harm_text(window: Window) -> str:
     """Names the harm that was not agreed to. It is empty if there was none."""
     clauses = [
         f"{loss.service} lost {loss.counts.lost:,} of {count(loss.counts.requests, 'request')}"
         for loss in outcome.unagreed_losses(window)
     ]
+    clauses = [*map(gap_text, outcome.unagreed_gaps(window)), *clauses]
     if down := outcome.unagreed_outages(window):
         clauses.insert(0, outage_text(window, down))
     return f"There was harm that you had not agreed to: {'; '.join(clauses)}." if clauses else ""

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from cockpit.analysis.disruption.drain import hooks_see_evictions
-from cockpit.analysis.disruption.harm import stays_on_node
+from cockpit.analysis.disruption.serving import stays_on_node
 from cockpit.decode.saved.allow_list import SHAPES, trimmed
 from cockpit.kinds import KINDS, POD_MAKERS
 from cockpit.kube.client import Client, NoAnswer

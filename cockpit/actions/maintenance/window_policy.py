@@ -1,0 +1,122 @@
+"""Decides, just before each eviction, whether a window lets the Pod go now."""
+
+import time
+from functools import partial
+
+from cockpit.actions.maintenance.evictor import EvictionPolicy
+from cockpit.actions.maintenance.gate import Turn
+from cockpit.analysis.disruption.harm import harm_of_stopping, is_allowed_to_stop, spares_relied_on
+from cockpit.analysis.disruption.pod_plan import Verdict
+from cockpit.analysis.disruption.roles import is_primary
+from cockpit.analysis.disruption.serving import peer_group, runs_once
+from cockpit.analysis.eviction import Basis
+from cockpit.analysis.window.obstacles import (
+    CannotBeSpared,
+    ClusterOutOfReach,
+    Obstacle,
+    PrimaryGoesLast,
+    SpareHasFailed,
+    WorkMustEnd,
+)
+from cockpit.analysis.window.pacing import Emptying, pace_obstacle
+from cockpit.analysis.window.progress import has_starting_pod
+from cockpit.analysis.window.step_plan import StepPlan
+from cockpit.decode.pods import pod as decode_pod
+from cockpit.kinds import workload_ref
+from cockpit.kube.paths import path
+from cockpit.kube.retry import retry
+from cockpit.model.pod import OWN_LABEL, Pod
+from cockpit.model.window import Move
+from cockpit.present.words.gates import obstacle_text
+
+_CREATION_SECONDS = 2  # Once a Pod has gone, its owner makes a replacement sooner than this, if it can.
+
+
+class WindowPolicy(EvictionPolicy):
+    at_once = 1  # Each decision counts on knowing of all the evictions before it.
+    retry_seconds = 1
+
+    def __init__(self, turn: Turn, plan: StepPlan) -> None:
+        self._turn = turn
+        self._may_go_down = {down.workload for down in plan.down if down.allowed}
+        self._planned = {each.pod.uid: each for each in plan.pods if each.verdict is not Verdict.SKIP}
+        self._awaited = {uid for uid, each in self._planned.items() if each.basis is Basis.RUNS_ONCE}
+        self._last_seen: dict[str, float] = {}  # This is when each evicted Pod was last on its node.
+        self.evicted: dict[str, Pod] = {}  # The key is the UID.
+
+    async def reason_to_stay(self, pod: Pod) -> str:
+        obstacle = await self._obstacle(pod)
+        return obstacle_text(obstacle) if obstacle else ""
+
+    def note_eviction(self, pod: Pod) -> None:
+        self.evicted[pod.uid], self._last_seen[pod.uid] = pod, time.monotonic()
+        if OWN_LABEL not in pod.labels:
+            progress, move = self._turn.progress, Move(pod.namespace, pod.name, workload_ref(pod))
+            progress.save_step(pod.node, moves=(*progress.window.step(pod.node).moves, move))
+
+    def leaves_in_place(self, pod: Pod) -> bool:
+        """An owner that has yet to see its Pod's result would take the Pod's deletion for a failure."""
+        return pod.finished and pod.uid in self._awaited
+
+    def awaits_end_of(self, pod: Pod) -> bool:
+        """True if the Pod runs once, and the plan has not found that its work may be cut short."""
+        if pod.active and runs_once(pod) and pod.uid not in self._planned:  # It came after the check.
+            rules = self._turn.progress.options.rules
+            if not is_allowed_to_stop(rules, self._turn.live.cluster, pod):
+                self._awaited.add(pod.uid)
+        return pod.active and pod.uid in self._awaited
+
+    async def _obstacle(self, pod: Pod) -> Obstacle | None:
+        if lost := self._turn.live.lost:
+            return ClusterOutOfReach(str(lost[1]))
+        if self.awaits_end_of(pod):
+            return WorkMustEnd()
+        cluster, planned = self._turn.live.cluster, self._planned.get(pod.uid)
+        if planned and planned.moves_live:
+            return None
+        if self._has_replicas_to_go_first(pod):
+            return PrimaryGoesLast()
+        down = harm_of_stopping(cluster, pod, self.evicted)
+        if down and (down.workload not in self._may_go_down or self._may_get_a_sibling(pod)):
+            return CannotBeSpared(down)
+        if obstacle := pace_obstacle(cluster, pod, self._emptying(), self._turn.cluster_time):
+            return obstacle
+        return await self._failed_spare(pod) if pod.healthy and peer_group(pod) and not down else None
+
+    def _has_replicas_to_go_first(self, pod: Pod) -> bool:
+        group = peer_group(pod)
+        here = (other for node in self._turn.nodes for other in self._turn.live.cluster.pods.on_node(node))
+        to_go = (other for other in here if other.uid in self._planned and other.uid not in self.evicted)
+        has_peers = any(
+            other.uid != pod.uid and other.active and peer_group(other) == group for other in to_go
+        )
+        return group is not None and has_peers and is_primary(self._turn.live.cluster, pod)
+
+    def _may_get_a_sibling(self, pod: Pod) -> bool:
+        cluster, group = self._turn.live.cluster, peer_group(pod)
+        assert group
+        here = cluster.pods.on_node(pod.node)
+        if any(other.uid in self.evicted and peer_group(other) == group for other in here):
+            return True
+        return has_starting_pod(cluster, group, self._turn.cluster_time)
+
+    def _emptying(self) -> Emptying:
+        turn, now = self._turn, time.monotonic()
+        for old in self.evicted.values():
+            found = turn.live.cluster.pods.named(old.namespace, old.name)
+            if found and found.uid == old.uid:
+                self._last_seen[old.uid] = now
+        return Emptying(
+            min(step.began or 0 for step in turn.steps) + turn.client.clock_offset,
+            list({each.workload: each for step in turn.steps for each in step.touched}.values()),
+            self.evicted,
+            {uid for uid, seen in self._last_seen.items() if now - seen < _CREATION_SECONDS},
+        )
+
+    async def _failed_spare(self, pod: Pod) -> Obstacle | None:
+        """An outage must not hang on a watch, which can be behind without our knowing."""
+        for spare in spares_relied_on(self._turn.live.cluster, pod, self.evicted):
+            raw = await retry(partial(self._turn.client.find, path("Pod", spare.namespace, spare.name)))
+            if raw is None or not decode_pod(raw).healthy:
+                return SpareHasFailed(spare.name)
+        return None
