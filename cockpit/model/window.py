@@ -105,6 +105,7 @@ class Awaited(StrEnum):
     PENDING_PODS = "Pending Pods"
     NEW_NODE = "new node"
     OPERATOR_HEALTH = "operator health"
+    LOAD_BALANCERS = "load balancers"
 
 
 @record
@@ -148,6 +149,18 @@ class NodeStep:
         return tuple(each.workload for each in self.touched if each.ready_before and not each.fewest_ready)
 
 
+class NodeMark(StrEnum):
+    """A label or an annotation that a node has during its turn, with the value "true"."""
+
+    OUT_OF_BALANCERS = "node.kubernetes.io/exclude-from-external-load-balancers"
+    KEPT_FROM_KARPENTER = "karpenter.sh/do-not-disrupt"
+    KEPT_FROM_CLUSTER_AUTOSCALER = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
+
+    @property
+    def is_label(self) -> bool:
+        return self is NodeMark.OUT_OF_BALANCERS
+
+
 @record
 class Alteration:
     """A change to one object, with the values to put back."""
@@ -156,10 +169,12 @@ class Alteration:
     uid: str = ""
     before: dict[str, int] = field(default_factory=dict)  # by field of its spec; none for a cordon
     after: dict[str, int] = field(default_factory=dict)
+    mark: NodeMark | None = None
+    mark_was: str | None = None  # This is None if the node did not have that label or annotation.
 
     @property
     def is_cordon(self) -> bool:
-        return not self.before
+        return not (self.before or self.mark)
 
 
 @record

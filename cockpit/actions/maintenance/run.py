@@ -10,7 +10,6 @@ from cockpit.actions.maintenance.changed_nodes import ChangedNodeList
 from cockpit.actions.maintenance.cluster_gates import (
     ExtraReplicasReady,
     NodesBack,
-    OperatorsHealthy,
     PodsReadyAgain,
     ResidentsBack,
     look_up_node,
@@ -19,6 +18,7 @@ from cockpit.actions.maintenance.emptying import NodesEmptied
 from cockpit.actions.maintenance.gate import Turn, wait_for
 from cockpit.actions.maintenance.ledger import Ledger
 from cockpit.actions.maintenance.observing import WindowObserver
+from cockpit.actions.maintenance.operators_healthy import OperatorsHealthy
 from cockpit.actions.maintenance.progress import Progress
 from cockpit.actions.maintenance.step_check import StepIsAsAgreed, plan_afresh
 from cockpit.actions.maintenance.work import Attendant, await_earlier_work, do_work

@@ -28,6 +28,7 @@ from cockpit.analysis.disruption.sampling import (
 from cockpit.analysis.disruption.serving import stays_on_node
 from cockpit.analysis.owners import is_of_job
 from cockpit.analysis.strategy import Chance
+from cockpit.analysis.window.node_marks import marks_by_node
 from cockpit.analysis.window.rare_runs import steps_into_trouble
 from cockpit.analysis.window.step import Setting, play_again, play_step
 from cockpit.analysis.window.step_plan import StepPlan
@@ -35,7 +36,7 @@ from cockpit.analysis.window.strain import Strain, seconds_for_a_turn
 from cockpit.analysis.window.surge import Surge
 from cockpit.model.cluster import Cluster, Unread
 from cockpit.model.objects import Node
-from cockpit.model.window import WindowRules
+from cockpit.model.window import NodeMark, WindowRules
 from cockpit.model.workload import Ref
 from cockpit.system.progress import counted
 
@@ -65,6 +66,7 @@ class WindowPlan:
     node_autoscaler: str = ""
     flags: tuple[str, ...] = ()  # with these, a pasted command reaches this cluster
     timeout: float = 0  # of each wait
+    marks: Mapping[str, tuple[NodeMark, ...]] = field(default_factory=dict)  # by node
     # By peer group, this is how long one of its Pods takes to stop and its replacement to be available.
     turn_seconds: Mapping[Ref, float] = field(default_factory=dict)
 
@@ -246,6 +248,7 @@ def _plan(cluster: Cluster, steps: list[_SampledStep], setting: Setting, in_doub
         evictions_in_doubt=in_doubt,
         unasked_templates=cluster.has_unasked_templates,
         node_autoscaler=cluster.node_autoscaler,
+        marks=marks_by_node(cluster, [step.nodes for step in likeliest]),
         turn_seconds={group: seconds_for_a_turn(cluster, group) for group in groups},
     )
 
