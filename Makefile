@@ -3,7 +3,7 @@ BIN := .venv/bin
 VERSIONS ?= 1.29 1.32 newest
 ORACLES ?= tests/analysis tests/actions tests/decode tests/lab
 # There are more workers than cores, since the tests mostly wait. Each file stays with one worker and its lab.
-WORKERS ?= 6
+WORKERS ?= 4
 PARALLEL := -n $(WORKERS) --dist loadfile --no-loadscope-reorder
 
 .PHONY: demo test quick shuffled golden lint wheel-check e2e versions hpa-long drains-long rollouts-long windows-long lessons screenshot

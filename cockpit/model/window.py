@@ -10,6 +10,7 @@ from cockpit.model.workload import Ref
 
 DEFAULT_TIMEOUT = 1800
 DEFAULT_MAX_LOSS = 0.01
+BALANCER_SECONDS = 15  # A cloud's load balancers get this long to drop a node before its work begins.
 
 
 @record

@@ -43,9 +43,11 @@ def window_plan_lines(
     name_width = max(map(len, plan.nodes))
     for number, step in enumerate(plan.steps, 1):
         lines += _step_lines(plan, step, f"{number:>{len(str(len(plan.steps)))}}", name_width, width)
-    if plan.surges:
-        lines += heading("Changes for the moment (--fix)")
-        lines += notes(map(words.surge_text, plan.surges.values()), width, "", "  + ")
+    changes = [*map(words.surge_text, plan.surges.values())]
+    changes += [words.mark_text(mark, nodes) for mark, nodes in words.marked_nodes(plan).items()]
+    if changes:
+        lines += heading("Changes for the moment (--fix)" if plan.surges else "Changes for the moment")
+        lines += notes(changes, width, "", "  + ")
     if cautions := words.cautions(plan):
         lines += [Text(), *notes(cautions, width)]
     return [*lines, Text(), *wrapped(f"Not checked: {'; '.join(words.not_checked(plan))}.", width, FAINT)]
@@ -112,6 +114,10 @@ def window_plan_document(plan: WindowPlan) -> Document:
         "moved_twice": plan.moved_twice,
         "runs": plan.runs,
         "fixes": [{"workload": ref.path, "change": words.surge_text(s)} for ref, s in plan.surges.items()],
+        "node_changes": [
+            {"key": mark, "nodes": nodes, "change": words.mark_text(mark, nodes)}
+            for mark, nodes in words.marked_nodes(plan).items()
+        ],
         "steps": steps,
         "estimated_seconds": round(plan.seconds),
         "pace": [

@@ -1,5 +1,6 @@
 """What `cockpit maintain` does when the work, a colleague or the machine surprises it."""
 
+import asyncio
 import json
 import os
 import shlex
@@ -10,9 +11,10 @@ from dataclasses import replace
 
 import pytest
 
-from cockpit.actions.maintenance import evictor, step_check
+from cockpit.actions.maintenance import cluster_gates, evictor, step_check
 from cockpit.analysis.window.outcome import is_ok
 from cockpit.kube.paths import path
+from cockpit.model.window import Ending, NodeMark
 from cockpit.system.tasks import background
 from tests.analysis.scripted import pod_spec, start_scripted_lab, workload
 from tests.kube.proxies import Gateway
@@ -258,3 +260,61 @@ async def test_a_stopped_window_tells_what_the_cluster_holds_now(stage):
     await stage.client.patch(path("Deployment", SPACE, "api"), {"spec": {"replicas": 1}})
     told = (await cockpit("maintain", "--abort", stdin="n\n")).out
     assert "c is cordoned" in told and "replicas 2" not in told
+
+
+async def marks_of(stage, node):
+    metadata = (await stage.client.get(path("Node", None, node)))["metadata"]
+    found = metadata["labels"] | metadata.get("annotations", {})
+    return {str(mark): found[mark] for mark in NodeMark if mark in found}
+
+
+@pytest.mark.parametrize("ending", ["resume", "abort"])
+async def test_a_node_is_out_of_the_balancers_and_kept_from_karpenter_during_its_work(
+    stage, monkeypatch, ending
+):
+    monkeypatch.setattr(cluster_gates, "BALANCER_SECONDS", 0.2)
+    spec = {"type": "LoadBalancer", "selector": {"app": "api"}, "ports": [{"port": 80}]}
+    await stage.client.create(path("Service", SPACE), {"metadata": {"name": "front"}, "spec": spec})
+    before = {NodeMark.KEPT_FROM_KARPENTER.value: "false"}
+    pooled = {"metadata": {"labels": {"karpenter.sh/nodepool": "general"}, "annotations": before}}
+    await stage.client.patch(path("Node", None, "a"), pooled)
+    at_work = asyncio.Event()
+
+    async def never_done(nodes):
+        at_work.set()
+        await asyncio.Event().wait()
+
+    async with stage.maintenance() as maintenance:
+        proposal = await maintenance.propose(["a"], "", options())
+        with monkeypatch.context() as patch, suppress(asyncio.CancelledError):
+            patch.setattr(stage, "work_is_done", never_done)
+            async with background() as tasks:
+                tasks.start(maintenance.start(proposal, stage))
+                await until(at_work.is_set)
+        wanted = (NodeMark.KEPT_FROM_KARPENTER, NodeMark.OUT_OF_BALANCERS)
+        assert await marks_of(stage, "a") == dict.fromkeys(wanted, "true") and not await marks_of(stage, "b")
+        assert {each.mark for each in (await maintenance.unfinished()).window.left_changed} == {None, *wanted}
+        window = await (maintenance.resume(stage) if ending == "resume" else maintenance.abort())
+    await stage.client.delete(path("Service", SPACE, "front"))
+    assert is_ok(window) and await marks_of(stage, "a") == before and not await is_cordoned(stage, "a")
+
+
+async def test_a_window_stops_at_once_when_a_gitops_agent_takes_the_extra_replica_away(stage):
+    url = path("Deployment", SPACE, "api")
+    await stage.client.patch(url, {"metadata": {"annotations": {"argocd.argoproj.io/tracking-id": "shop"}}})
+    stage.never_ready.add("api")  # The extra Pod is still starting when the agent syncs.
+
+    async def has_two_replicas():
+        return (await stage.client.get(url))["spec"]["replicas"] == 2
+
+    async with stage.maintenance() as maintenance, background() as tasks:
+        proposal = await maintenance.propose(["c"], "", options(timeout=0, fix=True))
+        assert proposal.plan.may_start and not proposal.plan.ok
+        running = tasks.start(maintenance.start(proposal, stage))
+        await until(has_two_replicas)
+        await stage.client.patch(url, {"spec": {"replicas": 1}})
+        await until(running.done)
+        window = running.result()
+        assert window.ending is Ending.STOPPED and "probably by Argo CD" in window.problem
+        assert window.steps[0].moves == ()
+        await maintenance.abort()

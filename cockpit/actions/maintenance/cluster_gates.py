@@ -1,23 +1,22 @@
 """The gates that wait for Pods to be Ready and for nodes to be back."""
 
+import time
 from collections.abc import Sequence
 from functools import partial
 
 from cockpit.actions.maintenance import lock
 from cockpit.actions.maintenance.gate import Gate, Turn
-from cockpit.analysis.disruption.serving import ready_count
 from cockpit.analysis.window.obstacles import (
     KubeletSilent,
     NodeNotBack,
     NoEndpoint,
     Obstacle,
     ResidentNotBack,
+    StillInBalancers,
 )
 from cockpit.analysis.window.progress import (
-    Shortfall,
     missing_residents,
     services_without_endpoint,
-    shortfall,
     shortfalls,
 )
 from cockpit.decode.objects import node as decode_node
@@ -25,8 +24,7 @@ from cockpit.kube.lists import heard_since
 from cockpit.kube.paths import path
 from cockpit.kube.retry import retry
 from cockpit.model.objects import Node
-from cockpit.model.window import Awaited, Work
-from cockpit.model.workload import Ref
+from cockpit.model.window import BALANCER_SECONDS, Awaited, GateState, Work
 
 _CREATION_SECONDS = 1  # An owner makes a replacement sooner than this, if it makes one at all.
 _REPORT_SECONDS = 2  # A kubelet that has just come back takes this long to say how its Pods are.
@@ -40,22 +38,6 @@ async def look_up_node(turn: Turn, name: str) -> Node | None:
         await lock.require_held(turn.client, turn.progress.window)  # Another cluster would lack it too.
         turn.progress.save_step(name, deleted=True)
     return node
-
-
-class ExtraReplicasReady(Gate):
-    awaited = Awaited.EXTRA_REPLICA
-
-    def __init__(self, turn: Turn, workloads: Sequence[Ref]) -> None:
-        super().__init__(turn)
-        before = {each.workload: each.ready_before for step in turn.steps for each in step.touched}
-        self._wanted = {workload: before[workload] + 1 for workload in workloads}
-
-    async def obstacles(self) -> Sequence[Obstacle]:
-        cluster, found = self.turn.live.cluster, []
-        for workload, wanted in self._wanted.items():
-            if (ready := ready_count(cluster, workload)) < wanted:
-                found.append(shortfall(cluster, workload, wanted) or Shortfall(workload, ready, wanted))
-        return found
 
 
 class PodsReadyAgain(Gate):
@@ -73,6 +55,23 @@ class PodsReadyAgain(Gate):
         cluster = self.turn.live.cluster
         short = shortfalls(cluster, self._touched, self.turn.cluster_time, self._node_is_out)
         return [*short, *map(NoEndpoint, services_without_endpoint(cluster, self._touched))]
+
+
+class BalancersMovedOn(Gate):
+    """Kubernetes does not tell when a cloud's load balancer has dropped a node, so this only allows time."""
+
+    awaited = Awaited.LOAD_BALANCERS
+    needs_cluster = False
+
+    def __init__(self, turn: Turn) -> None:
+        super().__init__(turn)
+        self._open_at = time.monotonic() + BALANCER_SECONDS
+
+    async def obstacles(self) -> Sequence[Obstacle]:
+        return [StillInBalancers(self.turn.nodes)] if time.monotonic() < self._open_at else []
+
+    def give_up_if_due(self, state: GateState, found: list[Obstacle], waited: float) -> None:
+        """This wait ends by itself."""
 
 
 class NodesBack(Gate):

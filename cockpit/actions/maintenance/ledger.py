@@ -4,6 +4,7 @@ Each change is stored before it is made, and may be made twice. The changed obje
 names the window, so that no window takes back another's change.
 """
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -18,13 +19,15 @@ from cockpit.decode.fields import window_note
 from cockpit.kube.client import Client
 from cockpit.kube.paths import path
 from cockpit.kube.retry import retry
-from cockpit.kube.writes import patch_afresh
+from cockpit.kube.writes import patch_afresh, patch_values
 from cockpit.model.errors import Outdated
 from cockpit.model.history import NodeChange
 from cockpit.model.objects import Node
 from cockpit.model.record import Json
-from cockpit.model.window import Alteration, Window
+from cockpit.model.window import Alteration, NodeMark, Window
 from cockpit.model.workload import WINDOW_NOTE, Ref
+
+_MARKED = "true"
 
 
 def node_ref(name: str) -> Ref:
@@ -51,8 +54,12 @@ async def read_left_changed(client: Client, window: Window) -> tuple[Alteration,
     """Returns the window's changes that have not been put back, with the values that the cluster has now."""
     found = []
     for each in window.altered:
-        raw = await _read(client, each)
+        raw = await read_altered(client, each)
         if raw is None or _is_another_windows(raw, window):
+            continue
+        if each.mark:
+            if _value_of(each.mark, raw) == _MARKED:
+                found.append(each)
             continue
         if each.is_cordon:
             if raw["spec"].get("unschedulable"):
@@ -68,13 +75,26 @@ class Ledger:
     def __init__(self, client: Client, changed_nodes: ChangedNodeList, progress: Progress) -> None:
         self._client, self._changed_nodes, self._progress = client, changed_nodes, progress
 
-    async def cordon(self, node: Node) -> None:
+    async def cordon(self, node: Node, marks: Sequence[NodeMark]) -> None:
+        """The annotation names the `marks` that the node may get, for whoever has to clear up by hand."""
         window = self._progress.window
         if not window.has_cordoned(node.name):
             self._progress.save(altered=(*window.altered, Alteration(node_ref(node.name), node.uid)))
+        done = f"cordoned, and marked with {' and '.join(marks)}," if marks else "cordoned"
         await set_cordon(
-            self._client, self._changed_nodes, node.name, True, f"cordoned for {signature(window)}"
+            self._client, self._changed_nodes, node.name, True, f"{done} for {signature(window)}"
         )
+
+    async def mark(self, name: str, mark: NodeMark) -> None:
+        url = path("Node", None, name)
+        raw = await retry(partial(self._client.find, url))
+        if raw is None or (was := _value_of(mark, raw)) == _MARKED:  # It is ours already, or someone else's.
+            return
+        each = Alteration(node_ref(name), raw["metadata"]["uid"], mark=mark, mark_was=was)
+        if each not in self._progress.window.altered:
+            self._progress.save(altered=(*self._progress.window.altered, each))
+        patch = _mark_patch(mark, _MARKED)
+        await patch_values(self._client, url, patch, lambda fresh: _value_of(mark, fresh) == _MARKED)
 
     async def add_replica(self, surge: Surge) -> None:
         window, wanted = self._progress.window, surge_alterations(surge)
@@ -88,7 +108,7 @@ class Ledger:
                 await self._alter(each, {})
             await self._alter(first, first.after)
         except Outdated:
-            raw = await _read(self._client, first)
+            raw = await read_altered(self._client, first)
             if raw and not _is_ours(raw, window):  # Its values are not ours, whatever they are.
                 self._progress.save(altered=tuple(each for each in altered.values() if each != first))
             await self._put_back(
@@ -97,12 +117,12 @@ class Ledger:
             raise
 
     async def take_replicas_away(self) -> None:
-        await self._put_back([each for each in self._progress.window.altered if not each.is_cordon])
+        await self._put_back([each for each in self._progress.window.altered if each.before])
 
     async def uncordon(self, name: str) -> None:
-        await self._put_back(
-            [each for each in self._progress.window.altered if each.target == node_ref(name)]
-        )
+        """This also takes the node's marks off, so that it is back in service in every way."""
+        ours = [each for each in self._progress.window.altered if each.target == node_ref(name)]
+        await self._put_back(ours[::-1])
 
     async def _alter(self, each: Alteration, values: dict[str, int]) -> None:
         window = self._progress.window
@@ -123,16 +143,32 @@ class Ledger:
     async def _put_back(self, alterations: list[Alteration]) -> None:
         """A value that someone else has changed since is left as it is."""
         for each in alterations:
-            is_back = await (self._put_back_node(each) if each.is_cordon else self._put_back_values(each))
+            if each.mark:
+                is_back = await self._put_back_mark(each, each.mark)
+            elif each.is_cordon:
+                is_back = await self._put_back_node(each)
+            else:
+                is_back = await self._put_back_values(each)
             window = self._progress.window
             self._progress.save(
                 altered=tuple(other for other in window.altered if other != each),
                 overtaken=window.overtaken if is_back else (*window.overtaken, each.target),
             )
 
+    async def _put_back_mark(self, each: Alteration, mark: NodeMark) -> bool:
+        """Returns False if the mark stays, because another window has the node by now."""
+        raw = await retry(partial(read_altered, self._client, each))
+        if raw is None or _value_of(mark, raw) != _MARKED:
+            return True
+        if _is_another_windows(raw, self._progress.window):
+            return False
+        url, patch = path("Node", None, each.target.name), _mark_patch(mark, each.mark_was)
+        await patch_values(self._client, url, patch, lambda fresh: _value_of(mark, fresh) != _MARKED)
+        return True
+
     async def _put_back_node(self, each: Alteration) -> bool:
         """Returns False if the node stays cordoned, because the cordon is someone else's by now."""
-        raw = await retry(partial(_read, self._client, each))
+        raw = await retry(partial(read_altered, self._client, each))
         if raw and _is_ours(raw, self._progress.window):
             await set_cordon(self._client, self._changed_nodes, each.target.name, False, "")
             return True
@@ -158,10 +194,10 @@ class Ledger:
             if each.target.kind == "Deployment":
                 await clear_revisions(self._client, each.target, WINDOW_NOTE)
             return _is_as_we_know_it(each, raw)
-        return await _read(self._client, each) is None
+        return await read_altered(self._client, each) is None
 
 
-async def _read(client: Client, each: Alteration) -> Json | None:
+async def read_altered(client: Client, each: Alteration) -> Json | None:
     """Returns None if the object has been deleted, even if another now has its name."""
     raw = await client.find(path(each.target.kind_key, each.target.namespace or None, each.target.name))
     return raw if raw and raw["metadata"]["uid"] == each.uid else None
@@ -169,6 +205,15 @@ async def _read(client: Client, each: Alteration) -> Json | None:
 
 def _patch(spec: dict[str, int], note: str | None) -> Json:
     return {"metadata": {"annotations": {WINDOW_NOTE: note}}, "spec": spec}
+
+
+def _mark_patch(mark: NodeMark, value: str | None) -> Json:
+    return {"metadata": {"labels" if mark.is_label else "annotations": {str(mark): value}}}
+
+
+def _value_of(mark: NodeMark, node: Json) -> str | None:
+    marks: dict[str, str] = node["metadata"].get("labels" if mark.is_label else "annotations") or {}
+    return marks.get(mark)
 
 
 def _is_ours(raw: Json, window: Window) -> bool:

@@ -8,13 +8,14 @@ from itertools import groupby
 from cockpit.actions.maintenance import lock
 from cockpit.actions.maintenance.changed_nodes import ChangedNodeList
 from cockpit.actions.maintenance.cluster_gates import (
-    ExtraReplicasReady,
+    BalancersMovedOn,
     NodesBack,
     PodsReadyAgain,
     ResidentsBack,
     look_up_node,
 )
 from cockpit.actions.maintenance.emptying import NodesEmptied
+from cockpit.actions.maintenance.extra_replicas import ExtraReplicasReady, stop_if_reverted
 from cockpit.actions.maintenance.gate import Turn, wait_for
 from cockpit.actions.maintenance.ledger import Ledger
 from cockpit.actions.maintenance.observing import WindowObserver
@@ -32,7 +33,7 @@ from cockpit.analysis.window.step_plan import StepPlan
 from cockpit.kube.client import Client
 from cockpit.kube.lists import read_node
 from cockpit.model.errors import Refused
-from cockpit.model.window import Awaited, Phase, Touched
+from cockpit.model.window import Awaited, NodeMark, Phase, Touched, Work
 from cockpit.present.words import window_run as words
 from cockpit.sources.live_cluster import LiveCluster
 from cockpit.system.tasks import background
@@ -122,20 +123,36 @@ class WindowRun:
         (plan,) = check.steps
         await lock.require_held(self._client, self._progress.window)
         for name in turn.nodes:
-            await self._cordon(name, plan)
+            await self._cordon(name, plan, check.marks.get(name, ()))
         await self._before_evicting(turn.nodes)
         for surge in plan.surges:
             await self._ledger.add_replica(surge)
-        await wait_for(ExtraReplicasReady(turn, [surge.workload.ref for surge in plan.surges]))
         async with background() as tasks:
+            for surge in plan.surges:
+                tasks.start(stop_if_reverted(turn, surge))
+            await wait_for(ExtraReplicasReady(turn, [surge.workload.ref for surge in plan.surges]))
             await wait_for(NodesEmptied(turn, check, tasks))
         await self._ledger.take_replicas_away()
         for name in turn.nodes:
             self._progress.save_step(name, phase=Phase.REPLACING, emptied=time.time())
         await wait_for(PodsReadyAgain(turn, Awaited.REPLACEMENTS, node_is_out=True))
         self._require_safe_to_work_on(turn)
+        await self._leave_load_balancers(turn, check)
 
-    async def _cordon(self, name: str, plan: StepPlan) -> None:
+    async def _leave_load_balancers(self, turn: Turn, check: WindowPlan) -> None:
+        """This comes last, because a balancer may reach a Pod only through the node that the Pod is on."""
+        leaving = [name for name in turn.nodes if NodeMark.OUT_OF_BALANCERS in check.marks.get(name, ())]
+        for name in leaving:
+            await self._ledger.mark(name, NodeMark.OUT_OF_BALANCERS)
+        # A resumed window has labelled the nodes already, but may not have waited.
+        ours = (
+            each.target.name for each in self._progress.window.altered if each.mark and each.mark.is_label
+        )
+        if (labelled := turn.of(list(ours))).nodes and self._progress.options.work is not Work.NOTHING:
+            await wait_for(BalancersMovedOn(labelled))
+            self._require_safe_to_work_on(turn)
+
+    async def _cordon(self, name: str, plan: StepPlan, marks: Sequence[NodeMark]) -> None:
         node, step = await read_node(self._client, name), self._progress.window.step(name)
         cordoned_by_another = node.cordoned and not self._progress.window.has_cordoned(name)
         self._progress.save_step(
@@ -147,8 +164,11 @@ class WindowRun:
             touched=self._touched(name, plan),
             residents=step.residents or tuple(residents(self._live.cluster, name)),
         )
+        for mark in marks:
+            if mark is not NodeMark.OUT_OF_BALANCERS:  # An autoscaler may remove an empty node at once.
+                await self._ledger.mark(name, mark)
         if not cordoned_by_another:
-            await self._ledger.cordon(node)
+            await self._ledger.cordon(node, marks)
 
     def _touched(self, node: str, plan: StepPlan) -> tuple[Touched, ...]:
         """A resumed step keeps the counts from before its first eviction."""

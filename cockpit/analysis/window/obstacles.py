@@ -93,6 +93,11 @@ class NoEndpoint:
 
 
 @record
+class StillInBalancers:
+    nodes: tuple[str, ...]
+
+
+@record
 class CommandRuns:
     node: str
     log: str
@@ -139,6 +144,7 @@ Obstacle = (
     | NoEndpoint
     | Unhealthy
     | Shortfall
+    | StillInBalancers
     | CommandRuns
     | WorkIsYours
     | NodeNotBack

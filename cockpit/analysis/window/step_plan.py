@@ -42,6 +42,10 @@ class StepPlan:
         return [strain for strain in self.strains if strain.overload]
 
     @property
+    def surges_in_doubt(self) -> list[Surge]:
+        return [surge for surge in self.surges if surge.reverter]
+
+    @property
     def is_safe_as_a_group(self) -> bool:
         """True if having these nodes out together is no harder on any workload than one node would be."""
         if self.standing is not Answer.OK:
@@ -96,6 +100,6 @@ class StepPlan:
         if not all(down.allowed for down in self.down):
             return Answer.OUTAGE
         unsure = self.doubtful or self.risky_preemption or self.other_images or self.not_ready
-        if unsure or self.role_gaps or self.overloaded or self.operators_unhealthy:
+        if unsure or self.role_gaps or self.overloaded or self.operators_unhealthy or self.surges_in_doubt:
             return Answer.UNKNOWN
         return Answer.OK

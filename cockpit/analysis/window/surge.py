@@ -10,6 +10,8 @@ from cockpit.model.quantity import share
 from cockpit.model.record import record
 from cockpit.model.workload import Ref, Workload
 
+_GITOPS_AGENTS = ("Argo CD", "Flux")
+
 
 class NoSurge(Enum):
     NOT_A_DEPLOYMENT = auto()
@@ -27,6 +29,11 @@ class Surge:
     workload: Workload
     like: Pod
     autoscaler: Autoscaler | None = None
+
+    @property
+    def reverter(self) -> str:
+        """This GitOps agent may take the replica away. Whether it does is set in objects of its own."""
+        return next((tool for tool in self.workload.managers if tool in _GITOPS_AGENTS), "")
 
 
 def surge_for(cluster: Cluster, ref: Ref, like: Pod) -> Surge | NoSurge:

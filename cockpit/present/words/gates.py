@@ -11,7 +11,7 @@ from cockpit.analysis.window.progress import Shortfall
 from cockpit.analysis.window.step_plan import StepPlan
 from cockpit.model.history import Eviction, EvictionState
 from cockpit.model.text import count, listing, plural, span
-from cockpit.model.window import Awaited, GateState
+from cockpit.model.window import BALANCER_SECONDS, Awaited, GateState
 from cockpit.present.words import window as plan_words
 from cockpit.present.words.drain import role_gap_text
 from cockpit.present.words.operators import unhealthy_text
@@ -29,6 +29,7 @@ _AWAITED = {
     Awaited.DAEMON_SETS: "the DaemonSets on {nodes}",
     Awaited.PENDING_PODS: "the Pods that were Pending to be Ready",
     Awaited.NEW_NODE: "a new node to make room for the Pods of {nodes}",
+    Awaited.LOAD_BALANCERS: "the load balancers to drop {nodes}",
     Awaited.OPERATOR_HEALTH: "the operators to say that they are healthy",
 }
 _DOUBTS = {
@@ -112,6 +113,8 @@ def obstacle_text(obstacle: obstacles.Obstacle) -> str:
             return unhealthy_text(obstacle)
         case Shortfall():
             return _shortfall_text(obstacle)
+        case obstacles.StillInBalancers(nodes):
+            return f"The load balancers get {span(BALANCER_SECONDS)} to stop sending to {listing(nodes)}."
         case obstacles.CommandRuns(node, log):
             return f"The command is running for {node}, and its output goes to {log}."
         case obstacles.WorkIsYours(nodes):

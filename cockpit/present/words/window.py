@@ -13,7 +13,7 @@ from cockpit.analysis.window.surge import NoSurge, Surge
 from cockpit.kinds import kind_of, workload_ref
 from cockpit.model.pod import Pod
 from cockpit.model.text import clean_lines, count, listing, plural, span
-from cockpit.model.window import WindowOptions, Work
+from cockpit.model.window import BALANCER_SECONDS, NodeMark, WindowOptions, Work
 from cockpit.model.workload import Ref
 from cockpit.present.words.access import unread_text
 from cockpit.present.words.drain import (
@@ -189,6 +189,7 @@ def doubt_texts(step: StepPlan) -> list[str]:
         texts.append(f"{who}: {'; '.join(clauses)}.")
     texts += map(role_gap_text, step.role_gaps)
     texts += map(overload_text, step.overloaded)
+    texts += map(revert_doubt_text, step.surges_in_doubt)
     for answer in step.operators_unhealthy:
         texts.append(
             unhealthy_text(answer) + ("" if answer.is_unread else " The window waits for that first.")
@@ -251,6 +252,31 @@ def surge_text(surge: Surge) -> str:
     )
 
 
+def revert_doubt_text(surge: Surge) -> str:
+    return (
+        f"{surge.reverter} manages {surge.workload.ref.full_name}, and may take the extra replica away. "
+        "The window then stops at once. Suspend its sync first, to be sure."
+    )
+
+
+def marked_nodes(plan: WindowPlan) -> dict[NodeMark, list[str]]:
+    nodes = {mark: [node for node in plan.nodes if mark in plan.marks.get(node, ())] for mark in NodeMark}
+    return {mark: names for mark, names in nodes.items() if names}
+
+
+def mark_text(mark: NodeMark, nodes: list[str]) -> str:
+    names, gets = listing(nodes), plural(len(nodes), "gets", "each get")
+    if mark is NodeMark.OUT_OF_BALANCERS:
+        return (
+            f"{names} {gets} the label {mark} from {span(BALANCER_SECONDS)} before the work until the node "
+            "is back, so that the load balancers send it nothing."
+        )
+    autoscaler = "Karpenter" if mark is NodeMark.KEPT_FROM_KARPENTER else "cluster-autoscaler"
+    return (
+        f"{names} {gets} the annotation {mark} while cordoned, so that {autoscaler} does not remove the node."
+    )
+
+
 def cautions(plan: WindowPlan) -> list[str]:
     texts = []
     if kept := plan.stay_cordoned:
@@ -259,7 +285,7 @@ def cautions(plan: WindowPlan) -> list[str]:
         texts.append(f"The control plane runs on {listing(plan.control_plane)}. {_etcd_text(plan)}")
     texts += long_grace_texts((planned for step in plan.steps for planned in step.pods), plan.timeout)
     if plan.node_autoscaler:
-        texts.append(f"{plan.node_autoscaler} may remove a node once it is cordoned or empty.")
+        texts.append(f"{plan.node_autoscaler} may remove an empty node once its turn is over.")
     if plan.answer is Answer.UNKNOWN:
         texts.append(
             "The window may start all the same. It checks each node again first, and stops where it must."

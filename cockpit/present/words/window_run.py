@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from cockpit.analysis.disruption.harm import Down, Fall
 from cockpit.analysis.disruption.pod_plan import DrainFlag
 from cockpit.analysis.window import outcome
+from cockpit.analysis.window.surge import Surge
 from cockpit.model.availability import Availability
 from cockpit.model.pod import Pod
 from cockpit.model.text import count, listing, plural, span, utc
@@ -52,6 +53,17 @@ def unsafe_to_work_text(harmed: Sequence[Down], nodes: Sequence[str]) -> str:
     if all(down.fall is Fall.LANDS_BACK for down in harmed):
         return f"Pods that {names} cannot spare have landed back on {listing(nodes)}"
     return f"{names} can no longer spare what still runs on {listing(nodes)}, so no work was done there"
+
+
+def reverted_text(surge: Surge, target: Ref) -> str:
+    who, workload = (
+        f"probably by {surge.reverter}" if surge.reverter else "by someone else",
+        surge.workload.ref,
+    )
+    return (
+        f"the extra replica of {workload.full_name} was taken away, as {target.full_name} was put back, "
+        f"{who}. Stop that from happening, or add a replica in the manifest, and then resume"
+    )
 
 
 def probe_gap_text(why: str) -> str:
@@ -153,6 +165,8 @@ def uncordoned_early_text(node: str) -> str:
 
 
 def alteration_text(each: Alteration) -> str:
+    if each.mark:
+        return f"{each.target.name} has the {'label' if each.mark.is_label else 'annotation'} {each.mark}."
     if each.is_cordon:
         return f"{each.target.name} is cordoned."
     values = (f"{name} {each.after[name]:,} in place of {value:,}" for name, value in each.before.items())
@@ -196,4 +210,4 @@ def abort_text(options: WindowOptions) -> str:
     ending = (
         " A command that is still running is ended first, by force if need be." if options.command else ""
     )
-    return f"Aborting takes extra replicas away and uncordons the nodes, whatever state they are in.{ending}"
+    return f"Aborting takes extra replicas away, and uncordons and unmarks the nodes in any state.{ending}"
