@@ -8,6 +8,7 @@ from cockpit.actions.maintenance.changed_nodes import ChangedNodeList
 from cockpit.actions.plan import Emit, Plan
 from cockpit.analysis.disruption.node_loss import node_loss
 from cockpit.journal.events import NodeSwitched
+from cockpit.kinds import KINDS
 from cockpit.kube.client import Client
 from cockpit.kube.lists import read_node
 from cockpit.model.action import Action, Verb
@@ -19,6 +20,10 @@ from cockpit.model.pod import OWN_LABEL
 from cockpit.present.words import node_previews
 from cockpit.sources.reader import Selection, read_cluster
 from cockpit.system.tasks import to_the_end
+
+# A set's size and its budget say what its majority is.
+_SETS = tuple(key for key, kind in KINDS.items() if kind.keeps_pod_names)
+_PREVIEWED = ("Node", "Pod", "PodDisruptionBudget", "Service", *_SETS)
 
 
 def _hosts_probe_pod(cluster: Cluster, node: str) -> bool:
@@ -42,7 +47,7 @@ async def stop_node(
     machine = await driver.machine(name, node, kill)
     if machine.running is False:
         return Plan.of(node_previews.already_stopped(name), Action(Verb.STOP_NODE), None)
-    cluster = await read_cluster(client, Selection(("Node", "Pod")))
+    cluster = await read_cluster(client, Selection(_PREVIEWED))
     hosts_probe = name == probe_node or _hosts_probe_pod(cluster, name)
     risks = node_previews.stop_risks(name, node.control_plane or machine.control_plane, hosts_probe)
     if risks and not force:

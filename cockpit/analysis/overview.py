@@ -3,6 +3,7 @@
 from enum import Enum, auto
 
 from cockpit.analysis.disruption.serving import is_serving
+from cockpit.analysis.hpa.diagnosis import awaits_first_sample
 from cockpit.analysis.rollout import Stuck, past_deadline, trouble
 from cockpit.kinds import is_revision, kind_of
 from cockpit.model.autoscaler import Autoscaler
@@ -66,7 +67,7 @@ def overview(cluster: Cluster, now: float, namespace: str | None = None, has_pod
     all_pods = has_pods and "Pod" not in cluster.unread
     nodes = (_node_summary(cluster, node, all_pods) for node in cluster.nodes)
     shown = (w for w in cluster.workloads if namespace in (None, w.namespace) and not is_revision(w))
-    workloads = (_workload_summary(cluster, workload, now) for workload in shown)
+    workloads = (_workload_summary(cluster, workload, now, has_pods) for workload in shown)
     return Overview(
         tuple(sorted(nodes, key=lambda each: (each.node.control_plane, each.group, each.node.name))),
         tuple(sorted(workloads, key=_rank)),
@@ -89,31 +90,34 @@ def _node_summary(cluster: Cluster, node: Node, all_pods: bool) -> NodeSummary:
     return NodeSummary(node, group, requested.get("pods", 0) // 1000, free)
 
 
-def _workload_summary(cluster: Cluster, workload: Workload, now: float) -> WorkloadSummary:
+def _workload_summary(cluster: Cluster, workload: Workload, now: float, has_pods: bool) -> WorkloadSummary:
     kind = kind_of(workload)
     pods = [p for p in cluster.pods.matching(workload.selector, workload.namespace) if kind.owns(workload, p)]
     # Its status can still count a Pod whose node is down.
     ready = min(workload.ready, sum(is_serving(cluster, pod) for pod in pods)) if pods else workload.ready
     stuck = next(filter(None, (trouble(pod, now) for pod in pods)), None)
     autoscalers = cluster.autoscalers_of(workload.ref)
-    budgets = (
-        [] if kind.one_pod_per_node else cluster.budgets_selecting(workload.namespace, _labels(workload))
-    )
+    budgets = cluster.budgets_selecting(workload.namespace, _labels(workload))
+    holding = [] if kind.one_pod_per_node else budgets  # A drain evicts no Pod of a DaemonSet.
     rolling = kind.rolls and workload.updated < workload.existing
     statuses = [autoscaler.status for autoscaler in autoscalers if autoscaler.status and workload.replicas]
+    failures = [
+        condition
+        for status in statuses
+        for name, condition in status.conditions.items()
+        if name in ("AbleToScale", "ScalingActive") and not status.holds(name)
+    ]
+    if pods or not has_pods:  # Pods that may not be read are not known to be new.
+        failures = [each for each in failures if not awaits_first_sample(each, pods, now)]
     found = {
         Trouble.NO_READY_POD: workload.replicas > 0 and ready == 0,
         Trouble.POD_STUCK: stuck is not None,
         Trouble.PAST_DEADLINE: past_deadline(workload),
         Trouble.SHORT_OF_PODS: 0 < ready < workload.replicas,
-        Trouble.BUDGETS_OVERLAP: len(budgets) > 1,
-        Trouble.BUDGET_CLOSED: workload.replicas > 0 and any(not (b.allowed or b.stale) for b in budgets),
+        Trouble.BUDGETS_OVERLAP: len(holding) > 1,
+        Trouble.BUDGET_CLOSED: workload.replicas > 0 and any(not (b.allowed or b.stale) for b in holding),
         Trouble.SEVERAL_AUTOSCALERS: len(autoscalers) > 1,
-        Trouble.AUTOSCALER_INACTIVE: any(
-            status.conditions.get(name) and not status.holds(name)
-            for status in statuses
-            for name in ("AbleToScale", "ScalingActive")
-        ),
+        Trouble.AUTOSCALER_INACTIVE: bool(failures),
         Trouble.AT_MAXIMUM: any(status.reason("ScalingLimited") == "TooManyReplicas" for status in statuses),
         Trouble.PAUSED: workload.paused,
     }

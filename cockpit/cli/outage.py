@@ -43,6 +43,6 @@ async def run(args: argparse.Namespace) -> int:
         document(outage_document(cases, grace))
     else:
         output.show(outage_lines(cases, grace, output.width))
-    if any(case.down for case in cases):
+    if any(case.is_harmful for case in cases):
         return 1
     return NotAllowed.exit_code if any(case.unread for case in cases) else 0

@@ -140,7 +140,7 @@ class LiveOverview:
     async def _with_surroundings(self, watched: Cluster) -> Cluster:
         now = time.time()
         if now - self._surroundings_at > _SURROUNDINGS_SECONDS:
-            selection = Selection((), self.namespace, SURROUNDINGS)
+            selection = Selection((), self.namespace, ("Service", *SURROUNDINGS))
             self._surroundings, self._surroundings_at = await read_cluster(self._client, selection), now
         if now - self._makers_at > _OWNERS_SECONDS:
             self._makers, self._makers_at = {}, now

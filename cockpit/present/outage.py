@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from cockpit.analysis.disruption.harm import Fall
+from cockpit.analysis.disruption.majority import CONTROL_PLANE_ETCD
 from cockpit.analysis.disruption.outage import Casualty, OutageCase
 from cockpit.analysis.owners import Landing
-from cockpit.kinds import kind_of
 from cockpit.model.text import count, listing, plural, span
 from cockpit.present.documents import Document
 from cockpit.present.layout import BAD, FAINT, GOOD, WARN, line, notes, wrapped
@@ -15,6 +15,7 @@ from cockpit.present.words.access import unread_text
 from cockpit.present.words.doubts import doubt_text
 from cockpit.present.words.placement import obstacles_text
 from cockpit.present.words.replacements import refusal_text
+from cockpit.present.words.sudden_harm import CONTROL_PLANE_STOPS, gap_text, harm_clause, stand_in_clause
 from cockpit.present.words.window import paths
 
 _JOB_FALLS: dict[Fall | None, str] = {
@@ -29,21 +30,55 @@ def _lost_text(case: OutageCase) -> str:
 
 
 def case_text(case: OutageCase) -> str:
-    if case.down:
-        return f"Losing {_lost_text(case)} takes down {paths(each.workload for each in case.down)}."
+    losing = f"Losing {_lost_text(case)}"
+    harms = _harm_clauses(case)
+    if harms:
+        return f"{losing} {', and '.join(harms)}."
     if case.unread:
         return f"It is unknown what losing {_lost_text(case)} takes down: {unread_text(case.unread)}."
-    return f"Losing {_lost_text(case)} takes no workload down."
+    if unsure := [each.workload for each in case.casualties if each.harm.role_gaps]:
+        question = f"whether losing {_lost_text(case)} leaves a Service of {paths(unsure)} empty"
+        return f"It is unknown {question}, as the Services could not be read."
+    if below := [each.workload for each in case.casualties if _breaks_budget(each)]:
+        return f"{losing} takes no workload down, but breaks the budget of {paths(below)}."
+    return f"{losing} takes no workload down."
+
+
+def _breaks_budget(each: Casualty) -> bool:
+    """The budget of a Pod that serves only its own node goes with that node, and is no news."""
+    return bool(each.harm.below_budget) and not each.harm.serves_own_node_only
+
+
+def _harm_clauses(case: OutageCase) -> list[str]:
+    up = [each for each in case.casualties if not each.down]
+    minorities = [each.harm.minority.group for each in up if each.harm.minority]
+    gaps = [gap for each in up if not each.harm.minority for gap in each.harm.role_gaps if gap.service]
+    failovers = [gap.workload for gap in gaps if gap.is_failover]
+    emptied = [f"{gap.workload.namespace}/{gap.service}" for gap in gaps if not gap.is_failover]
+    clauses = [f"takes down {paths(each.workload for each in case.down)}"] if case.down else []
+    if minorities:
+        clauses.append(f"leaves {paths(minorities)} without a majority")
+    if failovers:
+        clauses.append(f"forces a failover of {paths(failovers)}")
+    if emptied:
+        clauses.append(f"leaves {plural(len(emptied), 'Service')} {listing(emptied)} with no replica")
+    return clauses
 
 
 def _left_text(each: Casualty) -> str:
-    if kind_of(each.workload).runs_to_completion:
+    harm = each.harm
+    if harm.runs_once or each.fall in _JOB_FALLS:
         return _JOB_FALLS.get(each.fall, f"loses the work of {count(each.lost, 'Pod')}")
     if each.preempted:
         pods = f"{each.preempted:,} of the {count(each.ready, 'Ready Pod')} that it has left"
-        return f"{'can go down' if each.down else 'is at risk'}: other replacements may preempt {pods}"
-    if each.down:
+        risk = "can go down" if each.down else "can lose its majority" if each.majority_lost else "is at risk"
+        return f"{risk}: other replacements may preempt {pods}"
+    if harm.no_ready_pod:
         return "goes down: no Ready Pod is left"
+    if clause := harm_clause(harm):
+        return clause
+    if not each.ready and (clause := stand_in_clause(harm)):
+        return clause
     return f"keeps {each.ready:,} of {count(each.ready + each.ready_lost, 'Ready Pod')}"
 
 
@@ -77,10 +112,16 @@ def _place_text(each: Casualty) -> str:
 
 
 def _recovery_text(each: Casualty, grace: float) -> str:
+    if each.workload == CONTROL_PLANE_ETCD:
+        return CONTROL_PLANE_STOPS
+    if each.awaits_control_plane:
+        return "Nothing is replaced until the control plane is back."
     if each.never_evicted:
         return f"Its lost {plural(each.lost, 'Pod comes', 'Pods come')} back only with the node."
     if each.awaits_deletion:
         return "Nothing is replaced until the node is back, or you delete the node or force-delete the Pod."
+    if each.unready_lost and not (each.harm.runs_once or each.pending):
+        return "A lost Pod is not Ready even now, so its replacement may not become Ready either."
     seconds = each.recovery(grace)
     if seconds is None:
         return ""
@@ -89,12 +130,21 @@ def _recovery_text(each: Casualty, grace: float) -> str:
 
 
 def casualty_text(each: Casualty, grace: float) -> str:
-    parts = [f"{_left_text(each)}.", _load_text(each), _place_text(each), _recovery_text(each, grace)]
+    parts = [
+        f"{_left_text(each)}.",
+        *map(gap_text, each.harm.role_gaps),
+        "It is then below its budget." if _breaks_budget(each) and not each.down else "",
+        _load_text(each),
+        _place_text(each),
+        _recovery_text(each, grace),
+    ]
     return " ".join(filter(None, parts))
 
 
 def _is_unscathed(each: Casualty) -> bool:
     overloaded = each.has_autoscaler and not (each.load and each.load.fits)
+    if each.harm.minority or _breaks_budget(each) or each.harm.role_gaps:
+        return False
     return not (
         each.down or each.pending or each.preempted or each.doubt or each.awaits_deletion or overloaded
     )
@@ -102,11 +152,11 @@ def _is_unscathed(each: Casualty) -> bool:
 
 def _case_lines(case: OutageCase, grace: float, width: int, brief: bool) -> list[Text]:
     troubled = case.unread or not all(map(_is_unscathed, case.casualties))
-    mark, tone = ("✗", BAD) if case.down else ("!", WARN) if troubled else ("✓", GOOD)
+    mark, tone = ("✗", BAD) if case.is_harmful else ("!", WARN) if troubled else ("✓", GOOD)
     lines = wrapped(case_text(case), width, f"bold {tone}", f"{mark} ")
     shown = [each for each in case.casualties if not (brief and _is_unscathed(each))]
     for each in shown:
-        sign, style = ("✗", BAD) if each.down else ("·", "") if _is_unscathed(each) else ("!", WARN)
+        sign, style = ("✗", BAD) if each.is_harmed else ("·", "") if _is_unscathed(each) else ("!", WARN)
         text = line((each.workload.full_name, f"bold {style}"), f" {casualty_text(each, grace)}")
         lines += wrapped(text, width, "", f"  {sign} ")
     others = []
@@ -127,12 +177,13 @@ def _method_text(grace: float) -> str:
         "No budget helps, as nothing is evicted. Requests still go to the lost Pods for about "
         f"{span(grace)}, until Kubernetes misses the node. Recovery is that, plus the Pods' toleration "
         "(usually 5 min), plus the time that they took to become Ready. "
-        "Not checked: the control plane, the network, and how long a volume takes to detach."
+        "Not checked: the control plane beyond etcd's majority, the network, "
+        "and how long a volume takes to detach."
     )
 
 
 def outage_lines(cases: Sequence[OutageCase], grace: float, width: int) -> list[Text]:
-    ordered = sorted(cases, key=lambda case: not case.down)
+    ordered = sorted(cases, key=lambda case: not case.is_harmful)
     lines = [row for case in ordered for row in (*_case_lines(case, grace, width, len(cases) > 5), Text())]
     return lines + wrapped(_method_text(grace), width, FAINT)
 
@@ -147,6 +198,9 @@ def _casualty_document(each: Casualty, grace: float) -> Document:
         "pending": each.pending,
         "preempted": each.preempted,
         "down": each.down,
+        "majority_lost": each.majority_lost,
+        "below_budget": each.harm.below_budget,
+        "failover": any(gap.service and gap.is_failover for gap in each.harm.role_gaps),
         "unknown": each.doubt and doubt_text(each.doubt, each.lost),
         "load_fits": each.load and each.load.fits,
         "awaits_deletion": each.awaits_deletion,

@@ -36,7 +36,7 @@ class Shop:
         self.nodes = {"control": {"taints": [{"key": "control", "effect": "NoSchedule"}]}, "a": {}, "b": {}}
         self.hosts = ["a", "b"]
         self.pods = {}  # by number: what differs from a Pod that has long been Ready
-        self.node_readiness, self.warnings = {}, {}
+        self.node_readiness, self.warnings, self.zones = {}, {}, {}
         self.load, self.reading = 25, None  # each Pod's millicores, or another answer of the metrics API
 
     def twin(self, raw, **metadata):
@@ -44,8 +44,12 @@ class Shop:
         twin["metadata"].update({"name": "twin", **metadata})
         return twin
 
+    def zone_label(self, node):
+        return {"topology.kubernetes.io/zone": self.zones[node]} if node in self.zones else {}
+
     def findings(self, target=None, unseen=(), **settings):
-        owner = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web", "uid": "Deployment/web"}
+        kind = self.deployment["kind"]
+        owner = {"apiVersion": "apps/v1", "kind": kind, "name": "web", "uid": f"{kind}/web"}
         metadata = {
             "namespace": "shop",
             "ownerReferences": [owner | {"controller": True}],
@@ -65,7 +69,7 @@ class Shop:
         nodes = [
             {
                 "kind": "Node",
-                "metadata": {"name": name, "labels": {HOSTNAME: name}},
+                "metadata": {"name": name, "labels": {HOSTNAME: name} | self.zone_label(name)},
                 "spec": spec,
                 "status": room | {"conditions": ready(self.node_readiness.get(name, "True"))},
             }
@@ -80,7 +84,7 @@ class Shop:
                 raw["metadata"]["uid"] = f"{kind}/{raw['metadata']['name']}"
             return tuple(map(DECODERS[kind], chosen))
 
-        kinds = ("Node", "Pod", "Deployment", PDB, HPA, "Service")
+        kinds = ("Node", "Pod", "Deployment", PDB, HPA, "Service", "StatefulSet", "PersistentVolumeClaim")
         unread = {kind: Unread(kind.lower()) for kind in unseen}
         cluster = Cluster.of((item for kind in kinds for item in records(kind)), unread)
         flags = ControllerSettings(**settings)

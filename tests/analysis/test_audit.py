@@ -147,7 +147,65 @@ def aimed_at(**target):
     return lambda shop: shop.hpa["spec"]["scaleTargetRef"].update(target)
 
 
+def voting(shop, hosts="aab", **zones):
+    without_hpa(shop, list(hosts))
+    shop.deployment["kind"], shop.zones = "StatefulSet", zones
+    shop.pdb["spec"]["minAvailable"] = 2
+    shop.nodes["c"] = {}
+
+
+def with_disk(shop, mode="ReadWriteOnce"):
+    shop.objects.remove(shop.hpa)
+    shop.spec["volumes"] = [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]
+    metadata = {"name": "data", "namespace": "shop"}
+    shop.objects.append(
+        {"kind": "PersistentVolumeClaim", "metadata": metadata, "spec": {"accessModes": [mode]}}
+    )
+
+
+def on_one_node_with_disk(shop):
+    with_disk(shop)
+    term = {"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": {"app": "web"}}}
+    shop.spec["affinity"] = {"podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
+
+
+DATABASE = {"apiVersion": "db.test/v1", "kind": "Database", "name": "db", "uid": "db", "controller": True}
+
+
+def kept_closed(shop):
+    shop.pdb["metadata"]["ownerReferences"] = [DATABASE]
+    shop.pdb["spec"] = {"selector": shop.pdb["spec"]["selector"], "maxUnavailable": 0}
+    shop.pdb["status"] = {"observedGeneration": 1, "currentHealthy": 2, "desiredHealthy": 2}
+
+
+def lone_primary(shop):
+    without_hpa(shop, ["a"])
+    shop.objects.remove(shop.service)
+    kept_closed(shop)
+    shop.pods[0] = {"metadata": {"labels": {"app": "web", "application": "spilo"}}}
+
+
+def apart_without_budget(shop):
+    without_hpa(shop, ["a", "b"])
+    shop.objects.remove(shop.pdb)
+    shop.nodes["c"] = {}
+    shop.container["ports"] = [{"containerPort": 80, "hostPort": 80}]
+
+
 SPOILED = [
+    ("majority-on-one-node", "warning", "2 of its 3 members are on node a", voting),
+    (
+        "majority-in-one-zone",
+        "warning",
+        "are in zone east",
+        lambda s: voting(s, "abc", a="east", b="east", c="west"),
+    ),
+    ("rollout-needs-volume-twice", "warning", "ReadWriteOnce claim data", with_disk),
+    ("rollout-needs-volume-twice", "warning", "stays Pending", lambda s: with_disk(s, "ReadWriteOncePod")),
+    ("rollout-needs-volume-twice", "info", "share a node", on_one_node_with_disk),
+    ("budget-kept-by-operator", "info", "operator of Database db keeps the budget", kept_closed),
+    ("budget-kept-by-operator", "warning", "a second instance", lone_primary),
+    ("no-budget", "info", "host port lets a drain take only one", apart_without_budget),
     ("hpa-target-missing", "error", "Did you mean Deployment web", aimed_at(name="wbe")),
     ("hpa-target-missing", "error", "StatefulSet web, cannot be found", aimed_at(kind="StatefulSet")),
     ("hpa-target-missing", "error", "has no replica count", aimed_at(kind="DaemonSet")),
@@ -382,6 +440,104 @@ def test_a_target_hears_only_of_itself():
     shop.target["averageUtilization"] = 95
     assert shop.findings(Ref("Deployment", "shop", "twin")) == []
     assert len(shop.findings(Ref("Deployment", "shop", "web"))) == 2
+
+
+def said(findings):
+    return "\n".join(row.plain for row in finding_lines(findings, 200))
+
+
+@pytest.mark.parametrize("zones", [{}, dict.fromkeys("abc", "east"), {"a": "1", "b": "2", "c": "3"}])
+def test_a_majority_is_in_one_zone_only_where_there_is_another(zones):
+    voting(shop := Shop(), "abc", **zones)
+    assert shop.findings() == []
+
+
+def test_a_budget_that_lets_the_majority_go_says_that_the_set_does_not_vote():
+    voting(shop := Shop())
+    shop.pdb["spec"]["minAvailable"] = 1
+    assert shop.findings() == []
+
+
+def test_a_member_that_is_not_ready_puts_no_majority_on_any_node():
+    voting(shop := Shop(), "abc")
+    unready(shop)
+    assert [finding.rule for finding in shop.findings()] == ["pod-not-ready"]
+
+
+@pytest.mark.parametrize(
+    ("mode", "strategy"),
+    [
+        ("ReadWriteMany", {}),
+        ("ReadWriteOnce", {"type": "Recreate"}),
+        ("ReadWriteOnce", {"rollingUpdate": {"maxUnavailable": "100%"}}),
+    ],
+)
+def test_a_volume_that_is_shared_or_given_up_first_is_not_needed_twice(mode, strategy):
+    with_disk(shop := Shop(), mode)
+    shop.deployment["spec"]["strategy"] = strategy
+    assert shop.findings() == []
+
+
+def test_a_claim_that_may_not_be_read_is_not_taken_to_be_shared():
+    with_disk(shop := Shop())
+    assert [finding.rule for finding in shop.findings(unseen=["PersistentVolumeClaim"])] == ["not-checked"]
+
+
+def test_nothing_offers_to_change_what_an_operator_keeps():
+    kept_closed(shop := Shop())
+    without_hpa(shop, ["a"])
+    shop.deployment["metadata"]["ownerReferences"] = [DATABASE]
+    text = said(shop.findings())
+    assert "ask for a second replica in the operator's resource" in text
+    assert not any(word in text for word in ("error", "patch", "cockpit scale"))
+
+
+@pytest.mark.parametrize("quiet", ["metrics only", "no replicas"])
+def test_what_serves_no_client_gets_no_advice_on_serving(quiet):
+    alone(shop := Shop())
+    del shop.container["lifecycle"], shop.container["readinessProbe"]
+    assert len(shop.findings()) == 3
+    if quiet == "no replicas":
+        scaled(shop, [])
+    else:
+        shop.service["spec"]["ports"] = [{"name": "metrics", "port": 9090}]
+    assert shop.findings() == []
+
+
+def test_a_drain_takes_all_replicas_at_once_only_if_they_can_share_a_node():
+    shop = Shop()
+    without_hpa(shop, ["a", "b"])
+    shop.objects.remove(shop.pdb)
+    shop.nodes["c"] = {}
+    assert "at once" not in said(shop.findings())
+    del shop.spec["topologySpreadConstraints"]
+    assert "all of them at once" in said(shop.findings())
+    term = {"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": {"app": "web"}}}
+    shop.spec["affinity"] = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
+    assert "anti-affinity lets a drain take only one" in said(shop.findings())
+    term["labelSelector"]["matchLabels"]["app"] = "another"
+    assert "all of them at once" in said(shop.findings())
+
+
+def test_a_repeated_finding_is_said_once_and_keeps_an_item_for_each_object():
+    shop = Shop()
+    del shop.container["lifecycle"]
+    for raw in (shop.deployment, shop.service):
+        shop.twin(raw, name="mail", namespace="post")
+    findings = [finding for finding in shop.findings() if finding.rule == "no-prestop"]
+    text = said(findings)
+    assert text.startswith("1 finding to act on, in 2 places.") and text.count("Fix:") == 1
+    assert "Deployment post/mail  Service mail" in text and "Deployment shop/web  Service web" in text
+    assert [item["name"] for item in audit_document(findings)["items"]] == ["mail", "web"]
+
+
+def test_an_hpa_whose_metrics_may_not_be_read_is_not_inactive_while_its_pods_are_new():
+    too_new_for_a_sample(shop := Shop())
+    answers(MetricProblem.FORBIDDEN)(shop)
+    hpa_reports(shop, type="ScalingActive", status="False", reason="FailedGetResourceMetric")
+    assert [finding.rule for finding in shop.findings()] == ["not-checked"]
+    shop.pods.clear()
+    assert "hpa-inactive" in [finding.rule for finding in shop.findings()]
 
 
 def test_the_manual_lists_every_rule():

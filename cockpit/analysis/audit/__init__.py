@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
-from cockpit.analysis.audit import autoscalers, budgets, health, workloads
+from cockpit.analysis.audit import autoscalers, budgets, health, majorities, workloads
 from cockpit.analysis.audit.finding import Evidence, Finding, Severity
 from cockpit.analysis.audit.subjects import AuditSubjects
 from cockpit.analysis.disruption.changes import without_terminating
+from cockpit.analysis.disruption.serving import runs_once
 from cockpit.kinds import kind_of, with_template
 from cockpit.model.autoscaler import ControllerSettings
 from cockpit.model.cluster import Cluster, Unread
@@ -94,12 +95,15 @@ def audit(
         *workloads.check(subjects),
         *autoscalers.check(subjects, settings, live),
         *budgets.check(subjects),
+        *majorities.check(subjects),
         *(health.check(subjects, cluster, live) if live else ()),
         *_nodes(cluster),
         *_changed_by_window(subjects),
         *(_temporary(subjects, live.now) if live else ()),
         *_gaps(subjects, live),
     ]
+    operators = {(w.kind_key, w.namespace, w.name): subjects.operator_name(w) for w in subjects.workloads}
+    findings = [replace(f, operator=operators.get((f.kind, f.namespace, f.name), "")) for f in findings]
     return sorted(findings, key=_order)
 
 
@@ -149,7 +153,8 @@ def _gaps(subjects: AuditSubjects, live: LiveState | None) -> Iterator[Finding]:
         yield Finding.about(workload, OnlyScaleChecked(workload.ref))
     if subjects.target is None:
         told = {workload.uid for workload in scale_only}
-        owners = ((pod.namespace, subjects.top_owner(pod)) for pod in subjects.unowned_pods)
+        serving = (pod for pod in subjects.unowned_pods if not runs_once(pod))
+        owners = ((pod.namespace, subjects.top_owner(pod)) for pod in serving)
         others = Counter(
             (space, owner.kind)
             for space, owner in owners

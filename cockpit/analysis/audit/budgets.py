@@ -3,13 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from cockpit.analysis.apart import Apart, kept_apart
 from cockpit.analysis.audit.finding import Evidence, Finding, Severity
 from cockpit.analysis.audit.subjects import AuditSubjects
 from cockpit.analysis.budget import Loosening, loosening, needed
+from cockpit.analysis.disruption.operators import Opens, Operator, keeper_of, operator_of
 from cockpit.kinds import kind_of
 from cockpit.model.cluster import Cluster
 from cockpit.model.objects import Budget
-from cockpit.model.pod import Pod
+from cockpit.model.pod import Owner, Pod
 from cockpit.model.record import record
 from cockpit.model.selector import selects
 from cockpit.model.workload import Workload
@@ -19,6 +21,30 @@ from cockpit.model.workload import Workload
 class NoBudget(Evidence):
     rule = "no-budget"
     replicas: int
+    spread: bool = False  # A hard spread constraint keeps them from all being on one node.
+
+
+@record
+class NoBudgetButApart(Evidence):
+    """No node holds two of its Pods."""
+
+    rule = "no-budget"
+    severity = Severity.INFO
+    replicas: int
+    by: Apart
+
+
+@record
+class KeptByOperator(Evidence):
+    rule = "budget-kept-by-operator"
+    severity = Severity.INFO
+    operator: Operator
+
+
+@record
+class NoSuccessor(Evidence):
+    rule = "budget-kept-by-operator"
+    operator: Operator
 
 
 @record
@@ -26,6 +52,7 @@ class BudgetOverlap(Evidence):
     rule = "budget-overlap"
     severity = Severity.ERROR
     names: tuple[str, ...]
+    kept: tuple[str, ...] = ()  # An operator keeps these among them.
 
 
 @record
@@ -98,20 +125,56 @@ def check(subjects: AuditSubjects) -> Iterator[Finding]:
 def _coverage(subjects: AuditSubjects, workload: Workload, covered: bool) -> Iterator[Evidence]:
     replicated = workload.replicas >= 2 and not kind_of(workload).one_pod_per_node
     if replicated and not covered and "PodDisruptionBudget" not in subjects.cluster.unread:
-        yield NoBudget(workload.replicas)
-    yield from _overlap(subjects.cluster, [subjects.next_pod(workload), *subjects.pods_of(workload)])
+        new, running = subjects.next_pod(workload), subjects.pods_of(workload)
+        apart = kept_apart(subjects.cluster, new, workload.replicas, running)
+        if apart is None or apart is Apart.SPREAD:
+            yield NoBudget(workload.replicas, spread=apart is Apart.SPREAD)
+        else:
+            yield NoBudgetButApart(workload.replicas, apart)
+    yield from _overlap(
+        subjects.cluster, [*subjects.pods_of(workload), _with_owner(subjects.next_pod(workload))]
+    )
 
 
 def _overlap(cluster: Cluster, pods: list[Pod]) -> Iterator[Evidence]:
     for pod in pods:
-        if len(budgets := cluster.budgets_of(pod)) > 1:
-            yield BudgetOverlap(tuple(budget.name for budget in budgets))
+        if len(budgets := cluster.budgets_of(pod)) < 2:
+            continue
+        kept = tuple(budget.name for budget in budgets if keeper_of(budget, pod))
+        if len(kept) < len(budgets):  # An operator's own budgets overlap while it swaps them.
+            yield BudgetOverlap(tuple(budget.name for budget in budgets), kept)
             return
+
+
+def _with_owner(pod: Pod) -> Pod:
+    """An operator's Pods are recognised only if they have an owner, which a Pod that we make up lacks."""
+    return replace(pod, owner=Owner("", ""))
+
+
+def _keeper(budget: Budget, pods: list[Pod]) -> Operator | None:
+    if pods:
+        return next(filter(None, (keeper_of(budget, pod) for pod in pods)), None)
+    # Some operators keep a budget with no owner ready for Pods that they label only now and then.
+    like = _with_owner(Pod("", labels=dict(budget.selector.exact_labels if budget.selector else ())))
+    operator = operator_of(like)
+    return keeper_of(budget, like) or (operator if operator and operator.budget_label else None)
+
+
+def _kept(cluster: Cluster, budget: Budget, keeper: Operator, pods: list[Pod]) -> Iterator[Evidence]:
+    if not pods or budget.allowed or budget.stale:
+        return
+    is_alone = all(pod.owner and len(cluster.pods.owned_by(pod.owner.uid)) == 1 for pod in pods)
+    yield (
+        NoSuccessor(keeper) if is_alone and keeper.opens is Opens.AFTER_SWITCHOVER else KeptByOperator(keeper)
+    )
 
 
 def _budget(subjects: AuditSubjects, budget: Budget) -> Iterator[Evidence]:
     cluster = subjects.cluster
     pods = [pod for pod in cluster.pods.matching(budget.selector, budget.namespace) if pod.active]
+    if keeper := _keeper(budget, pods):
+        yield from _kept(cluster, budget, keeper, pods)
+        return
     owners = filter(None, map(subjects.owner_of, pods))
     covered = {
         w.uid: w for w in (*subjects.with_template_matching(budget.selector, budget.namespace), *owners)
@@ -127,7 +190,9 @@ def _budget(subjects: AuditSubjects, budget: Budget) -> Iterator[Evidence]:
     always = any(evidence.severity is Severity.ERROR for evidence in room)
     if pods and not (budget.allowed or budget.stale or always):
         yield BlocksNow(budget)
-    if not budget.always_allow_unhealthy:
+    runs_pods = pods or any(workload.replicas for workload in covered.values())
+    # Only its operator knows whether a member that is not Ready can be spared.
+    if runs_pods and not budget.always_allow_unhealthy and not any(map(operator_of, pods)):
         yield DefaultUnhealthyPolicy(budget)
 
 

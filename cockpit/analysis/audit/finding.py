@@ -34,6 +34,7 @@ class Finding:
     name: str
     evidence: Evidence
     place: Place | None = None  # of the object, if it was read from a file
+    operator: str = ""  # This operator makes the workload, and would undo a change to it.
 
     @classmethod
     def about(cls, workload: Workload | Ref, evidence: Evidence) -> "Finding":

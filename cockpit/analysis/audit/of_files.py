@@ -12,10 +12,10 @@ from cockpit.model.saved import SavedCluster
 _NEED_METRICS = ("hpa-metric-unknown", "hpa-at-max", "hpa-undoes-scale")
 _NEED_PODS = (
     *("no-ready-pod", "rollout-stuck", "pod-not-ready", "pod-stuck-terminating", "budget-blocks-now"),
-    *("single-node", "spread-skewed"),
+    *("single-node", "spread-skewed", "majority-on-one-node"),
 )
 _NEED_NODES = ("node-cordoned", "node-not-ready", "spread-taint-trap")
-_NEED_BOTH = ("hpa-max-unschedulable", "rollout-deadlock")
+_NEED_BOTH = ("hpa-max-unschedulable", "rollout-deadlock", "majority-in-one-zone")
 
 
 def skipped_rules(saved: SavedCluster) -> tuple[str, ...]:
@@ -44,6 +44,8 @@ def of_files(findings: Iterable[Finding], saved: SavedCluster) -> list[Finding]:
             continue
         if key in saved.unapplied and _is_about_running(finding):
             continue
+        if isinstance(finding.evidence, scaling.TargetNotChecked) and not saved.taking:
+            finding = replace(finding, evidence=replace(finding.evidence, not_in_files=True))
         # A snapshot's lines are nobody's to edit.
         is_written = key in saved.changed or not saved.taking
         kept.append(replace(finding, place=saved.places.get(key)) if is_written else finding)

@@ -80,6 +80,7 @@ class TargetNotChecked(Evidence):
     rule = "not-checked"
     severity = Severity.INFO
     target: Ref
+    not_in_files: bool = False
 
 
 def check(subjects: AuditSubjects, inputs: HpaInputs, now: float) -> Iterator[Evidence]:

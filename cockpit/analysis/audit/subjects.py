@@ -1,19 +1,21 @@
 """Finds the objects that an audit is about, and how they belong together."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from difflib import get_close_matches
 from functools import cached_property
 
+from cockpit.analysis.disruption.operators import Operator, operator_of
 from cockpit.analysis.spread import next_pod
 from cockpit.analysis.topology import Skew, skews
-from cockpit.kinds import is_revision, with_template
+from cockpit.kinds import is_revision, with_template, workload_ref
 from cockpit.model.autoscaler import Autoscaler
 from cockpit.model.cluster import Cluster
 from cockpit.model.indexes import PodIndex
 from cockpit.model.pod import Owner, Pod
 from cockpit.model.selector import Selector
-from cockpit.model.workload import Ref, Workload
+from cockpit.model.workload import Ref, Workload, group_of, is_operators_group
 
 
 class AuditSubjects:
@@ -68,6 +70,27 @@ class AuditSubjects:
     def pods_of(self, workload: Workload) -> list[Pod]:
         """Returns the workload's active Pods."""
         return self._pods[workload.uid]
+
+    def pods(self) -> Iterator[Pod]:
+        """Yields the active Pods that the audit is about, whoever owns them."""
+        for workload in self.workloads:
+            yield from self.pods_of(workload)
+        for pod in self.unowned_pods:
+            if self.target is None or ((ref := workload_ref(pod)) and _same(ref, self.target)):
+                yield pod
+
+    def known_operator(self, workload: Workload) -> Operator | None:
+        owner = Owner(workload.kind, workload.name, workload.uid, workload.api_version)
+        return operator_of(replace(_template_as_pod(workload), owner=owner))
+
+    def operator_name(self, workload: Workload) -> str:
+        """Names the operator that makes the workload. It is empty if people do."""
+        if operator := self.known_operator(workload):
+            return operator.name
+        owner = workload.owner
+        if owner and is_operators_group(group_of(owner.api_version)):
+            return f"the operator of {owner.kind} {owner.name}"
+        return ""
 
     def next_pod(self, workload: Workload) -> Pod:
         return next_pod(workload, self._revisions(workload))

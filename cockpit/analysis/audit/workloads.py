@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from cockpit.analysis.admission import Rule, refusal
+from cockpit.analysis.audit import volumes
 from cockpit.analysis.audit.finding import Evidence, Finding
 from cockpit.analysis.audit.subjects import AuditSubjects
+from cockpit.analysis.disruption.serving import serving_siblings
 from cockpit.analysis.doubts import filters_in_doubt
 from cockpit.analysis.owners import Landing, NewPod
 from cockpit.analysis.placement import NodeFilter
@@ -68,6 +70,7 @@ class SingleReplica(Evidence):
     workload: Ref
     service: str
     under_hpa: bool
+    claim: str = ""  # Only one node may use this claim, which a second replica would share.
 
 
 @record
@@ -79,7 +82,7 @@ class RolloutDeadlock(Evidence):
 
 def check(subjects: AuditSubjects) -> Iterator[Finding]:
     for workload in subjects.workloads:
-        for rule in (_selector, _shutdown, _redundancy, _layout, _surge):
+        for rule in (_selector, _shutdown, _redundancy, _layout, _surge, volumes.check):
             for evidence in rule(subjects, workload):
                 yield Finding.about(workload, evidence)
 
@@ -95,10 +98,15 @@ def _selector(subjects: AuditSubjects, workload: Workload) -> Iterator[Evidence]
 def _services(subjects: AuditSubjects, workload: Workload) -> list[Service]:
     selecting = subjects.cluster.services_selecting
     bearers = subjects.label_bearers(workload)
-    return list({s.name: s for pod in bearers for s in selecting(pod.namespace, pod.labels)}.values())
+    found = {s.name: s for pod in bearers for s in selecting(pod.namespace, pod.labels)}
+    return [service for service in found.values() if not service.metrics_only]
 
 
 def _shutdown(subjects: AuditSubjects, workload: Workload) -> Iterator[Evidence]:
+    # A DaemonSet's manifest has no count of replicas, so it is taken to have some.
+    has_replicas = workload.replicas > 0 or kind_of(workload).one_pod_per_node
+    if not has_replicas or subjects.known_operator(workload):  # These operators stop their Pods themselves.
+        return
     spec = workload.template.spec
     # A headless Service routes nothing: its clients pick a Pod by name or address themselves.
     services = {service.name for service in _services(subjects, workload) if not service.headless}
@@ -114,12 +122,18 @@ def _shutdown(subjects: AuditSubjects, workload: Workload) -> Iterator[Evidence]
 def _redundancy(subjects: AuditSubjects, workload: Workload) -> Iterator[Evidence]:
     if workload.replicas != 1 or kind_of(workload).one_pod_per_node:
         return
-    cluster, own = subjects.cluster, {pod.uid for pod in subjects.pods_of(workload)}
+    cluster, pods = subjects.cluster, subjects.pods_of(workload)
+    if operator := subjects.known_operator(workload):
+        has_peers = operator.set_label and any(any(serving_siblings(cluster, pod)) for pod in pods)
+        if has_peers or operator.serves_own_node_only:
+            return
+    own = {pod.uid for pod in pods}
     for service in sorted(_services(subjects, workload), key=lambda each: (each.headless, each.name)):
         # A canary is one replica, but not the only one behind its Service.
         behind = cluster.pods.matching(service.selector, service.namespace)
         if not any(pod.healthy and pod.uid not in own for pod in behind):
-            yield SingleReplica(workload.ref, service.name, bool(cluster.autoscalers_of(workload.ref)))
+            claim = next((each.name for each in volumes.single_writer_claims(cluster, workload)), "")
+            yield SingleReplica(workload.ref, service.name, bool(cluster.autoscalers_of(workload.ref)), claim)
             return
 
 
@@ -141,6 +155,10 @@ def _surge(subjects: AuditSubjects, workload: Workload) -> Iterator[Evidence]:
         return
     if surge_and_unavailable(workload)[1] or not pods or not all(pod.ready for pod in pods):
         return
+    if any(
+        volumes.ONE_POD in claim.access_modes for claim in volumes.single_writer_claims(cluster, workload)
+    ):
+        return  # More room would not help, and the rule about volumes says what would.
     old, template = pods[0], workload.template.spec
     # A real Pod also has what admission adds, but its selectors are tied to its own revision.
     spec = replace(

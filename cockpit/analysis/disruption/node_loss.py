@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Collection
 
 from cockpit.analysis.disruption.changes import lose
-from cockpit.analysis.disruption.harm import harms_of_stopping
 from cockpit.analysis.disruption.serving import is_serving, ready_count
+from cockpit.analysis.disruption.sudden_harm import Minority, SuddenHarm, etcd_minority, sudden_harm
 from cockpit.kinds import workload_ref
 from cockpit.model.cluster import Cluster, Unread
 from cockpit.model.pod import Pod
@@ -19,7 +19,11 @@ class WorkloadLoss:
     pods: tuple[Pod, ...]
     ready_lost: int
     ready_left: int
-    goes_down: bool
+    harm: SuddenHarm = SuddenHarm()
+
+    @property
+    def goes_down(self) -> bool:
+        return self.harm.down
 
 
 @record
@@ -28,6 +32,7 @@ class NodeLoss:
     static: tuple[Pod, ...] = ()
     unowned: tuple[Pod, ...] = ()
     unread: Unread | None = None  # then there may be more than is listed
+    etcd: Minority | None = None  # The control plane's etcd loses its majority.
 
 
 def node_loss(cluster: Cluster, node: str, stopped: Collection[str] = ()) -> NodeLoss:
@@ -41,13 +46,14 @@ def node_loss(cluster: Cluster, node: str, stopped: Collection[str] = ()) -> Nod
         if not pod.mirror and (ref := workload_ref(pod)):
             by_workload[ref].append(pod)
     before = lose(cluster, stopped)
-    down, losses = harms_of_stopping(before, dying), []
+    leaving, losses = {pod.uid for pod in dying}, []
     for ref, pods in by_workload.items():
-        lost = sum(is_serving(before, pod) for pod in pods)
-        losses.append(WorkloadLoss(ref, tuple(pods), lost, ready_count(before, ref) - lost, ref in down))
+        lost, harm = sum(is_serving(before, pod) for pod in pods), sudden_harm(before, pods, leaving, [node])
+        losses.append(WorkloadLoss(ref, tuple(pods), lost, ready_count(before, ref) - lost, harm))
     return NodeLoss(
         tuple(losses),
         tuple(pod for pod in dying if pod.mirror),
         tuple(pod for pod in dying if not pod.mirror and pod.owner is None),
         cluster.unread.get("Pod"),
+        etcd_minority(before, [node]),
     )

@@ -7,10 +7,13 @@ from functools import cache, partial
 
 from cockpit.analysis.disruption.changes import lose, without_those_ending
 from cockpit.analysis.disruption.harm import Fall, harms_of_stopping
+from cockpit.analysis.disruption.majority import runs_etcd
+from cockpit.analysis.disruption.operators import serves_own_node_only
 from cockpit.analysis.disruption.play import Play
 from cockpit.analysis.disruption.policies import SuddenLoss
 from cockpit.analysis.disruption.sampling import Order, placements_for_each, sample
 from cockpit.analysis.disruption.serving import is_serving, members, stays_on_node
+from cockpit.analysis.disruption.sudden_harm import Minority, SuddenHarm, etcd_minority, sudden_harm
 from cockpit.analysis.disruption.survivor_load import SurvivorLoad, survivor_load
 from cockpit.analysis.doubts import Cause, Doubt, unread_doubt
 from cockpit.analysis.owners import Landing, NewPod, replaced_only_once_gone
@@ -21,6 +24,8 @@ from cockpit.model.cluster import Cluster, Unread
 from cockpit.model.pod import Pod
 from cockpit.model.record import record
 from cockpit.model.workload import Ref
+
+_FALLS_OF_WORK = (Fall.JOB_FAILS, Fall.JOB_MAY_FAIL, Fall.WORK_IS_LOST)
 
 
 @record
@@ -40,10 +45,21 @@ class Casualty:
     start_up: float | None = None  # seconds from a Pod's creation to Ready, the least of its Pods'
     has_autoscaler: bool = False
     load: SurvivorLoad | None = None
+    harm: SuddenHarm = SuddenHarm()  # This is the harm in the worst run.
+    unready_lost: bool = False  # A lost Pod is not Ready now, so its replacement may never be.
+    awaits_control_plane: bool = False
 
     @property
     def down(self) -> bool:
-        return self.fall is not None
+        return self.harm.down or self.fall in _FALLS_OF_WORK
+
+    @property
+    def majority_lost(self) -> bool:
+        return self.harm.majority_lost
+
+    @property
+    def is_harmed(self) -> bool:
+        return self.down or self.majority_lost
 
     def recovery(self, node_grace: float) -> float | None:
         """Returns the seconds until the workload is whole again, if it gets there by itself."""
@@ -55,7 +71,7 @@ class Casualty:
             or self.never_evicted
         ):
             return None
-        if self.start_up is None or self.preempted:
+        if self.start_up is None or self.preempted or self.unready_lost or self.awaits_control_plane:
             return None
         return node_grace + self.toleration + self.start_up
 
@@ -72,6 +88,10 @@ class OutageCase:
     @property
     def down(self) -> list[Casualty]:
         return [casualty for casualty in self.casualties if casualty.down]
+
+    @property
+    def is_harmful(self) -> bool:
+        return any(casualty.is_harmed for casualty in self.casualties)
 
 
 class Outages:
@@ -94,16 +114,27 @@ class Outages:
             return play
 
         runs = list(sample(play_with, self._placements * len(nodes)))
+        casualties = self._casualties(nodes, dying, runs)
+        if etcd := etcd_minority(cluster, nodes):
+            stranded = (replace(each, awaits_control_plane=True) for each in casualties)
+            casualties = (self._control_plane(nodes, etcd), *stranded)
         return OutageCase(
             tuple(nodes),
-            self._casualties(dying, runs),
+            casualties,
             tuple(pod for pod in dying if pod.owner is None),
             tuple({victim.uid: victim for run in runs for victim in run.victims}.values()),
             label,
             cluster.unread.get("Pod"),
         )
 
-    def _casualties(self, dying: list[Pod], runs: list[Play]) -> tuple[Casualty, ...]:
+    def _control_plane(self, nodes: Sequence[str], etcd: Minority) -> Casualty:
+        cluster = self._cluster
+        lost = [node for name in nodes if (node := cluster.node(name)) and runs_etcd(cluster, node)]
+        harm = SuddenHarm(no_ready_pod=not etcd.left, minority=etcd)
+        ready_lost = sum(node.ready for node in lost)
+        return Casualty(etcd.group, len(lost), ready_lost, etcd.left, fall=Fall.MAJORITY, harm=harm)
+
+    def _casualties(self, nodes: Sequence[str], dying: list[Pod], runs: list[Play]) -> tuple[Casualty, ...]:
         by_workload: dict[Ref, list[Pod]] = defaultdict(list)
         for pod in dying:
             if ref := workload_ref(pod):
@@ -114,14 +145,21 @@ class Outages:
         for run in runs:
             preempted |= Counter(workload_ref(victim) for victim in run.victims if victim.healthy)
         replacements, casualties = [_replacements(run) for run in runs], []
+        leaving = {pod.uid for pod in dying}
         for ref in dict.fromkeys([*by_workload, *filter(None, preempted), *falls]):
             lost = by_workload[ref]
             own = [[each[pod.uid] for pod in lost if pod.uid in each] for each in replacements]
-            casualties.append(self._casualty(ref, lost, own, falls.get(ref), preempted[ref]))
-        casualties.sort(
-            key=lambda c: (not c.down, not c.pending, not c.awaits_deletion, c.ready, c.workload.path)
-        )
-        return tuple(casualties)
+            harm = sudden_harm(self._cluster, lost, leaving, nodes)
+            if preempted[ref]:
+                harms = [self._harm_with_victims(ref, lost, leaving, run) for run in runs]
+                harm = max(harms, key=lambda each: (each.down, each.majority_lost, bool(each.below_budget)))
+            casualty = self._casualty(ref, lost, own, falls.get(ref), preempted[ref])
+            casualties.append(replace(casualty, harm=harm))
+        return tuple(sorted(casualties, key=_rank))
+
+    def _harm_with_victims(self, ref: Ref, lost: list[Pod], leaving: set[str], run: Play) -> SuddenHarm:
+        own = [*lost, *(victim for victim in run.victims if workload_ref(victim) == ref)]
+        return sudden_harm(self._cluster, own, leaving | {victim.uid for victim in run.victims}, run.nodes)
 
     def _casualty(
         self, ref: Ref, lost: list[Pod], runs: list[list[NewPod]], fall: Fall | None, preempted: int
@@ -147,12 +185,18 @@ class Outages:
             doubt=doubt or unread_doubt(cluster, "Pod"),
             fall=fall,
             awaits_deletion=any(map(replaced_only_once_gone, lost)),
-            never_evicted=None in tolerations,
+            never_evicted=None in tolerations or any(map(serves_own_node_only, lost)),
             toleration=max((seconds or 0 for seconds in tolerations), default=0),
             start_up=today.start_up,
             has_autoscaler=bool(cluster.autoscalers_of(ref)),
             load=survivor_load(cluster, ref, today.ready, today.ready - ready_lost),
+            unready_lost=not all(pod.ready for pod in lost),
         )
+
+
+def _rank(each: Casualty) -> tuple[object, ...]:
+    worst_first = (each.down, each.majority_lost, each.pending, each.awaits_deletion)
+    return *(not fact for fact in worst_first), each.ready, each.workload.path
 
 
 @record

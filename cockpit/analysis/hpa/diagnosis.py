@@ -1,6 +1,6 @@
 """Finds what is wrong with an HPA. The pane, `predict` and the audit all ask here."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import Enum, auto
 from itertools import pairwise
 
@@ -10,12 +10,16 @@ from cockpit.kinds import kind_of
 from cockpit.model.action import Verb
 from cockpit.model.autoscaler import Metric
 from cockpit.model.history import HPA_MANAGER
+from cockpit.model.pod import Pod
 from cockpit.model.record import record
 from cockpit.model.scaling import HpaInputs, HpaMemory
 from cockpit.model.workload import Condition, Ref, Workload
 
 _FLAP_SECONDS = 600
 _WARM_UP_SECONDS = 180  # a sample takes two scrapes, which may be a minute apart
+_NO_POD_METRIC = ("FailedGetResourceMetric", "FailedGetContainerResourceMetric", "FailedGetPodsMetric")
+# With these words in the controller's message, a request or the metrics API is missing, and no wait helps.
+_LASTING_FAULTS = ("missing request", "could not find the requested resource", "unable to handle the request")
 
 
 class Halt(Enum):
@@ -49,6 +53,10 @@ class MetricUnknown:
     lack: Lack
     failure: str
     warming_up: bool  # no Pod has been Ready for long enough to be sure of a sample
+
+    @property
+    def passes_by_itself(self) -> bool:
+        return self.warming_up and self.lack is Lack.SAMPLE
 
 
 @record
@@ -99,7 +107,7 @@ Trouble = (
 
 def troubles(inputs: HpaInputs, memory: HpaMemory, decision: Decision, now: float) -> list[Trouble]:
     autoscaler, workload, status = inputs.autoscaler, inputs.workload, inputs.autoscaler.status
-    found = list(_failures(inputs, decision, now))
+    found = list(failures(inputs, decision, now))
     if decision.current == autoscaler.maximum < (wanted := decision.recommendation or 0):
         found.append(PinnedAtMax(wanted, autoscaler.maximum))
     if pending := sum(pod.active and not pod.node and bool(pod.message) for pod in inputs.pods):
@@ -116,7 +124,7 @@ def troubles(inputs: HpaInputs, memory: HpaMemory, decision: Decision, now: floa
     return found
 
 
-def _failures(inputs: HpaInputs, decision: Decision, now: float) -> Iterator[Trouble]:
+def failures(inputs: HpaInputs, decision: Decision, now: float) -> Iterator[Trouble]:
     autoscaler, target = inputs.autoscaler, inputs.autoscaler.target
     halt = _HALTS.get(decision.code) if Verb.SCALE in kind_of(target).verbs else Halt.NO_SCALE
     if halt not in (Halt.NO_TARGET, Halt.NO_SCALE) and (unable := _failed(inputs, "AbleToScale")):
@@ -126,8 +134,7 @@ def _failures(inputs: HpaInputs, decision: Decision, now: float) -> Iterator[Tro
         if not (halt is Halt.ZERO_REPLICAS and autoscaler.keda):  # KEDA itself wakes it
             yield Halted(halt, target, inputs.rivals)
         return
-    ready_before = now + inputs.clock_offset - _WARM_UP_SECONDS
-    young = not any(pod.healthy and pod.readiness_since < ready_before for pod in inputs.pods)
+    young = _are_new(inputs.pods, now + inputs.clock_offset)
     for proposal in decision.proposals:
         if proposal.lack:
             unsampled = proposal.metric.per_pod and proposal.lack in (Lack.SAMPLE, Lack.PODS)
@@ -137,8 +144,20 @@ def _failures(inputs: HpaInputs, decision: Decision, now: float) -> Iterator[Tro
     if inactive and not explained and inactive.reason != "ScalingDisabled":
         # Samples that we have, of Pods so new, came after the controller's last look.
         sampled = all(p.metric.per_pod and not p.lack for p in decision.proposals)
-        if not (young and sampled):
+        awaited = bool(inputs.pods) and awaits_first_sample(inactive, inputs.pods, now + inputs.clock_offset)
+        if not (awaited or (young and sampled)):
             yield ControllerFails(inactive)
+
+
+def awaits_first_sample(failed: Condition, pods: Iterable[Pod], now: float) -> bool:
+    """True if the HPA's condition is false only because its Pods are new. `now` is on the cluster's clock."""
+    if failed.reason not in _NO_POD_METRIC or any(words in failed.message for words in _LASTING_FAULTS):
+        return False
+    return _are_new(pods, now)
+
+
+def _are_new(pods: Iterable[Pod], now: float) -> bool:
+    return not any(pod.healthy and pod.readiness_since < now - _WARM_UP_SECONDS for pod in pods)
 
 
 def _failed(inputs: HpaInputs, name: str) -> Condition | None:

@@ -4,7 +4,11 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
+from cockpit.analysis.apart import kept_apart
+from cockpit.analysis.disruption.operators import Operator, keeper_of
+from cockpit.analysis.spread import next_pod
 from cockpit.kinds import kind_of
+from cockpit.model.cluster import Cluster
 from cockpit.model.history import EvictionState
 from cockpit.model.objects import Budget
 from cockpit.model.snapshot import Snapshot
@@ -12,6 +16,8 @@ from cockpit.model.text import count
 from cockpit.present.layout import ACCENT, BAD, FAINT, GOOD, WARN, flowed, line, notes, wrapped
 from cockpit.present.panes.view import FOR_EVER, Frame, View, unavailable
 from cockpit.present.words.budgets import derivation, the_sum
+from cockpit.present.words.operators import keeper_text
+from cockpit.present.words.sentences import capital
 
 _SCOPE = "A budget holds back evictions only, not rollouts, scale-downs, deletions or a node that dies."
 
@@ -23,7 +29,7 @@ def budget_view(snapshot: Snapshot, frame: Frame) -> View:
     if not budgets and kind_of(snapshot.target).one_pod_per_node:
         return View("No budget, but a drain leaves these Pods running", keeps=FOR_EVER)
     if not budgets:
-        return View("No budget: a drain may evict all these Pods at once", tone=WARN, keeps=FOR_EVER)
+        return _without_budget(snapshot)
     own = {pod.name for pod in snapshot.objects.pods}
     held = [
         f"It holds back the eviction of {eviction.pod}. D shows the drain."
@@ -35,12 +41,30 @@ def budget_view(snapshot: Snapshot, frame: Frame) -> View:
     lines = notes(held[:1], width, BAD)
     for budget in budgets:
         lines += _budget_lines(budget, width)
+        if keeper := _keeper(snapshot, budget):
+            lines += wrapped(f"{capital(keeper_text(keeper))}.", width, FAINT)
     wants = len(lines)
     scope = wrapped(_SCOPE, width, FAINT)
     if frame.full or wants + len(scope) < frame.height:
         lines += [Text(), *scope]
     answer, tone = _answer(budgets)
     return View(answer, lines, BAD if held else tone, wants=wants, keeps=FOR_EVER)
+
+
+def _without_budget(snapshot: Snapshot) -> View:
+    workload, pods = snapshot.objects.workload, snapshot.objects.pods
+    if workload and not workload.replicas and not pods:
+        return View("No budget, and no Pod to evict", keeps=FOR_EVER)
+    if workload and workload.replicas > 1:
+        new = next_pod(workload, snapshot.objects.revisions)
+        if kept_apart(Cluster(), new, workload.replicas, pods):
+            return View("No budget: a drain may evict any Pod on its node", tone=WARN, keeps=FOR_EVER)
+    return View("No budget: a drain may evict all these Pods at once", tone=WARN, keeps=FOR_EVER)
+
+
+def _keeper(snapshot: Snapshot, budget: Budget) -> Operator | None:
+    pods = snapshot.objects.pods
+    return keeper_of(budget, pods[0]) if pods else None
 
 
 def _answer(budgets: Sequence[Budget]) -> tuple[str, str]:

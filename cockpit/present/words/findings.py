@@ -2,7 +2,9 @@
 
 import shlex
 from collections.abc import Sequence
+from dataclasses import replace
 
+from cockpit.analysis.apart import Apart
 from cockpit.analysis.audit import (
     ChangedByWindow,
     KindNotChecked,
@@ -13,12 +15,14 @@ from cockpit.analysis.audit import (
     RestoreOverdue,
     TemporaryChange,
     health,
+    majorities,
     scaling,
+    volumes,
     workloads,
 )
 from cockpit.analysis.audit import autoscalers as hpa
 from cockpit.analysis.audit import budgets as pdb
-from cockpit.analysis.audit.finding import Evidence
+from cockpit.analysis.audit.finding import Evidence, Finding
 from cockpit.analysis.hpa.pods import Lack
 from cockpit.model.objects import Budget
 from cockpit.model.text import count, listing, span
@@ -28,9 +32,39 @@ from cockpit.present.words.budgets import SYNC_ADVICE, allow_unhealthy, loosenin
 from cockpit.present.words.doubts import doubt_text
 from cockpit.present.words.expiry import NOT_BY_ITSELF, expiry_text
 from cockpit.present.words.hpa_advice import trouble_words
+from cockpit.present.words.operators import keeper_text, successor_advice
 from cockpit.present.words.placement import TRAP_FIX, obstacles_text, short_key, trap_text
 from cockpit.present.words.rollout import stuck_advice, stuck_detail
 from cockpit.present.words.rollout_forecast import blocked_text
+from cockpit.present.words.sentences import capital
+
+_APART = {Apart.ANTI_AFFINITY: "Its anti-affinity", Apart.HOST_PORT: "Its host port"}
+# The usual fix for each of these edits the workload, which its operator would undo.
+_ASKED_OF_OPERATOR: dict[type[Evidence], str] = {
+    workloads.NoPreStop: "a preStop hook",
+    workloads.NoReadinessProbe: "a readiness probe",
+    workloads.PreStopExceedsGrace: "a longer grace period",
+    workloads.SingleReplica: "a second replica",
+    workloads.SingleNode: "anti-affinity or a spread constraint",
+    workloads.SpreadTaintTrap: "nodeTaintsPolicy: Honor",
+    workloads.SelectorOverlap: "labels of its own",
+    workloads.RolloutDeadlock: "maxUnavailable: 1",
+    volumes.VolumeNeededTwice: "the strategy Recreate",
+    volumes.VolumeSharedOnNode: "the strategy Recreate",
+}
+
+
+def finding_words(finding: Finding, flags: Sequence[str] = ()) -> tuple[str, str]:
+    """Gives the message and the fix, which for an operator's workload is one that will last."""
+    evidence, operator = finding.evidence, finding.operator
+    if operator and isinstance(evidence, health.RolloutStuck):
+        evidence = replace(evidence, stuck=replace(evidence.stuck, undo_helps=False))
+    message, fix = message_and_fix(evidence, flags)
+    if operator and (wish := _ASKED_OF_OPERATOR.get(type(evidence))):
+        fix = f"{capital(operator)} would undo a direct change, so ask for {wish} in the operator's resource."
+    elif operator and isinstance(evidence, pdb.NoBudget | pdb.NoBudgetButApart):
+        fix = f"See whether {operator} can keep a budget. If not, add one with maxUnavailable: 1."
+    return message, fix
 
 
 def message_and_fix(evidence: Evidence, flags: Sequence[str] = ()) -> tuple[str, str]:
@@ -48,7 +82,7 @@ def message_and_fix(evidence: Evidence, flags: Sequence[str] = ()) -> tuple[str,
                 "Leave it while that window runs. If it has stopped, its owner ends it with "
                 "cockpit maintain --resume or --abort.",
             )
-        case NotChecked(unread):
+        case NotChecked(unread) | volumes.VolumeNotChecked(unread):
             fix = (
                 "Add them, or use cockpit snapshot." if unread.not_in_files else "Ask for read access to it."
             )
@@ -68,6 +102,7 @@ def message_and_fix(evidence: Evidence, flags: Sequence[str] = ()) -> tuple[str,
                 "Check those by hand.",
             )
     words = _of_workload(evidence, flags) or _of_health(evidence, flags)
+    words = words or _of_majority(evidence) or _of_volume(evidence)
     words = words or _of_autoscaler(evidence) or _of_scaling(evidence) or _of_budget(evidence, flags)
     assert words, f"rule {evidence.rule} has no words"
     return words
@@ -96,7 +131,7 @@ def _of_workload(evidence: Evidence, flags: Sequence[str]) -> tuple[str, str] | 
                 f"The preStop of {container} takes {seconds:g} s of a {grace} s grace period.",
                 f"Set terminationGracePeriodSeconds to {seconds + 10:g}.",
             )
-        case workloads.SingleReplica(ref, service, under_hpa):
+        case workloads.SingleReplica(ref, service, under_hpa, claim):
             grow = (
                 "raise its HPA's minReplicas to 2"
                 if under_hpa
@@ -104,7 +139,9 @@ def _of_workload(evidence: Evidence, flags: Sequence[str]) -> tuple[str, str] | 
             )
             return (
                 f"It is the only replica behind Service {service}, which a drain or a crash takes down.",
-                f"If the app can run twice, {grow}",
+                f"A second replica would need its own volume, as only one node can use claim {claim}."
+                if claim
+                else f"If the app can run twice, {grow}",
             )
         case workloads.RolloutDeadlock(workload, blocked):
             setting = (
@@ -124,6 +161,47 @@ def _of_workload(evidence: Evidence, flags: Sequence[str]) -> tuple[str, str] | 
             return (
                 f"All {pods} replicas are on {node}, and nothing rebalances them.",
                 f"With another node open and a spread constraint: {move}",
+            )
+    return None
+
+
+def _of_majority(evidence: Evidence) -> tuple[str, str] | None:
+    not_voting = "If its members do not vote, say so with a budget that lets that many go."
+    match evidence:
+        case majorities.MajorityOnOneNode(node, members, size):
+            return (
+                f"{members} of its {size} members are on node {node}, and the rest are no majority.",
+                f"Keep the members apart with anti-affinity, and move one at a time. {not_voting}",
+            )
+        case majorities.MajorityInOneZone(zone, members, size, zones, of_control_plane):
+            fix = "Spread the members over three zones" + (
+                f"; the cluster has {zones}." if zones < 3 else "."
+            )
+            return (
+                f"{members} of its {size} members are in zone {zone}, and the rest are no majority.",
+                fix if of_control_plane else f"{fix} {not_voting}",
+            )
+    return None
+
+
+def _of_volume(evidence: Evidence) -> tuple[str, str] | None:
+    match evidence:
+        case volumes.VolumeNeededTwice(claim, mode):
+            end = (
+                "The new Pod stays Pending, and the rollout is stuck."
+                if mode == volumes.ONE_POD
+                else "On another node the new Pod cannot attach it, and the rollout is then stuck."
+            )
+            return (
+                f"Its rolling update starts a new Pod while an old one still holds "
+                f"the {mode} claim {claim}. {end}",
+                "Set the strategy to Recreate, which leaves no Pod Ready for a time.",
+            )
+        case volumes.VolumeSharedOnNode(claim):
+            return (
+                f"Its rolling update runs an old and a new Pod on the ReadWriteOnce claim {claim}. "
+                "They share a node, so both can mount it, and both may write to it.",
+                "Unless the app takes two writers, set the strategy to Recreate.",
             )
     return None
 
@@ -205,6 +283,11 @@ def _of_scaling(evidence: Evidence) -> tuple[str, str] | None:
                 if forbidden
                 else "Check again once a Pod has been Ready for 3 min.",
             )
+        case scaling.TargetNotChecked(target, not_in_files=True):
+            return (
+                f"It was checked only in part, as the files lack its target, {target}.",
+                "Add it, or use cockpit snapshot.",
+            )
         case scaling.TargetNotChecked(target):
             return (
                 f"It was checked only in part, as you may not read its target, {target}.",
@@ -259,20 +342,32 @@ def _of_autoscaler(evidence: Evidence) -> tuple[str, str] | None:
 
 def _of_budget(evidence: Evidence, flags: Sequence[str]) -> tuple[str, str] | None:
     match evidence:
-        case pdb.NoBudget(replicas):
+        case pdb.NoBudget(replicas) | pdb.NoBudgetButApart(replicas):
             return (
-                f"It has {replicas} replicas and no budget, so a drain may evict all of them at once.",
+                f"It has {replicas} replicas and {no_budget_text(evidence)}",
                 "Add a PodDisruptionBudget with maxUnavailable: 1.",
+            )
+        case pdb.KeptByOperator(operator):
+            return (
+                f"It allows no eviction now. {capital(keeper_text(operator))}.",
+                "Leave it as it is, since the operator relies on it. A drain waits for it to open.",
+            )
+        case pdb.NoSuccessor(operator):
+            return (
+                f"It allows no eviction, and {operator.name} has no other instance to switch over to.",
+                f"Before a drain, {successor_advice(operator)}.",
             )
         case pdb.BlocksNow(budget):
             return (
                 f"It allows no eviction now: {the_sum(budget)}.",
                 "Get more of its Pods Ready before a drain.",
             )
-        case pdb.BudgetOverlap(names):
+        case pdb.BudgetOverlap(names, kept):
             return (
                 f"Budgets {listing(names, 9)} cover the same Pods, so every eviction fails with error 500.",
-                "Delete or narrow all but one.",
+                f"An operator keeps {listing(kept)}, so delete or narrow the rest."
+                if kept
+                else "Delete or narrow all but one.",
             )
         case pdb.MatchesNothing(budget, elsewhere):
             return _matches_nothing(budget, elsewhere), "Correct its selector or namespace, or delete it."
@@ -300,6 +395,15 @@ def _of_budget(evidence: Evidence, flags: Sequence[str]) -> tuple[str, str] | No
                 f"To let a Pod be evicted, {loosening_text(cure, flags, under_hpa=True)}",
             )
     return None
+
+
+def no_budget_text(evidence: pdb.NoBudget | pdb.NoBudgetButApart) -> str:
+    if isinstance(evidence, pdb.NoBudgetButApart):
+        only_one = f"{_APART[evidence.by]} lets a drain take only one"
+        return f"no budget. {only_one}, but the next drain need not wait for the replacement."
+    if evidence.spread:
+        return "no budget, so one drain after another need not wait for the replacements."
+    return "no budget, so a drain may evict all of them at once."
 
 
 def _matches_nothing(budget: Budget, elsewhere: tuple[str, ...]) -> str:

@@ -54,12 +54,21 @@ def thresholds(inputs: HpaInputs, decision: Decision) -> list[str]:
 
 def trouble_texts(inputs: HpaInputs, memory: HpaMemory, decision: Decision, now: float) -> list[str]:
     found = diagnosis.troubles(inputs, memory, decision, now)
-    return [" ".join(trouble_words(trouble)).strip() for trouble in found]
+    return [_trouble_text(trouble) for trouble in found if not _passes_by_itself(trouble)]
+
+
+def _trouble_text(trouble: diagnosis.Trouble) -> str:
+    return " ".join(trouble_words(trouble)).strip()
+
+
+def _passes_by_itself(trouble: diagnosis.Trouble) -> bool:
+    return isinstance(trouble, diagnosis.MetricUnknown) and trouble.passes_by_itself
 
 
 def remarks(inputs: HpaInputs, decision: Decision, now: float) -> list[str]:
     """Gives the facts that are worth knowing although nothing is wrong."""
-    texts = _sample_age(inputs, decision, now)
+    awaited = filter(_passes_by_itself, diagnosis.failures(inputs, decision, now))
+    texts = [*map(_trouble_text, awaited), *_sample_age(inputs, decision, now)]
     if keda := inputs.autoscaler.keda:
         texts.insert(0, f"Made by KEDA: edit ScaledObject {keda}, not the HPA.")
         texts.insert(1, "KEDA itself scales to and from 0.")

@@ -8,6 +8,13 @@ from cockpit.model.text import count, listing, span
 from cockpit.present.preview import Preview
 from cockpit.present.words.access import unread_text
 from cockpit.present.words.previews import unchanged
+from cockpit.present.words.sudden_harm import (
+    CONTROL_PLANE_STOPS,
+    gap_text,
+    harm_clause,
+    majority_text,
+    stand_in_clause,
+)
 
 _MOST_NAMES = 10
 
@@ -26,7 +33,7 @@ def already_stopped(node: str) -> Preview:
 
 
 def stop_node(node: str, loss: NodeLoss, orderly: bool, risks: Sequence[str] = ()) -> Preview:
-    effects = [_deaths(loss), *(_survival(lost) for lost in loss.workloads if not lost.goes_down)]
+    effects = [_deaths(loss), *(_survival(lost) for lost in loss.workloads if not _is_harmed(lost))]
     if loss.static:
         effects.append(f"Static Pods, which return only with the node: {_full_names(loss.static)}.")
     effects.append("Kubernetes keeps routing to the node until it notices the silence.")
@@ -38,7 +45,9 @@ def stop_node(node: str, loss: NodeLoss, orderly: bool, risks: Sequence[str] = (
     else:
         effects.append("It is killed, as in a power cut: nothing gets to shut down.")
     warnings = [f"{risk}." for risk in risks]
-    warnings += (_outage(lost) for lost in loss.workloads if lost.goes_down)
+    if loss.etcd:
+        warnings.append(f"The control plane's etcd {majority_text(loss.etcd)}. {CONTROL_PLANE_STOPS}")
+    warnings += (_harm(lost) for lost in loss.workloads if _is_harmed(lost))
     if loss.unowned:
         warnings.append(f"No controller replaces these Pods: {_full_names(loss.unowned)}.")
     if loss.unread:
@@ -67,15 +76,27 @@ def _full_names(pods: Sequence[Pod]) -> str:
     return listing((f"{pod.namespace}/{pod.name}" for pod in pods), _MOST_NAMES)
 
 
+def _is_harmed(lost: WorkloadLoss) -> bool:
+    return bool(lost.goes_down or lost.harm.minority or lost.harm.role_gaps)
+
+
 def _survival(lost: WorkloadLoss) -> str:
     loses = f"{lost.workload.full_name} loses {_names(lost)}"
-    if not lost.ready_left:
-        return f"{loses}. It has no Ready Pod even now."
-    return f"{loses}, and keeps {count(lost.ready_left, 'Ready Pod')}."
+    if lost.harm.runs_once:
+        return f"{loses}, and the work done there."
+    if lost.ready_left:
+        below = ", which is below its budget" if lost.harm.below_budget else ""
+        return f"{loses}, and keeps {count(lost.ready_left, 'Ready Pod')}{below}."
+    return f"{loses}. It {stand_in_clause(lost.harm) or 'has no Ready Pod even now'}."
 
 
-def _outage(lost: WorkloadLoss) -> str:
-    return f"{lost.workload.full_name} goes down: it loses {_names(lost)}, and has no Ready Pod elsewhere."
+def _harm(lost: WorkloadLoss) -> str:
+    who = lost.workload.full_name
+    if lost.harm.no_ready_pod:
+        return f"{who} goes down: it loses {_names(lost)}, and has no Ready Pod elsewhere."
+    clause = harm_clause(lost.harm)
+    first = f"{who} {clause}. It loses {_names(lost)}." if clause else _survival(lost)
+    return " ".join([first, *map(gap_text, lost.harm.role_gaps)])
 
 
 def timed_start(delay: float) -> str:

@@ -1,15 +1,17 @@
 """The overview."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from cockpit.analysis.disruption.drain import DrainPlan
-from cockpit.analysis.disruption.harm import Answer
+from cockpit.analysis.disruption.harm import Answer, Down, Fall
+from cockpit.analysis.disruption.services import RoleGap
 from cockpit.analysis.overview import Overview, Trouble, WorkloadSummary
-from cockpit.kinds import workload_ref
+from cockpit.kinds import kind_of, workload_ref
 from cockpit.model.autoscaler import Autoscaler
 from cockpit.model.objects import Node
 from cockpit.model.text import count, listing, plural
 from cockpit.present.words.access import unread_text
+from cockpit.present.words.budgets import rule_text
 from cockpit.present.words.rollout import stuck_text
 from cockpit.present.words.window import paths
 
@@ -57,6 +59,10 @@ def budget_text(summary: WorkloadSummary) -> str:
         return "none"
     if len(summary.budgets) > 1:
         return f"{len(summary.budgets)} overlap"
+    if kind_of(
+        summary.workload
+    ).one_pod_per_node:  # No drain evicts its Pods, so no count of evictions applies.
+        return rule_text(summary.budgets[0])
     return "stale" if summary.budgets[0].stale else f"{summary.budgets[0].allowed:,} may go"
 
 
@@ -83,16 +89,44 @@ def drain_text(plan: DrainPlan) -> str:
             )
             return f"by {listing(dict.fromkeys(names), 2)}"
         case Answer.OUTAGE:
-            return f"of {paths((down.workload for down in plan.down), 2)}"
+            return _outage_text(plan.down)
         case Answer.UNKNOWN if plan.blind_spots:
             return f"as {unread_text(plan.blind_spots[0])}"
         case Answer.UNKNOWN if plan.evictions_in_doubt:
             return "as a webhook may refuse evictions"
+        case Answer.UNKNOWN if any(gap.service for gap in plan.role_gaps):
+            return _role_gap_text([gap for gap in plan.role_gaps if gap.service])
+        case Answer.UNKNOWN if not any(planned.in_doubt for planned in plan.pods):
+            return "as the Services could not be read"
+        case Answer.UNKNOWN if all(p.waits_for_operator for p in plan.pods if p.in_doubt):
+            return "as it waits for an operator"
         case Answer.UNKNOWN:
             return f"for {count(sum(planned.in_doubt for planned in plan.pods), 'Pod')}"
         case Answer.OK:
             unfit = max(plan.fewest_unstarted, sum(planned.fits is False for planned in plan.pods))
             return f"but {count(unfit, 'replacement')} will not start" if unfit else ""
+
+
+def _outage_text(downs: Sequence[Down]) -> str:
+    minorities = [down.workload for down in downs if down.fall is Fall.MAJORITY]
+    emptied = [
+        f"{down.workload.namespace}/{down.service}" for down in downs if down.fall is Fall.LAST_ENDPOINT
+    ]
+    others = [down.workload for down in downs if down.fall not in (Fall.MAJORITY, Fall.LAST_ENDPOINT)]
+    parts = [f"of {paths(others, 2)}"] if others else []
+    if emptied:
+        parts.append(f"of {plural(len(emptied), 'Service')} {listing(emptied, 2)}")
+    if minorities:
+        parts.append(
+            f"as {paths(minorities, 2)} {plural(len(minorities), 'loses its', 'lose their')} majority"
+        )
+    return ", and ".join(parts)
+
+
+def _role_gap_text(gaps: Sequence[RoleGap]) -> str:
+    if failovers := [gap.workload for gap in gaps if gap.is_failover]:
+        return f"as {paths(failovers, 2)} must fail over"
+    return f"as a Service of {paths((gap.workload for gap in gaps), 2)} loses its last replica"
 
 
 def nodes_answer(found: Overview, drains: Mapping[str, DrainPlan]) -> str:
