@@ -29,6 +29,7 @@ class Stage:
         self.script, self.client, self._tasks, self.lab = script, script.client, tasks, lab
         self.pods, self.fewest, self.dead_nodes, self.never_ready = {}, {}, set(), set()
         self.on_nodes_at_work, self.printed = [], []
+        self.witness = None  # It is shown all the Pods after each change.
         self._handled = set()
 
     async def play_kubelets(self):
@@ -40,6 +41,8 @@ class Stage:
                     self.pods[pod.uid] = pod
                 case Deleted(pod):
                     self.pods.pop(pod.uid, None)
+            if self.witness:
+                self.witness.see(self.pods)
             ready = self.ready()
             self.fewest = {app: min(least, ready[app]) for app, least in self.fewest.items()}
             for pod in self.pods.values():
@@ -63,8 +66,11 @@ class Stage:
                 await self.client.patch(f"{url}/status", ended)
                 await self.client.delete(url, {"gracePeriodSeconds": 0, "preconditions": {"uid": pod.uid}})
             elif pod.uid in self.pods and not self.pods[pod.uid].terminating:
-                state = "broken" if pod.labels.get("app") in self.never_ready else "ready"
-                await self.script.report(pod.namespace, pod.name, state)
+                await self.start(pod)
+
+    async def start(self, pod):
+        state = "broken" if pod.labels.get("app") in self.never_ready else "ready"
+        await self.script.report(pod.namespace, pod.name, state)
 
     def ready(self):
         counts = defaultdict(int)
@@ -82,16 +88,19 @@ class Stage:
             due = pod.terminating or (pod.node and pod.phase == "Pending")
             return due and pod.node not in self.dead_nodes
 
-        async def caught_up():
-            return self.pods == {pod.uid: pod for pod in map(decode_pod, await self.client.list(path("Pod")))}
-
         async def rests():
             if any(map(awaits_kubelet, self.pods.values())):  # This costs no request.
                 return False
             return await is_at_rest(self.lab, self.client, awaits_kubelet, job_retries=False)
 
         await until(rests)
-        await until(caught_up)
+        await self.caught_up()
+
+    async def caught_up(self):
+        async def agrees():
+            return self.pods == {pod.uid: pod for pod in map(decode_pod, await self.client.list(path("Pod")))}
+
+        await until(agrees)
 
     async def specs(self):
         """With the annotations, of everything that a window might change."""
@@ -139,8 +148,8 @@ def options(timeout=LONGEST_WAIT, **rules):
 
 
 @asynccontextmanager
-async def stage_on(lab):
+async def stage_on(lab, kind=Stage):
     async with connection_to(lab) as connection, background() as tasks:
-        stage = Stage(Script(connection.client), tasks, lab)
+        stage = kind(Script(connection.client), tasks, lab)
         tasks.start(stage.play_kubelets())
         yield stage

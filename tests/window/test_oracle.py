@@ -4,11 +4,13 @@ import asyncio
 import os
 import time
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
-from cockpit.analysis.disruption.harm import Answer
+from cockpit.analysis.disruption.harm import Answer, Fall
 from cockpit.analysis.disruption.outage import Outages
+from cockpit.analysis.window.outcome import is_ok
 from cockpit.kube.lists import read
 from cockpit.kube.paths import path
 from cockpit.model.window import Ending
@@ -17,37 +19,99 @@ from cockpit.sources.drain import read_for_nodes
 from cockpit.system.tasks import together
 from tests.analysis.scripted import each, start_scripted_lab
 from tests.support import until
+from tests.window import witness
 from tests.window.stage import options, stage_on
+from tests.window.town_stage import TownStage
 from tests.window.towns import Town, settled
 
-WINDOWS = int(os.environ.get("COCKPIT_WINDOWS") or (100 if os.environ.get("COCKPIT_LONG") else 6))
+WINDOWS = int(os.environ.get("COCKPIT_WINDOWS") or (100 if os.environ.get("COCKPIT_LONG") else 5))
 FIRST_SEED = int(os.environ.get("COCKPIT_SEED") or 0)
 CONTROL_PLANES = int(os.environ.get("COCKPIT_AT_ONCE") or (6 if WINDOWS > 20 else 2))
-MUST_BE_SEEN = ("blocked", "with a fix", "with a Pod that waits")
+MUST_BE_SEEN = (
+    "blocked",
+    "with a fix",
+    "with a Pod that waits",
+    "with a majority",
+    "with a failover",
+    "with a DaemonSet that serves",
+    "with work that ends",
+)
+RUN_ONCE = ("job", "step")
+PATIENCE_IN_DOUBT = 5  # A window that may stop is given this many seconds for each wait.
 
 
-async def run_window(stage, town, maintenance, proposal):
-    """The faults of a window that the plan calls ok."""
-    before, budgets = await stage.specs(), await read(stage.client, "PodDisruptionBudget")
-    stage.start_counting()
-    ready = dict(stage.fewest)
-    window = await maintenance.start(proposal, stage)
-    if window.ending is not Ending.DONE:
-        await maintenance.abort()
-        return [f"it stopped: {window.problem}"]
+def must_get_through(plan):
+    """True if nothing is unknown but the length of a failover, or of some Pod's work."""
+    steps = (
+        replace(step, role_gaps=(), pods=tuple(each for each in step.pods if not each.must_finish))
+        for step in plan.steps
+    )
+    return replace(plan, steps=tuple(steps)).ok
+
+
+def is_announced(seen, plan, town):
+    falls = {down.workload.name: down.fall for step in plan.steps for down in step.down}
+    if seen.harm == witness.EMPTY:
+        gaps = {gap.service for step in plan.steps for gap in step.role_gaps}
+        return seen.subject in gaps or seen.subject.removesuffix("-ro") in falls
+    if seen.harm == witness.CUT_SHORT:  # The plan says that such a Job starts the work afresh.
+        restarted = (each.pod for step in plan.steps for each in step.pods if each.is_replaced)
+        retries = seen.subject == "job" and town.of_kind("Job")["job"]["spec"]["backoffLimit"]
+        return bool(retries) and any(pod.labels["app"] == "job" for pod in restarted)
+    if seen.harm == witness.SHORT:
+        out = [step for step in plan.steps if {seen.node, town.cordoned}.intersection(step.nodes)]
+        waiting = sum(n for step in out for ref, n in step.may_wait.items() if ref.name == seen.subject)
+        return seen.missing <= waiting
+    if seen.harm == witness.BUDGET:
+        return falls.get(seen.subject) is Fall.STOPS_WITH_NODE
+    return seen.harm in (witness.DOWN, witness.MINORITY) and seen.subject in falls
+
+
+def report_faults(window, seen):
+    """The window's own report must tell of the outages and lost majorities that were seen from outside."""
+    told = {(witness.DOWN, each.workload.name) for each in window.workloads if each.went_down}
+    told |= {(witness.MINORITY, each.workload.name) for each in window.workloads if each.majority_lost}
+    told |= {(witness.EMPTY, each.workload.name) for each in window.services if each.went_down}
+    real = {each[:2] for each in seen if each.harm in (witness.DOWN, witness.MINORITY, witness.EMPTY)}
+    faults = [f"the report and the witness differ on whether {name} {harm}" for harm, name in told ^ real]
+    return faults if is_ok(window) else [*faults, "the report does not call the window ok"]
+
+
+async def run_window(stage, town, maintenance, proposal, tally):
+    """Returns the faults of a window that may start."""
+    plan, before, ready = proposal.plan, await stage.specs(), stage.ready()
+    if not must_get_through(plan):
+        proposal = replace(proposal, options=replace(proposal.options, timeout=PATIENCE_IN_DOUBT))
+    async with stage.watched(town) as seen:
+        window = await maintenance.start(proposal, stage)
     faults = [f"{name} was on a node during the work" for name in stage.on_nodes_at_work]
-    may_fall = {down.workload.name for step in proposal.plan.steps for down in step.down} | {"job", "agent"}
-    faults += [f"{app} went down" for app, least in stage.fewest.items() if not least and app not in may_fall]
-    for budget in budgets:
-        if stage.fewest.get(budget.name, 0) < min(budget.needed, ready.get(budget.name, 0)):
-            faults.append(f"budget {budget.name} was broken")
-    if not town.cordoned:
-        faults += [f"{app} ends short" for app, n in ready.items() if stage.ready()[app] < n and app != "job"]
+    faults += [f"unannounced: {each}" for each in seen if not is_announced(each, plan, town)]
+    tally.update({f"announced: {each.harm}" for each in seen if is_announced(each, plan, town)})
+    if window.ending is not Ending.DONE:
+        tally["stopped"] += 1
+        await maintenance.abort()
+        faults += [f"it stopped: {window.problem}"] if must_get_through(plan) else []
+    else:
+        faults += report_faults(window, seen)
+        if not town.cordoned:
+            short = (app for app, number in ready.items() if stage.ready()[app] < number)
+            faults += [f"{app} ends short" for app in short if app not in RUN_ONCE]
     after = await stage.specs()
     faults += [f"{key} was {before[key]}, and is {after[key]}" for key in before if before[key] != after[key]]
     for job in await stage.client.list(path("Job")):
-        faults += [f"the Job has {c['type']}" for c in job["status"].get("conditions", [])]
+        faults += ["the Job has failed" for c in job["status"].get("conditions", []) if "Fail" in c["type"]]
     return faults
+
+
+def features_of(plan, town):
+    found = {
+        "a fix": plan.surges,
+        "a Pod that waits": any(step.may_wait for step in plan.steps),
+        "nodes in parallel": len(plan.steps) < len(town.window),
+        "a failover": any(gap.is_failover for step in plan.steps for gap in step.role_gaps),
+        "work that ends": any(each.must_finish for step in plan.steps for each in step.pods),
+    }
+    return [f"with {name}" for name in (*town.features, *filter(found.get, found))]
 
 
 async def plain_drains_get_through(stage, town):
@@ -68,7 +132,7 @@ async def plain_drains_get_through(stage, town):
             await stage.client.patch(path("Node", None, node), {"spec": {"unschedulable": None}})
             await stage.script.tainted(node, False)
             await settled(stage, town.namespace)
-            if any(stage.ready()[app] < number for app, number in ready.items() if app != "job"):
+            if any(stage.ready()[app] < number for app, number in ready.items() if app not in RUN_ONCE):
                 return False
     return True
 
@@ -101,7 +165,7 @@ async def outage_faults(stage, town):
         new = [p for uid, p in stage.pods.items() if p.labels["app"] == name and uid not in placed_before]
         pending = max(0, said.lost - sum(bool(pod.node) for pod in new))
         agrees = pending <= said.pending if said.doubt else pending == said.pending
-        if said.ready != left or not (agrees or name in ("agent", "job")):
+        if said.ready != left or not (agrees or name in ("agent", *RUN_ONCE)):
             faults.append(
                 f"losing {lost}: {name} has {left} Ready and {pending} Pending, "
                 f"but {said.ready} and {said.pending} were said"
@@ -114,15 +178,13 @@ async def outage_faults(stage, town):
 
 async def judge(stage, town, tally):
     await town.build(stage)
-    async with stage.maintenance() as maintenance:
+    async with stage.promoting(town), stage.maintenance() as maintenance:
         proposal = await maintenance.propose(town.window, "", options(**town.rules))
         tally[str(proposal.plan.answer)] += 1
         faults = []
-        if proposal.plan.ok:
-            faults = await run_window(stage, town, maintenance, proposal)
-            tally["with a fix"] += bool(proposal.plan.surges)
-            tally["with a Pod that waits"] += any(step.may_wait for step in proposal.plan.steps)
-            tally["in parallel"] += len(proposal.plan.steps) < len(town.window)
+        if proposal.plan.may_start:
+            faults = await run_window(stage, town, maintenance, proposal, tally)
+            tally.update(["started", *features_of(proposal.plan, town)])
         elif proposal.plan.answer is Answer.BLOCKED and await plain_drains_get_through(stage, town):
             faults = ["it is called blocked, but plain drains get through"]
     if faults:
@@ -136,15 +198,15 @@ async def judge(stage, town, tally):
 
 @pytest.mark.cluster
 async def test_windows_and_outages_go_as_planned():
-    tally, faults, seeds = Counter(), [], iter(range(FIRST_SEED, FIRST_SEED + 5 * WINDOWS))
+    tally, faults, seeds = Counter(), [], iter(range(FIRST_SEED, FIRST_SEED + 10 * WINDOWS))
 
     def has_seen_enough():
-        return tally["ok"] >= WINDOWS and all(tally[kind] for kind in MUST_BE_SEEN)
+        return tally["started"] >= WINDOWS and all(tally[kind] for kind in MUST_BE_SEEN)
 
     async def judge_on_one_control_plane():
         """A cluster has one window at a time, so towns that run side by side need a control plane each."""
         with await asyncio.to_thread(start_scripted_lab) as lab:
-            async with stage_on(lab) as stage:
+            async with stage_on(lab, TownStage) as stage:
                 while not has_seen_enough() and (seed := next(seeds, None)) is not None:
                     found = await judge(stage, Town(seed), tally)
                     print(

@@ -24,6 +24,14 @@ def budget(name, **rule):
     return {"kind": "PodDisruptionBudget", "metadata": {"name": name}, "spec": spec}
 
 
+def service(name, **selector):
+    return {
+        "kind": "Service",
+        "metadata": {"name": name},
+        "spec": {"selector": selector, "ports": [{"port": 80}]},
+    }
+
+
 def autoscaler(name, least, most):
     target = {"apiVersion": "apps/v1", "kind": "Deployment", "name": name}
     spec = {"scaleTargetRef": target, "minReplicas": least, "maxReplicas": most}
@@ -42,20 +50,15 @@ class Town:
         chance = self.random
         self.nodes = [f"n{seed}-{letter}" for letter in "abcd"[: chance.choice([2, 3, 3, 4])]]
         self.manifests, self.volumes = [], []
-        names = [f"w{number}" for number in range(chance.randint(2, 5))]
+        self.with_roles, self.features = [], set()
+        names = [f"w{number}" for number in range(chance.randint(1, 4))]
         for name in names:
             self._add_workload(name)
+        if chance.random() < 0.25:
+            self._add_wide_deployment()
         if chance.random() < 0.5:
-            self.manifests.append(
-                workload("DaemonSet", "agent", {"app": "agent"}, {"containers": [container()]})
-            )
-        if chance.random() < 0.3:
-            template = {
-                "metadata": {"labels": {"app": "job"}},
-                "spec": {"containers": [container()], "restartPolicy": "Never"},
-            }
-            spec = {"template": template, "backoffLimit": chance.choice([0, 6, 6])}
-            self.manifests.append({"kind": "Job", "metadata": {"name": "job"}, "spec": spec})
+            self._add_daemon_set()
+        self._add_work_that_ends()
         self.window = chance.sample(self.nodes, chance.randint(2, len(self.nodes)))
         self.cordoned = chance.choice(self.window) if chance.random() < 0.1 else None
         self.rules = {
@@ -63,6 +66,43 @@ class Town:
             "parallel": chance.choice([1, 1, 2, 3]),
             "allowed_outages": tuple(f"{self.namespace}/{n}" for n in names if chance.random() < 0.1),
         }
+
+    def of_kind(self, kind):
+        return {each["metadata"]["name"]: each for each in self.manifests if each["kind"] == kind}
+
+    def _min_ready(self):
+        if self.random.random() >= 0.15:
+            return {}
+        self.features.add("minReadySeconds")
+        return {"minReadySeconds": 1}
+
+    def _add_wide_deployment(self):
+        rolling = {"rollingUpdate": {"maxUnavailable": self.random.choice([0, 2, "25%", "50%"])}}
+        spec = {"containers": [container("10m")]}
+        self.manifests.append(deployment("wide", 6, spec, strategy=rolling, **self._min_ready()))
+        self.features.add("a wide Deployment")
+
+    def _add_daemon_set(self):
+        chance, spec = self.random, {"containers": [container()]}
+        self.manifests.append(workload("DaemonSet", "agent", {"app": "agent"}, spec, **self._min_ready()))
+        rules = [{"minAvailable": 1}, {"minAvailable": len(self.nodes) - 1}, {"maxUnavailable": 1}]
+        served, guarded = service("agent", app="agent"), budget("agent", **chance.choice(rules))
+        if added := chance.choice([[], [served], [guarded], [served, guarded]]):
+            self.manifests += added
+            self.features.add("a DaemonSet that serves")
+
+    def _add_work_that_ends(self):
+        """These Pods request nothing, so the moment at which they end changes no other Pod's room."""
+        chance, spec = self.random, {"containers": [container("0")], "restartPolicy": "Never"}
+        if chance.random() < 0.3:
+            template = {"metadata": {"labels": {"app": "job"}}, "spec": spec}
+            job = {"template": template, "backoffLimit": chance.choice([0, 0, 6])}
+            self.manifests.append({"kind": "Job", "metadata": {"name": "job"}, "spec": job})
+        if chance.random() < 0.25:
+            owner = {"apiVersion": "example.com/v1", "kind": "Workflow", "name": "step", "uid": "step"}
+            metadata = {"name": "step", "labels": {"app": "step"}}
+            metadata["ownerReferences"] = [owner | {"controller": True}]
+            self.manifests.append({"kind": "Pod", "metadata": metadata, "spec": spec})
 
     def _add_workload(self, name):
         chance, labels = self.random, {"app": name}
@@ -81,11 +121,13 @@ class Town:
             policy = chance.choice(["Honor", "Ignore"])
             key = HOSTNAME if rule == "spread" else ZONE
             spec["topologySpreadConstraints"] = [spread_rule(labels, key, nodeTaintsPolicy=policy)]
-        if chance.random() < 0.3:
+        if chance.random() < 0.4:
             self._add_stateful_set(name, max(2, replicas), spec, pinned=rule == "none")
         else:
             strategy = {"type": "Recreate" if chance.random() < 0.1 else "RollingUpdate"}
-            self.manifests.append(deployment(name, replicas, spec, strategy=strategy))
+            self.manifests.append(deployment(name, replicas, spec, strategy=strategy, **self._min_ready()))
+            if chance.random() < 0.5:
+                self.manifests.append(service(name, app=name))
             if chance.random() < 0.25:
                 self.manifests.append(autoscaler(name, replicas, replicas + chance.choice([0, 3])))
         rules = [{"maxUnavailable": 1}] * 4 + [{"minAvailable": 1}] * 4 + [{"minAvailable": "50%"}] * 2
@@ -94,7 +136,14 @@ class Town:
             self.manifests.append(budget(name, **chance.choice(rules)))
 
     def _add_stateful_set(self, name, replicas, spec, pinned):
-        more = {"podManagementPolicy": self.random.choice(["OrderedReady", "Parallel"])}
+        more = {"podManagementPolicy": self.random.choice(["OrderedReady", "Parallel"]), **self._min_ready()}
+        if replicas >= 3:
+            self.features |= {"a majority", "a pinned majority"} if pinned else {"a majority"}
+        if self.random.random() < 0.5:
+            self.with_roles.append(name)
+            self.manifests.append(service(name, app=name, role="primary"))
+            if self.random.random() < 0.5:
+                self.manifests.append(service(f"{name}-ro", app=name, role="replica"))
         if pinned:
             claim = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
             more["volumeClaimTemplates"] = [{"metadata": {"name": "data"}, "spec": claim}]
@@ -137,6 +186,8 @@ async def settled(stage, namespace):
         ):
             for raw in await stage.client.list(path(kind, namespace)):
                 status, name = raw.get("status", {}), raw["metadata"]["name"]
+                if any(each.get("reason") == "SyncFailed" for each in status.get("conditions") or []):
+                    continue  # Kubernetes cannot work out a share of a DaemonSet.
                 if (
                     status.get("observedGeneration") != raw["metadata"]["generation"]
                     or status.get(key, 0) != ready[name]
