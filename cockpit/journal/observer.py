@@ -6,8 +6,9 @@ from dataclasses import replace
 
 from cockpit.analysis.disruption.harm import is_relied_on
 from cockpit.analysis.disruption.majority import quorum_of, voting_group
-from cockpit.analysis.disruption.services import client_services, role_labels
-from cockpit.analysis.disruption.serving import is_serving, members, peer_group
+from cockpit.analysis.disruption.operators import operators_set
+from cockpit.analysis.disruption.services import client_services, is_followers_role, role_labels
+from cockpit.analysis.disruption.serving import is_serving, members, peer_group, serving_workload
 from cockpit.kinds import kind_of
 from cockpit.model.availability import Availability
 from cockpit.model.cluster import Cluster
@@ -83,14 +84,22 @@ class Observer:
         known = self._records[ref]
         if known.is_service:
             service = next(each for each in client_services(cluster, pod) if each.name == ref.name)
-            selects_role = known.selects_role or bool(role_labels(cluster, service, pod))
-            self._keep(replace(known, behind=peer_group(pod), selects_role=selects_role))
+            role = role_labels(cluster, service, pod)
+            known = replace(known, behind=peer_group(pod))
+            if role:  # While only one member runs, nothing tells its role from its other labels.
+                known = replace(known, selects_role=True, selects_primary=not is_followers_role(role))
         elif voting_group(pod) == ref:
             quorum = quorum_of(cluster, pod)
             needed = quorum.needed if quorum else 0
-            if needed <= known.ready:  # A set that is still growing has lost nothing.
+            # Nothing but its Pods tells the size of an operator's set, and a Pod may be between two lives.
+            is_size_known = quorum is not None or cluster.workload(ref) is not None
+            if is_size_known and needed <= known.ready:  # A set that is still growing has lost nothing.
                 self._minority_since.pop(ref, None)
-                self._keep(replace(known, majority=needed))
+                known = replace(known, majority=needed)
+        if group := operators_set(pod):
+            parts = filter(None, map(serving_workload, members(cluster, group)))
+            known = replace(known, parts=tuple(dict.fromkeys([*known.parts, *parts])))
+        self._keep(known)
 
     def _count(self, ref: Ref, now: float) -> None:
         ready = len(self._serving.get(ref, ()))

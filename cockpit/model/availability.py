@@ -17,6 +17,8 @@ class Availability:
     minority_seconds: float = 0  # For this long in all, it had fewer.
     behind: Ref | None = None  # A Service leads to this workload.
     selects_role: bool = False
+    selects_primary: bool = False
+    parts: tuple[Ref, ...] = ()  # An operator spreads the set over these workloads, which a plan names.
 
     @property
     def is_service(self) -> bool:

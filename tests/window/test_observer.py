@@ -13,7 +13,8 @@ from cockpit.model.window import Ending, NodeStep, Phase, ServiceLoss, Touched, 
 from cockpit.model.workload import Ref
 from cockpit.present.report.window import window_document, window_sections
 from tests.analysis.build import cluster, node, pod
-from tests.window.test_plan import deployment
+from tests.window.test_harm import service, with_roles
+from tests.window.test_plan import deployment, stateful_set
 
 WEB = Ref("Deployment", "shop", "web")
 WORKLOAD, POD = deployment("a")
@@ -130,3 +131,61 @@ def test_the_headline_says_what_could_not_be_watched():
     assert "unknown whether shop/svc/web lost requests" in report(losses=(silent,))["headline"]
     assert "unknown whether a workload went down" in report(went_stale=True)["headline"]
     assert "unknown" not in report()["headline"]
+
+
+def judged(*looks, allowed=(), touched=()):
+    """Returns the report of a window in which the observer saw these records, one set each second."""
+    told = []
+    observer = Observer(told.append)
+    for second, records in enumerate(looks):
+        observer.see_cluster(cluster(node("a"), *records), second, is_last=second == len(looks) - 1)
+    last = {each.workload: each for each in told}.values()
+    workloads, services = (tuple(each for each in last if each.is_service is it) for it in (False, True))
+    steps = (NodeStep("a", phase=Phase.DONE, touched=touched),)
+    return report(allowed, steps, workloads=workloads, services=services)
+
+
+def test_a_lost_majority_is_timed_and_is_not_ok_unless_it_was_allowed():
+    whole = stateful_set(*"aaa")
+    looks = (whole, whole[:3], whole[:2], whole[:2], whole)
+    document = judged(*looks)
+    (seen,) = document["workloads"]
+    assert (document["ok"], seen["majority_lost"], seen["seconds_without_majority"]) == (False, True, 2)
+    assert "majority" in document["headline"]
+    assert judged(*looks, allowed=("shop/db",))["ok"] and judged(whole, whole[:3], whole)["ok"]
+
+
+def test_a_set_that_is_scaled_has_lost_no_majority():
+    one, three = stateful_set("a"), stateful_set(*"aaa")
+    assert judged(three, [one[0], *three[1:]], one, one, three[:2], three[:2], three)["ok"]
+
+
+def test_an_operators_set_is_no_smaller_for_a_pod_that_has_gone():
+    pods = [pod(f"db-{n}", "a", owner=Owner("Db", "db", "uid", "example.com/v1")) for n in range(3)]
+    assert not judged(pods, pods[:2], pods[:1], pods)["ok"]
+
+
+def test_a_set_of_several_workloads_may_fall_if_the_workload_that_the_plan_named_may():
+    def monitor(name):
+        workload, member = deployment("a", name=f"mon-{name}")
+        return workload, replace(member, labels=member.labels | {"app": "rook-ceph-mon"})
+
+    whole = [record for name in "abc" for record in monitor(name)]
+    assert not judged(whole, whole[:2], whole)["ok"]
+    assert judged(whole, whole[:2], whole, allowed=("shop/mon-b",))["ok"]
+
+
+def test_an_empty_service_is_not_ok_though_its_workload_kept_a_pod():
+    workload, old, new = deployment("a", "a")
+    old = replace(old, labels=old.labels | {"track": "blue"}, owner=replace(old.owner, uid="old"))
+    records = [workload, new, service("active", track="blue")]
+    document = judged([*records, old], records, [*records, old], touched=(Touched(WEB, 2, fewest_ready=1),))
+    assert not document["ok"] and "active" in document["headline"]
+
+
+def test_a_primarys_gap_is_agreed_to_only_if_the_window_moved_the_primary():
+    workload, _, *rest = whole = with_roles("a", "a")
+    looks, moved = (whole, [workload, *rest], whole), Touched(workload.ref, 2, fewest_ready=1)
+    assert judged(*looks, touched=(replace(moved, primary_services=("db",)),))["ok"]
+    assert not judged(*looks, touched=(moved,))["ok"]
+    assert not judged(*looks)["ok"]

@@ -208,12 +208,14 @@ async def test_windows_and_outages_go_as_planned():
         with await asyncio.to_thread(start_scripted_lab) as lab:
             async with stage_on(lab, TownStage) as stage:
                 while not has_seen_enough() and (seed := next(seeds, None)) is not None:
-                    found = await judge(stage, Town(seed), tally)
-                    print(
-                        time.strftime("%X"), seed, dict(tally), *found, sep="\n" if found else " ", flush=True
-                    )
+                    began, own = time.monotonic(), Counter()
+                    found = await judge(stage, Town(seed), own)
+                    took = f"{time.monotonic() - began:.0f} s"
+                    print(f"seed {seed}, {took}: {', '.join(+own)}", *found, sep="\n", flush=True)
+                    tally.update(own)
                     faults.extend(found)
 
     await together(judge_on_one_control_plane() for _ in range(CONTROL_PLANES))
+    print(dict(tally))
     assert faults == []
     assert has_seen_enough(), tally

@@ -49,10 +49,17 @@ def deployment(*hosts, name="web", template=None, **more):
     return [workload, *(pod(f"{name}-{n}", host, **own) for n, host in enumerate(hosts))]
 
 
-def planned(*records, nodes="ab", unread=None, reorder=False, **rules):
-    return plan_window(
-        cluster(*records, unread=unread), list(nodes), Setting(WindowRules(**rules), 1000), reorder
-    )
+def stateful_set(*hosts, name="db", **more):
+    """With its Pods."""
+    labels, of = {"app": name}, owner("StatefulSet", name)
+    own = {"selector": Selector.of(labels), "template": Template(labels, spec()), "replicas": len(hosts)}
+    workload = Workload("StatefulSet", name, "shop", of.uid, **own, **more)
+    return [workload, *(pod(f"{name}-{n}", host, labels=labels, owner=of) for n, host in enumerate(hosts))]
+
+
+def planned(*records, nodes="ab", unread=None, reorder=False, seen=None, **rules):
+    seen = seen or cluster(*records, unread=unread)
+    return plan_window(seen, list(nodes), Setting(WindowRules(**rules), 1000), reorder)
 
 
 def text(plan):

@@ -48,7 +48,7 @@ class Town:
     def __init__(self, seed):
         self.seed, self.namespace, self.random = seed, f"town-{seed}", random.Random(seed)
         chance = self.random
-        self.nodes = [f"n{seed}-{letter}" for letter in "abcd"[: chance.choice([2, 3, 3, 4])]]
+        self.nodes = [f"n{seed}-{letter}" for letter in "abcd"[: chance.choice([2, 3, 3, 3, 4])]]
         self.manifests, self.volumes = [], []
         self.with_roles, self.features = [], set()
         names = [f"w{number}" for number in range(chance.randint(1, 4))]
@@ -106,8 +106,9 @@ class Town:
 
     def _add_workload(self, name):
         chance, labels = self.random, {"app": name}
-        replicas = chance.choice([1, 2, 2, 3, 3, 4])
-        spec = {"containers": [container(chance.choice(["100m", "100m", "400m", "900m", "1500m"]))]}
+        is_set = chance.random() < 0.45
+        replicas = chance.choice([2, 3, 3, 3, 5] if is_set else [1, 1, 2, 2, 3, 3, 4])
+        spec = {"containers": [container(chance.choice(["100m", "100m", "100m", "400m", "900m", "1500m"]))]}
         rule = chance.choice(["none", "none", "apart", "spread", "zones", "port", "zone"])
         if rule in ("apart", "port"):
             replicas = min(replicas, len(self.nodes))
@@ -121,8 +122,8 @@ class Town:
             policy = chance.choice(["Honor", "Ignore"])
             key = HOSTNAME if rule == "spread" else ZONE
             spec["topologySpreadConstraints"] = [spread_rule(labels, key, nodeTaintsPolicy=policy)]
-        if chance.random() < 0.4:
-            self._add_stateful_set(name, max(2, replicas), spec, pinned=rule == "none")
+        if is_set:
+            self._add_stateful_set(name, replicas, spec, pinned=rule == "none")
         else:
             strategy = {"type": "Recreate" if chance.random() < 0.1 else "RollingUpdate"}
             self.manifests.append(deployment(name, replicas, spec, strategy=strategy, **self._min_ready()))
@@ -130,7 +131,7 @@ class Town:
                 self.manifests.append(service(name, app=name))
             if chance.random() < 0.25:
                 self.manifests.append(autoscaler(name, replicas, replicas + chance.choice([0, 3])))
-        rules = [{"maxUnavailable": 1}] * 4 + [{"minAvailable": 1}] * 4 + [{"minAvailable": "50%"}] * 2
+        rules = [{"maxUnavailable": 1}] * 6 + [{"minAvailable": 1}] * 6 + [{"minAvailable": "50%"}] * 4
         rules += [{"minAvailable": replicas}, {"minAvailable": replicas}, {"maxUnavailable": 0}]
         if chance.random() < 0.6:
             self.manifests.append(budget(name, **chance.choice(rules)))
@@ -139,7 +140,7 @@ class Town:
         more = {"podManagementPolicy": self.random.choice(["OrderedReady", "Parallel"]), **self._min_ready()}
         if replicas >= 3:
             self.features |= {"a majority", "a pinned majority"} if pinned else {"a majority"}
-        if self.random.random() < 0.5:
+        if self.random.random() < 0.6:
             self.with_roles.append(name)
             self.manifests.append(service(name, app=name, role="primary"))
             if self.random.random() < 0.5:

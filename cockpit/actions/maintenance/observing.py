@@ -37,9 +37,8 @@ class WindowObserver:
         self._news.clear()
         if news:
             self._progress.tell_workloads(news)
-        if any(
-            each.is_down or each.ready < each.majority for each in news
-        ):  # A kill must not make an outage forgotten.
+        # A kill must not make an outage forgotten.
+        if any(each.is_down or each.ready < each.majority for each in news):
             self._progress.save()
         for step in self._progress.window.under_way:
             node = self._live.cluster.node(step.node)

@@ -5,11 +5,19 @@ from functools import partial
 
 from cockpit.actions.maintenance.evictor import EvictionPolicy
 from cockpit.actions.maintenance.gate import Turn
-from cockpit.analysis.disruption.harm import harm_of_stopping, is_allowed_to_stop, spares_relied_on
+from cockpit.analysis.disruption.harm import (
+    Down,
+    Fall,
+    harm_of_stopping,
+    is_allowed_to_stop,
+    spares_relied_on,
+)
 from cockpit.analysis.disruption.pod_plan import Verdict
-from cockpit.analysis.disruption.roles import is_primary
+from cockpit.analysis.disruption.roles import replicas_go_first, sibling_without_role
+from cockpit.analysis.disruption.services import role_gaps_of
 from cockpit.analysis.disruption.serving import peer_group, runs_once
 from cockpit.analysis.eviction import Basis
+from cockpit.analysis.window.consent import PlanDoubt, Uncertain
 from cockpit.analysis.window.obstacles import (
     CannotBeSpared,
     ClusterOutOfReach,
@@ -28,6 +36,7 @@ from cockpit.kube.retry import retry
 from cockpit.model.pod import OWN_LABEL, Pod
 from cockpit.model.window import Move
 from cockpit.present.words.gates import obstacle_text
+from cockpit.present.words.pace import awaits_role_text
 
 _CREATION_SECONDS = 2  # Once a Pod has gone, its owner makes a replacement sooner than this, if it can.
 
@@ -39,12 +48,16 @@ class WindowPolicy(EvictionPolicy):
     def __init__(self, turn: Turn, plan: StepPlan) -> None:
         self._turn = turn
         self._may_go_down = {down.workload for down in plan.down if down.allowed}
+        self._with_gaps = {gap.workload for gap in plan.role_gaps}
         self._planned = {each.pod.uid: each for each in plan.pods if each.verdict is not Verdict.SKIP}
         self._awaited = {uid for uid, each in self._planned.items() if each.basis is Basis.RUNS_ONCE}
         self._last_seen: dict[str, float] = {}  # This is when each evicted Pod was last on its node.
         self.evicted: dict[str, Pod] = {}  # The key is the UID.
 
     async def reason_to_stay(self, pod: Pod) -> str:
+        cluster, now = self._turn.live.cluster, self._turn.cluster_time
+        if pod.healthy and (sibling := sibling_without_role(cluster, pod, now)):
+            return awaits_role_text(sibling)
         obstacle = await self._obstacle(pod)
         return obstacle_text(obstacle) if obstacle else ""
 
@@ -56,7 +69,8 @@ class WindowPolicy(EvictionPolicy):
 
     def leaves_in_place(self, pod: Pod) -> bool:
         """An owner that has yet to see its Pod's result would take the Pod's deletion for a failure."""
-        return pod.finished and pod.uid in self._awaited
+        is_new = runs_once(pod) and pod.uid not in self._planned
+        return pod.finished and (is_new or pod.uid in self._awaited)
 
     def awaits_end_of(self, pod: Pod) -> bool:
         """True if the Pod runs once, and the plan has not found that its work may be cut short."""
@@ -81,16 +95,28 @@ class WindowPolicy(EvictionPolicy):
             return CannotBeSpared(down)
         if obstacle := pace_obstacle(cluster, pod, self._emptying(), self._turn.cluster_time):
             return obstacle
+        if gap := self._untold_gap(pod):
+            return gap
         return await self._failed_spare(pod) if pod.healthy and peer_group(pod) and not down else None
 
     def _has_replicas_to_go_first(self, pod: Pod) -> bool:
-        group = peer_group(pod)
-        here = (other for node in self._turn.nodes for other in self._turn.live.cluster.pods.on_node(node))
+        cluster, group = self._turn.live.cluster, peer_group(pod)
+        here = (other for node in self._turn.nodes for other in cluster.pods.on_node(node))
         to_go = (other for other in here if other.uid in self._planned and other.uid not in self.evicted)
-        has_peers = any(
-            other.uid != pod.uid and other.active and peer_group(other) == group for other in to_go
+        peers = (other for other in to_go if other.uid != pod.uid and other.active)
+        return group is not None and replicas_go_first(
+            cluster, pod, (p for p in peers if peer_group(p) == group)
         )
-        return group is not None and has_peers and is_primary(self._turn.live.cluster, pod)
+
+    def _untold_gap(self, pod: Pod) -> Obstacle | None:
+        """A role's gap opens only where a plan has told of one."""
+        cluster, progress = self._turn.live.cluster, self._turn.progress
+        for gap in role_gaps_of(cluster, pod, self.evicted):
+            is_agreed = PlanDoubt(Uncertain.ROLE_GAP, gap.workload.full_name) in progress.agreed_doubts
+            is_told = is_agreed or gap.workload in self._with_gaps or gap.workload in self._may_go_down
+            if gap.service and not is_told:
+                return CannotBeSpared(Down(gap.workload, Fall.LAST_ENDPOINT, service=gap.service))
+        return None
 
     def _may_get_a_sibling(self, pod: Pod) -> bool:
         cluster, group = self._turn.live.cluster, peer_group(pod)

@@ -9,7 +9,7 @@ from cockpit.analysis.disruption.pace import pace_limit
 from cockpit.analysis.disruption.play import Play
 from cockpit.analysis.disruption.pod_plan import DrainOptions, EvictionRefusal, PodPlan, Verdict
 from cockpit.analysis.disruption.policies import JOB_MUST_END, PlainDrain
-from cockpit.analysis.disruption.roles import is_primary
+from cockpit.analysis.disruption.roles import replicas_go_first
 from cockpit.analysis.disruption.serving import is_serving, members, peer_group, runs_once, serving_siblings
 from cockpit.analysis.eviction import Basis, Budgets, Outlook
 from cockpit.analysis.owners import is_of_job, replacement, with_failures_counted
@@ -94,7 +94,7 @@ class CarefulDrain(PlainDrain):
         if not play.plans[pod.uid].moves_live and (down := harm_of_stopping(cluster, pod, leaving)):
             return _BASES_OF_FALLS[down.fall]
         here = [peer for peer in self._peers_here[group] if peer.uid not in play.created and peer is not pod]
-        if here and is_primary(cluster, pod):
+        if here and replicas_go_first(cluster, pod, here):
             return Basis.PRIMARY_GOES_LAST
         going = sum(peer.uid in leaving and peer.healthy for peer in here)
         if going and (limit := pace_limit(cluster, pod)):

@@ -1,11 +1,18 @@
 """Says which member of a set is the primary, and plays the failover that follows when it leaves."""
 
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from cockpit.analysis.disruption.operators import operator_of
-from cockpit.analysis.disruption.services import client_services, primary_services, role_labels
-from cockpit.analysis.disruption.serving import is_member_of_set, serving_siblings
+from cockpit.analysis.disruption.services import (
+    client_services,
+    is_followers_role,
+    primary_services,
+    role_labels,
+)
+from cockpit.analysis.disruption.serving import is_member_of_set, serving_siblings, stays_on_node
+from cockpit.analysis.eviction import STARTUP_SECONDS
 from cockpit.analysis.owners import NewPod
 from cockpit.analysis.strategy import Chance
 from cockpit.model.cluster import Cluster
@@ -20,6 +27,64 @@ def is_primary(cluster: Cluster, pod: Pod) -> bool:
     return bool(primary_services(cluster, pod))
 
 
+def replicas_go_first(cluster: Cluster, pod: Pod, peers_to_go: Iterable[Pod]) -> bool:
+    """True if the Pod is a primary, and one of those peers is not. Primaries never wait for each other."""
+    return is_primary(cluster, pod) and not all(is_primary(cluster, peer) for peer in peers_to_go)
+
+
+def sibling_without_role(cluster: Cluster, pod: Pod, now: float) -> Pod | None:
+    """Returns a member that is Ready again, but that the Service of the replicas does not select yet.
+
+    `now` is on the cluster's clock. A member that stays without a role for long is not waited for.
+    """
+    siblings = serving_siblings(cluster, pod) if is_member_of_set(pod) else ()
+    for sibling in (each for each in siblings if now - each.readiness_since < STARTUP_SECONDS):
+        for service in cluster.services:
+            if service.namespace != pod.namespace or service.selector is None:
+                continue
+            lacking = {
+                key: value for key, value in service.selector.exact_labels if key not in sibling.labels
+            }
+            is_of_this_set = lacking.keys() <= pod.labels.keys() and service.selector.matches(
+                sibling.labels | lacking
+            )
+            if is_of_this_set and is_followers_role(lacking):
+                return sibling
+    return None
+
+
+def turns_of_primaries(cluster: Cluster, nodes: Sequence[str]) -> dict[str, int]:
+    """Numbers the nodes that have a primary from 1, in an order in which few primaries move twice.
+
+    A primary moves again if the member that is promoted is on a node whose turn is still to come. So the
+    next node is always the one that risks this least, and whose turn frees the other nodes most.
+    """
+    primaries = [
+        pod
+        for node in nodes
+        for pod in cluster.pods.on_node(node)
+        if not stays_on_node(pod) and is_primary(cluster, pod)
+    ]
+    left = dict.fromkeys(pod.node for pod in primaries)
+    # These are the primaries that are expected to go from one node to another, less those that come back.
+    flow: dict[str, dict[str, float]] = {node: defaultdict(float) for node in left}
+    for pod in primaries:
+        heirs = Counter(
+            sibling.node for sibling in serving_siblings(cluster, pod) if sibling.node != pod.node
+        )
+        for node in heirs.keys() & left.keys():
+            flow[pod.node][node] += heirs[node] / heirs.total()
+            flow[node][pod.node] -= heirs[node] / heirs.total()
+    turns: dict[str, int] = {}
+    while left:
+        node = min(left, key=lambda name: sum(flow[name].values()))
+        turns[node] = len(turns) + 1
+        del left[node]
+        for other in flow[node]:
+            del flow[other][node]
+    return turns
+
+
 def with_roles_handed_over(
     before: Cluster, after: Cluster, created: Sequence[NewPod], chance: Chance
 ) -> Cluster:
@@ -27,7 +92,7 @@ def with_roles_handed_over(
     leaving = {new.like.uid for new in created}
     for new in created:
         old = new.like
-        if not (is_member_of_set(old) or is_primary(before, old)) or not (role := _role(before, old)):
+        if not ((is_member_of_set(old) or is_primary(before, old)) and (role := _role(before, old))):
             continue
         heirs = [pod for pod in serving_siblings(after, old, leaving) if pod.owner == old.owner]
         heir = chance.order(heirs, lambda pod: pod.uid)[0] if heirs and is_primary(before, old) else None

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
+from cockpit.analysis.disruption.operators import operators_set
 from cockpit.analysis.disruption.serving import is_serving, serving_siblings, serving_workload
 from cockpit.kinds.base import REVISION_HASH, TEMPLATE_HASH
 from cockpit.model.cluster import Cluster
@@ -26,13 +27,19 @@ class RoleGap:
 
 def client_services(cluster: Cluster, pod: Pod) -> list[Service]:
     """Returns the Services that select the Pod, except its own peer Service and those only for metrics."""
+    if not cluster.services:
+        return []
     selecting = cluster.services_selecting(pod.namespace, pod.labels)
     return [service for service in selecting if not (service.metrics_only or _is_peer_service(service, pod))]
 
 
 def _is_peer_service(service: Service, pod: Pod) -> bool:
     labels = service.selector.exact_labels if service.selector else ()
-    return any(_names_one_pod(key, value, pod) for key, value in labels)
+    if any(_names_one_pod(key, value, pod) for key, value in labels):
+        return True
+    # Where each member of a set is a Deployment, as Rook's monitors are, its Service has that name.
+    own = serving_workload(pod) if operators_set(pod) else None
+    return own is not None and (own.kind, own.name) == ("Deployment", service.name)
 
 
 def _names_one_pod(key: str, value: str, pod: Pod) -> bool:
@@ -75,9 +82,13 @@ def role_labels(cluster: Cluster, service: Service, pod: Pod) -> Labels:
     }
 
 
+def is_followers_role(role: Labels) -> bool:
+    return not _FOLLOWER_ROLES.isdisjoint(value.lower() for value in role.values())
+
+
 def selects_primary(cluster: Cluster, service: Service, pod: Pod) -> bool:
     role = role_labels(cluster, service, pod)
-    return bool(role) and _FOLLOWER_ROLES.isdisjoint(value.lower() for value in role.values())
+    return bool(role) and not is_followers_role(role)
 
 
 def primary_services(cluster: Cluster, pod: Pod) -> list[Service]:
@@ -87,19 +98,31 @@ def primary_services(cluster: Cluster, pod: Pod) -> list[Service]:
 
 def role_gaps(cluster: Cluster, pods: Sequence[Pod]) -> list[RoleGap]:
     """Returns the gaps that open if these Pods stop together, though their workloads stay up."""
-    leaving, found = {pod.uid for pod in pods}, []
-    for pod in pods:
-        workload = serving_workload(pod)
-        if not (workload and is_serving(cluster, pod) and any(serving_siblings(cluster, pod, leaving))):
-            continue
-        if "Service" in cluster.unread and _has_a_label_of_its_own(cluster, pod, leaving):
-            found.append(RoleGap(workload, "", is_failover=True))
+    leaving = {pod.uid for pod in pods}
+    return list(dict.fromkeys(gap for pod in pods for gap in role_gaps_of(cluster, pod, leaving)))
+
+
+def role_gaps_of(cluster: Cluster, pod: Pod, leaving: Collection[str]) -> list[RoleGap]:
+    """Returns the gaps that open if this Pod stops as well as those whose uid is in `leaving`."""
+    emptied, is_blind = services_left_empty(cluster, pod, leaving), "Service" in cluster.unread
+    workload = serving_workload(pod) if emptied or is_blind else None
+    if not (workload and is_serving(cluster, pod) and any(serving_siblings(cluster, pod, leaving))):
+        return []
+    if is_blind and _has_a_label_of_its_own(cluster, pod, leaving):
+        return [RoleGap(workload, "", is_failover=True)]
+    found = [
+        RoleGap(workload, service.name, selects_primary(cluster, service, pod))
+        for service in emptied
+        if role_labels(cluster, service, pod)
+    ]
+    if any(gap.is_failover for gap in found):  # The promoted member leaves the Services of the replicas.
         found += [
-            RoleGap(workload, service.name, selects_primary(cluster, service, pod))
-            for service in services_left_empty(cluster, pod, leaving)
-            if role_labels(cluster, service, pod)
+            RoleGap(workload, service.name, is_failover=False)
+            for heir in serving_siblings(cluster, pod, leaving)
+            for service in services_left_empty(cluster, heir, {pod.uid, *leaving})
+            if is_followers_role(role_labels(cluster, service, heir))
         ]
-    return list(dict.fromkeys(found))
+    return found
 
 
 def _has_a_label_of_its_own(cluster: Cluster, pod: Pod, leaving: Collection[str]) -> bool:

@@ -34,10 +34,14 @@ def unagreed_gaps(window: Window) -> list[Availability]:
 
 
 def is_agreed(window: Window, seen: Availability) -> bool:
-    """A role's gap is agreed to if the window moved a Pod of that set, as the plan announces such gaps."""
+    """A role's gap is agreed to if the window's own move opened it, as the plan announces such gaps."""
     workload = seen.behind or seen.workload
-    has_moved = any(each.workload == workload for step in window.steps for each in step.touched)
-    return _may_go_down(window, workload) or (seen.selects_role and has_moved)
+    if _may_go_down(window, workload):
+        return True
+    moved = [t for step in window.steps for t in step.touched if t.workload in (workload, *seen.parts)]
+    if seen.selects_primary:
+        return any(seen.workload.name in each.primary_services for each in moved)
+    return seen.selects_role and bool(moved)
 
 
 def unagreed_losses(window: Window) -> list[ServiceLoss]:
@@ -61,7 +65,8 @@ def is_ok(window: Window) -> bool:
 def _may_go_down(window: Window, workload: Ref) -> bool:
     if window.rules is None:  # Such a window started only if each outage in its plan was allowed.
         return any(workload in step.planned_down for step in window.steps)
-    return window.rules.allows_outage(workload)
+    parts = (part for each in window.workloads if each.workload == workload for part in each.parts)
+    return any(map(window.rules.allows_outage, (workload, *parts)))
 
 
 def _is_too_high(loss: ServiceLoss, limit: float) -> bool:

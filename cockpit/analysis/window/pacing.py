@@ -3,8 +3,9 @@
 from collections.abc import Collection, Mapping, Sequence
 
 from cockpit.analysis.disruption.pace import is_available, pace_limit
-from cockpit.analysis.disruption.serving import is_serving, members, peer_group
+from cockpit.analysis.disruption.serving import is_member_of_set, is_serving, members, peer_group
 from cockpit.analysis.eviction import STARTUP_SECONDS
+from cockpit.analysis.owners import on_node_that_is_down
 from cockpit.analysis.rollout import trouble
 from cockpit.analysis.window.obstacles import AwaitsSibling
 from cockpit.kinds import kind_of, workload_ref
@@ -29,29 +30,41 @@ def pace_obstacle(cluster: Cluster, pod: Pod, step: Emptying, now: float) -> Awa
     group, limit = peer_group(pod), pace_limit(cluster, pod)
     if group is None or limit is None or not is_serving(cluster, pod):
         return None
-    peers = [
-        p for p in members(cluster, group) if p.active and p.uid != pod.uid and p.uid not in step.evicted
-    ]
+    others = (peer for peer in members(cluster, group) if peer.active and peer.uid != pod.uid)
+    peers = [peer for peer in others if peer.uid not in step.evicted]
     unavailable = [peer for peer in peers if not is_available(cluster, peer, now)]
+    starting = [peer for peer in unavailable if _is_on_its_way(cluster, peer, now)]
     # A Pod that was in trouble before the step began is not going to recover for our waiting.
-    returning = [
-        p for p in unavailable if _changed_since(p, step.began) or not trouble(p, now, STARTUP_SECONDS)
-    ]
+    troubled = [peer for peer in unavailable if peer not in starting and _changed_since(peer, step.began)]
     gone = [old for old in step.evicted.values() if peer_group(old) == group]
-    touched = [each for each in step.touched if each.workload in map(workload_ref, [pod, *gone])]
-    expected = sum(_wanted(cluster, each) for each in touched)
-    hopeful = [pod, *returning, *(peer for peer in peers if peer not in unavailable)]
-    absent = max(0, expected - sum(workload_ref(p) in {t.workload for t in touched} for p in hopeful))
+    workloads = {workload_ref(each) for each in (pod, *gone)}
+    touched = [each for each in step.touched if each.workload in workloads]
+    available = 1 + sum(workload_ref(peer) in workloads for peer in peers if peer not in unavailable)
+    lacking = max(0, sum(_wanted(cluster, each) for each in touched) - available)
+    stopping = sum(_is_yet_to_return(cluster, old, step) for old in gone)
+    absent = max(stopping, lacking - len(starting) - len(troubled))
     if absent + len(unavailable) < limit.at_once:
         return None
-    homeless = [peer for peer in returning if not peer.node and trouble(peer, now)]
-    if on_its_way := [peer for peer in returning if peer not in homeless]:
-        return AwaitsSibling(group, limit, on_its_way[0])
-    if absent + len(homeless) > sum(each.may_wait for each in touched):
-        return AwaitsSibling(group, limit, next(iter(homeless), None))
+    failed = [peer for peer in troubled if peer.node] if lacking else []
+    if starting or failed:
+        return AwaitsSibling(group, limit, (starting or failed)[0])
+    if lacking > sum(each.may_wait for each in touched):
+        return AwaitsSibling(group, limit, next(iter(troubled), None))
     if absent and any(_may_yet_be_replaced(cluster, old, step) for old in gone):
         return AwaitsSibling(group, limit)
     return None
+
+
+def _is_on_its_way(cluster: Cluster, pod: Pod, now: float) -> bool:
+    """A Pod on a node that is down is not, though it may still read Ready."""
+    return not (trouble(pod, now, STARTUP_SECONDS) or on_node_that_is_down(cluster, pod))
+
+
+def _is_yet_to_return(cluster: Cluster, old: Pod, step: Emptying) -> bool:
+    """True if the owner makes this evicted Pod again under its name, and has had no chance to."""
+    namesake = cluster.pods.named(old.namespace, old.name)
+    is_due = namesake.uid == old.uid if namesake else old.uid in step.just_gone
+    return is_due and is_member_of_set(old)
 
 
 def _changed_since(pod: Pod, moment: float) -> bool:

@@ -17,7 +17,7 @@ from cockpit.analysis.disruption.eviction_order import safe_order
 from cockpit.analysis.disruption.harm import Answer, worst
 from cockpit.analysis.disruption.majority import runs_etcd
 from cockpit.analysis.disruption.pod_plan import Verdict
-from cockpit.analysis.disruption.roles import is_primary
+from cockpit.analysis.disruption.roles import turns_of_primaries
 from cockpit.analysis.disruption.sampling import (
     FEWEST_RUNS,
     chances,
@@ -160,10 +160,11 @@ def safest_order(cluster: Cluster, nodes: Sequence[Node]) -> list[str]:
     The nodes of primaries come late, so that a failover promotes a member on a node that is done already.
     """
 
+    turns = turns_of_primaries(cluster, sorted(node.name for node in nodes))
+
     def rank(node: Node) -> tuple[object, ...]:
-        leaving = [pod for pod in cluster.pods.on_node(node.name) if not stays_on_node(pod)]
-        primaries = sum(is_primary(cluster, pod) for pod in leaving)
-        return node.control_plane, not node.cordoned, primaries, node.zone, len(leaving), node.name
+        leaving = sum(not stays_on_node(pod) for pod in cluster.pods.on_node(node.name))
+        return node.control_plane, not node.cordoned, turns.get(node.name, 0), node.zone, leaving, node.name
 
     return [node.name for node in sorted(nodes, key=rank)]
 
@@ -329,7 +330,7 @@ def _grown(
 
 
 def _safe_together(cluster: Cluster, group: tuple[str, ...], setting: Setting) -> bool:
-    if any((node := cluster.node(name)) and node.control_plane for name in group):
+    if any(node.control_plane or runs_etcd(cluster, node) for node in filter(None, map(cluster.node, group))):
         return False  # The API server and an etcd that runs in no Pod are out of our sight.
     runs = sample(partial(play_step, cluster, group, setting), _PLACEMENTS_FOR_A_GROUP)
     return all(run.plan.is_safe_as_a_group for run in runs)
@@ -352,8 +353,13 @@ def _agreed(steps: Sequence[StepPlan], refused: bool) -> StepPlan:
         may_wait |= Counter(step.may_wait)
     allowed = {down.workload: down for step in steps for down in step.down if down.allowed}
     surges = {surge.workload.ref: surge for step in steps for surge in step.surges}
+    strains = {strain.group: strain for strain in chosen.strains}
+    for strain in (strain for step in steps for strain in step.strains if strain.is_beyond_its_pace):
+        if strain.group not in strains or strain.short > strains[strain.group].short:
+            strains[strain.group] = strain
     return replace(
         chosen,
+        strains=tuple(strains.values()),
         down=tuple((allowed | {down.workload: down for down in chosen.down}).values()),
         surges=tuple(surges.values()),
         may_wait=may_wait,

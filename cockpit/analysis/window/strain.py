@@ -1,5 +1,6 @@
 """Says how hard one step of a window is on each workload, and how long the workload makes it take."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from statistics import median
@@ -56,6 +57,9 @@ def _strain(start: Cluster, group: Ref, here: list[PodPlan], turns: int) -> Stra
     if start.autoscalers_of(group):
         ready = ready_count(start, group)
         too_much = overload(start, group, ready, ready - max(1, short))
+    if limit is None and here[0].budgets:  # A play lets the Pods that wait for a budget go singly.
+        at_once = min(here[0].budgets[0].allowed, ready_count(start, group) - 1) - short
+        turns = min(turns, math.ceil(len(here) / max(1, at_once)))
     nodes = frozenset(planned.pod.node for planned in here)
     return Strain(group, nodes, len(here), turns, limit, short, too_much, bool(here[0].budgets))
 

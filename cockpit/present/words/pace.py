@@ -1,9 +1,12 @@
 """Says which workloads set a window's pace, and how long the window should take."""
 
 from cockpit.analysis.disruption.pace import PaceLimit, PaceRule
+from cockpit.analysis.disruption.serving import peer_group
 from cockpit.analysis.window.plan import WindowPlan
+from cockpit.analysis.window.step_plan import StepPlan
 from cockpit.analysis.window.strain import Strain
-from cockpit.model.text import count, span
+from cockpit.model.pod import Pod
+from cockpit.model.text import count, listing, span
 
 _MOST_NAMED = 3
 _REASONS = {
@@ -29,7 +32,8 @@ def duration_text(plan: WindowPlan) -> str:
 
 
 def pace_texts(plan: WindowPlan) -> list[str]:
-    return [pace_text(plan, strain, turns) for strain, turns in plan.pace_setters[:_MOST_NAMED]]
+    setters = (pace_text(plan, strain, turns) for strain, turns in plan.pace_setters[:_MOST_NAMED])
+    return [*setters, *dict.fromkeys(text for step in plan.steps for text in beyond_pace_texts(step))]
 
 
 def pace_text(plan: WindowPlan, strain: Strain, turns: int) -> str:
@@ -44,6 +48,19 @@ def pace_text(plan: WindowPlan, strain: Strain, turns: int) -> str:
     )
 
 
+def beyond_pace_texts(step: StepPlan) -> list[str]:
+    """Tells of the workloads that are shorter than their pace allows, in a run that is not shown."""
+    texts = []
+    for strain in step.strains:
+        shown = sum(each.fits is False and peer_group(each.pod) == strain.group for each in step.pods)
+        if strain.limit and strain.is_beyond_its_pace and shown < strain.short:
+            texts.append(
+                f"{strain.group.full_name} may run {count(strain.short, 'Pod')} short during the work on "
+                f"{listing(step.nodes)}, though it otherwise loses {at_once_text(strain.limit)}."
+            )
+    return texts
+
+
 def overload_text(strain: Strain) -> str:
     load = strain.overload
     assert load
@@ -51,3 +68,7 @@ def overload_text(strain: Strain) -> str:
         f"{strain.group.full_name} may not bear its load with {count(max(1, strain.short), 'Pod')} fewer: "
         f"the others would go from {load.now:,}% to {load.after:,}% of their {load.metric.name} request."
     )
+
+
+def awaits_role_text(sibling: Pod) -> str:
+    return f"It stays because its sibling {sibling.name} is Ready, but has not been given its role yet."
