@@ -252,12 +252,12 @@ class Judge:
             return None
         if self._blind or tally is None:
             return replace(seen, reason=self._blind or Reason.NO_PROBER)
-        if (
-            self._was_silent
-            or seen.baked.requests < _LEAST_COUNTED * tally.rate * (baked - self._reply_timeout) - 1
-        ):
+        if self._was_silent:
             return replace(seen, reason=Reason.NO_PROBER)
         time_left = self._options.bake + LONGEST_EXTENSION - baked
+        if seen.baked.requests < _LEAST_COUNTED * tally.rate * (baked - self._reply_timeout) - 1:
+            # On a busy machine, the prober may have results that this process has not read yet.
+            return None if time_left > 0 else replace(seen, reason=Reason.NO_PROBER)
         if requests_needed(limit) - seen.baked.requests > max(0, time_left) * tally.rate:
             return replace(seen, reason=Reason.TOO_FEW)
         is_over = any(each.exceeds(limit) for each in self._judged(seen))

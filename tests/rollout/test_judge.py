@@ -77,6 +77,15 @@ def test_what_was_not_seen_is_unknown(reason, release):
     assert release.judged()[0] is reason
 
 
+def test_results_that_are_read_late_are_waited_for():
+    """The prober has a process of its own, and goes on while a busy machine holds the guard up."""
+    held_up = range(ROLLED_OUT + 2, ROLLED_OUT + 12)
+    release = Release(
+        sent=lambda at: RATE * (held_up.start if at in held_up else at), options=GuardOptions(bake=5)
+    )
+    assert release.judged()[0] is Reason.HEALTHY
+
+
 def test_one_request_lost_in_the_baseline_does_not_blind_it():
     release = Release(baseline=Loss(1, 100), lost=lambda at: 6 * at, options=GuardOptions(0.005))
     assert release.judged() == (Reason.LOSS, 2)
