@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 from contextlib import closing
@@ -44,6 +45,21 @@ def pytest_runtest_protocol(item):
         return (yield)
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """Python 3.11's parser breaks if a `__del__` fails while pytest parses a failed test's source.
+
+    That would end the whole run with an internal error, so no garbage is collected meanwhile.
+    """
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 @pytest.fixture(scope="session", autouse=True)
 def private_home(tmp_path_factory):
     """Keeps the tests away from the user's own labs, kubeconfig and list of changed nodes."""
@@ -68,6 +84,16 @@ def children_hear_signals():
     for number in (signal.SIGHUP, signal.SIGINT):
         if signal.getsignal(number) == signal.SIG_IGN:
             signal.signal(number, lambda *_: None)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def time_limits_suit_a_busy_machine():
+    """These limits are for a slow cluster. A worker that waits for the CPU must not run into them."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("cockpit.engine.live._FORECAST_SECONDS", 60)
+        patch.setattr("cockpit.engine.reader._COUNT_SECONDS", 60)
+        patch.setattr("cockpit.kube.client._CONNECT_SECONDS", 60)
+        yield
 
 
 class SharedLab:

@@ -26,7 +26,7 @@ from cockpit.probe.settings import ProbeSettings
 from cockpit.probe.thread import in_own_thread
 from cockpit.system.tasks import background
 
-_LAST_WORDS_SECONDS = 0.3
+_LAST_WORDS_SECONDS = 10  # The worker ends at once, unless the machine is very busy.
 
 
 def checked_url(text: str, url_path: str = "") -> httpx.URL:

@@ -49,6 +49,7 @@ async def _work(url: str, settings: ProbeSettings) -> None:
         pacing = group.create_task(pace(sender, settings, report, stop))
         loop.add_signal_handler(signal.SIGTERM, pacing.cancel)
     flush()
+    os._exit(0)  # An orderly exit would wait for a name lookup that hangs.
 
 
 if __name__ == "__main__":

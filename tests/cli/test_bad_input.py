@@ -11,7 +11,7 @@ from cockpit.cli.main import execute
 from cockpit.engine.operations import COMMANDS
 from tests.kube.configs import write
 from tests.kube.proxies import Server
-from tests.support import Ran, cockpit, kubectl
+from tests.support import Ran, all_of, cockpit, kubectl, without_progress
 
 
 @pytest.fixture
@@ -24,7 +24,8 @@ def cli(capsys):
             code = execute([*shlex.split(words), *map(str, more)])
         except SystemExit as leaving:
             code = leaving.code
-        return Ran(code, *capsys.readouterr())
+        out, err = capsys.readouterr()
+        return Ran(code, out, without_progress(err))
 
     return call
 
@@ -43,7 +44,7 @@ def test_help_has_examples(cli, command):
 
 
 async def test_version_and_no_kubeconfig_in_a_real_process():
-    version, bare = await asyncio.gather(cockpit("--version"), cockpit())
+    version, bare = await all_of(cockpit("--version"), cockpit())
     assert (version.code, version.out) == (0, f"cockpit {__version__}\n")
     assert_told(bare, 3, "no kubeconfig", "cockpit lab")
 

@@ -17,7 +17,7 @@ from cockpit.kube.paths import path
 from cockpit.model.errors import Refused
 from cockpit.model.workload import Ref
 from tests.analysis.scripted import Script, pod_spec, workload
-from tests.support import LONGEST_WAIT, cockpit, connection_to, kubectl, until
+from tests.support import LONGEST_WAIT, all_of, cockpit, connection_to, kubectl, until
 
 NODE, PDB = "lab-worker", "PodDisruptionBudget"
 CONTROL_PLANE = {"key": "node-role.kubernetes.io/control-plane", "operator": "Exists"}
@@ -56,7 +56,7 @@ async def test_the_labs_set_up_is_healthy(connection, command):
     await set_budget(connection, 1)
     await until(pods_have_samples)
     scopes = [("-A",), ("-n", "shop"), ("web", "-n", "shop")]
-    for ran in await asyncio.gather(*(command("check", *scope, "-o", "json") for scope in scopes)):
+    for ran in await all_of(*(command("check", *scope, "-o", "json") for scope in scopes)):
         (item,) = ran.json["items"]
         assert (ran.code, item["rule"], item["severity"]) == (0, "budget-unhealthy-policy", "info")
         assert item.keys() == {"rule", "severity", "namespace", "kind", "name", "message", "fix"}
@@ -89,7 +89,7 @@ async def test_refusals_come_before_the_cordon(lab, connection, command):
         (NODE, "--yes", "--as", "ann"): (3, "may not create pods/eviction"),
         ("lab-worker2", "--yes"): (1, "needs --force. Nothing was changed"),
     }
-    runs = await asyncio.gather(*(command("drain", *words) for words in refusals))
+    runs = [await command("drain", *words) for words in refusals]
     for ran, (code, words) in zip(runs, refusals.values(), strict=True):
         assert (ran.code, words in ran.out + ran.err) == (code, True), ran
     assert (await cordoned(connection), await connection.changed_nodes.entries()) == ([], [])
@@ -105,9 +105,9 @@ async def test_an_outage_needs_consent_and_only_an_ok_dry_run_passes(lab, connec
     drill = tmp_path / "drill.yaml"
     drill.write_text(f"format: 1\nworkload: web\nsteps:\n- drain: {{node: {node}, expect: refused}}\n")
 
-    planned, declined, *refused = await asyncio.gather(
-        command("drain", node, "--dry-run", "--allow-outage", "alone/api", "-o", "json"),
-        cockpit("drain", node, "--kubeconfig", lab.kubeconfig, stdin="n\n"),
+    planned = await command("drain", node, "--dry-run", "--allow-outage", "alone/api", "-o", "json")
+    declined = await cockpit("drain", node, "--kubeconfig", lab.kubeconfig, stdin="n\n")
+    refused = await all_of(
         command("drain", node, "--yes"),
         command("drain", node, "--yes", "--allow-outage", "alone/other"),
         command("run", drill, "-n", "shop", "--yes"),
@@ -143,7 +143,7 @@ async def test_a_blocked_drain_times_out_and_an_unblocked_one_ends(connection, c
     client = connection.client
     await set_budget(connection, 2)
     (victim,) = [pod for pod in await read(client, "Pod", "shop") if pod.node == NODE]
-    planned, checked = await asyncio.gather(
+    planned, checked = await all_of(
         command("drain", NODE, "--dry-run", "--readonly", "-o", "json"), command("check", "-n", "shop")
     )
     (pod,) = planned.json["pods"]

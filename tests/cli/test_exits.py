@@ -1,6 +1,5 @@
 """Exit 1 means "no" and 0 means "fine", so nothing else may end with either."""
 
-import asyncio
 import gzip
 import os
 import shlex
@@ -22,7 +21,7 @@ from cockpit.model.errors import Unreachable
 from cockpit.system.debug_log import logging_to
 from tests.kube.configs import write
 from tests.probe.server import refusing, serving
-from tests.support import cockpit, run, until
+from tests.support import LONGEST_WAIT, child, cockpit, run, until, without_progress
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "recording-format-1.jsonl.gz"
 PRINTING = [
@@ -46,7 +45,9 @@ main()
 
 def started(words, **streams):
     command = [sys.executable, "-m", "cockpit", *shlex.split(words)]
-    return subprocess.run(command, stderr=subprocess.PIPE, text=True, timeout=60, **streams)
+    ran = subprocess.run(command, stderr=subprocess.PIPE, text=True, timeout=LONGEST_WAIT, **streams)
+    ran.stderr = without_progress(ran.stderr)
+    return ran
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
@@ -168,11 +169,28 @@ def test_a_signal_ends_a_command_that_never_stops_computing(number):
 async def test_ctrl_c_waits_for_no_hanging_request_and_says_that_it_left_them_out():
     async with serving("hang") as books:
         words = ["-m", "cockpit", "probe", books.url, "--duration", "5m", "--timeout", "5m"]
-        process = await asyncio.create_subprocess_exec(sys.executable, *words, stdout=-1, stderr=-1)
-        await until(lambda: len(books.requests) > 3)
-        process.send_signal(signal.SIGINT)
-        _, complaint = await process.communicate()
+        async with child(sys.executable, *words, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+            await until(lambda: len(books.requests) > 3)
+            process.send_signal(signal.SIGINT)
+            _, complaint = await process.communicate()
     assert (process.returncode, b"was stopped before the reply came" in complaint) == (3, True)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+async def test_ctrl_c_waits_for_the_last_results_of_a_prober_that_is_held_up():
+    async with serving("hang") as books:
+        words = ["-m", "cockpit", "probe", books.url, "--duration", "5m", "--timeout", "5m"]
+        async with child(sys.executable, *words, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+            await until(lambda: books.requests)
+            prober = int(Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text())
+            os.kill(prober, signal.SIGSTOP)
+            try:
+                process.send_signal(signal.SIGINT)
+                await process.stderr.readuntil(b"still putting things back")
+            finally:
+                os.kill(prober, signal.SIGCONT)
+            _, complaint = await process.communicate()
+    assert b"was stopped before the reply came" in complaint
 
 
 async def test_the_debug_log_holds_requests_and_no_credential(tmp_path):

@@ -50,6 +50,11 @@ async def test_a_request_timeout_ends_the_wait_for_a_silent_server(tmp_path):
         file = write(
             tmp_path / "config", {"server": f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"}, {}
         )
-        ran = await cockpit("status", "deploy/web", "--kubeconfig", file, "--request-timeout", "500ms")
-    assert (ran.code, "--request-timeout" in ran.err) == (3, True), ran.err
-    assert b"timeout=0.5s" in asked[0]
+        # On a busy machine, a short time can be up before the request has been written.
+        for seconds in (0.5, 2, 8, 32):
+            limit = f"{seconds * 1000:g}ms"
+            ran = await cockpit("status", "deploy/web", "--kubeconfig", file, "--request-timeout", limit)
+            assert (ran.code, "--request-timeout" in ran.err) == (3, True), ran.err
+            if told_the_server := any(f"timeout={seconds}s".encode() in line for line in asked):
+                break
+    assert told_the_server, asked

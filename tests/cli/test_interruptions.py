@@ -21,7 +21,7 @@ from cockpit.model.workload import Ref
 from tests.analysis.scripted import Script, pod_spec, workload
 from tests.kube.configs import write
 from tests.kube.proxies import Gateway
-from tests.support import LONGEST_WAIT, cockpit, connection_to, kubectl, until
+from tests.support import LONGEST_WAIT, child, cockpit, connection_to, kubectl, until
 
 WEB = Ref("Deployment", "shop", "web")
 EMPTY_NODE = "lab-control-plane"
@@ -43,13 +43,11 @@ async def gateway(connection):
 @asynccontextmanager
 async def started(lab, *words):
     command = [sys.executable, "-m", "cockpit", *words, "--kubeconfig", str(lab.kubeconfig)]
-    process = await asyncio.create_subprocess_exec(*command, stdin=PIPE, stdout=PIPE, stderr=STDOUT)
-    try:
-        async with asyncio.timeout(LONGEST_WAIT):
-            yield process
-    finally:
-        if process.returncode is None:
-            process.kill()
+    async with (
+        child(*command, stdin=PIPE, stdout=PIPE, stderr=STDOUT) as process,
+        asyncio.timeout(LONGEST_WAIT),
+    ):
+        yield process
 
 
 async def ended_by(process, number, after):

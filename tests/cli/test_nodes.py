@@ -16,10 +16,11 @@ from cockpit.probe import pods
 from cockpit.probe.run import Run
 from cockpit.probe.service import route_to_service, route_to_workload
 from cockpit.probe.settings import ProbeSettings
-from tests.support import cockpit, connection_to, kubectl, until
+from tests.probe.stalls import PATIENT, repeated_if_stalled, require_steady
+from tests.support import LONGEST_WAIT, cockpit, connection_to, kubectl, until
 
 WEB = Ref("Deployment", "shop", "web")
-BRIEFLY = ("--duration", "0.2s", "-o", "json")
+BRIEFLY = ("--duration", "0.2s", *PATIENT, "-o", "json")
 
 
 async def on(lab, *words, code=0):
@@ -28,11 +29,19 @@ async def on(lab, *words, code=0):
     return ran
 
 
+@repeated_if_stalled
+async def probed(lab, *words):
+    ran = await cockpit("--kubeconfig", lab.kubeconfig, "-n", "shop", "probe", *words, *BRIEFLY)
+    require_steady(ran.out + ran.err)
+    assert ran.code == 0, ran.out + ran.err
+    return ran.json
+
+
 @pytest.mark.parametrize(
     ("flags", "name"), [((), "the lab's Service proxy"), (("--via-proxy",), "API server")]
 )
 async def test_a_service_is_probed_on_its_readiness_path(lab, flags, name):
-    tally = (await on(lab, "probe", "svc/web", *flags, *BRIEFLY)).json
+    tally = await probed(lab, "svc/web", *flags)
     assert tally["versions"] == {"1.6.0": 4}
     assert "svc/web/healthz" in tally["vantage"] and name in tally["vantage"]
     assert tally["sees_routing"] == (not flags)
@@ -40,7 +49,7 @@ async def test_a_service_is_probed_on_its_readiness_path(lab, flags, name):
 
 async def test_the_api_servers_own_answer_is_not_taken_for_the_applications(lab):
     await kubectl(lab, "-n", "shop", "create", "service", "clusterip", "vacant", "--tcp=80")
-    tally = (await on(lab, "probe", "svc/vacant", "--via-proxy", *BRIEFLY)).json
+    tally = await probed(lab, "svc/vacant", "--via-proxy")
     assert tally["outcomes"]["no_endpoints"] == tally["requests"] == 4
 
 
@@ -57,7 +66,8 @@ async def test_what_cannot_be_probed_is_explained(lab, words, message):
     assert message in (await on(lab, "probe", *words.split(), code=2)).err
 
 
-async def test_the_api_servers_proxy_is_used_only_when_no_pod_may_be_created(lab):
+async def test_the_api_servers_proxy_is_used_only_when_no_pod_may_be_created(lab, monkeypatch):
+    monkeypatch.setattr("cockpit.probe.pacer._LATEST", LONGEST_WAIT)  # Both requests go out, however late.
     rights = ["--verb=get,list", "--resource=services,services/proxy"]
     await kubectl(lab, "-n", "shop", "create", "role", "looker", *rights)
     await kubectl(lab, "-n", "shop", "create", "rolebinding", "looker", "--role=looker", "--user=looker")
@@ -71,7 +81,10 @@ async def test_the_api_servers_proxy_is_used_only_when_no_pod_may_be_created(lab
     ]:
         async with connection_to(lab, **options) as connection:
             source = await probe_source(
-                replace(connection, lab=None), "svc/web", "shop", ProbeSettings(duration=0.1)
+                replace(connection, lab=None),
+                "svc/web",
+                "shop",
+                ProbeSettings(duration=0.1, timeout=LONGEST_WAIT),
             )
             places, results = [], []
             await source.vantage(Run(places.append, results.append, asyncio.Event()))
@@ -154,7 +167,7 @@ async def test_the_node_test_measures_each_phase(lab):
     listed = await kubectl(lab, "-n", "shop", "get", "pods", "-l", "app=web", "-o", "json")
     victim = listed.json["items"][0]
     node, name = victim["spec"]["nodeName"], victim["metadata"]["name"]
-    kept = [{**toleration, "tolerationSeconds": 4} for toleration in victim["spec"]["tolerations"]]
+    kept = [{**toleration, "tolerationSeconds": 10} for toleration in victim["spec"]["tolerations"]]
     patch = {
         "spec": {
             "tolerations": [*kept, {"operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 0}]
@@ -164,8 +177,8 @@ async def test_the_node_test_measures_each_phase(lab):
     ran = await on(lab, "stop-node", node, "--yes", "--probe", "svc/web", "--retries", "3", "-o", "json")
     test, phases = ran.json, ran.json["phases"]
     assert phases["last lease renewal"] < phases["NotReady"] < phases["replacement Ready"]
-    assert "tolerated for 4 s" in ran.err  # the first toleration that matches, as the controller shows:
-    assert phases["replacement Ready"] - phases["tainted NoExecute"] > 3
+    assert "tolerated for 10 s" in ran.err  # the first toleration that matches, as the controller shows:
+    assert phases["replacement Ready"] - phases["tainted NoExecute"] > 5
     assert test["failure_window"] == phases["endpoints not ready"] < test["capacity_window"]
     assert test["expected_loss"] == 0.5
     assert 0 < test["measured"]["lost"] < test["measured"]["requests"]

@@ -50,7 +50,7 @@ async def break_things(lab, client):
         await script.add(
             HPA, SPACE, name, spec={"scaleTargetRef": ref, "maxReplicas": 2, "metrics": [metric]}
         )
-    await kubectl(lab, "-n", SPACE, "rollout", "status", "deploy/stuck", "deploy/lonely", "--timeout=60s")
+    await kubectl(lab, "-n", SPACE, "rollout", "status", "deploy/stuck", "deploy/lonely", "--timeout=2m")
     await kubectl(lab, "-n", SPACE, "set", "image", "deploy/stuck", "app=demo:absent")
 
     async def controllers_have_spoken():

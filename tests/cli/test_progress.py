@@ -8,7 +8,7 @@ from asyncio.subprocess import PIPE
 from textual.app import App
 
 from cockpit.system.progress import counted, progress_hidden
-from tests.support import LONGEST_WAIT, until
+from tests.support import LONGEST_WAIT, child, until
 from tests.terminal import Terminal
 from widgets.progress_line import showing_progress
 
@@ -45,13 +45,11 @@ async def test_a_terminal_shows_one_line_and_erases_it_before_the_answer(tmp_pat
 
 async def test_a_pipe_gets_whole_lines_and_the_json_stays_clean(tmp_path):
     command = held_command(tmp_path, "-o", "json")
-    process = await asyncio.create_subprocess_exec(*command, stdout=PIPE, stderr=PIPE)
-    try:
-        told = await asyncio.wait_for(process.stderr.readline(), LONGEST_WAIT)
-    finally:
+    async with child(*command, stdout=PIPE, stderr=PIPE) as process, asyncio.timeout(LONGEST_WAIT):
+        told = await process.stderr.readuntil(b"Playing each case, 2 of 3\n")
         (tmp_path / "go").touch()
-    out, _ = await process.communicate()
-    assert told.startswith(b"Still working") and told.endswith(b"Playing each case, 2 of 3\n")
+        out, _ = await process.communicate()
+    assert all(line.startswith(b"Still working") for line in told.splitlines())
     assert "replica_hours" in json.loads(out)
 
 

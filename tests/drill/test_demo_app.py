@@ -4,9 +4,11 @@ import subprocess
 import sys
 from importlib.resources import files
 
+from tests.probe.stalls import PATIENT, repeated_if_stalled, require_steady
 from tests.support import cockpit, until
 
 
+@repeated_if_stalled
 async def test_the_demo_app_answers_with_its_version_and_leaves_on_sigterm():
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
@@ -22,9 +24,10 @@ async def test_the_demo_app_answers_with_its_version_and_leaves_on_sigterm():
         try:
             await until(listening)
             ran = await cockpit(
-                "probe", f"http://127.0.0.1:{port}/burn?ms=1", "--duration", "0.2", "-o", "json"
+                "probe", f"http://127.0.0.1:{port}/burn?ms=1", "--duration", "0.2", "-o", "json", *PATIENT
             )
         finally:
             server.terminate()
+    require_steady(ran.out + ran.err)
     assert set(ran.json["versions"]) == {"1.6.1"}
     assert server.returncode == 0

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from cockpit.drill.scenario import bundled
-from tests.support import LONGEST_WAIT, cockpit, kubectl, until
+from tests.support import LONGEST_WAIT, child, cockpit, kubectl, until
 
 LONG = bool(os.environ.get("COCKPIT_LONG"))
 QUICK = ("05", "07", "09", "11", "16", "17", "18", "19")
@@ -80,14 +80,16 @@ async def test_a_signal_restores_nodes_and_removes_the_namespace(lab, tmp_path, 
         "- cordon: lab-worker\n- stop-node: lab-worker2\n- say: staged\n- pause: 5m\n"
     )
     command = [sys.executable, "-m", "cockpit", "run", file, "--lab"]
-    process = await asyncio.create_subprocess_exec(*command, stdout=asyncio.subprocess.PIPE)
-    try:
-        await asyncio.wait_for(process.stdout.readuntil(b"staged"), LONGEST_WAIT)
-    finally:
+    async with child(*command, stdout=asyncio.subprocess.PIPE) as process, asyncio.timeout(2 * LONGEST_WAIT):
+        await process.stdout.readuntil(b"staged")
         process.send_signal(number)
-    await asyncio.wait_for(process.communicate(), LONGEST_WAIT)
+        await process.communicate()
     assert process.returncode == 128 + number
-    assert await node_states(lab) == {"Ready"}
+
+    async def all_are_back():
+        return await node_states(lab) == {"Ready"}
+
+    await until(all_are_back)
     assert list(lab.kubeconfig.parent.glob("*/lab-worker*.json")) == []
     namespaces = (await kubectl(lab, "get", "namespaces")).out.splitlines()
     assert not [line for line in namespaces if line.startswith("cockpit-cut") and "Active" in line]

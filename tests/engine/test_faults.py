@@ -81,6 +81,10 @@ class Scene:
         return (await self.admin.get(path("Deployment", self.ref.namespace, "web")))["metadata"]["generation"]
 
 
+def is_fresh(snapshot):
+    return snapshot.sources.stale_since is None
+
+
 @asynccontextmanager
 async def scene_of(lab, name, direct=False):
     async with (
@@ -95,11 +99,8 @@ async def scene_of(lab, name, direct=False):
             await scene.create_budget("ghost")
             await until(scene.at_rest)
             await engine.follow(scene.ref)
-            snapshot = await engine.complete()
-            assert (snapshot.sources.stale_since, [budget.name for budget in snapshot.objects.budgets]) == (
-                None,
-                ["ghost"],
-            )
+            await engine.complete()
+            await scene.sees(lambda s: is_fresh(s) and [b.name for b in s.objects.budgets] == ["ghost"])
             await until(lambda: direct or any(BUDGETS in url for url in gateway.watches.values()))
             yield scene
         await client.aclose()
@@ -230,7 +231,8 @@ async def recreated(scene):
     await scene.sees(
         lambda s: [r.owner.uid for r in s.objects.revisions] == [uid] and s.objects.workload.uid == uid
     )
-    assert (scene.engine.snapshot.objects.budgets, scene.engine.snapshot.sources.stale_since) == ((), None)
+    assert scene.engine.snapshot.objects.budgets == ()
+    await scene.sees(is_fresh)
 
 
 async def skewed_clock(scene):
@@ -250,8 +252,7 @@ async def metrics_down(scene):
     await scene.sees(lambda s: readings(s) == [""])
     await scene.lab.set_metrics(False)
     try:
-        await scene.sees(lambda s: readings(s) == ["unavailable"])
-        assert scene.engine.snapshot.sources.stale_since is None
+        await scene.sees(lambda s: readings(s) == ["unavailable"] and is_fresh(s))
     finally:
         await scene.lab.set_metrics(True)
     await scene.sees(lambda s: readings(s) == [""])
@@ -263,8 +264,7 @@ async def metrics_hang(scene):
 
     scene.gateway.rule = rule
     await scene.engine.follow(Ref("Deployment", "shop", "web"))
-    await scene.sees(lambda s: readings(s) == ["unavailable"])
-    assert scene.engine.snapshot.sources.stale_since is None
+    await scene.sees(lambda s: readings(s) == ["unavailable"] and is_fresh(s))
 
 
 async def lost_answer(scene, plan, arrives, status=None):

@@ -1,6 +1,5 @@
 """The manifests in docs/rbac, and what the panes say with less, judged by the real authorizer."""
 
-import asyncio
 from contextlib import aclosing
 from pathlib import Path
 
@@ -24,7 +23,7 @@ from cockpit.present.panes.view import Frame
 from cockpit.present.words.findings import message_and_fix
 from cockpit.present.words.pod import pod_description
 from cockpit.sources.targets import resolve, workloads_in
-from tests.support import LONGEST_WAIT, cockpit, connection_to, kubectl, until
+from tests.support import LONGEST_WAIT, all_of, cockpit, connection_to, kubectl, until
 
 MANIFESTS = Path(__file__).parents[2] / "docs" / "rbac"
 WEB = Ref("Deployment", "shop", "web")
@@ -85,7 +84,7 @@ def pane_text(name, engine):
 
 async def test_a_role_in_one_namespace_is_enough_for_status(lab):
     words = ("status", "web", "--kubeconfig", lab.kubeconfig, "--as", "tenant")
-    text, data = await asyncio.gather(cockpit(*words), cockpit(*words, "-o", "json"))
+    text, data = await all_of(cockpit(*words), cockpit(*words, "-o", "json"))
     assert (text.code, data.code) == (0, 0), text.err
     assert "you may not list and watch nodes" in text.out
     assert data.json["pods"]

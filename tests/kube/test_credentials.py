@@ -113,7 +113,7 @@ async def test_a_device_code_is_shown_while_the_plugin_waits_past_the_limit_of_a
             lent.append("back")
 
     monkeypatch.setattr(plugin_messages, "WAITING_SECONDS", 0)
-    monkeypatch.setattr(credentials, "PLUGIN_TIMEOUT", 2)
+    monkeypatch.setattr(credentials, "PLUGIN_TIMEOUT", 5)
     (other := tmp_path / "silent").mkdir()
     silent = write(
         other / "config", {**api.cluster, "certificate-authority": "../ca.crt"}, plugin(other, "sleep 600")
@@ -122,7 +122,7 @@ async def test_a_device_code_is_shown_while_the_plugin_waits_past_the_limit_of_a
         client.credentials.lend_terminal = lend
         asking = asyncio.ensure_future(many(client))
         assert await until(lambda: capsys.readouterr().err) == "Enter WXYZ-1234 ]0;x at the login page: "
-        with pytest.raises(NotAllowed, match="no answer in 2 s"):  # it started later, so the limit has passed
+        with pytest.raises(NotAllowed, match="no answer in 5 s"):  # it started later, so the limit has passed
             await hung.get("/")
         assert lent == ["out"] and not asking.done()
         (tmp_path / "approved").touch()

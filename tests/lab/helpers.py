@@ -2,13 +2,14 @@
 
 import asyncio
 import re
+from asyncio.subprocess import PIPE, STDOUT
 from contextlib import closing
 from urllib.parse import urlsplit
 
 from cockpit.kube.client import Client
 from cockpit.kube.paths import path
 from cockpit.model.options import ClusterOptions
-from tests.support import LONGEST_WAIT, until
+from tests.support import LONGEST_WAIT, child, until
 
 
 def connect(kubeconfig):
@@ -68,7 +69,7 @@ class Namespace:
         return path("Pod", self.name, name, subresource)
 
 
-async def ask(url, target="/healthz", timeout=2.0):
+async def ask(url, target="/healthz", timeout=LONGEST_WAIT):
     """The name of the Pod that answered a new connection, or "refused", "reset" or "timeout"."""
     try:
         async with asyncio.timeout(timeout):
@@ -87,20 +88,14 @@ async def ask(url, target="/healthz", timeout=2.0):
 
 async def wait_for_answers(url, *names):
     async def exactly_these():
-        return set(await asyncio.gather(*(ask(url) for _ in range(30)))) == set(names)
+        return set(await asyncio.gather(*(ask(url, timeout=2) for _ in range(30)))) == set(names)
 
     await until(exactly_these)
 
 
 async def kubectl(lab, *arguments):
     """Exit code, and both output streams as one."""
-    process = await asyncio.create_subprocess_exec(
-        lab.kubectl,
-        f"--kubeconfig={lab.kubeconfig}",
-        f"--cache-dir={lab.kubeconfig.parent / 'kubectl-cache'}",
-        *arguments,
-        stdout=asyncio.subprocess.PIPE,
-        stderr=asyncio.subprocess.STDOUT,
-    )
-    output, _ = await asyncio.wait_for(process.communicate(), LONGEST_WAIT)
+    flags = (f"--kubeconfig={lab.kubeconfig}", f"--cache-dir={lab.kubeconfig.parent / 'kubectl-cache'}")
+    async with child(lab.kubectl, *flags, *arguments, stdout=PIPE, stderr=STDOUT) as process:
+        output, _ = await asyncio.wait_for(process.communicate(), LONGEST_WAIT)
     return process.returncode, output.decode()

@@ -3,12 +3,15 @@
 import asyncio
 import time
 from collections import Counter
+from contextlib import aclosing
 
 import httpx
 import pytest
 
 from cockpit.kube.paths import path
+from cockpit.kube.watch import Updated, follow
 from cockpit.model.errors import ApiError
+from cockpit.system.tasks import background
 from tests.lab.helpers import (
     ask,
     condition,
@@ -40,8 +43,7 @@ async def test_broken_images(client, space):
     assert "always fails" in await client.text(space.path("crash", "log"), previous="true", tailLines=1)
     assert await client.text(space.path("crash", "log"), tailLines=0) == ""
 
-    pod = await client.get(space.path("unready"))
-    assert pod["status"]["phase"] == "Running" and not is_ready(pod)
+    assert not is_ready(await space.wait("unready", lambda pod: pod["status"]["phase"] == "Running"))
     await space.wait("dead", lambda pod: first_status(pod)["restartCount"])
 
     for name in ("absent", "crash"):
@@ -63,8 +65,13 @@ async def test_an_image_changes_in_place(client, space):
 
 async def test_init_containers_and_sidecars(client, space):
     early = [container("sidecar", restartPolicy="Always"), container("setup", command=["sleep", "1"])]
-    await space.run("app", container("one"), container("two"), initContainers=early)
-    await space.wait("app", lambda pod: waiting_reason(pod) == "PodInitializing")
+    # Unlike a poll, a watch cannot miss a state that lasts for a second.
+    async with aclosing(follow(client, path("Pod", space.name), waiting_reason)) as reasons:
+        await anext(reasons)
+        await space.run("app", container("one"), container("two"), initContainers=early)
+        async with asyncio.timeout(LONGEST_WAIT):
+            while await anext(reasons) != Updated("PodInitializing"):
+                pass
     sidecar, setup = (await space.wait("app"))["status"]["initContainerStatuses"]
     assert "running" in sidecar["state"] and setup["state"]["terminated"]["reason"] == "Completed"
     [sample] = await until(lambda: client.list(path("PodMetrics", space.name)))
@@ -98,26 +105,36 @@ async def test_a_process_that_ignores_sigterm_is_killed_after_the_grace_period(c
     assert time.monotonic() - began >= 3
 
 
-@pytest.mark.parametrize(
-    ("hook", "loses"),
-    [(None, True), ({"sleep": {"seconds": 3}}, False), ({"exec": {"command": ["sleep", "3"]}}, False)],
-)
-async def test_only_a_pod_without_pre_stop_loses_requests(lab, client, space, hook, loses):
-    await space.run("staying")
+async def outcomes_while_one_leaves(client, space, url, hook):
     await space.run("leaving", container(lifecycle={"preStop": hook}))
-    url = await space.expose(lab)
     await wait_for_answers(url, "staying", "leaving")
-
-    await client.delete(space.path("leaving"))
     outcomes = Counter()
-    async with asyncio.timeout(LONGEST_WAIT):
-        gone = asyncio.create_task(space.wait_gone("leaving"))
+    async with asyncio.timeout(LONGEST_WAIT), background() as tasks:
+        await client.delete(space.path("leaving"))
+        gone = tasks.start(space.wait_gone("leaving"))
         while not gone.done() or outcomes.total() < 100:
             outcomes[await ask(url)] += 1
-            await asyncio.sleep(0.005)
+            await asyncio.sleep(0.02)
     assert outcomes["staying"]
-    assert bool(outcomes["refused"]) == loses, outcomes
     await wait_for_answers(url, "staying")
+    return outcomes
+
+
+async def test_a_pod_without_pre_stop_loses_requests(lab, client, space):
+    async def loses():
+        """The routing lags for half a second, and a busy machine may send nothing in that time."""
+        return (await outcomes_while_one_leaves(client, space, url, None))["refused"]
+
+    await space.run("staying")
+    url = await space.expose(lab)
+    await until(loses)
+
+
+@pytest.mark.parametrize("hook", [{"sleep": {"seconds": 6}}, {"exec": {"command": ["sleep", "6"]}}])
+async def test_a_pod_with_pre_stop_loses_none(lab, client, space, hook):
+    await space.run("staying")
+    outcomes = await outcomes_while_one_leaves(client, space, await space.expose(lab), hook)
+    assert not outcomes["refused"], outcomes
 
 
 async def test_a_service_without_endpoints_refuses_at_once(lab, space):
@@ -130,12 +147,14 @@ async def test_a_service_without_endpoints_refuses_at_once(lab, space):
 
 async def test_a_stopped_node_hangs_until_kubernetes_notices_and_then_recovers(lab, client, space):
     await space.run("near", nodeName="lab-worker")
-    await space.run("far", nodeName="lab-worker2")
+    await space.run(
+        "far", nodeName="lab-worker2", tolerations=[{"operator": "Exists"}]
+    )  # It is never evicted.
     await space.run("doomed", nodeName="lab-worker2")
     url = await space.expose(lab)
     await wait_for_answers(url, "near", "far", "doomed")
 
-    async with httpx.AsyncClient(base_url=url, timeout=10, trust_env=False) as kept:
+    async with httpx.AsyncClient(base_url=url, timeout=LONGEST_WAIT, trust_env=False) as kept:
 
         async def reaches_far():
             if (await kept.get("/")).headers["X-Pod"] == "far":
@@ -147,7 +166,7 @@ async def test_a_stopped_node_hangs_until_kubernetes_notices_and_then_recovers(l
         await lab.stop_node("lab-worker2")
         with pytest.raises(httpx.ReadTimeout):
             await kept.get("/", timeout=0.5)
-    assert set(await asyncio.gather(*(ask(url, timeout=1) for _ in range(50)))) == {"near", "timeout"}
+    assert set(await asyncio.gather(*(ask(url, timeout=5) for _ in range(50)))) == {"near", "timeout"}
     samples = await client.list(path("PodMetrics", space.name))
     assert {sample["metadata"]["name"] for sample in samples} <= {"near"}
 

@@ -25,10 +25,16 @@ from cockpit.probe.service import Route
 from cockpit.probe.settings import ProbeSettings
 from cockpit.system.tasks import background
 from tests.probe.server import ACTS, certified, refusing, serving
-from tests.support import LONGEST_WAIT, run, until
+from tests.probe.stalls import Stalled, repeated_if_stalled, require_steady
+from tests.support import LONGEST_WAIT, all_of, run, until
 
+HANGING = [act for act, (_, outcome, _) in ACTS.items() if outcome == "timeout"]
 SHELLS = {"sh": ["sh"], "bash": ["bash"], "busybox": ["busybox", "sh"]}
 senders = pytest.mark.parametrize("sender", ["httpx", "sh"])
+
+
+def patient(**options):
+    return ProbeSettings(**{"timeout": LONGEST_WAIT, **options})
 
 
 class LocalShell:
@@ -50,7 +56,7 @@ class LocalShell:
 
 @asynccontextmanager
 async def probing(sender, url, env=None, **options):
-    settings, fold, shell = ProbeSettings(**options), Fold(), None
+    settings, fold, shell = patient(**options), Fold(), None
     if sender == "httpx":
         source = url_probe(url, settings)
     else:
@@ -81,20 +87,33 @@ async def probing(sender, url, env=None, **options):
 async def tally_of(sender, url, requests=3, **options):
     async with probing(sender, url, duration=requests / 20, **options) as (prober, fold, _):
         await prober.finished()
+    require_steady(fold.snapshot().traffic.tally.faults)
     return fold.snapshot().traffic.tally
 
 
+def require_all_arrived(tally, books):
+    if len(books.requests) < tally.plain.requests:
+        raise Stalled("a request timed out before the server had read it")
+
+
 @pytest.mark.parametrize("sender", ["httpx", *SHELLS])
-async def test_every_misbehaviour_is_counted_as_the_server_counts_it(sender):
-    async with serving(*ACTS) as books:
-        tally = await tally_of(sender, books.url, len(ACTS) + 4)
+@pytest.mark.parametrize(
+    ("acts", "timeout"),
+    [([act for act in ACTS if act not in HANGING], LONGEST_WAIT), (HANGING, 1)],
+    ids=["ending", "hanging"],
+)
+@repeated_if_stalled
+async def test_every_misbehaviour_is_counted_as_the_server_counts_it(sender, acts, timeout):
+    async with serving(*acts) as books:
+        tally = await tally_of(sender, books.url, len(acts) + 2, timeout=timeout)
+    require_all_arrived(tally, books)
     assert (tally.plain.outcomes, tally.plain.versions) == (books.outcomes, books.versions)
-    assert tally.plain.requests + sum(tally.faults.values()) == len(ACTS) + 4
-    assert books.connections == len(books.requests) >= len(ACTS)
+    assert tally.plain.requests == books.connections == len(books.requests) == len(acts) + 2
     assert all(request.startswith("GET / ") for request in books.requests)
 
 
 @senders
+@repeated_if_stalled
 async def test_a_closed_port_is_refused(sender):
     with refusing() as url:
         assert (await tally_of(sender, url)).plain.outcomes == {"refused": 3}
@@ -105,7 +124,7 @@ async def test_a_name_that_does_not_resolve_is_dns(monkeypatch):
         raise socket.gaierror(socket.EAI_NONAME, "not known")
 
     monkeypatch.setattr(socket, "getaddrinfo", unknown)
-    assert (await UrlSender("http://web.invalid/", ProbeSettings())()).outcome == "dns"
+    assert (await UrlSender("http://web.invalid/", patient())()).outcome == "dns"
 
 
 async def test_a_resolver_that_hangs_or_gives_up_is_not_the_workloads_loss(monkeypatch):
@@ -118,11 +137,12 @@ async def test_a_resolver_that_hangs_or_gives_up_is_not_the_workloads_loss(monke
     monkeypatch.setattr(socket, "getaddrinfo", silent)
     hung = await UrlSender("http://web.invalid/", ProbeSettings(timeout=0.1))()
     released.set()
-    gave_up = await UrlSender("http://web.invalid/", ProbeSettings())()
+    gave_up = await UrlSender("http://web.invalid/", patient())()
     assert {(result.outcome, result.detail) for result in (hung, gave_up)} == {("client_fault", DNS_SILENT)}
 
 
 @pytest.mark.parametrize("keep_alive", [False, True])
+@repeated_if_stalled
 async def test_a_dns_timeout_in_the_pod_is_not_the_workloads_loss(tmp_path, keep_alive):
     """curl is made to ask a resolver on loopback, which never answers."""
     with socket.create_server(("127.0.0.1", 0)) as resolver:
@@ -148,18 +168,20 @@ def test_what_curls_figures_say_about_dns(figures, outcome):
 
 @senders
 @pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
+@repeated_if_stalled
 async def test_a_connection_that_is_never_accepted_is_still_a_loss(sender, host):
     with (
         socket.create_server(("127.0.0.1", 0), backlog=0) as full,
         socket.create_connection(full.getsockname()),
     ):
         tally = await tally_of(sender, f"http://{host}:{full.getsockname()[1]}/", 1, timeout=1)
+    require_steady(tally.faults, DNS_SILENT)  # Its time was up before it had looked the name up.
     assert tally.plain.outcomes == {"timeout": 1}
 
 
 async def test_off_linux_a_url_is_verified_by_truststore(tmp_path, monkeypatch):
     context, ca_file = certified(tmp_path, "shop.test")
-    settings = ProbeSettings(headers=(("Host", "shop.test"),))
+    settings = patient(headers=(("Host", "shop.test"),))
     async with serving("old", tls=context) as books:
         with monkeypatch.context() as patch:
             patch.setattr(sys, "platform", "darwin")
@@ -176,34 +198,43 @@ async def test_a_name_with_several_closed_addresses_is_refused(monkeypatch):
             for url in (first, second)
         ]
         monkeypatch.setattr(socket, "getaddrinfo", lambda *_: found)
-        assert (await UrlSender("http://web.invalid/", ProbeSettings())()).outcome == "refused"
+        assert (await UrlSender("http://web.invalid/", patient())()).outcome == "refused"
 
 
 async def test_a_kept_connection_is_used_again_only_while_it_is_sound():
     async with serving("old", "cut short", "large", "reset", "chunked", "new") as books:
-        send = UrlSender(books.url, ProbeSettings(keep_alive=True))
+        send = UrlSender(books.url, patient(keep_alive=True))
         outcomes = [(await send()).outcome for _ in range(6)]
     assert outcomes == ["ok", "reset", "ok", "reset", "ok", "ok"]
     assert (books.connections, len(books.requests)) == (3, 6)
 
 
 @senders
+@repeated_if_stalled
 async def test_requests_in_flight_at_the_stop_get_their_outcome(sender):
-    async with serving("hang") as books, probing(sender, books.url) as (prober, fold, _):
+    async with serving("hang") as books, probing(sender, books.url, timeout=2) as (prober, fold, _):
         await until(lambda: len(books.requests) >= 5)
         await prober.stop()
-    assert fold.snapshot().traffic.tally.plain.outcomes == books.outcomes
+    tally = fold.snapshot().traffic.tally
+    require_steady(tally.faults)
+    require_all_arrived(tally, books)
+    assert tally.plain.outcomes == books.outcomes
 
 
 @senders
 async def test_keep_alive_reuses_connections_and_says_what_it_hides(sender):
-    async with serving("old", "503", "new") as books:
-        tally = await tally_of(sender, books.url, 9, keep_alive=True)
+    async with (
+        serving("old", "503", "new") as books,
+        probing(sender, books.url, keep_alive=True, rate=5) as (prober, fold, _),
+    ):
+        await until(lambda: len(books.requests) > max(5, books.connections))
+        await prober.stop()
+    tally = fold.snapshot().traffic.tally
     assert (tally.plain.outcomes, tally.plain.versions) == (books.outcomes, books.versions)
-    assert books.connections < len(books.requests)
     assert not tally.vantage.sees_routing
 
 
+@repeated_if_stalled
 async def test_curls_own_second_try_does_not_hide_a_lost_request():
     async with serving("old", "close", "old", "old") as books:
         tally = await tally_of("sh", books.url, 3, keep_alive=True)
@@ -212,11 +243,12 @@ async def test_curls_own_second_try_does_not_hide_a_lost_request():
 
 
 @senders
+@repeated_if_stalled
 async def test_tls_is_verified_against_the_ca_file_and_the_host_override(sender, tmp_path):
     context, ca_file = certified(tmp_path, "shop.test")
     headers = (("Host", "shop.test"), ("X-Token", "a b"))
     async with serving("old", tls=context) as books:
-        tallies = await asyncio.gather(
+        tallies = await all_of(
             tally_of(sender, books.url, 1, headers=headers, ca_file=ca_file),
             tally_of(sender, books.url, 1, headers=headers, insecure=True),
             tally_of(sender, books.url, 1, headers=headers),
@@ -227,9 +259,10 @@ async def test_tls_is_verified_against_the_ca_file_and_the_host_override(sender,
 
 
 @senders
+@repeated_if_stalled
 async def test_the_version_can_come_from_a_header_a_pattern_or_another_field(sender):
     async with serving("not json") as page, serving("new") as api:
-        tallies = await asyncio.gather(
+        tallies = await all_of(
             tally_of(sender, page.url, 1, version_header="X-BUILD"),
             tally_of(sender, page.url, 1, version_pattern=r"build (\d+)"),
             tally_of(sender, api.url, 1, version_field="note"),
@@ -237,6 +270,7 @@ async def test_the_version_can_come_from_a_header_a_pattern_or_another_field(sen
     assert [list(tally.plain.versions) for tally in tallies] == [["b7"], ["42"], ["a|b * %s \\c"]]
 
 
+@repeated_if_stalled
 async def test_retries_are_a_stream_of_their_own():
     async with serving("503") as books:
         tally = await tally_of("httpx", books.url, retries=2)
@@ -259,11 +293,14 @@ async def test_a_broken_stream_is_the_probers_failure_and_no_loss():
     assert tally.problem and not tally.plain.lost
 
 
+@repeated_if_stalled
 async def test_the_load_script_sends_whole_seconds_of_requests_and_ends_by_itself():
     async with serving("old") as books:
         route = SimpleNamespace(url=books.url + "burn?ms=1&a=[1]", selectors=())
-        job = pods.load_job("load", route, ProbeSettings(rate=5, duration=2))
+        job = pods.load_job("load", route, patient(rate=5, duration=2))
         command = job["spec"]["template"]["spec"]["containers"][0]["command"]
         assert (await run(*(word.replace("$$", "$") for word in command))).code == 0
+    if not books.requests:
+        raise Stalled("the two seconds were over before the first request")
     assert len(books.requests) in (5, 10)
     assert all(request.startswith("GET /burn?ms=1&a=[1] ") for request in books.requests)

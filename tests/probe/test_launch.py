@@ -106,6 +106,12 @@ async def test_the_kubelets_and_the_schedulers_reasons_are_given(bare_lab, monke
             await report(client, route, name, status)
             with pytest.raises(Unreachable, match=told):
                 await starting
-        monkeypatch.setattr(launch, "START_SECONDS", 4)
-        with pytest.raises(Unreachable, match=r"did not start in 4 s \(Pending: no nodes available"):
-            await started(client, route, pods.probe_pod("homeless", route, SETTINGS))
+        monkeypatch.setattr(launch, "START_SECONDS", 2)
+
+        async def names_the_schedulers_reason():
+            """On a busy machine the time can be up before the scheduler has spoken."""
+            with pytest.raises(Unreachable, match="did not start in 2 s") as raised:
+                await started(client, route, pods.probe_pod(pods.new_name("probe"), route, SETTINGS))
+            return "(Pending: no nodes available" in str(raised.value)
+
+        await until(names_the_schedulers_reason)

@@ -2,10 +2,18 @@ import asyncio
 import time
 from collections import Counter
 
+import pytest
+
 from cockpit.model.probing import Outcome, Result
 from cockpit.probe.pacer import BEHIND, pace
 from cockpit.probe.settings import ProbeSettings
 from tests.support import LONGEST_WAIT
+
+
+@pytest.fixture
+def never_gives_up(monkeypatch):
+    """However late a busy machine makes a request, it is sent."""
+    monkeypatch.setattr("cockpit.probe.pacer._LATEST", LONGEST_WAIT)
 
 
 async def paced(send, **options):
@@ -16,7 +24,7 @@ async def paced(send, **options):
     return results
 
 
-async def test_sending_does_not_wait_for_replies():
+async def test_sending_does_not_wait_for_replies(never_gives_up):
     everyone = asyncio.Barrier(3)
 
     async def send():
@@ -44,7 +52,7 @@ async def test_a_stalled_prober_blames_itself_for_what_it_missed_and_for_the_tim
     assert {result.outcome for result in results} <= {Outcome.OK, Outcome.CLIENT_FAULT}
 
 
-async def test_a_request_that_raises_still_has_an_outcome():
+async def test_a_request_that_raises_still_has_an_outcome(never_gives_up):
     async def send():
         raise KeyError
 
@@ -52,7 +60,7 @@ async def test_a_request_that_raises_still_has_an_outcome():
     assert (result.outcome, result.detail) == (Outcome.CLIENT_FAULT, "failed with KeyError")
 
 
-async def test_a_retried_request_keeps_its_first_time_and_stops_at_success():
+async def test_a_retried_request_keeps_its_first_time_and_stops_at_success(never_gives_up):
     answers = [Result(1, "refused"), Result(2, "refused"), Result(3, Outcome.OK, 0.5)]
 
     async def send():

@@ -6,6 +6,7 @@ from cockpit.probe.curl import probe_over
 from cockpit.probe.run import Run
 from cockpit.probe.service import Route
 from cockpit.probe.settings import ProbeSettings
+from tests.support import LONGEST_WAIT
 
 
 class FrozenPod:
@@ -24,7 +25,8 @@ class FrozenPod:
         await asyncio.Event().wait()
 
 
-async def test_nothing_more_is_started_in_a_pod_that_is_behind():
+async def test_nothing_more_is_started_in_a_pod_that_is_behind(monkeypatch):
+    monkeypatch.setattr("cockpit.probe.pacer._LATEST", LONGEST_WAIT)  # Only the Pod may hold requests back.
     pod, results = FrozenPod(), []
     settings = ProbeSettings(rate=20, timeout=0.1, duration=3.5)
     run = Run(lambda _: None, results.append, asyncio.Event())

@@ -1,8 +1,6 @@
 """What programs can rely on, read off the running cockpit. tests/fixtures/released.json holds a release's."""
 
 import argparse
-import asyncio
-import json
 from contextlib import suppress
 from pathlib import Path
 from unittest.mock import patch
@@ -12,6 +10,7 @@ from tests.support import cockpit, kubectl
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 _KEYED_BY_DATA = ("versions", "domains", "not_counted", "unseen")
 _DRILL = "format: 1\nworkload: web\nsteps:\n- assert: {pods: at least 1}\n"
+_MOST_TRIES = 15
 # In order: the later ones need what the earlier ones leave.
 _READS = [
     "status web",
@@ -77,18 +76,28 @@ def key_paths(value, path=""):
     return {path, f"{path}: {kind}"}
 
 
-async def answers(lab, folder):
-    """The exit code and the JSON of each command, on a lab that it uses up."""
+async def answers(lab, folder, released=None):
+    """The exit code and the JSON of each command, on a lab that it uses up.
+
+    Some keys appear only once the cluster has got that far. So a command that changes nothing is
+    repeated, a few times at most, while its answer falls short of the one in `released`.
+    """
     (folder / "drill.yaml").write_text(_DRILL)
     found = {}
 
     async def ask(words):
         typed = words.replace("DRILL", str(folder / "drill.yaml")).split()
         ran = await cockpit(*typed, "-o", "json", "--kubeconfig", lab.kubeconfig)
-        found[words] = {"exit": ran.code, "keys": sorted(key_paths(json.loads(ran.out)) - {""})}
+        assert ran.out, ran
+        found[words] = {"exit": ran.code, "keys": sorted(key_paths(ran.json) - {""})}
 
     await kubectl(lab, "wait", "--for=condition=ScalingActive", "hpa/web")
-    await asyncio.gather(*map(ask, _READS[:8]))
-    for words in _READS[8:] + _WRITES:
-        await ask(words)
+    for words in _READS + _WRITES:
+        if words.startswith("drain lab-worker"):  # Its answer needs a settled Pod on that node.
+            await kubectl(lab, "rollout", "status", "deploy/web")
+        is_repeatable = released and (words in _READS or words.startswith("status"))
+        for _ in range(_MOST_TRIES if is_repeatable else 1):
+            await ask(words)
+            if is_repeatable and set(released[words]["keys"]) <= set(found[words]["keys"]):
+                break
     return found

@@ -28,7 +28,7 @@ def test_flags(command):
 
 @pytest.mark.spoils_lab
 async def test_exit_codes_and_json_keys(lab, tmp_path):
-    today = await answers(lab, tmp_path)
+    today = await answers(lab, tmp_path, RELEASED["answers"])
     for words, released in RELEASED["answers"].items():
         missing = set(released["keys"]) - set(today[words]["keys"])
         assert (words, today[words]["exit"], missing) == (words, released["exit"], set())

@@ -14,15 +14,24 @@ from cockpit.engine.live import LiveEngine
 from cockpit.journal.events import Noted
 from cockpit.kube.client import Client
 from cockpit.kube.kubeconfig import Context
+from cockpit.kube.lists import read
 from cockpit.model.action import Verb
 from cockpit.present.words.guard import verdict_text
 from cockpit.probe.settings import ProbeSettings, TrafficOptions
-from tests.actions.space import running
+from tests.actions.space import PROBE, running
 from tests.kube.proxies import Gateway
-from tests.support import until
+from tests.lab.helpers import wait_for_answers
+from tests.support import LONGEST_WAIT, all_of
 
 LONG = bool(os.environ.get("COCKPIT_LONG"))
-GRACEFUL = {"lifecycle": {"preStop": {"sleep": {"seconds": 2}}}, "ports": [{"containerPort": 8080}]}
+# On a busy machine the routing lags and replies come late. Neither may pass for a fault of the release.
+GRACEFUL = {
+    "lifecycle": {"preStop": {"sleep": {"seconds": 6}}},
+    "readinessProbe": PROBE | {"timeoutSeconds": 10},
+    "ports": [{"containerPort": 8080}],
+}
+GUARD = ("--guard", "--yes", "--probe-timeout", "10", "-o", "json")
+SLOW_START = ("--ready-within", f"{LONGEST_WAIT}s")
 RECREATE = {"strategy": {"type": "Recreate"}}
 # The image, how the workload is set up, and the cause that the guard must find.
 BAD = [
@@ -40,17 +49,13 @@ async def serving(space, name, kind="Deployment", **fields):
     )
     ports = [{"port": 80, "targetPort": 8080}]
     await space.script.add("Service", space.name, name, spec={"selector": {"app": name}, "ports": ports})
-
-    async def routed():
-        return (await space.cockpit("probe", f"svc/{name}", "--duration", "0.5", "--max-loss", "0")).code == 0
-
-    await until(routed)
+    pods = await read(space.client, "Pod", space.name, labelSelector=f"app={name}")
+    await wait_for_answers(await space.lab.service_url(space.name, name, 80), *(pod.name for pod in pods))
     return ref
 
 
 async def guarded(space, ref, image, *flags):
-    flags = ("--guard", "--yes", "--bake", "5", "--rate", "40", "-o", "json", *flags)
-    ran = await space.cockpit("set-image", str(ref), image, *flags)
+    ran = await space.cockpit("set-image", str(ref), image, *GUARD, "--bake", "5", "--rate", "40", *flags)
     found = ran.json["guard"]
     print(image, {key: found[key] for key in ("verdict", "cause", "recovered", "total")})
     assert ran.code == (0 if found["verdict"] == "kept" else 1) and "ends if this process does" in ran.err
@@ -71,27 +76,28 @@ async def test_a_bad_release_goes_back_to_exactly_what_it_left(space, turn):
         after = await space.get(ref)
         assert (after["spec"], after["status"]["readyReplicas"]) == (before, 2)
 
-    await asyncio.gather(*(one(f"bad-{number}", *case) for number, case in enumerate(BAD)))
+    await all_of(*(one(f"bad-{number}", *case) for number, case in enumerate(BAD)))
 
 
 @pytest.mark.parametrize("turn", range(7 if LONG else 1))
 async def test_a_good_release_is_kept(space, turn):
     async def one(name, fields):
         ref = await serving(space, name, **fields)
-        found = await guarded(space, ref, "demo:1.6.1")
+        found = await guarded(space, ref, "demo:1.6.1", *SLOW_START)
         assert (found["verdict"], await image_of(space, ref)) == ("kept", "demo:1.6.1"), found
 
-    await asyncio.gather(one("web", {}), one("db", {"kind": "StatefulSet"}), one("all-at-once", RECREATE))
+    await all_of(one("web", {}), one("db", {"kind": "StatefulSet"}), one("all-at-once", RECREATE))
 
 
 async def test_what_cannot_be_measured_is_unknown_and_stays(space):
     async def one(name, cause, *flags):
         ref = await (serving(space, name) if flags else space.settled("Deployment", name))
-        found = await guarded(space, ref, "demo:errors" if cause != "too-few" else "demo:1.6.1", *flags)
+        image = "demo:errors" if cause != "too-few" else "demo:1.6.1"
+        found = await guarded(space, ref, image, *SLOW_START, *flags)
         assert (found["verdict"], found["cause"]) == ("unknown", cause), found
         assert await image_of(space, ref) != "demo:1.6.0"
 
-    await asyncio.gather(
+    await all_of(
         one("slow", "too-few", "--rate", "1"),
         one("lost", "bad-baseline", "--path", "/absent"),
         one("alone", "no-prober"),
@@ -105,11 +111,12 @@ async def test_a_later_change_by_someone_else_is_never_undone(space):
         await space.history(ref, 2)
         await space.kubectl("set", "env", ref, "MENDED=1")
 
-    found, _ = await asyncio.gather(guarded(space, ref, "demo:nope"), meddle())
+    # The guard would undo this release too, but it waits for longer than the other change can take.
+    found, _ = await all_of(guarded(space, ref, "demo:unready", *SLOW_START), meddle())
     assert (found["verdict"], found["cause"], await image_of(space, ref)) == (
         "unknown",
         "superseded",
-        "demo:nope",
+        "demo:unready",
     )
 
 
@@ -117,14 +124,14 @@ async def test_a_retried_release_is_judged_as_it_stands_and_is_not_undone(space)
     async def one(name, image, verdict, cause):
         ref = await serving(space, name)
         await space.kubectl("set", "image", ref, f"app={image}")
-        flags = ("--guard", "--yes", "--bake", "1", "--rate", "100", "-o", "json")
+        flags = (*GUARD, *SLOW_START, "--bake", "1", "--rate", "40")
         ran = await space.cockpit("set-image", str(ref), image, *flags)
         found, is_bad = ran.json["guard"], verdict != "kept"
         assert (found["verdict"], found["cause"], ran.code) == (verdict, cause, int(is_bad)), ran
         assert (f"cockpit undo deploy/{name}" in found["reason"]) == is_bad
         assert await image_of(space, ref) == image
 
-    await asyncio.gather(
+    await all_of(
         one("stuck", "demo:nope", "unknown", "stuck"),
         one("failing", "demo:errors", "unknown", "loss"),
         one("good", "demo:1.6.1", "kept", "healthy"),
@@ -165,7 +172,7 @@ async def release_through_faults(space, name, method, status, times):
 
 async def test_the_undo_outlasts_a_busy_server_or_prints_its_command(space, monkeypatch):
     monkeypatch.setattr("cockpit.engine.guard._UNDO_SECONDS", 0)
-    *passing, (failed, image) = await asyncio.gather(
+    *passing, (failed, image) = await all_of(
         release_through_faults(space, "throttled", "PATCH", 429, times=1),
         release_through_faults(space, "unavailable", "PATCH", 503, times=1),
         release_through_faults(space, "unread", "GET", 500, times=1),

@@ -9,7 +9,7 @@ from cockpit.kube.paths import path
 from cockpit.model.action import Verb
 from cockpit.present.words.rollout_forecast import forecast_text
 from tests.actions.space import running
-from tests.support import until
+from tests.support import LONGEST_WAIT, until
 from tests.window.towns import apart, autoscaler
 
 
@@ -24,7 +24,8 @@ async def test_a_pair_that_keeps_apart_is_stuck_at_once_and_its_cure_works(space
     assert "rollout-deadlock" in (await space.cockpit("check", "web")).out
 
     await space.kubectl(*shlex.split(found["cure"])[-4:])
-    ran = await space.cockpit("set-image", "web", "demo:1.6.1", "--yes", "-o", "json")
+    patient = {"cockpit.engine.live._FORECAST_SECONDS": LONGEST_WAIT}
+    ran = await space.cockpit("set-image", "web", "demo:1.6.1", "--yes", "-o", "json", constants=patient)
     assert (ran.code, ran.json["forecast"]["verdict"], ran.json["forecast"]["min_ready"]) == (
         0,
         "completes",

@@ -7,6 +7,7 @@ import os
 import shlex
 import time
 from dataclasses import replace
+from itertools import pairwise
 from random import Random
 
 import pytest
@@ -35,6 +36,7 @@ from tests.simulation.world import PODS_METRIC, World, count_at, random_spec, ra
 from tests.support import cockpit, kubectl, until
 
 BATCHES, AT_ONCE = (10 if os.environ.get("COCKPIT_LONG") else 1), 5
+MOST_PLAYS = 3
 SETTINGS = ControllerSettings().with_flags(OPTIONS.controller_flags, "")
 
 
@@ -106,11 +108,17 @@ async def faults_of(players, seed):
     spec = random_spec(random, (3, 5), [PODS_METRIC])
     setup = setup_of(spec, SETTINGS, random.choice([1, 3, 5]), random.choice([1, 3]))
     trace = random_trace(random, 5, (10, 14))
-    real = await players.play(f"case-{seed}", spec, World(trace, setup))
     steps = play(trace, setup).replicas
-    simulated = [count_at(steps, (tick + 1) * PERIOD) for tick in range(len(real))]
-    print(seed, "exact" if real == simulated else "differs", len(steps.times) - 1, "rescales")
-    near = all(count in simulated[max(0, tick - 1) : tick + 2] for tick, count in enumerate(real))
+    for attempt in range(MOST_PLAYS):
+        name = f"case-{seed}-{attempt}"
+        real = await players.play(name, spec, World(trace, setup))
+        simulated = [count_at(steps, (tick + 1) * PERIOD) for tick in range(len(real))]
+        print(seed, "exact" if real == simulated else "differs", len(steps.times) - 1, "rescales")
+        near = all(count in simulated[max(0, tick - 1) : tick + 2] for tick, count in enumerate(real))
+        # The controller's windows run in real time, so a play with a late tick is not the simulated one.
+        was_late = any(after - before > PERIOD * 4 / 3 for before, after in pairwise(players.ticks[name]))
+        if near or not was_late:
+            break
     return len(steps.times) - 1, [] if near else [f"seed {seed}: {real}, but simulated {simulated}"]
 
 

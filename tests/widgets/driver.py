@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 
 from cockpit.engine.live import LiveEngine
 from cockpit.model.workload import Ref
-from cockpit.probe.settings import TrafficOptions
+from cockpit.probe.settings import ProbeSettings, TrafficOptions
 from tests.support import LONGEST_WAIT, connection_to, kubectl, until
 from widgets.live_app import LiveCockpit
 
@@ -71,12 +71,18 @@ async def running(app, size, notifications=True):
 
 
 @asynccontextmanager
-async def cockpit_on(lab, size=(160, 48), probing=False, record=None, scenario=None, target=WEB, **options):
+async def cockpit_on(
+    lab, size=(160, 48), probing=False, record=None, scenario=None, target=WEB, reply_timeout=10, **options
+):
     async with connection_to(lab, **options) as connection, LiveEngine(connection, record) as engine:
         engine.reads_usage = True
         if target:
             await engine.follow(target)
-        app = LiveCockpit(engine, TrafficOptions(at_once=probing), scenario=scenario)
+        app = LiveCockpit(
+            engine,
+            TrafficOptions(settings=ProbeSettings(timeout=reply_timeout), at_once=probing),
+            scenario=scenario,
+        )
         try:
             async with running(app, size) as user:
                 yield user

@@ -97,6 +97,7 @@ async def test_a_drain_and_a_stop_from_another_terminal_are_told_and_measured(la
         await user.sees(r"drain lab-worker \(from elsewhere\) +\d+ of \d+")
         await lab.stop_node("lab-worker2")
         await user.sees("node lab-worker2 stopped or was cut off", "DOWN")
+        await until(lambda: user.engine.snapshot.traffic.tally.rounds[-1].plain.lost)
         snapshot = user.engine.snapshot
     assert [write.label for write in snapshot.history.writes if write.elsewhere] == [
         "cordon lab-worker (from elsewhere)",

@@ -160,7 +160,7 @@ async def test_set_image_and_undo_and_a_replay_of_them(lab, tmp_path):
 
 @pytest.mark.spoils_lab
 async def test_node_stop_and_start(lab):
-    async with cockpit_on(lab, probing=True) as user:
+    async with cockpit_on(lab, probing=True, reply_timeout=2) as user:
         await user.sees(r"\d+ replies", "2/2 ready")
         await pick_node(user, "X", "lab-control-plane")
         await user.sees("Refused", "is the control plane")

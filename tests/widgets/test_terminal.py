@@ -108,9 +108,15 @@ async def test_partial_writes_add_up_to_the_screen_that_a_full_one_gives():
         await terminal.shows("Cancel, or go back")
         terminal.type("\x1b")
         await terminal.shows(*PANES, "paused", absent="Cancel, or go back|A recording, made")
-        seen = [None]
-        await until(lambda: seen.append(terminal.screen) or seen[-1] == seen[-2])  # a frame comes in pieces
-        pieced_together, written = terminal.screen, len(terminal.written)
+        # A frame comes in pieces. A cockpit that has handed the terminal back has sent them all.
+        terminal.process.send_signal(signal.SIGTSTP)
+        await until(lambda: os.waitid(os.P_PID, terminal.process.pid, os.WSTOPPED | os.WNOHANG))
+        await until(lambda: terminal.restored)
+        pieced_together = terminal.screen
+        assert all(pane in pieced_together for pane in PANES)
+        terminal.process.send_signal(signal.SIGCONT)
+        await until(lambda: not terminal.restored)
+        written = len(terminal.written)
         terminal.resize(20, 6)
         await until(lambda: terminal.screen and len(terminal.written) > written)
         terminal.resize(120, 40)
