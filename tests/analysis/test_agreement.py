@@ -110,12 +110,19 @@ def test_where_room_is_proved_ample_many_runs_give_the_same_answer(monkeypatch):
             window.runs,
         )
 
+    def is_proved(seen, nodes):
+        """Where there is no proof, a few runs show that as well as many."""
+        with monkeypatch.context() as patch:
+            patch.setattr(sampling, "_MOST_RUNS", sampling.FEWEST_RUNS)
+            return window_of(seen, nodes).runs == 1
+
     proved = Counter()
     for seed in range(40):
         seen = drawn(seed, [2000, 4000, 8000])
         nodes = "a" if seed % 2 else "abc"
-        drain, window, runs = answers(seen, nodes)
-        if runs == 1:
+        if is_proved(seen, nodes):
+            drain, window, runs = answers(seen, nodes)
+            assert runs == 1, seed
             with monkeypatch.context() as patch:
                 for module in (sampling, window_plan):
                     patch.setattr(module, "has_ample_room", lambda *_, **__: False)

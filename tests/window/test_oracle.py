@@ -5,6 +5,7 @@ import os
 import time
 from collections import Counter
 from dataclasses import replace
+from itertools import chain
 
 import pytest
 
@@ -24,9 +25,11 @@ from tests.window.stage import options, stage_on
 from tests.window.town_stage import TownStage
 from tests.window.towns import Town, settled
 
-WINDOWS = int(os.environ.get("COCKPIT_WINDOWS") or (100 if os.environ.get("COCKPIT_LONG") else 5))
+WINDOWS = int(os.environ.get("COCKPIT_WINDOWS") or (100 if os.environ.get("COCKPIT_LONG") else 6))
 FIRST_SEED = int(os.environ.get("COCKPIT_SEED") or 0)
 CONTROL_PLANES = int(os.environ.get("COCKPIT_AT_ONCE") or (6 if WINDOWS > 20 else 2))
+# A short run begins with these towns, which between them show everything that must be seen.
+FIRST_TOWNS = () if WINDOWS > 6 or FIRST_SEED else (102, 110, 104, 105, 109, 108, 106, 117)
 MUST_BE_SEEN = (
     "blocked",
     "with a fix",
@@ -198,7 +201,8 @@ async def judge(stage, town, tally):
 
 @pytest.mark.cluster
 async def test_windows_and_outages_go_as_planned():
-    tally, faults, seeds = Counter(), [], iter(range(FIRST_SEED, FIRST_SEED + 10 * WINDOWS))
+    tally, faults = Counter(), []
+    seeds = chain(FIRST_TOWNS, range(FIRST_SEED, FIRST_SEED + 10 * WINDOWS))
 
     def has_seen_enough():
         return tally["started"] >= WINDOWS and all(tally[kind] for kind in MUST_BE_SEEN)

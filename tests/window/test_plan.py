@@ -32,6 +32,7 @@ def deployment(*hosts, name="web", template=None, **more):
     fields = {
         "strategy": "RollingUpdate",
         "max_surge": "25%",
+        "max_unavailable": "25%",
         "replicas": len(hosts),
         "ready": len(hosts),
         **more,

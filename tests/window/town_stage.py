@@ -14,7 +14,8 @@ from tests.support import until
 from tests.window.stage import Stage
 from tests.window.witness import Witness
 
-ROLE_SECONDS = 0.7  # A promoter takes this long, which is longer than a Pod that is held back waits.
+ROLE_SECONDS = 0.7  # A new member has no role for this long, which is longer than a held Pod waits.
+FAILOVER_SECONDS = 2  # This is longer than a primary takes to be replaced.
 WORK_SECONDS = 1  # A Pod that runs once ends this long after its node is cordoned, so a window meets it.
 BOOT_SECONDS = 0.3
 
@@ -36,6 +37,8 @@ class TownStage(Stage):
     async def work_is_done(self, nodes):
         """The work stops the DaemonSets' Pods, and they are Ready again only some time after it."""
         await super().work_is_done(nodes)
+        await self.caught_up()
+        self.witness.see_work_begin()
         daemons = [pod for pod in self.pods.values() if pod.node in nodes and pod.owner.kind == "DaemonSet"]
         daemons = [pod for pod in daemons if pod.healthy]
         await each(self._report_ready(pod, False) for pod in daemons)
@@ -77,7 +80,9 @@ class TownStage(Stage):
         async def promote(name):
             while True:
                 await until(lambda: self._lacks_a_role(name), timeout=float("inf"))
-                await asyncio.sleep(ROLE_SECONDS if self.witness else 0)
+                if self.witness:
+                    has_primary = any(pod.labels.get("role") == "primary" for pod in self._members(name))
+                    await asyncio.sleep(ROLE_SECONDS if has_primary else FAILOVER_SECONDS)
                 await self._give_roles(name, chance)
 
         async with background() as tasks:

@@ -11,6 +11,7 @@ DOWN, MINORITY, EMPTY, BUDGET = "went down", "lost its majority", "had no endpoi
 HASTY = "lost a Pod beyond its pace, while a sibling was on its way"
 SHORT = "lost a Pod beyond its pace, while siblings had no node"
 PRIMARY_FIRST, CUT_SHORT = "lost its primary before a replica on that node", "was cut short"
+LEADERLESS = "had no primary yet when the work began"
 
 
 def _number(amount, of, rounded):
@@ -69,6 +70,11 @@ class Witness:
             if old.healthy and not (new and new.healthy) and old.labels["app"] in self.promises:
                 self._see_loss(old)
         self.seen |= {Seen(EMPTY, name) for name in self._served if not self._ready(self._selectors[name])}
+
+    def see_work_begin(self):
+        for name, labels in self._selectors.items():
+            if labels.get("role") == "primary" and self._ready({"app": name}) and not self._ready(labels):
+                self.seen.add(Seen(LEADERLESS, name))
 
     def _ready(self, labels):
         return [pod for pod in self._pods.values() if pod.healthy and labels.items() <= pod.labels.items()]

@@ -48,7 +48,7 @@ class NodesEmptied(Gate):
         self._note_gone({each.pod for each in left})
         if self._evicting is None or self._evicting.done():
             if not (pods := await self._pods_to_evict()):
-                return [ReplacementsUnseen()] if self._watch_is_behind() else []
+                return [ReplacementsUnseen()] if self._watch_is_behind() else self._policy.obstacles_to_work()
             self._taken |= {pod.uid for pod in pods}
             evictor = Evictor(self.turn.client, pods, self._plan, self._take_news, self._policy)
             left = list(evictor.evictions)

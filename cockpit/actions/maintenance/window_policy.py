@@ -10,12 +10,13 @@ from cockpit.analysis.disruption.harm import (
     Fall,
     harm_of_stopping,
     is_allowed_to_stop,
+    is_relied_on,
     spares_relied_on,
 )
 from cockpit.analysis.disruption.pod_plan import Verdict
 from cockpit.analysis.disruption.roles import replicas_go_first, sibling_without_role
 from cockpit.analysis.disruption.services import role_gaps_of
-from cockpit.analysis.disruption.serving import peer_group, runs_once
+from cockpit.analysis.disruption.serving import peer_group, runs_once, stays_on_node
 from cockpit.analysis.eviction import Basis
 from cockpit.analysis.window.consent import PlanDoubt, Uncertain
 from cockpit.analysis.window.obstacles import (
@@ -79,6 +80,13 @@ class WindowPolicy(EvictionPolicy):
             if not is_allowed_to_stop(rules, self._turn.live.cluster, pod):
                 self._awaited.add(pod.uid)
         return pod.active and pod.uid in self._awaited
+
+    def obstacles_to_work(self) -> list[Obstacle]:
+        """A DaemonSet's Pod is not evicted but stops with the work, so the work keeps to its pace."""
+        cluster, step, now = self._turn.live.cluster, self._emptying(), self._turn.cluster_time
+        here = (pod for node in self._turn.nodes for pod in cluster.pods.on_node(node))
+        needed = (pod for pod in here if stays_on_node(pod) and is_relied_on(cluster, pod))
+        return [obstacle for pod in needed if (obstacle := pace_obstacle(cluster, pod, step, now))]
 
     async def _obstacle(self, pod: Pod) -> Obstacle | None:
         if lost := self._turn.live.lost:

@@ -33,21 +33,26 @@ class CarefulDrain(PlainDrain):
         super().__init__(budgets, DrainOptions(rules.force, rules.delete_emptydir_data), refusals)
         self._rules = rules
         self._peers_here: dict[Ref | None, list[Pod]] = defaultdict(list)
+        self._groups: dict[str, Ref | None] = {}  # This is the peer group of each Pod here, by its UID.
+        self._at_their_limit: set[Ref] = set()  # These groups lose no more Pods in this turn.
         self._job_pods_evicted: list[Pod] = []
         self.turns: Counter[Ref] = Counter()  # By peer group, this counts the turns in which it loses a Pod.
 
     def begin(self, play: Play) -> list[Pod]:
         for pod in (pod for node in play.nodes for pod in play.cluster.pods.on_node(node) if pod.active):
-            self._peers_here[peer_group(pod)].append(pod)
+            group = self._groups[pod.uid] = peer_group(pod)
+            self._peers_here[group].append(pod)
         return [pod for pod in super().begin(play) if play.plans[pod.uid].basis is not Basis.RUNS_ONCE]
 
     def next_to_go(self, play: Play, left: list[Pod]) -> list[Pod]:
+        self._at_their_limit.clear()
         going = super().next_to_go(play, left) or self._one_that_cannot_wait(play, left)
         self._count_turn(going)
         return going
 
     def lets_go_first(self, play: Play, pod: Pod) -> bool:
         """A workload's only Pod goes down in any order, so it may as well have the first pick of the room."""
+        self._at_their_limit.clear()
         planned = play.plans.get(pod.uid)
         if planned is None or planned.verdict is Verdict.BLOCKED:
             return False
@@ -68,7 +73,7 @@ class CarefulDrain(PlainDrain):
         )
 
     def _count_turn(self, going: Sequence[Pod]) -> None:
-        self.turns.update({group for pod in going if pod.healthy and (group := peer_group(pod))})
+        self.turns.update({group for pod in going if pod.healthy and (group := self._groups.get(pod.uid))})
 
     def _first_answer(self, play: Play, pod: Pod) -> PodPlan:
         if self._must_finish(play, pod):
@@ -88,9 +93,11 @@ class CarefulDrain(PlainDrain):
         return False
 
     def _keeps_back(self, play: Play, pod: Pod, leaving: Collection[str]) -> Basis | None:
-        cluster, group = play.cluster, peer_group(pod)
+        cluster, group = play.cluster, self._groups.get(pod.uid)
         if group is None or not is_serving(cluster, pod):
             return None
+        if group in self._at_their_limit and play.plans[pod.uid].verdict is Verdict.WAIT:
+            return Basis.PACE  # Its plan has its first reason already, so the search for one is spared.
         if not play.plans[pod.uid].moves_live and (down := harm_of_stopping(cluster, pod, leaving)):
             return _BASES_OF_FALLS[down.fall]
         here = [peer for peer in self._peers_here[group] if peer.uid not in play.created and peer is not pod]
@@ -100,6 +107,7 @@ class CarefulDrain(PlainDrain):
         if going and (limit := pace_limit(cluster, pod)):
             unavailable = sum(peer.active and not peer.ready for peer in members(cluster, group))
             if unavailable + going >= limit.at_once:
+                self._at_their_limit.add(group)
                 return Basis.PACE
         return None
 

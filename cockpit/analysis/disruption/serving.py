@@ -33,13 +33,14 @@ def serving_workload(pod: Pod) -> Ref | None:
 
 def is_member_of_set(pod: Pod) -> bool:
     """True for a Pod of a StatefulSet or of an operator, which is taken to hold state of its own."""
-    if pod.owner is None or serving_workload(pod) is None:
+    if pod.owner is None:
         return False
     kind = kind_of(pod.owner)
-    if kind.keeps_pod_names or operators_set(pod):
-        return True
-    is_operators = is_operators_group(group_of(pod.owner.api_version))
-    return is_operators and not kind.has_template and pod.owner.kind not in _INTERCHANGEABLE_KINDS
+    has_own_controller = not kind.has_template and is_operators_group(group_of(pod.owner.api_version))
+    holds_state = kind.keeps_pod_names or (
+        has_own_controller and pod.owner.kind not in _INTERCHANGEABLE_KINDS
+    )
+    return bool(holds_state or operators_set(pod)) and serving_workload(pod) is not None
 
 
 def members(cluster: Cluster, workload: Ref) -> Collection[Pod]:

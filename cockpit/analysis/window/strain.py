@@ -57,7 +57,7 @@ def _strain(start: Cluster, group: Ref, here: list[PodPlan], turns: int) -> Stra
     if start.autoscalers_of(group):
         ready = ready_count(start, group)
         too_much = overload(start, group, ready, ready - max(1, short))
-    if limit is None and here[0].budgets:  # A play lets the Pods that wait for a budget go singly.
+    if turns > 1 and limit is None and here[0].budgets:  # A play lets those that wait go singly.
         at_once = min(here[0].budgets[0].allowed, ready_count(start, group) - 1) - short
         turns = min(turns, math.ceil(len(here) / max(1, at_once)))
     nodes = frozenset(planned.pod.node for planned in here)
