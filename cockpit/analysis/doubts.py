@@ -65,7 +65,7 @@ def filters_in_doubt(cluster: Cluster, pod: Pod) -> Doubt | None:
 def unjudged_need(cluster: Cluster, pod: Pod) -> Doubt | None:
     """Returns what the Pod needs beyond our filters, so that a node which passes them may still not do."""
     spec = pod.spec
-    if spec.has_resource_claims:
+    if spec.has_resource_claims or spec.device_resources:
         return Doubt(Cause.RESOURCE_CLAIMS)
     if spec.has_ephemeral_volume:
         return Doubt(Cause.NEW_VOLUME)

@@ -15,6 +15,7 @@ from cockpit.model.pod import NEW_POD_SUFFIX, Pod, PodSpec
 from cockpit.model.record import record
 
 _POD_SECURITY = "pod-security.kubernetes.io/enforce"
+_DEVICE_CLASS = "deviceclass.resource.kubernetes.io/"  # Only a claim can meet a request for such a resource.
 _CONTROLLER_LABELS = (  # a controller adds these to its template's
     "controller-revision-hash",
     "statefulset.kubernetes.io/pod-name",
@@ -155,8 +156,15 @@ def from_template(cluster: Cluster, maker: PodMaker, old: Pod) -> Pod:
     if maker.claim_templates:
         own_claims = (f"{name}-{old.name}" for name in maker.claim_templates)
         spec = replace(spec, claims=(*spec.claims, *own_claims))
+    if spec.extended_resources:
+        spec = replace(spec, device_resources=_device_resources(cluster, spec))
     added = {key: old.labels[key] for key in _CONTROLLER_LABELS if key in old.labels}
     return _new_pod(old, added | maker.template.labels, spec, maker.node_name)
+
+
+def _device_resources(cluster: Cluster, spec: PodSpec) -> tuple[str, ...]:
+    asked = spec.extended_resources
+    return tuple(name for name in asked if name in cluster.device_resources or name.startswith(_DEVICE_CLASS))
 
 
 def _with_additions(cluster: Cluster, template: PodSpec, old: PodSpec) -> PodSpec:

@@ -5,19 +5,17 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 
 from cockpit.analysis.doubts import Cause, Doubt, filters_in_doubt, unjudged_need
+from cockpit.analysis.new_nodes import could_use_a_new_node
 from cockpit.analysis.owners import Landing, NewPod, earlier_siblings
 from cockpit.analysis.placement import NodeFilter, waiting_pods
 from cockpit.analysis.preemption import preempt
 from cockpit.analysis.strategy import Chance
-from cockpit.analysis.topology import suits
-from cockpit.analysis.volumes import bound_volumes, reaches
 from cockpit.model.cluster import Cluster
-from cockpit.model.objects import HOSTNAME, Node
+from cockpit.model.objects import Node
 from cockpit.model.pod import NEW_POD_SUFFIX, Pod
 from cockpit.model.record import record
 
 _MOST_PASSES = 50
-_NEW_NODE = "a new node"
 _ENDLESS_CHASE = 3  # a preemptor that is overtaken this often may be overtaken for ever
 
 
@@ -151,7 +149,7 @@ def as_it_stands(cluster: Cluster, new: NewPod) -> NewPod:
             doubt = Doubt(Cause.NODE_IS_DOWN, down)
         return replace(new, landing=Landing.UNKNOWN if doubt else Landing.PLACED, node=pod.node, doubt=doubt)
     obstacles = NodeFilter(cluster, pod).obstacles()
-    if cluster.node_autoscaler and _suits_a_new_node(cluster, pod, cluster.node(new.like.node)):
+    if could_use_a_new_node(cluster, pod):
         doubt = Doubt(Cause.NEW_NODE, cluster.node_autoscaler)
         return replace(new, landing=Landing.UNKNOWN, doubt=doubt, obstacles=obstacles)
     if pending := next((sibling for sibling in siblings if not sibling.node), None):
@@ -169,12 +167,3 @@ def open_node(cluster: Cluster, pod: Pod, among: Sequence[Node]) -> str:
         return ""
     judge = NodeFilter(cluster.with_pods(removed=[pod]), pod)
     return next((node.name for node in judge.open_nodes(among)), "")
-
-
-def _suits_a_new_node(cluster: Cluster, pod: Pod, like: Node | None) -> bool:
-    """False if the Pod or one of its volumes asks for a node by name, or for another sort of node."""
-    if like is None:
-        return False
-    labels = {key: _NEW_NODE if value == like.name else value for key, value in like.labels.items()}
-    twin = replace(like, name=_NEW_NODE, labels=labels | {HOSTNAME: _NEW_NODE})
-    return suits(pod.spec, twin) and all(reaches(volume, twin) for _, volume in bound_volumes(cluster, pod))

@@ -173,9 +173,18 @@ def _resized(spec: PodSpec, statuses: list[Json], infeasible: bool) -> Amounts:
     return replace(spec, containers=tuple(containers)).room_needed()
 
 
+def _with_device_resources(spec: PodSpec, claimed: Json) -> PodSpec:
+    """The scheduler has met some of the Pod's extended resources with a claim, and not from the node."""
+    named = {each.get("resourceName") for each in claimed.get("requestMappings") or []}
+    resources = [resource for resource in spec.extended_resources if resource in named or not named]
+    return replace(spec, device_resources=tuple(resources))
+
+
 def pod(raw: Json, read_spec: Callable[[Json], PodSpec] = pod_spec) -> Pod:
     metadata, status, by_type = raw["metadata"], raw.get("status") or {}, conditions(raw)
     ready, owner, spec = by_type.get("Ready", {}), controller(metadata), read_spec(raw["spec"])
+    if (claimed := status.get("extendedResourceClaimStatus")) is not None:
+        spec = _with_device_resources(spec, claimed)
     if owner:
         shared = _specs_in_use.get(owner.uid)
         if shared and shared == spec:

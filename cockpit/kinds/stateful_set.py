@@ -35,6 +35,8 @@ class StatefulSet(KindWithControllerRevisions):
         return workload.ready >= workload.replicas and workload.updated >= to_update
 
     def waits_for(self, workload: Workload, pod: Pod) -> bool:
+        if workload.strategy == "Recreate":  # It deletes every old Pod, Ready or not.
+            return False
         if workload.parallel or pod.ready or not (pod.active and self.owns(workload, pod)):
             return False
         # One below the partition would only come back as it is.

@@ -20,6 +20,7 @@ from cockpit.model.workload import Ref, Workload
 T = TypeVar("T")
 
 HOOK_KINDS = ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration", "ValidatingAdmissionPolicy")
+KARPENTER_POOL = "karpenter.sh/nodepool"  # Karpenter puts this label on each of its nodes.
 _SHARED_LOOKUPS = ("_lookups", "_nodes", "marked_nodes", "domains", "untainted_domains", "hopeless_pods")
 
 
@@ -139,6 +140,11 @@ class Cluster:
     def limit_ranges_in(self, namespace: str) -> list[LimitRange]:
         return self._lookups.limit_ranges.get(namespace, [])
 
+    @property
+    def device_resources(self) -> frozenset[str]:
+        """The extended resources that some Pod has been given through a resource claim."""
+        return self._lookups.device_resources
+
     def autoscalers_of(self, target: Ref) -> list[Autoscaler]:
         namesakes = self._lookups.autoscalers_by_target.get((target.namespace, target.name), ())
         return [autoscaler for autoscaler in namesakes if autoscaler.scales(target)]
@@ -208,9 +214,13 @@ class _Lookups:
 
     def __init__(self, cluster: Cluster) -> None:
         self._workloads, self._autoscalers = cluster.workloads, cluster.autoscalers
-        self._budgets, self._services = cluster.budgets, cluster.services
+        self._budgets, self._services, self._pods = cluster.budgets, cluster.services, cluster.pods
         self.quotas = _by(cluster.quotas, lambda quota: quota.namespace)
         self.limit_ranges = _by(cluster.limit_ranges, lambda limit_range: limit_range.namespace)
+
+    @cached_property
+    def device_resources(self) -> frozenset[str]:
+        return frozenset(resource for pod in self._pods for resource in pod.spec.device_resources)
 
     @cached_property
     def workloads_by_owner(self) -> dict[Hashable, list[Workload]]:

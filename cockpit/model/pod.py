@@ -3,6 +3,7 @@
 Amounts are in thousandths. Times from the cluster are epoch seconds on the cluster's clock.
 """
 
+import re
 from dataclasses import field
 
 from cockpit.model.record import record
@@ -12,6 +13,7 @@ Amounts = dict[str, int]
 
 OWN_LABEL = "cockpit.kube/role"  # on the probe and load Pods that the cockpit creates
 NEW_POD_SUFFIX = "+"  # keeps the name and uid of a plan's Pod apart from the real ones, which cannot hold it
+_WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,18}")
 
 
 @record
@@ -54,11 +56,15 @@ class Toleration:
     seconds: int | None = None
 
     def tolerates(self, taint: Taint) -> bool:
-        return (
-            self.effect in ("", taint.effect)
-            and self.key in ("", taint.key)
-            and (self.operator == "Exists" or self.value == taint.value)
-        )
+        if self.effect not in ("", taint.effect) or self.key not in ("", taint.key):
+            return False
+        if self.operator not in ("Gt", "Lt"):
+            return self.operator == "Exists" or self.value == taint.value
+        if not (_WHOLE_NUMBER.fullmatch(taint.value) and _WHOLE_NUMBER.fullmatch(self.value)):
+            return False
+        if self.operator == "Gt":
+            return int(taint.value) > int(self.value)
+        return int(taint.value) < int(self.value)
 
 
 @record
@@ -133,6 +139,8 @@ class PodSpec(_WeaklyReferable):
     runtime_class: str = ""
     pod_limits: Amounts = field(default_factory=dict)
     never_restarts: bool = False  # The kubelet does not restart a container that has succeeded.
+    # It asks for these extended resources, and may get them through a claim where a node does not list them.
+    device_resources: tuple[str, ...] = ()
 
     @property
     def apps(self) -> tuple[Container, ...]:
@@ -141,6 +149,12 @@ class PodSpec(_WeaklyReferable):
     @property
     def images(self) -> str:
         return ", ".join(container.image for container in self.apps)
+
+    @property
+    def extended_resources(self) -> list[str]:
+        """The resources that it asks for and that Kubernetes does not define, such as GPUs."""
+        asked = (resource for container in self.containers for resource in container.requests)
+        return sorted({resource for resource in asked if "/" in resource})
 
     def demand(self) -> Amounts:
         """Adds up the requests as the scheduler does: sidecars always, init containers at their peak."""
@@ -161,7 +175,10 @@ class PodSpec(_WeaklyReferable):
 
     def room_needed(self) -> Amounts:
         """Returns what the Pod takes of a node's allocatable resources, the number of Pods among them."""
-        return {**self.demand(), "pods": 1000}
+        needed = {**self.demand(), "pods": 1000}
+        for resource in self.device_resources:
+            needed.pop(resource, None)
+        return needed
 
 
 @record

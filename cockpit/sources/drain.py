@@ -6,7 +6,7 @@ from dataclasses import replace
 from cockpit.kinds import KINDS, kind_of
 from cockpit.kube.client import Client
 from cockpit.kube.paths import path
-from cockpit.model.cluster import HOOK_KINDS, Cluster
+from cockpit.model.cluster import HOOK_KINDS, KARPENTER_POOL, Cluster
 from cockpit.model.errors import ApiError
 from cockpit.sources.makers import MakerReader
 from cockpit.sources.reader import Selection, read_cluster
@@ -72,7 +72,7 @@ def _with_deleted_namespaces_leaving(cluster: Cluster) -> Cluster:
 
 
 async def node_autoscaler(client: Client, cluster: Cluster) -> str:
-    if any("karpenter.sh/nodepool" in node.labels for node in cluster.nodes):
+    if any(KARPENTER_POOL in node.labels for node in cluster.nodes):
         return "Karpenter"
     images = {container.image for pod in cluster.pods if pod.ready for container in pod.spec.containers}
     if any(

@@ -97,10 +97,32 @@ def _waits_for_a_node(stage: Stage, pods: list[Pod]) -> bool:
     return stranded is not None
 
 
+def _recreated_set(stage: Stage, names: list[str]) -> bool:
+    """Every old Pod goes first. The new ones then come in their order, or all at once if it is Parallel."""
+    old = {pod.name: pod for pod in stage.pods if not stage.is_new(pod)}
+    like = stage.release.like(stage.cluster, "")
+    stage.delete(old.values())
+    stage.let_go()
+    if _waits_for_a_node(stage, list(old.values())):
+        stage.start()
+        return False
+    kept = {pod.name for pod in stage.pods}
+    stage.start()
+    for name in (name for name in names if name not in kept):
+        made = stage.create(old.get(name) or replace(like, name=name, uid=name))
+        if not (stage.release.workload.parallel or (stage.start() and made)):
+            return False
+    while stage.start():
+        pass
+    return sum(pod.ready for pod in stage.pods) >= len(names)
+
+
 def _stateful_set(stage: Stage) -> bool:
     release, workload = stage.release, stage.release.workload
     by_name = {pod.name: pod for pod in stage.pods}
     names = [f"{workload.name}-{workload.first_ordinal + n}" for n in range(workload.replicas)]
+    if workload.strategy == "Recreate":
+        return _recreated_set(stage, names)
     turns = [
         *release.deleted,
         *(n for n in reversed(names[workload.partition :]) if n not in release.deleted),

@@ -3,8 +3,9 @@
 from dataclasses import replace
 
 from cockpit.analysis.admission import copies_admitted
-from cockpit.analysis.disruption.changes import place_replicas, without_terminating
+from cockpit.analysis.disruption.changes import place_replicas, with_replicas, without_terminating
 from cockpit.analysis.doubts import Cause, Doubt, unjudged_need, unread_doubt
+from cockpit.analysis.new_nodes import could_use_a_new_node
 from cockpit.analysis.owners import Landing, NewPod, replacement
 from cockpit.analysis.rollout_forecast.result import Room
 from cockpit.analysis.rollout_forecast.stage import Release
@@ -30,7 +31,7 @@ def room_for(cluster: Cluster, release: Release, replicas: int) -> Room:
     copies = place_replicas(cluster, new.made, admitted)
     fit, last = sum(copy.landing is Landing.PLACED for copy in copies), copies[-1]
     if last.landing is Landing.PENDING:
-        return Room(replicas, wanted, fit, last, _way_out(cluster, new.made))
+        return Room(replicas, wanted, fit, last, _way_out(with_replicas(cluster, copies), new.made))
     doubt = (
         last.doubt or new.doubt or unjudged_need(cluster, replace(new.made, spec=release.maker.template.spec))
     )
@@ -47,7 +48,7 @@ def room_for(cluster: Cluster, release: Release, replicas: int) -> Room:
 
 
 def _way_out(cluster: Cluster, pod: Pod) -> Doubt | None:
-    if cluster.node_autoscaler:
+    if could_use_a_new_node(cluster, pod):
         return Doubt(Cause.NEW_NODE, cluster.node_autoscaler)
     if pod.spec.preempts and any(other.spec.priority < pod.spec.priority for other in cluster.pods):
         return Doubt(Cause.PREEMPTION)

@@ -208,4 +208,5 @@ POD_STATUS = {
     "conditions": CONDITIONS,
     "containerStatuses": [_CONTAINER_STATUS],
     "initContainerStatuses": [_CONTAINER_STATUS],
+    "extendedResourceClaimStatus": {"requestMappings": [{"resourceName": text}]},
 }

@@ -26,8 +26,8 @@ def doubt_text(doubt: Doubt, pods: int = 1) -> str:
         case Cause.OTHER_SCHEDULER:
             return f"the scheduler {name} places {it}, by rules of its own"
         case Cause.RESOURCE_CLAIMS:
-            has = plural(pods, "it has", "they have")
-            return f"{has} resource claims, and the cockpit does not read devices"
+            gets = plural(pods, "it gets", "they get")
+            return f"{gets} devices through resource claims, and the cockpit does not read devices"
         case Cause.NEW_VOLUME:
             return f"{plural(pods, 'it needs', 'each needs')} a volume that is not bound yet"
         case Cause.SHARED_VOLUME:
