@@ -22,6 +22,9 @@ class Rule(Enum):
     LIMIT_RANGE = auto()
     QUOTA_NEEDS_VALUE = auto()
     QUOTA_EXCEEDED = auto()
+    MISSING_OBJECT = auto()  # The Refusal's resource is the kind of the object.
+    WEBHOOK_IS_SILENT = auto()  # The Refusal's resource is the webhook's Service, as are the next one's.
+    NEEDS_ITS_OWN_WEBHOOK = auto()
 
 
 @record

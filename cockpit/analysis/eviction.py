@@ -67,12 +67,12 @@ class Outlook:
     pod_is_broken: bool = False
     settled: Budget | None = None  # as it ends up, less the unreplaced
     keeper: Operator | None = None  # The budget opens only if this operator opens it.
+    webhook: str = ""  # This webhook must admit the eviction, and may have no Pod left to answer.
 
     @property
     def certain(self) -> bool:
-        return not (
-            self.depends_on or self.contested or self.job_must_end or self.awaits_start or self.keeper
-        )
+        waits_for_others = self.job_must_end or self.awaits_start or self.keeper
+        return not (self.depends_on or self.contested or waits_for_others or self.webhook)
 
 
 class Budgets:

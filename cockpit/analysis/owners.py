@@ -8,9 +8,11 @@ from cockpit.analysis.admission import Refusal, Rule, refusal, with_defaults
 from cockpit.analysis.disruption.operators import serves_own_node_only
 from cockpit.analysis.doubts import Cause, Doubt, unread_doubt
 from cockpit.analysis.placement import Obstacles
+from cockpit.analysis.webhooks import is_asked_about, is_behind, may_judge, silent_webhooks
 from cockpit.kinds import kind_of
 from cockpit.model.cluster import HOOK_KINDS, Cluster
 from cockpit.model.makers import DryRun, FailureAction, JobRules, PodMaker
+from cockpit.model.needs import CHECKED_BY_SERVER, CLAIM
 from cockpit.model.pod import NEW_POD_SUFFIX, Pod, PodSpec
 from cockpit.model.record import record
 
@@ -29,6 +31,7 @@ class Landing(Enum):
     PENDING = auto()
     GATED = auto()
     REFUSED = auto()  # by the API server, so it is never created
+    CANNOT_START = auto()  # It is created, but an object that it names does not exist.
     JOB_FAILS = auto()
     AWAITS_NODE = auto()  # its owner waits for the old Pod to go, and that one's node is down
     AWAITS_SIBLING = auto()  # its owner makes Pods in order, and an earlier one is Pending
@@ -89,14 +92,22 @@ def replacement(cluster: Cluster, pod: Pod) -> NewPod:
     if fails == {True}:
         return NewPod(pod, Landing.JOB_FAILS)
     made = from_template(cluster, maker, pod)
+    lack = _missing_object(maker, pod)
+    if lack and lack.resource in CHECKED_BY_SERVER:
+        return NewPod(pod, Landing.REFUSED, refusal=lack)
     if refused := _refusal(cluster, maker, made):
         return NewPod(pod, Landing.REFUSED, refusal=refused)
+    if lack:  # Without its claim a Pod gets no node. Without anything else it gets one, and holds room there.
+        waiting = None if lack.resource == CLAIM else replace(made, stays_unready=True)
+        return NewPod(pod, Landing.CANNOT_START, made=waiting, refusal=lack)
     if fails != {False}:
         doubt = Doubt(Cause.FAILURES_OF_INDEX if None in fails else Cause.EXIT_CODE)
         return NewPod(pod, Landing.UNKNOWN, made=made, doubt=doubt)
     if replaced_only_once_gone(pod) and pod.finalizers:
         return NewPod(pod, Landing.UNKNOWN, made=made, doubt=Doubt(Cause.FINALIZER, pod.finalizers[0]))
-    return NewPod(pod, Landing.PENDING, made=made, doubt=_admission_doubt(cluster, maker, pod))
+    if unmounted := next((need for need in maker.needs if need.missing and need.unmounted), None):
+        return NewPod(pod, Landing.PENDING, made=made, doubt=Doubt(Cause.UNMOUNTED_VOLUME, unmounted.kind))
+    return NewPod(pod, Landing.PENDING, made=made, doubt=_admission_doubt(cluster, maker, made))
 
 
 def with_failures_counted(cluster: Cluster, evicted: Sequence[Pod]) -> Cluster:
@@ -143,6 +154,7 @@ def _new_pod(old: Pod, labels: dict[str, str], spec: PodSpec, node: str = "") ->
         phase="Pending",
         status="Pending",
         imagined=True,
+        stays_unready=not old.ready,
         stands_for=old.real_name,
     )
 
@@ -184,6 +196,14 @@ def _with_additions(cluster: Cluster, template: PodSpec, old: PodSpec) -> PodSpe
     return template
 
 
+def _missing_object(maker: PodMaker, old: Pod) -> Refusal | None:
+    if _ordinal(old) < maker.first_updated:  # It comes back as it was, and not from the template.
+        return None
+    missing = [need for need in maker.needs if need.missing and not need.unmounted]
+    missing.sort(key=lambda need: (need.kind not in CHECKED_BY_SERVER, need.kind != CLAIM))
+    return Refusal(Rule.MISSING_OBJECT, missing[0].name, missing[0].kind) if missing else None
+
+
 def _refusal(cluster: Cluster, maker: PodMaker, made: Pod) -> Refusal | None:
     if refused := refusal(cluster, made):
         return refused
@@ -192,10 +212,19 @@ def _refusal(cluster: Cluster, maker: PodMaker, made: Pod) -> Refusal | None:
     wanted = made.spec.priority_class
     if wanted and wanted not in cluster.priority_classes and "PriorityClass" not in cluster.unread:
         return Refusal(Rule.NO_PRIORITY_CLASS, wanted)
+    for webhook in silent_webhooks(cluster):
+        if is_asked_about(cluster, webhook, made):
+            is_own = is_behind(cluster, webhook, made)
+            rule = Rule.NEEDS_ITS_OWN_WEBHOOK if is_own else Rule.WEBHOOK_IS_SILENT
+            return Refusal(rule, webhook.name, "/".join(webhook.service or ()))
     return None
 
 
-def _admission_doubt(cluster: Cluster, maker: PodMaker, old: Pod) -> Doubt | None:
+def _admission_doubt(cluster: Cluster, maker: PodMaker, made: Pod) -> Doubt | None:
+    if "Service" in cluster.unread:
+        answers = (is_asked_about(cluster, webhook, made) for webhook in cluster.required_webhooks)
+        if any(answer is not False for answer in answers):
+            return unread_doubt(cluster, "Service")
     if maker.dry_run is DryRun.ACCEPTED:
         return None
     if doubt := unread_doubt(cluster, "ResourceQuota", "LimitRange"):
@@ -204,6 +233,7 @@ def _admission_doubt(cluster: Cluster, maker: PodMaker, old: Pod) -> Doubt | Non
         return None
     if doubt := unread_doubt(cluster, "Namespace", "PriorityClass", *HOOK_KINDS):
         return doubt
-    if cluster.namespace_labels(old.namespace).get(_POD_SECURITY, "privileged") != "privileged":
+    if cluster.namespace_labels(made.namespace).get(_POD_SECURITY, "privileged") != "privileged":
         return Doubt(Cause.ADMISSION, "PodSecurity")
-    return next((Doubt(Cause.ADMISSION, hook.name) for hook in cluster.hooks if hook.sees_pods), None)
+    judges = (hook for hook in cluster.hooks if may_judge(cluster, hook, made))
+    return next((Doubt(Cause.ADMISSION, hook.name) for hook in judges), None)

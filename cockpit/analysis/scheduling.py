@@ -39,6 +39,7 @@ class Preemption:
             started=None,
             resized={},
             imagined=True,
+            stays_unready=victim.stays_unready if victim.imagined else not victim.ready,
             stands_for=victim.real_name,
         )
 
@@ -133,7 +134,7 @@ def as_it_stands(cluster: Cluster, new: NewPod) -> NewPod:
     pod = cluster.pods.named(new.made.namespace, new.made.name) if new.made else None
     if pod is None:
         return new
-    if new.landing is Landing.UNKNOWN:
+    if new.landing in (Landing.UNKNOWN, Landing.CANNOT_START):
         return replace(new, node=pod.node)
     if pod.spec.gates:
         return replace(new, landing=Landing.GATED)
@@ -141,7 +142,7 @@ def as_it_stands(cluster: Cluster, new: NewPod) -> NewPod:
         return replace(new, landing=Landing.UNKNOWN, doubt=doubt)
     siblings, need = earlier_siblings(cluster, pod), unjudged_need(cluster, pod)
     if pod.node:
-        unready = next((sibling for sibling in siblings if not (sibling.ready or sibling.imagined)), None)
+        unready = next((s for s in siblings if not s.ready and (s.stays_unready or not s.imagined)), None)
         doubt = new.doubt or need
         if unready:
             doubt = Doubt(Cause.SIBLING_NOT_READY, unready.name)

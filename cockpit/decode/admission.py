@@ -1,16 +1,22 @@
 """Decodes namespaces, quotas, LimitRanges, priority classes and admission hooks."""
 
-from cockpit.decode.fields import amounts, namespace_of, timestamp
-from cockpit.model.admission import AdmissionHook, Limit, LimitRange, Namespace, PriorityClass, Quota
+from cockpit.decode.fields import amounts, namespace_of, selector, timestamp
+from cockpit.model.admission import AdmissionHook, Limit, LimitRange, Namespace, PriorityClass, Quota, Webhook
 from cockpit.model.record import Json
 from cockpit.model.selector import Requirement, Selector
 from cockpit.model.text import clean
+
+_PODS = frozenset({"pods", "*", "*/*", "pods/*"})
+_EVICTIONS = frozenset({"pods/eviction", "pods/*", "*/eviction", "*/*"})
 
 
 def namespace(raw: Json) -> Namespace:
     metadata = raw["metadata"]
     return Namespace(
-        metadata["name"], metadata.get("labels") or {}, timestamp(metadata.get("deletionTimestamp"))
+        metadata["name"],
+        metadata.get("labels") or {},
+        timestamp(metadata.get("deletionTimestamp")),
+        assumed="uid" not in metadata,
     )
 
 
@@ -49,17 +55,37 @@ def priority_class(raw: Json) -> PriorityClass:
 
 
 def hook(raw: Json) -> AdmissionHook:
-    rules = [rule for webhook in raw.get("webhooks") or [] for rule in webhook.get("rules") or []]
-    rules += ((raw.get("spec") or {}).get("matchConstraints") or {}).get("resourceRules") or []
-    resources = {
-        resource
-        for rule in rules
-        if {"CREATE", "*"} & set(rule.get("operations") or ())
-        and {"", "*"} & set(rule.get("apiGroups") or ())
-        for resource in rule.get("resources") or ()
-    }
+    webhooks = tuple(map(_webhook, raw.get("webhooks") or []))
+    of_policy = _created(((raw.get("spec") or {}).get("matchConstraints") or {}).get("resourceRules"))
     return AdmissionHook(
         clean(raw["metadata"]["name"]),
-        sees_pods=bool(resources & {"pods", "*", "*/*", "pods/*"}),
-        sees_evictions=bool(resources & {"pods/eviction", "pods/*", "*/eviction", "*/*"}),
+        sees_pods=bool(of_policy & _PODS) or any(each.sees_pods for each in webhooks),
+        sees_evictions=bool(of_policy & _EVICTIONS) or any(each.sees_evictions for each in webhooks),
+        webhooks=webhooks,
     )
+
+
+def _webhook(raw: Json) -> Webhook:
+    resources, service = _created(raw.get("rules")), (raw.get("clientConfig") or {}).get("service")
+    return Webhook(
+        clean(raw.get("name")),
+        sees_pods=bool(resources & _PODS),
+        sees_evictions=bool(resources & _EVICTIONS),
+        service=(clean(service["namespace"]), clean(service["name"])) if service else None,
+        must_answer=raw.get("failurePolicy") != "Ignore",
+        namespaces=selector(raw.get("namespaceSelector")) or Selector(),
+        objects=selector(raw.get("objectSelector")) or Selector(),
+        has_conditions=bool(raw.get("matchConditions")),
+    )
+
+
+def _created(rules: list[Json] | None) -> set[str]:
+    """Returns the namespaced resources of the core group whose creation these rules cover."""
+    return {
+        resource
+        for rule in rules or []
+        if {"CREATE", "*"} & set(rule.get("operations") or ())
+        and {"", "*"} & set(rule.get("apiGroups") or ())
+        and rule.get("scope") != "Cluster"
+        for resource in rule.get("resources") or ()
+    }

@@ -37,6 +37,14 @@ _CONNECT_SECONDS = 5
 _NAMES_ONLY = [
     ("Accept", "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json")
 ]
+# Neither form holds an object's data, and a server that offers neither refuses the request.
+_ROWS_ONLY = [
+    (
+        "Accept",
+        "application/json;as=Table;g=meta.k8s.io;v=v1,"
+        "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1",
+    )
+]
 _PATCH_TYPES = {
     "merge": "application/merge-patch+json",
     "strategic": "application/strategic-merge-patch+json",
@@ -122,6 +130,21 @@ class Client:
         """Returns the names of a list's first 2,000 objects, and does not download the objects."""
         listed = _document(await self._read(path, {"limit": 2000, **params}, _NAMES_ONLY))
         return [item["metadata"]["name"] for item in listed.get("items") or []]
+
+    async def only_names(self, path: str) -> set[str]:
+        """Returns all the names in a list. It is safe for Secrets.
+
+        Even an object's metadata can hold its data, in kubectl's annotation. So this asks for the table
+        that kubectl get prints, with no object attached to its rows.
+        """
+        names, params = set[str](), {"limit": PAGE, "includeObject": "None"}
+        while True:
+            page = _document(await self._read(path, params, _ROWS_ONLY))
+            names.update(row["cells"][0] for row in page.get("rows") or [])
+            names.update(item["metadata"]["name"] for item in page.get("items") or [])
+            if not (token := page.get("metadata", {}).get("continue")):
+                return names
+            params["continue"] = token
 
     async def pages(self, path: str, **params: Any) -> AsyncIterator[Json]:
         while True:

@@ -10,7 +10,7 @@ from cockpit.model.text import clean
 
 _GROUPS = {
     "api/v1": "Namespace Node Pod Service ServiceAccount Event ReplicationController ResourceQuota ConfigMap "
-    "LimitRange PersistentVolume PersistentVolumeClaim",
+    "LimitRange PersistentVolume PersistentVolumeClaim Secret",
     "apis/storage.k8s.io/v1": "CSINode",
     "apis/admissionregistration.k8s.io/v1": "MutatingWebhookConfiguration ValidatingWebhookConfiguration",
     "apis/apps/v1": "ControllerRevision",

@@ -34,6 +34,11 @@ def creation_question(namespace: str, owner_uid: str) -> str:
     return f"create {namespace}/{owner_uid}"
 
 
+def names_question(path: str) -> str:
+    """A snapshot holds a reply to this only if the list was refused."""
+    return f"names {path}"
+
+
 class SavedClient(Client):
     def __init__(self, saved: SavedCluster, kinds: tuple[str, ...], name: str, namespace: str) -> None:
         """`kinds` are those that it can list."""
@@ -52,6 +57,14 @@ class SavedClient(Client):
 
     async def names(self, path: str, **params: Any) -> builtins.list[str]:
         return [item["metadata"]["name"] for item in await self.list(path, **params)]
+
+    async def only_names(self, path: str) -> set[str]:
+        kind, namespace, _, _ = _parts(path)
+        if (names := self.saved.names_in(kind, namespace)) is not None:
+            return names
+        if names_question(path) in self._replies:
+            raise ApiError(403, {"message": f"{RESOURCES[kind][1]} could not be listed for the snapshot"})
+        raise not_in_files(RESOURCES[kind][1])
 
     async def get(self, path: str, **params: Any) -> Json:
         kind, namespace, name, subresource = _parts(path)

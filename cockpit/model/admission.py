@@ -6,12 +6,15 @@ from cockpit.model.pod import Amounts
 from cockpit.model.record import record
 from cockpit.model.selector import Labels, Selector
 
+NAME_LABEL = "kubernetes.io/metadata.name"  # The server gives every namespace this label.
+
 
 @record
 class Namespace:
     name: str
     labels: Labels
     deletion: float | None = None
+    assumed: bool = False  # The files hold only objects in it, so its labels are unknown.
 
 
 @record
@@ -50,9 +53,22 @@ class PriorityClass:
 
 
 @record
+class Webhook:
+    name: str
+    sees_pods: bool = True
+    sees_evictions: bool = False
+    service: tuple[str, str] | None = None  # This is the namespace and the name of the Service behind it.
+    must_answer: bool = True  # Its failurePolicy is Fail.
+    namespaces: Selector = field(default_factory=Selector)
+    objects: Selector = field(default_factory=Selector)
+    has_conditions: bool = False  # Only the server can evaluate its matchConditions.
+
+
+@record
 class AdmissionHook:
     """Stands for a webhook configuration or an admission policy, which only the server can run."""
 
     name: str
     sees_pods: bool
     sees_evictions: bool
+    webhooks: tuple[Webhook, ...] = ()  # A policy has none.

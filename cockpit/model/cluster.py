@@ -6,7 +6,15 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self, TypeVar
 
-from cockpit.model.admission import AdmissionHook, LimitRange, Namespace, PriorityClass, Quota
+from cockpit.model.admission import (
+    NAME_LABEL,
+    AdmissionHook,
+    LimitRange,
+    Namespace,
+    PriorityClass,
+    Quota,
+    Webhook,
+)
 from cockpit.model.autoscaler import Autoscaler
 from cockpit.model.indexes import PodIndex, SelectorIndex
 from cockpit.model.makers import PodMaker
@@ -40,6 +48,7 @@ class Unread:
     namespace: str | None = None  # None for the whole cluster
     not_in_files: bool = False  # rather than forbidden
     partial: bool = False  # The files hold some of them, and show signs that the cluster has more.
+    only_names: bool = False  # They were wanted only to see whether those that new Pods name exist.
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,9 +120,7 @@ class Cluster:
         return twin
 
     def namespace_labels(self, name: str) -> Labels:
-        return (
-            self.namespaces[name].labels if name in self.namespaces else {"kubernetes.io/metadata.name": name}
-        )
+        return self.namespaces[name].labels if name in self.namespaces else {NAME_LABEL: name}
 
     def node(self, name: str) -> Node | None:
         return self._nodes.get(name)
@@ -133,6 +140,14 @@ class Cluster:
 
     def services_selecting(self, namespace: str, labels: Labels) -> list[Service]:
         return self._lookups.services.selecting(namespace, labels)
+
+    def service(self, namespace: str, name: str) -> Service | None:
+        return self._lookups.services_by_name.get((namespace, name))
+
+    @property
+    def required_webhooks(self) -> list[Webhook]:
+        """The webhooks behind a Service without whose answer no Pod is created, or none is evicted."""
+        return self._lookups.required_webhooks
 
     def quotas_in(self, namespace: str) -> list[Quota]:
         return self._lookups.quotas.get(namespace, [])
@@ -215,6 +230,12 @@ class _Lookups:
     def __init__(self, cluster: Cluster) -> None:
         self._workloads, self._autoscalers = cluster.workloads, cluster.autoscalers
         self._budgets, self._services, self._pods = cluster.budgets, cluster.services, cluster.pods
+        self.required_webhooks = [
+            webhook
+            for hook in cluster.hooks
+            for webhook in hook.webhooks
+            if webhook.service and webhook.must_answer and (webhook.sees_pods or webhook.sees_evictions)
+        ]
         self.quotas = _by(cluster.quotas, lambda quota: quota.namespace)
         self.limit_ranges = _by(cluster.limit_ranges, lambda limit_range: limit_range.namespace)
 
@@ -237,6 +258,10 @@ class _Lookups:
     @cached_property
     def budgets(self) -> SelectorIndex[Budget]:
         return SelectorIndex((budget.namespace, budget.selector, budget) for budget in self._budgets)
+
+    @cached_property
+    def services_by_name(self) -> dict[tuple[str, str], Service]:
+        return {(service.namespace, service.name): service for service in self._services}
 
     @cached_property
     def services(self) -> SelectorIndex[Service]:

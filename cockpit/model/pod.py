@@ -207,6 +207,7 @@ class Pod:
     keep_mark: str = ""  # the annotation that asks a node autoscaler to leave it alone
     evicted: bool = False  # through the Eviction API, as by a drain
     imagined: bool = False  # a plan has made it, and it has not started yet
+    stays_unready: bool = False  # A plan has made it, and does not count on it to become Ready.
     stands_for: str = ""  # the name of the real Pod that a plan has replaced with this one, once or more
 
     def room_held(self) -> Amounts:

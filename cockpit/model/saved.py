@@ -70,6 +70,9 @@ class SavedCluster:
     places: dict[Key, Place] = field(default_factory=dict)
     changed: set[Key] = field(default_factory=set)  # objects that come from manifests
     unapplied: set[Key] = field(default_factory=set)  # those of them that the cluster did not have
+    # By kind and namespace, these are the names of the Secrets and other objects that a Pod may need.
+    names: dict[tuple[str, str], set[str]] = field(default_factory=dict)
+    wholly_named: set[str] = field(default_factory=set)  # A dump lists these kinds, so a name can be missing.
     left_aside: dict[str, int] = field(default_factory=dict)  # how many of each kind that no rule reads
     absent: tuple[str, ...] = ()  # kinds that the files lack, though the cluster may have them
     assumed_absent: tuple[str, ...] = ()  # kinds that they lack, as many clusters do
@@ -83,6 +86,12 @@ class SavedCluster:
 
     def of_kind(self, kind: str) -> list[Json]:
         return [raw for key, raw in self.objects.items() if key[0] == kind]
+
+    def names_in(self, kind: str, namespace: str) -> set[str] | None:
+        """Returns None if the files do not tell which objects of this kind exist."""
+        if kind not in self.wholly_named:
+            return None
+        return self.names.get((kind, "" if kind == "RuntimeClass" else namespace), set())
 
     @property
     def partial_kinds(self) -> frozenset[str]:

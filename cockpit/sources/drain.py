@@ -9,14 +9,15 @@ from cockpit.kube.paths import path
 from cockpit.model.cluster import HOOK_KINDS, KARPENTER_POOL, Cluster
 from cockpit.model.errors import ApiError
 from cockpit.sources.makers import MakerReader
+from cockpit.sources.needs import with_needs_checked
 from cockpit.sources.reader import Selection, read_cluster
 
 _NAMESPACE_DELAY = 5  # seconds for which its controller waits
 SURROUNDINGS = (  # what decides whether a new Pod is admitted, and where its volumes let it go
     *("PersistentVolumeClaim", "PersistentVolume", "CSINode"),
-    *("Namespace", "ResourceQuota", "LimitRange", "PriorityClass", *HOOK_KINDS),
+    *("Namespace", "ResourceQuota", "LimitRange", "PriorityClass", *HOOK_KINDS, "Service"),
 )
-_READS = ("Node", "Pod", "PodDisruptionBudget", "HorizontalPodAutoscaler", "Service", *SURROUNDINGS)
+_READS = ("Node", "Pod", "PodDisruptionBudget", "HorizontalPodAutoscaler", *SURROUNDINGS)
 
 
 async def read_for_drain(client: Client, node: str) -> Cluster:
@@ -44,19 +45,19 @@ async def with_makers(client: Client, cluster: Cluster, nodes: Sequence[str]) ->
         pod.owner: pod.namespace
         for node in nodes
         for pod in cluster.pods.on_node(node)
-        if pod.active
-        and pod.owner
-        and kind_of(pod.owner).replaces_pods
-        and pod.owner.uid not in cluster.makers
+        if pod.active and pod.owner and kind_of(pod.owner).replaces_pods
     }
-    reader = MakerReader(client, owners)
+    # An object that was missing may have been made since.
+    known = {uid: maker for uid, maker in cluster.makers.items() if not any(n.missing for n in maker.needs)}
+    reader = MakerReader(client, {owner: space for owner, space in owners.items() if owner.uid not in known})
     await reader.read()
-    return replace(
+    cluster = replace(
         cluster,
-        makers=cluster.makers | reader.makers,
+        makers=known | reader.makers,
         unread=cluster.unread | reader.unread,
         node_autoscaler=await node_autoscaler(client, cluster),
     )
+    return await with_needs_checked(client, cluster, {owner.uid: space for owner, space in owners.items()})
 
 
 def _with_deleted_namespaces_leaving(cluster: Cluster) -> Cluster:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from cockpit.decode.makers import pod_maker, template_of
+from cockpit.decode.needs import needs_of
 from cockpit.kinds import kind_of
 from cockpit.kube.access import require_access
 from cockpit.kube.client import Client
@@ -54,7 +55,7 @@ class MakerReader:
     def _take(self, raw: Json) -> None:
         owner = self._not_yet_found.pop(raw["metadata"]["uid"], None)
         if owner and (maker := pod_maker(owner, raw)):
-            self.makers[owner.uid] = maker
+            self.makers[owner.uid] = replace(maker, needs=needs_of(raw))
             if maker.makes_pods and self._namespaces[owner] in self._may_create_in:
                 self._dry_runs.append((owner, raw["spec"]["template"]))
 

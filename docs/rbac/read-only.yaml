@@ -1,4 +1,5 @@
 # Everything that the cockpit reads. No Secrets, one ConfigMap, no writes.
+# So a plan cannot see whether the Secrets and ConfigMaps that a Pod names exist, and says so under "Not checked".
 #   kubectl create clusterrolebinding oncall-reads --clusterrole cockpit-read-only --user oncall
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -31,7 +32,7 @@ rules:
     verbs: [list, watch]
   # Whether an evicted Pod's replacement is created, and where it can go.
   - apiGroups: [""]
-    resources: [persistentvolumeclaims, persistentvolumes, resourcequotas, limitranges]
+    resources: [persistentvolumeclaims, persistentvolumes, resourcequotas, limitranges, serviceaccounts]
     verbs: [list]
   - apiGroups: [storage.k8s.io]
     resources: [csinodes]

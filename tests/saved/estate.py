@@ -107,6 +107,12 @@ def manifests():
     ]
 
 
+async def add_secret(script, name):
+    """kubectl apply leaves a Secret's data in its metadata too."""
+    metadata = {"annotations": {LAST_APPLIED: json.dumps({"stringData": {"a": secret("data")}})}}
+    await script.add("Secret", SPACE, name, metadata=metadata, stringData={"a": secret("data")})
+
+
 async def build(stage):
     script, client = stage.script, stage.client
     stage.never_ready.add("broken")
@@ -117,9 +123,9 @@ async def build(stage):
     await script.add(
         "RuntimeClass", None, "boxed", handler=secret("handler"), overhead={"podFixed": {"cpu": "50m"}}
     )
-    await client.create(
-        "/api/v1/namespaces/shop/secrets", {"metadata": {"name": "x"}, "stringData": {"a": SECRET}}
-    )
+    for name in ("name", "volume"):
+        await add_secret(script, secret(name))
+    await script.add("ConfigMap", SPACE, secret("map"), data={"key": secret("mapped")})
     for number in range(2):
         source = {
             "driver": "disk",

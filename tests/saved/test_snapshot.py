@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from pathlib import Path
 
 import pytest
 import yaml
@@ -16,7 +17,7 @@ from cockpit.model.makers import DryRun
 from cockpit.sources.drain import read_for_nodes
 from cockpit.sources.saved.files import read_files
 from tests.analysis.scripted import Script
-from tests.saved.estate import NODES, SECRET, SPACE, manifests, secret
+from tests.saved.estate import NODES, SECRET, SPACE, add_secret, manifests, secret
 from tests.support import cockpit, connection_to, kubectl, until
 from tests.terminal import Terminal
 
@@ -135,6 +136,45 @@ async def test_it_carries_the_answers_of_admission_and_what_could_not_be_read(cl
     )
     ran = await cockpit("lab", "--headless", "-f", file)
     assert ran.code == 3 and "a copy needs every Node" in ran.err
+
+
+async def test_a_missing_secret_is_found_by_its_name_alone(cluster, tmp_path, monkeypatch):
+    file, words, heard = tmp_path / "saved.json", (*WINDOW, "--dry-run", "--fix"), []
+
+    def overheard(response):
+        heard.append(response.text)
+        return response.json()
+
+    async with connection_to(cluster) as connection:
+        client = connection.client
+        with monkeypatch.context() as patched:
+            patched.setattr("cockpit.kube.client._document", overheard)
+            patched.setattr("cockpit.kube.client.PAGE", 1)
+            assert await client.only_names(path("Secret", SPACE)) == {secret("name"), secret("volume")}
+        assert len(heard) == 2 and not any(secret("data") in text or '"data"' in text for text in heard)
+        await client.delete(path("Secret", SPACE, secret("volume")))
+        try:
+            ran = await live(cluster, *words)
+            await live(cluster, "snapshot", file)
+        finally:
+            await add_secret(Script(client), secret("volume"))
+    assert ran.json["verdict"] == "blocked" and f"Secret {secret('volume')}, which does not exist" in ran.out
+    assert SECRET not in file.read_text()
+    ran.out = ran.out.replace(secret("volume"), LEFT_OUT)
+    assert comparable(await cockpit(*words, "-f", file)) == comparable(ran)
+    rehearsed = await cockpit(*WINDOW, "--rehearse", "--fix", "-f", file)
+    assert (rehearsed.code, rehearsed.json["verdict"]) == (1, "stuck")
+
+
+async def test_the_read_only_role_is_told_that_secrets_were_not_looked_for(cluster, tmp_path):
+    file, words = tmp_path / "saved.json", (*WINDOW, "--dry-run", "--fix")
+    await kubectl(cluster, "apply", "-f", Path(__file__).parents[2] / "docs/rbac/read-only.yaml")
+    await kubectl(cluster, "create", "clusterrolebinding", "r", "--clusterrole=cockpit-read-only", "--user=r")
+    ran = await live(cluster, *words, "--as", "r")
+    gap = "whether the secrets that the new Pods name exist, as you may not list secrets in namespace shop"
+    assert gap in ran.json["not_checked"] and "does not exist" not in ran.out
+    await live(cluster, "snapshot", file, "--as", "r")
+    assert comparable(await cockpit(*words, "-f", file)) == comparable(ran)
 
 
 async def test_a_later_manifest_wins(snapshot, tmp_path):

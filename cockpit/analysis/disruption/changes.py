@@ -23,6 +23,7 @@ from cockpit.model.cluster import Cluster
 from cockpit.model.objects import CORDON, UNREACHABLE, Node
 from cockpit.model.pod import NEW_POD_SUFFIX, Pod, Taint
 
+_PASSING_RULES = (Rule.QUOTA_EXCEEDED, Rule.WEBHOOK_IS_SILENT, Rule.NEEDS_ITS_OWN_WEBHOOK)
 _OVERDUE_SECONDS = 60  # a Pod that outlives its deletionTimestamp by this much is not expected to go
 
 
@@ -80,7 +81,7 @@ def evict(
 ) -> AfterEviction:
     """The Pods leave together, their owners replace them, and every Pod that waits for a node is tried.
 
-    `earlier` are the replacements of earlier evictions. Those that a quota refused are tried again.
+    `earlier` are the replacements of earlier evictions. Those that may yet be admitted are tried again.
     """
     active = chance.order((pod for pod in pods if pod.active), kin)
     cluster = with_failures_counted(cluster, active)
@@ -98,8 +99,8 @@ def evict(
     stopped = [pod for uid in failed_jobs for pod in scheduler.cluster.pods.owned_by(uid)]
     scheduler.change([*still_there, *stopped], [*never_ending, *arriving])
     scheduler.settle()
-    created += filter(_is_over_quota, earlier)
-    _try_quotas_again(scheduler, created, chance)
+    created += filter(_may_yet_be_admitted, earlier)
+    _try_admission_again(scheduler, created, chance)
     if refused := list(filter(_is_over_quota, created)):
         created = [_doubting_the_quota(scheduler.cluster, new, refused) for new in created]
     cluster = with_failures_counted(scheduler.cluster, [each.victim for each in scheduler.preemptions])
@@ -107,8 +108,10 @@ def evict(
 
 
 def _replacements(cluster: Cluster, leaving: Sequence[Pod], active: list[Pod]) -> list[NewPod]:
-    """An owner keeps trying, so a quota is judged as it is once the old Pods have gone."""
+    """Quotas and webhooks are judged as they are once the old Pods have gone."""
     if not any(cluster.quotas_in(pod.namespace) for pod in active):
+        if cluster.required_webhooks:
+            cluster = cluster.with_pods(removed=leaving)
         return [replacement(cluster, pod) for pod in active]
     admitted, created = cluster.with_pods(removed=leaving), []
     for pod in active:
@@ -116,6 +119,10 @@ def _replacements(cluster: Cluster, leaving: Sequence[Pod], active: list[Pod]) -
         if new.made:
             admitted = admitted.with_pods(added=[new.made])
     return created
+
+
+def _may_yet_be_admitted(new: NewPod) -> bool:
+    return new.refusal is not None and new.refusal.rule in _PASSING_RULES
 
 
 def _is_over_quota(new: NewPod) -> bool:
@@ -138,13 +145,13 @@ def _doubting_the_quota(cluster: Cluster, new: NewPod, refused: list[NewPod]) ->
     return new
 
 
-def _try_quotas_again(scheduler: Scheduler, created: list[NewPod], chance: Chance) -> None:
-    """A preempted Pod, a failed Job or a later eviction can free the quota that an owner is waiting for."""
+def _try_admission_again(scheduler: Scheduler, created: list[NewPod], chance: Chance) -> None:
+    """An owner keeps trying. Meanwhile Pods may leave and free its quota, or its webhook may come back."""
     freed = True
     while freed:
         freed = False
         for index, new in enumerate(created):
-            if not _is_over_quota(new):
+            if not _may_yet_be_admitted(new):
                 continue
             cluster = scheduler.cluster
             if chance.happens():  # it is quicker than the owners of the preempted Pods
@@ -155,6 +162,8 @@ def _try_quotas_again(scheduler: Scheduler, created: list[NewPod], chance: Chanc
                 created[index], freed = again, True
                 scheduler.change(added=[again.made])
                 scheduler.settle()
+            elif again.refusal and new.refusal and again.refusal.rule is not new.refusal.rule:
+                created[index] = again
 
 
 def _arrive_one_by_one(scheduler: Scheduler, created: list[NewPod], chance: Chance) -> None:

@@ -9,11 +9,15 @@ from cockpit.analysis.disruption.harm import FALLS_BY_EVICTION, Down, Fall, fall
 from cockpit.analysis.disruption.pod_plan import PodPlan, Verdict
 from cockpit.analysis.disruption.roles import with_roles_handed_over
 from cockpit.analysis.disruption.services import RoleGap, role_gaps
-from cockpit.analysis.owners import NewPod, on_node_that_is_down
+from cockpit.analysis.doubts import Cause, Doubt
+from cockpit.analysis.eviction import Outlook
+from cockpit.analysis.owners import Landing, NewPod, on_node_that_is_down
 from cockpit.analysis.placement import waiting_pods
 from cockpit.analysis.scheduling import Preemption, as_it_stands, kin, open_node
 from cockpit.analysis.strategy import Chance
+from cockpit.analysis.webhooks import is_asked_about, is_behind, may_judge_eviction, silent_webhooks
 from cockpit.kinds import workload_ref
+from cockpit.model.admission import Webhook
 from cockpit.model.cluster import Cluster
 from cockpit.model.objects import CORDON
 from cockpit.model.pod import Pod
@@ -54,6 +58,7 @@ class Play:
         self.role_gaps: list[RoleGap] = []
         self.order_fails = False  # a Pod that goes first is not replaced, or some Pod is preempted
         self._gets_ready: dict[tuple[str, str], bool] = {}  # for each new Pod that has not started, by name
+        self._silenced: dict[Webhook, None] = {}  # Each of these has had no Pod to answer in some turn.
 
     def run(self, policy: Policy, first: Sequence[Pod] = ()) -> None:
         """The `first` Pods go one by one, each once the replacement of the one before has a node."""
@@ -73,6 +78,8 @@ class Play:
         self.chance.forget_late_pods()
         self.order_fails |= bool(first and self.preemptions)
         self.plans = {uid: self._at_the_end(planned) for uid, planned in self.plans.items()}
+        if self._silenced:
+            self._doubt_what_needs_a_webhook()
         self.emptied = self.cluster
 
     @property
@@ -89,7 +96,7 @@ class Play:
         assert new.made
         self.extra_replicas.append(new)
         self.cluster = self.cluster.with_pods(added=[new.made])
-        self._gets_ready[new.made.namespace, new.made.name] = True
+        self._gets_ready[new.made.namespace, new.made.name] = not new.made.stays_unready
         self.schedule_waiting_pods()
         self.start_placed_pods()
 
@@ -98,7 +105,7 @@ class Play:
             self._evict([])
 
     def start_placed_pods(self) -> None:
-        """Each new Pod that has a node starts. It gets Ready if the Pod that it replaces was Ready."""
+        """Each new Pod that has a node starts. It gets Ready if its old Pod was, and it lacks nothing."""
         pods = (self.cluster.pods.named(*key) for key in self._gets_ready)
         placed = {(pod.namespace, pod.name): pod for pod in pods if pod and pod.node and pod.imagined}
         if not placed:
@@ -134,10 +141,14 @@ class Play:
         before, after = self.cluster, evict(self.cluster, pods, self.chance, self.created.values())
         self.cluster = after.cluster
         self.preemptions += after.preemptions
+        if before.required_webhooks:
+            leaving = {pod.uid for pod in (*pods, *(each.victim for each in after.preemptions))}
+            self._silenced |= dict.fromkeys(silent_webhooks(before, leaving))
         for new in after.created:
             self.created[new.like.uid] = new
             if new.made:
-                self._gets_ready[new.made.namespace, new.made.name] = new.like.healthy
+                gets_ready = new.like.healthy and not new.made.stays_unready
+                self._gets_ready[new.made.namespace, new.made.name] = gets_ready
         for victim in (each.victim for each in after.preemptions if not each.victim.imagined):
             self._gets_ready[victim.namespace, victim.name] = victim.healthy
         for ref, down in falls(before, pods, after).items():
@@ -147,6 +158,31 @@ class Play:
                 self.down.setdefault(ref, down)
         self.role_gaps += role_gaps(before, [*pods, *(each.victim for each in after.preemptions)])
         self.cluster = with_roles_handed_over(before, self.cluster, after.created, self.chance)
+
+    def _doubt_what_needs_a_webhook(self) -> None:
+        """The real order is free, so a webhook may fall silent before a Pod that went first in this run."""
+        lasting = set(silent_webhooks(self.cluster))
+        for webhook in self._silenced:
+            evicted = [self.plans[uid].pod for uid in self.created if uid in self.plans]
+            own = [pod for pod in evicted if is_behind(self.cluster, webhook, pod)]
+            for pod in evicted:
+                planned = self._doubting_admission(self.plans[pod.uid], webhook, webhook in lasting)
+                # The webhook's only Pod still answers for its own eviction.
+                if may_judge_eviction(self.cluster, webhook, pod) and own != [pod]:
+                    outlook = replace(planned.outlook or Outlook(True), webhook=webhook.name)
+                    planned = replace(planned, verdict=Verdict.WAIT, outlook=outlook)
+                self.plans[pod.uid] = planned
+
+    def _doubting_admission(self, planned: PodPlan, webhook: Webhook, stays_silent: bool) -> PodPlan:
+        new = planned.replacement
+        if not (new and new.made and new.fits):
+            return planned
+        is_asked = is_asked_about(self.cluster, webhook, new.made)
+        may_deadlock = is_asked is None and is_behind(self.cluster, webhook, new.made)
+        if is_asked is False or not (stays_silent or may_deadlock):
+            return planned
+        doubt = Doubt(Cause.WEBHOOK_MAY_BE_SILENT, webhook.name)
+        return replace(planned, replacement=replace(new, landing=Landing.UNKNOWN, doubt=doubt))
 
     def _at_the_end(self, planned: PodPlan) -> PodPlan:
         pod = planned.pod

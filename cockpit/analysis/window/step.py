@@ -13,7 +13,7 @@ from cockpit.analysis.disruption.sampling import Order
 from cockpit.analysis.disruption.serving import ready_count, serving_workload
 from cockpit.analysis.doubts import Cause
 from cockpit.analysis.eviction import RecountedBudgets
-from cockpit.analysis.owners import NewPod, replacement
+from cockpit.analysis.owners import Landing, NewPod, replacement
 from cockpit.analysis.scheduling import as_it_stands
 from cockpit.analysis.strategy import Chance
 from cockpit.analysis.window.step_plan import StepPlan
@@ -119,7 +119,7 @@ class StepPlay(Play):
         if new.made:
             made = replace(new.made, name=f"{new.made.name}extra", uid=f"{new.made.uid}extra")
             self.add_replica(new := replace(new, made=made))
-        if as_it_stands(self.cluster, new).node in ("", *self.nodes):
+        if new.refusal or as_it_stands(self.cluster, new).node in ("", *self.nodes):
             self.homeless_surges[surge.workload.ref] = NoSurge.NO_ROOM
 
     def _take_replica_away(self, extra: NewPod) -> None:
@@ -146,7 +146,8 @@ class StepPlay(Play):
         """Returns the replacements that leave their workload short, though the nodes are back."""
         found = []
         for new in (self.standing(uid) for uid, new in self.created.items() if new.like.healthy):
-            ref = serving_workload(new.like) if new.fits is False and not new.node else None
+            never_runs = new.landing is Landing.CANNOT_START or (new.fits is False and not new.node)
+            ref = serving_workload(new.like) if never_runs else None
             if ref and ready_count(self.cluster, ref) < ready_count(self.start, ref):
                 found.append(new)
         return tuple(found)

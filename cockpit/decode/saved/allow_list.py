@@ -141,8 +141,17 @@ _AUTOSCALER = {
     },
 }
 _V1_TARGET = "targetCPUUtilizationPercentage"
-_HOOK_RULES = [{"operations": [text], "apiGroups": [text], "resources": [text]}]
-_WEBHOOKS = {"webhooks": [{"name": text, "rules": _HOOK_RULES}]}
+_HOOK_RULES = [{"operations": [text], "apiGroups": [text], "resources": [text], "scope": text}]
+_WEBHOOK = {
+    "name": text,
+    "rules": _HOOK_RULES,
+    "failurePolicy": text,
+    "namespaceSelector": SELECTOR,
+    "objectSelector": SELECTOR,
+    "matchConditions": [{"name": text}],
+    "clientConfig": {"service": {"namespace!": text, "name!": text}},
+}
+_WEBHOOKS = {"webhooks": [_WEBHOOK]}
 _LIMITS = ("min", "max", "default", "defaultRequest", "maxLimitRequestRatio")
 
 SHAPES: dict[str, Json] = {

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from copy import deepcopy
 from typing import Any
 
+from cockpit.decode.needs import noted_needs, with_needs_noted
 from cockpit.model.record import Json
 
 _GIVEN_METADATA = ("name", "generateName", "namespace", "labels", "annotations", "ownerReferences")
@@ -14,6 +15,8 @@ _USUAL_CLAIM = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"st
 
 def creatable(raw: Json, uids: dict[str, str], runtime_classes: Collection[str]) -> Json:
     """Return the manifest that creates a saved object. `uids` maps saved UIDs to the copy's."""
+    if needs := noted_needs(raw):  # The copy has no Secret or ConfigMap, so it would miss all the others too.
+        raw = with_needs_noted(raw, (need for need in needs if need.missing))
     kind, made = raw["kind"], deepcopy({key: value for key, value in raw.items() if key != "status"})
     metadata = made["metadata"] = {k: v for k, v in made["metadata"].items() if k in _GIVEN_METADATA}
     for owner in metadata.get("ownerReferences", ()):

@@ -21,6 +21,8 @@ def doubt_text(doubt: Doubt, pods: int = 1) -> str:
             return f"{its} Job may have no retry left for that index (backoffLimitPerIndex)"
         case Cause.ADMISSION:
             return f"{name} judges new Pods, and could not be asked with a dry run"
+        case Cause.WEBHOOK_MAY_BE_SILENT:
+            return f"the webhook {name} may have to admit {it}, and may have lost its last Ready Pod by then"
         case Cause.SIBLING_NOT_READY:
             return f"{its} StatefulSet first waits for {name}, which is not Ready"
         case Cause.OTHER_SCHEDULER:
@@ -30,6 +32,8 @@ def doubt_text(doubt: Doubt, pods: int = 1) -> str:
             return f"{gets} devices through resource claims, and the cockpit does not read devices"
         case Cause.NEW_VOLUME:
             return f"{plural(pods, 'it needs', 'each needs')} a volume that is not bound yet"
+        case Cause.UNMOUNTED_VOLUME:
+            return f"a volume names a {name} that does not exist, and an injected container may mount it"
         case Cause.SHARED_VOLUME:
             return f"another Pod uses the claim {name}, which attaches to one node at a time"
         case Cause.NODE_IS_DOWN:

@@ -43,7 +43,7 @@ def answer_text(plan: DrainPlan) -> str:
         case Answer.UNKNOWN if plan.blind_spots:
             return f"Unknown: {unread_text(plan.blind_spots[0])}."
         case Answer.UNKNOWN if plan.evictions_in_doubt:
-            return "Unknown: an admission rule may refuse an eviction, and you may not try one as a dry run."
+            return "Unknown: an admission rule may refuse an eviction, and none could be tried as a dry run."
         case Answer.UNKNOWN:
             if not any(planned.in_doubt for planned in plan.pods):
                 return f"Unknown: {role_gap_headline(plan.role_gaps)}."
@@ -190,6 +190,11 @@ def _basis_clauses(planned: PodPlan, pods: int) -> list[str]:
 
 
 def _outlook_text(outlook: Outlook) -> str:
+    if outlook.webhook:
+        return (
+            f"the webhook {outlook.webhook} must admit the eviction, "
+            "which fails if that webhook's last Ready Pod has left first"
+        )
     if outlook.keeper:
         return (operators.keeper_text if outlook.opens else operators.no_successor_text)(outlook.keeper)
     if outlook.job_must_end:
@@ -268,6 +273,8 @@ def _cure_text(planned: PodPlan, cure: Cure, flags: Sequence[str]) -> str:
 
 
 def _lack_text(new: NewPod) -> str:
+    if new.refusal and new.landing is Landing.CANNOT_START:
+        return f"first let new Pods start ({refusal_text(new.refusal)})"
     if new.refusal:
         return f"first let new Pods be created ({refusal_text(new.refusal)})"
     if new.landing in (Landing.PENDING, Landing.AWAITS_SIBLING):
@@ -366,7 +373,8 @@ def not_checked(plan: DrainPlan) -> list[str]:
     gaps = []
     if plan.dry_run_forbidden:
         gaps.append(
-            "whether the API server accepts each eviction (that takes the right to create pods/eviction)"
+            "whether the API server accepts each eviction "
+            "(that takes a dry run on the cluster, with the right to create pods/eviction)"
         )
     if plan.unasked_templates:
         gaps.append("whether the API server accepts each new Pod")

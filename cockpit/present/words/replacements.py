@@ -5,6 +5,9 @@ from collections.abc import Sequence
 from cockpit.analysis.admission import Refusal, Rule
 from cockpit.analysis.disruption.pod_plan import PodPlan
 from cockpit.analysis.owners import Landing, NewPod
+from cockpit.analysis.rollout import trouble
+from cockpit.decode.saved.messages import LEFT_OUT
+from cockpit.model.history import StuckCause
 from cockpit.model.quantity import show
 from cockpit.model.text import listing, plural
 from cockpit.present.words.doubts import doubt_text
@@ -22,6 +25,9 @@ def fit_clauses(alike: Sequence[PodPlan]) -> list[str]:
         return []
     it = plural(len(news), "it", "they")
     clauses = [_landing_text(news)]
+    if crashing := [new.like.name for new in news if new.fits and _is_crash_looping(new)]:
+        keeps = plural(len(crashing), "keeps", "keep")
+        clauses.append(f"{listing(crashing)} {keeps} crashing, so the plan does not count on a Ready Pod")
     if victims := [victim for planned in alike for victim in planned.victims]:
         names = listing(dict.fromkeys(f"{victim.namespace}/{victim.name}" for victim in victims), 5)
         if any(planned.victims_vary for planned in alike):
@@ -33,6 +39,11 @@ def fit_clauses(alike: Sequence[PodPlan]) -> list[str]:
     if any(planned.may_return for planned in alike):
         clauses.append(f"the cordon does not apply, so {it} may land back on {alike[0].pod.node}")
     return clauses
+
+
+def _is_crash_looping(new: NewPod) -> bool:
+    stuck = trouble(new.like, now=0)
+    return stuck is not None and stuck.cause is StuckCause.CRASH_LOOP
 
 
 def _landing_text(news: Sequence[NewPod]) -> str:
@@ -53,6 +64,9 @@ def _landing_text(news: Sequence[NewPod]) -> str:
         case Landing.REFUSED:
             assert new.refusal
             return f"no replacement is created: {refusal_text(new.refusal)}"
+        case Landing.CANNOT_START:
+            assert new.refusal
+            return f"{replacement} cannot start: {refusal_text(new.refusal)}"
         case Landing.JOB_FAILS:
             return f"nothing replaces {it}: an eviction counts as a failure, and {its} Job allows no more"
         case Landing.NO_OWNER:
@@ -75,6 +89,15 @@ def refusal_text(refusal: Refusal) -> str:
             return f"the API server refuses a dry run of it ({name})"
         case Rule.NO_PRIORITY_CLASS:
             return f"its PriorityClass {name} does not exist"
+        case Rule.MISSING_OBJECT:
+            return f"the Pod template names the {resource} {name or LEFT_OUT}, which does not exist"
+        case Rule.WEBHOOK_IS_SILENT:
+            return f"the webhook {name} must admit it, and Service {resource} has no Ready Pod by then"
+        case Rule.NEEDS_ITS_OWN_WEBHOOK:
+            return (
+                f"the webhook {name} must admit its own Pods, and Service {resource} has no Ready Pod "
+                "by then, which is a deadlock"
+            )
         case Rule.LIMIT_RANGE:
             return f"its {resource} request or limit is outside LimitRange {name}"
         case Rule.QUOTA_NEEDS_VALUE:

@@ -78,6 +78,14 @@ def warning_texts(saved: SavedCluster) -> list[str]:
         )
     elif not saved.taking and saved.has_live_state:
         texts.append(_dump_text(saved))
+    webhooks = (
+        each for kind in HOOK_KINDS for raw in saved.of_kind(kind) for each in raw.get("webhooks", ())
+    )
+    if unplaced := [each.get("name", "") for each in webhooks if "clientConfig" not in each]:
+        texts.append(
+            f"The files do not say which Pods answer for the webhook {listing(unplaced)}, "
+            "so no plan can tell whether it stays up. A new snapshot says that."
+        )
     for key, place in saved.shadowed[:5]:
         later = saved.places[key]
         texts.append(

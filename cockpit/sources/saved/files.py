@@ -9,15 +9,17 @@ from typing import Any
 from cockpit.decode.fields import uid_of
 from cockpit.decode.saved.allow_list import SHAPES, trimmed
 from cockpit.decode.saved.documents import Document, documents, kinds_named
-from cockpit.kinds import KINDS
+from cockpit.kinds import KINDS, POD_MAKERS
 from cockpit.kube.paths import CLUSTER_SCOPED, api_version_of, type_fields
 from cockpit.model.errors import BadInput
+from cockpit.model.needs import NEEDED_KINDS
 from cockpit.model.record import Json
 from cockpit.model.saved import Key, Omission, Place, SavedCluster, Sign, key_of
 from cockpit.model.shape import Misfit
 from cockpit.model.text import clean, listing
 from cockpit.model.workload import LAST_APPLIED, group_of, kind_key
 from cockpit.sources.saved.gaps import fill_gaps
+from cockpit.sources.saved.needs import from_file, settle_needs
 from cockpit.sources.saved.omissions import omissions
 from cockpit.sources.saved.snapshot_file import taking_of
 from cockpit.sources.saved.take import is_of_workload
@@ -58,6 +60,9 @@ def read_files(names: Sequence[str], namespace: str | None) -> SavedCluster:
         saved.omissions += omissions(saved, reading.has_real_nodes)
     fill_gaps(saved, reading.manifests)
     apply_manifests(saved, reading.manifests)
+    settle_needs(saved)
+    if saved.has_live_state:  # A plan looks for these kinds by name.
+        saved.left_aside = {kind: n for kind, n in saved.left_aside.items() if kind not in saved.wholly_named}
     return saved
 
 
@@ -115,10 +120,11 @@ class _Collector:
         self.saved, self.count, self._namespace = SavedCluster(), 0, namespace
         self.manifests: dict[Key, Json] = {}  # those that change a cluster that was read before them
         self.seen: set[Key] = set()  # in this -f
+        self._in_snapshot = False
         self.has_real_nodes = False  # A real kubelet lists its images, and a simulated one does not.
 
     def take(self, document: Document, file: str) -> None:
-        content, place = document.content, Place(file, document.line)
+        content, place, self._in_snapshot = document.content, Place(file, document.line), False
         if isinstance(content, list):  # as from jq .items
             content = {"kind": "List", "items": content}
         if not (
@@ -131,7 +137,7 @@ class _Collector:
             raise BadInput(f"{file}: {misfit}") from None
         if taking and self.saved.taking:
             raise BadInput(f"{file} is a second snapshot; give one, and then any manifests")
-        self.saved.taking = taking or self.saved.taking
+        self.saved.taking, self._in_snapshot = taking or self.saved.taking, taking is not None
         self.count += content["kind"] != "List" or "apiVersion" in content
         # The API server's own lists say the kind only once.
         shared = {"apiVersion": content.get("apiVersion"), "kind": content["kind"].removesuffix("List")}
@@ -164,6 +170,8 @@ class _Collector:
             )
         if version in _OUTDATED:
             self.saved.outdated.setdefault(version, place)
+        if kind in NEEDED_KINDS and version == api_version_of(kind):
+            self._note_name(kind, raw.get("metadata"))
         if kind == "List" and isinstance(raw.get("items"), list):
             for item in raw["items"]:
                 self._take_object(item, place)
@@ -178,6 +186,18 @@ class _Collector:
             name = clean(kind if kind not in SHAPES else f"{kind}.{group_of(version)}", 80)
             self.saved.left_aside[name] = self.saved.left_aside.get(name, 0) + 1
 
+    def _namespace_for(self, given: str) -> str:
+        return given or self._namespace or (self.saved.taking.namespace if self.saved.taking else "default")
+
+    def _note_name(self, kind: str, metadata: Any) -> None:
+        """Keeps nothing but the name of an object that a Pod may need."""
+        if not (isinstance(metadata, dict) and isinstance(metadata.get("name"), str)):
+            return
+        namespace = "" if kind in CLUSTER_SCOPED else self._namespace_for(clean(metadata.get("namespace")))
+        self.saved.names.setdefault((kind, namespace), set()).add(metadata["name"])
+        if "uid" in metadata:  # A manifest does not show what else the cluster has.
+            self.saved.wholly_named.add(kind)
+
     def _keep(self, kind: str, raw: Json, place: Place) -> None:
         metadata = raw.get("metadata")
         if isinstance(metadata, dict) and not metadata.get("name") and metadata.get("generateName"):
@@ -185,10 +205,12 @@ class _Collector:
         if kind == "ControllerRevision" and not is_of_workload(trimmed("Namespace", raw)):
             return
         found = type_fields(kind) | trimmed(kind, raw)
-        metadata, taking = found["metadata"], self.saved.taking
+        if kind in POD_MAKERS or kind == "Deployment":
+            found = from_file(found, raw, self._in_snapshot)
+        metadata = found["metadata"]
         given = metadata.pop("namespace", "")
         if kind not in CLUSTER_SCOPED:
-            metadata["namespace"] = given or self._namespace or (taking.namespace if taking else "default")
+            metadata["namespace"] = self._namespace_for(given)
         key = key_of(found)
         if kind == "Node" and (raw.get("status") or {}).get("images"):
             self.has_real_nodes = True

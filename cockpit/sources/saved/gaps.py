@@ -1,5 +1,7 @@
 """Decides what it means that a dump or a set of manifests holds no object of some kind."""
 
+from cockpit.kinds import POD_MAKERS
+from cockpit.kinds.base import pod_template
 from cockpit.kube.paths import type_fields
 from cockpit.model.cluster import HOOK_KINDS
 from cockpit.model.record import Json
@@ -8,6 +10,7 @@ from cockpit.model.saved import Key, SavedCluster
 # `kubectl get all` leaves budgets out, so their absence must never read as "nothing blocks".
 _NEEDED = ("Node", "Pod", "PodDisruptionBudget")
 _NEEDED_FOR_CLAIMS = ("PersistentVolumeClaim", "PersistentVolume")
+_MAKERS = ("Deployment", *POD_MAKERS)
 _OFTEN_NONE = ("HorizontalPodAutoscaler", "ResourceQuota", "LimitRange", *HOOK_KINDS)
 
 
@@ -16,8 +19,9 @@ def fill_gaps(saved: SavedCluster, manifests: dict[Key, Json]) -> None:
     everything = saved.objects | manifests
     held = {kind for kind, _, _ in saved.objects}  # a manifest does not show what the cluster has
     if not saved.taking and saved.has_live_state:
-        pods = saved.of_kind("Pod")
-        has_claims = any("persistentVolumeClaim" in v for p in pods for v in p["spec"].get("volumes", ()))
+        specs = [pod["spec"] for pod in saved.of_kind("Pod")]
+        specs += [pod_template(raw)["spec"] for key, raw in everything.items() if key[0] in _MAKERS]
+        has_claims = any("persistentVolumeClaim" in v for spec in specs for v in spec.get("volumes", ()))
         needed = (*_NEEDED, *(_NEEDED_FOR_CLAIMS if has_claims else ()))
         saved.absent = tuple(kind for kind in needed if kind not in held)
         saved.assumed_absent = tuple(kind for kind in _OFTEN_NONE if kind not in held)

@@ -13,7 +13,7 @@ from cockpit.kinds import KINDS, POD_MAKERS
 from cockpit.kube.client import Client, NoAnswer
 from cockpit.kube.discovery import is_served
 from cockpit.kube.paths import type_fields
-from cockpit.kube.saved_client import SavedClient, eviction_question
+from cockpit.kube.saved_client import SavedClient, eviction_question, names_question
 from cockpit.model.autoscaler import ControllerSettings
 from cockpit.model.cluster import Cluster
 from cockpit.model.errors import ApiError, CockpitError
@@ -27,6 +27,7 @@ from cockpit.sources.drain import read_for_nodes
 from cockpit.sources.live_state import read_live_state
 from cockpit.sources.makers import namespaces_allowing
 from cockpit.sources.reader import KindReader
+from cockpit.sources.saved.needs import for_snapshot
 from cockpit.sources.saved.snapshot_file import trimmed_reply
 from cockpit.system.tasks import together
 
@@ -46,6 +47,14 @@ class _Noting(SavedClient):
         if path.endswith("/selfsubjectaccessreviews"):
             return await self._real.create(path, body)
         return await super().create(path, body, **params)
+
+    async def only_names(self, path: str) -> set[str]:
+        try:
+            return await self._real.only_names(path)
+        except ApiError as error:
+            if error.code == 403:
+                self._replies[names_question(path)] = {"code": 403}
+            raise
 
     async def _ask(self, question: str, path: str, params: Json, body: Json | None = None) -> Json:
         try:
@@ -117,8 +126,10 @@ async def take_snapshot(
     in_order = {kind: refusals[kind] for kind in SHAPES if kind in refusals}
     taking = Taking(at, context.name, context.namespace, version, settings, in_order)
     saved = SavedCluster({key_of(raw): raw for items in lists.values() for raw in items}, taking)
-    await _note_replies(_Noting(saved, client), taking, try_evictions)
-    saved.objects |= {key: slim(key[0], raw) for key, raw in saved.objects.items() if key[0] in POD_MAKERS}
+    cluster = await _note_replies(_Noting(saved, client), taking, try_evictions)
+    for key, raw in saved.objects.items():
+        if key[0] in POD_MAKERS:
+            saved.objects[key] = for_snapshot(slim(key[0], raw), cluster.makers.get(raw["metadata"]["uid"]))
     return saved
 
 
@@ -128,7 +139,7 @@ def is_of_workload(revision: Json) -> bool:
     return any(kind_key(owner["kind"], owner["apiVersion"]) in KINDS for owner in owners)
 
 
-async def _note_replies(client: _Noting, taking: Taking, try_evictions: TryEvictions) -> None:
+async def _note_replies(client: _Noting, taking: Taking, try_evictions: TryEvictions) -> Cluster:
     cluster = await read_for_nodes(client, None)
     await read_live_state(client, cluster, taking.settings, (), cluster.autoscalers, None)
     leaving = [pod for pod in cluster.pods if pod.node and not stays_on_node(pod)]
@@ -137,3 +148,4 @@ async def _note_replies(client: _Noting, taking: Taking, try_evictions: TryEvict
         taking.replies[eviction_question(namespace)] = {}
     if hooks_see_evictions(cluster):
         await try_evictions(client, cluster, [pod for pod in leaving if pod.namespace in allowed])
+    return cluster

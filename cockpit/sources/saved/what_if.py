@@ -11,10 +11,12 @@ from cockpit.decode.fields import uid_of
 from cockpit.kinds import KINDS, kind_of, workload_ref
 from cockpit.kube.saved_client import eviction_question
 from cockpit.model.cluster import HOOK_KINDS, Cluster
+from cockpit.model.needs import NEEDS_NOTE
 from cockpit.model.record import Json
 from cockpit.model.saved import Key, SavedCluster, key_of
 from cockpit.model.workload import LAST_APPLIED
 from cockpit.sources.saved.imagined_pods import ROLLED_OUT, roll_out
+from cockpit.sources.saved.needs import pass_needs_on
 
 _ADMISSION = ("Namespace", "LimitRange", "ResourceQuota", "PriorityClass", "RuntimeClass", *HOOK_KINDS)
 _SERVER_FIELDS = ("uid", "creationTimestamp", "generation", "ownerReferences", "managedFields")
@@ -35,6 +37,7 @@ def apply_manifests(saved: SavedCluster, manifests: dict[Key, Json]) -> None:
     _forget_replies(saved, [key for key in manifests if key[0] in _ADMISSION], before)
     rolled = [key for key in dict.fromkeys([*manifests, *scaled]) if key[0] in ROLLED_OUT]
     cluster, changed = roll_out(saved, _cluster(saved), rolled, before)
+    pass_needs_on(saved, before)
     if saved.taking and hooks_see_evictions(cluster):  # no webhook was asked about the new Pods
         for namespace in changed:
             saved.taking.replies.pop(eviction_question(namespace), None)
@@ -49,7 +52,11 @@ def _merged(old: Json | None, new: Json) -> Json:
     was, metadata = old["metadata"], dict(new["metadata"])
     metadata |= {name: was[name] for name in _SERVER_FIELDS if name in was}
     metadata["labels"] = was.get("labels", {}) | metadata.get("labels", {})
-    notes = {key: value for key, value in was.get("annotations", {}).items() if key != LAST_APPLIED}
+    notes = {
+        key: value
+        for key, value in was.get("annotations", {}).items()
+        if key not in (LAST_APPLIED, NEEDS_NOTE)
+    }
     metadata["annotations"] = notes | metadata.get("annotations", {})
     merged = new | {"metadata": metadata}
     if status := new.get("status") or old.get("status"):
