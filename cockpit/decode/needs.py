@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from typing import Any
 
-from cockpit.model.needs import NEEDED_KINDS, NEEDS_NOTE, Need
+from cockpit.model.needs import NEEDED_KINDS, NEEDS_NOTE, NamedObject
 from cockpit.model.record import Json
 from cockpit.model.shape import Misfit, flag, kept, one_of, text
 
@@ -30,7 +30,7 @@ _NAMING_FIELDS = {
 _NOTED = [{"kind!": one_of(*NEEDED_KINDS), "name": text, "missing": flag, "unmounted": flag}]
 
 
-def needs_of(owner: Json) -> tuple[Need, ...]:
+def needs_of(owner: Json) -> tuple[NamedObject, ...]:
     """Returns what the template names, and what the annotation of a saved owner adds to that."""
     shape = {"spec": {"template": {"spec": _NAMING_FIELDS}}}
     spec = kept(shape, owner).get("spec", {}).get("template", {}).get("spec", {})
@@ -40,9 +40,9 @@ def needs_of(owner: Json) -> tuple[Need, ...]:
     return tuple(dict.fromkeys([*named, *noted]))
 
 
-def _named_in(spec: Json) -> Iterator[Need]:
-    yield Need("ServiceAccount", spec.get("serviceAccountName") or spec.get("serviceAccount", ""))
-    yield Need("RuntimeClass", spec.get("runtimeClassName", ""))
+def _named_in(spec: Json) -> Iterator[NamedObject]:
+    yield NamedObject("ServiceAccount", spec.get("serviceAccountName") or spec.get("serviceAccount", ""))
+    yield NamedObject("RuntimeClass", spec.get("runtimeClassName", ""))
     mounted = set()
     for container in (*spec.get("initContainers", ()), *spec.get("containers", ())):
         variables = (variable.get("valueFrom", {}) for variable in container.get("env", ()))
@@ -53,25 +53,25 @@ def _named_in(spec: Json) -> Iterator[Need]:
         yield from _required_by(sources, unmounted=volume.get("name") not in mounted)
 
 
-def _required_by(sources: Iterable[Json], unmounted: bool = False) -> Iterator[Need]:
+def _required_by(sources: Iterable[Json], unmounted: bool = False) -> Iterator[NamedObject]:
     for source in sources:
         for field, kind in _KINDS_BY_FIELD.items():
             if (reference := source.get(field)) and not reference.get("optional"):
-                yield Need(
+                yield NamedObject(
                     kind, reference.get("name") or reference.get("secretName", ""), unmounted=unmounted
                 )
 
 
-def noted_needs(owner: Json) -> tuple[Need, ...] | None:
+def noted_needs(owner: Json) -> tuple[NamedObject, ...] | None:
     """Returns None if the owner has no such annotation, or one that the cockpit did not write."""
     note: Any = (owner["metadata"].get("annotations") or {}).get(NEEDS_NOTE)
     try:
-        return tuple(Need(**each) for each in kept(_NOTED, json.loads(note)))
+        return tuple(NamedObject(**each) for each in kept(_NOTED, json.loads(note)))
     except (TypeError, ValueError, RecursionError, Misfit):
         return None
 
 
-def with_needs_noted(owner: Json, needs: Iterable[Need]) -> Json:
+def with_needs_noted(owner: Json, needs: Iterable[NamedObject]) -> Json:
     noted = [asdict(need) for need in dict.fromkeys(needs)]
     annotations = owner["metadata"].get("annotations", {}) | {NEEDS_NOTE: json.dumps(noted)}
     return owner | {"metadata": owner["metadata"] | {"annotations": annotations}}

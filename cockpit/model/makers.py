@@ -2,7 +2,7 @@
 
 from enum import Enum, StrEnum, auto
 
-from cockpit.model.needs import Need
+from cockpit.model.needs import NamedObject
 from cockpit.model.record import record
 from cockpit.model.workload import Template
 
@@ -46,7 +46,7 @@ class PodMaker:
     job: JobRules | None = None
     dry_run: DryRun = DryRun.NOT_SENT
     refusal: str = ""
-    needs: tuple[Need, ...] = ()  # Its template names these objects. Those that are found are dropped.
+    needs: tuple[NamedObject, ...] = ()  # Its template names these objects. Those that are found are dropped.
 
     @property
     def unasked(self) -> bool:

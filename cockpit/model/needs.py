@@ -11,7 +11,7 @@ CLAIM = "PersistentVolumeClaim"
 
 
 @record
-class Need:
+class NamedObject:
     kind: str
     name: str = ""  # This is empty where a snapshot has left it out.
     missing: bool = False  # The object is known not to exist.

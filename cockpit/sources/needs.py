@@ -10,7 +10,7 @@ from cockpit.kube.retry import retry
 from cockpit.model.cluster import Cluster, Unread
 from cockpit.model.errors import ApiError
 from cockpit.model.makers import DryRun, PodMaker
-from cockpit.model.needs import CHECKED_BY_SERVER, CLAIM, Need
+from cockpit.model.needs import CHECKED_BY_SERVER, CLAIM, NamedObject
 from cockpit.sources.reader import is_worth_repeating
 from cockpit.system.tasks import a_few_at_a_time
 
@@ -34,12 +34,12 @@ async def with_needs_checked(client: Client, cluster: Cluster, namespaces: Mappi
     return replace(cluster, makers=cluster.makers | checked, unread=cluster.unread | unread)
 
 
-def _open_needs(maker: PodMaker) -> list[Need]:
+def _open_needs(maker: PodMaker) -> list[NamedObject]:
     answered = () if maker.dry_run is DryRun.NOT_SENT else CHECKED_BY_SERVER
     return [need for need in maker.needs if not (need.missing or need.kind in answered)]
 
 
-def _where(need: Need, namespace: str) -> _Where:
+def _where(need: NamedObject, namespace: str) -> _Where:
     return need.kind, None if need.kind in CLUSTER_SCOPED else namespace
 
 
@@ -65,5 +65,5 @@ def _checked(
             left.append(replace(need, missing=True))
     if CLAIM not in cluster.unread:
         absent = (name for name in maker.template.spec.claims if (namespace, name) not in cluster.claims)
-        left += [Need(CLAIM, name, missing=True) for name in absent]
+        left += [NamedObject(CLAIM, name, missing=True) for name in absent]
     return replace(maker, needs=tuple(left))

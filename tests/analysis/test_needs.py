@@ -7,7 +7,7 @@ import pytest
 from cockpit.cli.main import execute
 from cockpit.decode.needs import noted_needs, with_needs_noted
 from cockpit.model.cluster import KARPENTER_POOL
-from cockpit.model.needs import Need
+from cockpit.model.needs import NamedObject
 from cockpit.model.objects import HOSTNAME
 from cockpit.model.pod import Taint, Toleration
 from cockpit.sources.saved.files import read_files
@@ -121,7 +121,7 @@ def test_manifests_can_bring_a_need_and_can_meet_it(ask):
 
 def test_a_manifest_does_not_hide_what_a_snapshot_found_missing(ask):
     objects = app("web", "ab")
-    objects[1] = with_needs_noted(objects[1], [Need("Secret", missing=True)])
+    objects[1] = with_needs_noted(objects[1], [NamedObject("Secret", missing=True)])
     again = manifest(app("web", "ab", **FROM_SECRET)[0])
     assert ask(WINDOW, [*NODES, *objects], [again]).json["verdict"] == "blocked"
     assert ask(WINDOW, [*NODES, *objects], [again, manifest(thing("Secret", "it"))]).json["verdict"] == "ok"

@@ -7,11 +7,11 @@ from cockpit.decode.fields import controller
 from cockpit.decode.needs import needs_of, noted_needs, with_needs_noted
 from cockpit.kinds import POD_MAKERS
 from cockpit.model.makers import PodMaker
-from cockpit.model.needs import HOLD_DATA, NEEDED_KINDS, Need
+from cockpit.model.needs import HOLD_DATA, NEEDED_KINDS, NamedObject
 from cockpit.model.record import Json
 from cockpit.model.saved import Key, SavedCluster
 
-_NOT_LOOKED_FOR = tuple(Need(kind) for kind in HOLD_DATA)
+_NOT_LOOKED_FOR = tuple(NamedObject(kind) for kind in HOLD_DATA)
 
 
 def for_snapshot(owner: Json, maker: PodMaker | None) -> Json:
@@ -63,6 +63,6 @@ def settle_needs(saved: SavedCluster) -> None:
             saved.objects[key] = with_needs_noted(raw, marked)
 
 
-def _lacks(saved: SavedCluster, namespace: str, need: Need) -> bool:
+def _lacks(saved: SavedCluster, namespace: str, need: NamedObject) -> bool:
     names = saved.names_in(need.kind, namespace)
     return names is not None and bool(need.name) and need.name not in names
