@@ -44,10 +44,10 @@ def of_files(findings: Iterable[Finding], saved: SavedCluster) -> list[Finding]:
             continue
         if key in saved.unapplied and _is_about_running(finding):
             continue
-        if isinstance(finding.evidence, scaling.TargetNotChecked) and not saved.taking:
-            finding = replace(finding, evidence=replace(finding.evidence, not_in_files=True))
         # A snapshot's lines are nobody's to edit.
         is_written = key in saved.changed or not saved.taking
+        if is_written and isinstance(finding.evidence, scaling.TargetNotChecked | scaling.MetricNotChecked):
+            finding = replace(finding, evidence=replace(finding.evidence, not_in_files=True))
         kept.append(replace(finding, place=saved.places.get(key)) if is_written else finding)
     return kept
 

@@ -73,6 +73,7 @@ class MetricNotChecked(Evidence):
     rule = "not-checked"
     severity = Severity.INFO
     trouble: diagnosis.MetricUnknown
+    not_in_files: bool = False
 
 
 @record

@@ -275,6 +275,8 @@ def _of_scaling(evidence: Evidence) -> tuple[str, str] | None:
             return trouble_words(pinned)[0], f"Raise maxReplicas from {pinned.maximum}, or lower the load."
         case scaling.UndoesManualScale(manual):
             return trouble_words(manual)[0], "Change the HPA's minReplicas or maxReplicas instead."
+        case scaling.MetricNotChecked(unknown, not_in_files=True) if unknown.lack is Lack.PERMISSION:
+            return f"The files hold no reading of {unknown.metric.label}.", "Check it on the cluster."
         case scaling.MetricNotChecked(unknown):
             forbidden = unknown.lack is Lack.PERMISSION
             return (

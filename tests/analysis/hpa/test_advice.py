@@ -14,7 +14,7 @@ from cockpit.model.autoscaler import Behavior
 from cockpit.model.errors import BadInput
 from cockpit.model.pod import Container, PodSpec
 from cockpit.model.scaling import HpaMemory, Score, ScoredForecast, TimedCount
-from cockpit.present.words.hpa_advice import diagnose, thresholds
+from cockpit.present.words.hpa_advice import diagnose, thresholds, trouble_texts
 from tests.analysis.hpa.build import CPU, NOW, QUEUE, decided, inputs, status, with_reading
 
 
@@ -120,3 +120,11 @@ def test_what_if_on_an_external_metric():
     assert decided(with_changes(base, Changes(value=Fraction(6)))).replicas == 3
     with pytest.raises(BadInput, match="request plays no part"):
         with_changes(base, Changes(request=Fraction(1)))
+
+
+def test_new_pods_that_await_their_first_sample_are_a_remark_and_no_trouble():
+    old = with_reading(inputs([50] * 3), CPU)
+    new = replace(old, pods=tuple(replace(pod, readiness_since=NOW - 5) for pod in old.pods))
+    assert trouble_texts(old, HpaMemory(NOW), decided(old), NOW)
+    assert not trouble_texts(new, HpaMemory(NOW), decided(new), NOW)
+    assert "New Pods need two scrapes" in notes(new)
