@@ -10,11 +10,12 @@ from dataclasses import replace
 from cockpit.actions.cordon import require_cordon_access, set_cordon
 from cockpit.actions.maintenance.changed_nodes import ChangedNodeList
 from cockpit.actions.maintenance.evictor import AT_ONCE, EvictionPolicy, Evictor, evict
-from cockpit.actions.maintenance.refusals import BUDGET_CAUSE, refusal_text
+from cockpit.actions.maintenance.refusals import BUDGET_CAUSE, is_overlap, refusal_text
 from cockpit.actions.plan import Emit, Plan, kubectl
 from cockpit.analysis.disruption.drain import DrainPlan, hooks_see_evictions, plan_drain
-from cockpit.analysis.disruption.operators import refusal_passes
+from cockpit.analysis.disruption.operators import keeper_of_all, may_move_live, refusal_passes
 from cockpit.analysis.disruption.pod_plan import (
+    NO_ANSWER,
     DrainFlag,
     DrainOptions,
     EvictionRefusal,
@@ -23,6 +24,7 @@ from cockpit.analysis.disruption.pod_plan import (
     first_answers,
 )
 from cockpit.analysis.eviction import Budgets
+from cockpit.decode.saved.messages import LEFT_OUT
 from cockpit.journal.events import Draining
 from cockpit.kube.access import require_access
 from cockpit.kube.client import Client
@@ -80,7 +82,11 @@ async def dry_run_evictions(
             if error.not_in_files or (error.code == 403 and "cannot create resource" in str(error)):
                 forbidden = True
             elif BUDGET_CAUSE in error.causes and not budgets_too:
-                pass
+                return
+            elif is_overlap(error) and keeper_of_all(cluster.budgets_of(pod), pod):
+                pass  # The plan waits for that operator.
+            elif may_move_live(pod) and error.code == 429 and LEFT_OUT in str(error):
+                refusals[pod.uid] = NO_ANSWER  # A snapshot does not keep the webhook's reason.
             elif error.code not in (404, 409) and "NamespaceTerminating" not in error.causes:
                 passing = error.code in BUSY and "PodDisruptionBudget" not in cluster.unread
                 refusals[pod.uid] = EvictionRefusal(refusal_text(error), refusal_passes(str(error), passing))

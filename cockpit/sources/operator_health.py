@@ -12,6 +12,7 @@ from cockpit.analysis.disruption.operators import HealthSign
 from cockpit.decode.fields import conditions
 from cockpit.kube.client import Client
 from cockpit.kube.discovery import object_path
+from cockpit.kube.retry import is_temporary
 from cockpit.model.cluster import Cluster
 from cockpit.model.errors import ApiError, BadInput
 from cockpit.model.record import Json
@@ -38,12 +39,17 @@ async def _answer(client: Client, cluster: Cluster, question: HealthQuestion) ->
     except BadInput:  # The cluster does not serve the kind.
         raw = None
     except ApiError as error:
+        if is_temporary(error):  # The operator's own conversion webhook may be down.
+            return Unhealthy(question, f"its status cannot be read ({clean(error, 200)})")
         if error.code != 403:
             raise
         raw = None
     if raw is None:
         return Unhealthy(question, is_unread=True)
-    found = _COMPLAINTS[question.sign](raw)
+    try:
+        found = _COMPLAINTS[question.sign](raw)
+    except (AttributeError, KeyError, TypeError):  # A custom resource's status may have any shape.
+        return Unhealthy(question, is_unread=True)
     return Unhealthy(question, clean(found, 200)) if found else None
 
 
@@ -74,10 +80,17 @@ def _of_health_colour(raw: Json) -> str:
 
 def _of_ready_condition(raw: Json) -> str:
     """An object that has no Ready condition tells its health only by opening its budget."""
-    ready = conditions(raw).get("Ready")
-    if ready is None or ready.get("status") == "True":
-        return ""
-    return str(ready.get("message") or ready.get("reason") or "its Ready condition is not True")
+    found = conditions(raw)
+    if "Ready" in found and found["Ready"].get("status") != "True":
+        return _reason(found["Ready"]) or "its Ready condition is not True"
+    # Strimzi takes the Ready condition away, and puts this one in its place.
+    if "NotReady" in found and found["NotReady"].get("status") == "True":
+        return _reason(found["NotReady"]) or "it has the condition NotReady"
+    return ""
+
+
+def _reason(condition: Json) -> str:
+    return str(condition.get("message") or condition.get("reason") or "")
 
 
 _COMPLAINTS = {

@@ -9,6 +9,8 @@ from cockpit.analysis.disruption.changes import uncordon
 from cockpit.analysis.disruption.drain import hooks_see_evictions
 from cockpit.analysis.disruption.harm import is_allowed_to_stop
 from cockpit.analysis.disruption.operator_health import HealthQuestion, health_questions
+from cockpit.analysis.disruption.operators import may_move_live
+from cockpit.analysis.disruption.pod_plan import with_unasked_webhooks
 from cockpit.analysis.disruption.serving import stays_on_node
 from cockpit.analysis.window.plan import WindowPlan, plan_groups, plan_window, safest_order
 from cockpit.analysis.window.step import Setting
@@ -27,11 +29,14 @@ async def _setting(
 ) -> tuple[Setting, bool]:
     """Returns the plan's setting, and True if an admission hook may refuse evictions and was not asked."""
     now = time.time() + client.clock_offset
-    if not hooks_see_evictions(cluster):
-        return Setting(rules, now), False
+    has_hooks = hooks_see_evictions(cluster)
     pods = [pod for node in nodes for pod in cluster.pods.on_node(node) if not stays_on_node(pod)]
+    if not has_hooks:  # A dump may merely lack KubeVirt's webhook.
+        pods = list(filter(may_move_live, pods))
     refusals, forbidden = await dry_run_evictions(client, cluster, pods, budgets_too=False)
-    return Setting(rules, now, refusals), forbidden
+    if forbidden:
+        refusals = with_unasked_webhooks(refusals, pods)
+    return Setting(rules, now, refusals), forbidden and has_hooks
 
 
 async def preview(

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 
-from cockpit.actions.maintenance.refusals import BUDGET_CAUSE, Refusals, refusal_text
+from cockpit.actions.maintenance.refusals import BUDGET_CAUSE, Refusals, is_overlap, refusal_text
 from cockpit.actions.maintenance.replacement_watch import ReplacementWatch
 from cockpit.analysis.disruption.drain import DrainPlan
 from cockpit.analysis.disruption.operators import mover_in, refusal_passes
@@ -27,7 +27,7 @@ from cockpit.present.words.drain_progress import (
     failure_text,
     hold_text,
 )
-from cockpit.present.words.operators import moving_text
+from cockpit.present.words.operators import moving_text, overlap_text
 from cockpit.present.words.sentences import sentence
 from cockpit.system.tasks import background, set_within, together
 
@@ -237,17 +237,18 @@ class Evictor:
         return True
 
     def _take_refusal(self, pod: Pod, error: ApiError) -> None:
-        uid = pod.uid
+        uid, planned = pod.uid, self._planned.get(pod.uid)
         passes = error.code in (404, 409, *BUSY) or "NamespaceTerminating" in error.causes
         if mover := mover_in(str(error)):
             if uid not in self._moving:
                 self._moving.add(uid)
                 self._policy.note_eviction(pod)
             self._mark(uid, EvictionState.WAITING, moving_text(mover))
+        elif is_overlap(error) and planned and (keeper := planned.keeper):
+            self._mark(uid, EvictionState.WAITING, overlap_text(keeper))
         elif not refusal_passes(str(error), passes):
             self._failed = True
-            budgets = self._planned[uid].budgets if uid in self._planned else ()
-            self._mark(uid, EvictionState.FAILED, failure_text(error, budgets))
+            self._mark(uid, EvictionState.FAILED, failure_text(error, planned.budgets if planned else ()))
         elif BUDGET_CAUSE in error.causes:
             self._refused[uid] = error
             self._refusal_came.set()

@@ -29,6 +29,10 @@ _SURE_SECONDS = 5  # an owner makes a replacement sooner than this, if it makes 
 _AT_ONCE = 8
 
 
+def is_overlap(error: ApiError) -> bool:
+    return error.code == 500 and "more than one PodDisruptionBudget" in str(error)
+
+
 def refusal_text(error: ApiError) -> str:
     said = error.causes.get(BUDGET_CAUSE) or str(error)
     if numbers := _SERVERS_WORDS.match(said):

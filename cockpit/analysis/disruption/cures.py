@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from cockpit.analysis.budget import Loosening, loosening, needed
 from cockpit.analysis.disruption.changes import evict, place_replicas, uncordon, with_replicas
-from cockpit.analysis.disruption.operators import keeper_of
 from cockpit.analysis.disruption.play import Play
 from cockpit.analysis.disruption.pod_plan import PodPlan, Verdict
 from cockpit.analysis.owners import Landing, NewPod, replacement
@@ -39,7 +38,7 @@ def cures(
     found = _by_uncordoning(cluster, run.nodes, held + homeless, replay)
     by_budget: dict[tuple[str, str], list[PodPlan]] = defaultdict(list)
     for planned in held:
-        if planned.pod.uid in found or keeper_of(planned.budgets[0], planned.pod):
+        if planned.pod.uid in found or planned.keeper:
             continue  # An operator's budget is a safeguard, so no change to it is ever offered.
         if planned.outlook and planned.outlook.pod_is_broken:
             found[planned.pod.uid] = Cure(allow_unhealthy=True)

@@ -14,7 +14,13 @@ from cockpit.analysis.disruption.drain_warnings import DrainWarning, agreed_warn
 from cockpit.analysis.disruption.eviction_order import safe_order
 from cockpit.analysis.disruption.harm import Answer, Down
 from cockpit.analysis.disruption.play import Play
-from cockpit.analysis.disruption.pod_plan import DrainOptions, EvictionRefusal, PodPlan, Verdict
+from cockpit.analysis.disruption.pod_plan import (
+    DrainOptions,
+    EvictionRefusal,
+    PodPlan,
+    Verdict,
+    with_unasked_webhooks,
+)
 from cockpit.analysis.disruption.policies import PlainDrain
 from cockpit.analysis.disruption.sampling import Order, placements_for_each, sample
 from cockpit.analysis.disruption.services import RoleGap
@@ -88,6 +94,8 @@ def plan_drain(
 
     Where the plan is `one_of` several in an overview, it makes fewer runs, and looks for no order.
     """
+    if dry_run_forbidden:
+        refusals = with_unasked_webhooks(refusals or {}, cluster.pods.on_node(node))
 
     def play_on(state: Cluster, chance: Chance, first: Order) -> Play:
         play = Play(cordon(without_those_ending(state, now, [node]), [node]), [node], chance)

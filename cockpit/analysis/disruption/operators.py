@@ -3,7 +3,9 @@
 An operator opens and closes its own budgets, so a budget of its own that is closed is a reason to wait.
 """
 
+from collections.abc import Sequence
 from enum import Enum, auto
+from fnmatch import fnmatchcase
 
 from cockpit.model.objects import Budget
 from cockpit.model.pod import Pod
@@ -41,14 +43,16 @@ class Operator:
     labels: Selector | None = None
     owner_kind: str = ""
     api_version: str = ""
-    budget_label: str = ""  # A budget that selects by this label is the operator's, even if it has no owner.
+    # A budget with no owner is the operator's if it selects by this label, or if its name has this pattern.
+    budget_label: str = ""
+    budget_name: str = ""
     # Pods that share this label's value stand in for each other, though their owners differ.
     set_label: str = ""
     set_kind: str = ""
     set_needs_majority: bool = False
     serves_own_node_only: bool = False
     primary: Selector | None = None
-    move_refusals: tuple[str, ...] = ()  # An eviction that is refused with such words starts a move.
+    move_refusals: tuple[str, ...] = ()  # An eviction that is refused with any of these starts a move.
     moves_live: bool = False  # What the Pod runs keeps serving while it is moved.
     passing_refusal: str = ""  # One that is refused with these words may be tried again.
     lasting_refusal: str = ""  # One that is refused with these words never passes, whatever its code.
@@ -70,15 +74,18 @@ OPERATORS = (
         HealthSign.ROLE_LABELS,
         Selector.parse("application=spilo"),
         budget_label="spilo-role",
+        budget_name="postgres-*-pdb",
         primary=Selector.parse("spilo-role in (master,primary)"),
     ),
     Operator(
         "Strimzi",
-        labels=Selector.parse("strimzi.io/kind=Kafka,strimzi.io/name"),
+        # The Deployments that it runs beside the brokers have the same labels.
+        labels=Selector.parse("strimzi.io/kind=Kafka,strimzi.io/name,!pod-template-hash"),
         api_version="kafka.strimzi.io/v1",
         set_label="strimzi.io/name",
         set_kind="Kafka",
-        move_refusals=("will be rolled by the Strimzi Cluster Operator",),
+        # A snapshot keeps only the name of the webhook.
+        move_refusals=("will be rolled by the Strimzi", '"strimzi-drain-cleaner.strimzi.io" denied'),
     ),
     Operator(
         "Longhorn",
@@ -90,12 +97,19 @@ OPERATORS = (
         serves_own_node_only=True,
     ),
     Operator(
+        "Longhorn",
+        labels=Selector.parse("longhorn.io/component=backing-image-manager"),
+        serves_own_node_only=True,
+    ),
+    # This is a server, though its restartPolicy is Never.
+    Operator("Longhorn", labels=Selector.parse("longhorn.io/component=share-manager")),
+    Operator(
         "Rook",
         Opens.WHEN_HEALTHY,
         HealthSign.BLOCKING_BUDGETS,
         Selector.parse("app in (rook-ceph-osd,rook-ceph-mgr)"),
         api_version=_ROOK,
-        budget_label="topology-location-",
+        budget_name="rook-ceph-*",
         set_label="app",
         set_kind="CephCluster",
     ),
@@ -105,9 +119,17 @@ OPERATORS = (
         HealthSign.BLOCKING_BUDGETS,
         Selector.parse("app=rook-ceph-mon"),
         api_version=_ROOK,
+        budget_name="rook-ceph-*",
         set_label="app",
         set_kind="CephCluster",
         set_needs_majority=True,
+    ),
+    Operator(
+        "Rook",
+        labels=Selector.parse("app=rook-ceph-mds,rook_file_system"),
+        api_version=_ROOK,
+        set_label="rook_file_system",
+        set_kind="CephFilesystem",
     ),
     Operator(
         "Rook",
@@ -126,12 +148,17 @@ OPERATORS = (
     Operator(
         "KubeVirt",
         labels=Selector.parse("kubevirt.io=virt-launcher"),
-        move_refusals=("Eviction triggered evacuation of VMI", "Evacuation in progress"),
+        move_refusals=("Eviction triggered evacuation of VMI",),
         moves_live=True,
         lasting_refusal="not live-migratable",
     ),
-    Operator("KubeVirt", labels=Selector.parse("kubevirt.io=hotplug-disk"), serves_own_node_only=True),
-    Operator("OpenKruise", passing_refusal="vpodeviction.kb.io"),
+    Operator(
+        "KubeVirt",
+        labels=Selector.parse("kubevirt.io=hotplug-disk"),
+        serves_own_node_only=True,
+        move_refusals=("cannot evict hotplug pod",),  # The Pod goes along with its machine.
+    ),
+    Operator("OpenKruise", passing_refusal='"vpodeviction.kb.io" denied'),
 )
 SET_KINDS = frozenset((each.set_kind, each.api_version) for each in OPERATORS if each.set_kind)
 
@@ -173,10 +200,22 @@ def keeper_of(budget: Budget, pod: Pod) -> Operator | None:
     if budget.owner and is_operators_group(group_of(budget.owner.api_version)):
         name = f"the operator of {budget.owner.kind} {budget.owner.name}"
         return operator or Operator(name, health_sign=HealthSign.READY_CONDITION)
-    if operator is None or not operator.budget_label or budget.selector is None:
+    if operator is None or budget.selector is None:
         return None
-    is_its_own = any(each.key.startswith(operator.budget_label) for each in budget.selector.requirements)
-    return operator if is_its_own else None
+    by_label = any(each.key == operator.budget_label for each in budget.selector.requirements)
+    return operator if by_label or fnmatchcase(budget.name, operator.budget_name) else None
+
+
+def keeper_of_all(budgets: Sequence[Budget], pod: Pod) -> Operator | None:
+    """Returns the operator that keeps each of these budgets. It lets them overlap only for a time."""
+    keepers = {keeper_of(budget, pod) for budget in budgets}
+    return keepers.pop() if len(keepers) == 1 else None
+
+
+def may_move_live(pod: Pod) -> bool:
+    """True if only its operator's webhook can tell whether an eviction stops the Pod's work or moves it."""
+    operator = operator_of(pod)
+    return operator is not None and operator.moves_live and pod.active
 
 
 def mover_in(refusal: str) -> Operator | None:
@@ -184,13 +223,15 @@ def mover_in(refusal: str) -> Operator | None:
     return next((each for each in OPERATORS if any(words in refusal for words in each.move_refusals)), None)
 
 
+def is_operators_pause(refusal: str) -> bool:
+    """True if the refusal comes from a budget that an operator enforces with a webhook of its own."""
+    return any(each.passing_refusal and each.passing_refusal in refusal for each in OPERATORS)
+
+
 def refusal_passes(refusal: str, by_its_code: bool) -> bool:
     """True if a refused eviction may pass later. `by_its_code` is the answer that its status code gives."""
-    if mover_in(refusal):
+    if mover_in(refusal) or is_operators_pause(refusal):
         return True
-    for operator in OPERATORS:
-        if operator.lasting_refusal and operator.lasting_refusal in refusal:
-            return False
-        if operator.passing_refusal and operator.passing_refusal in refusal:
-            return True
+    if any(each.lasting_refusal and each.lasting_refusal in refusal for each in OPERATORS):
+        return False
     return by_its_code

@@ -1,10 +1,17 @@
 """What a plan says of one Pod, and the first answer that its eviction would get."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from enum import StrEnum
 
 from cockpit.analysis.disruption.changes import is_overdue
-from cockpit.analysis.disruption.operators import Operator, mover_in
+from cockpit.analysis.disruption.operators import (
+    Operator,
+    is_operators_pause,
+    keeper_of_all,
+    may_move_live,
+    mover_in,
+    operator_of,
+)
 from cockpit.analysis.disruption.serving import stays_on_node
 from cockpit.analysis.doubts import Cause
 from cockpit.analysis.eviction import Basis, Budgets, Outlook
@@ -60,6 +67,18 @@ class DrainOptions:
 class EvictionRefusal:
     message: str
     passing: bool  # a retry may outlast it
+    was_asked: bool = True  # False for a refusal that an operator's webhook may or may not give.
+
+
+NO_ANSWER = EvictionRefusal("", passing=True, was_asked=False)
+
+
+@record
+class Mover:
+    """An operator that refuses a Pod's eviction, and then moves the Pod itself."""
+
+    operator: Operator
+    was_asked: bool = True
 
 
 @record
@@ -74,19 +93,30 @@ class PodPlan:
     stays_terminating: bool = False  # as its node is down
     replacement: NewPod | None = None  # None when it does not leave, or does not run
     server_refusal: str = ""  # of the dry run, for a Pod that we would have evicted
+    webhook_unasked: bool = False  # Its operator may move it, but no dry run could tell.
     may_return: bool = False  # its replacement can land on the cordoned node
     victims: tuple[Pod, ...] = ()  # that its replacement preempts
     victims_vary: bool = False
     allowed_as: Ref | None = None  # A Pod that runs once is evicted if this is given to --allow-outage.
 
     @property
-    def mover(self) -> Operator | None:
-        """This operator refuses the eviction, and then moves the Pod itself."""
-        return mover_in(self.server_refusal) if self.server_refusal else None
+    def mover(self) -> Mover | None:
+        if self.server_refusal and (operator := mover_in(self.server_refusal)):
+            return Mover(operator)
+        # Older releases of KubeVirt refuse by a budget, which only a machine that can move has.
+        if self.budgets and self.verdict is Verdict.WAIT and (keeper := self.keeper) and keeper.moves_live:
+            return Mover(keeper)
+        if self.webhook_unasked and (operator := operator_of(self.pod)):
+            return Mover(operator, was_asked=False)
+        return None
+
+    @property
+    def keeper(self) -> Operator | None:
+        return keeper_of_all(self.budgets, self.pod)
 
     @property
     def moves_live(self) -> bool:
-        return self.mover is not None and self.mover.moves_live
+        return self.mover is not None and self.mover.operator.moves_live
 
     @property
     def must_finish(self) -> bool:
@@ -95,7 +125,11 @@ class PodPlan:
 
     @property
     def waits_for_operator(self) -> bool:
-        return bool(self.mover or (self.outlook and self.outlook.keeper))
+        if self.verdict is not Verdict.WAIT:
+            return False
+        if self.server_refusal:
+            return bool(self.mover) or is_operators_pause(self.server_refusal)
+        return bool(self.mover or self.keeper)
 
     @property
     def waits_for_others(self) -> bool:
@@ -120,7 +154,7 @@ class PodPlan:
     def leaving_is_in_doubt(self) -> bool:
         """True if it is unknown whether the Pod gets evicted, or whether its replacement starts."""
         waits_unsure = self.verdict is Verdict.WAIT and not (self.outlook and self.outlook.certain)
-        refused_for_now = self.verdict is Verdict.WAIT and bool(self.server_refusal)
+        refused_for_now = self.verdict is Verdict.WAIT and bool(self.server_refusal or self.webhook_unasked)
         return waits_unsure or refused_for_now or (self.is_replaced and self.fits is None)
 
     @property
@@ -130,6 +164,13 @@ class PodPlan:
     @property
     def cannot_leave(self) -> bool:
         return self.verdict is Verdict.BLOCKED or self.stays_terminating
+
+
+def with_unasked_webhooks(
+    refusals: Mapping[str, EvictionRefusal], pods: Iterable[Pod]
+) -> dict[str, EvictionRefusal]:
+    """Where no eviction could be tried, it is unknown whether a virtual machine would stop or move."""
+    return {pod.uid: NO_ANSWER for pod in pods if may_move_live(pod)} | dict(refusals)
 
 
 def in_eviction_order(cluster: Cluster, nodes: Iterable[str]) -> list[Pod]:
@@ -152,6 +193,8 @@ def first_answer(budgets: Budgets, pod: Pod, options: DrainOptions) -> PodPlan:
         basis = Basis.HELD_BY_FINALIZER
     else:
         basis = budgets.ask(pod)
+    if basis is Basis.BUDGETS_OVERLAP and keeper_of_all(own, pod):
+        basis = Basis.BUDGET_SPENT
     taken = budgets.spent(own[0]) if basis is Basis.BUDGET_SPENT else 0
     return PodPlan(pod, _FIRST_VERDICTS.get(basis, Verdict.EVICT), basis, own, missing, taken)
 

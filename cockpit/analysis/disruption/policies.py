@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 
-from cockpit.analysis.disruption.operators import Opens, keeper_of
+from cockpit.analysis.disruption.operators import Opens
 from cockpit.analysis.disruption.play import Play, Policy
 from cockpit.analysis.disruption.pod_plan import (
     DrainOptions,
@@ -73,7 +73,7 @@ class PlainDrain(Policy):
         """A Pod that waits for its budget is safe if that budget cannot be met without its own workload."""
         planned = play.plans[pod.uid]
         outlook = planned.outlook
-        if planned.moves_live or (outlook and outlook.keeper) or self._is_rolled_in_turn(play, planned):
+        if planned.moves_live or self._goes_in_operators_turn(play, planned):
             return True
         if not (outlook and outlook.settled and (ref := workload_ref(pod))):
             return False
@@ -81,9 +81,10 @@ class PlainDrain(Policy):
         others = [p for p in covered if workload_ref(p) != ref or on_node_that_is_down(play.start, p)]
         return sum(other.active for other in others) < outlook.settled.needed
 
-    def _is_rolled_in_turn(self, play: Play, planned: PodPlan) -> bool:
-        """An operator that restarts its Pods itself restarts one at a time."""
-        return planned.mover is not None and any(serving_siblings(play.start, planned.pod))
+    def _goes_in_operators_turn(self, play: Play, planned: PodPlan) -> bool:
+        """An operator lets its Pods go one after another, which cannot help a Pod that has no sibling."""
+        is_held = planned.mover or (planned.outlook and planned.outlook.keeper)
+        return bool(is_held) and any(serving_siblings(play.start, planned.pod))
 
     def _keeps_back(self, play: Play, pod: Pod, leaving: Collection[str]) -> Basis | None:
         """Returns our own reason, if any, not to ask for an eviction that Kubernetes would allow."""
@@ -96,7 +97,12 @@ class PlainDrain(Policy):
         refusal = self._refusals.get(pod.uid.rstrip(NEW_POD_SUFFIX))
         if refusal and planned.verdict in (Verdict.EVICT, Verdict.WAIT):
             verdict = Verdict.WAIT if refusal.passing else Verdict.BLOCKED
-            planned = replace(planned, verdict=verdict, server_refusal=refusal.message)
+            planned = replace(
+                planned,
+                verdict=verdict,
+                server_refusal=refusal.message,
+                webhook_unasked=not refusal.was_asked,
+            )
         if not is_free or planned.verdict is Verdict.BLOCKED:
             return planned
         play.plans[pod.uid] = planned
@@ -106,9 +112,10 @@ class PlainDrain(Policy):
         return planned
 
     def _outlook(self, play: Play, pod: Pod) -> Outlook:
-        if not play.plans[pod.uid].budgets:
-            return Outlook(True)
-        (budget,) = play.plans[pod.uid].budgets
+        planned = play.plans[pod.uid]
+        if len(planned.budgets) != 1:
+            return Outlook(True, keeper=planned.keeper)
+        (budget,) = planned.budgets
         left_it = [uid for uid in play.created if _name(budget) in map(_name, play.plans[uid].budgets)]
         gone = [play.standing(uid) for uid in left_it]
         replacements = {new.made.name for new in gone if new.made}
@@ -117,7 +124,7 @@ class PlainDrain(Policy):
             if is_covered and victim.name not in replacements:
                 gone.append(as_it_stands(play.cluster, NewPod(victim, Landing.PENDING, made=victim)))
         outlook = self._budgets.outlook(pod, gone)
-        if outlook.opens or (keeper := keeper_of(budget, pod)) is None:
+        if outlook.opens or (keeper := planned.keeper) is None:
             return outlook
         # No switchover can help a database that has only one instance.
         is_alone = pod.owner is None or len(play.start.pods.owned_by(pod.owner.uid)) == 1

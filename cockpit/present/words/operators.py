@@ -2,6 +2,7 @@
 
 from cockpit.analysis.disruption.operator_health import Unhealthy
 from cockpit.analysis.disruption.operators import HealthSign, Opens, Operator
+from cockpit.analysis.disruption.pod_plan import Mover
 from cockpit.present.words.sentences import capital
 
 _OPENINGS = {
@@ -24,8 +25,15 @@ def successor_advice(operator: Operator) -> str:
     return f"ask {operator.name} for a second instance, in the database's own resource"
 
 
-def mover_text(operator: Operator) -> str:
-    return f"{operator.name} refuses the eviction, and then moves the Pod itself"
+def overlap_text(operator: Operator) -> str:
+    return f"The Pod has several budgets now, and cannot be evicted until {operator.name} has left it one."
+
+
+def mover_text(mover: Mover) -> str:
+    name = mover.operator.name
+    if mover.was_asked:
+        return f"{name} refuses the eviction, and then moves the Pod itself"
+    return f"there is no answer from {name}'s webhook, which decides whether the machine moves or stops"
 
 
 def moving_text(operator: Operator) -> str:
