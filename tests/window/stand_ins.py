@@ -139,6 +139,7 @@ class StandIn:
 
             try:
                 await until(is_called)
+                self.asked.clear()
                 yield
             finally:
                 await self.client.delete(f"{_WEBHOOKS}/{self.space}")

@@ -3,10 +3,11 @@
 import json
 import secrets
 from contextlib import AsyncExitStack
+from dataclasses import replace
 
 import pytest
 
-from cockpit.actions.maintenance import step_check, window_policy
+from cockpit.actions.maintenance import operators_healthy, step_check, window_policy
 from cockpit.analysis.disruption.harm import Answer
 from cockpit.analysis.window.outcome import is_ok
 from cockpit.engine.connection import Connection
@@ -15,7 +16,7 @@ from cockpit.engine.maintenance import Maintenance
 from cockpit.kube.client import Client
 from cockpit.kube.paths import path
 from cockpit.model.options import ClusterOptions
-from cockpit.model.window import Ending
+from cockpit.model.window import Ending, Work
 from cockpit.present.window_plan import window_plan_document
 from cockpit.system.tasks import background
 from tests.analysis.scripted import start_scripted_lab
@@ -55,8 +56,10 @@ class Night:
         self.stage.start_counting()
         return operator
 
-    async def plan(self, nodes, **more):
-        self._proposal = await self._maintenance.propose(list(nodes), "", options(**more))
+    async def plan(self, nodes, **rules):
+        self._proposal = await self._maintenance.propose(
+            list(nodes), "", replace(options(**rules), work=Work.NOTHING)
+        )
         self.plan_text = json.dumps(window_plan_document(self._proposal.plan))
         assert "patch" not in self.plan_text
         return self._proposal.plan
@@ -92,6 +95,8 @@ async def night(scripted_lab, tmp_path, monkeypatch):
     """The cockpit reaches the cluster through a gateway, which shows that it never writes to a budget."""
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     monkeypatch.setenv("KUBECONFIG", str(tmp_path / "kubeconfig"))
+    monkeypatch.setattr(operators_healthy, "_HEALTH_GAP", 0.3)
+    monkeypatch.setattr(window_policy.WindowPolicy, "retry_seconds", 0.3)
     async with stage_on(scripted_lab) as stage, gateway_to(stage.client, tmp_path) as stage.gateway:
         for name in stand_ins.NODES:
             await stage.script.node(name)
@@ -166,6 +171,13 @@ async def test_one_failure_domain_goes_at_a_time_and_the_next_waits_for_the_bloc
 
 async def test_a_window_waits_for_green_health_before_a_node_and_after_it(night, no_patience):
     operator = await night.install(stand_ins.ECK)
+    operator.health = "yellow"
+    await operator.reconcile()
+    assert (await night.plan("a", allowed_outages=(f"{night.space}/es-es-data",))).may_start
+    assert "its health is yellow" not in night.plan_text
+    assert not (await night.plan("a")).ok and "its health is yellow" in night.plan_text
+    operator.health = "green"
+    await operator.reconcile()
     assert (await night.plan("a")).ok
     operator.health = "yellow"
     await operator.reconcile()
@@ -175,7 +187,7 @@ async def test_a_window_waits_for_green_health_before_a_node_and_after_it(night,
     operator.health = "green"
     await until(lambda: night.stage.fewest == {"es-es-data": 2})
     await night.waits_because("its health is yellow")
-    await until(lambda: night.stage.ready()["es-es-data"] == 3)
+    await until(operator.is_settled)
     assert not night.running.done()
     operator.health = "green"
     await night.ends_well()
@@ -206,7 +218,7 @@ async def test_a_refused_eviction_migrates_a_machine_unless_it_cannot_migrate(ni
     operator.can_migrate, operator.strategy = True, "None"
     assert (await night.plan("a")).answer is Answer.OUTAGE
     operator.strategy = "LiveMigrate"
-    (tmp_path / "saved.json").write_text((await cockpit("snapshot")).out)
+    assert (await cockpit("snapshot", tmp_path / "saved.json")).code == 0
     saved = await cockpit("maintain", "a", "--dry-run", "-f", tmp_path / "saved.json")
     assert "Unknown" in saved.out and "no answer from KubeVirt's webhook" in " ".join(saved.out.split())
     assert (await night.plan("a")).answer is Answer.UNKNOWN and not operator.asked
