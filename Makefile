@@ -27,8 +27,8 @@ golden: .venv/dev  ## rewrite the golden screens; read the diff before committin
 lint: .venv/dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
-	$(BIN)/lint-imports --no-logo
+	nice -n 15 $(BIN)/mypy
+	nice -n 15 $(BIN)/lint-imports --no-logo
 
 wheel-check: .venv/dev  ## install the wheel outside the checkout and open the lab from it
 	$(BIN)/python -m tests.wheel_check

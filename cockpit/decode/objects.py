@@ -19,7 +19,7 @@ from cockpit.model.record import Json
 from cockpit.model.selector import Selector
 from cockpit.model.text import clean
 
-_METRICS_PORT = re.compile("metrics|prometheus|exporter")
+_METRICS_PORT = re.compile("metrics|prometheus|exporter|telemetry")
 
 
 def node(raw: Json) -> Node:

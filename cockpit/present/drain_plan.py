@@ -27,6 +27,8 @@ _BLOCKED = Fate(0, "✗", BAD, "is blocked", "are blocked")
 _FAILS = Fate(1, "✗", BAD, "fails", "fail")
 _MAY_FAIL = Fate(1, "✗", BAD, "may fail", "may fail")
 _DOWN = Fate(2, "✗", BAD, "goes down", "go down")
+_NO_MAJORITY = Fate(2, "✗", BAD, "loses its majority", "lose their majority")
+_NO_ENDPOINT = Fate(2, "✗", BAD, "leaves a Service empty", "leave a Service empty")
 _SHORT = Fate(3, "!", WARN, "is left short of Pods", "are left short of Pods")
 _UNKNOWN = Fate(4, "?", WARN, "has an unknown outcome", "have an unknown outcome")
 _UNREPLACED = Fate(5, "!", WARN, "is not replaced", "are not replaced")
@@ -38,7 +40,10 @@ _STAYS = Fate(10, "·", FAINT, "stays on the node", "stay on the node")
 _HARM_FATES = {
     Harm.JOB_FAILS: _FAILS,
     Harm.JOB_MAY_FAIL: _MAY_FAIL,
+    Harm.WORK_IS_LOST: _MAY_FAIL,
     Harm.NO_READY_POD: _DOWN,
+    Harm.NO_MAJORITY: _NO_MAJORITY,
+    Harm.NO_ENDPOINT: _NO_ENDPOINT,
     Harm.REPLACEMENTS_PENDING: _SHORT,
     Harm.REPLACEMENTS_NOT_CREATED: _SHORT,
     Harm.ALL_ON_ONE_NODE: _BUNCHED,

@@ -78,7 +78,9 @@ async def resolve(client: Client, target: str, namespace: str | None = None) -> 
     # An operator that is not installed refuses nothing.
     if refusals and all(kind in refusals or KINDS[kind].is_custom for kind in kinds):
         raise refusals[kinds[0]]
-    unseen = listing((RESOURCES[kind][1] for kind in refusals), None, "or")
+    unseen = listing(
+        (RESOURCES[kind][1] for kind, error in refusals.items() if not error.not_in_files), None, "or"
+    )
     where = f"namespace {namespace}" + (f" (you may not get {unseen})" if unseen else "")
     try:
         known = [str(ref) if slash else ref.name for ref in await workloads_in(client, namespace)]

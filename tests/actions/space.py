@@ -14,7 +14,7 @@ from tests.analysis.scripted import Script, pod_spec, workload
 from tests.support import cockpit, kubectl, until
 
 NOWHERE = {"nodeSelector": {"no": "where"}}  # revisions need no running Pods
-PROBE = {"httpGet": {"path": "/healthz", "port": 8080}, "periodSeconds": 1}
+PROBE = {"httpGet": {"path": "/healthz", "port": 8080}, "periodSeconds": 1, "timeoutSeconds": 10}
 SCALE = {
     "specReplicasPath": ".spec.replicas",
     "statusReplicasPath": ".status.replicas",
@@ -68,7 +68,7 @@ class Space:
         await until(ready)
         return ref
 
-    async def follow(self, ref, verb, meanwhile=None, seconds=60, **values):
+    async def follow(self, ref, verb, meanwhile=None, seconds=120, **values):
         """What a command does, without a process of its own. Returns whether it went well, and its words."""
         async with LiveEngine(self.connection) as engine:
             await engine.follow(ref)

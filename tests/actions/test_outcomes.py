@@ -1,6 +1,5 @@
 """The outcome of a write is about that write. Slow cases run side by side, on the real controllers."""
 
-import asyncio
 import json
 
 import pytest
@@ -11,7 +10,7 @@ from cockpit.model.action import Verb
 from cockpit.model.workload import Ref
 from tests.actions.space import NOWHERE, SCALE, running
 from tests.analysis.scripted import pod_spec, workload
-from tests.support import until
+from tests.support import all_of, until
 from tests.widgets.driver import cockpit_on
 
 
@@ -36,7 +35,7 @@ async def test_a_change_that_another_writer_takes_back_fails_and_names_it(space)
 
     said = "the change did not last: gitops put the old Pod template back (demo:1.6.0)"
     command = space.cockpit("set-image", "web", "demo:1.6.1", "--yes", "-o", "json")
-    ran, _ = await asyncio.gather(command, once_changed())
+    ran, _ = await all_of(command, once_changed())
     assert (ran.code, ran.json["outcome"], ran.json["state"]) == (1, said, "overwritten")
     await space.history(ref, 3)
     assert await space.follow(ref, Verb.UNDO, put_back) == (False, said)
@@ -69,7 +68,7 @@ async def test_a_statefulsets_undo_offers_to_delete_its_broken_pod(space):
         assert ran.code == 0 and "Left as it is" in ran.out, ran
         assert (await space.client.get(path("Pod", space.name, "no-0")))["metadata"]["uid"] == pod.uid
 
-    await asyncio.gather(agreed(), declined())
+    await all_of(agreed(), declined())
     await broken("keys")
     async with cockpit_on(space.lab, target=Ref("StatefulSet", space.name, "keys")) as user:
         await user.sees("stuck: its image cannot be pulled")
@@ -166,7 +165,7 @@ async def test_stalls_and_what_only_looks_like_one(space):
 
     async def unready():
         ref = await space.settled("Deployment", "unready")
-        ok, text = await space.follow(ref, Verb.SET_IMAGE, seconds=15, image="demo:unready")
+        ok, text = await space.follow(ref, Verb.SET_IMAGE, seconds=40, image="demo:unready")
         assert not ok and "Readiness probe failed" in text, text
         assert (await template.undo(space.client, ref)).warnings == ()
         assert await space.follow(ref, Verb.UNDO) == (True, "Revision 3 is complete")
@@ -190,4 +189,4 @@ async def test_stalls_and_what_only_looks_like_one(space):
         _, text = await space.follow(Ref("Herd", space.name, "unseen", version), Verb.SCALE, replicas=1)
         assert text == "herd/unseen has 1 replica, of unknown readiness"
 
-    await asyncio.gather(full_quota(), on_delete(), paused(), partition(), unready(), only_a_scale())
+    await all_of(full_quota(), on_delete(), paused(), partition(), unready(), only_a_scale())

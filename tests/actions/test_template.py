@@ -1,6 +1,5 @@
 """Rollouts on the lab: set image, undo, restart and scale beside kubectl, and what is said of them."""
 
-import asyncio
 import copy
 import json
 
@@ -18,7 +17,7 @@ from cockpit.model.workload import CHANGE_CAUSE, LAST_APPLIED, Ref
 from cockpit.present.words.rollout import ownership, rollout_headline, stuck_advice
 from tests.actions.space import NOWHERE
 from tests.analysis.scripted import pod_spec
-from tests.support import until
+from tests.support import all_of, until
 
 
 def neutral(raw):
@@ -166,7 +165,7 @@ async def test_each_stuck_rollout_names_its_cause(space):
 
     await until(counted)
     slow = container(readinessProbe={"initialDelaySeconds": 900})
-    pull, *_ = await asyncio.gather(
+    pull, *_ = await all_of(
         stuck("pull", container(image="demo:nope"), "image pull"),
         stuck("crash", container(image="demo:crash"), "crash loop"),
         stuck("unready", container(image="demo:unready"), "readiness", later=60),
@@ -286,7 +285,7 @@ async def test_the_commands(space):
             True,
         )
 
-    await asyncio.gather(follows(), gives_up())
+    await all_of(follows(), gives_up())
     before = json.dumps((await space.get(refs[0]))["spec"])
     refusals = {
         ("restart", "web"): 2,  # nobody to ask
@@ -295,6 +294,6 @@ async def test_the_commands(space):
         ("restart", "web", "--yes", "--readonly"): 3,
         ("restart", "deploy/web", "--yes", "--as", "nobody"): 3,
     }
-    ran = await asyncio.gather(*(space.cockpit(*words) for words in refusals))
+    ran = await all_of(*(space.cockpit(*words) for words in refusals))
     assert [r.code for r in ran] == list(refusals.values()), ran
     assert json.dumps((await space.get(refs[0]))["spec"]) == before

@@ -2,6 +2,7 @@
 
 import pytest
 
+from cockpit.analysis.disruption import drain_warnings
 from cockpit.analysis.disruption.drain import plan_drain
 from cockpit.analysis.disruption.drain_warnings import DrainWarning, Harm
 from cockpit.analysis.disruption.pod_plan import DrainFlag, DrainOptions, Verdict
@@ -10,6 +11,7 @@ from cockpit.analysis.owners import Landing
 from cockpit.analysis.placement import Filter, Obstacle
 from cockpit.model.cluster import Unread
 from cockpit.model.workload import Ref
+from cockpit.present import drain_plan as drain_plan_view
 from cockpit.present.words.drain import fix_text, not_checked, reason_text
 from tests.analysis.build import budget, cluster, node, owner, pod, spec
 
@@ -101,3 +103,7 @@ def test_what_may_not_be_read_is_named_and_not_judged():
     made = plan(pod("p", "a"), unread=unread)
     assert (made.pods[0].basis, made.pods[0].fits) == (Basis.BUDGETS_UNREAD, None)
     assert "you may not list nodes across the cluster" in not_checked(made)
+
+
+def test_every_harm_of_a_drain_can_be_drawn():
+    assert set(drain_plan_view._HARM_FATES) == set(drain_warnings.Harm)

@@ -177,10 +177,11 @@ async def test_a_change_for_the_worse_stops_it_before_the_next_node(stage, monke
     assert [step.phase for step in window.steps] == [Phase.DONE, Phase.NOT_STARTED] and not window.altered
 
 
-async def test_the_last_ready_pod_stays_when_its_replacement_never_gets_ready(stage):
+async def test_the_last_ready_pod_stays_when_its_replacement_never_gets_ready(stage, monkeypatch):
     (host,) = {pod.node for pod in stage.pods.values() if pod.labels["app"] == "api"}
     stage.never_ready.add("api")
     stage.start_counting()
+    time_out_only_at(monkeypatch, "has 1 of 2")
     window = await begin(stage, host, options(4, fix=True))
     assert "waited 4 s for the extra replicas" in window.problem and "cut/api has 1 of 2" in window.problem
     assert stage.fewest == {"api": 1, "pay": 1, "pair": 2}
@@ -275,17 +276,17 @@ async def test_what_comes_between_the_check_and_the_cordon_is_not_harmed(stage, 
         ],
     )
 
-    async def late(ledger, node):
+    async def late(ledger, node, marks):
         await surprises.pop(0)()
         await settled(stage, SPACE)
-        await cordon(ledger, node)
+        await cordon(ledger, node, marks)
 
     monkeypatch.setattr(Ledger, "cordon", late)
-    time_out_only_at(monkeypatch, "came after the check")
+    time_out_only_at(monkeypatch, "stays until it has finished")
     assert (
         "someone has just changed Deployment cut/api"
         in (await begin(stage, host, options(8, fix=True))).problem
     )
     assert (await stage.specs())["Deployment", "api"][0]["replicas"] == 5
-    assert "came after the check" in (await resume(stage)).problem
+    assert "stays until it has finished" in (await resume(stage)).problem
     assert stage.ready()["job"] == 1

@@ -69,7 +69,7 @@ class WindowRun:
         to_do = await self._needing_work(turn)
         to_empty = turn.of([step.node for step in to_do.steps if not step.deleted])
         is_unbegun = not self._progress.window.under_way
-        if is_unbegun and self._are_in_service(to_empty.nodes):
+        if is_unbegun and self._should_ask_operators(to_empty.nodes):
             await wait_for(OperatorsHealthy(to_empty))
         if is_unbegun and len(to_empty.nodes) > 1 and not await self._is_safe_as_a_group(to_empty):
             # They are no longer safe together. That is stored, or a resumed window would join them again.
@@ -84,8 +84,10 @@ class WindowRun:
             await do_work(to_do, self._attendant)
         await self._bring_back(turn)
 
-    def _are_in_service(self, nodes: Sequence[str]) -> bool:
-        """An operator may well stay unhealthy for as long as one of its nodes is cordoned or down."""
+    def _should_ask_operators(self, nodes: Sequence[str]) -> bool:
+        """An operator may be unhealthy just because the window's first node is cordoned or down already."""
+        if any(step.phase is Phase.DONE and step.began for step in self._progress.window.steps):
+            return True
         found = [self._live.cluster.node(name) for name in nodes]
         return all(node and node.ready and not node.cordoned for node in found)
 

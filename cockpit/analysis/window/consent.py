@@ -24,6 +24,8 @@ class Uncertain(StrEnum):
     NODE = "node"
     ROLE_GAP = "role gap"
     LOAD = "load"
+    REVERT = "revert"
+    PACE = "pace"
     STEP = "step"  # The step is unknown for a cause that has no name of its own here.
 
 
@@ -52,9 +54,13 @@ def doubts_of(plan: WindowPlan, step: StepPlan) -> list[PlanDoubt]:
     found += [PlanDoubt(Uncertain.NODE, node) for node in step.not_ready]
     found += [PlanDoubt(Uncertain.ROLE_GAP, gap.workload.full_name) for gap in step.role_gaps]
     found += [PlanDoubt(Uncertain.LOAD, strain.group.full_name) for strain in step.overloaded]
+    found += [PlanDoubt(Uncertain.REVERT, surge.workload.ref.full_name) for surge in step.surges_in_doubt]
     only_waits = step.doubtful or step.operators_unhealthy
     if not (found or only_waits) and plan.standing(step) is Answer.UNKNOWN:
         found = [PlanDoubt(Uncertain.STEP, node) for node in step.nodes]
+    found += [
+        PlanDoubt(Uncertain.PACE, each.group.full_name) for each in step.strains if each.is_beyond_its_pace
+    ]
     return list(dict.fromkeys(found))
 
 

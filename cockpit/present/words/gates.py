@@ -34,11 +34,13 @@ _AWAITED = {
 }
 _DOUBTS = {
     Uncertain.UNREAD: "The cluster's {subject} cannot be read.",
-    Uncertain.ADMISSION: "An admission rule may refuse an eviction, and you may not try one as a dry run.",
+    Uncertain.ADMISSION: "An admission rule may refuse an eviction, and none could be tried as a dry run.",
     Uncertain.PLACEMENT: "Whether {subject} can be emptied safely depends on where the scheduler puts Pods.",
     Uncertain.IMAGE: "The replacements of {subject} run another image, and may not become Ready.",
     Uncertain.PREEMPTION: "To make room, the scheduler may preempt a Pod of {subject}.",
     Uncertain.NODE: "{subject} is not Ready, and the window stops unless the work revives it.",
+    Uncertain.REVERT: "A GitOps agent may take the extra replica of {subject} away.",
+    Uncertain.PACE: "{subject} would run more Pods short than its pace allows, until the node is back.",
     Uncertain.STEP: "The plan cannot tell whether the window gets past {subject}.",
 }
 _NEEDED = {

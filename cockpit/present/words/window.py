@@ -82,7 +82,7 @@ def answer_text(plan: WindowPlan) -> str:
         case Answer.UNKNOWN if plan.blind_spots:
             return f"Unknown: {unread_text(plan.blind_spots[0])}."
         case Answer.UNKNOWN if plan.evictions_in_doubt:
-            return "Unknown: an admission rule may refuse an eviction, and you may not try one as a dry run."
+            return "Unknown: an admission rule may refuse an eviction, and none could be tried as a dry run."
         case Answer.UNKNOWN if gaps := _role_gaps_if_nothing_else(plan):
             return f"Unknown: {role_gap_headline(gaps)}."
         case Answer.UNKNOWN:
@@ -92,6 +92,10 @@ def answer_text(plan: WindowPlan) -> str:
             nodes = _all(plan.nodes)
             if downs:
                 return f"{nodes} can be done, with the allowed outage of {paths(d.workload for d in downs)}."
+            if any(
+                not planned.pod.ready and planned.is_replaced for step in plan.steps for planned in step.pods
+            ):
+                return f"{nodes} can be done, and every workload that has a Ready Pod keeps one."
             return f"{nodes} can be done, and every workload keeps a Ready Pod."
 
 
@@ -191,9 +195,7 @@ def doubt_texts(step: StepPlan) -> list[str]:
     texts += map(overload_text, step.overloaded)
     texts += map(revert_doubt_text, step.surges_in_doubt)
     for answer in step.operators_unhealthy:
-        texts.append(
-            unhealthy_text(answer) + ("" if answer.is_unread else " The window waits for that first.")
-        )
+        texts.append(unhealthy_text(answer))
     texts += [
         f"{ref.full_name}: its replacements run another image than its Pods do, and may not become Ready."
         for ref in step.other_images
