@@ -108,6 +108,8 @@ async def live_engine(args: argparse.Namespace) -> AsyncIterator[LiveEngine]:
             recorder = stack.enter_context(Recorder(Path(args.record)))
         connection = await stack.enter_async_context(_connection(args, flags))
         connection = replace(connection, start_copy=partial(_start_copy, args))
-        yield await stack.enter_async_context(LiveEngine(connection, recorder))
+        engine = await stack.enter_async_context(LiveEngine(connection, recorder))
+        engine.recording_path = str(recorder.path.resolve()) if recorder else ""
+        yield engine
     if recorder and recorder.warning:
         write_aside(f"cockpit: {recorder.warning}\n")

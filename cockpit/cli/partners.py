@@ -36,7 +36,10 @@ PARTNERSHIPS = {
         Partnership(("--timeout", *_REQUESTS), ("--probe",)),
         Partnership(("--workload",), ("--follow", "--probe", "--restart-after")),
     ],
-    "maintain": [Partnership(("--rate", "--path", *_PROBE_PODS), ("--probe",))],
+    "maintain": [
+        Partnership(("--rate", "--path", "--probe-label"), ("--probe",)),
+        Partnership(("--probe-image",), ("--probe", "--resume")),
+    ],
     "simulate": [
         Partnership(("--column", "--dates", "--decimal"), ("--trace",)),
         Partnership(("--since", "--until", "--step"), ("--prometheus",)),

@@ -37,6 +37,8 @@ def node(raw: Json) -> Node:
         uid=raw["metadata"].get("uid") or "",
         version=clean((status.get("nodeInfo") or {}).get("kubeletVersion"), 40),
         window_note=window_note(raw["metadata"]),
+        boot_id=clean((status.get("nodeInfo") or {}).get("bootID"), 100),
+        kernel=clean((status.get("nodeInfo") or {}).get("kernelVersion"), 100),
     )
 
 

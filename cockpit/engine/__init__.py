@@ -23,7 +23,7 @@ _NAMES_BY_MODULE = {
     "cockpit.engine.guard": ("Guard",),
     "cockpit.engine.live": ("LiveEngine",),
     "cockpit.engine.local": ("LocalEngine",),
-    "cockpit.engine.maintenance": ("Maintenance", "Proposal", "UnfinishedWindow"),
+    "cockpit.engine.maintenance": ("Amendments", "Maintenance", "Proposal", "Resumption", "UnfinishedWindow"),
     "cockpit.engine.operations": ("COMMANDS", "OPERATIONS", "Operation", "Parameter", "Subject", "ValueType"),
     "cockpit.engine.outage_consent": ("OutageNotAllowed", "require_outages_allowed"),
     "cockpit.engine.planners": ("plan_restore",),
@@ -40,6 +40,7 @@ _NAMES_BY_MODULE = {
         "rollout_outcome",
         "stopped_node_outcome",
     ),
+    "cockpit.engine.window_status": ("pause_window", "read_window_status"),
 }
 
 if TYPE_CHECKING:
@@ -58,7 +59,7 @@ if TYPE_CHECKING:
     from cockpit.engine.guard import Guard
     from cockpit.engine.live import LiveEngine
     from cockpit.engine.local import LocalEngine
-    from cockpit.engine.maintenance import Maintenance, Proposal, UnfinishedWindow
+    from cockpit.engine.maintenance import Amendments, Maintenance, Proposal, Resumption, UnfinishedWindow
     from cockpit.engine.operations import COMMANDS, OPERATIONS, Operation, Parameter, Subject, ValueType
     from cockpit.engine.outage_consent import OutageNotAllowed, require_outages_allowed
     from cockpit.engine.planners import plan_restore
@@ -75,6 +76,7 @@ if TYPE_CHECKING:
         rollout_outcome,
         stopped_node_outcome,
     )
+    from cockpit.engine.window_status import pause_window, read_window_status
 else:
 
     def __getattr__(name: str) -> object:

@@ -1,8 +1,8 @@
 """The engine with no cluster: it runs now, and can send requests to a URL."""
 
 import time
-from collections.abc import Callable
-from contextlib import AsyncExitStack
+from collections.abc import Callable, Iterator
+from contextlib import AsyncExitStack, contextmanager, suppress
 from typing import Any, Self
 
 from cockpit.actions.plan import Plan
@@ -20,7 +20,8 @@ EventSink = Callable[[float, events.Event], str | None]  # returns a warning if 
 class LocalEngine(Engine):
     def __init__(self, record: EventSink | None = None) -> None:
         super().__init__()
-        self._record = record
+        self._sinks = [record] if record else []
+        self.recording_path = ""  # Whoever records to a file sets this.
         self._exit = AsyncExitStack()
 
     async def __aenter__(self) -> Self:
@@ -51,10 +52,25 @@ class LocalEngine(Engine):
                 event.source if isinstance(event, events.AboutSource) else "",
             )
         self.fold.apply(at, event)
-        if self._record and (warning := self._record(at, event)):
-            self._record = None
-            self.fold.apply(at, events.Noted(warning))
+        for sink in self._sinks.copy():
+            if warning := sink(at, event):
+                self._sinks.remove(sink)
+                self.fold.apply(at, events.Noted(warning))
         self._changed()
+
+    @contextmanager
+    def also_recording_to(self, sink: EventSink) -> Iterator[None]:
+        """Gives the sink the events of a window, which make sense without those that came before them."""
+
+        def of_window(at: float, event: events.Event) -> str | None:
+            return sink(at, event) if isinstance(event, events.WindowChanged) else None
+
+        self._sinks.append(of_window)
+        try:
+            yield
+        finally:
+            with suppress(ValueError):  # It has given up meanwhile.
+                self._sinks.remove(of_window)
 
     def plan_for_url(self, verb: Verb, url: str, settings: ProbeSettings) -> Plan:
         from cockpit.engine.traffic import url_load, url_probe

@@ -8,28 +8,31 @@ from dataclasses import replace
 from functools import partial
 
 from cockpit.actions.maintenance.progress import Progress
-from cockpit.analysis.loss import added
 from cockpit.engine.connection import Connection
+from cockpit.engine.loss_tally import LossTally
 from cockpit.engine.traffic import lab_vantage, require_probe_pod_access
 from cockpit.kube.client import Client
 from cockpit.kube.paths import path
 from cockpit.kube.writes import delete_object
-from cockpit.model.errors import CockpitError
-from cockpit.model.probing import Outcome, Result, VantagePoint
+from cockpit.model.errors import CockpitError, Refused
+from cockpit.model.probing import VantagePoint
 from cockpit.model.record import Json
 from cockpit.model.window import ServiceLoss, WindowOptions
 from cockpit.model.workload import WINDOW_NOTE
 from cockpit.present.words import window_run as words
+from cockpit.present.words.gates import failing_text
 from cockpit.probe import launch, pods
 from cockpit.probe.curl import probe_from
 from cockpit.probe.run import Run, Vantage
 from cockpit.probe.service import Route, route_to_service
 from cockpit.probe.settings import DEFAULT_IMAGE, ProbeSettings
+from cockpit.sources.live_cluster import LiveCluster
 from cockpit.system.tasks import background, set_within, together
 
 _TELL_SECONDS, _SAVE_SECONDS = 1, 10
 _RETRY_SECONDS = 5
 _LAST_REPLIES_SECONDS = 5
+_FEWEST_FOR_BASELINE, _LONGEST_BASELINE, _BASELINE_LOOK = 10, 10, 0.1
 
 
 def _settings(options: WindowOptions, window_id: str) -> ProbeSettings:
@@ -65,15 +68,18 @@ async def remove_probe_pods(client: Client, options: WindowOptions, window_id: s
             await delete_object(client, path("Pod", namespace, name), {})
 
 
+def _has_baseline(loss: ServiceLoss) -> bool:
+    """A few good replies are enough. After a lost request it takes more to tell a failure from a blip."""
+    return bool(loss.failing) or (loss.counts.requests >= _FEWEST_FOR_BASELINE and not loss.counts.lost)
+
+
 class ServiceProbes:
-    def __init__(self, connection: Connection, progress: Progress, routes: Sequence[Route]) -> None:
+    def __init__(
+        self, connection: Connection, progress: Progress, routes: Sequence[Route], live: LiveCluster
+    ) -> None:
         self._connection, self._progress, self._routes = connection, progress, routes
+        self._tally = LossTally(connection.client, progress, live, routes)
         self._settings = _settings(progress.options, progress.window.id)
-        earlier = {loss.service: loss for loss in progress.window.losses}
-        self._losses = {
-            service: replace(earlier.get(service, ServiceLoss(service)), workload=route.workload)
-            for service, route in zip(progress.options.services, routes, strict=True)
-        }
         self._stop, self._flowing = asyncio.Event(), asyncio.Event()
         self._node, self._ending = "", False
 
@@ -93,7 +99,20 @@ class ServiceProbes:
                 self._stop.set()
                 await asyncio.wait([probing], timeout=_LAST_REPLIES_SECONDS)
             finally:
-                self._tell()
+                self._tally.tell()
+
+    async def require_working(self) -> None:
+        """Raises Refused if a Service is failing before the window has changed anything."""
+        options = self._progress.options
+        enough = time.monotonic() + max(
+            _LONGEST_BASELINE, _FEWEST_FOR_BASELINE / options.probe_rate + _LAST_REPLIES_SECONDS
+        )
+        while time.monotonic() < enough and not all(map(_has_baseline, self._tally.losses)):
+            await asyncio.sleep(_BASELINE_LOOK)
+        for loss in self._tally.losses:
+            if loss.failing and not (loss.workload and options.rules.allows_outage(loss.workload)):
+                failing = failing_text(loss.service, loss.failing, options.max_loss)
+                raise Refused(f"{failing}. The window does not start, and nothing was changed")
 
     async def leave(self, nodes: Sequence[str]) -> None:
         """Moves the Pod off these nodes, which are cordoned, while nothing is being evicted."""
@@ -111,8 +130,8 @@ class ServiceProbes:
             except CockpitError as error:
                 if not (has_flowed or self._flowing.is_set()):
                     raise
-                for service in self._losses:
-                    self._note(service, problem=words.probe_gap_text(str(error)))
+                for service in self._progress.options.services:
+                    self._tally.note(service, problem=words.probe_gap_text(str(error)))
                 await asyncio.sleep(_RETRY_SECONDS)
             has_flowed = True
 
@@ -120,7 +139,7 @@ class ServiceProbes:
         client, settings, begun = self._connection.client, self._settings, set()
 
         def started(service: str, where: VantagePoint) -> None:
-            self._note(service, proves=where.proves)
+            self._tally.note(service, proves=where.proves)
             begun.add(service)
             if len(begun) == len(self._routes):
                 self._flowing.set()
@@ -138,40 +157,17 @@ class ServiceProbes:
                 vantages = [partial(probe_from, client, pod, route, settings) for route in self._routes]
 
             async def probe(service: str, vantage: Vantage) -> None:
-                await vantage(Run(partial(started, service), partial(self._count, service), self._stop))
+                await vantage(Run(partial(started, service), partial(self._tally.count, service), self._stop))
 
             await together(map(probe, self._progress.options.services, vantages))
-
-    def _count(self, service: str, result: Result) -> None:
-        loss = self._losses[service]
-        if result.outcome == Outcome.CLIENT_FAULT:
-            problem = loss.problem or words.probe_gap_text(f"the prober {result.detail}")
-            self._losses[service] = replace(loss, uncounted=loss.uncounted + 1, problem=problem)
-            return
-        out = ", ".join(step.node for step in self._progress.window.under_way)
-        lost, sent = loss.lost_by_group, loss.requests_by_group
-        if result.outcome != Outcome.OK:
-            lost = lost | {out: lost.get(out, 0) + 1}
-        self._losses[service] = replace(
-            loss,
-            counts=added(loss.counts, [result]),
-            lost_by_group=lost,
-            requests_by_group=sent | {out: sent.get(out, 0) + 1},
-        )
-
-    def _note(self, service: str, proves: str = "", problem: str = "") -> None:
-        loss = self._losses[service]
-        self._losses[service] = replace(loss, proves=proves or loss.proves, problem=problem or loss.problem)
-
-    def _tell(self) -> None:
-        self._progress.tell(losses=tuple(self._losses[name] for name in sorted(self._losses)))
 
     async def _keep_telling(self) -> None:
         saved: object = None
         while True:
-            self._tell()
+            await self._tally.blame_nodes_that_fell()
+            self._tally.tell()
             # A kill may take some replies with it, but it must not make a lost request forgotten.
-            news = sum(loss.counts.lost for loss in self._losses.values()), time.time() // _SAVE_SECONDS
+            news = sum(loss.counts.lost for loss in self._tally.losses), time.time() // _SAVE_SECONDS
             if news != saved:
                 self._progress.save()
                 saved = news

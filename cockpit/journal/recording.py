@@ -41,17 +41,29 @@ def _is_too_full(line: str) -> bool:
     return len(line) > LONGEST_LINE or line.count("{") + line.count("[") > MOST_COLLECTIONS
 
 
+def _ready_to_append(path: Path) -> tuple[int, int]:
+    """Drops a last line that a kill has cut short, and returns the recording's size in bytes and lines."""
+    with path.open("r+b") as file:
+        if _KIND.encode() not in file.readline(400):
+            raise BadInput(f"{path} is no longer the recording that it was")
+        file.seek(0)
+        whole = [len(line) for line in file if line.endswith(b"\n")]
+        file.truncate(sum(whole))
+    return sum(whole), len(whole)
+
+
 class Recorder:
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, path: Path, append: bool = False) -> None:
+        self.path = path
         try:
-            self._file = open(path, "x", buffering=1, encoding="utf-8", opener=for_owner_only)  # noqa: SIM115
+            self._bytes, self._lines = _ready_to_append(path) if append else (0, 0)
+            mode = "a" if append else "x"
+            self._file = open(path, mode, buffering=1, encoding="utf-8", opener=for_owner_only)  # noqa: SIM115
         except FileExistsError:
             raise BadInput(f"{path} exists, and a recording never overwrites; choose another name") from None
         except OSError as error:
-            raise BadInput(f"cannot create {path}: {error.strerror}") from None
-        self._header: object = {"kind": _KIND, "format": FORMAT, "version": __version__}
-        self._bytes = self._lines = 0
+            raise BadInput(f"cannot {'continue' if append else 'create'} {path}: {error.strerror}") from None
+        self._header: object = None if append else {"kind": _KIND, "format": FORMAT, "version": __version__}
         self.warning = ""
 
     def __enter__(self) -> Self:
@@ -61,7 +73,7 @@ class Recorder:
         with suppress(OSError):
             self._file.close()
             if self._header:  # nothing happened, so leave the name free for the next try
-                self._path.unlink()
+                self.path.unlink()
 
     def __call__(self, at: float, event: Event) -> str:
         """Appends the event. Returns a warning if the recording has had to stop."""
@@ -74,7 +86,7 @@ class Recorder:
                     raise OSError(errno.EFBIG, "it has reached the size limit of a recording")
                 self._file.write(line)
         except OSError as error:
-            self.warning = f"the recording to {self._path} stopped: {error.strerror}"
+            self.warning = f"the recording to {self.path} stopped: {error.strerror}"
         return self.warning
 
 

@@ -10,8 +10,9 @@ import os
 import re
 import ssl
 import time
-from collections.abc import AsyncIterator, Sequence
-from contextlib import aclosing, asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from contextlib import aclosing, asynccontextmanager, contextmanager, suppress
+from contextvars import ContextVar
 from copy import copy
 from email.utils import parsedate_to_datetime
 from functools import partial
@@ -63,6 +64,20 @@ class NoAnswer(Unreachable):
 
 class _TimeIsUp(TimeoutError):
     """The limit of --request-timeout has passed."""
+
+
+_WriteGuard = Callable[[], Awaitable[None]]
+_write_guard: ContextVar[_WriteGuard | None] = ContextVar("write_guard", default=None)
+
+
+@contextmanager
+def before_each_write(guard: _WriteGuard | None) -> Iterator[None]:
+    """Has each write in this block, and in the tasks that it starts, await `guard`, which may raise."""
+    token = _write_guard.set(guard)
+    try:
+        yield
+    finally:
+        _write_guard.reset(token)
 
 
 class Client:
@@ -188,6 +203,8 @@ class Client:
         """Repeats the request only if the server certainly did not carry it out. See `kube/retry.py`."""
         if not params.get("dryRun") and not path.endswith("/selfsubjectaccessreviews"):
             self.require_writable(f"{method} {path}")
+            if guard := _write_guard.get():
+                await guard()
         headers, content = [("Content-Type", media)], json.dumps(body).encode()
 
         async def attempt() -> Json:

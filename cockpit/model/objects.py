@@ -27,6 +27,8 @@ class Node:
     uid: str = ""
     version: str = ""  # the kubelet's
     window_note: str = ""  # what a maintenance window wrote when it changed the node
+    boot_id: str = ""
+    kernel: str = ""
 
     @property
     def ready(self) -> bool:

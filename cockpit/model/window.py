@@ -10,6 +10,7 @@ from cockpit.model.workload import Ref
 
 DEFAULT_TIMEOUT = 1800
 DEFAULT_MAX_LOSS = 0.01
+WATCH_SECONDS = 120  # After a command, a node that shows no sign of a restart stays cordoned for this long.
 BALANCER_SECONDS = 15  # A cloud's load balancers get this long to drop a node before its work begins.
 
 
@@ -35,6 +36,14 @@ class Work(StrEnum):
     NOTHING = "nothing"
 
 
+class Expect(StrEnum):
+    """Says whether the work restarts the node."""
+
+    UNSURE = "unsure"
+    REBOOT = "reboot"
+    NOTHING = "nothing"
+
+
 @record
 class WindowOptions:
     rules: WindowRules = field(default_factory=WindowRules)
@@ -48,6 +57,10 @@ class WindowOptions:
     probe_image: str = ""
     probe_labels: dict[str, str] = field(default_factory=dict)
     max_loss: float = DEFAULT_MAX_LOSS  # A Service may lose this share of its requests.
+    expect: Expect = Expect.UNSURE
+    gates: tuple[str, ...] = ()  # Each of these commands must exit 0 before a node is begun.
+    until: float | None = None  # No node is begun that is not expected to be done by this time.
+    rebalance: bool = False
 
 
 class Phase(StrEnum):
@@ -107,6 +120,15 @@ class Awaited(StrEnum):
     NEW_NODE = "new node"
     OPERATOR_HEALTH = "operator health"
     LOAD_BALANCERS = "load balancers"
+    BRAKES = "brakes"
+    GATE_COMMANDS = "gate commands"
+    RESTART = "restart"
+    REBALANCE = "rebalance"
+
+    @property
+    def is_hold(self) -> bool:
+        """True if the window waits because something is wrong, and not in the ordinary course of its work."""
+        return self in (Awaited.BRAKES, Awaited.GATE_COMMANDS, Awaited.OPERATOR_HEALTH, Awaited.CHECK)
 
 
 @record
@@ -118,6 +140,13 @@ class GateState:
     since: float
     reasons: tuple[str, ...] = ()  # These sentences say why it is closed, or last was. They are only shown.
     opened: float | None = None
+    output: tuple[str, ...] = ()  # These are the last lines of a gate command that failed.
+
+
+@record
+class Versions:
+    kernel: str = ""
+    kubelet: str = ""
 
 
 @record
@@ -144,6 +173,18 @@ class NodeStep:
     work_began: float | None = None
     work_ended: float | None = None
     ended: float | None = None
+    planned_seconds: float = 0  # for emptying the node
+    work_ran_for: str = ""  # This is the custodian on whose machine the work began.
+    exit_code: int | None = None  # This and the next are of a command that has failed.
+    last_lines: tuple[str, ...] = ()
+    boot_id: str = ""  # This and the next are from just before the work.
+    kubelet_starts: tuple[str, ...] | None = None
+    rebooted: bool | None = None  # It is None if no restart was seen, and none was watched for.
+    watched_until: float | None = None
+    versions_before: Versions | None = None
+    versions_after: Versions | None = None
+    skipped: bool = False  # This and the next are the user's word, given with --resume.
+    marked_done: bool = False
 
     @property
     def down(self) -> tuple[Ref, ...]:
@@ -179,6 +220,12 @@ class Alteration:
 
 
 @record
+class RecentLoss:
+    lost: int
+    requests: int
+
+
+@record
 class ServiceLoss:
     service: str  # NAMESPACE/svc/NAME
     counts: Counts = field(default_factory=Counts)
@@ -188,6 +235,8 @@ class ServiceLoss:
     uncounted: int = 0  # requests that the prober itself failed to send or to judge
     proves: str = ""
     problem: str = ""  # why some of the time was not measured
+    lost_in_failover: int = 0  # These are among the `counts`, but belong to no node's turn.
+    failing: RecentLoss | None = None  # This is the loss for which the window holds now.
 
 
 class Ending(StrEnum):
@@ -204,6 +253,14 @@ class Crowded:
     node: str
     pods: int
     command: str
+
+
+@record
+class Stop:
+    """A time in which no cockpit was running the window."""
+
+    began: float
+    resumed: float
 
 
 @record
@@ -230,6 +287,19 @@ class Window:
     max_loss: float = DEFAULT_MAX_LOSS
     # This is what the cluster showed of `altered` when the window stopped. It is None if that was not read.
     left_changed: tuple[Alteration, ...] | None = None
+    owners: tuple[str, ...] = ()  # These users have run it, and the first of them began it.
+    stops: tuple[Stop, ...] = ()
+    last_seen: float | None = None  # This is the time of its owner's latest heartbeat.
+    pause_asked_by: str = ""
+    paused: bool = False  # It has stopped between two nodes because it was asked to, or for lack of time.
+    until: float | None = None
+    gate_commands: int = 0
+    least_work_seconds: float = 0
+    stuck_before: tuple[Ref, ...] = ()  # These rollouts were stuck when the window began.
+    rebalanced: tuple[Move, ...] = ()
+    lacks_details: bool = (
+        False  # It was taken over from a copy that had no room for its finished nodes' details.
+    )
 
     def step(self, node: str) -> NodeStep:
         return next(step for step in self.steps if step.node == node)
@@ -259,6 +329,18 @@ class Window:
     @property
     def under_way(self) -> list[NodeStep]:
         return [step for step in self.unfinished if step.phase is not Phase.NOT_STARTED]
+
+
+@record
+class WindowStatus:
+    """A window as its Lease shows it to everyone on the cluster."""
+
+    owner: str
+    note: str
+    alive: bool | None  # It is None for a window of an earlier release, which has no heartbeat.
+    silent_seconds: float | None  # It is None if the owner has said that it stopped.
+    pause_asked_by: str = ""
+    window: Window | None = None
 
 
 def _merged(known: tuple[Availability, ...], news: tuple[Availability, ...]) -> tuple[Availability, ...]:

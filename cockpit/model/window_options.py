@@ -3,8 +3,11 @@
 import re
 
 from cockpit.model.errors import BadInput
+from cockpit.model.quantity import deadline, seconds
 from cockpit.model.text import clean
 from cockpit.model.window import WindowRules
+
+_FURTHEST_DEADLINE = 366 * 86400
 
 
 def allowed_outage(name: str) -> str:
@@ -29,3 +32,12 @@ def service_path(text: str, namespace: str) -> str:
             f'name a Service to probe like svc/NAME or NAMESPACE/svc/NAME, and not "{clean(text)}"'
         )
     return f"{found[1] or namespace}/svc/{found[2]}"
+
+
+def window_deadline(text: str, now: float) -> float:
+    """Parses a time of day, a date and time, or a duration from now such as 2h."""
+    is_duration = re.fullmatch(r"(\d+(\.\d+)?(ms|[smhd]))+", text.strip())
+    until = now + seconds(text) if is_duration else deadline(text)
+    if not now < until < now + _FURTHEST_DEADLINE:
+        raise BadInput(f'"{clean(text)}" must be a time in the coming year')
+    return until

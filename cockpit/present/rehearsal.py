@@ -7,7 +7,8 @@ from cockpit.model.text import count, span
 from cockpit.model.window import NodeStep, WindowOptions
 from cockpit.present.documents import Document
 from cockpit.present.layout import BAD, FAINT, GOOD, WARN, header, heading, notes, table, wrapped
-from cockpit.present.report.window import availability_document, plan_mistakes, run_verdict, window_document
+from cockpit.present.report.window import plan_mistakes, run_verdict
+from cockpit.present.report.window_document import availability_document, window_document
 from cockpit.present.words import copy as copy_words
 from cockpit.present.words import rehearsal as words
 

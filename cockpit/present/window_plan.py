@@ -33,6 +33,10 @@ def window_plan_lines(
         lines += [Text(), *field_lines("Context", context, width, f"bold {ACCENT}")]
     if options:
         lines += field_lines("Work", words.work_text(options), width)
+        if proof := words.proof_text(options):
+            lines += field_lines("Restart", proof, width)
+        for text in words.brake_texts(options):
+            lines += field_lines("Also", text, width)
         lines += field_lines("Limit", words.limit_text(options), width)
     if plan.may_start:
         lines += field_lines("Time", " ".join([pace.duration_text(plan), *pace.pace_texts(plan)]), width)

@@ -44,7 +44,11 @@ def window_lines(
     window: Window, now: float, width: int, height: int, output: Sequence[str] = ()
 ) -> list[Text]:
     """`output` is what the commands have printed."""
-    done = sum(list(Phase).index(step.phase) for step in window.steps) / (len(Phase) - 1) / len(window.steps)
+    done = (
+        sum(list(Phase).index(step.phase) for step in window.steps)
+        / (len(Phase) - 1)
+        / max(1, len(window.steps))
+    )
     tone = BAD if did_harm(window) else _TONES[window.ending]
     top = wrapped(words.headline(window, now), width, f"bold {tone}")
     top.append(meter(done, min(width, 60), GOOD))

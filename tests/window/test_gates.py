@@ -10,7 +10,7 @@ from cockpit.actions.maintenance.store import StoredWindow, WindowStore
 from cockpit.analysis.window.obstacles import NodeNotBack
 from cockpit.model.errors import Refused, Unreachable
 from cockpit.model.window import Awaited, GateState, NodeStep, Window, WindowOptions
-from cockpit.present.report.window import window_document
+from cockpit.present.report.window_document import window_document
 from cockpit.sources.live_cluster import LiveCluster
 
 

@@ -11,7 +11,8 @@ from cockpit.model.pod import Owner
 from cockpit.model.probing import Counts
 from cockpit.model.window import Ending, NodeStep, Phase, ServiceLoss, Touched, Window, WindowRules
 from cockpit.model.workload import Ref
-from cockpit.present.report.window import window_document, window_sections
+from cockpit.present.report.window import window_sections
+from cockpit.present.report.window_document import window_document
 from tests.analysis.build import cluster, node, pod
 from tests.window.test_harm import service, with_roles
 from tests.window.test_plan import deployment, stateful_set

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import groupby
 
 from cockpit.actions.drain import dry_run_evictions
 from cockpit.analysis.disruption.changes import uncordon
@@ -17,7 +18,7 @@ from cockpit.analysis.window.step import Setting
 from cockpit.analysis.window.step_plan import StepPlan
 from cockpit.kube.client import Client
 from cockpit.model.cluster import Cluster
-from cockpit.model.window import WindowOptions, WindowRules
+from cockpit.model.window import Phase, Window, WindowOptions, WindowRules
 from cockpit.sources.drain import read_for_nodes
 from cockpit.sources.operator_health import unhealthy_operators
 from cockpit.sources.outage_names import require_known_outages
@@ -73,3 +74,22 @@ async def recheck(
     cluster = uncordon(cluster, cordoned_by_us)  # so that the plan knows that they will take Pods again
     setting, in_doubt = await _setting(client, cluster, nodes, rules)
     return await in_thread(lambda: plan_groups(cluster, [tuple(nodes)], setting, in_doubt))
+
+
+async def replan(
+    client: Client, window: Window, options: WindowOptions, new_outages: Sequence[str]
+) -> WindowPlan | None:
+    """Plans the nodes that a stopped window has not begun, as if those under way were back in service."""
+    waiting = [step for step in window.steps if step.phase is Phase.NOT_STARTED and not step.skipped]
+    cluster = await read_for_nodes(client, [step.node for step in waiting])
+    await require_known_outages(client, cluster, new_outages)
+    by_group = groupby((step for step in waiting if cluster.node(step.node)), key=lambda step: step.group)
+    if not (groups := [tuple(step.node for step in steps) for _, steps in by_group]):
+        return None
+    cluster = uncordon(cluster, [step.node for step in window.steps if window.has_cordoned(step.node)])
+    setting, in_doubt = await _setting(
+        client, cluster, [node for group in groups for node in group], options.rules
+    )
+    plan = await in_thread(lambda: plan_groups(cluster, groups, setting, in_doubt))
+    steps = await _with_operator_health(client, cluster, plan)
+    return replace(plan, steps=steps, flags=tuple(client.flags), timeout=options.timeout)

@@ -4,7 +4,6 @@ import time
 from collections.abc import Sequence
 from functools import partial
 
-from cockpit.actions.maintenance import lock
 from cockpit.actions.maintenance.gate import Gate, Turn
 from cockpit.analysis.window.obstacles import (
     KubeletSilent,
@@ -34,8 +33,10 @@ async def look_up_node(turn: Turn, name: str) -> Node | None:
     """Returns whichever node has this name now, and notes it in the step if the step's own node has gone."""
     raw = await retry(partial(turn.client.find, path("Node", None, name)))
     node, step = decode_node(raw) if raw else None, turn.progress.window.step(name)
-    if not step.deleted and not (node and node.uid == step.uid):
-        await lock.require_held(turn.client, turn.progress.window)  # Another cluster would lack it too.
+    if node and not step.uid:  # The cluster's copy of a very large window has no room for the UIDs.
+        turn.progress.save_step(name, uid=node.uid)
+    elif not step.deleted and not (node and node.uid == step.uid):
+        await turn.progress.publish()  # Another cluster would lack the node too, but also our Lease.
         turn.progress.save_step(name, deleted=True)
     return node
 
@@ -87,7 +88,9 @@ class NodesBack(Gate):
                 continue
             if not (node and node.ready):
                 found.append(NodeNotBack(name))
-            elif was_worked_on and not await heard_since(turn.client, name, step.work_ended or 0):
+            elif was_worked_on and not await heard_since(
+                turn.client, name, step.watched_until or step.work_ended or 0
+            ):
                 found.append(KubeletSilent(name))
         return found
 

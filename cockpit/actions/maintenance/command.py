@@ -12,13 +12,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from cockpit.model.errors import NotAllowed, Refused
-from cockpit.model.text import clean_lines
+from cockpit.model.text import clean_lines, without_credentials
 
 # This shell runs the command and writes down its exit code. Its input and output are locked files, and every
 # process of the command inherits them, so the locks last as long as any of those processes does.
 _KEEPER = '"$0" -c "$1" 9<&0; echo $? >"$2"'
 _MOST_READ = 1 << 16
 _GRACE_SECONDS = 10
+_LAST_LINES, _LONGEST_KEPT_LINE = 10, 300
 _SET_FOR_IT = ("COCKPIT_NODE", "PWD", "OLDPWD", "SHLVL", "_")
 
 
@@ -41,16 +42,20 @@ def missing_variables(command: str, used: Sequence[str] | None) -> list[str]:
 
 
 class NodeCommand:
-    def __init__(self, folder: Path, node: str) -> None:
+    def __init__(self, folder: Path, node: str, purpose: str = "") -> None:
+        """A `purpose` keeps the files of another command apart from those of the work."""
         self._folder, self.node = folder, node
-        self.log, self._pid, self._exit = (folder / f"{node}.{suffix}" for suffix in ("log", "pid", "exit"))
+        stem = f"{node}_{purpose}" if purpose else node
+        self.log, self._pid, self._exit = (folder / f"{stem}.{suffix}" for suffix in ("log", "pid", "exit"))
         self._keeper: subprocess.Popen[bytes] | None = None
         self._read = self.log.stat().st_size if self.log.exists() else 0
+        self._output_began = 0  # The log also has the output of earlier tries.
 
     def forget_outcome(self) -> None:
         self._exit.unlink(missing_ok=True)
 
     def start(self, command: str, directory: str) -> None:
+        self._output_began = self._read
         try:
             self._folder.mkdir(mode=0o700, exist_ok=True)
             with self._pid.open("w+") as pid, self.log.open("ab") as log:
@@ -83,6 +88,18 @@ class NodeCommand:
             return int(self._exit.read_text())
         except (OSError, ValueError):
             return None
+
+    @property
+    def ended_at(self) -> float:
+        """It may have ended long before a resumed window came to look."""
+        return self._exit.stat().st_mtime
+
+    def last_lines(self) -> tuple[str, ...]:
+        with suppress(FileNotFoundError), self.log.open("rb") as log:
+            log.seek(max(self._output_began, self.log.stat().st_size - _MOST_READ))
+            lines = clean_lines(without_credentials(log.read().decode(errors="replace")))
+            return tuple(line[:_LONGEST_KEPT_LINE] for line in lines if line.strip())[-_LAST_LINES:]
+        return ()
 
     def new_lines(self) -> list[str]:
         """Returns what it has printed since the last call. Of a flood, it returns only the end."""

@@ -43,6 +43,7 @@ class Gate(ABC):
     awaited: Awaited
     needs_cluster = True  # While the API server is out of reach, such a gate is closed and is not asked.
     steady_seconds: float = 0  # The gate opens only once it has found no obstacle for this long.
+    output: tuple[str, ...] = ()  # These are the last lines of a command that keeps the gate closed.
 
     def __init__(self, turn: Turn) -> None:
         self.turn = turn
@@ -58,22 +59,29 @@ class Gate(ABC):
             raise Refused(words.timed_out_text(state, timeout))
 
 
-async def wait_for(gate: Gate) -> None:
-    """Returns once the gate is open. Meanwhile the window's record says why it is closed, and since when."""
+async def wait_for(gate: Gate) -> bool:
+    """Returns once the gate is open, and says whether it was closed at first.
+
+    Meanwhile the window's record says why it is closed, and since when.
+    """
     live, progress = gate.turn.live, gate.turn.progress
-    since, clear_since = time.time(), None
+    since, clear_since, was_closed = time.time(), None, False
     while True:
         began, changes = time.time(), live.changes
         if found := await _ask(gate):
-            clear_since = None
-            state = GateState(gate.awaited, gate.turn.nodes, since, words.reason_texts(found))
+            clear_since, was_closed = None, True
+            state = GateState(
+                gate.awaited, gate.turn.nodes, since, words.reason_texts(found), None, gate.output
+            )
             progress.tell(wait=state)
+            if not progress.window.under_way:
+                progress.pause_if_due(gate.turn.nodes)
             gate.give_up_if_due(state, found, began - since)
         else:
             clear_since = clear_since or began
             if began - clear_since >= gate.steady_seconds:
                 progress.open_gate()
-                return
+                return was_closed
         await asyncio.sleep(max(_LEAST_GAP, min(_LONGEST_GAP, time.time() - began)))
         if changes == live.changes:
             await live.next_change(_LONGEST_GAP)

@@ -124,6 +124,9 @@ class Ledger:
         ours = [each for each in self._progress.window.altered if each.target == node_ref(name)]
         await self._put_back(ours[::-1])
 
+    async def put_nodes_back(self) -> None:
+        await self._put_back([each for each in reversed(self._progress.window.altered) if not each.before])
+
     async def _alter(self, each: Alteration, values: dict[str, int]) -> None:
         window = self._progress.window
         was = ", ".join(f"{name} was {value}" for name, value in each.before.items())

@@ -1,19 +1,30 @@
 """Holds the state of a running window, and passes each change on to its file and to the journal."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from cockpit.actions.maintenance.store import StoredWindow, WindowStore
 from cockpit.actions.plan import Emit
 from cockpit.analysis.window.consent import PlanDoubt
+from cockpit.analysis.window.timing import seconds_for
 from cockpit.journal.events import WindowChanged
 from cockpit.model.availability import Availability
-from cockpit.model.errors import NotAllowed
-from cockpit.model.window import NodeStep, Window
+from cockpit.model.errors import NotAllowed, Refused
+from cockpit.model.window import Awaited, GateState, NodeStep, Window
+from cockpit.present.words import window_run as words
 
 _LONG_WAIT_SECONDS, _MOST_KEPT_GATES = 5, 20
+
+
+class Paused(Refused):
+    """The window stops between two nodes, because it was asked to or for lack of time."""
+
+
+async def _nowhere() -> None:
+    """A window that has no Lease has nowhere to publish its progress."""
 
 
 class Progress:
@@ -21,11 +32,16 @@ class Progress:
         self.store, self._stored, self._emit = store, stored, emit
         self.options, self.agreed_surges = stored.options, stored.agreed_surges
         self._is_ending = False
+        self.publish: Callable[[], Awaitable[None]] = _nowhere  # This writes the progress to the cluster.
         emit(WindowChanged(stored.window, whole=True))
 
     @property
     def window(self) -> Window:
         return self._stored.window
+
+    @property
+    def stored(self) -> StoredWindow:
+        return self._stored
 
     @property
     def agreed_doubts(self) -> tuple[PlanDoubt, ...]:
@@ -36,13 +52,36 @@ class Progress:
         self._stored = replace(self._stored, agreed_doubts=(*self.agreed_doubts, *doubts))
 
     def open_gate(self) -> None:
-        """Notes that the closed gate has opened. If it was closed for long, its steps keep the record."""
-        closed, now = self.window.wait, time.time()
+        closed = self.window.wait
         self.tell(wait=None)
-        if closed and now - closed.since >= _LONG_WAIT_SECONDS:
-            for node in closed.nodes:
-                gates = (*self.window.step(node).gates, replace(closed, opened=now))
-                self.save_step(node, gates=gates[-_MOST_KEPT_GATES:])
+        if closed:
+            self.keep_gate(closed)
+
+    def keep_gate(self, closed: GateState) -> None:
+        """Keeps a gate that has just opened for the report, if it was a brake or was closed for long."""
+        now = time.time()
+        if closed.awaited is Awaited.BRAKES or closed.output or now - closed.since >= _LONG_WAIT_SECONDS:
+            for step in (step for step in self.window.steps if step.node in closed.nodes):
+                self.save_step(
+                    step.node, gates=(*step.gates, replace(closed, opened=now))[-_MOST_KEPT_GATES:]
+                )
+
+    def note_alive(self, now: float) -> None:
+        """Only the file needs this: after a kill, it tells since when the window has stood still."""
+        self._stored = replace(self._stored, window=replace(self.window, last_seen=now))
+        with suppress(NotAllowed):  # The next change that matters finds out about a full disk.
+            self.store.save(self._stored)
+
+    def pause_if_due(self, nodes: Sequence[str] = ()) -> None:
+        """Raises Paused if someone has asked for that, or if these nodes would not be done in time."""
+        window = self.window
+        if window.pause_asked_by:
+            raise Paused(words.asked_to_pause_text(window.pause_asked_by))
+        needed = max(
+            (seconds_for(window, step) for step in window.unfinished if step.node in nodes), default=0
+        )
+        if window.until and time.time() + needed > window.until:
+            raise Paused(words.out_of_time_text(nodes, needed, window.until))
 
     def save(self, **fields: Any) -> None:
         self.tell(**fields)

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from cockpit.actions.maintenance import lock
+from cockpit.actions.maintenance.brakes import BrakesAreOff
 from cockpit.actions.maintenance.changed_nodes import ChangedNodeList
 from cockpit.actions.maintenance.cluster_gates import (
     BalancersMovedOn,
@@ -17,10 +17,13 @@ from cockpit.actions.maintenance.cluster_gates import (
 from cockpit.actions.maintenance.emptying import NodesEmptied
 from cockpit.actions.maintenance.extra_replicas import ExtraReplicasReady, stop_if_reverted
 from cockpit.actions.maintenance.gate import Turn, wait_for
+from cockpit.actions.maintenance.gate_commands import pass_gate_commands
 from cockpit.actions.maintenance.ledger import Ledger
 from cockpit.actions.maintenance.observing import WindowObserver
 from cockpit.actions.maintenance.operators_healthy import OperatorsHealthy
 from cockpit.actions.maintenance.progress import Progress
+from cockpit.actions.maintenance.rebalancing import read_spreading, spread
+from cockpit.actions.maintenance.restart import NodesRestarted, note_restart
 from cockpit.actions.maintenance.step_check import StepIsAsAgreed, plan_afresh
 from cockpit.actions.maintenance.work import Attendant, await_earlier_work, do_work
 from cockpit.analysis.disruption.harm import Answer, harmed_by_work_on
@@ -29,6 +32,7 @@ from cockpit.analysis.disruption.services import primary_services
 from cockpit.analysis.disruption.serving import ready_count, serving_workload
 from cockpit.analysis.window.plan import WindowPlan
 from cockpit.analysis.window.progress import residents, shortfall
+from cockpit.analysis.window.rebalance import Spreading, crowded_workloads
 from cockpit.analysis.window.step_plan import StepPlan
 from cockpit.kube.client import Client
 from cockpit.kube.lists import read_node
@@ -58,31 +62,80 @@ class WindowRun:
         self._node_was_deleted = False
         self.checks: dict[str, WindowPlan] = {}  # By node, this is the plan made just before its step.
 
-    async def run(self) -> None:
+    async def run(self) -> list[Spreading]:
+        """Returns the workloads that are left all on one node, though they could be spread."""
+        window, whole = self._progress.window, Turn(self._client, self._live, self._progress, ())
+        for step in (step for step in window.unfinished if step.skipped):
+            await self._leave_out(step.node)
         for _, steps in groupby(self._progress.window.unfinished, key=lambda step: step.group):
-            await self._take(
-                Turn(self._client, self._live, self._progress, tuple(step.node for step in steps))
-            )
+            await self._take(whole.of([step.node for step in steps]))
+        await (
+            self._ledger.put_nodes_back()
+        )  # A window that was cut off while it spread Pods has left a cordon.
+        crowded = await self._crowded(whole)
+        if not (crowded and self._progress.options.rebalance):
+            return crowded
+        await spread(whole, self._ledger, crowded)
+        return await self._crowded(whole)
+
+    async def _crowded(self, turn: Turn) -> list[Spreading]:
+        """A window with no nodes is there only to spread Pods, and looks at every workload."""
+        cluster, steps = self._live.cluster, self._progress.window.steps
+        touched = list(dict.fromkeys(each.workload for step in steps for each in step.touched))
+        workloads = touched if steps else crowded_workloads(cluster)
+        return await read_spreading(
+            self._client, cluster, workloads, self._progress.options.rules, turn.cluster_time
+        )
+
+    async def _leave_out(self, node: str) -> None:
+        await self._ledger.take_replicas_away()
+        await self._ledger.uncordon(node)
+        began = self._progress.window.step(node).began
+        self._progress.save_step(node, phase=Phase.DONE, ended=began and time.time())
 
     async def _take(self, turn: Turn) -> None:
         await await_earlier_work(turn, self._attendant)
         to_do = await self._needing_work(turn)
         to_empty = turn.of([step.node for step in to_do.steps if not step.deleted])
-        is_unbegun = not self._progress.window.under_way
-        if is_unbegun and self._should_ask_operators(to_empty.nodes):
-            await wait_for(OperatorsHealthy(to_empty))
-        if is_unbegun and len(to_empty.nodes) > 1 and not await self._is_safe_as_a_group(to_empty):
-            # They are no longer safe together. That is stored, or a resumed window would join them again.
-            self._progress.split_group(turn.nodes)
-            for node in turn.nodes:
-                await self._take(turn.of([node]))
-            return
         if to_empty.nodes:
-            await self._empty(to_empty, await self._checked(to_empty))
-            to_do = await self._needing_work(to_do)  # A node autoscaler may remove a node once it is empty.
+            if (check := await self._cleared(to_empty)) is None:
+                # The split is stored, or a resumed window would join the nodes again.
+                self._progress.split_group(turn.nodes)
+                for node in turn.nodes:
+                    await self._take(turn.of([node]))
+                return
+            await self._empty(to_empty, check)
+            to_do = await self._needing_work(to_do)  # Someone may have removed a node once it was empty.
         if to_do.nodes:
             await do_work(to_do, self._attendant)
         await self._bring_back(turn)
+
+    async def _cleared(self, turn: Turn) -> WindowPlan | None:
+        """Returns the step's plan once every gate is open, or None if its nodes are not safe together."""
+        if any(step.work_began for step in turn.steps):  # Only the work can mend what failed work has broken.
+            return (await self._checked(turn))[0]
+        began, timeout = time.time(), self._progress.options.timeout
+        is_unbegun = not self._progress.window.under_way
+        while not timeout or time.time() - began < timeout:
+            await self._pause_if_due(turn)
+            await wait_for(BrakesAreOff(turn))
+            if is_unbegun and self._should_ask_operators(turn.nodes):
+                await wait_for(OperatorsHealthy(turn))
+            await pass_gate_commands(turn, self._attendant)
+            if await wait_for(BrakesAreOff(turn)):
+                continue  # After a wait, what has passed before it may no longer hold.
+            if is_unbegun and len(turn.nodes) > 1 and not await self._is_safe_as_a_group(turn):
+                return None
+            check, has_waited = await self._checked(turn)
+            if not has_waited:
+                await self._pause_if_due(turn)
+                return check
+        raise Refused(words.never_all_open_text(turn.nodes, timeout))
+
+    async def _pause_if_due(self, turn: Turn) -> None:
+        await self._progress.publish()  # The answer tells whether someone has asked for a pause.
+        if not self._progress.window.under_way:
+            self._progress.pause_if_due(turn.nodes)
 
     def _should_ask_operators(self, nodes: Sequence[str]) -> bool:
         """An operator may be unhealthy just because the window's first node is cordoned or down already."""
@@ -110,20 +163,20 @@ class WindowRun:
             needing.append(name)
         return turn.of(needing)
 
-    async def _checked(self, turn: Turn) -> WindowPlan:
-        """Returns the step's plan as it is now, once that is no worse than what was agreed to."""
+    async def _checked(self, turn: Turn) -> tuple[WindowPlan, bool]:
+        """Returns the step's plan once it is no worse than was agreed, and whether that took a wait."""
         is_trial = self._tries_refused_steps and any(step.verdict != Answer.OK for step in turn.steps)
         gate = StepIsAsAgreed(turn, self._were_ready, self._node_was_deleted, whatever_the_plan=is_trial)
         try:
-            await wait_for(gate)
+            has_waited = await wait_for(gate)
         finally:
             if gate.check:
                 self.checks |= dict.fromkeys(turn.nodes, gate.check)
-        return self.checks[turn.nodes[0]]
+        return self.checks[turn.nodes[0]], has_waited
 
     async def _empty(self, turn: Turn, check: WindowPlan) -> None:
         (plan,) = check.steps
-        await lock.require_held(self._client, self._progress.window)
+        await self._progress.publish()
         for name in turn.nodes:
             await self._cordon(name, plan, check.marks.get(name, ()))
         await self._before_evicting(turn.nodes)
@@ -199,9 +252,14 @@ class WindowRun:
             raise Refused(words.unsafe_to_work_text(harmed, turn.nodes))
 
     async def _bring_back(self, turn: Turn) -> None:
+        was_worked_on = self._progress.options.work is not Work.NOTHING
+        if was_worked_on:
+            await wait_for(NodesRestarted(turn))
         await wait_for(NodesBack(turn))
         await wait_for(ResidentsBack(turn))
-        await lock.require_held(self._client, self._progress.window)
+        for name in turn.nodes if was_worked_on else ():  # It may have gone down as the watch ended.
+            await note_restart(turn, name)
+        await self._progress.publish()
         await self._ledger.take_replicas_away()  # A step that was cut off may have left some.
         self.observer.look()  # What the observer has yet to note belongs to the phase that now ends.
         for name in turn.nodes:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 
 from cockpit.actions.maintenance.checking import recheck
 from cockpit.actions.maintenance.gate import Gate, Turn
+from cockpit.analysis.window.brakes import brakes, rollouts_under_way
 from cockpit.analysis.window.consent import PlanDoubt, Uncertain, doubts_of
 from cockpit.analysis.window.obstacles import (
     ClusterOutOfReach,
@@ -80,4 +81,9 @@ class StepIsAsAgreed(Gate):
         """True if a deleted node's successor is awaited, or Pods that we moved before a stop are starting."""
         cluster, now = self.turn.live.cluster, self.turn.cluster_time
         touched = (each.workload for step in self.turn.steps for each in step.touched)
+        window = self.turn.progress.window
+        if brakes(cluster, window, now) or any(
+            w.ref not in window.stuck_before for w in rollouts_under_way(cluster)
+        ):
+            return True  # Someone else's release, or the trouble that it has caused, may be over soon.
         return self.awaited is Awaited.NEW_NODE or any(has_starting_pod(cluster, ref, now) for ref in touched)

@@ -10,11 +10,9 @@ from dataclasses import field, replace
 from pathlib import Path
 
 from cockpit import __version__
-from cockpit.actions.maintenance import lock
-from cockpit.actions.maintenance.identity import ClusterIdentity, StateFolders, identify, is_this_cluster
+from cockpit.actions.maintenance.identity import ClusterIdentity
 from cockpit.analysis.window.consent import PlanDoubt
 from cockpit.journal.codec import decoder, encode
-from cockpit.kube.client import Client
 from cockpit.model.errors import BadInput, NotAllowed, Refused
 from cockpit.model.record import record
 from cockpit.model.window import Window, WindowOptions
@@ -35,6 +33,9 @@ class StoredWindow:
     cluster: ClusterIdentity = field(default_factory=ClusterIdentity)
     # These are the names of the environment variables that the command uses. Format 1 did not store them.
     variables: tuple[str, ...] | None = None
+    custodian: str = ""  # This random name stands for this file in the window's Lease.
+    has_lease: bool = False  # If the Lease has gone since, a colleague may have ended the window.
+    recording: str = ""
 
 
 class WindowStore:
@@ -69,6 +70,7 @@ class WindowStore:
             stored: StoredWindow = decoder(StoredWindow)(raw)
             # The decoder turns line breaks into spaces, which would make it another command.
             verbatim = {name: raw["options"].get(name, "") for name in ("command", "folder")}
+            verbatim["gates"] = tuple(raw["options"].get("gates", ()))
         except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
             raise BadInput(
                 f"{self.file} is damaged ({type(error).__name__}: {error}). cockpit check -A lists what the "
@@ -107,21 +109,3 @@ class WindowStore:
                 f"cannot note the window's progress in {self._folder} ({error.strerror}), so nothing more "
                 "is changed. Make room there and resume, or abort, which needs no room."
             ) from None
-
-
-async def find_window(client: Client, folders: StateFolders) -> WindowStore | None:
-    """Returns the store of this cluster's unfinished window. It makes no request if no cluster has one."""
-    for file in sorted(folders.root.glob("*/window.json")):
-        store = WindowStore(file.parent)
-        try:
-            stored = store.load()
-        except BadInput:
-            if file.parent in (folders.by_address, folders.of(await identify(client, {}))):
-                raise
-            continue  # Another cluster's damaged file must not keep this one from having a window.
-        if stored is None:
-            continue
-        # If all the window's nodes have been replaced, its Lease may be the only sign that is left.
-        if await is_this_cluster(client, stored.cluster) or await lock.is_held_by(client, stored.window):
-            return store
-    return None

@@ -18,6 +18,7 @@ from cockpit.analysis.disruption.roles import replicas_go_first, sibling_without
 from cockpit.analysis.disruption.services import role_gaps_of
 from cockpit.analysis.disruption.serving import peer_group, runs_once, stays_on_node
 from cockpit.analysis.eviction import Basis
+from cockpit.analysis.window.brakes import brakes
 from cockpit.analysis.window.consent import PlanDoubt, Uncertain
 from cockpit.analysis.window.obstacles import (
     CannotBeSpared,
@@ -35,8 +36,8 @@ from cockpit.kinds import workload_ref
 from cockpit.kube.paths import path
 from cockpit.kube.retry import retry
 from cockpit.model.pod import OWN_LABEL, Pod
-from cockpit.model.window import Move
-from cockpit.present.words.gates import obstacle_text
+from cockpit.model.window import Awaited, GateState, Move
+from cockpit.present.words.gates import obstacle_text, reason_texts
 from cockpit.present.words.pace import awaits_role_text
 
 _CREATION_SECONDS = 2  # Once a Pod has gone, its owner makes a replacement sooner than this, if it can.
@@ -53,6 +54,7 @@ class WindowPolicy(EvictionPolicy):
         self._planned = {each.pod.uid: each for each in plan.pods if each.verdict is not Verdict.SKIP}
         self._awaited = {uid for uid, each in self._planned.items() if each.basis is Basis.RUNS_ONCE}
         self._last_seen: dict[str, float] = {}  # This is when each evicted Pod was last on its node.
+        self._hold: GateState | None = None
         self.evicted: dict[str, Pod] = {}  # The key is the UID.
 
     async def reason_to_stay(self, pod: Pod) -> str:
@@ -91,6 +93,8 @@ class WindowPolicy(EvictionPolicy):
     async def _obstacle(self, pod: Pod) -> Obstacle | None:
         if lost := self._turn.live.lost:
             return ClusterOutOfReach(str(lost[1]))
+        if held := self._brakes():
+            return held[0]
         if self.awaits_end_of(pod):
             return WorkMustEnd()
         cluster, planned = self._turn.live.cluster, self._planned.get(pod.uid)
@@ -125,6 +129,20 @@ class WindowPolicy(EvictionPolicy):
             if gap.service and not is_told:
                 return CannotBeSpared(Down(gap.workload, Fall.LAST_ENDPOINT, service=gap.service))
         return None
+
+    def _brakes(self) -> list[Obstacle]:
+        """Returns what holds all evictions now, and keeps each such hold for the report."""
+        turn = self._turn
+        if any(step.work_began for step in turn.steps):  # Only the work can mend what failed work has broken.
+            return []
+        found = brakes(turn.live.cluster, turn.progress.window, turn.cluster_time)
+        if found:
+            since = self._hold.since if self._hold else time.time()
+            self._hold = GateState(Awaited.BRAKES, turn.nodes, since, reason_texts(found))
+        elif self._hold:
+            turn.progress.keep_gate(self._hold)
+            self._hold = None
+        return found
 
     def _may_get_a_sibling(self, pod: Pod) -> bool:
         cluster, group = self._turn.live.cluster, peer_group(pod)

@@ -8,11 +8,14 @@ from typing import Protocol
 from cockpit.actions.maintenance.command import NodeCommand
 from cockpit.actions.maintenance.gate import Gate, Turn, wait_for
 from cockpit.actions.maintenance.progress import Progress
+from cockpit.actions.maintenance.restart import NodesRestarted, note_restart, note_state_before_work
 from cockpit.analysis.window.obstacles import CommandRuns, Obstacle, WorkIsYours
 from cockpit.model.errors import Refused
-from cockpit.model.window import Awaited, GateState, Phase, Work
+from cockpit.model.window import Awaited, Expect, GateState, NodeStep, Phase, Work
 from cockpit.present.words import window_run as words
 from cockpit.system.tasks import background
+
+_SSH_LOST_ITS_LINK = 255
 
 
 class Attendant(Protocol):
@@ -26,36 +29,71 @@ class Attendant(Protocol):
 
 async def await_earlier_work(turn: Turn, attendant: Attendant) -> None:
     """Waits for the commands that an earlier run started, and notes those that succeeded."""
-    begun = [step.node for step in turn.steps if step.work_began and not step.work_ended]
-    if turn.progress.options.work is Work.COMMAND and begun:
-        await wait_for(CommandsEnded(turn.of(begun), attendant, with_leftovers=True))
+    if turn.progress.options.work is not Work.COMMAND:
+        return
+    begun = [step for step in turn.steps if step.work_began and not step.work_ended]
+    ours = [step.node for step in begun if step.work_ran_for in ("", turn.progress.stored.custodian)]
+    if ours:
+        await wait_for(CommandsEnded(turn.of(ours), attendant, with_leftovers=True))
+    # A reboot that the window has given up on once may still have come since.
+    cut_off = [step for step in turn.steps if _may_have_begun_a_reboot(turn, step)]
+    await _await_reboots(
+        turn.of([s.node for s in cut_off if s.rebooted is None or await note_restart(turn, s.node)])
+    )
 
 
 async def do_work(turn: Turn, attendant: Attendant) -> None:
     progress, options = turn.progress, turn.progress.options
+    commands = [NodeCommand(progress.store.work_folder, node) for node in turn.nodes]
+    for command in commands:
+        if options.work is not Work.NOTHING:
+            await note_state_before_work(turn, command.node)
+        command.forget_outcome()
+        progress.save_step(
+            command.node,
+            phase=Phase.WORKING,
+            failed=False,
+            work_began=time.time(),
+            work_ran_for=progress.stored.custodian,
+            exit_code=None,
+        )
+    await progress.publish()  # A colleague must never take work that has begun for work that has not.
     if options.work is Work.COMMAND:
-        ended = CommandsEnded(turn, attendant, with_leftovers=False)
-        for command in ended.commands:
-            command.forget_outcome()
-            progress.save_step(command.node, phase=Phase.WORKING, failed=False, work_began=time.time())
-            command.start(options.command, options.folder)
-        await wait_for(ended)
-        for command in ended.commands:
-            if command.exit_code != 0:
-                raise Refused(words.command_failed_text(command.node, command.exit_code, str(command.log)))
-    else:
-        for node in turn.nodes:
-            progress.save_step(node, phase=Phase.WORKING, failed=False, work_began=time.time())
-        if options.work is Work.BY_HAND:
-            async with background() as tasks:
-                await wait_for(OperatorSaysDone(turn, tasks.start(attendant.work_is_done(turn.nodes))))
+        await _run_commands(turn, attendant)
+    elif options.work is Work.BY_HAND:
+        async with background() as tasks:
+            await wait_for(OperatorSaysDone(turn, tasks.start(attendant.work_is_done(turn.nodes))))
     for node in turn.nodes:
-        _note_done(progress, node)
+        _note_done(progress, node, time.time())
 
 
-def _note_done(progress: Progress, node: str) -> None:
+async def _run_commands(turn: Turn, attendant: Attendant) -> None:
+    ended, options = CommandsEnded(turn, attendant, with_leftovers=False), turn.progress.options
+    for command in ended.commands:
+        command.start(options.command, options.folder)
+    await wait_for(ended)
+    await _await_reboots(turn.of([step.node for step in turn.steps if _may_have_begun_a_reboot(turn, step)]))
+    for command in ended.commands:
+        if not turn.progress.window.step(command.node).work_ended:
+            raise Refused(words.command_failed_text(command.node, command.exit_code, str(command.log)))
+
+
+def _may_have_begun_a_reboot(turn: Turn, step: NodeStep) -> bool:
+    expects_reboot = turn.progress.options.expect is Expect.REBOOT
+    return expects_reboot and step.exit_code == _SSH_LOST_ITS_LINK and not step.work_ended
+
+
+async def _await_reboots(turn: Turn) -> None:
+    """ssh fails when the reboot that it has begun cuts its link. That is no failure if the reboot follows."""
+    if turn.nodes:
+        await wait_for(NodesRestarted(turn))
+    for node in turn.nodes:
+        _note_done(turn.progress, node, time.time())
+
+
+def _note_done(progress: Progress, node: str, ended: float) -> None:
     if not progress.window.step(node).work_ended:
-        progress.save_step(node, phase=Phase.RETURNING, work_ended=time.time())
+        progress.save_step(node, phase=Phase.RETURNING, work_ended=ended, last_lines=())
 
 
 class CommandsEnded(Gate):
@@ -69,12 +107,14 @@ class CommandsEnded(Gate):
         self.commands = [NodeCommand(turn.progress.store.work_folder, node) for node in turn.nodes]
 
     async def obstacles(self) -> Sequence[Obstacle]:
-        found = []
+        found, progress = [], self.turn.progress
         for command in self.commands:
             if command.running and (self._with_leftovers or command.exit_code is None):
                 found.append(CommandRuns(command.node, str(command.log)))
             elif command.exit_code == 0:
-                _note_done(self.turn.progress, command.node)
+                _note_done(progress, command.node, command.ended_at)
+            else:
+                progress.save_step(command.node, exit_code=command.exit_code, last_lines=command.last_lines())
             for line in command.new_lines():
                 self._attendant.command_printed(command.node, line)
         return found

@@ -124,6 +124,10 @@ class PodPlan:
         return self.outlook is not None and self.outlook.job_must_end
 
     @property
+    def is_evicted(self) -> bool:
+        return self.verdict is not Verdict.SKIP and self.basis is not Basis.RUNS_ONCE
+
+    @property
     def waits_for_operator(self) -> bool:
         if self.verdict is not Verdict.WAIT:
             return False

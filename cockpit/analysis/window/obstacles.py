@@ -5,12 +5,15 @@ from dataclasses import dataclass
 from cockpit.analysis.disruption.harm import Down
 from cockpit.analysis.disruption.operator_health import Unhealthy
 from cockpit.analysis.disruption.pace import PaceLimit
+from cockpit.analysis.rollout import Stuck
 from cockpit.analysis.window.consent import PlanDoubt
 from cockpit.analysis.window.plan import WindowPlan
 from cockpit.analysis.window.progress import Shortfall
+from cockpit.model.availability import Availability
 from cockpit.model.history import Eviction
 from cockpit.model.pod import Pod
 from cockpit.model.record import record
+from cockpit.model.window import RecentLoss
 from cockpit.model.workload import Ref
 
 
@@ -98,6 +101,51 @@ class StillInBalancers:
 
 
 @record
+class StillHarmed:
+    """A workload or a Service has gone down since the window began, or a set has lost its majority."""
+
+    seen: Availability
+
+
+@record
+class RolloutIsStuck:
+    workload: Ref
+    stuck: Stuck
+
+
+@record
+class ServiceIsFailing:
+    service: str
+    loss: RecentLoss
+    limit: float
+
+
+@record
+class GateCommandRuns:
+    node: str
+    number: int
+
+
+@record
+class GateCommandFails:
+    node: str
+    number: int
+    exit_code: int | None
+    output: tuple[str, ...]
+
+
+@record
+class NoRestartYet:
+    node: str
+
+
+@record
+class WatchingForRestart:
+    node: str
+    until: float
+
+
+@record
 class CommandRuns:
     node: str
     log: str
@@ -145,6 +193,13 @@ Obstacle = (
     | Unhealthy
     | Shortfall
     | StillInBalancers
+    | StillHarmed
+    | RolloutIsStuck
+    | ServiceIsFailing
+    | GateCommandRuns
+    | GateCommandFails
+    | NoRestartYet
+    | WatchingForRestart
     | CommandRuns
     | WorkIsYours
     | NodeNotBack

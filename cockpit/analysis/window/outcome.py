@@ -14,7 +14,7 @@ def went_down(window: Window) -> list[Ref]:
 
 
 def unagreed_outages(window: Window) -> list[Ref]:
-    return [ref for ref in went_down(window) if not _may_go_down(window, ref)]
+    return [ref for ref in went_down(window) if not may_go_down(window, ref)]
 
 
 def lost_majority(window: Window) -> list[Availability]:
@@ -36,7 +36,7 @@ def unagreed_gaps(window: Window) -> list[Availability]:
 def is_agreed(window: Window, seen: Availability) -> bool:
     """A role's gap is agreed to if the window's own move opened it, as the plan announces such gaps."""
     workload = seen.behind or seen.workload
-    if _may_go_down(window, workload):
+    if may_go_down(window, workload):
         return True
     moved = [t for step in window.steps for t in step.touched if t.workload in (workload, *seen.parts)]
     if seen.selects_primary:
@@ -49,7 +49,7 @@ def unagreed_losses(window: Window) -> list[ServiceLoss]:
     return [
         loss
         for loss in window.losses
-        if _is_too_high(loss, window.max_loss) and not (loss.workload and _may_go_down(window, loss.workload))
+        if _is_too_high(loss, window.max_loss) and not (loss.workload and may_go_down(window, loss.workload))
     ]
 
 
@@ -62,7 +62,7 @@ def is_ok(window: Window) -> bool:
     return window.ending in (Ending.DONE, Ending.ABORTED) and not did_harm(window)
 
 
-def _may_go_down(window: Window, workload: Ref) -> bool:
+def may_go_down(window: Window, workload: Ref) -> bool:
     if window.rules is None:  # Such a window started only if each outage in its plan was allowed.
         return any(workload in step.planned_down for step in window.steps)
     parts = (part for each in window.workloads if each.workload == workload for part in each.parts)
@@ -72,8 +72,7 @@ def _may_go_down(window: Window, workload: Ref) -> bool:
 def _is_too_high(loss: ServiceLoss, limit: float) -> bool:
     """Each node's turn is also judged alone, so that a long quiet night cannot hide one bad minute."""
     turns = [(loss.lost_by_group.get(out, 0), sent) for out, sent in loss.requests_by_group.items()]
-    if sum(loss.requests_by_group.values()) != loss.counts.requests:
+    whole = (loss.counts.lost - loss.lost_in_failover, loss.counts.requests - loss.lost_in_failover)
+    if sum(loss.requests_by_group.values()) != whole[1]:
         turns = []  # The window was begun in format 1, which did not count the requests of each turn.
-    return any(
-        is_above(lost, sent, limit) for lost, sent in [(loss.counts.lost, loss.counts.requests), *turns]
-    )
+    return any(is_above(lost, sent, limit) for lost, sent in [whole, *turns])

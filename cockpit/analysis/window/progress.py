@@ -8,9 +8,7 @@ from cockpit.analysis.disruption.services import endpoints
 from cockpit.analysis.disruption.serving import members, ready_count, stays_on_node
 from cockpit.analysis.eviction import STARTUP_SECONDS
 from cockpit.analysis.rollout import trouble
-from cockpit.analysis.topology import suits, untolerated
 from cockpit.kinds import kind_of, workload_ref
-from cockpit.model.action import Verb
 from cockpit.model.cluster import Cluster
 from cockpit.model.pod import Pod
 from cockpit.model.record import record
@@ -84,16 +82,3 @@ def residents(cluster: Cluster, node: str, now: float = math.inf) -> list[Ref]:
 def missing_residents(cluster: Cluster, node: str, before: Iterable[Ref], now: float) -> list[Ref]:
     back = set(residents(cluster, node, now))
     return [ref for ref in before if ref not in back and (ref.kind == "Pod" or cluster.workload(ref))]
-
-
-def crowded_node(cluster: Cluster, ref: Ref) -> tuple[str, int] | None:
-    """Returns the node that has all the workload's Pods, and their number, if a restart would spread them."""
-    workload, pods = cluster.workload(ref), [pod for pod in members(cluster, ref) if pod.active]
-    if workload is None or Verb.RESTART not in kind_of(ref).verbs or workload.strategy != "RollingUpdate":
-        return None
-    if len(pods) < 2 or len({pod.node for pod in pods}) > 1 or pods[0].spec.claims:
-        return None
-    spec, others = pods[0].spec, (node for node in cluster.nodes if node.name != pods[0].node)
-    if any(not node.cordoned and suits(spec, node) and not untolerated(spec, node) for node in others):
-        return pods[0].node, len(pods)
-    return None

@@ -3,6 +3,7 @@
 import asyncio
 import platform
 import sys
+import uuid
 from contextlib import suppress
 
 from cockpit.kube.client import Client
@@ -29,6 +30,7 @@ class Heartbeat:
         self._machine = machine
         self._period = period
         self._node = path("Node", name=machine.name)
+        self._boot_id = str(uuid.uuid4())  # A node that is stopped and started again has been rebooted.
 
     async def register(self) -> None:
         if await self._client.find(self._node) is None:
@@ -46,8 +48,9 @@ class Heartbeat:
         node = await self._client.get(self._node)
         await renew_lease(self._client, node, self._period)
         observed = {each["type"]: each["status"] for each in node["status"].get("conditions", [])}
-        if any(observed.get(kind) != holds for kind, holds, _ in _HEALTHY):
-            patch = {"status": {"conditions": healthy_conditions()}}
+        has_booted = node["status"].get("nodeInfo", {}).get("bootID") != self._boot_id
+        if has_booted or any(observed.get(kind) != holds for kind, holds, _ in _HEALTHY):
+            patch = {"status": {"conditions": healthy_conditions(), "nodeInfo": {"bootID": self._boot_id}}}
             await self._client.patch(f"{self._node}/status", patch, "strategic", fieldManager="kubelet")
 
 
@@ -103,6 +106,7 @@ def _node(machine: LabMachine, version: str) -> Json:
         "daemonEndpoints": {"kubeletEndpoint": {"Port": KUBELET_PORT}},
         "nodeInfo": {
             "kubeletVersion": version,
+            "kernelVersion": platform.release(),
             "operatingSystem": "linux",
             "architecture": _ARCHITECTURE,
             "osImage": "cockpit lab",

@@ -26,7 +26,8 @@ from cockpit.present.report.outline import (
     report_document,
     title,
 )
-from cockpit.present.report.window import window_document, window_period, window_sections, window_title
+from cockpit.present.report.window import window_period, window_sections, window_title
+from cockpit.present.report.window_document import window_document
 from cockpit.system.files import for_owner_only
 
 _HEAD = """<!doctype html><html lang="en"><head><meta charset="utf-8"><title>cockpit report</title>

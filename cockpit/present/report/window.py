@@ -1,26 +1,15 @@
 """A window's report, for the change ticket."""
 
-from collections.abc import Mapping
-
 from cockpit.analysis.window import outcome
-from cockpit.analysis.window.plan import WindowPlan
+from cockpit.analysis.window.timing import running_seconds
 from cockpit.kinds import kind_of
-from cockpit.model.availability import Availability
 from cockpit.model.text import count, listing, plural, span, utc
-from cockpit.model.window import Ending, NodeStep, Phase, Window, Work
+from cockpit.model.window import Ending, NodeStep, Phase, Versions, Window, Work
 from cockpit.model.workload import Ref
-from cockpit.present.documents import Document, counts_document
 from cockpit.present.report.outline import Section
-from cockpit.present.window_plan import planned_pods
 from cockpit.present.words import window_run as words
 from cockpit.present.words.loss import failures_text, loss_text
 from cockpit.present.words.window import paths
-
-_WORK = {
-    Work.COMMAND: "Its work is a command, run for each empty node.",
-    Work.BY_HAND: "Its work is done by hand, on each empty node.",
-    Work.NOTHING: "It was a drill: no work was done on the nodes.",
-}
 
 
 def window_title(window: Window) -> str:
@@ -28,30 +17,30 @@ def window_title(window: Window) -> str:
 
 
 def window_period(window: Window, now: float) -> str:
-    return f"{utc(window.began)} to {utc(window.ended or now)}"
+    period = f"{utc(window.began)} to {utc(window.ended or now)}"
+    return f"{period}, run by {', then '.join(window.owners)}" if window.owners else period
 
 
 def window_sections(window: Window, now: float) -> list[Section]:
+    """A section that has nothing to say is left out."""
     sections = [
         Section("Outcome", _outcome(window, now)),
+        *_advice(window),
+        *(Section(f"The last lines of the command for {s.node}", s.last_lines) for s in window.steps),
         Section("Nodes", table=_node_table(window)),
-        Section("Planned against actual", _differences(window)),
+        Section("Kernel and kubelet", table=_version_table(window)),
+        _workloads(window),
+        Section("Holds", table=_hold_table(window)),
+        Section("Planned against actual", plan_mistakes(window)),
         Section("Requests lost", _losses(window)),
     ]
-    if window.crowded:
-        rows = [[f"{c.workload.path}", f"{c.pods:,} on {c.node}", c.command] for c in window.crowded]
-        why = "Kubernetes moves no Pod back by itself. A rolling restart spreads them again."
-        sections.append(Section("Left on one node", [why], [["Workload", "Pods", "To spread them"], *rows]))
-    return sections
+    return [section for section in sections if section.sentences or section.table]
 
 
 def _outcome(window: Window, now: float) -> list[str]:
-    moves = [move for step in window.steps for move in step.moves]
-    texts = [
-        words.headline(window, now),
-        _WORK[window.work],
-        f"{count(len(moves), 'Pod was', 'Pods were')} evicted.",
-    ]
+    texts = [words.headline(window, now)]
+    if window.work is Work.NOTHING and window.steps:
+        texts.append("It was a drill: no work was done on the nodes.")
     unagreed = outcome.unagreed_outages(window)
     for ref in outcome.went_down(window):
         allowed = "" if ref in unagreed else ", which you had allowed"
@@ -59,59 +48,137 @@ def _outcome(window: Window, now: float) -> list[str]:
     for seen in (*outcome.lost_majority(window), *outcome.emptied_services(window)):
         agreed = ", while its role moved to another Pod" if seen.selects_role else ", which you had allowed"
         texts.append(f"{words.gap_text(seen)}{agreed if outcome.is_agreed(window, seen) else ''}.")
-    if moves and not outcome.went_down(window):
-        if window.resumes or window.went_stale:
-            texts.append("While the cockpit was watching, each workload that lost a Pod kept a Ready one.")
-        else:
-            texts.append("Each workload that lost a Pod kept a Ready one throughout.")
     if window.went_stale:
         texts.append("For a time the API server was out of reach, and what happened meanwhile is unknown.")
+    if window.resumes:
+        times = plural(window.resumes, "once", f"{window.resumes:,} times")
+        stopped = span(sum(stop.resumed - stop.began for stop in window.stops))
+        unseen = f" It stood still for {stopped}, and observed nothing meanwhile." if window.stops else ""
+        texts.append(f"The window was resumed {times}.{unseen}")
+    if marked := [step.node for step in window.steps if step.marked_done]:
+        texts.append(f"The work on {listing(marked, None)} was taken as done on the user's word.")
+    if window.lacks_details:
+        texts.append(
+            "The details of the nodes that were done on another machine are in that machine's report."
+        )
     texts += [words.uncordoned_early_text(step.node) for step in window.steps if step.uncordoned_early]
     if window.surged:
         texts.append(f"An extra replica ran for the moment, of {paths(window.surged, None)}.")
+    if spread := [move.workload for move in window.rebalanced if move.workload]:
+        texts.append(f"{count(len(spread), 'Pod was', 'Pods were')} moved to spread {paths(spread, None)}.")
     texts += [
         f"Someone else has changed {r.full_name} since, so it was left as it is." for r in window.overtaken
     ]
     if kept := [step.node for step in window.steps if step.stays_cordoned]:
         texts.append(f"Cordoned before the window, and left so: {listing(kept, None)}.")
-    if window.resumes:
-        texts.append(f"The window was resumed {plural(window.resumes, 'once', f'{window.resumes:,} times')}.")
     return texts + (words.state_texts(window) if window.ending in (None, Ending.STOPPED) else [])
 
 
+def _advice(window: Window) -> list[Section]:
+    if not window.crowded:
+        return []
+    texts = [
+        f"To spread them safely: {window.crowded[0].command}",
+        "Kubernetes moves no Pod back by itself, so one node's failure would take each of these down.",
+    ]
+    # A recording from an earlier release has a command for each workload.
+    texts[1:1] = [f"And: {command}" for command in dict.fromkeys(c.command for c in window.crowded)][1:]
+    rows = [[each.workload.path, f"{each.pods:,} on {each.node}"] for each in window.crowded]
+    return [Section("Left on one node", texts, [["Workload", "Pods"], *rows])]
+
+
 def run_verdict(step: NodeStep) -> str:
+    if step.skipped:
+        return "skipped"
     if step.phase in (Phase.DONE, Phase.NOT_STARTED):
         return str(step.phase)
     return "failed"
 
 
-def _between(start: float | None, end: float | None) -> str:
-    return span(end - start) if start and end else "-"
-
-
 def _node_table(window: Window) -> list[list[str]]:
+    def running(start: float | None, end: float | None) -> str:
+        return span(running_seconds(window, start, end)) if start and end else "-"
+
+    def work(step: NodeStep) -> str:
+        """A command runs on while the window is stopped."""
+        if step.marked_done or not (step.work_began and step.work_ended):
+            return "-"
+        if window.work is Work.COMMAND:
+            return span(max(0, step.work_ended - step.work_began))
+        return running(step.work_began, step.work_ended)
+
     rows = [
         [
             step.node,
             run_verdict(step) + (" (deleted)" if step.deleted else ""),
             utc(step.began)[11:19] if step.began else "-",
-            _between(step.began, step.work_began),
-            _between(step.work_began, step.work_ended),
-            _between(step.work_ended, step.ended),
-            f"{len(step.moves):,} ({step.planned_pods:,} planned)",
+            running(step.began, step.work_began),
+            work(step),
+            running(step.work_ended, step.ended),
+            f"{len(step.moves):,}",
         ]
         for step in window.steps
     ]
-    return [["Node", "Result", "Began, UTC", "Emptying", "Work", "Return", "Pods moved"], *rows]
+    return (
+        [["Node", "Result", "Began, UTC", "Emptying", "Work", "Return", "Pods moved"], *rows] if rows else []
+    )
 
 
-def _differences(window: Window) -> list[str]:
-    if not any(step.work_began for step in window.steps):
-        return ["No node was emptied."]
-    return plan_mistakes(window, also_agreed=True) or ["Each node that was emptied went as planned."]
+def _version_table(window: Window) -> list[list[str]]:
+    def change(before: str, after: str) -> str:
+        if before == after:
+            return f"{before}, unchanged" if before else "unknown"
+        return f"{before or 'unknown'} to {after or 'unknown'}"
+
+    rows = [
+        [
+            step.node,
+            {True: "yes", False: "no", None: "unknown"}[step.rebooted],
+            change(before.kernel, (step.versions_after or Versions()).kernel),
+            change(before.kubelet, (step.versions_after or Versions()).kubelet),
+        ]
+        for step in window.steps
+        if (before := step.versions_before)
+    ]
+    return [["Node", "Restarted", "Kernel", "Kubelet"], *rows] if rows else []
 
 
-def plan_mistakes(window: Window, also_agreed: bool = False) -> list[str]:
+def _workloads(window: Window) -> Section:
+    moved = {move.workload for step in window.steps for move in step.moves}
+    shown = [
+        each for each in window.workloads if each.workload in moved or each.fewest_ready < each.ready_before
+    ]
+    shown.sort(key=lambda each: (-each.down_seconds, each.fewest_ready, each.workload.path))
+    rows = [
+        [
+            each.workload.full_name,
+            f"{each.ready_before:,}",
+            f"{each.fewest_ready:,}",
+            f"{each.down_seconds:,.0f}",
+        ]
+        for each in shown
+    ]
+    others = len(window.workloads) - len(shown)
+    texts = [f"{count(others, 'other workload')} never had fewer Ready Pods."] if others and rows else []
+    heading = ["Workload", "Ready before", "Fewest Ready", "Seconds down"]
+    return Section("Workloads", texts, [heading, *rows] if rows else [])
+
+
+def _hold_table(window: Window) -> list[list[str]]:
+    holds = dict.fromkeys(gate for step in window.steps for gate in step.gates if gate.awaited.is_hold)
+    rows = [
+        [
+            listing(gate.nodes),
+            utc(gate.since)[11:19],
+            span((gate.opened or gate.since) - gate.since),
+            " ".join([*gate.reasons, *gate.output[-1:]]),
+        ]
+        for gate in holds
+    ]
+    return [["Node", "Began, UTC", "Lasted", "Cause"], *rows] if rows else []
+
+
+def plan_mistakes(window: Window) -> list[str]:
     texts = []
     for step in (step for step in window.steps if step.work_began):
         if len(step.moves) != step.planned_pods:
@@ -124,8 +191,6 @@ def plan_mistakes(window: Window, also_agreed: bool = False) -> list[str]:
         ):
             if unplanned := [ref for ref in actual if ref not in planned]:
                 texts.append(f"{step.node}: {paths(unplanned, None)} {what}, which the plan did not expect.")
-            if also_agreed and (expected := [ref for ref in actual if ref in planned]):
-                texts.append(f"{step.node}: {paths(expected, None)} {what}, as planned.")
             if spared := [
                 ref for ref in planned if ref not in actual and not kind_of(ref).runs_to_completion
             ]:
@@ -145,113 +210,17 @@ def _losses(window: Window) -> list[str]:
     for loss in window.losses:
         text = f"{loss.service}: {loss_text(loss.counts)}."
         if loss.counts.lost:
-            when = (
+            when = [
                 f"{n:,} {f'while {out} was out' if out else 'between nodes'}"
                 for out, n in loss.lost_by_group.items()
-            )
+            ]
+            if loss.lost_in_failover:
+                when.append(f"{loss.lost_in_failover:,} in a failover that the plan announced")
             text += f" Of those, {failures_text(loss.counts)}; {listing(when, 10)}."
         if loss.uncounted:
             text += f" {count(loss.uncounted, 'more request was', 'more requests were')} not counted."
         texts.append(f"{text} {loss.problem}".strip())
     proves = dict.fromkeys(loss.proves for loss in window.losses)
     if not texts:
-        return ["Unknown: no Service was probed. A Ready Pod does not prove that no request was lost."]
-    return [*texts, *(f"About the prober: {text}" for text in proves), "Other Services were not probed."]
-
-
-def availability_document(seen: Availability) -> Document:
-    return {
-        "namespace": seen.workload.namespace,
-        "kind": seen.workload.kind,
-        "name": seen.workload.name,
-        "ready": seen.ready_before,
-        "fewest_ready": seen.fewest_ready,
-    }
-
-
-def window_document(window: Window, now: float, checks: Mapping[str, WindowPlan] | None = None) -> Document:
-    """`checks` are by node, the plans that were made just before the steps."""
-
-    def pods(step: NodeStep) -> list[Document]:
-        if checks and (plan := checks.get(step.node)):
-            return planned_pods(plan, plan.steps[0], step.node)
-        return [{"namespace": move.namespace, "name": move.name, "verdict": "evict"} for move in step.moves]
-
-    steps = [
-        {
-            "node": step.node,
-            "group": step.group + 1,
-            "verdict": run_verdict(step),
-            "phase": step.phase,
-            "deleted": step.deleted,
-            "uncordoned_early": step.uncordoned_early,
-            "gates": [
-                {
-                    "name": gate.awaited,
-                    "since": utc(gate.since),
-                    "opened": gate.opened and utc(gate.opened),
-                    "reasons": list(gate.reasons),
-                }
-                for gate in step.gates
-            ],
-            "pods": pods(step),
-            "evicted": [f"{move.namespace}/{move.name}" for move in step.moves],
-            "down": [ref.path for ref in step.down],
-            "pending": [ref.path for ref in step.pending],
-            "fewest_ready": {each.workload.path: each.fewest_ready for each in step.touched},
-            "planned": {
-                "pods": step.planned_pods,
-                "down": [ref.path for ref in step.planned_down],
-                "pending": [ref.path for ref in step.planned_pending],
-            },
-            **{
-                name: (at := getattr(step, name)) and utc(at)
-                for name in ("began", "work_began", "work_ended", "ended")
-            },
-        }
-        for step in window.steps
-    ]
-    return {
-        "ok": outcome.is_ok(window),
-        "rehearsed": False,
-        "id": window.id,
-        "ending": window.ending,
-        "headline": words.headline(window, now),
-        "began": utc(window.began),
-        "ended": window.ended and utc(window.ended),
-        "steps": steps,
-        "workloads": [
-            availability_document(each)
-            | {
-                "down_seconds": round(each.down_seconds, 3),
-                "majority_lost": each.majority_lost,
-                "seconds_without_majority": round(each.minority_seconds, 3),
-            }
-            for each in window.workloads
-        ],
-        "endpoint_gaps": [
-            {"service": each.workload.path, "seconds": round(each.down_seconds, 3), "role": each.selects_role}
-            for each in window.services
-            if each.went_down
-        ],
-        "harm": {
-            "down": [ref.path for ref in outcome.unagreed_outages(window)],
-            "gaps": [each.workload.path for each in outcome.unagreed_gaps(window)],
-            "services": [loss.service for loss in outcome.unagreed_losses(window)],
-        },
-        "fixes": [{"workload": ref.path} for ref in window.surged],
-        "left_changed": words.left_changed_texts(window),
-        "services": [
-            {
-                "service": loss.service,
-                **counts_document(loss.counts),
-                "uncounted": loss.uncounted,
-                "proves": loss.proves,
-                "gap": loss.problem,
-            }
-            for loss in window.losses
-        ],
-        "rebalance": [
-            {"workload": c.workload.path, "node": c.node, "command": c.command} for c in window.crowded
-        ],
-    }
+        return ["Unknown: no Service was probed."]
+    return [*texts, *(f"About the prober: {text}" for text in proves)]

@@ -6,6 +6,7 @@ from cockpit.model.objects import Node
 from cockpit.model.text import count, span
 from cockpit.present.preview import Preview
 from cockpit.present.words.drain import warning_texts
+from cockpit.present.words.handover import held_node_warnings
 from cockpit.present.words.previews import unchanged
 
 
@@ -14,7 +15,13 @@ def cordon(node: Node) -> Preview:
     if node.cordoned:
         return unchanged(label, subject, f"{node.name} is already cordoned")
     effect = "The node takes no new Pods. The Pods that are on it keep running."
-    return Preview(label, subject, (effect,), f"{node.name} is cordoned, and takes no new Pods.")
+    return Preview(
+        label,
+        subject,
+        (effect,),
+        f"{node.name} is cordoned, and takes no new Pods.",
+        warnings=held_node_warnings(node),
+    )
 
 
 def uncordon(node: Node) -> Preview:
@@ -22,7 +29,8 @@ def uncordon(node: Node) -> Preview:
     if not node.cordoned:
         return unchanged(label, subject, f"{node.name} is not cordoned")
     effect = "The node may take new Pods again. No Pod moves back by itself."
-    return Preview(label, subject, (effect,), f"{node.name} is uncordoned, and may take new Pods again.")
+    done = f"{node.name} is uncordoned, and may take new Pods again."
+    return Preview(label, subject, (effect,), done, warnings=held_node_warnings(node))
 
 
 def drain(plan: DrainPlan, timeout: float) -> Preview:

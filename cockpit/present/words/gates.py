@@ -9,9 +9,10 @@ from cockpit.analysis.window.consent import PlanDoubt, Uncertain, subject_of
 from cockpit.analysis.window.plan import WindowPlan
 from cockpit.analysis.window.progress import Shortfall
 from cockpit.analysis.window.step_plan import StepPlan
+from cockpit.model.availability import Availability
 from cockpit.model.history import Eviction, EvictionState
-from cockpit.model.text import count, listing, plural, span
-from cockpit.model.window import BALANCER_SECONDS, Awaited, GateState
+from cockpit.model.text import clock, count, listing, plural, span
+from cockpit.model.window import BALANCER_SECONDS, Awaited, GateState, RecentLoss
 from cockpit.present.words import window as plan_words
 from cockpit.present.words.drain import role_gap_text
 from cockpit.present.words.operators import unhealthy_text
@@ -30,6 +31,10 @@ _AWAITED = {
     Awaited.PENDING_PODS: "the Pods that were Pending to be Ready",
     Awaited.NEW_NODE: "a new node to make room for the Pods of {nodes}",
     Awaited.LOAD_BALANCERS: "the load balancers to drop {nodes}",
+    Awaited.BRAKES: "the trouble in the cluster to clear",
+    Awaited.GATE_COMMANDS: "your gate commands to pass for {nodes}",
+    Awaited.RESTART: "a sign that {nodes} has restarted",
+    Awaited.REBALANCE: "the Pods that are being spread from {nodes}",
     Awaited.OPERATOR_HEALTH: "the operators to say that they are healthy",
 }
 _DOUBTS = {
@@ -117,6 +122,28 @@ def obstacle_text(obstacle: obstacles.Obstacle) -> str:
             return _shortfall_text(obstacle)
         case obstacles.StillInBalancers(nodes):
             return f"The load balancers get {span(BALANCER_SECONDS)} to stop sending to {listing(nodes)}."
+        case obstacles.StillHarmed(seen):
+            return _harm_text(seen)
+        case obstacles.RolloutIsStuck(workload, stuck):
+            # The time that a Pod has waited is left out, or the log would repeat this each second.
+            cause = f"{stuck.pod.name} is not Ready ({stuck.pod.status})" if stuck.pod else stuck.message
+            return sentence(
+                f"The rollout of {workload.full_name} has got stuck since the window began: {cause}"
+            )
+        case obstacles.ServiceIsFailing(service, loss, limit):
+            return sentence(failing_text(service, loss, limit))
+        case obstacles.GateCommandRuns(node, number):
+            return f"Gate command {number} is still running for {node}."
+        case obstacles.GateCommandFails(node, number, code):
+            ending = "was killed" if code is None else f"exits with {code}"
+            return f"Gate command {number} {ending} for {node}, and is tried again every few seconds."
+        case obstacles.NoRestartYet(node):
+            return f"{node} has no new boot ID, and its kubelet has not restarted."
+        case obstacles.WatchingForRestart(node, until):
+            return (
+                f"The command has ended, but {node} may be about to restart, so it stays cordoned until "
+                f"{clock(until)}. To spare this wait, use --expect nothing."
+            )
         case obstacles.CommandRuns(node, log):
             return f"The command is running for {node}, and its output goes to {log}."
         case obstacles.WorkIsYours(nodes):
@@ -148,6 +175,21 @@ def _doubt_text(doubt: PlanDoubt, step: StepPlan) -> str:
     if doubt.about is Uncertain.LOAD:
         return " ".join(overload_text(s) for s in step.overloaded if s.group.full_name == doubt.subject)
     return _DOUBTS[doubt.about].format(subject=doubt.subject)
+
+
+def failing_text(service: str, loss: RecentLoss, limit: float) -> str:
+    return (
+        f"{service} is failing: it lost {loss.lost:,} of its last {count(loss.requests, 'request')}, "
+        f"and the limit is {100 * limit:g}%"
+    )
+
+
+def _harm_text(seen: Availability) -> str:
+    if seen.is_service:
+        return f"{seen.workload.full_name} has lost its last endpoint since the window began."
+    if seen.is_down:
+        return f"{seen.workload.full_name} has gone down since the window began, and has no Ready Pod."
+    return f"{seen.workload.full_name} has lost its majority since the window began."
 
 
 def _pace_text(wait: obstacles.AwaitsSibling) -> str:

@@ -12,8 +12,8 @@ from cockpit.analysis.window.step_plan import StepPlan
 from cockpit.analysis.window.surge import NoSurge, Surge
 from cockpit.kinds import kind_of, workload_ref
 from cockpit.model.pod import Pod
-from cockpit.model.text import clean_lines, count, listing, plural, span
-from cockpit.model.window import BALANCER_SECONDS, NodeMark, WindowOptions, Work
+from cockpit.model.text import clean_lines, count, listing, plural, span, utc
+from cockpit.model.window import BALANCER_SECONDS, WATCH_SECONDS, Expect, NodeMark, WindowOptions, Work
 from cockpit.model.workload import Ref
 from cockpit.present.words.access import unread_text
 from cockpit.present.words.drain import (
@@ -313,6 +313,27 @@ def work_text(options: WindowOptions) -> str:
         case Work.NOTHING:
             work = "the window goes straight on: this is a drill."
     return f"Once a node is empty, {work}"
+
+
+def proof_text(options: WindowOptions) -> str:
+    if options.work is Work.NOTHING or options.expect is Expect.NOTHING:
+        return ""
+    if options.expect is Expect.REBOOT:
+        return "Each node stays cordoned until it has restarted, and the window stops if it does not."
+    if options.work is Work.BY_HAND:
+        return ""
+    return (
+        f"A node that shows no sign of a restart stays cordoned for {span(WATCH_SECONDS)}, in case one comes."
+    )
+
+
+def brake_texts(options: WindowOptions) -> list[str]:
+    texts = [f"Before each node, this must exit 0: {' '.join(clean_lines(gate))}" for gate in options.gates]
+    if options.until:
+        texts.append(f"No node is begun that is not expected to be done by {utc(options.until)}.")
+    if options.rebalance:
+        texts.append("At the end, the workloads that are all on one node are spread again.")
+    return texts
 
 
 def limit_text(options: WindowOptions) -> str:

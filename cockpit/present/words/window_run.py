@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 
 from cockpit.analysis.disruption.harm import Down, Fall
-from cockpit.analysis.disruption.pod_plan import DrainFlag
+from cockpit.analysis.disruption.pod_plan import DrainFlag, DrainOptions
 from cockpit.analysis.window import outcome
+from cockpit.analysis.window.plan import WindowPlan
 from cockpit.analysis.window.surge import Surge
+from cockpit.analysis.window.timing import running_seconds
 from cockpit.model.availability import Availability
 from cockpit.model.pod import Pod
 from cockpit.model.text import count, listing, plural, span, utc
@@ -21,7 +23,7 @@ from cockpit.model.workload import Ref
 from cockpit.present.words import window as plan_words
 from cockpit.present.words.sentences import sentence
 
-NONE_UNFINISHED = "this machine has no unfinished window on this cluster"
+NONE_UNFINISHED = "this cluster has no unfinished window"
 INTERRUPTED = "it was interrupted"
 RESUMED_GAP = "No request was sent between the window's stop and its resumption."
 PHASES = {
@@ -33,6 +35,37 @@ PHASES = {
     Phase.SETTLING: "uncordoned",
     Phase.DONE: "done",
 }
+
+
+def step_state(step: NodeStep) -> str:
+    if step.skipped:
+        return "skipped"
+    if step.failed:
+        return f"failed while {PHASES[step.phase]}"
+    return "deleted" if step.deleted and step.phase is Phase.DONE else PHASES[step.phase]
+
+
+def asked_to_pause_text(who: str) -> str:
+    return f"{who} asked for a pause"
+
+
+def out_of_time_text(nodes: Sequence[str], needed: float, until: float) -> str:
+    if not needed:
+        return f"it was to end by {utc(until)}"
+    return f"{listing(nodes)} would take about {span(needed)}, and so would not be done by {utc(until)}"
+
+
+def never_all_open_text(nodes: Sequence[str], timeout: float) -> str:
+    return f"for {span(timeout)}, one gate or another has kept closing before {listing(nodes)}"
+
+
+def cannot_resume_text(plan: WindowPlan) -> str:
+    step = next(step for step in plan.steps if plan.standing(step) is plan.answer)
+    reasons = " ".join(plan_words.reason_texts(plan, step, step.nodes[0])[:3])
+    return (
+        f"{plan_words.answer_text(plan)} {reasons} The window stays stopped. "
+        f"To leave the node out: --resume --skip {step.nodes[0]}"
+    )
 
 
 def needs_flags_text(pod: Pod, flags: Sequence[DrainFlag]) -> str:
@@ -142,21 +175,37 @@ def _unseen_text(window: Window) -> str:
     return " ".join(texts)
 
 
+def _progress_text(window: Window) -> str:
+    if not window.steps:
+        return f"{count(len(window.rebalanced), 'Pod has', 'Pods have')} been moved"
+    skipped = [step.node for step in window.steps if step.skipped]
+    done = sum(step.phase is Phase.DONE and not step.skipped for step in window.steps)
+    nodes = len(window.steps)
+    text = f"{done:,} of {nodes:,} nodes {plural(done, 'is', 'are')} done"
+    if nodes == 1:
+        text = f"The node is {'done' if done else 'not done'}"
+    return (
+        f"{text}, and {listing(skipped)} {plural(len(skipped), 'was', 'were')} skipped" if skipped else text
+    )
+
+
 def headline(window: Window, now: float) -> str:
-    done, nodes = len(window.steps) - len(window.unfinished), len(window.steps)
-    progress = f"{done:,} of {count(nodes, 'node')} {plural(done if nodes > 1 else 1, 'is', 'are')} done"
-    took, harm = span((window.ended or now) - window.began), harm_text(window)
+    progress, nodes, harm = _progress_text(window), count(len(window.steps), "node"), harm_text(window)
+    took = span(running_seconds(window, window.began, window.ended or now))
     match window.ending:
         case None:
             text = f"{progress}, after {took}. {harm}"
+        case Ending.DONE if not window.steps or any(step.skipped for step in window.steps):
+            text = f"{harm} The window is over, after {took}. {progress}. {_unseen_text(window)}"
         case Ending.DONE if harm:
-            text = f"{harm} The window went through {count(nodes, 'node')} in {took}."
+            text = f"{harm} The window went through {nodes} in {took}."
         case Ending.DONE:
-            text = f"The window is complete: {count(nodes, 'node')} in {took}. {_unseen_text(window)}"
+            text = f"The window is complete: {nodes} in {took}. {_unseen_text(window)}"
         case Ending.ABORTED:
             text = f"The window was aborted, and its changes were put back. {progress}. {harm}"
         case Ending.STOPPED:
-            text = f"{sentence(f'The window has stopped: {window.problem}')} {progress}. {harm}"
+            why = sentence(f"The window has {'paused' if window.paused else 'stopped'}: {window.problem}")
+            text = f"{why} {progress}. {harm}"
     return text.strip()
 
 
@@ -186,7 +235,7 @@ def state_texts(window: Window) -> list[str]:
     if window.altered and window.left_changed is None:
         texts.append("The cluster was not read again, so what follows is from the window's own notes.")
     texts += left_changed_texts(window)
-    if waiting := [step.node for step in window.steps if step.phase is Phase.NOT_STARTED]:
+    if waiting := [s.node for s in window.steps if s.phase is Phase.NOT_STARTED and not s.skipped]:
         texts.append(f"{listing(waiting)} {plural(len(waiting), 'has', 'have')} not been touched.")
     return texts
 
@@ -203,7 +252,11 @@ def resume_text(options: WindowOptions) -> str:
     text = (
         f"Resuming checks each node afresh, and repeats no finished work.{again if options.command else ''}"
     )
-    return f"{text} {plan_words.work_text(options)}"
+    rules = options.rules
+    flags = [*DrainOptions(rules.force, rules.delete_emptydir_data).flags, *(["--fix"] if rules.fix else [])]
+    granted = [*flags, *(f"--allow-outage {name}" for name in rules.allowed_outages)]
+    keeps = f" The window has {listing(granted, None)}." if granted else ""
+    return " ".join([f"{text}{keeps}", plan_words.work_text(options), *plan_words.brake_texts(options)])
 
 
 def abort_text(options: WindowOptions) -> str:

@@ -1,0 +1,176 @@
+"""Applies what the user has said at --resume to a stored window, and refuses what it must not guess."""
+
+import os
+from dataclasses import replace
+
+from cockpit.actions.maintenance.command import NodeCommand, missing_variables, variables_used_by
+from cockpit.actions.maintenance.store import StoredWindow, WindowStore
+from cockpit.analysis.window.timing import least_work_seconds
+from cockpit.model.errors import BadInput, Refused, unknown
+from cockpit.model.record import record
+from cockpit.model.window import Expect, NodeStep, Phase, Stop, WindowOptions, Work
+from cockpit.present.words import handover as words
+from cockpit.present.words import window_run as run_words
+from cockpit.system.user import user_and_machine
+
+
+@record
+class Amendments:
+    """An option that is None or empty stays as the window has it."""
+
+    skip: tuple[str, ...] = ()
+    done: tuple[str, ...] = ()
+    redo: tuple[str, ...] = ()
+    command: str = ""
+    gates: tuple[str, ...] = ()
+    expect: Expect | None = None
+    timeout: float | None = None
+    until: float | None = None
+    allowed_outages: tuple[str, ...] = ()
+    rebalance: bool = False
+    probe_image: str = ""
+    recording: str = ""
+
+
+def has_unknown_outcome(stored: StoredWindow, step: NodeStep) -> bool:
+    """True if the step's command began on another machine, which did not tell how it ended."""
+    is_open = bool(step.work_began and not step.work_ended) and step.phase is not Phase.DONE
+    ran_elsewhere = step.work_ran_for not in ("", stored.custodian)
+    return stored.options.work is Work.COMMAND and is_open and ran_elsewhere and step.exit_code is None
+
+
+def needs_command(store: WindowStore, stored: StoredWindow) -> bool:
+    """True if the window has yet to start its command for some node."""
+    if stored.options.work is not Work.COMMAND:
+        return False
+    open_steps = (step for step in stored.window.unfinished if not (step.work_ended or step.skipped))
+    return any(
+        not (step.work_began and _ran_here(stored, step) and _command(store, step).exit_code == 0)
+        for step in open_steps
+    )
+
+
+def work_notes(store: WindowStore, stored: StoredWindow) -> list[str]:
+    """Says what has become of the work that was under way."""
+    notes = []
+    for step in stored.window.unfinished if stored.options.work is Work.COMMAND else ():
+        if not step.work_began or step.work_ended:
+            continue
+        if _ran_here(stored, step):
+            command = _command(store, step)
+            notes.append(run_words.cut_off_text(step, command.running, command.exit_code, str(command.log)))
+        else:
+            notes.append(words.work_elsewhere_text(step))
+    return notes
+
+
+def amended(store: WindowStore, stored: StoredWindow, given: Amendments, now: float) -> StoredWindow:
+    """Returns the window as it is to go on. It writes nothing."""
+    _require_open_nodes(store, stored, given)
+    undecided = [
+        step.node
+        for step in stored.window.steps
+        if has_unknown_outcome(stored, step) and step.node not in (*given.skip, *given.done, *given.redo)
+    ]
+    if undecided:
+        raise Refused(words.undecided_text(undecided))
+    options, window, user = _options(stored.options, given, now), stored.window, user_and_machine()
+    # A file from an earlier release does not say where its commands ran, because they all ran here.
+    steps = (
+        replace(s, work_ran_for=s.work_ran_for or stored.custodian) if s.work_began else s
+        for s in window.steps
+    )
+    window = replace(
+        window,
+        steps=tuple(_step(step, given, now) for step in steps),
+        least_work_seconds=least_work_seconds(options),
+        work=options.work,
+        rules=options.rules,
+        until=options.until,
+        gate_commands=len(options.gates),
+        owners=tuple(dict.fromkeys([*window.owners, user])),
+        stops=(*window.stops, Stop(window.ended or window.last_seen or now, now)),
+        resumes=window.resumes + 1,
+        losses=tuple(replace(loss, problem=run_words.RESUMED_GAP, failing=None) for loss in window.losses),
+        ending=None,
+        ended=None,
+        problem="",
+        paused=False,
+        pause_asked_by="",
+        wait=None,
+        left_changed=None,
+    )
+    variables = variables_used_by(given.command) if given.command else stored.variables
+    recording = stored.recording or given.recording
+    stored = replace(stored, window=window, options=options, variables=variables, recording=recording)
+    _require_commands(store, stored)
+    return stored
+
+
+def _options(options: WindowOptions, given: Amendments, now: float) -> WindowOptions:
+    allowed = tuple(dict.fromkeys([*options.rules.allowed_outages, *given.allowed_outages]))
+    if given.command:
+        options = replace(options, work=Work.COMMAND, command=given.command, folder=os.getcwd())
+    # A time that has passed was meant for an earlier night.
+    still_until = options.until if options.until and options.until > now else None
+    return replace(
+        options,
+        rules=replace(options.rules, allowed_outages=allowed),
+        folder=options.folder or os.getcwd(),
+        gates=given.gates or options.gates,
+        expect=given.expect or options.expect,
+        timeout=options.timeout if given.timeout is None else given.timeout,
+        until=given.until or still_until,
+        rebalance=options.rebalance or given.rebalance,
+        probe_image=options.probe_image or given.probe_image,
+    )
+
+
+def _step(step: NodeStep, given: Amendments, now: float) -> NodeStep:
+    if step.node in given.skip:
+        return replace(step, skipped=True, failed=False)
+    if step.node in given.done and step.phase is Phase.NOT_STARTED:
+        return replace(step, phase=Phase.DONE, marked_done=True)
+    if step.node in given.done:
+        phase = step.phase if step.phase.reached(Phase.RETURNING) else Phase.RETURNING
+        return replace(step, phase=phase, marked_done=True, failed=False, work_ended=step.work_ended or now)
+    if step.node in given.redo:
+        return replace(
+            step, phase=Phase.REPLACING, work_began=None, work_ended=None, exit_code=None, rebooted=None
+        )
+    return step
+
+
+def _require_open_nodes(store: WindowStore, stored: StoredWindow, given: Amendments) -> None:
+    named, steps = [*given.skip, *given.done, *given.redo], {step.node: step for step in stored.window.steps}
+    for name in named:
+        if name not in steps:
+            raise unknown("node", name, steps, "this window")
+        step = steps[name]
+        if sum(name in names for names in (given.skip, given.done, given.redo)) > 1:
+            raise BadInput(f"give {name} to only one of --skip, --done and --redo")
+        if step.phase is Phase.DONE:
+            raise BadInput(f"the window has finished with {name} already")
+        if name in given.redo and not step.work_began:
+            raise BadInput(f"the work on {name} has not begun, so there is nothing to do again")
+        if step.work_began and _ran_here(stored, step) and _command(store, step).running:
+            raise Refused(f"the command for {name} is still running. Wait for it, or end it with --abort")
+
+
+def _require_commands(store: WindowStore, stored: StoredWindow) -> None:
+    options = stored.options
+    if needs_command(store, stored):
+        if not options.command:
+            raise BadInput(words.COMMAND_IS_NOT_KEPT)
+        if missing := missing_variables(options.command, stored.variables):
+            raise BadInput(run_words.missing_variables_text(missing))
+    if not all(options.gates) and any(not step.work_began for step in stored.window.unfinished):
+        raise BadInput(words.gates_are_not_kept_text(len(options.gates)))
+
+
+def _ran_here(stored: StoredWindow, step: NodeStep) -> bool:
+    return step.work_ran_for in ("", stored.custodian)
+
+
+def _command(store: WindowStore, step: NodeStep) -> NodeCommand:
+    return NodeCommand(store.work_folder, step.node)
