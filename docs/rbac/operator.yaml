@@ -29,14 +29,14 @@ rules:
   - apiGroups: [""]
     resources: [pods/eviction]
     verbs: [create]
-  # maintain: the lock in kube-system. RBAC cannot hold `create` to one name.
+  # maintain: the Lease that holds a window's progress. RBAC cannot hold `create` to one name.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [create]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     resourceNames: [cockpit-window]
-    verbs: [delete]
+    verbs: [patch, delete]
 ---
 # The prober and the load generator inside the cluster. It allows exec, so bind it in one namespace only.
 #   kubectl -n shop create rolebinding oncall-probes --clusterrole cockpit-traffic --user oncall

@@ -12,7 +12,7 @@ from cockpit.actions.maintenance.store import WindowStore
 from cockpit.kube.client import Client
 from cockpit.kube.paths import path
 from cockpit.model.errors import Refused
-from cockpit.model.window import Ending, Phase, Work
+from cockpit.model.window import Ending, Expect, Phase, Work
 from tests.analysis.scripted import pod_spec, start_scripted_lab
 from tests.support import LONGEST_WAIT
 from tests.window.stage import options, stage_on
@@ -122,7 +122,9 @@ async def test_a_cut_at_any_write_leaves_nothing_changed(stage, monkeypatch, way
 
 
 def with_command(command, folder):
-    return replace(options(fix=True), work=Work.COMMAND, command=command, folder=str(folder))
+    return replace(
+        options(fix=True), work=Work.COMMAND, command=command, folder=str(folder), expect=Expect.NOTHING
+    )
 
 
 async def test_a_failed_command_stops_the_window_and_only_unfinished_work_is_repeated(stage, tmp_path):

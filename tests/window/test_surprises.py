@@ -69,7 +69,8 @@ async def gateway_to(client, folder):
 
 
 async def maintain(*words, **more):
-    return await cockpit("maintain", *words, "--yes", "-o", "json", **more)
+    expect = ("--expect", "nothing") if "--exec" in words else ()
+    return await cockpit("maintain", *words, *expect, "--yes", "-o", "json", **more)
 
 
 async def is_cordoned(stage, node):
