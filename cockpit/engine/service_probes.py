@@ -17,7 +17,7 @@ from cockpit.kube.writes import delete_object
 from cockpit.model.errors import CockpitError, Refused
 from cockpit.model.probing import VantagePoint
 from cockpit.model.record import Json
-from cockpit.model.window import ServiceLoss, WindowOptions
+from cockpit.model.window import WindowOptions
 from cockpit.model.workload import WINDOW_NOTE
 from cockpit.present.words import window_run as words
 from cockpit.present.words.gates import failing_text
@@ -32,7 +32,7 @@ from cockpit.system.tasks import background, set_within, together
 _TELL_SECONDS, _SAVE_SECONDS = 1, 10
 _RETRY_SECONDS = 5
 _LAST_REPLIES_SECONDS = 5
-_FEWEST_FOR_BASELINE, _LONGEST_BASELINE, _BASELINE_LOOK = 10, 10, 0.1
+_BASELINE_REQUESTS, _LONGEST_BASELINE, _BASELINE_LOOK = 10, 10, 0.1
 
 
 def _settings(options: WindowOptions, window_id: str) -> ProbeSettings:
@@ -68,11 +68,6 @@ async def remove_probe_pods(client: Client, options: WindowOptions, window_id: s
             await delete_object(client, path("Pod", namespace, name), {})
 
 
-def _has_baseline(loss: ServiceLoss) -> bool:
-    """A few good replies are enough. After a lost request it takes more to tell a failure from a blip."""
-    return bool(loss.failing) or (loss.counts.requests >= _FEWEST_FOR_BASELINE and not loss.counts.lost)
-
-
 class ServiceProbes:
     def __init__(
         self, connection: Connection, progress: Progress, routes: Sequence[Route], live: LiveCluster
@@ -85,7 +80,7 @@ class ServiceProbes:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        """Requests flow before the block begins."""
+        """The block begins once the first requests have shown how each Service is, also after a resume."""
         if not self._routes:
             yield
             return
@@ -94,6 +89,7 @@ class ServiceProbes:
             tasks.start(self._keep_telling())
             await self._flowing.wait()
             try:
+                await self._await_baseline()
                 yield
                 self._ending = True
                 self._stop.set()
@@ -101,14 +97,16 @@ class ServiceProbes:
             finally:
                 self._tally.tell()
 
+    async def _await_baseline(self) -> None:
+        """Until then the brake could not tell a Service that is failing from one that works."""
+        slowest = _BASELINE_REQUESTS / self._progress.options.probe_rate + _LAST_REPLIES_SECONDS
+        enough = time.monotonic() + max(_LONGEST_BASELINE, slowest)
+        while time.monotonic() < enough and not self._tally.has_baseline:
+            await asyncio.sleep(_BASELINE_LOOK)
+
     async def require_working(self) -> None:
         """Raises Refused if a Service is failing before the window has changed anything."""
         options = self._progress.options
-        enough = time.monotonic() + max(
-            _LONGEST_BASELINE, _FEWEST_FOR_BASELINE / options.probe_rate + _LAST_REPLIES_SECONDS
-        )
-        while time.monotonic() < enough and not all(map(_has_baseline, self._tally.losses)):
-            await asyncio.sleep(_BASELINE_LOOK)
         for loss in self._tally.losses:
             if loss.failing and not (loss.workload and options.rules.allows_outage(loss.workload)):
                 failing = failing_text(loss.service, loss.failing, options.max_loss)

@@ -17,10 +17,11 @@ from cockpit.present.words import window_run as words
 def report_lines(window: Window, now: float, width: int) -> list[Text]:
     lines = [Text(), Text(window_title(window), f"bold {ACCENT}"), Text(window_period(window, now), FAINT)]
     for section in window_sections(window, now):
-        lines += [*heading(section.title), *notes(section.sentences, width, "", "  ")]
+        lines += [*heading(section.title), *(Text(f"  {line}") for line in section.verbatim)]
+        lines += notes(section.sentences, width, "", "  ")
         if section.table:
             rows = table([header(*section.table[0]), *section.table[1:]])
-            if max(row.cell_len for row in rows) + 2 > width:  # its last column may be a command to copy
+            if max(row.cell_len for row in rows) + 2 > width:
                 rows = _with_last_column_below(section.table, width - 2)
             lines += [Text.assemble("  ", row, no_wrap=True) for row in rows]
     return lines
@@ -48,7 +49,7 @@ def spreading_lines(plans: Sequence[Spreading], context: str, width: int) -> lis
     moves = count(sum(len(plan.to_move) for plan in plans), "Pod")
     how = (
         "Each workload loses one Pod at a time, and no primary moves. "
-        "A node is cordoned only until the replacements of its Pods have another."
+        "A node is cordoned at most until the replacements of its Pods have another."
     )
     rows = [[p.workload.full_name, f"{p.pods:,} on {p.node}", f"{len(p.to_move):,}"] for p in plans]
     return [

@@ -11,6 +11,7 @@ from cockpit.engine.service_probes import ServiceProbes, checked_routes
 from cockpit.kube.client import Client
 from cockpit.model.options import ClusterOptions
 from cockpit.model.window import Window, WindowOptions
+from cockpit.sources.live_cluster import LiveCluster
 from tests.e2e.conftest import IMAGES, PROBE_IMAGE
 from tests.support import run, until
 from tests.window.shop import SERVED, manifests
@@ -61,7 +62,11 @@ async def with_kubectl(cluster, folder):
     stored = StoredWindow(Window("loop", "", time.time(), ()), options)
     progress, client = Progress(WindowStore(folder), stored, lambda _: None), Client.connect(ClusterOptions())
     connection = Connection.over(client, None)
-    async with ServiceProbes(connection, progress, await checked_routes(connection, options)).running():
+    # Only the totals are compared, so the prober is told nothing of the nodes.
+    probes = ServiceProbes(
+        connection, progress, await checked_routes(connection, options), LiveCluster(client)
+    )
+    async with probes.running():
         for node in [raw["metadata"]["name"] for raw in await cluster.items("nodes", WORKERS)]:
             await cluster.kubectl("drain", node, "--ignore-daemonsets", "--timeout=200s", timeout=240)
             assert (await run("docker", "restart", node)).code == 0

@@ -49,7 +49,6 @@ def test_a_long_wait_is_kept_for_the_report(tmp_path):
     progress = Scripted(tmp_path, []).turn.progress
     closed = GateState(Awaited.NODE, ("a",), 0, ("a is not Ready.",))
     for since in (0, float("inf")):
-        progress.tell(wait=replace(closed, since=since))
-        progress.open_gate()
+        progress.keep_gate(replace(closed, since=since))
     (kept,) = window_document(progress.store.load().window, 0)["steps"][0]["gates"]
     assert (kept["name"], kept["reasons"]) == ("node", ["a is not Ready."]) and kept["opened"]

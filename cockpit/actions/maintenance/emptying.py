@@ -27,7 +27,10 @@ from cockpit.system.tasks import Background
 
 
 class NodesEmptied(Gate):
-    """Has the evictor take the Pods that are on the nodes, and then any that came meanwhile."""
+    """Has the evictor take the Pods that are on the nodes, and then any that came meanwhile.
+
+    While a brake holds the evictions, the gate goes by that name, so that it shows as the hold that it is.
+    """
 
     awaited = Awaited.EVICTIONS
 
@@ -42,6 +45,7 @@ class NodesEmptied(Gate):
         self._fewest_left, self._last_departure = math.inf, 0.0  # The time is counted from the gate's start.
 
     async def obstacles(self) -> Sequence[Obstacle]:
+        self.awaited = Awaited.EVICTIONS
         left = [each for each in self._evictions if each.state is not EvictionState.GONE]
         if failed := [each for each in left if each.state is EvictionState.FAILED]:
             raise Refused(obstacle_text(PodStays(failed[0])))
@@ -53,6 +57,10 @@ class NodesEmptied(Gate):
             evictor = Evictor(self.turn.client, pods, self._plan, self._take_news, self._policy)
             left = list(evictor.evictions)
             self._evicting = self._tasks.start(evictor.run())
+        is_any_to_evict = any(each.state is not EvictionState.TERMINATING for each in left)
+        if is_any_to_evict and (held := self._policy.brakes()):
+            self.awaited = Awaited.BRAKES
+            return held
         if left:
             return [PodStays(each) for each in left]
         return [ReplacementsUnseen()]

@@ -4,18 +4,20 @@ import asyncio
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from cockpit.actions.maintenance.progress import Progress
 from cockpit.analysis.window.obstacles import ClusterOutOfReach, Obstacle
 from cockpit.kube.client import Client
 from cockpit.kube.retry import is_temporary
-from cockpit.model.errors import CockpitError, Refused
+from cockpit.model.errors import CockpitError, NotAllowed, Refused
 from cockpit.model.window import Awaited, GateState, NodeStep
 from cockpit.present.words import gates as words
 from cockpit.sources.live_cluster import LiveCluster
 
 _LEAST_GAP, _LONGEST_GAP = 0.05, 0.5
+_MOST_CAUSES = 12
 
 
 @dataclass(frozen=True)
@@ -65,26 +67,44 @@ async def wait_for(gate: Gate) -> bool:
     Meanwhile the window's record says why it is closed, and since when.
     """
     live, progress = gate.turn.live, gate.turn.progress
-    since, clear_since, was_closed = time.time(), None, False
-    while True:
-        began, changes = time.time(), live.changes
-        if found := await _ask(gate):
-            clear_since, was_closed = None, True
-            state = GateState(
-                gate.awaited, gate.turn.nodes, since, words.reason_texts(found), None, gate.output
-            )
-            progress.tell(wait=state)
-            if not progress.window.under_way:
-                progress.pause_if_due(gate.turn.nodes)
-            gate.give_up_if_due(state, found, began - since)
-        else:
-            clear_since = clear_since or began
-            if began - clear_since >= gate.steady_seconds:
-                progress.open_gate()
-                return was_closed
-        await asyncio.sleep(max(_LEAST_GAP, min(_LONGEST_GAP, time.time() - began)))
-        if changes == live.changes:
-            await live.next_change(_LONGEST_GAP)
+    since, clear_since = time.time(), None
+    state: GateState | None = None
+    causes: tuple[str, ...] = ()  # These are all the reasons that a hold has had so far.
+    try:
+        while True:
+            began, changes = time.time(), live.changes
+            if found := await _ask(gate):
+                closed_since = state.since if state else since
+                if state and state.awaited is not gate.awaited:
+                    _keep(progress, state, causes)
+                    closed_since, causes = began, ()
+                reasons, clear_since = words.reason_texts(found), None
+                state = GateState(gate.awaited, gate.turn.nodes, closed_since, reasons, None, gate.output)
+                causes = tuple(dict.fromkeys([*causes, *reasons]))[:_MOST_CAUSES]
+                progress.tell(wait=state)
+                if not progress.window.under_way:
+                    progress.pause_if_due(gate.turn.nodes)
+                gate.give_up_if_due(state, found, began - since)
+            else:
+                clear_since = clear_since or began
+                if began - clear_since >= gate.steady_seconds:
+                    break
+            await asyncio.sleep(max(_LEAST_GAP, min(_LONGEST_GAP, time.time() - began)))
+            if changes == live.changes:
+                await live.next_change(_LONGEST_GAP)
+    except (CockpitError, asyncio.CancelledError):
+        if state and state.awaited.is_hold:  # The hold in which a window stops is the one that matters most.
+            with suppress(NotAllowed):
+                _keep(progress, state, causes)
+        raise
+    progress.tell(wait=None)
+    if state:
+        _keep(progress, state, causes)
+    return state is not None
+
+
+def _keep(progress: Progress, state: GateState, causes: tuple[str, ...]) -> None:
+    progress.keep_gate(replace(state, reasons=causes) if state.awaited.is_hold else state)
 
 
 async def _ask(gate: Gate) -> list[Obstacle]:

@@ -23,8 +23,13 @@ async def pass_gate_commands(turn: Turn, attendant: Attendant) -> None:
     try:
         await wait_for(gate)
     finally:
-        with suppress(Refused):
-            await to_the_end(gate.end_command())
+        await to_the_end(gate.end_command())
+
+
+async def _end(command: NodeCommand) -> None:
+    """A process that a check has detached changes nothing, so it is no reason to stop the window."""
+    with suppress(Refused):
+        await command.end()
 
 
 class GateCommandsPass(Gate):
@@ -47,23 +52,24 @@ class GateCommandsPass(Gate):
         patience = time.monotonic() + _QUICK_SECONDS
         while self._left and time.monotonic() >= self._retry_at:
             node, number = self._left[0]
-            self._command = self._command or self._start(node, number)
+            self._command = self._command or await self._start(node, number)
             if self._command.exit_code is not None or not self._command.running:
                 await self._take_result(self._command, number)
             elif time.monotonic() < patience:
                 await asyncio.sleep(_LOOK_SECONDS)
             else:
-                return [self._failure or GateCommandRuns(node, number)]
+                return [*filter(None, [self._failure]), GateCommandRuns(node, number)]
         return [self._failure] if self._left and self._failure else []
 
     async def end_command(self) -> None:
         if self._command:
-            await self._command.end()
+            await _end(self._command)
         self._command = None
 
-    def _start(self, node: str, number: int) -> NodeCommand:
+    async def _start(self, node: str, number: int) -> NodeCommand:
         progress = self.turn.progress
         command = NodeCommand(progress.store.work_folder, node, f"gate{number}")
+        await _end(command)  # A window that was killed may have left it running.
         command.forget_outcome()
         command.start(progress.options.gates[number - 1], progress.options.folder)
         return command

@@ -16,7 +16,7 @@ from cockpit.model.errors import NotAllowed, Refused
 from cockpit.model.window import Awaited, GateState, NodeStep, Window
 from cockpit.present.words import window_run as words
 
-_LONG_WAIT_SECONDS, _MOST_KEPT_GATES = 5, 20
+_LONG_WAIT_SECONDS, _MOST_KEPT_GATES = 5, 100
 
 
 class Paused(Refused):
@@ -25,6 +25,14 @@ class Paused(Refused):
 
 async def _nowhere() -> None:
     """A window that has no Lease has nowhere to publish its progress."""
+
+
+def _with_gate(gates: tuple[GateState, ...], new: GateState) -> tuple[GateState, ...]:
+    """When there are too many, an ordinary wait is forgotten sooner than a hold."""
+    kept = [*gates, new]
+    if len(kept) > _MOST_KEPT_GATES:
+        kept.remove(next((gate for gate in kept if not gate.awaited.is_hold), kept[0]))
+    return tuple(kept)
 
 
 class Progress:
@@ -51,20 +59,12 @@ class Progress:
         """The file gets them with the next save."""
         self._stored = replace(self._stored, agreed_doubts=(*self.agreed_doubts, *doubts))
 
-    def open_gate(self) -> None:
-        closed = self.window.wait
-        self.tell(wait=None)
-        if closed:
-            self.keep_gate(closed)
-
     def keep_gate(self, closed: GateState) -> None:
-        """Keeps a gate that has just opened for the report, if it was a brake or was closed for long."""
+        """Keeps a wait that has just ended for the report, if something was wrong or it was long."""
         now = time.time()
         if closed.awaited is Awaited.BRAKES or closed.output or now - closed.since >= _LONG_WAIT_SECONDS:
             for step in (step for step in self.window.steps if step.node in closed.nodes):
-                self.save_step(
-                    step.node, gates=(*step.gates, replace(closed, opened=now))[-_MOST_KEPT_GATES:]
-                )
+                self.save_step(step.node, gates=_with_gate(step.gates, replace(closed, opened=now)))
 
     def note_alive(self, now: float) -> None:
         """Only the file needs this: after a kill, it tells since when the window has stood still."""

@@ -30,6 +30,7 @@ from cockpit.analysis.disruption.harm import Answer, harmed_by_work_on
 from cockpit.analysis.disruption.pod_plan import Verdict
 from cockpit.analysis.disruption.services import primary_services
 from cockpit.analysis.disruption.serving import ready_count, serving_workload
+from cockpit.analysis.window.brakes import waits_for_our_node
 from cockpit.analysis.window.plan import WindowPlan
 from cockpit.analysis.window.progress import residents, shortfall
 from cockpit.analysis.window.rebalance import Spreading, crowded_workloads
@@ -69,9 +70,8 @@ class WindowRun:
             await self._leave_out(step.node)
         for _, steps in groupby(self._progress.window.unfinished, key=lambda step: step.group):
             await self._take(whole.of([step.node for step in steps]))
-        await (
-            self._ledger.put_nodes_back()
-        )  # A window that was cut off while it spread Pods has left a cordon.
+        # A window that was cut off while it spread Pods has left a cordon.
+        await self._ledger.put_nodes_back()
         crowded = await self._crowded(whole)
         if not (crowded and self._progress.options.rebalance):
             return crowded
@@ -121,7 +121,8 @@ class WindowRun:
             await wait_for(BrakesAreOff(turn))
             if is_unbegun and self._should_ask_operators(turn.nodes):
                 await wait_for(OperatorsHealthy(turn))
-            await pass_gate_commands(turn, self._attendant)
+            if not self._has_pods_waiting_for(turn):
+                await pass_gate_commands(turn, self._attendant)
             if await wait_for(BrakesAreOff(turn)):
                 continue  # After a wait, what has passed before it may no longer hold.
             if is_unbegun and len(turn.nodes) > 1 and not await self._is_safe_as_a_group(turn):
@@ -131,6 +132,11 @@ class WindowRun:
                 await self._pause_if_due(turn)
                 return check
         raise Refused(words.never_all_open_text(turn.nodes, timeout))
+
+    def _has_pods_waiting_for(self, turn: Turn) -> bool:
+        """After a stop in mid-node, a health check would wait for Pods that in turn wait for the node."""
+        touched = (each.workload for step in turn.steps for each in step.touched)
+        return any(waits_for_our_node(self._live.cluster, self._progress.window, ref) for ref in touched)
 
     async def _pause_if_due(self, turn: Turn) -> None:
         await self._progress.publish()  # The answer tells whether someone has asked for a pause.
@@ -188,8 +194,8 @@ class WindowRun:
             await wait_for(ExtraReplicasReady(turn, [surge.workload.ref for surge in plan.surges]))
             await wait_for(NodesEmptied(turn, check, tasks))
         await self._ledger.take_replicas_away()
-        for name in turn.nodes:
-            self._progress.save_step(name, phase=Phase.REPLACING, emptied=time.time())
+        for step in turn.steps:
+            self._progress.save_step(step.node, phase=Phase.REPLACING, emptied=step.emptied or time.time())
         await wait_for(PodsReadyAgain(turn, Awaited.REPLACEMENTS, node_is_out=True))
         self._require_safe_to_work_on(turn)
         await self._leave_load_balancers(turn, check)

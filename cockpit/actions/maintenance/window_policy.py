@@ -1,6 +1,7 @@
 """Decides, just before each eviction, whether a window lets the Pod go now."""
 
 import time
+from collections.abc import Collection
 from functools import partial
 
 from cockpit.actions.maintenance.evictor import EvictionPolicy
@@ -33,11 +34,13 @@ from cockpit.analysis.window.progress import has_starting_pod
 from cockpit.analysis.window.step_plan import StepPlan
 from cockpit.decode.pods import pod as decode_pod
 from cockpit.kinds import workload_ref
+from cockpit.kube.client import Client
 from cockpit.kube.paths import path
 from cockpit.kube.retry import retry
+from cockpit.model.cluster import Cluster
 from cockpit.model.pod import OWN_LABEL, Pod
-from cockpit.model.window import Awaited, GateState, Move
-from cockpit.present.words.gates import obstacle_text, reason_texts
+from cockpit.model.window import Move
+from cockpit.present.words.gates import obstacle_text
 from cockpit.present.words.pace import awaits_role_text
 
 _CREATION_SECONDS = 2  # Once a Pod has gone, its owner makes a replacement sooner than this, if it can.
@@ -54,7 +57,6 @@ class WindowPolicy(EvictionPolicy):
         self._planned = {each.pod.uid: each for each in plan.pods if each.verdict is not Verdict.SKIP}
         self._awaited = {uid for uid, each in self._planned.items() if each.basis is Basis.RUNS_ONCE}
         self._last_seen: dict[str, float] = {}  # This is when each evicted Pod was last on its node.
-        self._hold: GateState | None = None
         self.evicted: dict[str, Pod] = {}  # The key is the UID.
 
     async def reason_to_stay(self, pod: Pod) -> str:
@@ -93,7 +95,7 @@ class WindowPolicy(EvictionPolicy):
     async def _obstacle(self, pod: Pod) -> Obstacle | None:
         if lost := self._turn.live.lost:
             return ClusterOutOfReach(str(lost[1]))
-        if held := self._brakes():
+        if held := self.brakes():
             return held[0]
         if self.awaits_end_of(pod):
             return WorkMustEnd()
@@ -109,7 +111,9 @@ class WindowPolicy(EvictionPolicy):
             return obstacle
         if gap := self._untold_gap(pod):
             return gap
-        return await self._failed_spare(pod) if pod.healthy and peer_group(pod) and not down else None
+        if down or not (pod.healthy and peer_group(pod)):
+            return None
+        return await failed_spare(self._turn.client, cluster, pod, self.evicted)
 
     def _has_replicas_to_go_first(self, pod: Pod) -> bool:
         cluster, group = self._turn.live.cluster, peer_group(pod)
@@ -130,19 +134,12 @@ class WindowPolicy(EvictionPolicy):
                 return CannotBeSpared(Down(gap.workload, Fall.LAST_ENDPOINT, service=gap.service))
         return None
 
-    def _brakes(self) -> list[Obstacle]:
-        """Returns what holds all evictions now, and keeps each such hold for the report."""
+    def brakes(self) -> list[Obstacle]:
+        """Returns what holds all evictions now."""
         turn = self._turn
         if any(step.work_began for step in turn.steps):  # Only the work can mend what failed work has broken.
             return []
-        found = brakes(turn.live.cluster, turn.progress.window, turn.cluster_time)
-        if found:
-            since = self._hold.since if self._hold else time.time()
-            self._hold = GateState(Awaited.BRAKES, turn.nodes, since, reason_texts(found))
-        elif self._hold:
-            turn.progress.keep_gate(self._hold)
-            self._hold = None
-        return found
+        return brakes(turn.live.cluster, turn.progress.window, turn.cluster_time)
 
     def _may_get_a_sibling(self, pod: Pod) -> bool:
         cluster, group = self._turn.live.cluster, peer_group(pod)
@@ -165,10 +162,13 @@ class WindowPolicy(EvictionPolicy):
             {uid for uid, seen in self._last_seen.items() if now - seen < _CREATION_SECONDS},
         )
 
-    async def _failed_spare(self, pod: Pod) -> Obstacle | None:
-        """An outage must not hang on a watch, which can be behind without our knowing."""
-        for spare in spares_relied_on(self._turn.live.cluster, pod, self.evicted):
-            raw = await retry(partial(self._turn.client.find, path("Pod", spare.namespace, spare.name)))
-            if raw is None or not decode_pod(raw).healthy:
-                return SpareHasFailed(spare.name)
-        return None
+
+async def failed_spare(
+    client: Client, cluster: Cluster, pod: Pod, leaving: Collection[str]
+) -> Obstacle | None:
+    """An outage must not hang on a watch, which can be behind without our knowing."""
+    for spare in spares_relied_on(cluster, pod, leaving):
+        raw = await retry(partial(client.find, path("Pod", spare.namespace, spare.name)))
+        if raw is None or not decode_pod(raw).healthy:
+            return SpareHasFailed(spare.name)
+    return None

@@ -1,8 +1,10 @@
 """Judges a window by what happened in it: which harm was done, and which of that was agreed to."""
 
+from collections.abc import Sequence
+
 from cockpit.analysis.sequential import is_above
 from cockpit.model.availability import Availability
-from cockpit.model.window import Ending, ServiceLoss, Window
+from cockpit.model.window import Ending, NodeStep, ServiceLoss, Window
 from cockpit.model.workload import Ref
 
 
@@ -34,11 +36,13 @@ def unagreed_gaps(window: Window) -> list[Availability]:
 
 
 def is_agreed(window: Window, seen: Availability) -> bool:
-    """A role's gap is agreed to if the window's own move opened it, as the plan announces such gaps."""
-    workload = seen.behind or seen.workload
-    if may_go_down(window, workload):
-        return True
-    moved = [t for step in window.steps for t in step.touched if t.workload in (workload, *seen.parts)]
+    return may_go_down(window, seen.behind or seen.workload) or is_announced_gap(window.steps, seen)
+
+
+def is_announced_gap(steps: Sequence[NodeStep], seen: Availability) -> bool:
+    """True if one of the steps moves the role that the Service selects. The plan announces such a gap."""
+    workloads = (seen.behind or seen.workload, *seen.parts)
+    moved = [each for step in steps for each in step.touched if each.workload in workloads]
     if seen.selects_primary:
         return any(seen.workload.name in each.primary_services for each in moved)
     return seen.selects_role and bool(moved)

@@ -5,11 +5,19 @@ from collections.abc import Iterable
 
 from cockpit.analysis.disruption.changes import cordon, evict, uncordon
 from cockpit.analysis.disruption.harm import harm_of_stopping
+from cockpit.analysis.disruption.operators import Opens, operator_of
 from cockpit.analysis.disruption.play import started
 from cockpit.analysis.disruption.pod_plan import DrainOptions, missing_flags
 from cockpit.analysis.disruption.roles import is_primary
 from cockpit.analysis.disruption.services import role_gaps
-from cockpit.analysis.disruption.serving import is_serving, members, serving_workload, stays_on_node
+from cockpit.analysis.disruption.serving import (
+    is_serving,
+    members,
+    ready_count,
+    serving_workload,
+    stays_on_node,
+)
+from cockpit.analysis.disruption.survivor_load import overload
 from cockpit.analysis.eviction import Basis, Budgets
 from cockpit.analysis.scheduling import as_it_stands
 from cockpit.analysis.strategy import Chance
@@ -43,10 +51,24 @@ def crowded_workloads(cluster: Cluster) -> list[Ref]:
 
 
 def is_free_to_move(cluster: Cluster, pod: Pod, rules: WindowRules) -> bool:
-    """A primary stays, and so does any Pod whose eviction would leave a Service empty for a moment."""
+    """A primary stays, and so does a Pod whose eviction would empty a Service or overload its siblings."""
     if missing_flags(pod, DrainOptions(rules.force, rules.delete_emptydir_data)):
         return False
+    if (workload := serving_workload(pod)) and cluster.autoscalers_of(workload):
+        ready = ready_count(cluster, workload)
+        if overload(cluster, workload, ready, ready - 1):
+            return False
     return not (is_primary(cluster, pod) or harm_of_stopping(cluster, pod) or role_gaps(cluster, [pod]))
+
+
+def cordon_moves_a_primary(cluster: Cluster, node: str) -> bool:
+    """True if the node has a primary whose operator answers a cordon with a switchover."""
+    return any(
+        (operator := operator_of(pod))
+        and operator.opens is Opens.AFTER_SWITCHOVER
+        and is_primary(cluster, pod)
+        for pod in cluster.pods.on_node(node)
+    )
 
 
 def plan_spreading(

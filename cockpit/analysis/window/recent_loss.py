@@ -8,19 +8,26 @@ from cockpit.model.window import RecentLoss
 
 _SPANS = (20, 100, 1000)  # The loss is judged over each of these numbers of the latest requests.
 _CLEAR_SECONDS, _FEWEST_TO_CLEAR = 10, 20
+_LOSSES_MISSED = 10  # It has cleared once so many losses would have come, had the failure gone on.
+_FEWEST_FOR_BASELINE = 10
 
 
 class LossBrake:
-    """It closes by the guard's test, and opens once ten seconds of requests have kept to the limit."""
+    """It closes by the guard's test, and opens once ten seconds of requests have kept to the limit.
+
+    A mild loss takes more requests to clear, or a lucky stretch would pass for its end.
+    """
 
     def __init__(self, limit: float, rate: float) -> None:
-        self._limit, self._to_clear = (
-            limit,
-            min(max(_SPANS), max(_FEWEST_TO_CLEAR, int(rate * _CLEAR_SECONDS))),
-        )
+        self._limit, self._fewest_to_clear = limit, max(_FEWEST_TO_CLEAR, int(rate * _CLEAR_SECONDS))
         self._lost: deque[bool] = deque(maxlen=max(_SPANS))  # The newest comes first.
         self._since_closing = 0
         self.failing: RecentLoss | None = None
+
+    @property
+    def has_baseline(self) -> bool:
+        """A few good replies are enough. After a lost request it takes more to tell a failure from a blip."""
+        return bool(self.failing) or (len(self._lost) >= _FEWEST_FOR_BASELINE and not any(self._lost))
 
     def count(self, is_lost: bool) -> None:
         self._lost.appendleft(is_lost)
@@ -31,8 +38,9 @@ class LossBrake:
             self._since_closing = 0
             return
         self._since_closing += 1
-        recent_loss = self._latest(self._to_clear)
-        if self._since_closing >= self._to_clear and recent_loss.lost <= self._limit * recent_loss.requests:
+        telling = _LOSSES_MISSED * self.failing.requests // self.failing.lost
+        to_clear = min(max(_SPANS), max(self._fewest_to_clear, telling))
+        if self._since_closing >= to_clear and self._latest(to_clear).lost <= self._limit * to_clear:
             self._lost.clear()
             self.failing = None
 

@@ -1,6 +1,8 @@
 """Says how long a window has really run, and how long its next node should take."""
 
-from cockpit.model.window import WATCH_SECONDS, Expect, NodeStep, Phase, Window, WindowOptions, Work
+from cockpit.model.window import WATCH_SECONDS, Awaited, Expect, NodeStep, Phase, Window, WindowOptions, Work
+
+_FEWEST_TELLING_SECONDS = 20  # A shorter estimate is too rough to scale a longer one by.
 
 
 def running_seconds(window: Window, start: float, end: float) -> float:
@@ -14,19 +16,50 @@ def least_work_seconds(options: WindowOptions) -> float:
     return WATCH_SECONDS if options.work is Work.COMMAND and options.expect is Expect.UNSURE else 0
 
 
+def emptying_seconds(window: Window, step: NodeStep) -> float | None:
+    """Returns the time until the node was ready for its work."""
+    if not (step.began and step.work_began):
+        return None
+    emptied = step.emptied or step.work_began
+    # Work that was begun after a stop may be a second try, and the first try is no part of the emptying.
+    was_stopped = any(emptied < stop.resumed <= step.work_began for stop in window.stops)
+    return running_seconds(window, step.began, emptied if was_stopped else step.work_began)
+
+
+def work_seconds(window: Window, step: NodeStep) -> float | None:
+    """A command runs on while the window is stopped. The end of any other work is noted only on resuming."""
+    if step.marked_done or not (step.work_began and step.work_ended):
+        return None
+    if window.work is Work.COMMAND and not step.exit_code:
+        return max(0, step.work_ended - step.work_began)
+    return running_seconds(window, step.work_began, step.work_ended)
+
+
+def return_seconds(window: Window, step: NodeStep) -> float | None:
+    return running_seconds(window, step.work_ended, step.ended) if step.work_ended and step.ended else None
+
+
 def seconds_for(window: Window, step: NodeStep) -> float:
     """Estimates a whole step. The slowest node so far stands for its work and its return."""
-    done = [each for each in window.steps if each.phase is Phase.DONE and not each.skipped]
-    afterwards = [
-        each.work_ended - each.work_began + running_seconds(window, each.work_ended, each.ended)
-        for each in done
-        if each.work_began and each.work_ended and each.ended
+    done = [
+        each for each in window.steps if each.phase is Phase.DONE and work_seconds(window, each) is not None
     ]
+    if not done:
+        return step.planned_seconds + window.least_work_seconds
+    afterwards = max((work_seconds(window, s) or 0) + (return_seconds(window, s) or 0) for s in done)
     # The plan's estimate knows how many Pods the node has, and the earlier nodes show how far off it is.
-    took = sum(running_seconds(window, s.began, s.emptied) for s in done if s.began and s.emptied)
-    planned = sum(each.planned_seconds for each in done if each.began and each.emptied)
-    emptying = step.planned_seconds * max(1, took / planned if planned else 1)
-    return emptying + max(afterwards, default=window.least_work_seconds)
+    took = sum((emptying_seconds(window, each) or 0) - _seconds_held(each) for each in done)
+    planned = sum(each.planned_seconds for each in done)
+    in_proportion = step.planned_seconds * took / max(planned, _FEWEST_TELLING_SECONDS)
+    with_overrun = step.planned_seconds + max(0, took - planned) / len(done)
+    return max(in_proportion, with_overrun) + afterwards
+
+
+def _seconds_held(step: NodeStep) -> float:
+    """A hold in the emptying of one node says nothing about the next."""
+    holds = (gate for gate in step.gates if gate.awaited is Awaited.BRAKES)
+    began, emptied = step.began or 0, step.emptied or 0
+    return sum((gate.opened or gate.since) - gate.since for gate in holds if began <= gate.since <= emptied)
 
 
 def seconds_left(window: Window, now: float) -> float:
@@ -38,4 +71,6 @@ def seconds_left(window: Window, now: float) -> float:
 
 
 def has_timed_the_work(window: Window) -> bool:
-    return window.work is Work.NOTHING or any(step.work_ended and step.ended for step in window.steps)
+    return window.work is Work.NOTHING or any(
+        step.ended and work_seconds(window, step) is not None for step in window.steps
+    )

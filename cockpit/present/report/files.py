@@ -60,11 +60,15 @@ def _plain(text: str) -> str:
 
 
 def _markdown_part(heading: str, when: str, sections: Sequence[Section]) -> list[str]:
-    lines = [f"# {_plain(heading)}", "", when, ""]
+    lines = [f"# {_plain(heading)}", "", _plain(when), ""]
     for section in sections:
-        lines += [f"## {_plain(section.title)}", "", *(f"- {_plain(text)}" for text in section.sentences)]
+        lines += [f"## {_plain(section.title)}", ""]
+        # Nothing that a line holds can end an indented block, as it could a fenced one.
+        code = [f"    {line}" for text in section.verbatim for line in without_credentials(text).splitlines()]
         rows = [f"| {' | '.join(map(_plain, row))} |" for row in section.table]
-        lines += [rows[0], "|---" * len(section.table[0]) + "|", *rows[1:], ""] if rows else [""]
+        table = [rows[0], "|---" * len(section.table[0]) + "|", *rows[1:]] if rows else []
+        for block in (code, [f"- {_plain(text)}" for text in section.sentences], table):
+            lines += [*block, ""] if block else []
     return lines
 
 
@@ -86,7 +90,9 @@ def section_html(section: Section, style: str = "") -> str:
         + "</tr>"
         for number, row in enumerate(section.table)
     )
-    body = "".join(f"<p>{escape(text)}</p>" for text in section.sentences)
+    code = escape("\n".join(section.verbatim))
+    body = f"<pre>{code}</pre>" if code else ""
+    body += "".join(f"<p>{escape(text)}</p>" for text in section.sentences)
     body += f"<table>{''.join(rows)}</table>" if section.table else ""
     return f'<section class="{style}"><h2>{escape(section.title)}</h2>{body}</section>'
 
@@ -99,7 +105,8 @@ def page(parts: Sequence[str]) -> str:
 def html(subject: ReportSubject) -> str:
     parts = []
     if window := subject.window:
-        parts += [f"<h1>{escape(window_title(window))}</h1><p>{window_period(window, subject.now)}</p>"]
+        when = escape(window_period(window, subject.now))
+        parts += [f"<h1>{escape(window_title(window))}</h1><p>{when}</p>"]
         parts += map(section_html, window_sections(window, subject.now))
     for snapshot in subject.chapters:
         parts += [f"<h1>{escape(title(snapshot))}</h1><p>{period(snapshot)}</p>"]

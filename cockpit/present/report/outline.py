@@ -33,6 +33,7 @@ class Section:
     title: str
     sentences: Sequence[str] = ()
     table: Sequence[Sequence[str]] = ()  # the first row is the header
+    verbatim: Sequence[str] = ()  # These lines come first, and are neither wrapped nor styled.
 
 
 def title(snapshot: Snapshot) -> str:

@@ -1,7 +1,7 @@
 """A window's report, for the change ticket."""
 
 from cockpit.analysis.window import outcome
-from cockpit.analysis.window.timing import running_seconds
+from cockpit.analysis.window.timing import emptying_seconds, return_seconds, work_seconds
 from cockpit.kinds import kind_of
 from cockpit.model.text import count, listing, plural, span, utc
 from cockpit.model.window import Ending, NodeStep, Phase, Versions, Window, Work
@@ -26,7 +26,10 @@ def window_sections(window: Window, now: float) -> list[Section]:
     sections = [
         Section("Outcome", _outcome(window, now)),
         *_advice(window),
-        *(Section(f"The last lines of the command for {s.node}", s.last_lines) for s in window.steps),
+        *(
+            Section(f"The last lines of the command for {s.node}", verbatim=s.last_lines)
+            for s in window.steps
+        ),
         Section("Nodes", table=_node_table(window)),
         Section("Kernel and kubelet", table=_version_table(window)),
         _workloads(window),
@@ -34,20 +37,22 @@ def window_sections(window: Window, now: float) -> list[Section]:
         Section("Planned against actual", plan_mistakes(window)),
         Section("Requests lost", _losses(window)),
     ]
-    return [section for section in sections if section.sentences or section.table]
+    return [section for section in sections if section.sentences or section.table or section.verbatim]
 
 
 def _outcome(window: Window, now: float) -> list[str]:
     texts = [words.headline(window, now)]
     if window.work is Work.NOTHING and window.steps:
         texts.append("It was a drill: no work was done on the nodes.")
-    unagreed = outcome.unagreed_outages(window)
+    unagreed = outcome.unagreed_outages(window)  # The headline has the harm that was not agreed to.
     for ref in outcome.went_down(window):
-        allowed = "" if ref in unagreed else ", which you had allowed"
-        texts.append(f"{ref.kind} {words.outage_text(window, [ref])}{allowed}.")
+        if ref not in unagreed:
+            texts.append(f"{ref.kind} {words.outage_text(window, [ref])}, which you had allowed.")
     for seen in (*outcome.lost_majority(window), *outcome.emptied_services(window)):
-        agreed = ", while its role moved to another Pod" if seen.selects_role else ", which you had allowed"
-        texts.append(f"{words.gap_text(seen)}{agreed if outcome.is_agreed(window, seen) else ''}.")
+        if outcome.is_announced_gap(window.steps, seen):
+            texts.append(f"{words.gap_text(seen)}, while its role moved to another Pod.")
+        elif outcome.is_agreed(window, seen):
+            texts.append(f"{words.gap_text(seen)}, which you had allowed.")
     if window.went_stale:
         texts.append("For a time the API server was out of reach, and what happened meanwhile is unknown.")
     if window.resumes:
@@ -77,14 +82,11 @@ def _outcome(window: Window, now: float) -> list[str]:
 def _advice(window: Window) -> list[Section]:
     if not window.crowded:
         return []
-    texts = [
-        f"To spread them safely: {window.crowded[0].command}",
-        "Kubernetes moves no Pod back by itself, so one node's failure would take each of these down.",
-    ]
     # A recording from an earlier release has a command for each workload.
-    texts[1:1] = [f"And: {command}" for command in dict.fromkeys(c.command for c in window.crowded)][1:]
+    commands = list(dict.fromkeys(each.command for each in window.crowded))
+    why = "Each of these is left on one node, whose failure would take it down."
     rows = [[each.workload.path, f"{each.pods:,} on {each.node}"] for each in window.crowded]
-    return [Section("Left on one node", texts, [["Workload", "Pods"], *rows])]
+    return [Section("To spread the Pods again", [why], [["Workload", "Pods"], *rows], commands)]
 
 
 def run_verdict(step: NodeStep) -> str:
@@ -95,26 +97,23 @@ def run_verdict(step: NodeStep) -> str:
     return "failed"
 
 
-def _node_table(window: Window) -> list[list[str]]:
-    def running(start: float | None, end: float | None) -> str:
-        return span(running_seconds(window, start, end)) if start and end else "-"
+def _moment(window: Window, at: float) -> str:
+    """The date is given only where it is not the one on which the window began."""
+    text = utc(at)
+    return text[11:19] if text[:10] == utc(window.began)[:10] else f"{text[:10]} {text[11:19]}"
 
-    def work(step: NodeStep) -> str:
-        """A command runs on while the window is stopped."""
-        if step.marked_done or not (step.work_began and step.work_ended):
-            return "-"
-        if window.work is Work.COMMAND:
-            return span(max(0, step.work_ended - step.work_began))
-        return running(step.work_began, step.work_ended)
+
+def _node_table(window: Window) -> list[list[str]]:
+    def times(step: NodeStep) -> list[str]:
+        parts = (emptying_seconds(window, step), work_seconds(window, step), return_seconds(window, step))
+        return ["-" if seconds is None else span(seconds) for seconds in parts]
 
     rows = [
         [
             step.node,
-            run_verdict(step) + (" (deleted)" if step.deleted else ""),
-            utc(step.began)[11:19] if step.began else "-",
-            running(step.began, step.work_began),
-            work(step),
-            running(step.work_ended, step.ended),
+            run_verdict(step).replace("-", " ") + (" (deleted)" if step.deleted else ""),
+            _moment(window, step.began) if step.began else "-",
+            *times(step),
             f"{len(step.moves):,}",
         ]
         for step in window.steps
@@ -144,7 +143,8 @@ def _version_table(window: Window) -> list[list[str]]:
 
 
 def _workloads(window: Window) -> Section:
-    moved = {move.workload for step in window.steps for move in step.moves}
+    moves = (*(move for step in window.steps for move in step.moves), *window.rebalanced)
+    moved = {move.workload for move in moves}
     shown = [
         each for each in window.workloads if each.workload in moved or each.fewest_ready < each.ready_before
     ]
@@ -154,7 +154,7 @@ def _workloads(window: Window) -> Section:
             each.workload.full_name,
             f"{each.ready_before:,}",
             f"{each.fewest_ready:,}",
-            f"{each.down_seconds:,.0f}",
+            "under 1" if each.went_down and each.down_seconds < 1 else f"{each.down_seconds:,.0f}",
         ]
         for each in shown
     ]
@@ -169,9 +169,9 @@ def _hold_table(window: Window) -> list[list[str]]:
     rows = [
         [
             listing(gate.nodes),
-            utc(gate.since)[11:19],
+            _moment(window, gate.since),
             span((gate.opened or gate.since) - gate.since),
-            " ".join([*gate.reasons, *gate.output[-1:]]),
+            " ".join([*gate.reasons, *(f"It printed: {line}" for line in gate.output[-1:])]),
         ]
         for gate in holds
     ]
@@ -205,22 +205,28 @@ def _down_in(window: Window, step: NodeStep) -> tuple[Ref, ...]:
     return tuple(dict.fromkeys([*step.down, *(ref for ref in step.planned_down if ref in harmed)]))
 
 
+def _while_out(out: str) -> str:
+    nodes = out.split(", ")
+    return (
+        f"while {listing(nodes, None)} {plural(len(nodes), 'was', 'were')} out"
+        if out
+        else "while no node was out"
+    )
+
+
 def _losses(window: Window) -> list[str]:
     texts = []
     for loss in window.losses:
         text = f"{loss.service}: {loss_text(loss.counts)}."
         if loss.counts.lost:
-            when = [
-                f"{n:,} {f'while {out} was out' if out else 'between nodes'}"
-                for out, n in loss.lost_by_group.items()
-            ]
+            when = [f"{lost:,} {_while_out(out)}" for out, lost in loss.lost_by_group.items()]
             if loss.lost_in_failover:
                 when.append(f"{loss.lost_in_failover:,} in a failover that the plan announced")
             text += f" Of those, {failures_text(loss.counts)}; {listing(when, 10)}."
         if loss.uncounted:
             text += f" {count(loss.uncounted, 'more request was', 'more requests were')} not counted."
         texts.append(f"{text} {loss.problem}".strip())
-    proves = dict.fromkeys(loss.proves for loss in window.losses)
+    proves = dict.fromkeys(loss.proves for loss in window.losses if loss.proves)
     if not texts:
         return ["Unknown: no Service was probed."]
     return [*texts, *(f"About the prober: {text}" for text in proves)]

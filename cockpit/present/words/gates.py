@@ -135,8 +135,8 @@ def obstacle_text(obstacle: obstacles.Obstacle) -> str:
         case obstacles.GateCommandRuns(node, number):
             return f"Gate command {number} is still running for {node}."
         case obstacles.GateCommandFails(node, number, code):
-            ending = "was killed" if code is None else f"exits with {code}"
-            return f"Gate command {number} {ending} for {node}, and is tried again every few seconds."
+            ending = "was killed" if code is None else f"exited with {code}"
+            return f"Gate command {number} {ending} for {node}."
         case obstacles.NoRestartYet(node):
             return f"{node} has no new boot ID, and its kubelet has not restarted."
         case obstacles.WatchingForRestart(node, until):
