@@ -1,6 +1,5 @@
 """When a window holds, what it puts lost requests down to, and how long it expects to take. No cluster."""
 
-import asyncio
 import random
 import time
 from dataclasses import replace
@@ -45,7 +44,7 @@ from cockpit.model.workload import Ref
 from cockpit.sources.live_cluster import LiveCluster
 from cockpit.system.tasks import background
 from tests.analysis.build import budget, cluster, node, pod, spec
-from tests.support import until
+from tests.support import all_of, until
 from tests.window.test_gates import Scripted
 from tests.window.test_harm import with_roles
 from tests.window.test_plan import NODES, WEB, deployment
@@ -135,8 +134,8 @@ def test_a_baseline_needs_good_replies_or_a_clear_failure():
     assert not brake_after((False, 9)).has_baseline and not brake_after((True, 1), (False, 20)).has_baseline
 
 
-def progress_of(folder, running, **options):
-    return Progress(WindowStore(folder), StoredWindow(running, WindowOptions(**options)), lambda _: None)
+def progress_of(state, running, **options):
+    return Progress(WindowStore(state), StoredWindow(running, WindowOptions(**options)), lambda _: None)
 
 
 class Probed:
@@ -234,8 +233,8 @@ def gated(tmp_path, monkeypatch):
     monkeypatch.setattr(gate_commands, "_RETRY_SECONDS", 0)
     monkeypatch.setattr(gate_commands, "_QUICK_SECONDS", 0.1)
 
-    def begin(*gates, timeout=120):
-        progress = progress_of(tmp_path, window(), gates=gates, folder=str(tmp_path), timeout=timeout)
+    def begin(*gates):
+        progress = progress_of(tmp_path, window(), gates=gates, folder=str(tmp_path))
         attendant = SimpleNamespace(command_printed=lambda *_: None)
         return progress, pass_gate_commands(Turn(None, LiveCluster(None), progress, ("a",)), attendant)
 
@@ -267,13 +266,14 @@ async def test_a_gate_command_that_is_killed_has_not_passed(gated):
 
 async def test_a_gate_command_that_hangs_is_ended_when_the_window_stops(gated, tmp_path):
     progress, passing = gated("echo $$ > new; mv new pid; exec sleep 600")
-    async with background() as tasks:
-        passed = tasks.start(passing)
+
+    async def run_out_of_time():
         await until(lambda: (tmp_path / "pid").exists() and says(progress, "still running"))
         progress.options = replace(progress.options, timeout=0.001)
-        await until(lambda: not is_alive(int((tmp_path / "pid").read_text())))
-        with pytest.raises(Refused, match="gate commands"):
-            await asyncio.shield(passed)
+
+    with pytest.raises(Refused, match="gate commands"):
+        await all_of(passing, run_out_of_time())
+    await until(lambda: not is_alive(int((tmp_path / "pid").read_text())))
 
 
 def to_move(*records, nodes=NODES):

@@ -196,7 +196,7 @@ class Target(BaseHTTPRequestHandler):
 
 @contextmanager
 def prometheus_with_an_alert(program, folder):
-    """Yields the server's process, its address, and its one target, whose alert fires unless it answers 200."""
+    """Yields the process, its address, and its one target, whose alert fires unless it answers 200."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         listen = f"127.0.0.1:{free.getsockname()[1]}"
     rules = [{"alert": "TargetDown", "expr": "up == 0"}, {"alert": "Watchdog", "expr": "vector(1)"}]
