@@ -113,6 +113,10 @@ class Progress:
         if any(getattr(self.window, name) != value for name, value in fields.items()):
             self._change(**fields)
 
+    def show(self, **fields: Any) -> None:
+        """Tells the journal of what is only drawn. Neither the file nor the Lease gets it."""
+        self._emit(WindowChanged(replace(self.window, steps=(), workloads=(), services=(), **fields)))
+
     def tell_workloads(self, seen: Sequence[Availability]) -> None:
         """Takes the observer's changed records, oldest first, and counts them against the steps under way."""
         steps = []

@@ -246,7 +246,7 @@ def next_steps(command: str) -> list[str]:
 
 def resume_text(options: WindowOptions) -> str:
     again = (
-        " A command that is still running is waited for, and one that did not succeed is run again, "
+        " A command that is still running is waited for, and one that failed is run again, "
         "with the environment variables that are set now."
     )
     text = (
