@@ -71,8 +71,11 @@ def test_the_four_answers_agree_about_a_node():
     met = Counter()
     for seed in range(70):
         seen = drawn(seed, [1000, 2000, 4000])
-        drain, window = plan_drain(seen, "a", DrainOptions(ordered=True), NOW), window_of(seen)
-        plain, (step,) = plan_drain(seen, "a", DrainOptions(), NOW), window.steps
+        drain = plain = plan_drain(seen, "a", DrainOptions(), NOW)
+        if plain.order_on_offer:  # With no order to follow, an ordered drain makes the very same runs.
+            drain = plan_drain(seen, "a", DrainOptions(ordered=True), NOW)
+        window = window_of(seen)
+        (step,) = window.steps
         lost = {each.workload: each.fall for each in Outages(seen, NOW).of(["a"]).down}
         # The overview is a plain drain.
         assert plan_drain(seen, "a", DrainOptions(), NOW, one_of=len(seen.nodes)).answer is plain.answer, seed

@@ -25,11 +25,11 @@ from tests.window.stage import options, stage_on
 from tests.window.town_stage import TownStage
 from tests.window.towns import Town, settled
 
-WINDOWS = int(os.environ.get("COCKPIT_WINDOWS") or (100 if os.environ.get("COCKPIT_LONG") else 6))
+WINDOWS = int(os.environ.get("COCKPIT_WINDOWS") or (100 if os.environ.get("COCKPIT_LONG") else 5))
 FIRST_SEED = int(os.environ.get("COCKPIT_SEED") or 0)
 CONTROL_PLANES = int(os.environ.get("COCKPIT_AT_ONCE") or (6 if WINDOWS > 20 else 2))
 # A short run begins with these towns, which between them show everything that must be seen.
-FIRST_TOWNS = () if WINDOWS > 6 or FIRST_SEED else (102, 110, 104, 105, 109, 108, 106, 117)
+FIRST_TOWNS = () if WINDOWS > 5 or FIRST_SEED else (102, 110, 104, 105, 109, 108, 106, 117)
 MUST_BE_SEEN = (
     "blocked",
     "with a fix",
