@@ -12,6 +12,7 @@ from cockpit.analysis.disruption.roles import replicas_go_first, sibling_without
 from cockpit.analysis.eviction import Basis
 from cockpit.analysis.window.plan import safest_order
 from cockpit.model.makers import JobRules
+from cockpit.model.needs import NamedObject
 from cockpit.model.objects import CONTROL_PLANE, Service
 from cockpit.model.pod import Owner
 from cockpit.model.selector import Selector
@@ -209,3 +210,20 @@ def test_a_pod_that_runs_once_is_waited_for_unless_its_loss_is_allowed(of, job, 
 def test_the_plan_names_a_grace_period_that_is_longer_than_the_timeout(timeout, is_told):
     plan = replace(planned(*NODES, *deployment("a", "b", template=spec(grace=3600))), timeout=timeout)
     assert ("Deployment shop/web has a grace period of" in text(plan)) == is_told
+
+
+def test_a_job_with_retries_is_waited_for_if_its_next_pod_could_not_start():
+    step, gone = (
+        once(Owner("Job", "report", "uid", "batch/v1")),
+        (NamedObject("Secret", "key", missing=True),),
+    )
+    for needs, must_finish in (((), False), (gone, True)):
+        plan = planned(*NODES, step, maker(step, job=JobRules(backoff_limit=6), needs=needs), nodes="a")
+        assert plan.steps[0].pods[0].must_finish == must_finish
+
+
+def test_a_drain_does_not_promise_that_a_replacement_without_its_secret_will_be_ready():
+    workload, only = deployment("a")
+    for missing in (False, True):
+        seen = cluster(*NODES, workload, only, maker(only, needs=(NamedObject("Secret", "key", missing),)))
+        assert plan_drain(seen, "a", DrainOptions(), 1000).warnings[0].for_good == missing

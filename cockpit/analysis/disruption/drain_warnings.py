@@ -71,13 +71,17 @@ def agreed_warnings(
             warnings.append(DrainWarning(ref, harm, len(touched[ref]), service=fallen.service))
         elif fallen and fallen.fall in (Fall.LAST_READY_POD, Fall.PREEMPTED):
             doubtful = any(planned.fits is None for planned in touched[ref])
-            for_good = not doubtful and not any(_nodes_of(run, ref) for run in runs)
+            for_good = not doubtful and not any(_may_serve_again(run, ref) for run in runs)
             ready = ready_count(runs[0].start, ref)
             warnings.append(DrainWarning(ref, Harm.NO_READY_POD, ready, for_good=for_good))
         warnings += _missing(ref, touched[ref])
         if together := _together(ref, runs, touched[ref]):
             warnings.append(together)
     return tuple(warnings)
+
+
+def _may_serve_again(run: Play, ref: Ref) -> bool:
+    return any(pod.active and pod.node and not pod.stays_unready for pod in members(run.emptied, ref))
 
 
 def _nodes_of(run: Play, ref: Ref) -> list[str]:

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 from enum import Enum, StrEnum, auto
 from itertools import islice
 
+from cockpit.analysis.admission import Rule
 from cockpit.analysis.budget import needed
 from cockpit.analysis.disruption.changes import AfterEviction
 from cockpit.analysis.disruption.majority import CONTROL_PLANE_ETCD, etcd_loses_majority, quorum_of
@@ -51,7 +52,7 @@ class Fall(Enum):
     PREEMPTED = auto()
     JOB_FAILS = auto()
     JOB_MAY_FAIL = auto()
-    WORK_IS_LOST = auto()  # Its Pod runs once, and nobody knows whether its owner starts that work again.
+    WORK_IS_LOST = auto()  # Its Pod runs once, and its work is not known to start again.
     LANDS_BACK = auto()  # on the cordoned node, where the work would then stop it
     STOPS_WITH_NODE = auto()  # It is a DaemonSet, whose Pod a drain leaves on the node.
 
@@ -167,7 +168,8 @@ def fall_of_work(new: NewPod) -> Fall | None:
     cause = new.doubt.cause if new.doubt else None
     if cause in (Cause.EXIT_CODE, Cause.FAILURES_OF_INDEX):
         return Fall.JOB_MAY_FAIL
-    if cause is Cause.UNKNOWN_OWNER and runs_once(new.like):
+    lacks_an_object = new.refusal is not None and new.refusal.rule is Rule.MISSING_OBJECT
+    if (cause is Cause.UNKNOWN_OWNER or lacks_an_object) and runs_once(new.like):
         return Fall.WORK_IS_LOST
     return None
 
