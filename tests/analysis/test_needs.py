@@ -98,6 +98,12 @@ def test_a_replacement_that_cannot_start_is_no_spare(ask):
     assert ran.json["verdict"] == "blocked" and "--fix cannot help" in ran.out
 
 
+def test_a_job_that_could_not_start_again_is_not_evicted(ask):
+    job = app("report", "a", kind="Job", restartPolicy="Never", **FROM_SECRET)
+    assert ask(WINDOW, [*NODES, *OTHERS, thing("Secret", "it"), *job]).json["verdict"] == "ok"
+    assert ask(WINDOW, [*NODES, *OTHERS, *job]).json["verdict"] != "ok"
+
+
 def test_what_the_files_lack_is_not_checked_and_is_no_refusal(ask):
     ran = ask(WINDOW, [*NODES, *app("web", "ab", **FROM_SECRET)])
     gap = "whether the secrets that the new Pods name exist, as the files lack the secrets of shop"

@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from cockpit.analysis.admission import Rule
 from cockpit.analysis.disruption.careful_drain import CarefulDrain
 from cockpit.analysis.disruption.changes import cordon, uncordon
 from cockpit.analysis.disruption.harm import Answer, Fall, harmed_by_work_on
 from cockpit.analysis.disruption.play import Play, started
 from cockpit.analysis.disruption.pod_plan import EvictionRefusal, Verdict
 from cockpit.analysis.disruption.sampling import Order
-from cockpit.analysis.disruption.serving import ready_count, serving_workload
+from cockpit.analysis.disruption.serving import ready_count, runs_once, serving_workload
 from cockpit.analysis.doubts import Cause
 from cockpit.analysis.eviction import RecountedBudgets
 from cockpit.analysis.owners import Landing, NewPod, replacement
@@ -148,7 +149,8 @@ class StepPlay(Play):
         for new in (self.standing(uid) for uid, new in self.created.items() if new.like.healthy):
             never_runs = new.landing is Landing.CANNOT_START or (new.fits is False and not new.node)
             ref = serving_workload(new.like) if never_runs else None
-            if ref and ready_count(self.cluster, ref) < ready_count(self.start, ref):
+            is_short = ref is not None and ready_count(self.cluster, ref) < ready_count(self.start, ref)
+            if is_short or (_lacks_an_object(new) and runs_once(new.like)):
                 found.append(new)
         return tuple(found)
 
@@ -183,6 +185,10 @@ class StepPlay(Play):
             role_gaps=tuple(dict.fromkeys(self.role_gaps)),
             strains=strains(self.start, self.plans.values(), self._policy.turns),
         )
+
+
+def _lacks_an_object(new: NewPod) -> bool:
+    return new.refusal is not None and new.refusal.rule is Rule.MISSING_OBJECT
 
 
 def _images(pod: Pod) -> set[str]:
