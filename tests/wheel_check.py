@@ -7,6 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from tests.support import until
 from tests.terminal import Terminal
 
 WANTED = ("HPA", "Spread", "Rollout", "PDB", "Probe", "2/2 ready", "requests were lost")
@@ -19,7 +20,7 @@ async def open_and_leave(program, folder, way):
         assert list(Path(folder).glob("cockpit-lab-*"))
         terminal.type(way) if way else terminal.hang_up()
         assert await terminal.ends() == (0 if way else 129)
-        assert not way or terminal.restored
+        await until(lambda: not way or terminal.restored)  # Its last output may not have been read yet.
     assert not list(Path(folder).glob("cockpit-lab-*")), "the lab was left behind"
 
 
