@@ -71,15 +71,19 @@ def etcd_loses_majority(cluster: Cluster, stopping: Collection[str]) -> bool:
     if not any((node := cluster.node(name)) and runs_etcd(cluster, node) for name in stopping):
         return False
     voters = [node for node in cluster.nodes if runs_etcd(cluster, node)]
-    up = [node for node in voters if node.ready and all(pod.healthy for pod in _etcd_pods(cluster, node))]
+    up = [node for node in voters if node.ready and not etcd_is_down(cluster, node.name)]
     left = sum(node.name not in stopping for node in up)
     return len(voters) >= SMALLEST_SET and left < majority_of(len(voters)) <= len(up)
 
 
 def runs_etcd(cluster: Cluster, node: Node) -> bool:
-    return _ETCD_ROLE in node.labels or (node.control_plane and bool(_etcd_pods(cluster, node)))
+    return _ETCD_ROLE in node.labels or (node.control_plane and bool(_etcd_pods(cluster, node.name)))
 
 
-def _etcd_pods(cluster: Cluster, node: Node) -> list[Pod]:
-    here = cluster.pods.on_node(node.name)
+def etcd_is_down(cluster: Cluster, node: str) -> bool:
+    return not all(pod.healthy for pod in _etcd_pods(cluster, node))
+
+
+def _etcd_pods(cluster: Cluster, node: str) -> list[Pod]:
+    here = cluster.pods.on_node(node)
     return [pod for pod in here if pod.mirror and pod.labels.get("component") == "etcd"]

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from cockpit.analysis.disruption.harm import is_below_budget
 from cockpit.analysis.disruption.majority import (
     CONTROL_PLANE_ETCD,
+    etcd_is_down,
     etcd_loses_majority,
     quorum_of,
     runs_etcd,
@@ -114,9 +115,4 @@ def etcd_minority(cluster: Cluster, nodes: Collection[str]) -> Minority | None:
         return None
     voters = [node for node in cluster.nodes if runs_etcd(cluster, node)]
     staying = [node.name for node in voters if node.ready and node.name not in nodes]
-    return Minority(CONTROL_PLANE_ETCD, len(voters), sum(not _etcd_is_down(cluster, n) for n in staying))
-
-
-def _etcd_is_down(cluster: Cluster, node: str) -> bool:
-    static = (pod for pod in cluster.pods.on_node(node) if pod.mirror)
-    return any(pod.labels.get("component") == "etcd" and not pod.healthy for pod in static)
+    return Minority(CONTROL_PLANE_ETCD, len(voters), sum(not etcd_is_down(cluster, n) for n in staying))
