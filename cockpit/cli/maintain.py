@@ -12,7 +12,7 @@ from cockpit.cli.connect import live_engine
 from cockpit.cli.output import Output, document
 from cockpit.cli.window_watch import TerminalAttendant
 from cockpit.engine import LiveEngine, Maintenance, pause_window, read_window_status
-from cockpit.model.errors import BadInput
+from cockpit.model.errors import BadInput, CockpitError
 from cockpit.model.window import Ending, Window
 from cockpit.present.layout import notes, wrapped
 from cockpit.present.report.window_document import spreading_document, window_document
@@ -40,9 +40,8 @@ def configure(_: str, parser: argparse.ArgumentParser) -> None:
 
 async def run(args: argparse.Namespace) -> int:
     flags.require_one_purpose(args)
-    checked = flags.window_options(
-        args, "default"
-    )  # A mistake in them is told of before any cluster is asked.
+    # A mistake in the options is told of before any cluster is asked.
+    checked = flags.window_options(args, "default")
     if args.rehearse:
         from cockpit.cli import rehearse
 
@@ -61,6 +60,11 @@ async def run(args: argparse.Namespace) -> int:
                 window = await _spread(args, engine, maintenance, output)
             else:
                 window = await _begin(args, engine, maintenance, output)
+        except CockpitError:
+            # A refused start leaves nothing behind, so that the same command can be given again.
+            if engine.recording_path and not (args.resume or args.abort or maintenance.left_unfinished()):
+                Path(engine.recording_path).unlink(missing_ok=True)
+            raise
         except asyncio.CancelledError:
             if cut := maintenance.left_unfinished():
                 aside = Output(args, aside=True)

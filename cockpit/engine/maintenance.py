@@ -26,13 +26,14 @@ from cockpit.engine.service_probes import checked_routes
 from cockpit.engine.window_session import WindowSession, recording_continued
 from cockpit.kube.access import require_access
 from cockpit.kube.lists import choose_nodes
-from cockpit.model.errors import BadInput, NotAllowed, Refused
+from cockpit.kube.retry import is_temporary
+from cockpit.model.errors import BadInput, CockpitError, NotAllowed, Refused
 from cockpit.model.pod import Pod
 from cockpit.model.window import NodeStep, Window, WindowOptions, Work
 from cockpit.model.workload import Ref
 from cockpit.present.words import window_run as words
 from cockpit.present.words.access import unread_text
-from cockpit.present.words.handover import still_alive_text
+from cockpit.present.words.handover import CHANGED_SINCE_THE_PREVIEW, still_alive_text
 from cockpit.present.words.window import refusal_text
 from cockpit.sources.drain import read_for_nodes
 from cockpit.system.tasks import in_thread
@@ -63,6 +64,7 @@ class Resumption:
     amendments: Amendments
     options: WindowOptions
     plan: WindowPlan | None  # This is for the nodes that have not been begun, if there are any.
+    stops: int = 0  # The window had stopped this many times before, when the user looked at it.
 
 
 def _unfinished(store: WindowStore, stored: StoredWindow) -> UnfinishedWindow:
@@ -70,7 +72,7 @@ def _unfinished(store: WindowStore, stored: StoredWindow) -> UnfinishedWindow:
         stored.window,
         stored.options,
         resuming.work_notes(store, stored),
-        [step.node for step in stored.window.steps if resuming.has_unknown_outcome(stored, step)],
+        [step.node for step in stored.window.steps if resuming.has_unknown_outcome(store, stored, step)],
         resuming.needs_command(store, stored) and not stored.options.command,
         stored.recording,
     )
@@ -165,7 +167,7 @@ class Maintenance:
             raise lock.taken(self._client, found.lease)
         if found:
             raise Refused(words.unfinished_text(found.stored.window, self.command))
-        if lease := await lock.find(self._client):
+        if lease := await lock.find_if_allowed(self._client):
             raise lock.taken(self._client, lease)
 
     def require_writable(self) -> None:
@@ -212,23 +214,26 @@ class Maintenance:
         # A node that is under way must be finished whatever comes after it.
         if plan and not plan.may_start and not stored.window.under_way:
             raise Refused(words.cannot_resume_text(plan))
-        return Resumption(amendments, stored.options, plan)
+        return Resumption(amendments, stored.options, plan, len(found.stored.window.stops))
 
     async def resume(self, attendant: Attendant, resumption: Resumption | None = None) -> Window:
         found = await self._find_to_go_on_with()
         amendments = resumption.amendments if resumption else Amendments()
         with found.store.held():
+            if resumption and resumption.stops != len(found.stored.window.stops):
+                raise Refused(CHANGED_SINCE_THE_PREVIEW)  # The user's word was about what has since changed.
             stored = resuming.amended(found.store, found.stored, amendments, time.time())
             if resumption and (plan := resumption.plan):
                 steps = tuple(_as_planned(step, plan) for step in stored.window.steps)
                 stored = replace(stored, window=replace(stored.window, steps=steps))
-                if (
-                    found.stored.window.paused
-                ):  # After any other stop, only the doubts that it named are agreed.
+                # After any other stop, only the doubts that it named are agreed.
+                if found.stored.window.paused:
                     stored = _agreeing_to(plan, stored)
             stored = replace(stored, cluster=await identify(self._client, stored.cluster.nodes))
             if found.lease and not found.has_its_lease:
                 raise lock.taken(self._client, found.lease)
+            namespace = found.lease.namespace if found.lease else await lock.writable_namespace(self._client)
+            stored = replace(stored, lease_namespace=namespace)
             with _taking_custody(found):
                 lease = await self._claim(found.lease, stored)
             return await self._run(found.store, stored, lease, attendant)
@@ -237,8 +242,7 @@ class Maintenance:
         found = await self._find_to_go_on_with()
         stored, lease = found.stored, None
         with found.store.held():
-            owners = tuple(dict.fromkeys([*stored.window.owners, user_and_machine()]))
-            stored = replace(stored, window=replace(stored.window, owners=owners))
+            stored = replace(stored, window=resuming.picked_up(stored.window, time.time()))
             if found.has_its_lease:
                 with _taking_custody(found):
                     lease = await self._claim(found.lease, stored)
@@ -264,7 +268,9 @@ class Maintenance:
     async def _claim(self, lease: lock.WindowLease | None, stored: StoredWindow) -> lock.WindowLease:
         if lease:
             return await lock.take_over(self._client, lease, stored.custodian, packed(stored))
-        return await lock.create(self._client, stored.window, stored.custodian, packed(stored))
+        return await lock.create(
+            self._client, stored.lease_namespace, stored.window, stored.custodian, packed(stored)
+        )
 
     async def _new(self, steps: tuple[NodeStep, ...], options: WindowOptions) -> StoredWindow:
         window = Window(
@@ -288,6 +294,7 @@ class Maintenance:
             ),
             variables=variables_used_by(options.command),
             custodian=secrets.token_hex(8),
+            lease_namespace=await lock.writable_namespace(self._client),
             recording=self._engine.recording_path,
         )
 
@@ -301,8 +308,9 @@ class Maintenance:
             store.save(stored)
             try:
                 lease = await self._claim(None, stored)
-            except (Refused, NotAllowed, BadInput):
-                store.remove()
+            except CockpitError as error:
+                if not is_temporary(error):  # Otherwise the Lease may have been made.
+                    store.remove()
                 raise
             return await self._run(store, stored, lease, attendant)
 
@@ -310,7 +318,7 @@ class Maintenance:
         self, store: WindowStore, stored: StoredWindow, lease: lock.WindowLease, attendant: Attendant
     ) -> Window:
         with recording_continued(self._engine, stored):
-            self._session = WindowSession(self._engine, store, replace(stored, has_lease=True), lease)
+            self._session = WindowSession(self._engine, store, stored, lease)
             return await self._session.run(attendant, self._tries_refused_steps)
 
 
@@ -322,9 +330,11 @@ def _require_dead_owner(found: FoundWindow) -> None:
 @contextmanager
 def _taking_custody(found: FoundWindow) -> Iterator[None]:
     """The file names the custodian before the Lease does. If another colleague wins, no new file is left."""
-    had_file = found.store.file.exists()
+    had_file, stored = found.store.file.exists(), found.stored
+    if found.lease:
+        stored = replace(stored, lease_namespace=found.lease.namespace)
     with suppress(NotAllowed):  # An abort must work on a full disk, and a resume finds that out soon enough.
-        found.store.save(found.stored)
+        found.store.save(stored)
     try:
         yield
     except Refused:

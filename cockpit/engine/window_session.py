@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from cockpit.actions.maintenance import lock
@@ -106,9 +106,10 @@ class WindowSession:
         progress = self.progress
         await progress.publish()
         ledger = Ledger(self._client, self._connection.changed_nodes, progress)
-        await ledger.put_nodes_back()
-        await ledger.take_replicas_away()
-        await remove_probe_pods(self._client, progress.options, progress.window.id)
+        with self._custody.guarding_writes() if self._custody else nullcontext():
+            await ledger.put_nodes_back()
+            await ledger.take_replicas_away()
+            await remove_probe_pods(self._client, progress.options, progress.window.id)
 
     async def _take_nodes(self, attendant: Attendant, tries_refused_steps: bool) -> None:
         progress, live = self.progress, LiveCluster(self._client)

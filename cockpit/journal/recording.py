@@ -5,6 +5,7 @@ import gc
 import gzip
 import io
 import json
+import os
 import zlib
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -44,12 +45,18 @@ def _is_too_full(line: str) -> bool:
 def _ready_to_append(path: Path) -> tuple[int, int]:
     """Drops a last line that a kill has cut short, and returns the recording's size in bytes and lines."""
     with path.open("r+b") as file:
-        if _KIND.encode() not in file.readline(400):
+        header = file.readline(400)
+        if _KIND.encode() not in header or not header.endswith(b"\n"):
             raise BadInput(f"{path} is no longer the recording that it was")
         file.seek(0)
         whole = [len(line) for line in file if line.endswith(b"\n")]
         file.truncate(sum(whole))
     return sum(whole), len(whole)
+
+
+def _at_the_end(path: str, flags: int) -> int:
+    """A screen may still be recording to a file in which another cockpit continues a window."""
+    return for_owner_only(path, flags | os.O_APPEND)
 
 
 class Recorder:
@@ -58,7 +65,7 @@ class Recorder:
         try:
             self._bytes, self._lines = _ready_to_append(path) if append else (0, 0)
             mode = "a" if append else "x"
-            self._file = open(path, mode, buffering=1, encoding="utf-8", opener=for_owner_only)  # noqa: SIM115
+            self._file = open(path, mode, buffering=1, encoding="utf-8", opener=_at_the_end)  # noqa: SIM115
         except FileExistsError:
             raise BadInput(f"{path} exists, and a recording never overwrites; choose another name") from None
         except OSError as error:

@@ -10,7 +10,7 @@ from aiohttp import web
 
 from cockpit.actions.maintenance.changed_nodes import ChangedNodeList
 from cockpit.actions.maintenance.identity import StateFolders
-from cockpit.actions.maintenance.store import find_window
+from cockpit.actions.maintenance.whereabouts import find_window
 from cockpit.kube.client import Client
 from cockpit.kube.kubeconfig import Context
 from cockpit.model.errors import BadInput, NotAllowed
@@ -27,10 +27,12 @@ async def cluster_with(uids):
 
     async def answer(request):
         name = request.path.rpartition("/")[2]
+        if name == "leases":
+            metadata = {"namespace": "kube-system", "uid": "lease", "resourceVersion": "1"}
+            lease = {"metadata": metadata, "spec": {"holderIdentity": uids.get("cockpit-window")}}
+            return web.json_response({"items": [lease] if "cockpit-window" in uids else []})
         if uids.get(name):
-            return web.json_response(
-                {"metadata": {"uid": uids[name]}, "spec": {"holderIdentity": uids[name]}}
-            )
+            return web.json_response({"metadata": {"uid": uids[name]}})
         return web.json_response({"kind": "Status"}, status=403 if name in uids else 404)
 
     async with Server(answer) as server:
@@ -68,6 +70,10 @@ async def test_a_change_that_cannot_be_noted_is_refused(tmp_path):
             )
 
 
+async def window_in(client, root, address):
+    return await find_window(client, ChangedNodeList(client, StateFolders(root, address)))
+
+
 async def test_a_released_window_is_known_by_its_nodes_or_its_lease(tmp_path):
     (tmp_path / "port-1").mkdir()
     shutil.copy(FORMAT_1, tmp_path / "port-1" / "window.json")
@@ -79,13 +85,13 @@ async def test_a_released_window_is_known_by_its_nodes_or_its_lease(tmp_path):
         ("port-2", {"cockpit-window": window["id"]}, True),
     ):
         async with cluster_with(objects) as client:
-            assert bool(await find_window(client, StateFolders(tmp_path, address))) == is_found
+            assert bool(await window_in(client, tmp_path, address)) == is_found
 
 
 async def test_a_damaged_window_stands_in_the_way_of_its_own_cluster_only(tmp_path):
     (tmp_path / "port-1").mkdir()
     (tmp_path / "port-1" / "window.json").write_text("{")
     async with cluster_with({"kube-system": "one"}) as client:
-        assert await find_window(client, StateFolders(tmp_path, "port-2")) is None
+        assert await window_in(client, tmp_path, "port-2") is None
         with pytest.raises(BadInput, match="damaged"):
-            await find_window(client, StateFolders(tmp_path, "port-1"))
+            await window_in(client, tmp_path, "port-1")

@@ -25,7 +25,9 @@ if os.environ.get("COCKPIT_LONG"):
     EVERY, FIRST_CUTS = 3, list(product(["resume", "abort"], range(3)))
 else:
     EVERY, FIRST_CUTS = 17, [("resume", 0), ("abort", 5)]
+CUTS_AT_THE_LEASE = bool(os.environ.get("COCKPIT_LONG"))  # Its updates are most of a window's writes.
 SPACE = "cut"
+LEASE = path("Lease", "kube-system", "cockpit-window")
 
 
 class Killed(BaseException):
@@ -71,6 +73,8 @@ class Knife:
         async def counted(client, method, url, body, media, params):
             if client is spared or params.get("dryRun") or url.endswith("reviews"):
                 return await write(client, method, url, body, media, params)
+            if method == "PATCH" and url == LEASE and not CUTS_AT_THE_LEASE:
+                return await write(client, method, url, body, media, params)
             self._tick()
             answer = await write(client, method, url, body, media, params)
             self._tick()
@@ -97,8 +101,24 @@ async def resume(stage):
         return await maintenance.resume(stage)
 
 
+async def take_up(stage, way, other_machine):
+    if has_lease := await stage.client.find(LEASE):  # Before it is made, there is no window.
+        await stage.client.patch(LEASE, {"spec": {"renewTime": None}})
+    with pytest.MonkeyPatch.context() as patch:
+        if other_machine:
+            patch.setenv("XDG_STATE_HOME", str(other_machine))
+        async with stage.maintenance() as maintenance:
+            if await maintenance.unfinished() or has_lease:
+                window = await (maintenance.resume(stage) if way == "resume" else maintenance.abort())
+                assert window.ending is (Ending.DONE if way == "resume" else Ending.ABORTED), window.problem
+    async with stage.maintenance() as maintenance:
+        if left := await maintenance.unfinished():
+            assert other_machine and not left.window.unfinished  # It lacks only its report.
+            await maintenance.abort()
+
+
 @pytest.mark.parametrize(("way", "first"), FIRST_CUTS)
-async def test_a_cut_at_any_write_leaves_nothing_changed(stage, monkeypatch, way, first):
+async def test_a_cut_at_any_write_leaves_nothing_changed(stage, monkeypatch, tmp_path, way, first):
     knife, before = Knife(monkeypatch, stage.client), await stage.specs()
     for cut in count(first, EVERY):
         stage.start_counting()
@@ -107,10 +127,8 @@ async def test_a_cut_at_any_write_leaves_nothing_changed(stage, monkeypatch, way
             whole = await begin(stage)
         except Killed:
             whole, knife.left = None, None
-            async with stage.maintenance() as maintenance:
-                window = await (maintenance.resume(stage) if way == "resume" else maintenance.abort())
-                assert window.ending is (Ending.DONE if way == "resume" else Ending.ABORTED), window.problem
-                assert await maintenance.unfinished() is None
+            # Whoever aborts is a colleague, who has only what the cluster holds.
+            await take_up(stage, way, tmp_path / "colleague" if way == "abort" else None)
         knife.left = None
         await settled(stage, SPACE)
         assert await stage.specs() == before, f"cut {cut}"
@@ -152,7 +170,7 @@ async def test_a_window_on_another_machine_keeps_this_one_out(stage):
         with pytest.raises(Refused, match="begun by kim"):
             await maintenance.start(proposal, stage)
         assert await maintenance.unfinished() is None and await stage.specs() == before
-    await stage.client.delete(path("Lease", "kube-system", "cockpit-window"))
+    await stage.client.delete(LEASE)
 
 
 def time_out_only_at(monkeypatch, words):

@@ -139,7 +139,8 @@ async def test_an_abort_leaves_a_node_that_another_window_holds(stage, tmp_path)
     assert (await maintain("--abort", env=colleague)).code == 0
     await stage.client.patch(path("Node", None, "a"), {"spec": {"unschedulable": None}})
     assert (await maintain("a", "--exec", "false", env=colleague)).code == 1
-    assert (await maintain("--abort")).code == 0
+    stale = await maintain("--abort")
+    assert stale.code == 1 and "has been ended elsewhere" in stale.err
     assert await is_cordoned(stage, "a") and await stage.client.find(LEASE)
 
 

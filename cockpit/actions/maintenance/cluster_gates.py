@@ -82,11 +82,11 @@ class NodesBack(Gate):
         turn, found = self.turn, list[Obstacle]()
         was_worked_on = turn.progress.options.work is not Work.NOTHING
         for name in turn.nodes:
-            await look_up_node(turn, name)
-            step, node = turn.progress.window.step(name), turn.live.cluster.node(name)
-            if step.deleted:
+            fresh = await look_up_node(turn, name)
+            step, watched = turn.progress.window.step(name), turn.live.cluster.node(name)
+            if fresh is None:  # It has been deleted. A new node with its name is waited for in its place.
                 continue
-            if not (node and node.ready):
+            if not (fresh.ready and watched and watched.ready):
                 found.append(NodeNotBack(name))
             elif was_worked_on and not await heard_since(
                 turn.client, name, step.watched_until or step.work_ended or 0

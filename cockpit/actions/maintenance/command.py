@@ -52,6 +52,7 @@ class NodeCommand:
         self._output_began = 0  # The log also has the output of earlier tries.
 
     def forget_outcome(self) -> None:
+        self._pid.unlink(missing_ok=True)
         self._exit.unlink(missing_ok=True)
 
     def start(self, command: str, directory: str) -> None:
@@ -72,6 +73,8 @@ class NodeCommand:
                 )
                 pid.write(str(self._keeper.pid))
         except OSError as error:
+            with suppress(OSError):
+                self.forget_outcome()
             raise NotAllowed(f"cannot start the command for {self.node}: {error}") from None
 
     @property
@@ -88,6 +91,11 @@ class NodeCommand:
             return int(self._exit.read_text())
         except (OSError, ValueError):
             return None
+
+    @property
+    def was_cut_off(self) -> bool:
+        """True if it was started and has gone with no exit code, so that nobody knows how far it got."""
+        return self._pid.exists() and not self.running and self.exit_code is None
 
     @property
     def ended_at(self) -> float:

@@ -9,9 +9,10 @@ from dataclasses import replace
 from cockpit.actions.maintenance import lock
 from cockpit.actions.maintenance.progress import Progress
 from cockpit.actions.maintenance.shared_copy import packed
+from cockpit.analysis.window.outcome import did_harm
 from cockpit.kube.client import Client, before_each_write
 from cockpit.kube.retry import is_temporary, retry
-from cockpit.model.errors import CockpitError
+from cockpit.model.errors import CockpitError, Unreachable
 from cockpit.model.window import Window
 
 _HEARTBEAT_SECONDS = 4
@@ -44,7 +45,8 @@ class Custody:
                 await asyncio.sleep(1)
 
     async def publish(self) -> None:
-        await retry(self._renew)
+        """When this returns, the window is ours, and nobody may take it over for some seconds more."""
+        await retry(self._renew_promptly)
 
     async def let_go(self) -> None:
         """Tells the colleagues that the window has stopped, so that they need not wait to take it over."""
@@ -58,6 +60,11 @@ class Custody:
     async def _publish_if_due(self) -> None:
         if self._is_due():
             await self.publish()
+
+    async def _renew_promptly(self) -> None:
+        await self._renew()
+        if time.time() - self._renewed > lock.ALIVE_SECONDS / 2:  # This process may have been frozen.
+            raise Unreachable("the window's Lease was renewed too slowly to be sure that it is still ours")
 
     def _is_due(self) -> bool:
         is_fresh = 0 <= time.time() - self._renewed < _HEARTBEAT_SECONDS
@@ -77,6 +84,6 @@ class Custody:
 
 
 def _essentials(window: Window) -> object:
-    """A colleague who lacked any of this could repeat some work, or leave something changed."""
+    """A colleague who lacked any of this could repeat work, leave something changed, or overlook harm."""
     steps = [(step.phase, step.work_began, step.work_ended, step.exit_code) for step in window.steps]
-    return window.altered, steps
+    return window.altered, steps, did_harm(window)

@@ -71,6 +71,15 @@ async def read_left_changed(client: Client, window: Window) -> tuple[Alteration,
     return tuple(found)
 
 
+async def read_signed(client: Client, window: Window) -> tuple[Alteration, ...]:
+    """Returns those of the window's changes whose objects carry its annotation."""
+    found = []
+    for each in window.altered:
+        if (raw := await read_altered(client, each)) and _is_ours(raw, window):
+            found.append(each)
+    return tuple(found)
+
+
 class Ledger:
     def __init__(self, client: Client, changed_nodes: ChangedNodeList, progress: Progress) -> None:
         self._client, self._changed_nodes, self._progress = client, changed_nodes, progress

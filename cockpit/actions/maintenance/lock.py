@@ -17,7 +17,7 @@ from cockpit.kube.retry import retry
 from cockpit.kube.writes import delete_object
 from cockpit.model.errors import ApiError, NotAllowed, Refused
 from cockpit.model.record import Json, record
-from cockpit.model.text import clean, utc
+from cockpit.model.text import clean, listing, utc
 from cockpit.model.window import Window
 from cockpit.model.workload import WINDOW_NOTE, Ref
 from cockpit.system.user import user_and_machine
@@ -59,6 +59,10 @@ class TakenOver(Refused):
     """The window is no longer this process's, which must therefore change nothing more."""
 
 
+class MayNotLook(NotAllowed):
+    """The user may not read a window's Lease, and so cannot tell whether there is one."""
+
+
 def decode_lease(raw: Json) -> WindowLease:
     metadata, spec = raw["metadata"], raw.get("spec") or {}
     notes = metadata.get("annotations") or {}
@@ -97,25 +101,42 @@ async def find_all(client: Client) -> list[WindowLease]:
     except ApiError as error:
         if error.code != 403:
             raise
-        found = [raw for namespace in _namespaces(client) if (raw := await _find_in(client, namespace))]
-    return [decode_lease(raw) for raw in found]
+        return await _find_in_each_namespace(client)
+    # Few may write in kube-system, so a Lease there must not be hidden by one that a tenant has made.
+    return sorted(map(decode_lease, found), key=lambda lease: lease.namespace != "kube-system")
 
 
-async def _find_in(client: Client, namespace: str) -> Json | None:
-    try:
-        return await retry(partial(client.find, path("Lease", namespace, NAME)))
-    except ApiError as error:
-        if error.code != 403:
-            raise
-        return None
+async def _find_in_each_namespace(client: Client) -> list[WindowLease]:
+    found = []
+    for namespace in _namespaces(client):
+        try:
+            found.append(await find_in(client, namespace))
+        except ApiError as error:
+            if error.code != 403:
+                raise
+    if not found:
+        raise MayNotLook(
+            f"you may not get the Lease {NAME} in {listing(_namespaces(client), None, 'or')}, so it is "
+            "unknown whether this cluster has a window"
+        )
+    return [lease for lease in found if lease]
+
+
+async def find_in(client: Client, namespace: str) -> WindowLease | None:
+    raw = await retry(partial(client.find, path("Lease", namespace, NAME)))
+    return decode_lease(raw) if raw else None
 
 
 async def find(client: Client) -> WindowLease | None:
+    """Raises MayNotLook if the user may read the Lease nowhere."""
     return next(iter(await find_all(client)), None)
 
 
-async def is_held_by(client: Client, window: Window) -> bool:
-    return any(lease.window_id == window.id for lease in await find_all(client))
+async def find_if_allowed(client: Client) -> WindowLease | None:
+    try:
+        return await find(client)
+    except MayNotLook:
+        return None
 
 
 async def writable_namespace(client: Client) -> str:
@@ -135,19 +156,20 @@ async def writable_namespace(client: Client) -> str:
                 continue
         return namespace
     raise NotAllowed(
-        f"a window keeps its progress in the Lease {NAME}, which you must be able to create, patch and "
-        f"delete, but {'; '.join(refusals)}"
+        f"a window keeps its progress in the Lease {NAME}, which you must be able to create, get, patch "
+        f"and delete, but {'; '.join(refusals)}"
     )
 
 
 async def require_custody_rights(client: Client, namespace: str) -> None:
-    for verb in ("patch", "delete"):
+    for verb in ("patch", "delete", "get"):
         await require_access(client, verb, Ref("Lease", namespace, NAME, "coordination.k8s.io/v1"))
 
 
-async def create(client: Client, window: Window, custodian: str, progress: str) -> WindowLease:
+async def create(
+    client: Client, namespace: str, window: Window, custodian: str, progress: str
+) -> WindowLease:
     """Raises Refused if the cluster has another window."""
-    namespace = await writable_namespace(client)
     notes = {WINDOW_NOTE: signature(window), **_claim(custodian, progress)}
     spec = {"holderIdentity": window.id, "leaseDurationSeconds": ALIVE_SECONDS, "renewTime": _now(client)}
     try:
@@ -181,8 +203,11 @@ async def take_over(client: Client, lease: WindowLease, custodian: str, progress
     except ApiError as error:
         if error.code not in (404, 409):
             raise
-    now = await _read_again(client, lease)
-    if now and now.custodian == custodian != lease.custodian:  # Our patch was applied, and its answer lost.
+    now = await find_in(client, lease.namespace)
+    if now and (now.custodian, now.progress) == (
+        custodian,
+        progress,
+    ):  # Our patch was applied, and its answer lost.
         return now
     raise Refused(
         f"{now.owner if now else 'someone else'} has just taken this window over, so nothing was changed"
@@ -201,7 +226,10 @@ async def renew(client: Client, lease: WindowLease, progress: str, is_running: b
     except ApiError as error:
         if error.code not in (404, 422):
             raise
-    now = await _read_again(client, lease)
+        refusal = error
+    now = await find_in(client, lease.namespace)
+    if now and now.custodian == lease.custodian:  # An admission rule also answers with 422.
+        raise refusal
     if now and now.window_id == lease.window_id:
         raise TakenOver(f"{now.owner} has taken this window over, so this cockpit changes nothing more")
     raise TakenOver(
@@ -225,14 +253,13 @@ def taken(client: Client, lease: WindowLease) -> Refused:
         return Refused(f"{text}See how far it is: cockpit maintain --status")
     return Refused(
         f"{text}It keeps no progress in the cluster, so it ends with cockpit maintain --resume or --abort "
-        "where it was begun. If that machine is lost, put back what cockpit check -A lists, and then run: "
-        + kubectl(client, lease.namespace, "delete", "lease", NAME)
+        f"where it was begun. {last_resort_text(client, lease)}"
     )
 
 
-async def _read_again(client: Client, lease: WindowLease) -> WindowLease | None:
-    raw = await retry(partial(client.find, lease.url))
-    return decode_lease(raw) if raw else None
+def last_resort_text(client: Client, lease: WindowLease) -> str:
+    delete_it = kubectl(client, lease.namespace, "delete", "lease", NAME)
+    return f"If that machine is lost, put back what cockpit check -A lists, and then run: {delete_it}"
 
 
 def _claim(custodian: str, progress: str) -> dict[str, str]:

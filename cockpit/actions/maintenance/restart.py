@@ -27,6 +27,7 @@ async def note_state_before_work(turn: Turn, name: str) -> None:
             kubelet_starts=await _kubelet_starts(turn.client, name),
             versions_before=step.versions_before or _versions(node),
             rebooted=None,
+            watched_until=None,
         )
 
 
@@ -88,11 +89,15 @@ class NodesRestarted(Gate):
     async def _obstacle(self, name: str) -> Obstacle | None:
         progress = self.turn.progress
         has_restarted, step = await note_restart(self.turn, name), progress.window.step(name)
-        if has_restarted or step.deleted or step.marked_done or not step.work_began:
+        if has_restarted or not step.work_began:
             return None
-        if progress.options.expect is Expect.REBOOT:
+        # A cloud deletes the Node of a machine that stays off, so a deletion is no sign of a reboot.
+        if progress.options.expect is Expect.REBOOT and not step.marked_done:
             return NoRestartYet(name)
         if progress.options.expect is Expect.NOTHING or progress.options.work is not Work.COMMAND:
+            return None
+        # Work that the user calls done may still be about to restart its node, unless that was waited for.
+        if step.deleted or (step.marked_done and step.rebooted is False):
             return None
         until = (step.work_ended or 0) + WATCH_SECONDS
         if time.time() < until:

@@ -8,7 +8,7 @@ from cockpit.actions.maintenance.store import StoredWindow, WindowStore
 from cockpit.analysis.window.timing import least_work_seconds
 from cockpit.model.errors import BadInput, Refused, unknown
 from cockpit.model.record import record
-from cockpit.model.window import Expect, NodeStep, Phase, Stop, WindowOptions, Work
+from cockpit.model.window import Expect, NodeStep, Phase, Stop, Window, WindowOptions, Work
 from cockpit.present.words import handover as words
 from cockpit.present.words import window_run as run_words
 from cockpit.system.user import user_and_machine
@@ -32,11 +32,18 @@ class Amendments:
     recording: str = ""
 
 
-def has_unknown_outcome(stored: StoredWindow, step: NodeStep) -> bool:
-    """True if the step's command began on another machine, which did not tell how it ended."""
-    is_open = bool(step.work_began and not step.work_ended) and step.phase is not Phase.DONE
-    ran_elsewhere = step.work_ran_for not in ("", stored.custodian)
-    return stored.options.work is Work.COMMAND and is_open and ran_elsewhere and step.exit_code is None
+def is_at_work_here(stored: StoredWindow, step: NodeStep) -> bool:
+    """True if the step's command was begun on this machine, whose files tell what has become of it."""
+    return step.phase is Phase.WORKING and step.work_ran_for == stored.custodian
+
+
+def has_unknown_outcome(store: WindowStore, stored: StoredWindow, step: NodeStep) -> bool:
+    """True if the step's command was killed here, or began on a machine that did not tell how it ended."""
+    if stored.options.work is not Work.COMMAND or step.phase is not Phase.WORKING or step.skipped:
+        return False
+    if is_at_work_here(stored, step):
+        return _command(store, step).was_cut_off
+    return step.exit_code is None
 
 
 def needs_command(store: WindowStore, stored: StoredWindow) -> bool:
@@ -45,8 +52,7 @@ def needs_command(store: WindowStore, stored: StoredWindow) -> bool:
         return False
     open_steps = (step for step in stored.window.unfinished if not (step.work_ended or step.skipped))
     return any(
-        not (step.work_began and _ran_here(stored, step) and _command(store, step).exit_code == 0)
-        for step in open_steps
+        not (is_at_work_here(stored, step) and _command(store, step).exit_code == 0) for step in open_steps
     )
 
 
@@ -54,14 +60,36 @@ def work_notes(store: WindowStore, stored: StoredWindow) -> list[str]:
     """Says what has become of the work that was under way."""
     notes = []
     for step in stored.window.unfinished if stored.options.work is Work.COMMAND else ():
-        if not step.work_began or step.work_ended:
+        if step.phase is not Phase.WORKING:
             continue
-        if _ran_here(stored, step):
+        if is_at_work_here(stored, step):
             command = _command(store, step)
             notes.append(run_words.cut_off_text(step, command.running, command.exit_code, str(command.log)))
         else:
             notes.append(words.work_elsewhere_text(step))
     return notes
+
+
+def picked_up(window: Window, now: float) -> Window:
+    """Returns the window as this user's, and as running again after the time for which it stood still."""
+    stood_since, steps = min(now, window.ended or window.last_seen or now), window.steps
+    if (hold := window.wait) and hold.awaited.is_hold:  # Its owner was killed during this hold.
+        kept = replace(hold, opened=stood_since)
+        steps = tuple(replace(s, gates=(*s.gates, kept)) if s.node in hold.nodes else s for s in steps)
+    return replace(
+        window,
+        steps=steps,
+        owners=tuple(dict.fromkeys([*window.owners, user_and_machine()])),
+        stops=(*window.stops, Stop(stood_since, now)),
+        last_seen=now,
+        ending=None,
+        ended=None,
+        problem="",
+        paused=False,
+        pause_asked_by="",
+        wait=None,
+        left_changed=None,
+    )
 
 
 def amended(store: WindowStore, stored: StoredWindow, given: Amendments, now: float) -> StoredWindow:
@@ -70,35 +98,22 @@ def amended(store: WindowStore, stored: StoredWindow, given: Amendments, now: fl
     undecided = [
         step.node
         for step in stored.window.steps
-        if has_unknown_outcome(stored, step) and step.node not in (*given.skip, *given.done, *given.redo)
+        if has_unknown_outcome(store, stored, step)
+        and step.node not in (*given.skip, *given.done, *given.redo)
     ]
     if undecided:
         raise Refused(words.undecided_text(undecided))
-    options, window, user = _options(stored.options, given, now), stored.window, user_and_machine()
-    # A file from an earlier release does not say where its commands ran, because they all ran here.
-    steps = (
-        replace(s, work_ran_for=s.work_ran_for or stored.custodian) if s.work_began else s
-        for s in window.steps
-    )
+    options, window = _options(stored.options, given, now), picked_up(stored.window, now)
     window = replace(
         window,
-        steps=tuple(_step(step, given, now) for step in steps),
+        steps=tuple(_step(step, given, now) for step in window.steps),
         least_work_seconds=least_work_seconds(options),
         work=options.work,
         rules=options.rules,
         until=options.until,
         gate_commands=len(options.gates),
-        owners=tuple(dict.fromkeys([*window.owners, user])),
-        stops=(*window.stops, Stop(window.ended or window.last_seen or now, now)),
         resumes=window.resumes + 1,
         losses=tuple(replace(loss, problem=run_words.RESUMED_GAP, failing=None) for loss in window.losses),
-        ending=None,
-        ended=None,
-        problem="",
-        paused=False,
-        pause_asked_by="",
-        wait=None,
-        left_changed=None,
     )
     variables = variables_used_by(given.command) if given.command else stored.variables
     recording = stored.recording or given.recording
@@ -130,13 +145,21 @@ def _step(step: NodeStep, given: Amendments, now: float) -> NodeStep:
     if step.node in given.skip:
         return replace(step, skipped=True, failed=False)
     if step.node in given.done and step.phase is Phase.NOT_STARTED:
-        return replace(step, phase=Phase.DONE, marked_done=True)
+        return replace(step, phase=Phase.DONE, marked_done=True, skipped=False)
     if step.node in given.done:
         phase = step.phase if step.phase.reached(Phase.RETURNING) else Phase.RETURNING
-        return replace(step, phase=phase, marked_done=True, failed=False, work_ended=step.work_ended or now)
-    if step.node in given.redo:
         return replace(
-            step, phase=Phase.REPLACING, work_began=None, work_ended=None, exit_code=None, rebooted=None
+            step,
+            phase=phase,
+            marked_done=True,
+            skipped=False,
+            failed=False,
+            work_ended=step.work_ended or now,
+        )
+    if step.node in given.redo:
+        # Its work stays begun, so that no brake keeps it from mending what the first try has broken.
+        return replace(
+            step, phase=Phase.REPLACING, work_ended=None, exit_code=None, skipped=False, marked_done=False
         )
     return step
 
@@ -153,7 +176,7 @@ def _require_open_nodes(store: WindowStore, stored: StoredWindow, given: Amendme
             raise BadInput(f"the window has finished with {name} already")
         if name in given.redo and not step.work_began:
             raise BadInput(f"the work on {name} has not begun, so there is nothing to do again")
-        if step.work_began and _ran_here(stored, step) and _command(store, step).running:
+        if is_at_work_here(stored, step) and _command(store, step).running:
             raise Refused(f"the command for {name} is still running. Wait for it, or end it with --abort")
 
 
@@ -166,10 +189,6 @@ def _require_commands(store: WindowStore, stored: StoredWindow) -> None:
             raise BadInput(run_words.missing_variables_text(missing))
     if not all(options.gates) and any(not step.work_began for step in stored.window.unfinished):
         raise BadInput(words.gates_are_not_kept_text(len(options.gates)))
-
-
-def _ran_here(stored: StoredWindow, step: NodeStep) -> bool:
-    return step.work_ran_for in ("", stored.custodian)
 
 
 def _command(store: WindowStore, step: NodeStep) -> NodeCommand:

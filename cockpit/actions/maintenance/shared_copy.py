@@ -14,14 +14,15 @@ from cockpit.actions.maintenance.store import StoredWindow
 from cockpit.journal.codec import decoder, encode
 from cockpit.model.errors import BadInput
 from cockpit.model.window import Alteration, NodeStep, Phase, Window
+from cockpit.model.window_options import service_path
 from cockpit.system.files import MIB
 
 FORMAT = 1
 _MOST_PACKED = 200_000  # Kubernetes allows 256 KiB for all of an object's annotations.
 _MOST_UNPACKED = 64 * MIB
-_NODE_NAME = re.compile(r"[a-z0-9][a-z0-9.-]{0,252}")
+_LARGEST_NUMBER = 2**33  # A larger one could not be shown as a time.
+_NAME = re.compile(r"[a-z0-9][a-z0-9.-]{0,252}")
 _ALTERED_FIELDS = {
-    "Node": set(),
     "Deployment": {"replicas"},
     "HorizontalPodAutoscaler": {"minReplicas", "maxReplicas"},
 }
@@ -40,17 +41,18 @@ def packed(stored: StoredWindow) -> str:
 
 def unpacked(text: str) -> StoredWindow:
     try:
-        raw = json.loads(zlib.decompressobj().decompress(base64.b64decode(text), _MOST_UNPACKED))
+        raw = json.loads(
+            zlib.decompressobj().decompress(base64.b64decode(text), _MOST_UNPACKED),
+            parse_float=_in_range,
+            parse_int=lambda digits: int(_in_range(digits)),
+        )
         if raw["format"] > FORMAT:
             raise BadInput(
                 f"the window's progress in the cluster is in format {raw['format']}, and cockpit "
                 f"{__version__} reads up to format {FORMAT}. Upgrade the cockpit to go on with that window."
             )
         stored: StoredWindow = decoder(StoredWindow)(raw)
-        if not all(_NODE_NAME.fullmatch(step.node) for step in stored.window.steps):
-            raise ValueError("a node's name is not valid")
-        if not all(map(_is_a_windows_change, stored.window.altered)):
-            raise ValueError("it lists a change that no window makes")
+        _require_plausible(stored)
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError, zlib.error) as error:
         raise BadInput(
             f"the window's progress in the cluster is damaged ({type(error).__name__}: {error})"
@@ -58,9 +60,31 @@ def unpacked(text: str) -> StoredWindow:
     return _without_commands(stored)  # Anyone who may write the Lease could have put one there.
 
 
+def _in_range(digits: str) -> float:
+    if not abs(number := float(digits)) < _LARGEST_NUMBER:
+        raise ValueError("a number is out of range")
+    return number
+
+
+def _require_plausible(stored: StoredWindow) -> None:
+    """These names become parts of URLs and of files' names."""
+    window = stored.window
+    names = [step.node for step in window.steps]
+    names += [name for each in window.altered for name in (each.target.namespace, each.target.name) if name]
+    if not all(map(_NAME.fullmatch, names)):
+        raise ValueError("a name is not valid")
+    if not all(map(_is_a_windows_change, window.altered)):
+        raise ValueError("it lists a change that no window makes")
+    for service in stored.options.services:
+        if service_path(service, "") != service:
+            raise ValueError("a Service's name is not valid")
+
+
 def _is_a_windows_change(each: Alteration) -> bool:
-    allowed = _ALTERED_FIELDS.get(each.target.kind_key)
-    return allowed is not None and each.before.keys() == each.after.keys() and each.before.keys() <= allowed
+    if each.target.kind_key == "Node":
+        return not (each.before or each.after)
+    allowed = _ALTERED_FIELDS.get(each.target.kind_key, set())
+    return bool(each.before) and not each.mark and each.after.keys() == each.before.keys() <= allowed
 
 
 def _without_commands(stored: StoredWindow) -> StoredWindow:
@@ -75,6 +99,7 @@ def _without_commands(stored: StoredWindow) -> StoredWindow:
         stored.window,
         steps=tuple(steps),
         wait=stored.window.wait and replace(stored.window.wait, output=()),
+        crowded=(),  # Each has a command for the user to paste.
     )
     return replace(stored, window=window, options=options, variables=(), recording="")
 
@@ -84,7 +109,16 @@ def _without_details(window: Window) -> Window:
         if step.phase is not Phase.DONE:
             return replace(step, uid=step.uid if step.began else "")
         touched = tuple(each for each in step.touched if not each.fewest_ready)
-        return NodeStep(step.node, "", step.group, step.phase, skipped=step.skipped, touched=touched)
+        return NodeStep(
+            step.node,
+            "",
+            step.group,
+            step.phase,
+            touched=touched,
+            rebooted=step.rebooted,
+            skipped=step.skipped,
+            marked_done=step.marked_done,
+        )
 
     return replace(
         window,

@@ -34,7 +34,7 @@ class StoredWindow:
     # These are the names of the environment variables that the command uses. Format 1 did not store them.
     variables: tuple[str, ...] | None = None
     custodian: str = ""  # This random name stands for this file in the window's Lease.
-    has_lease: bool = False  # If the Lease has gone since, a colleague may have ended the window.
+    lease_namespace: str = ""  # If the Lease is not there, a colleague may have ended the window.
     recording: str = ""
 
 

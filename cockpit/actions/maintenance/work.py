@@ -9,10 +9,12 @@ from cockpit.actions.maintenance.command import NodeCommand
 from cockpit.actions.maintenance.gate import Gate, Turn, wait_for
 from cockpit.actions.maintenance.progress import Progress
 from cockpit.actions.maintenance.restart import NodesRestarted, note_restart, note_state_before_work
+from cockpit.actions.maintenance.resuming import is_at_work_here
 from cockpit.analysis.window.obstacles import CommandRuns, Obstacle, WorkIsYours
 from cockpit.model.errors import Refused
 from cockpit.model.window import Awaited, Expect, GateState, NodeStep, Phase, Work
 from cockpit.present.words import window_run as words
+from cockpit.present.words.handover import undecided_text
 from cockpit.system.tasks import background
 
 _SSH_LOST_ITS_LINK = 255
@@ -31,10 +33,12 @@ async def await_earlier_work(turn: Turn, attendant: Attendant) -> None:
     """Waits for the commands that an earlier run started, and notes those that succeeded."""
     if turn.progress.options.work is not Work.COMMAND:
         return
-    begun = [step for step in turn.steps if step.work_began and not step.work_ended]
-    ours = [step.node for step in begun if step.work_ran_for in ("", turn.progress.stored.custodian)]
+    ours = [step.node for step in turn.steps if is_at_work_here(turn.progress.stored, step)]
     if ours:
-        await wait_for(CommandsEnded(turn.of(ours), attendant, with_leftovers=True))
+        ended = CommandsEnded(turn.of(ours), attendant, with_leftovers=True)
+        await wait_for(ended)
+        if undecided := [command.node for command in ended.commands if command.was_cut_off]:
+            raise Refused(undecided_text(undecided))
     # A reboot that the window has given up on once may still have come since.
     cut_off = [step for step in turn.steps if _may_have_begun_a_reboot(turn, step)]
     await _await_reboots(
@@ -80,7 +84,7 @@ async def _run_commands(turn: Turn, attendant: Attendant) -> None:
 
 def _may_have_begun_a_reboot(turn: Turn, step: NodeStep) -> bool:
     expects_reboot = turn.progress.options.expect is Expect.REBOOT
-    return expects_reboot and step.exit_code == _SSH_LOST_ITS_LINK and not step.work_ended
+    return expects_reboot and step.exit_code == _SSH_LOST_ITS_LINK and step.phase is Phase.WORKING
 
 
 async def _await_reboots(turn: Turn) -> None:
@@ -93,7 +97,7 @@ async def _await_reboots(turn: Turn) -> None:
 
 def _note_done(progress: Progress, node: str, ended: float) -> None:
     if not progress.window.step(node).work_ended:
-        progress.save_step(node, phase=Phase.RETURNING, work_ended=ended, last_lines=())
+        progress.save_step(node, phase=Phase.RETURNING, work_ended=ended, exit_code=None, last_lines=())
 
 
 class CommandsEnded(Gate):

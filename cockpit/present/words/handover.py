@@ -3,13 +3,17 @@
 from collections.abc import Sequence
 
 from cockpit.model.objects import Node
-from cockpit.model.text import count, listing, plural, span
-from cockpit.model.window import NodeStep, Phase, WindowStatus
+from cockpit.model.text import count, listing, plural, span, utc
+from cockpit.model.window import NodeStep, Phase, Window, WindowStatus
 
 NO_WINDOW = "This cluster has no unfinished maintenance window."
 COMMAND_IS_NOT_KEPT = (
     "this window runs a command for each node, and a command is never stored in the cluster. "
     "Give it again: cockpit maintain --resume --exec CMD"
+)
+CHANGED_SINCE_THE_PREVIEW = (
+    "someone else has had this window since you looked at it, so nothing was changed. "
+    "See how far it is now: cockpit maintain --status"
 )
 
 
@@ -35,6 +39,13 @@ def undecided_text(nodes: Sequence[str]) -> str:
         f"nobody knows how the command for {listing(nodes, None)} ended, so the window neither repeats nor "
         f"skips it unasked. Look at the node, and then add --done {node} if the work is done, "
         f"--redo {node} to run the command again, or --skip {node} to leave the node out"
+    )
+
+
+def ended_elsewhere_text(window: Window, other: str) -> str:
+    return (
+        f"your window of {utc(window.began)} has been ended elsewhere, so its file was removed. This cluster "
+        f"now has another ({other}), which was left alone. See how far it is: cockpit maintain --status"
     )
 
 
