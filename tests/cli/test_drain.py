@@ -109,7 +109,7 @@ async def test_an_outage_needs_consent_and_only_an_ok_dry_run_passes(lab, connec
     declined = await cockpit("drain", node, "--kubeconfig", lab.kubeconfig, stdin="n\n")
     refused = await all_of(
         command("drain", node, "--yes"),
-        command("drain", node, "--yes", "--allow-outage", "alone/other"),
+        command("drain", node, "--yes", "--allow-outage", "shop/web"),
         command("run", drill, "-n", "shop", "--yes"),
     )
     assert (planned.code, planned.json["verdict"]) == (1, "outage")
