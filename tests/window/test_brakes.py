@@ -142,9 +142,10 @@ async def test_a_window_pauses_for_time_and_on_request_and_plans_afresh_when_it_
         window = await task
     assert window.paused and "would not be done by" in window.problem and not window.steps[0].began
 
-    async def pause_during_the_work(_):
-        async with connection_to(stage.lab) as colleague:
-            await pause_window(colleague)
+    async def pause_during_the_work(nodes):
+        if "a" in nodes:
+            async with connection_to(stage.lab) as colleague:
+                await pause_window(colleague)
 
     async with stage.maintenance() as maintenance:
         await maintenance.abort()
