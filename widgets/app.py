@@ -18,6 +18,7 @@ from textual.screen import Screen
 from cockpit.engine import Engine
 from cockpit.model.errors import CockpitError
 from cockpit.model.snapshot import Snapshot
+from cockpit.model.window import WindowStatus
 from cockpit.present.layout import WARN, line
 from cockpit.present.panes import PANES
 from cockpit.present.panes.bars import header_line, running_notice
@@ -31,6 +32,7 @@ from widgets.dialogs.base import Page
 from widgets.guide_bar import GuideBar
 from widgets.pane import Pane, Scene
 from widgets.terminal_app import TerminalApp
+from widgets.window_banner import WindowBanner
 from widgets.window_pane import WindowPane
 
 if TYPE_CHECKING:
@@ -69,7 +71,8 @@ class Cockpit(TerminalApp):
         self._board = Board([*self.panes, self.window_pane])
         self._window_seen: tuple[str, int] | None = None
         self._header, self._footer = Canvas("header"), Canvas("footer")
-        self._banner = CopyBanner()
+        self._banner, self._window_banner = CopyBanner(), WindowBanner()
+        self.cluster_window: WindowStatus | None = None  # This is as the cluster's Lease last showed it.
         self.guide_bar = GuideBar("guide")
         self._dirty = asyncio.Event()
         self._changes = 0  # since the last paint
@@ -79,6 +82,7 @@ class Cockpit(TerminalApp):
     def compose(self) -> ComposeResult:
         yield self._header
         yield self._banner
+        yield self._window_banner
         yield self._board
         yield self.guide_bar
         yield self._footer
@@ -153,6 +157,7 @@ class Cockpit(TerminalApp):
             self._window_seen = window.id, window.resumes
             self.call_later(self.show_window)
         height -= self._banner.draw(snapshot.cluster.copy)
+        height -= self._window_banner.draw(None if self._shows_clusters_window() else self.cluster_window)
         self.guide_bar.draw(self.held or snapshot)
         if self.guide_bar.display and self.guide_bar.styles.height:
             height -= int(self.guide_bar.styles.height.value)
@@ -174,6 +179,18 @@ class Cockpit(TerminalApp):
     @property
     def shows_window(self) -> bool:
         return self._board.zoomed is self.window_pane
+
+    def _shows_clusters_window(self) -> bool:
+        """True if the pane shows what the banner would. A colleague may have resumed the pane's window."""
+        own, status = self.engine.snapshot.window, self.cluster_window
+        if not (self.shows_window and own and status and status.window):
+            return False
+        return status.window.id == own.id and status.window.resumes <= own.resumes
+
+    def note_cluster_window(self, status: WindowStatus | None) -> None:
+        if status != self.cluster_window:
+            self.cluster_window, self._resting = status, None
+            self._dirty.set()
 
     def show_window(self) -> None:
         self.show_pane(self.window_pane.title, full=True)

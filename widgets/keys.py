@@ -24,7 +24,7 @@ class Key:
         return self.shown or self.key
 
 
-def _overview_keys(subject: Subject) -> list[Key]:
+def _overview_keys(subject: Subject | None) -> list[Key]:
     return [
         Key(shortcut.key, f"operate('{name}')", shortcut.help, shortcut.hint)
         for name, operation in OPERATIONS.items()
@@ -59,6 +59,7 @@ OVERVIEW_KEYS = (
     Key("space", "", "Mark a node. A window takes them in the order of marking", shown="Space"),
     *MARKED_NODE_KEYS,
     *ONE_NODE_KEYS,
+    *_overview_keys(None),
     Key("A", "", "Show all namespaces, or again only one"),
     Key("slash", "", "Filter both lists by name, zone or kind", shown="/"),
     Key("escape", "", "Clear the filter or the marks, or go back to the panes", shown="Esc"),
@@ -117,5 +118,6 @@ def window_footer(window: Window | None, width: int) -> Text:
         pairs = [("^S", "save the report"), ("↑↓", "scroll")]
     else:
         pairs = [("y", "my work on it is done")] if window and window.awaits_operator else []
-        pairs += [("x", "stop, to resume or abort")]
+        pairs += [] if window and window.pause_asked_by else [("p", "pause")]
+        pairs += [("x", "stop now")]
     return hints([*pairs, ("o", "overview"), ("Esc", "back"), ("q", "quit")], width)

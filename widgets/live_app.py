@@ -34,6 +34,7 @@ class LiveCockpit(Cockpit):
         Binding("left", "review"),
         Binding("y", "work_is_done"),
         Binding("x", "stop_window"),
+        Binding("p", "pause_or_probe"),
     ]
 
     def __init__(
@@ -55,7 +56,13 @@ class LiveCockpit(Cockpit):
     def on_mount(self) -> None:
         self.engine.lend_terminal_with(self.lend_terminal)
         self.call_after_refresh(self.engine.widen)
+        self.call_after_refresh(self._follow_cluster_window)
         self.run_worker(self._begin(), group="begin")
+
+    def _follow_cluster_window(self) -> None:
+        from cockpit.engine import follow_window_for_banner  # It stays off the start-up path.
+
+        self.run_worker(follow_window_for_banner(self.engine, self.note_cluster_window), group="banner")
 
     async def _begin(self) -> None:
         if left := await self.engine.read.still_changed():
@@ -133,8 +140,14 @@ class LiveCockpit(Cockpit):
             self._maintain_key().say_work_is_done()
 
     def action_stop_window(self) -> None:
-        if self.shows_window:
-            self._maintain_key().stop()
+        if self.shows_window and self._maintain_key().is_running:
+            self.action_operate("stop-window")
+
+    def action_pause_or_probe(self) -> None:
+        if self.shows_window and self._maintain_key().is_running:
+            self._maintain_key().pause()
+        else:
+            self.action_operate(Verb.PROBE)
 
     def action_step(self) -> None:
         if self._lesson:

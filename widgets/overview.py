@@ -10,10 +10,13 @@ from textual.binding import Binding, BindingType
 from textual.events import Key
 from textual.screen import ModalScreen
 
+from cockpit.analysis.overview import NodeSummary
 from cockpit.engine import OPERATIONS, Engine, LiveOverview, Subject
+from cockpit.model.window import WindowStatus
 from cockpit.model.workload import Ref
 from cockpit.present import overview as tables
 from cockpit.present.layout import FAINT, line, notes, wrapped
+from cockpit.present.node_cards import POD_LEGEND
 from cockpit.present.panes.bars import overview_header, running_notice
 from cockpit.present.words import overview as words
 from widgets import keys
@@ -21,6 +24,7 @@ from widgets.canvas import Canvas
 from widgets.copy_banner import CopyBanner
 from widgets.dialogs.base import Page, typed
 from widgets.listing import EDGE_WIDTH, Listing
+from widgets.window_banner import WindowBanner
 
 _LOOK_SECONDS, _LONGEST_REST = 0.5, 10  # between looks for news; and between drawings, if there is none
 
@@ -40,7 +44,11 @@ class OverviewPosition:
 class OverviewScreen(ModalScreen[Ref | None]):
     """Its result is the workload to open, or None to go back."""
 
-    DEFAULT_CSS = "OverviewScreen { background: $background; } OverviewScreen #workloads { height: 1fr; }"
+    DEFAULT_CSS = """
+    OverviewScreen { background: $background; }
+    OverviewScreen #picture { height: 0; }
+    OverviewScreen #workloads { height: 1fr; }
+    """
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "back"),
         Binding("enter", "open"),
@@ -61,6 +69,7 @@ class OverviewScreen(ModalScreen[Ref | None]):
         source: LiveOverview,
         place: OverviewPosition,
         act: Callable[[str, list[str]], None],
+        cluster_window: Callable[[], WindowStatus | None],
     ) -> None:
         """`act` takes the name of what to do, and the nodes to do it to."""
         super().__init__()
@@ -70,12 +79,16 @@ class OverviewScreen(ModalScreen[Ref | None]):
         self._node_list = Listing("Nodes", place.node)
         self._workload_list = Listing("Workloads", place.workload)
         self._refs: Mapping[str, Ref] = {}
-        self._banner = CopyBanner()
+        self._banner, self._window_banner = CopyBanner(), WindowBanner()
+        self._cluster_window = cluster_window
+        self._picture, self._picture_lines = Canvas("picture"), list[Text]()
+        self._nodes: list[NodeSummary] = []
         self._typing = False
         self._drawn: tuple[object, float] = (None, 0)
 
     def compose(self) -> ComposeResult:
-        yield from (self._header, self._banner, self._node_list, self._workload_list, self._footer)
+        yield from (self._header, self._banner, self._window_banner)
+        yield from (self._node_list, self._picture, self._workload_list, self._footer)
 
     def on_mount(self) -> None:
         (self._node_list if self._place.on_nodes else self._workload_list).focus()
@@ -90,7 +103,7 @@ class OverviewScreen(ModalScreen[Ref | None]):
 
     def redraw(self) -> None:
         source, place, now, (width, height) = self._source, self._place, self._engine.now(), self.app.size
-        height -= self._banner.draw(source.copy)
+        height -= self._banner.draw(source.copy) + self._window_banner.draw(self._cluster_window())
         shown = (source.changes, source.namespace, place.filter, tuple(place.marked), width, height)
         if (shown != self._drawn[0] or now - self._drawn[1] > _LONGEST_REST) and self.is_current:
             self._drawn = shown, now
@@ -98,10 +111,20 @@ class OverviewScreen(ModalScreen[Ref | None]):
             # The nodes get at least two fifths of the screen, and whatever the workloads leave.
             room = max((height - 2) * 2 // 5, height - 2 - self._workload_list.wants)
             self._node_list.styles.height = min(self._node_list.wants, room)
+            self._draw_picture(width, height - 2 - self._node_list.wants - self._workload_list.wants)
+        self._picture.show(self._picture_lines)
         header = overview_header(self._cluster, source.lost, source.drains_at, now, width)
         self._header.show([header])
         notice = running_notice(self._engine.snapshot)
         self._footer.show([line(notice, self._hints(width - notice.cell_len))])
+
+    def _draw_picture(self, width: int, spare: int) -> None:
+        """The picture of the nodes takes only the lines that neither list needs."""
+        lines = tables.node_picture(self._nodes, self._place.marked, width, spare - 1)
+        legend = f" {POD_LEGEND}  ■ requested"
+        self._picture_lines = [*lines, Text(legend, FAINT)] if lines else []
+        self._picture.styles.height = len(self._picture_lines)
+        self.call_after_refresh(lambda: self._picture.show(self._picture_lines))
 
     def _fill(self, width: int) -> None:
         source, wanted = self._source, self._place.filter.casefold()
@@ -110,6 +133,7 @@ class OverviewScreen(ModalScreen[Ref | None]):
                 listing.fill([Text("Reading…", FAINT)], (), ())
             return
         nodes = [each for each in found.nodes if wanted in f"{each.node.name} {each.group}".casefold()]
+        self._nodes = nodes
         workloads = [each for each in found.workloads if wanted in each.workload.ref.full_name.casefold()]
         unmatched = [Text("None matches the filter.", FAINT)] if wanted else []
         self._refs = {each.workload.ref.full_name: each.workload.ref for each in workloads}
@@ -202,7 +226,9 @@ class OverviewScreen(ModalScreen[Ref | None]):
     def action_operate(self, name: str) -> None:
         on_nodes = self._node_list.has_focus
         selected = [self._node_list.selection] if on_nodes and self._node_list.selection else []
-        if OPERATIONS[name].subject is Subject.NODES:
+        if OPERATIONS[name].subject is None:
+            self._act(name, [])
+        elif OPERATIONS[name].subject is Subject.NODES:
             self._act(name, list(self._place.marked) or selected)
         elif selected:
             self._act(name, selected)

@@ -119,7 +119,7 @@ async def drain(client: Client, changed_nodes: ChangedNodeList, node: str, optio
     if plan.first:  # kubectl keeps no order
         command = shlex.join(["cockpit", *words, DrainFlag.ORDERED, *client.flags])
     return Plan.of(
-        drain_previews.drain(plan, options.timeout),
+        drain_previews.drain(plan, options.timeout, await read_node(client, node)),
         Action(Verb.DRAIN, node=node),
         run,
         command=command,

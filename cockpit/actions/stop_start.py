@@ -60,7 +60,7 @@ async def stop_node(
         emit(NodeSwitched(name, running=False, since=asked))
 
     loss = node_loss(cluster, name, await changed_nodes.names(NodeChange.STOPPED))
-    preview = node_previews.stop_node(name, loss, machine.orderly, risks)
+    preview = node_previews.stop_node(name, loss, machine.orderly, risks, node)
     return Plan.of(
         preview, Action(Verb.STOP_NODE, node=name), run, command=machine.stop_command, uses_api=False
     )

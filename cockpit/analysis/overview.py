@@ -4,6 +4,7 @@ from enum import Enum, auto
 
 from cockpit.analysis.disruption.serving import is_serving
 from cockpit.analysis.hpa.diagnosis import awaits_first_sample
+from cockpit.analysis.node_contents import node_contents
 from cockpit.analysis.rollout import Stuck, past_deadline, trouble
 from cockpit.kinds import is_revision, kind_of
 from cockpit.model.autoscaler import Autoscaler
@@ -11,8 +12,10 @@ from cockpit.model.cluster import Cluster, Unread
 from cockpit.model.objects import Budget, Node
 from cockpit.model.pod import Amounts
 from cockpit.model.record import record
+from cockpit.model.window_picture import NodeContents
 from cockpit.model.workload import Workload
 
+_MOST_PICTURED = 36  # The rows of more nodes leave no room for a picture of them.
 _POOL_LABELS = (
     "karpenter.sh/nodepool",
     "eks.amazonaws.com/nodegroup",
@@ -42,6 +45,7 @@ class NodeSummary:
     group: str  # its zone and its pool, as far as it has them
     pods: int | None  # None while not all Pods have been read, like `free`
     free: Amounts | None
+    contents: NodeContents | None = None
 
 
 @record
@@ -87,7 +91,8 @@ def _node_summary(cluster: Cluster, node: Node, all_pods: bool) -> NodeSummary:
         return NodeSummary(node, group, None, None)
     requested = cluster.pods.requested_on(node.name)
     free = {name: max(0, amount - requested.get(name, 0)) for name, amount in node.allocatable.items()}
-    return NodeSummary(node, group, requested.get("pods", 0) // 1000, free)
+    contents = node_contents(cluster, node, True) if len(cluster.nodes) <= _MOST_PICTURED else None
+    return NodeSummary(node, group, requested.get("pods", 0) // 1000, free, contents)
 
 
 def _workload_summary(cluster: Cluster, workload: Workload, now: float, has_pods: bool) -> WorkloadSummary:

@@ -5,9 +5,11 @@ import argparse
 from cockpit.cli import options
 from cockpit.cli.connect import live_engine
 from cockpit.cli.output import Output, document
+from cockpit.engine import window_for_banner
 from cockpit.model.snapshot import Snapshot
 from cockpit.present.commands import status_lines
 from cockpit.present.documents import status_document
+from cockpit.present.panes.bars import window_notice
 
 _COUNT_SECONDS = 1
 EXAMPLES = {"status": ("status web -n shop", "status sts/db -o json")}
@@ -36,6 +38,7 @@ async def run(args: argparse.Namespace) -> int:
         if output.json:
             document(status_document(snapshot, now))
         else:
+            output.show(window_notice(await window_for_banner(engine.connection), output.width))
             output.show(status_lines(snapshot, now, output.width))
         await output.changed_nodes(engine)
     return 0

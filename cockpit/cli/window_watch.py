@@ -14,11 +14,13 @@ from cockpit.engine import LiveEngine
 from cockpit.model.errors import Refused
 from cockpit.model.text import listing
 from cockpit.present.layout import ACCENT
-from cockpit.present.window_progress import WindowNews, window_lines
+from cockpit.present.window_news import WindowNews
+from cockpit.present.window_progress import window_lines
 from cockpit.system.tasks import background
 
 _FRAME_SECONDS = 0.5
 _KEPT_LINES = 50
+_HOW_TO_STOP = "Ctrl-C stops here and now. To stop after this node: cockpit maintain --pause"
 
 
 class TerminalAttendant:
@@ -63,6 +65,6 @@ class TerminalAttendant:
                 if window := self._engine.snapshot.window:
                     width, height = self._output.size
                     lines = window_lines(window, self._engine.now(), width, height - 2, list(self._printed))
-                    hint = self._question or "Ctrl-C stops here; you can resume or abort afterwards."
+                    hint = self._question or _HOW_TO_STOP
                     draw([*lines, Text(), Text(hint, f"bold {ACCENT}" if self._question else "dim")])
                 await asyncio.sleep(_FRAME_SECONDS)

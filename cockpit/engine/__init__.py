@@ -40,6 +40,7 @@ _NAMES_BY_MODULE = {
         "rollout_outcome",
         "stopped_node_outcome",
     ),
+    "cockpit.engine.window_banner": ("follow_window_for_banner", "window_for_banner"),
     "cockpit.engine.window_status": ("pause_window", "read_window_status"),
 }
 
@@ -76,6 +77,7 @@ if TYPE_CHECKING:
         rollout_outcome,
         stopped_node_outcome,
     )
+    from cockpit.engine.window_banner import follow_window_for_banner, window_for_banner
     from cockpit.engine.window_status import pause_window, read_window_status
 else:
 

@@ -232,6 +232,23 @@ _TABLE = (
         dialog="maintain:maintain",
     ),
     Operation(
+        "window-status",
+        palette=PaletteEntry("Window status", "whose maintenance window this cluster has, and how far it is"),
+        dialog="maintain:show_status",
+    ),
+    Operation(
+        "pause-window",
+        palette=PaletteEntry("Pause the window", "once it has finished its present node, whoever runs it"),
+        dialog="maintain:pause",
+    ),
+    Operation("stop-window", dialog="maintain:stop"),  # x in the window's pane
+    Operation(
+        "rebalance",
+        overview_key=Shortcut("B", "Rebalance: spread the workloads that are all on one node"),
+        palette=PaletteEntry("Rebalance", "spread the workloads that are all on one node"),
+        dialog="maintain:rebalance",
+    ),
+    Operation(
         "outage",
         Subject.NODES,
         command=Command("say what would go down if nodes or a zone were lost", "outage"),

@@ -6,6 +6,7 @@ from enum import StrEnum
 from cockpit.model.availability import Availability
 from cockpit.model.probing import Counts
 from cockpit.model.record import record
+from cockpit.model.window_picture import WindowPicture
 from cockpit.model.workload import Ref
 
 DEFAULT_TIMEOUT = 1800
@@ -300,6 +301,7 @@ class Window:
     lacks_details: bool = (
         False  # It was taken over from a copy that had no room for its finished nodes' details.
     )
+    picture: WindowPicture | None = None  # Only the journal has this, and not the file or the Lease.
 
     def step(self, node: str) -> NodeStep:
         return next(step for step in self.steps if step.node == node)
@@ -316,7 +318,10 @@ class Window:
             _merged(self.workloads, change.workloads),
             _merged(self.services, change.services),
         )
-        return replace(change, steps=steps, workloads=workloads, services=services)
+        picture = self.picture
+        if change.picture:
+            picture = (picture or WindowPicture()).updated(change.picture)
+        return replace(change, steps=steps, workloads=workloads, services=services, picture=picture)
 
     @property
     def awaits_operator(self) -> bool:

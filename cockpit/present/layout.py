@@ -1,6 +1,7 @@
 """Defines the styles, and lays text out in lines and tables."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import zip_longest
 from typing import TypeVar
 
 from rich.console import Console
@@ -62,6 +63,21 @@ def flowed(entries: Iterable[Text], width: int, gap: str = "  ") -> list[Text]:
             lines.append(line())
         lines[-1].append(gap if lines[-1] else "").append_text(entry)
     return lines
+
+
+def fitted(text: Text, width: int) -> Text:
+    """Returns a copy that is cut or padded to exactly this width."""
+    copy = line(text)
+    copy.truncate(width, overflow="ellipsis", pad=True)
+    return copy
+
+
+def side_by_side(columns: Sequence[Sequence[Text]], width: int, gap: int) -> list[Text]:
+    """Each column but the last is given this width."""
+    return [
+        line(*(line(fitted(cell, width), " " * gap) for cell in cells[:-1]), cells[-1])
+        for cells in zip_longest(*columns, fillvalue=Text())
+    ]
 
 
 def notes(texts: Iterable[str], width: int, style: str = WARN, lead: str = "! ") -> list[Text]:

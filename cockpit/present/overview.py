@@ -6,10 +6,12 @@ from rich.text import Text
 
 from cockpit.analysis.disruption.drain import DrainPlan
 from cockpit.analysis.overview import NodeSummary, Overview, Trouble, WorkloadSummary
+from cockpit.model.objects import Node
 from cockpit.model.workload import SHORT_KINDS
 from cockpit.present.documents import Document
 from cockpit.present.layout import ACCENT, BAD, FAINT, GOOD, WARN, Column, fitted_table, line, meter, notes
 from cockpit.present.names import shortened
+from cockpit.present.node_cards import NodeCard, card_lines, cards_that_fit
 from cockpit.present.window_plan import MARKS
 from cockpit.present.words import overview as words
 from cockpit.present.words.access import unread_text
@@ -39,7 +41,9 @@ def _free(each: NodeSummary, resource: str, width: int) -> Text:
     return line(meter(used, 8, WARN if used > 0.85 else ACCENT), f" {text}") if width >= 130 else Text(text)
 
 
-def _drain(plan: DrainPlan | None, problem: str) -> Text:
+def _drain(node: Node, plan: DrainPlan | None, problem: str) -> Text:
+    if node.window_note:
+        return Text(f"▶ {words.held_text(node)}", WARN)
     if plan is None:
         return Text(f"? unknown: {problem}", WARN) if problem else Text("checking…", FAINT)
     mark, tone = MARKS[plan.answer]
@@ -47,6 +51,38 @@ def _drain(plan: DrainPlan | None, problem: str) -> Text:
     if why and tone == GOOD:
         mark, tone = "!", WARN
     return line((f"{mark} {plan.answer} ", tone), why)
+
+
+def _state(node: Node) -> Text:
+    is_out = node.cordoned or node.window_note
+    return Text(words.node_state(node), (WARN if is_out else GOOD) if node.ready else BAD)
+
+
+def node_picture(
+    nodes: Sequence[NodeSummary], marked: Collection[str], width: int, height: int
+) -> list[Text]:
+    """Draws each node with its Pods. It draws nothing unless all the nodes fit, and their Pods are known."""
+    if not nodes or len(nodes) > cards_that_fit(width, height) or not all(each.contents for each in nodes):
+        return []
+    return card_lines([_card(each, each.node.name in marked) for each in nodes], width, height)
+
+
+def _card(each: NodeSummary, is_marked: bool) -> NodeCard:
+    node, facts = each.node, []
+    if not node.ready:
+        mark, tone = "✗", BAD
+    elif node.window_note or node.cordoned:
+        mark, tone = "▶" if node.window_note else "!", WARN
+    else:
+        mark, tone = ("◆", ACCENT) if is_marked else ("·", "")
+    if tone in (BAD, WARN):
+        facts.append(line(_state(node), (", in a window" if node.window_note else "", WARN)))
+    requested = line()
+    for resource, label in (("cpu", "CPU "), ("memory", " mem ")):
+        if each.free is not None and node.allocatable.get(resource):
+            used = 1 - each.free[resource] / node.allocatable[resource]
+            requested.append_text(line((label, FAINT), meter(used, 9, WARN if used > 0.85 else ACCENT)))
+    return NodeCard(node.name, mark, tone, [*facts, requested], each.contents)
 
 
 def node_table(
@@ -64,21 +100,17 @@ def node_table(
     labels = [
         line(("◆ " if each.node.name in marked else "  ", ACCENT), names[each.node.name]) for each in nodes
     ]
-    states = [
-        Text(words.node_state(e.node), (WARN if e.node.cordoned else GOOD) if e.node.ready else BAD)
-        for e in nodes
-    ]
     columns = [
         Column("  node", labels),
         Column("zone, pool", [Text(groups[each.group], FAINT) for each in nodes], goes=3),
-        Column("state", states),
+        Column("state", [_state(each.node) for each in nodes]),
         Column("version", [Text(each.node.version, FAINT) for each in nodes], goes=4),
         Column("Pods", [Text("" if each.pods is None else f"{each.pods:,}") for each in nodes], goes=5),
         Column("free CPU", [_free(each, "cpu", width) for each in nodes], goes=1),
         Column("free memory", [_free(each, "memory", width) for each in nodes], goes=2),
     ]
     return _with_remarks(
-        columns, "a drain now", [_drain(drains.get(e.node.name), problem) for e in nodes], width
+        columns, "a drain now", [_drain(e.node, drains.get(e.node.name), problem) for e in nodes], width
     )
 
 
@@ -150,6 +182,10 @@ def overview_lines(
     ]
 
 
+def _drain_headline(node: Node, plan: DrainPlan) -> str:
+    return f"{node.name} is {words.held_text(node)}." if node.window_note else headline(plan)
+
+
 def overview_document(found: Overview, drains: Mapping[str, DrainPlan]) -> Document:
     nodes = [
         {
@@ -162,8 +198,9 @@ def overview_document(found: Overview, drains: Mapping[str, DrainPlan]) -> Docum
             "pods": each.pods,
             "free_millicores": each.free and each.free.get("cpu"),
             "free_bytes": each.free and each.free.get("memory", 0) // 1000,
-            "drain": drains[each.node.name].answer,
-            "drain_headline": headline(drains[each.node.name]),
+            "drain": words.drain_answer(each.node, drains[each.node.name]),
+            "drain_headline": _drain_headline(each.node, drains[each.node.name]),
+            "window": each.node.window_note or None,
         }
         for each in found.nodes
     ]

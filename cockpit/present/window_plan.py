@@ -1,5 +1,7 @@
 """A window's plan, as lines and as JSON."""
 
+from collections.abc import Iterable
+
 from rich.text import Text
 
 from cockpit.analysis.disruption.harm import Answer
@@ -39,7 +41,9 @@ def window_plan_lines(
             lines += field_lines("Also", text, width)
         lines += field_lines("Limit", words.limit_text(options), width)
     if plan.may_start:
-        lines += field_lines("Time", " ".join([pace.duration_text(plan), *pace.pace_texts(plan)]), width)
+        lines += field_lines("Time", pace.duration_text(plan), width)
+        for number, text in enumerate(pace.pace_texts(plan)):
+            lines += field_lines("" if number else "Pace", text, width)
     if options and options.services:
         probing = f"{listing(options.services, None)}, each {options.probe_rate:g} times a second"
         lines += field_lines("Probe", probing, width)
@@ -67,18 +71,31 @@ def _step_lines(plan: WindowPlan, step: StepPlan, number: str, name_width: int, 
         pods = words.node_text(step, node)
         lines += [line(head, pods)] if head.cell_len + len(pods) <= width else [head, line(indent, pods)]
 
-    def add(texts: list[str], sign: str, style: str) -> None:
-        lines.extend(notes(filter(None, texts), width, style, f"{indent}{sign} "))
+    def add(remarks: Iterable[words.Remark | str], sign: str, style: str) -> None:
+        for remark in filter(None, remarks):
+            whole = words.Remark(remark) if isinstance(remark, str) else remark
+            lines.extend(_remark_lines(whole, indent, sign, style, width))
 
     add([words.CONTESTED] if step.contested else [], "?", WARN)
-    add(words.blocked_texts(plan, step), "✗", BAD)
-    add([words.down_text(plan, step, down) for down in step.down if not down.allowed], "✗", BAD)
-    add([words.down_text(plan, step, down) for down in step.down if down.allowed], "!", WARN)
-    add(words.doubt_texts(step), "?", WARN)
+    add(words.blocked_remarks(plan, step), "✗", BAD)
+    add([words.down_remark(step, down) for down in step.down if not down.allowed], "✗", BAD)
+    add([words.down_remark(step, down) for down in step.down if down.allowed], "!", WARN)
+    add(words.doubt_remarks(step), "?", WARN)
     add(words.allowance_texts(step), "·", "")
-    add([words.first_text(step), *words.pending_texts(step), words.restarted_jobs_text(step)], "·", "")
+    add([words.first_text(step), *words.pending_remarks(step), words.restarted_jobs_text(step)], "·", "")
     if step.surges:
         add([f"An extra replica goes first, of {words.paths(s.workload.ref for s in step.surges)}."], "+", "")
+    return lines
+
+
+def _remark_lines(remark: words.Remark, indent: str, sign: str, style: str, width: int) -> list[Text]:
+    lines, blank = wrapped(remark.fact, width, style, f"{indent}{sign} "), f"{indent}       "
+    for number, cause in enumerate(remark.causes):
+        lines += wrapped(cause, width, "", blank if number else f"{indent}  Why  ")
+    for number, action in enumerate(remark.actions):
+        advice, program, arguments = action.partition(" kubectl ")  # A command gets a line, to be copied.
+        lines += wrapped(advice, width, ACCENT, blank if number else f"{indent}  Do   ")
+        lines += wrapped(f"{program}{arguments}".strip(), width, ACCENT, f"{blank}  ") if program else []
     return lines
 
 

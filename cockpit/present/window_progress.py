@@ -1,192 +1,133 @@
-"""A running window: its live screen, and its news for a log."""
+"""Draws a running window as one picture, for the terminal, the pane and a replay alike."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
 
 from rich.text import Text
 
-from cockpit.analysis.window.outcome import did_harm, went_down
-from cockpit.model.text import clock, count, span
-from cockpit.model.window import Ending, Move, NodeStep, Phase, ServiceLoss, Touched, Window
-from cockpit.present.layout import (
-    ACCENT,
-    BAD,
-    FAINT,
-    GOOD,
-    WARN,
-    cut,
-    header,
-    line,
-    meter,
-    notes,
-    table,
-    wrapped,
-)
-from cockpit.present.layout import window as around
-from cockpit.present.names import shortened
+from cockpit.analysis.window.outcome import did_harm
+from cockpit.model.text import count, listing
+from cockpit.model.window import Ending, Phase, Window
+from cockpit.present.layout import BAD, FAINT, GOOD, WARN, cut, line, meter, notes, side_by_side, wrapped
+from cockpit.present.night.gates import gate_lines, gate_signs, wait_lines
+from cockpit.present.night.moves import move_lines
+from cockpit.present.night.nodes import node_lines
+from cockpit.present.night.timeline import timeline_lines
+from cockpit.present.node_cards import POD_LEGEND
 from cockpit.present.words import window_run as words
-from cockpit.present.words.gates import awaited_text
-from cockpit.present.words.loss import failures_text, loss_text
-from cockpit.present.words.window import paths
+from cockpit.present.words.night import pause_asked_text, time_left_text
 
-_STAGES = {
-    Phase.EVICTING: "evict",
-    Phase.REPLACING: "replace",
-    Phase.WORKING: "work",
-    Phase.RETURNING: "return",
-    Phase.SETTLING: "uncordon",
-}
-_NAMED_STAGES_FROM = 110  # columns
-_BRIEF_SECONDS = 5  # a log is spared the reasons of a shorter wait
 _TONES = {None: "", Ending.DONE: GOOD, Ending.STOPPED: BAD, Ending.ABORTED: WARN}
+_TITLES_FROM = 28  # lines
+_TWO_COLUMNS_FROM, _GATES_WIDTH, _GAP = 110, 40, 3  # columns
+_MOST_PRINTED = 12
+_NOT_PROBED = "No Service is probed, so lost requests are not counted."
+
+
+@dataclass(frozen=True)
+class _Part:
+    draw: Callable[[int], list[Text]]  # It is given a height, and may use less.
+    least: int
+    weight: int = 1  # The spare lines are shared out by this.
 
 
 def window_lines(
     window: Window, now: float, width: int, height: int, output: Sequence[str] = ()
 ) -> list[Text]:
     """`output` is what the commands have printed."""
-    done = (
-        sum(list(Phase).index(step.phase) for step in window.steps)
-        / (len(Phase) - 1)
-        / max(1, len(window.steps))
-    )
-    tone = BAD if did_harm(window) else _TONES[window.ending]
-    top = wrapped(words.headline(window, now), width, f"bold {tone}")
-    top.append(meter(done, min(width, 60), GOOD))
-    wait, losses = _wait_lines(window, now, width), _loss_lines(window.losses, width)
-    room = height - len(top) - len(losses) - 2
-    nodes = _node_lines(window, now, width, max(4, room // 2))
-    wait = cut(wait, max(2, min(room - len(nodes) - 1, room // 2)))
-    room -= len(nodes) + len(wait)
-    printed = _section(
-        "The command's output", [Text(f"  {text}", FAINT) for text in output[-(room // 2 - 2) :]]
-    )
-    printed = printed if room >= 8 and not window.ending else []
-    moves = _move_lines(window, room - len(printed))
-    return [*top, Text(), *nodes, *([Text(), *wait] if wait else []), *moves, *printed, *losses][:height]
+    top = cut(_top_lines(window, now, width), max(2, height // 4))
+    has_titles = height >= _TITLES_FROM
+
+    def part(title: str, note: str, draw: Callable[[int], list[Text]], least: int, weight: int) -> _Part:
+        if not has_titles:
+            return _Part(draw, least, weight)
+        return _Part(lambda room: _titled(title, note, width, draw(room - 1)), least + 1, weight)
+
+    nodes = partial(node_lines, window, now, width)
+    parts = [
+        _Part(partial(_wait_lines, window, now, width), 3 if has_titles else 2),
+        part("Nodes", POD_LEGEND if window.picture else "", nodes, 5 if has_titles else 4, 3),
+    ]
+    if has_titles and width >= _TWO_COLUMNS_FROM:
+        parts.append(_Part(partial(_gates_beside_moves, window, now, width), len(gate_signs(window)) + 1))
+    else:
+        parts.append(part("Gates", "", lambda room: gate_lines(window, now, width, min(room, 2)), 2, 1))
+        parts.append(part("Moving Pods", "", partial(move_lines, window, width), 2, 2))
+    if output and not window.ending:
+        parts.append(part("The command's output", "", partial(_printed_lines, output), 1, 1))
+    timeline = partial(_timeline_lines, window, now, width)
+    parts.append(part("So far", _requests_note(window), timeline, min(3, len(window.losses) or 1) + 1, 2))
+    return [*top, *_stacked(parts, height - len(top))][:height]
 
 
-def _section(title: str, lines: list[Text]) -> list[Text]:
-    return [Text(), Text(title, "bold"), *lines] if lines else []
+def _stacked(parts: Sequence[_Part], height: int) -> list[Text]:
+    """Gives each part its least height, shares the rest out, and then offers each what the others left."""
+    drawn = [part.draw(part.least) for part in parts]
+    for shares in (True, False):
+        for index, part in enumerate(parts):
+            spare = max(0, height - sum(map(len, drawn)))
+            if shares:
+                spare = spare * part.weight // sum(later.weight for later in parts[index:])
+            if spare and drawn[index]:
+                drawn[index] = max(part.draw(len(drawn[index]) + spare), drawn[index], key=len)
+    drawn = [lines for lines in drawn if lines]
+    gap = [Text()] if sum(map(len, drawn)) + len(drawn) <= height else []
+    return [row for lines in drawn for row in (*gap, *lines)]
 
 
-def _stages(step: NodeStep, named: bool) -> Text:
-    text = line()
-    for stage, name in _STAGES.items():
-        if stage is step.phase:
-            mark, style = ("✗", f"bold {BAD}") if step.failed else ("●", f"bold {ACCENT}")
-        else:
-            mark, style = ("✓", GOOD) if step.phase.reached(stage) else ("·", FAINT)
-        text.append(f"{mark} {name}  " if named else mark, style)
-    return text
-
-
-def _state(step: NodeStep) -> Text:
-    if step.failed:
-        return Text("failed", BAD)
-    if step.phase is Phase.DONE:
-        return Text("deleted" if step.deleted else "done", GOOD)
-    return Text(words.PHASES[step.phase], FAINT if step.phase is Phase.NOT_STARTED else ACCENT)
-
-
-def _node_lines(window: Window, now: float, width: int, height: int) -> list[Text]:
-    current = window.steps.index(window.unfinished[0]) if window.unfinished else len(window.steps)
-    steps = around(window.steps, height - 1, current)
-    names = shortened((step.node for step in window.steps), max(13, width // 3))
-    rows: list[Sequence[str | Text]] = [header("node", "steps", "state", "Pods moved", "time", "")]
-    for step in steps:
-        moved = f"{sum(move.gone for move in step.moves):,}" if step.began else ""
-        moved = f"{moved} ({step.planned_pods:,} planned)".strip()
-        took = span((step.ended or window.ended or now) - step.began) if step.began else ""
-        down = Text(f"down: {paths(step.down)}" if step.down else "", BAD)
-        rows.append(
-            [
-                Text(names[step.node], "bold"),
-                _stages(step, width >= _NAMED_STAGES_FROM),
-                _state(step),
-                moved,
-                took,
-                down,
-            ]
-        )
-    return table(rows)
-
-
-def _wait_lines(window: Window, now: float, width: int) -> list[Text]:
-    if window.ending is Ending.STOPPED:
-        return notes(words.state_texts(window), width)
-    if (wait := window.wait) is None:
+def _titled(title: str, note: str, width: int, lines: list[Text]) -> list[Text]:
+    if not lines:
         return []
-    text = f"Waiting for {awaited_text(wait)} ({span(now - wait.since)} so far)"
-    return [*wrapped(text, width, f"bold {WARN}"), *notes(wait.reasons, width, "", "  ")]
+    note = f" {note}" if note and len(title) + len(note) + 6 <= width else ""
+    return [line((title, "bold"), (f" {'─' * (width - len(title) - len(note) - 1)}{note}", FAINT)), *lines]
 
 
-def _move_lines(window: Window, height: int) -> list[Text]:
-    moves: list[Move] = [move for step in window.under_way for move in step.moves]
-    touched = {each.workload: each for step in window.under_way for each in step.touched}
-    moves.sort(key=lambda move: move.gone)
-    rows = [
-        [
-            line(("  ✓ ", GOOD) if move.gone else ("  ◌ ", WARN), f"{move.namespace}/{move.name}"),
-            Text("has left" if move.gone else "is terminating", FAINT),
-            _ready(touched.get(move.workload) if move.workload else None),
-        ]
-        for move in moves[: max(0, height - 2)]
+def _top_lines(window: Window, now: float, width: int) -> list[Text]:
+    tone = BAD if did_harm(window) else _TONES[window.ending]
+    lines = wrapped(words.headline(window, now), width, f"bold {tone}")
+    if window.steps:
+        phases = sum(list(Phase).index(step.phase) for step in window.steps)
+        done = phases / (len(Phase) - 1) / len(window.steps)
+        left = "" if window.ending else time_left_text(window, now)
+        bar = meter(done, max(10, min(width // 2, width - len(left) - 2)), GOOD)
+        lines += wrapped(line(bar, f"  {left}"), width)
+    if window.pause_asked_by and not window.ending:
+        lines += wrapped(pause_asked_text(window), width, f"bold {WARN}", "! ")
+    return lines
+
+
+def _wait_lines(window: Window, now: float, width: int, height: int) -> list[Text]:
+    """It keeps some lines even while nothing is awaited, so that the parts below it do not jump."""
+    if window.ending is Ending.STOPPED:
+        return cut(notes(words.state_texts(window), width), height)
+    lines = wait_lines(window, now, width, height)
+    return lines + [Text()] * (min(height, 3) - len(lines))
+
+
+def _gates_beside_moves(window: Window, now: float, width: int, height: int) -> list[Text]:
+    gates_width = max(_GATES_WIDTH, min(46, width // 4))
+    moves_width = width - gates_width - _GAP
+    nodes = [step.node for step in window.under_way or window.unfinished[:1]]
+    title = f"Gates for {listing(nodes, 1)}" if nodes else "Gates"
+    gates = gate_lines(window, now, gates_width, height - 1)
+    moves = move_lines(window, moves_width, height - 1) or [Text("No Pod is moving.", FAINT)]
+    columns = [
+        _titled(title if len(title) < gates_width else "Gates", "", gates_width, gates),
+        _titled("Moving Pods", "◌ terminating  ✓ has left", moves_width, moves),
     ]
-    title = "Moving Pods" if len(rows) == len(moves) else f"Moving Pods ({len(rows):,} of {len(moves):,})"
-    return _section(title, table(rows))
+    return side_by_side(columns, gates_width, _GAP)
 
 
-def _ready(each: Touched | None) -> Text:
-    if each is None or not each.ready_before:
-        return Text()
-    tone = GOOD if each.ready >= each.ready_before else WARN if each.ready else BAD
-    pods = "●" * each.ready + "○" * (each.ready_before - each.ready)
-    text = f"{each.workload.name} has {each.ready:,} Ready, and had {each.ready_before:,}"
-    return line((f"{pods} " if len(pods) <= 8 else "", tone), text)
+def _printed_lines(output: Sequence[str], height: int) -> list[Text]:
+    return [Text(text, FAINT) for text in output[-min(height, _MOST_PRINTED) :]]
 
 
-def _loss_lines(losses: Sequence[ServiceLoss], width: int) -> list[Text]:
-    if not losses:
-        return [Text(), Text("No Service is probed, so lost requests are not counted.", FAINT)]
-    rows = [
-        [
-            Text(f"  {loss.service}"),
-            Text(loss_text(loss.counts), BAD if loss.counts.lost else GOOD),
-            Text(failures_text(loss.counts), FAINT),
-            Text(
-                f"{loss.uncounted:,} not counted" if loss.uncounted else loss.problem and "with a gap", WARN
-            ),
-        ]
-        for loss in losses
-    ]
-    return _section("Requests lost", table(rows))
+def _requests_note(window: Window) -> str:
+    return f"{count(len(window.losses), 'Service is', 'Services are')} probed" if window.losses else ""
 
 
-class WindowNews:
-    """A line for each thing that has happened since it was last asked."""
-
-    def __init__(self) -> None:
-        self._told: set[object] = set()
-
-    def lines(self, window: Window, now: float) -> list[Text]:
-        news: list[tuple[object, str]] = []
-        for step in window.steps:
-            if step.phase is not Phase.NOT_STARTED:
-                news.append(((step.node, step.phase), f"{step.node}: {words.PHASES[step.phase]}"))
-            if step.phase is Phase.EVICTING:
-                names = (f"{move.namespace}/{move.name}" for move in step.moves)
-                news += [((step.node, name), f"{step.node}: evicted {name}") for name in names]
-            if step.uncordoned_early:
-                news.append(((step.node, "uncordoned early"), words.uncordoned_early_text(step.node)))
-        news += [(ref, f"{ref.full_name} has had no Ready Pod") for ref in went_down(window)]
-        if wait := window.wait:
-            news.append((wait.since, f"Waiting for {awaited_text(wait)}"))
-            slow = now - wait.since > _BRIEF_SECONDS
-            news += [((wait.since, reason), f"  {reason}") for reason in wait.reasons if slow]
-        for loss in window.losses:
-            if lost := loss.counts.lost:
-                key = (loss.service, len(window.unfinished), lost.bit_length())
-                news.append((key, f"{loss.service} has lost {count(lost, 'request')}"))
-        fresh = [line((f"{clock(now)} ", FAINT), text) for key, text in news if key not in self._told]
-        self._told.update(key for key, _ in news)
-        return fresh
+def _timeline_lines(window: Window, now: float, width: int, height: int) -> list[Text]:
+    if window.losses:
+        return timeline_lines(window, window.ended or now, width, height)
+    return [*timeline_lines(window, window.ended or now, width, height - 1), Text(_NOT_PROBED, FAINT)]

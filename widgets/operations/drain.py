@@ -26,8 +26,7 @@ async def drain(talk: Conversation, chosen: Sequence[str]) -> None:
 
 
 async def show_plan(talk: Conversation, chosen: Sequence[str]) -> None:
-    plan = (await talk.engine.plan(Verb.DRAIN, chosen[0])).drain
-    assert plan
+    plan = await talk.engine.plan(Verb.DRAIN, chosen[0])
     await talk.ask(Page(f"If {chosen[0]} were drained now", partial(drain_lines, plan)))
 
 

@@ -10,27 +10,27 @@ from typing import Any
 from rich.text import Text
 
 from cockpit.analysis.window.outcome import is_ok
-from cockpit.engine import Maintenance, Proposal, UnfinishedWindow
+from cockpit.engine import Maintenance, Proposal, pause_window, read_window_status, window_for_banner
 from cockpit.model.errors import BadInput, CockpitError, Refused
-from cockpit.model.quantity import seconds, typed_count
-from cockpit.model.window import Ending, Window, WindowOptions, Work
-from cockpit.model.window_options import checked_rules, service_path
+from cockpit.model.window import Ending, Window, WindowOptions, WindowStatus
 from cockpit.present.layout import notes
 from cockpit.present.window_plan import window_plan_lines
-from cockpit.present.window_report import unfinished_lines
+from cockpit.present.window_report import spreading_lines
+from cockpit.present.window_status import status_lines
+from cockpit.present.words import handover
 from cockpit.present.words import window_run as words
+from cockpit.present.words.night import STOP_TEXTS
 from cockpit.system.tasks import background
-from widgets.dialogs.ask import ABORT, CONFIRMED, Form, Question
+from widgets.dialogs.ask import CONFIRMED, Question
+from widgets.dialogs.base import Page
 from widgets.dialogs.rehearsal import RehearsalPage
-from widgets.operations.conversation import Cancelled, Conversation
+from widgets.operations.conversation import Conversation
 from widgets.operations.overview import OverviewKey
+from widgets.operations.resuming import ask_how_to_go_on
+from widgets.operations.window_forms import options_form
 
 _ANSWER_SECONDS = 2
-_NOTE = (
-    "Your shell runs the command for each empty node, whose name is in $COCKPIT_NODE; "
-    "with none, you are asked. Name Services like shop/svc/web, and outages like shop/api or shop/*, "
-    "with spaces between them."
-)
+_PAUSE = "p"
 
 
 async def maintain(talk: Conversation, chosen: Sequence[str]) -> None:
@@ -41,6 +41,25 @@ async def maintain(talk: Conversation, chosen: Sequence[str]) -> None:
         overview = talk.kept(OverviewKey)
         overview.place.on_nodes = True
         await overview.press()
+
+
+async def show_status(talk: Conversation) -> None:
+    await talk.kept(MaintainKey).show_status(await read_window_status(talk.engine.connection))
+
+
+async def pause(talk: Conversation) -> None:
+    if (key := talk.kept(MaintainKey)).is_running:
+        key.pause()
+    else:  # The user sees whose window it is before pausing it.
+        await show_status(talk)
+
+
+async def stop(talk: Conversation) -> None:
+    await talk.kept(MaintainKey).ask_to_stop()
+
+
+async def rebalance(talk: Conversation) -> None:
+    await talk.kept(MaintainKey).rebalance()
 
 
 class MaintainKey:
@@ -54,6 +73,10 @@ class MaintainKey:
         self._running: asyncio.Future[Window] | None = None
         self._work_done = asyncio.Event()
 
+    @property
+    def is_running(self) -> bool:
+        return self._running is not None
+
     async def is_wanted(self) -> bool:
         """True if there may be a window to go back to, so that no nodes need be chosen first."""
         try:
@@ -65,10 +88,19 @@ class MaintainKey:
     async def press(self, nodes: Sequence[str] = ()) -> None:
         if self._running:
             self._show_pane()
+        elif (status := await window_for_banner(self._engine.connection)) and status.alive:
+            await self.show_status(status)
         elif unfinished := await self._maintenance.unfinished():
-            await self._resume_or_abort(unfinished)
+            resumption = await ask_how_to_go_on(self._talk, self._maintenance, unfinished)
+            await self._run(
+                self._maintenance.resume(self, resumption) if resumption else self._maintenance.abort()
+            )
         elif nodes:
-            await self._run(self._maintenance.start(await self._confirmed(nodes), self))
+            proposal = await self._confirmed(nodes)
+            self._options = replace(self._options, until=None)  # That time was meant for this window alone.
+            await self._run(self._maintenance.start(proposal, self))
+        elif status:
+            await self.show_status(status)
         else:
             raise BadInput("Choose the nodes first: Tab goes to them, and Space marks one.")
 
@@ -81,7 +113,8 @@ class MaintainKey:
                 await self._maintenance.require_startable(proposal)
                 return proposal
             if answer == "o":
-                await self._edit_options()
+                edited = await self._talk.show(options_form(self._options, self._engine.namespace))
+                self._options = edited or self._options
                 continue
             if answer == "r":
                 await self._talk.show(RehearsalPage(self._engine, nodes, self._options))
@@ -90,49 +123,28 @@ class MaintainKey:
             toggled: dict[str, Any] = {flag: not getattr(rules, flag)}
             self._options = replace(self._options, rules=replace(rules, **toggled))
 
-    async def _edit_options(self) -> None:
-        options = self._options
+    async def show_status(self, status: WindowStatus | None) -> None:
+        talk, dialog = self._talk, status_dialog(status, self._maintenance.command, self._engine.readonly)
+        talk.app.note_cluster_window(status)
+        if isinstance(dialog, Page):
+            await talk.show(dialog)
+            return
+        await talk.ask(dialog)
+        status = await pause_window(self._engine.connection)
+        talk.app.note_cluster_window(status)
+        talk.app.notify(handover.pause_text(status) if status else handover.NO_WINDOW, markup=False)
 
-        async def accept(typed: dict[str, str]) -> WindowOptions:
-            rules = replace(
-                options.rules,
-                parallel=typed_count(typed["nodes at once"]),
-                allowed_outages=tuple(typed["allowed outages"].split()),
-            )
-            return replace(
-                options,
-                rules=checked_rules(rules),
-                work=Work.COMMAND if typed["command"] else Work.BY_HAND,
-                command=typed["command"],
-                timeout=seconds(typed["longest wait"]),
-                services=tuple(
-                    service_path(s, self._engine.namespace) for s in typed["Services to probe"].split()
-                ),
-            )
-
-        values = {
-            "command": options.command,
-            "Services to probe": " ".join(options.services),
-            "allowed outages": " ".join(options.rules.allowed_outages),
-            "nodes at once": str(options.rules.parallel),
-            "longest wait": f"{options.timeout / 60:g}m",
-        }
-        try:
-            self._options = await self._talk.ask(Form("The window's options", _NOTE, values, accept))
-        except Cancelled:
-            return  # to the plan
-
-    async def _resume_or_abort(self, stored: UnfinishedWindow) -> None:
-        maintenance = self._maintenance
-
-        def lines(width: int) -> list[Text]:
-            state = unfinished_lines(stored.window, self._engine.context, self._engine.now(), width)
-            choices = [words.resume_text(stored.options), words.abort_text(stored.options)]
-            return [*state, *notes(stored.work_notes, width), Text(), *notes(choices, width, "", "· ")]
-
-        question = Question("An unfinished window", {CONFIRMED: "resume", ABORT: "abort"}, lines)
-        answer = await self._talk.ask(question)
-        await self._run(maintenance.resume(self) if answer == CONFIRMED else maintenance.abort())
+    async def rebalance(self) -> None:
+        maintenance, options = self._maintenance, WindowOptions(self._options.rules)
+        await maintenance.require_no_other_window()
+        plans = await maintenance.propose_spreading(options)
+        lines = partial(spreading_lines, plans, self._engine.context)
+        if not plans or self._engine.readonly:
+            await self._talk.show(Page("Rebalance", lines))
+            return
+        await self._talk.ask(Question("Rebalance", {CONFIRMED: "start"}, lines))
+        await maintenance.require_rights(plans[0].node, [pod for plan in plans for pod in plan.to_move])
+        await self._run(maintenance.start_spreading(replace(options, rebalance=True), self))
 
     async def _run(self, work: Coroutine[Any, Any, Window]) -> None:
         self._talk.release()
@@ -144,8 +156,12 @@ class MaintainKey:
                 await asyncio.wait([running])
             finally:
                 self._running = None
-        if running.cancelled() or (window := running.result()).ending is Ending.STOPPED:
+        if running.cancelled():
             raise Refused("The window has stopped. Press m to resume or abort it.")
+        if (window := running.result()).ending is Ending.STOPPED:
+            raise Refused(
+                f"The window has {'paused' if window.paused else 'stopped'}. Press m to resume or abort it."
+            )
         if not is_ok(window):
             raise Refused(words.headline(window, self._engine.now()))
         self._talk.app.notify(words.headline(window, self._engine.now()), markup=False)
@@ -157,8 +173,14 @@ class MaintainKey:
         self._talk.app.clear_notifications()
         self._talk.app.show_window()
 
-    def stop(self) -> None:
-        if self._running:
+    def pause(self) -> None:
+        self._maintenance.pause()
+
+    async def ask_to_stop(self) -> None:
+        answer = await self._talk.ask(stop_dialog())
+        if answer == _PAUSE:
+            self.pause()
+        elif self._running:
             self._running.cancel()
 
     def say_work_is_done(self) -> None:
@@ -170,6 +192,18 @@ class MaintainKey:
 
     def command_printed(self, node: str, line: str) -> None:
         self._pane.printed.append(f"{node} | {line}")
+
+
+def stop_dialog() -> Question:
+    answers = {CONFIRMED: "stop now", _PAUSE: "pause after this node"}
+    return Question("Stop the window now?", answers, lambda width: notes(STOP_TEXTS, width, "", "· "))
+
+
+def status_dialog(status: WindowStatus | None, command: str, readonly: bool) -> Question | Page:
+    lines = partial(status_lines, status, command)
+    if status and status.alive and not (status.pause_asked_by or readonly):
+        return Question("This cluster's window", {_PAUSE: "pause it after its present node"}, lines, "large")
+    return Page("This cluster's window", lines)
 
 
 def plan_dialog(proposal: Proposal, context: str, readonly: bool) -> Question:

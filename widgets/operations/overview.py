@@ -34,7 +34,12 @@ class OverviewKey:
         source = LiveOverview(engine.connection, self.place.namespace or engine.snapshot.target.namespace)
         source.namespace = self._namespace
         screen = self._screen = OverviewScreen(
-            engine, engine.context, source, self.place, talk.app.action_operate
+            engine,
+            engine.context,
+            source,
+            self.place,
+            talk.app.action_operate,
+            lambda: talk.app.cluster_window,
         )
         async with background() as tasks:
             tasks.start(self._keep_up(source, screen))

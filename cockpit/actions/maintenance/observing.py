@@ -3,6 +3,7 @@
 import asyncio
 import time
 
+from cockpit.actions.maintenance.picturing import PictureTaker
 from cockpit.actions.maintenance.progress import Progress
 from cockpit.journal.observer import Observer
 from cockpit.model.availability import Availability
@@ -18,6 +19,7 @@ class WindowObserver:
         self._live, self._progress = live, progress
         self._news: list[Availability] = []
         self._observer = Observer(self._news.append, (*progress.window.workloads, *progress.window.services))
+        self._picture_taker = PictureTaker(live.cluster)
         live.listeners.append(self._see_change)
         self.look()
 
@@ -25,6 +27,7 @@ class WindowObserver:
         while True:
             began = time.monotonic()
             self.look()
+            self._show_picture()
             await asyncio.sleep(max(_LEAST_GAP, 4 * (time.monotonic() - began)))
             await self._live.next_change(_LONGEST_GAP)
 
@@ -46,6 +49,12 @@ class WindowObserver:
             if is_out and node and node.uid == step.uid and not node.cordoned:
                 self._progress.save_step(step.node, uncordoned_early=True)
 
+    def _show_picture(self) -> None:
+        cluster = None if self._live.lost else self._live.cluster
+        if change := self._picture_taker.change(cluster, self._progress.window, time.time()):
+            self._progress.show(picture=change)
+
     def _see_change(self, item: object, deleted: bool) -> None:
         if isinstance(item, Pod):
             self._observer.see_pod(item, deleted, time.time())
+            self._picture_taker.see_pod(item, deleted, time.time())

@@ -5,11 +5,13 @@ from rich.text import Text
 from cockpit.model.copy import Copy
 from cockpit.model.snapshot import Snapshot
 from cockpit.model.text import clock, span
+from cockpit.model.window import WindowStatus
 from cockpit.model.workload import Workload
-from cockpit.present.layout import ACCENT, BAD, FAINT, GOOD, WARN, line, short
+from cockpit.present.layout import ACCENT, BAD, FAINT, GOOD, WARN, cut, fitted, line, short, wrapped
 from cockpit.present.panes.worked_out import rollout
 from cockpit.present.words.copy import banner_texts
 from cockpit.present.words.drain_progress import is_stuck, progress_text
+from cockpit.present.words.handover import banner_text
 
 
 def header_line(snapshot: Snapshot, now: float, width: int, mode: str = "live") -> Text:
@@ -64,6 +66,20 @@ def copy_banner(copy: Copy, width: int) -> list[Text]:
     return [Text(f" {next((text for text in longest_first if len(text) < width), longest_first[-1])}", WARN)]
 
 
+def window_banner(status: WindowStatus, width: int, hint: str) -> list[Text]:
+    mark, tone = ("▶", WARN) if status.alive else ("!", BAD)
+    rows = cut(wrapped(f"{banner_text(status)} {hint}", width - 1, lead=f" {mark} "), 2)
+    return [Text(fitted(row, width).plain, f"bold reverse {tone}") for row in rows]
+
+
+def window_notice(status: WindowStatus | None, width: int) -> list[Text]:
+    """Gives the banner as a command prints it, above its own answer."""
+    if status is None:
+        return []
+    text = f"{banner_text(status)} See how far it is: cockpit maintain --status"
+    return [*wrapped(text, width, f"bold {WARN if status.alive else BAD}", "! "), Text()]
+
+
 def _context_badge(context: str, width: int) -> tuple[str, str]:
     return f" {short(context, max(12, width // 4))} ", f"bold reverse {ACCENT}"
 
@@ -72,9 +88,10 @@ def running_notice(snapshot: Snapshot) -> Text:
     """Names a running window or drain in the footer, so that it stays in view with any workload."""
     if (window := snapshot.window) and window.ending is None:
         done = f"{len(window.steps) - len(window.unfinished):,} of {len(window.steps):,} nodes"
-        return line(
-            (f" m window: {'your turn' if window.awaits_operator else done} ", f"bold reverse {WARN}")
-        )
+        if window.wait and window.wait.awaited.is_hold:
+            return line((" m window: it holds ", f"bold reverse {BAD}"))
+        state = "your turn" if window.awaits_operator else done if window.steps else "spreading Pods"
+        return line((f" m window: {state} ", f"bold reverse {WARN}"))
     if (drain := snapshot.history.running_drain) is None:
         return line()
     evictions = snapshot.history.evictions

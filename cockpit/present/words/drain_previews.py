@@ -33,7 +33,7 @@ def uncordon(node: Node) -> Preview:
     return Preview(label, subject, (effect,), done, warnings=held_node_warnings(node))
 
 
-def drain(plan: DrainPlan, timeout: float) -> Preview:
+def drain(plan: DrainPlan, timeout: float, node: Node | None = None) -> Preview:
     leaving = sum(planned.verdict is not Verdict.SKIP for planned in plan.pods)
     limit = f"It gives up after {span(timeout)}." if timeout else "It waits for as long as that takes."
     if plan.blind_spots:
@@ -42,6 +42,5 @@ def drain(plan: DrainPlan, timeout: float) -> Preview:
         effect = f"The drain cordons the node, then evicts {count(leaving, 'Pod')}. {limit}"
     else:
         effect = "The drain cordons the node. There is no Pod to evict."
-    return Preview(
-        f"drain {plan.node}", f"Node {plan.node}", (effect,), warnings=warning_texts(plan), drain=plan
-    )
+    warnings = (*held_node_warnings(node), *warning_texts(plan))
+    return Preview(f"drain {plan.node}", f"Node {plan.node}", (effect,), warnings=warnings, drain=plan)

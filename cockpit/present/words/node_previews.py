@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 
 from cockpit.analysis.disruption.node_loss import NodeLoss, WorkloadLoss
+from cockpit.model.objects import Node
 from cockpit.model.pod import Pod
 from cockpit.model.text import count, listing, span
 from cockpit.present.preview import Preview
 from cockpit.present.words.access import unread_text
+from cockpit.present.words.handover import held_node_warnings
 from cockpit.present.words.previews import unchanged
 from cockpit.present.words.sudden_harm import (
     CONTROL_PLANE_STOPS,
@@ -32,7 +34,9 @@ def already_stopped(node: str) -> Preview:
     return unchanged(f"stop node {node}", f"Node {node}", f"{node} is already stopped")
 
 
-def stop_node(node: str, loss: NodeLoss, orderly: bool, risks: Sequence[str] = ()) -> Preview:
+def stop_node(
+    node: str, loss: NodeLoss, orderly: bool, risks: Sequence[str] = (), found: Node | None = None
+) -> Preview:
     effects = [_deaths(loss), *(_survival(lost) for lost in loss.workloads if not _is_harmed(lost))]
     if loss.static:
         effects.append(f"Static Pods, which return only with the node: {_full_names(loss.static)}.")
@@ -44,7 +48,7 @@ def stop_node(node: str, loss: NodeLoss, orderly: bool, risks: Sequence[str] = (
         )
     else:
         effects.append("It is killed, as in a power cut: nothing gets to shut down.")
-    warnings = [f"{risk}." for risk in risks]
+    warnings = [*held_node_warnings(found), *(f"{risk}." for risk in risks)]
     if loss.etcd:
         warnings.append(f"The control plane's etcd {majority_text(loss.etcd)}. {CONTROL_PLANE_STOPS}")
     warnings += (_harm(lost) for lost in loss.workloads if _is_harmed(lost))

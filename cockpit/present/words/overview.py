@@ -77,6 +77,15 @@ def node_state(node: Node) -> str:
     return ("Ready" if node.ready else "NotReady") + (", cordoned" if node.cordoned else "")
 
 
+def drain_answer(node: Node, plan: DrainPlan) -> Answer:
+    """A node that a window holds may be half patched, so it is never ok, however empty it is."""
+    return Answer.UNKNOWN if node.window_note and plan.answer is Answer.OK else plan.answer
+
+
+def held_text(node: Node) -> str:
+    return f"held by a window, and may be half patched ({node.window_note})"
+
+
 def drain_text(plan: DrainPlan) -> str:
     """Says why the drain is not simply ok, in words that follow its verdict."""
     match plan.answer:
@@ -136,9 +145,12 @@ def nodes_answer(found: Overview, drains: Mapping[str, DrainPlan]) -> str:
     ready, cordoned = sum(node.ready for node in nodes), sum(node.cordoned for node in nodes)
     text = f"{ready:,} of {count(len(nodes), 'node')} {plural(ready, 'is', 'are')} Ready"
     text += f", and {cordoned:,} cordoned." if cordoned else "."
+    if held := [node.name for node in nodes if node.window_note]:
+        text += f" A window holds {listing(held, 1)}."
     if unchecked := sum(node.name not in drains for node in nodes):
         return f"{text} The drain of {unchecked:,} is still being checked."
-    return f"{text} {sum(drains[node.name].answer is Answer.OK for node in nodes):,} could be drained now."
+    free = sum(drain_answer(node, drains[node.name]) is Answer.OK for node in nodes)
+    return f"{text} {free:,} could be drained now."
 
 
 def workloads_answer(found: Overview, namespace: str | None) -> str:

@@ -12,6 +12,7 @@ from cockpit.analysis.window.step_plan import StepPlan
 from cockpit.analysis.window.surge import NoSurge, Surge
 from cockpit.kinds import kind_of, workload_ref
 from cockpit.model.pod import Pod
+from cockpit.model.record import record
 from cockpit.model.text import clean_lines, count, listing, plural, span, utc
 from cockpit.model.window import BALANCER_SECONDS, WATCH_SECONDS, Expect, NodeMark, WindowOptions, Work
 from cockpit.model.workload import Ref
@@ -28,7 +29,7 @@ from cockpit.present.words.drain import (
 from cockpit.present.words.operators import unhealthy_text
 from cockpit.present.words.pace import at_once_text, overload_text
 from cockpit.present.words.replacements import fit_clauses
-from cockpit.present.words.sentences import sentence, sentences
+from cockpit.present.words.sentences import capital, sentence
 
 _FALLS = {
     Fall.LAST_READY_POD: "would go down: its last Ready Pod must leave before another is Ready",
@@ -148,50 +149,92 @@ def _alike(plans: Iterable[PodPlan]) -> dict[str, list[PodPlan]]:
     return found
 
 
-def _surge_advice(plan: WindowPlan, step: StepPlan, ref: Ref | None) -> str:
+@record
+class Remark:
+    """Says one thing of a step. A plan gives each of its sentences a line, and JSON joins them."""
+
+    fact: str
+    causes: tuple[str, ...] = ()
+    actions: tuple[str, ...] = ()
+
+    @property
+    def text(self) -> str:
+        return " ".join([self.fact, *self.causes, *self.actions])
+
+
+def _surge_advice(step: StepPlan, ref: Ref | None) -> tuple[list[str], list[str]]:
+    """Returns why --fix cannot help, as a cause, and that it can, as an action."""
     if ref and ref in step.unfixed:
-        return f"--fix cannot help, as {_NO_SURGES[step.unfixed[ref]]}."
-    return "--fix adds a replica for the moment." if ref in step.fixable else ""
+        return [f"--fix cannot help, as {_NO_SURGES[step.unfixed[ref]]}."], []
+    return [], ["--fix adds a replica for the moment."] if ref in step.fixable else []
+
+
+def _each_a_sentence(clauses: Iterable[str]) -> tuple[str, ...]:
+    return tuple(map(sentence, filter(None, clauses)))
+
+
+def blocked_remarks(plan: WindowPlan, step: StepPlan) -> list[Remark]:
+    remarks = []
+    for who, alike in _alike(step.blocked).items():
+        first = alike[0]
+        why = _each_a_sentence([*reason_clauses(first, len(alike)), *working_texts(first)])
+        no_surge, actions = _surge_advice(step, workload_ref(first.pod))
+        if fix := fix_text(plan.as_drain(step, first.pod.node), first):
+            actions.append(f"Or {fix}" if actions else capital(fix))
+        fact = f"{who} has {count(len(alike), 'Pod')} that cannot leave."
+        remarks.append(Remark(fact, (*why, *no_surge), tuple(actions)))
+    stranded = {new.like.uid: new for new in step.stranded}
+    for who, alike in _alike(p for p in step.pods if p.pod.uid in stranded).items():
+        fact = f"{who} stays short of Pods even once the node is back."
+        remarks.append(Remark(fact, _each_a_sentence(fit_clauses(alike))))
+    return remarks
 
 
 def blocked_texts(plan: WindowPlan, step: StepPlan) -> list[str]:
-    texts = []
-    for who, alike in _alike(step.blocked).items():
-        first = alike[0]
-        why = sentences([*reason_clauses(first, len(alike)), *working_texts(first)])
-        fix = fix_text(plan.as_drain(step, first.pod.node), first)
-        surge = _surge_advice(plan, step, workload_ref(first.pod))
-        fix = f"{'Or' if surge.startswith('--fix adds') else 'Fix:'} {fix}" if fix else ""
-        texts.append(
-            " ".join(
-                filter(None, [f"{who} has {count(len(alike), 'Pod')} that cannot leave.", why, surge, fix])
-            )
-        )
-    stranded = {new.like.uid: new for new in step.stranded}
-    for who, alike in _alike(p for p in step.pods if p.pod.uid in stranded).items():
-        texts.append(f"{who} stays short of Pods even once the node is back. {sentences(fit_clauses(alike))}")
-    return texts
+    return [remark.text for remark in blocked_remarks(plan, step)]
+
+
+def down_remark(step: StepPlan, down: Down) -> Remark:
+    harm = f"{down.workload.full_name} {_FALLS[down.fall].format(service=down.service)}."
+    if down.allowed:
+        return Remark(f"{harm} You have allowed that.")
+    may_surge = down.fall in (Fall.LAST_READY_POD, Fall.LAST_ENDPOINT)
+    no_surge, surge = _surge_advice(step, down.workload if may_surge else None)
+    return Remark(harm, tuple(no_surge), (*surge, f"To accept it: --allow-outage {down.name_to_allow.path}"))
 
 
 def down_text(plan: WindowPlan, step: StepPlan, down: Down) -> str:
-    harm = f"{down.workload.full_name} {_FALLS[down.fall].format(service=down.service)}."
-    if down.allowed:
-        return f"{harm} You have allowed that."
-    may_surge = down.fall in (Fall.LAST_READY_POD, Fall.LAST_ENDPOINT)
-    surge = _surge_advice(plan, step, down.workload) if may_surge else ""
-    return " ".join(filter(None, [harm, surge, f"To accept it: --allow-outage {down.name_to_allow.path}"]))
+    return down_remark(step, down).text
 
 
 def doubt_texts(step: StepPlan) -> list[str]:
-    texts = []
+    of_pods = (f"{who}: {'; '.join(clauses)}." for who, clauses in _doubts_of_pods(step).items())
+    return [*of_pods, *_other_doubt_texts(step)]
+
+
+def doubt_remarks(step: StepPlan) -> list[Remark]:
+    of_pods = (
+        Remark(f"{who}: {clauses[0]}.", _each_a_sentence(clauses[1:]))
+        for who, clauses in _doubts_of_pods(step).items()
+        if clauses
+    )
+    return [*of_pods, *map(Remark, _other_doubt_texts(step))]
+
+
+def _doubts_of_pods(step: StepPlan) -> dict[str, list[str]]:
+    doubts = {}
     for who, alike in _alike(step.doubtful).items():
         unplaced = [planned for planned in alike if planned.is_replaced and planned.fits is None]
         clauses = fit_clauses(unplaced) if unplaced else reason_clauses(alike[0], len(alike))
         waiting = next((p for p in alike if p.waits_for_operator), None)
         if unplaced and waiting:
             clauses = [*reason_clauses(waiting), *clauses]
-        texts.append(f"{who}: {'; '.join(clauses)}.")
-    texts += map(role_gap_text, step.role_gaps)
+        doubts[who] = clauses
+    return doubts
+
+
+def _other_doubt_texts(step: StepPlan) -> list[str]:
+    texts = list(map(role_gap_text, step.role_gaps))
     texts += map(overload_text, step.overloaded)
     texts += map(revert_doubt_text, step.surges_in_doubt)
     for answer in step.operators_unhealthy:
@@ -212,17 +255,17 @@ def doubt_texts(step: StepPlan) -> list[str]:
 CONTESTED = "This depends on where the scheduler puts the Pods. At worst:"
 
 
-def pending_texts(step: StepPlan) -> list[str]:
+def pending_remarks(step: StepPlan) -> list[Remark]:
     troubled = {down.workload for down in step.down} | {workload_ref(new.like) for new in step.stranded}
     waiting = (p for p in step.pods if p.fits is False and workload_ref(p.pod) not in troubled)
     beyond = {strain.group.full_name: strain for strain in step.strains if strain.is_beyond_its_pace}
-    texts = []
+    remarks = []
     for who, alike in _alike(waiting).items():
         text = f"{who} runs {count(len(alike), 'Pod')} short until the node is back"
         if who in beyond and (limit := beyond[who].limit):
             text += f", though it otherwise loses {at_once_text(limit)}"
-        texts.append(f"{text}. {sentences(fit_clauses(alike))}")
-    return texts
+        remarks.append(Remark(f"{text}.", _each_a_sentence(fit_clauses(alike))))
+    return remarks
 
 
 def first_text(step: StepPlan) -> str:

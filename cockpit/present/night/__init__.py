@@ -1,0 +1,1 @@
+"""The parts of a running window's picture. `window_progress` shares the screen out among them."""
