@@ -82,7 +82,7 @@ class OverviewScreen(ModalScreen[Ref | None]):
         self._banner, self._window_banner = CopyBanner(), WindowBanner()
         self._cluster_window = cluster_window
         self._picture, self._picture_lines = Canvas("picture"), list[Text]()
-        self._nodes: list[NodeSummary] = []
+        self._shown_nodes: list[NodeSummary] = []
         self._typing = False
         self._drawn: tuple[object, float] = (None, 0)
 
@@ -120,8 +120,8 @@ class OverviewScreen(ModalScreen[Ref | None]):
 
     def _draw_picture(self, width: int, spare: int) -> None:
         """The picture of the nodes takes only the lines that neither list needs."""
-        lines = tables.node_picture(self._nodes, self._place.marked, width, spare - 1)
-        legend = f" {POD_LEGEND}  ■ requested"
+        lines = tables.node_picture(self._shown_nodes, self._place.marked, width, spare - 1)
+        legend = f" {POD_LEGEND}  CPU, mem: what is requested"
         self._picture_lines = [*lines, Text(legend, FAINT)] if lines else []
         self._picture.styles.height = len(self._picture_lines)
         self.call_after_refresh(lambda: self._picture.show(self._picture_lines))
@@ -133,7 +133,7 @@ class OverviewScreen(ModalScreen[Ref | None]):
                 listing.fill([Text("Reading…", FAINT)], (), ())
             return
         nodes = [each for each in found.nodes if wanted in f"{each.node.name} {each.group}".casefold()]
-        self._nodes = nodes
+        self._shown_nodes = nodes
         workloads = [each for each in found.workloads if wanted in each.workload.ref.full_name.casefold()]
         unmatched = [Text("None matches the filter.", FAINT)] if wanted else []
         self._refs = {each.workload.ref.full_name: each.workload.ref for each in workloads}

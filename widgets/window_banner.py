@@ -16,7 +16,7 @@ class WindowBanner(Canvas):
         self._status, self.display = status, status is not None
         if status is None:
             return 0
-        lines = window_banner(status, self.app.size.width, "Press m.")
+        lines = window_banner(status, self.app.size.width)
         self.styles.height = len(lines)
         self.show(lines)
         return len(lines)

@@ -298,6 +298,7 @@ class Window:
     least_work_seconds: float = 0
     stuck_before: tuple[Ref, ...] = ()  # These rollouts were stuck when the window began.
     rebalanced: tuple[Move, ...] = ()
+    spreading_gates: tuple[GateState, ...] = ()  # These held --rebalance up, which is no node's step.
     lacks_details: bool = (
         False  # It was taken over from a copy that had no room for its finished nodes' details.
     )

@@ -77,12 +77,12 @@ def _card(each: NodeSummary, is_marked: bool) -> NodeCard:
         mark, tone = ("◆", ACCENT) if is_marked else ("·", "")
     if tone in (BAD, WARN):
         facts.append(line(_state(node), (", in a window" if node.window_note else "", WARN)))
-    requested = line()
-    for resource, label in (("cpu", "CPU "), ("memory", " mem ")):
-        if each.free is not None and node.allocatable.get(resource):
-            used = 1 - each.free[resource] / node.allocatable[resource]
-            requested.append_text(line((label, FAINT), meter(used, 9, WARN if used > 0.85 else ACCENT)))
-    return NodeCard(node.name, mark, tone, [*facts, requested], each.contents)
+    gauges = [
+        (name, 1 - each.free[resource] / node.allocatable[resource])
+        for resource, name in (("cpu", "CPU"), ("memory", "mem"))
+        if each.free is not None and node.allocatable.get(resource)
+    ]
+    return NodeCard(node.name, mark, tone, facts, each.contents, gauges)
 
 
 def node_table(

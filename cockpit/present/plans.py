@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
+from cockpit.analysis.disruption.drain import DrainPlan
 from cockpit.analysis.rollout_forecast.result import RolloutForecast, RolloutVerdict, Room
 from cockpit.model.history import ChangedNode
 from cockpit.model.text import span
@@ -45,7 +46,7 @@ def plan_lines(plan: Preview, context: str, width: int, query: str = "") -> list
     lines += field_lines("Same as", plan.command, width, ACCENT) if plan.command else []
     if plan.drain:
         hint = wrapped(maintain_hint(plan.maintain_command), width, FAINT) if plan.maintain_command else []
-        return drain_lines(plan, width, [Text(), *lines], query) + hint
+        return drain_lines(plan.drain, width, [Text(), *lines], query, plan.warnings) + hint
     lines += [Text(), *notes(plan.warnings, width)] if plan.warnings else []
     diff = [
         row for text in plan.diff for row in wrapped(text, width, {"+": GOOD, "-": BAD}.get(text[:1], FAINT))
@@ -53,12 +54,12 @@ def plan_lines(plan: Preview, context: str, width: int, query: str = "") -> list
     return lines + ([Text(), *diff] if diff else [])
 
 
-def drain_lines(preview: Preview, width: int, between: Sequence[Text] = (), query: str = "") -> list[Text]:
+def drain_lines(
+    plan: DrainPlan, width: int, between: Sequence[Text] = (), query: str = "", warnings: Sequence[str] = ()
+) -> list[Text]:
     """A warning that is not the drain plan's own, such as of a window that holds the node, comes first."""
-    plan = preview.drain
-    assert plan
     own = warning_texts(plan)
-    lines = notes((text for text in preview.warnings if text not in own), width, f"bold {WARN}")
+    lines = notes((text for text in warnings if text not in own), width, f"bold {WARN}")
     lines += [*verdict_lines(plan, width), *between, Text(), *workload_lines(plan, width, query)]
     return [*lines, Text(), *unchecked_lines(plan, width)]
 

@@ -72,7 +72,7 @@ def _of_window(window: Window, now: float) -> _News:
         holds = "The window holds. " if wait.awaited.is_hold else ""
         yield wait.since, f"{holds}Waiting for {awaited_text(wait)}"
         if wait.awaited.is_hold or now - wait.since > _BRIEF_SECONDS:
-            # A failing Service's numbers change with each request, so a reason is told once whatever they are.
+            # A failing Service's numbers change with each request, and are no news.
             yield from (((wait.since, _without_counts(reason)), f"  {reason}") for reason in wait.reasons)
     for loss in window.losses:
         if lost := loss.counts.lost:

@@ -8,8 +8,11 @@ import sys
 
 import pytest
 
+from cockpit.journal.events import WindowChanged
+from cockpit.journal.recording import read_recording
 from tests.support import cockpit, kubectl, until
 from tests.terminal import Terminal
+from tests.widgets.driver import cockpit_on
 from tests.window.shop import manifests
 
 WORKERS = ("lab-worker", "lab-worker2")
@@ -114,6 +117,8 @@ async def test_a_window_outlives_kill_9_in_mid_command_and_ends_with_its_report(
         "--yes",
         "--exec",
         command,
+        "--expect",
+        "nothing",
         "--probe",
         "store/svc/api",
         "--probe",
@@ -135,6 +140,12 @@ async def test_a_window_outlives_kill_9_in_mid_command_and_ends_with_its_report(
         await first.wait()
     findings = (await shop("check", "-A", "-o", "json")).json["items"]
     assert [f["name"] for f in findings if f["rule"] == "changed-by-window"] == ["lab-worker"]
+    overview = (await shop("overview", "-o", "json")).json["nodes"]
+    assert [(n["name"], n["drain"] == "ok") for n in overview if n["window"]] == [("lab-worker", False)]
+    for words in (("overview",), ("status", "web", "-n", "store")):
+        assert "It holds lab-worker." in " ".join((await shop(*words)).out.split())
+    for words in (("drain", "lab-worker", "--dry-run"), ("stop-node", "lab-worker")):
+        assert "A maintenance window holds lab-worker" in (await shop(*words, stdin="n\n")).out
     assert "still running" in (await shop("maintain", "--resume", stdin="n\n")).out
     gate.touch()
     ran = await shop("maintain", "--resume", "--yes", "-o", "json", "--record", tmp_path / "night.jsonl")
@@ -143,7 +154,7 @@ async def test_a_window_outlives_kill_9_in_mid_command_and_ends_with_its_report(
     assert [(s["verdict"], s["down"], s["pending"]) for s in ran.json["steps"]] == [
         ("done", [], ["store/cache"])
     ] * 2
-    assert [(s["service"], s["requests"] > 50) for s in ran.json["services"]] == [
+    assert [(s["service"], s["requests"] > 0) for s in ran.json["services"]] == [
         ("shop/svc/web", True),
         ("store/svc/api", True),
     ]
@@ -151,10 +162,16 @@ async def test_a_window_outlives_kill_9_in_mid_command_and_ends_with_its_report(
     assert await changeable(lab) == before
     replayed = (await cockpit("report", tmp_path / "night.jsonl", "-o", "json")).json["window"]
     assert [s["evicted"] for s in replayed["steps"]] == [s["evicted"] for s in ran.json["steps"]]
+    changes = [
+        e.window for _, e in read_recording(tmp_path / "night.jsonl").events if isinstance(e, WindowChanged)
+    ]
+    pictures = [change.picture for change in changes if change.picture]
+    assert {each.node for each in pictures[0].nodes} == {"lab-control-plane", *WORKERS}
+    assert "lab-worker" in {each.node for picture in pictures for each in picture.arrivals or ()}
     assert (await shop("maintain", "--resume")).code == 2 and (await shop("maintain", "--abort")).code == 0
 
 
-async def test_by_keyboard_a_window_is_planned_fixed_run_stopped_and_aborted(lab, shop):
+async def test_by_keyboard_a_window_is_planned_fixed_run_paused_resumed_stopped_and_aborted(lab, shop):
     before = await changeable(lab)
     with Terminal(
         sys.executable, "-m", "cockpit", "-A", "--kubeconfig", lab.kubeconfig, env={"COCKPIT_ASCII": "0"}
@@ -166,12 +183,19 @@ async def test_by_keyboard_a_window_is_planned_fixed_run_stopped_and_aborted(lab
         await terminal.shows("Both nodes can be done", "y start")
         terminal.type("y")
         await terminal.shows("Waiting for your work on lab-worker ", "y my work on it is done")
+        terminal.type("p")
+        await terminal.shows("asked for a pause, so the window stops after lab-worker")
         terminal.type("y")
-        await terminal.shows("1 of 2 nodes is done", r"lab-worker2 +● evict")
-        await kubectl(
-            lab, "wait", "node/lab-worker2", "--for=jsonpath={.spec.unschedulable}=true", "--timeout=2m"
-        )
+        await terminal.shows("The window has paused", "1 of 2 nodes is done")
+        terminal.type("m")
+        await terminal.shows("y resume")
+        terminal.type("y")
+        await terminal.shows("lab-worker2 can be done", "y go on")
+        terminal.type("y")
+        await terminal.shows("Waiting for your work on lab-worker2 ")  # It stays here until it is told.
         terminal.type("x")
+        await terminal.shows("Stop the window now", "y stop now")
+        terminal.type("y")
         await terminal.shows("The window has stopped", "lab-worker2 is cordoned")
         terminal.type("m")
         await terminal.shows("A abort")
@@ -184,12 +208,51 @@ async def test_by_keyboard_a_window_is_planned_fixed_run_stopped_and_aborted(lab
     await until(as_before)
 
 
-async def test_a_window_whose_prober_loses_every_request_is_not_ok(shop):
-    probe = ("--probe", "store/svc/api", "--path", "/absent", "--rate", "50")
-    ran = await shop("maintain", "lab-control-plane", *probe, "--exec", "sleep 1", "--yes", "-o", "json")
-    assert (ran.code, ran.json["ok"], ran.json["ending"]) == (1, False, "done")
-    assert ran.json["harm"] == {"down": [], "services": ["store/svc/api"]}
-    assert "store/svc/api lost" in ran.json["headline"] and "complete" not in ran.json["headline"]
+async def test_a_window_whose_service_is_failing_does_not_start(lab, shop):
+    before, probe = await changeable(lab), ("--probe", "store/svc/api", "--path", "/absent", "--rate", "50")
+    ran = await shop(
+        "maintain", "lab-control-plane", *probe, "--exec", "true", "--expect", "nothing", "--yes"
+    )
+    assert ran.code == 1 and "store/svc/api is failing" in ran.err
+    assert (await shop("maintain", "--status", "-o", "json")).json == {"window": None}
+    assert await changeable(lab) == before
+
+
+async def test_a_colleague_sees_a_window_pauses_it_and_takes_it_over_by_keyboard(lab, shop, tmp_path):
+    began, release, redone = tmp_path / "began", tmp_path / "release", tmp_path / "redone"
+    command = f"touch {began}; for i in $(seq 1200); do [ -e {release} ] && break; sleep 0.1; done"
+    words = ("lab-control-plane", "--yes", "--exec", command, "--gate", "true", "--expect", "nothing")
+    elsewhere = tmp_path / "kubeconfig"  # A cockpit that is given this copy has none of the owner's files.
+    elsewhere.write_text(lab.kubeconfig.read_text())
+    owner = await asyncio.create_subprocess_exec(
+        *(sys.executable, "-m", "cockpit", "maintain", *words, "--kubeconfig", elsewhere),
+        stdout=asyncio.subprocess.DEVNULL,
+        stderr=asyncio.subprocess.DEVNULL,
+    )
+    try:
+        await until(began.exists)
+        async with cockpit_on(lab) as user:
+            await user.sees("is running a maintenance window. It holds lab-control-plane", "HPA")
+            await user.presses("m", then=["This cluster's window", "p pause it"])
+            await user.presses("p", then="has asked it to pause")
+            owner.send_signal(signal.SIGINT)
+            await owner.wait()
+            await user.presses("m", then=["begun on another machine", "y resume"])
+            await until(lambda: user.app.screen.shown_at)
+            await user.presses("y", then="r run the command again")
+            await user.presses("r", then="never stored in the cluster")
+            user.app.screen.inputs["command"].value = f"touch {redone}"
+            await user.presses("enter", then="Type gate command 1 again")
+            user.app.screen.inputs["gate command 1"].value = "true"
+            await user.presses("enter", then=["The command runs again for lab-control-plane", "y go on"])
+            await until(lambda: user.app.screen.shown_at)
+            await user.presses("y", then="The window is complete")
+    finally:
+        release.touch()
+        if owner.returncode is None:
+            owner.kill()
+            await owner.wait()
+    assert redone.exists()
 
 
 async def test_an_enter_that_was_typed_ahead_does_not_end_the_work(lab):

@@ -16,15 +16,18 @@ from cockpit.model.action import Action
 from cockpit.model.history import Eviction, EvictionState
 from cockpit.model.selector import Selector
 from cockpit.model.snapshot import Guide
+from cockpit.model.window import WindowOptions
 from cockpit.model.workload import Ref
 from cockpit.present.audit import finding_lines
 from cockpit.present.choices import NODE_COLUMNS, node_choices
 from cockpit.present.layout import notes
 from cockpit.present.words import drain_previews, node_previews, previews
+from cockpit.present.words.handover import work_elsewhere_text
 from cockpit.present.words.pod import pod_description
 from tests.analysis.build import budget, cluster, node, owner, pod, spec
 from tests.analysis.shop import Shop
 from tests.support import until
+from tests.widgets import night
 from tests.widgets.crowd import crowded
 from tests.widgets.driver import running
 from tests.widgets.whole_cluster import outage_page, overview_screen, window_dialog
@@ -33,6 +36,9 @@ from widgets.dialogs.base import Page
 from widgets.dialogs.drain import DrainProgress
 from widgets.dialogs.logs import Logs
 from widgets.dialogs.picker import Picker
+from widgets.operations.maintain import status_dialog, stop_dialog
+from widgets.operations.resuming import outcome_dialog
+from widgets.operations.window_forms import options_form
 from widgets.replay_app import ReplayCockpit
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -88,7 +94,7 @@ def draining(web_pods, app):
     return DrainProgress("worker", app.engine, app._loop.create_future(), app.engine.now() - 12)
 
 
-def stop_dialog(app):
+def stop_node_dialog(app):
     return confirm(
         node_previews.stop_node("worker", node_loss(shop(2), "worker"), True), "docker stop worker"
     )
@@ -148,7 +154,28 @@ def form(app):
     return Form("Scale deploy/web", "Type the number of replicas.", {"replicas": "2"}, None)
 
 
-# The recording and its second; then keys to press, a dialog to open, or "500" for that many Pods.
+def window_is(make, app):
+    app.engine.fold.apply(app.engine.now(), events.WindowChanged(make(app.engine.now()), whole=True))
+
+
+def owner_is_dead(app):
+    app.note_cluster_window(night.status(app.engine.now(), alive=False))
+
+
+def held_overview(app):
+    return overview_screen(4, app, night.status(app.engine.now()))
+
+
+def window_status(app):
+    return status_dialog(night.status(app.engine.now()), "cockpit maintain", readonly=False)
+
+
+def unknown_outcome(app):
+    return outcome_dialog("worker-3", [work_elsewhere_text(night.evicting(1000).step("worker-3"))])
+
+
+# Each has the recording and its second. Then come keys to press, "500" for that many Pods, or a function
+# that is given the app and may return a dialog to open.
 PICTURES = {
     "under-load": (TOUR, 45),
     "mid-rollout": (TOUR, 55),
@@ -176,7 +203,7 @@ PICTURES = {
     "filter": (TOUR, 45, "500", "slash", "x", "4"),
     "palette": (TOUR, 45, "colon"),
     "lesson": (TOUR, 45, "narrated"),
-    "stop-node": (TOUR, 45, stop_dialog),
+    "stop-node": (TOUR, 45, stop_node_dialog),
     "node-picker": (TOUR, 45, node_picker),
     "node-picker-many": (TOUR, 45, "500", node_picker, "1", "2"),
     "drain-plan": (TOUR, 45, partial(drain_dialog, 2)),
@@ -191,6 +218,16 @@ PICTURES = {
     "window-plan": (TOUR, 45, window_dialog),
     "outage": (TOUR, 45, outage_page),
     "window-running": (WINDOW, 22),
+    "window-evicting": (WINDOW, 22, partial(window_is, night.evicting)),
+    "window-holding": (WINDOW, 22, partial(window_is, night.holding)),
+    "window-many-nodes": (WINDOW, 22, partial(window_is, partial(night.evicting, nodes=200, done=61))),
+    "window-spreading": (WINDOW, 22, partial(window_is, night.spreading)),
+    "window-stop": (WINDOW, 22, lambda app: stop_dialog()),
+    "window-banner": (TOUR, 45, owner_is_dead),
+    "window-status": (TOUR, 45, window_status),
+    "window-options": (TOUR, 45, lambda app: options_form(WindowOptions(gates=("./no-alerts",)), "shop")),
+    "window-unknown-outcome": (TOUR, 45, unknown_outcome),
+    "overview-held-node": (TOUR, 45, held_overview),
     "window-report": (WINDOW, 10_000),
 }
 
@@ -219,7 +256,8 @@ async def showing(name, size, light=False):
         await user.sees("q quit", *(["Window"] if stored == WINDOW else ["paused", "HPA", "Probe"]))
         for step in steps:
             if callable(step):
-                await app.push_screen(step(app))
+                if dialog := step(app):
+                    await app.push_screen(dialog)
             elif step not in ("500", "P", "narrated"):
                 await user.presses(step)
         if name == "palette":

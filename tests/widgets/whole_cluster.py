@@ -46,8 +46,11 @@ def town(size):
     return cluster(*nodes, *records), names
 
 
-def overview_screen(size, app):
+def overview_screen(size, app, window=None):
     whole, names = town(size)
+    if window:
+        held = replace(whole.nodes[2], cordoned=True, window_note="window c0ffee42, begun by ana@laptop")
+        whole = whole.with_node_states([held])
     source = SimpleNamespace(
         namespace=None,
         drains={name: plan_drain(whole, name, DrainOptions(), 1000, one_of=len(names)) for name in names},
@@ -58,7 +61,7 @@ def overview_screen(size, app):
         copy=None,
         current=lambda: overview(whole, 1000),
     )
-    return OverviewScreen(app.engine, "production", source, OverviewPosition(), print)
+    return OverviewScreen(app.engine, "production", source, OverviewPosition(), print, lambda: window)
 
 
 def window_dialog(app):

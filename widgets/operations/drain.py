@@ -27,7 +27,9 @@ async def drain(talk: Conversation, chosen: Sequence[str]) -> None:
 
 async def show_plan(talk: Conversation, chosen: Sequence[str]) -> None:
     plan = await talk.engine.plan(Verb.DRAIN, chosen[0])
-    await talk.ask(Page(f"If {chosen[0]} were drained now", partial(drain_lines, plan)))
+    assert plan.drain
+    lines = partial(drain_lines, plan.drain, warnings=plan.warnings)
+    await talk.ask(Page(f"If {chosen[0]} were drained now", lines))
 
 
 class DrainKey:

@@ -7,8 +7,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from rich.text import Text
-
 from cockpit.analysis.window.outcome import is_ok
 from cockpit.engine import Maintenance, Proposal, pause_window, read_window_status, window_for_banner
 from cockpit.model.errors import BadInput, CockpitError, Refused

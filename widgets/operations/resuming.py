@@ -6,11 +6,9 @@ from rich.text import Text
 
 from cockpit.engine import Amendments, Maintenance, Resumption, UnfinishedWindow
 from cockpit.model.errors import BadInput, Refused
-from cockpit.model.window import NodeStep
 from cockpit.present.layout import notes, wrapped
 from cockpit.present.window_plan import window_plan_lines
 from cockpit.present.window_report import unfinished_lines
-from cockpit.present.words import handover
 from cockpit.present.words import window_run as words
 from cockpit.present.words.sentences import sentence
 from widgets.dialogs.ask import ABORT, CONFIRMED, Question
@@ -27,7 +25,7 @@ async def ask_how_to_go_on(
     answer = await talk.ask(unfinished_dialog(found, talk.engine.context, talk.engine.now()))
     if answer == ABORT:
         return None
-    decided = {node: await talk.ask(outcome_dialog(found.window.step(node))) for node in found.undecided}
+    decided = {node: await talk.ask(outcome_dialog(node, found.work_notes)) for node in found.undecided}
     skip, done, redo = (tuple(n for n in decided if decided[n] == key) for key in (_SKIP, _DONE, _REDO))
     given, options, note = Amendments(skip, done, redo), found.options, RESUME_NOTE
     resumption = None
@@ -58,10 +56,10 @@ def unfinished_dialog(found: UnfinishedWindow, context: str, now: float) -> Ques
     return Question("An unfinished window", answers, lines)
 
 
-def outcome_dialog(step: NodeStep) -> Question:
+def outcome_dialog(node: str, work_notes: list[str]) -> Question:
     def lines(width: int) -> list[Text]:
-        advice = f"Look at {step.node} before you answer. A node that is skipped is uncordoned as it is."
-        return [*wrapped(handover.work_elsewhere_text(step), width, "bold"), *wrapped(advice, width)]
+        advice = f"Look at {node} before you answer. A node that is skipped is uncordoned as it is."
+        return [*notes(work_notes, width), *wrapped(advice, width, "bold")]
 
     answers = {_DONE: "it is done", _REDO: "run the command again", _SKIP: "skip the node"}
     return Question("Is the work on this node done?", answers, lines)

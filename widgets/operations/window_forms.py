@@ -14,8 +14,8 @@ from widgets.dialogs.ask import Form
 
 _GATE = "gate command"
 _HOW_TO_FILL = (
-    "Expect is reboot, nothing, or empty to watch for a restart. A gate command must exit 0 before each node. "
-    "Until is a time like 05:30 or 2h, and rebalance is yes or no."
+    "Expect is reboot, nothing, or empty to watch for a restart. A gate command must exit 0 before each "
+    "node. Until is a time like 05:30 or 2h, and rebalance is yes or no."
 )
 _OPTIONS_NOTE = (
     "Your shell runs the command for each empty node, whose name is in $COCKPIT_NODE; with none, you are "

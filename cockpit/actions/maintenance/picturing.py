@@ -49,7 +49,7 @@ class PictureTaker:
         return (*changed, *deleted)
 
     def _changed_arrivals(self, cluster: Cluster, window: Window) -> tuple[Arrival, ...] | None:
-        arrivals = []
+        arrivals: list[Arrival] = []
         for workload, since in _moving_since(window).items():
             by_node: dict[str, list[Pod]] = defaultdict(list)
             for pod in members(cluster, workload):

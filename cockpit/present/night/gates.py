@@ -47,6 +47,7 @@ class Passage(Enum):
     UNSEEN = auto()  # The window has gone on with no sign of a restart.
     WAITING = auto()  # The gate is closed in the ordinary course of the work.
     HOLDING = auto()  # The gate is closed because something is wrong.
+    TROUBLED = auto()  # The window is at another gate, but has seen what may close this one.
     AHEAD = auto()
 
 
@@ -55,6 +56,7 @@ _MARKS = {
     Passage.UNSEEN: ("–", FAINT),
     Passage.WAITING: ("▶", f"bold {ACCENT}"),
     Passage.HOLDING: ("✗", f"bold {BAD}"),
+    Passage.TROUBLED: ("!", f"bold {WARN}"),
     Passage.AHEAD: ("·", FAINT),
 }
 
@@ -69,6 +71,8 @@ def gate_signs(window: Window) -> list[GateSign]:
     step = next(iter(window.under_way or window.unfinished), None)
     closed = window.wait.awaited if window.wait else None
     reached = _ORDER.index(_FIRST_GATES[step.phase]) if step else 0
+    if step is None and window.rebalanced:
+        reached = _ORDER.index(Awaited.REBALANCE)
     if step and closed:
         reached = max(reached, _ORDER.index(closed))
     signs = []
@@ -76,7 +80,7 @@ def gate_signs(window: Window) -> list[GateSign]:
         if awaited is closed:
             passage = Passage.HOLDING if awaited.is_hold else Passage.WAITING
         elif awaited is Awaited.BRAKES and _is_in_trouble(window):
-            passage = Passage.HOLDING
+            passage = Passage.TROUBLED
         elif _ORDER.index(awaited) >= reached:
             passage = Passage.AHEAD
         elif awaited is Awaited.RESTART and not (step and step.rebooted):
@@ -102,7 +106,6 @@ def _gates_of(window: Window, step: NodeStep | None) -> list[Awaited]:
 
 
 def _is_in_trouble(window: Window) -> bool:
-    """True if the brakes are on, though the window may be at another gate just now."""
     harmed = (e for e in (*window.workloads, *window.services) if e.is_down or e.ready < e.majority)
     failing = (loss.workload for loss in window.losses if loss.failing)
     return any(not outcome.is_agreed(window, each) for each in harmed) or any(
@@ -121,8 +124,8 @@ def _remark(window: Window, sign: GateSign, now: float) -> Text:
     style, wait = _MARKS[sign.passage][1], window.wait
     if wait and wait.awaited is sign.awaited:
         return Text(f"closed for {span(now - wait.since)}", style)
-    if sign.passage is Passage.HOLDING:
-        return Text("closed to the next eviction", style)
+    if sign.passage is Passage.TROUBLED:
+        return Text("something is failing", style)
     if sign.passage is Passage.UNSEEN:
         return Text("none was seen", FAINT)
     if sign.passage is Passage.AHEAD:
@@ -151,10 +154,12 @@ def _least_telling(signs: Sequence[GateSign]) -> GateSign | None:
 def wait_lines(window: Window, now: float, width: int, height: int) -> list[Text]:
     if (wait := window.wait) is None:
         return []
-    text = f"Waiting for {awaited_text(wait)} ({span(now - wait.since)} so far)"
+    text = f"{awaited_text(wait)} ({span(now - wait.since)} so far)"
     if wait.awaited.is_hold:
-        lines = wrapped(f"The window holds. {text}", width, f"bold {BAD}", "✗ ")
+        lines = wrapped(f"On hold, waiting for {text}", width, f"bold {BAD}", "✗ ")
     else:
-        lines = wrapped(text, width, f"bold {WARN if window.awaits_operator else ACCENT}", "▶ ")
+        lines = wrapped(
+            f"Waiting for {text}", width, f"bold {WARN if window.awaits_operator else ACCENT}", "▶ "
+        )
     lines += notes(wait.reasons, width, "", "  ")
     return cut([*lines, *(Text(f"  | {printed}", FAINT) for printed in wait.output)], height)

@@ -23,8 +23,7 @@ _STAGES = {
     Phase.SETTLING: "uncordon",
 }
 _NAMED_STAGES_FROM = 110  # columns of the screen
-_NAMED_STAGES_WIDTH = 54  # columns of a card
-_FEW_STEPS = 6
+_FEW_STEPS = 4
 
 
 def step_mark(step: NodeStep) -> tuple[str, str]:
@@ -44,7 +43,7 @@ def node_lines(window: Window, now: float, width: int, height: int) -> list[Text
         return []
     if contents and len(names) <= cards_that_fit(width, height):
         return _cards(window, names, contents, now, width, height)
-    strip = _strip(window.steps, width, height // 3) if len(window.steps) > _FEW_STEPS else []
+    strip = _strip(window.steps, width, height // 3) if len(window.steps) > _FEW_STEPS and height > 4 else []
     height -= len(strip)
     if contents and height >= LOWEST_CARD and width >= _NAMED_STAGES_FROM:
         wanted = set(_by_interest(window, names)[: cards_that_fit(width, height)])
@@ -95,7 +94,7 @@ def _stages(step: NodeStep, named: bool) -> Text:
 
 def _state(step: NodeStep | None, contents: NodeContents | None) -> Text:
     if step is None:
-        text = line(("not in the window", FAINT))
+        text = line(("no turn in this window", FAINT))
     else:
         state = "failed" if step.failed else words.step_state(step)
         text = line((state, step_mark(step)[1] or FAINT), (", restarted" if step.rebooted else "", GOOD))
@@ -132,13 +131,14 @@ def _cards(
     height: int,
 ) -> list[Text]:
     steps, cards = {step.node: step for step in window.steps}, []
-    is_wide = width // len(names) >= _NAMED_STAGES_WIDTH
     for name in names:
         step = steps.get(name)
         facts = [_state(step, contents.get(name)), _down(step)]
         if step:
-            facts.append(line(_stages(step, is_wide), (f"  {_took(window, step, now)}", FAINT)))
+            facts.append(line(_stages(step, named=False), (f"  {_took(window, step, now)}", FAINT)))
         mark, tone = step_mark(step) if step else ("·", "")
+        if step is None and window.wait and name in window.wait.nodes:
+            mark, tone, facts = "▶", ACCENT, [Text("its Pods are being spread", ACCENT)]
         cards.append(NodeCard(name, mark, tone, [fact for fact in facts if fact], contents.get(name)))
     return card_lines(cards, width, height)
 

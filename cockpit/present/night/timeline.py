@@ -17,7 +17,7 @@ _Cell = tuple[str, str]
 _BLANK, _IDLE, _HOLD = (" ", ""), ("·", FAINT), ("×", f"bold {BAD}")
 _MOVING, _WORKING, _RETURNING = ("█", ACCENT), ("▒", "magenta"), ("░", "blue")
 _ANSWERED, _LOST = ("▆", GOOD), ("×", f"bold {BAD}")
-_TALLEST_CHART = 3
+_TALLEST_CHART = 2
 _FULL_REMARKS_FROM = 140  # columns
 
 
@@ -39,7 +39,10 @@ class _Axis:
 def timeline_lines(window: Window, now: float, width: int, height: int) -> list[Text]:
     losses = sorted(window.losses, key=lambda loss: (not loss.failing, not loss.counts.lost))[:height]
     begun = [step for step in window.steps if step.began]
-    label_width = min(width // 4, max(map(len, ["nodes", *(e.service for e in losses), *_names(begun)])))
+    has_ends = height > len(losses) + 1
+    room, lines = height - len(losses) - has_ends, []
+    labels = ["nodes", *(loss.service for loss in losses), *(_names(begun) if room > len(begun) else ())]
+    label_width = min(width // 4, max(map(len, labels)))
     remarks = [_remark(loss, width >= _FULL_REMARKS_FROM) for loss in losses]
     remark_width = max((remark.cell_len + 2 for remark in remarks), default=0)
     axis = _Axis(window, now, max(10, width - label_width - 2 - remark_width))
@@ -48,8 +51,6 @@ def timeline_lines(window: Window, now: float, width: int, height: int) -> list[
         runs = ((mark * len(list(alike)), style) for (mark, style), alike in groupby(cells))
         return line(fitted(Text(label), label_width + 2), *runs, "  ", remark)
 
-    has_ends = height > len(losses) + 1
-    room, lines = height - len(losses) - has_ends, []
     holds = _holds(window, axis, now)
     if room > len(begun):
         names = shortened(_names(begun), label_width)
@@ -76,9 +77,8 @@ def _names(steps: Sequence[NodeStep]) -> list[str]:
 
 
 def _ends(window: Window, width: int) -> Text:
-    legend = line(_MOVING, " Pods move  ", _WORKING, " work  ", _RETURNING, " return  ", _HOLD, " hold")
-    if window.losses:
-        legend.append_text(line(" or lost request  ", _ANSWERED, " answered"))
+    legend = line(_MOVING, " Pods move  ", _WORKING, " work  ", _RETURNING, " return  ")
+    legend = line(legend if window.steps else "", _HOLD, " hold", " or loss" if window.losses else "")
     start = clock(window.began)
     room = width - len(start) - len("now")
     legend = legend if legend.cell_len + 4 <= room else line()
@@ -101,7 +101,11 @@ def _turns(steps: Sequence[NodeStep], axis: _Axis, now: float) -> list[_Cell]:
 
 def _holds(window: Window, axis: _Axis, now: float) -> list[_Cell]:
     cells = [_IDLE] * axis.width
-    for gate in (*(gate for step in window.steps for gate in step.gates), window.wait):
+    for gate in (
+        *(gate for step in window.steps for gate in step.gates),
+        *window.spreading_gates,
+        window.wait,
+    ):
         if gate and gate.awaited.is_hold:
             for column in axis.columns(gate.since, gate.opened or now):
                 cells[column] = _HOLD
@@ -109,7 +113,7 @@ def _holds(window: Window, axis: _Axis, now: float) -> list[_Cell]:
 
 
 def _chart(samples: Sequence[RequestSample], axis: _Axis, height: int) -> list[list[_Cell]]:
-    """Each column shows its share of lost requests from the top down. One lost request is enough for a mark."""
+    """Returns the rows from the top down. A column's lost requests fill it from the top, however few."""
     sent, lost = [0] * axis.width, [0] * axis.width
     for before, after in pairwise(samples):
         for column in axis.columns(before.at, after.at):

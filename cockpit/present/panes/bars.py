@@ -7,7 +7,7 @@ from cockpit.model.snapshot import Snapshot
 from cockpit.model.text import clock, span
 from cockpit.model.window import WindowStatus
 from cockpit.model.workload import Workload
-from cockpit.present.layout import ACCENT, BAD, FAINT, GOOD, WARN, cut, fitted, line, short, wrapped
+from cockpit.present.layout import ACCENT, BAD, FAINT, GOOD, WARN, cut, line, short, wrapped
 from cockpit.present.panes.worked_out import rollout
 from cockpit.present.words.copy import banner_texts
 from cockpit.present.words.drain_progress import is_stuck, progress_text
@@ -66,10 +66,11 @@ def copy_banner(copy: Copy, width: int) -> list[Text]:
     return [Text(f" {next((text for text in longest_first if len(text) < width), longest_first[-1])}", WARN)]
 
 
-def window_banner(status: WindowStatus, width: int, hint: str) -> list[Text]:
+def window_banner(status: WindowStatus, width: int) -> list[Text]:
+    hint = "Press m to go on or abort." if status.alive is False else "Press m to see it."
     mark, tone = ("▶", WARN) if status.alive else ("!", BAD)
     rows = cut(wrapped(f"{banner_text(status)} {hint}", width - 1, lead=f" {mark} "), 2)
-    return [Text(fitted(row, width).plain, f"bold reverse {tone}") for row in rows]
+    return [Text(row.plain, f"bold reverse {tone}") for row in rows]
 
 
 def window_notice(status: WindowStatus | None, width: int) -> list[Text]:

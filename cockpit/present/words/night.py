@@ -34,5 +34,5 @@ def time_left_text(window: Window, now: float) -> str:
 
 def pause_asked_text(window: Window) -> str:
     nodes = listing(step.node for step in window.under_way)
-    when = f"once it has finished {nodes}" if nodes else "before it changes anything more"
-    return f"{window.pause_asked_by} has asked for a pause, so the window stops {when}."
+    when = f"after {nodes}" if nodes else "before its next step"
+    return f"{window.pause_asked_by} asked for a pause, so the window stops {when}."
