@@ -88,7 +88,7 @@ class OverviewScreen(ModalScreen[Ref | None]):
 
     def compose(self) -> ComposeResult:
         yield from (self._header, self._banner, self._window_banner)
-        yield from (self._node_list, self._picture, self._workload_list, self._footer)
+        yield from (self._node_list, self._workload_list, self._picture, self._footer)
 
     def on_mount(self) -> None:
         (self._node_list if self._place.on_nodes else self._workload_list).focus()

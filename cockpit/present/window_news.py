@@ -28,6 +28,9 @@ class WindowNews:
         for step in window.steps:
             news += _of_step(window, step)
         news += _of_window(window, now)
+        estimate = (len(window.unfinished), "time left")
+        if window.under_way and not window.ending and estimate not in self._told:
+            news.append((estimate, time_left_text(window, now)))
         fresh = [line((f"{clock(now)} ", FAINT), text) for key, text in news if key not in self._told]
         self._told.update(key for key, _ in news)
         return fresh
@@ -60,8 +63,6 @@ def _of_step(window: Window, step: NodeStep) -> _News:
 
 
 def _of_window(window: Window, now: float) -> _News:
-    if window.under_way and not window.ending:
-        yield (len(window.unfinished), "time left"), time_left_text(window, now)
     for number, move in enumerate(window.rebalanced):
         yield (number, "spread"), f"Evicted {move.namespace}/{move.name}, to spread its workload again"
     for ref in went_down(window):

@@ -20,7 +20,7 @@ from cockpit.present.words.night import pause_asked_text, time_left_text
 
 _TONES = {None: "", Ending.DONE: GOOD, Ending.STOPPED: BAD, Ending.ABORTED: WARN}
 _TITLES_FROM, _GAPS_FROM = 28, 42  # lines
-_WAIT_LINES, _LOWEST_MOVES = 3, 8
+_WAIT_LINES, _MOST_WAIT_LINES, _LOWEST_MOVES = 3, 9, 8
 _TWO_COLUMNS_FROM, _GATES_WIDTH, _GAP = 110, 40, 3  # columns
 _MOST_PRINTED = 12
 _PRINTED, _MOVE_LEGEND = "The commands' output", "◌ terminating  ✓ has left"
@@ -110,7 +110,7 @@ def _wait_lines(window: Window, now: float, width: int, height: int) -> list[Tex
     """It keeps some lines even while nothing is awaited, so that the parts below it do not jump."""
     if window.ending is Ending.STOPPED:
         return cut(notes(words.state_texts(window), width), height)
-    lines = wait_lines(window, now, width, height)
+    lines = wait_lines(window, now, width, min(height, _MOST_WAIT_LINES))
     return lines + [Text()] * (min(height, _WAIT_LINES) - len(lines))
 
 

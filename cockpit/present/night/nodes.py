@@ -115,7 +115,7 @@ def _moved(step: NodeStep | None) -> str:
     if step is None:
         return ""
     planned = f"{step.planned_pods:,} planned"
-    return f"{sum(move.gone for move in step.moves):,} left ({planned})" if step.began else planned
+    return f"{sum(move.gone for move in step.moves):,} gone ({planned})" if step.began else planned
 
 
 def _down(step: NodeStep | None) -> Text:
