@@ -174,10 +174,13 @@ class Maintenance:
         self._client.require_writable("run a maintenance window")
 
     async def unfinished(self) -> UnfinishedWindow | None:
-        """Returns this cluster's unfinished window. It refuses while that runs on another machine."""
+        """Returns this cluster's unfinished window. It refuses while that is running."""
         if (found := await self._find()) is None:
             return None
         _require_dead_owner(found)
+        if found.store.file.exists():
+            with suppress(NotAllowed), found.store.held():
+                pass  # A window that is running here must not be shown as one that was cut off.
         left = await read_left_changed(self._client, found.stored.window)
         return _unfinished(
             found.store, replace(found.stored, window=replace(found.stored.window, left_changed=left))

@@ -7,8 +7,10 @@ from itertools import count, product
 import pytest
 
 from cockpit.actions.maintenance.gate import Gate
+from cockpit.actions.maintenance.identity import StateFolders
 from cockpit.actions.maintenance.ledger import Ledger
 from cockpit.actions.maintenance.store import WindowStore
+from cockpit.engine import connection
 from cockpit.kube.client import Client
 from cockpit.kube.paths import path
 from cockpit.model.errors import Refused
@@ -106,7 +108,7 @@ async def take_up(stage, way, other_machine):
         await stage.client.patch(LEASE, {"spec": {"renewTime": None}})
     with pytest.MonkeyPatch.context() as patch:
         if other_machine:
-            patch.setenv("XDG_STATE_HOME", str(other_machine))
+            patch.setattr(connection, "StateFolders", lambda *_: StateFolders(other_machine, "lab"))
         async with stage.maintenance() as maintenance:
             if await maintenance.unfinished() or has_lease:
                 window = await (maintenance.resume(stage) if way == "resume" else maintenance.abort())
