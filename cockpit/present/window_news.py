@@ -39,6 +39,8 @@ class WindowNews:
         before, self._closed = self._closed, window.wait
         if before is None or window.ending or (window.wait and window.wait.since == before.since):
             return
+        if window.wait and not before.awaited.is_hold:  # A hold has broken into that wait, which goes on.
+            return
         if before.awaited.is_hold or now - before.since > _BRIEF_SECONDS:
             name, waited = GATE_NAMES[before.awaited], span(now - before.since)
             yield (before.since, "opened"), f'The gate "{name}" has opened, after {waited}'

@@ -169,6 +169,13 @@ async def test_a_window_outlives_kill_9_in_mid_command_and_ends_with_its_report(
     assert {each.node for each in pictures[0].nodes} == {"lab-control-plane", *WORKERS}
     assert "lab-worker" in {each.node for picture in pictures for each in picture.arrivals or ()}
     assert (await shop("maintain", "--resume")).code == 2 and (await shop("maintain", "--abort")).code == 0
+    async with cockpit_on(lab) as user:  # The window has left store/web all on one node.
+        await user.presses("o", then="Overview")
+        await user.presses("B", then=["Deployment store/web +2 on lab-worker", "y start"])
+        await until(lambda: user.app.screen.shown_at)
+        await user.presses("y", then="The window is over")
+    hosts = (await kubectl(lab, "-n", "store", "get", "pods", "-l", "app=web", "-o", "json")).json["items"]
+    assert len({pod["spec"]["nodeName"] for pod in hosts if "deletionTimestamp" not in pod["metadata"]}) == 2
 
 
 async def test_by_keyboard_a_window_is_planned_fixed_run_paused_resumed_stopped_and_aborted(lab, shop):
@@ -271,7 +278,7 @@ async def test_an_enter_that_was_typed_ahead_does_not_end_the_work(lab):
         (["maintain"], "name the nodes"),
         (["maintain", "a", "-l", "x=y"], "but not both"),
         (["maintain", "--resume", "--fix"], "leave out --fix"),
-        (["maintain", "--resume", "--timeout", "0"], "leave out --timeout"),
+        (["maintain", "--abort", "--timeout", "0"], "leave out --timeout"),
         (["maintain", "--resume", "--abort"], "not both"),
         (["maintain", "a", "--allow-outage", "api"], "NAMESPACE/NAME"),
         (["maintain", "a", "--probe", "http://x/"], "NAMESPACE/svc/NAME"),

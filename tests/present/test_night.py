@@ -96,7 +96,8 @@ def test_the_log_tells_once_of_a_hold_its_end_a_pause_a_restart_and_a_rebalance(
     def told(window):
         return "\n".join(row.plain for row in news.lines(window, NOW))
 
-    first = told(held)
+    first = told(night.evicting(NOW)) + told(held)
+    assert "has opened" not in first
     for part in (
         "The window holds",
         "lost 60 of its last 100",
