@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import socket
 import subprocess
 import threading
@@ -18,6 +19,7 @@ from cockpit.engine import Amendments, pause_window
 from cockpit.engine.live import LiveEngine
 from cockpit.engine.maintenance import Maintenance
 from cockpit.kube.paths import path
+from cockpit.lab import conda
 from cockpit.model.errors import Refused
 from cockpit.model.window import Awaited, Ending, Expect, Phase, Work
 from cockpit.present.report.window import window_sections
@@ -226,7 +228,11 @@ async def test_the_documented_gate_holds_while_an_alert_fires_or_prometheus_is_g
 ):
     page = RECIPES.read_text()
     (tmp_path / "no-alerts.sh").write_text(re.search(r"`no-alerts.sh`:\s+```sh\n(.*?)```", page, re.S)[1])
-    monkeypatch.setenv("PATH", f"{programs}:{os.environ['PATH']}")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    if not shutil.which("curl"):
+        records = await conda.choose({"curl": "8"}, tmp_path)
+        await conda.install(records, tmp_path / "curl", tmp_path)
+        monkeypatch.setenv("PATH", f"{tmp_path}/curl/bin:{os.environ['PATH']}")
     with prometheus_with_an_alert(programs / "prometheus", tmp_path) as (server, address, target):
         gate = re.search(r"--gate '(sh no-alerts.sh )\S+'", page)[1] + address
         chosen = replace(DRILL, gates=(gate,), folder=str(tmp_path))

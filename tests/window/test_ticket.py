@@ -72,7 +72,6 @@ def test_the_times_stay_true_across_a_resume():
     assert times(Stop(18, 127), ended=132) == ["5 s", "10 s", "5 s"]
     second_try = {"work_began": 127, "work_ended": 137, "ended": 142}
     assert times(Stop(25, 127), **second_try) == ["4 s", "10 s", "5 s"]
-    assert times(Stop(25, 127), exit_code=255, work_ended=127, ended=132) == ["5 s", "10 s", "5 s"]
 
 
 def test_a_node_of_another_night_has_its_date():

@@ -30,7 +30,7 @@ def work_seconds(window: Window, step: NodeStep) -> float | None:
     """A command runs on while the window is stopped. The end of any other work is noted only on resuming."""
     if step.marked_done or not (step.work_began and step.work_ended):
         return None
-    if window.work is Work.COMMAND and not step.exit_code:
+    if window.work is Work.COMMAND:
         return max(0, step.work_ended - step.work_began)
     return running_seconds(window, step.work_began, step.work_ended)
 
