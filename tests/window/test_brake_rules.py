@@ -41,6 +41,7 @@ from cockpit.model.window import (
     Work,
 )
 from cockpit.model.workload import Ref
+from cockpit.present.report.window import window_sections
 from cockpit.sources.live_cluster import LiveCluster
 from cockpit.system.tasks import background
 from tests.analysis.build import budget, cluster, node, pod, spec
@@ -225,6 +226,13 @@ async def test_a_hold_is_kept_with_all_its_causes_though_the_window_stops_in_it(
         await wait_for(gate)
     (kept,) = gate.turn.progress.store.load().window.step("a").gates
     assert "shop/web" in kept.reasons[0] and "shop/db" in kept.reasons[1]
+
+
+def test_a_hold_while_pods_are_spread_is_in_the_report(tmp_path):
+    progress = progress_of(tmp_path, replace(window(), steps=()))
+    progress.keep_gate(GateState(Awaited.BRAKES, ("a",), 0, ("It is down.",)))
+    (holds,) = (section for section in window_sections(progress.window, 0) if section.title == "Holds")
+    assert holds.table[1][-1] == "It is down."
 
 
 @pytest.fixture

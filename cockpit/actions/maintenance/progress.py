@@ -63,8 +63,11 @@ class Progress:
         """Keeps a wait that has just ended for the report, if something was wrong or it was long."""
         now = time.time()
         if closed.awaited is Awaited.BRAKES or closed.output or now - closed.since >= _LONG_WAIT_SECONDS:
-            for step in (step for step in self.window.steps if step.node in closed.nodes):
-                self.save_step(step.node, gates=_with_gate(step.gates, replace(closed, opened=now)))
+            ended, window = replace(closed, opened=now), self.window
+            for step in (step for step in window.unfinished if step.node in closed.nodes):
+                self.save_step(step.node, gates=_with_gate(step.gates, ended))
+            if not window.unfinished:  # Only the spreading of Pods is left.
+                self.save(spreading_gates=_with_gate(window.spreading_gates, ended))
 
     def note_alive(self, now: float) -> None:
         """Only the file needs this: after a kill, it tells since when the window has stood still."""

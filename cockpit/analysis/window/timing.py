@@ -1,5 +1,6 @@
 """Says how long a window has really run, and how long its next node should take."""
 
+from cockpit.model.record import record
 from cockpit.model.window import WATCH_SECONDS, Awaited, Expect, NodeStep, Phase, Window, WindowOptions, Work
 
 _FEWEST_TELLING_SECONDS = 20  # A shorter estimate is too rough to scale a longer one by.
@@ -27,7 +28,7 @@ def emptying_seconds(window: Window, step: NodeStep) -> float | None:
 
 
 def work_seconds(window: Window, step: NodeStep) -> float | None:
-    """A command runs on while the window is stopped. The end of any other work is noted only on resuming."""
+    """A command runs on while the window is stopped, so that time counts for it and for no other work."""
     if step.marked_done or not (step.work_began and step.work_ended):
         return None
     if window.work is Work.COMMAND:
@@ -39,20 +40,35 @@ def return_seconds(window: Window, step: NodeStep) -> float | None:
     return running_seconds(window, step.work_ended, step.ended) if step.work_ended and step.ended else None
 
 
-def seconds_for(window: Window, step: NodeStep) -> float:
-    """Estimates a whole step. The slowest node so far stands for its work and its return."""
-    done = [
-        each for each in window.steps if each.phase is Phase.DONE and work_seconds(window, each) is not None
-    ]
+@record
+class _Experience:
+    """What the nodes that are done have shown of how long a node takes."""
+
+    afterwards: float  # The slowest node so far stands for the work and the return.
+    # The plan's estimate knows how many Pods a node has, and these say how far off it has been.
+    proportion: float = 1
+    overrun: float = 0
+
+    def seconds_for(self, step: NodeStep) -> float:
+        return (
+            max(step.planned_seconds * self.proportion, step.planned_seconds + self.overrun) + self.afterwards
+        )
+
+
+def _experience(window: Window) -> _Experience:
+    done = [s for s in window.steps if s.phase is Phase.DONE and work_seconds(window, s) is not None]
     if not done:
-        return step.planned_seconds + window.least_work_seconds
+        return _Experience(window.least_work_seconds)
     afterwards = max((work_seconds(window, s) or 0) + (return_seconds(window, s) or 0) for s in done)
-    # The plan's estimate knows how many Pods the node has, and the earlier nodes show how far off it is.
     took = sum((emptying_seconds(window, each) or 0) - _seconds_held(each) for each in done)
     planned = sum(each.planned_seconds for each in done)
-    in_proportion = step.planned_seconds * took / max(planned, _FEWEST_TELLING_SECONDS)
-    with_overrun = step.planned_seconds + max(0, took - planned) / len(done)
-    return max(in_proportion, with_overrun) + afterwards
+    proportion = took / max(planned, _FEWEST_TELLING_SECONDS)
+    return _Experience(afterwards, proportion, max(0, took - planned) / len(done))
+
+
+def seconds_for(window: Window, step: NodeStep) -> float:
+    """Estimates a whole step."""
+    return _experience(window).seconds_for(step)
 
 
 def _seconds_held(step: NodeStep) -> float:
@@ -64,9 +80,10 @@ def _seconds_held(step: NodeStep) -> float:
 
 def seconds_left(window: Window, now: float) -> float:
     by_group: dict[int, float] = {}
+    experience = _experience(window)
     for step in (step for step in window.unfinished if not step.skipped):
         spent = running_seconds(window, step.began, now) if step.began else 0
-        by_group[step.group] = max(by_group.get(step.group, 0), seconds_for(window, step) - spent)
+        by_group[step.group] = max(by_group.get(step.group, 0), experience.seconds_for(step) - spent)
     return sum(by_group.values())
 
 

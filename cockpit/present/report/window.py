@@ -165,7 +165,8 @@ def _workloads(window: Window) -> Section:
 
 
 def _hold_table(window: Window) -> list[list[str]]:
-    holds = dict.fromkeys(gate for step in window.steps for gate in step.gates if gate.awaited.is_hold)
+    gates = (*(gate for step in window.steps for gate in step.gates), *window.spreading_gates)
+    holds = dict.fromkeys(gate for gate in gates if gate.awaited.is_hold)
     rows = [
         [
             listing(gate.nodes),

@@ -8,7 +8,7 @@ from cockpit.analysis.window.plan import WindowPlan
 from cockpit.analysis.window.rebalance import Spreading
 from cockpit.model.availability import Availability
 from cockpit.model.text import utc
-from cockpit.model.window import NodeStep, Window
+from cockpit.model.window import GateState, NodeStep, Window
 from cockpit.present.documents import Document, counts_document
 from cockpit.present.report.window import run_verdict
 from cockpit.present.window_plan import planned_pods
@@ -22,6 +22,15 @@ def availability_document(seen: Availability) -> Document:
         "name": seen.workload.name,
         "ready": seen.ready_before,
         "fewest_ready": seen.fewest_ready,
+    }
+
+
+def _gate_document(gate: GateState) -> Document:
+    return {
+        "name": gate.awaited,
+        "since": utc(gate.since),
+        "opened": gate.opened and utc(gate.opened),
+        "reasons": [*gate.reasons, *gate.output],
     }
 
 
@@ -47,15 +56,7 @@ def window_document(window: Window, now: float, checks: Mapping[str, WindowPlan]
             "exit_code": step.exit_code,
             "last_lines": list(step.last_lines),
             "uncordoned_early": step.uncordoned_early,
-            "gates": [
-                {
-                    "name": gate.awaited,
-                    "since": utc(gate.since),
-                    "opened": gate.opened and utc(gate.opened),
-                    "reasons": [*gate.reasons, *gate.output],
-                }
-                for gate in step.gates
-            ],
+            "gates": [_gate_document(gate) for gate in step.gates],
             "pods": pods(step),
             "evicted": [f"{move.namespace}/{move.name}" for move in step.moves],
             "down": [ref.path for ref in step.down],
@@ -82,6 +83,7 @@ def window_document(window: Window, now: float, checks: Mapping[str, WindowPlan]
         "owners": list(window.owners),
         "stops": [{"began": utc(stop.began), "resumed": utc(stop.resumed)} for stop in window.stops],
         "rebalanced": [f"{move.namespace}/{move.name}" for move in window.rebalanced],
+        "rebalance_gates": [_gate_document(gate) for gate in window.spreading_gates],
         "headline": words.headline(window, now),
         "began": utc(window.began),
         "ended": window.ended and utc(window.ended),
