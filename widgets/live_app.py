@@ -12,6 +12,7 @@ from textual.screen import Screen
 from cockpit.engine import OPERATIONS, LiveEngine
 from cockpit.model.action import Verb
 from cockpit.model.errors import CockpitError
+from cockpit.model.history import ChangedNode, NodeChange
 from cockpit.probe.settings import TrafficOptions
 from widgets import keys
 from widgets.app import Cockpit
@@ -65,7 +66,7 @@ class LiveCockpit(Cockpit):
         self.run_worker(follow_window_for_banner(self.engine, self.note_cluster_window), group="banner")
 
     async def _begin(self) -> None:
-        if left := await self.engine.read.still_changed():
+        if left := await self._left_from_earlier_runs():
             from cockpit.present.plans import changed_node_lines
 
             await self.push_screen_wait(
@@ -83,6 +84,18 @@ class LiveCockpit(Cockpit):
             await self._operate("overview")
         if self.engine.snapshot.target.name and self._traffic.at_once:
             await self._operate(Verb.PROBE)
+
+    async def _left_from_earlier_runs(self) -> list[ChangedNode]:
+        """Leaves out the nodes that a window holds, since to uncordon one of those would be bad advice."""
+        if not (left := await self.engine.read.still_changed()):
+            return []
+        from cockpit.engine import window_for_banner
+
+        status = await window_for_banner(self.engine.connection)
+        if status is None or status.window is None:
+            return left
+        held = status.window.has_cordoned
+        return [each for each in left if not (each.state is NodeChange.CORDONED and held(each.node))]
 
     def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:
         yield from super().get_system_commands(screen)

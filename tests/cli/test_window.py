@@ -146,6 +146,10 @@ async def test_a_window_outlives_kill_9_in_mid_command_and_ends_with_its_report(
         assert "It holds lab-worker." in " ".join((await shop(*words)).out.split())
     for words in (("drain", "lab-worker", "--dry-run"), ("stop-node", "lab-worker")):
         assert "A maintenance window holds lab-worker" in (await shop(*words, stdin="n\n")).out
+    async with cockpit_on(lab) as user:  # This machine has noted the cordon, but must not advise to undo it.
+        await user.sees("It holds lab-worker")
+        await user.presses("question_mark", then="Full screen, with the working")
+        assert [screen.heading for screen in user.app.screen_stack[1:]] == ["Keys"]
     assert "still running" in (await shop("maintain", "--resume", stdin="n\n")).out
     gate.touch()
     ran = await shop("maintain", "--resume", "--yes", "-o", "json", "--record", tmp_path / "night.jsonl")
@@ -229,8 +233,8 @@ async def test_a_colleague_sees_a_window_pauses_it_and_takes_it_over_by_keyboard
     began, release, redone = tmp_path / "began", tmp_path / "release", tmp_path / "redone"
     command = f"touch {began}; for i in $(seq 1200); do [ -e {release} ] && break; sleep 0.1; done"
     words = ("lab-control-plane", "--yes", "--exec", command, "--gate", "true", "--expect", "nothing")
-    elsewhere = tmp_path / "kubeconfig"  # A cockpit that is given this copy has none of the owner's files.
-    elsewhere.write_text(lab.kubeconfig.read_text())
+    elsewhere = tmp_path / "kubeconfig"  # With other text it leads to no lab, and so not to the lab's files.
+    elsewhere.write_text(lab.kubeconfig.read_text() + "\n")
     owner = await asyncio.create_subprocess_exec(
         *(sys.executable, "-m", "cockpit", "maintain", *words, "--kubeconfig", elsewhere),
         stdout=asyncio.subprocess.DEVNULL,
