@@ -1,6 +1,7 @@
 """A Connection holds one cluster and the means to act on it. Every Plan that writes is performed here."""
 
 import asyncio
+import shlex
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from dataclasses import dataclass, replace
@@ -104,6 +105,7 @@ class Connection:
 
     async def still_changed(self, patience: float = 2) -> list[ChangedNode]:
         """Returns the nodes that we cordoned or stopped, and that nobody has put back since."""
+        held: set[ChangedNode] = set()  # To uncordon one of these by hand would go behind a window's back.
 
         async def is_back(entry: ChangedNode) -> bool:
             raw = await self.client.find(path("Node", None, entry.node))
@@ -111,6 +113,8 @@ class Connection:
                 return True
             node = decode.node(raw)
             if entry.state is NodeChange.CORDONED:
+                if node.window_note:
+                    held.add(entry)
                 return not node.cordoned
             return bool((await self.driver.machine(entry.node, node)).running)
 
@@ -124,7 +128,8 @@ class Connection:
         with suppress(TimeoutError):  # the list then errs towards telling of a node
             async with asyncio.timeout(patience):
                 await together(map(strike_off, entries.copy()))
-        return entries
+        abort = shlex.join(["cockpit", "maintain", "--abort", *self.client.flags])
+        return [replace(entry, restore=abort) if entry in held else entry for entry in entries]
 
 
 @asynccontextmanager

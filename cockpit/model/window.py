@@ -296,6 +296,7 @@ class Window:
     until: float | None = None
     gate_commands: int = 0
     least_work_seconds: float = 0
+    unannounced_gaps: tuple[Ref, ...] = ()  # These Services had no primary while no step was moving it.
     stuck_before: tuple[Ref, ...] = ()  # These rollouts were stuck when the window began.
     rebalanced: tuple[Move, ...] = ()
     spreading_gates: tuple[GateState, ...] = ()  # These held --rebalance up, which is no node's step.

@@ -10,6 +10,7 @@ from cockpit.actions.maintenance.store import StoredWindow, WindowStore
 from cockpit.analysis.window.obstacles import NodeNotBack
 from cockpit.model.errors import Refused, Unreachable
 from cockpit.model.window import Awaited, GateState, NodeStep, Window, WindowOptions
+from cockpit.present.night.gates import GATE_NAMES
 from cockpit.present.report.window_document import window_document
 from cockpit.sources.live_cluster import LiveCluster
 
@@ -52,3 +53,7 @@ def test_a_long_wait_is_kept_for_the_report(tmp_path):
         progress.keep_gate(replace(closed, since=since))
     (kept,) = window_document(progress.store.load().window, 0)["steps"][0]["gates"]
     assert (kept["name"], kept["reasons"]) == ("node", ["a is not Ready."]) and kept["opened"]
+
+
+def test_the_picture_has_a_name_for_every_gate():
+    assert set(GATE_NAMES) == set(Awaited)

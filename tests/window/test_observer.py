@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from cockpit.analysis.window.outcome import is_ok, new_unannounced_gaps
 from cockpit.journal.observer import Observer
 from cockpit.model.admission import Namespace
 from cockpit.model.availability import Availability
@@ -190,3 +191,14 @@ def test_a_primarys_gap_is_agreed_to_only_if_the_window_moved_the_primary():
     assert judged(*looks, touched=(replace(moved, primary_services=("db",)),))["ok"]
     assert not judged(*looks, touched=(moved,))["ok"]
     assert not judged(*looks)["ok"]
+
+
+@pytest.mark.parametrize(("phase", "ok"), [(Phase.REPLACING, True), (Phase.DONE, False)])
+def test_a_primarys_gap_is_agreed_only_while_the_step_that_moves_it_is_under_way(phase, ok):
+    db, service = Ref("StatefulSet", "shop", "db"), Ref("Service", "shop", "db", "v1")
+    failover = Availability(service, 1, 0, 1, 2, behind=db, selects_role=True, selects_primary=True)
+    step = NodeStep("a", phase=phase, touched=(Touched(db, 2, 0, 1, 2, ("db",)),))
+    window = Window("id", "prod", 0, (step,), services=(failover,), rules=WindowRules(), ending=Ending.DONE)
+    assert is_ok(window)
+    gaps = new_unannounced_gaps(window, [replace(failover, down_seconds=9)])
+    assert is_ok(replace(window, unannounced_gaps=tuple(gaps))) is ok

@@ -5,6 +5,7 @@ import time
 
 from cockpit.actions.maintenance.picturing import PictureTaker
 from cockpit.actions.maintenance.progress import Progress
+from cockpit.analysis.window.outcome import new_unannounced_gaps
 from cockpit.journal.observer import Observer
 from cockpit.model.availability import Availability
 from cockpit.model.pod import Pod
@@ -38,6 +39,8 @@ class WindowObserver:
             self._observer.see_cluster(self._live.cluster, time.time(), is_last)
         news = self._news.copy()
         self._news.clear()
+        if gaps := new_unannounced_gaps(self._progress.window, news):
+            self._progress.tell(unannounced_gaps=(*self._progress.window.unannounced_gaps, *gaps))
         if news:
             self._progress.tell_workloads(news)
         # A kill must not make an outage forgotten.

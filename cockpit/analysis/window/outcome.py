@@ -36,7 +36,24 @@ def unagreed_gaps(window: Window) -> list[Availability]:
 
 
 def is_agreed(window: Window, seen: Availability) -> bool:
-    return may_go_down(window, seen.behind or seen.workload) or is_announced_gap(window.steps, seen)
+    return may_go_down(window, seen.behind or seen.workload) or had_only_announced_gaps(window, seen)
+
+
+def had_only_announced_gaps(window: Window, seen: Availability) -> bool:
+    return seen.workload not in window.unannounced_gaps and is_announced_gap(window.steps, seen)
+
+
+def new_unannounced_gaps(window: Window, news: Sequence[Availability]) -> list[Ref]:
+    """Returns the Services whose gap has grown by this news, while no step under way moves their primary.
+
+    A step ends only once there is a primary again, so a later gap is not that step's.
+    """
+    before = {each.workload: each.down_seconds for each in window.services}
+    grown = (
+        each for each in news if each.selects_primary and each.down_seconds > before.get(each.workload, 0)
+    )
+    found = (each.workload for each in grown if not is_announced_gap(window.under_way, each))
+    return [ref for ref in dict.fromkeys(found) if ref not in window.unannounced_gaps]
 
 
 def is_announced_gap(steps: Sequence[NodeStep], seen: Availability) -> bool:

@@ -49,7 +49,7 @@ def _outcome(window: Window, now: float) -> list[str]:
         if ref not in unagreed:
             texts.append(f"{ref.kind} {words.outage_text(window, [ref])}, which you had allowed.")
     for seen in (*outcome.lost_majority(window), *outcome.emptied_services(window)):
-        if outcome.is_announced_gap(window.steps, seen):
+        if outcome.had_only_announced_gaps(window, seen):
             texts.append(f"{words.gap_text(seen)}, while its role moved to another Pod.")
         elif outcome.is_agreed(window, seen):
             texts.append(f"{words.gap_text(seen)}, which you had allowed.")

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from cockpit.analysis.disruption.harm import Answer, Down, Fall
 from cockpit.analysis.disruption.majority import SMALLEST_SET
+from cockpit.analysis.disruption.operators import operators_set
 from cockpit.analysis.disruption.pod_plan import PodPlan, Verdict
 from cockpit.analysis.disruption.services import RoleGap
 from cockpit.analysis.window.plan import MOST_TRIED_AT_ONCE, WindowPlan
@@ -93,6 +94,8 @@ def answer_text(plan: WindowPlan) -> str:
             nodes = _all(plan.nodes)
             if downs:
                 return f"{nodes} can be done, with the allowed outage of {paths(d.workload for d in downs)}."
+            if any(operators_set(p.pod) for step in plan.steps for p in step.pods if p.is_evicted):
+                return f"{nodes} can be done, and every workload or operator's set keeps a Ready Pod."
             if any(
                 not planned.pod.ready and planned.is_replaced for step in plan.steps for planned in step.pods
             ):
