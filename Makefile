@@ -48,9 +48,10 @@ drains-long: .venv/dev  ## 1,000 random drains against the real controllers and 
 rollouts-long: .venv/dev  ## 300 random rollouts against the real controllers, and 40 guarded releases
 	COCKPIT_LONG=1 $(BIN)/pytest -s tests/rollout
 
-windows-long: .venv/dev  ## 100 random windows against the real controllers, and a cut at each write of one
+windows-long: .venv/dev  ## 100 random windows against the real controllers, a cut at each write of one, and 40 with troubles
 	COCKPIT_LONG=1 $(BIN)/pytest -s tests/window/test_oracle.py
 	COCKPIT_LONG=1 $(BIN)/pytest -n 6 -rP tests/window -k a_cut_at_any_write
+	COCKPIT_LONG=1 $(BIN)/pytest tests/window/test_left_alone.py
 
 lessons: .venv/dev  ## every bundled scenario on the fast lab, three times running
 	COCKPIT_LONG=1 $(BIN)/pytest -v tests/drill/test_running.py -k bundled

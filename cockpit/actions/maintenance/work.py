@@ -91,8 +91,10 @@ async def _await_reboots(turn: Turn) -> None:
     """ssh fails when the reboot that it has begun cuts its link. That is no failure if the reboot follows."""
     if turn.nodes:
         await wait_for(NodesRestarted(turn))
-    for node in turn.nodes:
-        _note_done(turn.progress, node, time.time())
+    for step in turn.steps:
+        # The reboot is part of the work, but the time in which the window then stood still is not.
+        stops = (stop.began for stop in turn.progress.window.stops if stop.began >= (step.work_began or 0))
+        _note_done(turn.progress, step.node, min(stops, default=time.time()))
 
 
 def _note_done(progress: Progress, node: str, ended: float) -> None:
