@@ -101,7 +101,7 @@ def test_the_log_tells_once_of_a_hold_its_end_a_pause_a_restart_and_a_rebalance(
     for part in (
         "The window holds",
         "lost 60 of its last 100",
-        "ben@desk asked for a pause",
+        "sre@desk asked for a pause",
         "1 gate command",
     ):
         assert part in first
@@ -113,7 +113,7 @@ def test_the_log_tells_once_of_a_hold_its_end_a_pause_a_restart_and_a_rebalance(
 
 
 def test_the_overview_never_calls_a_node_ok_that_a_window_holds():
-    whole = cluster(replace(node("a"), window_note="window 1, begun by ana"), node("b"))
+    whole = cluster(replace(node("a"), window_note="window 1, begun by ops"), node("b"))
     drains = {name: plan_drain(whole, name, DrainOptions(), 1000) for name in "ab"}
     found = overview(whole, 1000)
     assert [each["drain"] for each in overview_document(found, drains)["nodes"]] == ["unknown", "ok"]

@@ -115,7 +115,7 @@ def evicting(now, nodes=4, done=2):
         losses=tuple(_loss(service, samples) for service, samples in requests.items()),
         wait=GateState(Awaited.EVICTIONS, (out,), now - 38, reasons),
         rules=WindowRules(),
-        owners=("ana@laptop",),
+        owners=("ops@laptop",),
         gate_commands=1,
         picture=WindowPicture(tuple(contents.values()), arrivals, requests),
     )
@@ -131,7 +131,7 @@ def holding(now):
         window,
         losses=(window.losses[0], failing),
         wait=GateState(Awaited.BRAKES, ("worker-3",), now - 20, (reason,)),
-        pause_asked_by="ben@desk",
+        pause_asked_by="sre@desk",
         until=now + 3600,
         picture=replace(window.picture, requests=window.picture.requests | {"shop/svc/web": samples}),
     )
@@ -159,4 +159,4 @@ def spreading(now):
 
 def status(now, alive=True):
     window = replace(evicting(now), picture=None)
-    return WindowStatus("ana@laptop", "window c0ffee42", alive, 2 if alive else 400, window=window)
+    return WindowStatus("ops@laptop", "window c0ffee42", alive, 2 if alive else 400, window=window)

@@ -49,7 +49,7 @@ def town(size):
 def overview_screen(size, app, window=None):
     whole, names = town(size)
     if window:
-        held = replace(whole.nodes[2], cordoned=True, window_note="window c0ffee42, begun by ana@laptop")
+        held = replace(whole.nodes[2], cordoned=True, window_note="window c0ffee42, begun by ops@laptop")
         whole = whole.with_node_states([held])
     source = SimpleNamespace(
         namespace=None,

@@ -102,7 +102,7 @@ class Ordeal:
         """Returns what the last cockpit said."""
         fate = self.fate
         flags = (*(PROBE if FAILING in fate.troubles else ()), *("--expect", "reboot") * fate.expects_reboot)
-        self._owner = await self.night.start("ann", "a", "b", *self._work, *flags)
+        self._owner = await self.night.start("starter", "a", "b", *self._work, *flags)
         for node in "ab":
             await self._take(node, fate.troubles if node == fate.node else set())
             if self.is_aborted:
@@ -174,7 +174,9 @@ class Ordeal:
         if fate.colleague_aborts:
             words, self.is_aborted = ("--abort",), True
             night.not_back.clear()
-        self._owner = await (self._race(words) if RIVALS in fate.troubles else night.start("bob", *words))
+        self._owner = await (
+            self._race(words) if RIVALS in fate.troubles else night.start("colleague", *words)
+        )
         if not self.is_aborted:
             await night.while_running(self._owner, lambda window: window.get("resumes"))
         if "--redo" in words:
@@ -183,7 +185,7 @@ class Ordeal:
 
     async def _race(self, words):
         """Both colleagues have read the preview, and say yes at the same moment. It returns the winner."""
-        rivals = [await self.night.start(user, *words, asks=True) for user in ("bob", "cat")]
+        rivals = [await self.night.start(user, *words, asks=True) for user in ("colleague", "rival")]
         for rival in rivals:
             await self.night.while_running(rival, lambda _, rival=rival: "[y/N]" in rival.so_far.err)
         for rival in rivals:
@@ -240,34 +242,36 @@ async def test_no_trouble_makes_a_window_lie_repeat_work_or_leave_changes(night,
         assert ran.json["steps"]["ab".index(fate.node)]["verdict"] != "done"
     if KILLED in fate.troubles:  # Her file is stale, and a cordon by hand must not make it look current.
         await night.stage.script.cordon(fate.node)
-        again = await night.run("ann", "--resume")
-        assert (again.code, night.runs, night.window_files("ann")) == (2, ordeal.asked, []), again.err
+        again = await night.run("starter", "--resume")
+        assert (again.code, night.runs, night.window_files("starter")) == (2, ordeal.asked, []), again.err
 
 
 async def test_a_frozen_owner_who_wakes_after_a_takeover_changes_nothing(night):
     before, work = await night.specs(), ("--exec", night.command())
-    ann = await night.start("ann", "a", "b", *work, *NO_REBOOT)
-    await night.work_begins(ann, "a")
-    status = (await night.run("bob", "--status")).json["window"]
-    assert status["owner"].startswith("ann on ") and status["alive"]
+    starter = await night.start("starter", "a", "b", *work, *NO_REBOOT)
+    await night.work_begins(starter, "a")
+    status = (await night.run("colleague", "--status")).json["window"]
+    assert status["owner"].startswith("starter on ") and status["alive"]
     assert [step["verdict"] for step in status["steps"]] == ["under-way", "not-started"]
-    assert "is running this window" in (await night.run("bob", "--abort")).err
-    again = await night.run("ann", "--resume")
+    assert "is running this window" in (await night.run("colleague", "--abort")).err
+    again = await night.run("starter", "--resume")
     assert "another cockpit on this machine" in again.err and "cut off" not in again.err
-    ann.process.send_signal(signal.SIGSTOP)
+    starter.process.send_signal(signal.SIGSTOP)
     night.let_command_end("a")
     await night.age_the_heartbeat()
-    assert "--done a" in (await night.run("bob", "--resume", *work)).err and not night.window_files("bob")
+    assert "--done a" in (await night.run("colleague", "--resume", *work)).err and not night.window_files(
+        "colleague"
+    )
     night.not_back.clear()
-    bob = await night.start("bob", "--resume", "--done", "a", *work)
-    await night.work_begins(bob, "b")
-    ann.process.send_signal(signal.SIGCONT)
-    woken = await ann.ended()
+    colleague = await night.start("colleague", "--resume", "--done", "a", *work)
+    await night.work_begins(colleague, "b")
+    starter.process.send_signal(signal.SIGCONT)
+    woken = await starter.ended()
     assert woken.code == 1 and "has taken this window over" in woken.json["headline"]
     night.not_back.clear()
     night.let_command_end("b")
-    ran = await bob.ended()
-    assert (ran.code, [owner.split()[0] for owner in ran.json["owners"]]) == (0, ["ann", "bob"])
+    ran = await colleague.ended()
+    assert (ran.code, [owner.split()[0] for owner in ran.json["owners"]]) == (0, ["starter", "colleague"])
     assert (night.faults, night.runs, await night.specs()) == ([], {"a": 1, "b": 1}, before)
 
 
@@ -275,22 +279,22 @@ async def test_one_recording_has_a_window_that_failed_was_killed_and_was_finishe
     """ssh's 255 is a failure unless a reboot follows, and a Node's deletion is no reboot."""
     recording, failing = night.folder / "night.jsonl", ("--exec", night.command(255))
     night.let_command_end("a")
-    ran = await night.run("ann", "a", *failing, "--record", recording)
+    ran = await night.run("starter", "a", *failing, "--record", recording)
     assert (ran.code, ran.json["steps"][0]["last_lines"]) == (1, [SECRET])
     assert (await night.shared_window())["steps"][0]["exit_code"] == 255
-    ann = await night.start("ann", "--resume", "--expect", "reboot")
-    await night.waits_for(ann, "restart", "a")
+    starter = await night.start("starter", "--resume", "--expect", "reboot")
+    await night.waits_for(starter, "restart", "a")
     await night.client.delete(path("Node", None, "a"))
-    await night.while_running(ann, lambda window: window["steps"][0].get("deleted"))
-    await night.kill(ann)
-    ann = await night.start("ann", "--resume", "--record", recording)
-    await night.while_running(ann, lambda window: window["resumes"] == 2)
-    await night.waits_for(ann, "restart", "a")
+    await night.while_running(starter, lambda window: window["steps"][0].get("deleted"))
+    await night.kill(starter)
+    starter = await night.start("starter", "--resume", "--record", recording)
+    await night.while_running(starter, lambda window: window["resumes"] == 2)
+    await night.waits_for(starter, "restart", "a")
     await night.stage.script.add("Node", None, "a")
-    await night.waits_for(ann, "node", "a")
+    await night.waits_for(starter, "node", "a")
     await night.client.delete(path("Node", None, "a"))
     await night.stage.script.node("a", {"spare": "False"})
-    ran = await ann.ended()
+    ran = await starter.ended()
     (step,) = ran.json["steps"]
     assert (ran.code, step["rebooted"], step["exit_code"], night.runs) == (0, True, None, {"a": 1}), ran.err
     replayed = (await cockpit("report", recording, "-o", "json")).json["window"]
@@ -300,9 +304,9 @@ async def test_one_recording_has_a_window_that_failed_was_killed_and_was_finishe
 
 async def test_a_window_on_a_failing_service_is_refused_and_leaves_nothing(night):
     before, recording, night.is_failing = await night.specs(), night.folder / "night.jsonl", True
-    ran = await night.run("ann", "a", *PROBE, "--record", recording)
+    ran = await night.run("starter", "a", *PROBE, "--record", recording)
     assert ran.code == 1 and "The window does not start" in ran.err
-    assert (await night.specs(), night.window_files("ann"), recording.exists()) == (before, [], False)
+    assert (await night.specs(), night.window_files("starter"), recording.exists()) == (before, [], False)
 
 
 async def test_a_window_is_handed_over_where_kube_system_may_not_be_written(night):
@@ -322,17 +326,17 @@ async def test_a_window_is_handed_over_where_kube_system_may_not_be_written(nigh
         }
         await night.client.create(f"{place}/{kind.lower()}bindings", named | binding)
     before = await night.specs()
-    assert (await night.run("ann", "a", "--exec", "false", "--as", "tenant")).code == 1
+    assert (await night.run("starter", "a", "--exec", "false", "--as", "tenant")).code == 1
     assert await night.client.find(path("Lease", "default", "cockpit-window"))
-    blind = await night.run("bob", "--status", "--as", "nobody")
+    blind = await night.run("colleague", "--status", "--as", "nobody")
     assert blind.code == 3 and "unknown whether this cluster has a window" in blind.err
-    assert (await night.run("bob", "--abort", "--as", "tenant")).code == 0
+    assert (await night.run("colleague", "--abort", "--as", "tenant")).code == 0
     assert await night.specs() == before and not await night.client.list(path("Lease", "default"))
 
 
 async def test_a_lease_cannot_have_a_colleague_scale_a_workload_or_run_a_command(night):
     before = await night.specs()
-    assert (await night.run("ann", "a", "--exec", "false", *NO_REBOOT)).code == 1
+    assert (await night.run("starter", "a", "--exec", "false", *NO_REBOOT)).code == 1
     packed = (await night.client.get(LEASE))["metadata"]["annotations"][PROGRESS]
     content = json.loads(zlib.decompress(base64.b64decode(packed)))
     content["options"]["command"] = f"touch {night.folder}/planted"
@@ -342,9 +346,9 @@ async def test_a_lease_cannot_have_a_colleague_scale_a_workload_or_run_a_command
     content["window"]["altered"].append(change)
     packed = base64.b64encode(zlib.compress(json.dumps(content).encode())).decode()
     await night.client.patch(LEASE, {"metadata": {"annotations": {PROGRESS: packed}}})
-    refused = await night.run("bob", "--resume")
+    refused = await night.run("colleague", "--resume")
     assert refused.code == 2 and "never stored in the cluster" in refused.err
-    assert (await night.run("bob", "--abort")).code == 0
+    assert (await night.run("colleague", "--abort")).code == 0
     assert await night.specs() == before and not (night.folder / "planted").exists()
 
 
@@ -358,17 +362,17 @@ async def test_a_window_in_format_1_resumes_under_its_old_lease(night):
         {"target": {"kind": "Node", "namespace": "", "name": "a", "api_version": "v1"}, "uid": uid}
     ]
     content["options"] |= {"command": night.command(), "folder": str(night.folder), "services": []}
-    file = night.folder / "ann" / "cockpit" / "address" / "window.json"
+    file = night.folder / "starter" / "cockpit" / "address" / "window.json"
     file.parent.mkdir(parents=True)
     file.write_text(json.dumps(content))
     os.utime(file, (began + 5, began + 5))
-    signed = {"annotations": {"cockpit.kube/window": f"window {window['id']}, begun by ann"}}
+    signed = {"annotations": {"cockpit.kube/window": f"window {window['id']}, begun by starter"}}
     await night.client.patch(path("Node", None, "a"), {"metadata": signed, "spec": {"unschedulable": True}})
     lease = {"metadata": {"name": "cockpit-window", **signed}, "spec": {"holderIdentity": window["id"]}}
     await night.client.create(path("Lease", "kube-system"), lease)
-    assert "keeps no progress in the cluster" in (await night.run("bob", "--abort")).err
+    assert "keeps no progress in the cluster" in (await night.run("colleague", "--abort")).err
     night.let_command_end("a")
-    ran = await night.run("ann", "--resume", watch=0)
+    ran = await night.run("starter", "--resume", watch=0)
     assert (ran.code, night.runs, await night.specs()) == (0, {"a": 1}, before), ran.err
     (stop,) = ran.json["stops"]
     assert stop["began"] == time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(began + 5))

@@ -24,7 +24,7 @@ from cockpit.present.report.window import window_sections
 from cockpit.present.window_report import report_lines
 from tests.window.test_plan import WEB
 
-SPREAD = "cockpit --kubeconfig /home/ann/a_long_folder/config --context prod maintain --rebalance"
+SPREAD = "cockpit --kubeconfig /home/ops/a_long_folder/config --context prod maintain --rebalance"
 HOLD = GateState(Awaited.GATE_COMMANDS, ("a",), 1, ("Gate command 1 exited with 1 for a.",), 9, ("DiskFull",))
 STEP = NodeStep(
     "a",
@@ -44,7 +44,7 @@ STEP = NodeStep(
 
 
 def night(step=STEP, **fields):
-    given = {"ending": Ending.DONE, "ended": step.ended, "owners": ("ann@one", "bob@two"), **fields}
+    given = {"ending": Ending.DONE, "ended": step.ended, "owners": ("ops@one", "sre@two"), **fields}
     return Window("id", "prod", 0, (step,), Work.COMMAND, rules=WindowRules(), **given)
 
 
@@ -62,7 +62,7 @@ def test_the_ticket_has_who_the_versions_the_workloads_and_the_holds_and_no_empt
         "Holds": [["a", "00:00:01", "8 s", "Gate command 1 exited with 1 for a. It printed: DiskFull"]],
         "Requests lost": (),
     }
-    assert "run by ann@one, then bob@two" in report_lines(window, 0, 80)[2].plain
+    assert "run by ops@one, then sre@two" in report_lines(window, 0, 80)[2].plain
 
 
 def test_the_times_stay_true_across_a_resume():
