@@ -211,6 +211,8 @@ class Maintenance:
 
     async def propose_resuming(self, amendments: Amendments) -> Resumption:
         """Plans the nodes that have not been begun afresh, and changes nothing."""
+        if self._connection.copy:  # The copy's nodes have the real ones' names.
+            amendments = replace(amendments, command="", gates=())
         found = await self._find_to_go_on_with()
         stored = resuming.amended(found.store, found.stored, amendments, time.time())
         plan = await checking.replan(self._client, stored.window, stored.options, amendments.allowed_outages)

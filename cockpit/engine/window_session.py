@@ -135,6 +135,8 @@ class WindowSession:
                     still_crowded = await run.run()
             finally:
                 run.observer.look(is_last=True)
+        # A prober that lost the API server for a time could not delete its Pod.
+        await remove_probe_pods(self._client, progress.options, progress.window.id)
         flags = ["--delete-emptydir-data"] if progress.options.rules.delete_emptydir_data else []
         command = self._engine.command("cockpit", None, "maintain", "--rebalance", *flags)
         progress.tell(crowded=tuple(Crowded(c.workload, c.node, c.pods, command) for c in still_crowded))

@@ -216,3 +216,27 @@ def test_only_a_recording_is_appended_to(tmp_path):
     with pytest.raises(BadInput, match="no longer the recording"):
         Recorder(file, append=True)
     assert file.read_text() == "someone's notes"
+
+
+@pytest.mark.parametrize("code", [137, 143])
+def test_a_command_that_a_signal_ended_needs_the_users_word(store, code):
+    store.work_folder.mkdir()
+    (store.work_folder / "b.pid").touch()
+    (store.work_folder / "b.exit").write_text(str(code))
+    for stored in (at_work("here"), at_work(exit_code=code)):
+        with pytest.raises(Refused, match="--done b"):
+            amended(store, stored, Amendments(), NOW)
+
+
+def test_a_drill_that_has_passed_a_node_takes_no_command(store):
+    steps = (NodeStep("a", phase=Phase.DONE, work_began=1, work_ended=1), NodeStep("b", group=1))
+    drill = StoredWindow(Window("id", "prod", 0, steps, Work.NOTHING), WindowOptions(work=Work.NOTHING))
+    with pytest.raises(BadInput, match="is a drill"):
+        amended(store, drill, Amendments(command="patch"), NOW)
+
+
+@pytest.mark.parametrize(("asked_by", "until"), [("", None), ("ops", NOW + 60)])
+def test_a_deadline_for_which_the_window_paused_does_not_stop_it_again(store, asked_by, until):
+    window = Window("id", "prod", 0, (NodeStep("a"),), paused=True, pause_asked_by=asked_by)
+    paused = StoredWindow(window, WindowOptions(until=NOW + 60))
+    assert amended(store, paused, Amendments(), NOW).options.until == until

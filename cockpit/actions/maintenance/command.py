@@ -23,6 +23,16 @@ _LAST_LINES, _LONGEST_KEPT_LINE = 10, 300
 _SET_FOR_IT = ("COCKPIT_NODE", "PWD", "OLDPWD", "SHLVL", "_")
 
 
+def tells_no_outcome(exit_code: int | None) -> bool:
+    """A shell reports a command that a signal has ended as 128 plus that signal's number."""
+    return exit_code is None or exit_code - 128 in (
+        signal.SIGHUP,
+        signal.SIGINT,
+        signal.SIGKILL,
+        signal.SIGTERM,
+    )
+
+
 def variables_used_by(command: str) -> tuple[str, ...]:
     """Returns the names of the environment variables that the command mentions and that have a value."""
     words = set(re.findall(r"\w+", command)) - set(_SET_FOR_IT)
@@ -94,8 +104,8 @@ class NodeCommand:
 
     @property
     def was_cut_off(self) -> bool:
-        """True if it was started and has gone with no exit code, so that nobody knows how far it got."""
-        return self._pid.exists() and not self.running and self.exit_code is None
+        """True if it was started and has been killed, so that nobody knows how far it got."""
+        return self._pid.exists() and not self.running and tells_no_outcome(self.exit_code)
 
     @property
     def ended_at(self) -> float:

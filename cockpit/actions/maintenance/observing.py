@@ -5,6 +5,7 @@ import time
 
 from cockpit.actions.maintenance.picturing import PictureTaker
 from cockpit.actions.maintenance.progress import Progress
+from cockpit.analysis.window.brakes import rollouts_under_way
 from cockpit.analysis.window.outcome import new_unannounced_gaps
 from cockpit.journal.observer import Observer
 from cockpit.model.availability import Availability
@@ -37,6 +38,7 @@ class WindowObserver:
             self._progress.tell(went_stale=True)
         else:
             self._observer.see_cluster(self._live.cluster, time.time(), is_last)
+            self._forget_mended_rollouts()
         news = self._news.copy()
         self._news.clear()
         if gaps := new_unannounced_gaps(self._progress.window, news):
@@ -51,6 +53,12 @@ class WindowObserver:
             is_out = step.phase in (Phase.WORKING, Phase.RETURNING)
             if is_out and node and node.uid == step.uid and not node.cordoned:
                 self._progress.save_step(step.node, uncordoned_early=True)
+
+    def _forget_mended_rollouts(self) -> None:
+        """A rollout that was stuck at the start is excused only until it ends. The next one is not."""
+        if stuck := self._progress.window.stuck_before:
+            rolling = {workload.ref for workload in rollouts_under_way(self._live.cluster)}
+            self._progress.tell(stuck_before=tuple(ref for ref in stuck if ref in rolling))
 
     def _show_picture(self) -> None:
         cluster = None if self._live.lost else self._live.cluster

@@ -105,11 +105,14 @@ class Progress:
 
     def split_group(self, nodes: Sequence[str]) -> None:
         first = self.window.step(nodes[0]).group
-        for step in reversed(self.window.steps):  # from the end, so that a cut never joins two groups
-            if step.group > first:
-                self.save_step(step.node, group=step.group + len(nodes) - 1)
-            elif step.node in nodes:
-                self.save_step(step.node, group=first + nodes.index(step.node))
+        later = (step for step in self.window.steps if step.group > first)
+        self._change(
+            (
+                *(replace(self.window.step(node), group=first + n) for n, node in enumerate(nodes)),
+                *(replace(step, group=step.group + len(nodes) - 1) for step in later),
+            )
+        )
+        self.save()
 
     def tell(self, **fields: Any) -> None:
         """Changes what a resumed window can do without. The file gets it with the next save."""

@@ -3,7 +3,12 @@
 import os
 from dataclasses import replace
 
-from cockpit.actions.maintenance.command import NodeCommand, missing_variables, variables_used_by
+from cockpit.actions.maintenance.command import (
+    NodeCommand,
+    missing_variables,
+    tells_no_outcome,
+    variables_used_by,
+)
 from cockpit.actions.maintenance.store import StoredWindow, WindowStore
 from cockpit.analysis.window.timing import least_work_seconds
 from cockpit.model.errors import BadInput, Refused, unknown
@@ -43,7 +48,7 @@ def has_unknown_outcome(store: WindowStore, stored: StoredWindow, step: NodeStep
         return False
     if is_at_work_here(stored, step):
         return _command(store, step).was_cut_off
-    return step.exit_code is None
+    return tells_no_outcome(step.exit_code)
 
 
 def needs_command(store: WindowStore, stored: StoredWindow) -> bool:
@@ -103,7 +108,14 @@ def amended(store: WindowStore, stored: StoredWindow, given: Amendments, now: fl
     ]
     if undecided:
         raise Refused(words.undecided_text(undecided))
-    options, window = _options(stored.options, given, now), picked_up(stored.window, now)
+    before = stored.window
+    if given.command and before.work is Work.NOTHING and any(step.work_began for step in before.steps):
+        raise BadInput(words.DRILL_TAKES_NO_COMMAND)
+    options = stored.options
+    # A time that has passed, or for which the window has paused already, would only stop it again.
+    if (options.until or 0) <= now or (before.paused and not before.pause_asked_by):
+        options = replace(options, until=None)
+    options, window = _options(options, given), picked_up(before, now)
     window = replace(
         window,
         steps=tuple(_step(step, given, now) for step in window.steps),
@@ -122,12 +134,10 @@ def amended(store: WindowStore, stored: StoredWindow, given: Amendments, now: fl
     return stored
 
 
-def _options(options: WindowOptions, given: Amendments, now: float) -> WindowOptions:
+def _options(options: WindowOptions, given: Amendments) -> WindowOptions:
     allowed = tuple(dict.fromkeys([*options.rules.allowed_outages, *given.allowed_outages]))
     if given.command:
         options = replace(options, work=Work.COMMAND, command=given.command, folder=os.getcwd())
-    # A time that has passed was meant for an earlier night.
-    still_until = options.until if options.until and options.until > now else None
     return replace(
         options,
         rules=replace(options.rules, allowed_outages=allowed),
@@ -135,7 +145,7 @@ def _options(options: WindowOptions, given: Amendments, now: float) -> WindowOpt
         gates=given.gates or options.gates,
         expect=given.expect or options.expect,
         timeout=options.timeout if given.timeout is None else given.timeout,
-        until=given.until or still_until,
+        until=given.until or options.until,
         rebalance=options.rebalance or given.rebalance,
         probe_image=options.probe_image or given.probe_image,
     )

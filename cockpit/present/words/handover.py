@@ -7,6 +7,10 @@ from cockpit.model.text import count, listing, plural, span, utc
 from cockpit.model.window import NodeStep, Phase, Window, WindowStatus
 
 NO_WINDOW = "This cluster has no unfinished maintenance window."
+DRILL_TAKES_NO_COMMAND = (
+    "this window is a drill, and has passed some nodes with no work, so it cannot take --exec now. "
+    "End it with --abort, and begin a new one"
+)
 COMMAND_IS_NOT_KEPT = (
     "this window runs a command for each node, and a command is never stored in the cluster. "
     "Give it again: cockpit maintain --resume --exec CMD"
@@ -75,7 +79,8 @@ def banner_text(status: WindowStatus) -> str:
         return owner_text(status)
     done = sum(step.phase is Phase.DONE for step in window.steps)
     holds = f" It holds {listing(step.node for step in window.under_way)}." if window.under_way else ""
-    progress = f" {done:,} of {count(len(window.steps), 'node')} {plural(done, 'is', 'are')} done."
+    verb = plural(done if len(window.steps) > 1 else 1, "is", "are")
+    progress = f" {done:,} of {count(len(window.steps), 'node')} {verb} done."
     return f"{owner_text(status)}{holds}{progress if window.steps else ''}"
 
 
