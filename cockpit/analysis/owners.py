@@ -92,7 +92,7 @@ def replacement(cluster: Cluster, pod: Pod) -> NewPod:
     if fails == {True}:
         return NewPod(pod, Landing.JOB_FAILS)
     made = from_template(cluster, maker, pod)
-    lack = _missing_object(maker, pod)
+    lack = missing_object(maker, pod)
     if lack and lack.resource in CHECKED_BY_SERVER:
         return NewPod(pod, Landing.REFUSED, refusal=lack)
     if refused := _refusal(cluster, maker, made):
@@ -196,7 +196,7 @@ def _with_additions(cluster: Cluster, template: PodSpec, old: PodSpec) -> PodSpe
     return template
 
 
-def _missing_object(maker: PodMaker, old: Pod) -> Refusal | None:
+def missing_object(maker: PodMaker, old: Pod) -> Refusal | None:
     if _ordinal(old) < maker.first_updated:  # It comes back as it was, and not from the template.
         return None
     missing = [need for need in maker.needs if need.missing and not need.unmounted]

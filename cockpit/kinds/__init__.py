@@ -23,6 +23,7 @@ KINDS: dict[str, WorkloadKind] = {}
 # These owners are read from the cluster, for the panes or for the planner, and snapshots hold them.
 READ_OWNERS: list[WorkloadKind] = []
 POD_MAKERS: list[str] = []  # These are the keys of the owners that replace their Pods themselves.
+POD_STARTERS: list[str] = []  # These are the same, and those whose Pods start afresh with their node.
 # These owners make their Pods through ReplicaSets.
 KINDS_WITH_REPLICA_SETS: list[WorkloadKind] = []
 _UNKNOWN = WorkloadKind()
@@ -37,6 +38,8 @@ def register(kind: WorkloadKind) -> None:
         READ_OWNERS.append(kind)
     if kind.replaces_pods:
         POD_MAKERS.append(kind.key)
+    if kind.replaces_pods or kind.one_pod_per_node:
+        POD_STARTERS.append(kind.key)
     if kind.hash_label:
         KINDS_WITH_REPLICA_SETS.append(kind)
 

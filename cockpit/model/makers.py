@@ -46,8 +46,9 @@ class PodMaker:
     job: JobRules | None = None
     dry_run: DryRun = DryRun.NOT_SENT
     refusal: str = ""
+    is_resident: bool = False  # Its Pods stay on their nodes, so no new one has to be admitted.
     needs: tuple[NamedObject, ...] = ()  # Its template names these objects. Those that are found are dropped.
 
     @property
     def unasked(self) -> bool:
-        return self.makes_pods and self.dry_run is DryRun.NOT_SENT
+        return self.makes_pods and not self.is_resident and self.dry_run is DryRun.NOT_SENT

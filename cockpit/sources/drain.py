@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from cockpit.analysis.disruption.harm import is_relied_on
+from cockpit.analysis.disruption.serving import stays_on_node
 from cockpit.kinds import KINDS, kind_of
 from cockpit.kube.client import Client
 from cockpit.kube.paths import path
 from cockpit.model.cluster import HOOK_KINDS, KARPENTER_POOL, Cluster
 from cockpit.model.errors import ApiError
+from cockpit.model.pod import Pod
 from cockpit.sources.makers import MakerReader
 from cockpit.sources.needs import with_needs_checked
 from cockpit.sources.reader import Selection, read_cluster
@@ -45,7 +48,7 @@ async def with_makers(client: Client, cluster: Cluster, nodes: Sequence[str]) ->
         pod.owner: pod.namespace
         for node in nodes
         for pod in cluster.pods.on_node(node)
-        if pod.active and pod.owner and kind_of(pod.owner).replaces_pods
+        if pod.active and pod.owner and _must_start_again(cluster, pod)
     }
     # An object that was missing may have been made since.
     known = {uid: maker for uid, maker in cluster.makers.items() if not any(n.missing for n in maker.needs)}
@@ -58,6 +61,13 @@ async def with_makers(client: Client, cluster: Cluster, nodes: Sequence[str]) ->
         node_autoscaler=await node_autoscaler(client, cluster),
     )
     return await with_needs_checked(client, cluster, {owner.uid: space for owner, space in owners.items()})
+
+
+def _must_start_again(cluster: Cluster, pod: Pod) -> bool:
+    """A DaemonSet's Pod is not replaced, but it starts afresh when its node does."""
+    if stays_on_node(pod):
+        return is_relied_on(cluster, pod)
+    return pod.owner is not None and kind_of(pod.owner).replaces_pods
 
 
 def _with_deleted_namespaces_leaving(cluster: Cluster) -> Cluster:

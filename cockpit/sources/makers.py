@@ -55,8 +55,9 @@ class MakerReader:
     def _take(self, raw: Json) -> None:
         owner = self._not_yet_found.pop(raw["metadata"]["uid"], None)
         if owner and (maker := pod_maker(owner, raw)):
-            self.makers[owner.uid] = replace(maker, needs=needs_of(raw))
-            if maker.makes_pods and self._namespaces[owner] in self._may_create_in:
+            is_resident = kind_of(owner).one_pod_per_node
+            self.makers[owner.uid] = replace(maker, needs=needs_of(raw), is_resident=is_resident)
+            if maker.makes_pods and not is_resident and self._namespaces[owner] in self._may_create_in:
                 self._dry_runs.append((owner, raw["spec"]["template"]))
 
     async def _read_singly(self, owner: Owner) -> None:

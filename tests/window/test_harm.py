@@ -227,3 +227,58 @@ def test_a_drain_does_not_promise_that_a_replacement_without_its_secret_will_be_
     for missing in (False, True):
         seen = cluster(*NODES, workload, only, maker(only, needs=(NamedObject("Secret", "key", missing),)))
         assert plan_drain(seen, "a", DrainOptions(), 1000).warnings[0].for_good == missing
+
+
+@pytest.mark.parametrize(("name", "answer"), [("db-primary", Answer.UNKNOWN), ("db-0-external", Answer.OK)])
+def test_a_service_that_names_one_pod_is_the_primarys_unless_it_is_numbered(name, answer):
+    workload, *pods = stateful_set("a", "b", name="db")
+    named = [replace(p, labels=p.labels | {"pod-name": p.name}) for p in pods]
+    plan = planned(*NODES, workload, *named, service(name, **{"pod-name": "db-0"}), nodes="a")
+    assert plan.answer is answer and ("has a failover" in text(plan)) == (answer is Answer.UNKNOWN)
+
+
+def test_no_cure_loosens_a_budget_that_keeps_a_majority():
+    plan = planned(*FULL, *stateful_set("a", "a", "b", name="web"), budget(3, 2), nodes="a")
+    assert plan.answer is Answer.BLOCKED
+    assert "Do not loosen the budget" in text(plan) and "patch" not in text(plan)
+
+
+def test_a_set_that_has_no_majority_to_begin_with_is_not_ok():
+    workload, *pods = stateful_set("a", "b", "b", "b", "b")
+    broken = [replace(p, readiness="False", status="CrashLoopBackOff") for p in pods[2:]]
+    plan = planned(*NODES, workload, *pods[:2], *broken, nodes="a")
+    assert plan.answer is Answer.UNKNOWN and "has no majority of Ready members even now" in text(plan)
+
+
+def one_workload_each(hosts, *labels):
+    sets = (stateful_set(host, name=f"member{n}") for n, host in enumerate(hosts))
+    pairs = zip(sets, labels, strict=True)
+    return [each for (workload, p), own in pairs for each in (workload, replace(p, labels=p.labels | own))]
+
+
+def test_elasticsearchs_masters_need_a_majority_across_their_stateful_sets():
+    master = {
+        "elasticsearch.k8s.elastic.co/cluster-name": "es",
+        "elasticsearch.k8s.elastic.co/node-master": "true",
+    }
+    peers = replace(service("es-peers", app="member0"), headless=True)
+    assert planned(*NODES, *one_workload_each("abb", *[master] * 3), peers, nodes="a").ok
+    assert falls(planned(*FULL, *one_workload_each("aab", *[master] * 3), nodes="a")) == [Fall.MAJORITY]
+
+
+def test_crunchys_instances_stand_in_for_each_other():
+    prefix = "postgres-operator.crunchydata.com"
+    labels = [
+        {f"{prefix}/cluster": "pg", f"{prefix}/instance": role, f"{prefix}/role": role}
+        for role in ("master", "replica")
+    ]
+    replicas = service("pg-replicas", **{f"{prefix}/role": "replica"})
+    plan = planned(*NODES, *one_workload_each("ab", *labels), replicas, nodes="b")
+    assert plan.may_start and "selects only replicas" in text(plan)
+
+
+def test_a_serving_daemon_set_that_names_a_missing_object_is_in_doubt():
+    ingress = [pod(f"ingress-{host}", host, owner=owner("DaemonSet", "ingress")) for host in "ab"]
+    lacking = maker(ingress[0], needs=(NamedObject("ConfigMap", "routes", missing=True),), is_resident=True)
+    plan = planned(*NODES, *ingress, service("ingress", **APP), lacking, nodes="a")
+    assert plan.answer is Answer.UNKNOWN and "may not start again" in text(plan) and "routes" in text(plan)

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from cockpit.analysis.budget import Loosening, loosening, needed
 from cockpit.analysis.disruption.changes import evict, place_replicas, uncordon, with_replicas
+from cockpit.analysis.disruption.majority import majority_of, quorum_of
 from cockpit.analysis.disruption.play import Play
 from cockpit.analysis.disruption.pod_plan import PodPlan, Verdict
 from cockpit.analysis.owners import Landing, NewPod, replacement
@@ -28,6 +29,7 @@ class Cure:
     loosening: Loosening | None = None
     under_hpa: bool = False
     allow_unhealthy: bool = False
+    guards_majority: bool = False  # A budget that let the Pods go would let their set lose its majority.
 
 
 def cures(
@@ -84,7 +86,11 @@ def _by_replicas_or_budget(end: Cluster, blocked: list[PodPlan]) -> Cure:
     assert outlook and outlook.settled
     budget = outlook.settled
     unplaced = _unplaced(end, pods)
-    weaker = loosening(budget, budget.healthy - min(len(unplaced), len(pods) - 1))
+    before_the_last = budget.healthy - min(len(unplaced), len(pods) - 1)
+    quorum = quorum_of(end, pods[0])
+    if quorum and before_the_last - 1 < majority_of(quorum.size) <= budget.needed:
+        return Cure(guards_majority=True)
+    weaker = loosening(budget, before_the_last)
     ref = workload_ref(pods[0])
     return Cure(
         lacking=next(iter([*outlook.unreplaced, *unplaced]), None),

@@ -7,7 +7,7 @@ that lets the set fall below its majority is its owner's word that it does not.
 from collections.abc import Collection
 
 from cockpit.analysis.budget import needed
-from cockpit.analysis.disruption.operators import operator_of, operators_set
+from cockpit.analysis.disruption.operators import operators_voters
 from cockpit.analysis.disruption.serving import is_member_of_set, is_serving, members
 from cockpit.kinds import kind_of, workload_ref
 from cockpit.model.cluster import Cluster
@@ -42,9 +42,8 @@ def majority_of(size: int) -> int:
 def voting_group(pod: Pod) -> Ref | None:
     if pod.owner is None or not is_member_of_set(pod):
         return None
-    operator = operator_of(pod)
-    if operator and operator.set_needs_majority:
-        return operators_set(pod)
+    if voters := operators_voters(pod):
+        return voters
     is_one_deployment_each = kind_of(pod.owner).has_template and not kind_of(pod.owner).keeps_pod_names
     return None if is_one_deployment_each else workload_ref(pod)
 

@@ -49,7 +49,9 @@ class Operator:
     # Pods that share this label's value stand in for each other, though their owners differ.
     set_label: str = ""
     set_kind: str = ""
-    set_needs_majority: bool = False
+    # Only these members of the set vote, and `voters_kind` names them together.
+    voters: Selector | None = None
+    voters_kind: str = ""
     serves_own_node_only: bool = False
     primary: Selector | None = None
     move_refusals: tuple[str, ...] = ()  # An eviction that is refused with any of these starts a move.
@@ -58,7 +60,7 @@ class Operator:
     lasting_refusal: str = ""  # One that is refused with these words never passes, whatever its code.
 
 
-_ROOK = "ceph.rook.io/v1"
+_ROOK, _CRUNCHY = "ceph.rook.io/v1", "postgres-operator.crunchydata.com"
 OPERATORS = (
     Operator(
         "CloudNativePG",
@@ -78,12 +80,22 @@ OPERATORS = (
         primary=Selector.parse("spilo-role in (master,primary)"),
     ),
     Operator(
+        "Crunchy's postgres-operator",
+        labels=Selector.parse(f"{_CRUNCHY}/instance,{_CRUNCHY}/cluster"),
+        api_version=f"{_CRUNCHY}/v1beta1",
+        set_label=f"{_CRUNCHY}/cluster",
+        set_kind="PostgresCluster",
+        primary=Selector.parse(f"{_CRUNCHY}/role=master"),
+    ),
+    Operator(
         "Strimzi",
         # The Deployments that it runs beside the brokers have the same labels.
         labels=Selector.parse("strimzi.io/kind=Kafka,strimzi.io/name,!pod-template-hash"),
         api_version="kafka.strimzi.io/v1",
         set_label="strimzi.io/name",
         set_kind="Kafka",
+        voters=Selector.parse("strimzi.io/controller-role=true"),
+        voters_kind="KafkaControllers",
         # A snapshot keeps only the name of the webhook.
         move_refusals=("will be rolled by the Strimzi", '"strimzi-drain-cleaner.strimzi.io" denied'),
     ),
@@ -122,7 +134,8 @@ OPERATORS = (
         budget_name="rook-ceph-*",
         set_label="app",
         set_kind="CephCluster",
-        set_needs_majority=True,
+        voters=Selector.parse("app=rook-ceph-mon"),
+        voters_kind="CephCluster",
     ),
     Operator(
         "Rook",
@@ -144,6 +157,8 @@ OPERATORS = (
         api_version="elasticsearch.k8s.elastic.co/v1",
         set_label="elasticsearch.k8s.elastic.co/cluster-name",
         set_kind="Elasticsearch",
+        voters=Selector.parse("elasticsearch.k8s.elastic.co/node-master=true"),
+        voters_kind="ElasticsearchMasters",
     ),
     Operator(
         "KubeVirt",
@@ -161,6 +176,7 @@ OPERATORS = (
     Operator("OpenKruise", passing_refusal='"vpodeviction.kb.io" denied'),
 )
 SET_KINDS = frozenset((each.set_kind, each.api_version) for each in OPERATORS if each.set_kind)
+VOTER_KINDS = frozenset((each.voters_kind, each.api_version) for each in OPERATORS if each.voters)
 
 # This is asked of every Pod in a cluster, so only the rows that could match are tried.
 _BY_OWNER = {(each.owner_kind, group_of(each.api_version)): each for each in OPERATORS if each.owner_kind}
@@ -187,6 +203,14 @@ def operators_set(pod: Pod) -> Ref | None:
     if operator is None or not operator.set_label:
         return None
     return Ref(operator.set_kind, pod.namespace, pod.labels[operator.set_label], operator.api_version)
+
+
+def operators_voters(pod: Pod) -> Ref | None:
+    """Returns the members of its operator's set that vote, if the Pod is one of them."""
+    operator = operator_of(pod)
+    if operator is None or not selects(operator.voters, pod.labels):
+        return None
+    return Ref(operator.voters_kind, pod.namespace, pod.labels[operator.set_label], operator.api_version)
 
 
 def serves_own_node_only(pod: Pod) -> bool:

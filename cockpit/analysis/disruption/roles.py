@@ -4,10 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from cockpit.analysis.disruption.operators import operator_of
+from cockpit.analysis.disruption.operators import operator_of, operators_set
 from cockpit.analysis.disruption.services import (
     client_services,
     is_followers_role,
+    names_one_pod,
     primary_services,
     role_labels,
 )
@@ -94,7 +95,8 @@ def with_roles_handed_over(
         old = new.like
         if not ((is_member_of_set(old) or is_primary(before, old)) and (role := _role(before, old))):
             continue
-        heirs = [pod for pod in serving_siblings(after, old, leaving) if pod.owner == old.owner]
+        siblings = serving_siblings(after, old, leaving)
+        heirs = [pod for pod in siblings if pod.owner == old.owner or operators_set(pod)]
         heir = chance.order(heirs, lambda pod: pod.uid)[0] if heirs and is_primary(before, old) else None
         if heir:
             after = after.with_pods(added=[_in_role_of(heir, old, role)])
@@ -105,7 +107,8 @@ def with_roles_handed_over(
 
 def _role(cluster: Cluster, pod: Pod) -> set[str]:
     """Returns the keys of the labels that hold the Pod's role."""
-    keys = {key for service in client_services(cluster, pod) for key in role_labels(cluster, service, pod)}
+    roles = (role_labels(cluster, service, pod) for service in client_services(cluster, pod))
+    keys = {key for role in roles for key, value in role.items() if not names_one_pod(key, value, pod)}
     if (operator := operator_of(pod)) and operator.primary:
         keys |= {requirement.key for requirement in operator.primary.requirements}
     return keys

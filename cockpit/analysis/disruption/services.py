@@ -1,8 +1,9 @@
 """Says which Services a Pod serves clients through, and which of them select a role such as the primary."""
 
+import re
 from collections.abc import Collection, Sequence
 
-from cockpit.analysis.disruption.operators import operators_set
+from cockpit.analysis.disruption.operators import operator_of, operators_set
 from cockpit.analysis.disruption.serving import is_serving, serving_siblings, serving_workload
 from cockpit.kinds.base import REVISION_HASH, TEMPLATE_HASH
 from cockpit.model.cluster import Cluster
@@ -13,6 +14,7 @@ from cockpit.model.selector import Labels, selects
 from cockpit.model.workload import Ref
 
 _POD_INDEX = "apps.kubernetes.io/pod-index"
+_NUMBERED = re.compile(r"\d(-|$)")
 _FOLLOWER_ROLES = frozenset({"replica", "standby", "slave", "secondary", "follower", "reader", "false"})
 
 
@@ -35,14 +37,16 @@ def client_services(cluster: Cluster, pod: Pod) -> list[Service]:
 
 def _is_peer_service(service: Service, pod: Pod) -> bool:
     labels = service.selector.exact_labels if service.selector else ()
-    if any(_names_one_pod(key, value, pod) for key, value in labels):
-        return True
-    # Where each member of a set is a Deployment, as Rook's monitors are, its Service has that name.
+    if any(names_one_pod(key, value, pod) for key, value in labels):
+        # Some operators point a Service such as db-primary at one Pod by name. A member's own is numbered.
+        own_part = service.name.removeprefix(pod.owner.name) if pod.owner else service.name
+        return service.headless or pod.real_name in service.name or bool(_NUMBERED.search(own_part))
+    # Where a set has several workloads, each has a Service of its own name or a headless one for its peers.
     own = serving_workload(pod) if operators_set(pod) else None
-    return own is not None and (own.kind, own.name) == ("Deployment", service.name)
+    return own is not None and (service.headless or own.name == service.name)
 
 
-def _names_one_pod(key: str, value: str, pod: Pod) -> bool:
+def names_one_pod(key: str, value: str, pod: Pod) -> bool:
     return key == _POD_INDEX or value == pod.real_name
 
 
@@ -74,11 +78,13 @@ def role_labels(cluster: Cluster, service: Service, pod: Pod) -> Labels:
     """
     if pod.owner is None or service.selector is None:
         return {}
-    others = cluster.pods.owned_by(pod.owner.uid)
+    others, operator = cluster.pods.owned_by(pod.owner.uid), operator_of(pod)
+    role_keys = [each.key for each in operator.primary.requirements] if operator and operator.primary else []
     return {
         key: value
         for key, value in service.selector.exact_labels
-        if key != REVISION_HASH and any(other.labels.get(key) != value for other in others)
+        if key in role_keys
+        or (key != REVISION_HASH and any(other.labels.get(key) != value for other in others))
     }
 
 
@@ -130,7 +136,7 @@ def _has_a_label_of_its_own(cluster: Cluster, pod: Pod, leaving: Collection[str]
     unshared = {
         (key, value)
         for key, value in pod.labels.items()
-        if key not in (TEMPLATE_HASH, REVISION_HASH) and not _names_one_pod(key, value, pod)
+        if key not in (TEMPLATE_HASH, REVISION_HASH) and not names_one_pod(key, value, pod)
     }
     for sibling in serving_siblings(cluster, pod, leaving):
         unshared -= sibling.labels.items()

@@ -2,7 +2,14 @@
 
 from collections.abc import Collection, Iterator
 
-from cockpit.analysis.disruption.operators import SET_KINDS, operator_of, operators_set, serves_own_node_only
+from cockpit.analysis.disruption.operators import (
+    SET_KINDS,
+    VOTER_KINDS,
+    operator_of,
+    operators_set,
+    operators_voters,
+    serves_own_node_only,
+)
 from cockpit.kinds import kind_of, workload_ref
 from cockpit.model.cluster import Cluster
 from cockpit.model.pod import OWN_LABEL, Pod
@@ -45,8 +52,10 @@ def is_member_of_set(pod: Pod) -> bool:
 
 def members(cluster: Cluster, workload: Ref) -> Collection[Pod]:
     """Returns the Pods of a workload, or of a set that an operator spreads over several workloads."""
-    is_set = (workload.kind, workload.api_version) in SET_KINDS
-    return cluster.pods.group(operators_set if is_set else workload_ref, workload).pods
+    kind = (workload.kind, workload.api_version)
+    if kind in SET_KINDS:
+        return cluster.pods.group(operators_set, workload).pods
+    return cluster.pods.group(operators_voters if kind in VOTER_KINDS else workload_ref, workload).pods
 
 
 def peer_group(pod: Pod) -> Ref | None:

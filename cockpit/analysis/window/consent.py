@@ -26,6 +26,8 @@ class Uncertain(StrEnum):
     LOAD = "load"
     REVERT = "revert"
     PACE = "pace"
+    MAJORITY = "majority"
+    RESIDENT = "resident"
     STEP = "step"  # The step is unknown for a cause that has no name of its own here.
 
 
@@ -55,6 +57,8 @@ def doubts_of(plan: WindowPlan, step: StepPlan) -> list[PlanDoubt]:
     found += [PlanDoubt(Uncertain.ROLE_GAP, gap.workload.full_name) for gap in step.role_gaps]
     found += [PlanDoubt(Uncertain.LOAD, strain.group.full_name) for strain in step.overloaded]
     found += [PlanDoubt(Uncertain.REVERT, surge.workload.ref.full_name) for surge in step.surges_in_doubt]
+    found += [PlanDoubt(Uncertain.MAJORITY, ref.full_name) for ref in step.without_majority]
+    found += [PlanDoubt(Uncertain.RESIDENT, ref.full_name) for ref in step.residents_in_doubt]
     only_waits = step.doubtful or step.operators_unhealthy
     if not (found or only_waits) and plan.standing(step) is Answer.UNKNOWN:
         found = [PlanDoubt(Uncertain.STEP, node) for node in step.nodes]

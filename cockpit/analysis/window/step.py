@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from cockpit.analysis.admission import Rule
+from cockpit.analysis.admission import Refusal, Rule
 from cockpit.analysis.disruption.careful_drain import CarefulDrain
 from cockpit.analysis.disruption.changes import cordon, uncordon
 from cockpit.analysis.disruption.harm import Answer, Fall, harmed_by_work_on
@@ -14,7 +14,7 @@ from cockpit.analysis.disruption.sampling import Order
 from cockpit.analysis.disruption.serving import ready_count, runs_once, serving_workload
 from cockpit.analysis.doubts import Cause
 from cockpit.analysis.eviction import RecountedBudgets
-from cockpit.analysis.owners import Landing, NewPod, replacement
+from cockpit.analysis.owners import Landing, NewPod, maker_of, missing_object, replacement
 from cockpit.analysis.scheduling import as_it_stands
 from cockpit.analysis.strategy import Chance
 from cockpit.analysis.window.step_plan import StepPlan
@@ -184,7 +184,16 @@ class StepPlay(Play):
             first=first,
             role_gaps=tuple(dict.fromkeys(self.role_gaps)),
             strains=strains(self.start, self.plans.values(), self._policy.turns),
+            residents_in_doubt=self._residents_in_doubt(),
         )
+
+    def _residents_in_doubt(self) -> dict[Ref, Refusal]:
+        found = {}
+        for pod in (each.pod for each in self.plans.values() if each.verdict is Verdict.SKIP):
+            maker, ref = maker_of(self.start, pod), serving_workload(pod)
+            if maker and ref and pod.healthy and (lack := missing_object(maker, pod)):
+                found[ref] = lack
+        return found
 
 
 def _lacks_an_object(new: NewPod) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from cockpit.analysis.admission import Refusal
 from cockpit.analysis.disruption.harm import Answer, Down
 from cockpit.analysis.disruption.operator_health import Unhealthy
 from cockpit.analysis.disruption.pod_plan import PodPlan
@@ -36,6 +37,12 @@ class StepPlan:
     role_gaps: tuple[RoleGap, ...] = ()
     strains: tuple[Strain, ...] = ()
     operators_unhealthy: tuple[Unhealthy, ...] = ()  # These are as they were when the plan was made.
+    # These DaemonSets name an object that is missing, so their Pods here may not start after a restart.
+    residents_in_doubt: Mapping[Ref, Refusal] = field(default_factory=dict)
+
+    @property
+    def without_majority(self) -> list[Ref]:
+        return [strain.group for strain in self.strains if strain.lacks_majority]
 
     @property
     def overloaded(self) -> list[Strain]:
@@ -102,4 +109,4 @@ class StepPlan:
         unsure = self.doubtful or self.risky_preemption or self.other_images or self.not_ready
         if unsure or self.role_gaps or self.overloaded or self.operators_unhealthy or self.surges_in_doubt:
             return Answer.UNKNOWN
-        return Answer.OK
+        return Answer.UNKNOWN if self.without_majority or self.residents_in_doubt else Answer.OK

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from statistics import median
 
 from cockpit.analysis.disruption.harm import is_relied_on
+from cockpit.analysis.disruption.majority import quorum_of
 from cockpit.analysis.disruption.pace import PaceLimit, min_ready_seconds, pace_limit
 from cockpit.analysis.disruption.pod_plan import PodPlan
 from cockpit.analysis.disruption.serving import (
@@ -36,6 +37,7 @@ class Strain:
     short: int  # It lacks this many Pods while the nodes are out.
     overload: SurvivorLoad | None = None
     has_budget: bool = False
+    lacks_majority: bool = False  # The set has too few Ready members even before the step.
 
     @property
     def is_beyond_its_pace(self) -> bool:
@@ -61,7 +63,11 @@ def _strain(start: Cluster, group: Ref, here: list[PodPlan], turns: int) -> Stra
         at_once = min(here[0].budgets[0].allowed, ready_count(start, group) - 1) - short
         turns = min(turns, math.ceil(len(here) / max(1, at_once)))
     nodes = frozenset(planned.pod.node for planned in here)
-    return Strain(group, nodes, len(here), turns, limit, short, too_much, bool(here[0].budgets))
+    quorum = quorum_of(start, here[0].pod)
+    lacks_majority = quorum is not None and len(quorum.serving) < quorum.needed
+    return Strain(
+        group, nodes, len(here), turns, limit, short, too_much, bool(here[0].budgets), lacks_majority
+    )
 
 
 def seconds_for_a_turn(cluster: Cluster, group: Ref) -> float:

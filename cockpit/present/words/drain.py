@@ -265,6 +265,11 @@ def overlap_fix(budgets: Sequence[Budget]) -> str:
 def _cure_text(planned: PodPlan, cure: Cure, flags: Sequence[str]) -> str:
     if cure.uncordon:
         return f"uncordon {listing(cure.uncordon, None)}, which makes room"
+    if cure.guards_majority:
+        return (
+            "first give the set a Ready member on another node. Do not loosen the budget, "
+            "as it keeps the set from losing its majority"
+        )
     if cure.loosening is None:
         return f"let Pods that are not Ready go: {allow_unhealthy(planned.budgets[0], flags)}"
     last = loosening_text(cure.loosening, flags, cure.under_hpa)

@@ -46,6 +46,8 @@ _DOUBTS = {
     Uncertain.NODE: "{subject} is not Ready, and the window stops unless the work revives it.",
     Uncertain.REVERT: "A GitOps agent may take the extra replica of {subject} away.",
     Uncertain.PACE: "{subject} would run more Pods short than its pace allows, until the node is back.",
+    Uncertain.MAJORITY: "{subject} has no majority of Ready members, and would lose one more.",
+    Uncertain.RESIDENT: "{subject} names an object that is missing, so its Pod may not start again.",
     Uncertain.STEP: "The plan cannot tell whether the window gets past {subject}.",
 }
 _NEEDED = {

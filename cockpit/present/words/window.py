@@ -30,6 +30,7 @@ from cockpit.present.words.drain import (
 from cockpit.present.words.operators import unhealthy_text
 from cockpit.present.words.pace import at_once_text, overload_text
 from cockpit.present.words.replacements import fit_clauses
+from cockpit.present.words.replacements import refusal_text as refusal_words
 from cockpit.present.words.sentences import capital, sentence
 
 _FALLS = {
@@ -239,6 +240,14 @@ def _doubts_of_pods(step: StepPlan) -> dict[str, list[str]]:
 def _other_doubt_texts(step: StepPlan) -> list[str]:
     texts = list(map(role_gap_text, step.role_gaps))
     texts += map(overload_text, step.overloaded)
+    texts += [
+        f"{ref.full_name} has no majority of Ready members even now, and loses one more here."
+        for ref in step.without_majority
+    ]
+    texts += [
+        f"{ref.full_name} may not start again if the work restarts the node ({refusal_words(lack)})."
+        for ref, lack in step.residents_in_doubt.items()
+    ]
     texts += map(revert_doubt_text, step.surges_in_doubt)
     for answer in step.operators_unhealthy:
         texts.append(unhealthy_text(answer))

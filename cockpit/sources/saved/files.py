@@ -9,7 +9,7 @@ from typing import Any
 from cockpit.decode.fields import uid_of
 from cockpit.decode.saved.allow_list import SHAPES, trimmed
 from cockpit.decode.saved.documents import Document, documents, kinds_named
-from cockpit.kinds import KINDS, POD_MAKERS
+from cockpit.kinds import KINDS, POD_STARTERS
 from cockpit.kube.paths import CLUSTER_SCOPED, api_version_of, type_fields
 from cockpit.model.errors import BadInput
 from cockpit.model.needs import NEEDED_KINDS
@@ -205,7 +205,7 @@ class _Collector:
         if kind == "ControllerRevision" and not is_of_workload(trimmed("Namespace", raw)):
             return
         found = type_fields(kind) | trimmed(kind, raw)
-        if kind in POD_MAKERS or kind == "Deployment":
+        if kind in POD_STARTERS or kind == "Deployment":
             found = from_file(found, raw, self._in_snapshot)
         metadata = found["metadata"]
         given = metadata.pop("namespace", "")

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from cockpit.decode.fields import controller
 from cockpit.decode.needs import needs_of, noted_needs, with_needs_noted
-from cockpit.kinds import POD_MAKERS
+from cockpit.kinds import POD_STARTERS
 from cockpit.model.makers import PodMaker
 from cockpit.model.needs import HOLD_DATA, NEEDED_KINDS, NamedObject
 from cockpit.model.record import Json
@@ -47,7 +47,7 @@ def _makers_by_workload(objects: dict[Key, Json]) -> dict[Key, list[Key]]:
     """A Deployment makes its Pods through its ReplicaSets. Any other workload makes its own."""
     found = defaultdict(list)
     for key, raw in objects.items():
-        if key[0] in POD_MAKERS and raw["spec"].get("replicas", 1):
+        if key[0] in POD_STARTERS and raw["spec"].get("replicas", 1):
             owner = controller(raw["metadata"])
             found[("Deployment", key[1], owner.name) if owner and owner.kind == "Deployment" else key].append(
                 key
@@ -58,7 +58,7 @@ def _makers_by_workload(objects: dict[Key, Json]) -> dict[Key, list[Key]]:
 def settle_needs(saved: SavedCluster) -> None:
     """Marks what the files show to be missing. A copy, which has none of these objects, goes by that."""
     for key, raw in saved.objects.items():
-        if key[0] in POD_MAKERS and (needs := noted_needs(raw)):
+        if key[0] in POD_STARTERS and (needs := noted_needs(raw)):
             marked = (replace(need, missing=need.missing or _lacks(saved, key[1], need)) for need in needs)
             saved.objects[key] = with_needs_noted(raw, marked)
 

@@ -9,7 +9,7 @@ from typing import Any
 from cockpit.analysis.disruption.drain import hooks_see_evictions
 from cockpit.analysis.disruption.serving import stays_on_node
 from cockpit.decode.saved.allow_list import SHAPES, trimmed
-from cockpit.kinds import KINDS, POD_MAKERS
+from cockpit.kinds import KINDS, POD_STARTERS
 from cockpit.kube.client import Client, NoAnswer
 from cockpit.kube.discovery import is_served
 from cockpit.kube.paths import type_fields
@@ -102,7 +102,7 @@ async def take_snapshot(
         if kind == "ControllerRevision" and not is_of_workload(raw):
             return None
         # A dry run needs the whole template, so those owners are trimmed last.
-        return raw | type_fields(kind) if kind in POD_MAKERS else slim(kind, raw)
+        return raw | type_fields(kind) if kind in POD_STARTERS else slim(kind, raw)
 
     async def attempt(kind: str) -> list[Json]:
         fields = "type=Warning" if kind == "Event" else None
@@ -128,7 +128,7 @@ async def take_snapshot(
     saved = SavedCluster({key_of(raw): raw for items in lists.values() for raw in items}, taking)
     cluster = await _note_replies(_Noting(saved, client), taking, try_evictions)
     for key, raw in saved.objects.items():
-        if key[0] in POD_MAKERS:
+        if key[0] in POD_STARTERS:
             saved.objects[key] = for_snapshot(slim(key[0], raw), cluster.makers.get(raw["metadata"]["uid"]))
     return saved
 
