@@ -32,6 +32,8 @@ LEFT_OUT = {
     f"annotations.{CHANGE_CAUSE}": "It often quotes a whole command line.",
     "spec.providerID": "It names a machine, which only the node test needs.",
     "status.addresses": "They name a machine, which only the node test needs.",
+    "nodeInfo.bootID": "It names a machine, and only a running window compares it.",
+    "nodeInfo.kernelVersion": "Only the report of a window that has run shows it.",
     "spec.targetCPUUtilizationPercentage": "It is saved as spec.metrics.",
     "spec.awsElasticBlockStore": "It is saved as spec.csi.driver.",
     "spec.azureDisk": "It is saved as spec.csi.driver.",
