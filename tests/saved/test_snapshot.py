@@ -265,6 +265,8 @@ async def test_a_rehearsal_ends_as_the_real_window_does(cluster, tmp_path):
     assert (rehearsed.code, real.code, rehearsed.json["verdict"]) == (1, 1, "stuck")
     assert rehearsed.json["stuck"]["node"] == blocked and "shop/pay" in rehearsed.json["stuck"]["reason"]
 
+    # Argo CD could undo the cure of a workload that it manages, and then the plan would be unknown.
+    await kubectl(cluster, "annotate", "-n", SPACE, "deployment/pay", "pdb/pay", "argocd.argoproj.io/x-")
     rehearsed, real = await both("--fix")
     assert (rehearsed.code, real.code) == (0, 0)
     steps = [
@@ -273,5 +275,5 @@ async def test_a_rehearsal_ends_as_the_real_window_does(cluster, tmp_path):
     ]
     assert steps[0] == steps[1]
     fewest = {each["name"]: each["fewest_ready"] for each in rehearsed.json["workloads"]}
-    assert fewest == {"web": 1, "pay": 1, "db": 1, "agent": 3}
+    assert fewest == {"web": 1, "pay": 1, "db": 1}  # The DaemonSet has neither a Service nor a budget.
     assert rehearsed.json["estimated_seconds"] >= 3 * 6  # each node has a Pod that sleeps 5 s in preStop

@@ -24,7 +24,9 @@ from tests.support import LONGEST_WAIT, Ran, child, until
 SPACE = "night"
 LEASE = path("Lease", "kube-system", "cockpit-window")
 PROGRESS = "cockpit.kube/progress"
-SECRET = "hush"  # It is in the command and in its output, and so must never be in the cluster.
+# This text is in the command and in its output, and so must never be in the cluster. Base64 has no dash,
+# so the stored progress cannot spell it by chance.
+SECRET = "hush-hush"
 _PROGRAM = Path(__file__).with_name("quick_cockpit.py")
 
 

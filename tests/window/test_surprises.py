@@ -124,7 +124,8 @@ async def test_a_window_belongs_to_its_cluster_and_not_to_a_port(stage, tmp_path
                 assert "cordoned" not in (await cockpit("uncordon", "a", "--yes")).err
     async with gateway_to(stage.client, tmp_path) as moved:
         assert moved.url != port
-        assert "uncordon a" in (await cockpit("cordon", "c", "--yes")).err
+        reminder = (await cockpit("cordon", "c", "--yes")).err
+        assert "a is still cordoned" in reminder and "maintain --abort" in reminder
         ran = await maintain("--resume")
     assert [(step["verdict"], step["deleted"]) for step in ran.json["steps"]] == [("done", False)] * 2
     assert ran.code == 0 and not await is_cordoned(stage, "a")
