@@ -109,6 +109,7 @@ class WindowSession:
         with self._custody.guarding_writes() if self._custody else nullcontext():
             await ledger.put_nodes_back()
             await ledger.take_replicas_away()
+            await ledger.clear_leftover_notes()
             await remove_probe_pods(self._client, progress.options, progress.window.id)
 
     async def _take_nodes(self, attendant: Attendant, tries_refused_steps: bool) -> None:

@@ -6,6 +6,7 @@ from itertools import count, product
 
 import pytest
 
+from cockpit.actions.maintenance import ledger
 from cockpit.actions.maintenance.gate import Gate
 from cockpit.actions.maintenance.identity import StateFolders
 from cockpit.actions.maintenance.ledger import Ledger
@@ -139,6 +140,22 @@ async def test_a_cut_at_any_write_leaves_nothing_changed(stage, monkeypatch, tmp
             break
     print(f"\n{way}: a whole window makes under {cut} cuts")
     assert whole.ending is Ending.DONE and cut > 30
+
+
+@pytest.mark.parametrize("way", ["abort", "resume"])
+async def test_a_colleague_clears_a_replicaset_whose_deployment_was_put_back(
+    stage, monkeypatch, tmp_path, way
+):
+    async def cut(*_):
+        raise Killed
+
+    before = await stage.specs()
+    with monkeypatch.context() as patch, pytest.raises(Killed):
+        patch.setattr(ledger, "clear_revisions", cut)
+        await begin(stage)
+    await take_up(stage, way, tmp_path / "colleague")
+    await settled(stage, SPACE)
+    assert await stage.specs() == before
 
 
 def with_command(command, folder):

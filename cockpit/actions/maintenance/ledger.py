@@ -128,6 +128,18 @@ class Ledger:
     async def take_replicas_away(self) -> None:
         await self._put_back([each for each in self._progress.window.altered if each.before])
 
+    async def clear_leftover_notes(self) -> None:
+        """A cut can come after a Deployment was put back, and before its ReplicaSets lost our annotation.
+
+        A colleague's window does not list that change any more, because the Deployment is not annotated.
+        """
+        for ref in self._progress.window.surged:
+            if ref.kind != "Deployment":
+                continue
+            raw = await retry(partial(self._client.find, path(ref.kind, ref.namespace, ref.name)))
+            if raw and not window_note(raw["metadata"]):
+                await clear_revisions(self._client, ref, WINDOW_NOTE)
+
     async def uncordon(self, name: str) -> None:
         """This also takes the node's marks off, so that it is back in service in every way."""
         ours = [each for each in self._progress.window.altered if each.target == node_ref(name)]

@@ -66,6 +66,7 @@ class WindowRun:
     async def run(self) -> list[Spreading]:
         """Returns the workloads that are left all on one node, though they could be spread."""
         window, whole = self._progress.window, Turn(self._client, self._live, self._progress, ())
+        await self._ledger.clear_leftover_notes()
         for step in (step for step in window.unfinished if step.skipped):
             await self._leave_out(step.node)
         for _, steps in groupby(self._progress.window.unfinished, key=lambda step: step.group):

@@ -70,7 +70,8 @@ def _require_plausible(stored: StoredWindow) -> None:
     """These names become parts of URLs and of files' names."""
     window = stored.window
     names = [step.node for step in window.steps]
-    names += [name for each in window.altered for name in (each.target.namespace, each.target.name) if name]
+    changed = [*(each.target for each in window.altered), *window.surged]
+    names += [name for ref in changed for name in (ref.namespace, ref.name) if name]
     if not all(map(_NAME.fullmatch, names)):
         raise ValueError("a name is not valid")
     if not all(map(_is_a_windows_change, window.altered)):
