@@ -28,6 +28,7 @@ from widgets.operations.resuming import ask_how_to_go_on
 from widgets.operations.window_forms import options_form
 
 _ANSWER_SECONDS = 2
+_CLOSING_LOOK_SECONDS = 0.1
 _PAUSE = "p"
 
 
@@ -84,7 +85,8 @@ class MaintainKey:
             return True  # `press` asks again, and shows the error.
 
     async def press(self, nodes: Sequence[str] = ()) -> None:
-        if self._running:
+        await self._let_ended_window_close()
+        if self._running and not self._running.done():
             self._show_pane()
         elif (status := await window_for_banner(self._engine.connection)) and status.alive:
             await self.show_status(status)
@@ -101,6 +103,14 @@ class MaintainKey:
             await self.show_status(status)
         else:
             raise BadInput("Choose the nodes first: Tab goes to them, and Space marks one.")
+
+    async def _let_ended_window_close(self) -> None:
+        """The pane offers to resume a stopped window while its run is still handing the Lease back."""
+        while self._running and not self._running.done():
+            window = self._engine.snapshot.window
+            if window is None or window.ending is None:
+                return
+            await asyncio.wait([self._running], timeout=_CLOSING_LOOK_SECONDS)
 
     async def _confirmed(self, nodes: Sequence[str]) -> Proposal:
         while True:
