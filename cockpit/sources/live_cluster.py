@@ -10,6 +10,7 @@ from cockpit.kube.client import Client
 from cockpit.kube.watch import Deleted, Interrupted, Relisted, Updated
 from cockpit.model.cluster import Cluster
 from cockpit.model.errors import ApiError, CockpitError
+from cockpit.model.pod import Pod
 from cockpit.sources.reader import KindReader, unread_by_kind
 from cockpit.system.tasks import set_within, together
 
@@ -17,22 +18,41 @@ WITHOUT_PODS = ("Node", *KINDS, "PodDisruptionBudget", "HorizontalPodAutoscaler"
 # Many roles may list these but not watch them. They are then listed again, at least every 30 seconds.
 _LISTS_ARE_ENOUGH = ("Namespace", "Service")
 
+_Items = dict[tuple[str, str], Any]  # These are the records of one kind, by namespace and name.
+
 
 def _key(item: Any) -> tuple[str, str]:
     return item.target.namespace if hasattr(item, "target") else getattr(item, "namespace", ""), item.name
+
+
+def _differences(before: _Items, after: _Items) -> list[tuple[object, bool]]:
+    """Returns each record that differs between two lists, and whether it has been deleted.
+
+    The order in which the changes happened is unknown. Ready Pods come first and deletions last, so that
+    a listener that counts Pods sees no outage that may never have been.
+    """
+    changed = [item for key, item in after.items() if before.get(key) != item]
+    changed.sort(key=lambda item: not (isinstance(item, Pod) and item.healthy))
+    gone = [item for key, item in before.items() if key not in after or _uid(after[key]) != _uid(item)]
+    return [(item, False) for item in changed] + [(item, True) for item in gone]
+
+
+def _uid(item: object) -> str:
+    return getattr(item, "uid", "")
 
 
 class LiveCluster:
     def __init__(self, client: Client, namespace: str | None = None) -> None:
         """`namespace` is the one to fall back on for a kind that may not be read across the cluster."""
         self._client, self._namespace = client, namespace
-        self._items: dict[str, dict[tuple[str, str], object]] = {}  # by kind, once it has been listed
+        self._items: dict[str, _Items] = {}  # by kind, once it has been listed
         self._readers: dict[str, KindReader] = {}
         self._lost: dict[str, tuple[float, CockpitError]] = {}
         self._built: Cluster | None = None
         self._news = asyncio.Event()
         self.changes = 0
-        # Each listener is given every record that changes, and whether it has been deleted.
+        # Each listener is given every record that changes, and whether it has been deleted. It is not
+        # given the first list of a kind. After a later list, it is given what differs from the one before.
         self.listeners: list[Callable[[object, bool], None]] = []
 
     @property
@@ -62,15 +82,19 @@ class LiveCluster:
     async def next_change(self, patience: float | None) -> None:
         await set_within(self._news, patience)
 
-    async def keep_up(self, kinds: Sequence[str] = (*WITHOUT_PODS, "Pod")) -> None:
-        await together(map(self._follow, kinds))
+    async def keep_up(
+        self, kinds: Sequence[str] = (*WITHOUT_PODS, "Pod"), namespace: str | None = None
+    ) -> None:
+        """With `namespace`, only that one is watched, except for kinds such as Node that have none."""
+        await together(self._follow(kind, namespace) for kind in kinds)
 
-    async def _follow(self, kind: str) -> None:
-        reader = self._readers[kind] = KindReader(self._client, kind, own_namespace=self._namespace)
+    async def _follow(self, kind: str, namespace: str | None) -> None:
+        reader = KindReader(self._client, kind, namespace, own_namespace=self._namespace)
+        self._readers[kind] = reader
         async for event in reader.watch():
             match event:
                 case Relisted(items):
-                    self._items[kind] = {_key(item): item for item in items}
+                    self._take_list(kind, {_key(item): item for item in items})
                     self._lost.pop(kind, None)
                 case Updated(item):
                     if self._items[kind].get(_key(item)) == item:
@@ -86,7 +110,14 @@ class LiveCluster:
                     self._lost.setdefault(kind, (time.time(), error))
             self._changed()
 
+    def _take_list(self, kind: str, listed: _Items) -> None:
+        before, self._items[kind] = self._items.get(kind), listed
+        if before is not None:
+            for item, deleted in _differences(before, listed):
+                self._tell(item, deleted)
+
     def _tell(self, item: object, deleted: bool) -> None:
+        self._built = None
         for listener in self.listeners:
             listener(item, deleted)
 
