@@ -61,7 +61,7 @@ OVERVIEW_KEYS = (
     *ONE_NODE_KEYS,
     *_overview_keys(None),
     Key("A", "", "Show all namespaces, or again only one"),
-    Key("slash", "", "Filter both lists by name, zone or kind", shown="/"),
+    Key("slash", "", "Filter both lists by name, zone, kind or image", shown="/"),
     Key("escape", "", "Clear the filter or the marks, or go back to the panes", shown="Esc"),
     Key("q", "", "Quit"),
 )

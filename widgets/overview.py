@@ -13,7 +13,7 @@ from textual.screen import ModalScreen
 from cockpit.analysis.overview import NodeSummary
 from cockpit.engine import OPERATIONS, Engine, LiveOverview, Subject
 from cockpit.model.window import WindowStatus
-from cockpit.model.workload import Ref
+from cockpit.model.workload import Ref, Workload
 from cockpit.present import overview as tables
 from cockpit.present.layout import FAINT, line, notes, wrapped
 from cockpit.present.node_cards import POD_LEGEND
@@ -39,6 +39,10 @@ class OverviewPosition:
     on_nodes: bool = False
     marked: list[str] = field(default_factory=list)  # in the order of marking
     filter: str = ""
+
+
+def _searched_text(workload: Workload) -> str:
+    return f"{workload.ref.full_name} {workload.template.spec.images}".casefold()
 
 
 class OverviewScreen(ModalScreen[Ref | None]):
@@ -134,7 +138,7 @@ class OverviewScreen(ModalScreen[Ref | None]):
             return
         nodes = [each for each in found.nodes if wanted in f"{each.node.name} {each.group}".casefold()]
         self._shown_nodes = nodes
-        workloads = [each for each in found.workloads if wanted in each.workload.ref.full_name.casefold()]
+        workloads = [each for each in found.workloads if wanted in _searched_text(each.workload)]
         unmatched = [Text("None matches the filter.", FAINT)] if wanted else []
         self._refs = {each.workload.ref.full_name: each.workload.ref for each in workloads}
         rows = tables.node_table(nodes, source.drains, width, self._place.marked, source.drains_problem)

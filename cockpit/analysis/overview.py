@@ -1,16 +1,18 @@
 """Every node and workload of a cluster, each in a line."""
 
+from collections.abc import Sequence
 from enum import Enum, auto
 
 from cockpit.analysis.disruption.serving import is_serving
 from cockpit.analysis.hpa.diagnosis import awaits_first_sample
 from cockpit.analysis.node_contents import node_contents
-from cockpit.analysis.rollout import Stuck, past_deadline, trouble
-from cockpit.kinds import is_revision, kind_of
+from cockpit.analysis.rollout import Stuck, is_rolling, past_deadline, trouble
+from cockpit.kinds import is_revision, kind_of, with_template
 from cockpit.model.autoscaler import Autoscaler
 from cockpit.model.cluster import Cluster, Unread
+from cockpit.model.history import StuckCause
 from cockpit.model.objects import Budget, Node
-from cockpit.model.pod import Amounts
+from cockpit.model.pod import Amounts, Pod
 from cockpit.model.record import record
 from cockpit.model.window_picture import NodeContents
 from cockpit.model.workload import Workload
@@ -30,7 +32,9 @@ class Trouble(Enum):
     NO_READY_POD = auto()
     POD_STUCK = auto()
     PAST_DEADLINE = auto()
+    NEW_PODS_NOT_READY = auto()
     SHORT_OF_PODS = auto()
+    CHANGE_NOT_SEEN = auto()
     BUDGETS_OVERLAP = auto()
     BUDGET_CLOSED = auto()
     SEVERAL_AUTOSCALERS = auto()
@@ -49,12 +53,19 @@ class NodeSummary:
 
 
 @record
+class RolloutSummary:
+    ready: int  # These count the Pods of the latest template.
+    not_ready: int
+    old_images: dict[str, str]  # by container, where a Pod still runs another image than the template's
+
+
+@record
 class WorkloadSummary:
     workload: Workload
     ready: int
     autoscalers: tuple[Autoscaler, ...]
     budgets: tuple[Budget, ...]
-    rolling: bool
+    rollout: RolloutSummary | None  # None unless one is unfinished
     troubles: tuple[Trouble, ...]
     stuck: Stuck | None
 
@@ -81,7 +92,7 @@ def overview(cluster: Cluster, now: float, namespace: str | None = None, has_pod
 
 def _rank(each: WorkloadSummary) -> tuple[object, ...]:
     worst = each.troubles[0].value if each.troubles else len(Trouble) + 1
-    return worst, not each.rolling, each.workload.namespace, each.workload.name
+    return worst, each.rollout is None, each.workload.namespace, each.workload.name
 
 
 def _node_summary(cluster: Cluster, node: Node, all_pods: bool) -> NodeSummary:
@@ -96,15 +107,16 @@ def _node_summary(cluster: Cluster, node: Node, all_pods: bool) -> NodeSummary:
 
 
 def _workload_summary(cluster: Cluster, workload: Workload, now: float, has_pods: bool) -> WorkloadSummary:
-    kind = kind_of(workload)
+    kind, workload = kind_of(workload), with_template(workload, cluster.owned_by(workload))
     pods = [p for p in cluster.pods.matching(workload.selector, workload.namespace) if kind.owns(workload, p)]
     # Its status can still count a Pod whose node is down.
     ready = min(workload.ready, sum(is_serving(cluster, pod) for pod in pods)) if pods else workload.ready
-    stuck = next(filter(None, (trouble(pod, now) for pod in pods)), None)
+    stuck = next(filter(None, (trouble(pod, now) for pod in pods)), None) or _held_up(workload, pods)
     autoscalers = cluster.autoscalers_of(workload.ref)
     budgets = cluster.budgets_selecting(workload.namespace, _labels(workload))
     holding = [] if kind.one_pod_per_node else budgets  # A drain evicts no Pod of a DaemonSet.
-    rolling = kind.rolls and workload.updated < workload.existing
+    rollout = _rollout_summary(cluster, workload, pods) if is_rolling(workload) else None
+    new_not_ready = rollout.not_ready if rollout else 0
     statuses = [autoscaler.status for autoscaler in autoscalers if autoscaler.status and workload.replicas]
     failures = [
         condition
@@ -118,7 +130,9 @@ def _workload_summary(cluster: Cluster, workload: Workload, now: float, has_pods
         Trouble.NO_READY_POD: workload.replicas > 0 and ready == 0,
         Trouble.POD_STUCK: stuck is not None,
         Trouble.PAST_DEADLINE: past_deadline(workload),
-        Trouble.SHORT_OF_PODS: 0 < ready < workload.replicas,
+        Trouble.NEW_PODS_NOT_READY: ready > 0 and new_not_ready > 0,
+        Trouble.SHORT_OF_PODS: 0 < ready < workload.replicas - new_not_ready,
+        Trouble.CHANGE_NOT_SEEN: not workload.observed,
         Trouble.BUDGETS_OVERLAP: len(holding) > 1,
         Trouble.BUDGET_CLOSED: workload.replicas > 0 and any(not (b.allowed or b.stale) for b in holding),
         Trouble.SEVERAL_AUTOSCALERS: len(autoscalers) > 1,
@@ -127,7 +141,37 @@ def _workload_summary(cluster: Cluster, workload: Workload, now: float, has_pods
         Trouble.PAUSED: workload.paused,
     }
     troubles = tuple(name for name, applies in found.items() if applies)
-    return WorkloadSummary(workload, ready, tuple(autoscalers), tuple(budgets), rolling, troubles, stuck)
+    return WorkloadSummary(workload, ready, tuple(autoscalers), tuple(budgets), rollout, troubles, stuck)
+
+
+def _held_up(workload: Workload, pods: Sequence[Pod]) -> Stuck | None:
+    """Returns what the controller reports, where no Pod is there to show the trouble."""
+    if workload.promotion and workload.promotion.failure and not past_deadline(workload):
+        return Stuck(StuckCause.DEGRADED, message=workload.promotion.failure)
+    failure = workload.conditions.get("ReplicaFailure")
+    if failure and failure.status == "True" and not any(pod.terminating for pod in pods):
+        return Stuck(
+            StuckCause.CREATION_REFUSED, message=failure.message
+        )  # A Pod that goes may free a quota.
+    return None
+
+
+def _rollout_summary(cluster: Cluster, workload: Workload, pods: Sequence[Pod]) -> RolloutSummary:
+    kind, active = kind_of(workload), [pod for pod in pods if pod.active]
+    wanted = {container.name: container.image for container in workload.template.spec.apps}
+    running = (container for pod in active for container in pod.spec.apps if container.name in wanted)
+    old_images = {each.name: each.image for each in running if each.image != wanted[each.name]}
+    current = next((each for each in cluster.owned_by(workload) if kind.is_current(workload, each)), None)
+    key = kind.revision_key(current or workload) if current or kind.keeps_pod_names else ""
+    if key and active:
+        new = [pod for pod in active if kind.pod_revision_key(workload, pod) == key]
+        ready = sum(is_serving(cluster, pod) for pod in new)
+        return RolloutSummary(ready, len(new) - ready, old_images)
+    # Nothing at hand tells the new Pods from the old, so those that are not Ready are taken to be new.
+    not_ready = sum(not pod.ready for pod in active) if active else max(0, workload.existing - workload.ready)
+    if not kind.one_pod_per_node:  # A DaemonSet counts a node as updated only once its old Pod has gone.
+        not_ready = min(not_ready, workload.updated)
+    return RolloutSummary(max(0, workload.updated - not_ready), not_ready, old_images)
 
 
 def _labels(workload: Workload) -> dict[str, str]:

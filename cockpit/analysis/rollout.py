@@ -130,6 +130,12 @@ def is_rolled_out(workload: Workload) -> bool:
     return workload.observed and kind_of(workload).is_available(workload)
 
 
+def is_rolling(workload: Workload) -> bool:
+    """True if some of its Pods are not of its latest template, or its controller has steps left to take."""
+    has_steps_left = workload.promotion is not None and not workload.promotion.done
+    return kind_of(workload).rolls and (workload.updated < workload.existing or has_steps_left)
+
+
 def is_held(workload: Workload) -> bool:
     """True if the workload's Pods get no new template until somebody acts."""
     promotion = workload.promotion

@@ -16,6 +16,7 @@ from cockpit.model.options import ClusterOptions
 from cockpit.system.progress import progress_hidden
 
 if TYPE_CHECKING:
+    from cockpit.journal.recording import Recorder
     from cockpit.lab.handle import Lab
     from cockpit.model.copy import Copy
     from cockpit.model.saved import SavedCluster
@@ -106,10 +107,16 @@ async def live_engine(args: argparse.Namespace) -> AsyncIterator[LiveEngine]:
             from cockpit.journal.recording import Recorder
 
             recorder = stack.enter_context(Recorder(Path(args.record)))
+            stack.callback(_tell_if_cut_short, recorder)
         connection = await stack.enter_async_context(_connection(args, flags))
         connection = replace(connection, start_copy=partial(_start_copy, args))
         engine = await stack.enter_async_context(LiveEngine(connection, recorder))
         engine.recording_path = str(recorder.path.resolve()) if recorder else ""
         yield engine
-    if recorder and recorder.warning:
+    if recorder and not recorder.path.exists():
+        write_aside(f"cockpit: there was nothing to record, so {recorder.path} was not written\n")
+
+
+def _tell_if_cut_short(recorder: "Recorder") -> None:
+    if recorder.warning:
         write_aside(f"cockpit: {recorder.warning}\n")

@@ -10,6 +10,7 @@ _HOST = rf"(?:{_LABEL}(?:\.{_LABEL})*|\[[a-fA-F0-9:]+\])"
 _PART = r"[a-z0-9]+(?:(?:[._]|__|-+)[a-z0-9]+)*"
 _DIGEST = r"sha256:[a-f0-9]{64}|sha384:[a-f0-9]{96}|sha512:[a-f0-9]{128}"
 _LONGEST_PATH = 255
+_DIGEST_SHOWN = 8
 
 
 def _split(image: str) -> tuple[str, str, str | None, str | None]:
@@ -29,6 +30,17 @@ def repository(image: str) -> str:
     """Returns the repository's shortest spelling, so that two spellings of one repository are equal."""
     registry, path, _, _ = _split(image)
     return path.removeprefix("library/") if registry == "docker.io" else f"{registry}/{path}"
+
+
+def spellings(image: str) -> tuple[str, str, str]:
+    """Returns ever shorter labels: the image, its last name with its version, and its version alone.
+
+    The version is the tag, or else the digest. Only the start of a digest is kept.
+    """
+    _, path, tag, digest = _split(image)
+    short_digest = f"@{digest.rpartition(':')[2][:_DIGEST_SHOWN]}" if digest else ""
+    named = path.rpartition("/")[2] + (f":{tag}" if tag else short_digest)
+    return image.partition("@")[0] + short_digest, named, tag or short_digest or "latest"
 
 
 def require_valid(image: str) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from rich.text import Text
 
 from cockpit.analysis.disruption.drain import DrainPlan
-from cockpit.analysis.overview import NodeSummary, Overview, Trouble, WorkloadSummary
+from cockpit.analysis.overview import NodeSummary, Overview, RolloutSummary, Trouble, WorkloadSummary
 from cockpit.model.objects import Node
 from cockpit.model.workload import SHORT_KINDS
 from cockpit.present.documents import Document
@@ -20,12 +20,15 @@ from cockpit.present.words.drain import headline
 from cockpit.present.words.sentences import capital
 
 _GRAVE = (Trouble.NO_READY_POD, Trouble.POD_STUCK, Trouble.PAST_DEADLINE)
+_LEAST_IMAGE, _USUAL_PROBLEM = 12, 44  # columns
 _LEAST_REMARK = 26  # columns that the last cell of a row keeps
 
 
-def _with_remarks(columns: list[Column], heading: str, remarks: list[Text], width: int) -> list[Text]:
+def _with_remarks(
+    columns: list[Column], heading: str, remarks: list[Text], width: int, kept: int = _LEAST_REMARK
+) -> list[Text]:
     """The last column may be cut short, so that it does not push all the others out."""
-    room = min(_LEAST_REMARK, max((remark.cell_len for remark in remarks), default=0))
+    room = min(kept, max((remark.cell_len for remark in remarks), default=0))
     rows = fitted_table(columns, width - room - 2)
     start = max(row.cell_len for row in rows) + 2
     ends = [Text(heading if room else "", FAINT), *remarks]
@@ -116,7 +119,7 @@ def node_table(
 
 def _tone(each: WorkloadSummary) -> str:
     if not each.troubles:
-        return GOOD
+        return ACCENT if each.rollout else GOOD
     return BAD if each.troubles[0] in _GRAVE else WARN
 
 
@@ -125,7 +128,14 @@ def workload_table(workloads: Sequence[WorkloadSummary], unread: Collection[str]
     if not workloads:
         return []
     names = shortened((each.workload.ref.path for each in workloads), max(20, width // 3))
-    marks = {GOOD: "✓ ", WARN: "! ", BAD: "✗ "}
+    marks = {GOOD: "✓ ", ACCENT: "▶ ", WARN: "! ", BAD: "✗ "}
+    counts = [f"{each.ready:,}/{each.workload.replicas:,}" for each in workloads]
+    taken = max(map(len, names.values())) + max(len("Ready"), *map(len, counts)) + _LEAST_REMARK + 8
+    image_width = max(_LEAST_IMAGE, min(width // 4, width - taken))
+
+    def image(each: WorkloadSummary) -> Text:
+        is_changing = each.rollout and each.rollout.old_images
+        return Text(words.image_text(each, image_width), ACCENT if is_changing else "")
 
     def autoscalers(each: WorkloadSummary) -> Text:
         if each.autoscalers:
@@ -144,23 +154,22 @@ def workload_table(workloads: Sequence[WorkloadSummary], unread: Collection[str]
         Column(
             "kind",
             [Text(SHORT_KINDS.get(e.workload.kind, e.workload.kind), FAINT) for e in workloads],
-            goes=4,
+            goes=5,
         ),
         Column(
             "Ready",
             [
-                Text(
-                    f"{e.ready:,}/{e.workload.replicas:,}", _tone(e) if e.ready < e.workload.replicas else ""
-                )
-                for e in workloads
+                Text(text, _tone(e) if e.ready < e.workload.replicas else "")
+                for e, text in zip(workloads, counts, strict=True)
             ],
         ),
-        Column("HPA", list(map(autoscalers, workloads)), goes=3),
-        Column("budget", list(map(budget, workloads)), goes=1),
-        Column("rollout", [Text(words.rollout_text(each), ACCENT) for each in workloads], goes=2),
+        Column("image", list(map(image, workloads))),
+        Column("HPA", list(map(autoscalers, workloads)), goes=4),
+        Column("budget", list(map(budget, workloads)), goes=2),
+        Column("rollout", [Text(words.rollout_text(each), ACCENT) for each in workloads], goes=3),
     ]
     problems = [Text(capital("; ".join(words.problems(each))), _tone(each)) for each in workloads]
-    return _with_remarks(columns, "problems", problems, width)
+    return _with_remarks(columns, "problems", problems, width, min(_USUAL_PROBLEM, width * 3 // 5))
 
 
 def unread_here(found: Overview, namespace: str | None) -> set[str]:
@@ -184,6 +193,14 @@ def overview_lines(
 
 def _drain_headline(node: Node, plan: DrainPlan) -> str:
     return f"{node.name} is {words.held_text(node)}." if node.window_note else headline(plan)
+
+
+def _rollout_document(rollout: RolloutSummary) -> Document:
+    return {
+        "new_ready": rollout.ready,
+        "new_not_ready": rollout.not_ready,
+        "old_images": list(rollout.old_images.values()),
+    }
 
 
 def overview_document(found: Overview, drains: Mapping[str, DrainPlan]) -> Document:
@@ -212,6 +229,8 @@ def overview_document(found: Overview, drains: Mapping[str, DrainPlan]) -> Docum
             "ready": each.ready,
             "desired": each.workload.replicas,
             "updated": each.workload.updated,
+            "images": [container.image for container in each.workload.template.spec.apps],
+            "rollout": each.rollout and _rollout_document(each.rollout),
             "hpas": [autoscaler.name for autoscaler in each.autoscalers],
             "budgets": [{"name": budget.name, "allowed": budget.allowed} for budget in each.budgets],
             "problems": words.problems(each),

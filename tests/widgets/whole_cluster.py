@@ -23,6 +23,11 @@ from widgets.operations.maintain import plan_dialog
 from widgets.overview import OverviewPosition, OverviewScreen
 
 
+def running(image):
+    usual = spec(300, tolerations=USUAL)
+    return replace(usual, containers=(replace(usual.containers[0], image=f"registry.example/shop/{image}"),))
+
+
 def town(size):
     names = [f"ip-10-0-{n % 3}-{n + 11}.eu-west-1.compute.internal" for n in range(size)]
     room = {"cpu": 4000, "memory": 16 * 2**30 * 1000, "pods": 110_000}
@@ -30,12 +35,11 @@ def town(size):
         replace(node(name, labels={ZONE: f"eu-west-1{'abc'[n % 3]}"}, version="v1.34.3"), allocatable=room)
         for n, name in enumerate(names)
     ]
-    usual = spec(300, tolerations=USUAL)
-    mail, crashing = deployment(names[2], name="mail", template=usual, ready=0)
+    mail, crashing = deployment(names[2], name="mail", template=running("mail:4.0.2"), ready=0)
     records = [
-        *deployment(*names[:3], template=replace(usual, anti_affinity=APART)),
-        *deployment(names[0], name="pay", template=usual),
-        *deployment(names[1], name="api", template=usual),
+        *deployment(*names[:3], template=replace(running("web:1.6.1"), anti_affinity=APART)),
+        *deployment(names[0], name="pay", template=running("pay:2026.10.3")),
+        *deployment(names[1], name="api", template=running("api:3f2a9c1")),
         mail,
         replace(crashing, readiness="False", status="CrashLoopBackOff"),
         *(each for n in range(3, size) for each in deployment(names[n], names[n - 1], name=f"app-{n}")),

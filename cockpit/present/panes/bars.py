@@ -2,6 +2,7 @@
 
 from rich.text import Text
 
+from cockpit.analysis.rollout import is_rolling
 from cockpit.model.copy import Copy
 from cockpit.model.snapshot import Snapshot
 from cockpit.model.text import clock, span
@@ -103,17 +104,21 @@ def running_notice(snapshot: Snapshot) -> Text:
 
 def _readiness(snapshot: Snapshot, workload: Workload, now: float) -> list[tuple[str, str]]:
     """Gives the count of Ready Pods and the images that they run, which need not be the template's."""
-    style = GOOD if workload.ready >= workload.replicas else WARN
+    is_at_rest = workload.observed and not is_rolling(workload)
+    style = GOOD if is_at_rest and workload.ready >= workload.replicas else WARN
     total, wanted = (f"{workload.ready}/{workload.replicas} ready", style), workload.template.spec.images
     if unconfirmed := snapshot.unconfirmed(snapshot.objects.pods):
         total = (f"{total[0]}, {unconfirmed:,} unconfirmed", WARN)
-    if not wanted or (workload.observed and workload.updated >= workload.existing):
+    if not wanted or is_at_rest:
         return [total, (wanted, "")]
-    ready = {wanted: 0}
-    for revision in rollout(snapshot, now).revisions:
+    ready, revisions = {wanted: 0}, rollout(snapshot, now).revisions
+    for revision in revisions:
         if pods := sum(pod.healthy for pod in revision.pods):
             images = revision.record.template.spec.images
             ready[images] = ready.get(images, 0) + pods
+    waiting = sum(pod.active and not pod.ready for each in revisions if each.current for pod in each.pods)
+    if len(ready) == 1 and ready[wanted] and waiting:  # The images do not tell the new Pods from the old.
+        return [total, (f"{waiting:,} new not Ready", WARN), (wanted, "")]
     if len(ready) == 1:
         return [total, (wanted if ready[wanted] else f"none on {wanted}", "")]
     return [total, (", ".join(f"{pods or 'none'} on {images}" for images, pods in ready.items()), WARN)]

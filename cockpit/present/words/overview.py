@@ -8,8 +8,10 @@ from cockpit.analysis.disruption.services import RoleGap
 from cockpit.analysis.overview import Overview, Trouble, WorkloadSummary
 from cockpit.kinds import kind_of, workload_ref
 from cockpit.model.autoscaler import Autoscaler
+from cockpit.model.image import repository, spellings
 from cockpit.model.objects import Node
 from cockpit.model.text import count, listing, plural
+from cockpit.present.layout import short
 from cockpit.present.words.access import unread_text
 from cockpit.present.words.budgets import rule_text
 from cockpit.present.words.rollout import stuck_text
@@ -25,6 +27,11 @@ def trouble_text(summary: WorkloadSummary, trouble: Trouble) -> str:
             return stuck_text(summary.stuck.cause)
         case Trouble.PAST_DEADLINE:
             return "its rollout is past its deadline"
+        case Trouble.NEW_PODS_NOT_READY:
+            assert summary.rollout
+            return f"{count(summary.rollout.not_ready, 'new Pod is', 'new Pods are')} not Ready"
+        case Trouble.CHANGE_NOT_SEEN:
+            return "its controller has not seen its latest change"
         case Trouble.SHORT_OF_PODS:
             return f"{count(summary.workload.replicas - summary.ready, 'Pod is', 'Pods are')} not Ready"
         case Trouble.BUDGETS_OVERLAP:
@@ -68,9 +75,26 @@ def budget_text(summary: WorkloadSummary) -> str:
 
 def rollout_text(summary: WorkloadSummary) -> str:
     workload = summary.workload
-    if summary.rolling:
-        return f"{workload.updated:,} of {workload.replicas:,} updated"
+    if summary.rollout:
+        return f"{summary.rollout.ready:,} of {workload.replicas:,} new Ready"
     return "paused" if workload.paused else ""
+
+
+def image_text(summary: WorkloadSummary, width: int) -> str:
+    """Names the first container's image, or the one that a rollout changes, as fully as the width allows."""
+    if not (containers := summary.workload.template.spec.apps):
+        return ""
+    old_images = summary.rollout.old_images if summary.rollout else {}
+    shown = next((each for each in containers if each.name in old_images), containers[0])
+    others = f" +{len(containers) - 1}" if len(containers) > 1 else ""
+    texts, room = list(spellings(shown.image)), width - len(others)
+    lead, version = "", texts[-1]
+    if old := old_images.get(shown.name):
+        is_new_tag = repository(old) == repository(shown.image) and spellings(old)[-1] != version
+        pairs = zip(spellings(old), [version] * len(texts) if is_new_tag else texts, strict=True)
+        lead, texts = "→ ", [f"{before} → {after}" for before, after in pairs if before != after]
+    fitting = next((text for text in texts if len(text) <= room), None)
+    return (fitting or lead + short(version, room - len(lead))) + others
 
 
 def node_state(node: Node) -> str:
@@ -161,6 +185,8 @@ def workloads_answer(found: Overview, namespace: str | None) -> str:
     workloads = f"{count(total, 'workload')}{where}"
     if troubled:
         return f"{troubled:,} of {workloads} {plural(troubled, 'needs', 'need')} attention."
+    if rolling := sum(each.rollout is not None for each in found.workloads):
+        return f"{rolling:,} of {workloads} {plural(rolling, 'has', 'have')} not finished rolling out."
     return f"{workloads} {plural(total, 'has all its', 'have all their')} Pods Ready."
 
 
