@@ -83,6 +83,7 @@ def workload(key: str, raw: Json) -> Workload:
         window_note=window_note(metadata),
         expiry=expiry(metadata),
         min_ready_seconds=spec.get("minReadySeconds") or 0,
+        terminating=bool(metadata.get("deletionTimestamp")),
     )
 
 

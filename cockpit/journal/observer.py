@@ -1,6 +1,5 @@
 """Records what each workload and Service goes through: its fewest Ready Pods, and how long it was down."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
@@ -9,6 +8,7 @@ from cockpit.analysis.disruption.majority import quorum_of, voting_group
 from cockpit.analysis.disruption.operators import operators_set
 from cockpit.analysis.disruption.services import client_services, is_followers_role, role_labels
 from cockpit.analysis.disruption.serving import is_serving, members, peer_group, serving_workload
+from cockpit.journal.affected import pods_to_count_again, pods_to_describe_again
 from cockpit.kinds import kind_of
 from cockpit.model.availability import Availability
 from cockpit.model.cluster import Cluster
@@ -32,52 +32,91 @@ class Observer:
         self._tell = tell
         self._records = {each.workload: each for each in earlier}
         self._cluster: Cluster | None = None
-        self._serving: dict[Ref, set[str]] = {}  # These are the UIDs of the Ready Pods of each.
-        self._counted_for: dict[str, list[Ref]] = {}  # This is the same, by UID.
+        self._serving: dict[Ref, dict[str, Pod]] = {}  # These are the Ready Pods of each, by UID.
+        self._counted_for: dict[str, list[Ref]] = {}  # This is what each Ready Pod serves, by its UID.
+        self._seen_alone: dict[str, Pod] = {}  # `see_pod` was given these since the last look.
+        self._to_describe: dict[Ref, None] = {}  # Those Pods had served these.
         self._down_since: dict[Ref, float] = {}  # The time before this is in `down_seconds` already.
         self._minority_since: dict[Ref, float] = {}
         self._switched_off: set[Ref] = set()  # These were deleted or scaled to zero.
+        self._looked_at = 0.0
 
     def see_pod(self, pod: Pod, deleted: bool, now: float) -> None:
-        """Catches an outage that is over before the next look at the whole cluster."""
+        """Times an outage exactly, and catches one that is over before the next look at the cluster."""
         if self._cluster is None:
             return
-        before = self._counted_for.pop(pod.uid, [])
-        after = [] if deleted else [ref for ref in _served_by(self._cluster, pod) if ref in self._records]
-        for ref in before:
-            self._serving[ref].discard(pod.uid)
+        is_up = not deleted and (is_serving(self._cluster, pod) or _is_up_on_a_new_node(self._cluster, pod))
+        after = [ref for ref in _served_by(self._cluster, pod) if ref in self._records] if is_up else []
+        before = self._forget(pod)
         self._note_serving(pod, after)
-        for ref in dict.fromkeys([*before, *after]):
-            self._count(ref, now)
+        self._seen_alone[pod.uid] = pod
+        if before != after:
+            for ref in dict.fromkeys([*before, *after]):
+                self._count(ref, now)
+        self._to_describe |= dict.fromkeys(before)
 
     def see_cluster(self, cluster: Cluster, now: float, is_last: bool = False) -> None:
-        self._cluster, self._serving, self._counted_for = cluster, defaultdict(set), {}
-        examples: dict[Ref, Pod] = {}
-        for pod in cluster.pods:
-            self._note_serving(pod, served := _served_by(cluster, pod))
-            examples |= dict.fromkeys(served, pod)
-        for ref in dict.fromkeys([*self._records, *self._serving]):
-            self._count(ref, now)
-            if ref in examples:
-                self._describe(cluster, ref, examples[ref])
-        for ref, since in list(self._down_since.items()):
+        """Looks only at what differs from the cluster that it was given before."""
+        for ref in self._take_in(cluster):
+            if ref in self._records or ref in self._serving:
+                self._count(ref, now)
+            if ref in self._serving:
+                self._describe(cluster, ref, max(self._serving[ref].values(), key=_age_order))
+        for ref in dict.fromkeys([*self._down_since, *self._minority_since]):
             if not _should_serve(cluster, self._records[ref]):
-                del self._down_since[ref]
-                self._minority_since.pop(ref, None)
-                self._switched_off.add(ref)
-                self._keep(replace(self._records[ref], is_down=False, majority=0))
-            elif is_last or now - since >= _WATCH_LAG_SECONDS:
+                self._switch_off(ref)
+        for ref, since in list(self._down_since.items()):
+            if is_last or now - since >= _WATCH_LAG_SECONDS:
                 self._add_down_time(ref, now - since)
                 self._down_since[ref] = now
         for ref, since in list(self._minority_since.items()):
             if is_last or now - since >= _WATCH_LAG_SECONDS:
                 self._add_minority_time(ref, now - since)
                 self._minority_since[ref] = now
+        self._looked_at = now
+
+    def _take_in(self, cluster: Cluster) -> dict[Ref, None]:
+        """Notes anew which Pods serve what. Returns whatever may have another count or description now."""
+        before, self._cluster = self._cluster, cluster
+        touched, self._to_describe = self._to_describe, {}
+        changed = [*self._seen_alone.values(), *pods_to_count_again(before or Cluster(), cluster)]
+        self._seen_alone = {}
+        for pod in changed:
+            touched |= dict.fromkeys(self._forget(pod))
+        for key in dict.fromkeys((pod.namespace, pod.name) for pod in changed):
+            if (current := cluster.pods.named(*key)) and is_serving(cluster, current):
+                self._note_serving(current, served := _served_by(cluster, current))
+                touched |= dict.fromkeys(served)
+        if before is None:
+            return dict.fromkeys(self._records) | touched
+        for pod in pods_to_describe_again(before, cluster, changed):
+            for ref in self._counted_for.get(pod.uid, ()):
+                touched[ref] = None
+        return touched
 
     def _note_serving(self, pod: Pod, served: list[Ref]) -> None:
-        self._counted_for[pod.uid] = served
+        if served:
+            self._counted_for[pod.uid] = served
         for ref in served:
-            self._serving[ref].add(pod.uid)
+            self._serving.setdefault(ref, {})[pod.uid] = pod
+
+    def _forget(self, pod: Pod) -> list[Ref]:
+        """Takes the Pod out of every count, and returns what it was counted for."""
+        served = self._counted_for.pop(pod.uid, [])
+        for ref in served:
+            del self._serving[ref][pod.uid]
+            if not self._serving[ref]:
+                del self._serving[ref]
+        return served
+
+    def _switch_off(self, ref: Ref) -> None:
+        """Stops the clocks. An outage that had begun to count lasted until the look before this one."""
+        if (since := self._down_since.pop(ref, None)) is not None:
+            self._switched_off.add(ref)
+            if self._records[ref].is_down:
+                self._add_down_time(ref, max(0, self._looked_at - since))
+        self._minority_since.pop(ref, None)
+        self._keep(replace(self._records[ref], is_down=False, majority=0))
 
     def _describe(self, cluster: Cluster, ref: Ref, pod: Pod) -> None:
         """Notes what a Service leads to, and how many members a set needs."""
@@ -141,9 +180,21 @@ class Observer:
             self._tell(changed)
 
 
+def _age_order(pod: Pod) -> tuple[float, str]:
+    return pod.created, pod.name
+
+
+def _is_up_on_a_new_node(cluster: Cluster, pod: Pod) -> bool:
+    """True if a Ready Pod and its node have both come since the cluster was read, as after a broken watch."""
+    if not pod.healthy or cluster.node(pod.node):
+        return False
+    namesake = cluster.pods.named(pod.namespace, pod.name)
+    return namesake is None or namesake.node != pod.node
+
+
 def _served_by(cluster: Cluster, pod: Pod) -> list[Ref]:
-    """Returns the workload and the Services that the Pod is serving now."""
-    group = peer_group(pod) if is_serving(cluster, pod) else None
+    """Returns the workload and the Services that the Pod serves while it is up."""
+    group = peer_group(pod)
     if group is None or not is_relied_on(cluster, pod):
         return []
     services = (Ref("Service", each.namespace, each.name, "v1") for each in client_services(cluster, pod))
@@ -161,7 +212,7 @@ def _should_serve(cluster: Cluster, seen: Availability) -> bool:
             return False
         ref = seen.behind
     if workload := cluster.workload(ref):
-        return workload.replicas > 0
+        return workload.replicas > 0 and not workload.terminating
     if kind_of(ref).has_template and ref.kind_key not in cluster.unread:
         return False
     return any(not pod.finished and pod.status not in _ENDING_BY_ITSELF for pod in members(cluster, ref))

@@ -30,6 +30,15 @@ T = TypeVar("T")
 HOOK_KINDS = ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration", "ValidatingAdmissionPolicy")
 KARPENTER_POOL = "karpenter.sh/nodepool"  # Karpenter puts this label on each of its nodes.
 _SHARED_LOOKUPS = ("_lookups", "_nodes", "marked_nodes", "domains", "untainted_domains", "hopeless_pods")
+# This gives, for each index of `_Lookups` that may outlive its Cluster, the one field that it is built from.
+_LOOKUP_SOURCES = {
+    "workloads_by_owner": "workloads",
+    "workloads_by_name": "workloads",
+    "autoscalers_by_target": "autoscalers",
+    "budgets": "budgets",
+    "services_by_name": "services",
+    "services": "services",
+}
 
 
 @record
@@ -110,6 +119,13 @@ class Cluster:
             marked_nodes=[by_name[name] for name in marked if _is_marked(by_name[name])],
             untainted_domains={},
         )
+
+    def take_lookups_from(self, earlier: "Cluster") -> None:
+        """Shares the indexes that an earlier reading has built of objects that are still the same."""
+        built = vars(earlier._lookups)
+        for lookup, source in _LOOKUP_SOURCES.items():
+            if lookup in built and getattr(self, source) == getattr(earlier, source):
+                setattr(self._lookups, lookup, built[lookup])
 
     def _twin(self, **changes: object) -> Self:
         """Unlike `dataclasses.replace`, this shares the lookups, which take long to build."""

@@ -175,6 +175,16 @@ class PodIndex:
             twin._fold_edits_into_a_new_reading()
         return twin
 
+    def differences_from(self, earlier: "PodIndex") -> list[tuple[Pod | None, Pod | None]]:
+        """Returns each Pod that is not the very same record in both sets, as it was and as it is."""
+        if self._reading is earlier._reading:
+            keys = self._edits | earlier._edits
+            pairs = ((earlier.named(*key), self.named(*key)) for key in keys)
+        else:
+            before, after = earlier._all, self._all
+            pairs = ((before.get(key), after.get(key)) for key in before | after)
+        return [(old, new) for old, new in pairs if old is not new]
+
     @cached_property
     def _all(self) -> dict[_Key, Pod]:
         if not self._edits:
@@ -211,7 +221,8 @@ class PodIndex:
     def _fold_edits_into_a_new_reading(self) -> None:
         reading = _Reading(self._all)
         for grouping, groups in list(self._reading.groupings.items()):
-            reading.groupings[grouping] = groups | self._edited(grouping)
+            merged = groups | self._edited(grouping)
+            reading.groupings[grouping] = {name: group for name, group in merged.items() if group.pods}
         self._reading, self._edits, self._edited_groups = reading, {}, {}
 
 

@@ -147,6 +147,7 @@ class Workload:
     max_unavailable: int | str | None = None
     expiry: Expiry | None = None
     min_ready_seconds: int = 0
+    terminating: bool = False  # It has been deleted, and stays only until its Pods or finalizers have gone.
 
     @property
     def kind_key(self) -> str:

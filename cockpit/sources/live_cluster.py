@@ -3,6 +3,8 @@
 import asyncio
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 from cockpit.kinds import KINDS
@@ -10,6 +12,7 @@ from cockpit.kube.client import Client
 from cockpit.kube.watch import Deleted, Interrupted, Relisted, Updated
 from cockpit.model.cluster import Cluster
 from cockpit.model.errors import ApiError, CockpitError
+from cockpit.model.indexes import PodIndex
 from cockpit.model.pod import Pod
 from cockpit.sources.reader import KindReader, unread_by_kind
 from cockpit.system.tasks import set_within, together
@@ -48,7 +51,9 @@ class LiveCluster:
         self._items: dict[str, _Items] = {}  # by kind, once it has been listed
         self._readers: dict[str, KindReader] = {}
         self._lost: dict[str, tuple[float, CockpitError]] = {}
-        self._built: Cluster | None = None
+        self._built = Cluster()
+        self._changed_kinds: set[str] = set()  # These have changed since `_built` was made.
+        self._changed_pods: set[tuple[str, str]] | None = None  # None asks for a new index of the Pods.
         self._news = asyncio.Event()
         self.changes = 0
         # Each listener is given every record that changes, and whether it has been deleted. It is not
@@ -57,8 +62,27 @@ class LiveCluster:
 
     @property
     def cluster(self) -> Cluster:
-        self._built = self._built or self.copy()
+        """Returns the cluster as it is now. It shares with the one before whatever has not changed."""
+        if self._changed_kinds:
+            before = others = self._built
+            if self._changed_kinds != {"Pod"}:
+                kinds = (items.values() for kind, items in self._items.items() if kind != "Pod")
+                others = Cluster.of(chain.from_iterable(kinds))
+            unread = unread_by_kind(self._readers.values())
+            self._built = replace(others, pods=self._current_pods(), unread=unread)
+            self._built.take_lookups_from(before)
+            self._changed_kinds, self._changed_pods = set(), set()
         return self._built
+
+    def _current_pods(self) -> PodIndex:
+        pods, before = self._items.get("Pod", {}), self._built.pods
+        if self._changed_pods is None:
+            return PodIndex(pods.values())
+        if not self._changed_pods:
+            return before
+        keys = sorted(self._changed_pods)
+        gone = (pod for key in keys if key not in pods and (pod := before.named(*key)))
+        return before.changed(gone, (pods[key] for key in keys if key in pods))
 
     def copy(self) -> Cluster:
         """Returns a Cluster with lookups of its own, so that another thread may use it."""
@@ -99,11 +123,9 @@ class LiveCluster:
                 case Updated(item):
                     if self._items[kind].get(_key(item)) == item:
                         continue
-                    self._items[kind][_key(item)] = item
-                    self._tell(item, deleted=False)
+                    self._take_change(kind, item, deleted=False)
                 case Deleted(item):
-                    self._items[kind].pop(_key(item), None)
-                    self._tell(item, deleted=True)
+                    self._take_change(kind, item, deleted=True)
                 case Interrupted(ApiError(code=403), listed=True) if kind in _LISTS_ARE_ENOUGH:
                     continue
                 case Interrupted(error):
@@ -112,16 +134,30 @@ class LiveCluster:
 
     def _take_list(self, kind: str, listed: _Items) -> None:
         before, self._items[kind] = self._items.get(kind), listed
+        self._changed_kinds.add(kind)
+        if kind == "Pod":
+            self._changed_pods = None
         if before is not None:
             for item, deleted in _differences(before, listed):
                 self._tell(item, deleted)
 
+    def _take_change(self, kind: str, item: object, deleted: bool) -> None:
+        if deleted:
+            self._items[kind].pop(_key(item), None)
+        else:
+            self._items[kind][_key(item)] = item
+        self._changed_kinds.add(kind)
+        if kind == "Pod" and self._changed_pods is not None:
+            self._changed_pods.add(_key(item))
+            if len(self._changed_pods) > len(self._items[kind]):  # A new index is then less work.
+                self._changed_pods = None
+        self._tell(item, deleted)
+
     def _tell(self, item: object, deleted: bool) -> None:
-        self._built = None
         for listener in self.listeners:
             listener(item, deleted)
 
     def _changed(self) -> None:
-        self._built, self.changes = None, self.changes + 1
+        self.changes += 1
         self._news.set()
         self._news = asyncio.Event()

@@ -51,14 +51,45 @@ def test_an_outage_between_two_looks_is_caught():
     assert told[-1] == Availability(WEB, 1, 0, 1, 0.25)
 
 
+def test_an_outage_is_timed_by_its_pods_and_not_by_the_looks():
+    told = []
+    observer = Observer(told.append)
+    observer.see_cluster(UP, 0)
+    observer.see_pod(replace(POD, readiness="False"), False, 0.125)
+    for half_seconds in range(1, 7):
+        observer.see_cluster(UNREADY, half_seconds / 2)
+    observer.see_pod(POD, False, 3.25)
+    observer.see_cluster(UP, 3.5)
+    assert told[-1] == Availability(WEB, 1, 0, 1, 3.125)
+
+
+def test_an_outage_that_ends_in_a_deletion_counts_until_the_look_before():
+    told = []
+    observer = Observer(told.append)
+    for half_seconds, seen in enumerate([UP, *[UNREADY] * 4, cluster(node("a"))]):
+        observer.see_cluster(seen, half_seconds / 2)
+    assert (told[-1].down_seconds, told[-1].is_down) == (1.5, False)
+
+
+def test_a_pod_that_moved_to_a_node_that_is_newer_than_the_last_look_was_not_down():
+    told = []
+    observer = Observer(told.append)
+    observer.see_cluster(UP, 0)
+    observer.see_pod(moved := replace(POD, name="new", uid="new", node="b"), False, 9)
+    observer.see_pod(POD, True, 9)
+    observer.see_cluster(cluster(node("b"), WORKLOAD, moved), 9.5)
+    assert told[-1] == Availability(WEB, 1, 1, 1)
+
+
 @pytest.mark.parametrize(
     "off",
     [
         cluster(node("a"), replace(WORKLOAD, replicas=0)),
         cluster(node("a")),
+        cluster(node("a"), replace(WORKLOAD, terminating=True)),
         cluster(node("a"), WORKLOAD, Namespace("shop", {}, deletion=1)),
     ],
-    ids=["scaled to zero", "deleted", "namespace deleted"],
+    ids=["scaled to zero", "deleted", "deleted in the foreground", "namespace deleted"],
 )
 def test_a_workload_that_is_switched_off_and_on_again_is_not_down(off):
     pod_went_first = cluster(node("a"), WORKLOAD)
@@ -160,6 +191,16 @@ def test_a_lost_majority_is_timed_and_is_not_ok_unless_it_was_allowed():
 def test_a_set_that_is_scaled_has_lost_no_majority():
     one, three = stateful_set("a"), stateful_set(*"aaa")
     assert judged(three, [one[0], *three[1:]], one, one, three[:2], three[:2], three)["ok"]
+
+
+def test_a_set_that_is_deleted_has_lost_no_majority_though_its_pods_go_one_by_one():
+    _, *pods = whole = stateful_set(*"aaa")
+    assert judged(whole, pods, pods[:2], pods[:1], pods[:1], pods[:1], [])["ok"]
+
+
+def test_a_service_that_never_had_an_endpoint_is_not_held_against_the_window():
+    records = [WORKLOAD, replace(POD, readiness="False"), service("web", app="web")]
+    assert judged(records, records, records)["ok"]
 
 
 def test_an_operators_set_is_no_smaller_for_a_pod_that_has_gone():
