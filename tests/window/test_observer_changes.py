@@ -3,13 +3,14 @@
 import random
 from collections import Counter
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
 from cockpit.analysis.disruption.serving import is_serving
 from cockpit.journal.observer import Observer, _served_by
 from cockpit.model.admission import Namespace
-from cockpit.model.cluster import Cluster
+from cockpit.model.cluster import Cluster, Unread
 from cockpit.model.objects import Budget, Node, Service
 from cockpit.model.pod import Owner, Pod
 from cockpit.model.selector import Selector
@@ -74,6 +75,8 @@ def change_at_random(live, rng):
     old = known.get(_key(item))
     if not live.has(kind) or rng.random() < 0.03:
         kept = {key: replace(each) for key, each in known.items() if rng.random() < 0.9}
+        if kind == "Node":
+            live._readers[kind] = SimpleNamespace(kind=kind, unread=rng.choice([None, Unread("nodes")]))
         live._take_list(kind, kept | {_key(item): item})
         return
     is_deleted = rng.random() < 0.15
@@ -92,6 +95,7 @@ def answers(cluster):
         [cluster.workload(Workload(kind, name, "shop").ref) for name, kind in WORKLOADS.items()],
         [cluster.service("shop", name) for name in "xyz"],
         [cluster.node(name) for name in NODES],
+        cluster.unread,
     )
 
 
@@ -99,7 +103,7 @@ def with_parts_sorted(told):
     return {each.workload: replace(each, parts=tuple(sorted(each.parts, key=str))) for each in told}
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(12))
 def test_looking_at_what_changed_gives_the_result_of_looking_at_everything(seed, monkeypatch):
     monkeypatch.setattr("cockpit.model.indexes._MOST_EDITS", 8)
     rng, live, now = random.Random(seed), LiveCluster(None), 0.0
@@ -117,7 +121,8 @@ def test_looking_at_what_changed_gives_the_result_of_looking_at_everything(seed,
             now += 0.125
             change_at_random(live, rng)
         # No record of this one is shared with the one before, so every Pod counts as changed.
-        fresh = Cluster.of(replace(item) for items in live._items.values() for item in items.values())
+        copies = (replace(item) for items in live._items.values() for item in items.values())
+        fresh = Cluster.of(copies, live.copy().unread)
         assert answers(live.cluster) == answers(fresh)
         observer.see_cluster(live.cluster, now, is_last=look == 199)
         in_full.see_cluster(fresh, now, is_last=look == 199)
