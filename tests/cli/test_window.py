@@ -94,11 +94,13 @@ async def test_rights_to_one_namespace_are_enough_for_its_workloads(lab, shop):
         await terminal.shows("Overview", "store/cache")
 
 
-async def test_a_window_with_a_block_does_not_start(lab, shop):
+async def test_a_window_with_a_block_does_not_start(lab, shop, tmp_path):
     before = await changeable(lab)
     for flag in ("--dry-run", "--yes"):
         ran = await shop("maintain", *WORKERS, flag, "-o", "json")
         assert (ran.code, ran.json["ok"], ran.json["verdict"]) == (1, False, "blocked")
+    unrecorded = await shop("maintain", *WORKERS, "--dry-run", "--record", tmp_path / "night.jsonl")
+    assert "nothing to record" in unrecorded.err and not (tmp_path / "night.jsonl").exists()
     assert (await shop("maintain", *WORKERS, "--fix", "--yes", "--readonly")).code == 3
     assert (await shop("maintain", *WORKERS, "--fix", stdin="n\n")).code == 1
     assert (await shop("maintain", *WORKERS, "--fix", "--yes", "--probe", "store/svc/wbe")).code == 2
