@@ -1,10 +1,14 @@
-"""Judges a release from one Snapshot to the next: keep it, undo it, or admit that it is unknown."""
+"""Judges a release from one moment to the next: keep it, undo it, or admit that it is unknown.
 
-from collections.abc import Sequence
-from dataclasses import replace
+A release changes one workload or several, and any number of probes count its requests.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import field, replace
 from enum import Enum, StrEnum, auto
 
 from cockpit.analysis.loss import wilson
+from cockpit.analysis.release_loss import Loss, LossSorter, OldPods, OldPodStop, SortedLoss, routing_lag
 from cockpit.analysis.rollout import SLOW_READINESS, Rollout, Stuck, is_held, rollout, trouble
 from cockpit.analysis.rollout_end import RolloutEnding, rollout_end
 from cockpit.analysis.rollout_forecast.controllers import surge_and_unavailable
@@ -16,16 +20,17 @@ from cockpit.model.pod import Pod
 from cockpit.model.probing import Tally
 from cockpit.model.record import record
 from cockpit.model.snapshot import Snapshot
-from cockpit.model.workload import Workload
+from cockpit.model.workload import Ref, Workload
 
 BAKE, MAX_LOSS = 60.0, 0.01
 LONGEST_EXTENSION = 30  # of the bake, to get enough requests
 PODS_SOURCES = ("workload", "pods", "revisions")
+ONLY_PROBE = ""  # This names the probe of a Snapshot, which has no other.
 _GAP_PATIENCE, _STUCK_PATIENCE, _UNMEASURED_START = 10, 30, 120
 _ROUTING_LAG = 1
 _LONGEST_START = 600  # a Pod that turned Ready later than this was unready in between
 _LEAST_COUNTED, _LONGEST_SILENCE = 0.7, 10  # a share of the requests that were due, and seconds
-_FEWEST_FOR_RECOVERY = 50
+_HIGHEST_ALARM = 0.999
 
 
 @record
@@ -61,43 +66,67 @@ class Reason(Enum):
     TOO_FEW = auto()
     TOO_CLOSE = auto()
     NOT_ALL_READY = auto()
+    OLD_OR_NEW = auto()
 
 
 _GROUNDS_TO_UNDO = (Reason.STUCK, Reason.CRASHED, Reason.NONE_READY, Reason.TIMED_OUT, Reason.LOSS)
+_TIME_MAY_SETTLE = (Reason.NO_PROBER, Reason.TOO_CLOSE)
 
 
 @record
-class Loss:
-    lost: int = 0
-    requests: int = 0
+class SeenWorkload:
+    workload: Workload
+    rollout: Rollout
+
+    @property
+    def pods(self) -> list[Pod]:
+        return [pod for revision in self.rollout.revisions for pod in revision.pods]
+
+    @property
+    def new_pods(self) -> list[Pod]:
+        current = (revision for revision in self.rollout.revisions if revision.current)
+        return [pod for revision in current for pod in revision.pods if pod.active]
+
+    @property
+    def is_serving(self) -> bool:
+        return any(pod.healthy for pod in self.pods)
+
+
+@record
+class Sight:
+    """Holds what the judge is shown at one moment. A workload that does not exist is left out."""
+
+    at: float
+    workloads: dict[Ref, SeenWorkload] = field(default_factory=dict)
+    tallies: dict[str, Tally] = field(default_factory=dict)  # by the probe's name
+    stale: bool = False
+    clock_offset: float = 0
 
     @classmethod
-    def of(cls, tally: Tally | None) -> "Loss":
-        return cls(tally.plain.lost, tally.plain.requests) if tally else cls()
-
-    def since(self, earlier: "Loss") -> "Loss":
-        return Loss(self.lost - earlier.lost, self.requests - earlier.requests)
-
-    def exceeds(self, limit: float) -> bool:
-        return self.lost > limit * self.requests
-
-    def is_surely_over(self, limit: float) -> bool:
-        """True if the loss is credibly above the limit. This holds only for a sample that is judged once."""
-        return wilson(self.lost, self.requests)[0] > limit
-
-    def shows_recovery(self, limit: float) -> bool | None:
-        if self.is_surely_over(limit):
-            return False
-        return True if self.requests >= _FEWEST_FOR_RECOVERY and not self.exceeds(limit) else None
+    def of(cls, snapshot: Snapshot, now: float) -> "Sight":
+        workload, tally, sources = snapshot.objects.workload, snapshot.traffic.tally, snapshot.sources
+        return cls(
+            now,
+            {workload.ref: SeenWorkload(workload, rollout(snapshot, now))} if workload else {},
+            {ONLY_PROBE: tally} if tally else {},
+            sources.stale_since is not None or bool(sources.problems.keys() & PODS_SOURCES),
+            snapshot.cluster.clock_offset,
+        )
 
 
 @record
 class Judgement:
     reason: Reason
-    release: Loss = Loss()  # since the change
+    release: Loss = Loss()  # since the change, by all probes
     baked: Loss = Loss()  # since the rollout ended
     stuck: Stuck | None = None
     pod: Pod | None = None
+    workload: Ref | None = None  # that the reason is about
+    probe: str = ONLY_PROBE  # that the reason is about
+    blamed: Loss = Loss()  # This loss was too high.
+    of_old_pods: int = 0  # The old Pods lost this many requests as they stopped.
+    in_doubt: int = 0  # Either the old Pods or the new ones lost this many.
+    stops: tuple[OldPodStop, ...] = ()  # These are the stops at which requests were lost.
 
     @property
     def undoes(self) -> bool:
@@ -132,98 +161,51 @@ def _start_up(pods: Sequence[Pod]) -> float:
     return 3 * max(plausible) if plausible else _UNMEASURED_START
 
 
-class Judge:
+class _RolloutJudge:
+    """Judges the Pods of one workload. Only the new ones count, as the release may be the old ones' cure."""
+
     def __init__(
         self,
-        before: Snapshot,
-        baseline: Loss,
+        first: SeenWorkload,
+        before: SeenWorkload | None,
+        now: float,
         options: GuardOptions,
-        reply_timeout: float,
-        may_get_nodes: bool = False,
+        may_get_nodes: bool,
     ) -> None:
-        """Takes the Snapshot from just before the change.
-
-        If the cluster `may_get_nodes`, the judge waits for a Pod that no node has room for.
-        """
-        workload, pods, tally = before.objects.workload, before.objects.pods, before.traffic.tally
-        assert workload
-        self._options, self._may_get_nodes, self._began = options, may_get_nodes, before.at
-        self._plans_outage, self._reply_timeout = plans_an_outage(workload), reply_timeout
+        pods, workload = before.pods if before else [], first.workload
+        self._options, self._may_get_nodes, self._began = options, may_get_nodes, now
         self._restarts, self._start_up = {pod.uid: pod.restarts for pod in pods}, _start_up(pods)
-        self._probing, self._at_start = tally and tally.started, Loss.of(tally)
-        self._blind = None if is_probing(tally) and baseline.requests else Reason.NO_PROBER
-        if baseline.is_surely_over(options.max_loss):
-            self._blind = Reason.BAD_BASELINE
-        # What was lost before too is not the release's doing.
-        usual = wilson(baseline.lost, baseline.requests)[1] if baseline.lost else 0
-        self._alarm = min(0.999, max(options.max_loss, usual))
-        self._progress: tuple[object, float] = None, before.at
-        self._last_counted, self._last_seen = (self._at_start, before.at), before.at
-        self._was_silent = self._new_ones_served = False
-        self._bake: tuple[Loss, float] | None = None  # the count at its start, and when that was
+        self._progress: tuple[object, float] = None, now
+        self._new_ones_served = False
+        self.written = workload.template.digest
         self.rolled_out: float | None = None
 
-    def look(self, snapshot: Snapshot, now: float, change: Change) -> Judgement | None:
-        """Returns the judgement, or None if the guard must go on watching."""
-        tally, workload = snapshot.traffic.tally, snapshot.objects.workload
-        seen = self._count(tally, now)
-        if workload is None or (workload.uid, workload.template.digest) != (change.uid, change.written):
-            return replace(seen, reason=Reason.SUPERSEDED)
-        if is_held(workload) or not workload.replicas:
-            return replace(seen, reason=Reason.SUPERSEDED)
-        if snapshot.sources.stale_since is not None or snapshot.sources.problems.keys() & PODS_SOURCES:
-            return replace(seen, reason=Reason.STALE) if now - self._last_seen > _STUCK_PATIENCE else None
-        state, self._last_seen = rollout(snapshot, now), now
-        if fault := self._of_pods(seen, state, now + snapshot.cluster.clock_offset):
-            return fault
-        if not self._blind and any(
-            is_above(each.lost, each.requests, self._alarm) for each in self._judged(seen)
-        ):
-            return replace(seen, reason=Reason.LOSS)
-        if self.rolled_out is None:
-            return self._of_rollout(seen, workload, state, now)
-        return self._after_bake(seen, tally, state, now)
+    def look(self, seen: SeenWorkload, sight: Sight) -> Judgement | None:
+        """Returns a fault, if there is one."""
+        fault = self._of_pods(seen, sight.at + sight.clock_offset)
+        if fault is None and self.rolled_out is None:
+            fault = self._of_rollout(seen, sight.at)
+        return fault
 
-    def _count(self, tally: Tally | None, now: float) -> Judgement:
-        counted = Loss.of(tally)
-        if not (tally and is_probing(tally) and tally.started == self._probing):
-            self._blind = self._blind or Reason.NO_PROBER
-        elif counted != self._last_counted[0]:
-            self._last_counted = counted, now
-        elif now - self._last_counted[1] > _LONGEST_SILENCE + self._reply_timeout + 1 / tally.rate:
-            self._was_silent = True
-        # A request that was sent in a planned outage is counted only when it has timed out.
-        lag = _ROUTING_LAG + self._reply_timeout if self._plans_outage else 0
-        if self.rolled_out is not None and self._bake is None and now >= self.rolled_out + lag:
-            self._bake = counted, now
-        baked = counted.since(self._bake[0]) if self._bake else Loss()
-        return Judgement(Reason.HEALTHY, counted.since(self._at_start), baked)
-
-    def _judged(self, seen: Judgement) -> list[Loss]:
-        return [seen.baked] if self._plans_outage else [seen.release, seen.baked]
-
-    def _of_pods(self, seen: Judgement, state: Rollout, now: float) -> Judgement | None:
-        """Looks for faults of the new Pods only, since the release may be the cure for the old ones."""
-        new, serving = _new_pods(state), _is_serving(state)
+    def _of_pods(self, seen: SeenWorkload, now: float) -> Judgement | None:
+        new, serving, slow = seen.new_pods, seen.is_serving, seen.rollout.slow
         for pod in new:
             if pod.restarts > self._restarts.get(pod.uid, 0):
-                return replace(seen, reason=Reason.CRASHED, pod=pod)
+                return Judgement(Reason.CRASHED, pod=pod)
         patience = self._options.ready_within or max(
             SLOW_READINESS if serving else _GAP_PATIENCE, self._start_up
         )
         troubles = filter(None, (trouble(pod, now, patience) for pod in new))
         unready = next((each for each in troubles if each.cause is StuckCause.READINESS), None)
-        if unready and state.slow and state.slow.pod == unready.pod:
-            unready = replace(unready, event=state.slow.event)
+        if unready and slow and slow.pod == unready.pod:
+            unready = replace(unready, event=slow.event)
         self._new_ones_served |= any(pod.healthy for pod in new)
         if not serving and (unready or self._new_ones_served):
-            return replace(seen, reason=Reason.NONE_READY, stuck=unready)
-        return replace(seen, reason=Reason.STUCK, stuck=unready) if unready else None
+            return Judgement(Reason.NONE_READY, stuck=unready)
+        return Judgement(Reason.STUCK, stuck=unready) if unready else None
 
-    def _of_rollout(
-        self, seen: Judgement, workload: Workload, state: Rollout, now: float
-    ) -> Judgement | None:
-        new = _new_pods(state)
+    def _of_rollout(self, seen: SeenWorkload, now: float) -> Judgement | None:
+        new, state = seen.new_pods, seen.rollout
         if state.stuck and state.stuck.pod and state.stuck.pod not in new:
             troubles = (trouble(pod, pod.created) for pod in new)  # those that need no waiting to be seen
             state = replace(state, stuck=next(filter(None, troubles), None))
@@ -231,46 +213,218 @@ class Judge:
         if progress != self._progress[0]:
             self._progress = progress, now
         unchanged, timeout = now - self._progress[1], self._options.timeout
-        end = rollout_end(workload, state, unchanged, bool(timeout) and now > self._began + timeout)
+        end = rollout_end(seen.workload, state, unchanged, bool(timeout) and now > self._began + timeout)
         if end and end.ok:
             self.rolled_out = now
             return None
         if end:
             reason = Reason.STUCK if end.ending is RolloutEnding.STUCK else Reason.TIMED_OUT
-            return replace(seen, reason=reason, stuck=state.stuck)
+            return Judgement(reason, stuck=state.stuck)
         waited_for = (StuckCause.READINESS, *([StuckCause.UNSCHEDULABLE] if self._may_get_nodes else []))
-        patience = _STUCK_PATIENCE if _is_serving(state) else _GAP_PATIENCE
+        patience = _STUCK_PATIENCE if seen.is_serving else _GAP_PATIENCE
         if state.stuck and state.stuck.cause not in waited_for and unchanged > patience:
-            return replace(seen, reason=Reason.STUCK, stuck=state.stuck)
+            return Judgement(Reason.STUCK, stuck=state.stuck)
+        return None
+
+
+class _ProbeJudge:
+    """Judges the requests of one probe."""
+
+    def __init__(
+        self, tally: Tally, baseline: Loss, now: float, options: GuardOptions, reply_timeout: float
+    ) -> None:
+        self._options, self._reply_timeout = options, reply_timeout
+        self._sorter, self._tally = LossSorter(tally, now), tally
+        self._is_blind = not (is_probing(tally) and baseline.requests)
+        # What was lost before too is not the release's doing.
+        usual = wilson(baseline.lost, baseline.requests)[1] if baseline.lost else 0
+        self._alarm = min(_HIGHEST_ALARM, max(options.max_loss, usual))
+        self._last_counted, self._was_silent = (Loss.of(tally), now), False
+        self._expects_an_outage = False
+        self._bake: int | None = None  # This is its first second.
+        self.loss = SortedLoss()
+
+    def count(
+        self,
+        tally: Tally,
+        now: float,
+        stops: Sequence[OldPodStop],
+        outages: Mapping[Ref, bool],
+        rolled_out: float | None,
+    ) -> None:
+        """`outages` says of each changed workload whether its strategy leaves no Pod Ready for a time."""
+        if not (is_probing(tally) and tally.started == self._tally.started):
+            self._is_blind = True
+        elif Loss.of(tally) != self._last_counted[0]:
+            self._last_counted = Loss.of(tally), now
+        elif now - self._last_counted[1] > _LONGEST_SILENCE + self._reply_timeout + 1 / tally.rate:
+            self._was_silent = True
+        if tally.started != self._tally.started:
+            return
+        self._tally, self._bake = tally, None
+        is_behind = tally.workload is not None and tally.workload not in outages
+        self._expects_an_outage = any(
+            planned for ref, planned in outages.items() if is_behind or tally.workload in (None, ref)
+        )
+        if rolled_out is not None:
+            lag = _ROUTING_LAG if self._expects_an_outage else 0
+            self._bake = int(max([rolled_out + lag, *(s.latest + routing_lag(tally) for s in stops)])) + 1
+        self.loss = self._sorter.sort(tally, now, stops, self._bake, is_behind)
+
+    def too_high(self) -> Loss | None:
+        """Returns the loss that is credibly too high, if one is."""
+        if self._is_blind:
+            return None
+        limits = [(each, self._alarm) for each in self._judged()]
+        # The old Pods cannot have lost more requests than were sent to them.
+        if not self._expects_an_outage and self.loss.stopping_share + self._alarm < _HIGHEST_ALARM:
+            limits.append((self.loss.unanswered, self.loss.stopping_share + self._alarm))
+        return next((loss for loss, limit in limits if is_above(loss.lost, loss.requests, limit)), None)
+
+    def _judged(self) -> list[Loss]:
+        return [self.loss.baked] if self._expects_an_outage else [self.loss.baked, self.loss.of_new_pods]
+
+    def after_bake(self, now: float) -> Reason | None:
+        """Returns what the requests say of the release, or None while more of them may tell."""
+        baked = now - self._bake if self._bake is not None else -1
+        if baked < self._options.bake:
+            return None
+        if self._is_blind or self._was_silent:
+            return Reason.NO_PROBER
+        time_left = self._options.bake + LONGEST_EXTENSION - baked
+        reason = self._reason(baked, max(0, time_left))
+        return None if reason in _TIME_MAY_SETTLE and time_left > 0 else reason
+
+    def _reason(self, baked: float, time_left: float) -> Reason:
+        limit, loss, rate = self._options.max_loss, self.loss, self._tally.rate
+        # On a busy machine, the prober may have results that this process has not read yet.
+        if loss.baked.requests < _LEAST_COUNTED * rate * (baked - self._reply_timeout) - 1:
+            return Reason.NO_PROBER
+        if requests_needed(limit) - loss.baked.requests > time_left * rate:
+            return Reason.TOO_FEW
+        is_over = any(each.exceeds(limit) for each in self._judged())
+        if is_over or not is_below(loss.baked.lost, loss.baked.requests, limit):
+            return Reason.TOO_CLOSE
+        at_worst = loss.release.without(loss.of_old_pods)
+        if loss.in_doubt and at_worst.exceeds(limit) and not self._expects_an_outage:
+            return Reason.OLD_OR_NEW
+        return Reason.HEALTHY if self._tally.vantage.sees_routing else Reason.BLIND_TO_ROUTING
+
+
+class Judge:
+    def __init__(
+        self,
+        before: Sight,
+        baselines: Mapping[str, Loss],
+        options: GuardOptions,
+        reply_timeout: float,
+        may_get_nodes: bool = False,
+    ) -> None:
+        """Takes the Sight from just before the release, and each probe's baseline.
+
+        If the cluster `may_get_nodes`, the judge waits for a Pod that no node has room for.
+        """
+        self._before, self._options, self._may_get_nodes = before, options, may_get_nodes
+        self._probes = {
+            name: _ProbeJudge(tally, baselines.get(name, Loss()), before.at, options, reply_timeout)
+            for name, tally in before.tallies.items()
+        }
+        self._rollouts: dict[Ref, _RolloutJudge] = {}
+        self._old_pods: dict[Ref, OldPods] = {}
+        self._looked = self._last_seen = before.at
+        self.rolled_out: float | None = None
+
+    def look(self, sight: Sight, changes: Mapping[Ref, Change], is_whole: bool = True) -> Judgement | None:
+        """Returns the judgement, or None if the guard must go on watching.
+
+        `changes` holds what the release has written so far, and `is_whole` says that it will write no more.
+        Only the probes that are in the Sight are judged.
+        """
+        found = self._of_workloads(sight, changes)
+        ends = [self._rollouts[ref].rolled_out if ref in self._rollouts else None for ref in changes]
+        if not is_whole or None in ends:
+            self.rolled_out = None
+        elif self.rolled_out is None:
+            self.rolled_out = sight.at
+        probes = self._counted(sight, changes)
+        if found is None and not sight.stale:
+            found = self._of_loss(probes) or self._after_bake(sight, changes, probes)
+        self._looked = sight.at
+        return found and self.with_counts(found, sight)
+
+    def with_counts(self, found: Judgement, sight: Sight) -> Judgement:
+        """Adds what the probes had counted at the last look."""
+        losses = [probe.loss for name, probe in self._probes.items() if name in sight.tallies]
+        return replace(
+            found,
+            release=Loss.total(loss.release for loss in losses),
+            baked=Loss.total(loss.baked for loss in losses),
+            of_old_pods=sum(loss.of_old_pods for loss in losses),
+            in_doubt=sum(loss.in_doubt for loss in losses),
+            stops=tuple(stop for loss in losses for stop in loss.stops),
+        )
+
+    def _of_workloads(self, sight: Sight, changes: Mapping[Ref, Change]) -> Judgement | None:
+        for ref, change in changes.items():
+            if _is_superseded(sight.workloads.get(ref), change):
+                return Judgement(Reason.SUPERSEDED, workload=ref)
+        if sight.stale:
+            return Judgement(Reason.STALE) if sight.at - self._last_seen > _STUCK_PATIENCE else None
+        self._last_seen, faults = sight.at, []
+        for ref in changes:
+            seen, before = sight.workloads[ref], self._before.workloads.get(ref)
+            if ref not in self._rollouts or self._rollouts[ref].written != changes[ref].written:
+                self._rollouts[ref] = _RolloutJudge(
+                    seen, before, self._looked, self._options, self._may_get_nodes
+                )
+            if ref not in self._old_pods:
+                self._old_pods[ref] = OldPods(ref, before.pods if before else (), self._looked)
+            has_readiness = any(each.has_readiness for each in seen.workload.template.spec.containers)
+            self._old_pods[ref].look(seen.rollout, sight.at, sight.clock_offset, has_readiness)
+            if fault := self._rollouts[ref].look(seen, sight):
+                faults.append(replace(fault, workload=ref))
+        return faults[0] if faults else None
+
+    def _counted(self, sight: Sight, changes: Mapping[Ref, Change]) -> dict[str, _ProbeJudge]:
+        stops = [stop for ref in changes if ref in self._old_pods for stop in self._old_pods[ref].stops]
+        outages = {
+            ref: ref in sight.workloads and plans_an_outage(sight.workloads[ref].workload) for ref in changes
+        }
+        probes = {name: probe for name, probe in self._probes.items() if name in sight.tallies}
+        for name, probe in probes.items():
+            probe.count(sight.tallies[name], sight.at, stops, outages, self.rolled_out)
+        return probes
+
+    def _of_loss(self, probes: Mapping[str, _ProbeJudge]) -> Judgement | None:
+        for name, probe in probes.items():
+            if loss := probe.too_high():
+                return Judgement(Reason.LOSS, probe=name, blamed=loss)
         return None
 
     def _after_bake(
-        self, seen: Judgement, tally: Tally | None, state: Rollout, now: float
+        self, sight: Sight, changes: Mapping[Ref, Change], probes: Mapping[str, _ProbeJudge]
     ) -> Judgement | None:
-        limit, baked = self._options.max_loss, now - self._bake[1] if self._bake else -1
-        if baked < self._options.bake:
+        if self.rolled_out is None or sight.at - self.rolled_out < self._options.bake:
             return None
-        if self._blind or tally is None:
-            return replace(seen, reason=self._blind or Reason.NO_PROBER)
-        if self._was_silent:
-            return replace(seen, reason=Reason.NO_PROBER)
-        time_left = self._options.bake + LONGEST_EXTENSION - baked
-        if seen.baked.requests < _LEAST_COUNTED * tally.rate * (baked - self._reply_timeout) - 1:
-            # On a busy machine, the prober may have results that this process has not read yet.
-            return None if time_left > 0 else replace(seen, reason=Reason.NO_PROBER)
-        if requests_needed(limit) - seen.baked.requests > max(0, time_left) * tally.rate:
-            return replace(seen, reason=Reason.TOO_FEW)
-        is_over = any(each.exceeds(limit) for each in self._judged(seen))
-        if is_over or not is_below(seen.baked.lost, seen.baked.requests, limit):
-            return None if time_left > 0 else replace(seen, reason=Reason.TOO_CLOSE)
-        if not state.available:
-            return None if time_left > 0 else replace(seen, reason=Reason.NOT_ALL_READY)
-        return seen if tally.vantage.sees_routing else replace(seen, reason=Reason.BLIND_TO_ROUTING)
+        if not probes:
+            return Judgement(Reason.NO_PROBER)
+        reasons = {name: probe.after_bake(sight.at) for name, probe in probes.items()}
+        if None in reasons.values():
+            return None
+        for name, reason in reasons.items():
+            if reason and reason is not Reason.HEALTHY:
+                return Judgement(reason, probe=name)
+        for ref in changes:
+            if not sight.workloads[ref].rollout.available:
+                is_late = sight.at - self.rolled_out >= self._options.bake + LONGEST_EXTENSION
+                return Judgement(Reason.NOT_ALL_READY, workload=ref) if is_late else None
+        return Judgement(Reason.HEALTHY)
 
 
-def _new_pods(state: Rollout) -> list[Pod]:
-    return [pod for revision in state.revisions if revision.current for pod in revision.pods if pod.active]
-
-
-def _is_serving(state: Rollout) -> bool:
-    return any(pod.healthy for revision in state.revisions for pod in revision.pods)
+def _is_superseded(seen: SeenWorkload | None, change: Change) -> bool:
+    if seen is None:
+        return True
+    workload = seen.workload
+    if (workload.uid, workload.template.digest) != (change.uid, change.written):
+        return True
+    return is_held(workload) or not workload.replicas

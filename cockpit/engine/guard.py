@@ -10,15 +10,17 @@ from cockpit.actions import template
 from cockpit.actions.plan import NewTemplate, Plan
 from cockpit.analysis.doubts import Cause
 from cockpit.analysis.guard import (
+    ONLY_PROBE,
     GuardOptions,
     GuardResult,
     GuardVerdict,
     Judge,
     Judgement,
-    Loss,
     Reason,
+    Sight,
     is_probing,
 )
+from cockpit.analysis.release_loss import Loss
 from cockpit.analysis.rollout import is_held
 from cockpit.engine.live import LiveEngine
 from cockpit.engine.waits import rollout_outcome
@@ -159,18 +161,21 @@ class Guard:
         """Returns the verdict on the release. The engine must be following the workload."""
         engine = self._engine
         baseline = await self._baseline(tell)
-        if self.makes_the_change:
-            engine.emit(Noted(words.baseline_text(baseline, self._options)))
-        else:  # No loss can be excused as older than the release.
+        if not self.makes_the_change:  # No loss can be excused as older than the release.
             baseline = replace(baseline, lost=0)
+        elif baseline.rules_out_a_release(self._options.max_loss):
+            return GuardResult(
+                GuardVerdict.UNKNOWN, Judgement(Reason.BAD_BASELINE, blamed=baseline), baseline
+            )
+        else:
+            engine.emit(Noted(words.baseline_text(baseline)))
         if engine.snapshot.objects.workload is None or engine.snapshot.target != self._workload.ref:
             raise Outdated(f"{self._workload.ref} is no longer on the screen; nothing was changed")
         doubt = self._release.forecast.doubt if self._release.forecast else None
         may_get_nodes = doubt is not None and doubt.cause in (Cause.NEW_NODE, Cause.TOO_SLOW)
-        judge, start = (
-            Judge(engine.snapshot, baseline, self._options, self._traffic.settings.timeout, may_get_nodes),
-            self._loss(),
-        )
+        before, start = Sight.of(engine.snapshot, engine.now()), self._loss()
+        reply_timeout = self._traffic.settings.timeout
+        judge = Judge(before, {ONLY_PROBE: baseline}, self._options, reply_timeout, may_get_nodes)
         change = await self._make_change()
         try:
             await engine.catch_up()
@@ -203,7 +208,7 @@ class Guard:
         engine, baking, serving = self._engine, False, True
         while True:
             snapshot = engine.snapshot
-            if judgement := judge.look(snapshot, engine.now(), change):
+            if judgement := judge.look(Sight.of(snapshot, engine.now()), {self._workload.ref: change}):
                 return judgement
             if judge.rolled_out and not baking:
                 baking = True
@@ -245,6 +250,6 @@ class Guard:
             if after.lost:  # routing lags, and a timeout is counted late, so these may be from before
                 after = await self._sample(tell)
             tally = engine.snapshot.traffic.tally
-            if tally and tally.vantage.sees_routing and not result.baseline.is_surely_over(limit):
+            if tally and tally.vantage.sees_routing:
                 result = replace(result, recovered=after.shows_recovery(limit), after_undo=after)
         return result

@@ -30,6 +30,7 @@ GRACEFUL = {
     "readinessProbe": PROBE | {"timeoutSeconds": 10},
     "ports": [{"containerPort": 8080}],
 }
+ABRUPT = GRACEFUL | {"lifecycle": {}}
 GUARD = ("--guard", "--yes", "--probe-timeout", "10", "-o", "json")
 SLOW_START = ("--ready-within", f"{LONGEST_WAIT}s")
 RECREATE = {"strategy": {"type": "Recreate"}}
@@ -43,9 +44,9 @@ BAD = [
 ]
 
 
-async def serving(space, name, kind="Deployment", **fields):
+async def serving(space, name, kind="Deployment", container=GRACEFUL, **fields):
     ref = await space.settled(
-        kind, name, running(**GRACEFUL) | {"terminationGracePeriodSeconds": 10}, 2, **fields
+        kind, name, running(**container) | {"terminationGracePeriodSeconds": 10}, 2, **fields
     )
     ports = [{"port": 80, "targetPort": 8080}]
     await space.script.add("Service", space.name, name, spec={"selector": {"app": name}, "ports": ports})
@@ -97,11 +98,29 @@ async def test_what_cannot_be_measured_is_unknown_and_stays(space):
         assert (found["verdict"], found["cause"]) == ("unknown", cause), found
         assert await image_of(space, ref) != "demo:1.6.0"
 
-    await all_of(
-        one("slow", "too-few", "--rate", "1"),
-        one("lost", "bad-baseline", "--path", "/absent"),
-        one("alone", "no-prober"),
-    )
+    await all_of(one("slow", "too-few", "--rate", "1"), one("alone", "no-prober"))
+
+
+async def test_nothing_is_released_on_a_baseline_that_fails(space):
+    ref = await serving(space, "web")
+    flags = (*GUARD, "--path", "/absent", "--bake", "1")
+    for ran in await all_of(
+        space.cockpit("set-image", "web", "demo:1.6.1", *flags), space.cockpit("restart", "web", *flags)
+    ):
+        found = ran.json["guard"]
+        assert (ran.code, found["verdict"], found["cause"]) == (1, "unknown", "bad-baseline"), ran
+        assert (await space.get(ref))["metadata"]["generation"] == 1
+        assert "Nothing was changed" in found["reason"] and "without --guard" in found["reason"]
+
+
+async def test_what_old_pods_lose_as_they_stop_is_reported_and_only_the_new_pods_are_judged(space):
+    async def one(name, image):
+        return await guarded(space, await serving(space, name, container=ABRUPT), image, *SLOW_START)
+
+    good, bad = await all_of(one("good", "demo:1.6.1"), one("bad", "demo:errors"))
+    assert good["verdict"] == "kept" and 0 < good["old_pods"]["lost"] <= good["release"]["lost"], good
+    assert "preStop" in good["reason"] and "preStop" in good["old_pods"]["cure"]
+    assert (bad["verdict"], bad["cause"], bad["recovered"]) == ("undone", "loss", True), bad
 
 
 async def test_a_later_change_by_someone_else_is_never_undone(space):

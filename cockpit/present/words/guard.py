@@ -7,14 +7,15 @@ from cockpit.analysis.guard import (
     GuardOptions,
     GuardResult,
     GuardVerdict,
-    Loss,
+    Judgement,
     Reason,
     plans_an_outage,
 )
+from cockpit.analysis.release_loss import Loss
 from cockpit.analysis.sequential import requests_needed
 from cockpit.kinds import kind_of
 from cockpit.model.record import Json
-from cockpit.model.text import count, span
+from cockpit.model.text import count, listing, span
 from cockpit.model.workload import Workload
 from cockpit.present.preview import Preview
 from cockpit.present.words.loss import percent
@@ -47,10 +48,10 @@ def guarded(
 ) -> Preview:
     back = f"revision {workload.revision}" if workload.revision else "today's template"
     effects = [
-        f"The guard measures a baseline first, and watches for {span(options.bake)} after the rollout. "
-        "It undoes to "
-        f"{back} if the rollout sticks, a new Pod crashes, no Pod is Ready, "
-        f"or over {_limit(options)} of the requests are lost."
+        "The guard measures a baseline first, and changes nothing if that fails. "
+        f"It watches for {span(options.bake)} after the rollout. "
+        f"It undoes to {back} if the rollout sticks, a new Pod crashes, no Pod is Ready, "
+        f"or the new Pods lose over {_limit(options)} of the requests."
     ]
     warnings = ["The guard ends if this process does. The rollout then goes on, and nothing undoes it."]
     if not makes_the_change:
@@ -78,15 +79,10 @@ def guarded(
     return replace(release, effects=(*release.effects, *effects), warnings=(*release.warnings, *warnings))
 
 
-def baseline_text(baseline: Loss, options: GuardOptions) -> str:
+def baseline_text(baseline: Loss) -> str:
     if not baseline.requests:
         return "guard: no request was counted, so it watches only the Pods"
-    unusable = (
-        f"; that is over {_limit(options)}, so it watches only the Pods"
-        if baseline.is_surely_over(options.max_loss)
-        else ""
-    )
-    return f"guard: the baseline lost {_lost(baseline)}{unusable}"
+    return f"guard: the baseline lost {_lost(baseline)}"
 
 
 def baking_text(options: GuardOptions) -> str:
@@ -119,8 +115,7 @@ def _finding(result: GuardResult, options: GuardOptions) -> str:
         case Reason.TIMED_OUT:
             return f"The rollout had not finished after {span(options.timeout)}."
         case Reason.LOSS:
-            loss = found.baked if found.baked.exceeds(options.max_loss) else found.release
-            return f"It lost {_lost(loss)}, which is too far above the limit of {limit} to be chance."
+            return f"It lost {_lost(found.blamed)}, which is too far above the limit of {limit} to be chance."
         case Reason.SUPERSEDED:
             return "The workload has since been changed, paused, scaled to zero or left, so the guard let go."
         case Reason.STALE:
@@ -130,8 +125,16 @@ def _finding(result: GuardResult, options: GuardOptions) -> str:
             return sentence(f"The Pods look well, but the prober did not count all the requests: {why}")
         case Reason.BAD_BASELINE:
             return (
-                f"The Pods look well, but {_lost(result.baseline)} were lost before the change, "
-                "so loss says nothing about it. Check --path."
+                f"The baseline lost {_lost(found.blamed)}, so the guard could not tell a good release from "
+                "a bad one. Check that --path and --probe name something that answers with a 2xx status. "
+                "If the service is broken and this release is the cure, release it without --guard."
+            )
+        case Reason.OLD_OR_NEW:
+            cure = "a readiness probe and " if any(stop.in_doubt for stop in found.stops) else ""
+            return (
+                f"After the rollout it lost {_lost(found.baked)}. But it lost {found.in_doubt:,} while old "
+                "Pods stopped, and the old Pods or the new ones may have lost those. "
+                f"With {cure}a preStop sleep, the next release can be told apart."
             )
         case Reason.BLIND_TO_ROUTING:
             return (
@@ -167,8 +170,34 @@ def _recovery(result: GuardResult) -> str:
     return "It has NOT recovered: the undo's own rollout did not finish."
 
 
+def _old_pods_cure(found: Judgement) -> str:
+    if not found.of_old_pods:
+        return ""
+    if unhooked := dict.fromkeys(str(stop.workload) for stop in found.stops if not stop.has_hook):
+        return (
+            f"Give {listing(unhooked)} a preStop hook (lifecycle.preStop.sleep.seconds: 5), "
+            "so that a Pod goes on answering until no more requests are sent to it."
+        )
+    hooked = dict.fromkeys(str(stop.workload) for stop in found.stops)
+    return f"Lengthen the preStop hook of {listing(hooked)}, which ended while requests still came."
+
+
 def verdict_text(result: GuardResult, options: GuardOptions) -> str:
+    found, verdict = result.judgement, _verdict(result, options)
+    if not found.of_old_pods:
+        return verdict
+    aside = (
+        f"The old Pods lost {count(found.of_old_pods, 'request')} as they stopped, "
+        f"which is not held against the release. {_old_pods_cure(found)}"
+    )
+    # A command to paste must stay at the end.
+    return f"{aside} {verdict}" if result.undo_failure or result.undo_by_hand else f"{verdict} {aside}"
+
+
+def _verdict(result: GuardResult, options: GuardOptions) -> str:
     finding = _finding(result, options)
+    if result.judgement.reason is Reason.BAD_BASELINE:
+        return f"Nothing was changed. {finding}"
     if result.verdict is GuardVerdict.KEPT:
         return f"The release is kept. {finding}"
     if result.verdict is GuardVerdict.UNDONE:
@@ -196,5 +225,7 @@ def guard_document(result: GuardResult, options: GuardOptions) -> Json:
         "reason": verdict_text(result, options),
         "cause": found.reason.name.lower().replace("_", "-"),
         "recovered": result.recovered,
+        "old_pods": {"lost": found.of_old_pods, "cure": _old_pods_cure(found) or None},
+        "lost_in_doubt": found.in_doubt,
         **{name: {"requests": loss.requests, "lost": loss.lost} for name, loss in counted.items()},
     }
