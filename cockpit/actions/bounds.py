@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 
-from cockpit.actions.plan import Emit, NewCount, Plan, kubectl
+from cockpit.actions.plan import Emit, NewCount, NewCounts, Plan, kubectl
 from cockpit.actions.spec_values import expiring, restore_command, spec_patch, write_values
 from cockpit.analysis.hpa.whatif import Changes, with_changes
 from cockpit.decode.expiry import expiry
@@ -43,6 +43,7 @@ async def move_bounds(
     maximum: int | None,
     target: Fraction | None,
     until: float | None,
+    restore: str,
 ) -> Plan:
     """Plans new bounds for the first of the HPAs that scale one workload."""
     autoscaler, holder = autoscalers[0], holder_of(autoscalers[0])
@@ -72,20 +73,30 @@ async def move_bounds(
     words = ("scaledobject", holder.name, "--type=merge") if autoscaler.keda else ("hpa", holder.name)
     patch = json.dumps({"spec": spec_patch(raw, values)}, separators=(",", ":"))
     command = kubectl(client, holder.namespace, "patch", *words, "-p", patch)
-    preview = with_deadline(
-        preview, change, expiry(metadata), restore_command(client, autoscaler.target), time.time()
-    )
-    intent = None
-    if workload := await _readable(client, autoscaler.target):
-        must_grow = low > workload.replicas
-        intent = NewCount(workload, low if must_grow else high, must_grow)
+    if not (change and restore):
+        restore = restore_command(client, autoscaler.target)
+    preview = with_deadline(preview, change, expiry(metadata), restore, time.time())
+    workload = await _target_of(client, autoscaler)
+    intent = NewCounts((NewCount(workload, low, high, minimum is not None or low > workload.replicas),))
     return Plan.of(preview, Action(Verb.BOUNDS), run, command=command, intent=intent)
 
 
-async def _readable(client: Client, ref: Ref) -> Workload | None:
-    with suppress(ApiError):  # the right to move the bounds does not include it
-        return await read_workload(client, ref)
-    return None
+async def _target_of(client: Client, autoscaler: Autoscaler) -> Workload:
+    """If the workload is missing or may not be read, the HPA's own count stands in."""
+    ref = autoscaler.target
+    with suppress(ApiError):
+        if workload := await read_workload(client, ref):
+            return workload
+    count = autoscaler.status.current if autoscaler.status else 0
+    return Workload(
+        ref.kind,
+        ref.name,
+        ref.namespace,
+        api_version=ref.api_version,
+        replicas=count,
+        existing=count,
+        ready=count,
+    )
 
 
 def _target_values(autoscaler: Autoscaler, target: Fraction) -> tuple[Values, tuple[Metric, Metric]]:

@@ -28,7 +28,15 @@ class NewTemplate:
 class NewCount:
     workload: Workload
     replicas: int
-    required: bool = True  # not if it is only an HPA's maximum
+    maximum: int | None = None  # If it is given, this and `replicas` are the new bounds of its HPA.
+    required: bool = True  # It is False if only the maximum is asked about.
+
+
+@dataclass(frozen=True)
+class NewCounts:
+    """The counts of workloads in one namespace, which are forecast together."""
+
+    counts: tuple[NewCount, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,7 +48,7 @@ class Plan(Preview):
     uses_api: bool = True
     workload: Ref | None = None  # behind the Service that it sends requests to
     follow_up: "Plan | None" = None  # offered once this one is made
-    intent: NewTemplate | NewCount | None = None  # what there is to forecast
+    intent: NewTemplate | NewCounts | None = None  # what there is to forecast
 
     @classmethod
     def of(cls, preview: Preview, action: Action, run: Perform | None, **more: Any) -> Self:

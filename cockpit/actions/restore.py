@@ -1,6 +1,7 @@
 """Puts back what was changed with a deadline."""
 
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -30,12 +31,15 @@ class Found:
     unread: list[Unread]
 
 
-async def find_restorable(client: Client, namespace: str | None, target: Ref | None, only_due: bool) -> Found:
-    kinds = [kind for kind in KINDS if target is None or kind == target.kind_key]
+async def find_restorable(
+    client: Client, namespace: str | None, targets: Sequence[Ref], only_due: bool
+) -> Found:
+    """With no targets, it looks at every workload."""
+    kinds = [kind for kind in KINDS if not targets or any(kind == target.kind_key for target in targets)]
     cluster = await read_cluster(client, Selection((*kinds, "HorizontalPodAutoscaler"), namespace))
     workloads = (w for w in cluster.workloads if w.expiry and not is_revision(w))
-    holders = [workload.ref for workload in workloads if target in (None, workload.ref)]
-    autoscalers = cluster.autoscalers_of(target) if target else cluster.autoscalers
+    holders = [workload.ref for workload in workloads if not targets or workload.ref in targets]
+    autoscalers = [each for each in cluster.autoscalers if not targets or any(map(each.scales, targets))]
     holders += [holder_of(each) for each in autoscalers if each.expiry or each.keda]
     items, unread = [], list(cluster.unread.values())
     for ref in holders:

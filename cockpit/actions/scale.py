@@ -6,7 +6,7 @@ from dataclasses import replace
 from fractions import Fraction
 
 from cockpit.actions.bounds import move_bounds
-from cockpit.actions.plan import Emit, NewCount, Plan, kubectl
+from cockpit.actions.plan import Emit, NewCount, NewCounts, Plan, kubectl
 from cockpit.actions.spec_values import expiring, restore_command, write_values
 from cockpit.decode.managers import setters
 from cockpit.journal.events import Wrote
@@ -40,7 +40,10 @@ async def _setters_of_replicas(client: Client, ref: Ref) -> tuple[str, ...]:
     return ()
 
 
-async def scale(client: Client, ref: Ref, replicas: int, until: float | None = None) -> Plan:
+async def scale(
+    client: Client, ref: Ref, replicas: int, until: float | None = None, restore: str = ""
+) -> Plan:
+    """`restore` is the command that puts a temporary change back, if that covers other workloads too."""
     if Verb.SCALE not in kind_of(ref).verbs:
         raise BadInput(f"a {ref.kind} runs one Pod on each node and cannot be scaled")
     if (workload := await read_workload(client, ref)) is None:
@@ -51,11 +54,10 @@ async def scale(client: Client, ref: Ref, replicas: int, until: float | None = N
     preview = previews.scale(workload, replicas, autoscalers, unread, await _setters_of_replicas(client, ref))
 
     command = kubectl(client, ref.namespace, "scale", str(ref), f"--replicas={replicas}")
-    plan = Plan.of(
-        preview, Action(Verb.SCALE, replicas), None, command=command, intent=NewCount(workload, replicas)
-    )
+    intent = NewCounts((NewCount(workload, replicas),))
+    plan = Plan.of(preview, Action(Verb.SCALE, replicas), None, command=command, intent=intent)
     if until:
-        return await _for_a_time(client, ref, plan, replicas, until)
+        return await _for_a_time(client, ref, plan, replicas, until, restore or restore_command(client, ref))
 
     async def run(emit: Emit) -> None:
         fresh = await read_workload(client, ref)
@@ -72,7 +74,9 @@ async def scale(client: Client, ref: Ref, replicas: int, until: float | None = N
     )
 
 
-async def _for_a_time(client: Client, ref: Ref, plan: Plan, replicas: int, until: float) -> Plan:
+async def _for_a_time(
+    client: Client, ref: Ref, plan: Plan, replicas: int, until: float, restore: str
+) -> Plan:
     """The plan patches the object itself, because /scale cannot carry the note in the same write."""
     if not kind_of(ref).has_template:
         raise BadInput(f"a {ref.kind} is known only by its /scale, which cannot hold a deadline")
@@ -84,7 +88,7 @@ async def _for_a_time(client: Client, ref: Ref, plan: Plan, replicas: int, until
         await write_values(client, ref, raw, {"replicas": replicas}, change)
         emit(Wrote(Change(raw["metadata"]["uid"], replicas)))
 
-    return with_deadline(replace(plan, run=run), change, None, restore_command(client, ref), time.time())
+    return with_deadline(replace(plan, run=run), change, None, restore, time.time())
 
 
 async def set_bounds(
@@ -94,10 +98,11 @@ async def set_bounds(
     maximum: int | None,
     target: Fraction | None = None,
     until: float | None = None,
+    restore: str = "",
 ) -> Plan:
     autoscalers, unread = await _autoscalers_of(client, ref)
     if unread:
         raise NotAllowed(unread_text(unread))
     if not autoscalers:
         raise BadInput(f"no HPA scales {ref}, so it has no bounds; give a replica count instead")
-    return await move_bounds(client, autoscalers, minimum, maximum, target, until)
+    return await move_bounds(client, autoscalers, minimum, maximum, target, until, restore)

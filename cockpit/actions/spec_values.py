@@ -17,6 +17,10 @@ from cockpit.model.workload import Ref
 from cockpit.system.user import user_and_machine
 
 
+class NothingToPutBack(BadInput):
+    """The object has these values already, so a deadline would mean nothing."""
+
+
 def _inside(value: Any, path: str) -> Any:
     for key in filter(None, path.split("/")):
         if isinstance(value, list):
@@ -63,13 +67,15 @@ def expiring(raw: Json, values: Values, until: float) -> Expiry:
     after = {path: earlier.after[path] for path in standing} | values
     moved = [path for path in after if before[path] != after[path]]
     if not moved:
-        raise BadInput("those are the values that it would go back to, so leave the deadline out")
+        failure = NothingToPutBack if now == values else BadInput
+        raise failure("those are the values that it would go back to, so leave the deadline out")
     before, after = ({path: values[path] for path in moved} for values in (before, after))
     return Expiry(round(until), user_and_machine(), before, after, metrics_named(raw, after))
 
 
-def restore_command(client: Client, workload: Ref) -> str:
-    return shlex.join(["cockpit", "restore", str(workload), *cluster_flags(client, workload.namespace)])
+def restore_command(client: Client, *workloads: Ref) -> str:
+    flags = cluster_flags(client, workloads[0].namespace)
+    return shlex.join(["cockpit", "restore", *map(str, workloads), *flags])
 
 
 def _patch_body(raw: Json, values: Values, change: Expiry | None) -> Json:

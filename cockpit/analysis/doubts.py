@@ -32,6 +32,7 @@ class Cause(Enum):
     OTHER_NODES = auto()
     OLD_POD_STRANDED = auto()
     ALREADY_UNREADY = auto()
+    UNSEEN_FLOOR = auto()
     TOO_SLOW = auto()
     READ_FAILED = auto()
 

@@ -55,6 +55,11 @@ def configure(command: str, parser: argparse.ArgumentParser) -> None:
         parser.add_argument("subject", metavar="NODE")
     else:
         parser.add_argument("subject", metavar="TARGET", help="web, deploy/web, sts/db")
+    add_flags(command, parser)
+
+
+def add_flags(command: str, parser: argparse.ArgumentParser) -> None:
+    operations = _offered_by(command)
     for operation in operations:
         for parameter in operation.parameters:
             _add_parameter(parser, parameter, parameter.required and len(operations) == 1)
@@ -99,6 +104,11 @@ def _chosen(args: argparse.Namespace) -> Operation:
     return meant[0]
 
 
+def verb_and_values(args: argparse.Namespace) -> tuple[Verb, dict[str, object]]:
+    operation = _chosen(args)
+    return operation.verb, _given(args, operation)
+
+
 def node_name(args: argparse.Namespace) -> str:
     return str(args.subject).removeprefix("node/")
 
@@ -109,14 +119,17 @@ async def plan_for_node(args: argparse.Namespace, engine: LiveEngine, **more: ob
 
 
 async def plan_for_workload(args: argparse.Namespace, engine: LiveEngine, **more: object) -> tuple[Ref, Plan]:
-    operation, ref = _chosen(args), await engine.read.resolve(args.subject)
-    values = _given(args, operation) | more
+    (verb, values), ref = verb_and_values(args), await engine.read.resolve(args.subject)
+    return ref, await foreseen(args, engine, await engine.bare_plan(verb, ref, **values, **more))
+
+
+async def foreseen(args: argparse.Namespace, engine: LiveEngine, plan: Plan) -> Plan:
     if getattr(args, "dry_run", False):  # the forecast is the point, however long it takes
-        return ref, await engine.with_forecast(await engine.bare_plan(operation.verb, ref, **values), None)
-    return ref, await engine.plan(operation.verb, ref, **values)
+        return await engine.with_forecast(plan, None)
+    return await engine.with_quick_forecast(plan)
 
 
-async def run(args: argparse.Namespace, **more: object) -> int:
+async def run(args: argparse.Namespace) -> int:
     operation, output = _chosen(args), Output(args)
     async with live_engine(args) as engine:
         if operation.subject is Subject.NODE:
@@ -124,17 +137,17 @@ async def run(args: argparse.Namespace, **more: object) -> int:
             output.outcome(plan, await engine.perform(plan))
             await output.changed_nodes(engine)
             return 0
-        ref, plan = await plan_for_workload(args, engine, **more)
+        ref, plan = await plan_for_workload(args, engine)
         return await carry_out(args, engine, ref, plan, output)
 
 
-def only_show(plan: Plan, engine: LiveEngine, output: Output) -> int:
+def only_show(plan: Plan, engine: LiveEngine, output: Output, **more: object) -> int:
     """Ends a dry run. It passes only if the forecast, where one is needed, says that the change completes."""
     output.show(plan_lines(plan, engine.context, output.width))
     found = plan.forecast
     is_only_a_maximum = isinstance(found, Room) and not found.required
     ok = found is None or is_only_a_maximum or found.verdict is RolloutVerdict.COMPLETES
-    more = {} if found else {"forecast": NOTHING_TO_FORESEE}
+    more |= {} if found else {"forecast": NOTHING_TO_FORESEE}
     output.outcome(plan, "This was a dry run, so nothing was changed.", ok, dry_run=True, **more)
     return 0 if ok else 1
 

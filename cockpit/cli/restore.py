@@ -6,19 +6,21 @@ from contextlib import suppress
 from cockpit.cli import options
 from cockpit.cli.connect import live_engine
 from cockpit.cli.output import Output, document
-from cockpit.engine import plan_restore
+from cockpit.engine import choose_to_scale, plan_restore
 from cockpit.model.errors import BadInput, NotAllowed, Refused
+from cockpit.model.several import ChosenWorkloads
 from cockpit.model.text import utc
 from cockpit.model.workload import Ref
 from cockpit.present.words.access import unread_text
 from cockpit.present.words.expiry import restored_text
 
-EXAMPLES = {"restore": ("restore web", "restore -A --due --yes    # from cron")}
+EXAMPLES = {"restore": ("restore web", "restore -l tier=front", "restore -A --due --yes    # from cron")}
 
 
 def configure(_: str, parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("target", nargs="?", metavar="TARGET", help=f"{options.TARGET_HELP} (default: all in the namespace)")
+    add("targets", nargs="*", metavar="TARGET", help=f"{options.TARGET_HELP} (default: all in the namespace)")
+    add("-l", "--selector", metavar="SELECTOR", help="the workloads that have these labels")
     add("-A", "--all-namespaces", action="store_true", help="in every namespace")
     add("--due", action="store_true", help="only those whose deadline has passed")
     add("--forget", action="store_true", help="keep the values as they are, and remove the note")
@@ -26,16 +28,20 @@ def configure(_: str, parser: argparse.ArgumentParser) -> None:
 
 
 async def run(args: argparse.Namespace) -> int:
-    if args.target and args.all_namespaces:
+    is_chosen = bool(args.targets) or args.selector is not None
+    if is_chosen and args.all_namespaces:
         raise BadInput("name a workload or give -A, but not both")
     output = Output(args)
     failures: dict[Ref, str] = {}
     async with live_engine(args) as engine:
-        target = await engine.read.resolve(args.target) if args.target else None
+        chosen = (
+            await choose_to_scale(engine, args.targets, args.selector) if is_chosen else ChosenWorkloads(())
+        )
         namespace = None if args.all_namespaces else engine.namespace
         found, plan = await plan_restore(
-            engine.connection.client, namespace, target, args.due, args.forget, failures
+            engine.connection.client, namespace, chosen.refs, args.due, args.forget, failures
         )
+        unread = [*found.unread, *chosen.unread]
         if plan.run:
             await output.confirm(plan, engine)
             with suppress(Refused):  # `failures` has them
@@ -54,9 +60,9 @@ async def run(args: argparse.Namespace) -> int:
             }
             for item in found.items
         ]
-        document({"items": items, "complete": not found.unread})
+        document({"items": items, "complete": not unread})
     else:
         output.say(*[restored_text([item], args.forget, failures) for item in found.items] or [plan.done])
-    if found.unread and not failures:
-        raise NotAllowed(f"there may be more to restore, as {unread_text(found.unread[0])}")
+    if unread and not failures:
+        raise NotAllowed(f"there may be more to restore, as {unread_text(unread[0])}")
     return 1 if failures else 0

@@ -29,6 +29,7 @@ _NAMES_BY_MODULE = {
     "cockpit.engine.planners": ("plan_restore",),
     "cockpit.engine.rehearsal": ("rehearse",),
     "cockpit.engine.replay": ("ReplayEngine",),
+    "cockpit.engine.several": ("JointScale", "choose_to_scale", "follow_several", "plan_several"),
     "cockpit.engine.simulation": ("LiveHpa", "TraceFile", "simulate", "tuned"),
     "cockpit.engine.streams": ("AFTER_INTERRUPT", "LoadGenerator"),
     "cockpit.engine.survey": ("LiveOverview", "read_outages", "read_overview"),
@@ -66,6 +67,7 @@ if TYPE_CHECKING:
     from cockpit.engine.planners import plan_restore
     from cockpit.engine.rehearsal import rehearse
     from cockpit.engine.replay import ReplayEngine
+    from cockpit.engine.several import JointScale, choose_to_scale, follow_several, plan_several
     from cockpit.engine.simulation import LiveHpa, TraceFile, simulate, tuned
     from cockpit.engine.streams import AFTER_INTERRUPT, LoadGenerator
     from cockpit.engine.survey import LiveOverview, read_outages, read_overview

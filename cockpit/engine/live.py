@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager
 from functools import partial
 from typing import TYPE_CHECKING
 
-from cockpit.actions.plan import NewCount, Plan, cluster_flags
+from cockpit.actions.plan import NewCount, NewCounts, NewTemplate, Plan, cluster_flags
 from cockpit.analysis.rollout import is_rolled_out
 from cockpit.engine.connection import Connection
 from cockpit.engine.feeds import Feeds
@@ -140,10 +140,15 @@ class LiveEngine(LocalEngine):
 
     async def plan(self, verb: Verb, subject: Ref | str, /, **values: object) -> Plan:
         """Plans an operation, and adds its forecast if it has one and that is quick."""
-        return await self.with_forecast(await self.bare_plan(verb, subject, **values), _FORECAST_SECONDS)
+        return await self.with_quick_forecast(await self.bare_plan(verb, subject, **values))
+
+    async def with_quick_forecast(self, plan: Plan) -> Plan:
+        return await self.with_forecast(plan, _FORECAST_SECONDS)
 
     async def with_forecast(self, plan: Plan, patience: float | None) -> Plan:
-        if plan.intent is None or (plan.run is None and is_rolled_out(plan.intent.workload)):
+        if plan.intent is None:
+            return plan
+        if plan.run is None and isinstance(plan.intent, NewTemplate) and is_rolled_out(plan.intent.workload):
             return plan
         from cockpit.engine.foresight import with_forecast  # it stays off the start-up path
 
@@ -153,7 +158,7 @@ class LiveEngine(LocalEngine):
         from cockpit.analysis.rollout_forecast.result import Room
         from cockpit.engine.foresight import foresee
 
-        room = await foresee(self._client, NewCount(workload, replicas), None)
+        room = await foresee(self._client, NewCounts((NewCount(workload, replicas),)), None)
         assert isinstance(room, Room)
         return room
 

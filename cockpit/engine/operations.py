@@ -141,6 +141,11 @@ _TABLE = (
         shares_command=Verb.SCALE,
     ),
     Operation(
+        "scale-several",
+        palette=PaletteEntry("Scale several workloads", "and see first whether they all fit"),
+        dialog="workload:scale_several",
+    ),
+    Operation(
         Verb.RESTORE,
         Subject.WORKLOAD,
         command=Command("put back what scale --for changed", "restore"),

@@ -70,17 +70,17 @@ def _bounds(
 async def plan_restore(
     client: Client,
     namespace: str | None,
-    target: Ref | None,
+    targets: Sequence[Ref],
     due: bool,
     forget: bool,
     failures: dict[Ref, str],
 ) -> tuple[restore.Found, Plan]:
-    found = await restore.find_restorable(client, namespace, target, due)
+    found = await restore.find_restorable(client, namespace, targets, due)
     return found, restore.restore(client, found.items, forget, failures)
 
 
 async def _restore(on: Planning, workload: Ref) -> Plan:
-    return (await plan_restore(on.client, workload.namespace, workload, False, False, {}))[1]
+    return (await plan_restore(on.client, workload.namespace, [workload], False, False, {}))[1]
 
 
 def _drain(on: Planning, node: str, **options: Any) -> Awaitable[Plan]:

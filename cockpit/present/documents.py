@@ -1,5 +1,6 @@
 """Turns results into plain data, for JSON output and reports."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -15,8 +16,10 @@ from cockpit.model.autoscaler import ControllerSettings
 from cockpit.model.objects import Budget
 from cockpit.model.probing import Counts, NodeTest, Outcome, Tally
 from cockpit.model.scaling import HpaInputs, HpaMemory, Score
+from cockpit.model.several import ChosenWorkloads, ScaledPart
 from cockpit.model.snapshot import Snapshot
 from cockpit.model.text import utc
+from cockpit.model.workload import Ref
 from cockpit.present.preview import Preview
 from cockpit.present.words.budgets import rule_text
 from cockpit.present.words.drain import fix_text, headline, not_checked, reason_text, warning_texts
@@ -199,11 +202,28 @@ def outcome_document(plan: Preview, text: str, ok: bool) -> Document:
     return told | ({"forecast": _foreseen(plan.forecast, plan.cure_command)} if plan.forecast else {})
 
 
+def _named(ref: Ref) -> Document:
+    return {"namespace": ref.namespace, "kind": ref.kind, "name": ref.name}
+
+
+def several_document(
+    chosen: ChosenWorkloads, parts: Sequence[ScaledPart], room: RolloutForecast | Room | None
+) -> Document:
+    new_pods = {growth.ref: growth.new_pods for growth in room.growths} if isinstance(room, Room) else {}
+    items = [
+        _named(part.ref)
+        | {"new_pods": new_pods.get(part.ref, 0), "write": part.write, "state": part.state or None}
+        for part in parts
+    ]
+    return {"items": items, "left_out": list(map(_named, chosen.left_out)), "complete": not chosen.unread}
+
+
 def _foreseen(found: RolloutForecast | Room, cure_command: str) -> Document:
     told = {"verdict": found.verdict, "reason": forecast_text(found)}
     if isinstance(found, Room):
         fit = None if found.doubt and not found.blocked else found.fit
-        return told | {"replicas": found.replicas, "new_pods": found.new_pods, "fit": fit}
+        counts = {"replicas": found.replicas, "new_pods": found.new_pods, "fit": fit}
+        return told | counts | {"ahead": [_named(each.ref) | {"pods": each.pods} for each in found.ahead]}
     if found.cure:
         told["reason"] += f" {cure_text(found.cure, found.workload)}"
     waves = found.waves[1] if found.verdict is not RolloutVerdict.UNKNOWN else None

@@ -48,10 +48,12 @@ class KindReader:
         *,
         own_namespace: str | None = None,
         fields: str | None = None,
+        labels: str | None = None,
         decode: Callable[[Json], Any] | None = None,
     ) -> None:
-        """`fields` is a field selector. An object for which `decode` returns None is left out of a list."""
-        self.kind, self._client, self._fields = kind, client, fields
+        """`fields` and `labels` are selectors. A list leaves out an object that `decode` turns into None."""
+        self.kind, self._client = kind, client
+        self._selectors: dict[str, Any] = {"fieldSelector": fields, "labelSelector": labels}
         self._decode = decode or decoder_for(kind)
         self._namespaces: tuple[str | None, ...] = (None, own_namespace or client.context.namespace)
         if kind in CLUSTER_SCOPED:
@@ -64,9 +66,7 @@ class KindReader:
 
     async def list(self) -> builtins.list[Any]:
         for namespace in self._namespaces:
-            attempt = partial(
-                read, self._client, self.kind, namespace, self._decode, fieldSelector=self._fields
-            )
+            attempt = partial(read, self._client, self.kind, namespace, self._decode, **self._selectors)
             try:
                 items = await retry(attempt, is_worth_repeating, seconds=0)
             except ApiError as error:
@@ -86,7 +86,7 @@ class KindReader:
         """Yields changes for ever. If every list is refused, it yields one empty list and ends."""
         for namespace in self._namespaces:
             url, was_listed = path(self.kind, namespace), False
-            async for event in follow(self._client, url, self._decode, fieldSelector=self._fields):
+            async for event in follow(self._client, url, self._decode, **self._selectors):
                 match event:
                     case Relisted():
                         was_listed = True

@@ -19,11 +19,13 @@ from widgets.keys import KEYS
 
 RELEASED = json.loads((FIXTURES / "released.json").read_text())
 SENTENCES = ("replicas", "updates", "nodes", "limits", "caveat", "cause")
+# These now take more than the release did. What was typed for the release still means the same.
+WIDENED = {"scale": {"argument 1": "takes *, of None, required: False"}}
 
 
 @pytest.mark.parametrize("command", RELEASED["flags"])
 def test_flags(command):
-    assert RELEASED["flags"][command].items() <= flags(command).items()
+    assert (RELEASED["flags"][command] | WIDENED.get(command, {})).items() <= flags(command).items()
 
 
 @pytest.mark.spoils_lab

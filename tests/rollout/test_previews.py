@@ -5,11 +5,13 @@ import shlex
 
 from cockpit.engine import foresight, live
 from cockpit.engine.live import LiveEngine
+from cockpit.kube.lists import read
 from cockpit.kube.paths import path
 from cockpit.model.action import Verb
 from cockpit.present.words.rollout_forecast import forecast_text
-from tests.actions.space import running
+from tests.actions.space import NOWHERE, running
 from tests.support import LONGEST_WAIT, until
+from tests.widgets.driver import cockpit_on
 from tests.window.towns import apart, autoscaler
 
 
@@ -98,3 +100,53 @@ async def test_a_slow_forecast_is_unknown_and_holds_nothing_up(space, monkeypatc
     assert (
         plan.run and plan.forecast.verdict == "unknown" and "--dry-run waits" in forecast_text(plan.forecast)
     )
+
+
+async def test_the_palette_scales_several_and_the_command_follows_them(space):
+    refs = [await space.settled("Deployment", name) for name in ("cart", "pay")]
+    async with cockpit_on(space.lab, (80, 24), target=refs[0]) as user:
+        await user.sees("1/1 ready")
+        await user.presses("colon", then="Search for commands")
+        await user.types("several")
+        await user.sees("whether they all fit")
+        await user.presses("enter", then="or selector")
+        await user.types("cart pay")
+        await user.presses("tab", "tab", "2", "enter", then="Together, the 2 new Pods fit")
+        await user.confirms()
+        await user.sees("Changed deploy/cart and deploy/pay")
+    assert [(await space.get(ref))["spec"]["replicas"] for ref in refs] == [2, 2]
+    ran = await space.cockpit("scale", "cart", "pay", "deploy/cart", "--replicas", "3", "--yes", "-o", "json")
+    items = [(item["name"], item["write"], item["state"]) for item in ran.json["items"]]
+    assert (ran.code, items) == (0, [("cart", "made", "complete"), ("pay", "made", "complete")])
+
+
+async def test_two_minimums_on_nodes_with_room_for_one_fit_as_far_as_the_scheduler_takes_them(space):
+    """Each of the two workers has room for three of these Pods."""
+    for name in ("cart", "pay"):
+        await space.settled("Deployment", name, running(resources={"requests": {"cpu": "1100m"}}))
+        await space.script.apply(space.name, autoscaler(name, 1, 4))
+    await space.add("DaemonSet", "logs", running() | NOWHERE)
+    await space.kubectl("label", "deploy/cart", "deploy/pay", "ds/logs", "tier=front")
+
+    async def foreseen(*words):
+        ran = await space.cockpit("scale", *words, "--min", "4", "--dry-run", "--readonly", "-o", "json")
+        found = ran.json["forecast"]
+        return (ran.code, found["verdict"], found["new_pods"], found["fit"])
+
+    assert await foreseen("pay") == (0, "completes", 3, 3)
+    assert await foreseen("-l", "tier=front") == (1, "stuck", 6, 4)
+    assert (await space.cockpit("scale", "cart", "--min", "4", "--for", "1h", "--yes", "--no-wait")).code == 0
+    # The answer is the same whether or not the HPA has acted yet.
+    assert await foreseen("pay") == (1, "stuck", 3, 1)
+
+    ran = await space.cockpit("scale", "-l", "tier=front", "--min", "4", "--for", "1h", "--yes", "-o", "json")
+    assert (ran.code, [item["write"] for item in ran.json["items"]]) == (0, ["made", "made"])
+    assert [item["name"] for item in ran.json["left_out"]] == ["logs"]
+
+    async def judged():
+        pods = await read(space.client, "Pod", space.name)
+        return len(pods) == 8 and all(pod.node or pod.message for pod in pods) and pods
+
+    assert sum(bool(pod.node) for pod in await until(judged)) == 2 + 4
+    assert (await space.cockpit("restore", "-l", "tier=front", "--yes")).code == 0
+    assert [hpa.minimum for hpa in await read(space.client, "HorizontalPodAutoscaler", space.name)] == [1, 1]

@@ -58,6 +58,41 @@ async def undo(talk: Conversation) -> None:
         await confirm_and_perform(talk, plan.follow_up)
 
 
+def _deadline(talk: Conversation, lasting: str) -> float | None:
+    now = talk.engine.now()
+    return require_deadline(now + seconds(lasting), now) if lasting else None
+
+
+async def scale_several(talk: Conversation) -> None:
+    from cockpit.engine import choose_to_scale, plan_several  # They stay off the path of the other keys.
+
+    engine = talk.engine
+    namespace = engine.snapshot.target.namespace or engine.namespace
+
+    async def accept(typed: dict[str, str]) -> Plan:
+        low, dots, high = typed["replicas"].partition("..")
+        if dots and (low or high):
+            bounds = {"min": low, "max": high}
+            verb, values = Verb.BOUNDS, {name: typed_count(text) for name, text in bounds.items() if text}
+        else:
+            verb, values = Verb.SCALE, {"replicas": typed_count(typed["replicas"])}
+        until, names = _deadline(talk, typed["for"]), typed["workloads"].replace(",", " ").split()
+        chosen = await choose_to_scale(engine, names, typed["or selector"] or None, namespace)
+        return await engine.with_quick_forecast(
+            (await plan_several(engine, chosen, verb, values, until)).plan
+        )
+
+    note = (
+        "Name the workloads, or give a selector of their labels. Type a number of replicas, or the HPAs' "
+        'bounds like 8..20, or 8.. for the minimum alone. A time in "for", like 2h, notes when to '
+        "restore them."
+    )
+    fields = dict.fromkeys(("workloads", "or selector", "replicas", "for"), "")
+    plan = await talk.ask(Form(f"Scale several workloads in {namespace}", note, fields, accept))
+    await talk.confirm(plan)
+    talk.app.notify(await talk.perform(plan), timeout=15, markup=False)
+
+
 async def scale(talk: Conversation) -> None:
     workload, inputs = await on_screen(talk, "autoscalers"), talk.engine.snapshot.hpa.inputs
 
@@ -65,8 +100,7 @@ async def scale(talk: Conversation) -> None:
 
     async def accept(values: dict[str, str]) -> Plan:
         low, dots, high = values["replicas"].partition("..")
-        now, plan = talk.engine.now(), talk.engine.plan
-        until = require_deadline(now + seconds(values["for"]), now) if values["for"] else None
+        plan, until = talk.engine.plan, _deadline(talk, values["for"])
         target = typed_number(values["HPA target"]) if values.get("HPA target") else None
         if dots:
             return await plan(

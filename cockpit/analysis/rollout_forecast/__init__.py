@@ -4,7 +4,9 @@ from dataclasses import replace
 
 from cockpit.analysis.disruption.sampling import chances, number_of_runs, placements_for_each
 from cockpit.analysis.doubts import Cause, Doubt, unread_doubt
+from cockpit.analysis.placement import waiting_pods
 from cockpit.analysis.rollout_forecast.controllers import CONTROLLERS, surge_and_unavailable
+from cockpit.analysis.rollout_forecast.floors import by_workload, floor_of, with_floors
 from cockpit.analysis.rollout_forecast.result import (
     RolloutForecast,
     RolloutHold,
@@ -40,7 +42,18 @@ def forecast_rollout(cluster: Cluster, release: Release) -> RolloutForecast:
     if doubt := unread_doubt(cluster, "Node", "Pod", kind_of(workload).revision_kind):
         return RolloutForecast(workload, RolloutVerdict.UNKNOWN, doubt=doubt)
     cluster = replace(cluster, makers={release.maker.uid: release.maker})
-    found = _played(cluster, release)
+    cluster, unseen = with_floors(cluster, {workload.ref: 0})
+    release = replace(
+        release, workload=replace(workload, replicas=floor_of(cluster, workload, workload.replicas))
+    )
+    found = _with_cure(cluster, release)
+    if found.verdict is not RolloutVerdict.COMPLETES:
+        return replace(found, ahead=by_workload(pod for pod in waiting_pods(cluster) if pod.imagined))
+    return replace(found, verdict=RolloutVerdict.UNKNOWN, doubt=unseen) if unseen else found
+
+
+def _with_cure(cluster: Cluster, release: Release) -> RolloutForecast:
+    workload, found = release.workload, _played(cluster, release)
     if not (found.blocked or found.throttled or (found.doubt and found.doubt.cause is Cause.SHARED_VOLUME)):
         return found
     for cure in _cures(workload):
@@ -72,7 +85,8 @@ def _cures(workload: Workload) -> list[WorkingStrategy]:
 
 def _played(cluster: Cluster, release: Release) -> RolloutForecast:
     workload = release.workload
-    runs = number_of_runs(max(1, workload.replicas), placements_for_each())
+    of_floors = sum(pod.imagined for pod in waiting_pods(cluster))
+    runs = number_of_runs(max(1, workload.replicas) + of_floors, placements_for_each())
     stages = [Stage(cluster, release, chance) for chance in chances(runs)]
     stuck = [stage for stage in stages if not CONTROLLERS[workload.kind_key](stage)]
     for stage in stuck:

@@ -7,7 +7,7 @@ from cockpit.analysis.doubts import Doubt
 from cockpit.analysis.owners import NewPod
 from cockpit.model.pod import Pod
 from cockpit.model.record import record
-from cockpit.model.workload import Workload
+from cockpit.model.workload import Ref, Workload
 
 
 class RolloutVerdict(StrEnum):
@@ -35,6 +35,14 @@ class WorkingStrategy:
 
 
 @record
+class PodsAhead:
+    """Pods of one workload that have no node yet, or do not exist yet, and that will take room."""
+
+    ref: Ref
+    pods: int
+
+
+@record
 class RolloutForecast:
     workload: Workload
     verdict: RolloutVerdict
@@ -48,18 +56,35 @@ class RolloutForecast:
     victims: tuple[Pod, ...] = ()
     cure: WorkingStrategy | None = None
     throttled: Refusal | None = None  # it finishes, but a quota refuses Pods all the way
+    ahead: tuple[PodsAhead, ...] = ()  # It is given only if the rollout may not finish.
+
+
+@record
+class Growth:
+    ref: Ref
+    replicas: int
+    new_pods: int
 
 
 @record
 class Room:
     """How many more replicas the nodes and the quotas have room for."""
 
-    replicas: int
-    new_pods: int
-    fit: int = 0
+    growths: tuple[Growth, ...]
+    fit: int = 0  # Where the runs differ, it is the least.
     blocked: NewPod | None = None  # the first that does not fit
     doubt: Doubt | None = None
     required: bool = True  # not if this is only an HPA's maximum
+    blocked_workload: Ref | None = None
+    ahead: tuple[PodsAhead, ...] = ()
+
+    @property
+    def replicas(self) -> int:
+        return sum(growth.replicas for growth in self.growths)
+
+    @property
+    def new_pods(self) -> int:
+        return sum(growth.new_pods for growth in self.growths)
 
     @property
     def verdict(self) -> RolloutVerdict:

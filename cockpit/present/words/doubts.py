@@ -54,6 +54,8 @@ def doubt_text(doubt: Doubt, pods: int = 1) -> str:
             return f"it waits for {name} to stop, and that Pod's node is down"
         case Cause.ALREADY_UNREADY:
             return f"{name} has that template already, and is not Ready"
+        case Cause.UNSEEN_FLOOR:
+            return f"{name} may still be to get more Pods, and the cockpit cannot see how large they are"
         case Cause.TOO_SLOW:
             return f"the forecast took more than {name}. The command's --dry-run waits for it"
         case Cause.READ_FAILED:

@@ -56,6 +56,10 @@ def countdown_text(change: Expiry, now: float) -> str:
     )
 
 
+def restore_hint(command: str) -> str:
+    return f"{NOT_BY_ITSELF} Run this then, or with --due --yes from cron: {command}"
+
+
 def with_deadline(preview: P, change: Expiry | None, earlier: Expiry | None, command: str, now: float) -> P:
     """Adds the change's deadline to the preview. `command` is the one that puts the change back."""
     if change is None and earlier:
@@ -67,7 +71,7 @@ def with_deadline(preview: P, change: Expiry | None, earlier: Expiry | None, com
     effect = (
         f"It is to go back to {back}, in {span(change.until - now)}. An annotation on the object says so."
     )
-    how = f"{NOT_BY_ITSELF} Run this then, or with --due --yes from cron: {command}"
+    how = restore_hint(command)
     done = f"{preview.done}; it is to go back to {back}. {how}"
     return replace(preview, effects=(*preview.effects, effect), warnings=(*preview.warnings, how), done=done)
 

@@ -1,9 +1,11 @@
 """Words the forecast of a rollout, and of whether more replicas fit."""
 
 import json
+from collections.abc import Sequence
 
 from cockpit.analysis.owners import NewPod
 from cockpit.analysis.rollout_forecast.result import (
+    PodsAhead,
     RolloutForecast,
     RolloutHold,
     RolloutVerdict,
@@ -25,13 +27,13 @@ _HOLDS = {
 NOT_KNOWN = "It cannot know whether the new Pods work."
 
 
-def blocked_text(new: NewPod) -> str:
+def blocked_text(new: NewPod, pod: str = "the next Pod") -> str:
     if new.refusal:
-        return f"the next Pod is not created, as {refusal_text(new.refusal)}"
+        return f"{pod} is not created, as {refusal_text(new.refusal)}"
     if new.made and new.made.spec.gates:
-        return f"the next Pod waits for the scheduling gate {listing(new.made.spec.gates)}"
+        return f"{pod} waits for the scheduling gate {listing(new.made.spec.gates)}"
     why = obstacles_text(new.obstacles)
-    return "no node takes the next Pod" + (f" ({why})" if why else "")
+    return f"no node takes {pod}" + (f" ({why})" if why else "")
 
 
 def forecast_text(found: RolloutForecast | Room) -> str:
@@ -42,7 +44,17 @@ def forecast_text(found: RolloutForecast | Room) -> str:
             f"{_rollout_text(found)} It may be very slow: quota {found.throttled.name} refuses its surge "
             "Pods, and the controller doubles its wait after each refusal, up to 16 minutes."
         )
-    return _rollout_text(found)
+    return _rollout_text(found) + _ahead_text(found.ahead)
+
+
+def _ahead_text(ahead: Sequence[PodsAhead]) -> str:
+    if not ahead:
+        return ""
+    pods = sum(each.pods for each in ahead)
+    whose = ahead[0].ref.full_name
+    if len(ahead) > 1:
+        whose = listing(f"{each.ref.full_name} ({each.pods:,})" for each in ahead)
+    return f" That counts {count(pods, 'Pod')} that {plural(pods, 'is', 'are')} still to come for {whose}."
 
 
 def _rollout_text(found: RolloutForecast) -> str:
@@ -73,18 +85,22 @@ def _rollout_text(found: RolloutForecast) -> str:
 def room_text(room: Room) -> str:
     new = count(room.new_pods, "new Pod")
     goal = "" if room.required else f"For the maximum of {room.replicas:,}, "
+    next_pod = "the next Pod"
+    if len(room.growths) > 1:
+        goal = "Together, " if room.required else f"For the maximums, which add up to {room.replicas:,}, "
+        next_pod = f"the next Pod of {room.blocked_workload}"
     if not room.new_pods:
         return "No new Pod is needed."
     if room.blocked:
         text = f"only {room.fit:,}" if room.fit else "none"
-        text += f" of the {new} {'fit' if room.fit > 1 else 'fits'}: {blocked_text(room.blocked)}."
+        text += f" of the {new} {'fit' if room.fit > 1 else 'fits'}: {blocked_text(room.blocked, next_pod)}."
         text += f" That may change: {doubt_text(room.doubt, room.new_pods - room.fit)}." if room.doubt else ""
     elif room.doubt:
         text = f"it is unknown whether the {new} {plural(room.new_pods, 'fits', 'fit')}: "
         text += f"{doubt_text(room.doubt, room.new_pods)}."
     else:
         text = f"the {new} {plural(room.new_pods, 'fits', 'fit')}."
-    return capital(goal + text)
+    return capital(goal + text) + _ahead_text(room.ahead)
 
 
 def is_worrying(found: RolloutForecast | Room) -> bool:
