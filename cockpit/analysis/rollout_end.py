@@ -7,14 +7,14 @@ from cockpit.model.history import Change, Overwrite, StuckCause
 from cockpit.model.record import record
 from cockpit.model.workload import Workload
 
-_HOPELESS = (
+HOPELESS = (
     StuckCause.IMAGE_PULL,
     StuckCause.CRASH_LOOP,
     StuckCause.CONTAINER_CONFIG,
     StuckCause.QUOTA,
     StuckCause.DEGRADED,
 )
-_PATIENCE = 10  # seconds for which a hopeless state must last, since one failed pull can be bad luck
+HOPELESS_SECONDS = 10  # A hopeless state must last this long, since one failed pull can be bad luck.
 
 
 class RolloutEnding(Enum):
@@ -75,7 +75,7 @@ def rollout_end(
         return RolloutEnd(RolloutEnding.DELETED, state)
     if change and (overwrite := overwrite_of(change, workload, scaled_by)):
         return RolloutEnd(RolloutEnding.OVERWRITTEN, state, overwrite)
-    lingering = state.available and unchanged_for > workload.template.spec.grace + _PATIENCE
+    lingering = state.available and unchanged_for > workload.template.spec.grace + HOPELESS_SECONDS
     if state.settled or lingering:
         return RolloutEnd(RolloutEnding.DONE, state)
     if is_held(workload) and workload.observed:  # it takes no new template by itself, but it still scales
@@ -83,7 +83,7 @@ def rollout_end(
         if not scaling or workload.available >= workload.replicas:
             return RolloutEnd(RolloutEnding.STUCK if state.stuck else RolloutEnding.DONE, state)
     if state.stuck:
-        hopeless = state.stuck.cause in _HOPELESS or past_deadline(workload)
-        if late or (hopeless and unchanged_for > _PATIENCE):
+        hopeless = state.stuck.cause in HOPELESS or past_deadline(workload)
+        if late or (hopeless and unchanged_for > HOPELESS_SECONDS):
             return RolloutEnd(RolloutEnding.STUCK, state)
     return RolloutEnd(RolloutEnding.TIMED_OUT, state) if late else None

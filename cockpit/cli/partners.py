@@ -40,6 +40,10 @@ PARTNERSHIPS = {
         Partnership(("--rate", "--path", "--probe-label"), ("--probe",)),
         Partnership(("--probe-image",), ("--probe", "--resume")),
     ],
+    "watch": [
+        Partnership(("--probe-timeout", "--max-loss", *_REQUESTS), ("--probe",)),
+        Partnership(("--timeout",), ("--exec",)),
+    ],
     "simulate": [
         Partnership(("--column", "--dates", "--decimal"), ("--trace",)),
         Partnership(("--since", "--until", "--step"), ("--prometheus",)),

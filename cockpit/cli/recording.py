@@ -43,7 +43,7 @@ async def run(args: argparse.Namespace) -> int:
         from cockpit.present.report.files import FORMATS, ReportSubject
 
         subject = ReportSubject.of(recording.folded())
-        if not (subject.chapters or subject.window):
+        if not (subject.chapters or subject.window or subject.watch):
             raise BadInput(
                 f"{recording.name} has lost its first events, which name the workload, "
                 "so there is nothing to report"

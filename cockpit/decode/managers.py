@@ -72,6 +72,12 @@ def template_writers(metadata: Json) -> tuple[Writer, ...]:
     )
 
 
+def last_writer(metadata: Json, path: FieldPath) -> str:
+    """A write that changes a field takes it from its other managers, so whoever has it now has set it."""
+    owners = [entry for entry in metadata.get("managedFields") or [] if _owns(entry, path)]
+    return clean(owners[-1].get("manager")) if owners else ""
+
+
 def differences(before: object, after: object, path: FieldPath) -> Iterator[FieldPath]:
     """Yields the fields below `path` in which the two values differ."""
     if before == after:

@@ -13,6 +13,7 @@ from cockpit.decode.fields import (
     timestamp,
     window_note,
 )
+from cockpit.decode.managers import last_writer
 from cockpit.model.objects import Budget, Endpoint, EndpointSlice, Lease, Node, Notice, Service, ServicePort
 from cockpit.model.pod import Taint
 from cockpit.model.record import Json
@@ -39,6 +40,9 @@ def node(raw: Json) -> Node:
         window_note=window_note(raw["metadata"]),
         boot_id=clean((status.get("nodeInfo") or {}).get("bootID"), 100),
         kernel=clean((status.get("nodeInfo") or {}).get("kernelVersion"), 100),
+        cordoned_by=last_writer(raw["metadata"], ("spec", "unschedulable"))
+        if spec.get("unschedulable")
+        else "",
     )
 
 

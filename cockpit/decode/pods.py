@@ -19,6 +19,7 @@ from cockpit.decode.fields import (
 )
 from cockpit.kinds import kind_of
 from cockpit.model.pod import (
+    OWN_LABEL,
     Amounts,
     Container,
     HostPort,
@@ -185,6 +186,8 @@ def pod(raw: Json, read_spec: Callable[[Json], PodSpec] = pod_spec) -> Pod:
     ready, owner, spec = by_type.get("Ready", {}), controller(metadata), read_spec(raw["spec"])
     if (claimed := status.get("extendedResourceClaimStatus")) is not None:
         spec = _with_device_resources(spec, claimed)
+    if owner and (metadata.get("labels") or {}).get(OWN_LABEL) == "probe":
+        owner = None  # A watch's probe Pod names a Service only so that kubectl drain evicts it unforced.
     if owner:
         shared = _specs_in_use.get(owner.uid)
         if shared and shared == spec:
@@ -221,10 +224,16 @@ def pod(raw: Json, read_spec: Callable[[Json], PodSpec] = pod_spec) -> Pod:
         resized=_resized(spec, containers, by_type.get("PodResizePending", {}).get("reason") == "Infeasible"),
         keep_mark=keep_mark(metadata),
         evicted=by_type.get("DisruptionTarget", {}).get("reason") == "EvictionByEvictionAPI",
+        failing_container="" if ready.get("status") == "True" else _failing_container(containers),
         adopted=owner is not None
         and kind_of(owner).marks_its_pods
         and metadata.get("generateName") != f"{owner.name}-",
     )
+
+
+def _failing_container(statuses: list[Json]) -> str:
+    unready = [status for status in statuses if not status.get("ready")]
+    return clean(max(unready, key=lambda status: status.get("restartCount", 0))["name"]) if unready else ""
 
 
 def pod_usage(metrics: Json) -> PodUsage:

@@ -13,7 +13,7 @@ from cockpit.decode.fields import (
     uid_of,
     window_note,
 )
-from cockpit.decode.managers import applied_replicas, template_writers, tools
+from cockpit.decode.managers import applied_replicas, last_writer, template_writers, tools
 from cockpit.decode.pods import pod_spec
 from cockpit.kinds import KINDS, KINDS_WITH_REPLICA_SETS
 from cockpit.kinds.base import REVISION_HASH, pod_template
@@ -83,6 +83,8 @@ def workload(key: str, raw: Json) -> Workload:
         window_note=window_note(metadata),
         expiry=expiry(metadata),
         min_ready_seconds=spec.get("minReadySeconds") or 0,
+        labels=metadata.get("labels") or {},
+        replicas_writer=last_writer(metadata, ("spec", "replicas")),
         terminating=bool(metadata.get("deletionTimestamp")),
     )
 

@@ -41,6 +41,8 @@ _NAMES_BY_MODULE = {
         "rollout_outcome",
         "stopped_node_outcome",
     ),
+    "cockpit.engine.watch": ("ClusterWatch",),
+    "cockpit.engine.watch_session": ("WatchOptions", "WatchSession"),
     "cockpit.engine.window_banner": ("follow_window_for_banner", "window_for_banner"),
     "cockpit.engine.window_status": ("pause_window", "read_window_status"),
 }
@@ -79,6 +81,8 @@ if TYPE_CHECKING:
         rollout_outcome,
         stopped_node_outcome,
     )
+    from cockpit.engine.watch import ClusterWatch
+    from cockpit.engine.watch_session import WatchOptions, WatchSession
     from cockpit.engine.window_banner import follow_window_for_banner, window_for_banner
     from cockpit.engine.window_status import pause_window, read_window_status
 else:

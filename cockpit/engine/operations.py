@@ -236,6 +236,7 @@ _TABLE = (
         overview_key=Shortcut("m", "Plan and run a maintenance window on the marked nodes", "maintain"),
         dialog="maintain:maintain",
     ),
+    Operation("watch", command=Command("say what a change by another tool costs, and guard it", "watch")),
     Operation(
         "window-status",
         palette=PaletteEntry("Window status", "whose maintenance window this cluster has, and how far it is"),

@@ -13,6 +13,7 @@ from cockpit.model.probing import Load, Result, VantagePoint
 from cockpit.model.record import record
 from cockpit.model.snapshot import Check, Guide
 from cockpit.model.usage import PodUsage, Requests
+from cockpit.model.watch import Watch
 from cockpit.model.window import Window
 from cockpit.model.workload import Ref, Workload
 
@@ -180,6 +181,12 @@ class WindowChanged:
     whole: bool = False
 
 
+@record
+class WatchChanged:
+    watch: Watch  # Unless it is `whole`, its lists hold only the records that have changed.
+    whole: bool = False
+
+
 AboutSource = Listed | Changed | Removed | Lost
 
 Event = (
@@ -206,4 +213,5 @@ Event = (
     | Narrated
     | Checked
     | WindowChanged
+    | WatchChanged
 )

@@ -30,6 +30,7 @@ from cockpit.model.snapshot import (
     TrafficState,
 )
 from cockpit.model.usage import UsageState
+from cockpit.model.watch import Watch
 from cockpit.model.window import Window
 from cockpit.model.workload import Ref, Workload
 
@@ -54,6 +55,7 @@ class Fold:
     def __init__(self) -> None:
         self._earlier: tuple[Snapshot, ...] = ()
         self._window: Window | None = None
+        self._watch: Watch | None = None
         self._open(0, Ref("", "", ""), ClusterInfo())
 
     def _open(self, at: float, target: Ref, cluster: ClusterInfo) -> None:
@@ -141,6 +143,7 @@ class Fold:
             self._scenario,
             self._usage,
             self._window,
+            self._watch,
         )
 
     def _hpa_inputs(self) -> HpaInputs | None:
@@ -196,6 +199,8 @@ class Fold:
                 self._tell(Happened.CHECKED, check)
             case events.WindowChanged(window, whole):
                 self._window = window if whole or not self._window else self._window.updated(window)
+            case events.WatchChanged(watch, whole):
+                self._watch = watch if whole or not self._watch else self._watch.updated(watch)
             case events.Noted(text):
                 self._tell(Happened.NOTED, text)
             case events.Probed(results):

@@ -29,6 +29,7 @@ class Node:
     window_note: str = ""  # what a maintenance window wrote when it changed the node
     boot_id: str = ""
     kernel: str = ""
+    cordoned_by: str = ""  # the field manager
 
     @property
     def ready(self) -> bool:

@@ -208,6 +208,7 @@ class Pod:
     evicted: bool = False  # through the Eviction API, as by a drain
     imagined: bool = False  # a plan has made it, and it has not started yet
     stays_unready: bool = False  # A plan has made it, and does not count on it to become Ready.
+    failing_container: str = ""  # While the Pod is not Ready, this container's log is the one to read.
     stands_for: str = ""  # the name of the real Pod that a plan has replaced with this one, once or more
 
     def room_held(self) -> Amounts:

@@ -14,6 +14,7 @@ from cockpit.model.probing import Load, NodeTest, Tally
 from cockpit.model.record import record
 from cockpit.model.scaling import ChartPoint, HpaInputs, HpaMemory
 from cockpit.model.usage import UsageState
+from cockpit.model.watch import Watch
 from cockpit.model.window import Window
 from cockpit.model.workload import Ref, Workload
 
@@ -138,6 +139,7 @@ class Snapshot:
     scenario: ScenarioState = field(default_factory=ScenarioState)
     usage: UsageState = field(default_factory=UsageState)
     window: Window | None = None  # the latest maintenance window, which is of no one workload
+    watch: Watch | None = None
 
     def same_facts(self, other: "Snapshot") -> bool:
         """True if only time has passed between the two Snapshots."""

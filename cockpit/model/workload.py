@@ -147,6 +147,8 @@ class Workload:
     max_unavailable: int | str | None = None
     expiry: Expiry | None = None
     min_ready_seconds: int = 0
+    labels: Labels = field(default_factory=dict)
+    replicas_writer: str = ""  # This field manager last set the replicas, in whatever way.
     terminating: bool = False  # It has been deleted, and stays only until its Pods or finalizers have gone.
 
     @property

@@ -8,29 +8,17 @@ from rich.text import Text
 from cockpit.analysis.window.rebalance import Spreading
 from cockpit.model.text import count, listing
 from cockpit.model.window import Ending, Window
-from cockpit.present.layout import ACCENT, FAINT, header, heading, notes, table, wrapped
+from cockpit.present.layout import ACCENT, header, table, wrapped
 from cockpit.present.plans import field_lines
+from cockpit.present.report.terminal import account_lines
 from cockpit.present.report.window import window_period, window_sections, window_title
 from cockpit.present.words import window_run as words
 
 
 def report_lines(window: Window, now: float, width: int) -> list[Text]:
-    lines = [Text(), Text(window_title(window), f"bold {ACCENT}"), Text(window_period(window, now), FAINT)]
-    for section in window_sections(window, now):
-        lines += [*heading(section.title), *(Text(f"  {line}") for line in section.verbatim)]
-        lines += notes(section.sentences, width, "", "  ")
-        if section.table:
-            rows = table([header(*section.table[0]), *section.table[1:]])
-            if max(row.cell_len for row in rows) + 2 > width:
-                rows = _with_last_column_below(section.table, width - 2)
-            lines += [Text.assemble("  ", row, no_wrap=True) for row in rows]
-    return lines
-
-
-def _with_last_column_below(cells: Sequence[Sequence[str]], width: int) -> list[Text]:
-    first, *rows = table([header(*cells[0][:-1]), *(row[:-1] for row in cells[1:])])
-    lasts = (wrapped(f"{cells[0][-1]}: {row[-1]}", width, lead="  ") for row in cells[1:])
-    return [first, *(text for row, last in zip(rows, lasts, strict=True) for text in (row, *last))]
+    return account_lines(
+        window_title(window), window_period(window, now), window_sections(window, now), width
+    )
 
 
 def unfinished_lines(window: Window, context: str, now: float, width: int) -> list[Text]:

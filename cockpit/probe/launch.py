@@ -76,7 +76,8 @@ async def _running(client: Client, namespace: str, manifest: Json) -> AsyncItera
     finally:
         try:
             # It makes only the fewest tries, because the user may be waiting to leave.
-            await delete_object(client, path(kind, namespace, name), {"propagationPolicy": "Background"}, 0)
+            options = {"propagationPolicy": "Background", "gracePeriodSeconds": 1}
+            await delete_object(client, path(kind, namespace, name), options, 0)
         except CockpitError as error:
             # A probe Pod only sleeps until its deadline, but a Job goes on sending.
             if pod and kind == "Job":

@@ -13,6 +13,7 @@ from cockpit.probe.settings import ProbeSettings
 
 PROBE_POD_SECONDS = 3600
 START_SECONDS = 120
+_HANDOVER_SECONDS = 20  # An evicted probe Pod goes on sending for this long, unless its successor is sooner.
 _RATE_PER_LOAD_POD = 100
 _MILLICORES_PER_CURL = 25  # for one started each second, with room to spare
 INSTANCE = "cockpit.kube/instance"
@@ -83,6 +84,11 @@ def probe_pod(name: str, route: Route, settings: ProbeSettings) -> Json:
         "tolerations": [{"key": CONTROL_PLANE, "operator": "Exists", "effect": "NoSchedule"}],
         "affinity": {"nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": [preference]}},
     }
+    if settings.outlasts_drain:
+        # kubectl drain refuses a Pod that has no controller, and our Pod must not fail the user's drain.
+        owner = {"apiVersion": "v1", "kind": "Service", "name": route.service, "uid": route.service_uid}
+        pod["metadata"]["ownerReferences"] = [{**owner, "controller": True}]
+        pod["spec"]["terminationGracePeriodSeconds"] = _HANDOVER_SECONDS
     return {"apiVersion": "v1", "kind": "Pod", **pod}
 
 

@@ -25,6 +25,7 @@ class Route:
     selectors: tuple[Selector, ...] = ()  # of the Service and its workloads: our own Pods must match none
     workload: Ref | None = None  # the one behind the Service
     pod_port: str = ""  # of a headless Service, whose name leads straight to the Pods
+    service_uid: str = ""
 
     @property
     def url(self) -> str:
@@ -37,13 +38,14 @@ class Route:
 async def route_to_service(client: Client, namespace: str, target: str, path: str) -> Route:
     """Finds the route to `target`, which is svc/NAME or svc/NAME:PORT."""
     name, _, port = target.partition("/")[2].partition(":")
-    service = decode.service(await require(client, "Service", namespace, name))
+    raw = await require(client, "Service", namespace, name)
+    service = decode.service(raw)
     rolling = tuple(kind.key for kind in KINDS.values() if kind.rolls)
     workloads = (await read_cluster(client, Selection(rolling, namespace))).workloads
     behind = [workload for workload in workloads if selects(service.selector, workload.template.labels)]
     selectors = tuple(workload.selector for workload in behind if workload.selector)
     route = _route(service, behind[0].template.spec if behind else PodSpec(), port, path, selectors)
-    return replace(route, workload=behind[0].ref if behind else None)
+    return replace(route, workload=behind[0].ref if behind else None, service_uid=raw["metadata"]["uid"])
 
 
 async def route_to_workload(client: Client, ref: Ref, path: str) -> Route:

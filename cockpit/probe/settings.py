@@ -36,6 +36,7 @@ class ProbeSettings:
     via_proxy: bool = False
     image: str = DEFAULT_IMAGE
     labels: tuple[tuple[str, str], ...] = ()
+    outlasts_drain: bool = False  # The probe Pod lets itself be evicted, and a new one takes over.
 
     def __post_init__(self) -> None:
         if not 0 < self.rate <= MOST_PER_SECOND:

@@ -10,6 +10,7 @@ from cockpit.actions.maintenance.command import (
     variables_used_by,
 )
 from cockpit.actions.maintenance.store import StoredWindow, WindowStore
+from cockpit.actions.shell_command import tells_no_outcome
 from cockpit.analysis.window.timing import least_work_seconds
 from cockpit.model.errors import BadInput, Refused, unknown
 from cockpit.model.record import record

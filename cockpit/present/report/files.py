@@ -15,6 +15,7 @@ from cockpit.journal.fold import Fold
 from cockpit.model.errors import BadInput
 from cockpit.model.snapshot import Snapshot
 from cockpit.model.text import without_credentials
+from cockpit.model.watch import Watch
 from cockpit.model.window import Window
 from cockpit.present.report.charts import charts
 from cockpit.present.report.outline import (
@@ -26,6 +27,8 @@ from cockpit.present.report.outline import (
     report_document,
     title,
 )
+from cockpit.present.report.watch import watch_period, watch_sections, watch_title
+from cockpit.present.report.watch_document import watch_document
 from cockpit.present.report.window import window_period, window_sections, window_title
 from cockpit.present.report.window_document import window_document
 from cockpit.system.files import for_owner_only
@@ -37,15 +40,25 @@ _HEAD = """<!doctype html><html lang="en"><head><meta charset="utf-8"><title>coc
 
 @dataclass(frozen=True)
 class ReportSubject:
-    """The workloads and the window that a report is about."""
+    """The workloads, the window and the watch that a report is about."""
 
     chapters: Sequence[Snapshot]
     window: Window | None = None
     now: float = 0
+    watch: Watch | None = None
 
     @classmethod
     def of(cls, fold: Fold) -> Self:
-        return cls(fold.chapters(), fold.snapshot().window, fold.snapshot().at)
+        return cls(fold.chapters(), fold.snapshot().window, fold.snapshot().at, fold.snapshot().watch)
+
+    def accounts(self) -> list[tuple[str, str, list[Section]]]:
+        """Returns the title, the period and the sections of the window and of the watch."""
+        found, window, watch, now = [], self.window, self.watch, self.now
+        if window:
+            found.append((window_title(window), window_period(window, now), window_sections(window, now)))
+        if watch:
+            found.append((watch_title(watch), watch_period(watch, now), watch_sections(watch, now)))
+        return found
 
 
 def _leading(snapshot: Snapshot) -> list[Section]:
@@ -73,11 +86,7 @@ def _markdown_part(heading: str, when: str, sections: Sequence[Section]) -> list
 
 
 def markdown(subject: ReportSubject) -> str:
-    lines, window, now = [], subject.window, subject.now
-    if window:
-        lines += _markdown_part(
-            window_title(window), window_period(window, now), window_sections(window, now)
-        )
+    lines = [row for account in subject.accounts() for row in _markdown_part(*account)]
     for snapshot in subject.chapters:
         lines += _markdown_part(title(snapshot), period(snapshot), _leading(snapshot) + details(snapshot))
     return "\n".join(lines)
@@ -104,10 +113,8 @@ def page(parts: Sequence[str]) -> str:
 
 def html(subject: ReportSubject) -> str:
     parts = []
-    if window := subject.window:
-        when = escape(window_period(window, subject.now))
-        parts += [f"<h1>{escape(window_title(window))}</h1><p>{when}</p>"]
-        parts += map(section_html, window_sections(window, subject.now))
+    for heading, when, sections in subject.accounts():
+        parts += [f"<h1>{escape(heading)}</h1><p>{escape(when)}</p>", *map(section_html, sections)]
     for snapshot in subject.chapters:
         parts += [f"<h1>{escape(title(snapshot))}</h1><p>{period(snapshot)}</p>"]
         parts += [
@@ -122,6 +129,8 @@ def _json(subject: ReportSubject) -> str:
     document = report_document(subject.chapters)
     if subject.window:
         document["window"] = window_document(subject.window, subject.now)
+    if subject.watch:
+        document["watch"] = watch_document(subject.watch, subject.now)
     return without_credentials(json.dumps(document, indent=2)) + "\n"
 
 

@@ -25,6 +25,14 @@ def availability_document(seen: Availability) -> Document:
     }
 
 
+def observed_workload_document(seen: Availability) -> Document:
+    return availability_document(seen) | {
+        "down_seconds": round(seen.down_seconds, 3),
+        "majority_lost": seen.majority_lost,
+        "seconds_without_majority": round(seen.minority_seconds, 3),
+    }
+
+
 def _gate_document(gate: GateState) -> Document:
     return {
         "name": gate.awaited,
@@ -88,15 +96,7 @@ def window_document(window: Window, now: float, checks: Mapping[str, WindowPlan]
         "began": utc(window.began),
         "ended": window.ended and utc(window.ended),
         "steps": steps,
-        "workloads": [
-            availability_document(each)
-            | {
-                "down_seconds": round(each.down_seconds, 3),
-                "majority_lost": each.majority_lost,
-                "seconds_without_majority": round(each.minority_seconds, 3),
-            }
-            for each in window.workloads
-        ],
+        "workloads": [observed_workload_document(each) for each in window.workloads],
         "endpoint_gaps": [
             {"service": each.workload.path, "seconds": round(each.down_seconds, 3), "role": each.selects_role}
             for each in window.services

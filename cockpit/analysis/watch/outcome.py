@@ -1,0 +1,74 @@
+"""Judges a watch: whether harm was done, and whether all of it could be seen."""
+
+from enum import StrEnum
+
+from cockpit.model.availability import Availability
+from cockpit.model.watch import Standing, Watch, WatchEnding, WorkloadState
+from cockpit.model.window import ServiceLoss
+
+
+class WatchVerdict(StrEnum):
+    """The worst comes first."""
+
+    HARM = "harm"
+    STUCK = "stuck"
+    COMMAND_FAILED = "command-failed"
+    UNKNOWN = "unknown"
+    OK = "ok"
+
+
+def went_down(watch: Watch) -> list[Availability]:
+    return [each for each in watch.workloads if each.went_down]
+
+
+def lost_majority(watch: Watch) -> list[Availability]:
+    return [each for each in watch.workloads if each.majority_lost]
+
+
+def emptied_services(watch: Watch) -> list[Availability]:
+    return [each for each in watch.services if each.went_down]
+
+
+def failing_addresses(watch: Watch) -> list[ServiceLoss]:
+    return [loss for loss in watch.losses if loss.failing]
+
+
+def stuck_rollouts(watch: Watch) -> list[WorkloadState]:
+    """A rollout that was stuck before the watch began is not held against it."""
+    return [each for each in watch.states if each.standing is Standing.STUCK and each.was_changed]
+
+
+def unfinished(watch: Watch) -> list[WorkloadState]:
+    under_way = (Standing.ROLLING, Standing.SCALING, Standing.HELD)
+    return [each for each in watch.states if each.standing in under_way and each.was_changed]
+
+
+def command_failed(watch: Watch) -> bool:
+    return watch.command_ended is not None and watch.exit_code != 0
+
+
+def was_cut_short(watch: Watch) -> bool:
+    """True if the watch ended before its command and the command's rollouts had."""
+    return watch.has_command and watch.ending in (WatchEnding.TIMED_OUT, WatchEnding.INTERRUPTED)
+
+
+def unmeasured_addresses(watch: Watch) -> list[ServiceLoss]:
+    return [loss for loss in watch.losses if not loss.counts.requests]
+
+
+def verdict(watch: Watch) -> WatchVerdict:
+    if went_down(watch) or lost_majority(watch) or emptied_services(watch) or failing_addresses(watch):
+        return WatchVerdict.HARM
+    if stuck_rollouts(watch):
+        return WatchVerdict.STUCK
+    if command_failed(watch):
+        return WatchVerdict.COMMAND_FAILED
+    if watch.blind_spells or watch.unread or unmeasured_addresses(watch) or was_cut_short(watch):
+        return WatchVerdict.UNKNOWN
+    if watch.has_command and (watch.ending is None or unfinished(watch)):
+        return WatchVerdict.UNKNOWN
+    return WatchVerdict.OK
+
+
+def is_ok(watch: Watch) -> bool:
+    return verdict(watch) is WatchVerdict.OK

@@ -1,0 +1,79 @@
+"""Says where a workload of a watched cluster stands, and whether it is worth waiting for."""
+
+from dataclasses import replace
+
+from cockpit.analysis.disruption.serving import is_serving, members
+from cockpit.analysis.rollout import Rollout, Stuck, is_held, past_deadline, rollout
+from cockpit.analysis.rollout_end import HOPELESS, HOPELESS_SECONDS
+from cockpit.kinds import kind_of
+from cockpit.model.cluster import Cluster
+from cockpit.model.history import StuckCause
+from cockpit.model.snapshot import Objects, Snapshot
+from cockpit.model.watch import Standing, WorkloadState
+from cockpit.model.workload import Workload
+
+_SLOW_TO_STOP = 10  # An old Pod that is this many seconds past its deadline is no longer waited for.
+
+
+def rollout_in(cluster: Cluster, workload: Workload, now: float) -> Rollout:
+    """Returns the rollout as the panes would show it. `now` is on the cluster's clock."""
+    revisions = (
+        each for each in cluster.owned_by(workload) if each.kind_key == kind_of(workload).revision_kind
+    )
+    objects = Objects(workload, tuple(revisions), tuple(members(cluster, workload.ref)))
+    return rollout(Snapshot(now, workload.ref, objects=objects), now)
+
+
+def state_of(cluster: Cluster, workload: Workload, before: WorkloadState | None, now: float) -> WorkloadState:
+    """The flags of the state `before` are carried over. `now` is on the cluster's clock."""
+    found = rollout_in(cluster, workload, now)
+    ready = sum(is_serving(cluster, pod) for pod in members(cluster, workload.ref))
+    standing = _standing(workload, found, ready, before, now)
+    state = WorkloadState(
+        workload.ref, standing, ready, workload.replicas, workload.updated, workload.template.spec.images
+    )
+    if before:
+        is_still_troubled = before.was_troubled_before and not state.is_at_rest
+        state = replace(state, was_changed=before.was_changed, was_troubled_before=is_still_troubled)
+    return _with_cause(state, found.stuck) if found.stuck else state
+
+
+def _standing(
+    workload: Workload, found: Rollout, ready: int, before: WorkloadState | None, now: float
+) -> Standing:
+    was = before.standing if before else Standing.SETTLED
+    leaving = [pod for pod in found.old_pods if not pod.deletion or now < pod.deletion + _SLOW_TO_STOP]
+    # A StatefulSet counts a terminating Pod as existing, but not as updated.
+    terminating = sum(pod.terminating for revision in found.revisions for pod in revision.pods)
+    is_behind = kind_of(workload).rolls and workload.existing - terminating > workload.updated
+    has_old_pods = bool(leaving) or is_behind
+    if found.available and ready >= workload.replicas and not leaving:
+        return Standing.SETTLED
+    # A change is under way until the workload has settled. A Pod that is lost later is no part of it.
+    is_changing = was in (Standing.ROLLING, Standing.SCALING, Standing.STUCK, Standing.HELD)
+    if found.stuck and (is_changing or has_old_pods or past_deadline(workload)):
+        return Standing.STUCK
+    if is_held(workload) and workload.observed and (has_old_pods or workload.updated < workload.replicas):
+        return Standing.HELD if ready >= workload.replicas else Standing.SHORT
+    if was is Standing.SCALING:
+        return was
+    return Standing.ROLLING if is_changing or (has_old_pods and workload.observed) else Standing.SHORT
+
+
+def _with_cause(state: WorkloadState, stuck: Stuck) -> WorkloadState:
+    if stuck.pod is None:
+        return replace(state, cause=stuck.cause, detail=stuck.message)
+    # A crashing Pod's status goes round in circles, and the cause says as much.
+    detail = "" if stuck.cause is StuckCause.CRASH_LOOP else stuck.pod.message
+    return replace(state, cause=stuck.cause, pod=stuck.pod.name, detail=detail)
+
+
+def is_worth_waiting_for(state: WorkloadState, unchanged_for: float, start_up: float) -> bool:
+    """`start_up` is the number of seconds for which a Pod that is in trouble may yet become Ready."""
+    if state.is_at_rest or state.standing is Standing.HELD or state.was_troubled_before:
+        return False
+    if state.cause is None:
+        return True
+    # A Pod that was only evicted may wait for its node for as long as that is out.
+    is_hopeless = state.cause in (*HOPELESS, StuckCause.DEADLINE) or state.standing is Standing.SHORT
+    return unchanged_for < (HOPELESS_SECONDS if is_hopeless else start_up)
