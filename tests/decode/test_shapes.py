@@ -34,6 +34,7 @@ LEFT_OUT = {
     "status.addresses": "They name a machine, which only the node test needs.",
     "nodeInfo.bootID": "It names a machine, and only a running window compares it.",
     "nodeInfo.kernelVersion": "Only the report of a window that has run shows it.",
+    "Node metadata.managedFields": "Only a watch of the live cluster says who has cordoned a node.",
     "spec.targetCPUUtilizationPercentage": "It is saved as spec.metrics.",
     "spec.awsElasticBlockStore": "It is saved as spec.csi.driver.",
     "spec.azureDisk": "It is saved as spec.csi.driver.",
@@ -165,7 +166,8 @@ def dropped_from(key, decoders):
 
 
 def unexplained(key):
-    paths = (path for path in dropped_from(key, decoders_of(key)) if not path.endswith(tuple(LEFT_OUT)))
+    dropped = dropped_from(key, decoders_of(key))
+    paths = (path for path in dropped if not f"{key} {path}".endswith(tuple(LEFT_OUT)))
     return sorted(path for path in paths if not NO_SUCH_FIELD.fullmatch(f"{key} {path}"))
 
 

@@ -6,7 +6,6 @@ from dataclasses import replace
 from cockpit.actions.maintenance.command import (
     NodeCommand,
     missing_variables,
-    tells_no_outcome,
     variables_used_by,
 )
 from cockpit.actions.maintenance.store import StoredWindow, WindowStore

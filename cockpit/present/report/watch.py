@@ -57,10 +57,12 @@ def _outcome(watch: Watch) -> list[str]:
         if state.is_at_rest:
             continue
         text = sentence(words.state_text(state))
+        if text in texts[0]:
+            text = ""
         if state.was_troubled_before:
             text += " That was so before the watch began."
         texts.append(f"{text} {words.detail_text(state)}".strip())
-    return texts
+    return list(filter(None, texts))
 
 
 def _incident_table(watch: Watch, now: float) -> list[list[str]]:

@@ -36,7 +36,7 @@ _CHANGES = {
     ChangeKind.POD_DELETED: "{subject} was deleted",
     ChangeKind.POD_UNREADY: "{subject} stopped being Ready",
     ChangeKind.CORDONED: "{subject} was cordoned",
-    ChangeKind.DRAINED: "a drain of {subject} was begun",
+    ChangeKind.DRAINED: "a drain began on {subject}",
     ChangeKind.UNCORDONED: "{subject} was uncordoned",
     ChangeKind.NODE_DOWN: "{subject} stopped being Ready",
     ChangeKind.NODE_UP: "{subject} became Ready",
@@ -68,6 +68,8 @@ def change_text(change: SeenChange) -> str:
     text = pattern.format(
         subject=change.subject.full_name, before=change.before, after=change.after or "nothing"
     )
+    if change.kind is ChangeKind.DRAINED and change.writer:  # Kubernetes does not say who evicts a Pod.
+        return f"{text}, which {change.writer} had cordoned"
     writer = (
         "its HPA" if change.writer == HPA_MANAGER and change.kind is ChangeKind.REPLICAS else change.writer
     )
@@ -125,7 +127,7 @@ def state_text(state: WorkloadState) -> str:
 
 def detail_text(state: WorkloadState) -> str:
     if state.pod:
-        return f"Pod {state.pod}: {state.detail}" if state.detail else f"The Pod is {state.pod}."
+        return f"Pod {state.pod}: {state.detail}" if state.detail else f"The failing Pod is {state.pod}."
     return state.detail
 
 
@@ -179,7 +181,9 @@ def _doubt_clauses(watch: Watch) -> list[str]:
 def headline(watch: Watch) -> str:
     """Names all that went wrong, the worst first."""
     harms, stuck = harm_clauses(watch), [state_text(each) for each in outcome.stuck_rollouts(watch)]
-    clauses = [f"Harm was done: {listing(harms, _MOST_NAMED)}"] if harms else []
+    clauses = [f"Harm was done: {harms[0]}", *harms[1:_MOST_NAMED]] if harms else []
+    if len(harms) > _MOST_NAMED:
+        clauses.append(f"The report has {count(len(harms) - _MOST_NAMED, 'more harm')}")
     clauses += stuck[:_MOST_NAMED]
     if len(stuck) > _MOST_NAMED:
         clauses.append(count(len(stuck) - _MOST_NAMED, "more rollout is stuck", "more rollouts are stuck"))
