@@ -44,7 +44,7 @@ LEFT_OUT = {
 NO_SUCH_FIELD = re.compile(
     r"(\w+WebhookConfiguration|ControllerRevision) spec|ValidatingAdmissionPolicy webhooks"
     r"|(?!ControllerRevision)\S+ data"
-    r'|\S+ metadata.managedFields.fieldsV1.*k:\{"name":"(spec|template)"\}'
+    r'|\S+ metadata.managedFields.fieldsV1.*k:\{"name":"(spec|template|replicas)"\}'
     r"|HorizontalPodAutoscaler status.currentMetrics."
     r"|HorizontalPodAutoscaler spec.metrics.(?!containerResource)\w+.container"
     r"|HorizontalPodAutoscaler spec.metrics.(?!object)\w+.describedObject"
