@@ -10,7 +10,7 @@ from cockpit.analysis.doubts import Cause, Doubt, unread_doubt
 from cockpit.analysis.placement import Obstacles
 from cockpit.analysis.webhooks import is_asked_about, is_behind, may_judge, silent_webhooks
 from cockpit.kinds import kind_of
-from cockpit.model.cluster import HOOK_KINDS, Cluster
+from cockpit.model.cluster import HOOK_KINDS, Cluster, Unread
 from cockpit.model.makers import DryRun, FailureAction, JobRules, PodMaker
 from cockpit.model.needs import CHECKED_BY_SERVER, CLAIM
 from cockpit.model.pod import NEW_POD_SUFFIX, Pod, PodSpec
@@ -49,6 +49,8 @@ class NewPod:
     doubt: Doubt | None = None
     refusal: Refusal | None = None
     sibling: str = ""
+    # It names objects of these kinds, which could not be looked for. The plan plays on as if they exist.
+    unseen: tuple[Unread, ...] = ()
 
     @property
     def fits(self) -> bool | None:
@@ -86,8 +88,8 @@ def replacement(cluster: Cluster, pod: Pod) -> NewPod:
         return NewPod(pod, Landing.AWAITS_NODE)
     if maker is None:
         # Its like may well come back, and take room from the others.
-        doubt = unread_doubt(cluster, kind_of(pod.owner).key) or Doubt(Cause.UNKNOWN_OWNER, pod.owner.kind)
-        return NewPod(pod, Landing.UNKNOWN, made=_new_pod(pod, pod.labels, pod.spec), doubt=doubt)
+        why = unread_doubt(cluster, kind_of(pod.owner).key) or Doubt(Cause.UNKNOWN_OWNER, pod.owner.kind)
+        return NewPod(pod, Landing.UNKNOWN, made=_new_pod(pod, pod.labels, pod.spec), doubt=why)
     fails = {_ends_job(maker.job, action) for action in maker.job.on_eviction} if maker.job else {False}
     if fails == {True}:
         return NewPod(pod, Landing.JOB_FAILS)
@@ -100,14 +102,22 @@ def replacement(cluster: Cluster, pod: Pod) -> NewPod:
     if lack:  # Without its claim a Pod gets no node. Without anything else it gets one, and holds room there.
         waiting = None if lack.resource == CLAIM else replace(made, stays_unready=True)
         return NewPod(pod, Landing.CANNOT_START, made=waiting, refusal=lack)
+    landing = Landing.PENDING
+    doubt: Doubt | None
     if fails != {False}:
-        doubt = Doubt(Cause.FAILURES_OF_INDEX if None in fails else Cause.EXIT_CODE)
-        return NewPod(pod, Landing.UNKNOWN, made=made, doubt=doubt)
-    if replaced_only_once_gone(pod) and pod.finalizers:
-        return NewPod(pod, Landing.UNKNOWN, made=made, doubt=Doubt(Cause.FINALIZER, pod.finalizers[0]))
-    if unmounted := next((need for need in maker.needs if need.missing and need.unmounted), None):
-        return NewPod(pod, Landing.PENDING, made=made, doubt=Doubt(Cause.UNMOUNTED_VOLUME, unmounted.kind))
-    return NewPod(pod, Landing.PENDING, made=made, doubt=_admission_doubt(cluster, maker, made))
+        landing, doubt = Landing.UNKNOWN, Doubt(Cause.FAILURES_OF_INDEX if None in fails else Cause.EXIT_CODE)
+    elif replaced_only_once_gone(pod) and pod.finalizers:
+        landing, doubt = Landing.UNKNOWN, Doubt(Cause.FINALIZER, pod.finalizers[0])
+    elif unmounted := next((need for need in maker.needs if need.missing and need.unmounted), None):
+        doubt = Doubt(Cause.UNMOUNTED_VOLUME, unmounted.kind)
+    else:
+        doubt = _admission_doubt(cluster, maker, made)
+    return NewPod(pod, landing, made=made, doubt=doubt, unseen=_unseen_needs(cluster, maker))
+
+
+def _unseen_needs(cluster: Cluster, maker: PodMaker) -> tuple[Unread, ...]:
+    kinds = sorted({need.kind for need in maker.needs if not need.missing})
+    return tuple(cluster.unread[kind] for kind in kinds if kind in cluster.unread)
 
 
 def with_failures_counted(cluster: Cluster, evicted: Sequence[Pod]) -> Cluster:

@@ -75,7 +75,7 @@ class Reader:
                 await self._connection.driver.machine(node.name, node)
 
     async def node_heard_since(self, name: str, since: float) -> bool:
-        return (await self.node(name)).ready and await heard_since(self._client, name, since)
+        return (await self.node(name)).ready and await heard_since(self._client, name, since) is not False
 
     async def still_changed(self, patience: float = 2) -> list[ChangedNode]:
         return await self._connection.still_changed(patience)

@@ -62,6 +62,10 @@ class NoAnswer(Unreachable):
         self.silence = silence
 
 
+class NoConnection(NoAnswer, NotSent):
+    """A server that has answered before did not take a new connection in time."""
+
+
 class _TimeIsUp(TimeoutError):
     """The limit of --request-timeout has passed."""
 
@@ -95,6 +99,7 @@ class Client:
         self.located: dict[tuple[str, str], tuple[str, str, bool]] = {}  # discovery's answers
         self._server = context.server
         self._silent = False  # a request has timed out, and the server has not been heard since
+        self._has_answered = False
         self._proxy = proxy_for(context)
         self._pools: dict[ssl.SSLContext, httpx.AsyncHTTPTransport] = {}
 
@@ -201,13 +206,15 @@ class Client:
 
     async def _write(self, method: str, path: str, body: object, media: str, params: Json) -> Json:
         """Repeats the request only if the server certainly did not carry it out. See `kube/retry.py`."""
+        guard = None
         if not params.get("dryRun") and not path.endswith("/selfsubjectaccessreviews"):
             self.require_writable(f"{method} {path}")
-            if guard := _write_guard.get():
-                await guard()
+            guard = _write_guard.get()
         headers, content = [("Content-Type", media)], json.dumps(body).encode()
 
         async def attempt() -> Json:
+            if guard:  # An earlier try may have taken so long that the guard's answer no longer holds.
+                await guard()
             async with self.stream(method, path, params, headers, content, 30, timed=True) as response:
                 return _document(response)
 
@@ -256,7 +263,11 @@ class Client:
             if isinstance(error, httpx.TimeoutException | _TimeIsUp):
                 self._silent = True
                 borne = (timed and self.request_timeout) or patience
-                raise NoAnswer(message, min(borne, time.monotonic() - began)) from None
+                silence = min(borne, time.monotonic() - began)
+                # A wrong address should fail at once, so only a server that is known to be there is retried.
+                if isinstance(error, httpx.ConnectTimeout) and self._has_answered:
+                    raise NoConnection(message, silence) from None
+                raise NoAnswer(message, silence) from None
             if isinstance(error, httpx.ConnectError):
                 raise NotSent(message) from None
             raise Unreachable(message) from None
@@ -293,7 +304,7 @@ class Client:
         sent = time.time()
         async with _within(limit):
             response = await self._pool().handle_async_request(request)
-            response.request = request
+            response.request, self._has_answered = request, True
             verb = "WATCH" if params.get("watch") else method
             log.debug(
                 "%s %s answered %d in %.3f s", verb, _for_log(path), response.status_code, time.time() - sent

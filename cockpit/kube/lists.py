@@ -43,15 +43,17 @@ async def read_node(client: Client, name: str) -> Node:
     return objects.node(await require(client, "Node", None, name))
 
 
-async def heard_since(client: Client, node: str, since: float) -> bool:
-    """True if the node has renewed its lease after `since`.
+async def heard_since(client: Client, node: str, since: float) -> bool | None:
+    """True if the node has renewed its lease after `since`, and None if the user may not read the lease.
 
     A node that was stopped only briefly reads Ready all along, so only its lease shows that it is back.
     """
     try:
         renewed = objects.lease(await client.get(path("Lease", "kube-node-lease", node))).renewed
     except ApiError as error:
-        return error.code in (403, 404)  # then its Ready condition is all that there is to go by
+        if error.code == 403:
+            return None
+        return error.code == 404  # then its Ready condition is all that there is to go by
     return renewed - client.clock_offset > since
 
 

@@ -169,7 +169,7 @@ def drain_document(plan: DrainPlan) -> Document:
             "reason": reason_text(planned),
             "budgets": [budget.name for budget in planned.budgets],
             "fix": fix_text(plan, planned),
-            "fits": planned.fits,
+            "fits": None if planned.fits_if_needs_exist else planned.fits,
             "fit": fit_text(planned),
             "preempts": [f"{victim.namespace}/{victim.name}" for victim in planned.victims],
         }

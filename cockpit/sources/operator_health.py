@@ -43,13 +43,13 @@ async def _answer(client: Client, cluster: Cluster, question: HealthQuestion) ->
             return Unhealthy(question, f"its status cannot be read ({clean(error, 200)})")
         if error.code != 403:
             raise
-        raw = None
+        return Unhealthy(question, "you may not read its status", is_unread=True)
     if raw is None:
-        return Unhealthy(question, is_unread=True)
+        return Unhealthy(question, "the cluster has no such object", is_unread=True)
     try:
         found = _COMPLAINTS[question.sign](raw)
     except (AttributeError, KeyError, TypeError):  # A custom resource's status may have any shape.
-        return Unhealthy(question, is_unread=True)
+        return Unhealthy(question, "its status has an unknown form", is_unread=True)
     return Unhealthy(question, clean(found, 200)) if found else None
 
 

@@ -13,7 +13,7 @@ from functools import partial
 from typing import Any
 
 from cockpit.decode.by_kind import decoder_for
-from cockpit.kube.client import Client
+from cockpit.kube.client import Client, NoConnection
 from cockpit.kube.discovery import is_served
 from cockpit.kube.lists import read
 from cockpit.kube.paths import CLUSTER_SCOPED, MAY_BE_MISSING, RESOURCES, path
@@ -114,6 +114,8 @@ class KindReader:
 
 def is_worth_repeating(error: CockpitError) -> bool:
     """True if the server was busy. The Client has already repeated a read that came with Retry-After."""
+    if isinstance(error, NoConnection):
+        return True
     if not isinstance(error, ApiError) or error.not_in_files or error.retry_after is not None:
         return False
     return error.code in (*BUSY, _EXPIRED)

@@ -1,5 +1,5 @@
 # Everything that the cockpit reads. No Secrets, one ConfigMap, no writes.
-# So a plan cannot see whether the Secrets and ConfigMaps that a Pod names exist, and says so under "Not checked".
+# So a plan cannot see whether the Secrets and ConfigMaps that a Pod names exist, and is then `unknown` at best.
 #   kubectl create clusterrolebinding oncall-reads --clusterrole cockpit-read-only --user oncall
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

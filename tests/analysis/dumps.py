@@ -65,17 +65,24 @@ def protection(name, pods, needed):
     return thing("PodDisruptionBudget", name, spec=spec, status=status)
 
 
+def write_list(file, items):
+    file.write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": items}))
+    return str(file)
+
+
+def as_whole_dump(objects):
+    spaces = [thing("Namespace", name, "", {"team": name}) for name in ("shop", "policy")]
+    return [*spaces, protection("nothing", 0, 0), *objects]
+
+
 @pytest.fixture
 def ask(capsys, tmp_path):
     """Each list of objects is one file. The first gets what a dump needs to count as whole."""
 
     def run(command, objects, *manifests):
-        spaces = [thing("Namespace", name, "", {"team": name}) for name in ("shop", "policy")]
         words = [*command.split(), "-o", "json"]
-        for number, items in enumerate(([*spaces, protection("nothing", 0, 0), *objects], *manifests)):
-            file = tmp_path / f"{number}.json"
-            file.write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": items}))
-            words += ["-f", str(file)]
+        for number, items in enumerate((as_whole_dump(objects), *manifests)):
+            words += ["-f", write_list(tmp_path / f"{number}.json", items)]
         return Ran(execute(words), *capsys.readouterr())
 
     return run

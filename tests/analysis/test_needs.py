@@ -104,10 +104,57 @@ def test_a_job_that_could_not_start_again_is_not_evicted(ask):
     assert ask(WINDOW, [*NODES, *OTHERS, *job]).json["verdict"] != "ok"
 
 
-def test_what_the_files_lack_is_not_checked_and_is_no_refusal(ask):
-    ran = ask(WINDOW, [*NODES, *app("web", "ab", **FROM_SECRET)])
-    gap = "whether the secrets that the new Pods name exist, as the files lack the secrets of shop"
-    assert ran.json["verdict"] == "ok" and gap in ran.json["not_checked"] and "you may not" not in ran.out
+@pytest.mark.parametrize("command", [WINDOW, DRAIN])
+@pytest.mark.parametrize(
+    ("resource", "fields"),
+    [
+        ("secrets", FROM_SECRET),
+        ("configmaps", mounted(configMap=IT)),
+        ("serviceaccounts", {"serviceAccountName": "it"}),
+    ],
+)
+def test_an_object_that_could_not_be_looked_for_is_unknown(ask, command, resource, fields):
+    ran = ask(command, [*NODES, *app("web", "ab", **fields)])
+    condition = f"if the {resource} that the new Pods name exist, but the files lack the {resource} of shop"
+    assert (ran.code, ran.json["verdict"]) == (1, "unknown") and condition in ran.json["headline"]
+    (pod,) = ran.json.get("steps", [ran.json])[0]["pods"]
+    assert pod["fits"] is None and ran.json.get("fits") is None and "fits on b" in pod["fit"]
+
+
+@pytest.mark.parametrize("command", [WINDOW, DRAIN])
+def test_an_unseen_object_that_cannot_matter_is_no_doubt(ask, command):
+    token = mounted(
+        projected={"sources": [{"serviceAccountToken": {}}, {"configMap": {"name": "kube-root-ca.crt"}}]}
+    )
+    objects = [
+        *app("web", "ab", serviceAccountName="default", imagePullSecrets=[IT], **token),
+        *app("api", "ab", **mounted(secret={"secretName": "it", "optional": True})),
+        *app("elsewhere", "bb", **FROM_SECRET),
+        *app("agent", "ab", kind="DaemonSet", **FROM_SECRET),
+        protection("agent", 2, 1),
+    ]
+    assert ask(command, [*NODES, *objects]).json["verdict"] == "ok"
+
+
+def test_an_unseen_object_hides_no_worse_answer_and_keeps_nodes_together(ask):
+    lone = app("web", "a", **FROM_SECRET)
+    assert ask(WINDOW, [*NODES, *lone]).json["verdict"] == "outage"
+    assert ask(WINDOW, [*NODES, *lone, protection("web", 1, 1)]).json["verdict"] == "blocked"
+    assert ask(f"{WINDOW} --fix", [*NODES, *lone]).json["steps"][0]["fixes"] == ["shop/web"]
+    objects = [*map(machine, "abc"), *app("web", "ac", **FROM_SECRET), *app("api", "bc", **FROM_SECRET)]
+    plan = ask("maintain a b --parallel 2 --dry-run", objects).json
+    assert [(step["group"], step["verdict"]) for step in plan["steps"]] == [(1, "unknown")] * 2
+
+
+def test_an_outage_does_not_count_on_a_replacement_whose_secret_is_unseen(ask):
+    (case,) = ask("outage a", [*NODES, *app("web", "ab", **FROM_SECRET)]).json["cases"]
+    assert "the files lack the secrets" in case["workloads"][0]["unknown"]
+
+
+def test_a_manifest_that_brings_the_object_settles_the_doubt(ask):
+    objects, needy = [*NODES, *app("web", "ab")], manifest(app("web", "ab", **FROM_SECRET)[0])
+    assert ask(WINDOW, objects, [needy]).json["verdict"] == "unknown"
+    assert ask(WINDOW, objects, [needy, manifest(thing("Secret", "it"))]).json["verdict"] == "ok"
 
 
 def test_an_old_snapshot_does_not_pass_for_checked(capsys):

@@ -3,12 +3,14 @@
 import asyncio
 from contextlib import aclosing, asynccontextmanager, suppress
 
+import httpx
 import pytest
 
-from cockpit.kube.client import Client
+from cockpit.kube.client import Client, before_each_write
 from cockpit.kube.flood import gathered
 from cockpit.kube.kubeconfig import Context
 from cockpit.model.errors import Unreachable
+from cockpit.sources.reader import KindReader
 
 HEAD = b"HTTP/1.1 200 OK\r\n"
 CHUNKED = HEAD + b"Transfer-Encoding: chunked\r\n\r\n"
@@ -90,3 +92,33 @@ async def test_a_header_cannot_smuggle_another():
 async def test_half_of_a_surrogate_pair_in_an_annotation_is_read():
     async with answering(whole(rb'{"note": "\ud83d"}')) as (client, _):
         assert await client.get("/") == {"note": "\ud83d"}
+
+
+def time_out_on_connecting(monkeypatch, times):
+    send, left = httpx.AsyncHTTPTransport.handle_async_request, [None] * times
+
+    async def connect(transport, request):
+        if left:
+            raise httpx.ConnectTimeout(str(left.pop()))
+        return await send(transport, request)
+
+    monkeypatch.setattr(httpx.AsyncHTTPTransport, "handle_async_request", connect)
+
+
+async def test_a_connect_timeout_is_retried_only_for_a_server_that_has_answered(monkeypatch):
+    guarded = []
+
+    async def guard():
+        guarded.append(True)
+
+    async with answering(*[whole(b'{"metadata": {}, "items": []}')] * 6) as (client, _):
+        time_out_on_connecting(monkeypatch, 1)
+        with pytest.raises(Unreachable, match="did not answer in time"):
+            await KindReader(client, "Node").list()
+        await client.get("/")
+        time_out_on_connecting(monkeypatch, 1)
+        assert await KindReader(client, "Node").list() == []
+        time_out_on_connecting(monkeypatch, 1)
+        with before_each_write(guard):
+            await client.delete("/")
+    assert len(guarded) == 2

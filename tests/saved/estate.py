@@ -107,6 +107,12 @@ def manifests():
     ]
 
 
+def named_by_pay():
+    """A snapshot keeps no such names, so a change to the workload must bring these to be known to start."""
+    named = [("Secret", secret("name")), ("Secret", secret("volume")), ("ConfigMap", secret("map"))]
+    return [{"apiVersion": "v1", "kind": kind, "metadata": {"name": name}} for kind, name in named]
+
+
 async def add_secret(script, name):
     """kubectl apply leaves a Secret's data in its metadata too."""
     metadata = {"annotations": {LAST_APPLIED: json.dumps({"stringData": {"a": secret("data")}})}}

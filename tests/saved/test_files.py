@@ -7,12 +7,14 @@ import pytest
 import yaml
 
 from cockpit.cli.main import execute
+from cockpit.decode.needs import with_needs_noted
 from cockpit.decode.saved.allow_list import trimmed
 from cockpit.decode.saved.documents import documents
 from cockpit.decode.saved.messages import LEFT_OUT, own_words
+from cockpit.kinds import POD_STARTERS
 from cockpit.sources.saved import files
 from cockpit.sources.saved.snapshot_file import snapshot_text
-from tests.saved.estate import manifests
+from tests.saved.estate import manifests, named_by_pay
 from tests.support import Ran
 from tests.window.towns import autoscaler, budget, deployment
 
@@ -262,12 +264,25 @@ def test_wrong_commands(cockpit, words, said):
     assert Path("web").read_text() == WEB
 
 
+def window_with_nothing_missing():
+    """Returns the words that plan a window on the snapshot, as if it had found all that its Pods name."""
+    listed = json.loads(SNAPSHOT.read_text())
+    listed["items"] = [with_needs_noted(i, []) if i["kind"] in POD_STARTERS else i for i in listed["items"]]
+    Path("checked").write_text(json.dumps(listed))
+    return *WINDOW[:-1], "checked"
+
+
 def test_format_1_opens_whole(cockpit):
     saved = files.read_files([str(SNAPSHOT)], None)
     assert len(saved.objects) == len(json.loads(SNAPSHOT.read_text())["items"]) == 53
     Path("again").write_text(snapshot_text(saved))
     assert files.read_files(["again"], None).taking == saved.taking
     steps = [(step["node"], step["verdict"]) for step in cockpit(*WINDOW).json["steps"]]
+    # It does not say whether the Secrets that its Pods name existed.
+    assert steps == [("node-a", "unknown"), ("node-c", "blocked"), ("node-b", "unknown")]
+    steps = [
+        (step["node"], step["verdict"]) for step in cockpit(*window_with_nothing_missing()).json["steps"]
+    ]
     assert steps == [("node-a", "ok"), ("node-c", "blocked"), ("node-b", "ok")]
     found = {rule for rule, *_ in rules(cockpit("check", "-f", SNAPSHOT, "-o", "json"))}
     assert {"no-ready-pod", "replicas-under-hpa", "hpa-metric-unknown"} <= found and "no-prestop" not in found
@@ -321,7 +336,8 @@ def too_large():
     ],
 )
 def test_would_this_change_make_the_window_safe(cockpit, changes, verdict):
-    assert cockpit(*WINDOW, "-f", "change", change=yaml.safe_dump_all(changes)).json["verdict"] == verdict
+    change = yaml.safe_dump_all([*changes, *named_by_pay()])
+    assert cockpit(*window_with_nothing_missing(), "-f", "change", change=change).json["verdict"] == verdict
 
 
 def test_a_change_whose_rollout_would_stall_gets_no_plan(cockpit):

@@ -17,7 +17,7 @@ from cockpit.model.makers import DryRun
 from cockpit.sources.drain import read_for_nodes
 from cockpit.sources.saved.files import read_files
 from tests.analysis.scripted import Script
-from tests.saved.estate import NODES, SECRET, SPACE, add_secret, manifests, secret
+from tests.saved.estate import NODES, SECRET, SPACE, add_secret, manifests, named_by_pay, secret
 from tests.support import cockpit, connection_to, kubectl, until
 from tests.terminal import Terminal
 
@@ -86,7 +86,7 @@ async def test_owners_are_the_same_whether_they_are_listed_or_read_by_name(clust
 
 
 async def test_a_dump_from_kubectl_gives_the_same_verdicts(cluster):
-    kinds = "nodes,all,pdb,pv,pvc,quota,limits,controllerrevisions"
+    kinds = "nodes,all,pdb,pv,pvc,quota,limits,controllerrevisions,secrets,cm,runtimeclasses"
     words = ("maintain", "-l", "pool=general", "--dry-run", "--fix", "-o", "json")
     expected = [(step["verdict"], step["down"]) for step in (await live(cluster, *words)).json["steps"]]
     for form in ("yaml", "json"):
@@ -173,6 +173,10 @@ async def test_the_read_only_role_is_told_that_secrets_were_not_looked_for(clust
     ran = await live(cluster, *words, "--as", "r")
     gap = "whether the secrets that the new Pods name exist, as you may not list secrets in namespace shop"
     assert gap in ran.json["not_checked"] and "does not exist" not in ran.out
+    assert (ran.code, ran.json["verdict"]) == (1, "unknown")
+    assert "may not list configmaps and secrets in namespace shop" in " ".join(
+        ran.json["steps"][0]["reasons"]
+    )
     await live(cluster, "snapshot", file, "--as", "r")
     assert comparable(await cockpit(*words, "-f", file)) == comparable(ran)
 
@@ -182,7 +186,7 @@ async def test_a_later_manifest_wins(snapshot, tmp_path):
         each for each in manifests() if each["kind"] == "Deployment" and each["metadata"]["name"] == "pay"
     )
     pay["spec"]["replicas"] = 2
-    (tmp_path / "pay.yaml").write_text(yaml.safe_dump(pay))
+    (tmp_path / "pay.yaml").write_text(yaml.safe_dump_all([pay, *named_by_pay()]))
     before = await cockpit(*WINDOW, "--dry-run", "-f", snapshot)
     after = await cockpit(*WINDOW, "--dry-run", "-f", snapshot, "-f", tmp_path / "pay.yaml")
     assert (before.json["verdict"], after.json["verdict"]) == ("blocked", "ok")

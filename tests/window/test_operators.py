@@ -6,6 +6,7 @@ from contextlib import AsyncExitStack
 from dataclasses import replace
 
 import pytest
+from aiohttp import web
 
 from cockpit.actions.maintenance import operators_healthy, step_check, window_policy
 from cockpit.analysis.disruption.harm import Answer
@@ -190,6 +191,37 @@ async def test_a_window_waits_for_green_health_before_a_node_and_after_it(night,
     await until(operator.is_settled)
     assert not night.running.done()
     operator.health = "green"
+    await night.ends_well()
+
+
+def refuse_reads_of(night, resource):
+    passing = night.stage.gateway.rule
+
+    async def rule(request):
+        if f"/{resource}" in request.path:
+            return web.json_response({"message": f"{resource} is forbidden"}, status=403)
+        return await passing(request)
+
+    night.stage.gateway.rule = rule
+    return passing
+
+
+async def test_a_window_holds_once_it_may_no_longer_read_an_operators_health(night):
+    await night.install(stand_ins.UnknownOperator)
+    assert (await night.plan("a")).ok
+    with_the_right = refuse_reads_of(night, "queues")
+    await night.start()
+    await night.waits_because("you may not read its status")
+    assert not await is_cordoned(night.stage, "a")
+    night.stage.gateway.rule = with_the_right
+    await night.ends_well()
+
+
+async def test_a_window_goes_on_without_the_reads_that_its_plan_said_it_lacks(night):
+    await night.install(stand_ins.UnknownOperator)
+    refuse_reads_of(night, "queues")
+    assert (await night.plan("a")).answer is Answer.UNKNOWN and "cannot see whether" in night.plan_text
+    await night.start()
     await night.ends_well()
 
 

@@ -9,7 +9,7 @@ from cockpit.actions.drain import dry_run_evictions
 from cockpit.analysis.disruption.changes import uncordon
 from cockpit.analysis.disruption.drain import hooks_see_evictions
 from cockpit.analysis.disruption.harm import is_allowed_to_stop
-from cockpit.analysis.disruption.operator_health import HealthQuestion, health_questions
+from cockpit.analysis.disruption.operator_health import HealthQuestion, health_questions, storage_pods
 from cockpit.analysis.disruption.operators import may_move_live
 from cockpit.analysis.disruption.pod_plan import with_unasked_webhooks
 from cockpit.analysis.disruption.serving import stays_on_node
@@ -57,8 +57,11 @@ async def _with_operator_health(client: Client, cluster: Cluster, plan: WindowPl
     """Adds each operator that is not known to be healthy to the first step that has one of its Pods."""
     first_steps: dict[HealthQuestion, StepPlan] = {}
     for step in plan.steps:
-        pods = (each.pod for each in step.pods if not is_allowed_to_stop(plan.rules, cluster, each.pod))
-        for question in health_questions(cluster, pods):
+        pods = [each.pod for each in step.pods]
+        if step is plan.steps[0]:  # The window asks these after every node, wherever they run.
+            pods += storage_pods(cluster)
+        needed = (pod for pod in pods if not is_allowed_to_stop(plan.rules, cluster, pod))
+        for question in health_questions(cluster, needed):
             first_steps.setdefault(question, step)
     answers = await unhealthy_operators(client, cluster, first_steps)
     return tuple(

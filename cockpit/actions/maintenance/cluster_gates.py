@@ -6,6 +6,8 @@ from functools import partial
 
 from cockpit.actions.maintenance.gate import Gate, Turn
 from cockpit.analysis.window.obstacles import (
+    EndpointUnread,
+    HeartbeatUnread,
     KubeletSilent,
     NodeNotBack,
     NoEndpoint,
@@ -24,9 +26,11 @@ from cockpit.kube.paths import path
 from cockpit.kube.retry import retry
 from cockpit.model.objects import Node
 from cockpit.model.window import BALANCER_SECONDS, Awaited, GateState, Work
+from cockpit.model.workload import Ref
 
 _CREATION_SECONDS = 1  # An owner makes a replacement sooner than this, if it makes one at all.
 _REPORT_SECONDS = 2  # A kubelet that has just come back takes this long to say how its Pods are.
+_SILENCE_SECONDS = 60  # By default, Kubernetes marks a silent node NotReady sooner than this.
 
 
 async def look_up_node(turn: Turn, name: str) -> Node | None:
@@ -55,6 +59,9 @@ class PodsReadyAgain(Gate):
     async def obstacles(self) -> Sequence[Obstacle]:
         cluster = self.turn.live.cluster
         short = shortfalls(cluster, self._touched, self.turn.cluster_time, self._node_is_out)
+        if "Service" in cluster.unread:  # The step began with a user who could read them.
+            names = ((t.workload.namespace, name) for t in self._touched for name in t.primary_services)
+            return [*short, *(EndpointUnread(Ref("Service", space, name, "v1")) for space, name in names)]
         return [*short, *map(NoEndpoint, services_without_endpoint(cluster, self._touched))]
 
 
@@ -88,10 +95,13 @@ class NodesBack(Gate):
                 continue
             if not (fresh.ready and watched and watched.ready):
                 found.append(NodeNotBack(name))
-            elif was_worked_on and not await heard_since(
-                turn.client, name, step.watched_until or step.work_ended or 0
-            ):
-                found.append(KubeletSilent(name))
+            elif was_worked_on:
+                since = step.watched_until or step.work_ended or 0
+                was_heard = await heard_since(turn.client, name, since)
+                if was_heard is False:
+                    found.append(KubeletSilent(name))
+                elif was_heard is None and time.time() < since + _SILENCE_SECONDS:
+                    found.append(HeartbeatUnread(name, since + _SILENCE_SECONDS))
         return found
 
 

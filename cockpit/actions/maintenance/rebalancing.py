@@ -13,9 +13,9 @@ from cockpit.actions.maintenance.brakes import BrakesAreOff
 from cockpit.actions.maintenance.evictor import evict
 from cockpit.actions.maintenance.gate import Gate, Turn, wait_for
 from cockpit.actions.maintenance.ledger import Ledger
+from cockpit.actions.maintenance.operators_healthy import GateThatAsksOperators
 from cockpit.actions.maintenance.refusals import BUDGET_CAUSE
 from cockpit.actions.maintenance.window_policy import failed_spare
-from cockpit.analysis.disruption.operator_health import health_questions
 from cockpit.analysis.disruption.pace import is_available
 from cockpit.analysis.disruption.serving import members, peer_group
 from cockpit.analysis.rollout import trouble
@@ -37,7 +37,6 @@ from cockpit.model.window import Awaited, Move, WindowRules
 from cockpit.model.workload import Ref
 from cockpit.present.words.window_run import never_all_open_text
 from cockpit.sources.drain import read_for_nodes
-from cockpit.sources.operator_health import unhealthy_operators
 from cockpit.system.tasks import in_thread
 
 _MOST_TRIES, _RETRY_SECONDS = 5, 1
@@ -137,7 +136,7 @@ class ReplacementsPlaced(Gate):
         return []
 
 
-class AllAvailable(Gate):
+class AllAvailable(GateThatAsksOperators):
     awaited = Awaited.REBALANCE
 
     def __init__(self, turn: Turn, plans: Sequence[Spreading]) -> None:
@@ -151,9 +150,7 @@ class AllAvailable(Gate):
             late = [pod for pod in pods if not is_available(cluster, pod, now)]
             if len(pods) - len(late) < (wanted := _wanted(self.turn, plan)):
                 found.append(Shortfall(plan.workload, len(pods) - len(late), wanted, next(iter(late), None)))
-        questions = health_questions(cluster, (plan.to_move[0] for plan in self._plans))
-        answers = await unhealthy_operators(self.turn.client, cluster, () if found else questions)
-        return [*found, *(answer for answer in answers if not answer.is_unread)]
+        return found or await self.unhealthy(plan.to_move[0] for plan in self._plans)
 
 
 def _wanted(turn: Turn, plan: Spreading) -> int:

@@ -153,7 +153,7 @@ class WindowRun:
 
     async def _is_safe_as_a_group(self, turn: Turn) -> bool:
         plan = await plan_afresh(turn)
-        return plan.ok and plan.steps[0].is_safe_as_a_group
+        return plan.is_otherwise_ok and plan.steps[0].is_safe_as_a_group
 
     async def _needing_work(self, turn: Turn) -> Turn:
         """A node that has gone needs no work, but work that has begun is not done until it has succeeded."""

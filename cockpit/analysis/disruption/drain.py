@@ -68,7 +68,19 @@ class DrainPlan:
         answers = {planned.fits for planned in self.pods if planned.is_replaced}
         if False in answers or self.fewest_unstarted:
             return False
-        return None if None in answers or self.blind_spots else True
+        return None if None in answers or self.blind_spots or self.unseen else True
+
+    @property
+    def unseen(self) -> list[Unread]:
+        """Returns the kinds of the objects that the placed replacements name, and that may not exist."""
+        return list(dict.fromkeys(kind for planned in self.pods if planned.fits for kind in planned.unseen))
+
+    @property
+    def is_otherwise_ok(self) -> bool:
+        """True if the answer is ok, or would be if the unseen objects were known to exist."""
+        if self.blocked or self.down or self.blind_spots or self.evictions_in_doubt or self.role_gaps:
+            return False
+        return not any(planned.may_return or planned.leaving_is_in_doubt for planned in self.pods)
 
     @property
     def answer(self) -> Answer:
@@ -76,9 +88,7 @@ class DrainPlan:
             return Answer.BLOCKED
         if self.down:
             return Answer.OUTAGE
-        if self.blind_spots or self.evictions_in_doubt or any(planned.in_doubt for planned in self.pods):
-            return Answer.UNKNOWN
-        return Answer.UNKNOWN if self.role_gaps else Answer.OK
+        return Answer.OK if self.is_otherwise_ok and not self.unseen else Answer.UNKNOWN
 
 
 def plan_drain(

@@ -24,7 +24,7 @@ class HealthQuestion:
 @record
 class Unhealthy:
     question: HealthQuestion
-    found: str = ""  # This is the status, or the names of the objects, that gave the answer.
+    found: str = ""  # This is the status or the name that gave the answer, or why there is no answer.
     is_unread: bool = False  # Nobody could ask, so it may well be healthy.
 
 
@@ -60,7 +60,7 @@ def by_role_labels(cluster: Cluster, question: HealthQuestion) -> Unhealthy | No
     """Patroni is settled once one member leads and all the others follow."""
     roles = [pod.labels.get(_SPILO_ROLE) for pod in members(cluster, question.subject) if pod.active]
     if not any(roles):  # The operator has been set up with another label.
-        return Unhealthy(question, is_unread=True)
+        return Unhealthy(question, f"no Pod has the label {_SPILO_ROLE}", is_unread=True)
     leaders = sum(role != "replica" for role in roles)
     return None if all(roles) and leaders == 1 else Unhealthy(question)
 
@@ -72,4 +72,4 @@ def by_blocking_budgets(cluster: Cluster, question: HealthQuestion) -> Unhealthy
     if blocking:
         return Unhealthy(question, min(blocking))
     manages_budgets = any(budget.name == "rook-ceph-osd" for budget in budgets)
-    return None if manages_budgets else Unhealthy(question, is_unread=True)
+    return None if manages_budgets else Unhealthy(question, "no budget of Rook's is seen", is_unread=True)

@@ -173,6 +173,8 @@ class Outages:
         doubt = next((new.doubt for run in runs for new in run if new.doubt), None)
         if any(len(each) < len(most) for each in homeless):
             doubt = doubt or Doubt(Cause.CONTESTED)
+        if unseen := next((new.unseen for run in runs for new in run if new.fits and new.unseen), None):
+            doubt = doubt or Doubt(Cause.UNREAD, unread=unseen[0])
         tolerations = [None if stays_on_node(pod) else toleration_seconds(pod) for pod in lost]
         return Casualty(
             ref,

@@ -16,7 +16,7 @@ from cockpit.analysis.disruption.serving import stays_on_node
 from cockpit.analysis.doubts import Cause
 from cockpit.analysis.eviction import Basis, Budgets, Outlook
 from cockpit.analysis.owners import Landing, NewPod
-from cockpit.model.cluster import Cluster
+from cockpit.model.cluster import Cluster, Unread
 from cockpit.model.objects import Budget
 from cockpit.model.pod import OWN_LABEL, Pod
 from cockpit.model.record import record
@@ -144,6 +144,15 @@ class PodPlan:
         return self.replacement.fits if self.replacement else None
 
     @property
+    def unseen(self) -> tuple[Unread, ...]:
+        return self.replacement.unseen if self.replacement else ()
+
+    @property
+    def fits_if_needs_exist(self) -> bool:
+        """True if the replacement gets a node, but names an object that could not be looked for."""
+        return bool(self.fits and self.unseen)
+
+    @property
     def is_replaced(self) -> bool:
         """True if the Pod has a controller that must replace it, whether or not the new Pod fits."""
         return self.replacement is not None and self.replacement.landing is not Landing.NO_OWNER
@@ -163,7 +172,7 @@ class PodPlan:
 
     @property
     def in_doubt(self) -> bool:
-        return self.may_return or self.leaving_is_in_doubt
+        return self.may_return or self.leaving_is_in_doubt or self.fits_if_needs_exist
 
     @property
     def cannot_leave(self) -> bool:

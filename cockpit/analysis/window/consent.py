@@ -3,6 +3,7 @@
 from enum import StrEnum
 
 from cockpit.analysis.disruption.harm import Answer
+from cockpit.analysis.disruption.operator_health import HealthQuestion
 from cockpit.analysis.disruption.pod_plan import PodPlan
 from cockpit.analysis.window.plan import WindowPlan
 from cockpit.analysis.window.step_plan import StepPlan
@@ -28,6 +29,8 @@ class Uncertain(StrEnum):
     PACE = "pace"
     MAJORITY = "majority"
     RESIDENT = "resident"
+    NEEDS = "needs"  # The replacements name objects of a kind that cannot be listed.
+    OPERATOR = "operator"  # An operator's health cannot be seen.
     STEP = "step"  # The step is unknown for a cause that has no name of its own here.
 
 
@@ -60,12 +63,18 @@ def doubts_of(plan: WindowPlan, step: StepPlan) -> list[PlanDoubt]:
     found += [PlanDoubt(Uncertain.MAJORITY, ref.full_name) for ref in step.without_majority]
     found += [PlanDoubt(Uncertain.RESIDENT, ref.full_name) for ref in step.residents_in_doubt]
     only_waits = step.doubtful or step.operators_unhealthy
-    if not (found or only_waits) and plan.standing(step) is Answer.UNKNOWN:
+    if not (found or only_waits) and plan.standing_if_needs_exist(step) is Answer.UNKNOWN:
         found = [PlanDoubt(Uncertain.STEP, node) for node in step.nodes]
     found += [
         PlanDoubt(Uncertain.PACE, each.group.full_name) for each in step.strains if each.is_beyond_its_pace
     ]
+    found += [PlanDoubt(Uncertain.NEEDS, unread.resource) for unread in step.unseen]
+    found += [doubt_about(answer.question) for answer in step.operators_unhealthy if answer.is_unread]
     return list(dict.fromkeys(found))
+
+
+def doubt_about(question: HealthQuestion) -> PlanDoubt:
+    return PlanDoubt(Uncertain.OPERATOR, question.subject.full_name)
 
 
 def _only_takes_time(planned: PodPlan) -> bool:

@@ -96,6 +96,11 @@ class NoEndpoint:
 
 
 @record
+class EndpointUnread:
+    service: Ref
+
+
+@record
 class StillInBalancers:
     nodes: tuple[str, ...]
 
@@ -169,6 +174,14 @@ class KubeletSilent:
 
 
 @record
+class HeartbeatUnread:
+    """The node reads Ready, as a silent one still would, and the user may not read its lease."""
+
+    node: str
+    until: float
+
+
+@record
 class ResidentNotBack:
     """A DaemonSet's Pod or a static Pod was Ready on the node before the work, and is not now."""
 
@@ -190,6 +203,7 @@ Obstacle = (
     | PrimaryGoesLast
     | WorkMustEnd
     | NoEndpoint
+    | EndpointUnread
     | Unhealthy
     | Shortfall
     | StillInBalancers
@@ -204,5 +218,6 @@ Obstacle = (
     | WorkIsYours
     | NodeNotBack
     | KubeletSilent
+    | HeartbeatUnread
     | ResidentNotBack
 )

@@ -75,6 +75,10 @@ class WindowPlan:
         return [node for step in self.steps for node in step.nodes]
 
     def standing(self, step: StepPlan) -> Answer:
+        return worst([self.standing_if_needs_exist(step), Answer.UNKNOWN if step.unseen else Answer.OK])
+
+    def standing_if_needs_exist(self, step: StepPlan) -> Answer:
+        """An unseen Secret is as much of a risk for one node as for several, so this settles the groups."""
         unsure = self.blind_spots or self.evictions_in_doubt
         return worst([step.standing, Answer.UNKNOWN]) if unsure else step.standing
 
@@ -90,6 +94,11 @@ class WindowPlan:
     @property
     def ok(self) -> bool:
         return self.answer is Answer.OK
+
+    @property
+    def is_otherwise_ok(self) -> bool:
+        """True if the answer is ok, or would be if the unseen objects were known to exist."""
+        return all(self.standing_if_needs_exist(step) is Answer.OK for step in self.steps)
 
     @property
     def may_start(self) -> bool:
@@ -179,14 +188,13 @@ def plan_window(
     cluster = without_those_ending(cluster, setting.now, set(nodes))
     plan = _plan(cluster, _arranged(cluster, nodes, setting, may_reorder), setting, evictions_in_doubt)
     # A group that is safe in the likeliest run may not be so in another.
-    split = [
-        group
-        for step in plan.steps
-        for group in ([step.nodes] if plan.standing(step) is Answer.OK else [(n,) for n in step.nodes])
-    ]
+    split: list[tuple[str, ...]] = []
+    for step in plan.steps:
+        is_safe = plan.standing_if_needs_exist(step) is Answer.OK
+        split += [step.nodes] if is_safe else [(node,) for node in step.nodes]
     if len(split) > len(plan.steps):
         plan = plan_groups(cluster, split, setting, evictions_in_doubt)
-    if not plan.ok:
+    if not plan.is_otherwise_ok:
         return plan
     first = tuple(plan.nodes[: max(MOST_TRIED_AT_ONCE, setting.rules.parallel)])
     if len(first) > 1 and not _safe_together(cluster, first, setting):

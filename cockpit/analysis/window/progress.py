@@ -81,4 +81,8 @@ def residents(cluster: Cluster, node: str, now: float = math.inf) -> list[Ref]:
 
 def missing_residents(cluster: Cluster, node: str, before: Iterable[Ref], now: float) -> list[Ref]:
     back = set(residents(cluster, node, now))
-    return [ref for ref in before if ref not in back and (ref.kind == "Pod" or cluster.workload(ref))]
+    return [ref for ref in before if ref not in back and not _is_known_to_be_deleted(cluster, ref)]
+
+
+def _is_known_to_be_deleted(cluster: Cluster, ref: Ref) -> bool:
+    return ref.kind != "Pod" and ref.kind_key not in cluster.unread and cluster.workload(ref) is None

@@ -14,6 +14,7 @@ from cockpit.analysis.owners import NewPod
 from cockpit.analysis.window.strain import Strain
 from cockpit.analysis.window.surge import NoSurge, Surge
 from cockpit.kinds import workload_ref
+from cockpit.model.cluster import Unread
 from cockpit.model.pod import Pod
 from cockpit.model.workload import Ref
 
@@ -71,6 +72,11 @@ class StepPlan:
     def doubtful(self) -> list[PodPlan]:
         # Where a replacement may land back on the node, the runs in which it does show what follows.
         return [planned for planned in self.pods if planned.leaving_is_in_doubt]
+
+    @cached_property
+    def unseen(self) -> list[Unread]:
+        """Returns the kinds of the objects that the replacements name, and that could not be looked for."""
+        return list(dict.fromkeys(kind for planned in self.pods for kind in planned.unseen))
 
     @property
     def lacks_room(self) -> bool:

@@ -15,7 +15,7 @@ from cockpit.model.objects import Budget
 from cockpit.model.pod import Pod
 from cockpit.model.text import count, listing, plural, span
 from cockpit.present.words import operators
-from cockpit.present.words.access import unread_text
+from cockpit.present.words.access import if_they_exist_text, unread_text
 from cockpit.present.words.budgets import (
     SYNC_ADVICE,
     allow_unhealthy,
@@ -44,9 +44,11 @@ def answer_text(plan: DrainPlan) -> str:
             return f"Unknown: {unread_text(plan.blind_spots[0])}."
         case Answer.UNKNOWN if plan.evictions_in_doubt:
             return "Unknown: an admission rule may refuse an eviction, and none could be tried as a dry run."
+        case Answer.UNKNOWN if plan.is_otherwise_ok:
+            return f"Unknown: {plan.node} can be drained {if_they_exist_text(plan.unseen)}."
+        case Answer.UNKNOWN if plan.role_gaps and all(p.fits_if_needs_exist for p in plan.pods if p.in_doubt):
+            return f"Unknown: {role_gap_headline(plan.role_gaps)}."
         case Answer.UNKNOWN:
-            if not any(planned.in_doubt for planned in plan.pods):
-                return f"Unknown: {role_gap_headline(plan.role_gaps)}."
             doubtful = count(sum(planned.in_doubt for planned in plan.pods), "Pod")
             return f"Unknown: the plan cannot tell how the drain ends for {doubtful}."
         case Answer.OK:

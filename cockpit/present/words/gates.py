@@ -15,7 +15,7 @@ from cockpit.model.text import clock, count, listing, plural, span
 from cockpit.model.window import BALANCER_SECONDS, Awaited, GateState, RecentLoss
 from cockpit.present.words import window as plan_words
 from cockpit.present.words.drain import role_gap_text
-from cockpit.present.words.operators import unhealthy_text
+from cockpit.present.words.operators import unhealthy_text, unseen_health_text
 from cockpit.present.words.pace import at_once_text, overload_text
 from cockpit.present.words.sentences import sentence
 
@@ -48,6 +48,7 @@ _DOUBTS = {
     Uncertain.PACE: "{subject} would run more Pods short than its pace allows, until the node is back.",
     Uncertain.MAJORITY: "{subject} has no majority of Ready members, and would lose one more.",
     Uncertain.RESIDENT: "{subject} names an object that is missing, so its Pod may not start again.",
+    Uncertain.OPERATOR: "The cockpit cannot see whether the operator of {subject} calls it healthy.",
     Uncertain.STEP: "The plan cannot tell whether the window gets past {subject}.",
 }
 _NEEDED = {
@@ -63,6 +64,7 @@ _EVICTION_STATES = {
     EvictionState.GONE: "has left",
 }
 _MOST_REASONS = 12
+_RESUMING_AGREES = "If you resume, you agree to these doubts, and to no others."
 
 
 def awaited_text(gate: GateState) -> str:
@@ -73,12 +75,18 @@ def timed_out_text(gate: GateState, timeout: float) -> str:
     return f"it waited {span(timeout)} for {awaited_text(gate)}. {' '.join(gate.reasons[:3])}"
 
 
+def still_unseen_text(gate: GateState, timeout: float, unseen: list[Unhealthy]) -> str:
+    """Names every operator that cannot be asked, because whoever resumes agrees to go on without it."""
+    reasons = " ".join(map(unseen_health_text, unseen))
+    return f"it waited {span(timeout)} for {awaited_text(gate)}. {reasons} {_RESUMING_AGREES}"
+
+
 def worse_text(nodes: tuple[str, ...], found: list[obstacles.Obstacle]) -> str:
     """Names every obstacle, because whoever resumes agrees to the doubts among them."""
     text = f"the cluster has changed for the worse, so it does not go on with {listing(nodes)}. "
     text += " ".join(dict.fromkeys(map(obstacle_text, found)))
     if any(isinstance(each, obstacles.NewDoubt) for each in found):
-        text += " If you resume, you agree to these doubts, and to no others."
+        text += f" {_RESUMING_AGREES}"
     return text
 
 
@@ -118,6 +126,8 @@ def obstacle_text(obstacle: obstacles.Obstacle) -> str:
             return "It runs once, and an eviction could lose its work, so it stays until it has finished."
         case obstacles.NoEndpoint(service):
             return f"{service.full_name} has no endpoint, because no member has become the primary yet."
+        case Unhealthy(is_unread=True):
+            return unseen_health_text(obstacle)
         case Unhealthy():
             return unhealthy_text(obstacle)
         case Shortfall():
@@ -155,6 +165,13 @@ def obstacle_text(obstacle: obstacles.Obstacle) -> str:
             return f"{node} is not Ready."
         case obstacles.KubeletSilent(node):
             return f"{node} reads Ready, but its kubelet has not been heard from since the work ended."
+        case obstacles.HeartbeatUnread(node, until):
+            return (
+                f"{node} reads Ready, but you may not read its lease. The window waits until {clock(until)}, "
+                "by when Kubernetes would have noticed a silent kubelet."
+            )
+        case obstacles.EndpointUnread(service):
+            return f"You may not list Services, so it is unknown whether {service.full_name} has a primary."
         case obstacles.ResidentNotBack(workload, node):
             return f"{workload.full_name} is not Ready on {node}."
         case _:
@@ -171,6 +188,8 @@ def _doubt_text(doubt: PlanDoubt, step: StepPlan) -> str:
     if doubt.about in (Uncertain.EVICTION, Uncertain.REPLACEMENT):  # The plan's own words give the cause.
         pods = tuple(planned for planned in step.doubtful if subject_of(planned.pod) == doubt.subject)
         return " ".join(plan_words.doubt_texts(StepPlan(step.nodes, pods)))
+    if doubt.about is Uncertain.NEEDS:
+        return plan_words.unseen_needs_text(step)
     if doubt.about is Uncertain.ROLE_GAP:
         gaps = (gap for gap in step.role_gaps if gap.workload.full_name == doubt.subject)
         return " ".join(map(role_gap_text, gaps))

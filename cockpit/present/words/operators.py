@@ -1,6 +1,6 @@
 """Says what an operator does in a drain or a window, and what is waited for."""
 
-from cockpit.analysis.disruption.operator_health import Unhealthy
+from cockpit.analysis.disruption.operator_health import HealthQuestion, Unhealthy
 from cockpit.analysis.disruption.operators import HealthSign, Opens, Operator
 from cockpit.analysis.disruption.pod_plan import Mover
 from cockpit.present.words.sentences import capital
@@ -40,14 +40,23 @@ def moving_text(operator: Operator) -> str:
     return f"{operator.name} has been asked to move the Pod, and has not finished yet."
 
 
+def _subject_text(question: HealthQuestion) -> str:
+    subject = question.subject
+    return subject.full_name if subject.name else f"the volumes in {subject.namespace}"
+
+
+def _cannot_see_text(question: HealthQuestion) -> str:
+    return f"The cockpit cannot see whether {question.operator} calls {_subject_text(question)} healthy"
+
+
+def unseen_health_text(answer: Unhealthy) -> str:
+    return f"{_cannot_see_text(answer.question)}, and no plan told of that: {answer.found}."
+
+
 def unhealthy_text(answer: Unhealthy) -> str:
-    question, subject = answer.question, answer.question.subject
-    what = subject.full_name if subject.name else f"the volumes in {subject.namespace}"
+    question, subject, what = answer.question, answer.question.subject, _subject_text(answer.question)
     if answer.is_unread:
-        return (
-            f"The cockpit cannot see whether {question.operator} calls {what} healthy, "
-            "so the window goes only by its Pods and budgets."
-        )
+        return f"{_cannot_see_text(question)}, so the window goes only by its Pods and budgets."
     if question.sign is HealthSign.ROLE_LABELS:
         return f"{what} does not yet have one Pod labelled as its master and all the others as replicas."
     if question.sign is HealthSign.BLOCKING_BUDGETS:

@@ -10,6 +10,7 @@ from cockpit.decode.saved.messages import LEFT_OUT
 from cockpit.model.history import StuckCause
 from cockpit.model.quantity import show
 from cockpit.model.text import listing, plural
+from cockpit.present.words.access import if_they_exist_text
 from cockpit.present.words.doubts import doubt_text
 from cockpit.present.words.placement import obstacles_text
 
@@ -25,6 +26,8 @@ def fit_clauses(alike: Sequence[PodPlan]) -> list[str]:
         return []
     it = plural(len(news), "it", "they")
     clauses = [_landing_text(news)]
+    if unseen := [kind for new in news if new.fits for kind in new.unseen]:
+        clauses.append(f"{it} {plural(len(news), 'starts', 'start')} only {if_they_exist_text(unseen)}")
     if crashing := [new.like.name for new in news if new.fits and _is_crash_looping(new)]:
         keeps = plural(len(crashing), "keeps", "keep")
         clauses.append(f"{listing(crashing)} {keeps} crashing, so the plan does not count on a Ready Pod")

@@ -17,7 +17,7 @@ from cockpit.model.record import record
 from cockpit.model.text import clean_lines, count, listing, plural, span, utc
 from cockpit.model.window import BALANCER_SECONDS, WATCH_SECONDS, Expect, NodeMark, WindowOptions, Work
 from cockpit.model.workload import Ref
-from cockpit.present.words.access import unread_text
+from cockpit.present.words.access import if_they_exist_text, unread_text
 from cockpit.present.words.drain import (
     fix_text,
     long_grace_texts,
@@ -86,6 +86,9 @@ def answer_text(plan: WindowPlan) -> str:
             return f"Unknown: {unread_text(plan.blind_spots[0])}."
         case Answer.UNKNOWN if plan.evictions_in_doubt:
             return "Unknown: an admission rule may refuse an eviction, and none could be tried as a dry run."
+        case Answer.UNKNOWN if plan.is_otherwise_ok:
+            unseen = (kind for step in plan.steps for kind in step.unseen)
+            return f"Unknown: the window gets past {listing(plan.nodes)} {if_they_exist_text(unseen)}."
         case Answer.UNKNOWN if gaps := _role_gaps_if_nothing_else(plan):
             return f"Unknown: {role_gap_headline(gaps)}."
         case Answer.UNKNOWN:
@@ -248,6 +251,8 @@ def _other_doubt_texts(step: StepPlan) -> list[str]:
         f"{ref.full_name} may not start again if the work restarts the node ({refusal_words(lack)})."
         for ref, lack in step.residents_in_doubt.items()
     ]
+    if step.unseen:
+        texts.append(unseen_needs_text(step))
     texts += map(revert_doubt_text, step.surges_in_doubt)
     for answer in step.operators_unhealthy:
         texts.append(unhealthy_text(answer))
@@ -262,6 +267,11 @@ def _other_doubt_texts(step: StepPlan) -> list[str]:
         names = listing((f"{pod.namespace}/{pod_name(pod)}" for pod in step.preempted), 5)
         texts.append(f"To make room, the scheduler may preempt {names}. No budget prevents that.")
     return texts
+
+
+def unseen_needs_text(step: StepPlan) -> str:
+    needy = filter(None, (workload_ref(planned.pod) for planned in step.pods if planned.unseen))
+    return f"The replacements of {paths(needy)} start only {if_they_exist_text(step.unseen)}."
 
 
 CONTESTED = "This depends on where the scheduler puts the Pods. At worst:"
@@ -401,7 +411,7 @@ def limit_text(options: WindowOptions) -> str:
 
 def not_checked(plan: WindowPlan) -> list[str]:
     gaps = ["whether the API server accepts each new Pod"] if plan.unasked_templates else []
-    if plan.ok and any(step.may_wait for step in plan.steps):
+    if plan.is_otherwise_ok and any(step.may_wait for step in plan.steps):
         gaps.append("a rare placement of the Pods, which could leave one with no room")
     return [
         *gaps,

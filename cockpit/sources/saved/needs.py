@@ -35,12 +35,17 @@ def pass_needs_on(saved: SavedCluster, before: dict[Key, Json]) -> None:
     makers_before, makers = _makers_by_workload(before), _makers_by_workload(saved.objects)
     for key in saved.changed & makers.keys():
         needs = noted_needs(saved.objects[key]) or ()
+        needs = tuple(need for need in needs if not _is_in_files(saved, key[1], need))
         # A snapshot does not say which Secret was missing, so it may be any that no manifest brings.
-        unproven = {need.kind for need in needs if need.name not in saved.names.get((need.kind, key[1]), ())}
+        unproven = {need.kind for need in needs}
         earlier = (need for each in makers_before.get(key, ()) for need in noted_needs(before[each]) or ())
         still_missing = [need for need in earlier if need.missing and not need.name and need.kind in unproven]
         for each in makers[key]:
             saved.objects[each] = with_needs_noted(saved.objects[each], [*needs, *still_missing])
+
+
+def _is_in_files(saved: SavedCluster, namespace: str, need: NamedObject) -> bool:
+    return need.name in saved.names.get((need.kind, "" if need.kind == "RuntimeClass" else namespace), ())
 
 
 def _makers_by_workload(objects: dict[Key, Json]) -> dict[Key, list[Key]]:
