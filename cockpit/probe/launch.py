@@ -76,7 +76,9 @@ async def _running(client: Client, namespace: str, manifest: Json) -> AsyncItera
     finally:
         try:
             # It makes only the fewest tries, because the user may be waiting to leave.
-            options = {"propagationPolicy": "Background", "gracePeriodSeconds": 1}
+            options: Json = {"propagationPolicy": "Background"}
+            if manifest["metadata"].get("ownerReferences"):  # A drain may be waiting out its grace period.
+                options["gracePeriodSeconds"] = 0
             await delete_object(client, path(kind, namespace, name), options, 0)
         except CockpitError as error:
             # A probe Pod only sleeps until its deadline, but a Job goes on sending.

@@ -43,14 +43,12 @@ def _standing(
 ) -> Standing:
     was = before.standing if before else Standing.SETTLED
     leaving = [pod for pod in found.old_pods if not pod.deletion or now < pod.deletion + _SLOW_TO_STOP]
-    # A StatefulSet counts a terminating Pod as existing, but not as updated.
-    terminating = sum(pod.terminating for revision in found.revisions for pod in revision.pods)
-    is_behind = kind_of(workload).rolls and workload.existing - terminating > workload.updated
-    has_old_pods = bool(leaving) or is_behind
-    if found.available and ready >= workload.replicas and not leaving:
-        return Standing.SETTLED
+    has_old_pods = bool(leaving) or _is_behind(workload, found)
     # A change is under way until the workload has settled. A Pod that is lost later is no part of it.
     is_changing = was in (Standing.ROLLING, Standing.SCALING, Standing.STUCK, Standing.HELD)
+    is_over = found.available or not (is_changing or has_old_pods)
+    if is_over and ready >= workload.replicas and not leaving:
+        return Standing.SETTLED
     if found.stuck and (is_changing or has_old_pods or past_deadline(workload)):
         return Standing.STUCK
     if is_held(workload) and workload.observed and (has_old_pods or workload.updated < workload.replicas):
@@ -58,6 +56,16 @@ def _standing(
     if was is Standing.SCALING:
         return was
     return Standing.ROLLING if is_changing or (has_old_pods and workload.observed) else Standing.SHORT
+
+
+def _is_behind(workload: Workload, found: Rollout) -> bool:
+    """True if some Pods have an earlier template. A StatefulSet's status says so of an evicted Pod too."""
+    kind = kind_of(workload)
+    if not kind.keeps_pod_names:
+        return kind.rolls and workload.existing > workload.updated
+    pods = (pod for revision in found.revisions for pod in revision.pods if pod.active)
+    hashes = {kind.pod_revision_key(workload, pod) for pod in pods}
+    return not workload.partition and bool(hashes - {workload.revision_hash})
 
 
 def _with_cause(state: WorkloadState, stuck: Stuck) -> WorkloadState:
