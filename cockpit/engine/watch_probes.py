@@ -22,7 +22,7 @@ from cockpit.system.tasks import background, set_within
 
 _RETRY_SECONDS = 1
 _LAST_REPLIES_SECONDS = 5
-_BLIND_SECONDS = 3  # A prober that counts nothing for this long, beyond its pace, has missed something.
+_BLIND_SECONDS = 2  # A prober that counts nothing for this long, beyond its pace, has missed something.
 
 
 class AddressProbe:
@@ -46,7 +46,8 @@ class AddressProbe:
         self.flowing = asyncio.Event()
         self._brake = LossBrake(max_loss, settings.rate)
         self._blind_spells: list[BlindSpell] = []
-        self._last_sent, self._problem = 0.0, ""
+        self._last_sent, self._problem = 0.0, "the prober sent no request"
+        self._has_faltered = False  # The prober has failed since the last request that it counted.
         self._ending, self._must_move = asyncio.Event(), asyncio.Event()
         self._stops: list[asyncio.Event] = []  # There is one for each sender, and the newest comes last.
 
@@ -103,7 +104,7 @@ class AddressProbe:
         except CockpitError as error:
             if not self.flowing.is_set():
                 raise
-            self._problem = str(error)
+            self._problem, self._has_faltered = str(error), True
             await set_within(self._ending, _RETRY_SECONDS)
         if stop is self._stops[-1]:
             self._must_move.set()
@@ -112,7 +113,7 @@ class AddressProbe:
         if result.retrying:
             return
         if result.outcome == Outcome.CLIENT_FAULT:
-            self._problem = f"the prober {result.detail}"
+            self._problem, self._has_faltered = f"the prober {result.detail}", True
             self.loss = replace(self.loss, uncounted=self.loss.uncounted + 1)
             return
         self._note_silence(result.sent)
@@ -124,8 +125,8 @@ class AddressProbe:
 
     def _note_silence(self, until: float) -> None:
         # A request that times out is counted after later ones, so its own time is no silence.
-        longest = _BLIND_SECONDS + self.settings.timeout + 1 / self.settings.rate
-        if self._last_sent and until - self._last_sent > longest:
-            reason = self._problem or "the prober sent no request"
-            self._blind_spells.append(BlindSpell(self._last_sent, reason, until, self.loss.service))
-        self._last_sent = max(self._last_sent, until)
+        late = 0 if self._has_faltered else self.settings.timeout
+        if self._last_sent and until - self._last_sent > _BLIND_SECONDS + late + 1 / self.settings.rate:
+            self._blind_spells.append(BlindSpell(self._last_sent, self._problem, until, self.loss.service))
+        if until > self._last_sent:
+            self._last_sent, self._has_faltered = until, False

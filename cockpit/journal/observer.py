@@ -1,5 +1,6 @@
 """Records what each workload and Service goes through: its fewest Ready Pods, and how long it was down."""
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
@@ -38,6 +39,8 @@ class Observer:
         self._to_describe: dict[Ref, None] = {}  # Those Pods had served these.
         self._down_since: dict[Ref, float] = {}  # The time before this is in `down_seconds` already.
         self._minority_since: dict[Ref, float] = {}
+        # A terminating member votes while its preStop hook sleeps. This says until when, by set and UID.
+        self._last_votes: dict[Ref, dict[str, float]] = {}
         self._switched_off: set[Ref] = set()  # These were deleted or scaled to zero.
         self._looked_at = 0.0
 
@@ -50,6 +53,8 @@ class Observer:
         before = self._forget(pod)
         self._note_serving(pod, after)
         self._seen_alone[pod.uid] = pod
+        if not is_up and (group := voting_group(pod)) in self._records:
+            self._note_last_vote(group, pod, deleted, group in before, now)
         if before != after:
             for ref in dict.fromkeys([*before, *after]):
                 self._count(ref, now)
@@ -160,11 +165,24 @@ class Observer:
                 replace(known, ready=ready, is_down=False, fewest_ready=min(known.fewest_ready, ready))
             )
 
+    def _note_last_vote(self, group: Ref, pod: Pod, deleted: bool, was_serving: bool, now: float) -> None:
+        votes = {uid: until for uid, until in self._last_votes.get(group, {}).items() if until > now}
+        self._last_votes[group] = votes
+        if deleted or not (pod.terminating and pod.ready):
+            if votes.pop(pod.uid, None):
+                self._count_majority(group, len(self._serving.get(group, ())), now)
+        elif was_serving:
+            sleep = min((each.pre_stop_seconds or 0 for each in pod.spec.apps), default=0)
+            votes[pod.uid] = now + min(sleep, pod.spec.grace)
+
     def _count_majority(self, ref: Ref, ready: int, now: float) -> None:
-        if ready < self._records[ref].majority:
-            self._minority_since.setdefault(ref, now)
-        elif ref in self._minority_since:
-            self._add_minority_time(ref, now - self._minority_since.pop(ref))
+        missing = self._records[ref].majority - ready
+        if missing <= 0:
+            if ref in self._minority_since:
+                self._add_minority_time(ref, now - self._minority_since.pop(ref))
+        elif self._minority_since.get(ref, math.inf) > now:
+            last_votes = sorted(self._last_votes.get(ref, {}).values(), reverse=True)
+            self._minority_since[ref] = max([now, *last_votes[missing - 1 : missing]])
 
     def _add_down_time(self, ref: Ref, seconds: float) -> None:
         known = self._records[ref]
@@ -172,7 +190,9 @@ class Observer:
 
     def _add_minority_time(self, ref: Ref, seconds: float) -> None:
         known = self._records[ref]
-        self._keep(replace(known, majority_lost=True, minority_seconds=known.minority_seconds + seconds))
+        self._keep(
+            replace(known, majority_lost=True, minority_seconds=known.minority_seconds + max(0, seconds))
+        )
 
     def _keep(self, changed: Availability) -> None:
         if self._records.get(changed.workload) != changed:

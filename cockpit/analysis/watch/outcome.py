@@ -6,6 +6,8 @@ from cockpit.model.availability import Availability
 from cockpit.model.watch import Standing, Watch, WatchEnding, WorkloadState
 from cockpit.model.window import ServiceLoss
 
+_COUNTED_PER_UNCOUNTED = 4
+
 
 class WatchVerdict(StrEnum):
     """The worst comes first."""
@@ -53,7 +55,8 @@ def was_cut_short(watch: Watch) -> bool:
 
 
 def unmeasured_addresses(watch: Watch) -> list[ServiceLoss]:
-    return [loss for loss in watch.losses if not loss.counts.requests]
+    """Returns the addresses of whose requests the prober counted too few to go by."""
+    return [loss for loss in watch.losses if loss.counts.requests <= _COUNTED_PER_UNCOUNTED * loss.uncounted]
 
 
 def verdict(watch: Watch) -> WatchVerdict:

@@ -1,5 +1,6 @@
 """Notes what is done to the workloads, the Services and the nodes, and which change a harm followed."""
 
+from collections import deque
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
@@ -13,6 +14,8 @@ from cockpit.model.watch import ChangeKind, NodeAbsence, SeenChange
 from cockpit.model.workload import Ref, Workload, Writer
 
 _WATCH_LAG = 2  # Each kind comes by a watch of its own, so a cause may be heard of after its effect.
+_SAME_MOMENT = 0.2
+_MOST_LOST = 10
 _ROUTING_LAG = 60  # Requests may be lost for this long after a change.
 _LATE_NEWS = 60  # A node that has fallen silent is marked NotReady within this time.
 
@@ -74,7 +77,7 @@ class ChangeLog:
         self._nodes = {node.name: node for node in cluster.nodes}
         self._selectors = {service_ref(service): service.selector for service in cluster.services}
         self._healthy = {pod.uid for pod in cluster.pods if pod.healthy}
-        self._last_lost: dict[Ref, tuple[float, Pod]] = {}  # Each group's last Pod to stop serving, and when.
+        self._lost: dict[Ref, deque[tuple[float, Pod]]] = {}  # These Pods stopped serving last, and when.
         self._latest: dict[Ref, dict[ChangeKind, SeenChange]] = {}
         self._absences: dict[str, NodeAbsence] = {}  # These have not ended yet.
         for node in cluster.nodes:
@@ -143,25 +146,26 @@ class ChangeLog:
         if pod.uid in self._healthy:
             self._healthy.discard(pod.uid)
             lost = replace(pod, deletion=pod.deletion or now) if deleted else pod
-            groups = filter(None, (serving_workload(pod), peer_group(pod), voting_group(pod)))
-            self._last_lost |= dict.fromkeys(groups, (now, lost))
+            for group in filter(None, {serving_workload(pod), peer_group(pod), voting_group(pod)}):
+                self._lost.setdefault(group, deque(maxlen=_MOST_LOST)).appendleft((now, lost))
 
     def forget(self, workload: Ref) -> None:
         self._latest.pop(workload, None)
-        self._last_lost.pop(workload, None)
+        self._lost.pop(workload, None)
 
     def cause_of(self, cluster: Cluster, subjects: Sequence[Ref], began: float) -> SeenChange | None:
         """Returns the last change that bore on one of these workloads and Services, when a harm began."""
         found: list[SeenChange | None] = []
         for ref in subjects:
             found.append(self._last(ref, ChangeKind.SELECTOR))
-            if (lost := self._last_lost.get(ref)) and began - _ROUTING_LAG < lost[0] < began + _WATCH_LAG:
+            before = (lost for lost in self._lost.get(ref, ()) if lost[0] < began + _SAME_MOMENT)
+            if (lost := next(before, None)) and lost[0] > began - _ROUTING_LAG:
                 found.append(self._cause_of_loss(*lost))
         near = [each for each in found if each and each.at < began + _LATE_NEWS]
         if cause := max(near, key=lambda change: change.at, default=None):
             return cause
-        nodes = {pod.node for ref in subjects for pod in members(cluster, ref)}
-        falls = (self._fall_of(node, began) for node in sorted(nodes))
+        # A Pod on a node that has fallen silent still reads Ready, so it is not among the lost ones.
+        falls = (self._fall_under(pod, began) for ref in subjects for pod in members(cluster, ref))
         rollouts = (self._last(ref, ChangeKind.TEMPLATE) for ref in subjects)
         return next(filter(None, [*falls, *(each for each in rollouts if each and each.at < began)]), None)
 
@@ -175,7 +179,7 @@ class ChangeLog:
         if pod.evicted:
             drain = self._last(node_ref(pod.node), ChangeKind.DRAINED)
             return drain or SeenChange(at, ChangeKind.POD_EVICTED, ref, before=pod.node)
-        if fall := self._fall_of(pod.node, at):
+        if fall := self._fall_under(pod, at):
             return fall
         kinds = (ChangeKind.TEMPLATE, ChangeKind.REPLICAS) if pod.terminating else (ChangeKind.TEMPLATE,)
         ours = [self._last(workload, kind) for kind in kinds if workload]
@@ -185,10 +189,12 @@ class ChangeLog:
         plain = SeenChange(at, ChangeKind.POD_DELETED if pod.terminating else ChangeKind.POD_UNREADY, ref)
         return max(recent, key=lambda change: change.at, default=plain)
 
-    def _fall_of(self, node: str, around: float) -> SeenChange | None:
+    def _fall_under(self, pod: Pod, around: float) -> SeenChange | None:
         kinds = (ChangeKind.NODE_DOWN, ChangeKind.NODE_RESTARTED, ChangeKind.NODE_DELETED)
-        falls = filter(None, (self._last(node_ref(node), kind) for kind in kinds))
-        return next((each for each in falls if abs(each.at - around) < _LATE_NEWS), None)
+        falls = filter(None, (self._last(node_ref(pod.node), kind) for kind in kinds))
+        return next(
+            (each for each in falls if pod.created < each.at and abs(each.at - around) < _LATE_NEWS), None
+        )
 
     def _last(self, subject: Ref, kind: ChangeKind) -> SeenChange | None:
         return self._latest.get(subject, {}).get(kind)

@@ -19,7 +19,7 @@ def address_ref(address: str) -> Ref:
 
 class Incidents:
     def __init__(self) -> None:
-        self._short_since: dict[_Key, float] = {}  # The observer may yet find that this was meant.
+        self._short: set[_Key] = set()  # The observer may yet find that this was meant.
         self._open: dict[_Key, Incident] = {}
         self._unexplained: dict[tuple[_Key, float], Incident] = {}
         self._news: dict[tuple[_Key, float], Incident] = {}
@@ -27,25 +27,30 @@ class Incidents:
     @property
     def harmed(self) -> list[Ref]:
         """These workloads and Services are harmed now, or may be."""
-        return [ref for _, ref in self._short_since]
+        return [ref for _, ref in self._short]
 
     def see(self, before: Availability | None, seen: Availability, now: float) -> None:
         if before is None:
             return
         kind = IncidentKind.NO_ENDPOINT if seen.is_service else IncidentKind.DOWN
         was_switched_off = before.is_down and not seen.is_down
-        has_grown = seen.down_seconds > before.down_seconds or (seen.is_down and not before.is_down)
-        self._follow((kind, seen.workload), not (seen.ready or was_switched_off), has_grown, now)
-        has_grown = seen.minority_seconds > before.minority_seconds
-        self._follow((IncidentKind.NO_MAJORITY, seen.workload), seen.ready < seen.majority, has_grown, now)
+        down = seen.down_seconds - before.down_seconds
+        is_harm = bool(down) or (seen.is_down and not before.is_down)
+        self._follow(
+            (kind, seen.workload), not (seen.ready or was_switched_off), now - down if is_harm else None, now
+        )
+        minority = seen.minority_seconds - before.minority_seconds
+        is_harm = bool(minority) or seen.majority_lost != before.majority_lost
+        key = IncidentKind.NO_MAJORITY, seen.workload
+        self._follow(key, seen.ready < seen.majority, now - minority if is_harm else None, now)
 
-    def _follow(self, key: _Key, is_short: bool, counts_as_harm: bool, now: float) -> None:
+    def _follow(self, key: _Key, is_short: bool, harmed_since: float | None, now: float) -> None:
+        if harmed_since is not None and key not in self._open:
+            self._keep(Incident(*key, harmed_since))
         if is_short:
-            self._short_since.setdefault(key, now)
-        if counts_as_harm and key not in self._open:
-            self._keep(Incident(*key, self._short_since.get(key, now)))
-        if not is_short:
-            self._short_since.pop(key, None)
+            self._short.add(key)
+        else:
+            self._short.discard(key)
             if key in self._open:
                 self._keep(replace(self._open[key], ended=now))
                 del self._open[key]

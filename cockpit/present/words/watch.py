@@ -168,7 +168,9 @@ def _doubt_clauses(watch: Watch) -> list[str]:
         found.append("for a time the cluster could not be seen")
     unprobed = dict.fromkeys(spell.address for spell in watch.blind_spells if spell.address)
     found += [f"for a time {address} was not probed" for address in unprobed]
-    found += [f"no request to {loss.service} was counted" for loss in outcome.unmeasured_addresses(watch)]
+    found += [
+        f"too few requests to {loss.service} were counted" for loss in outcome.unmeasured_addresses(watch)
+    ]
     if watch.has_command and watch.ending is WatchEnding.INTERRUPTED:
         found.append("the watch was interrupted before the change had settled")
     elif watch.has_command and watch.ending:
