@@ -32,7 +32,10 @@ async def test_a_tenant_sees_a_broken_release_with_its_log_which_is_never_record
     await kubectl(lab, "create", "role", "logs", "--verb=get", "--resource=pods/log")
     await kubectl(lab, "create", "rolebinding", "logs", "--role=logs", "--user=tenant")
     await kubectl(lab, "create", "rolebinding", "tenant", "--role=cockpit-one-namespace", "--user=tenant")
-    recording, release = tmp_path / "release.jsonl", "echo hunter2; kubectl set image deploy/web web=demo:crash"
+    recording, release = (
+        tmp_path / "release.jsonl",
+        "echo hunter2; kubectl set image deploy/web web=demo:crash",
+    )
     ran = await watch("--as", "tenant", "--record", recording, "-o", "json", shell=release)
     assert (ran.code, ran.json["verdict"], ran.json["nodes_watched"]) == (1, "stuck", False)
     assert [(each["change"], each["writer"]) for each in ran.json["changes"]] == [("template", "kubectl-set")]
@@ -47,8 +50,6 @@ async def test_a_tenant_sees_a_broken_release_with_its_log_which_is_never_record
     assert ran.code == 3 and "give -n in place of -A" in ran.err
 
 
-
-
 async def test_a_failed_command_fails_the_watch_and_an_idle_one_is_named(watch):
     ran = await watch(shell="exit 7")
     assert ran.code == 1 and "The command failed with exit code 7." in ran.out
@@ -59,13 +60,18 @@ async def test_a_failed_command_fails_the_watch_and_an_idle_one_is_named(watch):
 async def test_an_outage_costs_seconds_and_requests(lab, watch):
     kill = "kubectl cordon -l '!node-role.kubernetes.io/control-plane' && kubectl delete pod -l app=web"
     wait = "until kubectl get endpointslice -o yaml | grep -q 'endpoints: null'; do sleep 1; done; sleep 3"
-    ran = await watch("--probe", "svc/web", "-o", "json", shell=f"{kill}; {wait}; kubectl uncordon -l kubernetes.io/os")
+    ran = await watch(
+        "--probe", "svc/web", "-o", "json", shell=f"{kill}; {wait}; kubectl uncordon -l kubernetes.io/os"
+    )
     (web,), (service,) = ran.json["workloads"], ran.json["services"]
     assert (ran.code, ran.json["verdict"], web["fewest_ready"], web["state"]) == (1, "harm", 0, "settled")
     assert web["down_seconds"] >= 3 and service["down_seconds"] >= 3 and service["lost"] > 0
     followed = {each["harm"]: each["followed"]["change"] for each in ran.json["harms"][:2]}
     assert followed == {"down": "pod-deleted", "no-endpoint": "pod-deleted"}
-    assert sorted(each["name"] for each in ran.json["nodes"] if each["out_seconds"] >= 3) == ["lab-worker", "lab-worker2"]
+    assert sorted(each["name"] for each in ran.json["nodes"] if each["out_seconds"] >= 3) == [
+        "lab-worker",
+        "lab-worker2",
+    ]
 
 
 async def test_on_a_terminal_a_blocked_drain_shows_its_budget_and_the_cure_until_ctrl_c(lab, watch):
@@ -75,7 +81,9 @@ async def test_on_a_terminal_a_blocked_drain_shows_its_budget_and_the_cure_until
     with Terminal(sys.executable, "-m", "cockpit", *words, size=(200, 40)) as terminal:
         await terminal.shows("Nothing is changing or in trouble")
         await kubectl(lab, "cordon", node)
-        await terminal.shows(f"A drain of {node} is blocked by the budgets second and web", "delete or narrow")
+        await terminal.shows(
+            f"A drain of {node} is blocked by the budgets second and web", "delete or narrow"
+        )
         await kubectl(lab, "delete", "pdb", "second")
         await kubectl(lab, "uncordon", node)
         await terminal.shows("Nothing is changing or in trouble")

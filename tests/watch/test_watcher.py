@@ -95,8 +95,12 @@ def test_an_outage_is_timed_and_put_down_to_the_drain_and_stays_in_the_report():
     assert story.harms == [f"StatefulSet shop/db had no Ready Pod for 22 s, after {drain}"]
     found = watch_document(story.watch, story.now)
     assert (found["ok"], found["verdict"]) == (False, "harm")
-    assert [(each["name"], each["fewest_ready"], each["down_seconds"]) for each in found["workloads"]] == [("db", 0, 22)]
-    assert [(each["name"], each["out_seconds"], each["writer"]) for each in found["nodes"]] == [("a", 30, "kured")]
+    assert [(each["name"], each["fewest_ready"], each["down_seconds"]) for each in found["workloads"]] == [
+        ("db", 0, 22)
+    ]
+    assert [(each["name"], each["out_seconds"], each["writer"]) for each in found["nodes"]] == [
+        ("a", 30, "kured")
+    ]
     assert "Nothing is changing or in trouble, among 1 workload." in story.screen()
 
 
@@ -108,7 +112,10 @@ def test_an_outage_is_timed_and_put_down_to_the_drain_and_stays_in_the_report():
         (lambda w, p: [replace(p, deletion=1)], "Pod shop/web-0 was deleted"),
         (lambda w, p: [evicted(p)], "Pod shop/web-0 was evicted from a"),
         (lambda w, p: [replace(p, readiness="False")], "Pod shop/web-0 stopped being Ready"),
-        (lambda w, p: [with_image(w, "v2"), replace(p, readiness="False")], "Pod shop/web-0 stopped being Ready"),
+        (
+            lambda w, p: [with_image(w, "v2"), replace(p, readiness="False")],
+            "Pod shop/web-0 stopped being Ready",
+        ),
         (lambda w, p: [node("a", readiness="Unknown")], "Node a stopped being Ready"),
     ],
 )
@@ -125,7 +132,9 @@ def test_a_selector_that_leaves_a_service_empty_is_harm_though_every_pod_is_read
     story = Story(*settled(*deployment("a")), service("web", app="web"))
     story.at(1, service("web", app="wbe"))
     story.at(3)
-    assert story.harms == ["Service shop/web has no endpoint, after the selector of Service shop/web was changed to app=wbe"]
+    assert story.harms == [
+        "Service shop/web has no endpoint, after the selector of Service shop/web was changed to app=wbe"
+    ]
 
 
 def test_scaling_to_zero_and_deleting_are_no_harm():
@@ -167,7 +176,9 @@ def test_a_failover_is_waited_for_and_counted():
 def test_a_broken_release_is_stuck_though_the_old_pod_still_serves():
     workload, pod = settled(*deployment("a"))
     story = Story(workload, pod)
-    broken = replace(pod, name="new", uid="new", readiness="False", status="ImagePullBackOff", message="not found")
+    broken = replace(
+        pod, name="new", uid="new", readiness="False", status="ImagePullBackOff", message="not found"
+    )
     story.at(1, replace(with_image(workload, "nope"), existing=2, updated=1), broken)
     assert story.awaited == ["web"]
     story.at(12)
