@@ -35,7 +35,13 @@ class ClusterWatch:
         self._client, self.live = engine.connection.client, live
         if not engine.snapshot.cluster.context:  # A recording has to say where it was made.
             engine.emit(
-                Opened(engine.context, NO_WORKLOAD, engine.lab is not None, copy=engine.connection.copy)
+                Opened(
+                    engine.context,
+                    NO_WORKLOAD,
+                    engine.lab is not None,
+                    engine.readonly,
+                    copy=engine.connection.copy,
+                )
             )
         cluster = live.cluster
         watch = Watch(

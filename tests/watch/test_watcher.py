@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -9,6 +10,7 @@ from cockpit.analysis.watch.outcome import verdict
 from cockpit.journal.codec import decoder, encode
 from cockpit.journal.events import Event
 from cockpit.journal.fold import Fold
+from cockpit.journal.recording import read_recording
 from cockpit.journal.watch.watcher import Watcher
 from cockpit.model.cluster import Unread
 from cockpit.model.pod import Container, PodSpec
@@ -246,3 +248,12 @@ def test_a_writers_name_stays_text_in_every_report():
     subject = ReportSubject.of(story.fold)
     assert "&lt;script&gt;" in FORMATS["html"](subject) and "&lt;script&gt;\\|x" in FORMATS["md"](subject)
     assert json.loads(FORMATS["json"](subject))["watch"]["changes"][0]["writer"] == "<script>|x"
+
+
+def test_a_stored_watch_of_a_drain_loop_over_real_databases_opens_whole():
+    recording = read_recording(Path(__file__).parents[1] / "fixtures/recording-format-1-watch.jsonl.gz")
+    found = json.loads(FORMATS["json"](ReportSubject.of(recording.folded())))["watch"]
+    minorities = [round(each["seconds"]) for each in found["harms"] if each["harm"] == "majority-lost"]
+    assert (found["verdict"], minorities, len(found["unseen"])) == ("harm", [20, 20], 2)
+    assert (found["services"][0]["service"], found["services"][0]["lost"]) == ("shop/svc/web", 9)
+    assert [each["rebooted"] for each in found["nodes"]] == [True, True]
