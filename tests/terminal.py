@@ -120,5 +120,12 @@ class Terminal:
 
     @property
     def resident_mib(self):
+        return self._status_mib("VmRSS")
+
+    @property
+    def peak_mib(self):
+        return self._status_mib("VmHWM")
+
+    def _status_mib(self, name):
         status = Path(f"/proc/{self.process.pid}/status").read_text()
-        return int(re.search(r"VmRSS:\s*(\d+)", status)[1]) / 1024
+        return int(re.search(rf"{name}:\s*(\d+)", status)[1]) / 1024

@@ -53,14 +53,15 @@ def installed():
         (folder / "config.yaml").write_text("k9s:\n  skipLatestRevCheck: true\n")  # it would call GitHub
         env = dict.fromkeys(("K9S_CONFIG_DIR", "K9S_LOGS_DIR", "XDG_STATE_HOME", "KUBECACHEDIR"), name)
 
-        def open_on(program, lab, namespace, *flags):
+        def open_on(program, lab, namespace, *flags, command=None):
             # Under another name the cockpit takes the lab for any cluster, with no shortcuts.
             config = yaml.safe_load(lab.kubeconfig.read_text())
             config["contexts"][0]["name"] = config["current-context"] = "bench"
             (file := folder / "kubeconfig").write_text(yaml.safe_dump(config))
             target = ["web"] if program == "cockpit" else []
             scope = [*target, "-n", namespace] if namespace else ["-A"]
-            return Terminal(*commands[program], *scope, "--kubeconfig", file, *flags, env=env)
+            words = [*commands[program], command] if command else commands[program]
+            return Terminal(*words, *scope, "--kubeconfig", file, *flags, env=env)
 
         yield open_on
 
