@@ -1,4 +1,4 @@
-"""`cockpit watch -A` beside `k9s -A` while 1,000 of 5,000 Pods roll over 200 nodes, and its memory after more.
+"""`cockpit watch -A` beside `k9s -A` while 1,000 of 5,000 Pods roll over 200 nodes, and then its memory.
 
 The controllers and the scheduler are real, and the nodes are scripted. Both programs follow the very same
 rollout. Give another number of rollouts as an argument.
@@ -16,11 +16,13 @@ from tests.benchmarks.rivals import compare, installed
 from tests.benchmarks.rollout import NODES, Fleet
 
 ROLLING, NAMESPACES, REPLICAS = 1000, 20, 20
+PODS = ROLLING + NODES * REPLICAS
 ROLLOUTS, SETTLE = 5, 3
 WHOLE_CPU, ROLLOUT_CPU = "CPU since the start, s", "CPU for the rollout, s"
 MEMORY, PEAK = "Resident memory, MiB", "Peak memory, MiB"
 LIMITS = dict.fromkeys((WHOLE_CPU, ROLLOUT_CPU, MEMORY, PEAK), 1)
-MOST_GROWTH = 1.02  # This is the most that the memory after the last rollout may be over that after the second.
+MOST_GROWTH = 1.02  # This limits the memory after the last rollout, as a share of that after the second.
+CALM = f"Nothing is changing or in trouble, among {NODES + 1} workloads"
 CTRL_C = "\x03"
 
 
@@ -49,15 +51,16 @@ async def roll(fleet, watch):
     """Makes one rollout, and checks that the cockpit saw it."""
     began = time.monotonic()
     await fleet.begin_rollout()
-    await watch.shows("web")
+    await watch.shows("web is rolling out")
     await fleet.settled(ROLLING)
+    await watch.shows(CALM)
     await asyncio.sleep(SETTLE)  # The programs take in the last changes.
     print(f"A rollout took {time.monotonic() - began:.0f} s.", flush=True)
 
 
 async def side_by_side(fleet, terminals):
-    await terminals["cockpit"].shows("Watching", timeout=300)
-    await terminals["k9s"].shows(r"\[5,?000\]", timeout=300)
+    await terminals["cockpit"].shows(CALM, timeout=300)
+    await terminals["k9s"].shows(rf"\[({PODS}|{PODS:,})\]", timeout=300)
     await asyncio.sleep(SETTLE)
     before = {program: terminal.cpu_seconds for program, terminal in terminals.items()}
     await roll(fleet, terminals["cockpit"])
@@ -67,7 +70,7 @@ async def side_by_side(fleet, terminals):
         figures[ROLLOUT_CPU][program] = terminal.cpu_seconds - before[program]
         figures[MEMORY][program] = terminal.resident_mib
         figures[PEAK][program] = terminal.peak_mib
-    return compare(f"{ROLLING:,} of 5,000 Pods roll", figures, LIMITS)
+    return compare(f"{ROLLING:,} of {PODS:,} Pods roll", figures, LIMITS)
 
 
 async def stays_level(fleet, watch, rollouts):
