@@ -24,3 +24,10 @@ def test_the_first_screen_does_not_wait_for_modules_that_only_a_key_needs():
     loaded = set(subprocess.check_output([sys.executable, "-c", UP_TO_THE_SCREEN], text=True).split())
     assert "widgets.app" in loaded
     assert not loaded & NEEDED_ONLY_LATER
+
+
+def test_a_plain_watch_does_not_load_textual():
+    script = "import sys, cockpit.cli.main, cockpit.cli.watch; print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
+    assert "cockpit.engine.watch" in loaded
+    assert "textual" not in loaded
