@@ -3,7 +3,7 @@
 A release changes one workload or several, and any number of probes count its requests.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import field, replace
 from enum import Enum, StrEnum, auto
 
@@ -13,7 +13,7 @@ from cockpit.analysis.rollout import SLOW_READINESS, Rollout, Stuck, is_held, ro
 from cockpit.analysis.rollout_end import RolloutEnding, rollout_end
 from cockpit.analysis.rollout_forecast.controllers import surge_and_unavailable
 from cockpit.analysis.sequential import is_above, is_below, requests_needed
-from cockpit.analysis.start_up import start_up_times
+from cockpit.analysis.start_up import start_up_patience
 from cockpit.model.errors import BadInput
 from cockpit.model.history import Change, StuckCause
 from cockpit.model.pod import Pod
@@ -26,11 +26,11 @@ BAKE, MAX_LOSS = 60.0, 0.01
 LONGEST_EXTENSION = 30  # of the bake, to get enough requests
 PODS_SOURCES = ("workload", "pods", "revisions")
 ONLY_PROBE = ""  # This names the probe of a Snapshot, which has no other.
-_GAP_PATIENCE, _STUCK_PATIENCE, _UNMEASURED_START = 10, 30, 120
+_GAP_PATIENCE, _STUCK_PATIENCE = 10, 30
 _ROUTING_LAG = 1
-_LONGEST_START = 600  # a Pod that turned Ready later than this was unready in between
 _LEAST_COUNTED, _LONGEST_SILENCE = 0.7, 10  # a share of the requests that were due, and seconds
 _HIGHEST_ALARM = 0.999
+_SAMPLE, _SHORTEST_SAMPLE, SAMPLE_SECONDS = 100, 3, 10  # requests and seconds, of a baseline or a recovery
 
 
 @record
@@ -67,9 +67,21 @@ class Reason(Enum):
     TOO_CLOSE = auto()
     NOT_ALL_READY = auto()
     OLD_OR_NEW = auto()
+    # Only the guard of a watch gives the following.
+    COMMAND_FAILED = auto()
+    NO_CHANGE = auto()
+    HELD = auto()
+    INTERRUPTED = auto()
 
 
-_GROUNDS_TO_UNDO = (Reason.STUCK, Reason.CRASHED, Reason.NONE_READY, Reason.TIMED_OUT, Reason.LOSS)
+_GROUNDS_TO_UNDO = (
+    Reason.STUCK,
+    Reason.CRASHED,
+    Reason.NONE_READY,
+    Reason.TIMED_OUT,
+    Reason.LOSS,
+    Reason.COMMAND_FAILED,
+)
 _TIME_MAY_SETTLE = (Reason.NO_PROBER, Reason.TOO_CLOSE)
 
 
@@ -155,10 +167,9 @@ def is_probing(tally: Tally | None) -> bool:
     return tally is not None and tally.stopped is None
 
 
-def _start_up(pods: Sequence[Pod]) -> float:
-    """Returns how many seconds a new Pod may take to become Ready, going by how long these Pods took."""
-    plausible = start_up_times(pods, _LONGEST_START)
-    return 3 * max(plausible) if plausible else _UNMEASURED_START
+def is_whole_sample(loss: Loss, seconds: float) -> bool:
+    """True once a baseline or a recovery has been measured for long enough."""
+    return seconds >= SAMPLE_SECONDS or (loss.requests >= _SAMPLE and seconds >= _SHORTEST_SAMPLE)
 
 
 class _RolloutJudge:
@@ -174,7 +185,8 @@ class _RolloutJudge:
     ) -> None:
         pods, workload = before.pods if before else [], first.workload
         self._options, self._may_get_nodes, self._began = options, may_get_nodes, now
-        self._restarts, self._start_up = {pod.uid: pod.restarts for pod in pods}, _start_up(pods)
+        self._restarts = {pod.uid: pod.restarts for pod in pods}
+        self._start_up = start_up_patience(pods, least=0)
         self._progress: tuple[object, float] = None, now
         self._new_ones_served = False
         self.written = workload.template.digest
@@ -324,7 +336,7 @@ class Judge:
 
         If the cluster `may_get_nodes`, the judge waits for a Pod that no node has room for.
         """
-        self._before, self._options, self._may_get_nodes = before, options, may_get_nodes
+        self._before, self._options, self._may_get_nodes = dict(before.workloads), options, may_get_nodes
         self._probes = {
             name: _ProbeJudge(tally, baselines.get(name, Loss()), before.at, options, reply_timeout)
             for name, tally in before.tallies.items()
@@ -333,6 +345,10 @@ class Judge:
         self._old_pods: dict[Ref, OldPods] = {}
         self._looked = self._last_seen = before.at
         self.rolled_out: float | None = None
+
+    def remember(self, workloads: Iterable[SeenWorkload]) -> None:
+        """Takes workloads as they were just before the release came to them."""
+        self._before |= {seen.workload.ref: seen for seen in workloads}
 
     def look(self, sight: Sight, changes: Mapping[Ref, Change], is_whole: bool = True) -> Judgement | None:
         """Returns the judgement, or None if the guard must go on watching.
@@ -372,7 +388,7 @@ class Judge:
             return Judgement(Reason.STALE) if sight.at - self._last_seen > _STUCK_PATIENCE else None
         self._last_seen, faults = sight.at, []
         for ref in changes:
-            seen, before = sight.workloads[ref], self._before.workloads.get(ref)
+            seen, before = sight.workloads[ref], self._before.get(ref)
             if ref not in self._rollouts or self._rollouts[ref].written != changes[ref].written:
                 self._rollouts[ref] = _RolloutJudge(
                     seen, before, self._looked, self._options, self._may_get_nodes

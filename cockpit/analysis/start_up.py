@@ -14,7 +14,7 @@ def start_up_times(pods: Iterable[Pod], longest: float = 1800) -> list[float]:
     return [seconds for seconds in took if 0 <= seconds <= longest]
 
 
-def start_up_patience(pods: Iterable[Pod]) -> float:
+def start_up_patience(pods: Iterable[Pod], least: float = _LEAST_PATIENCE) -> float:
     """Returns how many seconds a new Pod may take to become Ready, going by how long these Pods took."""
     plausible = start_up_times(pods, _LONGEST_START)
-    return max(_LEAST_PATIENCE, 3 * max(plausible)) if plausible else _UNMEASURED_PATIENCE
+    return max(least, 3 * max(plausible)) if plausible else _UNMEASURED_PATIENCE

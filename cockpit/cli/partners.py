@@ -41,8 +41,9 @@ PARTNERSHIPS = {
         Partnership(("--probe-image",), ("--probe", "--resume")),
     ],
     "watch": [
-        Partnership(("--probe-timeout", "--max-loss", *_REQUESTS), ("--probe",)),
-        Partnership(("--timeout",), ("--exec",)),
+        Partnership(("--probe-timeout", "--max-loss", *_REQUESTS), ("--probe", "--guard")),
+        Partnership(("--timeout",), ("--exec", "--guard")),
+        Partnership(("--undo", "--bake", "--ready-within"), ("--guard",)),
     ],
     "simulate": [
         Partnership(("--column", "--dates", "--decimal"), ("--trace",)),

@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+from collections.abc import Callable
 
 from cockpit.analysis.guard import BAKE, MAX_LOSS, GuardOptions, GuardVerdict
 from cockpit.cli import operation, options
@@ -39,16 +40,21 @@ def configure(command: str, parser: argparse.ArgumentParser) -> None:
         help=f"undo if more of the requests are lost (default: {100 * MAX_LOSS:g})",
     )
     add(
-        "--bake",
-        type=options.duration,
-        metavar="TIME",
-        help=f"keep watching for this long after the rollout (default: {BAKE:g}s)",
-    )
-    add(
         "--probe",
         default="",
         metavar="URL|svc/NAME",
         help="where to send the requests (default: the workload's Service)",
+    )
+    add_guard_times(add)
+    options.add_request_flags(parser, timeout_flag="--probe-timeout")
+
+
+def add_guard_times(add: Callable[..., object]) -> None:
+    add(
+        "--bake",
+        type=options.duration,
+        metavar="TIME",
+        help=f"keep watching for this long after the rollout (default: {BAKE:g}s)",
     )
     add(
         "--ready-within",
@@ -56,7 +62,11 @@ def configure(command: str, parser: argparse.ArgumentParser) -> None:
         metavar="TIME",
         help="how long a running Pod may stay unready (default: 30s, or more if today's Pods start slowly)",
     )
-    options.add_request_flags(parser, timeout_flag="--probe-timeout")
+
+
+def guard_options(args: argparse.Namespace) -> GuardOptions:
+    max_loss = MAX_LOSS if args.max_loss is None else args.max_loss / 100
+    return GuardOptions(max_loss, BAKE if args.bake is None else args.bake, args.timeout, args.ready_within)
 
 
 async def run(args: argparse.Namespace) -> int:
@@ -64,8 +74,7 @@ async def run(args: argparse.Namespace) -> int:
         return await operation.run(args)
     if args.no_wait:
         raise BadInput("the guard has to wait for the rollout, so leave out --no-wait")
-    max_loss = MAX_LOSS if args.max_loss is None else args.max_loss / 100
-    chosen = GuardOptions(max_loss, BAKE if args.bake is None else args.bake, args.timeout, args.ready_within)
+    chosen = guard_options(args)
     traffic, output = TrafficOptions(args.probe, options.probe_settings(args)), Output(args)
     async with live_engine(args) as engine:
         ref, plan = await operation.plan_for_workload(args, engine)

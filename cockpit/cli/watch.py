@@ -13,7 +13,8 @@ from cockpit.analysis.watch.outcome import is_ok
 from cockpit.cli import options
 from cockpit.cli.connect import live_engine
 from cockpit.cli.output import Output, document
-from cockpit.engine import LiveEngine, WatchOptions, WatchSession
+from cockpit.cli.release import add_guard_times, guard_options
+from cockpit.engine import LiveEngine, ReleaseGuard, WatchOptions, WatchSession
 from cockpit.model.errors import BadInput
 from cockpit.model.selector import Selector
 from cockpit.model.text import clean
@@ -22,6 +23,7 @@ from cockpit.model.window import DEFAULT_MAX_LOSS
 from cockpit.present.report.terminal import account_lines
 from cockpit.present.report.watch import watch_period, watch_sections, watch_title
 from cockpit.present.watch import WatchNews, watch_lines
+from cockpit.present.words.release_guard import release_document
 from cockpit.present.words.watch import scope_text
 from cockpit.system.progress import progress_hidden
 from cockpit.system.tasks import background
@@ -29,6 +31,7 @@ from cockpit.system.tasks import background
 EXAMPLES = {
     "watch": (
         "watch -n shop --probe svc/web --exec 'helm upgrade shop ./chart'",
+        "watch --guard --exec 'helm upgrade shop ./chart' --undo 'helm rollback shop'",
         "watch -A --record upgrade.jsonl    # until Ctrl-C",
         "watch web db --duration 10m -o json",
     )
@@ -80,6 +83,18 @@ def configure(_: str, parser: argparse.ArgumentParser) -> None:
         metavar="PERCENT",
         help=f"count it as harm if more of the requests are lost (default: {100 * DEFAULT_MAX_LOSS:g})",
     )
+    add = parser.add_argument_group("the guard, which lasts as long as this command").add_argument
+    add(
+        "--guard",
+        action="store_true",
+        help="judge the release as one, and undo all of it if any of it is bad",
+    )
+    add(
+        "--undo",
+        metavar="CMD",
+        help="undo a bad release with this shell command (default: put back only the Pod templates)",
+    )
+    add_guard_times(add)
     options.add_record(parser)
     options.add_write_flags(parser)
     options.add_request_flags(parser, timeout_flag="--probe-timeout")
@@ -92,6 +107,8 @@ def _check(args: argparse.Namespace) -> None:
         raise BadInput(f'"{clean(args.selector)}" is not a label selector; write it like app=web')
     if args.shell_command is not None and not args.shell_command.strip():
         raise BadInput("the command of --exec is empty")
+    if args.undo is not None and not args.undo.strip():
+        raise BadInput("the command of --undo is empty")
     if args.duration == 0:
         raise BadInput("the duration must be above zero")
     if args.max_loss >= 100:
@@ -116,15 +133,20 @@ async def run(args: argparse.Namespace) -> int:
     view = _LiveView(output)
     async with live_engine(args) as engine:
         session = WatchSession(engine, await _chosen(args, engine), view.command_printed)
-        if previews := await session.plan():
+        guard = ReleaseGuard(engine, session, guard_options(args), args.undo or "") if args.guard else None
+        previews = [await guard.plan()] if guard else []
+        previews += await session.plan()
+        if previews:
             from cockpit.present.plans import plan_lines
 
             for preview in previews:
                 output.show(plan_lines(preview, engine.context, output.width))
             await output.ask_to_go_ahead()
+        if guard:
+            output.show(await guard.choose_paths())
         async with session.running(), view.showing(session):
             with suppress(asyncio.CancelledError):  # Ctrl-C still gives the report.
-                await session.follow()
+                await (guard.run() if guard else session.follow())
     watch, now = session.watch, time.time()
     output.show(
         account_lines(watch_title(watch), watch_period(watch, now), watch_sections(watch, now), output.width)
@@ -132,7 +154,8 @@ async def run(args: argparse.Namespace) -> int:
     if output.json:
         from cockpit.present.report.watch_document import watch_document
 
-        document(watch_document(watch, now))
+        guarded = {"guard": release_document(guard.report, guard.options)} if guard else {}
+        document(watch_document(watch, now) | guarded)
     return 0 if is_ok(watch) else 1
 
 

@@ -7,15 +7,15 @@ from collections.abc import Iterator, Sequence
 from cockpit.decode.fields import timestamp
 from cockpit.model.record import Json
 from cockpit.model.text import clean
-from cockpit.model.workload import LAST_APPLIED, OWN_MANAGER, Writer
+from cockpit.model.workload import ARGO_CD, FLUX, HELM_RELEASE, LAST_APPLIED, OWN_MANAGER, Writer
 
 FieldPath = tuple[str, ...]  # an item of a list goes by its name
 
-_KUBECTL, _ARGO_CD = "kubectl apply", "Argo CD"
+_KUBECTL = "kubectl apply"
 _TOOLS = {
-    "argocd-controller": _ARGO_CD,
-    "kustomize-controller": "Flux",
-    "helm-controller": "Flux",
+    "argocd-controller": ARGO_CD,
+    "kustomize-controller": FLUX,
+    "helm-controller": FLUX,
     "helm": "Helm",
 }
 TOOL_MARKS = re.compile(r"(argocd\.argoproj\.io|.*\.toolkit\.fluxcd\.io)/.*|meta\.helm\.sh/release-name")
@@ -30,10 +30,9 @@ def tools(metadata: Json) -> tuple[str, ...]:
     fields = metadata.get("managedFields") or []
     appliers = {entry.get("manager") for entry in fields if entry.get("operation") == "Apply"}
     signs = {
-        _ARGO_CD: "argocd.argoproj.io" in domains
-        or "argocd-controller" in {e.get("manager") for e in fields},
-        "Flux": any(domain.endswith(".toolkit.fluxcd.io") for domain in domains),
-        "Helm": "meta.helm.sh/release-name" in marks,
+        ARGO_CD: "argocd.argoproj.io" in domains or "argocd-controller" in {e.get("manager") for e in fields},
+        FLUX: any(domain.endswith(".toolkit.fluxcd.io") for domain in domains),
+        "Helm": HELM_RELEASE in marks,
         _KUBECTL: LAST_APPLIED in marks or "kubectl" in appliers,
     }
     return tuple(tool for tool, seen in signs.items() if seen)
@@ -46,7 +45,7 @@ def setters(metadata: Json, paths: Sequence[FieldPath]) -> tuple[str, ...]:
         found += [tool for tool in marked if tool != _KUBECTL]
     applied = _last_applied(metadata)
     if any(_sets(applied, path) for path in paths):
-        found.append(_ARGO_CD if _ARGO_CD in marked else _KUBECTL)  # Argo CD applies as kubectl does
+        found.append(ARGO_CD if ARGO_CD in marked else _KUBECTL)  # Argo CD applies as kubectl does
     for entry in metadata.get("managedFields") or []:
         manager, applies = clean(entry.get("manager")), entry.get("operation") == "Apply"
         if entry.get("subresource") or not (applies or manager in _TOOLS) or manager.startswith(OWN_MANAGER):

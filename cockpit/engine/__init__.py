@@ -28,6 +28,7 @@ _NAMES_BY_MODULE = {
     "cockpit.engine.outage_consent": ("OutageNotAllowed", "require_outages_allowed"),
     "cockpit.engine.planners": ("plan_restore",),
     "cockpit.engine.rehearsal": ("rehearse",),
+    "cockpit.engine.release_guard": ("ReleaseGuard",),
     "cockpit.engine.replay": ("ReplayEngine",),
     "cockpit.engine.several": ("JointScale", "choose_to_scale", "follow_several", "plan_several"),
     "cockpit.engine.simulation": ("LiveHpa", "TraceFile", "simulate", "tuned"),
@@ -68,6 +69,7 @@ if TYPE_CHECKING:
     from cockpit.engine.outage_consent import OutageNotAllowed, require_outages_allowed
     from cockpit.engine.planners import plan_restore
     from cockpit.engine.rehearsal import rehearse
+    from cockpit.engine.release_guard import ReleaseGuard
     from cockpit.engine.replay import ReplayEngine
     from cockpit.engine.several import JointScale, choose_to_scale, follow_several, plan_several
     from cockpit.engine.simulation import LiveHpa, TraceFile, simulate, tuned

@@ -11,6 +11,7 @@ from cockpit.actions.plan import NewTemplate, Plan
 from cockpit.analysis.doubts import Cause
 from cockpit.analysis.guard import (
     ONLY_PROBE,
+    SAMPLE_SECONDS,
     GuardOptions,
     GuardResult,
     GuardVerdict,
@@ -19,6 +20,7 @@ from cockpit.analysis.guard import (
     Reason,
     Sight,
     is_probing,
+    is_whole_sample,
 )
 from cockpit.analysis.release_loss import Loss
 from cockpit.analysis.rollout import is_held
@@ -37,7 +39,6 @@ from cockpit.present.words import guard as words
 from cockpit.present.words.sentences import with_command
 from cockpit.probe.settings import TrafficOptions
 
-_SAMPLE, _SHORTEST_SAMPLE, _LONGEST_SAMPLE = 100, 3, 10  # requests and seconds, of a baseline or a recovery
 _ROOT = "/"
 _WRONG_PATH = ("http_3", "http_4")  # These outcomes are redirects and client errors.
 _UNDO_SECONDS = 120  # A control plane that restarts is back within this time.
@@ -122,10 +123,10 @@ class Guard:
 
         def is_enough(snapshot: Snapshot) -> bool:
             tell(snapshot)
-            enough = self._loss().since(start).requests >= _SAMPLE and snapshot.at - began >= _SHORTEST_SAMPLE
+            enough = is_whole_sample(self._loss().since(start), snapshot.at - began)
             return enough or not is_probing(snapshot.traffic.tally)
 
-        await self._engine.until(is_enough, _LONGEST_SAMPLE)
+        await self._engine.until(is_enough, SAMPLE_SECONDS)
         return self._loss().since(start)
 
     async def _baseline(self, tell: Tell) -> Loss:

@@ -150,6 +150,23 @@ class WatchEnding(StrEnum):
 
 
 @record
+class GuardNote:
+    at: float
+    text: str
+
+
+@record
+class GuardAccount:
+    """Holds what the guard of a watch has said. Its sentences are only shown."""
+
+    notes: tuple[GuardNote, ...] = ()
+    headline: str = ""  # This and the following are set with its verdict.
+    text: str = ""
+    kept: bool = False
+    cleared: tuple[str, ...] = ()  # It found that the new Pods kept these addresses within the limit.
+
+
+@record
 class Watch:
     id: str
     context: str
@@ -164,6 +181,7 @@ class Watch:
     unread: tuple[Unread, ...] = ()  # Without these, harm may have gone unseen.
     sees_nodes: bool = True
     losses: tuple[ServiceLoss, ...] = ()  # `failing` is the first loss that was credibly above the limit.
+    guard: GuardAccount | None = None
     # A change to a watch holds only those of the following that differ.
     workloads: tuple[Availability, ...] = ()
     services: tuple[Availability, ...] = ()

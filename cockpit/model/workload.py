@@ -10,6 +10,8 @@ from cockpit.model.selector import Labels, Selector
 CHANGE_CAUSE = "kubernetes.io/change-cause"
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 WINDOW_NOTE = "cockpit.kube/window"  # the annotation on what a maintenance window has changed
+HELM_RELEASE = "meta.helm.sh/release-name"
+ARGO_CD, FLUX = GITOPS_AGENTS = "Argo CD", "Flux"  # These put their own version of an object back.
 OWN_MANAGER = "cockpit"  # our name as a field manager
 SHORT_KINDS = {"Deployment": "deploy", "StatefulSet": "sts", "DaemonSet": "ds", "ReplicaSet": "rs"}
 

@@ -77,6 +77,8 @@ def _happenings(watch: Watch) -> Iterator[tuple[float, str, str]]:
         yield blocked.since, words.blocked_text(blocked), WARN
     for spell in watch.blind_spells:
         yield spell.began, words.blind_text(spell), WARN
+    for note in watch.guard.notes if watch.guard else ():
+        yield note.at, note.text, ACCENT
 
 
 def timeline_lines(watch: Watch, width: int, most: int) -> list[Text]:

@@ -1,18 +1,14 @@
 """Range queries against a real Prometheus from conda-forge. The load is a function of time()."""
 
 import asyncio
-import shutil
 import socket
 import subprocess
-import tempfile
-from pathlib import Path
 
 import httpx
 import pytest
 
-from cockpit.lab import conda
-from cockpit.lab.folders import cache_folder
 from cockpit.model.text import utc
+from tests.programs import from_conda
 from tests.support import cockpit, until
 
 pytestmark = pytest.mark.cluster  # it needs a download, as the lab does
@@ -28,14 +24,7 @@ def load_at(second):
 
 @pytest.fixture(scope="module")
 def programs():
-    prefix = cache_folder() / "prometheus"
-    if not prefix.exists():
-        prefix.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=prefix.parent) as staging:
-            records = asyncio.run(conda.choose({"prometheus": "2.34"}, Path(staging)))
-            asyncio.run(conda.install(records, Path(staging, "prefix"), Path(staging)))
-            shutil.move(Path(staging, "prefix"), prefix)
-    return prefix / "bin"
+    return from_conda("prometheus", "2.34")
 
 
 @pytest.fixture(scope="module")

@@ -15,6 +15,7 @@ class WatchVerdict(StrEnum):
     HARM = "harm"
     STUCK = "stuck"
     COMMAND_FAILED = "command-failed"
+    NOT_KEPT = "not-kept"  # The guard undid the release, or could not vouch for it.
     UNKNOWN = "unknown"
     OK = "ok"
 
@@ -32,7 +33,9 @@ def emptied_services(watch: Watch) -> list[Availability]:
 
 
 def failing_addresses(watch: Watch) -> list[ServiceLoss]:
-    return [loss for loss in watch.losses if loss.failing]
+    """A guard that has kept a release has told the new Pods' loss from the old ones', and so knows better."""
+    cleared = watch.guard.cleared if watch.guard else ()
+    return [loss for loss in watch.losses if loss.failing and loss.service not in cleared]
 
 
 def stuck_rollouts(watch: Watch) -> list[WorkloadState]:
@@ -66,7 +69,11 @@ def verdict(watch: Watch) -> WatchVerdict:
         return WatchVerdict.STUCK
     if command_failed(watch):
         return WatchVerdict.COMMAND_FAILED
+    if watch.guard and watch.guard.headline and not watch.guard.kept:
+        return WatchVerdict.NOT_KEPT
     if watch.blind_spells or watch.unread or unmeasured_addresses(watch) or was_cut_short(watch):
+        return WatchVerdict.UNKNOWN
+    if watch.guard and not watch.guard.kept:
         return WatchVerdict.UNKNOWN
     if watch.has_command and (watch.ending is None or unfinished(watch)):
         return WatchVerdict.UNKNOWN

@@ -27,6 +27,7 @@ def watch_sections(watch: Watch, now: float) -> list[Section]:
     now = watch.ended or now
     sections = [
         Section("Outcome", _outcome(watch)),
+        Section("Guard", [watch.guard.text] if watch.guard and watch.guard.text else []),
         Section("Harm", table=_incident_table(watch, now)),
         Section("Blocked drains", [words.blocked_text(each) for each in watch.blocked_drains]),
         _workloads(watch),

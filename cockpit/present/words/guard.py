@@ -24,17 +24,35 @@ from cockpit.present.words.sentences import sentence
 
 OTHER_PATH = "guard: no request to / succeeds, so it takes the readiness probe's path, which tells less"
 NONE_READY = "guard: no Pod is Ready"
+ENDS_WITH_THE_PROCESS = (
+    "The guard ends if this process does. The rollout then goes on, and nothing undoes it."
+)
+DELETES_BROKEN_PODS = "After an undo it deletes a broken new Pod, as a StatefulSet would wait for it."
 ENDED = "The guard has ended, and will undo nothing."
 UNDONE_UNCHECKED = "The guard has undone the release, and was stopped before it had seen the recovery."
 
 
-def _limit(options: GuardOptions) -> str:
+def limit_text(options: GuardOptions) -> str:
     return f"{100 * options.max_loss:g}%"
 
 
 def _lost(loss: Loss) -> str:
     share = f" ({percent(loss.lost / loss.requests)}%)" if loss.lost else ""
     return f"{loss.lost:,} of {count(loss.requests, 'request')}{share}"
+
+
+def cannot_count_text(problem: str) -> str:
+    return f"It cannot count lost requests, so the verdict is at best unknown: {problem}"
+
+
+def too_short_warnings(options: GuardOptions, rate: float) -> list[str]:
+    needed = requests_needed(options.max_loss)
+    if needed <= rate * (options.bake + LONGEST_EXTENSION):
+        return []
+    return [
+        f"To keep the release it needs {needed:,} requests, "
+        f"which take {span(needed / rate)} at this rate. Bake for longer."
+    ]
 
 
 def guarded(
@@ -51,9 +69,9 @@ def guarded(
         "The guard measures a baseline first, and changes nothing if that fails. "
         f"It watches for {span(options.bake)} after the rollout. "
         f"It undoes to {back} if the rollout sticks, a new Pod crashes, no Pod is Ready, "
-        f"or the new Pods lose over {_limit(options)} of the requests."
+        f"or the new Pods lose over {limit_text(options)} of the requests."
     ]
-    warnings = ["The guard ends if this process does. The rollout then goes on, and nothing undoes it."]
+    warnings = [ENDS_WITH_THE_PROCESS]
     if not makes_the_change:
         effects = [
             f"The guard judges the rollout that is there, and watches for {span(options.bake)} after it. "
@@ -64,18 +82,14 @@ def guarded(
         effects += probe.effects or [f"It probes {probe.subject}."]
         warnings += probe.warnings
     else:
-        warnings.append(f"It cannot count lost requests, so the verdict is at best unknown: {problem}")
-    if (needed := requests_needed(options.max_loss)) > rate * (options.bake + LONGEST_EXTENSION):
-        warnings.append(
-            f"To keep the release it needs {needed:,} requests, "
-            f"which take {span(needed / rate)} at this rate. Bake for longer."
-        )
+        warnings.append(cannot_count_text(problem))
+    warnings += too_short_warnings(options, rate)
     if plans_an_outage(workload):
         warnings.append(
             "Its strategy leaves no Pod Ready for a time. The guard does not count that against the release."
         )
     if makes_the_change and kind_of(workload).keeps_pod_names:
-        effects.append("After an undo it deletes a broken new Pod, as a StatefulSet would wait for it.")
+        effects.append(DELETES_BROKEN_PODS)
     return replace(release, effects=(*release.effects, *effects), warnings=(*release.warnings, *warnings))
 
 
@@ -90,11 +104,11 @@ def baking_text(options: GuardOptions) -> str:
 
 
 def undoing_text(result: GuardResult, options: GuardOptions) -> str:
-    return f"guard: undoing. {_finding(result, options)}"
+    return f"guard: undoing. {finding(result, options)}"
 
 
-def _finding(result: GuardResult, options: GuardOptions) -> str:
-    found, limit = result.judgement, _limit(options)
+def finding(result: GuardResult, options: GuardOptions) -> str:
+    found, limit = result.judgement, limit_text(options)
     detail = f" {sentence(stuck_detail(found.stuck))}" if found.stuck else ""
     match found.reason:
         case Reason.HEALTHY:
@@ -154,11 +168,20 @@ def _finding(result: GuardResult, options: GuardOptions) -> str:
             )
         case Reason.NOT_ALL_READY:
             return f"It lost {_lost(found.release)}, but not all of its Pods are available now."
+        case Reason.COMMAND_FAILED:
+            return "Its command failed, so it may be only half made."
+        case Reason.NO_CHANGE:
+            return (
+                "No Pod template of the watched workloads was changed. If one should have been, check that "
+                "the release goes to this cluster and namespace."
+            )
+        case Reason.HELD:
+            return "Its new Pods were never seen, since it is paused or waits for someone to replace them."
+        case Reason.INTERRUPTED:
+            return "The guard was stopped before its verdict, and nothing guards the release now."
 
 
-def _recovery(result: GuardResult) -> str:
-    if result.undo_failure:
-        return f"It has NOT recovered, because its broken Pods could not be deleted: {result.undo_failure}"
+def recovery_text(result: GuardResult) -> str:
     if result.recovered:
         return (
             f"It has recovered: the earlier Pods are Ready, and {_lost(result.after_undo)} were lost since."
@@ -182,34 +205,44 @@ def _old_pods_cure(found: Judgement) -> str:
     return f"Lengthen the preStop hook of {listing(hooked)}, which ended while requests still came."
 
 
-def verdict_text(result: GuardResult, options: GuardOptions) -> str:
-    found, verdict = result.judgement, _verdict(result, options)
+def old_pods_text(found: Judgement) -> str:
     if not found.of_old_pods:
-        return verdict
-    aside = (
+        return ""
+    return (
         f"The old Pods lost {count(found.of_old_pods, 'request')} as they stopped, "
         f"which is not held against the release. {_old_pods_cure(found)}"
     )
+
+
+def verdict_text(result: GuardResult, options: GuardOptions) -> str:
+    aside, verdict = old_pods_text(result.judgement), _verdict(result, options)
+    if not aside:
+        return verdict
     # A command to paste must stay at the end.
     return f"{aside} {verdict}" if result.undo_failure or result.undo_by_hand else f"{verdict} {aside}"
 
 
 def _verdict(result: GuardResult, options: GuardOptions) -> str:
-    finding = _finding(result, options)
+    told = finding(result, options)
     if result.judgement.reason is Reason.BAD_BASELINE:
-        return f"Nothing was changed. {finding}"
+        return f"Nothing was changed. {told}"
     if result.verdict is GuardVerdict.KEPT:
-        return f"The release is kept. {finding}"
+        return f"The release is kept. {told}"
+    if result.verdict is GuardVerdict.UNDONE and result.undo_failure:
+        return (
+            f"The release was undone. {told} It has NOT recovered, "
+            f"because its broken Pods could not be deleted: {result.undo_failure}"
+        )
     if result.verdict is GuardVerdict.UNDONE:
-        return f"The release was undone. {finding} {_recovery(result)}"
+        return f"The release was undone. {told} {recovery_text(result)}"
     if result.judgement.undoes and result.undo_by_hand:
         return (
-            f"The release is bad. {finding} This command did not make it, so it has undone nothing. "
+            f"The release is bad. {told} This command did not make it, so it has undone nothing. "
             f"To go back one revision, run: {result.undo_by_hand}"
         )
     if result.judgement.undoes:
-        return f"The release is bad, and the undo FAILED. {finding} The undo's error: {result.undo_failure}"
-    return f"It is unknown whether the release is good, and nothing was undone. {finding}"
+        return f"The release is bad, and the undo FAILED. {told} The undo's error: {result.undo_failure}"
+    return f"It is unknown whether the release is good, and nothing was undone. {told}"
 
 
 def guard_document(result: GuardResult, options: GuardOptions) -> Json:

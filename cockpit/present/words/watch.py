@@ -181,6 +181,10 @@ def _doubt_clauses(watch: Watch) -> list[str]:
 
 
 def headline(watch: Watch) -> str:
+    return sentences([watch.guard.headline if watch.guard else "", _harm_headline(watch)])
+
+
+def _harm_headline(watch: Watch) -> str:
     """Names all that went wrong, the worst first."""
     harms, stuck = harm_clauses(watch), [state_text(each) for each in outcome.stuck_rollouts(watch)]
     clauses = [f"Harm was done: {harms[0]}", *harms[1:_MOST_NAMED]] if harms else []
