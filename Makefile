@@ -6,7 +6,7 @@ ORACLES ?= tests/analysis tests/actions tests/decode tests/lab
 WORKERS ?= 4
 PARALLEL := -n $(WORKERS) --dist loadfile --no-loadscope-reorder
 
-.PHONY: demo test quick shuffled golden lint wheel-check e2e versions hpa-long drains-long rollouts-long windows-long lessons screenshot
+.PHONY: demo test quick shuffled golden lint wheel-check e2e versions hpa-long drains-long rollouts-long helm-long windows-long lessons screenshot
 
 demo: .venv/app  ## open the cockpit on the built-in cluster
 	@$(BIN)/cockpit lab
@@ -46,7 +46,10 @@ drains-long: .venv/dev  ## 1,000 random drains against the real controllers and 
 	COCKPIT_LONG=1 $(BIN)/pytest -s tests/analysis/test_replacements.py
 
 rollouts-long: .venv/dev  ## 300 random rollouts against the real controllers, and 40 guarded releases
-	COCKPIT_LONG=1 $(BIN)/pytest -s tests/rollout
+	COCKPIT_LONG=1 $(BIN)/pytest -s tests/rollout --ignore tests/rollout/test_helm.py
+
+helm-long: .venv/dev  ## ten bad and ten good upgrades by the real Helm, under `watch --guard`
+	COCKPIT_LONG=1 $(BIN)/pytest -s tests/rollout/test_helm.py
 
 windows-long: .venv/dev  ## 100 random windows against the real controllers, a cut at each write of one, and 40 with troubles
 	COCKPIT_LONG=1 $(BIN)/pytest -s tests/window/test_oracle.py

@@ -119,7 +119,8 @@ class ReleaseUndo:
         with suppress(CockpitError):  # The watches then tell.
             await self.look_afresh()
         self.put_back |= {ref for ref in self._tracker.own if not self._tracker.stands(ref)}
-        if left := [ref for ref in awaited if ref not in self.put_back]:
+        due = awaited if self.put_back else list(self._tracker.own)
+        if left := [ref for ref in due if ref not in self.put_back]:
             self.failures.append(words.not_put_back_text(left))
 
     async def _run(self, command: str, timeout: float) -> None:

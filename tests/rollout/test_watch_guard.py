@@ -74,8 +74,8 @@ async def all_of_a_bad_release_is_undone_and_nothing_else(space, _):
 
 async def a_later_change_keeps_the_undo_command_from_running(space, mark):
     web = await space.settled("Deployment", "web")
-    commands = set_image(space, "web", "demo:nope"), f"kubectl -n {space.name} set env {web} A=1", "false"
-    found, said = await guarded(space, *commands, flags=("--undo", f"touch {mark}", "--timeout", "5s"))
+    commands = set_image(space, "web", "demo:1.6.1"), f"kubectl -n {space.name} set env {web} A=1", "false"
+    found, said = await guarded(space, *commands, flags=("--undo", f"touch {mark}"))
     assert (found["verdict"], found["cause"], mark.exists()) == ("unknown", "superseded", False), said
 
 
