@@ -41,7 +41,7 @@ def changed_again_text(ref: Ref) -> str:
 
 
 def not_put_back_text(left: Sequence[Ref]) -> str:
-    return f"{listing(left)} {plural(len(left), 'is', 'are')} still as the release left {plural(len(left), 'it', 'them')}"
+    return f"the undo command did not put back {listing(left)}"
 
 
 def undo_timed_out_text(timeout: float) -> str:
