@@ -6,7 +6,7 @@ import time
 from dataclasses import replace
 
 from cockpit.engine.live import LiveEngine
-from cockpit.engine.watch_explanations import BlockedDrains, FailureLogs
+from cockpit.engine.watch_explanations import BlockedDrains, FailureLogs, RefusedPods
 from cockpit.journal.events import Opened
 from cockpit.journal.watch.watcher import Watcher
 from cockpit.kinds import KINDS, workload_ref
@@ -55,6 +55,7 @@ class ClusterWatch:
         self.watcher = Watcher(watch, cluster, engine.emit, self._client.clock_offset)
         self.logs = FailureLogs(self._client, live, self.watcher)
         self._blocked_drains = BlockedDrains(self._client, live, self.watcher)
+        self._refused_pods = RefusedPods(self._client, live, self.watcher)
         self._blind: BlindSpell | None = None
         self._looked_at = time.time()
         live.listeners.append(self._see)
@@ -65,7 +66,8 @@ class ClusterWatch:
 
     async def keep_up(self) -> None:
         loops = self._keep_looking(), self._keep_noting_losses()
-        await together([*loops, self.logs.keep_up(), self._blocked_drains.keep_up()])
+        explainers = self.logs, self._refused_pods, self._blocked_drains
+        await together([*loops, *(each.keep_up() for each in explainers)])
 
     def look(self, is_last: bool = False) -> None:
         now = time.time()
@@ -82,7 +84,9 @@ class ClusterWatch:
     def end(self, ending: WatchEnding) -> Watch:
         self.look(is_last=True)
         self.live.listeners.remove(self._see)
-        self.watcher.tell(ending=ending, ended=time.time())
+        # The change may have brought Pods of a kind of workload that may not be read.
+        unread = dict.fromkeys([*self.watch.unread, *_unread_that_matters(self.live.cluster)])
+        self.watcher.tell(ending=ending, ended=time.time(), unread=tuple(unread))
         return self.watch
 
     def _see(self, item: object, deleted: bool) -> None:

@@ -1,4 +1,4 @@
-"""Makes the reads that explain a watched trouble: a failing Pod's log, and the plan of a blocked drain."""
+"""Makes the reads that explain a trouble: a failing Pod's log, a refused Pod, and a blocked drain's plan."""
 
 import asyncio
 import time
@@ -10,7 +10,7 @@ from functools import partial
 from cockpit.analysis.disruption.pod_plan import DrainOptions, Verdict
 from cockpit.analysis.disruption.serving import members, stays_on_node
 from cockpit.journal.watch.watcher import Watcher
-from cockpit.kinds import workload_ref
+from cockpit.kinds import kind_of, workload_ref
 from cockpit.kube.client import Client
 from cockpit.kube.paths import path
 from cockpit.model.errors import CockpitError
@@ -18,13 +18,15 @@ from cockpit.model.history import StuckCause
 from cockpit.model.pod import Pod
 from cockpit.model.text import clean_lines, without_credentials
 from cockpit.model.watch import BlockedDrain
-from cockpit.model.workload import Ref
+from cockpit.model.workload import Ref, Workload
 from cockpit.sources.live_cluster import LiveCluster
+from cockpit.sources.reader import KindReader
 from cockpit.system.tasks import in_thread
 
 _LOOK_SECONDS = 1
 _LOG_LINES, _LOG_BYTES, _LOG_SECONDS = 5, 4096, 5
-_MOST_LOGS = 10
+_MOST_LOGS = _MOST_REFUSED = 10
+_REFUSAL_SECONDS = 4
 _HELD_SECONDS = 3  # A drain that has waited this long for a budget is worth a plan.
 _PLAN_AGAIN_SECONDS = 60
 
@@ -67,6 +69,35 @@ class FailureLogs:
                 if lines := tuple(line for line in clean_lines(text) if line.strip()):
                     return lines[-_LOG_LINES:]
         return ()
+
+
+class RefusedPods:
+    """Only an Event tells that the API server refuses the Pods of a StatefulSet or a DaemonSet."""
+
+    def __init__(self, client: Client, live: LiveCluster, watcher: Watcher) -> None:
+        self._client, self._live, self._watcher = client, live, watcher
+
+    async def keep_up(self) -> None:
+        while True:
+            await asyncio.sleep(_REFUSAL_SECONDS)
+            refusals = {}
+            for workload in list(self._lacking_pods())[-_MOST_REFUSED:]:
+                fields = f"involvedObject.uid={workload.uid},reason=FailedCreate"
+                with suppress(CockpitError):  # The watch then waits for the workload until its timeout.
+                    events = await KindReader(self._client, "Event", workload.namespace, fields=fields).list()
+                    refusals[workload.ref] = tuple(events)
+            self._watcher.see_refusals(refusals)
+
+    def _lacking_pods(self) -> Iterator[Workload]:
+        for state in self._watcher.watch.states:
+            if state.is_at_rest or state.was_troubled_before:
+                continue
+            cluster = self._live.cluster
+            workload = cluster.workload(state.workload)
+            if workload is None or kind_of(workload).revision_kind != "ControllerRevision":
+                continue
+            if len(members(cluster, workload.ref)) == state.ready < state.wanted:
+                yield workload
 
 
 class BlockedDrains:

@@ -13,12 +13,14 @@ from cockpit.journal.affected import pods_to_count_again, pods_to_describe_again
 from cockpit.kinds import kind_of
 from cockpit.model.availability import Availability
 from cockpit.model.cluster import Cluster
+from cockpit.model.history import HPA_MANAGER
 from cockpit.model.pod import Pod
 from cockpit.model.workload import Ref
 
 # Pods and workloads come by separate watches, so the news of a scale to zero can follow that of its last Pod.
 _WATCH_LAG_SECONDS = 1
 _ENDING_BY_ITSELF = ("Completed", "NotReady")  # kubectl shows these once a container has ended with success.
+_SCALERS_TO_ZERO = (HPA_MANAGER, "keda", "autoscaler")  # These are field managers. The last is Knative's.
 
 
 class Observer:
@@ -28,9 +30,17 @@ class Observer:
     the start is not held against anyone.
     """
 
-    def __init__(self, tell: Callable[[Availability], None], earlier: Iterable[Availability] = ()) -> None:
-        """`tell` is given each record that changes. `earlier` are the records of a run to go on from."""
-        self._tell = tell
+    def __init__(
+        self,
+        tell: Callable[[Availability], None],
+        earlier: Iterable[Availability] = (),
+        longest_gap: float = 0,
+    ) -> None:
+        """`tell` is given each record that changes. `earlier` are the records of a run to go on from.
+
+        What is deleted or scaled to zero, and brought back within `longest_gap` seconds, was down meanwhile.
+        """
+        self._tell, self._longest_gap = tell, longest_gap
         self._records = {each.workload: each for each in earlier}
         self._cluster: Cluster | None = None
         self._serving: dict[Ref, dict[str, Pod]] = {}  # These are the Ready Pods of each, by UID.
@@ -42,6 +52,7 @@ class Observer:
         # A terminating member votes while its preStop hook sleeps. This says until when, by set and UID.
         self._last_votes: dict[Ref, dict[str, float]] = {}
         self._switched_off: set[Ref] = set()  # These were deleted or scaled to zero.
+        self._gap_since: dict[Ref, float] = {}  # Those may yet be brought back.
         self._looked_at = 0.0
 
     def see_pod(self, pod: Pod, deleted: bool, now: float) -> None:
@@ -67,9 +78,12 @@ class Observer:
                 self._count(ref, now)
             if ref in self._serving:
                 self._describe(cluster, ref, max(self._serving[ref].values(), key=_age_order))
+        for ref, since in list(self._gap_since.items()):
+            if now - since >= self._longest_gap or _should_serve(cluster, self._records[ref]):
+                self._end_gap(ref, now)
         for ref in dict.fromkeys([*self._down_since, *self._minority_since]):
             if not _should_serve(cluster, self._records[ref]):
-                self._switch_off(ref)
+                self._switch_off(cluster, ref)
         for ref, since in list(self._down_since.items()):
             if is_last or now - since >= _WATCH_LAG_SECONDS:
                 self._add_down_time(ref, now - since)
@@ -114,14 +128,24 @@ class Observer:
                 del self._serving[ref]
         return served
 
-    def _switch_off(self, ref: Ref) -> None:
+    def _switch_off(self, cluster: Cluster, ref: Ref) -> None:
         """Stops the clocks. An outage that had begun to count lasted until the look before this one."""
         if (since := self._down_since.pop(ref, None)) is not None:
             self._switched_off.add(ref)
             if self._records[ref].is_down:
                 self._add_down_time(ref, max(0, self._looked_at - since))
+                since = max(since, self._looked_at)
+            workload = cluster.workload(self._records[ref].behind or ref)
+            if not (workload and workload.replicas_writer in _SCALERS_TO_ZERO):
+                self._gap_since[ref] = since
         self._minority_since.pop(ref, None)
         self._keep(replace(self._records[ref], is_down=False, majority=0))
+
+    def _end_gap(self, ref: Ref, now: float) -> None:
+        since = self._gap_since.pop(ref, None)
+        if since is not None and now - since < self._longest_gap:
+            self._switched_off.discard(ref)
+            self._down_since[ref] = since
 
     def _describe(self, cluster: Cluster, ref: Ref, pod: Pod) -> None:
         """Notes what a Service leads to, and how many members a set needs."""
@@ -154,6 +178,7 @@ class Observer:
                 self._down_since.setdefault(ref, now)
             self._keep(replace(self._records[ref], ready=0))
             return
+        self._end_gap(ref, now)
         self._switched_off.discard(ref)
         if ref in self._down_since:
             self._add_down_time(ref, now - self._down_since.pop(ref))

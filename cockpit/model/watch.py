@@ -31,9 +31,11 @@ class ChangeKind(StrEnum):
 
     CREATED = "created"  # a workload
     TEMPLATE = "template"
+    RESUMED = "resumed"
     REPLICAS = "replicas"
     DELETED = "deleted"
     SELECTOR = "selector"  # a Service
+    SERVICE_DELETED = "service-deleted"
     PRIMARY = "primary"
     POD_EVICTED = "pod-evicted"  # a Pod
     POD_DELETED = "pod-deleted"
@@ -125,6 +127,8 @@ class WorkloadState:
     cause: StuckCause | None = None  # This and the next two say why it is stuck or short.
     pod: str = ""
     detail: str = ""
+    is_autoscaling: bool = False  # Its HPA has scaled it since it last settled.
+    fewest_ready: int | None = None  # This is for a workload whose Pods the observer does not count.
 
     @property
     def is_at_rest(self) -> bool:
@@ -173,6 +177,8 @@ class Watch:
     began: float
     scope: WatchScope = field(default_factory=WatchScope)
     max_loss: float = DEFAULT_MAX_LOSS
+    found_no_workload: bool = False  # This and the next are set at the end.
+    left_empty: tuple[Ref, ...] = ()  # These Services have no endpoint, though that is not counted as harm.
     has_command: bool = False  # The command's text and its output may hold secrets, so neither is kept.
     command_ended: float | None = None
     exit_code: int | None = None

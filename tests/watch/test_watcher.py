@@ -43,7 +43,7 @@ class Story:
         self.fold, self.now = Fold(), START
         self._records = {(type(each), each.name): each for each in (*NODES, *records)}
         watch = Watch("id", "lab", START, scope or WatchScope())
-        self.watcher = Watcher(watch, cluster(*self._records.values()), self._record, 0)
+        self.watcher = Watcher(watch, self.cluster, self._record, 0)
 
     def _record(self, event):
         self.fold.apply(self.now, decoder(Event)(json.loads(json.dumps(encode(event)))))
@@ -56,8 +56,12 @@ class Story:
         for each in gone:
             del self._records[type(each), each.name]
             self.watcher.see(each, True, self.now)
-        self.watcher.look(cluster(*self._records.values()), self.now, 0)
+        self.watcher.look(self.cluster, self.now, 0)
         assert self.fold.snapshot().watch == self.watch
+
+    @property
+    def cluster(self):
+        return cluster(*self._records.values())
 
     @property
     def watch(self):

@@ -45,7 +45,8 @@ def stuck_rollouts(watch: Watch) -> list[WorkloadState]:
 
 def unfinished(watch: Watch) -> list[WorkloadState]:
     under_way = (Standing.ROLLING, Standing.SCALING, Standing.HELD)
-    return [each for each in watch.states if each.standing in under_way and each.was_changed]
+    changed = (each for each in watch.states if each.was_changed and not each.is_autoscaling)
+    return [each for each in changed if each.standing in under_way]
 
 
 def command_failed(watch: Watch) -> bool:
@@ -75,7 +76,7 @@ def verdict(watch: Watch) -> WatchVerdict:
         return WatchVerdict.UNKNOWN
     if watch.guard and not watch.guard.kept:
         return WatchVerdict.UNKNOWN
-    if watch.has_command and (watch.ending is None or unfinished(watch)):
+    if watch.has_command and (watch.ending is None or unfinished(watch) or watch.found_no_workload):
         return WatchVerdict.UNKNOWN
     return WatchVerdict.OK
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from cockpit.analysis.disruption.majority import voting_group
 from cockpit.analysis.disruption.serving import members, peer_group, serving_workload
+from cockpit.analysis.rollout import is_held
 from cockpit.kinds import kind_of, workload_ref
 from cockpit.model.cluster import Cluster
 from cockpit.model.objects import Node, Service
@@ -13,6 +14,7 @@ from cockpit.model.pod import Pod
 from cockpit.model.watch import ChangeKind, NodeAbsence, SeenChange
 from cockpit.model.workload import Ref, Workload, Writer
 
+LONGEST_GAP = 300  # What is deleted or scaled to zero, and is back within this time, was down meanwhile.
 _WATCH_LAG = 2  # Each kind comes by a watch of its own, so a cause may be heard of after its effect.
 _SAME_MOMENT = 0.2
 _MOST_LOST = 10
@@ -40,10 +42,17 @@ def workload_changes(old: Workload | None, new: Workload | None, now: float) -> 
     if kind_of(new).rolls and old.template.digest != new.template.digest:
         writer = _template_writer(old.template_writers, new)
         found.append(SeenChange(now, ChangeKind.TEMPLATE, new.ref, writer, old.template.spec.images, images))
+    elif _was_resumed(old, new):
+        found.append(SeenChange(now, ChangeKind.RESUMED, new.ref))
     if old.replicas != new.replicas and not kind_of(new).one_pod_per_node:
         counts = str(old.replicas), str(new.replicas)
         found.append(SeenChange(now, ChangeKind.REPLICAS, new.ref, new.replicas_writer, *counts))
     return found
+
+
+def _was_resumed(old: Workload, new: Workload) -> bool:
+    """True if a rollout that waited was let go on, as by `kubectl rollout resume` or a lower partition."""
+    return not is_held(new) and (is_held(old) or new.partition < old.partition)
 
 
 def _template_writer(earlier: Collection[Writer], workload: Workload) -> str:
@@ -79,6 +88,7 @@ class ChangeLog:
         self._healthy = {pod.uid for pod in cluster.pods if pod.healthy}
         self._lost: dict[Ref, deque[tuple[float, Pod]]] = {}  # These Pods stopped serving last, and when.
         self._latest: dict[Ref, dict[ChangeKind, SeenChange]] = {}
+        self._removals: dict[Ref, SeenChange] = {}  # These workloads and Services were deleted lately.
         self._absences: dict[str, NodeAbsence] = {}  # These have not ended yet.
         for node in cluster.nodes:
             if node.cordoned or not node.ready:
@@ -92,7 +102,9 @@ class ChangeLog:
         ref = service_ref(service)
         before = self._selectors.pop(ref, service.selector)
         if deleted:
-            self._latest.pop(ref, None)
+            deletion = SeenChange(now, ChangeKind.SERVICE_DELETED, ref)
+            self._tell(deletion)
+            self.forget(deletion)
             return
         self._selectors[ref] = service.selector
         if before != service.selector:
@@ -149,12 +161,19 @@ class ChangeLog:
             for group in filter(None, {serving_workload(pod), peer_group(pod), voting_group(pod)}):
                 self._lost.setdefault(group, deque(maxlen=_MOST_LOST)).appendleft((now, lost))
 
-    def forget(self, workload: Ref) -> None:
-        self._latest.pop(workload, None)
-        self._lost.pop(workload, None)
+    def forget(self, deletion: SeenChange) -> None:
+        """Keeps only the deletion itself, which explains an outage if its subject is made again."""
+        too_old = deletion.at - LONGEST_GAP
+        self._removals = {ref: each for ref, each in self._removals.items() if each.at > too_old}
+        self._removals[deletion.subject] = deletion
+        self._latest.pop(deletion.subject, None)
+        self._lost.pop(deletion.subject, None)
 
     def cause_of(self, cluster: Cluster, subjects: Sequence[Ref], began: float) -> SeenChange | None:
         """Returns the last change that bore on one of these workloads and Services, when a harm began."""
+        for removal in filter(None, map(self._removals.get, subjects)):
+            if abs(removal.at - began) < _WATCH_LAG:
+                return removal
         found: list[SeenChange | None] = []
         for ref in subjects:
             found.append(self._last(ref, ChangeKind.SELECTOR))

@@ -1,6 +1,6 @@
 """Fills in a `Watch` from the changes of a cluster, and tells the journal of each difference."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -8,13 +8,13 @@ from cockpit.analysis.disruption.services import endpoints
 from cockpit.analysis.watch.scope import covers, covers_workload
 from cockpit.journal.events import Event, WatchChanged
 from cockpit.journal.observer import Observer
-from cockpit.journal.watch.changes import ChangeLog, workload_changes
+from cockpit.journal.watch.changes import LONGEST_GAP, ChangeLog, service_ref, workload_changes
 from cockpit.journal.watch.incidents import Incidents
 from cockpit.journal.watch.standings import Standings
 from cockpit.kinds import is_revision, workload_ref
 from cockpit.model.availability import Availability
 from cockpit.model.cluster import Cluster
-from cockpit.model.objects import Node, Service
+from cockpit.model.objects import Node, Notice, Service
 from cockpit.model.pod import Pod
 from cockpit.model.watch import ChangeKind, Incident, IncidentKind, NodeAbsence, SeenChange, Watch
 from cockpit.model.workload import Ref, Workload
@@ -37,9 +37,10 @@ class Watcher:
         self._untold: dict[Ref, Availability] = {}
         self._happenings: list[SeenChange | NodeAbsence] = []
         self._primaries: dict[Ref, str] = {}  # This is the Pod that each primary's Service last led to.
+        self._old_services = {service_ref(service) for service in cluster.services}
         self._incidents, self._standings = Incidents(), Standings()
         self._log = ChangeLog(cluster, self._happenings.append, watch.began)
-        self._observer = Observer(self._take_record)
+        self._observer = Observer(self._take_record, longest_gap=LONGEST_GAP)
         self._standings.begin(cluster, self._workloads, watch.began + clock_offset)
         emit(WatchChanged(watch, whole=True))
         self.look(cluster, watch.began, clock_offset)
@@ -57,6 +58,8 @@ class Watcher:
             self._observer.see_pod(item, deleted, now)
             if (ref := workload_ref(item)) in self._workloads:
                 self._standings.touch(ref)
+                if deleted:
+                    self._standings.see_pod_gone(ref, item)
         elif isinstance(item, Workload):
             self._see_workload(item, deleted, now)
         elif isinstance(item, Node):
@@ -66,14 +69,17 @@ class Watcher:
 
     def _see_workload(self, workload: Workload, deleted: bool, now: float) -> None:
         ref = workload.ref
-        old = self._workloads.pop(ref, None)
+        old = self._workloads.get(ref)
         if old is None and (deleted or not self._is_watched(workload)):
+            return
+        if deleted and old and old.uid != workload.uid:  # A new list has told of its successor first.
             return
         for change in workload_changes(old, None if deleted else workload, now):
             self._log.note(change)
             self._standings.see_change(self._cluster, change)
         if deleted:
-            self._log.forget(ref)
+            del self._workloads[ref]
+            self._log.forget(SeenChange(now, ChangeKind.DELETED, ref))
         else:
             self._workloads[ref] = workload
         self._standings.touch(ref)
@@ -83,6 +89,10 @@ class Watcher:
         self._records[seen.workload] = self._untold[seen.workload] = seen
         if seen.workload in self._workloads:  # Its Pods may have stopped serving only as their node is down.
             self._standings.touch(seen.workload)
+
+    def see_refusals(self, refusals: dict[Ref, tuple[Notice, ...]]) -> None:
+        """Takes the FailedCreate Events of the workloads whose status does not tell of them."""
+        self._standings.refusals = refusals
 
     def count_lost(self, address: str, sent: float) -> None:
         self._incidents.count_lost(address, sent)
@@ -102,12 +112,26 @@ class Watcher:
             workloads=tuple(each for each in seen if not each.is_service),
             services=tuple(each for each in seen if each.is_service),
             states=tuple(self._standings.take_news(cluster, self._workloads, now + clock_offset)),
-            changes=tuple(
-                c for c in changes if c.kind is not ChangeKind.SELECTOR or c.subject in self._covered
-            ),
+            changes=tuple(c for c in changes if c.subject.kind != "Service" or c.subject in self._covered),
             incidents=tuple(each for each in incidents if each.lost or each.subject in self._covered),
             absences=tuple(absences),
         )
+        if is_last:
+            found_any = self._workloads or self.watch.workloads or self.watch.states
+            self.tell(found_no_workload=not found_any, left_empty=tuple(self._left_empty()))
+
+    def _left_empty(self) -> Iterator[Ref]:
+        """Yields the Services that have no endpoint as their workload was taken away, or as they are new."""
+        takes_new_ones = not (self._scope.targets or self._scope.selector)
+        for service in self._cluster.services:
+            ref = service_ref(service)
+            if ref in self._covered:
+                if not (self._records[ref].ready or self._records[ref].went_down):
+                    yield ref
+            elif takes_new_ones and ref not in self._old_services:
+                is_in_scope = self._scope.namespace in (None, ref.namespace)
+                if is_in_scope and service.selector and not endpoints(self._cluster, service):
+                    yield ref
 
     def tell(self, **fields: Any) -> None:
         """Changes the watch. A list among the fields holds only the records that are new or different."""

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from cockpit.analysis.watch import outcome
+from cockpit.model.availability import Availability
 from cockpit.model.text import count, listing, span, utc
 from cockpit.model.watch import MOST_KEPT, ChangeKind, NodeAbsence, Watch
 from cockpit.present.report.outline import Section
@@ -78,17 +78,22 @@ def _incident_table(watch: Watch, now: float) -> list[list[str]]:
     return [["Began, UTC", "What happened", "It followed"], *rows] if rows else []
 
 
+def fewest_ready(seen: Availability) -> int:
+    """The observer's own figure leaves out a deletion or a scale to zero, as that is no harm."""
+    return min(seen.fewest_ready, seen.ready)
+
+
 def _workloads(watch: Watch) -> Section:
     touched = {state.workload for state in watch.states if not state.was_troubled_before}
     shown = [
-        each for each in watch.workloads if each.workload in touched or each.fewest_ready < each.ready_before
+        each for each in watch.workloads if each.workload in touched or fewest_ready(each) < each.ready_before
     ]
     shown.sort(key=lambda each: (-each.down_seconds, -each.minority_seconds, each.workload.path))
     rows = [
         [
             each.workload.full_name,
             f"{each.ready_before:,}",
-            f"{each.fewest_ready:,}",
+            f"{fewest_ready(each):,}",
             _seconds(each.down_seconds),
         ]
         for each in shown
@@ -96,7 +101,7 @@ def _workloads(watch: Watch) -> Section:
     table = [["Workload", "Ready before", "Fewest Ready", "Seconds down"], *rows] if rows else []
     others = len(watch.workloads) - len(shown)
     noun = "other workload" if rows else "workload"
-    texts = [f"{count(others, noun)} never had fewer Ready Pods."] if others else []
+    texts = [f"{count(others, noun)} never had fewer Ready Pods than at the start."] if others else []
     return Section("Workloads", texts if watch.workloads else ["No watched workload had a Ready Pod."], table)
 
 
@@ -111,9 +116,12 @@ def _services(watch: Watch) -> Section:
         ]
         for each in shown
     ]
-    others = len(watch.services) - len(outcome.emptied_services(watch))
+    others = sum(fewest_ready(each) > 0 for each in watch.services)
     noun = "other Service" if len(watch.services) > others else "Service"
     texts = [f"{count(others, noun)} always had an endpoint."] if others else []
+    if watch.left_empty:
+        why = "That is no harm if a Service is new, or if its workload was deleted or scaled to zero"
+        texts.append(f"{words.left_empty_text(watch)}. {why}.")
     for loss in watch.losses:
         text = f"Requests lost by {loss.service}: {loss_text(loss.counts)}."
         if loss.counts.lost:

@@ -5,7 +5,7 @@ from cockpit.model.text import utc
 from cockpit.model.watch import ChangeKind, Incident, SeenChange, Watch, WorkloadState
 from cockpit.model.workload import Ref
 from cockpit.present.documents import Document, counts_document
-from cockpit.present.report.watch import absences_by_node, seconds_out
+from cockpit.present.report.watch import absences_by_node, fewest_ready, seconds_out
 from cockpit.present.report.window_document import observed_workload_document
 from cockpit.present.words import watch as words
 from cockpit.present.words.access import unread_text
@@ -23,6 +23,7 @@ def watch_document(watch: Watch, now: float) -> Document:
         "command": {"exit_code": watch.exit_code} if watch.has_command else None,
         "workloads": _workloads(watch),
         "services": _services(watch),
+        "left_with_no_endpoint": [ref.path for ref in watch.left_empty],
         "nodes": _nodes(watch, now),
         "nodes_watched": watch.sees_nodes,
         "changes": [_change(each) for each in watch.changes],
@@ -85,16 +86,23 @@ def _state(state: WorkloadState | None) -> Document:
 def _workloads(watch: Watch) -> list[Document]:
     states = {state.workload: state for state in watch.states}
     served = [
-        observed_workload_document(each) | _state(states.pop(each.workload, None)) for each in watch.workloads
+        observed_workload_document(each)
+        | {"fewest_ready": fewest_ready(each)}
+        | _state(states.pop(each.workload, None))
+        for each in watch.workloads
     ]
-    never = {
-        "ready": 0,
-        "fewest_ready": 0,
+    return served + [_names(ref) | _unobserved(state) | _state(state) for ref, state in states.items()]
+
+
+def _unobserved(state: WorkloadState) -> Document:
+    """The observer counts neither a workload that never had a Ready Pod, nor a DaemonSet with no Service."""
+    return {
+        "ready": state.ready,
+        "fewest_ready": state.fewest_ready or 0,
         "down_seconds": 0,
         "majority_lost": False,
         "seconds_without_majority": 0,
     }
-    return served + [_names(ref) | never | _state(state) for ref, state in states.items()]
 
 
 def _services(watch: Watch) -> list[Document]:
@@ -104,7 +112,7 @@ def _services(watch: Watch) -> list[Document]:
         f"{each.workload.namespace}/svc/{each.workload.name}": {
             "namespace": each.workload.namespace,
             "name": each.workload.name,
-            "fewest_ready": each.fewest_ready,
+            "fewest_ready": fewest_ready(each),
             "down_seconds": round(each.down_seconds, 3),
             "failovers": failovers.count(each.workload),
         }

@@ -28,9 +28,11 @@ _MOST_NAMED = 3
 _CHANGES = {
     ChangeKind.CREATED: "{subject} was created with {after}",
     ChangeKind.TEMPLATE: "{subject} was changed from {before} to {after}",
+    ChangeKind.RESUMED: "the rollout of {subject} was resumed",
     ChangeKind.REPLICAS: "{subject} was scaled from {before} to {after}",
     ChangeKind.DELETED: "{subject} was deleted",
     ChangeKind.SELECTOR: "the selector of {subject} was changed to {after}",
+    ChangeKind.SERVICE_DELETED: "{subject} was deleted",
     ChangeKind.PRIMARY: "{subject} failed over from {before} to {after}",
     ChangeKind.POD_EVICTED: "{subject} was evicted from {before}",
     ChangeKind.POD_DELETED: "{subject} was deleted",
@@ -114,7 +116,7 @@ def standing_text(state: WorkloadState) -> str:
         else "has Pods that are not available yet",
         Standing.ROLLING: f"is rolling out {state.images}",
         Standing.SCALING: f"is scaling to {state.wanted:,}",
-        Standing.HELD: "has a rollout that waits for someone to let it go on",
+        Standing.HELD: "has a rollout that waits to be resumed or promoted, or for its Pods to be deleted",
         Standing.SETTLED: "has all its Pods",
         Standing.DELETED: "was deleted",
     }[state.standing]
@@ -171,6 +173,11 @@ def _doubt_clauses(watch: Watch) -> list[str]:
     found += [
         f"too few requests to {loss.service} were counted" for loss in outcome.unmeasured_addresses(watch)
     ]
+    if watch.has_command and watch.found_no_workload:
+        where = scope_text(watch.scope)
+        found.append(
+            f"no workload was found {'for' if watch.scope.selector or watch.scope.targets else 'in'} {where}"
+        )
     if watch.has_command and watch.ending is WatchEnding.INTERRUPTED:
         found.append("the watch was interrupted before the change had settled")
     elif watch.has_command and watch.ending:
@@ -202,9 +209,16 @@ def _harm_headline(watch: Watch) -> str:
         return sentences(clauses)
     if watch.ending is None:
         return "No workload has gone down so far."
-    return sentence(
-        f"No workload went down, and no Service was left without an endpoint{_lost_clause(watch)}"
+    services = (
+        f". {left_empty_text(watch)}" if watch.left_empty else ", and no Service was left without an endpoint"
     )
+    return sentence(f"No workload went down{services}{_lost_clause(watch)}")
+
+
+def left_empty_text(watch: Watch) -> str:
+    names = listing((ref.path for ref in watch.left_empty), _MOST_NAMED)
+    number = len(watch.left_empty)
+    return f"{plural(number, 'Service')} {names} {plural(number, 'is', 'are')} left with no endpoint"
 
 
 def _lost_clause(watch: Watch) -> str:
