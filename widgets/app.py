@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
@@ -32,6 +33,7 @@ from widgets.dialogs.base import Page
 from widgets.guide_bar import GuideBar
 from widgets.pane import Pane, Scene
 from widgets.terminal_app import TerminalApp
+from widgets.watch_pane import WatchPane
 from widgets.window_banner import WindowBanner
 from widgets.window_pane import WindowPane
 
@@ -67,8 +69,8 @@ class Cockpit(TerminalApp):
         viewers = {**PANES, "Timeline": timeline_view}
         self.panes = [Pane(name, str(key), viewers[name]) for key, name in enumerate(viewers, 1)]
         self.held: Snapshot | None = None  # drawn in place of the engine's latest
-        self.window_pane = WindowPane()
-        self._board = Board([*self.panes, self.window_pane])
+        self.window_pane, self.watch_pane = WindowPane(), WatchPane()
+        self._board = Board([*self.panes, self.window_pane, self.watch_pane])
         self._window_seen: tuple[str, int] | None = None
         self._header, self._footer = Canvas("header"), Canvas("footer")
         self._banner, self._window_banner = CopyBanner(), WindowBanner()
@@ -165,7 +167,9 @@ class Cockpit(TerminalApp):
         self._header.show([header_line(scene.snapshot, scene.now, width, self.mode())])
         self._board.draw(scene, Size(width, height - 2))
         calm = self.mode() == "live" and not (self._projector or snapshot.sources.stale_since)
-        self._resting = snapshot if calm and all(p.keeps for p in self.panes if p.display) else None
+        self._resting = (
+            snapshot if calm and all(p.keeps for p in (*self.panes, self.watch_pane) if p.display) else None
+        )
         key, pressed = self._pressed
         shown = (
             line((f"  {key}  ", f"bold reverse {WARN}"))
@@ -179,6 +183,10 @@ class Cockpit(TerminalApp):
     @property
     def shows_window(self) -> bool:
         return self._board.zoomed is self.window_pane
+
+    @property
+    def shows_watch(self) -> bool:
+        return self._board.zoomed is self.watch_pane
 
     def _shows_clusters_window(self) -> bool:
         """True if the pane shows what the banner would. A colleague may have resumed the pane's window."""
@@ -194,6 +202,9 @@ class Cockpit(TerminalApp):
 
     def show_window(self) -> None:
         self.show_pane(self.window_pane.title, full=True)
+
+    def show_watch(self) -> None:
+        self.show_pane(self.watch_pane.title, full=True)
 
     def mode(self) -> str:
         return "live"
@@ -213,6 +224,8 @@ class Cockpit(TerminalApp):
         """Starts the operation of this name in the table. `nodes` are those chosen in the overview."""
         if name == "maintain" and self.engine.snapshot.window:
             self.show_window()
+        elif name == "watch" and self.engine.snapshot.watch:
+            self.show_watch()
         else:
             self.notify("This is a recording, so there is no cluster to act on.")
 
@@ -227,11 +240,13 @@ class Cockpit(TerminalApp):
         self.screen_stack[0].set_focus(chosen if chosen and chosen.display else None)
 
     def action_focus_pane(self, index: int) -> None:
+        if self.shows_watch and not self.engine.snapshot.target.name:
+            return
         pane = self.panes[index]
         self.show_pane(pane.title, full=not pane.display or self._board.zoomed is not None)
 
     def action_full_screen(self) -> None:
-        if self.shows_window:
+        if self.shows_window or self.shows_watch:
             return
         pane = self.focused if isinstance(self.focused, Pane) else self.panes[0]
         self.show_pane(pane.title, full=self._board.zoomed is None)
@@ -249,7 +264,7 @@ class Cockpit(TerminalApp):
         if pane and pane.filter:
             pane.filter = ""
             pane.redraw()
-        elif not self.shows_window:
+        elif not (self.shows_window or self.shows_watch):
             self.show_pane(pane.title if pane else None)
         elif self.engine.snapshot.target.name:
             self.show_pane(None)
@@ -275,8 +290,9 @@ class Cockpit(TerminalApp):
     def action_save_report(self) -> None:
         from cockpit.present.report.files import ReportSubject, save_report
 
+        subject = replace(ReportSubject.of(self.engine.fold), now=self.engine.now())
         try:
-            self.notify(f"Saved {save_report(ReportSubject.of(self.engine.fold), Path.cwd())}", markup=False)
+            self.notify(f"Saved {save_report(subject, Path.cwd())}", markup=False)
         except CockpitError as error:
             self.notify(str(error), severity="error", markup=False)
 

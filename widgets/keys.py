@@ -62,6 +62,7 @@ OVERVIEW_KEYS = (
     *_overview_keys(None),
     Key("A", "", "Show all namespaces, or again only one"),
     Key("slash", "", "Filter both lists by name, zone, kind or image", shown="/"),
+    Key("ctrl+s", "app.save_report", "Save a report of what has happened", shown="^S"),
     Key("escape", "", "Clear the filter or the marks, or go back to the panes", shown="Esc"),
     Key("q", "", "Quit"),
 )
@@ -109,6 +110,11 @@ def help_lines(width: int, query: str = "") -> list[Text]:
 
 def overview_help_lines(width: int) -> list[Text]:
     return [line((f"{key.label:>5} ", f"bold {ACCENT}"), key.help) for key in OVERVIEW_KEYS]
+
+
+def watch_footer(width: int) -> Text:
+    pairs = [("^S", "save the report"), ("↑↓", "scroll"), ("/", "filter"), ("o", "overview"), ("Esc", "back")]
+    return hints([*pairs, ("q", "quit")], width)
 
 
 def window_footer(window: Window | None, width: int) -> Text:

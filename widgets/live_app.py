@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from widgets.dialogs.what_if import RoomFor
     from widgets.operations.lesson import Lesson
     from widgets.operations.maintain import MaintainKey
+    from widgets.operations.overview import OverviewKey
 
 
 class LiveCockpit(Cockpit):
@@ -78,11 +79,10 @@ class LiveCockpit(Cockpit):
             if nothing_else:
                 return
         if not self.engine.snapshot.target.name:
-            from widgets.operations.overview import OverviewKey
-
-            self._talk.kept(OverviewKey).keep_to(None if self._all_namespaces else self.engine.namespace)
+            self._overview_key().keep_to(None if self._all_namespaces else self.engine.namespace)
             await self._operate("overview")
-        if self.engine.snapshot.target.name and self._traffic.at_once:
+        if self._traffic.at_once:  # The user may leave the overview for another pane before a workload's.
+            await self.engine.until(lambda snapshot: snapshot.target.name, None)
             await self._operate(Verb.PROBE)
 
     async def _left_from_earlier_runs(self) -> list[ChangedNode]:
@@ -124,7 +124,9 @@ class LiveCockpit(Cockpit):
             self.exit()
 
     async def wind_down(self) -> None:
-        """Lets a running scenario put everything back, after the screen has closed."""
+        """Lets a running scenario put everything back, and ends the watch, after the screen has closed."""
+        if self.engine.snapshot.watch:
+            self._overview_key().end_watch()
         if self._lesson:
             await self._lesson.wind_down()
 
@@ -134,14 +136,21 @@ class LiveCockpit(Cockpit):
     def hints(self, width: int) -> Text:
         if self._lesson:
             return self._lesson.hints(width)
-        if self.engine.guarded and not self.shows_window:
+        if self.engine.guarded and not (self.shows_window or self.shows_watch):
             mark = Text(" The guard is on; quitting ends it. ", "bold reverse")
             return Text.assemble(mark, super().hints(width - len(mark)))
+        if self.shows_watch:
+            return keys.watch_footer(width)
         return (
             keys.window_footer(self.engine.snapshot.window, width)
             if self.shows_window
             else super().hints(width)
         )
+
+    def _overview_key(self) -> "OverviewKey":
+        from widgets.operations.overview import OverviewKey
+
+        return self._talk.kept(OverviewKey)
 
     def _maintain_key(self) -> "MaintainKey":
         from widgets.operations.maintain import MaintainKey
@@ -186,6 +195,7 @@ class LiveCockpit(Cockpit):
         if self._lesson and self._lesson.stage.at_rest:
             self.run_worker(self._lesson.end(), group="lesson")
         alone = self.shows_window and not self.engine.snapshot.target.name
+        alone |= self.shows_watch and self.watch_pane.leads_back_to_overview and not self.watch_pane.filter
         at_rest = self._board.zoomed is None and self.focused is None
         if not self._lesson and (alone or (at_rest and self._talk.came_from_overview)):
             self.action_operate("overview")

@@ -1,4 +1,4 @@
-"""The overview's screen lists every node above every workload."""
+"""The overview's screen lists every node above every workload, and what has happened since it opened."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -50,7 +50,7 @@ class OverviewScreen(ModalScreen[Ref | None]):
 
     DEFAULT_CSS = """
     OverviewScreen { background: $background; }
-    OverviewScreen #picture { height: 0; }
+    OverviewScreen #picture, OverviewScreen #timeline { height: 0; }
     OverviewScreen #workloads { height: 1fr; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -86,13 +86,14 @@ class OverviewScreen(ModalScreen[Ref | None]):
         self._banner, self._window_banner = CopyBanner(), WindowBanner()
         self._cluster_window = cluster_window
         self._picture, self._picture_lines = Canvas("picture"), list[Text]()
+        self._timeline, self._timeline_lines = Canvas("timeline"), list[Text]()
         self._shown_nodes: list[NodeSummary] = []
         self._typing = False
         self._drawn: tuple[object, float] = (None, 0)
 
     def compose(self) -> ComposeResult:
         yield from (self._header, self._banner, self._window_banner)
-        yield from (self._node_list, self._workload_list, self._picture, self._footer)
+        yield from (self._node_list, self._workload_list, self._picture, self._timeline, self._footer)
 
     def on_mount(self) -> None:
         (self._node_list if self._place.on_nodes else self._workload_list).focus()
@@ -112,15 +113,32 @@ class OverviewScreen(ModalScreen[Ref | None]):
         if (shown != self._drawn[0] or now - self._drawn[1] > _LONGEST_REST) and self.is_current:
             self._drawn = shown, now
             self._fill(width - EDGE_WIDTH)
-            # The nodes get at least two fifths of the screen, and whatever the workloads leave.
-            room = max((height - 2) * 2 // 5, height - 2 - self._workload_list.wants)
-            self._node_list.styles.height = min(self._node_list.wants, room)
-            self._draw_picture(width, height - 2 - self._node_list.wants - self._workload_list.wants)
+            self._share_out(width, height - 2)
+        self._timeline.show(self._timeline_lines)
         self._picture.show(self._picture_lines)
         header = overview_header(self._cluster, source.lost, source.drains_at, now, width)
         self._header.show([header])
         notice = running_notice(self._engine.snapshot)
         self._footer.show([line(notice, self._hints(width - notice.cell_len))])
+
+    def _share_out(self, width: int, height: int) -> None:
+        """The timeline may take a fifth of the height, or up to two fifths where the lists leave that."""
+        spare = height - self._node_list.wants - self._workload_list.wants
+        self._draw_timeline(width, max(height // 5, min(spare, height * 2 // 5)))
+        height -= len(self._timeline_lines)
+        # The nodes get at least two fifths of the rest, and whatever the workloads leave.
+        room = max(height * 2 // 5, height - self._workload_list.wants)
+        self._node_list.styles.height = min(self._node_list.wants, room)
+        self._draw_picture(width, spare - len(self._timeline_lines))
+
+    def _draw_timeline(self, width: int, most: int) -> None:
+        if (watch := self._engine.snapshot.watch) is None:
+            return
+        from cockpit.present.panes.watch import overview_timeline  # It stays off the path to the first rows.
+
+        self._timeline_lines = overview_timeline(watch, width, most)
+        self._timeline.styles.height = len(self._timeline_lines)
+        self.call_after_refresh(lambda: self._timeline.show(self._timeline_lines))
 
     def _draw_picture(self, width: int, spare: int) -> None:
         """The picture of the nodes takes only the lines that neither list needs."""
@@ -163,7 +181,7 @@ class OverviewScreen(ModalScreen[Ref | None]):
             pairs += [("Space", "mark"), *on_marked, ("Enter", "drain plan"), ("Tab", "workloads")]
             pairs += [(key.label, key.hint) for key in keys.ONE_NODE_KEYS]
         else:
-            pairs += [("Enter", "open"), ("Tab", "nodes"), *on_marked]
+            pairs += [("Enter", "open"), ("Tab", "nodes"), ("W", "watch"), *on_marked]
         pairs += [("A", "all namespaces")] if self._source.namespace else []
         return keys.hints([*pairs, ("/", "filter"), ("q", "quit"), ("?", "help")], width)
 
@@ -221,7 +239,7 @@ class OverviewScreen(ModalScreen[Ref | None]):
         self.redraw()
 
     def action_all_namespaces(self) -> None:
-        self._source.namespace = None if self._source.namespace else self._place.namespace
+        self._source.show_namespace(None if self._source.namespace else self._place.namespace)
         self.redraw()
 
     def action_help(self) -> None:

@@ -7,6 +7,7 @@ from textual.binding import Binding, BindingType
 from textual.events import Key, Paste
 
 from cockpit.engine import ReplayEngine
+from cockpit.journal.events import WatchChanged
 from widgets import keys
 from widgets.app import Cockpit
 
@@ -44,6 +45,22 @@ class ReplayCockpit(Cockpit):
         Binding("n", "next_event"),
     ]
 
+    def __init__(self, engine: ReplayEngine, projector: bool = False, light: bool = False) -> None:
+        super().__init__(engine, projector, light)
+        self._has_watch = any(isinstance(event, WatchChanged) for _, event in engine.recording.events)
+        self._watch_leads = False
+
+    def paint(self) -> None:
+        """A watch has the screen until the recording turns to a workload, unless it ran a command."""
+        snapshot = self.engine.snapshot
+        has_command = snapshot.watch is not None and snapshot.watch.has_command
+        leads = self._has_watch and (has_command or not snapshot.target.name)
+        if leads != self._watch_leads and self.screen_stack:
+            self._watch_leads = leads
+            self.show_pane(self.watch_pane.title if leads else None, full=leads)
+        else:
+            super().paint()
+
     def on_mount(self) -> None:
         recording = self.engine.recording
         self.run_worker(self.engine.play(), group="play")
@@ -69,7 +86,9 @@ class ReplayCockpit(Cockpit):
         return "recording {}:{:02}/{}:{:02} {}".format(*played, *length, state)
 
     def hints(self, width: int) -> Text:
-        return keys.hints(_HINTS, width)
+        if self.shows_watch:
+            return keys.hints([pair for pair in _HINTS if pair[0] != "f"], width)
+        return keys.hints([("W", "watch"), *_HINTS] if self.engine.snapshot.watch else _HINTS, width)
 
     def action_pause(self) -> None:
         self.engine.paused = not self.engine.paused

@@ -1,6 +1,8 @@
 """Every node and workload of a cluster, each in a line."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from enum import Enum, auto
 
 from cockpit.analysis.disruption.serving import is_serving
@@ -9,13 +11,15 @@ from cockpit.analysis.node_contents import node_contents
 from cockpit.analysis.rollout import Stuck, is_rolling, past_deadline, trouble
 from cockpit.kinds import is_revision, kind_of, with_template
 from cockpit.model.autoscaler import Autoscaler
+from cockpit.model.availability import Availability
 from cockpit.model.cluster import Cluster, Unread
 from cockpit.model.history import StuckCause
 from cockpit.model.objects import Budget, Node
 from cockpit.model.pod import Amounts, Pod
 from cockpit.model.record import record
+from cockpit.model.watch import NodeAbsence, Watch
 from cockpit.model.window_picture import NodeContents
-from cockpit.model.workload import Workload
+from cockpit.model.workload import Ref, Workload
 
 _MOST_PICTURED = 36  # The rows of more nodes leave no room for a picture of them.
 _POOL_LABELS = (
@@ -50,6 +54,7 @@ class NodeSummary:
     pods: int | None  # None while not all Pods have been read, like `free`
     free: Amounts | None
     contents: NodeContents | None = None
+    absences: tuple[NodeAbsence, ...] = ()  # These have ended, since the overview opened.
 
 
 @record
@@ -68,6 +73,7 @@ class WorkloadSummary:
     rollout: RolloutSummary | None  # None unless one is unfinished
     troubles: tuple[Trouble, ...]
     stuck: Stuck | None
+    harmed: tuple[Availability, ...] = ()  # It, its set or its Service was harmed since the overview opened.
 
 
 @record
@@ -77,12 +83,27 @@ class Overview:
     unread: dict[str, Unread]  # by kind
 
 
-def overview(cluster: Cluster, now: float, namespace: str | None = None, has_pods: bool = True) -> Overview:
+def overview(
+    cluster: Cluster,
+    now: float,
+    namespace: str | None = None,
+    has_pods: bool = True,
+    watch: Watch | None = None,
+) -> Overview:
     """`now` is on the cluster's clock. Without `has_pods`, they are still being read."""
     all_pods = has_pods and "Pod" not in cluster.unread
     nodes = (_node_summary(cluster, node, all_pods) for node in cluster.nodes)
     shown = (w for w in cluster.workloads if namespace in (None, w.namespace) and not is_revision(w))
     workloads = (_workload_summary(cluster, workload, now, has_pods) for workload in shown)
+    if watch:
+        absences, harms = _ended_absences(watch), _harms(watch)
+        nodes = (
+            replace(n, absences=tuple(absences[n.node.name])) if n.node.name in absences else n for n in nodes
+        )
+        workloads = (
+            replace(w, harmed=tuple(harms[w.workload.ref])) if w.workload.ref in harms else w
+            for w in workloads
+        )
     return Overview(
         tuple(sorted(nodes, key=lambda each: (each.node.control_plane, each.group, each.node.name))),
         tuple(sorted(workloads, key=_rank)),
@@ -90,8 +111,29 @@ def overview(cluster: Cluster, now: float, namespace: str | None = None, has_pod
     )
 
 
+def _ended_absences(watch: Watch) -> dict[str, list[NodeAbsence]]:
+    by_node = defaultdict(list)
+    for absence in watch.absences:
+        if absence.ended is not None:
+            by_node[absence.node].append(absence)
+    return by_node
+
+
+def _harms(watch: Watch) -> dict[Ref, list[Availability]]:
+    """A Service or an operator's set has no row, so its harm is given to the workloads behind it."""
+    by_workload = defaultdict(list)
+    for seen in (*watch.workloads, *watch.services):
+        if seen.went_down or seen.majority_lost:
+            for ref in dict.fromkeys((seen.behind or seen.workload, *seen.parts)):
+                by_workload[ref].append(seen)
+    return by_workload
+
+
 def _rank(each: WorkloadSummary) -> tuple[object, ...]:
     worst = each.troubles[0].value if each.troubles else len(Trouble) + 1
+    # What went down comes before the lasting warnings, which may fill a screen.
+    if each.harmed:
+        worst = min(worst, Trouble.CHANGE_NOT_SEEN.value)
     return worst, each.rollout is None, each.workload.namespace, each.workload.name
 
 

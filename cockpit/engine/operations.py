@@ -236,7 +236,13 @@ _TABLE = (
         overview_key=Shortcut("m", "Plan and run a maintenance window on the marked nodes", "maintain"),
         dialog="maintain:maintain",
     ),
-    Operation("watch", command=Command("say what a change by another tool costs, and guard it", "watch")),
+    Operation(
+        "watch",
+        command=Command("say what a change by another tool costs, and guard it", "watch"),
+        key=Shortcut("W", "Watch the cluster's changes"),
+        overview_key=Shortcut("W", "Show what is changing now, and what it has cost so far"),
+        dialog="overview:watch",
+    ),
     Operation(
         "window-status",
         palette=PaletteEntry("Window status", "whose maintenance window this cluster has, and how far it is"),

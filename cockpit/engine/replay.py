@@ -111,8 +111,9 @@ class ReplayEngine(Engine):
         """
 
         def said() -> object:
-            snapshot = self.snapshot
+            snapshot, watch = self.snapshot, self.snapshot.watch
             return (
+                watch and (watch.changes[-1:], watch.incidents, watch.blind_spells, watch.blocked_drains),
                 snapshot.history.timeline[-1:],
                 snapshot.scenario.guide,
                 len(snapshot.traffic.tally.bursts) if snapshot.traffic.tally else 0,

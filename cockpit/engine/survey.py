@@ -3,26 +3,35 @@
 import asyncio
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 from cockpit.analysis.disruption.drain import DrainPlan, plan_drain
 from cockpit.analysis.disruption.outage import OutageCase, Outages
 from cockpit.analysis.disruption.pod_plan import DrainOptions
 from cockpit.analysis.overview import Overview, overview
+from cockpit.analysis.watch.narrowing import narrowed
 from cockpit.engine.connection import Connection
+from cockpit.engine.live import LiveEngine
+from cockpit.journal.events import Event, Opened, WatchChanged
 from cockpit.kube.client import Client
 from cockpit.kube.lists import choose_nodes
 from cockpit.model.cluster import Cluster
 from cockpit.model.errors import CockpitError, NotAllowed, unknown
 from cockpit.model.makers import PodMaker
+from cockpit.model.watch import WatchEnding, WatchScope
+from cockpit.model.workload import Ref
 from cockpit.present.words.access import unread_text
 from cockpit.sources.drain import SURROUNDINGS, read_for_nodes, with_makers
 from cockpit.sources.live_cluster import WITHOUT_PODS, LiveCluster
 from cockpit.sources.reader import Selection, read_cluster
 from cockpit.system.progress import counted
 from cockpit.system.tasks import background, in_thread
+
+if TYPE_CHECKING:
+    from cockpit.engine.watch import ClusterWatch
 
 _SURROUNDINGS_SECONDS = 60
 _OWNERS_SECONDS = 600
@@ -78,22 +87,30 @@ async def read_outages(
 
 
 class LiveOverview:
-    """The overview, kept current by watches. The drain plans follow, a node at a time."""
+    """The overview and its watch, kept current by watches. The drain plans follow, a node at a time.
 
-    def __init__(self, connection: Connection, namespace: str | None) -> None:
-        self._client, self.namespace = connection.client, namespace
-        self._live = LiveCluster(connection.client, namespace)
+    Every namespace is watched, so that none lacks its history when it is shown later. The journal is told
+    only of what is shown.
+    """
+
+    def __init__(self, engine: LiveEngine, own_namespace: str | None, namespace: str | None) -> None:
+        """`own_namespace` is read where the whole cluster may not be. `namespace` is that one, or None."""
+        self._engine, self._client, self.namespace = engine, engine.connection.client, namespace
+        self._own_namespace = own_namespace
+        self._live = LiveCluster(self._client, own_namespace)
         self.drains: dict[str, DrainPlan] = {}
         self.drains_at: float | None = None  # when the data of the oldest of them was read
-        self.drains_problem, self.copy = "", connection.copy
+        self.drains_problem, self.copy = "", engine.connection.copy
         self._surroundings, self._surroundings_at = Cluster(), 0.0
         self._makers: dict[str, PodMaker] = {}
         self._makers_at = 0.0
-        self._plans_made = 0
+        self._own_changes = 0  # This counts the drain plans, and the news of the watch.
+        self._watching: ClusterWatch | None = None
+        self._running: asyncio.Future[None] | None = None
 
     @property
     def changes(self) -> int:
-        return self._live.changes + self._plans_made
+        return self._live.changes + self._own_changes
 
     @property
     def lost(self) -> tuple[float, CockpitError] | None:
@@ -103,23 +120,66 @@ class LiveOverview:
         """Returns the overview, or None until the nodes and the workloads have been read."""
         if not self._live.has(*WITHOUT_PODS):
             return None
-        return overview(self._live.cluster, _now(self._client), self.namespace, self._live.has("Pod"))
+        now, watch = _now(self._client), self._engine.snapshot.watch
+        return overview(self._live.cluster, now, self.namespace, self._live.has("Pod"), watch)
 
-    async def keep_up(self, first_shown: Callable[[], object]) -> None:
+    def logs(self) -> Mapping[Ref, Sequence[str]]:
+        return self._watching.logs.lines if self._watching else {}
+
+    def show_namespace(self, namespace: str | None) -> None:
+        if namespace != self.namespace:
+            self.namespace = namespace
+            if self._watching:
+                self._tell_journal(WatchChanged(self._watching.watch, whole=True))
+
+    def start(self) -> None:
+        self._running = self._engine.tasks.start(self._keep_up())
+
+    def stop(self) -> None:
+        if self._running:
+            self._running.cancel()
+        if self._watching and not self._watching.watch.ended:
+            self._watching.end(WatchEnding.INTERRUPTED)
+
+    async def until_first_rows(self) -> None:
+        await self._until_read(*WITHOUT_PODS)
+
+    async def _keep_up(self) -> None:
         async with background() as tasks:
             tasks.start(self._live.keep_up(WITHOUT_PODS))
-            await self._until_read(*WITHOUT_PODS)
-            first_shown()
+            await self.until_first_rows()
             await asyncio.sleep(0.05)  # the Pods take far longer to read, and would hold up the first screen
-            tasks.start(self._live.keep_up(["Pod"]))
-            await self._until_read("Pod")
-            await self._keep_planning()
+            from cockpit.engine.watch import WATCHED_KINDS, ClusterWatch
+
+            tasks.start(self._live.keep_up([kind for kind in WATCHED_KINDS if kind not in WITHOUT_PODS]))
+            await self._until_read(*WATCHED_KINDS)
+            unfiltered = LiveEngine(self._engine.connection, self._take_event)
+            self._watching = ClusterWatch(unfiltered, self._live, WatchScope())
+            await self._watching.keep_up()
+
+    def _take_event(self, _: float, event: Event) -> None:
+        """Passes on to the screen's engine what the watch has told its own."""
+        engine = self._engine
+        if isinstance(event, WatchChanged):
+            self._tell_journal(event)
+        elif isinstance(event, Opened) and not engine.snapshot.cluster.context:
+            engine.emit(replace(event, readonly=engine.readonly, flags=engine.flags))
+
+    def _tell_journal(self, event: WatchChanged) -> None:
+        shown, known = narrowed(event.watch, self.namespace), self._engine.snapshot.watch
+        if event.whole or not known or shown != known.without_lists():
+            self._own_changes += 1
+            self._engine.emit(WatchChanged(shown, event.whole))
 
     async def _until_read(self, *kinds: str) -> None:
         while not self._live.has(*kinds):
             await self._live.next_change(None)
 
-    async def _keep_planning(self) -> None:
+    def forget_drains(self) -> None:
+        self.drains, self.drains_at, self.drains_problem = {}, None, ""
+
+    async def keep_planning(self) -> None:
+        await self._until_read("Pod", "Service")
         while True:
             began, changes = time.time(), self._live.changes
             try:
@@ -128,11 +188,11 @@ class LiveOverview:
                     self.drains[name] = await in_thread(
                         partial(_drain_plan, cluster, name, _now(self._client))
                     )
-                    self._plans_made += 1
+                    self._own_changes += 1
                 self.drains_at, self.drains_problem = began, ""
             except CockpitError as error:
                 self.drains, self.drains_problem = {}, str(error)
-            self._plans_made += 1
+            self._own_changes += 1
             await asyncio.sleep(max(_LEAST_REST, _REST_SHARE * (time.time() - began)))
             if changes == self._live.changes and not self.drains_problem:
                 await self._live.next_change(_SURROUNDINGS_SECONDS)
@@ -140,7 +200,7 @@ class LiveOverview:
     async def _with_surroundings(self, watched: Cluster) -> Cluster:
         now = time.time()
         if now - self._surroundings_at > _SURROUNDINGS_SECONDS:
-            selection = Selection((), self.namespace, ("Service", *SURROUNDINGS))
+            selection = Selection((), self._own_namespace, SURROUNDINGS)
             self._surroundings, self._surroundings_at = await read_cluster(self._client, selection), now
         if now - self._makers_at > _OWNERS_SECONDS:
             self._makers, self._makers_at = {}, now
@@ -153,6 +213,7 @@ class LiveOverview:
             pods=watched.pods,
             workloads=watched.workloads,
             budgets=watched.budgets,
+            services=watched.services,
             autoscalers=watched.autoscalers,
             unread=self._surroundings.unread | watched.unread,
             makers=known,

@@ -61,6 +61,11 @@ def _state(node: Node) -> Text:
     return Text(words.node_state(node), (WARN if is_out else GOOD) if node.ready else BAD)
 
 
+def _state_and_past(each: NodeSummary) -> Text:
+    past = words.absence_text(each)
+    return line(_state(each.node), (f", {past}", WARN)) if past else _state(each.node)
+
+
 def node_picture(
     nodes: Sequence[NodeSummary], marked: Collection[str], width: int, height: int
 ) -> list[Text]:
@@ -106,7 +111,7 @@ def node_table(
     columns = [
         Column("  node", labels),
         Column("zone, pool", [Text(groups[each.group], FAINT) for each in nodes], goes=3),
-        Column("state", [_state(each.node) for each in nodes]),
+        Column("state", list(map(_state_and_past, nodes))),
         Column("version", [Text(each.node.version, FAINT) for each in nodes], goes=4),
         Column("Pods", [Text("" if each.pods is None else f"{each.pods:,}") for each in nodes], goes=5),
         Column("free CPU", [_free(each, "cpu", width) for each in nodes], goes=1),
@@ -118,6 +123,8 @@ def node_table(
 
 
 def _tone(each: WorkloadSummary) -> str:
+    if not each.troubles and each.harmed:
+        return WARN
     if not each.troubles:
         return ACCENT if each.rollout else GOOD
     return BAD if each.troubles[0] in _GRAVE else WARN
@@ -168,7 +175,7 @@ def workload_table(workloads: Sequence[WorkloadSummary], unread: Collection[str]
         Column("budget", list(map(budget, workloads)), goes=2),
         Column("rollout", [Text(words.rollout_text(each), ACCENT) for each in workloads], goes=3),
     ]
-    problems = [Text(capital("; ".join(words.problems(each))), _tone(each)) for each in workloads]
+    problems = [Text(capital("; ".join(words.remarks(each))), _tone(each)) for each in workloads]
     return _with_remarks(columns, "problems", problems, width, min(_USUAL_PROBLEM, width * 3 // 5))
 
 

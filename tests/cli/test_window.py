@@ -88,6 +88,7 @@ async def test_rights_to_one_namespace_are_enough_for_its_workloads(lab, shop):
     )
     with Terminal(*command, env={"COCKPIT_ASCII": "0"}) as terminal:
         await terminal.shows("you may not list nodes", "store/pay .* 0 may go")
+        await terminal.shows("Since .* unknown: you may not list services in namespace store")
         terminal.type("/cache\r\r")
         await terminal.shows("store/deploy/cache", "2/2 ready")
         terminal.type("\x1b")

@@ -27,7 +27,7 @@ from cockpit.present.words.pod import pod_description
 from tests.analysis.build import budget, cluster, node, owner, pod, spec
 from tests.analysis.shop import Shop
 from tests.support import until
-from tests.widgets import night
+from tests.widgets import evening, night
 from tests.widgets.crowd import crowded
 from tests.widgets.driver import running
 from tests.widgets.whole_cluster import outage_page, overview_screen, window_dialog
@@ -166,6 +166,13 @@ def held_overview(app):
     return overview_screen(4, app, night.status(app.engine.now()))
 
 
+def watch_is(make, app):
+    app.engine.fold.apply(app.engine.now(), events.WatchChanged(make(app.engine.now()), whole=True))
+
+
+WATCHED = partial(watch_is, evening.under_way)
+
+
 def window_status(app):
     return status_dialog(night.status(app.engine.now()), "cockpit maintain", readonly=False)
 
@@ -215,6 +222,10 @@ PICTURES = {
     "logs": (TOUR, 45, logs),
     "overview": (TOUR, 45, partial(overview_screen, 3), "tab", "space"),
     "overview-many": (TOUR, 45, partial(overview_screen, 60)),
+    "overview-history": (TOUR, 45, WATCHED, partial(overview_screen, 3)),
+    "overview-history-many": (TOUR, 45, WATCHED, partial(overview_screen, 60)),
+    "watch": (TOUR, 45, WATCHED, "W"),
+    "watch-report": (TOUR, 45, partial(watch_is, evening.ended), "W"),
     "window-plan": (TOUR, 45, window_dialog),
     "outage": (TOUR, 45, outage_page),
     "window-running": (WINDOW, 22),

@@ -63,7 +63,7 @@ def overview_screen(size, app, window=None):
         changes=0,
         lost=None,
         copy=None,
-        current=lambda: overview(whole, 1000),
+        current=lambda: overview(whole, 1000, watch=app.engine.snapshot.watch),
     )
     return OverviewScreen(app.engine, "production", source, OverviewPosition(), print, lambda: window)
 

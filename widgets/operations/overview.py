@@ -1,4 +1,4 @@
-"""Opens the overview, and shows what the loss of nodes would do."""
+"""Opens the overview and its watch, and shows what the loss of nodes would do."""
 
 import asyncio
 from collections.abc import Sequence
@@ -18,21 +18,33 @@ async def overview(talk: Conversation) -> None:
     await talk.kept(OverviewKey).press()
 
 
+async def watch(talk: Conversation) -> None:
+    talk.kept(OverviewKey).show_watch()
+
+
 class OverviewKey:
     def __init__(self, talk: Conversation) -> None:
         self._talk, self._engine, self.place = talk, talk.engine, OverviewPosition()
-        self._namespace: str | None = None  # whose workloads are shown
+        self._source: LiveOverview | None = None
         self._screen: OverviewScreen | None = None
 
     def keep_to(self, namespace: str | None) -> None:
-        self._namespace = self.place.namespace = namespace
+        self.place.namespace = namespace
+
+    def _started_source(self) -> LiveOverview:
+        """The watches begin when they are first needed, and go on until the screen closes."""
+        if self._source is None:
+            own = self.place.namespace or self._engine.snapshot.target.namespace
+            self._source = LiveOverview(self._engine, own, self.place.namespace)
+            self._source.start()
+        return self._source
 
     async def press(self) -> None:
-        """Opens the overview. Its watches end when it closes, so that they cost the five panes nothing."""
-        engine, talk = self._engine, self._talk
+        """Opens the overview. Drains are planned only while it is open, since that takes the most CPU."""
+        engine, talk, source = self._engine, self._talk, self._started_source()
         talk.in_overview = talk.came_from_overview = True
-        source = LiveOverview(engine.connection, self.place.namespace or engine.snapshot.target.namespace)
-        source.namespace = self._namespace
+        if talk.app.shows_watch:  # Otherwise Esc would only go to and fro between the two.
+            talk.app.show_pane(None)
         screen = self._screen = OverviewScreen(
             engine,
             engine.context,
@@ -42,23 +54,40 @@ class OverviewKey:
             lambda: talk.app.cluster_window,
         )
         async with background() as tasks:
-            tasks.start(self._keep_up(source, screen))
+            tasks.start(self._keep_planning(source, screen))
             self._talk.release()
             chosen = await self._talk.app.push_screen_wait(screen)
-        self._screen, self._namespace, talk.in_overview = None, source.namespace, False
+        self._screen, talk.in_overview = None, False
         if chosen:
             talk.app.show_pane(None)
         if chosen and chosen != engine.snapshot.target:
             engine.switch_to(chosen)
 
-    async def _keep_up(self, source: LiveOverview, screen: OverviewScreen) -> None:
+    async def _keep_planning(self, source: LiveOverview, screen: OverviewScreen) -> None:
         """Shows the progress of the first reading and the first round of drain plans, but of no later one."""
+        source.forget_drains()
         async with background() as tasks:
             async with showing_progress(self._talk.app):
-                keeping_up = tasks.start(source.keep_up(first_shown=screen.redraw))
+                await source.until_first_rows()
+                screen.redraw()
+                planning = tasks.start(source.keep_planning())
                 while source.drains_at is None and not (source.drains_problem or source.lost):
                     await asyncio.sleep(TICK_SECONDS)
-            await keeping_up
+            await planning
+
+    def show_watch(self) -> None:
+        app = self._talk.app
+        app.watch_pane.read_logs = self._started_source().logs
+        if not app.shows_watch:
+            app.watch_pane.leads_back_to_overview = (
+                self._talk.in_overview or not self._engine.snapshot.target.name
+            )
+        self.close()
+        app.show_watch()
+
+    def end_watch(self) -> None:
+        if self._source:
+            self._source.stop()
 
     def close(self) -> None:
         if self._screen:

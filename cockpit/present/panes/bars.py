@@ -16,7 +16,7 @@ from cockpit.present.words.handover import banner_text
 
 
 def header_line(snapshot: Snapshot, now: float, width: int, mode: str = "live") -> Text:
-    workload, since = snapshot.objects.workload, snapshot.sources.stale_since
+    workload, (since, why_stale) = snapshot.objects.workload, _staleness(snapshot)
     right = line()
     if snapshot.traffic.load:
         left_to_run = f" for {span(snapshot.traffic.load.until - now)}" if width >= 110 else ""
@@ -31,7 +31,7 @@ def header_line(snapshot: Snapshot, now: float, width: int, mode: str = "live") 
     if workload:
         parts += _readiness(snapshot, workload, now)[: 1 if since else None]
     if since:
-        parts.append((next(p.message for p in snapshot.sources.problems.values() if p.since == since), BAD))
+        parts.append((why_stale, BAD))
     for text, style in parts:
         left.append("  ").append(text, style)
     for note in ("real control plane, simulated nodes", "simulated nodes") if snapshot.cluster.lab else ():
@@ -39,6 +39,14 @@ def header_line(snapshot: Snapshot, now: float, width: int, mode: str = "live") 
             left.append(f"  {note}", FAINT)
             break
     return _across(left, right, width)
+
+
+def _staleness(snapshot: Snapshot) -> tuple[float | None, str]:
+    """Says since when the data is stale, and why. With no workload, the data is that of the watch."""
+    if since := snapshot.sources.stale_since:
+        return since, next(p.message for p in snapshot.sources.problems.values() if p.since == since)
+    spells = snapshot.watch.blind_spells if snapshot.watch and not snapshot.target.name else ()
+    return next(((s.began, s.reason) for s in spells if s.ended is None and not s.address), (None, ""))
 
 
 def overview_header(

@@ -5,17 +5,19 @@ from collections.abc import Mapping, Sequence
 from cockpit.analysis.disruption.drain import DrainPlan
 from cockpit.analysis.disruption.harm import Answer, Down, Fall
 from cockpit.analysis.disruption.services import RoleGap
-from cockpit.analysis.overview import Overview, Trouble, WorkloadSummary
+from cockpit.analysis.overview import NodeSummary, Overview, Trouble, WorkloadSummary
 from cockpit.kinds import kind_of, workload_ref
 from cockpit.model.autoscaler import Autoscaler
 from cockpit.model.image import repository, spellings
 from cockpit.model.objects import Node
-from cockpit.model.text import count, listing, plural
+from cockpit.model.text import count, listing, plural, span
 from cockpit.present.layout import short
 from cockpit.present.words.access import unread_text
 from cockpit.present.words.budgets import rule_text
 from cockpit.present.words.rollout import stuck_text
 from cockpit.present.words.window import paths
+
+_SAME_OUTAGE = 1  # Two harms whose lengths differ by less than this many seconds are told as one.
 
 
 def trouble_text(summary: WorkloadSummary, trouble: Trouble) -> str:
@@ -50,6 +52,34 @@ def trouble_text(summary: WorkloadSummary, trouble: Trouble) -> str:
 
 def problems(summary: WorkloadSummary) -> list[str]:
     return [trouble_text(summary, trouble) for trouble in summary.troubles]
+
+
+def remarks(summary: WorkloadSummary) -> list[str]:
+    """Says what the workload has gone through since the overview opened, and what is wrong with it now."""
+    own = [seen for seen in summary.harmed if not seen.is_service]
+    downs = [seen for seen in own if seen.went_down]
+    texts = [f"{'' if seen.is_down else 'was '}down for {_seconds(seen.down_seconds)}" for seen in downs]
+    longest = max((seen.down_seconds for seen in downs), default=-_SAME_OUTAGE)
+    for seen in summary.harmed:  # A workload that is down has no majority and no endpoint either.
+        if seen.majority_lost and seen.minority_seconds >= longest + _SAME_OUTAGE:
+            verb = "" if seen.ready < seen.majority else "had "
+            texts.append(f"{verb}no majority for {_seconds(seen.minority_seconds)}")
+        if seen.is_service and seen.down_seconds >= longest + _SAME_OUTAGE:
+            verb = "has had" if seen.is_down else "had"
+            texts.append(f"Service {seen.workload.name} {verb} no endpoint for {_seconds(seen.down_seconds)}")
+    is_said = Trouble.NO_READY_POD if any(seen.is_down for seen in downs) else None
+    return texts + [trouble_text(summary, trouble) for trouble in summary.troubles if trouble is not is_said]
+
+
+def absence_text(summary: NodeSummary) -> str:
+    if not summary.absences:
+        return ""
+    seconds = sum((each.ended or each.began) - each.began for each in summary.absences)
+    return f"was out {_seconds(seconds)}"
+
+
+def _seconds(seconds: float) -> str:
+    return span(seconds) if seconds >= 1 else "<1 s"
 
 
 def autoscaler_text(autoscaler: Autoscaler) -> str:
@@ -178,6 +208,13 @@ def nodes_answer(found: Overview, drains: Mapping[str, DrainPlan]) -> str:
 
 
 def workloads_answer(found: Overview, namespace: str | None) -> str:
+    text = _present_answer(found, namespace)
+    if harmed := sum(bool(each.harmed) for each in found.workloads):
+        return f"{text} {harmed:,} {plural(harmed, 'has', 'have')} had an outage."
+    return text
+
+
+def _present_answer(found: Overview, namespace: str | None) -> str:
     total, troubled = len(found.workloads), sum(bool(each.troubles) for each in found.workloads)
     where = f" in namespace {namespace}" if namespace else ""
     if not total:
