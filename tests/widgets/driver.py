@@ -4,6 +4,8 @@ import asyncio
 import re
 from contextlib import asynccontextmanager
 
+from textual._context import visible_screen_stack
+
 from cockpit.engine.live import LiveEngine
 from cockpit.model.workload import Ref
 from cockpit.probe.settings import ProbeSettings, TrafficOptions
@@ -19,6 +21,8 @@ class User:
 
     @property
     def screen(self):
+        # Without this, a reading that comes before Textual's own paint leaves all blank behind a dialog.
+        visible_screen_stack.set(self.app._background_screens)
         return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
 
     async def sees(self, *patterns, timeout=LONGEST_WAIT):
