@@ -33,6 +33,7 @@ ROLLOUT_SECONDS = 600
 _LOOK_SECONDS, _TELL_SECONDS = 0.1, 1
 _QUIET_SECONDS = 2  # Routing follows the last Pod a moment later, and a controller may make a second change.
 _LONGEST_BASELINE = 10
+_MOST_LINES_AT_ONCE = 500
 _CATCH_UP_SECONDS, _HURRIED_CATCH_UP_SECONDS = 30, 5
 
 
@@ -126,13 +127,20 @@ class WatchSession:
             try:
                 while command.running and command.exit_code is None:
                     await asyncio.sleep(_LOOK_SECONDS)
-                    for line in command.new_lines():
-                        self._printed(line)
+                    self._show_output(command)
             finally:
-                await to_the_end(command.end())
-                for line in command.new_lines():
-                    self._printed(line)
+                if command.exit_code is None:  # What a finished command has left running is its own business.
+                    await to_the_end(command.end())
+                self._show_output(command)
             return command.exit_code
+
+    def _show_output(self, command: ShellCommand) -> None:
+        """Printing all of a flood would keep the watch from looking at the cluster."""
+        lines = command.new_lines()
+        if len(lines) > _MOST_LINES_AT_ONCE:
+            self._printed("(Some lines are left out here, as the command printed too many at once.)")
+        for line in lines[-_MOST_LINES_AT_ONCE:]:
+            self._printed(line)
 
     async def until_settled(self) -> bool:
         """Waits until each rollout has finished or stuck. Returns False if the timeout comes first."""
