@@ -93,6 +93,8 @@ def time_limits_suit_a_busy_machine():
         patch.setattr("cockpit.engine.live._FORECAST_SECONDS", 60)
         patch.setattr("cockpit.engine.reader._COUNT_SECONDS", 60)
         patch.setattr("cockpit.kube.client._CONNECT_SECONDS", 60)
+        patch.setattr("widgets.key_queue._LONGEST_WAIT", 60)
+        patch.setattr("widgets.operations.nodes._LIST_SECONDS", 60)
         yield
 
 

@@ -83,6 +83,7 @@ class LiveCockpit(Cockpit):
             await self._operate("overview")
         if self._traffic.at_once:  # The user may leave the overview for another pane before a workload's.
             await self.engine.until(lambda snapshot: snapshot.target.name, None)
+            await self._talk.until_nobody_asks()  # The user's first key may have been quicker.
             await self._operate(Verb.PROBE)
 
     async def _left_from_earlier_runs(self) -> list[ChangedNode]:

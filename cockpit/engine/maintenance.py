@@ -107,6 +107,7 @@ class Maintenance:
         self._tries_refused_steps = tries_refused_steps
         self._engine, self._connection, self._client = engine, engine.connection, engine.connection.client
         self._session: WindowSession | None = None  # This is of the window that this object ran last.
+        self._is_pause_asked = False  # A window takes some requests to get its session.
 
     @property
     def command(self) -> str:
@@ -194,11 +195,12 @@ class Maintenance:
 
     def pause(self) -> None:
         """Has the window that this object runs finish its present node, and then stop."""
+        self._is_pause_asked = True
         if self._session:
             self._session.progress.tell(pause_asked_by=user_and_machine())
 
     async def start(self, proposal: Proposal, attendant: Attendant) -> Window:
-        plan = proposal.plan
+        plan, self._is_pause_asked = proposal.plan, False
         steps = tuple(
             _as_planned(NodeStep(node, proposal.node_uids[node], group), plan)
             for group, step in enumerate(plan.steps)
@@ -207,6 +209,7 @@ class Maintenance:
         return await self._start(_agreeing_to(plan, await self._new(steps, proposal.options)), attendant)
 
     async def start_spreading(self, options: WindowOptions, attendant: Attendant) -> Window:
+        self._is_pause_asked = False
         return await self._start(await self._new((), replace(options, work=Work.NOTHING)), attendant)
 
     async def propose_resuming(self, amendments: Amendments) -> Resumption:
@@ -222,6 +225,7 @@ class Maintenance:
         return Resumption(amendments, stored.options, plan, len(found.stored.window.stops))
 
     async def resume(self, attendant: Attendant, resumption: Resumption | None = None) -> Window:
+        self._is_pause_asked = False
         found = await self._find_to_go_on_with()
         amendments = resumption.amendments if resumption else Amendments()
         with found.store.held():
@@ -324,6 +328,8 @@ class Maintenance:
     ) -> Window:
         with recording_continued(self._engine, stored):
             self._session = WindowSession(self._engine, store, stored, lease)
+            if self._is_pause_asked:
+                self.pause()
             return await self._session.run(attendant, self._tries_refused_steps)
 
 

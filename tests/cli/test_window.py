@@ -179,7 +179,6 @@ async def test_a_window_outlives_kill_9_in_mid_command_and_ends_with_its_report(
     async with cockpit_on(lab) as user:  # The window has left store/web all on one node.
         await user.presses("o", then="Overview")
         await user.presses("B", then=["Deployment store/web +2 on lab-worker", "y start"])
-        await until(lambda: user.app.screen.shown_at)
         await user.presses("y", then="The window is over")
     hosts = (await kubectl(lab, "-n", "store", "get", "pods", "-l", "app=web", "-o", "json")).json["items"]
     assert len({pod["spec"]["nodeName"] for pod in hosts if "deletionTimestamp" not in pod["metadata"]}) == 2
@@ -252,14 +251,12 @@ async def test_a_colleague_sees_a_window_pauses_it_and_takes_it_over_by_keyboard
             owner.send_signal(signal.SIGINT)
             await owner.wait()
             await user.presses("m", then=["begun on another machine", "y resume"])
-            await until(lambda: user.app.screen.shown_at)
             await user.presses("y", then="r run the command again")
             await user.presses("r", then="never stored in the cluster")
             user.app.screen.inputs["command"].value = f"touch {redone}"
             await user.presses("enter", then="Type gate command 1 again")
             user.app.screen.inputs["gate command 1"].value = "true"
             await user.presses("enter", then=["The command runs again for lab-control-plane", "y go on"])
-            await until(lambda: user.app.screen.shown_at)
             await user.presses("y", then="The window is complete")
     finally:
         release.touch()
@@ -274,7 +271,8 @@ async def test_an_enter_that_was_typed_ahead_does_not_end_the_work(lab):
     with Terminal(sys.executable, "-m", "cockpit", *words) as terminal:
         await terminal.shows("Go ahead")
         terminal.type("y\r\r\r")
-        await terminal.shows("Press Enter when your work", r"your work on lab-control-plane \([2-9] s")
+        two_seconds_or_more = r"your work on lab-control-plane \((?![01] s)\d"
+        await terminal.shows("Press Enter when your work", two_seconds_or_more)
         terminal.type("\r")
         assert await terminal.ends() == 0
 

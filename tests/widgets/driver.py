@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections import deque
 from contextlib import asynccontextmanager
 
 from textual._context import visible_screen_stack
@@ -10,14 +11,23 @@ from cockpit.engine.live import LiveEngine
 from cockpit.model.workload import Ref
 from cockpit.probe.settings import ProbeSettings, TrafficOptions
 from tests.support import LONGEST_WAIT, connection_to, kubectl, until
+from widgets.dialogs.base import Dialog
 from widgets.live_app import LiveCockpit
 
 WEB = Ref("Deployment", "shop", "web")
+_MOMENT_GAP = 0.5
 
 
 class User:
     def __init__(self, app, pilot):
         self.app, self.pilot, self.engine = app, pilot, app.engine
+        self._moments = deque()  # These are the engine's Snapshots since the last key.
+        self._noted_at = 0
+
+    def note_moment(self):
+        if (now := self.engine.now()) - self._noted_at >= _MOMENT_GAP:
+            self._moments.append(self.engine.snapshot)
+            self._noted_at = now
 
     @property
     def screen(self):
@@ -39,20 +49,50 @@ class User:
         except TimeoutError:
             raise AssertionError(f"{patterns} never showed on:\n{self.screen}") from None
 
+    async def glimpses(self, *patterns):
+        """Waits for a state that passes by itself, and that a busy machine may be too slow to paint.
+
+        It has the app paint each moment since the last key in turn, until the patterns show.
+        """
+
+        async def showing():
+            if self._moments:
+                self.app.held = self._moments.popleft()
+                self.app.paint()
+                await self.pilot.pause(0)
+            screen = self.screen
+            return all(re.search(pattern, screen) for pattern in patterns)
+
+        try:
+            await until(showing, every=0.02)
+        except TimeoutError:
+            raise AssertionError(
+                f"{patterns} never showed, and the last moment was:\n{self.screen}"
+            ) from None
+        finally:
+            self.app.held = None
+            self.app.paint()
+
+    def _is_ready_for_a_key(self):
+        """`screen` can have a dialog's text before a user could see it, and a y is then typed ahead."""
+        top = self.app.screen
+        return top.shown_at is not None if isinstance(top, Dialog) else not self.app.keys_must_wait()
+
     async def presses(self, *keys, then=()):
         # Pilot's own press waits for the CPU to fall idle, which a live screen may never do.
         for key in keys:
+            await until(self._is_ready_for_a_key, every=0.02)
+            self._moments.clear()
             self.app.simulate_key(key)
             await self.pilot.pause(0.05)
         await self.sees(*([then] if isinstance(then, str) else then or [""]))
 
     async def types(self, text):
-        await until(lambda: self.app.focused is not None)
+        await until(lambda: self._is_ready_for_a_key() and self.app.focused is not None)
         await self.pilot.press(*text)
 
     async def confirms(self, *patterns):
         await self.sees("y confirm", *patterns)
-        await until(lambda: self.app.screen.shown_at)  # a y before that counts as typed ahead
         await self.presses("y")
 
 
@@ -89,6 +129,7 @@ async def cockpit_on(
         )
         try:
             async with running(app, size) as user:
+                engine.listeners.append(user.note_moment)
                 yield user
         finally:
             await asyncio.shield(app.wind_down())

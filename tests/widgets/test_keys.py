@@ -76,7 +76,7 @@ async def test_the_dialog_guards_a_release_and_scales_for_a_time(lab):
         await user.presses("g", then=("guard ends if this process does", "g guard off"))
         await user.confirms()
         await user.sees("The guard is on")
-        await user.sees("The release was undone", "has\\W+recovered")
+        await user.sees("The guard's verdict", "The release was undone", "has\\W+recovered")
         await user.presses("escape", "s", then="HPA target")
         await user.presses("tab", "7", "0", "tab", "2", "h", "enter", then="target becomes 70%")
         await user.confirms("Nothing reverts by itself")
@@ -134,7 +134,7 @@ async def test_set_image_and_undo_and_a_replay_of_them(lab, tmp_path):
             await user.confirms("Context +lab", "Deployment shop/web", "set image deploy/web web=demo:1.6.1")
             await user.sees("changed since the preview")
             await user.confirms("demo:1.6.0 → demo:1.6.1")
-            await user.sees(r"Terminating .* deletionTimestamp \S+Z, in \d+ s; still serving")
+            await user.glimpses(r"Terminating .* deletionTimestamp \S+Z, in \d+ s; still serving")
             await user.sees(
                 r"\d+ replies, 1\.6\.1",
                 "Revision 3 is complete",
@@ -166,7 +166,7 @@ async def test_node_stop_and_start(lab):
         await user.sees("Refused", "is the control plane")
         await user.presses("escape", "2", "down", "X")
         await user.confirms("Node lab-worker ", "stop-node lab-worker")
-        await user.sees("unconfirmed", "still reported Ready and given requests")
+        await user.glimpses("unconfirmed", "still reported Ready and given requests")
         await user.sees(r"\+\d+\.\d s +node NotReady", "Expected loss 50%, as 1 of 2 endpoints died")
         await user.presses("S")
         await user.confirms("start-node lab-worker")
@@ -184,6 +184,9 @@ async def test_a_drain_is_blocked_and_then_not(lab):
 
     async def cordoned():
         return (await get(lab, f"node/{node}"))["spec"].get("unschedulable", False)
+
+    async def is_open():
+        return not await cordoned()
 
     await set_budget(2)
     async with cockpit_on(lab) as user:
@@ -203,7 +206,7 @@ async def test_a_drain_is_blocked_and_then_not(lab):
         await user.presses("escape")
         await pick_node(user, "D", node)
         await user.confirms("Blocked")
-        await user.sees("waiting will not help")
+        await user.sees(f"Draining {node}", "waiting will not help")
         await user.presses("enter", then=("holds back the eviction", f"D drain {node}: 0 of 1 Pod"))
         await set_budget(1)
         await user.sees(f"{node} is drained of")
@@ -212,7 +215,7 @@ async def test_a_drain_is_blocked_and_then_not(lab):
         await user.presses("enter")
         await user.confirms(f"uncordon {node}")
         await user.sees("Nothing moves Pods back")
-        assert not await cordoned()
+        await until(is_open)
         await user.presses("r")
         await user.confirms("rollout restart")
         await user.sees("Revision 2 is complete", "Even: 1 Pod on each")
@@ -232,7 +235,9 @@ async def test_load_makes_the_hpa_scale_as_predicted(lab):
         await user.presses("L", then="requests a second")
         await user.presses("enter")
         await user.confirms("20 requests a second")
-        await user.sees(r"(up from 2 to 3 replicas|scales up to 3) (in \d+ s|now)", r"2 Pods × \d+% ÷ 50%")
+        await user.glimpses(
+            r"(up from 2 to 3 replicas|scales up to 3) (in \d+ s|now)", r"2 Pods × \d+% ÷ 50%"
+        )
         await user.sees("replicas 2 → 3 by the HPA", "1 of 1 rescale forecast right")
         assert (await get(lab, "deploy/web"))["spec"]["replicas"] == 3
         await user.presses("L", then="Enter turns it off")
@@ -303,7 +308,7 @@ async def test_old_data_is_marked_stale_while_the_server_is_away(lab):
     async with cockpit_on(lab, (80, 24)) as user:
         await user.sees(r"live +\d\d:", "Rollout ─ Revision")
         restart = asyncio.ensure_future(lab.restart("kube-apiserver"))
-        await user.sees(r"stale \d+ s", "Rollout ─ stale ─ Revision")
+        await user.glimpses(r"stale \d+ s", "Rollout ─ stale ─ Revision")
         await user.presses("question_mark", then="Drain a node")
         await restart
         await user.presses("escape", then=(r"live +\d\d:", "Rollout ─ Revision"))

@@ -31,7 +31,7 @@ async def test_pause_seek_speed_and_jump(engine):
         await user.presses("right", "right", "left", then="recording 0:10/")
         said = engine.snapshot.history.timeline
         await user.presses("n")
-        assert engine.snapshot.history.timeline != said
+        await until(lambda: engine.snapshot.history.timeline != said)
         await user.presses("plus", "plus", "space", then="4×")
         await user.presses("end", then="ended")
         await user.presses("2", "f", then="BACK")
@@ -136,7 +136,7 @@ async def test_a_click_selects_a_row_and_the_wheel_moves_on(engine):
         row = next(y for y, text in enumerate(user.screen.splitlines()) if re.search("worker2 +●", text))
         pane = user.app.query_one("#spread")
         await user.pilot.click(offset=(4, row))
-        assert pane.selection == "rig-worker2"
+        await until(lambda: pane.selection == "rig-worker2")
         await user.pilot._post_mouse_events([MouseScrollUp], offset=(4, row))
         await until(lambda: pane.selection == "rig-worker")
         await user.pilot.double_click(offset=(4, row))

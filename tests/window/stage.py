@@ -4,6 +4,7 @@ import asyncio
 from collections import defaultdict
 from contextlib import asynccontextmanager, suppress
 
+from cockpit.actions.maintenance.gate import Gate
 from cockpit.decode.pods import pod as decode_pod
 from cockpit.engine.live import LiveEngine
 from cockpit.engine.maintenance import Maintenance
@@ -145,6 +146,17 @@ class Stage:
 
 def options(timeout=LONGEST_WAIT, **rules):
     return WindowOptions(WindowRules(**rules), timeout=timeout)
+
+
+def time_out_only_at(monkeypatch, words):
+    """Keeps a test's short timeout from ending the ordinary waits before the one that the test is about."""
+    give_up_if_due = Gate.give_up_if_due
+
+    def patient(gate, state, found, waited):
+        if waited > LONGEST_WAIT or any(words in reason for reason in state.reasons):
+            give_up_if_due(gate, state, found, waited)
+
+    monkeypatch.setattr(Gate, "give_up_if_due", patient)
 
 
 @asynccontextmanager

@@ -1,5 +1,6 @@
 """Windows that hold, pause and spread Pods again, on the real control plane."""
 
+import asyncio
 import json
 import os
 import re
@@ -27,7 +28,7 @@ from cockpit.system.tasks import background
 from tests.analysis.scripted import start_scripted_lab, workload
 from tests.simulation.test_prometheus import programs  # noqa: F401
 from tests.support import cockpit, connection_to, run, until
-from tests.window.stage import options, stage_on
+from tests.window.stage import options, stage_on, time_out_only_at
 from tests.window.towns import budget, container, deployment, service, settled
 
 pytestmark = pytest.mark.cluster
@@ -170,6 +171,17 @@ async def test_a_window_pauses_for_time_and_on_request_and_plans_afresh_when_it_
     assert sorted(pod.node for pod in pods_of(stage, "web")) == ["a", "b"]
 
 
+async def test_a_pause_that_is_asked_for_while_the_window_starts_is_kept(stage):
+    await put(stage, "a")
+    async with stage.maintenance() as maintenance, background() as tasks:
+        starting = tasks.start(maintenance.start(await maintenance.propose(["a"], "", options()), stage))
+        await asyncio.sleep(0)  # The start has sent its first request, and has no Lease yet.
+        maintenance.pause()
+        window = await starting
+        assert window.paused and not window.steps[0].began
+        assert (await maintenance.resume(stage)).ending is Ending.DONE
+
+
 async def test_the_reports_command_spreads_one_pod_at_a_time_and_moves_no_primary(stage):
     database = workload("StatefulSet", "db", {"app": "db"}, {"containers": [container()]}, 2)
     web = deployment("web", 4), budget("web", maxUnavailable=1)
@@ -250,6 +262,7 @@ async def test_the_documented_gate_holds_while_an_alert_fires_or_prometheus_is_g
         assert window.ending is Ending.DONE and "TargetDown" in causes(window)[0]
         server.kill()
         server.wait()
+        time_out_only_at(monkeypatch, "exited with 2")
         async with running(stage, "a", replace(chosen, timeout=3)) as (task, _):
             window = await task
     assert window.ending is Ending.STOPPED and not window.steps[0].began

@@ -7,7 +7,6 @@ from itertools import count, product
 import pytest
 
 from cockpit.actions.maintenance import ledger
-from cockpit.actions.maintenance.gate import Gate
 from cockpit.actions.maintenance.identity import StateFolders
 from cockpit.actions.maintenance.ledger import Ledger
 from cockpit.actions.maintenance.store import WindowStore
@@ -17,8 +16,7 @@ from cockpit.kube.paths import path
 from cockpit.model.errors import Refused
 from cockpit.model.window import Ending, Expect, Phase, Work
 from tests.analysis.scripted import pod_spec, start_scripted_lab
-from tests.support import LONGEST_WAIT
-from tests.window.stage import options, stage_on
+from tests.window.stage import options, stage_on, time_out_only_at
 from tests.window.towns import apart, autoscaler, budget, deployment, settled
 
 pytestmark = pytest.mark.cluster
@@ -190,17 +188,6 @@ async def test_a_window_on_another_machine_keeps_this_one_out(stage):
             await maintenance.start(proposal, stage)
         assert await maintenance.unfinished() is None and await stage.specs() == before
     await stage.client.delete(LEASE)
-
-
-def time_out_only_at(monkeypatch, words):
-    """Keeps a test's short timeout from ending the ordinary waits before the one that the test is about."""
-    give_up_if_due = Gate.give_up_if_due
-
-    def patient(gate, state, found, waited):
-        if waited > LONGEST_WAIT or any(words in reason for reason in state.reasons):
-            give_up_if_due(gate, state, found, waited)
-
-    monkeypatch.setattr(Gate, "give_up_if_due", patient)
 
 
 async def test_a_change_for_the_worse_stops_it_before_the_next_node(stage, monkeypatch):

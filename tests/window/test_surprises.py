@@ -256,7 +256,7 @@ async def test_a_scale_that_comes_just_before_the_patch_of_a_fix_is_not_overwrit
 
 async def test_a_stopped_window_tells_what_the_cluster_holds_now(stage):
     stage.never_ready.add("api")
-    stopped = await maintain("c", "--fix", "--timeout", "15s")
+    stopped = await maintain("c", "--fix", "--timeout", "2s")
     assert "Deployment surprise/api has replicas 2 in place of 1." in stopped.json["left_changed"]
     for_a_time = await cockpit("scale", "api", "--replicas=5", "--for", "1h", "--yes", "--no-wait")
     assert for_a_time.code == 1 and "window" in for_a_time.err

@@ -1,5 +1,6 @@
 """Operations share these steps: they pick a subject, preview a plan, and confirm and perform it."""
 
+import asyncio
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
     from cockpit.drill.scenario import Scenario
 
 T = TypeVar("T")
+
+_LOOK_SECONDS = 0.1
 
 Row = tuple[Sequence[str | Text], T]  # the cells to show, and what choosing them gives
 
@@ -48,6 +51,10 @@ class Conversation:
             return None
         self.asking = object()
         return self.asking
+
+    async def until_nobody_asks(self) -> None:
+        while self.asking:
+            await asyncio.sleep(_LOOK_SECONDS)
 
     def end_turn(self, turn: object) -> None:
         if self.asking is turn:
