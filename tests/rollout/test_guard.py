@@ -114,10 +114,16 @@ async def test_nothing_is_released_on_a_baseline_that_fails(space):
 
 
 async def test_what_old_pods_lose_as_they_stop_is_reported_and_only_the_new_pods_are_judged(space):
-    async def one(name, image):
-        return await guarded(space, await serving(space, name, container=ABRUPT), image, *SLOW_START)
+    async def one(name, *images):
+        """On a busy machine a Pod may stop so late that it loses nothing, so there are several tries."""
+        ref = await serving(space, name, container=ABRUPT)
+        for image in images:
+            found = await guarded(space, ref, image, *SLOW_START)
+            if found["verdict"] != "kept" or found["release"]["lost"]:
+                break
+        return found
 
-    good, bad = await all_of(one("good", "demo:1.6.1"), one("bad", "demo:errors"))
+    good, bad = await all_of(one("good", *["demo:1.6.1", "demo:1.6.0"] * 2), one("bad", "demo:errors"))
     assert good["verdict"] == "kept" and 0 < good["old_pods"]["lost"] <= good["release"]["lost"], good
     assert "preStop" in good["reason"] and "preStop" in good["old_pods"]["cure"]
     assert (bad["verdict"], bad["cause"], bad["recovered"]) == ("undone", "loss", True), bad

@@ -91,6 +91,10 @@ def release_preview(
             "replica counts and Helm's record of the release as they are, and neither deletes a new workload "
             "nor brings back a deleted one. To undo all of that, give --undo, such as 'helm rollback NAME'."
         )
+        if any("Helm" in each.managers for each in watched):
+            warnings.append(
+                "After the guard's own undo, Helm 4's next upgrade fails unless it has --force-conflicts."
+            )
     for managed in _by_agent(watched):
         if has_undo_command:
             warnings.append(f"{managed}, and will put the release back unless --undo changes its source.")
