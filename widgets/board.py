@@ -6,12 +6,17 @@ from dataclasses import replace
 from textual.geometry import Region, Size
 from textual.widget import Widget
 
-from cockpit.present.arrangement import Need, Row, heights, rows_for, widths
+from cockpit.present.arrangement import Need, Row, heights, rows_for, rows_of, widths
 from cockpit.present.panes.view import ENDLESS
 from widgets.pane import Edge, Pane, Scene
 from widgets.terminal_app import TALL, WIDE
 
 _SHRINK_AFTER = 10  # seconds, so that the panes do not jump with every Pod of a rollout
+
+
+def _lessons_panes(scene: Scene) -> tuple[str, ...]:
+    guide = scene.snapshot.scenario.guide
+    return guide.panes if guide else ()
 
 
 class Board(Widget):
@@ -54,6 +59,8 @@ class Board(Widget):
     def _rows(self, scene: Scene, size: Size) -> Sequence[Row]:
         if self.zoomed:
             return [Row({self.zoomed.title: 1})]
+        if chosen := [title for title in self.panes if title.lower() in _lessons_panes(scene)]:
+            return rows_of(chosen, wide=scene.projector or size.width >= WIDE)
         if scene.projector:
             from cockpit.present.projector import ROWS
 
@@ -63,7 +70,7 @@ class Board(Widget):
     def _edge(self, pane: Pane, scene: Scene, shares_row: bool) -> Edge:
         if self.zoomed or self.app.size.height >= TALL:
             return Edge.BOX
-        if pane.title == "Timeline" and not shares_row:
+        if pane.title == "Timeline" and not shares_row and not _lessons_panes(scene):
             return Edge.NONE
         return Edge.RULE
 
@@ -71,6 +78,8 @@ class Board(Widget):
         need = pane.need
         if scene.projector:
             return Need(need.least, need.least, ENDLESS)
+        if _lessons_panes(scene):
+            need = replace(need, more=ENDLESS)
         most, when = self._most_wanted.get(pane.title, (0, 0))
         if need.wants >= most or not 0 <= scene.now - when < _SHRINK_AFTER:
             self._most_wanted[pane.title] = need.wants, scene.now

@@ -1,11 +1,12 @@
 """Loss statistics, and the likely cause of a burst of failures."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from cockpit.model.history import Entry, Happened
 from cockpit.model.pod import Pod
-from cockpit.model.probing import LATENCY_STEP, Burst, BurstCause, Counts, NodeTest, Outcome, Result
+from cockpit.model.probing import LATENCY_STEP, Burst, BurstCause, Counts, NodeTest, Outcome, Result, Tally
 
 _Z = 1.959964
 _MOST_VERSIONS = 24
@@ -32,6 +33,17 @@ def added(counts: Counts, results: Iterable[Result]) -> Counts:
             version = version if version in versions or len(versions) < _MOST_VERSIONS else "other"
             versions[version] = versions.get(version, 0) + 1
     return Counts(outcomes, versions)
+
+
+def round_total(tally: Tally, label: str, retrying: bool = False) -> Counts:
+    """Adds up the rounds that a scenario gave this label, or else those whose first words it is."""
+    labelled = [item for item in tally.rounds if item.action and item.action.name == label]
+    words = label.split()
+    outcomes, versions = Counter[str](), Counter[str]()
+    for item in labelled or [item for item in tally.rounds if item.label.split()[: len(words)] == words]:
+        outcomes.update((item.retrying if retrying else item.plain).outcomes)
+        versions.update(item.plain.versions)
+    return Counts(dict(outcomes), dict(versions))
 
 
 def latency_bucket(seconds: float) -> int:

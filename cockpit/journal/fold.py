@@ -126,7 +126,7 @@ class Fold:
 
     def _current(self) -> Snapshot:
         return self._snapshot_with(
-            HpaState(self._hpa_inputs(), self._tracker.memory, self._chart, self._peak)
+            HpaState(self._hpa_inputs(), self._tracker.memory, self._chart, self._peak, self._tracker.rescale)
         )
 
     def _snapshot_with(self, hpa: HpaState) -> Snapshot:

@@ -3,7 +3,7 @@
 from dataclasses import field
 from enum import Enum, auto
 
-from cockpit.model.autoscaler import Autoscaler, ControllerSettings, Reading
+from cockpit.model.autoscaler import Autoscaler, AutoscalerStatus, ControllerSettings, Reading
 from cockpit.model.pod import Pod
 from cockpit.model.record import record
 from cockpit.model.workload import Workload
@@ -88,6 +88,16 @@ class HpaMemory:
     unsized_rescale: float | None = None  # a rescale before we watched, of unknown size
     score: Score = field(default_factory=Score)
     edited: bool = False  # the next reconcile answers an edit, between two ticks
+
+
+@record
+class Rescale:
+    """Holds what the controller knew when it changed the replica count, and the status that it wrote."""
+
+    at: float
+    inputs: HpaInputs
+    memory: HpaMemory
+    status: AutoscalerStatus
 
 
 @record

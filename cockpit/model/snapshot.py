@@ -12,7 +12,7 @@ from cockpit.model.objects import Budget, Endpoint, Node, Notice, Service
 from cockpit.model.pod import Pod
 from cockpit.model.probing import Load, NodeTest, Tally
 from cockpit.model.record import record
-from cockpit.model.scaling import ChartPoint, HpaInputs, HpaMemory
+from cockpit.model.scaling import ChartPoint, HpaInputs, HpaMemory, Rescale
 from cockpit.model.usage import UsageState
 from cockpit.model.watch import Watch
 from cockpit.model.window import Window
@@ -76,6 +76,7 @@ class HpaState:
     memory: HpaMemory | None = None
     chart: tuple[ChartPoint, ...] = ()
     peak: ChartPoint | None = None  # of the whole run, which the chart may no longer hold
+    rescale: Rescale | None = None  # the latest that we saw the controller make
 
 
 @record
@@ -110,6 +111,9 @@ class Guide:
     step: int
     steps: int
     question: bool = False
+    panes: tuple[str, ...] = ()  # Only these get room, if any is named. The names are in lower case.
+    rounds: tuple[str, ...] = ()  # The Probe pane shows only a total for each of these labels.
+    decision: bool = False  # The HPA pane shows the latest rescale in place of the next.
 
 
 @record

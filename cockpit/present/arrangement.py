@@ -1,6 +1,6 @@
 """Arranges the panes in rows, and shares out the screen's height by what each pane has to show."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from cockpit.model.record import record
 
@@ -26,6 +26,20 @@ def rows_for(wide: bool, probing: bool) -> list[Row]:
     if probing:
         rest = [Row({"Probe": 6, "Timeline": 5})]
     return [hpa, Row({"Spread": 7, "PDB": 3}), rollout, *rest]
+
+
+def rows_of(chosen: Collection[str], wide: bool) -> list[Row]:
+    """Arranges only the panes that a lesson uses. They keep the order of their keys.
+
+    Each has a row to itself if there are few. Otherwise a narrow pane stands beside a wide one.
+    """
+    weights = {"HPA": 1.2, "Timeline": 0.6}
+    rows = {name: Row({name: 1}, weights.get(name, 1)) for name in chosen}
+    for left, right in (("Rollout", "Probe"), ("Spread", "PDB"), ("HPA", "Timeline")):
+        if wide and len(rows) > 2 and left in rows and right in rows:
+            rows[left] = Row({left: 3, right: 2}, rows[left].weight)
+            del rows[right]
+    return list(rows.values())
 
 
 def widths(row: Row, width: int) -> dict[str, int]:

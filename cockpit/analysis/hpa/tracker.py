@@ -8,7 +8,15 @@ from cockpit.analysis.hpa.forecast import Forecast, blank_memory, cold_memory, f
 from cockpit.analysis.hpa.limits import remember
 from cockpit.model.autoscaler import AutoscalerStatus
 from cockpit.model.record import record
-from cockpit.model.scaling import HpaInputs, HpaMemory, Score, ScoredForecast, TimedCount, Uncertainty
+from cockpit.model.scaling import (
+    HpaInputs,
+    HpaMemory,
+    Rescale,
+    Score,
+    ScoredForecast,
+    TimedCount,
+    Uncertainty,
+)
 
 _NOTABLE = 200
 _SAME_MOMENT = 0.05  # a forecast this close to a decision was not made before it
@@ -37,6 +45,7 @@ class _Tick:
 class HpaTracker:
     def __init__(self) -> None:
         self.memory: HpaMemory | None = None
+        self.rescale: Rescale | None = None
         self._seen: deque[_Observation] = deque(maxlen=40)
         self._tick: _Tick | None = None
         self._leader = ""  # the last one known: a released lease has no holder for a while
@@ -51,6 +60,7 @@ class HpaTracker:
         before, score = self.memory, self.memory.score if self.memory else Score()
         if self.memory is None or last is None or last.inputs.autoscaler.uid != inputs.autoscaler.uid:
             self.lose_sight()
+            self.rescale = None
             self.memory, last = replace(cold_memory(inputs, now), score=score), None
         elif self._leader and inputs.leader not in ("", self._leader):
             self.memory, self._tick = replace(blank_memory(now, inputs.settings), score=score), None
@@ -113,6 +123,8 @@ class HpaTracker:
         decision = decide(inputs, tick.memory_before, tick.at)
         current = status.current if status else decision.current
         actual = status.desired if status and status.reason("AbleToScale") == "SucceededRescale" else current
+        if status and actual != current:
+            self.rescale = Rescale(tick.at, inputs, tick.memory_before, status)
         memory, recommendation = seeded(tick.memory_before, current, tick.at), decision.recommendation
         shown = status or inputs.autoscaler.status
         if shown and not (shown.holds("ScalingActive") and shown.values):

@@ -2,10 +2,12 @@
 
 from rich.text import Text
 
+from cockpit.analysis.hpa.decision import Decision
 from cockpit.analysis.hpa.forecast import Forecast
 from cockpit.analysis.hpa.limits import windows
 from cockpit.analysis.hpa.projection import projection
 from cockpit.analysis.hpa.proposal import MetricProposal
+from cockpit.analysis.hpa.taken import taken_decision
 from cockpit.model.autoscaler import Metric
 from cockpit.model.scaling import HpaInputs, HpaMemory
 from cockpit.model.snapshot import Snapshot
@@ -16,7 +18,7 @@ from cockpit.present.panes.hpa_working import track_record, working
 from cockpit.present.panes.view import ENDLESS, FOR_EVER, Frame, View, unavailable
 from cockpit.present.panes.worked_out import forecast
 from cockpit.present.words import expiry
-from cockpit.present.words.forecast import countdown_text, doubt_texts, forecast_answer
+from cockpit.present.words.forecast import countdown_text, doubt_texts, forecast_answer, taken_answer
 from cockpit.present.words.hpa_advice import remarks, thresholds, trouble_texts
 
 _CHART_LINES = 4  # the least with which it reads well
@@ -36,6 +38,8 @@ def hpa_view(snapshot: Snapshot, frame: Frame) -> View:
             if source in snapshot.sources.problems and (missing := unavailable(snapshot, source, frame)):
                 return missing
         return View("Reading…", tone=FAINT)
+    if taken := decision_taught(snapshot):
+        return _taken_view(taken, inputs, frame)
     made = forecast(inputs, memory, frame.now)
     decision, problems = made.decision, trouble_texts(inputs, memory, made.decision, frame.now)
     countdown = wrapped(countdown_text(made, frame.now), width, "magenta") if made.later else []
@@ -75,6 +79,22 @@ def hpa_view(snapshot: Snapshot, frame: Frame) -> View:
     )
 
 
+def decision_taught(snapshot: Snapshot) -> Decision | None:
+    """Gives the latest rescale, while a lesson holds the pane on it."""
+    guide = snapshot.scenario.guide
+    return taken_decision(snapshot) if guide and guide.decision else None
+
+
+def _taken_view(decision: Decision, inputs: HpaInputs, frame: Frame) -> View:
+    lines = _gauges(decision.proposals, inputs, frame.width, "was")
+    whole = working(inputs, decision, frame.width)
+    if frame.full or len(lines + whole) <= frame.height:
+        lines += whole
+    else:
+        lines += notes(decision.deciding_steps, frame.width, "", "")
+    return View(taken_answer(decision), lines, keeps=FOR_EVER)
+
+
 def _step(inputs: HpaInputs) -> float:
     return max(1, inputs.settings.sync_period / 3)
 
@@ -92,12 +112,14 @@ def chart_lines(snapshot: Snapshot, made: Forecast, frame: Frame, height: int) -
     return hpa_chart(snapshot.hpa.chart, coming, inputs.autoscaler.metrics[0], time, frame.width, height)
 
 
-def reading_text(metric: Metric, value: int | None) -> str:
+def reading_text(metric: Metric, value: int | None, verb: str = "is") -> str:
     share = " of the request" if metric.target_type == "Utilization" and value is not None else ""
-    return f"{metric.label} is {metric.show(value)}{share}; the target is {metric.show(metric.target)}"
+    return f"{metric.label} {verb} {metric.show(value)}{share}; the target is {metric.show(metric.target)}"
 
 
-def _gauges(proposals: tuple[MetricProposal, ...], inputs: HpaInputs, width: int) -> list[Text]:
+def _gauges(
+    proposals: tuple[MetricProposal, ...], inputs: HpaInputs, width: int, verb: str = "is"
+) -> list[Text]:
     autoscaler = inputs.autoscaler
     bounds = f"{autoscaler.minimum} to {count(autoscaler.maximum, 'replica')} allowed"
 
@@ -110,7 +132,7 @@ def _gauges(proposals: tuple[MetricProposal, ...], inputs: HpaInputs, width: int
         if len(proposals) > 1:
             remark = "" if proposal.replicas is None else f"needs {count(proposal.replicas, 'replica')}"
         drawn = proposal.value is not None and width >= 90
-        return [bar if drawn else "", f"{reading_text(metric, proposal.value)}.", Text(remark, FAINT)]
+        return [bar if drawn else "", f"{reading_text(metric, proposal.value, verb)}.", Text(remark, FAINT)]
 
     return table([gauge(proposal) for proposal in proposals]) if proposals else []
 

@@ -21,6 +21,7 @@ from cockpit.present.layout import (
     wrapped,
 )
 from cockpit.present.panes.request_chart import chart_height, request_chart
+from cockpit.present.panes.round_totals import compared_rounds, total_lines
 from cockpit.present.panes.view import FOR_EVER, Frame, View, gaps
 from cockpit.present.words.loss import (
     CAVEAT,
@@ -30,6 +31,7 @@ from cockpit.present.words.loss import (
     loss_answer,
     loss_text,
     round_label,
+    totals_answer,
     vantage_label,
     vantage_text,
 )
@@ -44,6 +46,10 @@ def probe_view(snapshot: Snapshot, frame: Frame) -> View:
     tally = snapshot.traffic.tally
     if tally is None:
         return _off(snapshot, frame)
+    if not frame.full and (totals := compared_rounds(snapshot)):
+        lines = total_lines(totals, frame.width, frame.height)
+        footnote = vantage_label(tally.vantage, frame.width - 2)
+        return View(totals_answer(totals), lines, "", footnote, wants=3 * len(totals), more=2 * len(totals))
     news = []
     test = snapshot.traffic.node_tests[-1] if snapshot.traffic.node_tests else None
     if test and test.plain.requests and frame.now - (test.ended or frame.now) < 120:

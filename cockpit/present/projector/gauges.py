@@ -8,9 +8,9 @@ from cockpit.analysis.hpa.forecast import forecast
 from cockpit.analysis.rollout import rollout
 from cockpit.model.autoscaler import Metric
 from cockpit.model.snapshot import Snapshot
-from cockpit.present.layout import FAINT, GOOD, WARN, line, short, wrapped
+from cockpit.present.layout import FAINT, GOOD, WARN, line, notes, short, wrapped
 from cockpit.present.panes.budget import pod_shares
-from cockpit.present.panes.hpa import chart_lines
+from cockpit.present.panes.hpa import chart_lines, decision_taught
 from cockpit.present.panes.view import Frame, series
 from cockpit.present.projector.digits import large
 from cockpit.present.projector.tiles import Tile, legend, tile_lines, tile_size
@@ -25,11 +25,12 @@ def load_picture(snapshot: Snapshot, frame: Frame) -> list[Text]:
     if inputs is None or memory is None or frame.height < 3:
         return []
     made = forecast(inputs, memory, frame.now)
-    decision = made.decision
+    taken = decision_taught(snapshot)
+    decision = taken or made.decision
     shown = decision.winner or next(iter(decision.proposals), None)
     if shown is None or shown.value is None:
         return []
-    coming = made.later.replicas if made.later else decision.replicas
+    coming = made.later.replicas if made.later and not taken else decision.replicas
     moving = coming != decision.current
     figure = f"{decision.current}→{coming}" if moving else str(coming)
     digits = large(figure, frame.width // 3, frame.height // 2)
@@ -39,6 +40,8 @@ def load_picture(snapshot: Snapshot, frame: Frame) -> list[Text]:
         line((f"{left or '':<{len(digits[0])}}   ", WARN if moving else ""), right)
         for left, right in zip_longest(digits, gauge)
     ]
+    if taken:
+        return [*lines, Text(), *notes(taken.deciding_steps, frame.width, "bold", "")]
     if made.later:
         lines += wrapped(countdown_text(made, frame.now), frame.width, "bold")
     if (room := frame.height - len(lines) - 1) >= 4:

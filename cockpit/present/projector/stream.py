@@ -5,15 +5,18 @@ from rich.text import Text
 from cockpit.model.probing import Counts
 from cockpit.model.snapshot import Snapshot
 from cockpit.model.text import span
-from cockpit.present.layout import BAD, line, short
+from cockpit.present.layout import line, short
+from cockpit.present.panes.round_totals import LOST, compared_rounds
 from cockpit.present.panes.view import Frame, version_colours
+from cockpit.present.projector.totals import totals_picture
 
-_LOST = ("×", f"bold reverse {BAD}")
 _TALLEST = 12
 
 
 def stream_picture(snapshot: Snapshot, frame: Frame) -> list[Text]:
     """A column is one second, and its marks share out that second's requests."""
+    if totals := compared_rounds(snapshot):
+        return totals_picture(totals, frame)
     tally = snapshot.traffic.tally
     if tally is None or tally.problem or frame.height < 2:
         return []
@@ -28,7 +31,7 @@ def stream_picture(snapshot: Snapshot, frame: Frame) -> list[Text]:
         key.append("● ", colours[version]).append(
             f"{'answered' if version == 'unknown' else short(version, 12)}  "
         )
-    key.append(*_LOST).append(" lost")
+    key.append(*LOST).append(" lost")
     period = f"last {span(len(seconds))}"
     if len(key) + len(period) + 2 <= frame.width:
         key.append(f"{period:>{frame.width - len(key) - 1}}")
@@ -43,4 +46,4 @@ def _column(counts: Counts, colours: dict[str, str], rows: int) -> list[tuple[st
         colours.get(version, "") for version, number in sorted(counts.versions.items()) for _ in range(number)
     ]
     answered = [("●", replies[n * len(replies) // (rows - lost)]) for n in range(rows - lost)]
-    return [_LOST] * lost + answered
+    return [LOST] * lost + answered

@@ -1,5 +1,6 @@
 """Words a forecast's answer, and why it may be wrong. The working is worded in `analysis/hpa`."""
 
+from cockpit.analysis.hpa.decision import Decision
 from cockpit.analysis.hpa.forecast import Forecast
 from cockpit.analysis.hpa.limits import windows
 from cockpit.analysis.hpa.pods import PodCategory
@@ -34,6 +35,14 @@ def forecast_answer(made: Forecast, inputs: HpaInputs, now: float) -> str:
     if made.estimate or made.low != made.high:
         verb = f"Probably {verb.lower()}"
     return f"{verb} at {current:,}: {_why_it_stays(made, inputs)}"
+
+
+def taken_answer(decision: Decision) -> str:
+    direction = "up" if decision.replicas > decision.current else "down"
+    move = f"Scaled {direction} from {decision.current:,} to {count(decision.replicas, 'replica')}"
+    if (winner := decision.winner) is None:
+        return f"{move}, as {decision.reason}"
+    return f"{move}, when {winner.metric.label} was {winner.metric.show(winner.value)}"
 
 
 def _due(made: Forecast, now: float) -> str:

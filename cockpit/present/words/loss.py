@@ -1,5 +1,7 @@
 """Says how many requests were lost, where they were counted from, and what probably caused it."""
 
+from collections.abc import Mapping
+
 from cockpit.analysis.loss import WATCH_LAG, pre_stop_seconds, wilson
 from cockpit.model.history import Entry, Happened
 from cockpit.model.pod import Pod
@@ -94,6 +96,14 @@ def loss_answer(tally: Tally) -> str:
     if not requests:
         return "No request has been counted" + (pace if tally.stopped else " yet")
     return f"{lost:,} of {count(requests, 'request')} {plural(lost, 'was', 'were')} lost{pace}"
+
+
+def totals_answer(totals: Mapping[str, Counts]) -> str:
+    parts = (
+        f"{label} lost {counts.lost:,} of {counts.requests:,}" if counts.requests else f"{label} has no count"
+        for label, counts in totals.items()
+    )
+    return f"Requests: {'; '.join(parts)}"
 
 
 def interval_text(counts: Counts) -> str:
