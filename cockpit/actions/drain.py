@@ -52,6 +52,7 @@ async def preview(client: Client, node: str, options: DrainOptions) -> DrainPlan
     await read_node(client, node)
     cluster, now = await read_for_drain(client, node), time.time() + client.clock_offset
     await require_known_outages(client, cluster, options.allowed_outages)
+    cluster = _within_scope(cluster, node, options)
     first = first_answers(cluster, node, options, Budgets(cluster, now)).values()
     going = [planned.pod for planned in first if planned.verdict is Verdict.EVICT]
     refusals, forbidden = await dry_run_evictions(client, cluster, going)
@@ -110,6 +111,7 @@ async def drain(client: Client, changed_nodes: ChangedNodeList, node: str, optio
         cluster = await read_cluster(client, Selection(("Pod",), node=node))
         if unread := cluster.unread.get("Pod"):
             raise NotAllowed(f"{unread_text(unread)}, so nothing was evicted. {node} stays cordoned.")
+        cluster = _within_scope(cluster, node, options)
         final = first_answers(cluster, node, options, Budgets(cluster, time.time())).values()
         _refuse_unless_flagged(final, f"Nothing was evicted, and {node} stays cordoned")
         return await empty_node(client, _leaving(final), plan, emit, options.timeout)
@@ -139,6 +141,14 @@ async def empty_node(client: Client, pods: list[Pod], plan: DrainPlan, emit: Emi
     if returned := [pod for pod in there if evictor.is_newcomer(pod)]:
         raise Refused(came_back_text(plan.node, returned))
     return drained_text(plan.node, evictor.evictions)
+
+
+def _within_scope(cluster: Cluster, node: str, options: DrainOptions) -> Cluster:
+    if not options.only_namespace:
+        return cluster
+    return cluster.with_pods(
+        [pod for pod in cluster.pods.on_node(node) if pod.namespace != options.only_namespace]
+    )
 
 
 def _leaving(plans: Iterable[PodPlan]) -> list[Pod]:

@@ -3,8 +3,9 @@
 import operator
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
 from functools import cached_property
 from itertools import pairwise
 from typing import TypeVar
@@ -16,12 +17,22 @@ from cockpit.analysis.rollout import Rollout, rollout
 from cockpit.analysis.simulation.result import Simulation
 from cockpit.analysis.spread import spread
 from cockpit.analysis.stopwatch import windows
+from cockpit.drill.object_facts import (
+    ABSENT,
+    OBJECT_FACTS,
+    PRESENT,
+    Found,
+    ObjectFact,
+    ObjectQuery,
+    last_applied,
+    object_fact,
+)
 from cockpit.model.errors import BadInput
 from cockpit.model.history import HPA_MANAGER
 from cockpit.model.objects import Budget, Node
 from cockpit.model.pod import Pod
 from cockpit.model.probing import Counts, NodeTest
-from cockpit.model.quantity import seconds, typed_number
+from cockpit.model.quantity import exact, seconds, typed_number
 from cockpit.model.snapshot import Snapshot
 from cockpit.model.text import clean
 from cockpit.present.words.drain import reason_text
@@ -50,6 +61,7 @@ class FactInputs:
     plan: DrainPlan | None = None  # the latest drain plan
     round: str = ""  # narrows the probe's facts to the rounds with this label
     simulation: Simulation | None = None  # the latest
+    objects: Found = field(default_factory=dict)  # those that the step's facts ask for
 
     @cached_property
     def rollout(self) -> Rollout:
@@ -131,6 +143,38 @@ def _moves(facts: FactInputs) -> list[bool]:
     return [s.after > s.before for s in facts.snapshot.history.scalings if s.by == HPA_MANAGER]
 
 
+def _hpas(facts: FactInputs) -> int:
+    inputs = facts.snapshot.hpa.inputs
+    return 1 + len(inputs.rivals) if inputs else 0
+
+
+def _hpa_target(facts: FactInputs) -> float:
+    metric = _known(next(iter(_known(facts.snapshot.hpa.inputs).autoscaler.metrics), None))
+    return metric.target if metric.target_type == "Utilization" else metric.target / 1000
+
+
+def _pods_by_node(facts: FactInputs) -> list[int]:
+    return list(Counter(pod.node for pod in facts.pods if pod.active and pod.node).values())
+
+
+def _majority_on_one_node(facts: FactInputs) -> str:
+    counts = _known(_pods_by_node(facts) or None)
+    return "yes" if 2 * max(counts) > sum(counts) else "no"
+
+
+def _owners(facts: FactInputs) -> str:
+    owners = (pod.owner for pod in facts.pods if pod.active)
+    return " ".join(sorted({f"{owner.kind}/{owner.name}" if owner else "none" for owner in owners}))
+
+
+def _reapply_moves(facts: FactInputs) -> int:
+    """Works out how far applying the workload's last manifest again would move its replicas."""
+    live = _known(next(iter(facts.objects.get(ObjectQuery(), ())), None))
+    spec = _known(last_applied(live)).get("spec")
+    wanted = spec.get("replicas") if isinstance(spec, dict) else None
+    return abs(wanted - int(live["spec"].get("replicas", 1))) if isinstance(wanted, int) else 0
+
+
 NUMBERS: dict[str, Callable[[FactInputs], float | None]] = {
     "replicas": lambda m: _known(m.snapshot.objects.workload).replicas,
     "pods": lambda m: sum(not pod.finished for pod in m.pods),
@@ -146,9 +190,15 @@ NUMBERS: dict[str, Callable[[FactInputs], float | None]] = {
     "adopted": lambda m: sum(pod.adopted and pod.active for pod in m.pods),
     "nodes-used": lambda m: len({pod.node for pod in m.pods if pod.active and pod.node}),
     "skew": lambda m: max((s.skew for s in spread(m.snapshot).skews), default=spread(m.snapshot).plain_skew),
+    "most-on-one-node": lambda m: max(_pods_by_node(m), default=None),
+    "reapply-moves": _reapply_moves,
     "cordoned": lambda m: sum(node.cordoned for node in m.nodes),
     "nodes-down": lambda m: sum(not node.ready for node in m.nodes),
     "revision": lambda m: next((r.record.revision for r in m.rollout.revisions if r.current), None),
+    "hpas": _hpas,
+    "hpa-min": lambda m: _known(m.snapshot.hpa.inputs).autoscaler.minimum,
+    "hpa-max": lambda m: _known(m.snapshot.hpa.inputs).autoscaler.maximum,
+    "hpa-target": _hpa_target,
     "hpa-value": _hpa_value,
     "hpa-asks": lambda m: m.forecast.decision.recommendation,
     "hpa-next": lambda m: m.forecast.decision.replicas,
@@ -185,10 +235,16 @@ WORDS: dict[str, Callable[[FactInputs], str | None]] = {
         [*map(pending_text, spread(m.snapshot).pending), *trap_notes(spread(m.snapshot))]
     ),
     "timeline": lambda m: "; ".join(map(entry_text, m.snapshot.history.timeline)),
+    "majority-on-one-node": _majority_on_one_node,
+    "owners": _owners,
+    "plan-verdict": lambda m: str(_known(m.plan).answer),
     "plan-reasons": lambda m: " ".join(map(reason_text, m.planned)),
 }
 _OF_PODS = "pods ready unready unschedulable terminating old-pods orphans adopted nodes-used skew pod-images"
-_SOURCES = {"budgets": "budgets", "old-serving": "endpoints"} | dict.fromkeys(_OF_PODS.split(), "pods")
+_OF_PODS += " most-on-one-node majority-on-one-node owners"
+_SOURCES = {"budgets": "budgets", "hpas": "autoscalers", "old-serving": "endpoints"} | dict.fromkeys(
+    _OF_PODS.split(), "pods"
+)
 ROLLOUT_STATES = ("complete", "available", "rolling", "stuck")
 _COMPARISONS = {
     "at least": operator.ge,
@@ -205,9 +261,19 @@ class Expectation:
     wanted: str
     accepts: Callable[[float | str], bool]
     searches: bool = False  # for words within a long text, which is then not repeated
+    about: ObjectFact | None = None
+
+    @property
+    def query(self) -> ObjectQuery | None:
+        """Returns what must be read from the API server, if the Snapshot does not hold the fact."""
+        if self.about:
+            return self.about.query
+        return ObjectQuery() if self.fact == "reapply-moves" else None
 
     def measure(self, facts: FactInputs) -> float | str | None:
         """Returns the fact's value, or None if it is not known. An unknown fact meets no expectation."""
+        if self.about:
+            return self.about.measure(facts.objects)
         if _SOURCES.get(self.fact) in facts.snapshot.sources.problems:  # forbidden must not count as none
             return None
         try:
@@ -224,7 +290,58 @@ class Expectation:
         return fact_text(self.fact, self.measure(facts), self.wanted)
 
 
+def names(given: Iterable[str]) -> list[str]:
+    """Lists the facts' names. Those about an object have arguments, so they are taken from `given`."""
+    return [*NUMBERS, *WORDS, *OBJECT_FACTS, *(key for key in given if key.partition(" ")[0] in OBJECT_FACTS)]
+
+
 def expectation(fact: str, text: str) -> Expectation:
+    about = object_fact(fact)
+    if fact == "majority-on-one-node" or (about and about.word == "exists"):
+        answer = {"yes": "yes", "true": "yes", "no": "no", "false": "no"}.get(text.strip().lower())
+        if answer is None:
+            raise BadInput(f"{fact} is yes or no")
+        return Expectation(fact, answer, lambda value: value == answer, about=about)
+    if about and about.word != "count":
+        return Expectation(fact, clean(text), _test_of_field(text.strip()), about=about)
+    return replace(_plain_expectation(fact, text), about=about)
+
+
+def _quantity(text: str) -> Fraction | None:
+    try:
+        return exact(text)
+    except BadInput:
+        return None
+
+
+def _test_of_field(text: str) -> Callable[[float | str], bool]:
+    """A field may hold anything, so the test's own words say whether it compares amounts or text."""
+    if text == PRESENT:
+        return lambda value: value != ABSENT
+    if text.startswith("not "):
+        opposite = _test_of_field(text.removeprefix("not ").strip())
+        return lambda value: not opposite(value)
+    if text.startswith("contains "):
+        return lambda value: value != ABSENT and text.removeprefix("contains ") in str(value)
+    word = next((word for word in _COMPARISONS if text.startswith(f"{word} ")), "")
+    rest = text.removeprefix(word).strip()
+    bounds = [_quantity(part.removesuffix("%")) for part in rest.split("..")]
+    amounts = [bound for bound in bounds if bound is not None]
+    if len(amounts) != len(bounds) or len(bounds) > (1 if word else 2):
+        if word:
+            raise BadInput(f'"{word}" needs a number or a quantity, like 3, 25% or 250m')
+        return lambda value: value == text
+
+    def accepts(value: float | str) -> bool:
+        amount = _quantity(str(value).removesuffix("%"))
+        if amount is None or str(value).endswith("%") != rest.endswith("%"):  # 25% of the Pods is not 25 Pods
+            return False
+        return bool(_COMPARISONS[word](amount, amounts[0])) if word else amounts[0] <= amount <= amounts[-1]
+
+    return accepts
+
+
+def _plain_expectation(fact: str, text: str) -> Expectation:
     found = re.fullmatch(rf"(?:({'|'.join(_COMPARISONS)}|contains) +)?(.*)", text.strip(), re.DOTALL)
     assert found
     text = clean(text)
@@ -237,7 +354,7 @@ def expectation(fact: str, text: str) -> Expectation:
         if word == "contains":
             return Expectation(fact, text, lambda value: rest in str(value), searches=True)
         return Expectation(fact, text, lambda value: (value == rest) != (word == "not"))
-    if "%" in rest and "loss" not in fact and fact != "hpa-value":
+    if "%" in rest and "loss" not in fact and fact not in ("hpa-value", "hpa-target"):
         hint = "; for a share, use loss" if fact == "lost" else ""
         raise BadInput(f"{fact} is not a percentage{hint}")
     try:

@@ -13,6 +13,8 @@ from cockpit.analysis.simulation.result import Simulation
 from cockpit.analysis.simulation.setup import Choices
 from cockpit.analysis.window.plan import WindowPlan
 from cockpit.drill.facts import FactInputs, Unknown
+from cockpit.drill.object_facts import Found
+from cockpit.drill.object_poll import objects_polled
 from cockpit.drill.scenario import Scenario
 from cockpit.drill.setup import ScenarioSetup
 from cockpit.drill.slides import Slide, with_plans_shown
@@ -56,6 +58,7 @@ class Runner:
         self._shown_plan: DrainPlan | WindowPlan | None = None  # the latest of either
         self._simulation: Simulation | None = None
         self._busiest = ""
+        self._objects: Found = {}
         self.left_behind: list[str] = []
 
     async def run(self, present: Callable[[Slide], Awaitable[object]], guided: bool = False) -> None:
@@ -80,7 +83,7 @@ class Runner:
                         told += 1
                         await tell(await self._slide(step, told, total))
                     else:
-                        await self._do(step)
+                        await self.take(step)
                 except CockpitError as error:
                     error.args = (f"{step.place}: {error}",)
                     await tell(Slide(Guide(f"Failed at {error}", min(told + 1, total), total)))
@@ -107,13 +110,15 @@ class Runner:
             return Slide(guide, findings=await self._engine.read.audit(target.namespace, target))
         return Slide(guide, shown, options.get("full", False), options.get("freeze", False))
 
-    async def _do(self, step: ScenarioStep) -> None:
+    async def take(self, step: ScenarioStep) -> None:
+        """Takes one step that does not narrate."""
         options = step.options
         match step.verb:
             case "pause":
                 await asyncio.sleep(options["for"])
             case "wait" | "hold" | "assert":
-                await self._expect(step)
+                async with objects_polled(self._engine, self._setup, step) as self._objects:
+                    await self._expect(step)
             case "compare":
                 self._compare(options["worse"], options["better"])
             case "probe" | "load":
@@ -135,7 +140,7 @@ class Runner:
         self._simulation = await tuned(simulation, None) if given.get("tune") else simulation
 
     def _facts(self, snapshot: Snapshot, label: str = "") -> FactInputs:
-        return FactInputs(snapshot, self._engine.now(), self._plan, label, self._simulation)
+        return FactInputs(snapshot, self._engine.now(), self._plan, label, self._simulation, self._objects)
 
     def _record(self, text: str, ok: bool) -> None:
         self._engine.emit(Checked(Check(text, ok)))
@@ -270,6 +275,8 @@ class Runner:
     async def _plan_operation(self, operation: Operation, step: ScenarioStep) -> Plan:
         options = {"timeout": DEFAULT_WAIT, **step.options}
         values = {p.keyword: options[p.name] for p in operation.parameters if p.name in options}
+        if operation.verb is Verb.DRAIN:
+            values["only_namespace"] = self._setup.drains_only
         subject = self._node(step) if operation.subject is Subject.NODE else self._engine.snapshot.target
         return await self._engine.bare_plan(operation.verb, subject, **values)
 

@@ -13,9 +13,11 @@ from cockpit.drill.steps import ScenarioStep
 from cockpit.kinds import KINDS
 from cockpit.model.errors import BadInput, unknown
 from cockpit.model.quantity import typed_count
+from cockpit.model.text import clean
 
 FORMAT = 1
-_FIELDS = ("format", "title", "parameters", "manifests", "workload", "namespace", "steps")
+FIELDS = ("format", "title", "parameters", "manifests", "workload", "namespace", "steps")
+EXERCISE_FIELDS = ("level", "task", "goals", "hints", "solution")
 _DEFAULT_IMAGES = {"image": "demo:1.6.0", "new-image": "demo:1.6.1"}
 
 
@@ -35,53 +37,63 @@ class Scenario:
         return next((step for step in self.steps if step.verb == "metrics"), None)
 
 
-def bundled() -> dict[str, Traversable]:
+@dataclass(frozen=True)
+class ScenarioFile:
+    file: Traversable
+    shown: str  # its name in messages
+    name: str
+    folder: Traversable
+
+    def root(self, fields: Sequence[str], overrides: Mapping[str, str]) -> Value:
+        """Reads the one document, checks its format and its fields' names, and gives it its parameters."""
+        documents = read_documents(self.file, self.shown, {})
+        if len(documents) != 1:
+            raise BadInput(f"{self.shown} must hold one YAML document, starting with format: {FORMAT}")
+        root = documents[0]
+        _check_format(root, fields)
+        if "goals" in root.fields() and "goals" not in fields:
+            raise root.error("this file is an exercise; open it with --exercise, or with cockpit exercise")
+        declared = root.fields(fields).get("parameters")
+        parameters = _DEFAULT_IMAGES | {
+            k: v.text(strict=False) for k, v in (declared.fields() if declared else {}).items()
+        }
+        for key in overrides.keys() - parameters.keys():
+            raise BadInput(f'{self.shown} has no parameter "{key}". {nearest(key, parameters)}')
+        return root.given(parameters | dict(overrides))
+
+
+def bundled(folder: Traversable = BUNDLED) -> dict[str, Traversable]:
     files = sorted(
-        (file for file in BUNDLED.iterdir() if file.name.endswith(".yaml")), key=lambda file: file.name
+        (file for file in folder.iterdir() if file.name.endswith(".yaml")), key=lambda file: file.name
     )
     return {file.name.removesuffix(".yaml"): file for file in files}
+
+
+def find(name: str, folder: Traversable, what: str) -> ScenarioFile:
+    """`name` is a file, or one in `folder` by its name, its number, or its name without the number."""
+    path = Path(name)
+    if path.is_file() or path.suffix in (".yaml", ".yml") or len(path.parts) > 1:
+        return ScenarioFile(path, name, clean(path.stem), path.parent)
+    for full, file in bundled(folder).items():
+        if name in (full, full[3:]) or name.zfill(2) == full[:2]:
+            return ScenarioFile(file, f"{full}.yaml", full, folder)
+    raise unknown(f"{what} or file", name, bundled(folder))
 
 
 def load(
     name: str, overrides: Mapping[str, str] | None = None, allowed_outages: Sequence[str] = ()
 ) -> Scenario:
-    """`name` is a file, or a bundled scenario by its name, its number, or its name without the number."""
-    path = Path(name)
-    if path.is_file() or path.suffix in (".yaml", ".yml") or len(path.parts) > 1:
-        scenario = _read(path, name, path.stem, path.parent, overrides or {})
-    else:
-        full = _bundled_name(name)
-        scenario = _read(bundled()[full], f"{full}.yaml", full, BUNDLED, overrides or {})
+    file = find(name, BUNDLED, "scenario")
+    scenario = scenario_in(file.root(FIELDS, overrides or {}), file)
     return replace(scenario, allowed_outages=tuple(allowed_outages))
 
 
-def _bundled_name(name: str) -> str:
-    for full in bundled():
-        if name in (full, full[3:]) or name.zfill(2) == full[:2]:
-            return full
-    raise unknown("scenario or file", name, bundled())
-
-
-def _read(
-    file: Traversable, shown: str, name: str, folder: Traversable, overrides: Mapping[str, str]
-) -> Scenario:
-    documents = read_documents(file, shown, {})
-    if len(documents) != 1:
-        raise BadInput(f"{shown} must hold one YAML document, starting with format: {FORMAT}")
-    root = documents[0]
-    _check_format(root)
-    declared = root.fields(_FIELDS).get("parameters")
-    parameters = _DEFAULT_IMAGES | {
-        k: v.text(strict=False) for k, v in (declared.fields() if declared else {}).items()
-    }
-    for key in overrides.keys() - parameters.keys():
-        raise BadInput(f'{shown} has no parameter "{key}". {nearest(key, parameters)}')
-    root = root.given(parameters | dict(overrides))
-    given, source = root.fields(), Manifests(folder)
+def scenario_in(root: Value, file: ScenarioFile, needs_steps: bool = True) -> Scenario:
+    name, given, source = file.name, root.fields(), Manifests(file.folder)
     manifests = tuple(
         m for item in (given["manifests"].items() if "manifests" in given else ()) for m in source.read(item)
     )
-    if "steps" not in given:
+    if needs_steps and "steps" not in given:
         raise root.error('a scenario needs "steps"')
     if manifests and "namespace" in given:
         raise given["namespace"].error(
@@ -92,7 +104,7 @@ def _read(
         raise root.error(
             'a scenario needs "manifests" with a workload in them, or "workload" to name an existing one'
         )
-    listed = steps.read_steps(given["steps"], source)
+    listed = steps.read_steps(given["steps"], source) if "steps" in given else []
     steps.check_rounds(listed)
     steps.check_plans(listed)
     return Scenario(
@@ -106,10 +118,10 @@ def _read(
     )
 
 
-def _check_format(root: Value) -> None:
+def _check_format(root: Value, fields: Sequence[str]) -> None:
     stated = root.fields().get("format")
     if stated is None:
-        root.fields(_FIELDS)  # a misspelling is the likelier fault
+        root.fields(fields)  # a misspelling is the likelier fault
         raise root.error(f'a scenario starts with "format: {FORMAT}"')
     if (number := steps.parsed(typed_count)(stated)) != FORMAT:
         raise stated.error(

@@ -31,6 +31,7 @@ class ScenarioSetup:
         slug = re.sub(r"[^a-z0-9]+", "-", scenario.name.lower())[:30].strip("-")
         own = "-".join(filter(None, ["cockpit", slug, secrets.token_hex(2)]))
         self.namespace = own if scenario.manifests else namespace or scenario.namespace or engine.namespace
+        self.drains_only = ""  # If this names a namespace, a drain evicts no Pod of any other.
         self._created: list[Ref] = []
         self._not_ours: set[tuple[str, str]] = set()
         self._began = time.time()
@@ -44,8 +45,14 @@ class ScenarioSetup:
         known = [manifest.ref(self.namespace) for manifest in (*self._scenario.manifests, *applied)]
         return self._engine.read.object_named(text, self.namespace, known)
 
-    async def preview(self, probe_image: str) -> Plan:
-        """Checks all that can be checked against this cluster, and lists what the run will touch."""
+    @property
+    def workload(self) -> Ref:
+        """Returns the workload of a scenario that brings its own manifests."""
+        named = self._scenario.workload
+        return self.ref(named if "/" in named else f"deploy/{named}")
+
+    async def validate(self) -> None:
+        """Checks all that can be checked against this cluster."""
         scenario, engine = self._scenario, self._engine
         if (step := scenario.lab_only) and not engine.lab:
             raise BadInput(f"{step.place}: only the lab can switch its metrics API off; run this with --lab")
@@ -53,6 +60,11 @@ class ScenarioSetup:
             await _at(manifest.place, engine.read.require_namespaced(manifest.ref("")))
         for step in scenario.steps:
             await _at(step.place, self._check(step))
+
+    async def preview(self, probe_image: str) -> Plan:
+        """Validates the scenario, and lists what the run will touch."""
+        scenario, engine = self._scenario, self._engine
+        await self.validate()
         effects = await self._object_effects()
         for verb in _NODE_VERBS:
             if nodes := {step.options["node"] for step in scenario.steps if step.verb == verb}:
@@ -92,6 +104,9 @@ class ScenarioSetup:
             await read.node(node)
         if "object" in step.options:
             await read.require_namespaced(self.ref(step.options["object"]))
+        for wanted in step.expectations:
+            if wanted.query and wanted.query.subject:
+                await read.require_namespaced(self.ref(wanted.query.subject))
         for manifest in step.options.get("manifests", ()):
             await read.require_namespaced(manifest.ref(""))
         if step.verb == Verb.STOP_NODE:
@@ -107,9 +122,7 @@ class ScenarioSetup:
                 self._created.clear()  # not ours, so not ours to remove
                 raise
             await engine.read.wait_for_service_account(self.namespace)
-            await engine.follow(
-                self.ref(scenario.workload if "/" in scenario.workload else f"deploy/{scenario.workload}")
-            )
+            await engine.follow(self.workload)
             await engine.perform(await self.apply(scenario.manifests))
             await engine.catch_up()
         ref = await engine.read.resolve(scenario.workload, self.namespace)

@@ -39,6 +39,9 @@ class ScenarioStep:
     def narrates(self) -> bool:
         return self.verb in ("say", "ask")
 
+    def error(self, message: str) -> BadInput:
+        return BadInput(f"{self.place}: {message}")
+
 
 def parsed(parse: Callable[[str], T]) -> Callable[[Value], T]:
     def read(value: Value) -> T:
@@ -96,6 +99,7 @@ _path, _to = (
     _matching(r"(svc/|https?://)[!-~]+", "svc/web or http://host/"),
 )
 _WRITE: dict[str, Reader] = {"label": prose, "expect": _one_of("done", "refused")}
+_TEST: dict[str, Reader] = {"round": prose, "reason": prose}
 GUARD: dict[str, Reader] = {
     "guard": _switch,
     "bake": _duration,
@@ -136,9 +140,9 @@ GRAMMAR = {
     "say": Grammar(_NARRATION, ("text",)),
     "ask": Grammar(_NARRATION, ("text",)),
     "pause": Grammar({"for": _duration}, ("for",)),
-    "wait": Grammar({"within": _duration, "round": prose}, takes_facts=True),
-    "hold": Grammar({"for": _duration, "round": prose}, ("for",), takes_facts=True),
-    "assert": Grammar({"round": prose}, takes_facts=True),
+    "wait": Grammar({"within": _duration, **_TEST}, takes_facts=True),
+    "hold": Grammar({"for": _duration, **_TEST}, ("for",), takes_facts=True),
+    "assert": Grammar({**_TEST}, takes_facts=True),
     "compare": Grammar({"worse": prose, "better": prose}, ("worse", "better")),
     "probe": Grammar(
         {"enabled": _switch, "to": _to, "rate": _rate, "path": _path, "timeout": _duration, "retries": _count}
@@ -210,9 +214,7 @@ def _read_step(item: Value, manifests: Manifests) -> list[ScenarioStep]:
         return [ScenarioStep(verb, item.place, {"manifests": manifests.read(body)})]
     grammar = GRAMMAR[verb]
     if body.is_mapping or grammar.takes_facts:
-        given = body.fields(
-            [*grammar.readers, *((*facts.NUMBERS, *facts.WORDS) if grammar.takes_facts else ())]
-        )
+        given = body.fields([*grammar.readers, *(facts.names(body.fields()) if grammar.takes_facts else ())])
     else:
         given = {} if body is item or not body.text(strict=False) else {next(iter(grammar.readers)): body}
     options = {key: grammar.readers[key](part) for key, part in given.items() if key in grammar.readers}

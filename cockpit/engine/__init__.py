@@ -11,6 +11,7 @@ _NAMES_BY_MODULE = {
     "cockpit.actions.plan": ("Emit", "Plan"),
     "cockpit.engine.base": ("Engine",),
     "cockpit.engine.connection": ("Connection", "connect"),
+    "cockpit.engine.exercise_store": ("ExerciseStore",),
     "cockpit.engine.files": (
         "connection_to_files",
         "read_files",
@@ -52,6 +53,7 @@ if TYPE_CHECKING:
     from cockpit.actions.plan import Emit, Plan
     from cockpit.engine.base import Engine
     from cockpit.engine.connection import Connection, connect
+    from cockpit.engine.exercise_store import ExerciseStore
     from cockpit.engine.files import (
         connection_to_files,
         read_files,

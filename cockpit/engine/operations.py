@@ -287,6 +287,11 @@ _TABLE = (
         palette=PaletteEntry("Run a scenario", "a guided lesson"),
         dialog="lesson:choose_and_teach",
     ),
+    Operation("exercises", command=Command("list the bundled exercises", "exercise")),
+    Operation(
+        "exercise",
+        command=Command("start an exercise, check your work, or get a hint or the solution", "exercise"),
+    ),
     Operation("replay", command=Command("play a recording on the screen", "recording")),
     Operation("report", command=Command("summarise a recording as Markdown, HTML or JSON", "recording")),
     Operation(

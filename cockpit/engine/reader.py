@@ -17,6 +17,7 @@ from cockpit.model.errors import ApiError, BadInput, CockpitError, NotAllowed, U
 from cockpit.model.history import ChangedNode
 from cockpit.model.objects import Node, Notice
 from cockpit.model.pod import Pod
+from cockpit.model.record import Json
 from cockpit.model.text import clean_lines
 from cockpit.model.workload import Ref
 from cockpit.present.words.access import unread_text
@@ -64,6 +65,20 @@ class Reader:
 
     def object_named(self, text: str, namespace: str, known: Sequence[Ref]) -> Ref:
         return objects.named(text, namespace, known)
+
+    async def objects(self, ref: Ref, selector: str = "") -> list[Json]:
+        """Returns the object as the server has it, or none. With no name, it returns all of the kind."""
+        url = await discovery.object_path(self._client, ref)
+        if not ref.name:
+            return await self._client.list(url, labelSelector=selector)
+        return [found] if (found := await self._client.find(url)) else []
+
+    async def nodes(self) -> list[Node]:
+        """Returns none if the user may not list them."""
+        try:
+            return await read(self._client, "Node")
+        except ApiError:
+            return []
 
     async def node(self, name: str) -> Node:
         return await read_node(self._client, name)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import re
 import socket
 import sys
 from collections.abc import Callable
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
     from cockpit.analysis.window.rehearsal import Pace
 
 LONGEST_PROXY_DELAY = 60
+_NAMESPACE_LINE = re.compile(rb"^( +namespace: )\S+$", re.MULTILINE)
+_LONGEST_NAMESPACE = 63
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,16 @@ class Lab:
             probe.connect(str(self._folder.control_socket))
             return True
         return False
+
+    def set_namespace(self, namespace: str) -> None:
+        """Make this the namespace in which kubectl lands with the lab's kubeconfig."""
+        text = self.kubeconfig.read_bytes()
+        changed = _NAMESPACE_LINE.sub(rb"\g<1>" + namespace.encode(), text, count=1)
+        if changed != text:
+            draft = self.kubeconfig.with_suffix(".new")
+            draft.touch(0o600)
+            draft.write_bytes(changed)
+            draft.replace(self.kubeconfig)
 
     async def stop_node(self, name: str) -> None:
         """Cut a node's power. Kubernetes is told nothing."""
@@ -144,5 +157,10 @@ def find_lab(kubeconfig: Path | None = None) -> Lab | None:
 
 
 def _same_text(ours: Path, other: Path) -> bool:
-    """Compare the files' content, since a copy of a lab's kubeconfig leads to that lab too."""
-    return ours.stat().st_size == other.stat().st_size and ours.read_bytes() == other.read_bytes()
+    """Compare the files' content, since a copy of a lab's kubeconfig leads to that lab too.
+
+    An exercise changes the namespace in the lab's own file, so that line may differ.
+    """
+    if abs(ours.stat().st_size - other.stat().st_size) > _LONGEST_NAMESPACE:
+        return False
+    return _NAMESPACE_LINE.sub(b"", ours.read_bytes()) == _NAMESPACE_LINE.sub(b"", other.read_bytes())

@@ -82,5 +82,7 @@ def test_a_fault_of_our_own_is_not_taken_for_an_unknown_fact(monkeypatch):
 
 @pytest.mark.parametrize("fact", [*NUMBERS, *WORDS])
 def test_every_fact_can_be_asked_before_any_data_has_come(fact):
-    measured = expectation(fact, "1").measure(FactInputs(folded(events.Lost("pods", "no")), 0))
+    measured = expectation(fact, "yes" if fact in WORDS else "1").measure(
+        FactInputs(folded(events.Lost("pods", "no")), 0)
+    )
     assert measured in (None, 0, "", "no", "rolling")

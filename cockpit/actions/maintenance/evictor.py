@@ -112,6 +112,8 @@ class Evictor:
                 await set_within(self._returned, _RETURN_SECONDS)
 
     def is_newcomer(self, pod: Pod) -> bool:
+        if self._plan.only_namespace not in ("", pod.namespace):
+            return False
         return pod.active and pod.uid not in self._states and not stays_on_node(pod)
 
     def _see(self, pod: Pod) -> None:

@@ -54,6 +54,7 @@ class DrainPlan:
     order_on_offer: tuple[Pod, ...] = ()  # what `first` would be, had an order been asked for
     role_gaps: tuple[RoleGap, ...] = ()
     timeout: float = 0
+    only_namespace: str = ""
 
     def cure(self, planned: PodPlan) -> Cure | None:
         return self.cures.get(planned.pod.uid) if self.cures else None
@@ -140,6 +141,7 @@ def plan_drain(
         order_on_offer=() if first else order,
         role_gaps=tuple(dict.fromkeys(gap for run in runs for gap in run.role_gaps)),
         timeout=options.timeout,
+        only_namespace=options.only_namespace,
     )
 
 

@@ -55,6 +55,7 @@ class DrainOptions:
     timeout: float = DEFAULT_TIMEOUT
     ordered: bool = False
     allowed_outages: tuple[str, ...] = ()
+    only_namespace: str = ""  # An exercise's drain leaves the Pods of every other namespace on the node.
 
     @property
     def flags(self) -> list[DrainFlag]:
