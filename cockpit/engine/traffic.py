@@ -80,7 +80,9 @@ async def _service_source(connection: Connection, route: Route, settings: ProbeS
     client, namespace = connection.client, route.namespace
     if settings.from_pod:
         if connection.lab:
-            raise BadInput("the lab's Pods have no shell, so --from does not work there; leave it out")
+            raise BadInput(
+                "the lab's Pods cannot run the prober, so --from does not work there; leave it out"
+            )
         name = settings.from_pod.removeprefix("pod/")
         client.require_writable(f"exec in Pod {name}")
         pod = decode_pod(await require(client, "Pod", namespace, name))

@@ -15,6 +15,7 @@ from cockpit.lab.net.network import Network
 from cockpit.lab.net.service_proxy import ServiceProxy
 from cockpit.lab.node import kubelet_api
 from cockpit.lab.node.agent import NodeAgent
+from cockpit.lab.node.commands import LabWide
 from cockpit.lab.settings import Settings
 from cockpit.lab.waiting import wait_until
 from cockpit.model.errors import Refused, unknown
@@ -27,11 +28,12 @@ class LabCluster:
         self.control_plane = ControlPlane(folder, settings, self._credentials, workload.NAMESPACE)
         self._client = client = self.control_plane.client
         self.network = Network()
+        self.proxy = ServiceProxy(client, self.network, settings.proxy_delay)
+        shared = LabWide(self.proxy.route)
         self._agents = {
-            machine.name: NodeAgent(client, self.network.hosts[machine.name], folder.root, settings)
+            machine.name: NodeAgent(client, self.network.hosts[machine.name], folder.root, settings, shared)
             for machine in (() if settings.bare else MACHINES)
         }
-        self.proxy = ServiceProxy(client, self.network, settings.proxy_delay)
         self._metrics = MetricsApi(client, self._agents, settings.metrics_resolution)
 
     async def start(self, tasks: asyncio.TaskGroup, progress: Callable[[str], None]) -> None:

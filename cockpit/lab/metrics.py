@@ -1,4 +1,4 @@
-"""Serves metrics.k8s.io, from the CPU time and memory that the Pods' processes really use."""
+"""Serves metrics.k8s.io, from the CPU time and memory that the Pods' processes report."""
 
 import asyncio
 import time

@@ -58,7 +58,7 @@ async def test_the_api_servers_own_answer_is_not_taken_for_the_applications(lab)
     [
         ("svc/wbe", "Did you mean web?"),
         ("svc/web:81", "no TCP port"),
-        ("svc/web --from web", "no shell"),
+        ("svc/web --from web", "cannot run the prober"),
         ("svc/web --via-proxy --path /../../../secrets", "a path with /../ in it"),
     ],
 )

@@ -48,10 +48,12 @@ async def test_the_app_answers_through_both_proxies(lab, client):
     assert await client.get(path("Service", "shop", "web:80", "proxy") + "/healthz") == replies[0].json()
 
 
-async def test_kubectl_reads_logs_and_is_refused_exec(lab):
+async def test_kubectl_reads_logs_and_is_told_what_a_pod_cannot_do(lab):
     assert "demo 1.6.0 serving" in (await kubectl(lab, "logs", "deploy/web"))[1]
     code, output = await kubectl(lab, "exec", "deploy/web", "--", "ls")
-    assert code and "exec, attach and port-forward are not available" in output
+    assert code == 127 and "The lab does not understand `ls`" in output
+    code, output = await kubectl(lab, "port-forward", "deploy/web", ":8080")
+    assert code and "the lab cannot forward ports" in output
 
 
 async def test_rbac_applies_to_impersonation_and_tokens(lab, client):

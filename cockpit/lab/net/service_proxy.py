@@ -1,6 +1,7 @@
 """Plays kube-proxy. It follows the EndpointSlices, and lags behind them by a set delay."""
 
 import asyncio
+import random
 from collections.abc import Iterable
 from functools import partial
 
@@ -60,6 +61,13 @@ class ServiceProxy:
                 return choose_backends(slices, offered.get("name", ""))
         return []
 
+    def route(self, caller_namespace: str, host: str, port: int) -> Destination | None:
+        """Say where a Pod's connection goes, or return None if the host is not one of the lab's Services."""
+        if (key := find_service(self._services, caller_namespace, host)) is None:
+            return None
+        backends = self.backends(*key, port)
+        return self._network.route(*random.choice(backends)) if backends else Destination()
+
     async def _require(self, namespace: str, name: str, port: int) -> None:
         listed = await self._client.list(path("Service", namespace))
         services = {service["metadata"]["name"]: service for service in listed}
@@ -91,6 +99,18 @@ class ServiceProxy:
     def _refresh(self) -> None:
         for port in self._ports.values():
             port.refresh()
+
+
+def find_service(services: Objects, caller_namespace: str, host: str) -> tuple[str, str] | None:
+    """Return the namespace and name of the Service that has this DNS name or cluster IP."""
+    name, _, domain = host.partition(".")
+    namespace, _, suffix = domain.partition(".")
+    key = (namespace or caller_namespace, name)
+    if key in services and suffix in ("", "svc", "svc.cluster.local", "svc.cluster.local."):
+        return None if services[key]["spec"].get("type") == "ExternalName" else key
+    return next(
+        (key for key, each in services.items() if host and each["spec"].get("clusterIP") == host), None
+    )
 
 
 def choose_backends(slices: Iterable[Json], port_name: str) -> list[Backend]:

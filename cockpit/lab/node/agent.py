@@ -7,6 +7,7 @@ from cockpit.kube.client import Client
 from cockpit.kube.paths import path
 from cockpit.kube.watch import Deleted, Relisted, Updated, follow
 from cockpit.lab.net.network import Host
+from cockpit.lab.node.commands import LabWide
 from cockpit.lab.node.heartbeat import Heartbeat
 from cockpit.lab.node.pod import PodRunner
 from cockpit.lab.settings import Settings
@@ -15,11 +16,12 @@ from cockpit.model.record import Json
 
 
 class NodeAgent:
-    def __init__(self, client: Client, host: Host, folder: Path, settings: Settings) -> None:
+    def __init__(self, client: Client, host: Host, folder: Path, settings: Settings, lab: LabWide) -> None:
         self.host = host
         self.pods: dict[str, PodRunner] = {}  # by uid
         self._client = client
         self._folder = folder
+        self._lab = lab
         self._heartbeat = Heartbeat(client, host.machine, settings.lease_renewal)
         self._tasks = LoggedTasks()
         self._switching = asyncio.Lock()
@@ -59,5 +61,5 @@ class NodeAgent:
         if uid in self.pods:
             self.pods[uid].update(pod)
         else:
-            self.pods[uid] = PodRunner(self._client, self.host, self._folder, pod, self._tasks)
+            self.pods[uid] = PodRunner(self._client, self.host, self._folder, pod, self._tasks, self._lab)
             self._tasks.start(self.pods[uid].run())

@@ -5,18 +5,23 @@ import signal
 import time
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
 from cockpit.lab.clock import stamp
 from cockpit.lab.node import images, probes
+from cockpit.lab.node.commands import ContainerCommands
 from cockpit.lab.node.events import PodEvents
+from cockpit.lab.node.images import LabImage
+from cockpit.lab.node.log import ContainerLog
 from cockpit.lab.node.process import Process
+from cockpit.lab.node.shell.interpreter import NOT_FOUND
+from cockpit.lab.node.shell.surroundings import Surroundings
 from cockpit.lab.waiting import LoggedTasks
 from cockpit.model.quantity import milli
 from cockpit.model.record import Json
-from cockpit.model.text import listing
-from cockpit.system.tasks import set_within
+from cockpit.system.tasks import background, set_within
 
 Role = Literal["init", "sidecar", "main"]
 
@@ -37,6 +42,7 @@ class Sandbox:
     events: PodEvents
     locate: Callable[[int], Path | None]
     changed: Callable[[], None]
+    surroundings: Callable[[Json, ContainerLog], Surroundings]
 
 
 class LabContainer:
@@ -54,6 +60,8 @@ class LabContainer:
         self.process: Process | None = None  # only while it runs
         self.history: list[Process] = []  # the last two runs, for their logs
         self.image: str = spec["image"]  # of the latest run
+        self.commands: ContainerCommands | None = None  # of the latest run
+        self._pulled: LabImage | None = None
         self._sandbox = sandbox
         self._stopping = False
         self._interrupted = asyncio.Event()
@@ -82,12 +90,15 @@ class LabContainer:
     def declares(self, port: int) -> bool:
         return any(declared["containerPort"] == port for declared in self.spec.get("ports", []))
 
+    def answers_on(self, port: int) -> bool:
+        return self._pulled is not None and self._pulled.answers_on(port, self.spec)
+
     async def run(self) -> None:
         backoff = 0  # the first restart is immediate
         try:
-            while not self.finished and (version := await self._pull()):
+            while not self.finished and (image := await self._pull()):
                 began = time.monotonic()
-                code = await self._run_once(version)
+                code = await self._run_once(image)
                 if self._stopping:
                     break
                 if self.image != self.spec["image"]:
@@ -114,17 +125,18 @@ class LabContainer:
         self.finished = True
         self._sandbox.changed()
 
-    async def _pull(self) -> str | None:
-        """Wait until the image exists and return its version. Return None if the Pod is deleted first."""
+    async def _pull(self) -> LabImage | None:
+        """Wait until the image exists and return it. Return None if the Pod is deleted first."""
         backoff = _FIRST_BACKOFF
         while not self._stopping:
             self._interrupted.clear()
             image = self.spec["image"]
-            if version := images.version_of(image):
+            if found := images.find(image):
                 self._event("Pulled", f'Container image "{image}" already present on machine')
-                return version
-            known = listing((f"demo:{tag}" for tag in images.TAGS), None)
-            problem = f'Failed to pull image "{image}": not found; the lab has only {known}'
+                if found.stand_in:
+                    self._event("StandIn", f'In place of "{image}", the lab runs {found.stand_in}')
+                return found
+            problem = f'Failed to pull image "{image}": not found; {images.why_not_found(image)}'
             await self._wait_as("ErrImagePull", "Failed", problem, _ERROR_SHOWN)
             await self._wait_as("ImagePullBackOff", "BackOff", f'Back-off pulling image "{image}"', backoff)
             backoff = _longer(backoff)
@@ -142,19 +154,26 @@ class LabContainer:
             self._event(event, message)
             await set_within(self._interrupted, seconds)
 
-    async def _run_once(self, version: str) -> int:
-        self.image = self.spec["image"]
+    async def _run_once(self, image: LabImage) -> int:
+        self.image, self._pulled = self.spec["image"], image
         process = Process(self._sandbox.folder)
         probing = LoggedTasks()
         try:
-            await process.start(self._arguments(version))
+            await process.start(self._arguments(image))
             if self._stopping or self.image != self.spec["image"]:  # overtaken while it was starting
                 return 0
             self.process, self.history = process, [*self.history[-1:], process]
             self.runs += 1
             self._enter({"running": {"startedAt": stamp(process.started_at)}})
             self._event("Started", f"Started container {self.name}")
-            probing.start(self._probe(probing))
+            surroundings = self._sandbox.surroundings(self.spec, process.log)
+            commands = self.commands = ContainerCommands(self.spec, process, surroundings, self._event)
+            if self.role == "init" or image.command(self.spec):
+                serve = partial(self._serve, process, image)
+                probing.start(commands.run_main(image, self._code_if_not_understood(), serve))
+            else:
+                self._serve(process, image)
+            probing.start(self._probe(probing, commands))
             code = await process.wait()
             self.process, self.ready, self.started = None, False, False
             self._enter(_terminated(code, "Error" if code else "Completed", stamp(process.started_at)))
@@ -164,15 +183,28 @@ class LabContainer:
             await probing.cancel()
             await process.dispose()
 
-    def _arguments(self, version: str) -> list[str]:
+    def _arguments(self, image: LabImage) -> list[str]:
         limit = milli(self.spec.get("resources", {}).get("limits", {}).get("cpu", 0)) / 1000
-        seconds = images.sleep_seconds([*self.spec.get("command", []), *self.spec.get("args", [])])
-        if seconds is None and self.role == "init":
-            seconds = 0
-        return [self._sandbox.pod_name, version, str(limit), "" if seconds is None else str(seconds)]
+        return [self._sandbox.pod_name, image.program, images.tag_of(self.image), str(limit)]
 
-    async def _probe(self, probing: LoggedTasks) -> None:
-        if "startupProbe" in self.spec and not await anext(self._verdicts("startup")):
+    def _code_if_not_understood(self) -> int | None:
+        """An init container must not hold up its Pod, but a Job must not pass for complete."""
+        if self.role == "init":
+            return 0
+        return None if self._restarts_after(0) else NOT_FOUND
+
+    def _serve(self, process: Process, image: LabImage) -> None:
+        process.take_charge()
+        if process.listening:
+            name = f"the lab's stand-in for {image.program}" if image.stand_in else image.program
+            process.log.write(f"{name} {images.tag_of(self.image)} serving on port {image.port}\n")
+        self._sandbox.changed()
+
+    async def _probe(self, probing: LoggedTasks, commands: ContainerCommands) -> None:
+        if not await commands.run_hook("postStart"):
+            await self._halt_for("FailedPostStartHook")
+            return
+        if "startupProbe" in self.spec and not await anext(self._verdicts("startup", commands)):
             await self._halt_for(f"Container {self.name} failed startup probe, will be restarted")
             return
         self.started = True
@@ -181,23 +213,26 @@ class LabContainer:
             self.unblocks_next.set()
         self._sandbox.changed()
         if "livenessProbe" in self.spec:
-            probing.start(self._watch_liveness())
+            probing.start(self._watch_liveness(commands))
         if "readinessProbe" in self.spec:
-            async for passed in self._verdicts("readiness"):
+            async for passed in self._verdicts("readiness", commands):
                 if passed != self.ready and self.process:
                     self.ready = passed
                     self._sandbox.changed()
 
-    async def _watch_liveness(self) -> None:
-        async for passed in self._verdicts("liveness"):
+    async def _watch_liveness(self, commands: ContainerCommands) -> None:
+        async for passed in self._verdicts("liveness", commands):
             if not passed and not self._stopping:
                 await self._halt_for(f"Container {self.name} failed liveness probe, will be restarted")
 
-    def _verdicts(self, kind: str) -> AsyncIterator[bool]:
+    def _verdicts(self, kind: str, commands: ContainerCommands) -> AsyncIterator[bool]:
         def complain(problem: str) -> None:
             self._event("Unhealthy", f"{kind.title()} probe failed: {problem}")
 
-        return probes.verdicts(self.spec[f"{kind}Probe"], self._locate, complain)
+        probe = self.spec[f"{kind}Probe"]
+        if "httpGet" in probe or "tcpSocket" in probe:
+            return probes.verdicts(probe, partial(probes.over_network, probe, self._locate), complain)
+        return probes.verdicts(probe, partial(commands.run_probe, kind, probe), complain)
 
     def _locate(self, port: int | str) -> Path | None:
         named = {declared.get("name"): declared["containerPort"] for declared in self.spec.get("ports", [])}
@@ -210,11 +245,17 @@ class LabContainer:
 
     async def _halt(self, reason: str, deadline: Callable[[], float]) -> None:
         """Wait for the preStop hook, send SIGTERM, and send SIGKILL when the grace period is over."""
-        if (process := self.process) is None:
+        if (process := self.process) is None or self.commands is None:
             return
         self._event("Killing", reason)
-        hook_end = time.monotonic() + _pre_stop_seconds(self.spec)
-        await _until_exit(process, lambda: min(hook_end, deadline()))
+        if "preStop" in self.spec.get("lifecycle", {}):
+            async with background() as tasks:
+                hook = tasks.start(self.commands.run_hook("preStop"))
+                while (
+                    not (hook.done() or process.exited.is_set())
+                    and (left := deadline() - time.monotonic()) > 0
+                ):
+                    await asyncio.wait([hook], timeout=min(left, 0.25))
         earliest_kill = time.monotonic() + _LEAST_SIGTERM_TIME
         process.send(signal.SIGTERM)
         self._sandbox.changed()
@@ -254,13 +295,6 @@ def _terminated(code: int, reason: str, started_at: str | None) -> Json:
 
 def _longer(backoff: int) -> int:
     return min(backoff * 2 or _FIRST_BACKOFF, _LONGEST_BACKOFF)
-
-
-def _pre_stop_seconds(spec: Json) -> float:
-    hook = spec.get("lifecycle", {}).get("preStop", {})
-    if "sleep" in hook:
-        return float(hook["sleep"]["seconds"])
-    return images.sleep_seconds(hook.get("exec", {}).get("command", [])) or 0
 
 
 async def _until_exit(process: Process, deadline: Callable[[], float]) -> None:

@@ -1,8 +1,12 @@
-"""Every `demo` image runs this program, which is a small HTTP server on a Unix socket.
+"""Every container of the lab runs this program, which is a small HTTP server on a Unix socket.
+
+As `demo`:
 
     /, /healthz    {"status":"ok","version":VERSION}; 503 in demo:unready
                    in demo:errors, every third request to / gets 500
     /burn?ms=N     the same, after N ms of CPU time
+
+As `nginx`, `httpd` or `hpa-example` it has one page, and as `idle` it serves nothing.
 
 Run as a script with `python -I -S`, so it imports only a little of the standard library. Its stdin
 is a socket to the node agent: it says when it has started, reports its usage when asked, and exits
@@ -20,6 +24,15 @@ LONGEST_BURN_MS = 10_000
 LONGEST_HEAD = 16_384
 QUOTA_PERIOD = 0.1  # the kernel's own period for CPU limits
 BURN_SLICE = 0.002  # so that other requests are answered during a burn
+# The real hpa-example keeps most of a core busy, which a class on one host cannot afford. Its stand-in
+# waits for as long as the work would take, and counts that time as CPU time.
+COUNTED_WORK, COUNTED_SLICE = 0.1, 0.025
+PAGES = {
+    "nginx": "<html><head><title>Welcome to nginx!</title></head>\n"
+    "<body><h1>Welcome to nginx!</h1><p>This is the lab's stand-in.</p></body></html>\n",
+    "httpd": "<html><body><h1>It works!</h1></body></html>\n",
+    "hpa-example": "OK!",
+}
 
 
 class ClientConnection:
@@ -32,8 +45,10 @@ class ClientConnection:
 
 
 class Server:
-    def __init__(self, socket_path: str, pod: str, version: str, cpu_limit: float) -> None:
+    def __init__(self, socket_path: str, pod: str, program: str, version: str, cpu_limit: float) -> None:
         self.pod = pod
+        self.program = program
+        self.counted = 0.0  # CPU seconds that were counted but not used
         self.version = version
         self.quota = cpu_limit * QUOTA_PERIOD or float("inf")
         self.period_end = self.period_cpu = 0.0
@@ -46,12 +61,15 @@ class Server:
         self.listener.listen(1024)
         self.listener.setblocking(False)
         self.selector.register(self.listener, selectors.EVENT_READ, self.accept)
-        self.selector.register(0, selectors.EVENT_READ, report_usage)
+        self.selector.register(0, selectors.EVENT_READ, lambda: report_usage(self.cpu_time()))
         self.signals, wakeup = os.pipe()
         os.set_blocking(wakeup, False)
         signal.set_wakeup_fd(wakeup)
         signal.signal(signal.SIGTERM, lambda *_: None)
         self.selector.register(self.signals, selectors.EVENT_READ, self.stop)
+
+    def cpu_time(self) -> float:
+        return time.process_time() + self.counted
 
     def run(self) -> None:
         while self.burns or not self.stopping:
@@ -119,7 +137,12 @@ class Server:
             and "transfer-encoding" not in headers
         )
         self.root_requests += path == "/"
-        if path == "/burn":
+        if self.program == "hpa-example" and path in ("/", "/index.php"):
+            self.burns[connection] = COUNTED_WORK
+        elif self.program in PAGES:
+            found = self.program != "hpa-example" and path in ("/", "/index.html")
+            self.reply(connection, "200 OK" if found else "404 Not Found", "")
+        elif path == "/burn":
             parameters = {
                 name: value for name, _, value in (part.partition("=") for part in query.split("&"))
             }
@@ -137,14 +160,19 @@ class Server:
         """Return the seconds until the CPU limit allows more work."""
         now = time.monotonic()
         if now >= self.period_end:
-            self.period_end, self.period_cpu = now + QUOTA_PERIOD, time.process_time()
-        return self.period_end - now if time.process_time() - self.period_cpu >= self.quota else 0
+            self.period_end, self.period_cpu = now + QUOTA_PERIOD, self.cpu_time()
+        return self.period_end - now if self.cpu_time() - self.period_cpu >= self.quota else 0
 
     def burn(self) -> None:
         connection, owed = next(iter(self.burns.items()))
-        began = time.process_time()
-        while (spent := time.process_time() - began) < min(owed, BURN_SLICE):
-            sum(range(500))
+        if self.program == "hpa-example":
+            spent = max(min(owed, COUNTED_SLICE, self.period_cpu + self.quota - self.cpu_time()), 0)
+            time.sleep(spent)
+            self.counted += spent
+        else:
+            began = time.process_time()
+            while (spent := time.process_time() - began) < min(owed, BURN_SLICE):
+                sum(range(500))
         self.burns[connection] = owed - spent
         if spent >= owed:
             del self.burns[connection]
@@ -153,9 +181,14 @@ class Server:
 
     def reply(self, connection: ClientConnection, status: str, word: str) -> None:
         keep = connection.keep_alive and not self.stopping
-        body = f'{{"status":"{word}","version":"{self.version}"}}'
+        if self.program in PAGES:
+            body = PAGES[self.program] if status == "200 OK" else f"<h1>{status}</h1>\n"
+            headers = f"Server: {self.program}/{self.version}\r\nContent-Type: text/html"
+        else:
+            body = f'{{"status":"{word}","version":"{self.version}"}}'
+            headers = "Content-Type: application/json"
         message = (
-            f"HTTP/1.1 {status}\r\nContent-Type: application/json\r\nContent-Length: {len(body)}\r\n"
+            f"HTTP/1.1 {status}\r\n{headers}\r\nContent-Length: {len(body)}\r\n"
             f"X-Pod: {self.pod}\r\nConnection: {'keep-alive' if keep else 'close'}\r\n\r\n"
             f"{body if connection.wants_body else ''}"
         )
@@ -177,10 +210,10 @@ def number(text: str, default: int) -> int:
     return int(text[:12]) if text.isdecimal() else default
 
 
-def report_usage() -> None:
+def report_usage(cpu_seconds: float) -> None:
     if not os.read(0, 64):
         sys.exit(1)
-    os.write(0, f"{time.process_time_ns()} {resident_bytes()}\n".encode())
+    os.write(0, f"{round(cpu_seconds * 1e9)} {resident_bytes()}\n".encode())
 
 
 def resident_bytes() -> int:
@@ -192,26 +225,22 @@ def resident_bytes() -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
-def sleep(seconds: float) -> None:
-    """Like `sleep` as a container's first process, this ignores SIGTERM."""
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+def idle() -> None:
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     os.write(0, b"started\n")
     selector = selectors.DefaultSelector()
     selector.register(0, selectors.EVENT_READ)
-    end = time.monotonic() + seconds
-    while (left := end - time.monotonic()) > 0:
-        if selector.select(min(left, 3600)):
-            report_usage()
+    while True:
+        if selector.select():
+            report_usage(time.process_time())
 
 
-def main(socket_path: str, pod: str, version: str, cpu_limit: str, sleep_seconds: str = "") -> None:
-    if version == "crash":
+def main(socket_path: str, pod: str, program: str, version: str, cpu_limit: str) -> None:
+    if (program, version) == ("demo", "crash"):
         sys.exit("demo:crash always fails at start")
-    if sleep_seconds:
-        sleep(float(sleep_seconds))
-        return
-    server = Server(socket_path, pod, version, float(cpu_limit))
-    print(f"demo {version} serving on port 8080", flush=True)
+    if program == "idle":
+        idle()
+    server = Server(socket_path, pod, program, version, float(cpu_limit))
     os.write(0, b"listening\n")
     server.run()
 

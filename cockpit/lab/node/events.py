@@ -10,7 +10,7 @@ from cockpit.lab.waiting import LoggedTasks
 from cockpit.model.errors import CockpitError
 from cockpit.model.record import Json
 
-_WARNINGS = ("Failed", "BackOff", "Unhealthy")
+_WARNINGS = ("Failed", "BackOff", "Unhealthy", "NotUnderstood", "FailedPostStartHook", "FailedPreStopHook")
 _EVERY_REPEAT_UP_TO = 10  # after that, only each tenth
 
 

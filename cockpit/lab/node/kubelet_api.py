@@ -1,4 +1,4 @@
-"""Answers the API server as a kubelet would. It serves logs, and refuses exec, attach and port-forward."""
+"""Answers the API server as a kubelet would. It serves logs, attach and exec, but not port-forward."""
 
 import time
 from collections.abc import Mapping
@@ -10,50 +10,71 @@ from aiohttp import web
 from cockpit.lab import https
 from cockpit.lab.clock import stamp
 from cockpit.lab.credentials import LabCredentials
+from cockpit.lab.node import sessions, spdy
 from cockpit.lab.node.agent import NodeAgent
 from cockpit.lab.node.container import LabContainer
+from cockpit.lab.node.log import LogPiece
 from cockpit.lab.node.process import Process
-from cockpit.system.tasks import set_within
 
-_NO_STREAMS = "the lab's Pods are plain processes: exec, attach and port-forward are not available"
+_NO_FORWARDING = (
+    "the lab cannot forward ports. To see a Service's page, run "
+    "kubectl get --raw /api/v1/namespaces/NAMESPACE/services/NAME:PORT/proxy/"
+)
+_ONLY_KUBECTL = "the lab serves exec and attach only to kubectl, and to clients that speak as it does"
 
 
 async def serve(agents: Mapping[str, NodeAgent], credentials: LabCredentials) -> int:
     """Start the one server that stands for every node, and return its port."""
     application = web.Application()
     application.router.add_get("/containerLogs/{namespace}/{pod}/{container}", partial(_logs, agents))
-    application.router.add_route("*", "/{stream:exec|attach|portForward}/{rest:.*}", _refuse)
+    application.router.add_route(
+        "*", "/{verb:exec|attach}/{namespace}/{pod}/{container}", partial(_session, agents)
+    )
+    application.router.add_route("*", "/portForward/{rest:.*}", _refuse_forwarding)
     return await https.listen(application, credentials.kubelet.server_context(credentials.authority))
 
 
-async def _refuse(_: web.Request) -> web.Response:
-    return https.failure(400, "BadRequest", _NO_STREAMS)
+async def _refuse_forwarding(_: web.Request) -> web.Response:
+    return https.failure(400, "BadRequest", _NO_FORWARDING)
+
+
+async def _session(agents: Mapping[str, NodeAgent], request: web.Request) -> web.Response:
+    if not spdy.is_offered(request):
+        return https.failure(400, "BadRequest", _ONLY_KUBECTL)
+    container = _container(agents, request.match_info)
+    commands, attaching = container.commands, request.match_info["verb"] == "attach"
+    # `kubectl run -i` may come too late for a short command, and is still shown its output.
+    if not commands or not (container.process or (attaching and not commands.was_attached)):
+        return https.failure(400, "BadRequest", f'container "{container.name}" is not running')
+    if attaching:
+        await sessions.attach(request, commands, container.spec)
+    else:
+        await sessions.execute(request, commands)
+    return web.Response()  # never sent, as the connection is closed
 
 
 async def _logs(agents: Mapping[str, NodeAgent], request: web.Request) -> web.StreamResponse:
     query = request.query
-    process = _run_of(_container(agents, request.match_info), request)
-    lines = [line for line in process.log if line[0] >= _since(query)]
-    if "tailLines" in query:
-        lines = lines[max(len(lines) - int(query["tailLines"]), 0) :]
+    log = _run_of(_container(agents, request.match_info), request).log
+    since, seen = _since(query), log.written
+    pieces = log.tail(int(query["tailLines"])) if "tailLines" in query else list(log.pieces)
 
-    def render(chosen: list[tuple[float, str]]) -> bytes:
+    def render(chosen: list[LogPiece]) -> bytes:
         stamped = query.get("timestamps") == "true"
         return "".join(
-            f"{stamp(at, 'microseconds')} {text}" if stamped else text for at, text in chosen
-        ).encode()
+            f"{stamp(piece.at, 'microseconds')} {piece.text}" if stamped and piece.starts_line else piece.text
+            for piece in chosen
+            if piece.at >= since
+        ).encode(errors="replace")
 
     if query.get("follow") != "true":
         limit = int(query["limitBytes"]) if "limitBytes" in query else None
-        return web.Response(body=render(lines)[:limit], content_type="text/plain")
+        return web.Response(body=render(pieces)[:limit], content_type="text/plain")
     response = web.StreamResponse()
-    seen = len(process.log)
     await response.prepare(request)
-    await response.write(render(lines))
-    while not process.exited.is_set() or seen < len(process.log):
-        await set_within(process.exited, 0.25)
-        lines, seen = process.log[seen:], len(process.log)
-        await response.write(render(lines))
+    await response.write(render(pieces))
+    async for pieces in log.follow(seen):
+        await response.write(render(pieces))
     return response
 
 

@@ -10,11 +10,13 @@ from pathlib import Path
 from cockpit.kube.client import Client
 from cockpit.kube.paths import path
 from cockpit.lab.clock import stamp
-from cockpit.lab.net.network import Host
+from cockpit.lab.net.network import Destination, Host
 from cockpit.lab.node import status
+from cockpit.lab.node.commands import LabWide, surroundings_of
 from cockpit.lab.node.container import LabContainer, Role, Sandbox
 from cockpit.lab.node.events import PodEvents
-from cockpit.lab.node.images import DEMO_PORT
+from cockpit.lab.node.log import ContainerLog
+from cockpit.lab.node.shell.surroundings import Surroundings
 from cockpit.lab.waiting import LoggedTasks
 from cockpit.model.errors import ApiError, CockpitError
 from cockpit.model.record import Json
@@ -25,10 +27,13 @@ _log = logging.getLogger(__name__)
 
 
 class PodRunner:
-    def __init__(self, client: Client, host: Host, folder: Path, pod: Json, node_tasks: LoggedTasks) -> None:
+    def __init__(
+        self, client: Client, host: Host, folder: Path, pod: Json, node_tasks: LoggedTasks, lab: LabWide
+    ) -> None:
         self.pod = pod
         self._client = client
         self._host = host
+        self._lab = lab
         self._deadline = math.inf  # when the grace period ends, on the monotonic clock
         self._ending = asyncio.Event()
         self._ending_since = math.inf
@@ -45,6 +50,7 @@ class PodRunner:
             PodEvents(client, pod, node_tasks),
             self.locate,
             self._changed,
+            self._surroundings,
         )
         self.containers = [LabContainer(spec, role, sandbox) for spec, role in _container_specs(pod)]
         self._address = None if self._done else host.attach(self.locate, pod["status"].get("podIP"))
@@ -80,12 +86,21 @@ class PodRunner:
         self._dirty.set()
 
     def locate(self, port: int) -> Path | None:
-        """A container answers on the ports that it declares, and the first main one on 8080 too."""
-        owners = [container for container in self.containers if container.declares(port)]
-        if not owners and port == DEMO_PORT:
-            owners = [container for container in self.containers if container.role == "main"]
+        """Return the socket that answers on a port. A container that declares the port comes first."""
+        owners = [each for each in self.containers if each.role != "init" and each.answers_on(port)]
+        owners.sort(key=lambda each: (not each.declares(port), each.role != "main"))
         process = owners[0].process if owners else None
         return process.socket_path if process and process.listening else None
+
+    def _route(self, host: str, port: int) -> Destination | None:
+        """In a Pod, `localhost` is the Pod itself, and never the computer that runs the lab."""
+        if host in ("localhost", "127.0.0.1"):
+            return Destination(self._host, self.locate(port))
+        return self._lab.route(self.pod["metadata"]["namespace"], host, port)
+
+    def _surroundings(self, spec: Json, log: ContainerLog) -> Surroundings:
+        addresses = {"podIP": self._address, "hostIP": self._host.machine.address}
+        return surroundings_of(self.pod | {"status": addresses}, spec, log, self._route, self._lab.pace)
 
     async def run(self) -> None:
         """Cancelling this is a power cut: the processes die and the API server is told nothing."""

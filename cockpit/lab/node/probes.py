@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from pathlib import Path
 from urllib.parse import quote
 
@@ -12,7 +12,9 @@ from cockpit.model.record import Json
 Locate = Callable[[int | str], Path | None]
 
 
-async def verdicts(probe: Json, locate: Locate, complain: Callable[[str], None]) -> AsyncIterator[bool]:
+async def verdicts(
+    probe: Json, attempt: Callable[[], Awaitable[str | None]], complain: Callable[[str], None]
+) -> AsyncIterator[bool]:
     """Probe for ever, and yield each result that has met its threshold."""
     period = probe["periodSeconds"]
     # A kubelet's first probe comes about a second after the start, whatever the period.
@@ -20,7 +22,7 @@ async def verdicts(probe: Json, locate: Locate, complain: Callable[[str], None])
     last, streak = None, 0
     while True:
         began = time.monotonic()
-        if problem := await _attempt(probe, locate):
+        if problem := await attempt():
             complain(problem)
         passed = problem is None
         last, streak = passed, streak + 1 if passed == last else 1
@@ -29,10 +31,9 @@ async def verdicts(probe: Json, locate: Locate, complain: Callable[[str], None])
         await asyncio.sleep(began + period - time.monotonic())
 
 
-async def _attempt(probe: Json, locate: Locate) -> str | None:
-    """Probe once, and return the problem if there is one. Exec and gRPC probes always pass in the lab."""
-    if not (action := probe.get("httpGet") or probe.get("tcpSocket")):
-        return None
+async def over_network(probe: Json, locate: Locate) -> str | None:
+    """Run an HTTP or TCP probe once, and return the problem if there is one."""
+    action = probe.get("httpGet") or probe["tcpSocket"]
     refused = f"port {action['port']}: connection refused"
     if (socket_path := locate(action["port"])) is None:
         return refused

@@ -1,4 +1,7 @@
-"""Each run of a container is one process of the demo app, with its own log and usage."""
+"""Each run of a container is one process of the demo app, with its own log and usage.
+
+While the node agent interprets a container's command, the process only stands by.
+"""
 
 import asyncio
 import os
@@ -11,6 +14,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+from cockpit.lab.node.log import ContainerLog
 
 _DEMO_APP = str(Path(__file__).with_name("demo_app.py"))
 
@@ -28,8 +33,11 @@ class Process:
         self.socket_path = folder / f"{self.id[:12]}.sock"
         self.listening = False
         self.started_at = time.time()
-        self.log: list[tuple[float, str]] = []  # the demo app writes a few lines in its life
+        self.log = ContainerLog()
         self.exited = asyncio.Event()
+        self._can_listen = False
+        self._in_charge = False
+        self._command_code: int | None = None
         self._child: asyncio.subprocess.Process | None = None
         self._channel, self._far_end = socket.socketpair()
         self._channel.setblocking(False)
@@ -44,18 +52,31 @@ class Process:
                 stdout=asyncio.subprocess.PIPE,
                 stderr=asyncio.subprocess.STDOUT,
             )
-        self.listening = await self._receive() == b"listening\n"
+        self._can_listen = await self._receive() == b"listening\n"
+
+    def take_charge(self) -> None:
+        """Make the program the container's first process: its port opens, and it hears SIGTERM."""
+        self._in_charge, self.listening = True, self._can_listen
+
+    def finish(self, code: int) -> None:
+        """End the run with the exit code of the container's command."""
+        self._command_code = code
+        self.send(signal.SIGKILL)
 
     async def wait(self) -> int:
         """Collect the log until the process ends, and return its exit code as a runtime reports it."""
         assert self._child and self._child.stdout
         async for line in self._child.stdout:
-            self.log.append((time.time(), line.decode(errors="replace")))
+            self.log.write(line.decode(errors="replace"))
         code = await self._child.wait()
+        if code == -signal.SIGKILL and self._command_code is not None:
+            return self._command_code
         return code if code >= 0 else 128 - code
 
     def send(self, number: signal.Signals) -> None:
-        self.listening = False
+        if number == signal.SIGTERM and not self._in_charge:
+            return  # a shell or `sleep` ignores it, as a container's first process
+        self.listening = self._can_listen = False
         # Not Popen's send_signal, which may reap the child behind asyncio's back.
         if self._child and self._child.returncode is None:
             with suppress(ProcessLookupError):
@@ -64,6 +85,7 @@ class Process:
     async def dispose(self) -> None:
         self.send(signal.SIGKILL)
         self.exited.set()
+        self.log.close()
         self.socket_path.unlink(missing_ok=True)
         if self._child:
             await self._child.wait()
