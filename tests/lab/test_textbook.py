@@ -140,7 +140,8 @@ async def test_commands_finish_or_are_warned_of(client, space, student):
     await until(complete)
     assert await student.types("logs job/hello") == "Hello World\n"
 
-    assert first_status(await space.wait("batch", has_failed))["state"]["terminated"]["exitCode"] == 127
+    ending = first_status(await space.wait("batch", has_failed))["state"]["terminated"]
+    assert (ending["exitCode"], ending["reason"]) == (127, "ContainerCannotRun")
     warning = await student.event("NotUnderstood", "batch")
     assert warning["type"] == "Warning" and "`python3 app.py`" in warning["message"]
     assert await student.types("logs batch") == f"{warning['message']}\n"

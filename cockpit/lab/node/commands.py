@@ -38,6 +38,7 @@ class ContainerCommands:
         self.process = process
         self.console = ContainerConsole(process.log, spec.get("stdin", False), spec.get("tty", False))
         self.was_attached = False
+        self.cannot_run = ""  # says why, if the command was not understood and the container fails for it
         self._spec = spec
         self._surroundings = surroundings
         self._event = event
@@ -68,6 +69,7 @@ class ContainerCommands:
                 self._warn(
                     what, f"The container skips the rest of its command, and ends with code {code_instead}"
                 )
+                self.cannot_run = f"the lab does not understand {clean(what, 200)}" if code_instead else ""
                 self.process.finish(code_instead)
             else:
                 instead = f"serves on port {image.port}" if image.port else "waits until it is stopped"
@@ -119,7 +121,7 @@ class ContainerCommands:
         return (clean(console.log.text.strip(), 300) or f"exit code {code}") if code else None
 
     def _warn(self, what: NotUnderstood, instead: str) -> None:
-        message = f"The lab does not understand {clean(str(what), 200)}. {instead}."
+        message = f"The lab does not understand {clean(what, 200)}. {instead}."
         if message not in self._warnings and len(self._warnings) < _MOST_WARNINGS:
             self._warnings.add(message)
             self._event("NotUnderstood", message)

@@ -176,7 +176,8 @@ class LabContainer:
             probing.start(self._probe(probing, commands))
             code = await process.wait()
             self.process, self.ready, self.started = None, False, False
-            self._enter(_terminated(code, "Error" if code else "Completed", stamp(process.started_at)))
+            reason = "ContainerCannotRun" if commands.cannot_run else "Error" if code else "Completed"
+            self._enter(_terminated(code, reason, stamp(process.started_at), commands.cannot_run))
             return code
         finally:
             process.send(signal.SIGKILL)  # first, as the waits may be cancelled
@@ -287,10 +288,9 @@ class LabContainer:
         self._sandbox.events.post(f"spec.{field}{{{self.name}}}", reason, message)
 
 
-def _terminated(code: int, reason: str, started_at: str | None) -> Json:
-    return {
-        "terminated": {"exitCode": code, "reason": reason, "startedAt": started_at, "finishedAt": stamp()}
-    }
+def _terminated(code: int, reason: str, started_at: str | None, message: str = "") -> Json:
+    times = {"startedAt": started_at, "finishedAt": stamp()}
+    return {"terminated": {"exitCode": code, "reason": reason, "message": message or None, **times}}
 
 
 def _longer(backoff: int) -> int:

@@ -20,7 +20,7 @@ _NO_FORWARDING = (
     "the lab cannot forward ports. To see a Service's page, run "
     "kubectl get --raw /api/v1/namespaces/NAMESPACE/services/NAME:PORT/proxy/"
 )
-_ONLY_KUBECTL = "the lab serves exec and attach only to kubectl, and to clients that speak as it does"
+_ONLY_KUBECTL = "the lab serves exec and attach only to kubectl. To probe the lab, give cockpit --lab"
 
 
 async def serve(agents: Mapping[str, NodeAgent], credentials: LabCredentials) -> int:
