@@ -30,6 +30,7 @@ from widgets.board import Board
 from widgets.canvas import Canvas
 from widgets.copy_banner import CopyBanner
 from widgets.dialogs.base import Page
+from widgets.exercise_bar import ExerciseBar
 from widgets.guide_bar import GuideBar
 from widgets.pane import Pane, Scene
 from widgets.terminal_app import TerminalApp
@@ -76,6 +77,7 @@ class Cockpit(TerminalApp):
         self._banner, self._window_banner = CopyBanner(), WindowBanner()
         self.cluster_window: WindowStatus | None = None  # This is as the cluster's Lease last showed it.
         self.guide_bar = GuideBar("guide")
+        self.exercise_bar = ExerciseBar()
         self._dirty = asyncio.Event()
         self._changes = 0  # since the last paint
         self._pressed = ("", 0.0)
@@ -86,6 +88,7 @@ class Cockpit(TerminalApp):
         yield self._banner
         yield self._window_banner
         yield self._board
+        yield self.exercise_bar
         yield self.guide_bar
         yield self._footer
 
@@ -163,6 +166,7 @@ class Cockpit(TerminalApp):
         self.guide_bar.draw(self.held or snapshot)
         if self.guide_bar.display and self.guide_bar.styles.height:
             height -= int(self.guide_bar.styles.height.value)
+        height -= self.exercise_bar.draw(hidden=self.guide_bar.display)
         scene = Scene(self.held or snapshot, self.held.at if self.held else now, self._projector)
         self._header.show([header_line(scene.snapshot, scene.now, width, self.mode())])
         self._board.draw(scene, Size(width, height - 2))

@@ -42,6 +42,11 @@ def _operation_keys() -> list[Key]:
 
 _MOST_USED = "oizDuXSLpsrcHmwa"  # the footer has room for the first few
 MARKED_NODE_KEYS, ONE_NODE_KEYS = _overview_keys(Subject.NODES), _overview_keys(Subject.NODE)
+EXERCISE_KEYS = tuple(
+    Key(shortcut.key, f"exercise('{name}')", shortcut.help, shortcut.hint)
+    for name, operation in OPERATIONS.items()
+    if (shortcut := operation.exercise_key)
+)
 KEYS = (
     *_operation_keys(),
     Key("f", "full_screen", "Full screen, with the working", "full"),
@@ -110,6 +115,15 @@ def help_lines(width: int, query: str = "") -> list[Text]:
 
 def overview_help_lines(width: int) -> list[Text]:
     return [line((f"{key.label:>5} ", f"bold {ACCENT}"), key.help) for key in OVERVIEW_KEYS]
+
+
+@cache
+def exercise_footer(width: int, checking: bool) -> Text:
+    pairs = [(key.label, key.hint) for key in EXERCISE_KEYS]
+    if checking:
+        pairs[0] = (pairs[0][0], "stop")
+    others = [(key.label, key.hint) for key in KEYS if key.hint and key.label != "!"]
+    return hints([*pairs, ("!", "kubectl"), *others, ("?", "help")], width)
 
 
 def watch_footer(width: int) -> Text:

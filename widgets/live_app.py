@@ -21,8 +21,10 @@ from widgets.operations.conversation import Cancelled, Conversation
 from widgets.progress_line import showing_progress
 
 if TYPE_CHECKING:
+    from cockpit.drill.exercise_session import ExerciseSession
     from cockpit.drill.scenario import Scenario
     from widgets.dialogs.what_if import RoomFor
+    from widgets.operations.exercise import ExerciseKeys
     from widgets.operations.lesson import Lesson
     from widgets.operations.maintain import MaintainKey
     from widgets.operations.overview import OverviewKey
@@ -37,6 +39,7 @@ class LiveCockpit(Cockpit):
         Binding("y", "work_is_done"),
         Binding("x", "stop_window"),
         Binding("p", "pause_or_probe"),
+        *(Binding(key.key, key.action) for key in keys.EXERCISE_KEYS),
     ]
 
     def __init__(
@@ -48,10 +51,11 @@ class LiveCockpit(Cockpit):
         scenario: "Scenario | None" = None,
         namespace: str | None = None,
         all_namespaces: bool = False,
+        exercise: "ExerciseSession | None" = None,
     ) -> None:
         super().__init__(engine, projector, light)
         self._traffic, self._scenario, self._namespace = traffic, scenario, namespace
-        self._all_namespaces = all_namespaces
+        self._all_namespaces, self._exercise = all_namespaces, exercise
         self._lesson: Lesson | None = None
         self._talk = Conversation(self, engine, traffic, self._start_lesson)
 
@@ -73,6 +77,11 @@ class LiveCockpit(Cockpit):
             await self.push_screen_wait(
                 Page("Left from an earlier run", lambda _: changed_node_lines(left, self.engine.now()))
             )
+        if self._exercise:
+            try:
+                await self._exercise_keys().open(self._exercise, probe=not self._traffic.at_once)
+            except CockpitError as error:
+                self.notify(str(error), severity="error", timeout=20, markup=False)
         if self._scenario:
             nothing_else = not self.engine.snapshot.target.name
             await self._teach(self._scenario, then_exit=nothing_else)
@@ -102,6 +111,11 @@ class LiveCockpit(Cockpit):
         yield from super().get_system_commands(screen)
         if self._lesson:  # its steps act on the workload that is on screen
             return
+        if self.exercise_bar.view:
+            for key in keys.EXERCISE_KEYS:
+                yield SystemCommand(key.help, f"key {key.label}", partial(self.run_action, key.action))
+            close = partial(self.action_exercise, "exercise-close")
+            yield SystemCommand("Close the exercise", "your work stays in the cluster", close)
         for name, operation in OPERATIONS.items():
             if entry := operation.palette:
                 yield SystemCommand(entry.title, entry.help, partial(self.action_operate, name))
@@ -130,6 +144,8 @@ class LiveCockpit(Cockpit):
             self._overview_key().end_watch()
         if self._lesson:
             await self._lesson.wind_down()
+        if self.exercise_bar.view:
+            await self._exercise_keys().wind_down()
 
     def mode(self) -> str:
         return "not live" if self.held else super().mode()
@@ -142,6 +158,8 @@ class LiveCockpit(Cockpit):
             return Text.assemble(mark, super().hints(width - len(mark)))
         if self.shows_watch:
             return keys.watch_footer(width)
+        if (view := self.exercise_bar.view) and not self.shows_window:
+            return keys.exercise_footer(width, checking=view.checking is not None)
         return (
             keys.window_footer(self.engine.snapshot.window, width)
             if self.shows_window
@@ -152,6 +170,15 @@ class LiveCockpit(Cockpit):
         from widgets.operations.overview import OverviewKey
 
         return self._talk.kept(OverviewKey)
+
+    def _exercise_keys(self) -> "ExerciseKeys":
+        from widgets.operations.exercise import ExerciseKeys
+
+        return self._talk.kept(ExerciseKeys)
+
+    def action_exercise(self, name: str) -> None:
+        if self.exercise_bar.view and not self._lesson:
+            self.action_operate(name)
 
     def _maintain_key(self) -> "MaintainKey":
         from widgets.operations.maintain import MaintainKey

@@ -8,6 +8,7 @@ import shtab
 
 from cockpit.cli.main import parser_of
 from cockpit.cli.stdio import stdout
+from cockpit.drill.exercise import bundled_exercises
 from cockpit.drill.scenario import bundled
 from cockpit.engine import COMMANDS
 
@@ -50,7 +51,7 @@ def _every_command() -> argparse.ArgumentParser:
 
 
 def _scenario_or_file() -> dict[str, Any]:
-    names = shlex.join(bundled())
+    names = shlex.join(dict.fromkeys([*bundled(), *bundled_exercises()]))
     return {
         "bash": "_cockpit_scenario_or_file",
         "zsh": "_cockpit_scenario_or_file",

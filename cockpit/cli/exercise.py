@@ -124,13 +124,12 @@ async def set_up(
 
 
 def _raise_leftovers(session: "ExerciseSession") -> None:
-    if session.left_behind:
-        raise Unreachable("; ".join(session.left_behind))
+    if left := session.take_leftovers():
+        raise Unreachable("; ".join(left))
 
 
 def tell_task(engine: "LiveEngine", session: "ExerciseSession", output: Output) -> None:
     exercise = session.exercise
-    view = draw.ExerciseView(exercise.title, exercise.task, tuple(GoalResult(g.text) for g in exercise.goals))
     where = ["--lab"] if engine.lab else engine.flags
     kubectl = engine.command("kubectl", NAMESPACE, "get", "all")
     if engine.lab:
@@ -141,7 +140,11 @@ def tell_task(engine: "LiveEngine", session: "ExerciseSession", output: Output) 
         ("Check", session.command("check")),
         ("Hint", session.command("hint")),
     ]
-    output.say(*draw.task_lines(view, output.width), "", *table([[Text(a, FAINT), b] for a, b in next_steps]))
+    output.say(
+        *draw.task_lines(exercise.view, output.width),
+        "",
+        *table([[Text(a, FAINT), b] for a, b in next_steps]),
+    )
 
 
 async def _start(args: argparse.Namespace, exercise: Exercise, output: Output) -> int:

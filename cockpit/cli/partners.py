@@ -17,7 +17,7 @@ _SCENARIO = ("--set", "--allow-outage")
 # A lab with no screen takes only these flags.
 _HEADLESS = (
     "--headless", "--filename", "--lab", "--fast", "--lab-binaries", "--proxy-delay", "--debug-log",
-    "--namespace", "--help", "--version",
+    "--exercise", "--namespace", "--help", "--version",
 )  # fmt: skip
 
 

@@ -16,7 +16,10 @@ from cockpit.system.progress import end_progress
 from cockpit.system.tasks import background
 
 if TYPE_CHECKING:
+    from cockpit.drill.exercise import Exercise
+    from cockpit.drill.exercise_session import ExerciseSession
     from cockpit.engine import LiveEngine
+    from cockpit.lab.handle import Lab
     from cockpit.model.workload import Ref
     from widgets.app import Cockpit
 
@@ -31,6 +34,7 @@ EXAMPLES = {
     "lab": (
         "lab",
         "lab --fast --projector --scenario 01-scale-up-and-down",
+        "lab --fast --exercise 1    # cockpit exercises lists them",
         "lab -f prod.json    # a copy of your cluster, from cockpit snapshot",
         "lab --headless    # for kubectl and other commands to use",
     ),
@@ -73,6 +77,13 @@ def configure(command: str, parser: argparse.ArgumentParser) -> None:
         metavar="NAME|FILE",
         help="step through this bundled lesson or scenario file",
     )
+    parser.add_argument(
+        "--exercise",
+        type=options.file_name,
+        metavar="NAME|FILE",
+        help="set up this bundled exercise or exercise file, or go on with it",
+    )
+    parser.set_defaults(yes=False)
     options.add_scenario_flags(parser)
     add_screen_flags(parser)
     options.add_request_flags(parser)
@@ -88,8 +99,9 @@ async def run(args: argparse.Namespace) -> int:
     from cockpit.cli.output import Output
     from cockpit.probe.settings import TrafficOptions
 
+    exercise, session = _exercise(args), None
     if getattr(args, "headless", False):
-        return await _headless(args)
+        return await _headless(args, exercise)
     if args.all_namespaces and args.target:
         raise BadInput("give a TARGET or -A, not both")
     settings, scenario = options.probe_settings(args), None
@@ -107,13 +119,16 @@ async def run(args: argparse.Namespace) -> int:
         loading = tasks.start(asyncio.to_thread(import_module, "widgets.live_app"))
         engine.reads_usage = True
         asked = bool(args.probe or args.from_pod)
-        if engine.connection.copy and not (args.target or args.namespace):
+        if engine.connection.copy and not (args.target or args.namespace or exercise):
             args.all_namespaces = True
-        needs_none = args.all_namespaces or (scenario and not engine.lab)
+        needs_none = args.all_namespaces or exercise or (scenario and not engine.lab)
         target = None if needs_none else await _target(engine, args.target)
         if not has_terminal():
             instead = "overview" if args.all_namespaces else f"status {target or 'TARGET'}"
             raise BadInput(f"the screen needs a terminal. Without one, use: cockpit {instead}")
+        if exercise:
+            session = await _set_up(args, engine, exercise)
+            target = session.workload
         if target and asked:  # a mistake in these is told of before the screen opens
             await engine.plan(Verb.PROBE, args.probe or target, namespace=target.namespace, settings=settings)
         if target:
@@ -121,7 +136,7 @@ async def run(args: argparse.Namespace) -> int:
         await loading
         from widgets.live_app import LiveCockpit
 
-        on_demo = (args.lab or args.command == "lab") and not engine.connection.copy
+        on_demo = (args.lab or args.command == "lab") and not (engine.connection.copy or exercise)
         traffic = TrafficOptions(args.probe, settings, at_once=asked or on_demo)
         app = LiveCockpit(
             engine,
@@ -131,6 +146,7 @@ async def run(args: argparse.Namespace) -> int:
             scenario,
             args.namespace,
             args.all_namespaces,
+            session,
         )
         try:
             await show(app)
@@ -146,6 +162,40 @@ async def run(args: argparse.Namespace) -> int:
                     command = engine.command("cockpit", None, "maintain")
                     Output(args, aside=True).say("The window is unfinished.", *next_steps(command))
     return 0
+
+
+def _exercise(args: argparse.Namespace) -> "Exercise | None":
+    if not args.exercise:
+        return None
+    if args.scenario or args.target or args.all_namespaces:
+        raise BadInput("an exercise brings its own workload, so leave out TARGET, -A and --scenario")
+    from cockpit.cli.exercise import chosen_exercise
+
+    return chosen_exercise(args)
+
+
+async def _set_up(args: argparse.Namespace, engine: "LiveEngine", exercise: "Exercise") -> "ExerciseSession":
+    from cockpit.cli.exercise import set_up
+    from cockpit.cli.output import Output
+    from cockpit.drill.exercise_session import ExerciseSession
+
+    session = ExerciseSession(engine, exercise, options.probe_settings(args))
+    write_aside(f"Opening exercise {exercise.name}.\n")
+    await set_up(engine, session, Output(args, aside=True))
+    return session
+
+
+async def _set_up_headless(args: argparse.Namespace, lab: "Lab", exercise: "Exercise") -> None:
+    from cockpit.cli.exercise import tell_task
+    from cockpit.cli.output import Output
+    from cockpit.engine import LiveEngine, connect
+    from cockpit.model.options import ClusterOptions
+
+    async with (
+        connect(ClusterOptions(), lab, lambda _: None, ()) as connection,
+        LiveEngine(connection) as engine,
+    ):
+        tell_task(engine, await _set_up(args, engine, exercise), Output(args, aside=True))
 
 
 async def show(app: "Cockpit") -> None:
@@ -181,11 +231,13 @@ async def _target(engine: "LiveEngine", name: str | None) -> "Ref | None":
     return found[0] if len(found) == 1 else None
 
 
-async def _headless(args: argparse.Namespace) -> int:
+async def _headless(args: argparse.Namespace, exercise: "Exercise | None") -> int:
     from cockpit.cli.connect import new_lab, tell_of_copy
 
     with await new_lab(args) as lab:
         tell_of_copy(lab.copy)
+        if exercise:
+            await _set_up_headless(args, lab, exercise)
         stdout.write(f"{lab.kubeconfig}\n")
         write_aside("lab: ready. Add --lab to another cockpit command to use it. Ctrl-C stops it.\n")
         end_progress()

@@ -11,7 +11,7 @@ from cockpit.drill.manifests import BUNDLED, Manifests
 from cockpit.drill.scenario import EXERCISE_FIELDS, FIELDS, Scenario, ScenarioFile, bundled, find, scenario_in
 from cockpit.drill.source import Value, nearest
 from cockpit.drill.steps import ScenarioStep
-from cockpit.model.exercise import NAMESPACE
+from cockpit.model.exercise import NAMESPACE, ExerciseView, GoalResult
 from cockpit.model.text import defused, listing
 
 FOLDER = BUNDLED / "exercises"
@@ -66,6 +66,12 @@ class Exercise:
     @property
     def title(self) -> str:
         return self.scenario.title
+
+    @property
+    def view(self) -> ExerciseView:
+        """Returns the exercise as it is shown before any check."""
+        goals = tuple(GoalResult(goal.text) for goal in self.goals)
+        return ExerciseView(self.title, self.task, goals, all_hints=len(self.hints))
 
 
 def bundled_exercises() -> dict[str, Traversable]:

@@ -45,10 +45,17 @@ async def judge_together(
 
 
 class Checker:
-    def __init__(self, engine: LiveEngine, exercise: Exercise, settings: ProbeSettings, tell: Tell) -> None:
+    def __init__(
+        self,
+        engine: LiveEngine,
+        exercise: Exercise,
+        settings: ProbeSettings,
+        tell: Tell,
+        left_behind: list[str],
+    ) -> None:
         self._engine, self._exercise, self._settings, self._tell = engine, exercise, settings, tell
         self._results: list[GoalResult] = []
-        self.left_behind: list[str] = []
+        self._left_behind = left_behind
 
     async def run(self) -> tuple[GoalResult, ...]:
         goals = self._exercise.goals
@@ -69,7 +76,7 @@ class Checker:
     async def _check(self, goals: Sequence[Goal]) -> None:
         setup, before = CheckSetup(self._engine, self._exercise.scenario), len(self._results)
         try:
-            async with setup.in_use(self.left_behind):
+            async with setup.in_use(self._left_behind):
                 await self._engine.until(self._is_at_rest, SETTLE_SECONDS)
                 await judge_together(goals, lambda goal: self._judge(goal, setup), self._found)
         except CockpitError as error:

@@ -28,7 +28,7 @@ class ExerciseSession:
     def __init__(self, engine: LiveEngine, exercise: Exercise, settings: ProbeSettings) -> None:
         self._engine, self.exercise, self._settings = engine, exercise, settings
         self._store = ExerciseStore(engine.connection)
-        self.left_behind: list[str] = []  # a sentence for each thing that could not be put back
+        self._left_behind: list[str] = []  # a sentence for each thing that could not be put back
 
     @property
     def workload(self) -> Ref:
@@ -38,6 +38,12 @@ class ExerciseSession:
     def _renews_nodes(self) -> bool:
         """Only a plain lab's nodes are ours to reset."""
         return self._engine.lab is not None and self._engine.connection.copy is None
+
+    def take_leftovers(self) -> list[str]:
+        """Returns what could not be put back since this was last asked."""
+        left = self._left_behind.copy()
+        self._left_behind.clear()
+        return left
 
     def command(self, action: str) -> str:
         words = ["cockpit", "exercise", action, self.exercise.source]
@@ -88,7 +94,7 @@ class ExerciseSession:
             setup = ExerciseSetup(engine, scenario)
             runner = Runner(engine, scenario, setup, self._settings)
             first = [ScenarioStep("apply", each.place, {"manifests": [each]}) for each in scenario.manifests]
-            async with setup.in_use(self.left_behind):
+            async with setup.in_use(self._left_behind):
                 for step in (*first, *scenario.steps):
                     try:
                         await runner.take(step)
@@ -116,8 +122,7 @@ class ExerciseSession:
     async def check(self, tell: Tell) -> CheckResult:
         exercise = self.exercise
         async with self._store.alone(), LiveEngine(self._engine.connection) as engine:
-            checker = Checker(engine, exercise, self._settings, tell)
-            self.left_behind = checker.left_behind
+            checker = Checker(engine, exercise, self._settings, tell, self._left_behind)
             goals = await checker.run()
             now = await self._store.update(lambda attempt: replace(attempt, tries=attempt.tries + 1))
         return CheckResult(

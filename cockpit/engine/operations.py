@@ -66,6 +66,7 @@ class Operation:
     command: Command | None = None
     shares_command: Verb | None = None
     key: Shortcut | None = None  # on the panes; a key is also listed in the palette
+    exercise_key: Shortcut | None = None  # while an exercise is open
     overview_key: Shortcut | None = None
     palette: PaletteEntry | None = None  # for an operation that has no key on the panes
     dialog: str = ""  # MODULE:FUNCTION in widgets.operations; the default asks for the required parameters
@@ -291,7 +292,33 @@ _TABLE = (
     Operation(
         "exercise",
         command=Command("start an exercise, check your work, or get a hint or the solution", "exercise"),
+        palette=PaletteEntry("Do an exercise", "mend a broken cluster, and have your work checked"),
+        dialog="exercise:choose",
     ),
+    Operation(
+        "exercise-check",
+        exercise_key=Shortcut("C", "Check the goals, or stop the check", "check"),
+        dialog="exercise:check",
+    ),
+    Operation(
+        "exercise-hint", exercise_key=Shortcut("h", "Show the next hint", "hint"), dialog="exercise:hint"
+    ),
+    Operation(
+        "exercise-task",
+        exercise_key=Shortcut("t", "Show the whole task, and why a goal is not met", "task"),
+        dialog="exercise:task",
+    ),
+    Operation(
+        "exercise-solution",
+        exercise_key=Shortcut("A", "Show the answer: the worked solution", "answer"),
+        dialog="exercise:solution",
+    ),
+    Operation(
+        "exercise-reset",
+        exercise_key=Shortcut("R", "Reset the exercise, which deletes your work", "reset"),
+        dialog="exercise:reset",
+    ),
+    Operation("exercise-close", dialog="exercise:close"),
     Operation("replay", command=Command("play a recording on the screen", "recording")),
     Operation("report", command=Command("summarise a recording as Markdown, HTML or JSON", "recording")),
     Operation(

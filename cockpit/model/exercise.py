@@ -42,3 +42,17 @@ class CheckResult:
     @property
     def solved(self) -> bool:
         return bool(self.goals) and all(goal.met for goal in self.goals)
+
+
+@record
+class ExerciseView:
+    """Holds what the student is shown of an exercise."""
+
+    title: str
+    task: tuple[str, ...]
+    goals: tuple[GoalResult, ...]
+    hints: tuple[str, ...] = ()  # those that were taken
+    all_hints: int = 0
+    checking: int | None = None  # the index of the goal that is being checked
+    status: str = ""  # what is under way, or when the goals were checked
+    judged: bool = False  # True once a check has run to its end

@@ -4,24 +4,11 @@ from collections.abc import Iterable, Sequence
 
 from rich.text import Text
 
-from cockpit.model.exercise import NAMESPACE, GoalResult
-from cockpit.model.record import record
+from cockpit.model.exercise import NAMESPACE, ExerciseView, GoalResult
 from cockpit.present.layout import ACCENT, BAD, FAINT, GOOD, WARN, cut, heading, line, wrapped
 from cockpit.present.words import exercise as words
 
 _MARK_WIDTH = len("· not checked ")
-
-
-@record
-class ExerciseView:
-    title: str
-    task: tuple[str, ...]
-    goals: tuple[GoalResult, ...]
-    hints: tuple[str, ...] = ()  # those that were taken
-    all_hints: int = 0
-    checking: int | None = None  # the index of the goal that is being checked
-    status: str = ""  # what is under way, or when the goals were checked
-    judged: bool = False  # True once a check has run to its end
 
 
 def _mark(goal: GoalResult, checking: bool) -> tuple[str, str]:

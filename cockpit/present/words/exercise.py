@@ -11,6 +11,7 @@ from cockpit.present.words.scenario import requests_text
 
 AFTER_A_FAILURE = "This goal is checked once the goals above it are met."
 NO_HINTS = "This exercise has no hints."
+LAST_HINT = "There are no more hints. Close this and press A for the worked solution."
 _EFFECTS: dict[str, str] = {
     Verb.DRAIN: f"Cordons a node, evicts only the Pods of namespace {NAMESPACE}, and puts the node back.",
     Verb.CORDON: "Cordons a node, and puts it back afterwards.",
