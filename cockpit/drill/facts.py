@@ -13,9 +13,10 @@ from typing import TypeVar
 from cockpit.analysis.disruption.drain import DrainPlan
 from cockpit.analysis.disruption.pod_plan import PodPlan, Verdict
 from cockpit.analysis.hpa.forecast import Forecast, forecast
+from cockpit.analysis.hpa.pods import MetricFailure, request
 from cockpit.analysis.rollout import Rollout, rollout
 from cockpit.analysis.simulation.result import Simulation
-from cockpit.analysis.spread import spread
+from cockpit.analysis.spread import next_pod, spread
 from cockpit.analysis.stopwatch import windows
 from cockpit.drill.object_facts import (
     ABSENT,
@@ -27,12 +28,14 @@ from cockpit.drill.object_facts import (
     last_applied,
     object_fact,
 )
+from cockpit.model.autoscaler import Behavior, ControllerSettings, Rules
 from cockpit.model.errors import BadInput
 from cockpit.model.history import HPA_MANAGER
-from cockpit.model.objects import Budget, Node
+from cockpit.model.objects import HOSTNAME, Budget, Node
 from cockpit.model.pod import Pod
 from cockpit.model.probing import Counts, NodeTest
 from cockpit.model.quantity import exact, seconds, typed_number
+from cockpit.model.selector import selects
 from cockpit.model.snapshot import Snapshot
 from cockpit.model.text import clean
 from cockpit.present.words.drain import reason_text
@@ -42,6 +45,7 @@ from cockpit.present.words.scenario import fact_text
 from cockpit.present.words.timeline import entry_text
 
 T = TypeVar("T")
+_PASSING = "node.kubernetes.io/"  # begins the taints that come and go with a cordon or a fault
 
 
 class Unknown(Exception):
@@ -153,6 +157,53 @@ def _hpa_target(facts: FactInputs) -> float:
     return metric.target if metric.target_type == "Utilization" else metric.target / 1000
 
 
+def _scale_down(facts: FactInputs) -> Rules:
+    return (_known(facts.snapshot.hpa.inputs).autoscaler.behavior or Behavior()).down
+
+
+def _hpa_down_window(facts: FactInputs) -> float:
+    """An HPA that sets no window gets Kubernetes's default here, so that a fast lab gives the same answer."""
+    window = _scale_down(facts).window
+    return ControllerSettings().downscale_window if window is None else window
+
+
+def _hpa_missing_requests(facts: FactInputs) -> int:
+    """Counts the Pods that lack a request which one of the HPA's targets is a share of."""
+    inputs, lacking = _known(facts.snapshot.hpa.inputs), set()
+    for metric in inputs.autoscaler.metrics:
+        for pod in facts.pods if metric.target_type == "Utilization" else ():
+            try:
+                request(pod, metric, inputs.settings.minor)
+            except MetricFailure:
+                lacking.add(pod.name)
+    return len(lacking)
+
+
+def _spread_rule(facts: FactInputs) -> str:
+    """Says how firmly the template keeps the workload's own Pods on different nodes."""
+    objects = facts.snapshot.objects
+    pod = next_pod(_known(objects.workload), objects.revisions)
+    rules = [r for r in pod.spec.spread if r.key == HOSTNAME and selects(r.selector, pod.labels)]
+    terms = [t for t in pod.spec.anti_affinity if t.key == HOSTNAME and selects(t.selector, pod.labels)]
+    if terms or any(rule.hard and rule.max_skew == 1 for rule in rules):
+        return "strict"
+    return "loose" if rules else "none"
+
+
+def _on_control_plane(facts: FactInputs) -> int:
+    names = {node.name for node in facts.nodes if node.control_plane}
+    return sum(pod.active and pod.node in names for pod in facts.pods)
+
+
+def _open_control_planes(facts: FactInputs) -> int:
+    """Counts the control-plane nodes that have lost the taint which keeps ordinary Pods away."""
+    return sum(
+        not any(t.effect != "PreferNoSchedule" and not t.key.startswith(_PASSING) for t in node.taints)
+        for node in facts.nodes
+        if node.control_plane
+    )
+
+
 def _pods_by_node(facts: FactInputs) -> list[int]:
     return list(Counter(pod.node for pod in facts.pods if pod.active and pod.node).values())
 
@@ -192,6 +243,8 @@ NUMBERS: dict[str, Callable[[FactInputs], float | None]] = {
     "skew": lambda m: max((s.skew for s in spread(m.snapshot).skews), default=spread(m.snapshot).plain_skew),
     "most-on-one-node": lambda m: max(_pods_by_node(m), default=None),
     "reapply-moves": _reapply_moves,
+    "on-control-plane": _on_control_plane,
+    "open-control-planes": _open_control_planes,
     "cordoned": lambda m: sum(node.cordoned for node in m.nodes),
     "nodes-down": lambda m: sum(not node.ready for node in m.nodes),
     "revision": lambda m: next((r.record.revision for r in m.rollout.revisions if r.current), None),
@@ -199,6 +252,8 @@ NUMBERS: dict[str, Callable[[FactInputs], float | None]] = {
     "hpa-min": lambda m: _known(m.snapshot.hpa.inputs).autoscaler.minimum,
     "hpa-max": lambda m: _known(m.snapshot.hpa.inputs).autoscaler.maximum,
     "hpa-target": _hpa_target,
+    "hpa-down-window": _hpa_down_window,
+    "hpa-missing-requests": _hpa_missing_requests,
     "hpa-value": _hpa_value,
     "hpa-asks": lambda m: m.forecast.decision.recommendation,
     "hpa-next": lambda m: m.forecast.decision.replicas,
@@ -231,6 +286,8 @@ WORDS: dict[str, Callable[[FactInputs], str | None]] = {
     "hpa-active": lambda m: _hpa_reason(m, "ScalingActive"),
     "hpa-limited": lambda m: _hpa_reason(m, "ScalingLimited"),
     "hpa-notes": _hpa_notes,
+    "hpa-scales-down": lambda m: "no" if _scale_down(m).select == "Disabled" else "yes",
+    "spread-rule": _spread_rule,
     "spread-notes": lambda m: " ".join(
         [*map(pending_text, spread(m.snapshot).pending), *trap_notes(spread(m.snapshot))]
     ),
@@ -241,7 +298,7 @@ WORDS: dict[str, Callable[[FactInputs], str | None]] = {
     "plan-reasons": lambda m: " ".join(map(reason_text, m.planned)),
 }
 _OF_PODS = "pods ready unready unschedulable terminating old-pods orphans adopted nodes-used skew pod-images"
-_OF_PODS += " most-on-one-node majority-on-one-node owners"
+_OF_PODS += " most-on-one-node majority-on-one-node owners on-control-plane hpa-missing-requests"
 _SOURCES = {"budgets": "budgets", "hpas": "autoscalers", "old-serving": "endpoints"} | dict.fromkeys(
     _OF_PODS.split(), "pods"
 )
@@ -297,7 +354,7 @@ def names(given: Iterable[str]) -> list[str]:
 
 def expectation(fact: str, text: str) -> Expectation:
     about = object_fact(fact)
-    if fact == "majority-on-one-node" or (about and about.word == "exists"):
+    if fact in ("majority-on-one-node", "hpa-scales-down") or (about and about.word == "exists"):
         answer = {"yes": "yes", "true": "yes", "no": "no", "false": "no"}.get(text.strip().lower())
         if answer is None:
             raise BadInput(f"{fact} is yes or no")
