@@ -6,7 +6,7 @@ ORACLES ?= tests/analysis tests/actions tests/decode tests/lab
 WORKERS ?= 4
 PARALLEL := -n $(WORKERS) --dist loadfile --no-loadscope-reorder
 
-.PHONY: demo test quick shuffled golden lint wheel-check e2e versions hpa-long drains-long rollouts-long helm-long windows-long lessons screenshot
+.PHONY: demo test quick shuffled golden lint wheel-check e2e versions hpa-long drains-long rollouts-long helm-long windows-long lessons exercises screenshot
 
 demo: .venv/app  ## open the cockpit on the built-in cluster
 	@$(BIN)/cockpit lab
@@ -58,6 +58,9 @@ windows-long: .venv/dev  ## 100 random windows against the real controllers, a c
 
 lessons: .venv/dev  ## every bundled scenario on the fast lab, three times running
 	COCKPIT_LONG=1 $(BIN)/pytest -v tests/drill/test_running.py -k bundled
+
+exercises: .venv/dev  ## every bundled exercise, with its shortcuts and other solutions, on WORKERS labs at once
+	COCKPIT_LONG=1 $(BIN)/pytest -v -n $(WORKERS) --dist worksteal tests/drill/test_bundled_exercises.py
 
 bench-%: .venv/dev  ## runs tests/benchmarks/%.py
 	$(BIN)/python -m tests.benchmarks.$*

@@ -15,6 +15,7 @@ SLOWEST_FILES = (
     "tests/widgets/test_keys.py",
     "tests/window/test_cut_off.py",
     "tests/drill/test_running.py",
+    "tests/drill/test_bundled_exercises.py",
     "tests/cli/test_window.py",
     "tests/rollout/test_guard.py",
     "tests/analysis/test_replacements.py",

@@ -34,8 +34,12 @@ def main():
         subprocess.run(
             [f"{folder}/env/bin/pip", "install", "--quiet", *Path(folder).glob("*.whl")], check=True
         )
-        listed = subprocess.check_output([f"{folder}/env/bin/kubectl-cockpit", "scenarios"], cwd=folder)
-        assert len(listed.splitlines()) == len(list(Path(__file__).parents[1].glob("scenarios/*.yaml"))) > 0
+        for command, files in (
+            ("scenarios", "scenarios/*.yaml"),
+            ("exercises", "scenarios/exercises/*.yaml"),
+        ):
+            listed = subprocess.check_output([f"{folder}/env/bin/kubectl-cockpit", command], cwd=folder)
+            assert len(listed.splitlines()) == len(list(Path(__file__).parents[1].glob(files))) > 0
         for way in ("q", "\x03", None):
             asyncio.run(open_and_leave(f"{folder}/env/bin/cockpit", folder, way))
     print("the wheel opens the lab, and q, Ctrl-C and a hang-up each end it")
