@@ -122,7 +122,7 @@ async def test_exec_and_logs_use_the_default_container(lab, monkeypatch):
             asked.append(params.get("container"))
             return stream(self, method, url, params, *more, **options)
 
-        with monkeypatch.context() as patch, pytest.raises(ApiError):  # the lab has no exec
+        with monkeypatch.context() as patch, pytest.raises(ApiError):  # the Pod is on no node
             patch.setattr(type(client), "stream", noting)
             await source.vantage(Run(print, print, asyncio.Event()))
     assert asked == ["main"]

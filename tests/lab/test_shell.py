@@ -91,6 +91,7 @@ async def test_a_script_does_what_a_real_shell_does(script):
         ("while true; do echo", "lacks its `done`"),
         ("echo 'a", "not closed"),
         ("curl -X POST web", "`curl -X POST web`"),
+        ("sleep $((RANDOM % 5))", "RANDOM"),
         ("sleep soon", "`sleep soon`"),
         ("seq 99999999", "`seq 99999999`"),
         ("""a='sh -c "$a"'; sh -c "$a" """, "so many shells"),
@@ -140,7 +141,7 @@ async def test_variables_come_from_the_manifest_and_not_from_the_host(monkeypatc
         {"name": "D", "valueFrom": {"secretKeyRef": {"name": "s", "key": "k"}}},
     ]
     assert await sh("echo $B $C $HOSTNAME $(hostname) $OF_THE_HOST", env=env) == (0, "12 class pod-1 pod-1\n")
-    with pytest.raises(NotUnderstood, match="Secrets"):
+    with pytest.raises(NotUnderstood, match="a Secret"):
         await sh("echo $D", env=env)
 
 

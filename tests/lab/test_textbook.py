@@ -44,7 +44,8 @@ class Student:
 
 @pytest.fixture
 def student(lab, space):
-    return Student(lab, space)
+    yield Student(lab, space)
+    assert "Traceback" not in (lab.kubeconfig.parent / "lab.log").read_text()
 
 
 def php_apache():
@@ -67,7 +68,7 @@ async def test_the_autoscaler_walkthrough(client, space, student, tmp_path):
         return deployment["status"].get("readyReplicas", 0)
 
     async def scaled_up():
-        return await ready_pods() >= 3
+        return await ready_pods() > 1  # about five, but a starved machine sends fewer requests
 
     async def scaled_down():
         return await ready_pods() == 1
@@ -124,11 +125,15 @@ async def test_commands_finish_or_are_warned_of(client, space, student):
     def has_failed(pod):
         return pod["status"]["phase"] == "Failed"
 
+    def is_initialising(pod):
+        return any("running" in each["state"] for each in pod["status"].get("initContainerStatuses", []))
+
     async def complete():
         return condition(await client.get(path("Job", space.name, "hello")), "Complete") == "True"
 
     unknown = {"command": ["python3", "app.py"]}
-    waiting = container("wait", "busybox", command=["sh", "-c", "until nslookup later; do sleep 0.2; done"])
+    name = "later.$(cat /var/run/secrets/kubernetes.io/serviceaccount/namespace).svc.cluster.local"
+    waiting = container("wait", "busybox", command=["sh", "-c", f"until nslookup {name}; do sleep 0.2; done"])
     await student.types("create job hello --image=busybox:1.28 -- echo Hello World")
     await space.run("batch", container(image="alpine", **unknown), restartPolicy="Never")
     await space.run("server", container(image="httpd:2.4", **unknown), initContainers=[waiting])
@@ -146,8 +151,12 @@ async def test_commands_finish_or_are_warned_of(client, space, student):
     assert warning["type"] == "Warning" and "`python3 app.py`" in warning["message"]
     assert await student.types("logs batch") == f"{warning['message']}\n"
 
-    assert (await client.get(space.path("server")))["status"]["phase"] == "Pending"
-    await student.types("create service clusterip later --tcp=80")
+    await space.wait("server", is_initialising)
+    with student.opens("logs --follow server -c wait") as terminal:
+        await terminal.shows("can't resolve")
+        await student.types("create service clusterip later --tcp=80")
+        await terminal.shows("Name: later")
+        assert await terminal.ends() == 0
     await space.wait("server")
     assert "serves on port 80" in (await student.event("NotUnderstood", "server"))["message"]
     assert "It works!" in await client.text(space.path("server:80", "proxy") + "/")

@@ -11,12 +11,13 @@ from cockpit.lab.node.images import LabImage
 from cockpit.lab.node.log import ContainerLog
 from cockpit.lab.node.process import Process
 from cockpit.lab.node.shell.interpreter import KNOWN, NOT_FOUND, interpret
-from cockpit.lab.node.shell.surroundings import LoopPace, Surroundings
+from cockpit.lab.node.shell.surroundings import LoopPace, MemoryFiles, Surroundings
 from cockpit.lab.node.shell.syntax import LONGEST_TEXT, NotUnderstood
 from cockpit.model.record import Json
 from cockpit.model.text import clean
 
 _MOST_WARNINGS = 10
+_SET_BY_THE_SYSTEM = re.compile(r"RANDOM|SECONDS|PATH|HOME|PWD|USER|NGINX_VERSION|\w+_SERVICE_(HOST|PORT)")
 
 
 @dataclass(frozen=True)
@@ -145,15 +146,19 @@ def surroundings_of(
             variables[each["name"]] = value
         else:
             unread.add(each["name"])
-    return Surroundings(
-        hostname, route, pace, log.write, variables, lambda name: name in unread or "envFrom" in spec
-    )
+
+    def is_unread(name: str) -> bool:
+        return name in unread or "envFrom" in spec or bool(_SET_BY_THE_SYSTEM.fullmatch(name))
+
+    files = MemoryFiles(metadata["namespace"])
+    return Surroundings(hostname, route, pace, log.write, variables, is_unread, files)
 
 
 def _with_variables(text: str, variables: dict[str, str]) -> str:
     """Replace `$(NAME)` as a kubelet does, leaving a name that is not the container's own as it is."""
 
     def value(match: re.Match[str]) -> str:
-        return variables.get(match[1], match[0])[:LONGEST_TEXT] if match[1] else "$"
+        return variables.get(match[1], match[0]) if match[1] else "$"
 
-    return re.sub(r"\$\$|\$\((\w+)\)", value, text[: LONGEST_TEXT + 1])
+    # One character too many is kept, so that a script that was cut is refused for its length.
+    return re.sub(r"\$\$|\$\((\w+)\)", value, text[: LONGEST_TEXT + 1])[: LONGEST_TEXT + 1]

@@ -50,7 +50,7 @@ _DEMO = LabImage("demo", "|".join(map(re.escape, TAGS)), 8080)
 _STAND_INS = {
     "nginx": LabImage("nginx", _NGINX_TAGS, 80, (), _NGINX_COMMANDS, _WEB_SERVER),
     "httpd": LabImage("httpd", _HTTPD_TAGS, 80, (), (("httpd-foreground",),), _WEB_SERVER),
-    "registry.k8s.io/nginx-slim": LabImage("nginx", r"0\.[12]?\d", 80, (), _NGINX_COMMANDS, _WEB_SERVER),
+    "busybox": _BUSYBOX,
     "registry.k8s.io/hpa-example": LabImage(
         "hpa-example",
         "latest",
@@ -60,7 +60,7 @@ _STAND_INS = {
     "registry.k8s.io/pause": LabImage(
         "idle", r"latest|[12]\.0|3\.1?\d(?:\.\d)?", stand_in="a program that only waits"
     ),
-    "busybox": _BUSYBOX,
+    "registry.k8s.io/nginx-slim": LabImage("nginx", r"0\.[12]?\d", 80, (), _NGINX_COMMANDS, _WEB_SERVER),
     "registry.k8s.io/busybox": _BUSYBOX,
     "radial/busyboxplus": _shell("latest|curl"),
     "alpine": _shell(r"latest|edge|3(?:\.[12]?\d(?:\.1?\d)?)?"),
@@ -95,7 +95,7 @@ def why_not_found(reference: str) -> str:
     demos = listing((f"demo:{tag}" for tag in TAGS), None)
     if name == "demo":
         return f"the lab has only {demos}"
-    return f"the lab downloads no images. It has {demos}, and stand-ins for {listing(_STAND_INS, None)}"
+    return f"the lab downloads no images. It has {demos}, and stand-ins for {listing(_STAND_INS, 4)}"
 
 
 def _split(reference: str) -> tuple[str, str]:

@@ -288,7 +288,7 @@ class _Shell:
 
     def _variable(self, name: str) -> str:
         if name not in self._variables and self._surroundings.is_unread(name):
-            raise NotUnderstood(f"${name}, as it does not read values from ConfigMaps, Secrets or resources")
+            raise NotUnderstood(f"${name}, whose value would come from a ConfigMap, a Secret or the system")
         return self._variables.get(name, "")
 
     async def _output_of(self, script: Script, frame: _Frame) -> str:

@@ -13,6 +13,7 @@ Write = Callable[[str], None]
 
 _MOST_FILES = 64
 _BURST_SECONDS = 1
+_NAMESPACE_FILE = "/var/run/secrets/kubernetes.io/serviceaccount/namespace"
 
 
 class LoopPace:
@@ -30,12 +31,13 @@ class LoopPace:
 class MemoryFiles:
     """A container's /tmp, which is kept in memory. The lab does not know what any other folder holds."""
 
-    def __init__(self) -> None:
+    def __init__(self, namespace: str) -> None:
+        self._fixed = {"/dev/null": "", _NAMESPACE_FILE: namespace}
         self.known = True  # False once the container's own command, which may write files, was skipped
         self._texts: dict[str, str] = {}
 
     def read(self, path: str) -> str | None:
-        return "" if path == "/dev/null" else self._texts.get(self._name(path))
+        return self._fixed[path] if path in self._fixed else self._texts.get(self._name(path))
 
     def append(self, path: str, text: str) -> None:
         name = self._name(path)
@@ -60,10 +62,10 @@ class Surroundings:
     route: Callable[[str, int], Destination | None]
     pace: LoopPace
     write_log: Write  # adds to the container's log, which a hook or a probe reaches as /proc/1/fd/1
-    variables: dict[str, str] = field(default_factory=dict)
-    # Says whether a variable may have a value that the lab does not read, such as one from a Secret.
-    is_unread: Callable[[str], bool] = lambda _: False
-    files: MemoryFiles = field(default_factory=MemoryFiles)
+    variables: dict[str, str]
+    # Says whether a variable may have a value that the lab does not know, such as one from a Secret.
+    is_unread: Callable[[str], bool]
+    files: MemoryFiles
     # The command lines that start the image's server, and what starts it.
     servers: dict[tuple[str, ...], Callable[[], Awaitable[int]]] = field(default_factory=dict)
 
