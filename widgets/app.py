@@ -275,7 +275,10 @@ class Cockpit(TerminalApp):
 
     def action_help(self) -> None:
         if not any(isinstance(screen, Page) and screen.heading == "Keys" for screen in self.screen_stack):
-            self.push_screen(Page("Keys", keys.help_lines, search=keys.help_lines))
+            self.push_screen(Page("Keys", self.help_lines, search=keys.help_lines))
+
+    def help_lines(self, width: int) -> list[Text]:
+        return keys.help_lines(width)
 
     def room_finder(self) -> "RoomFor | None":
         return None

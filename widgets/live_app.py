@@ -166,6 +166,13 @@ class LiveCockpit(Cockpit):
             else super().hints(width)
         )
 
+    def help_lines(self, width: int) -> list[Text]:
+        if not self.engine.lab:  # Its kubeconfig is the one that a user cannot know.
+            return super().help_lines(width)
+        from widgets.operations.shell import other_terminal_lines
+
+        return [*super().help_lines(width), Text(), *other_terminal_lines(self.engine, width)]
+
     def _overview_key(self) -> "OverviewKey":
         from widgets.operations.overview import OverviewKey
 

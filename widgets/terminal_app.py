@@ -21,6 +21,7 @@ from textual.filter import LineFilter
 from textual.screen import Screen
 from textual.widget import AwaitMount
 
+from cockpit.model.errors import NotAllowed
 from cockpit.present.ascii import ascii_only
 from widgets import theme
 from widgets.canvas import AsciiFilter, Canvas
@@ -68,7 +69,8 @@ class TerminalApp(App[None]):
         self.failure: Exception | None = None
         self._projector, self._light = projector, light
         self._shadow = Shadow()
-        self._typed = KeyQueue(self, super().on_event, self.must_wait)
+        self._typed = KeyQueue(self, self._deliver, self.must_wait)
+        self._lent: ExitStack | None = None
         self._apply_colours()
         self.stylesheet.set_variables(self.get_css_variables())
 
@@ -95,6 +97,10 @@ class TerminalApp(App[None]):
         if isinstance(event, events.Key | events.Paste) and not (event.is_forwarded or interrupt):
             self._typed.add(event)
         else:
+            await super().on_event(event)
+
+    async def _deliver(self, event: events.Key | events.Paste) -> None:
+        if self._lent is None:  # What was typed ahead for a shell must not act on the panes.
             await super().on_event(event)
 
     def must_wait(self, event: events.Key | events.Paste) -> bool:
@@ -172,16 +178,27 @@ class TerminalApp(App[None]):
         self.failure = self.failure or getattr(error, "error", error)
         self.exit(return_code=3)
 
+    def exit(self, *args: Any, **options: Any) -> None:
+        if self._lent:  # Textual can close only a terminal that it has.
+            self._lent.close()
+        super().exit(*args, **options)
+
     @contextmanager
-    def lend_terminal(self) -> Iterator[None]:
-        """Hands the terminal to a login. Nothing is painted until it ends, well or badly."""
-        with ExitStack() as lent:
+    def lend_terminal(self, notice: str = _LENT) -> Iterator[ExitStack]:
+        """Hands the terminal to a login or a shell. Nothing is painted until that ends, well or badly.
+
+        Callbacks on the yielded stack run before the terminal is taken back, also if the app ends first.
+        """
+        if self._lent:
+            raise NotAllowed("the terminal is in use, so nobody could be asked to log in")
+        lent = self._lent = ExitStack()
+        lent.callback(setattr, self, "_lent", None)
+        try:
             if self.is_running and not self.is_headless:
                 lent.enter_context(self.batch_update())
                 lent.enter_context(self.suspend())
                 with suppress(OSError):  # the link may have dropped
-                    print(_LENT, flush=True)
-            try:
-                yield
-            finally:
-                lent.close()  # told of an error, `suspend` would not resume
+                    print(notice, flush=True)
+            yield lent
+        finally:
+            lent.close()  # told of an error, `suspend` would not resume

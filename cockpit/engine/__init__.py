@@ -32,6 +32,7 @@ _NAMES_BY_MODULE = {
     "cockpit.engine.release_guard": ("ReleaseGuard",),
     "cockpit.engine.replay": ("ReplayEngine",),
     "cockpit.engine.several": ("JointScale", "choose_to_scale", "follow_several", "plan_several"),
+    "cockpit.engine.shell": ("other_terminal_commands", "prepared_shell"),
     "cockpit.engine.simulation": ("LiveHpa", "TraceFile", "simulate", "tuned"),
     "cockpit.engine.streams": ("AFTER_INTERRUPT", "LoadGenerator"),
     "cockpit.engine.survey": ("LiveOverview", "read_outages", "read_overview"),
@@ -74,6 +75,7 @@ if TYPE_CHECKING:
     from cockpit.engine.release_guard import ReleaseGuard
     from cockpit.engine.replay import ReplayEngine
     from cockpit.engine.several import JointScale, choose_to_scale, follow_several, plan_several
+    from cockpit.engine.shell import other_terminal_commands, prepared_shell
     from cockpit.engine.simulation import LiveHpa, TraceFile, simulate, tuned
     from cockpit.engine.streams import AFTER_INTERRUPT, LoadGenerator
     from cockpit.engine.survey import LiveOverview, read_outages, read_overview

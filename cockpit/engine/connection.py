@@ -37,6 +37,7 @@ class LabServices(NodePower, Protocol):
     """The built-in cluster offers these in place of kubelets, kube-proxy and a readable controller Pod."""
 
     kubeconfig: Path
+    tools: Path  # a folder for PATH, with the lab's kubectl
     controller_flags: tuple[str, ...]
     proxy_delay: float
     copy: Copy | None

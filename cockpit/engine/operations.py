@@ -327,6 +327,17 @@ _TABLE = (
     Operation("describe", key=Shortcut("d", "Describe a Pod"), dialog="looking:describe"),
     Operation("logs", key=Shortcut("l", "Follow a Pod's log"), dialog="looking:logs"),
     Operation(
+        "shell",
+        key=Shortcut("!", "Shell with kubectl connected"),
+        overview_key=Shortcut("!", "Open a shell whose kubectl is connected to this cluster"),
+        dialog="shell:open_shell",
+    ),
+    Operation(
+        "other-terminal",
+        palette=PaletteEntry("Connect another terminal", "what to type there, for kubectl"),
+        dialog="shell:show_other_terminal",
+    ),
+    Operation(
         "switch-workload",
         palette=PaletteEntry("Switch workload", "in this namespace"),
         dialog="looking:switch_workload",

@@ -199,12 +199,12 @@ class Credentials:
             except NotAllowed:
                 if not has_terminal:
                     raise
-        with progress_hidden(), self.lend_terminal():
-            try:
+        try:
+            with progress_hidden(), self.lend_terminal():
                 return await self._call_plugin(plugin, interactive=True)
-            except NotAllowed:  # leave the user time to read why, and to quit
-                self._next_try = time.monotonic() + _LOGIN_RETRY_SECONDS
-                raise
+        except NotAllowed:  # leave the user time to read why, and to quit
+            self._next_try = time.monotonic() + _LOGIN_RETRY_SECONDS
+            raise
 
     async def _call_plugin(self, plugin: Json, interactive: bool) -> _Issued:
         command, cluster = plugin["command"], self._context.cluster

@@ -34,6 +34,11 @@ class LabFolder:
         return self.root / "kubeconfig"
 
     @property
+    def tools(self) -> Path:
+        """This folder is for a shell's PATH. It links to the lab's kubectl, and to this cockpit."""
+        return self.root / "bin"
+
+    @property
     def description(self) -> Path:
         """This file exists once the lab is ready."""
         return self.root / "lab.json"

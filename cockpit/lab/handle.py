@@ -13,11 +13,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from cockpit.kube.kubeconfig import load_context
 from cockpit.lab import control, folders
 from cockpit.lab.folders import LabFolder
 from cockpit.lab.settings import Settings
 from cockpit.model.copy import Copy
-from cockpit.model.errors import BadInput, Unreachable
+from cockpit.model.errors import BadInput, CockpitError, Unreachable
+from cockpit.model.options import ClusterOptions
 from cockpit.model.saved import SavedCluster
 
 if TYPE_CHECKING:
@@ -25,7 +27,6 @@ if TYPE_CHECKING:
 
 LONGEST_PROXY_DELAY = 60
 _NAMESPACE_LINE = re.compile(rb"^( +namespace: )\S+$", re.MULTILINE)
-_LONGEST_NAMESPACE = 63
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ class Lab:
         self._stop = stop
         description = json.loads(folder.description.read_text())
         self.kubeconfig = folder.kubeconfig
+        self.tools = folder.tools
         self.kubectl = Path(description["kubectl"]) if description["kubectl"] else None
         self.controller_flags: tuple[str, ...] = tuple(description["controller_flags"])
         self.metrics_resolution: float = description["metrics_resolution"]
@@ -144,23 +146,19 @@ def start_lab(options: LabOptions, progress: Callable[[str], None] = _progress) 
 def find_lab(kubeconfig: Path | None = None) -> Lab | None:
     """Return the running lab that owns `kubeconfig`, or else this user's newest one that has nodes."""
     for folder in folders.registered():
-        with suppress(OSError, ValueError, KeyError):  # still starting, or gone
+        with suppress(OSError, ValueError, KeyError, CockpitError):  # still starting, or gone
             lab = Lab(folder)
             wanted = (
                 not (lab.bare or lab.private)
                 if kubeconfig is None
-                else _same_text(lab.kubeconfig, kubeconfig)
+                else _leads_to_the_same_lab(lab.kubeconfig, kubeconfig)
             )
             if wanted and lab.alive():
                 return lab
     return None
 
 
-def _same_text(ours: Path, other: Path) -> bool:
-    """Compare the files' content, since a copy of a lab's kubeconfig leads to that lab too.
-
-    An exercise changes the namespace in the lab's own file, so that line may differ.
-    """
-    if abs(ours.stat().st_size - other.stat().st_size) > _LONGEST_NAMESPACE:
-        return False
-    return _NAMESPACE_LINE.sub(b"", ours.read_bytes()) == _NAMESPACE_LINE.sub(b"", other.read_bytes())
+def _leads_to_the_same_lab(ours: Path, other: Path) -> bool:
+    """A copy of a lab's kubeconfig leads to that lab too, whichever namespace it has been given."""
+    own, theirs = (load_context(ClusterOptions(kubeconfig=str(file))) for file in (ours, other))
+    return own.cluster == theirs.cluster and own.user.items() <= theirs.user.items()

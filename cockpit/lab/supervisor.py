@@ -38,6 +38,7 @@ async def supervise(folder: LabFolder, settings: Settings) -> None:
                 "restart": cluster.control_plane.restart,
             }
             server = await control.serve(folder.control_socket, {**commands, **cluster.commands()})
+            _link_tools(folder, settings)
             _describe(folder, settings, cluster)
             _report({"ready": True})
             await server.serve_forever()
@@ -45,6 +46,13 @@ async def supervise(folder: LabFolder, settings: Settings) -> None:
         error = errors.exceptions[0]
         assert isinstance(error, CockpitError)
         _report(control.describe_error(error))
+
+
+def _link_tools(folder: LabFolder, settings: Settings) -> None:
+    folder.tools.mkdir()
+    for name, place in (("kubectl", settings.programs), ("cockpit", os.path.dirname(sys.executable))):
+        if program := shutil.which(name, path=place):
+            (folder.tools / name).symlink_to(program)
 
 
 def _describe(folder: LabFolder, settings: Settings, cluster: LabCluster | CopyCluster) -> None:
