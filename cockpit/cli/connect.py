@@ -1,6 +1,7 @@
 """Turns the cluster flags into an engine on a kubeconfig's cluster, on the lab or on files."""
 
 import argparse
+import shlex
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from dataclasses import replace
@@ -11,9 +12,10 @@ from typing import TYPE_CHECKING
 from cockpit.cli.options import overrides
 from cockpit.cli.stdio import write_aside
 from cockpit.engine import Connection, LiveEngine, connect
-from cockpit.model.errors import BadInput, Unreachable
+from cockpit.model.errors import BadInput, CockpitError, Unreachable
 from cockpit.model.options import ClusterOptions
 from cockpit.system.progress import progress_hidden
+from cockpit.system.tasks import to_the_end
 
 if TYPE_CHECKING:
     from cockpit.journal.recording import Recorder
@@ -41,21 +43,47 @@ def tell_of_copy(copy: "Copy | None") -> None:
         write_aside("".join(f"{text}\n" for text in (copy_text(copy), *flaw_texts(copy))))
 
 
-async def new_lab(args: argparse.Namespace) -> "Lab":
+@asynccontextmanager
+async def new_lab(args: argparse.Namespace) -> "AsyncIterator[Lab]":
+    """Starts a lab that ends with the block."""
+    from cockpit.lab.folders import kept_folder
     from cockpit.lab.handle import LabOptions, start_lab
 
-    original = None
+    original, keep = None, getattr(args, "keep", None)
     if getattr(args, "files", None):
         from cockpit.cli.files import saved_cluster
 
+        if keep:
+            raise BadInput("a copy of a cluster cannot be kept, so leave out --keep or -f")
         original = await saved_cluster(args)
+    folder = kept_folder(keep) if keep else None
+    chosen = LabOptions(args.fast, _lab_binaries(args), args.proxy_delay, original=original, keep=folder)
     try:
         with progress_hidden():  # the lab tells of its own start
-            return start_lab(LabOptions(args.fast, _lab_binaries(args), args.proxy_delay, original=original))
+            lab = start_lab(chosen)
     except Unreachable as error:
         raise Unreachable(
             f"{error}\nEven without a cluster, you can watch a recording: cockpit replay"
         ) from None
+    with lab:
+        try:
+            yield lab
+        finally:
+            if folder:
+                await to_the_end(_save(args, lab, folder))
+
+
+async def _save(args: argparse.Namespace, lab: "Lab", folder: Path) -> None:
+    try:
+        await lab.save()
+    except CockpitError as error:
+        raise Unreachable(
+            f"the lab could not be saved, so {folder} holds its last save, if any: {error}"
+        ) from None
+    words = ["cockpit", "lab", "--keep", args.keep, *(["--fast"] if args.fast else [])]
+    words += ["--lab-binaries", args.lab_binaries] if args.lab_binaries else []
+    words += ["--exercise", args.exercise] if args.exercise else []
+    write_aside(f"lab: saved in {folder}. To go on: {shlex.join(words)}\n")
 
 
 def _find_lab(kubeconfig: Path | None = None) -> "Lab | None":
@@ -92,7 +120,7 @@ async def _connection(args: argparse.Namespace, flags: tuple[str, ...]) -> Async
                 raise BadInput(
                     "the lab is a cluster of its own, so leave out --kubeconfig, --context and --cluster"
                 )
-            lab = stack.enter_context((args.command != "lab" and _find_lab()) or await new_lab(args))
+            lab = (args.command != "lab" and _find_lab()) or await stack.enter_async_context(new_lab(args))
         connection = await stack.enter_async_context(connect(cluster_options(args), lab, _find_lab, flags))
         tell_of_copy(connection.copy)
         yield connection

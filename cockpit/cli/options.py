@@ -25,6 +25,7 @@ VALUE_FLAGS = (
     "--probe", "--from", "--record", "--scenario", "--path", "--theme", "--proxy-delay", "--debug-log",
     "--cluster", "--user", "--as-group", "--request-timeout", "-l", "--selector", "--exec",
     "-f", "--filename", "--trace", "--prometheus", "--query", "--allow-outage",
+    "--keep", "--save", "--student",
 )  # fmt: skip
 _GO_UNITS = {"ns": 1e-9, "us": 1e-6, "\u00b5s": 1e-6, "\u03bcs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
 _GO_PART = rf"([0-9]+(?:\.[0-9]*)?|\.[0-9]+)({'|'.join(_GO_UNITS)})"

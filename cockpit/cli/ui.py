@@ -35,6 +35,7 @@ EXAMPLES = {
         "lab",
         "lab --fast --projector --scenario 01-scale-up-and-down",
         "lab --fast --exercise 1    # cockpit exercises lists them",
+        "lab --keep course    # goes on where you left it",
         "lab -f prod.json    # a copy of your cluster, from cockpit snapshot",
         "lab --headless    # for kubectl and other commands to use",
     ),
@@ -60,6 +61,12 @@ def configure(command: str, parser: argparse.ArgumentParser) -> None:
     )
     if command == "lab":
         options.add_files(parser, "start the lab as a copy of this")
+        parser.add_argument(
+            "--keep",
+            type=options.file_name,
+            metavar="NAME|DIR",
+            help="save the lab's objects under this name or in this folder, and start from them next time",
+        )
         parser.add_argument(
             "--headless",
             action="store_true",
@@ -121,6 +128,9 @@ async def run(args: argparse.Namespace) -> int:
         asked = bool(args.probe or args.from_pod)
         if engine.connection.copy and not (args.target or args.namespace or exercise):
             args.all_namespaces = True
+        if getattr(args, "keep", None) and not (args.target or args.namespace or exercise or scenario):
+            exercise = None if args.all_namespaces else await _exercise_under_way(engine)
+            args.all_namespaces |= not (exercise or await engine.read.workloads(engine.namespace))
         needs_none = args.all_namespaces or exercise or (scenario and not engine.lab)
         target = None if needs_none else await _target(engine, args.target)
         if not has_terminal():
@@ -234,7 +244,7 @@ async def _target(engine: "LiveEngine", name: str | None) -> "Ref | None":
 async def _headless(args: argparse.Namespace, exercise: "Exercise | None") -> int:
     from cockpit.cli.connect import new_lab, tell_of_copy
 
-    with await new_lab(args) as lab:
+    async with new_lab(args) as lab:
         tell_of_copy(lab.copy)
         if exercise:
             await _set_up_headless(args, lab, exercise)

@@ -68,6 +68,13 @@ def cache_folder() -> Path:
     return platformdirs.user_cache_path("kube-cockpit")
 
 
+def kept_folder(name: str) -> Path:
+    """Return the folder that `--keep` means. Unlike the cache, these are not safe to delete."""
+    if os.sep in name or name in (".", ".."):
+        return Path(os.path.abspath(os.path.expanduser(name)))
+    return platformdirs.user_data_path("kube-cockpit") / "kept" / name
+
+
 def register_folder() -> Path:
     return Path(os.environ.get("COCKPIT_LAB_HOME") or cache_folder() / "labs").absolute()
 

@@ -38,6 +38,7 @@ class LabOptions:
     controller_flags: tuple[str, ...] = ()  # added last, so they win
     original: SavedCluster | None = None  # to be a copy of
     private: bool = False  # a copy that nobody else finds, and that skips its Pods' delays
+    keep: Path | None = None  # the folder from which it starts, and in which it saves its objects
 
 
 class Lab:
@@ -105,6 +106,10 @@ class Lab:
         """Kill and start kube-apiserver, kube-controller-manager or kube-scheduler."""
         await self._call("restart", component)
 
+    async def save(self) -> None:
+        """Save a kept lab now. It also saves itself as it ends, but can then tell nobody of a failure."""
+        await self._call("save")
+
     async def pace(self) -> Pace:
         """Return for how long a copy has been idle, and which waits it has skipped."""
         from cockpit.analysis.window.rehearsal import Pace
@@ -139,6 +144,7 @@ def start_lab(options: LabOptions, progress: Callable[[str], None] = _progress) 
         options.controller_flags,
         original is not None,
         options.private,
+        str(options.keep or ""),
     )
     return Lab(*launch.launch(settings, progress, original))
 

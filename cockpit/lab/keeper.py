@@ -5,6 +5,7 @@ inherit. When the caller or the supervisor ends, however that happens, it kills 
 the folder. If the keeper itself is killed, the supervisor does the same.
 """
 
+import json
 import os
 import select
 import signal
@@ -17,6 +18,7 @@ from pathlib import Path
 
 from cockpit.lab.folders import LabFolder
 from cockpit.lab.processes import adopt_orphans, python_module
+from cockpit.lab.settings import LAST_SAVE_SECONDS
 
 _GROUP_EXIT_SECONDS = 20
 
@@ -36,6 +38,10 @@ def main(root: str, settings: str) -> None:
         )
     # Nothing is written to either pipe: readable means that the other end is gone.
     select.select([sys.stdin, lifeline, signalled], [], [])
+    if json.loads(settings)["keep"]:
+        with suppress(OSError):  # The supervisor may be gone already.
+            lifeline.shutdown(socket.SHUT_WR)  # It then saves the lab, and ends.
+            select.select([lifeline], [], [], LAST_SAVE_SECONDS + 1)
     _end_group(supervisor.pid)
     LabFolder(Path(root)).remove()
 

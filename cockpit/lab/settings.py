@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+LAST_SAVE_SECONDS = 25  # for a kept lab, as it ends
+
 _FAST_API_SERVER = (
     "--default-not-ready-toleration-seconds=15",
     "--default-unreachable-toleration-seconds=15",
@@ -43,6 +45,7 @@ class Settings:
     extra_controller_flags: Sequence[str]
     is_copy: bool = False
     private: bool = False  # a copy for one rehearsal
+    keep: str = ""  # the folder in which its objects are kept
 
     @property
     def api_server_flags(self) -> tuple[str, ...]:

@@ -17,8 +17,9 @@ from cockpit.lab import control
 from cockpit.lab.cluster import LabCluster
 from cockpit.lab.copy.cluster import CopyCluster
 from cockpit.lab.folders import LabFolder
+from cockpit.lab.kept.saving import Saver
 from cockpit.lab.net.egress import Egress
-from cockpit.lab.settings import Settings
+from cockpit.lab.settings import LAST_SAVE_SECONDS, Settings
 from cockpit.model.errors import CockpitError
 
 _OPEN_FILES = 10240  # connections to a stopped node pile up
@@ -26,8 +27,8 @@ _OPEN_FILES = 10240  # connections to a stopped node pile up
 
 async def supervise(folder: LabFolder, settings: Settings) -> None:
     asyncio.get_running_loop().add_reader(sys.stdin, _vanish, folder)  # the keeper is gone
-    cluster = CopyCluster(folder, settings) if settings.is_copy else LabCluster(folder, settings)
     try:
+        cluster = CopyCluster(folder, settings) if settings.is_copy else LabCluster(folder, settings)
         async with asyncio.TaskGroup() as tasks:
             _report_progress("starting etcd and the API server")
             tasks.create_task(Egress(folder.egress_socket, cluster.network).serve())
@@ -40,12 +41,35 @@ async def supervise(folder: LabFolder, settings: Settings) -> None:
             server = await control.serve(folder.control_socket, {**commands, **cluster.commands()})
             _link_tools(folder, settings)
             _describe(folder, settings, cluster)
+            if isinstance(cluster, LabCluster) and cluster.saver:  # A lab that is not ready saves nothing.
+                _save_until_the_end(folder, cluster.saver, tasks)
             _report({"ready": True})
             await server.serve_forever()
     except* CockpitError as errors:
         error = errors.exceptions[0]
         assert isinstance(error, CockpitError)
         _report(control.describe_error(error))
+
+
+def _save_until_the_end(folder: LabFolder, saver: Saver, tasks: asyncio.TaskGroup) -> None:
+    """From now on the lab is saved once more before it vanishes, whatever has ended its caller or keeper."""
+    loop, ending = asyncio.get_running_loop(), asyncio.Event()
+
+    def begin_to_end() -> None:
+        loop.remove_reader(sys.stdin)
+        ending.set()
+
+    async def save_and_vanish() -> None:
+        await ending.wait()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(LAST_SAVE_SECONDS):
+                await saver.try_to_save()
+        _vanish(folder)
+
+    loop.add_reader(sys.stdin, begin_to_end)
+    loop.add_signal_handler(signal.SIGTERM, begin_to_end)
+    tasks.create_task(saver.keep_saving())
+    tasks.create_task(save_and_vanish())
 
 
 def _link_tools(folder: LabFolder, settings: Settings) -> None:
