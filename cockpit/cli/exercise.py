@@ -13,10 +13,12 @@ from rich.text import Text
 from cockpit.cli import options
 from cockpit.cli.output import Output, document
 from cockpit.drill.exercise import Exercise, bundled_exercises, load_exercise
+from cockpit.drill.results import place_for, save_result, student_name
 from cockpit.model.errors import BadInput, CockpitError, Refused, Unreachable
 from cockpit.model.exercise import NAMESPACE, Attempt, GoalResult
 from cockpit.present import exercise as draw
 from cockpit.present.layout import FAINT, notes, table
+from cockpit.present.words.exercise import saved_text
 from cockpit.system.progress import counting
 
 if TYPE_CHECKING:
@@ -29,6 +31,7 @@ EXAMPLES = {
     "exercise": (
         "exercise start 1 --lab    # on a lab that is running",
         "exercise check 1 --lab",
+        "exercise check 1 --lab --save result.json --student 'Ada Lovelace'",
         "exercise hint 1 --lab",
         "exercise solution 1 --lab",
         "exercise reset 1 --lab",
@@ -54,6 +57,15 @@ def configure(command: str, parser: argparse.ArgumentParser) -> None:
         metavar="NAME|FILE",
         help="a bundled exercise's name or number, or a file",
     )
+    parser.add_argument(
+        "--save",
+        type=options.file_name,
+        metavar="FILE|DIR",
+        help="with check, write the result in this file or folder, to hand in for cockpit grade",
+    )
+    parser.add_argument(
+        "--student", metavar="NAME", help="your name in that result (default: your login name)"
+    )
     options.add_write_flags(parser)
     options.add_request_flags(parser)
     return options.add_overrides(parser)
@@ -64,6 +76,8 @@ async def run(args: argparse.Namespace) -> int:
     if args.command == "exercises":
         return _list([load_exercise(name) for name in bundled_exercises()], output)
     exercise = chosen_exercise(args)
+    if args.save and args.action != "check":
+        raise BadInput("--save has no effect without check")
     match args.action:
         case "validate":
             return _list([exercise], output)
@@ -174,6 +188,8 @@ async def _check(args: argparse.Namespace, exercise: Exercise, output: Output) -
         if results:
             output.show(draw.goal_lines(results[-1], output.width))
 
+    student = student_name(args.student) if args.save else ""
+    file = place_for(args.save, student, exercise.name) if args.save else None
     async with _session(args, exercise) as (engine, session):
         await session.agree_to_check(lambda plan: output.confirm(plan, engine))
         try:
@@ -184,6 +200,9 @@ async def _check(args: argparse.Namespace, exercise: Exercise, output: Output) -
     output.say(draw.verdict_line(result.goals))
     if output.json:
         document({"solved": result.solved, **asdict(result)})
+    if file:
+        save_result(file, student, result)
+        output.say(saved_text(str(file), student))
     _raise_leftovers(session)
     return 0 if result.solved else Refused.exit_code
 

@@ -45,6 +45,7 @@ PARTNERSHIPS = {
         Partnership(("--timeout",), ("--exec", "--guard")),
         Partnership(("--undo", "--bake", "--ready-within"), ("--guard",)),
     ],
+    "exercise": [Partnership(("--student",), ("--save",))],
     "simulate": [
         Partnership(("--column", "--dates", "--decimal"), ("--trace",)),
         Partnership(("--since", "--until", "--step"), ("--prometheus",)),

@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import sys
+from contextlib import suppress
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -182,6 +183,18 @@ def _exercise(args: argparse.Namespace) -> "Exercise | None":
     from cockpit.cli.exercise import chosen_exercise
 
     return chosen_exercise(args)
+
+
+async def _exercise_under_way(engine: "LiveEngine") -> "Exercise | None":
+    """Returns the bundled exercise that a kept lab was left in. A teacher's file must be named again."""
+    from cockpit.drill.exercise import bundled_exercises, load_exercise
+    from cockpit.engine import ExerciseStore
+
+    with suppress(BadInput):  # The namespace is not an exercise's.
+        held = await ExerciseStore(engine.connection).read()
+        if held and held.ready and held.exercise in bundled_exercises():
+            return load_exercise(held.exercise)
+    return None
 
 
 async def _set_up(args: argparse.Namespace, engine: "LiveEngine", exercise: "Exercise") -> "ExerciseSession":

@@ -318,7 +318,18 @@ _TABLE = (
         exercise_key=Shortcut("R", "Reset the exercise, which deletes your work", "reset"),
         dialog="exercise:reset",
     ),
+    Operation(
+        "exercise-save",
+        exercise_key=Shortcut("V", "Save the last check's result in a file, to hand in"),
+        dialog="exercise:save",
+    ),
     Operation("exercise-close", dialog="exercise:close"),
+    Operation(
+        "grade",
+        command=Command("turn the students' result files into one table", "grade"),
+        palette=PaletteEntry("Grade results", "the files that students have handed in"),
+        dialog="results:grade",
+    ),
     Operation("replay", command=Command("play a recording on the screen", "recording")),
     Operation("report", command=Command("summarise a recording as Markdown, HTML or JSON", "recording")),
     Operation(

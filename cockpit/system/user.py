@@ -5,8 +5,11 @@ import socket
 from contextlib import suppress
 
 
-def user_and_machine() -> str:
-    who = "someone"
+def login_name() -> str:
     with suppress(OSError, KeyError):  # a container's user may have no name
-        who = getpass.getuser()
-    return f"{who} on {socket.gethostname()}"
+        return getpass.getuser()
+    return ""
+
+
+def user_and_machine() -> str:
+    return f"{login_name() or 'someone'} on {socket.gethostname()}"

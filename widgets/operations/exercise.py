@@ -12,13 +12,14 @@ from cockpit.drill.exercise_session import ExerciseSession
 from cockpit.engine import OPERATIONS
 from cockpit.model.action import Verb
 from cockpit.model.errors import BadInput, CockpitError, Unreachable
-from cockpit.model.exercise import NAMESPACE, ExerciseView, GoalResult
+from cockpit.model.exercise import NAMESPACE, CheckResult, ExerciseView, GoalResult
 from cockpit.model.text import clock
 from cockpit.present import exercise as draw
 from cockpit.present.layout import ACCENT, FAINT, heading, line, notes, wrapped
 from cockpit.present.words import exercise as words
 from widgets.dialogs.base import Page
 from widgets.operations.conversation import Conversation, Row
+from widgets.operations.results import save_to_hand_in
 
 T = TypeVar("T")
 
@@ -47,6 +48,10 @@ async def reset(talk: Conversation) -> None:
     await talk.kept(ExerciseKeys).reset()
 
 
+async def save(talk: Conversation) -> None:
+    await save_to_hand_in(talk, talk.kept(ExerciseKeys).last_result)
+
+
 async def close(talk: Conversation) -> None:
     await talk.kept(ExerciseKeys).close()
 
@@ -57,6 +62,7 @@ class ExerciseKeys:
         self._open: ExerciseSession | None = None
         self._work: asyncio.Future[Any] | None = None  # a check or a set-up
         self._notes: list[str] = []
+        self.last_result: CheckResult | None = None
 
     @property
     def _session(self) -> ExerciseSession:
@@ -127,7 +133,7 @@ class ExerciseKeys:
         """Shows an exercise that is set up, and whose workload the engine follows."""
         self._open, taken = session, (await session.attempt()).hints
         self._show(replace(session.exercise.view, hints=session.exercise.hints[:taken]))
-        self._notes = await session.node_notes()
+        self._notes, self.last_result = await session.node_notes(), None
         if probe and self._engine.lab:
             await self._start_probe(session)
         if with_task and len(self._talk.app.screen_stack) == 1:
@@ -161,7 +167,7 @@ class ExerciseKeys:
         tell(())
         result = None
         try:
-            result = await self._in_background(session, lambda: session.check(tell))
+            result = self.last_result = await self._in_background(session, lambda: session.check(tell))
         finally:
             if result is None:
                 self._show(replace(self._view, goals=blank, checking=None, status="The check was stopped"))

@@ -67,3 +67,7 @@ def verdict_text(goals: Sequence[GoalResult]) -> str:
     if met == len(goals):
         return "Solved: every goal is met."
     return f"Not solved yet: {met} of {count(len(goals), 'goal')} met. Your work is kept."
+
+
+def saved_text(file: str, student: str) -> str:
+    return f"The result of {student} is saved in {file}. It is self-reported: nothing in it is signed."
