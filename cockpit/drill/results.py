@@ -86,8 +86,9 @@ def read_result(file: Path) -> HandedIn:
     try:
         # Text that was pasted from a mail may have no-break spaces, and line breaks inside its strings.
         raw = json.loads(text.replace("\u00a0", " "), strict=False)
-    except (ValueError, RecursionError):
-        raise BadInput("it is a damaged result" if _KIND in text else "it is not a result file") from None
+    except (ValueError, RecursionError) as error:
+        damage = f"it is a damaged result: its JSON breaks off at line {getattr(error, 'lineno', 1)}"
+        raise BadInput(damage if _KIND in text else "it is not a result file") from None
     if not isinstance(raw, dict) or raw.get("kind") != _KIND:
         if isinstance(raw, dict) and {"solved", "goals"} <= raw.keys():
             raise BadInput("it names no student, as it is from `check -o json` and not from `check --save`")

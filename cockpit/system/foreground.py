@@ -5,7 +5,7 @@ import os
 import signal
 import termios
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 
 _TERMINAL = 0
@@ -16,7 +16,7 @@ _HANG_UP_LOOKS = 20
 class ForegroundJob:
     """The job has a process group of its own, so Ctrl-C, Ctrl-\\ and Ctrl-Z never reach this process."""
 
-    def __init__(self, command: Sequence[str], environment: Mapping[str, str]) -> None:
+    def __init__(self, command: list[str], environment: Mapping[str, str]) -> None:
         self._modes = None
         with suppress(termios.error):
             self._modes = termios.tcgetattr(_TERMINAL)

@@ -19,6 +19,7 @@ from cockpit.lab.kept.store import FILE_NAME, KeptStore
 from cockpit.model.errors import BadInput, NotAllowed
 from tests.lab.test_lifetime import processes_in
 from tests.support import child, cockpit, kubectl, until
+from tests.terminal import Terminal
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "kept-lab-format-1.json"
 LONG = pytest.mark.skipif(not os.environ.get("COCKPIT_LONG"), reason="make keep-long runs it")
@@ -160,3 +161,44 @@ async def test_a_save_that_fails_is_told_and_the_last_one_stays(tmp_path):
         assert "the lab could not be saved" in (await process.stderr.read()).decode()
         assert await process.wait() == 3
     assert (tmp_path / FILE_NAME).read_text() == FIXTURE.read_text()
+
+
+@LONG
+@pytest.mark.cluster
+async def test_a_student_comes_back_solves_it_in_the_shell_hands_it_in_and_loses_the_link(tmp_path):
+    shutil.copy(FIXTURE, tmp_path / FILE_NAME)
+    (tmp_path / "results").mkdir()
+    env = {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(folders.cache_folder().parent), "SHELL": "sh"}
+    words = ("-m", "cockpit", "lab", "--fast", "--keep", tmp_path)
+    with Terminal(
+        sys.executable, *words, env=env | {"LOGNAME": "ada"}, cwd=tmp_path, size=(80, 24)
+    ) as terminal:
+        await terminal.shows("Exercise 03-blocked-drain", timeout=240)
+        terminal.type("q")
+        await terminal.shows("2/2 ready", absent="Keys")
+        terminal.type("V")
+        await terminal.shows("no result to save yet")
+        terminal.type("!")
+        await terminal.shows("namespace exercise", r"\(cockpit\)")
+        terminal.type("kubectl uncordon lab-worker2; kubectl taint node lab-worker2 team-; ")
+        terminal.type("kubectl scale deploy/web --replicas=3; exit\n")
+        await terminal.shows("3/3 ready")
+        terminal.type("C")
+        await terminal.shows("Solved at", timeout=120)
+        terminal.type("V")
+        await terminal.shows("Save the result")
+        terminal.type("\x15results\r")
+        await until(lambda: (tmp_path / "results/ada-03-blocked-drain.json").exists())
+        await terminal.shows(absent="Save the result")
+        terminal.type(":Grade results")
+        await terminal.shows("students have handed in")
+        terminal.type("\r")
+        await terminal.shows("self-reported", "folder")
+        terminal.type("results\r")
+        await terminal.shows(r"ada +03-blocked-drain +yes +3 of 3 +2 +1")
+        terminal.hang_up()
+        assert await terminal.ends() == 128 + signal.SIGHUP
+    assert (
+        '"tries": 2'
+        in saved_in(tmp_path)["Namespace", "exercise"]["metadata"]["annotations"]["cockpit.kube/exercise"]
+    )

@@ -152,9 +152,22 @@ def _as_new(raw: Json) -> Json:
             body["metadata"].get("labels", {}).pop(_ENFORCE, None)
         case "v1", "Pod":
             body["spec"].pop("ephemeralContainers", None)
+            _unmerge_label_keys([body["spec"].get("topologySpreadConstraints"), body["spec"].get("affinity")])
         case "batch/v1", "Job":
             body["spec"]["manualSelector"] = True  # Its selector and its Pods hold its old UID.
     return body
+
+
+def _unmerge_label_keys(part: object) -> None:
+    """The API server adds a new Pod's matchLabelKeys to its selectors, and refuses them a second time."""
+    if isinstance(part, dict):
+        keys = [*part.get("matchLabelKeys", []), *part.get("mismatchLabelKeys", [])]
+        if keys and (expressions := part["labelSelector"].get("matchExpressions")):
+            expressions[:] = [each for each in expressions if each["key"] not in keys]
+        part = list(part.values())
+    if isinstance(part, list):
+        for each in part:
+            _unmerge_label_keys(each)
 
 
 def _lasting_status(raw: Json) -> Json:
