@@ -108,7 +108,7 @@ async def test_a_lab_of_format_1_goes_on_where_it_was_left_and_is_saved_after_ki
         node = await get(lab, "node", "lab-worker2")
         assert node["spec"]["unschedulable"] and node["metadata"]["labels"]["disk"] == "ssd"
         assert {"key": "team", "value": "red", "effect": "NoSchedule"} in node["spec"]["taints"]
-        assert (await get(lab, "job", "once"))["status"]["succeeded"] == 1
+        assert (await get(lab, "job", "once", "-n", "default"))["status"]["succeeded"] == 1
         assert (await get(lab, "widget", "blue"))["spec"] == {"size": 3}
         assert (await get(lab, "secret", "word"))["data"] == was["Secret", "word"]["data"]
         owners = (await get(lab, "deploy", "web", "-n", "shop"))["metadata"]["managedFields"]
@@ -145,10 +145,10 @@ async def test_a_new_lab_is_saved_however_it_ends(tmp_path):
                 await process.wait()
             elif ending.startswith("SIG"):
                 process.send_signal(getattr(signal, ending))
-                assert (
-                    f"To go on: cockpit lab --keep {tmp_path} --fast"
-                    in (await process.stderr.read()).decode()
-                )
+                told = (await process.stderr.read()).decode()
+                assert await process.wait() == 0
+                # After a hang-up, nobody is left to read it.
+                assert ending == "SIGHUP" or f"To go on: cockpit lab --keep {tmp_path} --fast" in told
 
 
 @LONG
