@@ -1,0 +1,48 @@
+"""Lets a narration quote a measured fact, as in `{=ready}` or `{=lost in round with preStop}`."""
+
+import re
+from dataclasses import dataclass, replace
+
+from cockpit.drill import facts
+from cockpit.drill.facts import FactInputs
+from cockpit.drill.source import nearest
+from cockpit.model.errors import BadInput
+from cockpit.present.words.lesson import UNKNOWN, value_text
+
+# A unit that follows a quote is left out with a value that is not known. "{==" stands for a plain "{=".
+_QUOTE = re.compile(r"\{==|\{=(?P<fact>[^{}]*)(?P<end>\}?)(?P<unit>%| s\b)?")
+
+
+@dataclass(frozen=True)
+class Quote:
+    fact: str
+    round: str = ""
+
+    @classmethod
+    def read(cls, text: str) -> "Quote":
+        fact, _, round_name = (part.strip() for part in text.partition(" in round "))
+        if fact not in (known := (*facts.NUMBERS, *facts.WORDS)):
+            raise BadInput(f'unknown fact "{fact}". {nearest(fact, known)}')
+        return cls(fact, round_name)
+
+    def measure(self, inputs: FactInputs) -> float | str | None:
+        anything = facts.Expectation(self.fact, "", lambda _: True)
+        return anything.measure(replace(inputs, round=self.round))
+
+
+def quotes_in(text: str) -> list[Quote]:
+    """Raises BadInput if a quote is not closed, or names no fact."""
+    found = [match for match in _QUOTE.finditer(text) if match["fact"] is not None]
+    if not all(match["end"] for match in found):
+        raise BadInput('a "{=" has no "}" after it; write "{==" for a plain "{="')
+    return [Quote.read(match["fact"]) for match in found]
+
+
+def filled_in(text: str, inputs: FactInputs) -> str:
+    def fill(match: re.Match[str]) -> str:
+        if match["fact"] is None:
+            return "{="
+        value = Quote.read(match["fact"]).measure(inputs)
+        return UNKNOWN if value is None else value_text(value) + (match["unit"] or "")
+
+    return _QUOTE.sub(fill, text)
