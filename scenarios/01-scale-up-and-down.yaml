@@ -1,5 +1,6 @@
 format: 1
-title: Load up, load off - tolerance, rounding and the window
+title: More load, more Pods - how an HPA scales up and down
+panes: [hpa, spread]
 manifests:
 - file: deployment.yaml
   change: {spec: {template: {spec: {containers: [{name: web, resources: {requests: {cpu: 200m}}}]}}}}
@@ -7,36 +8,71 @@ manifests:
 - hpa.yaml
 steps:
 - wait: {ready: 2, hpa-active: ValidMetricFound}
-- ask: Two Pods request 200m each and the target is 50%. We add about 260m of work, so 65%. How many replicas?
+- say:
+    text: >
+      A Pod is one running copy of an app, also called a replica. A Deployment keeps a number of them running.
+      Each of our Pods requests 200m of CPU, which reserves 200 thousandths of a core for it.
+    manifest: deploy/web spec.replicas spec.template.spec.containers.resources
+- say:
+    text: >
+      A HorizontalPodAutoscaler (HPA) sets the number of replicas for us. It aims to have each Pod use 50% of its
+      request. It looks every 15 s on a real cluster, and every 2 s on the fast lab.
+    manifest: hpa/web spec.minReplicas spec.maxReplicas spec.metrics
+- ask:
+    text: >
+      We now send enough work to put the two Pods at about 65%. The HPA works out Pods × usage ÷ target.
+      How many replicas will it choose?
+    number: replicas
 - load: {rate: 42, path: "/burn?ms=6"}
 - wait: {replicas: 3, ready: 3}
 - say:
-    text: Three. 2 × 65 ÷ 50 is 2.6, and the HPA always rounds up.
-    show: hpa
-    full: true
-- ask: A little more work puts the three Pods at about 52%, above the target. Does a fourth come?
+    text: >
+      The HPA measured {=decision-value}%. Its sum was {=decision-sum}. It always rounds up, because too few Pods
+      would be worse than too many.
+    decision: true
+    reveal: true
+- ask:
+    text: A little more work puts the three Pods at about 52%, just above the target. How many replicas will there be?
+    number: hpa-next
 - load: {rate: 50, path: "/burn?ms=6"}
 - wait: {hpa-value: 51..55, replicas: 3, hpa-next: 3}
 - hold: {replicas: 3, for: 5s}
+- wait: {hpa-value: 51..55, replicas: 3, hpa-next: 3}  # The reading wavers, and the slide needs one above the target.
 - say:
-    text: No. Rounding alone would give 4, but within 10% of the target, 45% to 55%, the HPA does nothing.
-    show: hpa
-    full: true
-- ask: Now about 60%. And now?
+    text: >
+      The Pods are at {=hpa-value}%, and rounding up would give 4. But the HPA ignores a usage that is within a tenth
+      of the target, here 45% to 55%. This margin is called the tolerance.
+    picture: hpa
+    reveal: true
+- ask:
+    text: Still more work puts the three Pods at about 60%. How many replicas will there be now?
+    number: replicas
 - load: {rate: 58, path: "/burn?ms=6"}
 - wait: {replicas: 4, ready: 4}
 - say:
-    text: Four. 60% is outside the tolerance, and 3 × 60 ÷ 50 = 3.6 rounds up.
-    show: hpa
-    full: true
-- ask: The load stops. When do the Pods go?
+    text: The HPA measured {=decision-value}%, which is outside the tolerance. Its sum was {=decision-sum}.
+    decision: true
+    reveal: true
+- ask:
+    text: Now the work stops altogether. When does the HPA remove the Pods that are no longer needed?
+    choices:
+    - {text: As soon as it sees that they are idle, when: {replicas: 2}}
+    - {text: Only after a wait, when: {hpa-able: ScaleDownStabilized, replicas: above 2}}
 - load: off
 - wait: {hpa-asks: at most 2, hpa-able: ScaleDownStabilized, replicas: above 2}
 - say:
-    text: Not yet. The HPA keeps the highest recommendation of its window, 20 s here and 5 minutes by default.
-    show: hpa
-    freeze: true
+    text: >
+      The Pods are down to {=hpa-value}%, yet the HPA keeps {=replicas} of them. It acts on the highest result of its
+      recent sums. How far it looks back is its stabilization window: 20 s in this lesson, and 5 minutes by default.
+    picture: hpa
+    reveal: true
 - wait: {replicas: 2}
 - say:
-    text: The last high recommendation has left the window, and the count falls to the minimum.
-    show: hpa
+    text: >
+      The last high result is now older than the window, so the HPA has gone down to {=replicas} replicas.
+      It never goes below minReplicas.
+    decision: true
+remember:
+- The HPA chooses Pods × usage ÷ target, rounded up. Usage is measured as a share of the Pod's request.
+- It does nothing while the usage is within a tenth of the target.
+- It scales up at once. Before it scales down it waits, for 5 minutes by default.

@@ -1,5 +1,6 @@
 format: 1
-title: <unknown> because a container has no request
+title: An HPA reads <unknown>, because the Pods request no CPU
+panes: [hpa, spread]
 manifests:
 - file: deployment.yaml
   change: {spec: {replicas: 2, template: {spec: {containers: [{name: web, resources: null}]}}}}
@@ -7,19 +8,41 @@ manifests:
 - hpa.yaml
 steps:
 - wait: {ready: 2}
-- ask: These Pods have no CPU request, and they are about to be busy. What will the HPA do?
+- say:
+    text: >
+      A Pod is one running copy of an app. Its request, under resources, is the CPU that it reserves; ours have none.
+      A HorizontalPodAutoscaler (HPA) adds Pods when they are busy. This one's target is a utilization of 50%.
+    manifest:
+    - deploy/web spec.template.spec.containers.resources
+    - hpa/web spec.metrics
+- ask:
+    text: We give the two Pods a lot of work. What will the HPA do?
+    choices:
+    - {text: Add Pods, when: {replicas: above 2}}
+    - {text: Remove Pods, when: {replicas: below 2}}
+    - {text: Nothing, when: {replicas: 2}}
 - load: {rate: 10, path: "/burn?ms=10"}
 - wait: {hpa-active: FailedGetResourceMetric, hpa-notes: contains has no cpu request}
 - hold: {replicas: 2, for: 5s}
 - say:
-    text: Nothing. Utilization is usage divided by request, so with no request it is <unknown>, which is not zero.
-    show: hpa
-    full: true
-- say: The fix is a CPU request. We give the container one of 50m, and keep the same load.
+    text: >
+      Utilization is the CPU that a Pod uses, divided by its request. With no request there is nothing to divide by,
+      so the HPA reads <unknown>. That is not zero: the HPA simply leaves the {=replicas} replicas as they are.
+    picture: hpa
+    reveal: true
+- say: >
+    The fix is a CPU request. We give each Pod one of 50m, which is 50 thousandths of a core. Kubernetes replaces
+    the Pods to make this change. The load stays the same.
 - patch:
     object: deploy/web
     with: {spec: {template: {spec: {containers: [{name: web, resources: {requests: {cpu: 50m}}}]}}}}
 - wait: {hpa-active: ValidMetricFound, replicas: above 2, within: 3m}
 - say:
-    text: With a request on every container of every Pod, the same load scales it up.
-    show: hpa
+    text: >
+      Now the HPA can divide. It measured {=decision-value}%, and went to {=replicas} replicas. On a real cluster
+      this can take a minute or two, because new Pods are measured less often than on the fast lab.
+    decision: true
+remember:
+- Utilization is usage ÷ request, so an HPA needs a CPU request on every container of every Pod.
+- An HPA that reads <unknown> does not scale, however busy the Pods are.
+- kubectl describe hpa says why the value is unknown.

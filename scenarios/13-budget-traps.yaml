@@ -1,5 +1,6 @@
 format: 1
-title: Budget traps - rounding, overlap and unready Pods
+title: Budget traps - rounding, two budgets, and a broken Pod
+panes: [pdb, spread]
 parameters:
   unready-image: demo:unready
 manifests:
@@ -12,26 +13,44 @@ manifests:
 - file: pdb.yaml
   change: {spec: {minAvailable: 50%}}
 steps:
-- ask: Seven replicas, and minAvailable 50%. How many may be evicted?
 - wait: {pdb-healthy: 7, pdb-needed: 4, pdb-allowed: 3}
 - say:
-    text: Three. 3.5 rounds up, so four are needed.
-    show: pdb
-    full: true
-- ask: One replica, and maxUnavailable 30%. Is that Pod protected?
+    text: >
+      To drain a machine (a node) is to evict the copies of apps (Pods) that run on it, which asks each one to leave.
+      A PodDisruptionBudget (PDB) says how many Pods of an app must stay. Kubernetes refuses any other eviction.
+    manifest: [deploy/web spec.replicas, pdb/web spec]
+- ask:
+    text: There are seven Pods, and minAvailable is 50%. How many of them may be evicted at once?
+    number: pdb-allowed
+    manifest: [deploy/web spec.replicas, pdb/web spec]
+- say:
+    text: >
+      50% of 7 is 3.5, and Kubernetes rounds that up. So {=pdb-healthy} healthy − {=pdb-needed} needed =
+      {=pdb-allowed} evictions allowed.
+    picture: pdb
+    reveal: true
+- ask:
+    text: Now we run one Pod, and let at most 30% be unavailable. How many Pods may be evicted?
+    number: pdb-allowed
 - scale: 1
 - patch:
     object: pdb/web
     with: {spec: {minAvailable: null, maxUnavailable: 30%}}
 - wait: {pods: 1, pdb-healthy: 1, pdb-needed: 0, pdb-allowed: 1}
 - say:
-    text: No. 0.3 rounds up too, so 100% of this service may be evicted.
-    show: pdb
-    full: true
-- say: Next we break the app, with an image that never becomes Ready.
+    text: >
+      30% of 1 is 0.3, and that is rounded up too. The budget allows {=pdb-allowed} eviction, which here takes the whole
+      app down.
+    picture: pdb
+    reveal: true
+- say: Next we break the app. The new image starts, but its Pod never becomes Ready, so it gets no requests.
 - set-image: $unready-image
 - wait: {pods: 1, unready: 1, pod-images: $unready-image, pdb-healthy: 0}
-- ask: The Pod is now broken, and a second budget covers it as well. Both are generous. Can it be evicted?
+- ask:
+    text: We add a second budget for the same Pod, which needs no Pod at all. Can a drain evict the Pod?
+    choices:
+    - {text: "Yes", when: {plan-evict: 1}}
+    - {text: "No", when: {plan-blocked: 1}}
 - apply:
     file: pdb.yaml
     change: {metadata: {name: second}, spec: {minAvailable: 0}}
@@ -39,22 +58,34 @@ steps:
 - drain: {node: busiest, timeout: 6s, expect: refused}
 - assert: {plan-blocked: 1, plan-reasons: contains overlap}
 - say:
-    text: No. A Pod under two budgets gets an error 500, whatever they allow.
+    text: Kubernetes refuses to evict a Pod that is under {=budgets} budgets, whatever they allow.
     show: plan
-- say: The fix is one budget for each Pod. We delete the second.
+    reveal: true
+- say: The fix is to have one budget for each Pod. We delete the second.
 - delete: pdb/second
 - wait: {budgets: 1}
-- ask: One budget again. The Pod is not Ready, so it serves nobody. Can it be evicted now?
+- ask:
+    text: There is one budget again. The Pod is not Ready, so it serves nobody. Can a drain evict it now?
+    choices:
+    - {text: "Yes", when: {plan-evict: 1}}
+    - {text: "No", when: {plan-blocked: 1}}
 - drain: {node: busiest, timeout: 3s, expect: refused}
 - say:
-    text: Not under the default policy. With no healthy Pod there is no disruption to spend, so a broken app blocks the drain.
+    text: >
+      With {=pdb-healthy} healthy Pods, the budget has no eviction to give. By default that protects even a broken Pod,
+      so a broken app blocks the drain.
     show: plan
-- say: The fix is unhealthyPodEvictionPolicy in the budget. We set it to AlwaysAllow, and drain again.
+    reveal: true
+- say: The fix is a line in the budget that lets a Pod go whenever it is not Ready. We add it, and drain again.
 - patch:
     object: pdb/web
     with: {spec: {unhealthyPodEvictionPolicy: AlwaysAllow}}
 - drain: busiest
 - assert: {plan-evict: 1, plan-reasons: contains AlwaysAllow}
 - say:
-    text: With unhealthyPodEvictionPolicy set to AlwaysAllow, a Pod that is not Ready always goes.
+    text: This time the broken Pod was evicted, and the drain finished. Healthy Pods are still protected as before.
     show: plan
+remember:
+- A percentage in a budget is rounded up. With few Pods, work the numbers out.
+- A Pod that is under two budgets cannot be evicted.
+- "Write unhealthyPodEvictionPolicy: AlwaysAllow, so that a broken app cannot block a drain."

@@ -1,23 +1,41 @@
 format: 1
-title: Every node in turn, with one replica and no outage
+title: Repair every node in turn, with one Pod and no outage
+panes: [spread]
 manifests:
 - file: deployment.yaml
   change: {spec: {replicas: 1}}
 - service.yaml
 steps:
 - wait: {ready: 1}
-- ask: One replica, and no budget. Tonight we patch both workers, one after the other. What do its users see?
+- say: >
+    Our app has only one copy, called a Pod. Tonight both worker machines (nodes) need a repair. We must drain each in
+    turn, which makes its Pods leave. Such a planned round of work is called a maintenance window.
+- ask:
+    text: We first ask the cockpit for its plan, which changes nothing. What would plain drains do to the app's users?
+    choices:
+    - {text: Nothing. The Pod just moves, when: {window-verdict: ok}}
+    - {text: The app is down for a time, when: {window-verdict: outage}}
 - maintain: {selector: "!node-role.kubernetes.io/control-plane", dry-run: true, expect: refused}
 - say:
-    text: An outage. A drain evicts first and replaces afterwards, so for a time no Pod is Ready. This window does not start.
+    text: >
+      A drain stops the Pod first, and its replacement starts afterwards. In between, no Pod is Ready to answer. That is
+      an outage, so the cockpit will not start this window. We plan again, with --fix.
     show: plan
+    reveal: true
 - maintain: {selector: "!node-role.kubernetes.io/control-plane", fix: true, dry-run: true}
 - say:
-    text: The fix is to turn that order round. With --fix, a second replica becomes Ready before the first is evicted.
+    text: >
+      --fix turns the order round. It adds a second Pod, as kubectl scale would, and waits until that is Ready. Only then
+      does it drain the node. We run this as a drill, with no real repair, and send requests all the while.
     show: plan
-- say: We run it as a drill, and send requests all the while. Watch each node go through its five steps.
 - maintain: {selector: "!node-role.kubernetes.io/control-plane", fix: true, probe: svc/web}
 - wait: {ready: 1, replicas: 1, cordoned: 0}
 - say:
-    text: Both nodes are done, a Pod was Ready throughout, and the replicas are back at 1. The report is for the change ticket.
+    text: >
+      Both nodes are done, a Pod was Ready throughout, and the app is back to {=replicas} Pod. With real repairs and
+      restarts, each node would take minutes.
     show: window
+remember:
+- A drain stops a Pod before its replacement is Ready, so an app with one Pod goes down.
+- Start a second Pod before the drain, or always run at least two.
+- Plan the whole window before you touch the first node.

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, ClassVar
 from rich.text import Text
 from textual.app import SystemCommand
 from textual.binding import Binding, BindingType
+from textual.events import Key
 from textual.screen import Screen
 
 from cockpit.engine import OPERATIONS, LiveEngine
@@ -205,6 +206,12 @@ class LiveCockpit(Cockpit):
             self._maintain_key().pause()
         else:
             self.action_operate(Verb.PROBE)
+
+    def on_key(self, event: Key) -> None:
+        """While a lesson waits for an answer, the digits go to it and not to the panes."""
+        key = event.character if event.character and event.is_printable else event.key
+        if self._lesson and len(self.screen_stack) == 1 and self._lesson.takes_key(key):
+            event.prevent_default()
 
     def action_step(self) -> None:
         if self._lesson:

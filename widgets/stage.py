@@ -2,7 +2,7 @@
 
 from cockpit.drill.slides import Slide
 from cockpit.model.snapshot import Snapshot
-from cockpit.present.panes.guide import Moment
+from cockpit.present.panes.guide import Asides, Moment
 from cockpit.present.panes.view import FOR_EVER, Frame, View
 from widgets.app import Cockpit
 from widgets.board import Board
@@ -10,7 +10,7 @@ from widgets.pane import Pane
 
 
 class Exhibit(Pane):
-    """Shows a slide's plan, audit or simulation. It has no place among the panes, so it fills the screen."""
+    """Shows a slide's plan, manifest or the like. It has no place among the panes, so it fills the screen."""
 
     slide: Slide
 
@@ -33,7 +33,7 @@ class LessonStage:
 
     def show(self, slide: Slide, then: Snapshot, moment: Moment) -> None:
         app = self._app
-        self._reset(moment)
+        self._reset(moment, slide.asides)
         app.held = None if moment is Moment.WAITING else then
         pane = next(
             (pane for pane in (*app.panes, app.window_pane) if pane.title.lower() == slide.pane), None
@@ -45,18 +45,23 @@ class LessonStage:
         if pane:
             app.show_pane(pane.title, full=slide.full or not pane.display)
 
-    def clear(self, moment: Moment = Moment.WAITING) -> None:
+    def clear(self, moment: Moment = Moment.WAITING, asides: Asides | None = None) -> None:
         """Goes back to all the panes, with live data."""
-        self._reset(moment)
+        self._reset(moment, asides or Asides())
         self._app.show_pane(None)
+
+    def show_asides(self, asides: Asides) -> None:
+        self._app.guide_bar.asides = asides
+        self._app.paint()
 
     def thaw(self) -> None:
         if self._app.held:
             self._app.held, self._app.guide_bar.moment = None, Moment.WAITING
             self._app.paint()
 
-    def _reset(self, moment: Moment) -> None:
+    def _reset(self, moment: Moment, asides: Asides) -> None:
         self._app.clear_notifications()
+        self._app.guide_bar.asides = asides
         self._app.held, self._app.guide_bar.moment, self._pointed_at = None, moment, None
 
     def _exhibit(self, slide: Slide) -> Pane:

@@ -30,7 +30,8 @@ def shown_change(step: ScenarioStep, plan: Plan, scenario: Scenario, snapshot: S
             words[-1] = "--patch-file=patch.yaml"
     if step.verb == Verb.APPLY:
         words[-1] = f"{step.options['manifests'][0].content['kind'].lower()}.yaml"
-    return ShownChange(clean(shlex.join(words)), tuple(_lines(step, plan, scenario, snapshot)))
+    lines = tuple(_lines(step, plan, scenario, snapshot))
+    return ShownChange(clean(shlex.join(words)), lines, for_a_log=plan.command)
 
 
 def shown_window(options: Mapping[str, Any]) -> ShownChange:

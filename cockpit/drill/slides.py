@@ -1,7 +1,7 @@
 """A slide holds what a class is told at one stop of a scenario, and what the screen then shows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from rich.text import Text
 
@@ -10,12 +10,14 @@ from cockpit.analysis.disruption.drain import DrainPlan
 from cockpit.analysis.simulation.result import Simulation
 from cockpit.analysis.window.plan import WindowPlan
 from cockpit.drill.steps import PLAN, ScenarioStep
-from cockpit.model.snapshot import Guide
+from cockpit.model.snapshot import Guide, Snapshot
 from cockpit.present.audit import finding_lines
+from cockpit.present.lesson import manifest_lines, remember_lines
+from cockpit.present.panes.guide import Asides
 from cockpit.present.plans import drain_lines
 from cockpit.present.simulation.terminal import simulation_lines
 from cockpit.present.window_plan import window_plan_lines
-from cockpit.present.words.scenario import PLAN_SHOWN
+from cockpit.present.words.lesson import PLAN_SHOWN
 
 _CHECKS = ("assert", "compare")  # they take no time, and change nothing on the screen
 
@@ -25,14 +27,21 @@ class Slide:
     guide: Guide
     pane: str = ""  # its name in lower case
     full: bool = False
-    freeze: bool = False
+    held: Snapshot | None = None  # The screen stays on this, which is also what the narration quotes.
+    asides: Asides = field(default_factory=Asides)
     plan: DrainPlan | WindowPlan | None = None
     findings: Sequence[Finding] | None = None
     simulation: Simulation | None = None
+    excerpts: Sequence[Sequence[str]] = ()  # the lines of YAML, for each object
+    remember: Sequence[str] = ()
 
     @property
     def exhibit(self) -> str:
         """Returns the title of what the slide shows in place of the panes, or "" if it shows the panes."""
+        if self.excerpts:
+            return "Manifest"
+        if self.remember:
+            return "Remember"
         if self.simulation:
             return "Simulation"
         if self.plan:
@@ -40,7 +49,11 @@ class Slide:
         return "" if self.findings is None else "Audit"
 
     def lines(self, width: int) -> list[Text]:
-        """Draws the slide's plan, audit or simulation."""
+        """Draws the slide's exhibit."""
+        if self.excerpts:
+            return manifest_lines(self.excerpts, width)
+        if self.remember:
+            return remember_lines(self.remember, width)
         if self.simulation:
             return simulation_lines(self.simulation, width)
         if isinstance(self.plan, WindowPlan):
@@ -60,3 +73,8 @@ def with_plans_shown(steps: Sequence[ScenarioStep]) -> list[ScenarioStep]:
             if following.options.get("show") != PLAN:
                 told.append(ScenarioStep("say", step.place, {"text": PLAN_SHOWN, "show": PLAN}))
     return told
+
+
+def slide_count(steps: Sequence[ScenarioStep]) -> int:
+    """Counts the steps as the screen does: one for each narration, and one for the end."""
+    return sum(step.narrates for step in with_plans_shown(steps)) + 1

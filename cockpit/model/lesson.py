@@ -17,6 +17,7 @@ class ShownChange:
     command: str
     lines: tuple[ManifestLine, ...] = ()
     made: bool = False  # It is False while the change is still to come.
+    for_a_log: str = ""  # This command names the cluster, and quotes no part of a manifest.
 
 
 @record

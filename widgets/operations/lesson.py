@@ -1,6 +1,7 @@
 """A lesson runs a scenario on the screen. It narrates, and waits for Space. The left arrow looks back."""
 
 import asyncio
+from dataclasses import replace
 
 from rich.text import Text
 
@@ -10,8 +11,9 @@ from cockpit.drill.setup import ScenarioSetup
 from cockpit.drill.slides import Slide
 from cockpit.journal.events import Narrated
 from cockpit.model.errors import CockpitError, Unreachable
+from cockpit.model.lesson import AnswerField, ShownChange
 from cockpit.model.snapshot import Snapshot
-from cockpit.present.panes.guide import Moment
+from cockpit.present.panes.guide import Asides, Moment
 from widgets import keys
 from widgets.operations.conversation import Conversation
 from widgets.progress_line import showing_progress
@@ -31,6 +33,7 @@ class Lesson:
         self._reviewed: int | None = None  # an index into those
         self._go = asyncio.Event()
         self._waiting = False
+        self._while_running = Asides()
         self._runner: Runner | None = None
         self._running: asyncio.Future[CockpitError | None] | None = None
 
@@ -47,7 +50,7 @@ class Lesson:
 
         async def attempt() -> CockpitError | None:
             try:
-                await runner.run(self.present, guided=True)
+                await runner.run(self.present, self._show_change, guided=True)
             except CockpitError as error:
                 return error
             return None
@@ -60,7 +63,7 @@ class Lesson:
         if before.name:
             await engine.follow(before)
         self._raise_leftovers()
-        if not self._running.cancelled() and (failure := self._running.result()):
+        if failure := runner.unmended if self._running.cancelled() else self._running.result():
             raise failure
 
     def _raise_leftovers(self) -> None:
@@ -68,14 +71,41 @@ class Lesson:
             self._runner = None
             raise Unreachable(left)
 
-    async def present(self, slide: Slide) -> None:
-        """Shows a slide, and returns when the teacher goes on from it."""
-        self._told.append((slide, self._engine.snapshot))
+    async def present(self, slide: Slide) -> str:
+        """Shows a slide until the teacher goes on from it. Returns the answer that was typed, if any."""
+        latest = self._engine.snapshot
+        self._told.append((slide, replace(slide.held or latest, scenario=latest.scenario)))
         self._go.clear()
         self._waiting = True
         if self._reviewed is None:  # a review is not cut short
             self._show_the_present()
         await self._go.wait()
+        answer = self._told[-1][0].asides.answer
+        return answer.typed if answer else ""
+
+    def _show_change(self, change: ShownChange) -> None:
+        self._while_running = replace(self._while_running, changes=(change,))
+        if not self.reviewing:
+            self.stage.show_asides(self._while_running)
+
+    @property
+    def _open_answer(self) -> AnswerField | None:
+        return self._told[-1][0].asides.answer if self._waiting and not self.reviewing else None
+
+    def takes_key(self, key: str) -> bool:
+        """Gives the key to the question on the screen. Returns False if there is none, or it has no use for it."""
+        if not (answer := self._open_answer):
+            return False
+        if key == "enter" and answer.typed:
+            self.forward()
+            return True
+        if not (changed := answer.after_key(key)):
+            return False
+        slide, then = self._told[-1]
+        asides = replace(slide.asides, answer=changed)
+        self._told[-1] = replace(slide, asides=asides), then
+        self.stage.show_asides(asides)
+        return True
 
     @property
     def _last_past(self) -> int:
@@ -85,7 +115,7 @@ class Lesson:
     def forward(self) -> None:
         if self._reviewed is None:
             if self._waiting:
-                self._waiting = False
+                self._waiting, self._while_running = False, Asides(self._told[-1][0].asides.answer)
                 self._go.set()
                 self._show_the_present()
         elif self._reviewed < self._last_past:
@@ -105,10 +135,10 @@ class Lesson:
     def _show_the_present(self) -> None:
         self._reviewed = None
         if not self._waiting:
-            self.stage.clear(Moment.RUNNING)
+            self.stage.clear(Moment.RUNNING, self._while_running)
             return
         slide, then = self._told[-1]
-        self.stage.show(slide, then, Moment.FROZEN if slide.freeze else Moment.WAITING)
+        self.stage.show(slide, then, Moment.FROZEN if slide.held else Moment.WAITING)
 
     def leave_review(self) -> None:
         if self.reviewing:
@@ -132,12 +162,20 @@ class Lesson:
         await self.end()
         self._raise_leftovers()
 
+    def _ways_on(self) -> list[tuple[str, str]]:
+        if not self._waiting:
+            return [("…", "watch the panes")]
+        if answer := self._open_answer:
+            digits = f"1-{len(answer.choices)}" if answer.choices else "0-9"
+            return [(digits, "answer"), ("Space", "go on" if answer.typed else "go on without")]
+        return [("Space", "try again" if self._runner and self._runner.unmended else "go on")]
+
     def hints(self, width: int) -> Text:
         escape = "end the scenario" if self.stage.at_rest else "back"
         if self.reviewing:
             first, escape = [("→", "forward"), ("←", "further back")], "leave the review"
         else:
-            first = [("Space", "go on") if self._waiting else ("…", "watch the panes")]
+            first = self._ways_on()
             first += [("←", "review")] if self._last_past >= 0 else []
         return keys.hints(
             [*first, ("Esc", escape), ("P", "projector"), ("^S", "report"), ("?", "help")], width

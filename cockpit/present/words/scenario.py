@@ -3,14 +3,12 @@
 from collections.abc import Iterable, Sequence
 
 from cockpit.model.action import Verb
-from cockpit.model.errors import CockpitError
+from cockpit.model.errors import CockpitError, ReleaseUndone
 from cockpit.model.probing import Counts
 from cockpit.model.text import listing, plural, span, without_secrets
 from cockpit.present.preview import Preview
 from cockpit.present.words.loss import loss_text
 
-ALL_HELD = "The end: every assertion held."
-PLAN_SHOWN = "This is the plan: what a drain of the node would do. Making it changed nothing."
 BUSIEST_NODE = "the node with most of its Pods"
 _NODE_VERBS = {
     Verb.CORDON: "Cordons",
@@ -92,4 +90,6 @@ def unmeasured_text(worse: str, better: str) -> str:
 def refusal_text(verb: str, refusal: CockpitError | None) -> str:
     if refusal is None:
         return f"{verb} went through, but was expected to be refused"
+    if isinstance(refusal, ReleaseUndone):
+        return str(refusal)
     return f"{verb} was refused, as expected: {refusal}"
