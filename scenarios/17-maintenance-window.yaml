@@ -13,8 +13,8 @@ steps:
 - ask:
     text: We first ask the cockpit for its plan, which changes nothing. What would plain drains do to the app's users?
     choices:
-    - {text: Nothing. The Pod just moves, when: {window-verdict: ok}}
-    - {text: The app is down for a time, when: {window-verdict: outage}}
+    - {text: Nothing. The Pod just moves, when: {maintain-verdict: ok}}
+    - {text: The app is down for a time, when: {maintain-verdict: outage}}
 - maintain: {selector: "!node-role.kubernetes.io/control-plane", dry-run: true, expect: refused}
 - say:
     text: >

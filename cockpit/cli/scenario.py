@@ -2,18 +2,20 @@
 
 import argparse
 from dataclasses import asdict
-from typing import TYPE_CHECKING
+
+from rich.text import Text
 
 from cockpit.cli import options
 from cockpit.cli.output import Output, document
 from cockpit.drill.scenario import Scenario, bundled, load
+from cockpit.drill.slides import Slide, slide_count
 from cockpit.model.errors import CockpitError, Refused, Unreachable
+from cockpit.model.lesson import ShownChange
 from cockpit.model.snapshot import Guide, Snapshot
 from cockpit.present.commands import narration_lines, news_lines, passed_line, scenario_lines
+from cockpit.present.layout import FAINT, wrapped
+from cockpit.present.words.lesson import GOING_ON
 from cockpit.present.words.timeline import Topic
-
-if TYPE_CHECKING:
-    from cockpit.drill.slides import Slide
 
 EXAMPLES = {
     "scenarios": ("scenarios", "scenarios -o json"),
@@ -51,7 +53,7 @@ async def run(args: argparse.Namespace) -> int:
             "name": s.name,
             "title": s.title,
             "workload": s.workload,
-            "steps": len(s.steps),
+            "steps": slide_count(s.steps),
             "lab_only": bool(s.lab_only),
             "parameters": s.parameters,
         }
@@ -72,13 +74,22 @@ class _Progress:
         self._guide: Guide | None = None
 
     def tell(self, snapshot: Snapshot) -> None:
-        if (said := snapshot.scenario.guide) and said != self._guide:
+        said, before = snapshot.scenario.guide, self._guide and (self._guide.step, self._guide.text)
+        if said and said.text != GOING_ON and (said.step, said.text) != before:
             self._output.show(narration_lines(said, self._output.width))
         self._output.show(news_lines(snapshot, self._told, Topic.POD, Topic.ENDPOINT))
         self._guide, self._told = said, snapshot.at
 
-    async def present(self, slide: "Slide") -> None:
-        self._output.show(slide.lines(self._output.width))
+    async def present(self, slide: Slide) -> None:
+        width, answer, outcome = self._output.width, slide.asides.answer, slide.asides.outcome
+        choices = [f"[{key}] {text}" for key, text in enumerate(answer.choices if answer else (), 1)]
+        asides = [
+            row for text in filter(None, [outcome, *choices]) for row in wrapped(text, width, lead="  ")
+        ]
+        self._output.show([*asides, *slide.lines(width)])
+
+    def show_change(self, change: ShownChange) -> None:
+        self._output.show([Text(f"$ {change.for_a_log or change.command}", FAINT)])
 
 
 async def _run(args: argparse.Namespace, scenario: Scenario, output: Output) -> int:
@@ -97,7 +108,7 @@ async def _run(args: argparse.Namespace, scenario: Scenario, output: Output) -> 
         engine.listeners.append(lambda: progress.tell(engine.snapshot))
         runner = Runner(engine, scenario, setup, settings)
         try:
-            await runner.run(progress.present)
+            await runner.run(progress.present, progress.show_change)
         except CockpitError as error:
             failure = error
         finally:

@@ -77,7 +77,9 @@ def _lines(step: ScenarioStep, plan: Plan, scenario: Scenario, snapshot: Snapsho
         case Verb.SET_IMAGE:
             for given in options["image"].split():
                 container, _, image = given.rpartition("=")
-                yield ManifestLine(f"{workload} spec.template.spec.containers[{container or 0}]", f"image: {image}")
+                yield ManifestLine(
+                    f"{workload} spec.template.spec.containers[{container or 0}]", f"image: {image}"
+                )
         case Verb.RESTART:
             within = f"{workload} spec.template.metadata.annotations"
             yield ManifestLine(within, "kubectl.kubernetes.io/restartedAt: (the time)")
@@ -93,7 +95,7 @@ def _lines(step: ScenarioStep, plan: Plan, scenario: Scenario, snapshot: Snapsho
 
 
 def _new_lines(manifest: Manifest, earlier: Sequence[Manifest]) -> list[ManifestLine]:
-    """Gives the lines in which a manifest differs from the one that the scenario began with, or all if none does."""
+    """Gives the lines that differ from the scenario's first manifest of the object, or all if none does."""
 
     def lines_of(each: Manifest) -> list[ManifestLine]:
         rest = {key: value for key, value in each.content.items() if key not in ("apiVersion", "kind")}

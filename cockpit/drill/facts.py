@@ -12,12 +12,16 @@ from typing import TypeVar
 
 from cockpit.analysis.disruption.drain import DrainPlan
 from cockpit.analysis.disruption.pod_plan import PodPlan, Verdict
+from cockpit.analysis.hpa.decision import Decision
 from cockpit.analysis.hpa.forecast import Forecast, forecast
 from cockpit.analysis.hpa.pods import MetricFailure, request
+from cockpit.analysis.hpa.proposal import MetricProposal
+from cockpit.analysis.hpa.taken import taken_decision
 from cockpit.analysis.rollout import Rollout, rollout
 from cockpit.analysis.simulation.result import Simulation
 from cockpit.analysis.spread import next_pod, spread
 from cockpit.analysis.stopwatch import windows
+from cockpit.analysis.window.plan import WindowPlan
 from cockpit.drill.object_facts import (
     ABSENT,
     OBJECT_FACTS,
@@ -66,6 +70,7 @@ class FactInputs:
     round: str = ""  # narrows the probe's facts to the rounds with this label
     simulation: Simulation | None = None  # the latest
     objects: Found = field(default_factory=dict)  # those that the step's facts ask for
+    window_plan: WindowPlan | None = None  # the latest
 
     @cached_property
     def rollout(self) -> Rollout:
@@ -74,6 +79,11 @@ class FactInputs:
     @cached_property
     def forecast(self) -> Forecast:
         return forecast(_known(self.snapshot.hpa.inputs), _known(self.snapshot.hpa.memory), self.now)
+
+    @property
+    def decision(self) -> Decision:
+        """Returns the HPA's latest rescale, where `forecast` holds its next step."""
+        return _known(taken_decision(self.snapshot))
 
     @property
     def pods(self) -> Sequence[Pod]:
@@ -136,8 +146,7 @@ def _hpa_notes(facts: FactInputs) -> str:
     return " ".join(diagnose(_known(snapshot.hpa.inputs), _known(snapshot.hpa.memory), decision, facts.now))
 
 
-def _hpa_value(facts: FactInputs) -> float | None:
-    proposal = _known(next(iter(facts.forecast.decision.proposals), None))
+def _metric_value(proposal: MetricProposal) -> float | None:
     if proposal.value is None or proposal.metric.target_type == "Utilization":
         return proposal.value
     return proposal.value / 1000
@@ -254,7 +263,10 @@ NUMBERS: dict[str, Callable[[FactInputs], float | None]] = {
     "hpa-target": _hpa_target,
     "hpa-down-window": _hpa_down_window,
     "hpa-missing-requests": _hpa_missing_requests,
-    "hpa-value": _hpa_value,
+    "decision-from": lambda m: m.decision.current,
+    "decision-to": lambda m: m.decision.replicas,
+    "decision-value": lambda m: _metric_value(_known(m.decision.winner)),
+    "hpa-value": lambda m: _metric_value(_known(next(iter(m.forecast.decision.proposals), None))),
     "hpa-asks": lambda m: m.forecast.decision.recommendation,
     "hpa-next": lambda m: m.forecast.decision.replicas,
     "rescales": lambda m: len(_moves(m)),
@@ -272,6 +284,8 @@ NUMBERS: dict[str, Callable[[FactInputs], float | None]] = {
     "loss-with-retries": lambda m: _share(m.counts(retrying=True)),
     "failure-window": lambda m: m.test.failure_end and round(windows(m.test, m.now)[0], 1),
     "capacity-window": lambda m: m.test.replaced and round(windows(m.test, m.now)[1], 1),
+    "window-requests": lambda m: m.test.plain.requests or None,
+    "window-lost": lambda m: m.test.plain.lost if m.test.plain.requests else None,
     "window-loss": lambda m: _share(m.test.plain),
     "window-loss-with-retries": lambda m: _share(m.test.retrying),
 }
@@ -285,6 +299,7 @@ WORDS: dict[str, Callable[[FactInputs], str | None]] = {
     "hpa-able": lambda m: _hpa_reason(m, "AbleToScale"),
     "hpa-active": lambda m: _hpa_reason(m, "ScalingActive"),
     "hpa-limited": lambda m: _hpa_reason(m, "ScalingLimited"),
+    "decision-sum": lambda m: _known(m.decision.winner).steps[-1].partition(": ")[2],
     "hpa-notes": _hpa_notes,
     "hpa-scales-down": lambda m: "no" if _scale_down(m).select == "Disabled" else "yes",
     "spread-rule": _spread_rule,
@@ -295,6 +310,7 @@ WORDS: dict[str, Callable[[FactInputs], str | None]] = {
     "majority-on-one-node": _majority_on_one_node,
     "owners": _owners,
     "plan-verdict": lambda m: str(_known(m.plan).answer),
+    "maintain-verdict": lambda m: str(_known(m.window_plan).answer),
     "plan-reasons": lambda m: " ".join(map(reason_text, m.planned)),
 }
 _OF_PODS = "pods ready unready unschedulable terminating old-pods orphans adopted nodes-used skew pod-images"
@@ -411,7 +427,7 @@ def _plain_expectation(fact: str, text: str) -> Expectation:
         if word == "contains":
             return Expectation(fact, text, lambda value: rest in str(value), searches=True)
         return Expectation(fact, text, lambda value: (value == rest) != (word == "not"))
-    if "%" in rest and "loss" not in fact and fact not in ("hpa-value", "hpa-target"):
+    if "%" in rest and "loss" not in fact and fact not in ("hpa-value", "hpa-target", "decision-value"):
         hint = "; for a share, use loss" if fact == "lost" else ""
         raise BadInput(f"{fact} is not a percentage{hint}")
     try:

@@ -32,7 +32,7 @@ class Narrator:
         return self._guide(self._scenario.title, 0)
 
     def slide(self, step: ScenarioStep, facts: FactInputs, coming: Sequence[ShownChange]) -> Slide:
-        """`coming` are the changes that follow the slide. One that no slide announced is shown on the next."""
+        """`coming` are the changes that follow. A change that no slide announced is shown on the next."""
         options = step.options
         self._told += 1
         guide = replace(
@@ -64,7 +64,7 @@ class Narrator:
         return tuple(options.get("panes", self._scenario.panes))
 
     def go_on_from(self, step: ScenarioStep, slide: Slide, answer: str) -> Guide:
-        """Returns what stands on the screen while the next steps run. Measured values do not outlast their screen."""
+        """Returns what is shown while the next steps run. A conclusion does not outlast its held screen."""
         if slide.asides.answer:
             self._answer = answer
         if step.holds_screen and step.verb != "ask":

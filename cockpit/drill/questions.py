@@ -28,6 +28,11 @@ class NumberQuestion:
     asks_for: Quote
     margin: float = 0
 
+    @property
+    def measures(self) -> list[tuple[Expectation, str]]:
+        """Lists each fact that settles the question, with its round."""
+        return [(self.asks_for.any_value, self.asks_for.round)]
+
     def outcome(self, typed: str, inputs: FactInputs) -> Outcome:
         value = self.asks_for.measure(inputs)
         if value is None:
@@ -40,6 +45,10 @@ class NumberQuestion:
 @dataclass(frozen=True)
 class ChoiceQuestion:
     choices: tuple[Choice, ...]
+
+    @property
+    def measures(self) -> list[tuple[Expectation, str]]:
+        return [(wanted, choice.round) for choice in self.choices for wanted in choice.when]
 
     def outcome(self, typed: str, inputs: FactInputs) -> Outcome:
         chosen = self.choices[int(typed) - 1] if typed else None

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from cockpit.drill import facts
 from cockpit.drill.facts import FactInputs
+from cockpit.drill.object_facts import object_fact
 from cockpit.drill.source import nearest
 from cockpit.model.errors import BadInput
 from cockpit.present.words.lesson import UNKNOWN, value_text
@@ -21,13 +22,21 @@ class Quote:
     @classmethod
     def read(cls, text: str) -> "Quote":
         fact, _, round_name = (part.strip() for part in text.partition(" in round "))
-        if fact not in (known := (*facts.NUMBERS, *facts.WORDS)):
+        if object_fact(fact) is None and fact not in (known := (*facts.NUMBERS, *facts.WORDS)):
             raise BadInput(f'unknown fact "{fact}". {nearest(fact, known)}')
         return cls(fact, round_name)
 
+    @property
+    def is_a_number(self) -> bool:
+        return self.fact in facts.NUMBERS or self.fact.startswith("count ")
+
+    @property
+    def any_value(self) -> facts.Expectation:
+        """Returns an expectation that every known value meets."""
+        return facts.Expectation(self.fact, "", lambda _: True, about=object_fact(self.fact))
+
     def measure(self, inputs: FactInputs) -> float | str | None:
-        anything = facts.Expectation(self.fact, "", lambda _: True)
-        return anything.measure(replace(inputs, round=self.round))
+        return self.any_value.measure(replace(inputs, round=self.round))
 
 
 def quotes_in(text: str) -> list[Quote]:

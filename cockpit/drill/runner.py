@@ -2,7 +2,8 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +13,10 @@ from cockpit.analysis.loss import wilson
 from cockpit.analysis.simulation.result import Simulation
 from cockpit.analysis.simulation.setup import Choices
 from cockpit.analysis.window.plan import WindowPlan
+from cockpit.drill.changes import shown_change, shown_window
+from cockpit.drill.excerpts import Excerpt
 from cockpit.drill.facts import FactInputs, Unknown
+from cockpit.drill.narrator import Narrator
 from cockpit.drill.object_facts import Found
 from cockpit.drill.object_poll import objects_polled
 from cockpit.drill.scenario import Scenario
@@ -36,10 +40,21 @@ from cockpit.engine import (
 )
 from cockpit.journal.events import Checked, Narrated
 from cockpit.model.action import Verb
-from cockpit.model.errors import ApiError, BadInput, CockpitError, Refused, Unreachable
-from cockpit.model.snapshot import Check, Guide, Snapshot
+from cockpit.model.errors import (
+    ApiError,
+    BadInput,
+    CockpitError,
+    NotAllowed,
+    Refused,
+    ReleaseUndone,
+    Unreachable,
+)
+from cockpit.model.history import HPA_MANAGER
+from cockpit.model.lesson import ShownChange
+from cockpit.model.snapshot import Check, Snapshot
 from cockpit.present.words import scenario as words
 from cockpit.present.words.guard import verdict_text
+from cockpit.present.words.lesson import TRYING_AGAIN, another_try_text
 from cockpit.probe.settings import ProbeSettings, TrafficOptions
 from cockpit.system.tasks import to_the_end
 
@@ -47,6 +62,17 @@ DEFAULT_WAIT = 120
 DEFAULT_LOAD = 600
 _REFUSALS = (400, 403, 409, 422, 429)  # 403 is also how admission and quotas say no
 _ANY_POD = ("pod/any", "po/any")
+_SAFE_TO_REPEAT = ("wait", "hold", Verb.DRAIN)
+_STATUS_SECONDS = 5  # The HPA writes its status just after it has changed the replicas.
+
+Present = Callable[[Slide], Awaitable[str | None]]  # It returns the answer that was typed, if any.
+ShowChange = Callable[[ShownChange], None]
+
+
+def _shows_latest_rescale(snapshot: Snapshot) -> bool:
+    rescale = snapshot.hpa.rescale
+    moves = [(each.before, each.after) for each in snapshot.history.scalings if each.by == HPA_MANAGER]
+    return rescale is not None and moves[-1:] == [(rescale.status.current, rescale.status.desired)]
 
 
 class Runner:
@@ -59,60 +85,135 @@ class Runner:
         self._simulation: Simulation | None = None
         self._busiest = ""
         self._objects: Found = {}
+        self._window_plan: WindowPlan | None = None
+        self._passed: FactInputs | None = None  # what the latest test saw, until another step is taken
+        self._note_change: ShowChange = lambda _: None
+        self.unmended: CockpitError | None = None  # while another try is on offer
         self.left_behind: list[str] = []
 
-    async def run(self, present: Callable[[Slide], Awaitable[object]], guided: bool = False) -> None:
+    async def run(self, present: Present, show_change: ShowChange, guided: bool = False) -> None:
         """Raises at the first step that fails. Each slide is presented before the next step is taken."""
-        steps = with_plans_shown(self._scenario.steps)
-        told, total = 0, sum(step.narrates for step in steps) + guided  # a guided run has a last word
+        steps, narrator = with_plans_shown(self._scenario.steps), Narrator(self._scenario, guided)
 
-        async def tell(slide: Slide) -> None:
+        async def tell(slide: Slide) -> str | None:
             self._engine.emit(Narrated(slide.guide))
-            await present(slide)
+            return await present(slide)
 
-        interrupted = False
+        def note_change(change: ShownChange) -> None:
+            if guided:
+                narrator.note_change(change)
+            show_change(change)
+
+        async def narrate(step: ScenarioStep, later: Sequence[ScenarioStep]) -> None:
+            coming = await self._coming_changes(later) if guided else []
+            slide = await self._with_exhibit(narrator.slide(step, await self._moment(step), coming), step)
+            meanwhile = narrator.go_on_from(step, slide, await tell(slide) or "")
+            if later and not later[0].narrates and meanwhile != slide.guide:
+                self._engine.emit(Narrated(meanwhile))
+
+        async def offer_another_try(step: ScenarioStep, error: CockpitError) -> None:
+            await tell(narrator.trouble(another_try_text(error, step.place)))
+            self._engine.emit(Narrated(narrator.trouble(TRYING_AGAIN).guide))
+
+        interrupted, self._note_change = False, note_change
         try:
             await self._setup.set_up()
             target = self._engine.snapshot.target
-            self._engine.emit(Narrated(Guide(self._scenario.title, 0, total)))
-            for step in steps:
+            self._engine.emit(Narrated(narrator.title()))
+            for index, step in enumerate(steps):
                 try:
                     if self._engine.snapshot.target != target:
                         raise Refused(f"the cockpit no longer follows {target}")
                     if step.narrates:
-                        told += 1
-                        await tell(await self._slide(step, told, total))
+                        await narrate(step, steps[index + 1 :])
+                    elif guided and step.verb in _SAFE_TO_REPEAT:
+                        await self._take_until_done(step, offer_another_try)
                     else:
                         await self.take(step)
                 except CockpitError as error:
                     error.args = (f"{step.place}: {error}",)
-                    await tell(Slide(Guide(f"Failed at {error}", min(told + 1, total), total)))
+                    await tell(narrator.trouble(f"Failed at {error}"))
                     raise
-            if guided:
-                await tell(Slide(Guide(words.ALL_HELD, total, total)))
+            if narrator.has_last_slide:
+                await tell(narrator.last_slide())
         except asyncio.CancelledError:
             interrupted = True
             raise
         finally:
             await to_the_end(self._restore(interrupted))
 
+    async def _take_until_done(
+        self, step: ScenarioStep, ask_again: Callable[[ScenarioStep, CockpitError], Awaitable[None]]
+    ) -> None:
+        """Each further try waits for a key, and the lesson is cancelled if the teacher gives up."""
+        while True:
+            try:
+                return await self.take(step)
+            except (Refused, Unreachable) as error:
+                if isinstance(error, OutageNotAllowed):
+                    raise
+                self.unmended = Refused(f"{step.place}: {error}") if isinstance(error, Refused) else error
+                await ask_again(step, error)
+                self.unmended = None
+
     async def _restore(self, interrupted: bool) -> None:
         self.left_behind = await self._setup.restore(interrupted)
 
-    async def _slide(self, step: ScenarioStep, number: int, total: int) -> Slide:
-        options, target = step.options, self._engine.snapshot.target
-        guide, shown = Guide(options["text"], number, total, step.verb == "ask"), options.get("show", "")
+    async def _moment(self, step: ScenarioStep) -> FactInputs:
+        """Returns what a slide quotes. For a held screen, that is the Snapshot that met the last test."""
+        passed = self._passed if step.holds_screen else None
+        if step.options.get("decision") and not (passed and _shows_latest_rescale(passed.snapshot)):
+            await self._engine.until(_shows_latest_rescale, _STATUS_SECONDS)
+            passed = None
+        async with objects_polled(self._engine, self._setup, step) as found:
+            moment = passed or self._facts(self._engine.snapshot)
+            moment = replace(moment, round="", objects={**found, **(passed.objects if passed else {})})
+        self._passed = moment if step.holds_screen else None
+        return moment
+
+    async def _with_exhibit(self, slide: Slide, step: ScenarioStep) -> Slide:
+        shown, target = step.options.get("show"), self._engine.snapshot.target
         if shown == PLAN:
-            return Slide(guide, plan=self._shown_plan)
+            return replace(slide, plan=self._shown_plan)
         if shown == SIMULATION:
-            return Slide(guide, simulation=self._simulation)
+            return replace(slide, simulation=self._simulation)
         if shown == AUDIT:
-            return Slide(guide, findings=await self._engine.read.audit(target.namespace, target))
-        return Slide(guide, shown, options.get("full", False), options.get("freeze", False))
+            return replace(slide, findings=await self._engine.read.audit(target.namespace, target))
+        return replace(
+            slide, excerpts=[await self._lines_of(each) for each in step.options.get("manifest", ())]
+        )
+
+    async def _lines_of(self, excerpt: Excerpt) -> list[str]:
+        try:
+            found = await self._engine.read.objects(self._setup.ref(excerpt.object))
+        except (ApiError, NotAllowed, Unreachable):
+            found = []
+        return excerpt.lines(found[0] if found else None)
+
+    async def _coming_changes(self, later: Sequence[ScenarioStep]) -> list[ShownChange]:
+        """Plans the changes that follow a slide at once. Each is planned afresh when its turn comes."""
+        changes: list[ShownChange] = []
+        busiest = self._busiest
+        with suppress(CockpitError):  # The step itself will report it.
+            for step in later:
+                if step.verb in ("assert", "probe", "load"):
+                    continue
+                if step.verb == "maintain":
+                    changes.append(shown_window(step.options))
+                    break
+                # Only a patch or an apply reads the same whatever the change before it has done.
+                if not step.writes or (changes and step.verb not in (Verb.PATCH, Verb.APPLY)):
+                    break
+                changes.append(self._shown(step, await self._plan_for(step)))
+        self._busiest = busiest
+        return changes
+
+    def _shown(self, step: ScenarioStep, plan: Plan) -> ShownChange:
+        return shown_change(step, plan, self._scenario, self._engine.snapshot)
 
     async def take(self, step: ScenarioStep) -> None:
         """Takes one step that does not narrate."""
-        options = step.options
+        options, self._passed = step.options, None
         match step.verb:
             case "pause":
                 await asyncio.sleep(options["for"])
@@ -140,7 +241,15 @@ class Runner:
         self._simulation = await tuned(simulation, None) if given.get("tune") else simulation
 
     def _facts(self, snapshot: Snapshot, label: str = "") -> FactInputs:
-        return FactInputs(snapshot, self._engine.now(), self._plan, label, self._simulation, self._objects)
+        return FactInputs(
+            snapshot,
+            self._engine.now(),
+            self._plan,
+            label,
+            self._simulation,
+            self._objects,
+            self._window_plan,
+        )
 
     def _record(self, text: str, ok: bool) -> None:
         self._engine.emit(Checked(Check(text, ok)))
@@ -164,6 +273,7 @@ class Runner:
         else:
             ok = met(self._engine.snapshot)
         (last,) = seen
+        self._passed = last
         facts, stale = (
             (wanted.describe(last) for wanted in step.expectations),
             last.snapshot.sources.stale_since,
@@ -224,10 +334,13 @@ class Runner:
         await self._engine.catch_up()
 
     async def _perform(self, step: ScenarioStep) -> None:
+        if "node" in step.options:
+            await self._setup.touch_node(self._node(step))
         plan, label = await self._plan_for(step), step.options.get("label")
         if plan.drain:
             self._plan = self._shown_plan = plan.drain
             require_outages_allowed(plan.drain, self._allowed_outages(step))
+        self._note_change(replace(self._shown(step, plan), made=True))
         plan = plan.named(label) if label else plan
         if step.options.get("guard"):
             await self._guard(plan, step.options)
@@ -248,20 +361,19 @@ class Runner:
         result = await (await Guard.of(self._engine, plan, options, traffic)).run(lambda _: None)
         text = verdict_text(result, options)
         if result.verdict is not GuardVerdict.KEPT:
-            raise Refused(text) if result.verdict is GuardVerdict.UNDONE else Unreachable(text)
+            raise ReleaseUndone(text) if result.verdict is GuardVerdict.UNDONE else Unreachable(text)
         self._record(text, True)
 
     async def _maintain(self, step: ScenarioStep) -> None:
         window = WindowStep(self._engine, self._settings)
+        self._note_change(replace(shown_window(step.options), made=True))
         try:
             await window.take(step.options)
         finally:
-            self._shown_plan = window.plan
+            self._shown_plan = self._window_plan = window.plan
 
     async def _plan_for(self, step: ScenarioStep) -> Plan:
         options, operation = step.options, OPERATIONS[Verb(step.verb)]
-        if operation.subject is Subject.NODE:
-            await self._setup.touch_node(self._node(step))
         if operation.subject is not Subject.OBJECT:
             return await self._plan_operation(operation, step)
         if operation.verb is Verb.APPLY:

@@ -17,6 +17,7 @@ from cockpit.model.text import clean
 
 FORMAT = 1
 FIELDS = ("format", "title", "parameters", "manifests", "workload", "namespace", "steps")
+_LESSON_FIELDS = ("panes", "remember")
 EXERCISE_FIELDS = ("level", "task", "goals", "hints", "solution")
 _DEFAULT_IMAGES = {"image": "demo:1.6.0", "new-image": "demo:1.6.1"}
 
@@ -31,6 +32,8 @@ class Scenario:
     manifests: tuple[Manifest, ...]
     steps: tuple[ScenarioStep, ...]
     allowed_outages: tuple[str, ...] = ()  # from --allow-outage, for all of its drains
+    panes: tuple[str, ...] = ()  # If it names any, the others get no room.
+    remember: tuple[str, ...] = ()
 
     @property
     def lab_only(self) -> ScenarioStep | None:
@@ -84,7 +87,7 @@ def load(
     name: str, overrides: Mapping[str, str] | None = None, allowed_outages: Sequence[str] = ()
 ) -> Scenario:
     file = find(name, BUNDLED, "scenario")
-    scenario = scenario_in(file.root(FIELDS, overrides or {}), file)
+    scenario = scenario_in(file.root([*FIELDS, *_LESSON_FIELDS], overrides or {}), file)
     return replace(scenario, allowed_outages=tuple(allowed_outages))
 
 
@@ -105,6 +108,7 @@ def scenario_in(root: Value, file: ScenarioFile, needs_steps: bool = True) -> Sc
             'a scenario needs "manifests" with a workload in them, or "workload" to name an existing one'
         )
     listed = steps.read_steps(given["steps"], source) if "steps" in given else []
+    listed = steps.with_answers_linked(listed)
     steps.check_rounds(listed)
     steps.check_plans(listed)
     return Scenario(
@@ -115,6 +119,8 @@ def scenario_in(root: Value, file: ScenarioFile, needs_steps: bool = True) -> Sc
         parameters=root.parameters,
         manifests=manifests,
         steps=tuple(listed),
+        panes=steps.panes(given["panes"]) if "panes" in given else (),
+        remember=steps.several(steps.unquoted_prose)(given["remember"]) if "remember" in given else (),
     )
 
 

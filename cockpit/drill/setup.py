@@ -104,6 +104,8 @@ class ScenarioSetup:
             await read.node(node)
         if "object" in step.options:
             await read.require_namespaced(self.ref(step.options["object"]))
+        for excerpt in step.options.get("manifest", ()):
+            await read.require_namespaced(self.ref(excerpt.object))
         for wanted in step.expectations:
             if wanted.query and wanted.query.subject:
                 await read.require_namespaced(self.ref(wanted.query.subject))

@@ -46,6 +46,10 @@ class Value:
     def is_mapping(self) -> bool:
         return isinstance(self.node, yaml.MappingNode)
 
+    @property
+    def is_list(self) -> bool:
+        return isinstance(self.node, yaml.SequenceNode)
+
     def text(self, strict: bool = True) -> str:
         """Returns the scalar with its parameters filled in. With `strict`, an unknown one is an error."""
         if not isinstance(self.node, yaml.ScalarNode):

@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from cockpit.drill import facts
+from cockpit.drill.excerpts import Excerpt
 from cockpit.drill.manifests import Manifests
+from cockpit.drill.questions import MOST_CHOICES, Choice, ChoiceQuestion, NumberQuestion, Question
+from cockpit.drill.quotes import Quote, quotes_in
 from cockpit.drill.source import Value, nearest
 from cockpit.engine import OPERATIONS, Operation, Subject, ValueType
 from cockpit.journal.tally import BASELINE
@@ -38,6 +41,22 @@ class ScenarioStep:
     @property
     def narrates(self) -> bool:
         return self.verb in ("say", "ask")
+
+    @property
+    def writes(self) -> bool:
+        """True if the step makes one change that has a command of its own."""
+        return self.verb == "apply" or (self.verb in GRAMMAR and "label" in GRAMMAR[self.verb].readers)
+
+    @property
+    def holds_screen(self) -> bool:
+        """True if the step speaks of one moment, so that the screen must stay on that."""
+        return bool(self.measures or self.options.get("freeze") or self.options.get("decision"))
+
+    @property
+    def measures(self) -> list[tuple[facts.Expectation, str]]:
+        """Lists each fact that a narration quotes or compares an answer with, and its round."""
+        quoted = [(quote.any_value, quote.round) for quote in quotes_in(self.options.get("text", ""))]
+        return quoted + (self.options["revealed"].measures if "revealed" in self.options else [])
 
     def error(self, message: str) -> BadInput:
         return BadInput(f"{self.place}: {message}")
@@ -89,6 +108,41 @@ def prose(value: Value) -> str:
     return clean(" ".join(value.text(strict=False).split()))
 
 
+def _narration(value: Value) -> str:
+    try:
+        quotes_in(text := prose(value))
+    except BadInput as error:
+        raise value.error(str(error)) from None
+    return text
+
+
+def unquoted_prose(value: Value) -> str:
+    if "{=" in (text := prose(value)):
+        raise value.error("a fact can be quoted only in the text of say or ask")
+    return text
+
+
+def several(read: Callable[[Value], T]) -> Callable[[Value], tuple[T, ...]]:
+    """Reads a list that is not empty, or one value in its place."""
+
+    def read_all(value: Value) -> tuple[T, ...]:
+        if not (items := value.items() if value.is_list else [value]):
+            raise value.error("this list is empty; leave it out")
+        return tuple(map(read, items))
+
+    return read_all
+
+
+def _choice(value: Value) -> Choice:
+    given = value.fields(("text", "when")) if value.is_mapping else {"text": value}
+    if "text" not in given:
+        raise value.error('a choice needs "text"')
+    when = given["when"].fields(["round", *facts.names(given["when"].fields())]) if "when" in given else {}
+    wanted = tuple(_expectation(key, part) for key, part in when.items() if key != "round")
+    return Choice(unquoted_prose(given["text"]), wanted, prose(when["round"]) if "round" in when else "")
+
+
+panes = several(_one_of(*PANES))
 name = _matching(r"[a-z0-9]([a-z0-9.-]*[a-z0-9])?", "web-1")
 target = _matching(r"([A-Za-z0-9.]+/)?[a-z0-9][a-z0-9.-]*", "deploy/web")
 _object = _matching(r"[A-Za-z0-9.]+/[a-z0-9][a-z0-9.-]*", "pdb/web")
@@ -107,11 +161,23 @@ GUARD: dict[str, Reader] = {
     "path": _path,
 }
 _NARRATION: dict[str, Reader] = {
-    "text": prose,
+    "text": _narration,
     "show": _one_of(*PANES, PLAN, AUDIT, WINDOW, SIMULATION),
     "full": _switch,
     "freeze": _switch,
+    "panes": panes,
+    "picture": _one_of(*PANES),
+    "rounds": several(prose),
+    "decision": _switch,
+    "manifest": several(parsed(Excerpt.read)),
+    "reveal": _switch,
 }
+_ANSWER: dict[str, Reader] = {
+    "number": parsed(Quote.read),
+    "give-or-take": parsed(typed_number),
+    "choices": several(_choice),
+}
+_SIGHTS = ("picture", "rounds", "decision", "manifest", "show")  # A slide has one of these at most.
 _READERS: dict[ValueType, Reader] = {
     ValueType.SWITCH: _switch,
     ValueType.COUNT: _count,
@@ -138,7 +204,7 @@ def _grammar_of(operation: Operation) -> Grammar:
 
 GRAMMAR = {
     "say": Grammar(_NARRATION, ("text",)),
-    "ask": Grammar(_NARRATION, ("text",)),
+    "ask": Grammar({**_NARRATION, **_ANSWER}, ("text",)),
     "pause": Grammar({"for": _duration}, ("for",)),
     "wait": Grammar({"within": _duration, **_TEST}, takes_facts=True),
     "hold": Grammar({"for": _duration, **_TEST}, ("for",), takes_facts=True),
@@ -229,11 +295,54 @@ def _read_step(item: Value, manifests: Manifests) -> list[ScenarioStep]:
         raise given["with"].error('"with" must be a mapping, or a list of operations for type: json')
     if options.get("full") and "show" not in options:
         raise item.error('"full" needs a pane to enlarge, such as "show: hpa"')
+    if len(sights := [key for key in _SIGHTS if options.get(key)]) > 1:
+        raise item.error(f'"{sights[0]}" and "{sights[1]}" both say what to show; keep one')
+    if options.keys() & _ANSWER.keys():
+        options["question"] = _question(item, options)
     if verb == "simulate":
         options["trace"] = manifests.find(options["trace"], "traces")
     if verb in ("probe", "load"):
         _check_traffic(item, options)
     return [ScenarioStep(verb, item.place, options, expectations)]
+
+
+def _question(item: Value, options: Mapping[str, Any]) -> Question:
+    if ("number" in options) == ("choices" in options):
+        raise item.error('a question takes its answer either as "number" or as "choices"')
+    if "number" in options:
+        if not options["number"].is_a_number:
+            raise item.error(f'{options["number"].fact} is not a number; ask for it with "choices"')
+        return NumberQuestion(options["number"], float(options.get("give-or-take", 0)))
+    if "give-or-take" in options:
+        raise item.error('"give-or-take" goes with "number"')
+    if not 2 <= len(options["choices"]) <= MOST_CHOICES:
+        raise item.error(f"a question needs between 2 and {MOST_CHOICES} choices")
+    if not any(choice.when for choice in options["choices"]):
+        raise item.error('no choice can be right; give one its facts, like "when: {replicas: 3}"')
+    return ChoiceQuestion(options["choices"])
+
+
+def with_answers_linked(steps: Sequence[ScenarioStep]) -> list[ScenarioStep]:
+    """Gives each `reveal` the question before it, and each narration the facts that must be read for it."""
+    linked: list[ScenarioStep] = []
+    asked: ScenarioStep | None = None
+    for step in steps:
+        if step.options.get("reveal"):
+            if asked is None:
+                raise step.error(
+                    'there is nothing to reveal; put an ask with "number" or "choices" before this'
+                )
+            step, asked = replace(step, options={**step.options, "revealed": asked.options["question"]}), None
+        if "question" in step.options:
+            if asked:
+                break
+            asked = step
+        if step.narrates:
+            step = replace(step, expectations=tuple(wanted for wanted, _ in step.measures))
+        linked.append(step)
+    if asked:
+        raise asked.error('this answer is never compared; give a say before the next question "reveal: true"')
+    return linked
 
 
 def _check_traffic(item: Value, options: Mapping[str, Any]) -> None:
@@ -249,14 +358,15 @@ def check_rounds(steps: Sequence[ScenarioStep]) -> None:
     """A round can be named only after the step that opens it: by its label, or by the action's own words."""
     labels = {BASELINE}
     for step in steps:
-        for name in filter(None, map(step.options.get, ("round", "worse", "better"))):
+        named = [*map(step.options.get, ("round", "worse", "better")), *step.options.get("rounds", ())]
+        for name in filter(None, [*named, *(name for _, name in step.measures)]):
             if not any(
                 f"{name} ".startswith(f"{label} ") or label.startswith(f"{name} ") for label in labels
             ):
                 raise BadInput(
                     f'{step.place}: no earlier step opens a round "{name}". {nearest(name, labels)}'
                 )
-        if step.verb == "apply" or "label" in GRAMMAR[step.verb].readers:
+        if step.writes:
             labels.add(step.options.get("label") or _ROUND_WORDS.get(step.verb, step.verb.replace("-", " ")))
 
 

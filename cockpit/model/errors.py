@@ -17,6 +17,10 @@ class Refused(CockpitError):
     exit_code = 1
 
 
+class ReleaseUndone(Refused):
+    """The release was made, and the guard took it back."""
+
+
 class BadInput(CockpitError):
     exit_code = 2
 

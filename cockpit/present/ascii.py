@@ -9,7 +9,7 @@ from functools import cache
 from rich.cells import cell_len
 
 _STAND_INS = {
-    "*": "●◆",
+    "*": "●◆•",
     "o": "○□◇",
     "~": "◌…",
     "x": "×✗",

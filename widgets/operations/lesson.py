@@ -93,7 +93,7 @@ class Lesson:
         return self._told[-1][0].asides.answer if self._waiting and not self.reviewing else None
 
     def takes_key(self, key: str) -> bool:
-        """Gives the key to the question on the screen. Returns False if there is none, or it has no use for it."""
+        """Gives the key to the question on the screen. Returns False if the key is no part of an answer."""
         if not (answer := self._open_answer):
             return False
         if key == "enter" and answer.typed:

@@ -5,6 +5,7 @@ from cockpit.model.text import clean, count
 
 UNKNOWN = "(unknown)"
 GOING_ON = "The lesson goes on, and the screen is live again."
+TRYING_AGAIN = "We try the step again."
 PLAN_SHOWN = "This is the plan: what a drain of the node would do. Making it changed nothing."
 HIDDEN = "(not shown)"
 
