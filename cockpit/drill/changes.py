@@ -24,7 +24,7 @@ def shown_change(step: ScenarioStep, plan: Plan, scenario: Scenario, snapshot: S
     if step.verb == Verb.PATCH:
         body = step.options["with"]
         typed = json.dumps(body, separators=(",", ":"), ensure_ascii=False)
-        if len(typed) <= _LONGEST_PATCH and without_secret_values(body) == body:
+        if len(typed) <= _LONGEST_PATCH and isinstance(body, dict) and without_secret_values(body) == body:
             words = [*(word for word in words[:-1] if word != "--type=strategic"), "-p", typed]
         else:
             words[-1] = "--patch-file=patch.yaml"

@@ -116,7 +116,9 @@ async def test_a_drain_and_a_stop_from_another_terminal_are_told_and_measured(la
 async def test_each_space_of_a_lesson_tells_one_idea_with_its_plan_on_screen(lab):
     async with cockpit_on(lab, (80, 24), scenario=load("11")) as user:
         await user.sees("Step 1 of", "Space go on")
-        await user.presses("space", then=("Step 2 of", "Blocked: 1 Pod cannot leave", "Space go on"))
-        await user.presses("space", then=("Step 3 of", "Space go on"))
-        await user.presses("space", then=("Step 4 of", "minAvailable to 1", "Space go on"))
+        await user.presses("space", then=("Step 2 of", "minAvailable: 2", "Space go on"))
+        await user.presses("space", then=("Step 3 of", "Space go on without"))
+        await user.presses("space", then=("Step 4 of", "Blocked: 1 Pod cannot leave", "Space go on"))
+        await user.presses("space", then=("Step 5 of", "The answer: The drain never finishes", "Space go on"))
+        await user.presses("space", then=("Step 6 of", "kubectl patch pdb/web", "minAvailable: 1"))
         assert user.engine.snapshot.objects.budgets[0].min_available == 2

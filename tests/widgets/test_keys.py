@@ -246,12 +246,18 @@ async def test_load_makes_the_hpa_scale_as_predicted(lab):
 
 async def test_a_lesson_asks_before_it_answers_and_cleans_up(lab):
     async with cockpit_on(lab, (100, 28), scenario=load("15")) as user:
-        await user.sees("WHAT WILL HAPPEN", "We delete one of three Pods", "Space go on")
+        await user.sees("Step 1 of 8", "kind: ReplicaSet", "replicas: 3", "Space go on")
+        await user.presses(
+            "space", then=("WHAT WILL HAPPEN", r"Next: \$ kubectl delete pod/web-", "1-3 answer")
+        )
+        assert "HPA" not in user.screen
         namespace = user.engine.snapshot.target.namespace
         assert not any(pod.terminating for pod in user.engine.snapshot.objects.pods)
-        await user.presses("space", then="A terminating Pod no longer counts")
-        await user.presses("left", then=("Step 1 of 7 · REVIEW", "We delete one of three Pods", "not live"))
-        await user.presses("right", then="A terminating Pod no longer counts")
+        await user.presses("3", then="Never ✓")
+        await user.presses("enter", then=("Your answer: Never. What happened: At once", "there are 4 Pods"))
+        await user.presses("left", then=("Step 2 of 8 · REVIEW", "We delete one of three Pods", "not live"))
+        await user.presses("right", then=("there are 4 Pods", "frozen"))
+        assert len(user.app.held.objects.pods) == 4
         await user.presses("escape", then="shop/deploy/web")
 
     async def leaving():
@@ -259,6 +265,20 @@ async def test_a_lesson_asks_before_it_answers_and_cleans_up(lab):
         return "Active" not in found.out
 
     await until(leaving)
+
+
+async def test_a_guided_step_that_times_out_offers_another_try(lab, tmp_path):
+    file = tmp_path / "slow.yaml"
+    file.write_text(
+        "format: 1\nworkload: web\nsteps:\n- wait: {exists cm/late: yes, within: 1s}\n"
+        "- say: It holds {=field cm/late metadata.name}.\nremember: Be patient.\n"
+    )
+    async with cockpit_on(lab, (80, 24), scenario=load(str(file))) as user:
+        await user.sees("NOT AS EXPECTED", "after 1 s", "Space try again")
+        await kubectl(lab, "create", "configmap", "late")
+        await user.presses("space", then=("Step 1 of 2", "It holds late"))
+        await user.presses("space", then=("Step 2 of 2", "Be patient"))
+    await kubectl(lab, "delete", "configmap", "late")
 
 
 @pytest.mark.spoils_lab
