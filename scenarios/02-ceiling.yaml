@@ -14,7 +14,7 @@ steps:
       aims to have each Pod use 50% of the CPU that it reserves. maxReplicas is its ceiling.
     manifest: hpa/web spec.minReplicas spec.maxReplicas spec.metrics
 - ask:
-    text: We send enough work for about eight replicas, and maxReplicas is 4. How many replicas will there be?
+    text: We send far more work than four Pods should carry, and maxReplicas is 4. How many replicas will there be?
     number: replicas
 - load: {rate: 20, path: "/burn?ms=10"}
 - wait: {replicas: 4, ready: 4, hpa-asks: above 5, hpa-limited: TooManyReplicas, hpa-notes: contains Pinned at max}
@@ -41,7 +41,7 @@ steps:
     text: >
       At its next look the HPA used the new ceiling, and went to {=replicas} replicas. It looks every 15 s on a real
       cluster, and every 2 s on the fast lab.
-    decision: true
+    picture: hpa
     reveal: true
 remember:
 - An HPA never goes above maxReplicas, however busy the Pods are. The ceiling limits what you pay.

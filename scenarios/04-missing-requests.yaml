@@ -3,7 +3,7 @@ title: An HPA reads <unknown>, because the Pods request no CPU
 panes: [hpa, spread]
 manifests:
 - file: deployment.yaml
-  change: {spec: {replicas: 2, template: {spec: {containers: [{name: web, resources: null}]}}}}
+  change: {spec: {template: {spec: {containers: [{name: web, resources: null}]}}}}
 - service.yaml
 - hpa.yaml
 steps:
@@ -17,6 +17,7 @@ steps:
     - hpa/web spec.metrics
 - ask:
     text: We give the two Pods a lot of work. What will the HPA do?
+    picture: spread
     choices:
     - {text: Add Pods, when: {replicas: above 2}}
     - {text: Remove Pods, when: {replicas: below 2}}

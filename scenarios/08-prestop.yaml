@@ -47,7 +47,9 @@ steps:
     - wait: {rollout: complete}
 - probe: off
 - say:
-    text: Before each update we took the hook out or put it back. Taking turns keeps the comparison fair.
+    text: >
+      Before each update we took the hook out or put it back, which replaces the Pods too. The total here includes
+      those steps. Next we count only the four updates.
     picture: probe
 - compare: {worse: without preStop, better: with preStop}
 - say:

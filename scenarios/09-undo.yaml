@@ -32,17 +32,12 @@ steps:
     picture: rollout
     reveal: true
 - wait: {rollout: complete}
-- ask:
-    text: We went back to the image of revision 1. Which revision number does the Deployment have now?
-    number: revision
-    picture: probe
 - assert: {revision: 3, revisions: 2 3, image: $image}
 - say:
     text: >
-      It has revision {=revision}. An undo is one more rollout, and gives the old version a new number. The revision
-      before it is now the bad one, so a second undo would bring that back.
+      We went back to the image of revision 1, yet this is revision {=revision}. An undo is one more rollout, and gives
+      the old version a new number. The revision before it is now the bad one, so a second undo would bring that back.
     picture: rollout
-    reveal: true
 remember:
 - '"Successfully rolled out" means that the new Pods are ready. The old ones may still be running.'
 - An undo gives the old version a new revision number.

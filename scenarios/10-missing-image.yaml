@@ -28,7 +28,6 @@ steps:
     text: >
       {=lost} of {=requests} requests were lost. The new Pod cannot download (pull) its image, so it never becomes
       Ready, and the {=ready} old Pods are never stopped. The rollout is stuck.
-    picture: rollout
     reveal: true
 - say: >
     Kubernetes never goes back by itself. After 10 minutes it marks the rollout as failed, and does nothing more.

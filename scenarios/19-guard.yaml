@@ -16,6 +16,7 @@ steps:
     manifest: deploy/web spec.template.spec.containers.image spec.template.spec.containers.readinessProbe.httpGet
 - ask:
     text: The next version answers /healthz, but fails every third request for its home page. What will Kubernetes do?
+    panes: rollout
     choices:
     - {text: Finish the release, when: {rollout: complete, image: $faulty}}
     - {text: Stop it halfway, when: {rollout: stuck}}
@@ -28,7 +29,7 @@ steps:
     text: >
       Every Pod is Ready, so Kubernetes calls the release complete. Yet {=lost in round unguarded} of our
       {=requests in round unguarded} requests have failed since it began. That goes on until someone undoes it.
-    rounds: [baseline, unguarded]
+    rounds: unguarded
     reveal: true
 - undo
 - wait: {rollout: complete, image: $image}

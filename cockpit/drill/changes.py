@@ -28,6 +28,7 @@ def shown_change(step: ScenarioStep, plan: Plan, scenario: Scenario, snapshot: S
             words = [*(word for word in words[:-1] if word != "--type=strategic"), "-p", typed]
         else:
             words[-1] = "--patch-file=patch.yaml"
+        words[2] = step.options["object"]  # as its author wrote it, such as hpa/web
     if step.verb == Verb.APPLY:
         words[-1] = f"{step.options['manifests'][0].content['kind'].lower()}.yaml"
     lines = tuple(_lines(step, plan, scenario, snapshot))
@@ -126,4 +127,5 @@ def _leaves(within: str, value: Any) -> Iterator[ManifestLine]:
         elif inner is None:
             yield ManifestLine(clean(within), clean(f"{key}: …"), removed=True)
         elif key != "$patch":
-            yield ManifestLine(clean(within), clean(as_yaml({key: inner}, flow=True)[1:-1]))
+            text = f"{key}: {as_yaml(inner, flow=True)}" if isinstance(inner, list) else as_yaml({key: inner})
+            yield ManifestLine(clean(within), clean(text))

@@ -75,6 +75,13 @@ def _shows_latest_rescale(snapshot: Snapshot) -> bool:
     return rescale is not None and moves[-1:] == [(rescale.status.current, rescale.status.desired)]
 
 
+def _without_an_older_rescale(snapshot: Snapshot) -> Snapshot:
+    """If the working of the latest rescale was missed, an earlier one must not be taught in its place."""
+    if _shows_latest_rescale(snapshot):
+        return snapshot
+    return replace(snapshot, hpa=replace(snapshot.hpa, rescale=None))
+
+
 class Runner:
     def __init__(
         self, engine: LiveEngine, scenario: Scenario, setup: ScenarioSetup, settings: ProbeSettings
@@ -167,6 +174,7 @@ class Runner:
             passed = None
         async with objects_polled(self._engine, self._setup, step) as found:
             moment = passed or self._facts(self._engine.snapshot)
+            moment = replace(moment, snapshot=_without_an_older_rescale(moment.snapshot))
             moment = replace(moment, round="", objects={**found, **(passed.objects if passed else {})})
         self._passed = moment if step.holds_screen else None
         return moment

@@ -1,7 +1,7 @@
 """A slide holds what a class is told at one stop of a scenario, and what the screen then shows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from rich.text import Text
 
@@ -15,7 +15,7 @@ from cockpit.present.audit import finding_lines
 from cockpit.present.lesson import manifest_lines, remember_lines
 from cockpit.present.panes.guide import Asides
 from cockpit.present.plans import drain_lines
-from cockpit.present.simulation.terminal import simulation_lines
+from cockpit.present.simulation.terminal import simulation_lines, tuning_lines
 from cockpit.present.window_plan import window_plan_lines
 from cockpit.present.words.lesson import PLAN_SHOWN
 
@@ -54,6 +54,9 @@ class Slide:
             return manifest_lines(self.excerpts, width)
         if self.remember:
             return remember_lines(self.remember, width)
+        if self.simulation and (tuning := self.simulation.tuning):  # What is new must not be below the edge.
+            untuned = simulation_lines(replace(self.simulation, tuning=None), width)
+            return [*tuning_lines(self.simulation, tuning, width), Text(), *untuned]
         if self.simulation:
             return simulation_lines(self.simulation, width)
         if isinstance(self.plan, WindowPlan):

@@ -59,7 +59,8 @@ def test_a_quote_holds_the_screen_on_its_snapshot_and_an_unknown_value_is_no_num
 
 
 def test_a_small_value_is_never_rounded_to_zero():
-    assert [value_text(n) for n in (0, 0.004, 29.53, 1200, 50.0)] == ["0", "0.004", "29.5", "1,200", "50"]
+    shown = [value_text(n) for n in (0, 0.004, 8.823, 29.53, 1200, 50.0)]
+    assert shown == ["0", "0.004", "8.82", "29.5", "1,200", "50"]
 
 
 @pytest.mark.parametrize(

@@ -253,7 +253,7 @@ async def test_a_lesson_asks_before_it_answers_and_cleans_up(lab):
         assert "HPA" not in user.screen
         namespace = user.engine.snapshot.target.namespace
         assert not any(pod.terminating for pod in user.engine.snapshot.objects.pods)
-        await user.presses("3", then="Never ✓")
+        await user.presses("3", then="Never ←")
         await user.presses("enter", then=("Your answer: Never. What happened: At once", "there are 4 Pods"))
         await user.presses("left", then=("Step 2 of 8 · REVIEW", "We delete one of three Pods", "not live"))
         await user.presses("right", then=("there are 4 Pods", "frozen"))

@@ -82,7 +82,7 @@ def _answer_lines(answer: AnswerField, width: int, is_open: bool) -> list[Text]:
     if not answer.choices:
         return [line(("Type a number: ", WARN), (f" {answer.typed}_ ", chosen))]
     entries = [
-        line((f"[{key}] {text} ✓", chosen))
+        line((f"[{key}] {text} ←", chosen))
         if str(key) == answer.typed
         else line((f"[{key}]", f"bold {WARN}"), f" {text}  ")
         for key, text in enumerate(answer.choices, 1)

@@ -3,7 +3,7 @@
 from rich.text import Text
 
 from cockpit.model.history import Entry, Happened
-from cockpit.model.snapshot import Snapshot
+from cockpit.model.snapshot import Check, Snapshot
 from cockpit.model.text import clock
 from cockpit.present.layout import ACCENT, BAD, FAINT, WARN, line, wrapped
 from cockpit.present.panes.view import FOR_EVER, Frame, View
@@ -37,6 +37,8 @@ def timeline_view(snapshot: Snapshot, frame: Frame) -> View:
             [row for entry in reversed(every) for row in wrapped(entry_line(entry), frame.width)],
             keeps=FOR_EVER,
         )
+    if (guide := snapshot.scenario.guide) and guide.panes:  # A lesson's own tests mean nothing to its class.
+        every = [entry for entry in every if not (isinstance(entry.about, Check) and entry.about.ok)]
     wants = max(1, min(len(every), _LATEST))
     more = min(len(every) - wants, _MORE) if every else 0
     if frame.height < 5:

@@ -37,17 +37,17 @@ def simulation_lines(simulation: Simulation, width: int) -> list[Text]:
         *notes(words.details(simulation), width, "", ""),
         *notes(words.warnings(simulation), width),
     ]
-    if tuning := simulation.tuning:
-        first, *others = words.tuning_answer(tuning)
-        lines += [
-            Text(),
-            *wrapped(first, width, "bold"),
-            *_trade(tuning, width),
-            *notes(others, width, "", ""),
-        ]
-        lines += wrapped(text, width) if (text := patch_text(simulation)) else []
-        lines += [Text(command, ACCENT)] if (command := patch_command(simulation)) else []
+    if simulation.tuning:
+        lines += [Text(), *tuning_lines(simulation, simulation.tuning, width)]
     return [*lines, *heading("The model assumes"), *notes(words.assumptions(simulation), width, FAINT, "- ")]
+
+
+def tuning_lines(simulation: Simulation, tuning: Tuning, width: int) -> list[Text]:
+    first, *others = words.tuning_answer(tuning)
+    lines = [*wrapped(first, width, "bold"), *_trade(tuning, width), *notes(others, width, "", "")]
+    lines += wrapped(text, width) if (text := patch_text(simulation)) else []
+    lines += [Text(command, ACCENT)] if (command := patch_command(simulation)) else []
+    return lines
 
 
 def _load_cell(part: Slice, level: int, top: float) -> tuple[str, str]:

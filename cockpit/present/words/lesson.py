@@ -14,8 +14,8 @@ def value_text(value: float | str) -> str:
     """Rounds a number for reading aloud, but never a small one to zero."""
     if isinstance(value, str):
         return clean(value, 300) or "none"
-    digits = next((n for n in range(1, 10) if round(value, n)), 1)
-    return f"{value:,.{digits}f}".removesuffix(".0")
+    digits = 1 if abs(value) >= 10 else next((n for n in range(2, 10) if round(value, n)), 1)
+    return f"{value:,.{digits}f}".rstrip("0").removesuffix(".")
 
 
 def outcome_text(answer: str, happened: str, matches: bool | None) -> str:
