@@ -16,7 +16,7 @@ from cockpit.lab import folders
 from cockpit.lab.handle import find_lab
 from cockpit.lab.kept import store
 from cockpit.lab.kept.store import FILE_NAME, KeptStore
-from cockpit.model.errors import BadInput, NotAllowed
+from cockpit.model.errors import BadInput
 from tests.lab.test_lifetime import processes_in
 from tests.support import child, cockpit, kubectl, until
 from tests.terminal import Terminal
@@ -60,7 +60,7 @@ def test_a_file_is_written_for_its_owner_and_read_as_windows_saves_it(tmp_path, 
 def test_one_store_takes_one_lab(tmp_path, monkeypatch):
     monkeypatch.setattr(store, "_LOCK_SECONDS", 0)
     KeptStore(tmp_path / "course").claim()
-    with pytest.raises(NotAllowed, match="is running already"):
+    with pytest.raises(BadInput, match="is running already"):
         KeptStore(tmp_path / "course").claim()
     (tmp_path / "file").touch()
     with pytest.raises(BadInput, match="it is a file"):
@@ -117,7 +117,7 @@ async def test_a_lab_of_format_1_goes_on_where_it_was_left_and_is_saved_after_ki
         await kubectl(lab, "rollout", "undo", "deploy/web", "-n", "shop", "--to-revision=1")
 
         second = await cockpit("lab", "--headless", "--keep", tmp_path)
-        assert second.code == 3 and "is running already" in second.err
+        assert second.code == 2 and "is running already" in second.err
 
         await kubectl(lab, "create", "configmap", "last-minute")
         process.kill()

@@ -45,7 +45,7 @@ class KeptStore:
             while not _try_to_lock(lock):
                 if time.monotonic() > deadline:
                     os.close(lock)
-                    raise NotAllowed(
+                    raise BadInput(
                         f"the lab that is kept in {folder} is running already. "
                         "Open its screen with `cockpit --lab`, or give --keep another name"
                     )
