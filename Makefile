@@ -6,7 +6,7 @@ ORACLES ?= tests/analysis tests/actions tests/decode tests/lab
 WORKERS ?= 4
 PARALLEL := -n $(WORKERS) --dist loadfile --no-loadscope-reorder
 
-.PHONY: demo test quick shuffled golden lint wheel-check e2e versions hpa-long drains-long rollouts-long helm-long windows-long keep-long lessons exercises screenshot
+.PHONY: demo test quick shuffled golden lint wheel-check e2e versions hpa-long drains-long rollouts-long helm-long windows-long classroom-long lessons exercises screenshot
 
 demo: .venv/app  ## open the cockpit on the built-in cluster
 	@$(BIN)/cockpit lab
@@ -56,8 +56,8 @@ windows-long: .venv/dev  ## 100 random windows against the real controllers, a c
 	COCKPIT_LONG=1 $(BIN)/pytest -n 6 -rP tests/window -k a_cut_at_any_write
 	COCKPIT_LONG=1 $(BIN)/pytest tests/window/test_left_alone.py
 
-keep-long: .venv/dev  ## a kept lab, ended in each way and started again
-	COCKPIT_LONG=1 $(BIN)/pytest tests/classroom/test_keep.py
+classroom-long: .venv/dev  ## a kept lab that ends in each way, and the shell over a window and a lesson
+	COCKPIT_LONG=1 $(BIN)/pytest tests/classroom
 
 lessons: .venv/dev  ## every bundled scenario on the fast lab, three times running
 	COCKPIT_LONG=1 $(BIN)/pytest -v tests/drill/test_running.py -k bundled

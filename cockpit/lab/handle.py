@@ -13,19 +13,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from cockpit.kube.kubeconfig import load_context
 from cockpit.lab import control, folders
 from cockpit.lab.folders import LabFolder
 from cockpit.lab.settings import Settings
 from cockpit.model.copy import Copy
-from cockpit.model.errors import BadInput, CockpitError, Unreachable
-from cockpit.model.options import ClusterOptions
+from cockpit.model.errors import BadInput, Unreachable
 from cockpit.model.saved import SavedCluster
 
 if TYPE_CHECKING:
     from cockpit.analysis.window.rehearsal import Pace
 
 LONGEST_PROXY_DELAY = 60
+_LONGEST_NAMESPACE = 63
 _NAMESPACE_LINE = re.compile(rb"^( +namespace: )\S+$", re.MULTILINE)
 
 
@@ -152,19 +151,23 @@ def start_lab(options: LabOptions, progress: Callable[[str], None] = _progress) 
 def find_lab(kubeconfig: Path | None = None) -> Lab | None:
     """Return the running lab that owns `kubeconfig`, or else this user's newest one that has nodes."""
     for folder in folders.registered():
-        with suppress(OSError, ValueError, KeyError, CockpitError):  # still starting, or gone
+        with suppress(OSError, ValueError, KeyError):  # still starting, or gone
             lab = Lab(folder)
             wanted = (
                 not (lab.bare or lab.private)
                 if kubeconfig is None
-                else _leads_to_the_same_lab(lab.kubeconfig, kubeconfig)
+                else _same_text(lab.kubeconfig, kubeconfig)
             )
             if wanted and lab.alive():
                 return lab
     return None
 
 
-def _leads_to_the_same_lab(ours: Path, other: Path) -> bool:
-    """A copy of a lab's kubeconfig leads to that lab too, whichever namespace it has been given."""
-    own, theirs = (load_context(ClusterOptions(kubeconfig=str(file))) for file in (ours, other))
-    return own.cluster == theirs.cluster and own.user.items() <= theirs.user.items()
+def _same_text(ours: Path, other: Path) -> bool:
+    """Compare the files' content, since a copy of a lab's kubeconfig leads to that lab too.
+
+    An exercise changes the namespace in the lab's own file, so that line may differ.
+    """
+    if abs(ours.stat().st_size - other.stat().st_size) > _LONGEST_NAMESPACE:
+        return False
+    return _NAMESPACE_LINE.sub(b"", ours.read_bytes()) == _NAMESPACE_LINE.sub(b"", other.read_bytes())

@@ -22,7 +22,7 @@ from tests.support import child, cockpit, kubectl, until
 from tests.terminal import Terminal
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "kept-lab-format-1.json"
-LONG = pytest.mark.skipif(not os.environ.get("COCKPIT_LONG"), reason="make keep-long runs it")
+LONG = pytest.mark.skipif(not os.environ.get("COCKPIT_LONG"), reason="make classroom-long runs it")
 HEAD = '{"kind": "cockpit kept lab", "namespace": "shop", '
 CONFIG_MAP = '{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a", "uid": "1"}}'
 

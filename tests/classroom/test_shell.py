@@ -14,10 +14,11 @@ import yaml
 
 from cockpit.engine import Connection, other_terminal_commands, prepared_shell
 from cockpit.kube.kubeconfig import load_context
+from cockpit.lab.handle import find_lab
 from cockpit.model.errors import NotAllowed
 from cockpit.model.options import ClusterOptions
 from tests.kube.configs import connected, document, plugin, write
-from tests.support import kubectl, until
+from tests.support import cockpit, connection_to, kubectl, until
 from tests.terminal import Terminal
 
 PANES = ("HPA", "Spread", "Rollout", "PDB", "Probe")
@@ -185,11 +186,45 @@ async def test_on_another_cluster_it_is_the_same_user_and_nothing_outlives_the_c
         await terminal.shows("deployment.apps/web", r"pids \d+ \d+\.")
         user = json.loads((home / "who").read_text())["status"]["userInfo"]
         assert user["username"] == "ada" and "system:masters" in user["groups"]
-        shell, cockpit = map(int, re.search(r"pids (\d+) (\d+)", terminal.screen).groups())
+        shell, screen = map(int, re.search(r"pids (\d+) (\d+)", terminal.screen).groups())
         assert any((home / "run").iterdir())
-        terminal.hang_up() if ending == "hang-up" else os.kill(cockpit, ending)
-        await until(lambda: is_gone(shell) and is_gone(cockpit) and not any((home / "run").iterdir()))
+        terminal.hang_up() if ending == "hang-up" else os.kill(screen, ending)
+        await until(lambda: is_gone(shell) and is_gone(screen) and not any((home / "run").iterdir()))
         if ending == signal.SIGTERM:
             await terminal.shows("it ended with 143")
             assert terminal.restored
     assert file.read_text() == before
+
+
+async def test_a_cockpit_in_the_labs_shell_finds_the_lab_in_any_namespace(lab, home):
+    async with connection_to(lab) as connection:
+        with prepared_shell(connection, "default") as shell:
+            lent = Path(shell.environment["KUBECONFIG"])
+            assert lent != lab.kubeconfig == find_lab(lent).kubeconfig
+
+
+@pytest.mark.skipif(not os.environ.get("COCKPIT_LONG"), reason="make classroom-long runs it")
+@pytest.mark.spoils_lab
+async def test_a_window_goes_on_behind_the_shell_and_a_lesson_lends_its_namespace(lab, home):
+    recording = home / "recording.jsonl"
+    with Terminal(sys.executable, "-m", "cockpit", "--lab", "-A", "--record", recording) as terminal:
+        await terminal.shows("could be drained now", "shop/web")
+        terminal.type("\t m")
+        await terminal.shows("y start")
+        terminal.type("y")
+        await terminal.shows("Waiting for your work on lab-control-plane")
+        await in_the_shell(terminal)
+        assert (await cockpit("maintain", "--pause", "--lab", "--yes")).code == 0
+        await until(lambda: "pause_asked_by" in recording.read_text())
+        terminal.type("exit\n")
+        await terminal.shows("asked for a pause", "y my work on it is done", absent="Type exit")
+        terminal.type("y")
+        await terminal.shows(absent="y my work on it is done")
+    with Terminal(sys.executable, "-m", "cockpit", "--lab", "--scenario", "15") as terminal:
+        await terminal.shows("Space go on")
+        await in_the_shell(terminal)
+        assert re.search(r"context lab and namespace cockpit-\S+\.", terminal.screen)
+        terminal.type("exit\n")
+        await terminal.shows("Space go on", absent="Type exit")
+        terminal.type("q")
+        assert await terminal.ends() == 0
