@@ -149,12 +149,9 @@ class Pane(Canvas, can_focus=True):
     def _pictured(self, view: View, scene: Scene, frame: Frame) -> View:
         if not scene.projector or self._full:
             return view
-        from cockpit.present.projector import PICTURES
+        from cockpit.present.projector import pictured
 
-        if self.title not in PICTURES or not frame.height:
-            return view
-        lines = PICTURES[self.title](scene.snapshot, frame)[: frame.height]
-        return replace(view, lines=lines, footnote="", rows={}, abridged=False) if lines else view
+        return pictured(self.title, view, scene.snapshot, frame)
 
     def _scroll_to_cursor(self, height: int) -> None:
         cursor = self._view.rows.get(self.selection or "")

@@ -169,6 +169,18 @@ def rollout(snapshot: Snapshot, now: float) -> Rollout:
     return replace(state, progress=progress, observed=workload.observed)
 
 
+def adopted_pods(snapshot: Snapshot) -> set[str]:
+    """Names the Pods that their owner did not create. A Pod that is older than its owner is one of them."""
+    objects = snapshot.objects
+    made = {owner.uid: owner.created for owner in (objects.workload, *objects.revisions) if owner}
+    return {
+        pod.name
+        for pod in objects.pods
+        # Timestamps are cut to seconds, and may come from the clocks of two API servers.
+        if pod.owner and (pod.adopted or 0 < pod.created < made.get(pod.owner.uid, 0) - 1)
+    }
+
+
 def _by_revision(objects: Objects, workload: Workload) -> tuple[tuple[Revision, ...], tuple[Pod, ...]]:
     kind, records = kind_of(workload), sorted(objects.revisions, key=lambda record: -record.revision)
     if not records:  # a kind without history, or a history that may not be read

@@ -1,6 +1,6 @@
 """How a workload's Pods lie over the nodes, and where the next one could go."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import field
 
@@ -67,7 +67,9 @@ def taint_traps(pod: Pod, counted: Sequence[Skew], nodes: Sequence[Node]) -> tup
 def spread(snapshot: Snapshot) -> Spread:
     objects, workload = snapshot.objects, snapshot.objects.workload
     if workload is None:
-        return Spread()
+        left = [pod for pod in objects.pods if pod.active]
+        waiting = tuple(PendingPod(pod, None) for pod in left if not pod.node)
+        return Spread(pods_by_node=dict(Counter(pod.node for pod in left if pod.node)), pending=waiting)
     cluster = Cluster(objects.nodes, PodIndex(objects.pods + objects.neighbours))
     newcomer = next_pod(workload, objects.revisions)
     judge = NodeFilter(cluster, newcomer, room=False)

@@ -16,6 +16,7 @@ class Skew:
     counts: dict[str, int]  # by domain; only eligible nodes make domains
     floor: int
     counts_itself: bool
+    domain_of: dict[str, str]  # by the name of each eligible node
 
     @property
     def skew(self) -> int:
@@ -43,7 +44,7 @@ class SpreadCount:
 
     def as_skew(self) -> Skew:
         counts = {domain: self._counts[domain] for domain in self._eligible.of_node.values()}
-        return Skew(self._rule, counts, self.floor, self._counts_itself)
+        return Skew(self._rule, counts, self.floor, self._counts_itself, self._eligible.of_node)
 
     def fingerprint(self) -> Hashable:
         return self.key, self.max_skew, self.floor, self._counts_itself, frozenset(self._counts.items())

@@ -20,6 +20,15 @@ from cockpit.model.workload import Ref, Workload
 T = TypeVar("T", bound=Item)
 
 
+def _with_its_past(old: Pod, new: Pod) -> Pod:
+    if old.terminating:  # The kubelet's last delete rewrites the deadline to the present; keep the first.
+        new = replace(new, deletion=old.deletion)
+    # A Pod bears no sign that a namesake of its first owner has adopted it.
+    if new.owner and not new.adopted and (old.adopted or old.owner is None):
+        new = replace(new, adopted=True)
+    return new
+
+
 class Store:
     def __init__(self) -> None:
         self.items: dict[str, dict[str, Item]] = defaultdict(dict)
@@ -35,9 +44,8 @@ class Store:
         self._objects = None
         if source in ("workload", "pods", "autoscalers", "leader"):
             self._inputs = None
-        if isinstance(old, Pod) and isinstance(new, Pod) and old.uid == new.uid and old.terminating:
-            # The kubelet's last delete rewrites the deadline to the present; keep the one that was set.
-            new = replace(new, deletion=old.deletion)
+        if isinstance(old, Pod) and isinstance(new, Pod) and old.uid == new.uid:
+            new = _with_its_past(old, new)
         if new is not None:
             self.items[source][name] = new
         return old

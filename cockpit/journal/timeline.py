@@ -13,6 +13,8 @@ _ROUTINE = ("Running", "Pending", "ContainerCreating", "PodInitializing", "Termi
 
 def entries_for(source: str, old: Item | None, new: Item | None, at: float) -> Iterator[Entry]:
     if source == "pods" and isinstance(old, Pod | None) and isinstance(new, Pod | None):
+        if old and new and old.uid == new.uid and old.owner != new.owner:
+            yield Entry(at, Happened.POD_ADOPTED if new.owner else Happened.POD_ORPHANED, new)
         if happened := _to_pod(old, new):
             yield Entry(at, happened, new or old)
     elif isinstance(old, Node) and isinstance(new, Node):

@@ -21,6 +21,8 @@ class Happened(Enum):
     POD_UNSCHEDULABLE = auto()
     POD_TERMINATING = auto()
     POD_GONE = auto()
+    POD_ORPHANED = auto()
+    POD_ADOPTED = auto()
     ENDPOINT_READY = auto()  # the Pod's name
     ENDPOINT_UNREADY = auto()
     LAST_ENDPOINT_UNREADY = auto()

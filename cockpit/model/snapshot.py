@@ -49,6 +49,10 @@ class Sources:
         lost = (p.since for source, p in self.problems.items() if source in self.loaded and not p.forbidden)
         return min(lost, default=None)
 
+    def shows(self, source: str) -> bool:
+        """True if the source has given data that may still be read. The data may be stale."""
+        return source in self.loaded and not (source in self.problems and self.problems[source].forbidden)
+
     def answered(self, *sources: str) -> bool:
         """True if each of these sources has given either data or a problem."""
         return all(source in self.loaded or source in self.problems for source in sources)

@@ -11,6 +11,7 @@ from cockpit.kinds import kind_of
 from cockpit.model.cluster import Cluster
 from cockpit.model.history import EvictionState
 from cockpit.model.objects import Budget
+from cockpit.model.selector import selects
 from cockpit.model.snapshot import Snapshot
 from cockpit.model.text import count
 from cockpit.present.layout import ACCENT, BAD, FAINT, GOOD, WARN, flowed, line, notes, wrapped
@@ -26,19 +27,15 @@ def budget_view(snapshot: Snapshot, frame: Frame) -> View:
     if missing := unavailable(snapshot, "budgets", frame):
         return missing
     budgets, width = snapshot.objects.budgets, frame.width
+    # A budget is matched by the labels of the template or of the Pods, so one of them must be known.
+    if not (budgets or snapshot.objects.workload) and (missing := unavailable(snapshot, "pods", frame)):
+        return missing
     if not budgets and kind_of(snapshot.target).one_pod_per_node:
         return View("No budget, but a drain leaves these Pods running", keeps=FOR_EVER)
     if not budgets:
         return _without_budget(snapshot)
-    own = {pod.name for pod in snapshot.objects.pods}
-    held = [
-        f"It holds back the eviction of {eviction.pod}. D shows the drain."
-        for eviction in snapshot.history.evictions
-        if snapshot.history.running_drain
-        and eviction.state == EvictionState.WAITING
-        and eviction.pod.rpartition("/")[2] in own
-    ]
-    lines = notes(held[:1], width, BAD)
+    held = held_eviction(snapshot)
+    lines = notes(held, width, BAD)
     for budget in budgets:
         lines += _budget_lines(budget, width)
         if keeper := _keeper(snapshot, budget):
@@ -47,13 +44,25 @@ def budget_view(snapshot: Snapshot, frame: Frame) -> View:
     scope = wrapped(_SCOPE, width, FAINT)
     if frame.full or wants + len(scope) < frame.height:
         lines += [Text(), *scope]
-    answer, tone = _answer(budgets)
+    answer, tone = _answer(budgets, snapshot)
     return View(answer, lines, BAD if held else tone, wants=wants, keeps=FOR_EVER)
+
+
+def held_eviction(snapshot: Snapshot) -> list[str]:
+    """Names the first of the workload's Pods that our running drain waits for, if there is one."""
+    own = {pod.name for pod in snapshot.objects.pods}
+    return [
+        f"It holds back the eviction of {eviction.pod}. D shows the drain."
+        for eviction in snapshot.history.evictions
+        if snapshot.history.running_drain
+        and eviction.state == EvictionState.WAITING
+        and eviction.pod.rpartition("/")[2] in own
+    ][:1]
 
 
 def _without_budget(snapshot: Snapshot) -> View:
     workload, pods = snapshot.objects.workload, snapshot.objects.pods
-    if workload and not workload.replicas and not pods:
+    if not pods and ((workload and not workload.replicas) or snapshot.sources.shows("pods")):
         return View("No budget, and no Pod to evict", keeps=FOR_EVER)
     if workload and workload.replicas > 1:
         new = next_pod(workload, snapshot.objects.revisions)
@@ -67,15 +76,21 @@ def _keeper(snapshot: Snapshot, budget: Budget) -> Operator | None:
     return keeper_of(budget, pods[0]) if pods else None
 
 
-def _answer(budgets: Sequence[Budget]) -> tuple[str, str]:
+def _answer(budgets: Sequence[Budget], snapshot: Snapshot) -> tuple[str, str]:
+    pods = [pod for pod in snapshot.objects.pods if pod.active]
+    covers = [sum(selects(budget.selector, pod.labels) for budget in budgets) for pod in pods]
     if len(budgets) > 1:
-        return f"{len(budgets)} budgets overlap: a Pod under two cannot be evicted", BAD
+        if not pods or max(covers) > 1:
+            return f"{len(budgets)} budgets overlap: a Pod under two cannot be evicted", BAD
+        return f"{len(budgets)} budgets apply, but no Pod is under more than one", ""
     (budget,) = budgets
     if budget.stale:
         return "Unknown: the budget's figures are stale", WARN
-    if not budget.allowed:
-        return "No Ready Pod may be evicted now", WARN
-    return f"{count(budget.allowed, 'Pod')} may be evicted now", ""
+    allowed = count(budget.allowed, "Pod") if budget.allowed else "No Ready Pod"
+    if outside := covers.count(0):
+        others = f"{count(outside, 'Pod is', 'Pods are')} outside it"
+        return f"{allowed} under the budget may be evicted now; {others}", WARN
+    return f"{allowed} may be evicted now", "" if budget.allowed else WARN
 
 
 def _budget_lines(budget: Budget, width: int) -> list[Text]:
@@ -94,16 +109,19 @@ def _budget_lines(budget: Budget, width: int) -> list[Text]:
 
 
 def pod_shares(budget: Budget, marks: str) -> list[tuple[str, int, str, str]]:
-    """Splits the budget's Pods into up to three groups, each with a mark, a count, a style and a name."""
-    kept, spare = min(budget.healthy, budget.needed), max(0, budget.healthy - budget.needed)
-    absent = max(0, max(budget.expected, budget.needed) - budget.healthy)
-    names = ("must stay", "spare", "unhealthy")
-    shares = zip(marks, (kept, spare, absent), (ACCENT, GOOD, BAD), names, strict=True)
+    """Splits the budget's Pods into up to four groups, each with a mark, a count, a style and a name."""
+    # An eviction lowers `allowed` at once, and `healthy` only when the controller has seen it.
+    kept = max(0, budget.healthy - budget.allowed)
+    unhealthy = max(0, budget.expected - budget.healthy)
+    missing = max(0, budget.needed - budget.healthy - unhealthy)
+    names = ("must stay", "spare", "unhealthy", "missing")
+    numbers = (kept, budget.allowed, unhealthy, missing)
+    shares = zip(marks, numbers, (ACCENT, GOOD, BAD, WARN), names, strict=True)
     return [share for share in shares if share[1]]
 
 
 def _seats(budget: Budget, width: int) -> list[Text]:
-    parts = pod_shares(budget, "■□×")
+    parts = pod_shares(budget, "■□×·")
     drawn = sum(2 * number + len(word) + 2 for _, number, _, word in parts) - 2 <= min(width, 44)
     entries = (
         line((f"{mark} " * number if drawn else f"{number:,} ", style), (word, FAINT))

@@ -38,8 +38,8 @@ def hpa_view(snapshot: Snapshot, frame: Frame) -> View:
             if source in snapshot.sources.problems and (missing := unavailable(snapshot, source, frame)):
                 return missing
         return View("Reading…", tone=FAINT)
-    if taken := decision_taught(snapshot):
-        return _taken_view(taken, inputs, frame)
+    if (taken := decision_taught(snapshot)) and snapshot.hpa.rescale:
+        return _taken_view(taken, snapshot.hpa.rescale.inputs, frame)
     made = forecast(inputs, memory, frame.now)
     decision, problems = made.decision, trouble_texts(inputs, memory, made.decision, frame.now)
     countdown = wrapped(countdown_text(made, frame.now), width, "magenta") if made.later else []

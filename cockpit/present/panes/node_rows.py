@@ -10,13 +10,14 @@ from cockpit.analysis.placement import Obstacles
 from cockpit.analysis.spread import Spread
 from cockpit.model.objects import Node
 from cockpit.model.snapshot import Snapshot
-from cockpit.present.layout import FAINT, GOOD, WARN, Column, fitted_table, line, meter
+from cockpit.present.layout import BAD, FAINT, GOOD, WARN, Column, fitted_table, line, meter
 from cockpit.present.names import shortened
 from cockpit.present.panes.view import node_states, pod_mark, series
 from cockpit.present.panes.worked_out import rollout
 from cockpit.present.words.amounts import cpu_text, memory_text
 from cockpit.present.words.placement import obstacle_text
 
+_GONE = "deleted"  # the readiness of a node that only its Pods still name
 Mark = tuple[int, str, str]  # revision (0 when there is only one), glyph, style
 
 
@@ -31,6 +32,25 @@ def marks_by_node(snapshot: Snapshot, now: float) -> dict[str, list[Mark]]:
                 mark, style = pod_mark(pod, pod.node in silent, series(number))
                 marks[pod.node].append((number if several else 0, mark, style))
     return marks
+
+
+def nodes_to_draw(snapshot: Snapshot) -> list[Node]:
+    """Gives the cluster's nodes, and those that are known only from the Pods that are on them."""
+    nodes = snapshot.objects.nodes
+    hosts = {pod.node for pod in snapshot.objects.pods if pod.node and not pod.finished}
+    return [*nodes, *(Node(name, readiness=_GONE) for name in sorted(hosts - {node.name for node in nodes}))]
+
+
+def urgency(node: Node, silent: set[str], pods: int) -> tuple[bool, bool, int]:
+    """Sorts the nodes where not all can be drawn: the troubled and the full come first."""
+    return not (pods and node.name in silent), node.ready and not node.cordoned, -pods
+
+
+def states_of(node: Node, snapshot: Snapshot) -> list[tuple[str, str]]:
+    if node.readiness == _GONE:
+        return [("deleted", BAD)]
+    stopped = any(test.node == node.name and test.still_stopped for test in snapshot.traffic.node_tests)
+    return node_states(node, stopped)
 
 
 def node_table(
@@ -102,8 +122,7 @@ def _next_pod(name: str, obstacles: Obstacles, silent: set[str]) -> Text:
 def _state(node: Node, snapshot: Snapshot) -> Text:
     if "nodes" not in snapshot.sources.loaded:
         return Text("unknown", FAINT)
-    stopped = any(test.node == node.name and test.still_stopped for test in snapshot.traffic.node_tests)
-    return Text(" ").join(Text(*state) for state in node_states(node, stopped)) or Text("Ready", GOOD)
+    return Text(" ").join(Text(*state) for state in states_of(node, snapshot)) or Text("Ready", GOOD)
 
 
 def _pods(marks: list[Mark], room: int) -> Text:

@@ -4,14 +4,13 @@ from collections.abc import Callable, Mapping, Sequence
 
 from rich.text import Text
 
-from cockpit.analysis.rollout import Rollout
+from cockpit.analysis.rollout import Rollout, adopted_pods
 from cockpit.model.pod import Pod
 from cockpit.model.snapshot import Snapshot
 from cockpit.model.text import count, span, utc
 from cockpit.present.layout import FAINT, WARN, Column, fitted_table, line, meter, short
 from cockpit.present.panes.view import Frame, node_labels, pod_mark, series
 from cockpit.present.words.amounts import age_text, cpu_text, memory_text
-from cockpit.present.words.rollout import ownership
 
 _ROOM_FOR_DEADLINE = 190  # in a narrower pane it takes the place of a terminating Pod's figures
 
@@ -39,8 +38,12 @@ def pod_table(
         )
         for pod, (mark, style) in zip(pods, marks, strict=True)
     ]
+    adopted = adopted_pods(snapshot)
     statuses = [
-        Text(pod_status(pod, silent), "" if mark == "●" else style)
+        line(
+            (pod_status(pod, silent), "" if mark == "●" else style),
+            (_owner_note(pod, revisions, adopted), WARN),
+        )
         for pod, (mark, style) in zip(pods, marks, strict=True)
     ]
     used = [snapshot.usage.pods.get(pod.name) for pod in pods]
@@ -74,12 +77,18 @@ def pod_table(
             goes=2 if any(pod.restarts for pod in pods) else 5,
         ),
     ]
-    remarks = [_remarks(pod, now, state, revisions, wide) for pod in pods]
+    remarks = [_remarks(pod, now, state, wide) for pod in pods]
     if frame.width >= _ROOM_FOR_DEADLINE:
         return fitted_table([*columns, Column("", remarks)], frame.width)
     return fitted_table(
         columns, frame.width, {row: (3 if wide else 2, text) for row, text in enumerate(remarks) if text}
     )
+
+
+def _owner_note(pod: Pod, revisions: Mapping[str, int], adopted: set[str]) -> str:
+    if pod.name not in revisions:
+        return ", not its own" if pod.owner else ", orphan"
+    return ", adopted" if pod.name in adopted else ""
 
 
 def _meter(used: int | None, request: int) -> Text:
@@ -107,8 +116,8 @@ def _restarts(pod: Pod, headed: bool) -> Text:
     return Text(f"{pod.restarts:,}" if headed else count(pod.restarts, "restart"), WARN)
 
 
-def _remarks(pod: Pod, now: float, state: Rollout, revisions: Mapping[str, int], wide: bool) -> Text:
-    """Tells of the Pod's deletion deadline and of an unusual owner. `now` is on the cluster's clock."""
+def _remarks(pod: Pod, now: float, state: Rollout, wide: bool) -> Text:
+    """Tells of the Pod's deletion deadline. `now` is on the cluster's clock."""
     remarks = []
     if pod.deletion is not None:
         left = pod.deletion - now
@@ -116,8 +125,4 @@ def _remarks(pod: Pod, now: float, state: Rollout, revisions: Mapping[str, int],
         remarks.append(f"{stamp}, {span(-left)} late" if left <= -1 else f"{stamp}, in {span(left)}")
         if pod.name in state.serving:
             remarks.append("still serving")
-    if pod.name not in revisions:
-        remarks.append(ownership(pod))
-    if pod.adopted:
-        remarks.append("adopted by this workload")
     return Text("; ".join(remarks), WARN)

@@ -1,11 +1,11 @@
 """Draws the Probe pane: the count of lost requests, what it proves and what it does not."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from rich.text import Text
 
 from cockpit.analysis.loss import percentiles
-from cockpit.model.probing import Tally
+from cockpit.model.probing import Counts, Tally
 from cockpit.model.snapshot import Snapshot
 from cockpit.model.text import clock, count
 from cockpit.model.workload import Workload
@@ -21,7 +21,8 @@ from cockpit.present.layout import (
     wrapped,
 )
 from cockpit.present.panes.request_chart import chart_height, request_chart
-from cockpit.present.panes.round_totals import compared_rounds, total_lines
+from cockpit.present.panes.round_totals import client_totals, compared_rounds, node_test_taught, total_lines
+from cockpit.present.panes.stopwatch import timed_node_test
 from cockpit.present.panes.view import FOR_EVER, Frame, View, gaps
 from cockpit.present.words.loss import (
     CAVEAT,
@@ -36,7 +37,7 @@ from cockpit.present.words.loss import (
     vantage_text,
 )
 from cockpit.present.words.sentences import capital
-from cockpit.present.words.stopwatch import node_loss_texts
+from cockpit.present.words.stopwatch import node_loss_answer, node_loss_texts
 
 _TALLER_CHART = 6
 _ROUNDS = 3  # the latest, for which it asks room
@@ -47,12 +48,11 @@ def probe_view(snapshot: Snapshot, frame: Frame) -> View:
     if tally is None:
         return _off(snapshot, frame)
     if not frame.full and (totals := compared_rounds(snapshot)):
-        lines = total_lines(totals, frame.width, frame.height)
-        footnote = vantage_label(tally.vantage, frame.width - 2)
-        return View(totals_answer(totals), lines, "", footnote, wants=3 * len(totals), more=2 * len(totals))
+        return _totals_view(totals_answer(totals), totals, tally, frame)
+    if not frame.full and (taught := node_test_taught(snapshot, frame.now)):
+        return _totals_view(node_loss_answer(taught), client_totals(taught), tally, frame)
     news = []
-    test = snapshot.traffic.node_tests[-1] if snapshot.traffic.node_tests else None
-    if test and test.plain.requests and frame.now - (test.ended or frame.now) < 120:
+    if (test := timed_node_test(snapshot, frame.now)) and test.plain.requests:
         news = notes([capital("; ".join(node_loss_texts(test)[:2])) + "."], frame.width, WARN, "")
     if snapshot.probes_another:
         move = "" if tally.stopped else " To probe this one instead, press p twice."
@@ -67,6 +67,14 @@ def probe_view(snapshot: Snapshot, frame: Frame) -> View:
         wants=wants,
         more=_TALLER_CHART,
     )
+
+
+def _totals_view(answer: str, totals: Mapping[str, Counts], tally: Tally, frame: Frame) -> View:
+    lines, footnote = (
+        total_lines(totals, frame.width, frame.height),
+        vantage_label(tally.vantage, frame.width - 2),
+    )
+    return View(answer, lines, "", footnote, wants=3 * len(totals), more=2 * len(totals))
 
 
 def _off(snapshot: Snapshot, frame: Frame) -> View:

@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from rich.text import Text
 
 from cockpit.analysis.loss import round_total
-from cockpit.model.probing import Counts
+from cockpit.model.probing import Counts, NodeTest
 from cockpit.model.snapshot import Snapshot
 from cockpit.present.layout import BAD, FAINT, GOOD, line, wrapped
+from cockpit.present.panes.stopwatch import timed_node_test
 from cockpit.present.words.loss import loss_text
 
 LOST = ("×", f"bold reverse {BAD}")
@@ -19,6 +20,19 @@ def compared_rounds(snapshot: Snapshot) -> dict[str, Counts]:
     if guide is None or tally is None or tally.problem:
         return {}
     return {label: round_total(tally, label) for label in guide.rounds}
+
+
+def node_test_taught(snapshot: Snapshot, now: float) -> NodeTest | None:
+    """Gives the node test that a lesson is about. The requests before and after it would blur its loss."""
+    guide, tally, test = snapshot.scenario.guide, snapshot.traffic.tally, timed_node_test(snapshot, now)
+    if guide and guide.panes and tally and not tally.problem and test and test.plain.requests:
+        return test
+    return None
+
+
+def client_totals(test: NodeTest) -> dict[str, Counts]:
+    totals = {"a plain client": test.plain, "a client that retries": test.retrying}
+    return {name: counts for name, counts in totals.items() if counts.requests}
 
 
 def loss_bar(counts: Counts, width: int) -> Text:

@@ -3,12 +3,11 @@
 from rich.text import Text
 
 from cockpit.analysis.spread import Spread
-from cockpit.model.objects import Node
 from cockpit.model.snapshot import Snapshot
 from cockpit.model.text import count
 from cockpit.present.layout import BAD, FAINT, WARN, heading, notes, window, wrapped
-from cockpit.present.panes.node_rows import marks_by_node, node_table
-from cockpit.present.panes.stopwatch import stopwatch_lines
+from cockpit.present.panes.node_rows import marks_by_node, node_table, nodes_to_draw, urgency
+from cockpit.present.panes.stopwatch import stopwatch_lines, timed_node_test
 from cockpit.present.panes.view import (
     FOR_EVER,
     LEGEND,
@@ -20,11 +19,10 @@ from cockpit.present.panes.view import (
     node_labels,
     unavailable,
 )
-from cockpit.present.panes.worked_out import spread
+from cockpit.present.panes.worked_out import rollout, spread
 from cockpit.present.words.placement import pending_text, trap_notes
 from cockpit.present.words.spread import skew_details, skew_sum, spread_answer
 
-_STOPWATCH_SECONDS = 120  # for which it stays after the node is back
 _NEXT_POD = (
     "A node's requests are those of all its Pods. Other workloads' Pods are counted every 30 s, and less "
     "often in a large cluster. Whether a node takes new Pods is judged by taints, affinity, spread and any "
@@ -40,12 +38,12 @@ def spread_view(snapshot: Snapshot, frame: Frame) -> View:
     state, width = spread(snapshot), frame.width
     marks = marks_by_node(snapshot, frame.now)
     blind = "nodes" not in snapshot.sources.loaded
-    nodes = [Node(name) for name in sorted(marks) if name] if blind else list(snapshot.objects.nodes)
+    nodes = nodes_to_draw(snapshot)
     labels = node_labels([node.name for node in nodes], snapshot, width // (2 if frame.full else 5))
 
     remarks = gaps(snapshot, ["nodes"], width) + _remarks(state, frame)
     test = snapshot.traffic.node_tests[-1] if snapshot.traffic.node_tests else None
-    timing = test is not None and frame.now - (test.ended or frame.now) < _STOPWATCH_SECONDS
+    timing = timed_node_test(snapshot, frame.now) is not None
     stopwatch = stopwatch_lines(test, snapshot, frame) if test and (timing or frame.full) else []
     working = _constraints(state, frame)
     if problem := snapshot.usage.others_problem:
@@ -60,8 +58,9 @@ def spread_view(snapshot: Snapshot, frame: Frame) -> View:
         len(nodes) if frame.full else max(min(len(nodes), 3, frame.height), frame.height - len(remarks) - 1)
     )
     crowded = len(nodes) > room
-    if crowded:  # the troubled and the full come first
-        nodes.sort(key=lambda node: (node.ready and not node.cordoned, -len(marks[node.name])))
+    if crowded:
+        silent = snapshot.silent_nodes
+        nodes.sort(key=lambda node: urgency(node, silent, len(marks[node.name])))
         room = max(1, room - 1)
     names = [node.name for node in nodes]
     chosen = chosen_of(names, frame)
@@ -84,7 +83,7 @@ def spread_view(snapshot: Snapshot, frame: Frame) -> View:
         tone = BAD
     elif blind or state.pending or state.bunched or any(n.cordoned or not n.ready for n in nodes):
         tone = WARN
-    answer = spread_answer(state, snapshot.silent_nodes, labels)
+    answer = spread_answer(state, snapshot, rollout(snapshot, frame.now), labels)
     return View(
         "The spread is unknown, since the nodes cannot be read" if blind else answer,
         lines,

@@ -12,6 +12,13 @@ from cockpit.present.words.sentences import capital
 from cockpit.present.words.stopwatch import lap_note, node_loss_texts, phase_text, windows_text
 
 _FEWEST_LAPS = 3
+_STAYS_FOR = 120  # seconds, after the node is back
+
+
+def timed_node_test(snapshot: Snapshot, now: float) -> NodeTest | None:
+    """Gives the latest node test, while it runs and for a time after."""
+    test = snapshot.traffic.node_tests[-1] if snapshot.traffic.node_tests else None
+    return test if test and now - (test.ended or now) < _STAYS_FOR else None
 
 
 def stopwatch_lines(test: NodeTest, snapshot: Snapshot, frame: Frame, room: int | None = None) -> list[Text]:

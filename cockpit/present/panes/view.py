@@ -50,6 +50,7 @@ class View:
     wants: int = 0  # the lines that it needs at this width, however many the frame has
     more: float = 0  # further lines that it would fill: the rest of a long list, or ENDLESS for a chart
     abridged: bool = False  # it left things out, which the full screen shows
+    unread: bool = False  # its data has not come, or may not be read
     keeps: float = 0  # seconds for which it need not be drawn again, if nothing happens
 
 
@@ -132,8 +133,8 @@ def unavailable(snapshot: Snapshot, source: str, frame: Frame) -> View | None:
     problem = snapshot.sources.problems.get(source)
     if problem and (problem.forbidden or source not in snapshot.sources.loaded):
         answer = "Unknown: reading it is forbidden" if problem.forbidden else "Unknown: it could not be read"
-        return View(answer, wrapped(problem.message, frame.width, WARN), WARN)
-    return None if source in snapshot.sources.loaded else View("Reading…", tone=FAINT)
+        return View(answer, wrapped(problem.message, frame.width, WARN), WARN, unread=True)
+    return None if source in snapshot.sources.loaded else View("Reading…", tone=FAINT, unread=True)
 
 
 def gaps(snapshot: Snapshot, sources: Iterable[str], width: int) -> list[Text]:

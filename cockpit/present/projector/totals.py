@@ -10,12 +10,13 @@ from cockpit.present.layout import BAD, FAINT, GOOD, line, side_by_side
 from cockpit.present.panes.round_totals import LOST, loss_bar
 from cockpit.present.panes.view import Frame
 from cockpit.present.projector.digits import large
+from cockpit.present.projector.room import spaced
 from cockpit.present.words.loss import percent
 
 
 def totals_picture(totals: Mapping[str, Counts], frame: Frame) -> list[Text]:
     each = (frame.height - 1) // len(totals)  # the last line is the key
-    tall = each - 1 - (each > 4)
+    tall = min(10, each - 1 - (each > 4))
     if tall < 3:
         return []
     figures = [str(counts.lost) if counts.requests else "?" for counts in totals.values()]
@@ -23,15 +24,14 @@ def totals_picture(totals: Mapping[str, Counts], frame: Frame) -> list[Text]:
     # Each figure gets room by its length, so that all are drawn at one size.
     drawn = [large(figure, frame.width * 2 // 5 * len(figure) // longest, tall) for figure in figures]
     wide = max(len(rows[0]) for rows in drawn)
-    lines = []
+    blocks = []
     for (label, counts), rows in zip(totals.items(), drawn, strict=True):
         colour = BAD if counts.lost else GOOD if counts.requests else FAINT
         figure = [Text()] * ((tall - len(rows)) // 2) + [Text(row.rjust(wide), colour) for row in rows]
         bar = [loss_bar(counts, frame.width - wide - 3)] * tall
-        lines += [Text()] * (each > 4)
-        lines += [line((f" {label} ", "bold reverse"), (f"  {_total_text(counts)}", f"bold {colour}"))]
-        lines += side_by_side([figure, bar], wide, 3)
-    return [*lines, line(LOST, " lost  ", ("█", GOOD), " answered")]
+        title = line((f" {label} ", "bold reverse"), (f"  {_total_text(counts)}", f"bold {colour}"))
+        blocks.append([title, *side_by_side([figure, bar], wide, 3)])
+    return spaced([*blocks, [line(LOST, " lost  ", ("█", GOOD), " answered")]], frame.height)
 
 
 def _total_text(counts: Counts) -> str:

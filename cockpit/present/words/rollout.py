@@ -32,10 +32,9 @@ def stuck_text(cause: StuckCause) -> str:
 def rollout_headline(progress: RolloutProgress, target: Ref) -> str:
     if progress.phase is RolloutPhase.MISSING:
         return f"{target} does not exist"
-    subject = f"Revision {progress.revision}" if progress.revision else str(target)
     step = f" at canary step {progress.step} of {progress.steps}" if progress.step else ""
     pods, wanted = progress.pods, progress.wanted
-    ready = f"{pods:,} of {count(wanted, 'Pod')} {'is' if 1 in (pods, wanted) else 'are'} Ready"
+    ready = _ready(pods, wanted)
     old_are = count(pods, "old Pod is", "old Pods are")
     updated = max(0, wanted - pods)
     text = {
@@ -54,7 +53,35 @@ def rollout_headline(progress: RolloutProgress, target: Ref) -> str:
         RolloutPhase.READINESS_UNKNOWN: f"has {count(wanted, 'replica')}, of unknown readiness",
         RolloutPhase.COMPLETE: "is complete" if progress.revision else "is complete: it has all its Pods",
     }[progress.phase]
-    return f"{subject} {text}"
+    return f"{_subject(progress, target)} {text}"
+
+
+def _subject(progress: RolloutProgress, target: Ref) -> str:
+    return f"Revision {progress.revision}" if progress.revision else str(target)
+
+
+def _ready(pods: int, wanted: int) -> str:
+    if pods > wanted:
+        return f"{count(pods, 'Pod is', 'Pods are')} Ready, and {count(wanted, 'is', 'are')} wanted"
+    return f"{pods:,} of {count(wanted, 'Pod')} {'is' if 1 in (pods, wanted) else 'are'} Ready"
+
+
+def lagging_headline(progress: RolloutProgress, target: Ref) -> str:
+    return (
+        f"{_subject(progress, target)} is reported as available, but {_ready(progress.pods, progress.wanted)}"
+    )
+
+
+def unseen_pods_headline(progress: RolloutProgress, target: Ref) -> str:
+    return f"{_subject(progress, target)} is not yet available, and its Pods have not been read"
+
+
+def missing_headline(target: Ref, left: Sequence[Pod]) -> str:
+    if not left:
+        return f"{target} does not exist"
+    if all(pod.owner is None for pod in left):
+        return f"{target} does not exist, and has left {count(len(left), 'Pod')} with no owner"
+    return f"{target} does not exist, and has left {count(len(left), 'Pod')} behind"
 
 
 def stuck_detail(stuck: Stuck) -> str:

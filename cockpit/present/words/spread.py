@@ -1,43 +1,107 @@
 """Says how evenly a workload's Pods are spread, and shows the working of each spread constraint."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 
+from cockpit.analysis.rollout import Rollout
 from cockpit.analysis.spread import Spread
 from cockpit.analysis.topology import Skew
 from cockpit.model.objects import HOSTNAME
+from cockpit.model.pod import Pod
+from cockpit.model.snapshot import Snapshot
 from cockpit.model.text import count, listing, plural
 from cockpit.present.words.placement import domain_word
 
 
-def spread_answer(state: Spread, silent: set[str], labels: Mapping[str, str]) -> str:
-    """Sums the spread up in one sentence. `labels` has each node's name as it is shown."""
+def spread_answer(state: Spread, snapshot: Snapshot, rollout: Rollout, labels: Mapping[str, str]) -> str:
+    """Sums the spread up in one sentence, and names every Pod on a node that the sentence leaves out.
+
+    `labels` has each node's name as it is shown.
+    """
     used = {name: pods for name, pods in state.pods_by_node.items() if pods}
-    if down := sorted(silent & used.keys()):
-        pods = sum(used[name] for name in down)
-        nodes = labels.get(down[0], down[0]) if len(down) == 1 else count(len(down), "node")
-        where = f"{plural(pods, 'is', 'are')} on {plural(len(down), 'it', 'them')}"
-        share = f"{pods} of {count(sum(used.values()), 'Pod')}"
-        return f"{nodes} {plural(len(down), 'is', 'are')} down, and {share} {where}"
+    leaving = sum(pod.terminating and not pod.finished for pod in snapshot.objects.pods if pod.node)
+    aside = [f"{leaving:,} terminating"] if leaving else []
+    if down := sorted(snapshot.silent_nodes & used.keys()):
+        return _down_answer(down, used, labels) + _not_counting(aside)
     if state.pending:
         return f"{count(len(state.pending), 'Pod is', 'Pods are')} Pending, with no node to run on"
     if not used:
-        return "No Pod is on any node"
-    total = sum(used.values())
-    worst = max((s for s in state.skews if s.counts), key=lambda s: s.skew - s.rule.max_skew, default=None)
-    if len(used) == 1 and not (worst and worst.skew > worst.rule.max_skew):
-        (name,) = used
-        pods_are = (
-            "The only Pod is" if total == 1 else "Both Pods are" if total == 2 else f"All {total:,} Pods are"
+        return (
+            f"{count(leaving, 'Pod is', 'Pods are')} terminating, and no other is left"
+            if leaving
+            else "No Pod is on any node"
         )
-        return f"{pods_are} on {labels.get(name, name)}"
-    if worst:
-        mixed = bool(worst.rule.match_label_keys) and sum(worst.counts.values()) < total
-        return _skew_answer(worst, labels, " for the new revision" if mixed else "")
-    fewest, most = min(state.pods_by_node.values()), max(used.values())
+    worst = max((s for s in state.skews if s.counts), key=lambda s: s.skew - s.rule.max_skew, default=None)
+    if worst and (len(used) > 1 or worst.skew > worst.rule.max_skew):
+        return _constraint_answer(worst, state, snapshot, rollout, labels, aside)
+    workload = snapshot.objects.workload
+    free = workload and not (workload.template.spec.spread or workload.template.spec.anti_affinity)
+    uneven = len(used) > 1 and state.plain_skew
+    return (
+        _plain_answer(state, labels)
+        + _not_counting(aside)
+        + ("; no constraint spreads them" if free and uneven else "")
+    )
+
+
+def _not_counting(aside: Sequence[str]) -> str:
+    return f" (not counting {' and '.join(aside)})" if aside else ""
+
+
+def _down_answer(down: Sequence[str], used: Mapping[str, int], labels: Mapping[str, str]) -> str:
+    pods = sum(used[name] for name in down)
+    nodes = labels.get(down[0], down[0]) if len(down) == 1 else count(len(down), "node")
+    where = f"{plural(pods, 'is', 'are')} on {plural(len(down), 'it', 'them')}"
+    share = f"{pods} of {count(sum(used.values()), 'Pod')}"
+    return f"{nodes} {plural(len(down), 'is', 'are')} down, and {share} {where}"
+
+
+def _plain_answer(state: Spread, labels: Mapping[str, str]) -> str:
+    used = [name for name, pods in state.pods_by_node.items() if pods]
+    fewest, most = min(state.pods_by_node.values()), max(state.pods_by_node.values())
+    if len(used) == 1:
+        pods_are = {1: "The only Pod is", 2: "Both Pods are"}.get(most, f"All {most:,} Pods are")
+        return f"{pods_are} on {labels.get(used[0], used[0])}"
     nodes = count(len(state.pods_by_node), "node")
     if fewest == most:
         return f"Even: {count(most, 'Pod')} on each of {nodes}"
-    return f"{fewest} to {count(most, 'Pod')} on each of {nodes}; no constraint spreads them"
+    return f"{fewest} to {count(most, 'Pod')} on each of {nodes}"
+
+
+def _constraint_answer(
+    skew: Skew,
+    state: Spread,
+    snapshot: Snapshot,
+    rollout: Rollout,
+    labels: Mapping[str, str],
+    aside: list[str],
+) -> str:
+    """Quotes the constraint's counts only if they are those of the Pods that the pane draws."""
+    key, nodes = skew.rule.key, snapshot.objects.nodes
+    domain_of = skew.domain_of
+    names = {node.labels[key]: labels[node.name] for node in nodes if key == HOSTNAME and key in node.labels}
+
+    def is_counted(pods: Iterable[Pod]) -> bool:
+        here = Counter(domain_of[pod.node] for pod in pods if pod.node in domain_of)
+        return all(here[domain] == number for domain, number in skew.counts.items())
+
+    every = [pod for pod in snapshot.objects.pods if pod.active]
+    new = [pod for revision in rollout.revisions if revision.current for pod in revision.pods if pod.active]
+    by_revision = bool(skew.rule.match_label_keys)
+    if is_counted(every):
+        pods, scope = every, ""
+    elif by_revision and new and is_counted(new):
+        pods, scope = new, " for the new revision"
+    else:
+        plain = _plain_answer(state, labels) + _not_counting(aside)
+        if by_revision and not any(skew.counts.values()):  # the new revision has no Pod yet
+            return plain
+        verdict = "is not met" if skew.skew > skew.rule.max_skew else "is met"
+        return f"{plain.removeprefix('Even: ')}; its constraint counts other Pods, and {verdict}"
+    if outside := Counter(pod.node for pod in pods if pod.node not in domain_of):
+        where = labels[next(iter(outside))] if len(outside) == 1 else count(len(outside), "other node")
+        aside = [f"{outside.total():,} on {where}", *aside]
+    return _skew_answer(skew, names, scope) + _not_counting(aside)
 
 
 def _skew_answer(skew: Skew, labels: Mapping[str, str], scope: str) -> str:

@@ -59,6 +59,8 @@ _LINES: dict[Happened, tuple[Topic, str | Callable[[Any], str]]] = {
     Happened.POD_UNSCHEDULABLE: (Topic.POD, "{0.name} cannot be scheduled"),
     Happened.POD_TERMINATING: (Topic.POD, terminating_text),
     Happened.POD_GONE: (Topic.POD, "{0.name} is gone"),
+    Happened.POD_ORPHANED: (Topic.POD, "{0.name} has lost its owner"),
+    Happened.POD_ADOPTED: (Topic.POD, "{0.name} was adopted by {0.owner.kind} {0.owner.name}"),
     Happened.ENDPOINT_READY: (Topic.ENDPOINT, "endpoint {0} is ready"),
     Happened.ENDPOINT_UNREADY: (Topic.ENDPOINT, "endpoint {0} is not ready"),
     Happened.LAST_ENDPOINT_UNREADY: (Topic.ENDPOINT, "endpoint {0} is not ready"),
