@@ -19,10 +19,10 @@ def spread_answer(state: Spread, snapshot: Snapshot, rollout: Rollout, labels: M
     `labels` has each node's name as it is shown.
     """
     used = {name: pods for name, pods in state.pods_by_node.items() if pods}
-    leaving = sum(pod.terminating and not pod.finished for pod in snapshot.objects.pods if pod.node)
-    aside = [f"{leaving:,} terminating"] if leaving else []
+    leaving = _leaving(snapshot.objects.pods)
+    aside = _not_counting(leaving)
     if down := sorted(snapshot.silent_nodes & used.keys()):
-        return _down_answer(down, used, labels) + _not_counting(aside)
+        return _down_answer(down, used, labels) + aside
     if state.pending:
         return f"{count(len(state.pending), 'Pod is', 'Pods are')} Pending, with no node to run on"
     if not used:
@@ -33,19 +33,20 @@ def spread_answer(state: Spread, snapshot: Snapshot, rollout: Rollout, labels: M
         )
     worst = max((s for s in state.skews if s.counts), key=lambda s: s.skew - s.rule.max_skew, default=None)
     if worst and (len(used) > 1 or worst.skew > worst.rule.max_skew):
-        return _constraint_answer(worst, state, snapshot, rollout, labels, aside)
+        return _constraint_answer(worst, state, snapshot, rollout, labels)
     workload = snapshot.objects.workload
     free = workload and not (workload.template.spec.spread or workload.template.spec.anti_affinity)
-    uneven = len(used) > 1 and state.plain_skew
-    return (
-        _plain_answer(state, labels)
-        + _not_counting(aside)
-        + ("; no constraint spreads them" if free and uneven else "")
-    )
+    why = "; no constraint spreads them" if free and len(used) > 1 and state.plain_skew else ""
+    return _plain_answer(state, labels) + aside + why
 
 
-def _not_counting(aside: Sequence[str]) -> str:
-    return f" (not counting {' and '.join(aside)})" if aside else ""
+def _leaving(pods: Iterable[Pod]) -> int:
+    return sum(pod.terminating and not pod.finished for pod in pods if pod.node)
+
+
+def _not_counting(leaving: int, elsewhere: str = "") -> str:
+    parts = [part for part in (elsewhere, f"{leaving:,} terminating" if leaving else "") if part]
+    return f" (not counting {' and '.join(parts)})" if parts else ""
 
 
 def _down_answer(down: Sequence[str], used: Mapping[str, int], labels: Mapping[str, str]) -> str:
@@ -69,39 +70,33 @@ def _plain_answer(state: Spread, labels: Mapping[str, str]) -> str:
 
 
 def _constraint_answer(
-    skew: Skew,
-    state: Spread,
-    snapshot: Snapshot,
-    rollout: Rollout,
-    labels: Mapping[str, str],
-    aside: list[str],
+    skew: Skew, state: Spread, snapshot: Snapshot, rollout: Rollout, labels: Mapping[str, str]
 ) -> str:
     """Quotes the constraint's counts only if they are those of the Pods that the pane draws."""
-    key, nodes = skew.rule.key, snapshot.objects.nodes
-    domain_of = skew.domain_of
-    names = {node.labels[key]: labels[node.name] for node in nodes if key == HOSTNAME and key in node.labels}
-
-    def is_counted(pods: Iterable[Pod]) -> bool:
-        here = Counter(domain_of[pod.node] for pod in pods if pod.node in domain_of)
-        return all(here[domain] == number for domain, number in skew.counts.items())
-
-    every = [pod for pod in snapshot.objects.pods if pod.active]
-    new = [pod for revision in rollout.revisions if revision.current for pod in revision.pods if pod.active]
-    by_revision = bool(skew.rule.match_label_keys)
-    if is_counted(every):
+    every, by_revision = snapshot.objects.pods, bool(skew.rule.match_label_keys)
+    new = tuple(pod for revision in rollout.revisions if revision.current for pod in revision.pods)
+    if _counts_just(skew, every):
         pods, scope = every, ""
-    elif by_revision and new and is_counted(new):
+    elif by_revision and any(pod.active for pod in new) and _counts_just(skew, new):
         pods, scope = new, " for the new revision"
     else:
-        plain = _plain_answer(state, labels) + _not_counting(aside)
+        plain = _plain_answer(state, labels) + _not_counting(_leaving(every))
         if by_revision and not any(skew.counts.values()):  # the new revision has no Pod yet
             return plain
         verdict = "is not met" if skew.skew > skew.rule.max_skew else "is met"
         return f"{plain.removeprefix('Even: ')}; its constraint counts other Pods, and {verdict}"
-    if outside := Counter(pod.node for pod in pods if pod.node not in domain_of):
+    elsewhere = ""
+    if outside := Counter(pod.node for pod in pods if pod.active and pod.node not in skew.domain_of):
         where = labels[next(iter(outside))] if len(outside) == 1 else count(len(outside), "other node")
-        aside = [f"{outside.total():,} on {where}", *aside]
-    return _skew_answer(skew, names, scope) + _not_counting(aside)
+        elsewhere = f"{outside.total():,} on {where}"
+    # A node's hostname label need not be its name.
+    names = {domain: labels[node] for node, domain in skew.domain_of.items() if skew.rule.key == HOSTNAME}
+    return _skew_answer(skew, names, scope) + _not_counting(_leaving(pods), elsewhere)
+
+
+def _counts_just(skew: Skew, pods: Iterable[Pod]) -> bool:
+    here = Counter(skew.domain_of[pod.node] for pod in pods if pod.active and pod.node in skew.domain_of)
+    return all(here[domain] == number for domain, number in skew.counts.items())
 
 
 def _skew_answer(skew: Skew, labels: Mapping[str, str], scope: str) -> str:
