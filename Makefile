@@ -6,7 +6,7 @@ ORACLES ?= tests/analysis tests/actions tests/decode tests/lab
 WORKERS ?= 4
 PARALLEL := -n $(WORKERS) --dist loadfile --no-loadscope-reorder
 
-.PHONY: demo test quick shuffled golden lint wheel-check e2e versions hpa-long drains-long rollouts-long helm-long windows-long classroom-long lessons exercises screenshot
+.PHONY: demo test quick shuffled golden lint wheel-check e2e versions hpa-long drains-long rollouts-long helm-long windows-long classroom-long lessons exercises exercise-commands-long screenshot
 
 demo: .venv/app  ## open the cockpit on the built-in cluster
 	@$(BIN)/cockpit lab
@@ -64,6 +64,9 @@ lessons: .venv/dev  ## every bundled scenario on the fast lab, three times runni
 
 exercises: .venv/dev  ## every bundled exercise, with its shortcuts and other solutions, on WORKERS labs at once
 	COCKPIT_LONG=1 $(BIN)/pytest -v -n $(WORKERS) --dist worksteal tests/drill/test_bundled_exercises.py
+
+exercise-commands-long: .venv/dev  ## an exercise by keys, and on a cluster that is not known for a lab
+	COCKPIT_LONG=1 $(BIN)/pytest tests/drill/test_exercise_commands.py
 
 bench-%: .venv/dev  ## runs tests/benchmarks/%.py
 	$(BIN)/python -m tests.benchmarks.$*

@@ -119,7 +119,7 @@ def overview_help_lines(width: int) -> list[Text]:
 
 @cache
 def exercise_footer(width: int, checking: bool) -> Text:
-    pairs = [(key.label, key.hint) for key in EXERCISE_KEYS]
+    pairs = [(key.label, key.hint) for key in EXERCISE_KEYS if key.hint]
     if checking:
         pairs[0] = (pairs[0][0], "stop")
     others = [(key.label, key.hint) for key in KEYS if key.hint and key.label != "!"]

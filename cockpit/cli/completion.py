@@ -2,6 +2,7 @@
 
 import argparse
 import shlex
+from collections.abc import Iterable
 from typing import Any
 
 import shtab
@@ -32,10 +33,13 @@ async def run(args: argparse.Namespace) -> int:
 
 def _every_command() -> argparse.ArgumentParser:
     """Builds one parser with every command below it. An ordinary start builds only the one that it needs."""
-    values = {"FILE": shtab.FILE, "DIR": shtab.DIRECTORY, "NAME|FILE": _scenario_or_file()}
+    values = {"FILE": shtab.FILE, "DIR": shtab.DIRECTORY, "NAME|FILE": _name_or_file("scenario", bundled())}
+    exercises = _name_or_file("exercise", bundled_exercises())
 
     def copy(action: argparse.Action, parser: argparse.ArgumentParser) -> None:
-        if action.metavar in values:
+        if action.dest == "exercise":
+            vars(action)["complete"] = exercises
+        elif action.metavar in values:
             vars(action)["complete"] = values[str(action.metavar)]
         parser._add_action(action)
 
@@ -50,14 +54,14 @@ def _every_command() -> argparse.ArgumentParser:
     return root
 
 
-def _scenario_or_file() -> dict[str, Any]:
-    names = shlex.join(dict.fromkeys([*bundled(), *bundled_exercises()]))
+def _name_or_file(what: str, known: Iterable[str]) -> dict[str, Any]:
+    names, function = shlex.join(known), f"_cockpit_{what}_or_file"
     return {
-        "bash": "_cockpit_scenario_or_file",
-        "zsh": "_cockpit_scenario_or_file",
+        "bash": function,
+        "zsh": function,
         "fish": f"{names} {shtab.FILE['fish']}",
         "preamble": {
-            "bash": f'_cockpit_scenario_or_file() {{ compgen -f -W "{names}" -- "$1"; }}',
-            "zsh": f"_cockpit_scenario_or_file() {{ compadd -- {names}; _files; }}",
+            "bash": f'{function}() {{ compgen -f -W "{names}" -- "$1"; }}',
+            "zsh": f"{function}() {{ compadd -- {names}; _files; }}",
         },
     }

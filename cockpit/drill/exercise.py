@@ -24,7 +24,8 @@ _ACTING = (
 _NOT_IN_SET_UP = ("say", "ask", "metrics", "maintain")
 # kubectl at the start of a command, unless that command names a namespace already.
 _BARE_KUBECTL = re.compile(
-    r"(?:^|(?<=[|;&(]))(\s*kubectl)(?=\s)(?!(?:(?! -- )[^|;&\n])*\s(?:-n|--namespace|-A|--all-namespaces)\b)",
+    r"(?:^|(?<=[|;&(]))(\s*kubectl)(?=\s)"
+    r"(?!(?:(?! -- )[^|;&(\n])*\s(?:-n|--namespace|-A|--all-namespaces)\b)",
     re.MULTILINE,
 )
 

@@ -111,7 +111,7 @@ class ExerciseSession:
             self._engine.lab.set_namespace(NAMESPACE)
 
     async def agree_to_check(self, confirm: Confirm) -> None:
-        await self.attempt()
+        self._store.require_idle(await self.attempt())
         steps = [step for goal in self.exercise.goals for step in goal.steps]
         await ExerciseSetup(self._engine, replace(self.exercise.scenario, steps=tuple(steps))).validate()
         effects = self._effects(steps)

@@ -63,7 +63,7 @@ class ExerciseStore:
 
     async def remove(self) -> None:
         if raw := await self._find():
-            self._require_idle(_attempt_in(raw))
+            self.require_idle(_attempt_in(raw))
             await delete_object(self._client, _PATH, {"preconditions": {"uid": raw["metadata"]["uid"]}})
 
     async def renew_lab_nodes(self) -> None:
@@ -91,7 +91,7 @@ class ExerciseStore:
                 )
             await asyncio.sleep(_LOOK_SECONDS)
 
-    def _require_idle(self, attempt: Attempt) -> None:
+    def require_idle(self, attempt: Attempt) -> None:
         if attempt.busy_until > self._now():
             raise BadInput(
                 f"another cockpit is checking or setting up {attempt.exercise}. Wait until it has finished; "
@@ -106,7 +106,7 @@ class ExerciseStore:
             return replace(attempt, busy_until=self._now() + _BUSY_SECONDS)
 
         def taken(attempt: Attempt) -> Attempt:
-            self._require_idle(attempt)
+            self.require_idle(attempt)
             return renewed(attempt)
 
         async def keep() -> None:
@@ -115,18 +115,20 @@ class ExerciseStore:
                 with suppress(CockpitError):
                     await self.update(renewed)
 
-        async def release() -> None:
+        async def release(patience: float | None) -> None:
             with suppress(CockpitError, TimeoutError):  # The mark then runs out by itself.
-                async with asyncio.timeout(_RELEASE_SECONDS):
+                async with asyncio.timeout(patience):
                     await self.update(lambda attempt: replace(attempt, busy_until=0))
 
         await self.update(taken)
+        patience: float | None = _RELEASE_SECONDS  # Ctrl-C must not wait long.
         try:
             async with background() as tasks:
                 tasks.start(keep())
                 yield
+            patience = None
         finally:
-            await to_the_end(release())
+            await to_the_end(release(patience))
 
 
 def _annotations(attempt: Attempt) -> dict[str, str]:

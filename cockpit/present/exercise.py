@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from rich.text import Text
 
 from cockpit.model.exercise import NAMESPACE, ExerciseView, GoalResult
-from cockpit.present.layout import ACCENT, BAD, FAINT, GOOD, WARN, cut, heading, line, wrapped
+from cockpit.present.layout import ACCENT, BAD, FAINT, GOOD, WARN, cut, fitted, heading, line, wrapped
 from cockpit.present.words import exercise as words
 
 _MARK_WIDTH = len("· not checked ")
@@ -89,11 +89,11 @@ def bar_lines(view: ExerciseView, width: int, most: int) -> list[Text]:
     shown = list(range(len(goals)))
     if len(goals) > room - 1:  # The goal that the student is at stays in view.
         at = next((n for n, goal in enumerate(view.goals) if not goal.met), len(goals) - 1)
-        first = max(0, min(at - 1, len(goals) - (room - 1)))
+        first = max(0, at + 1 - (room - 1))
         shown = shown[first : first + room - 1]
     room -= sum(len(goals[n]) for n in shown)
     why = cut(why, room)
     lines = [line(title, " ", status), *cut(task, room - len(why))]
     for n in shown:
         lines += goals[n] + (_beside("  why", FAINT, why) if view.goals[n] is failed else [])
-    return lines
+    return [fitted(row, width) for row in lines]

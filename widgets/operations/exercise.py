@@ -10,6 +10,7 @@ from rich.text import Text
 from cockpit.drill.exercise import Exercise, bundled_exercises, load_exercise
 from cockpit.drill.exercise_session import ExerciseSession
 from cockpit.engine import OPERATIONS
+from cockpit.journal.events import Noted
 from cockpit.model.action import Verb
 from cockpit.model.errors import BadInput, CockpitError, Unreachable
 from cockpit.model.exercise import NAMESPACE, CheckResult, ExerciseView, GoalResult
@@ -164,6 +165,7 @@ class ExerciseKeys:
                 replace(self._view, goals=goals, checking=len(results), status="Checking…", judged=False)
             )
 
+        self._engine.emit(Noted(words.CHECK_BEGAN))
         tell(())
         result = None
         try:
