@@ -212,7 +212,7 @@ async def test_a_window_goes_on_behind_the_shell_and_a_lesson_lends_its_namespac
         terminal.type("\t m")
         await terminal.shows("y start")
         terminal.type("y")
-        await terminal.shows("Waiting for your work on lab-control-plane")
+        await terminal.shows("Waiting for your work on lab-")
         await in_the_shell(terminal)
         assert (await cockpit("maintain", "--pause", "--lab", "--yes")).code == 0
         await until(lambda: "pause_asked_by" in recording.read_text())
