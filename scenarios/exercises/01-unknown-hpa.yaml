@@ -9,11 +9,11 @@ manifests:
 steps:
 - wait: {ready: 2}
 task: >
-  The app web is slow whenever it is busy. Its autoscaler (HPA) should then add Pods, which are
-  copies of the app, but it reads <unknown> and does nothing. Make it work, and keep its minimum
-  of 2 Pods. A busy Pod of web uses about 100m of CPU, which is a tenth of a core.
+  The app web is slow when busy. Its autoscaler (HPA) should add Pods, copies of the app, but reads
+  <unknown> and does nothing. Make it work, and keep its minimum. A busy Pod uses about 100m of CPU, a tenth
+  of a core.
 goals:
-- text: An HPA may still run web on 2 Pods, and on 4 or more.
+- text: web has an HPA with a minimum of 2, and a maximum of 4 or more.
   check:
   - assert: {hpas: 1, reason: "web needs exactly one HPA. Without it, nothing adds Pods when web is busy."}
   - assert: {hpa-min: 2, reason: "Keep the minimum at 2. More Pods all day only hide the fault, and one has no spare."}

@@ -10,9 +10,9 @@ manifests:
 steps:
 - wait: {ready: 2}
 task: >
-  At rush hour the app web is slow, though nothing is red. It then uses 150m of CPU in all (1000m is
-  a core). Its autoscaler (HPA) should add Pods until each uses 50% of the 50m that it requests.
-  Let it get there. Keep the request, the 50% and the minimum, and never allow more than 10 Pods.
+  At rush hour the app web is slow. It then uses 150m of CPU in all (1000m is a core). Its autoscaler (HPA)
+  should add Pods until each uses only 50% of the 50m that it requests. Let it get there, and keep those two
+  numbers.
 goals:
 - text: The request, the target and the minimum are as they were.
   check:

@@ -10,9 +10,9 @@ manifests:
 steps:
 - wait: {ready: 2, pdb-healthy: 2, pdb-allowed: 0}
 task: >
-  A node (a machine) needs repair, so it must be drained: its Pods are evicted, and start again
-  elsewhere. But the drain never ends. The app web has a budget (PDB), which says how many of its Pods
-  must stay up in a drain. Let a drain finish, with web still protected. The check drains for you.
+  A drain moves all Pods off a node (a machine), so that it can be repaired. Here a drain never ends. The
+  app web has a budget (PDB), which says how many of its Pods must stay up. Let a drain finish, with web
+  still protected.
 goals:
 - text: web has 2 or more ready Pods, and every node takes Pods.
   check:

@@ -24,9 +24,9 @@ steps:
       spec: {template: {spec: {containers: [{name: web, image: "${new-image}-typo"}]}}}
 - wait: {revision: 3, stuck: image pull}
 task: >
-  A rollout replaces an app's Pods with those of a new version, called a revision. The rollout of web
-  has been stuck for days, and only old Pods still serve. Get all of web onto a version that works.
-  Keep its 2 Pods, and keep the readiness probe, which tests each Pod before it gets requests.
+  A rollout replaces an app's Pods with a new version, or revision. That of web is stuck, and only old Pods
+  serve. Get web onto a version that works. Keep 2 Pods, and the readiness probe that tests each before it
+  gets requests.
 goals:
 - text: web still has 2 or more Pods, and its readiness probe.
   check:

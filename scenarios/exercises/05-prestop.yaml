@@ -8,9 +8,9 @@ manifests:
 steps:
 - wait: {ready: 2, rollout: complete}
 task: >
-  Each time the Pods of web are replaced, a few customers see "connection refused". Yet each new Pod
-  is ready before an old one stops. The Service, which passes each request to one of the Pods, is set
-  up correctly. Change web so that a restart loses nothing. Keep 2 Pods and the readiness probe.
+  Each time the Pods of web are replaced, a few customers see "connection refused", though each new Pod is
+  ready before an old one stops. Change web so that a restart loses nothing. Keep 2 Pods, and the readiness
+  probe that tests each Pod before it gets requests.
 goals:
 - text: web has 2 or more ready Pods, and its readiness probe.
   check:

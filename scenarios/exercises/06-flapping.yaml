@@ -10,11 +10,11 @@ manifests:
 steps:
 - wait: {ready: 2}
 task: >
-  Visitors come to web in waves, with gaps of up to a minute. Its autoscaler (HPA) removes Pods in each
-  gap, so each wave meets too few. This is called flapping. Make the HPA keep its Pods through a gap,
-  yet give them back within 10 quiet minutes. Keep its minimum, and room for 4 Pods.
+  Visitors come to web in waves, with gaps of up to a minute. Its autoscaler (HPA) removes Pods in each gap,
+  so each wave meets too few. Make it keep its Pods through a gap, yet give them back within 10 quiet
+  minutes.
 goals:
-- text: An HPA may still run web on 2 Pods, and on 4 or more.
+- text: web has an HPA with a minimum of 2, and a maximum of 4 or more.
   check:
   - assert: {hpas: 1, reason: web needs exactly one HPA. A fixed number of Pods does not follow the load.}
   - assert: {hpa-min: 2, reason: Keep the minimum at 2. A higher one pays for the waves all night.}

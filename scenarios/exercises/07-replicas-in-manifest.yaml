@@ -10,9 +10,9 @@ manifests:
 steps:
 - wait: {replicas: 3, ready: 3}
 task: >
-  At each release, "kubectl apply" sends the manifest of web, the YAML file that describes it. Each
-  time web drops to one Pod, until its autoscaler (HPA) adds the others again. Mend the manifest and
-  apply it. Keep the HPA as it is. To get the file: kubectl apply view-last-applied deploy/web > web.yaml
+  Each "kubectl apply" of web's manifest, its YAML file, drops it to one Pod until the autoscaler (HPA) adds
+  more. Mend the manifest, not the HPA, and apply it. To get it: kubectl apply view-last-applied deploy/web
+  > web.yaml
 goals:
 - text: The HPA still runs web on 3 to 6 Pods, and 3 are ready.
   check:

@@ -18,9 +18,9 @@ manifests:
 steps:
 - wait: {ready: 2, unschedulable: 2}
 task: >
-  web should run 4 Pods, but 2 are Pending: no node (machine) takes them, though both workers have
-  room. A strict spread rule lets the nodes differ by one Pod at most. The third node, the control plane,
-  has a taint, a mark that keeps apps off it. Get all 4 running. Keep the taint, and the rule strict.
+  Two of web's 4 Pods are Pending: no node (machine) takes them, though both workers have room. Get all 4
+  running. Keep the strict rule that spreads them evenly, and the taint (a keep-off mark) on the
+  control-plane node.
 goals:
 - text: The control plane keeps its taint, and runs no Pod of web.
   check:

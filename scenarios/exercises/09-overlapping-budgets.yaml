@@ -25,9 +25,9 @@ steps:
     budgets: 2
     field pdb/cart status.currentHealthy: 4
 task: >
-  A drain evicts a node's Pods, so that they start elsewhere. The apps web and cart each have a budget
-  (PDB), which limits how many Pods may go at once. Both allow an eviction, yet every drain fails on web.
-  Mend that. The budget named cart must stay, and web may lose only one Pod at a time.
+  A drain moves all Pods off a node (a machine). The apps web and cart each have a budget (PDB), which
+  limits how many Pods may go at once. Both let one go, yet every drain fails on web. Mend that, with both
+  apps still protected.
 goals:
 - text: The budget named cart still protects the app cart.
   check:

@@ -20,9 +20,9 @@ steps:
 - set-image: $new-image
 - wait: {stuck: unschedulable}
 task: >
-  The new version of web is fine, but its rollout, which replaces the old Pods, never moves. An
-  anti-affinity rule keeps the 2 Pods on different nodes (machines). Make this rollout and later ones
-  finish with no request lost. Keep a strict rule, and stay off the control-plane node.
+  The new version of web is fine, but its rollout, which replaces the old Pods, never moves. Make this and
+  later rollouts finish with no request lost. Keep the 2 Pods strictly on different workers, as their
+  anti-affinity rule does.
 goals:
 - text: A strict rule keeps 2 or more Pods apart, on the workers.
   check:

@@ -47,9 +47,9 @@ steps:
     object: pod/report
     with: {metadata: {annotations: {controller.kubernetes.io/pod-deletion-cost: null}}}
 task: >
-  One request in three to web fails. Its ReplicaSet should keep 3 web servers running, and the Service
-  shares requests among them. Both find their Pods with a selector, a list of labels. Get 3 real
-  servers, under a ReplicaSet named web. The Pod report holds 9 hours of work: it must not stop.
+  One request in three to web fails. Its ReplicaSet should keep 3 servers up, and its Service send requests
+  to them. Each picks Pods by a selector, a list of labels. Mend this, but never stop the Pod report: it
+  holds hours of work.
 goals:
 - text: The Pod report still runs, and nothing owns it.
   check:

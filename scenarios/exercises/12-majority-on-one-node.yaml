@@ -25,9 +25,9 @@ manifests:
 steps:
 - wait: {ready: 3, majority-on-one-node: yes}
 task: >
-  The database db is a StatefulSet of 3 Pods, and works only while a majority, 2 of the 3, is up. Last
-  week one node (machine) failed, and db stopped. Make sure that no one node can do that again. Keep 3 Pods.
-  db may use the control-plane node, but the taint that keeps other apps off it must stay.
+  The database db works only while a majority of its 3 Pods is up. Last week one node (machine) failed, and
+  db stopped. Make sure that no node can do that again. db may use the control plane, whose taint (keep-off
+  mark) must stay.
 goals:
 - text: db has 3 Pods, and the control plane keeps its taint.
   check:
