@@ -12,6 +12,8 @@ import pytest
 
 from cockpit.drill.exercise import LEVELS, bundled_exercises, load_exercise
 from cockpit.lab.handle import LabOptions, start_lab
+from cockpit.model.exercise import ExerciseView, GoalResult
+from cockpit.present.exercise import bar_lines
 from tests.drill.exercise_answers import ANSWERS, CONTROL_PLANE
 from tests.support import cockpit, kubectl, run
 
@@ -113,6 +115,15 @@ def test_every_way_to_fail_has_a_reason(name):
     for words in (answers.unsolved, *(shortcut.reason for shortcut in answers.shortcuts.values())):
         assert any(words in reason for reason in reasons), words
     assert len(exercise.hints) >= 3
+
+
+@pytest.mark.parametrize("name", ANSWERS)
+def test_its_task_and_goals_fit_under_the_panes_at_80x24(name):
+    exercise = load_exercise(name)
+    view = ExerciseView(exercise.title, exercise.task, tuple(GoalResult(g.text) for g in exercise.goals))
+    shown = " ".join(" ".join(row.plain for row in bar_lines(view, 78, 7)).split())
+    for text in (*exercise.task, *(goal.text for goal in exercise.goals)):
+        assert text in shown
 
 
 @pytest.mark.parametrize("name", ANSWERS)
