@@ -51,7 +51,7 @@ steps:
 - wait: {ready: 2, nodes-used: 1}
 - say:
     text: >
-      This time the drain finished, and all {=ready} Pods are on the other node. The drained node stays cordoned until
+      This time the drain finished, and both Pods are on the other node. The drained node stays cordoned until
       we uncordon it, which opens it to new Pods again.
     picture: spread
 - uncordon: busiest

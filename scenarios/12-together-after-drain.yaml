@@ -27,7 +27,7 @@ steps:
 - hold: {nodes-used: 1, for: 5s}
 - say:
     text: >
-      All {=ready} Pods stay on one node, however long we wait. Kubernetes checks a spread constraint only when it
+      Both Pods stay on one node, however long we wait. Kubernetes checks a spread constraint only when it
       chooses a node for a new Pod. If this node failed now, the app would be down.
     reveal: true
 - say: The fix is a restart, which replaces every Pod, one by one. Watch where the new ones go.

@@ -59,7 +59,7 @@ steps:
 - assert: {plan-blocked: 1, plan-reasons: contains overlap}
 - say:
     text: Kubernetes refuses to evict a Pod that is under {=budgets} budgets, whatever they allow.
-    show: plan
+    picture: pdb
     reveal: true
 - say: The fix is to have one budget for each Pod. We delete the second.
 - delete: pdb/second
@@ -68,13 +68,13 @@ steps:
     text: There is one budget again. The Pod is not Ready, so it serves nobody. Can a drain evict it now?
     choices:
     - {text: "Yes", when: {plan-evict: 1}}
-    - {text: "No", when: {plan-blocked: 1}}
+    - {text: "No", when: {plan-evict: 0}}
 - drain: {node: busiest, timeout: 3s, expect: refused}
 - say:
     text: >
       With {=pdb-healthy} healthy Pods, the budget has no eviction to give. By default that protects even a broken Pod,
       so a broken app blocks the drain.
-    show: plan
+    picture: pdb
     reveal: true
 - say: The fix is a line in the budget that lets a Pod go whenever it is not Ready. We add it, and drain again.
 - patch:
@@ -83,8 +83,10 @@ steps:
 - drain: busiest
 - assert: {plan-evict: 1, plan-reasons: contains AlwaysAllow}
 - say:
-    text: This time the broken Pod was evicted, and the drain finished. Healthy Pods are still protected as before.
-    show: plan
+    text: >
+      This time the broken Pod was evicted, and the node is empty. Its replacement is just as broken, but no longer in
+      the way. Healthy Pods are protected as before.
+    picture: spread
 remember:
 - A percentage in a budget is rounded up. With few Pods, work the numbers out.
 - A Pod that is under two budgets cannot be evicted.

@@ -27,15 +27,15 @@ steps:
     give-or-take: 15
 - stop-node: busiest
 - wait: {nodes-down: at least 1, failure-window: above 3s, within: 3m}
+- wait: {capacity-window: above 10s}
+- assert: {window-loss: 25..75, window-loss-with-retries: below 25}
 - say:
     text: >
       For {=failure-window} s the Service still sent requests to the dead Pod, and {=window-lost} of those
-      {=window-requests} requests were lost ({=window-loss}%). Kubernetes gives a silent node 8 s on the fast lab,
-      but 50 s on a real cluster and on the normal lab.
+      {=window-requests} requests were lost ({=window-loss}%). Kubernetes waits after a node's last sign of life:
+      8 s on the fast lab, but 50 s on a real cluster and on the normal lab.
     picture: probe
     reveal: true
-- wait: {capacity-window: above 10s}
-- assert: {window-loss: 25..75, window-loss-with-retries: below 25}
 - say:
     text: >
       A client can retry, which means to send a failed request again. With two retries, it loses a request only if all
@@ -54,6 +54,6 @@ steps:
 - start-node: busiest
 - wait: {nodes-down: 0}
 remember:
-- On a real cluster, a dead node's Pods go on getting their share of the requests for about 50 s.
+- On a real cluster, requests go to a dead node's Pods for about 50 s, and are lost.
 - Their replacements come about 5 minutes after that, so run enough Pods on other nodes.
 - A disruption budget does not help, since nobody asked to evict a Pod. Clients that retry do help.
