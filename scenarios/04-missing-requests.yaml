@@ -37,12 +37,12 @@ steps:
 - patch:
     object: deploy/web
     with: {spec: {template: {spec: {containers: [{name: web, resources: {requests: {cpu: 50m}}}]}}}}
-- wait: {hpa-active: ValidMetricFound, replicas: above 2, within: 3m}
+- wait: {hpa-active: ValidMetricFound, replicas: above 2, hpa-value: above 0, within: 3m}
 - say:
     text: >
-      Now the HPA can divide. It measured {=decision-value}%, and went to {=replicas} replicas. On a real cluster
-      this can take a minute or two, because new Pods are measured less often than on the fast lab.
-    decision: true
+      Now the HPA can divide. The Pods are at {=hpa-value}%, and it has already gone to {=replicas} replicas.
+      On a real cluster this can take a minute or two, because new Pods are measured less often than on the fast lab.
+    picture: hpa
 remember:
 - Utilization is usage ÷ request, so an HPA needs a CPU request on every container of every Pod.
 - An HPA that reads <unknown> does not scale, however busy the Pods are.

@@ -31,12 +31,12 @@ steps:
     - {text: Add Pods by itself, when: {replicas: above 2}}
     - {text: Nothing until we restart it, when: {replicas: 2}}
 - metrics: on
-- wait: {hpa-active: ValidMetricFound, replicas: above 2}
+- wait: {hpa-active: ValidMetricFound, replicas: above 2, hpa-value: above 0}
 - say:
     text: >
-      The HPA measured {=decision-value}%, and went to {=replicas} replicas. It asks again every 15 s on a real
+      The Pods are at {=hpa-value}%, and the HPA has already gone to {=replicas} replicas. It asks again every 15 s on a real
       cluster, and every 2 s on the fast lab, so it recovers without our help.
-    decision: true
+    picture: hpa
     reveal: true
 remember:
 - An HPA depends on the metrics API. Without it, the number of replicas stays where it is.

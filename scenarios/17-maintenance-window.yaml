@@ -32,9 +32,14 @@ steps:
 - wait: {ready: 1, replicas: 1, cordoned: 0}
 - say:
     text: >
-      Both nodes are done, a Pod was Ready throughout, and the app is back to {=replicas} Pod. With real repairs and
-      restarts, each node would take minutes.
+      Both nodes are done, and this is the window's report; ↓ shows the rest. With real repairs and restarts, each node
+      would take minutes.
     show: window
+- say:
+    text: >
+      The app was down for {=maintain-down-seconds} s, because the new Pod was always Ready before the old one left.
+      The extra Pod has gone again, which leaves {=replicas}, and both nodes take Pods.
+    picture: spread
 remember:
 - A drain stops a Pod before its replacement is Ready, so an app with one Pod goes down.
 - Start a second Pod before the drain, or always run at least two.

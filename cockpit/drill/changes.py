@@ -40,6 +40,7 @@ def shown_window(options: Mapping[str, Any]) -> ShownChange:
     words = ["cockpit", "maintain", "-l", options["selector"]]
     words += [f"--{name}" for name in ("fix", "dry-run") if options.get(name)]
     words += ["--probe", options["probe"]] if "probe" in options else []
+    words += [] if options.get("dry-run") else ["--yes"]  # With this and no --exec, the window is a drill.
     return ShownChange(shlex.join(words))
 
 

@@ -156,6 +156,11 @@ def _moves(facts: FactInputs) -> list[bool]:
     return [s.after > s.before for s in facts.snapshot.history.scalings if s.by == HPA_MANAGER]
 
 
+def _down_in_window(facts: FactInputs) -> float | None:
+    went_through = _known(facts.snapshot.window).workloads
+    return next((each.down_seconds for each in went_through if each.workload == facts.snapshot.target), None)
+
+
 def _hpas(facts: FactInputs) -> int:
     inputs = facts.snapshot.hpa.inputs
     return 1 + len(inputs.rivals) if inputs else 0
@@ -278,6 +283,7 @@ NUMBERS: dict[str, Callable[[FactInputs], float | None]] = {
     "plan-evict": lambda m: sum(p.verdict is Verdict.EVICT for p in m.planned),
     "plan-wait": lambda m: sum(p.verdict is Verdict.WAIT for p in m.planned),
     "plan-blocked": lambda m: sum(p.verdict is Verdict.BLOCKED for p in m.planned),
+    "maintain-down-seconds": _down_in_window,
     "requests": lambda m: m.counts().requests,
     "lost": lambda m: m.counts().lost,
     "loss": lambda m: _share(m.counts()),

@@ -9,6 +9,7 @@ from typing import Any
 
 from cockpit.analysis.disruption.drain import DrainPlan
 from cockpit.analysis.guard import BAKE, MAX_LOSS, GuardOptions, GuardVerdict
+from cockpit.analysis.hpa.taken import taken_decision
 from cockpit.analysis.loss import wilson
 from cockpit.analysis.simulation.result import Simulation
 from cockpit.analysis.simulation.setup import Choices
@@ -63,7 +64,7 @@ DEFAULT_LOAD = 600
 _REFUSALS = (400, 403, 409, 422, 429)  # 403 is also how admission and quotas say no
 _ANY_POD = ("pod/any", "po/any")
 _SAFE_TO_REPEAT = ("wait", "hold", Verb.DRAIN)
-_STATUS_SECONDS = 5  # The HPA writes its status just after it has changed the replicas.
+_STATUS_SECONDS = 3  # The HPA's status, and the sample that it used, reach us just after its rescale.
 
 Present = Callable[[Slide], Awaitable[str | None]]  # It returns the answer that was typed, if any.
 ShowChange = Callable[[ShownChange], None]
@@ -73,6 +74,10 @@ def _shows_latest_rescale(snapshot: Snapshot) -> bool:
     rescale = snapshot.hpa.rescale
     moves = [(each.before, each.after) for each in snapshot.history.scalings if each.by == HPA_MANAGER]
     return rescale is not None and moves[-1:] == [(rescale.status.current, rescale.status.desired)]
+
+
+def _can_teach_rescale(snapshot: Snapshot) -> bool:
+    return _shows_latest_rescale(snapshot) and taken_decision(snapshot) is not None
 
 
 def _without_an_older_rescale(snapshot: Snapshot) -> Snapshot:
@@ -169,8 +174,8 @@ class Runner:
     async def _moment(self, step: ScenarioStep) -> FactInputs:
         """Returns what a slide quotes. For a held screen, that is the Snapshot that met the last test."""
         passed = self._passed if step.holds_screen else None
-        if step.options.get("decision") and not (passed and _shows_latest_rescale(passed.snapshot)):
-            await self._engine.until(_shows_latest_rescale, _STATUS_SECONDS)
+        if step.options.get("decision") and not (passed and _can_teach_rescale(passed.snapshot)):
+            await self._engine.until(_can_teach_rescale, _STATUS_SECONDS)
             passed = None
         async with objects_polled(self._engine, self._setup, step) as found:
             moment = passed or self._facts(self._engine.snapshot)
