@@ -181,6 +181,15 @@ def adopted_pods(snapshot: Snapshot) -> set[str]:
     }
 
 
+def other_images(workload: Workload, pod: Pod) -> str:
+    """Gives the Pod's images if they are not the template's, where no rollout will ever replace the Pod."""
+    wanted = {container.name: container.image for container in workload.template.spec.apps}
+    own = [container for container in pod.spec.apps if container.name in wanted]
+    if kind_of(workload).rolls or all(container.image == wanted[container.name] for container in own):
+        return ""
+    return ", ".join(container.image for container in own)
+
+
 def _by_revision(objects: Objects, workload: Workload) -> tuple[tuple[Revision, ...], tuple[Pod, ...]]:
     kind, records = kind_of(workload), sorted(objects.revisions, key=lambda record: -record.revision)
     if not records:  # a kind without history, or a history that may not be read

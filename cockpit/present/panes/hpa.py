@@ -18,7 +18,13 @@ from cockpit.present.panes.hpa_working import track_record, working
 from cockpit.present.panes.view import ENDLESS, FOR_EVER, Frame, View, unavailable
 from cockpit.present.panes.worked_out import forecast
 from cockpit.present.words import expiry
-from cockpit.present.words.forecast import countdown_text, doubt_texts, forecast_answer, taken_answer
+from cockpit.present.words.forecast import (
+    countdown_text,
+    doubt_texts,
+    forecast_answer,
+    reason_texts,
+    taken_answer,
+)
 from cockpit.present.words.hpa_advice import remarks, thresholds, trouble_texts
 
 _CHART_LINES = 4  # the least with which it reads well
@@ -55,7 +61,7 @@ def hpa_view(snapshot: Snapshot, frame: Frame) -> View:
         rest = [*doubts, *working(inputs, decision, width), *track_record(inputs, memory.score, width)]
         lines, wants, abridged = [*first, *asides, *chart, *rest], 0, False
     else:
-        sums = notes(decision.deciding_steps, width, "", "")
+        sums = notes(reason_texts(decision), width, "", "")
         advice = wrapped(" ".join(thresholds(inputs, decision)), width, FAINT) if decision.winner else []
         wants = len(first + sums + asides + advice) + _CHART_LINES
         # As the room shrinks, the advice goes first and the deciding sum last.
@@ -91,7 +97,7 @@ def _taken_view(decision: Decision, inputs: HpaInputs, frame: Frame) -> View:
     if frame.full or len(lines + whole) <= frame.height:
         lines += whole
     else:
-        lines += notes(decision.deciding_steps, frame.width, "", "")
+        lines += notes(reason_texts(decision), frame.width, "", "")
     return View(taken_answer(decision), lines, keeps=FOR_EVER)
 
 

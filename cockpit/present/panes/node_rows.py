@@ -25,7 +25,7 @@ def marks_by_node(snapshot: Snapshot, now: float) -> dict[str, list[Mark]]:
     state, silent = rollout(snapshot, now), snapshot.silent_nodes
     marks: dict[str, list[Mark]] = defaultdict(list)
     groups = [(revision.pods, revision.record.revision) for revision in state.revisions]
-    several = sum(bool(pods) for pods, _ in groups) > 1
+    several = sum(bool(pods) for pods, _ in groups) + bool(state.others) > 1
     for pods, number in [*groups, (state.others, 0)]:
         for pod in pods:
             if not pod.finished:
@@ -67,6 +67,7 @@ def node_table(
     zones = shortened((node.zone for node in snapshot.objects.nodes), 13 if width < 110 else 24)
     requested = [state.requested.get(node.name) for node in nodes]
     silent = snapshot.silent_nodes
+    labelled = any(mark[0] for here in marks.values() for mark in here)
     obstacles = state.obstacles if "nodes" in snapshot.sources.loaded else {}
     cpu = [
         (r.cpu if r else None, node.allocatable.get("cpu")) for r, node in zip(requested, nodes, strict=True)
@@ -77,7 +78,7 @@ def node_table(
     ]
     columns = [
         Column("node", [Text(labels[n.name], "reverse" if n.name == chosen else "") for n in nodes]),
-        Column("Pods", [_pods(marks.get(node.name, []), width // 6) for node in nodes]),
+        Column("Pods", [_pods(marks.get(node.name, []), width // 6, labelled) for node in nodes]),
         Column("state", [_state(node, snapshot) for node in nodes]),
         Column("zone", [Text(zones.get(node.zone, ""), FAINT) for node in nodes], goes=3),
         Column("", [_meter(*pair) for pair in cpu], goes=6),
@@ -125,7 +126,7 @@ def _state(node: Node, snapshot: Snapshot) -> Text:
     return Text(" ").join(Text(*state) for state in states_of(node, snapshot)) or Text("Ready", GOOD)
 
 
-def _pods(marks: list[Mark], room: int) -> Text:
+def _pods(marks: list[Mark], room: int, labelled: bool) -> Text:
     """Draws a mark for each Pod. If they do not fit, it gives the count of each kind of mark."""
     revisions = len({mark[0] for mark in marks if mark[0]})
     groups = []
@@ -133,6 +134,6 @@ def _pods(marks: list[Mark], room: int) -> Text:
         glyphs = [(glyph, style) for _, glyph, style in members]
         if 2 * len(marks) + 3 * revisions > room + 4 and len(glyphs) > 2:
             glyphs = [(f"{number}{glyph}", style) for (glyph, style), number in Counter(glyphs).items()]
-        label = [(f"r{revision}", FAINT)] if revision else []
+        label = [(f"r{revision}" if revision else "other", FAINT)] if labelled else []
         groups.append(Text(" ").join(Text(*part) for part in [*label, *glyphs]))
     return Text("  ").join(groups) or Text("none", FAINT)

@@ -120,6 +120,7 @@ def _remarks(pod: Pod, now: float, state: Rollout, wide: bool) -> Text:
     """Tells of the Pod's deletion deadline. `now` is on the cluster's clock."""
     remarks = []
     if pod.deletion is not None:
+        remarks += ["has stopped"] if pod.finished else []
         left = pod.deletion - now
         stamp = f"deletionTimestamp {utc(pod.deletion)}" if wide else f"by {utc(pod.deletion)[11:]}"
         remarks.append(f"{stamp}, {span(-left)} late" if left <= -1 else f"{stamp}, in {span(left)}")

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from rich.text import Text
 
-from cockpit.analysis.rollout import Revision, Rollout, RolloutPhase
+from cockpit.analysis.rollout import Revision, Rollout, RolloutPhase, other_images
 from cockpit.kinds import kind_of
 from cockpit.model.pod import Pod
 from cockpit.model.snapshot import Snapshot
@@ -34,6 +34,8 @@ _AGES_KEEP = 30  # seconds; ages are in minutes
 def rollout_view(snapshot: Snapshot, frame: Frame) -> View:
     if missing := unavailable(snapshot, "workload", frame):
         return missing
+    if snapshot.objects.pods and not snapshot.sources.shows("pods"):  # nothing keeps them up to date
+        snapshot = replace(snapshot, objects=replace(snapshot.objects, pods=()))
     state, width, silent = rollout(snapshot, frame.now), frame.width, snapshot.silent_nodes
     top = gaps(snapshot, ["pods", "revisions"], width)
     detail = notes([stuck_detail(state.stuck)], width, BAD, "× ") if state.stuck else []
@@ -71,11 +73,17 @@ def rollout_view(snapshot: Snapshot, frame: Frame) -> View:
             if pod.name in line_of:
                 rows[pod.name] = len(lines)
                 lines.append(line_of[pod.name])
+    strays = _stray_images(snapshot, state)
+    lines += notes(
+        (f"{count(n, 'Pod runs', 'Pods run')} {image}." for image, n in strays.most_common(2)), width
+    )
     lines += _strangers(state.others, width)
     wants = len(lines) - len(shown) - headed + 1 + min(len(pods), SHORT_LIST) + min(len(earlier), 1)
     lines += titles[len(groups) :][: None if frame.full else max(0, frame.height - len(lines))]
     at_rest = state.settled and not any(pod.terminating for pod in pods)
     answer = _answer(snapshot, state)
+    if strays:
+        answer += f"; {count(strays.total(), 'Pod does', 'Pods do')} not run the template's image"
     if unconfirmed := sum(pod.active and pod.node in silent for pod in pods):
         answer += f"; {count(unconfirmed, 'Pod is', 'Pods are')} on a node that is down"
     tone = "" if state.settled and not (unconfirmed or _status_lags(snapshot, state)) else WARN
@@ -130,6 +138,14 @@ def _status_lags(snapshot: Snapshot, state: Rollout) -> bool:
 
 def _order(pod: Pod) -> tuple[bool, bool, int, str]:
     return not pod.terminating, pod.ready, -pod.restarts, pod.name
+
+
+def _stray_images(snapshot: Snapshot, state: Rollout) -> Counter[str]:
+    workload = snapshot.objects.workload
+    if workload is None or kind_of(workload).rolls:
+        return Counter()
+    images = (other_images(workload, pod) for r in state.revisions for pod in r.pods if pod.active)
+    return Counter(filter(None, images))
 
 
 def _strangers(pods: Sequence[Pod], width: int) -> list[Text]:

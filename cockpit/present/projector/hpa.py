@@ -9,15 +9,14 @@ from cockpit.analysis.hpa.pods import PodCategory
 from cockpit.analysis.hpa.proposal import MetricProposal, Tolerance
 from cockpit.model.scaling import HpaInputs
 from cockpit.model.snapshot import Snapshot
-from cockpit.present.layout import ACCENT, FAINT, GOOD, WARN, line, side_by_side
+from cockpit.present.layout import ACCENT, FAINT, GOOD, WARN, line, notes, side_by_side
 from cockpit.present.panes.hpa import chart_lines, decision_taught
 from cockpit.present.panes.view import Frame
 from cockpit.present.panes.worked_out import forecast
 from cockpit.present.projector.digits import large
 from cockpit.present.projector.room import captioned, centred, spaced, that_fit
-from cockpit.present.words.forecast import countdown_text
+from cockpit.present.words.forecast import countdown_text, reason_texts
 from cockpit.present.words.hpa_advice import trouble_texts
-from cockpit.present.words.sentences import capital
 
 _LEAST_CHART = 4
 
@@ -37,12 +36,13 @@ def hpa_picture(snapshot: Snapshot, frame: Frame) -> list[Text]:
     made = forecast(inputs, memory, frame.now)
     decision = made.decision
     tall = 5 if frame.height >= 8 else 3
-    texts = [countdown_text(made, frame.now), *_reasons(decision)] if made.later else _reasons(decision)
-    if decision.winner is None:
-        texts = trouble_texts(inputs, memory, decision, frame.now) or texts
-    words = that_fit(texts, frame.width, frame.height - tall)
+    room = frame.height - tall
+    countdown = that_fit([countdown_text(made, frame.now)] if made.later else [], frame.width, room)
+    words = countdown + _last_steps(decision, frame.width, room - len(countdown))
+    troubles = trouble_texts(inputs, memory, decision, frame.now)
+    words += that_fit(troubles, frame.width, room - len(words), f"bold {WARN}")
     # A move that is still held back is drawn only with the sentence that says when it comes.
-    coming = made.later.replicas if made.later and words else decision.replicas
+    coming = made.later.replicas if made.later and countdown else decision.replicas
     top = _count_and_gauge(decision, coming, frame.width, tall)
     room = frame.height - len(top + words) - 3
     if room >= _LEAST_CHART and (chart := chart_lines(snapshot, made, frame, room)):
@@ -51,7 +51,7 @@ def hpa_picture(snapshot: Snapshot, frame: Frame) -> list[Text]:
 
 
 def _taken(decision: Decision, inputs: HpaInputs, frame: Frame) -> list[Text]:
-    words = that_fit(_reasons(decision), frame.width, frame.height - 3)
+    words = _last_steps(decision, frame.width, frame.height - 3)
     room = frame.height - len(words)
     terms = _terms(decision.winner, inputs) if room >= 11 else []
     total = centred(captioned(terms, frame.width, min(6, room - 7)), frame.width) if terms else []
@@ -59,8 +59,12 @@ def _taken(decision: Decision, inputs: HpaInputs, frame: Frame) -> list[Text]:
     return spaced([top, total, centred(words, frame.width)], frame.height)
 
 
-def _reasons(decision: Decision) -> list[str]:
-    return list(decision.deciding_steps) or [f"{capital(decision.reason)}."]
+def _last_steps(decision: Decision, width: int, height: int) -> list[Text]:
+    """Gives as many steps as fit. The first ones go first, since the last is the one that decides."""
+    steps = reason_texts(decision)
+    while len(lines := notes(steps, width, "bold", "")) > max(0, height):
+        del steps[0]
+    return lines
 
 
 def _terms(winner: MetricProposal | None, inputs: HpaInputs) -> list[tuple[str, str, str]]:

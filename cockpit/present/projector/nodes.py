@@ -84,7 +84,7 @@ def _tiles_by_node(snapshot: Snapshot, now: float) -> dict[str, list[Tile]]:
     pods += [(pod, 0) for pod in state.others]
     tiles: dict[str, list[Tile]] = defaultdict(list)
     for pod, revision in sorted(pods, key=lambda pair: (pair[0].created, pair[0].name)):  # so none jumps
-        if not pod.finished:
+        if not pod.finished and (pod.node or pod.active):
             note = "orphan" if pod.owner is None else "adopted" if pod.name in adopted else ""
             label = f"r{revision}" if revision else ""
             tiles[pod.node].append(pod_tile(pod, silent, series(revision or 1), label, note))

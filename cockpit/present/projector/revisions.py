@@ -5,10 +5,11 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from cockpit.analysis.rollout import Rollout, adopted_pods
+from cockpit.analysis.rollout import Rollout, adopted_pods, other_images
 from cockpit.model.pod import Pod
 from cockpit.model.record import record
 from cockpit.model.snapshot import Snapshot
+from cockpit.model.workload import Workload
 from cockpit.present.layout import BAD, FAINT, WARN, fitted, line, short, side_by_side
 from cockpit.present.panes.pod_rows import pod_status
 from cockpit.present.panes.view import Frame, series
@@ -32,7 +33,7 @@ class _Group:
 
 def revisions_picture(snapshot: Snapshot, frame: Frame) -> list[Text]:
     state, workload = rollout(snapshot, frame.now), snapshot.objects.workload
-    groups = _groups(state)
+    groups = _groups(state, workload)
     if not groups or frame.height < len(groups) or not snapshot.sources.shows("pods"):
         return []
     words = _remarks(snapshot, state, frame.width, frame.height - 4 * len(groups))
@@ -50,13 +51,18 @@ def revisions_picture(snapshot: Snapshot, frame: Frame) -> list[Text]:
     return spaced([*blocks, words], frame.height)
 
 
-def _groups(state: Rollout) -> list[_Group]:
+def _groups(state: Rollout, workload: Workload | None) -> list[_Group]:
     groups = []
     for revision in state.revisions:
         number, pods = revision.record.revision, [pod for pod in revision.pods if not pod.finished]
         if pods or revision.current:
             name = f"r{number}" if number else str(revision.record.ref)
-            groups.append(_Group(name, revision.record.template.spec.images, series(number or 1), pods))
+            by_image: dict[str, list[Pod]] = {"": []}
+            for pod in pods:
+                by_image.setdefault(other_images(workload, pod) if workload else "", []).append(pod)
+            for index, (image, members) in enumerate(by_image.items()):
+                colour = series((number or 1) + index)
+                groups.append(_Group(name, image or revision.record.template.spec.images, colour, members))
     for name, orphans in (("no owner", True), ("another owner", False)):
         if pods := [pod for pod in state.others if (pod.owner is None) == orphans and not pod.finished]:
             groups.append(_Group(name, "", WARN, pods))

@@ -25,7 +25,9 @@ def stream_picture(snapshot: Snapshot, frame: Frame) -> list[Text]:
         return []
     top = _figures(tally.plain, frame.width) if frame.height >= _ROOM_FOR_FIGURES else []
     colours = version_colours(tally.plain.versions, snapshot.objects.revisions)
-    rows, last = frame.height - len(top) - 1, int(tally.stopped) if tally.stopped else int(frame.now) - 1
+    rows, last = frame.height - len(top) - 1, int(tally.stopped or frame.now)
+    if not tally.seconds.get(last, Counts()).lost:  # an unfinished second is drawn only to show a loss
+        last -= 1
     seconds = range(last - frame.width // 2 + 1, last + 1)
     columns = [_column(tally.seconds.get(second, Counts()), colours, rows) for second in seconds]
     lines = [Text(" ").join(Text(*column[row]) for column in columns) for row in range(rows)]

@@ -7,6 +7,7 @@ from cockpit.analysis.hpa.pods import PodCategory
 from cockpit.analysis.hpa.proposal import Tolerance
 from cockpit.model.scaling import HpaInputs, Score, ScoredForecast, Uncertainty
 from cockpit.model.text import count, listing, span
+from cockpit.present.words.sentences import capital
 
 UNCERTAINTIES = {
     Uncertainty.UNSEEN_RECOMMENDATION: (
@@ -43,6 +44,11 @@ def taken_answer(decision: Decision) -> str:
     if (winner := decision.winner) is None:
         return f"{move}, as {decision.reason}"
     return f"{move}, when {winner.metric.label} was {winner.metric.show(winner.value)}"
+
+
+def reason_texts(decision: Decision) -> list[str]:
+    """Gives the deciding steps, or the reason for a decision that needed no metric."""
+    return list(decision.deciding_steps) if decision.proposals else [f"{capital(decision.reason)}."]
 
 
 def _due(made: Forecast, now: float) -> str:
