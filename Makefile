@@ -6,7 +6,7 @@ ORACLES ?= tests/analysis tests/actions tests/decode tests/lab
 WORKERS ?= 4
 PARALLEL := -n $(WORKERS) --dist loadfile --no-loadscope-reorder
 
-.PHONY: demo test quick shuffled golden lint wheel-check e2e versions hpa-long drains-long rollouts-long helm-long windows-long classroom-long lessons exercises exercise-commands-long screenshot
+.PHONY: demo test quick shuffled golden lint wheel-check e2e versions hpa-long drains-long rollouts-long helm-long windows-long headlines-long classroom-long lessons exercises exercise-commands-long screenshot
 
 demo: .venv/app  ## open the cockpit on the built-in cluster
 	@$(BIN)/cockpit lab
@@ -55,6 +55,9 @@ windows-long: .venv/dev  ## 100 random windows against the real controllers, a c
 	COCKPIT_LONG=1 $(BIN)/pytest -s tests/window/test_oracle.py
 	COCKPIT_LONG=1 $(BIN)/pytest -n 6 -rP tests/window -k a_cut_at_any_write
 	COCKPIT_LONG=1 $(BIN)/pytest tests/window/test_left_alone.py
+
+headlines-long: .venv/dev  ## the panes' headlines against their rows, in 3,000 random Snapshots and every recorded one
+	COCKPIT_LONG=1 $(BIN)/pytest tests/present/test_headlines.py
 
 classroom-long: .venv/dev  ## a kept lab that ends in each way, and the shell over a window and a lesson
 	COCKPIT_LONG=1 $(BIN)/pytest tests/classroom

@@ -81,15 +81,14 @@ def check_spread(answer, rows, pictured):
         assert len(unplaced) == int(found[1]) if pictured else "Why Pending" in text
         return
     assert (not unplaced and "Why Pending" not in text) or " down, " in answer
-    if "for the new revision" in answer:
-        newest = max(revision for node in nodes.values() for _, revision in node.pods)
+    if found := re.search(r"for revision (\d+)", answer):
         for node in nodes.values():
-            node.pods = [pod for pod in node.pods if pod[1] == newest]
+            node.pods = [pod for pod in node.pods if pod[1] == int(found[1])]
     counts = {name: sum(mark != "◌" for mark, _ in node.pods) for name, node in nodes.items()}
     leaving = sum(len(node.pods) for node in nodes.values()) - sum(counts.values())
     said = re.search(r"(\d+) (?:Pods? \w+ )?terminating", answer)
     assert (int(said[1]) if said else 0) == leaving
-    claim = re.sub(r" \(not counting .*?\)| for the new revision", "", answer)
+    claim = re.sub(r" \(not counting .*?\)| for revision \d+", "", answer)
     outside = re.search(r"not counting (\d+) on (?:(\d+) other nodes|([^ )]+))", answer)
     if outside and outside[3]:
         assert counts.pop(outside[3]) == int(outside[1])

@@ -23,7 +23,9 @@ from tests.widgets.gallery import showing
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 RECORDINGS = [*sorted(FIXTURES.glob("recording-*.gz")), *sorted(FIXTURES.glob("lessons/*.gz"))]
-SEEDS = 3000 if os.environ.get("COCKPIT_LONG") else 400
+LONG = bool(os.environ.get("COCKPIT_LONG"))
+SEEDS = 3000 if LONG else 400
+EVERY = {} if LONG else {"HPA": 4, "Probe": 8}  # These change with each sample, so a quick run skips some.
 # Each has a width, a height, and whether it is on a projector: alone there, or with one other pane.
 SCREENS = ((118, 30, False), (98, 19, True), (98, 9, True))
 FACTS = {
@@ -71,7 +73,11 @@ def test_recorded_snapshots(file):
         fold.apply(at, event)
         snapshot = fold.snapshot()
         for pane, facts in FACTS.items():
-            if snapshot.target.name and seen.get(pane) != facts(snapshot):
+            if (
+                snapshot.target.name
+                and number % EVERY.get(pane, 1) == 0
+                and seen.get(pane) != facts(snapshot)
+            ):
                 seen[pane] = facts(snapshot)
                 hold_to_rows(pane, snapshot, f"event {number}")
 
