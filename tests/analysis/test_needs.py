@@ -12,7 +12,7 @@ from cockpit.model.objects import HOSTNAME
 from cockpit.model.pod import Taint, Toleration
 from cockpit.sources.saved.files import read_files
 from cockpit.sources.saved.snapshot_file import snapshot_text
-from tests.analysis.dumps import app, machine, protection, thing
+from tests.analysis.dumps import app, as_whole_dump, machine, protection, thing, write_list
 from tests.analysis.dumps import ask as ask
 
 SNAPSHOT = Path(__file__).parents[1] / "fixtures/snapshot-format-1.json"
@@ -134,6 +134,12 @@ def test_an_unseen_object_that_cannot_matter_is_no_doubt(ask, command):
         protection("agent", 2, 1),
     ]
     assert ask(command, [*NODES, *objects]).json["verdict"] == "ok"
+
+
+def test_the_overview_names_the_kind_that_it_could_not_look_for(capsys, tmp_path):
+    dump = write_list(tmp_path / "dump.json", as_whole_dump([*NODES, *app("web", "ab", **FROM_SECRET)]))
+    assert execute(["overview", "-f", dump]) == 0
+    assert "as the secrets cannot be seen" in capsys.readouterr().out
 
 
 def test_an_unseen_object_hides_no_worse_answer_and_keeps_nodes_together(ask):

@@ -142,6 +142,7 @@ def held_text(node: Node) -> str:
 
 def drain_text(plan: DrainPlan) -> str:
     """Says why the drain is not simply ok, in words that follow its verdict."""
+    doubted = [planned for planned in plan.pods if planned.in_doubt and not planned.fits_if_needs_exist]
     match plan.answer:
         case Answer.BLOCKED:
             held = [p for p in plan.pods if p.cannot_leave]
@@ -157,14 +158,16 @@ def drain_text(plan: DrainPlan) -> str:
             return f"as {unread_text(plan.blind_spots[0])}"
         case Answer.UNKNOWN if plan.evictions_in_doubt:
             return "as a webhook may refuse evictions"
+        case Answer.UNKNOWN if plan.unseen and plan.is_otherwise_ok and not doubted:
+            return f"as the {listing(unread.resource for unread in plan.unseen)} cannot be seen"
         case Answer.UNKNOWN if any(gap.service for gap in plan.role_gaps):
             return _role_gap_text([gap for gap in plan.role_gaps if gap.service])
-        case Answer.UNKNOWN if not any(planned.in_doubt for planned in plan.pods):
+        case Answer.UNKNOWN if not doubted:
             return "as the Services could not be read"
-        case Answer.UNKNOWN if all(p.waits_for_operator for p in plan.pods if p.in_doubt):
+        case Answer.UNKNOWN if all(p.waits_for_operator for p in doubted):
             return "as it waits for an operator"
         case Answer.UNKNOWN:
-            return f"for {count(sum(planned.in_doubt for planned in plan.pods), 'Pod')}"
+            return f"for {count(len(doubted), 'Pod')}"
         case Answer.OK:
             unfit = max(plan.fewest_unstarted, sum(planned.fits is False for planned in plan.pods))
             return f"but {count(unfit, 'replacement')} will not start" if unfit else ""
