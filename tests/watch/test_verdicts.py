@@ -129,6 +129,7 @@ def test_a_statefulset_whose_pods_a_quota_refuses_is_stuck():
     story.at(13)
     assert (story.awaited, ended(story)) == ([], "stuck")
     assert headline(story.watch) == "StatefulSet shop/db is stuck: a quota refuses new Pods."
+    assert f"StatefulSet shop/db: {OVER_QUOTA}" in report(story)
 
 
 def test_a_quota_that_an_old_pod_has_just_freed_is_given_time_for_the_controllers_next_try():

@@ -58,8 +58,8 @@ def _outcome(watch: Watch) -> list[str]:
         if state.is_at_rest:
             continue
         text = sentence(words.state_text(state))
-        if text in texts[0]:
-            text = ""
+        if text in texts[0]:  # The headline has said it, so only the detail is new.
+            text = f"{state.workload.full_name}:" if words.detail_text(state) else ""
         if state.was_troubled_before:
             text += " That was so before the watch began."
         texts.append(f"{text} {words.detail_text(state)}".strip())
