@@ -1,6 +1,7 @@
 """Runs `cockpit watch`: it starts the probes and the user's command, and decides when the watch is over."""
 
 import asyncio
+import math
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
@@ -10,6 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from cockpit.actions.shell_command import ShellCommand
+from cockpit.analysis.watch.outcome import waits_for_a_node
 from cockpit.analysis.watch.scope import covers_workload
 from cockpit.engine.live import LiveEngine
 from cockpit.engine.watch import WATCHED_KINDS, ClusterWatch
@@ -153,11 +155,22 @@ class WatchSession:
                 busy_at = time.monotonic()
             return time.monotonic() - busy_at >= _QUIET_SECONDS
 
-        is_settled = await self._until(
-            is_quiet, self.options.timeout + _QUIET_SECONDS if self.options.timeout else None
-        )
+        patience = self.options.timeout + _QUIET_SECONDS if self.options.timeout else math.inf
+        deadline = time.monotonic() + patience
+        is_settled = await self._until(is_quiet, patience)
+        if is_settled and waits_for_a_node(self.watch) and await self._may_get_nodes():
+            await self._until(lambda: not waits_for_a_node(self.watch), deadline - time.monotonic())
+            busy_at = time.monotonic()
+            is_settled = await self._until(is_quiet, deadline - time.monotonic())
         self._ending = WatchEnding.SETTLED if is_settled else WatchEnding.TIMED_OUT
         return is_settled
+
+    async def _may_get_nodes(self) -> bool:
+        from cockpit.sources.drain import node_autoscaler  # Most watches never need the planner's reads.
+
+        with suppress(CockpitError):
+            return bool(await node_autoscaler(self._client, self.live.cluster))
+        return False
 
     async def catch_up(self, patience: float = _CATCH_UP_SECONDS) -> None:
         """Waits until the watches show the workloads as they are now, or else notes a blind spell."""

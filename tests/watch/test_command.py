@@ -138,3 +138,15 @@ async def test_a_time_in_which_the_api_server_was_out_of_reach_is_named_and_not_
 async def test_bad_input_is_refused_before_any_cluster_is_asked(words, message):
     ran = await cockpit("watch", *words)
     assert ran.code == 2 and message in ran.err
+
+
+@pytest.mark.spoils_lab
+async def test_under_a_node_autoscaler_a_pod_waits_for_its_node_until_the_timeout(lab, watch):
+    await kubectl(lab, "-n", "kube-system", "create", "configmap", "cluster-autoscaler-status")
+    release = f"{lab.kubectl} set resources deploy/web --requests=cpu=64 --limits=cpu=64"
+    words = ("--kubeconfig", lab.kubeconfig, "--exec", release, "--timeout", "20s", "-o", "json")
+    impatient = {f"cockpit.analysis.start_up._{name}_PATIENCE": 0 for name in ("LEAST", "UNMEASURED")}
+    ran = await cockpit(
+        "watch", *words, constants=impatient | {"cockpit.analysis.start_up._LONGEST_START": -1}
+    )
+    assert (ran.json["verdict"], ran.json["ending"]) == ("stuck", "timed-out")

@@ -12,7 +12,7 @@ from cockpit.model.workload import Condition
 from cockpit.present.report.watch import watch_sections
 from cockpit.present.report.watch_document import watch_document
 from cockpit.present.words.watch import headline
-from tests.analysis.build import owner
+from tests.analysis.build import node, owner
 from tests.watch.test_watcher import START, Story, settled, with_image
 from tests.window.test_harm import service
 from tests.window.test_plan import deployment, stateful_set
@@ -103,6 +103,7 @@ def test_a_rollout_that_crashed_before_is_not_held_against_the_watch_that_began_
     new = replace(pod, name="new", uid="new", readiness="False", readiness_since=START, restarts=5)
     story = Story(replace(workload, existing=2), pod, new)
     story.at(3, crashing(new))
+    story.at(story.now - START + 1, node("b", cordoned=True))  # This is the change that the command made.
     assert (story.awaited, ended(story)) == ([], "ok")
 
 

@@ -203,6 +203,16 @@ def test_what_was_broken_before_is_shown_but_is_neither_waited_for_nor_held_agai
     assert verdict(story.watch) == "stuck"
 
 
+def test_a_second_try_of_a_stuck_release_changes_nothing_and_is_still_stuck():
+    workload, pod = settled(*deployment("a"))
+    broken = replace(pod, name="new", uid="new", readiness="False", status="ImagePullBackOff")
+    story = Story(replace(workload, existing=2, updated=1), pod, broken)
+    story.watcher.tell(has_command=True, command_ended=START, exit_code=0, ending=WatchEnding.SETTLED)
+    assert verdict(story.watch) == "stuck"
+    story.at(1, node("b", cordoned=True))
+    assert verdict(story.watch) == "ok"
+
+
 @pytest.mark.parametrize("by_name", [True, False])
 def test_only_what_the_scope_covers_counts(by_name):
     (web, web_pod), (db, db_pod) = settled(*deployment("a")), settled(*stateful_set("a"))

@@ -3,6 +3,7 @@
 from enum import StrEnum
 
 from cockpit.model.availability import Availability
+from cockpit.model.history import HPA_MANAGER, StuckCause
 from cockpit.model.watch import Standing, Watch, WatchEnding, WorkloadState
 from cockpit.model.window import ServiceLoss
 
@@ -39,8 +40,17 @@ def failing_addresses(watch: Watch) -> list[ServiceLoss]:
 
 
 def stuck_rollouts(watch: Watch) -> list[WorkloadState]:
-    """A rollout that was stuck before the watch began is not held against it."""
-    return [each for each in watch.states if each.standing is Standing.STUCK and each.was_changed]
+    """A rollout that was stuck before the watch began counts only if the command changed nothing.
+
+    Such a command may be a second try of the very release that is stuck.
+    """
+    is_retry = watch.exit_code == 0 and all(change.writer == HPA_MANAGER for change in watch.changes)
+    stuck = (each for each in watch.states if each.standing is Standing.STUCK)
+    return [each for each in stuck if each.was_changed or (is_retry and each.was_troubled_before)]
+
+
+def waits_for_a_node(watch: Watch) -> bool:
+    return any(each.was_changed and each.cause is StuckCause.UNSCHEDULABLE for each in stuck_rollouts(watch))
 
 
 def unfinished(watch: Watch) -> list[WorkloadState]:
