@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from cockpit.decode.needs import with_needs_noted
 from tests.actions.space import Space, owned_by
 from tests.analysis.scripted import pod_spec, start_scripted_lab, workload
 from tests.kinds.made_up import VERSION
@@ -57,6 +58,7 @@ async def test_a_new_owner_is_planned_from_files(tmp_path):
     for owner in OWNERS:
         name = owner["metadata"]["name"]
         stored = owner | {"metadata": {"name": name, "namespace": "shop", "uid": name}, "status": STATUS}
+        stored = with_needs_noted(stored, ())  # A snapshot says of each owner which objects its Pods name.
         metadata = {"name": f"{name}-made-up", "namespace": "shop", "uid": f"{name}-pod"}
         metadata |= {"labels": {"app": name}, "ownerReferences": owned_by(stored)}
         status = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}

@@ -133,7 +133,7 @@ def _services(watch: Watch) -> Section:
         f"About the prober: {text}" for text in dict.fromkeys(each.proves for each in watch.losses) if text
     ]
     if not watch.losses:
-        texts.append("How many requests were lost is unknown, as nothing was probed.")
+        texts.append("How many requests were lost is unknown, as the watch probed nothing.")
     return Section(
         "Services", texts, [["Service", "Seconds with no endpoint", "Failovers"], *rows] if rows else []
     )
