@@ -58,8 +58,8 @@ def _outcome(watch: Watch) -> list[str]:
         if state.is_at_rest:
             continue
         text = sentence(words.state_text(state))
-        if text in texts[0]:
-            text = ""
+        if text in texts[0]:  # The headline has said it, so only the detail is new.
+            text = f"{state.workload.full_name}:" if words.detail_text(state) else ""
         if state.was_troubled_before:
             text += " That was so before the watch began."
         texts.append(f"{text} {words.detail_text(state)}".strip())
@@ -133,7 +133,7 @@ def _services(watch: Watch) -> Section:
         f"About the prober: {text}" for text in dict.fromkeys(each.proves for each in watch.losses) if text
     ]
     if not watch.losses:
-        texts.append("How many requests were lost is unknown, as nothing was probed.")
+        texts.append("How many requests were lost is unknown, as the watch probed nothing.")
     return Section(
         "Services", texts, [["Service", "Seconds with no endpoint", "Failovers"], *rows] if rows else []
     )
