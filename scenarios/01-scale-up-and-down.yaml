@@ -33,15 +33,14 @@ steps:
     reveal: true
 - ask:
     text: A little more work puts the three Pods at about 52%, just above the target. How many replicas will there be?
-    number: hpa-next
+    number: replicas
 - load: {rate: 50, path: "/burn?ms=6"}
 - wait: {hpa-value: 51..55, replicas: 3, hpa-next: 3}
 - hold: {replicas: 3, for: 5s}
-- wait: {hpa-value: 51..55, replicas: 3, hpa-next: 3}  # The reading wavers, and the slide needs one above the target.
 - say:
     text: >
-      The Pods are at {=hpa-value}%, and rounding up would give 4. But the HPA ignores a usage that is within a tenth
-      of the target, here 45% to 55%. This margin is called the tolerance.
+      The Pods are at {=hpa-value}%. Anything above 50% would round up to 4, but the HPA ignores a usage that is within
+      a tenth of the target, here 45% to 55%. This margin is called the tolerance.
     picture: hpa
     reveal: true
 - ask:

@@ -21,9 +21,9 @@ steps:
 - wait: {rescales: at least 2, replicas: 2, pods: 2}
 - say:
     text: >
-      Our 4 lasted only until the HPA had measured the new Pods. It found them at {=decision-value}% of the CPU that
-      they reserve, and wrote its own number, {=replicas}, over ours.
-    decision: true
+      Our 4 lasted only until the HPA had measured the new Pods. The Pods are at {=hpa-value}% of the CPU that
+      they reserve, so it wrote its own number, {=replicas}, over ours.
+    picture: hpa
     reveal: true
 - ask:
     text: >
@@ -39,7 +39,7 @@ steps:
     text: >
       The manifest set 5, and then the HPA set {=replicas} again. This happens at every apply. If the app were busy
       and needed 6 Pods, the same manifest would take one away.
-    decision: true
+    picture: hpa
     reveal: true
 remember:
 - You, the manifest and the HPA all write the same field, replicas. The HPA writes it again and again, so it wins.

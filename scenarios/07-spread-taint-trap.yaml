@@ -1,6 +1,6 @@
 format: 1
 title: The third Pod finds no node, although both workers have room
-panes: [spread, rollout]
+panes: [spread]
 manifests:
 - file: deployment.yaml
   change:

@@ -48,9 +48,9 @@ steps:
 - probe: off
 - say:
     text: >
-      Before each update we took the hook out or put it back, which replaces the Pods too. The total here includes
-      those steps. Next we count only the four updates.
-    picture: probe
+      Before each update we took the hook out or put it back, which replaces the Pods too. Next we count the
+      requests of the four updates alone.
+    picture: rollout
 - compare: {worse: without preStop, better: with preStop}
 - say:
     text: >

@@ -38,7 +38,7 @@ steps:
 - say:
     text: >
       The app was down for {=maintain-down-seconds} s, because the new Pod was always Ready before the old one left.
-      The extra Pod has gone again, which leaves {=replicas}, and both nodes take Pods.
+      The extra Pod is being removed again, which leaves {=replicas}, and both nodes take Pods.
     picture: spread
 remember:
 - A drain stops a Pod before its replacement is Ready, so an app with one Pod goes down.

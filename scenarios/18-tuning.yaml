@@ -13,6 +13,7 @@ steps:
     text: >
       We simulate an hour in which a newsletter goes out and the load jumps. A Pod can answer 50 requests a second, and
       takes a minute to start. What happens with a target of 90%?
+    picture: spread
     choices:
     - {text: The HPA keeps up, when: {overloaded-seconds: 0}}
     - {text: The Pods are overloaded for a time, when: {overloaded-seconds: above 0}}
@@ -40,7 +41,7 @@ steps:
 - say:
     text: >
       The cockpit can also try many settings, and look for the cheapest that is no worse. It then checks that one on a
-      part of the hour that it did not use for the search.
+      part of the hour that it did not use for the search. A setting that suits one jump may fail at the next.
     show: simulation
 remember:
 - New Pods take time to start. Until then, only the spare room in the running Pods can carry a jump in load.

@@ -28,7 +28,7 @@ steps:
 - say:
     text: >
       Every Pod is Ready, so Kubernetes calls the release complete. Yet {=lost in round unguarded} of our
-      {=requests in round unguarded} requests have failed since it began. That goes on until someone undoes it.
+      {=requests in round unguarded} requests have failed since it began. That goes on until someone undoes it, as we now do.
     rounds: unguarded
     reveal: true
 - undo

@@ -50,7 +50,6 @@ from cockpit.model.errors import (
     ReleaseUndone,
     Unreachable,
 )
-from cockpit.model.history import HPA_MANAGER
 from cockpit.model.lesson import ShownChange
 from cockpit.model.snapshot import Check, Snapshot
 from cockpit.present.words import scenario as words
@@ -68,23 +67,6 @@ _STATUS_SECONDS = 3  # The HPA's status, and the sample that it used, reach us j
 
 Present = Callable[[Slide], Awaitable[str | None]]  # It returns the answer that was typed, if any.
 ShowChange = Callable[[ShownChange], None]
-
-
-def _shows_latest_rescale(snapshot: Snapshot) -> bool:
-    rescale = snapshot.hpa.rescale
-    moves = [(each.before, each.after) for each in snapshot.history.scalings if each.by == HPA_MANAGER]
-    return rescale is not None and moves[-1:] == [(rescale.status.current, rescale.status.desired)]
-
-
-def _can_teach_rescale(snapshot: Snapshot) -> bool:
-    return _shows_latest_rescale(snapshot) and taken_decision(snapshot) is not None
-
-
-def _without_an_older_rescale(snapshot: Snapshot) -> Snapshot:
-    """If the working of the latest rescale was missed, an earlier one must not be taught in its place."""
-    if _shows_latest_rescale(snapshot):
-        return snapshot
-    return replace(snapshot, hpa=replace(snapshot.hpa, rescale=None))
 
 
 class Runner:
@@ -174,12 +156,11 @@ class Runner:
     async def _moment(self, step: ScenarioStep) -> FactInputs:
         """Returns what a slide quotes. For a held screen, that is the Snapshot that met the last test."""
         passed = self._passed if step.holds_screen else None
-        if step.options.get("decision") and not (passed and _can_teach_rescale(passed.snapshot)):
-            await self._engine.until(_can_teach_rescale, _STATUS_SECONDS)
+        if step.options.get("decision") and not (passed and taken_decision(passed.snapshot)):
+            await self._engine.until(taken_decision, _STATUS_SECONDS)
             passed = None
         async with objects_polled(self._engine, self._setup, step) as found:
             moment = passed or self._facts(self._engine.snapshot)
-            moment = replace(moment, snapshot=_without_an_older_rescale(moment.snapshot))
             moment = replace(moment, round="", objects={**found, **(passed.objects if passed else {})})
         self._passed = moment if step.holds_screen else None
         return moment

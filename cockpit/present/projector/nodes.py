@@ -75,7 +75,9 @@ def _remarks(snapshot: Snapshot, frame: Frame, room: int) -> list[Text]:
         return stopwatch_lines(test, snapshot, frame, room)[:room]
     state = spread(snapshot)
     texts = [f"Why Pending: {pending_text(state.pending[0])}"] if state.pending else []
-    return that_fit([*texts, *trap_notes(state)], frame.width, room, f"bold {WARN}")
+    # In a lesson, the warning would give the answer away before the trap has sprung.
+    texts += trap_notes(state) if state.pending or snapshot.scenario.guide is None else []
+    return that_fit(texts, frame.width, room, f"bold {WARN}")
 
 
 def _tiles_by_node(snapshot: Snapshot, now: float) -> dict[str, list[Tile]]:
