@@ -75,12 +75,12 @@ def _constraint_answer(
     """Quotes the constraint's counts only if they are those of the Pods that the pane draws."""
     every, by_revision = snapshot.objects.pods, bool(skew.rule.match_label_keys)
     current = next((revision for revision in rollout.revisions if revision.current), None)
-    new = current.pods if current else ()
+    # The pane can tell the new Pods from the others only by their revision's number.
+    new, number = (current.pods, current.record.revision) if current else ((), 0)
     if _counts_just(skew, every):
         pods, scope = every, ""
-    elif current and by_revision and any(pod.active for pod in new) and _counts_just(skew, new):
-        number = current.record.revision  # After an undo, it is for a moment not the highest.
-        pods, scope = new, f" for revision {number}" if number else " for its own Pods"
+    elif number and by_revision and any(pod.active for pod in new) and _counts_just(skew, new):
+        pods, scope = new, f" for revision {number}"
     else:
         plain = _plain_answer(state, labels) + _not_counting(_leaving(every))
         if by_revision and not any(skew.counts.values()):  # the new revision has no Pod yet
