@@ -3,7 +3,7 @@ title: An autoscaler that reads <unknown>
 level: easy
 manifests:
 - file: deployment.yaml
-  change: {spec: {replicas: 2, template: {spec: {containers: [{name: web, resources: null}]}}}}
+  change: {spec: {template: {spec: {containers: [{name: web, resources: null}]}}}}
 - service.yaml
 - hpa.yaml
 steps:

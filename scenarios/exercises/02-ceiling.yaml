@@ -2,8 +2,7 @@ format: 1
 title: An autoscaler at its ceiling
 level: easy
 manifests:
-- file: deployment.yaml
-  change: {spec: {replicas: 2}}
+- deployment.yaml
 - service.yaml
 - file: hpa.yaml
   change: {spec: {maxReplicas: 3}}

@@ -2,8 +2,7 @@ format: 1
 title: Pods that come and go
 level: medium
 manifests:
-- file: deployment.yaml
-  change: {spec: {replicas: 2}}
+- deployment.yaml
 - service.yaml
 - file: hpa.yaml
   change: {spec: {maxReplicas: 4, behavior: {scaleDown: {stabilizationWindowSeconds: 0}}}}

@@ -34,6 +34,9 @@ goals:
   - assert:
       exists pdb/cart: yes
       reason: Without its budget, a drain may evict all the Pods of cart at once.
+  - assert:
+      field pdb/cart spec.selector.matchLabels.app: not web
+      reason: The budget named cart now covers web, and leaves the Pods of cart unprotected.
   - wait:
       count pods app=cart: at least 2
       field pdb/cart status.expectedPods: at least 2

@@ -178,7 +178,11 @@ class ExerciseKeys:
             self._show(replace(self._view, goals=result.goals, checking=None, status=status, judged=True))
 
     def _task_lines(self, width: int) -> list[Text]:
-        lines = [*draw.task_lines(self._view, width), *notes(self._notes, width), *heading("Keys")]
+        lines = [
+            *draw.task_lines(self._view, width),
+            *notes(self._notes, width),
+            *heading("Press Esc, and then use these keys"),
+        ]
         for operation in OPERATIONS.values():
             if key := operation.exercise_key:
                 lines.append(line((f"{key.key:>3}  ", f"bold {ACCENT}"), key.help))
