@@ -216,6 +216,11 @@ ANSWERS = {
         },
         {
             "delete the other budget": Shortcut("kubectl delete pdb cart", "all the Pods of cart"),
+            "give web the other budget": Shortcut(
+                "kubectl delete pdb web\n"
+                + budget("cart", maxUnavailable=1, selector={"matchLabels": {"app": "web"}}),
+                "Pods of cart unprotected",
+            ),
             "loosen both": Shortcut(budget(minAvailable=0) + budget("cart", minAvailable=1), "more than one"),
             "select nothing": Shortcut(
                 budget("cart", maxUnavailable=1, selector={"matchLabels": {"app": "other"}}),
