@@ -36,13 +36,13 @@ steps:
     number: replicas
 - load: {rate: 50, path: "/burn?ms=6"}
 - wait: {hpa-value: 51..55, replicas: 3, hpa-next: 3}
-- hold: {replicas: 3, for: 5s}
 - say:
     text: >
-      The Pods are at {=hpa-value}%. Anything above 50% would round up to 4, but the HPA ignores a usage that is within
+      The Pods are at {=hpa-value}%. Rounding up would give 4, but the HPA ignores a usage that is within
       a tenth of the target, here 45% to 55%. This margin is called the tolerance.
     picture: hpa
     reveal: true
+- hold: {replicas: 3, for: 5s}
 - ask:
     text: Still more work puts the three Pods at about 60%. How many replicas will there be now?
     number: replicas
