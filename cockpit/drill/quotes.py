@@ -2,16 +2,18 @@
 
 import re
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 
 from cockpit.drill import facts
 from cockpit.drill.facts import FactInputs
-from cockpit.drill.object_facts import object_fact
+from cockpit.drill.object_facts import OBJECT_FACTS, object_fact
 from cockpit.drill.source import nearest
 from cockpit.model.errors import BadInput
 from cockpit.present.words.lesson import UNKNOWN, value_text
 
-# A unit that follows a quote is left out with a value that is not known. "{==" stands for a plain "{=".
-_QUOTE = re.compile(r"\{==|\{=(?P<fact>[^{}]*)(?P<end>\}?)(?P<unit>%| s\b)?")
+# A unit that follows a quote is left out with a value that is not known.
+_QUOTE = re.compile(r"\{=(?P<fact>[^{}]*)(?P<end>\}?)(?P<unit>%| s\b)?")
+_LIKENESS = 0.8
 
 
 @dataclass(frozen=True)
@@ -39,18 +41,24 @@ class Quote:
         return self.any_value.measure(replace(inputs, round=self.round))
 
 
+def _is_a_quote(match: re.Match[str]) -> bool:
+    """True for the name of a fact, or a misspelling of one. Anything else after "{=" is plain text."""
+    word, known = match["fact"].strip().partition(" ")[0], (*facts.NUMBERS, *facts.WORDS, *OBJECT_FACTS)
+    return bool(get_close_matches(word, known, 1, _LIKENESS))
+
+
 def quotes_in(text: str) -> list[Quote]:
-    """Raises BadInput if a quote is not closed, or names no fact."""
-    found = [match for match in _QUOTE.finditer(text) if match["fact"] is not None]
+    """Raises BadInput if a quote is not closed, or misspells its fact."""
+    found = list(filter(_is_a_quote, _QUOTE.finditer(text)))
     if not all(match["end"] for match in found):
-        raise BadInput('a "{=" has no "}" after it; write "{==" for a plain "{="')
+        raise BadInput('a "{=" has no "}" after it')
     return [Quote.read(match["fact"]) for match in found]
 
 
 def filled_in(text: str, inputs: FactInputs) -> str:
     def fill(match: re.Match[str]) -> str:
-        if match["fact"] is None:
-            return "{="
+        if not _is_a_quote(match):
+            return match[0]
         value = Quote.read(match["fact"]).measure(inputs)
         return UNKNOWN if value is None else value_text(value) + (match["unit"] or "")
 

@@ -52,9 +52,9 @@ def slides(scenario, answer=""):
 
 def test_a_quote_holds_the_screen_on_its_snapshot_and_an_unknown_value_is_no_number(read):
     quoted, plain, _ = slides(
-        read("- say: '{=replicas} Pods lost {=loss}% {==x}'\n- say: '{{ .Values }} {a}'")
+        read("- say: '{=replicas} Pods lost {=loss}% {=x} {= 1'\n- say: '{{ .Values }} {a}'")
     )
-    assert (quoted.guide.text, quoted.held) == ("3 Pods lost (unknown) {=x}", replace(THREE, at=6))
+    assert (quoted.guide.text, quoted.held) == ("3 Pods lost (unknown) {=x} {= 1", replace(THREE, at=6))
     assert (plain.guide.text, plain.held) == ("{{ .Values }} {a}", None)
 
 
