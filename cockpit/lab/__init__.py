@@ -1,1 +1,1 @@
-"""The lab is the built-in cluster: a real control plane with nodes of our own. See docs/lab.md."""
+"""The built-in cluster: a real control plane with nodes of our own. See docs/reference/lab.md."""

@@ -541,5 +541,5 @@ def test_an_hpa_whose_metrics_may_not_be_read_is_not_inactive_while_its_pods_are
 
 
 def test_the_manual_lists_every_rule():
-    manual = (Path(__file__).parents[2] / "docs/audit.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs/reference/audit-rules.md").read_text(encoding="utf-8")
     assert set(re.findall(r"^\| `([a-z-]+)` \|", manual, re.M)) == {row[0] for row in SPOILED}
