@@ -41,6 +41,7 @@ def _operation_keys() -> list[Key]:
 
 
 _MOST_USED = "oizDuXSLpsrcHmwa"  # the footer has room for the first few
+_FOR_LOCAL_NODES = ("X", "S")
 MARKED_NODE_KEYS, ONE_NODE_KEYS = _overview_keys(Subject.NODES), _overview_keys(Subject.NODE)
 EXERCISE_KEYS = tuple(
     Key(shortcut.key, f"exercise('{name}')", shortcut.help, shortcut.hint)
@@ -90,9 +91,14 @@ def hints(pairs: list[tuple[str, str]], width: int) -> Text:
     return text
 
 
+def _everyday_hints(can_stop_nodes: bool) -> list[tuple[str, str]]:
+    left_out = () if can_stop_nodes else _FOR_LOCAL_NODES
+    return [(key.label, key.hint) for key in KEYS if key.hint and key.key not in left_out]
+
+
 @cache
-def footer(width: int) -> Text:
-    return hints([*((key.label, key.hint) for key in KEYS if key.hint), ("?", "help")], width)
+def footer(width: int, can_stop_nodes: bool = False) -> Text:
+    return hints([*_everyday_hints(can_stop_nodes), ("?", "help")], width)
 
 
 @lru_cache(maxsize=2)
@@ -118,11 +124,11 @@ def overview_help_lines(width: int) -> list[Text]:
 
 
 @cache
-def exercise_footer(width: int, checking: bool) -> Text:
+def exercise_footer(width: int, checking: bool, can_stop_nodes: bool) -> Text:
     pairs = [(key.label, key.hint) for key in EXERCISE_KEYS if key.hint]
     if checking:
         pairs[0] = (pairs[0][0], "stop")
-    others = [(key.label, key.hint) for key in KEYS if key.hint and key.label != "!"]
+    others = [pair for pair in _everyday_hints(can_stop_nodes) if pair[0] != "!"]
     return hints([*pairs, ("!", "kubectl"), *others, ("?", "help")], width)
 
 

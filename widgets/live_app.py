@@ -154,17 +154,18 @@ class LiveCockpit(Cockpit):
     def hints(self, width: int) -> Text:
         if self._lesson:
             return self._lesson.hints(width)
+        can_stop_nodes = self.engine.can_stop_nodes
         if self.engine.guarded and not (self.shows_window or self.shows_watch):
             mark = Text(" The guard is on; quitting ends it. ", "bold reverse")
-            return Text.assemble(mark, super().hints(width - len(mark)))
+            return Text.assemble(mark, keys.footer(width - len(mark), can_stop_nodes))
         if self.shows_watch:
             return keys.watch_footer(width)
         if (view := self.exercise_bar.view) and not self.shows_window:
-            return keys.exercise_footer(width, checking=view.checking is not None)
+            return keys.exercise_footer(width, view.checking is not None, can_stop_nodes)
         return (
             keys.window_footer(self.engine.snapshot.window, width)
             if self.shows_window
-            else super().hints(width)
+            else keys.footer(width, can_stop_nodes)
         )
 
     def help_lines(self, width: int) -> list[Text]:

@@ -39,6 +39,15 @@ def expected_container(context: str, name: str, node: Node | None) -> Expected:
     )
 
 
+def is_local(node: Node) -> bool:
+    """True if the Node says that it runs in a container of kind, k3d or minikube."""
+    try:
+        expected_container("", node.name, node)
+    except BadInput:
+        return False
+    return True
+
+
 def _by_context(context: str, name: str) -> Expected:
     if re.fullmatch(_NAME, name):
         if context.startswith("kind-"):

@@ -16,8 +16,10 @@ EXAMPLES = {
 
 
 def configure(_: str, parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("target", nargs="?", metavar="TARGET", help="default: the whole namespace")
-    parser.add_argument("-A", "--all-namespaces", action="store_true")
+    parser.add_argument(
+        "target", nargs="?", metavar="TARGET", help=f"{options.TARGET_HELP} (default: the whole namespace)"
+    )
+    parser.add_argument("-A", "--all-namespaces", action="store_true", help="audit every namespace")
     options.add_files(parser)
     options.add_output(parser)
 

@@ -31,7 +31,9 @@ def configure(command: str, parser: argparse.ArgumentParser) -> None:
     options.add_allow_outage(parser, "--yes")
     options.add_files(parser, "with --dry-run, answer from this, with no cluster")
     parser.add_argument(
-        "--ignore-daemonsets", action="store_true", help="always so; accepted as kubectl's habit"
+        "--ignore-daemonsets",
+        action="store_true",
+        help="accepted as in kubectl; a drain always leaves DaemonSets alone",
     )
 
 

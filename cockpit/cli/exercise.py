@@ -47,9 +47,9 @@ def configure(command: str, parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "action",
         choices=ACTIONS,
-        metavar="|".join(ACTIONS),
-        help="set it up, check its goals, give the next hint, print the worked solution, "
-        "set it up afresh, or only read the file for mistakes",
+        metavar="ACTION",
+        help="start sets the exercise up, check tests its goals, hint gives the next hint, solution prints "
+        "the worked solution, reset sets it up afresh, and validate only reads the file for mistakes",
     )
     parser.add_argument(
         "exercise",

@@ -8,6 +8,7 @@ import sys
 from contextlib import ExitStack
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import NoReturn
 
 from cockpit import __version__
@@ -21,15 +22,6 @@ from cockpit.model.errors import CockpitError, InternalError
 from cockpit.model.text import clean, listing
 from cockpit.system.debug_log import log, log_failure, logging_to
 
-_ABOUT = """\
-Watch and change how a Kubernetes workload scales and rolls out.
-With no command, this opens the screen on TARGET."""
-_EXIT_CODES = """\
-exit codes:
-  0  all is well
-  1  the answer is no: something is blocked, stuck or failed a check
-  2  the command or its input is wrong
-  3  there is no answer: the cluster is out of reach, or you are not allowed"""
 _START_UP_SECONDS = 2
 _BROKEN_PIPE = 141  # as if ended by SIGPIPE
 
@@ -45,23 +37,21 @@ def _split(argv: list[str]) -> tuple[str, list[str]]:
     return "", argv
 
 
+class _Parser(argparse.ArgumentParser):
+    def format_help(self) -> str:
+        from cockpit.cli.help import page
+
+        return page(self.get_default("command"))
+
+
+def module_of(command: str) -> ModuleType:
+    return import_module(f"cockpit.cli.{COMMANDS[command].module if command else 'ui'}")
+
+
 def parser_of(command: str) -> argparse.ArgumentParser:
     """Builds the parser of one command, or that of the screen if the name is empty."""
-    if command:
-        module_name, summary = COMMANDS[command].module, COMMANDS[command].summary
-        about = f"{summary[0].upper()}{summary[1:]}."
-    else:
-        listed = "\n".join(f"  {name:<16}{each.summary}" for name, each in COMMANDS.items())
-        module_name, about = "ui", f"{_ABOUT}\n\ncommands:\n{listed}"
-    module = import_module(f"cockpit.cli.{module_name}")
-    examples = "\n".join(f"  cockpit {example}".rstrip() for example in module.EXAMPLES.get(command, ()))
-    parser = argparse.ArgumentParser(
-        prog=f"cockpit {command}".strip(),
-        description=about,
-        epilog=f"examples:\n{examples}\n\n{_EXIT_CODES}",
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-        allow_abbrev=False,
-    )
+    module = module_of(command)
+    parser = _Parser(prog=f"cockpit {command}".strip(), allow_abbrev=False)
     parser.add_argument(
         "--version", action="version", version=f"cockpit {__version__}", help="show the version and exit"
     )

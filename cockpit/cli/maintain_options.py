@@ -31,7 +31,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
         "do the nodes with these labels, in the safest order",
     )
     _add_plan_flags(parser)
-    _add_work_flags(parser.add_argument_group("the work, and when to hold it"))
+    _add_work_flags(parser.add_argument_group("the work on each node, and when to wait"))
     _add_unfinished_flags(parser.add_argument_group("an unfinished window, from any machine"))
     _add_probe_flags(parser.add_argument_group("counting lost requests"))
     options.add_files(parser, "with --dry-run or --rehearse, take the cluster from this")
@@ -79,7 +79,7 @@ def _add_work_flags(group: argparse._ArgumentGroup) -> None:
     add(
         "--exec",
         metavar="CMD",
-        help="your shell runs this for each empty node, whose name is in $COCKPIT_NODE",
+        help="run this shell command once each node is empty; $COCKPIT_NODE holds the node's name",
     )
     add(
         "--expect",
@@ -91,7 +91,7 @@ def _add_work_flags(group: argparse._ArgumentGroup) -> None:
         action="append",
         default=[],
         metavar="CMD",
-        help="hold before each node until this exits 0; repeat it for more",
+        help="wait before each node until this command exits 0; repeat it for more",
     )
     add("--until", metavar="TIME", help="begin no node that would not be done by then, such as 05:30 or 2h")
     add(
@@ -104,10 +104,18 @@ def _add_work_flags(group: argparse._ArgumentGroup) -> None:
 
 def _add_unfinished_flags(group: argparse._ArgumentGroup) -> None:
     add = group.add_argument
-    add("--status", action="store_true", help="show whose it is, whether it is running, and how far it is")
-    add("--pause", action="store_true", help="have it finish the present node, and then stop")
-    add("--resume", action="store_true", help="go on with it; the flags for the work may be given anew")
-    add("--abort", action="store_true", help="put back all that it has changed")
+    add(
+        "--status",
+        action="store_true",
+        help="show who owns the window, whether it is running, and how far it has got",
+    )
+    add("--pause", action="store_true", help="have the window finish its present node, and then stop")
+    add(
+        "--resume",
+        action="store_true",
+        help="go on with the window; you may give the flags for the work again",
+    )
+    add("--abort", action="store_true", help="end the window, and put back all that it has changed")
     for flag, meaning in (
         ("--skip", "leave this node out, and uncordon it"),
         ("--done", "take the work on this node as done"),
@@ -130,7 +138,7 @@ def _add_probe_flags(group: argparse._ArgumentGroup) -> None:
         type=options.rate,
         default=10,
         metavar="N",
-        help="to each Service, this many a second (default: 10)",
+        help="send each Service this many requests a second (default: 10)",
     )
     add("--path", default="", metavar="PATH", help="ask for this path (default: the readiness probe's)")
     add(

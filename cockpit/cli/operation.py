@@ -52,9 +52,9 @@ def _offered_by(command: str) -> list[Operation]:
 def configure(command: str, parser: argparse.ArgumentParser) -> None:
     operations = _offered_by(command)
     if operations[0].subject is Subject.NODE:
-        parser.add_argument("subject", metavar="NODE")
+        parser.add_argument("subject", metavar="NODE", help="the node's name")
     else:
-        parser.add_argument("subject", metavar="TARGET", help="web, deploy/web, sts/db")
+        parser.add_argument("subject", metavar="TARGET", help=options.TARGET_HELP)
     add_flags(command, parser)
 
 
@@ -69,13 +69,17 @@ def add_flags(command: str, parser: argparse.ArgumentParser) -> None:
         )
         parser.add_argument("--no-wait", action="store_true", help="do not follow the rollout")
         parser.add_argument(
-            "--timeout", type=options.duration, default=600, metavar="D", help="for following it (10m)"
+            "--timeout",
+            type=options.duration,
+            default=600,
+            metavar="TIME",
+            help="follow the rollout for this long at most (default: 10m)",
         )
     options.add_write_flags(parser)
 
 
 def _add_parameter(parser: argparse.ArgumentParser, parameter: Parameter, required: bool) -> None:
-    add = partial(parser.add_argument, help=parameter.help or None)
+    add = partial(parser.add_argument, help=parameter.help)
     match parameter.type:
         case ValueType.IMAGES:
             add(parameter.keyword, nargs="+", metavar="[CONTAINER=]IMAGE")
@@ -86,7 +90,7 @@ def _add_parameter(parser: argparse.ArgumentParser, parameter: Parameter, requir
         case ValueType.NUMBER:
             add(f"--{parameter.name}", type=options.number, required=required, metavar="VALUE")
         case ValueType.DURATION:
-            add(f"--{parameter.name}", type=options.duration, required=required, metavar="D")
+            add(f"--{parameter.name}", type=options.duration, required=required, metavar="TIME")
 
 
 def _given(args: argparse.Namespace, operation: Operation) -> dict[str, object]:

@@ -37,23 +37,43 @@ def _figure(text: str) -> str:
 
 def configure(_: str, parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "name", nargs="?", metavar="HPA", help="an HPA or its target; default: all in the namespace"
+        "name", nargs="?", metavar="HPA", help="an HPA or its workload (default: all in the namespace)"
     )
-    parser.add_argument("-A", "--all-namespaces", action="store_true")
-    parser.add_argument("-w", "--watch", action="store_true", help="keep forecasting, and keep score")
+    parser.add_argument(
+        "-A", "--all-namespaces", action="store_true", help="forecast the HPAs of every namespace"
+    )
+    parser.add_argument(
+        "-w", "--watch", action="store_true", help="keep forecasting, and count how many forecasts were right"
+    )
     options.add_output(parser)
     group = parser.add_argument_group("what if (nothing is written)")
     group.add_argument(
         "--replicas", type=options.whole, metavar="N", help="calculate for N ready Pods, with no cluster"
     )
     group.add_argument(
-        "--value", "--load", type=_figure, metavar="V", help="of the first metric: 57, 57%% or 57,5"
+        "--value",
+        "--load",
+        type=_figure,
+        metavar="VALUE",
+        help="suppose that the first metric has this value, like 57, 57%% or 57,5",
     )
-    group.add_argument("--target", type=_figure, metavar="T")
-    group.add_argument("--request", type=options.number, metavar="Q", help="for each Pod, like 100m")
-    group.add_argument("--min", type=options.whole, metavar="A")
-    group.add_argument("--max", type=options.whole, metavar="B")
-    group.add_argument("--window", type=options.duration, metavar="D", help="the scale-down window")
+    group.add_argument(
+        "--target", type=_figure, metavar="VALUE", help="suppose that the first metric has this target"
+    )
+    group.add_argument(
+        "--request",
+        type=options.number,
+        metavar="AMOUNT",
+        help="suppose that each Pod requests this much, like 100m",
+    )
+    group.add_argument("--min", type=options.whole, metavar="N", help="suppose that minReplicas is N")
+    group.add_argument("--max", type=options.whole, metavar="N", help="suppose that maxReplicas is N")
+    group.add_argument(
+        "--window",
+        type=options.duration,
+        metavar="TIME",
+        help="suppose that the HPA waits this long before it scales down",
+    )
     options.add_overrides(parser)
 
 

@@ -20,10 +20,10 @@ EXAMPLES = {"restore": ("restore web", "restore -l tier=front", "restore -A --du
 def configure(_: str, parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("targets", nargs="*", metavar="TARGET", help=f"{options.TARGET_HELP} (default: all in the namespace)")
-    add("-l", "--selector", metavar="SELECTOR", help="the workloads that have these labels")
-    add("-A", "--all-namespaces", action="store_true", help="in every namespace")
-    add("--due", action="store_true", help="only those whose deadline has passed")
-    add("--forget", action="store_true", help="keep the values as they are, and remove the note")
+    add("-l", "--selector", metavar="SELECTOR", help="restore the workloads that have these labels")
+    add("-A", "--all-namespaces", action="store_true", help="restore the workloads of every namespace")
+    add("--due", action="store_true", help="restore only those whose deadline has passed")
+    add("--forget", action="store_true", help="keep the values as they are, and forget the earlier ones")
     options.add_write_flags(parser)
 
 

@@ -28,13 +28,32 @@ EXAMPLES = {
 
 
 def configure(command: str, parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("targets", nargs="*", default=[], metavar="TARGET", help="web, deploy/web, sts/db")
-    parser.add_argument("-l", "--selector", metavar="SELECTOR", help="the workloads that have these labels")
+    parser.add_argument(
+        "targets",
+        nargs="*",
+        default=[],
+        metavar="TARGET",
+        help="the workloads, like web, deploy/web or sts/db",
+    )
+    parser.add_argument(
+        "-l", "--selector", metavar="SELECTOR", help="scale the workloads that have these labels"
+    )
     operation.add_flags(command, parser)
-    group = parser.add_argument_group("a change that cockpit restore is to put back; nothing does by itself")
+    group = parser.add_argument_group("a temporary change (it lasts until you run cockpit restore)")
     add = group.add_mutually_exclusive_group().add_argument
-    add("--for", dest="lasting", type=options.duration, metavar="TIME", help="after this long, like 2h or 3d")
-    add("--until", type=options.deadline, metavar="WHEN", help="then, like 18:00 or 2025-03-01T18:00Z")
+    add(
+        "--for",
+        dest="lasting",
+        type=options.duration,
+        metavar="TIME",
+        help="mark it as due to be put back after this long, like 2h or 3d",
+    )
+    add(
+        "--until",
+        type=options.deadline,
+        metavar="WHEN",
+        help="mark it as due to be put back at this time, like 18:00 or 2025-03-01T18:00Z",
+    )
 
 
 async def run(args: argparse.Namespace) -> int:

@@ -54,7 +54,11 @@ def configure(_: str, parser: argparse.ArgumentParser) -> None:
         help="the decimal mark, where the file leaves it open",
     )
     add = parser.add_argument_group("the load, from Prometheus").add_argument
-    add("--prometheus", metavar="URL", help="its address, like http://localhost:9090")
+    add(
+        "--prometheus",
+        metavar="URL",
+        help="read the load from the Prometheus at this address, like http://localhost:9090",
+    )
     add("--query", metavar="PROMQL", help="a query that gives one series: the total load")
     add("--tenant", default="", metavar="ID", help="the tenant, for Mimir or Cortex (X-Scope-OrgID)")
     add(
@@ -70,7 +74,13 @@ def configure(_: str, parser: argparse.ArgumentParser) -> None:
         metavar="DATE",
         help="go back from this time, like 2025-03-01T12:00Z (default: now)",
     )
-    add("--step", type=options.duration, default=15, metavar="TIME", help="between two points (default: 15s)")
+    add(
+        "--step",
+        type=options.duration,
+        default=15,
+        metavar="TIME",
+        help="the time between two points (default: 15s)",
+    )
     add = parser.add_argument_group("the Pods and the HPA (nothing is written)").add_argument
     add(
         "--per-pod",
@@ -79,8 +89,8 @@ def configure(_: str, parser: argparse.ArgumentParser) -> None:
         help="the load that puts one Pod at 100%% of its request",
     )
     add("--target", type=options.number, metavar="PERCENT", help="the HPA's target (default: its own, or 80)")
-    add("--min", type=options.whole, metavar="N", help="its minReplicas (default: its own, or 1)")
-    add("--max", type=options.whole, metavar="N", help="its maxReplicas (default: its own, or none)")
+    add("--min", type=options.whole, metavar="N", help="the HPA's minReplicas (default: its own, or 1)")
+    add("--max", type=options.whole, metavar="N", help="the HPA's maxReplicas (default: its own, or none)")
     add(
         "--startup",
         type=options.duration,
@@ -103,7 +113,8 @@ def configure(_: str, parser: argparse.ArgumentParser) -> None:
         "--max-overload",
         type=options.rate,
         metavar="PERCENT",
-        help="pick the cheapest that is overloaded for at most this share of the time (default: today's)",
+        help="pick the cheapest settings that are overloaded for at most this share of the time "
+        "(default: today's share)",
     )
     options.add_overrides(parser)
 

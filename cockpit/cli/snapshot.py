@@ -16,7 +16,7 @@ EXAMPLES = {"snapshot": ("snapshot prod.json", "snapshot - | gzip > prod.json.gz
 
 def configure(_: str, parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "file", type=options.file_name, metavar="FILE", help="where to save it, or - for standard output"
+        "file", type=options.file_name, metavar="FILE", help="the file to write, or - for standard output"
     )
     options.add_output(parser)
 

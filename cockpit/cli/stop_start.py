@@ -43,16 +43,26 @@ EXAMPLES = {
 
 def configure(command: str, parser: argparse.ArgumentParser) -> None:
     operation.configure(command, parser)
-    parser.add_argument("--follow", action="store_true", help="show the phases as they come")
+    parser.add_argument(
+        "--follow", action="store_true", help="stay, and print each step of the cluster's reaction"
+    )
     if command == Verb.STOP_NODE:
         parser.add_argument(
-            "--workload", metavar="TARGET", help="whose Pods --follow watches; default: the only one"
+            "--workload",
+            metavar="TARGET",
+            help="follow this workload's Pods (default: the namespace's only one)",
         )
         parser.add_argument(
-            "--restart-after", type=options.duration, metavar="D", help="stay, and start it again after this"
+            "--restart-after",
+            type=options.duration,
+            metavar="TIME",
+            help="stay, and start the node again after this long",
         )
         parser.add_argument(
-            "--probe", default="", metavar="URL|svc/NAME", help="measure the loss while following"
+            "--probe",
+            default="",
+            metavar="URL|svc/NAME",
+            help="send requests to this URL or Service meanwhile, and count those that are lost",
         )
         options.add_request_flags(parser)
 

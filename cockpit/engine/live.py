@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager
 from functools import partial
 from typing import TYPE_CHECKING
 
+from cockpit.actions.local_clusters import is_local
 from cockpit.actions.plan import NewCount, NewCounts, NewTemplate, Plan, cluster_flags
 from cockpit.analysis.rollout import is_rolled_out
 from cockpit.engine.connection import Connection
@@ -185,6 +186,11 @@ class LiveEngine(LocalEngine):
 
     async def create_namespace(self, name: str, labels: Labels) -> None:
         await create_object(self._client, path("Namespace"), {"metadata": {"name": name, "labels": labels}})
+
+    @property
+    def can_stop_nodes(self) -> bool:
+        """True on the lab, kind, k3d and minikube. The first node speaks for all, as each paint asks."""
+        return self.lab is not None or any(map(is_local, self.snapshot.objects.nodes[:1]))
 
     async def changed_nodes(self) -> list[ChangedNode]:
         """Lists the nodes as we noted them. `read.still_changed` asks the cluster whether they still are."""

@@ -85,7 +85,14 @@ _TABLE = (
     Operation(
         Verb.SET_IMAGE,
         Subject.WORKLOAD,
-        (Parameter("image", ValueType.IMAGES, required=True),),
+        (
+            Parameter(
+                "image",
+                ValueType.IMAGES,
+                "the new image; name the container if the Pod has several",
+                required=True,
+            ),
+        ),
         command=Command("change an image and follow the rollout", "release"),
         key=Shortcut("i", "Set image", "image"),
         dialog="workload:set_image",
@@ -95,7 +102,7 @@ _TABLE = (
     Operation(
         Verb.UNDO,
         Subject.WORKLOAD,
-        (Parameter("to-revision", ValueType.COUNT, "default: the one before"),),
+        (Parameter("to-revision", ValueType.COUNT, "go back to this revision (default: the one before)"),),
         command=Command("go back to an earlier revision"),
         key=Shortcut("z", "Undo to a revision", "undo"),
         dialog="workload:undo",
@@ -104,7 +111,7 @@ _TABLE = (
     Operation(
         Verb.RESTART,
         Subject.WORKLOAD,
-        command=Command("replace every Pod", "release"),
+        command=Command("replace every Pod of a workload", "release"),
         key=Shortcut("r", "Rollout restart", "restart"),
         can_be_guarded=True,
         rolls_out=True,
@@ -125,7 +132,7 @@ _TABLE = (
     Operation(
         Verb.SCALE,
         Subject.WORKLOAD,
-        (Parameter("replicas", ValueType.COUNT, required=True),),
+        (Parameter("replicas", ValueType.COUNT, "run this many Pods", required=True),),
         command=Command("set the replica count, or the HPA's bounds or target", "scale"),
         key=Shortcut("s", "Scale, or set HPA bounds", "scale"),
         dialog="workload:scale",
@@ -135,9 +142,11 @@ _TABLE = (
         Verb.BOUNDS,
         Subject.WORKLOAD,
         (
-            Parameter("min", ValueType.COUNT, "the HPA's minReplicas", required=True),
-            Parameter("max", ValueType.COUNT, "the HPA's maxReplicas", required=True),
-            Parameter("target", ValueType.NUMBER, "the HPA's target for CPU, or else for its first metric"),
+            Parameter("min", ValueType.COUNT, "set the HPA's minReplicas", required=True),
+            Parameter("max", ValueType.COUNT, "set the HPA's maxReplicas", required=True),
+            Parameter(
+                "target", ValueType.NUMBER, "set the HPA's target for CPU, or else for its first metric"
+            ),
         ),
         shares_command=Verb.SCALE,
     ),
@@ -157,11 +166,13 @@ _TABLE = (
         Subject.NODE,
         (
             Parameter("force", ValueType.SWITCH, "also evict Pods that have no controller"),
-            Parameter("delete-emptydir-data", ValueType.SWITCH, "also evict Pods with an emptyDir"),
+            Parameter(
+                "delete-emptydir-data", ValueType.SWITCH, "also evict Pods whose emptyDir data is then lost"
+            ),
             Parameter("ordered", ValueType.SWITCH, "evict first the Pods that others could crowd out"),
-            Parameter("timeout", ValueType.DURATION, "(10m; 0 waits for ever)"),
+            Parameter("timeout", ValueType.DURATION, "give up after this long; 0 means never (default: 10m)"),
         ),
-        command=Command("plan a drain, then evict", "drain"),
+        command=Command("plan the drain of one node, then evict its Pods", "drain"),
         key=Shortcut("D", "Drain a node, plan first", "drain"),
         overview_key=Shortcut("D", "Drain the node", "drain"),
         dialog="drain:drain",
@@ -186,8 +197,8 @@ _TABLE = (
         Verb.STOP_NODE,
         Subject.NODE,
         (
-            Parameter("force", ValueType.SWITCH, "even the control plane, or the probe's node"),
-            Parameter("kill", ValueType.SWITCH, "like a power cut, with no orderly shutdown"),
+            Parameter("force", ValueType.SWITCH, "stop it even if it runs the control plane or the prober"),
+            Parameter("kill", ValueType.SWITCH, "stop it like a power cut, with no orderly shutdown"),
         ),
         command=Command("stop a node's container (kind, k3d, minikube, the lab)", "stop_start"),
         key=Shortcut("X", "Stop a node's container", "stop"),
@@ -196,21 +207,21 @@ _TABLE = (
     Operation(
         Verb.START_NODE,
         Subject.NODE,
-        command=Command("start it again", "stop_start"),
+        command=Command("start a stopped node's container again", "stop_start"),
         key=Shortcut("S", "Start a node's container", "start"),
         dialog="nodes:start_node",
     ),
     Operation(
         Verb.PROBE,
         Subject.ADDRESS,
-        command=Command("count lost requests", "traffic"),
+        command=Command("send requests to a Service or a URL, and count those that are lost", "traffic"),
         key=Shortcut("p", "Prober on or off", "probe"),
         dialog="traffic:probe",
     ),
     Operation(
         Verb.LOAD,
         Subject.ADDRESS,
-        command=Command("send load for a while", "traffic"),
+        command=Command("send load to a Service or a URL for a while", "traffic"),
         key=Shortcut("L", "Load on or off", "load"),
         dialog="traffic:load",
     ),
@@ -239,7 +250,7 @@ _TABLE = (
     ),
     Operation(
         "watch",
-        command=Command("say what a change by another tool costs, and guard it", "watch"),
+        command=Command("measure and guard a change that another tool makes", "watch"),
         key=Shortcut("W", "Watch the cluster's changes"),
         overview_key=Shortcut("W", "Show what is changing now, and what it has cost so far"),
         dialog="overview:watch",
@@ -271,7 +282,9 @@ _TABLE = (
     ),
     Operation(
         "snapshot",
-        command=Command("save what the analysis reads, without secrets, for -f to answer from", "snapshot"),
+        command=Command(
+            "save the cluster to a file, without secrets, for other commands to read with -f", "snapshot"
+        ),
         palette=PaletteEntry("Save a snapshot", "of the whole cluster, without secrets"),
         dialog="snapshot:save_snapshot",
     ),
@@ -335,6 +348,7 @@ _TABLE = (
     Operation(
         "completion", command=Command("print a Tab completion script for bash, zsh or fish", "completion")
     ),
+    Operation("help", command=Command("list the commands, or explain one", "help")),
     Operation("describe", key=Shortcut("d", "Describe a Pod"), dialog="looking:describe"),
     Operation("logs", key=Shortcut("l", "Follow a Pod's log"), dialog="looking:logs"),
     Operation(

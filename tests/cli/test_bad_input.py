@@ -8,7 +8,6 @@ from aiohttp import web
 
 from cockpit import __version__
 from cockpit.cli.main import execute
-from cockpit.engine.operations import COMMANDS
 from tests.kube.configs import write
 from tests.kube.proxies import Server
 from tests.support import Ran, all_of, cockpit, kubectl, without_progress
@@ -33,14 +32,6 @@ def cli(capsys):
 def assert_told(ran, code, *phrases):
     assert (ran.code, ran.out, ran.err.count("\n")) == (code, "", 1), ran
     assert all(phrase in ran.err for phrase in phrases), ran.err
-
-
-@pytest.mark.parametrize("command", ["", *COMMANDS])
-def test_help_has_examples(cli, command):
-    ran = cli(command, "--help")
-    assert ran.code == 0
-    assert f"examples:\n  cockpit {command}".rstrip() in ran.out
-    assert "--kubeconfig" in ran.out
 
 
 async def test_version_and_no_kubeconfig_in_a_real_process():

@@ -22,6 +22,7 @@ _shtab_cockpit; echo "${COMPREPLY[@]}"
         ("drain --dry", "--dry-run"),
         ("status --as-g", "--as-group"),
         ("run 11", "11-blocked-drain"),
+        ("help clu", "cluster"),
     ],
 )
 async def test_bash_completes_commands_flags_and_lessons(typed, offered, tmp_path):

@@ -12,6 +12,7 @@ NEEDED_ONLY_LATER = {
     "cockpit.analysis.audit",
     "cockpit.analysis.disruption.drain",
     "cockpit.analysis.rollout_forecast",
+    "cockpit.cli.help",
     "cockpit.drill",
     "cockpit.engine.planners",
     "cockpit.lab",
