@@ -134,6 +134,20 @@ async def test_its_solution_is_valid_shell(name):
 
 
 def test_the_manual_lists_them_all():
-    manual = (Path(__file__).parents[2] / "docs/exercises.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/teaching.md").read_text(encoding="utf-8")
     listed = re.findall(r"(?m)^\| `(\d\d-[a-z-]+)` \| (\w+) \|", manual)
     assert listed == [(name, load_exercise(name).level) for name in bundled_exercises()]
+
+
+def test_the_teachers_warning_names_every_exercise_that_touches_a_node():
+    manual = (Path(__file__).parents[2] / "docs/teaching.md").read_text(encoding="utf-8")
+    warning = re.search(r"exercises ([\d, and]+) cordon a real node", " ".join(manual.split()))
+    touching = []
+    for name in bundled_exercises():
+        exercise = load_exercise(name)
+        steps = [*exercise.scenario.steps, *(step for goal in exercise.goals for step in goal.steps)]
+        verbs = {step.verb for step in steps}
+        assert "stop-node" not in verbs, "the warning does not say that an exercise stops a node"
+        if verbs & {"drain", "cordon"}:
+            touching.append(int(name[:2]))
+    assert [int(number) for number in re.findall(r"\d+", warning[1])] == touching

@@ -196,3 +196,9 @@ def test_the_teachers_warning_names_every_lesson_that_drains_or_stops_a_node():
         if any(step.verb in ("drain", "stop-node", "maintain") for step in load(name).steps)
     ]
     assert re.findall(r"\d+", warning[1]) == harsh
+
+
+def test_the_teachers_guide_lists_every_lesson():
+    with open("docs/teaching.md", encoding="utf-8") as page:
+        lessons = page.read().partition("## Set an exercise")[0]
+    assert re.findall(r"(?m)^\| `(\d\d-[a-z-]+)` \|", lessons) == list(bundled())

@@ -1,4 +1,4 @@
-"""The experiment whose figures are in docs/rollouts.md: one faulty release with and without the guard."""
+"""The experiment whose figures are in docs/figures.md: one faulty release with and without the guard."""
 
 import asyncio
 import os

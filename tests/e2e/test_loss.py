@@ -1,4 +1,4 @@
-"""The experiments whose figures are in docs/probing.md."""
+"""The experiments whose figures are in docs/figures.md."""
 
 import json
 

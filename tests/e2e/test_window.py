@@ -1,4 +1,4 @@
-"""The experiment whose figures are in docs/window.md: both workers are restarted in turn, in two ways."""
+"""The experiment whose figures are in docs/figures.md: both workers are restarted in turn, in two ways."""
 
 import json
 import time

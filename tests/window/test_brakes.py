@@ -34,7 +34,7 @@ from tests.window.towns import budget, container, deployment, service, settled
 pytestmark = pytest.mark.cluster
 
 SPACE = "brakes"
-RECIPES = Path(__file__).parents[2] / "docs" / "window-recipes.md"
+RECIPES = Path(__file__).parents[2] / "docs" / "maintenance.md"
 DRILL = replace(options(), work=Work.NOTHING)
 
 
@@ -238,7 +238,7 @@ async def test_the_documented_gate_holds_while_an_alert_fires_or_prometheus_is_g
     tmp_path,
     monkeypatch,
 ):
-    page = RECIPES.read_text()
+    page = RECIPES.read_text(encoding="utf-8")
     (tmp_path / "no-alerts.sh").write_text(re.search(r"`no-alerts.sh`:\s+```sh\n(.*?)```", page, re.S)[1])
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     if not shutil.which("curl"):
