@@ -53,7 +53,7 @@ def test_the_keys(heading, bound):
 
 def test_the_commands():
     (table,) = tables(section("commands.md", ""))
-    assert names(table, 1) - {"help"} == set(COMMANDS) - {"help"}
+    assert names(table, 1) == set(COMMANDS)
 
 
 def test_the_fields_of_scenarios_and_exercises():
