@@ -51,6 +51,8 @@ def creatable(raw: Json, uids: dict[str, str], runtime_classes: Collection[str])
                 made["spec"] = spec | {"hostPath": {"path": "/stand-in"}}
         case "Job" if "selector" in made["spec"]:
             made["spec"]["manualSelector"] = True  # its Pods carry the saved uid as a label
+        case "Service" if made.get("spec", {}).get("type") == "ExternalName":
+            made["spec"]["externalName"] = "stand-in.invalid"  # A snapshot keeps no address.
         case "Service" if not made.get("spec", {}).get("ports"):
             made["spec"] = made.get("spec", {}) | {"clusterIP": "None"}
     return made
