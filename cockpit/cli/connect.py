@@ -50,14 +50,19 @@ async def new_lab(args: argparse.Namespace) -> "AsyncIterator[Lab]":
     from cockpit.lab.handle import LabOptions, start_lab
 
     original, keep = None, getattr(args, "keep", None)
+    estate = getattr(args, "estate", False)
     if getattr(args, "files", None):
         from cockpit.cli.files import saved_cluster
 
         if keep:
             raise BadInput("a copy of a cluster cannot be kept, so leave out --keep or -f")
+        if estate:
+            raise BadInput("a copy of a cluster has only its own workloads, so leave out --estate or -f")
         original = await saved_cluster(args)
     folder = kept_folder(keep) if keep else None
-    chosen = LabOptions(args.fast, _lab_binaries(args), args.proxy_delay, original=original, keep=folder)
+    chosen = LabOptions(
+        args.fast, _lab_binaries(args), args.proxy_delay, original=original, keep=folder, estate=estate
+    )
     try:
         with progress_hidden():  # the lab tells of its own start
             lab = start_lab(chosen)

@@ -17,7 +17,7 @@ _SCENARIO = ("--set", "--allow-outage")
 # A lab with no screen takes only these flags.
 _HEADLESS = (
     "--headless", "--filename", "--lab", "--fast", "--lab-binaries", "--proxy-delay", "--debug-log",
-    "--exercise", "--keep", "--namespace", "--help", "--version",
+    "--exercise", "--keep", "--estate", "--namespace", "--help", "--version",
 )  # fmt: skip
 
 

@@ -36,6 +36,7 @@ EXAMPLES = {
         "lab",
         "lab --fast --projector --scenario 01-scale-up-and-down",
         "lab --fast --exercise 1    # cockpit exercises lists them",
+        "lab --fast --estate    # several apps, to practise maintenance on",
         "lab --keep course    # goes on where you left it",
         "lab -f prod.json    # a copy of your cluster, from cockpit snapshot",
         "lab --headless    # for kubectl and other commands to use",
@@ -62,6 +63,11 @@ def configure(command: str, parser: argparse.ArgumentParser) -> None:
     )
     if command == "lab":
         options.add_files(parser, "start the lab as a copy of this")
+        parser.add_argument(
+            "--estate",
+            action="store_true",
+            help="add more apps, with faults to find and mend, and open on the overview",
+        )
         parser.add_argument(
             "--keep",
             type=options.file_name,
@@ -132,6 +138,8 @@ async def run(args: argparse.Namespace) -> int:
         if getattr(args, "keep", None) and not (args.target or args.namespace or exercise or scenario):
             exercise = None if args.all_namespaces else await _exercise_under_way(engine)
             args.all_namespaces |= not (exercise or await engine.read.workloads(engine.namespace))
+        if getattr(args, "estate", False) and not (args.target or args.namespace or exercise or scenario):
+            args.all_namespaces = True
         needs_none = args.all_namespaces or exercise or (scenario and not engine.lab)
         target = None if needs_none else await _target(engine, args.target)
         if not has_terminal():

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from cockpit.kube.paths import path
-from cockpit.lab import workload
+from cockpit.lab import estate, workload
 from cockpit.lab.control import Command
 from cockpit.lab.control_plane import ControlPlane
 from cockpit.lab.credentials import LabCredentials
@@ -68,6 +68,9 @@ class LabCluster:
 
         progress("deploying shop/web")
         await workload.deploy(self._client, self.proxy)
+        if self._settings.estate:
+            progress("deploying the estate")
+            await estate.deploy(self._client)
         tasks.create_task(self._metrics.scrape_forever())
         await self._metrics.set_available(True)
 
@@ -82,6 +85,8 @@ class LabCluster:
     ) -> None:
         """The controllers start last, or they would replace and delete what is not back yet."""
         progress(f"restoring {count(len(kept.objects), 'object')} from {store.file}")
+        if self._settings.estate:
+            progress("this lab goes on as you left it, so --estate adds nothing to it")
         restorer = Restorer(self._client, kept.objects)
         await restorer.restore_objects()
         await self._start_nodes()

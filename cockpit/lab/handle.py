@@ -38,6 +38,7 @@ class LabOptions:
     original: SavedCluster | None = None  # to be a copy of
     private: bool = False  # a copy that nobody else finds, and that skips its Pods' delays
     keep: Path | None = None  # the folder from which it starts, and in which it saves its objects
+    estate: bool = False  # a new lab also gets the apps of scenarios/manifests/estate.yaml
 
 
 class Lab:
@@ -144,6 +145,7 @@ def start_lab(options: LabOptions, progress: Callable[[str], None] = _progress) 
         original is not None,
         options.private,
         str(options.keep or ""),
+        options.estate,
     )
     return Lab(*launch.launch(settings, progress, original))
 

@@ -46,6 +46,7 @@ class Settings:
     is_copy: bool = False
     private: bool = False  # a copy for one rehearsal
     keep: str = ""  # the folder in which its objects are kept
+    estate: bool = False
 
     @property
     def api_server_flags(self) -> tuple[str, ...]:

@@ -53,6 +53,10 @@ async def _start_at(client: Client, replicas: int) -> None:
     await client.patch(deployment, {"metadata": {"managedFields": kept}}, fieldManager=MANAGER)
 
 
+def read_manifests(name: str) -> list[Json]:
+    text = resources.files("scenarios").joinpath(f"manifests/{name}").read_text(encoding="utf-8")
+    return list(yaml.safe_load_all(text))
+
+
 def _manifests() -> dict[str, Json]:
-    text = resources.files("scenarios").joinpath("manifests/shop.yaml").read_text(encoding="utf-8")
-    return {manifest["kind"]: manifest for manifest in yaml.safe_load_all(text)}
+    return {manifest["kind"]: manifest for manifest in read_manifests("shop.yaml")}
