@@ -6,7 +6,7 @@ ORACLES ?= tests/analysis tests/actions tests/decode tests/lab
 WORKERS ?= 4
 PARALLEL := -n $(WORKERS) --dist loadfile --no-loadscope-reorder
 
-.PHONY: demo test quick shuffled golden lint wheel-check e2e versions hpa-long drains-long rollouts-long helm-long windows-long headlines-long classroom-long lessons exercises exercise-commands-long screenshot
+.PHONY: demo test quick shuffled golden lint wheel-check e2e versions hpa-long drains-long rollouts-long helm-long windows-long headlines-long classroom-long lessons exercises exercise-commands-long pictures
 
 demo: .venv/app  ## open the cockpit on the built-in cluster
 	@$(BIN)/cockpit lab
@@ -74,8 +74,8 @@ exercise-commands-long: .venv/dev  ## an exercise by keys, and on a cluster that
 bench-%: .venv/dev  ## runs tests/benchmarks/%.py
 	$(BIN)/python -m tests.benchmarks.$*
 
-screenshot: .venv/dev
-	$(BIN)/python -m tests.screenshot docs/cockpit.svg
+pictures: .venv/dev  ## draw the README's picture and the tutorials'; look at them before committing them
+	$(BIN)/python -m tests.docs.pictures
 
 .venv/app: pyproject.toml
 	@echo "Installing into .venv, once. This can take a minute or two."

@@ -14,6 +14,7 @@ CLUSTER_FIXTURES = {"lab", "shared_lab", "bare_lab", "cluster"}
 SLOWEST_FILES = (
     "tests/widgets/test_keys.py",
     "tests/window/test_cut_off.py",
+    "tests/docs/test_tutorials.py",
     "tests/drill/test_running.py",
     "tests/drill/test_bundled_exercises.py",
     "tests/cli/test_window.py",

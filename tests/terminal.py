@@ -100,6 +100,10 @@ class Terminal:
     def type(self, keys):
         os.write(self._master, keys.encode())
 
+    def print(self, text):
+        """Writes on the screen, as the program would."""
+        os.write(self._slave, text.encode())
+
     def resize(self, width, height):
         self._screen.resize(height, width)
         fcntl.ioctl(self._master, termios.TIOCSWINSZ, struct.pack("4H", height, width, 0, 0))

@@ -1,15 +1,14 @@
-"""Regenerates the README's picture: the real app on the lab, just after a load and in mid-rollout."""
+"""Draws the tutorials' pictures and the README's, from the real app on the lab."""
 
 import asyncio
-import re
-import sys
-from pathlib import Path
 
 from cockpit.lab.handle import LabOptions, start_lab
+from tests.docs.tutorial import FOLDER, follow_all, save_picture
 from tests.widgets.driver import cockpit_on
 
 
-async def take(lab, file):
+async def draw_the_readmes(lab):
+    """It shows the moment just after a load, in mid-rollout."""
     async with cockpit_on(lab, (150, 46), probing=True) as user:
         await user.sees(r"cpu is \d+% of", r"\d{3} replies")
         await user.presses("L", then="requests a second")
@@ -23,11 +22,10 @@ async def take(lab, file):
         await user.presses("enter")
         await user.confirms()
         await user.sees("available, but [12] old Pods? (is|are) still serving")
-        picture = user.app.export_screenshot(title="cockpit lab")
-    picture = picture.replace("<svg ", '<svg xml:space="preserve" ', 1)
-    file.write_text(re.sub(r"@font-face \{.*?\}", "", picture, flags=re.DOTALL), encoding="utf-8")
+        save_picture(user.app, FOLDER.parent / "cockpit.svg")
 
 
 if __name__ == "__main__":
+    asyncio.run(follow_all(draw=True))
     with start_lab(LabOptions(fast=True)) as running:
-        asyncio.run(take(running, Path(sys.argv[1])))
+        asyncio.run(draw_the_readmes(running))
