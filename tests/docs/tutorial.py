@@ -5,7 +5,7 @@
 | The first `cockpit lab` line of a `sh` block | The screen opens with those flags, on the lab that is given |
 | Press `a`, `b` and `c` | The keys are pressed |
 | **Bold text** | It must appear on the screen |
-| A `console` block | Each command runs in a terminal, and must print what is shown; `...` stands for anything |
+| A `console` block | Each command must print what is shown, where `...` stands for anything |
 | A picture | It is drawn, if pictures are asked for |
 """
 
@@ -56,7 +56,7 @@ def _lab_flags(block):
 
 
 def is_shown_in(shown, printed):
-    """Whether `printed` is what the page shows, apart from its spacing, its ages and what `...` leaves out."""
+    """Whether `printed` is what the page shows, apart from spacing, ages and what `...` leaves out."""
 
     def plain(text):
         return "".join(_AGE.sub("AGE", text).split())
