@@ -49,6 +49,11 @@ def plural(number: int, one: str, many: str = "") -> str:
     return one if number == 1 else many or f"{one}s"
 
 
+def agreeing(part: int, whole: int, one: str, many: str) -> str:
+    """Returns the verb for a share: "1 of 3 nodes is" and "0 of 1 node is", but "0 of 3 nodes are"."""
+    return one if 1 in (part, whole) else many
+
+
 def count(number: int, noun: str, many: str = "") -> str:
     """Returns text like "1 Pod" or "1,200 Pods". Give `many` where adding an s is not enough."""
     return f"{number:,} {plural(number, noun, many)}"

@@ -14,13 +14,13 @@ from widgets.dialogs.ask import Form
 
 _GATE = "gate command"
 _HOW_TO_FILL = (
-    "Expect is reboot, nothing, or empty to watch for a restart. A gate command must exit 0 before each "
-    "node. Until is a time like 05:30 or 2h, and rebalance is yes or no."
+    'Set "expect" to reboot or nothing; if it is empty, the window watches for a restart. A gate command '
+    'must exit 0 before each node. Set "until" to a time like 05:30 or 2h, and "rebalance" to yes or no.'
 )
 _OPTIONS_NOTE = (
-    "Your shell runs the command for each empty node, whose name is in $COCKPIT_NODE; with none, you are "
-    f"asked. {_HOW_TO_FILL} Name Services like shop/svc/web, and outages like shop/api or shop/*, with "
-    "spaces between them."
+    "The command runs once each node is empty, with the node's name in $COCKPIT_NODE. With no command, "
+    f"you do the work by hand. {_HOW_TO_FILL} Name Services like shop/svc/web, and outages like shop/api "
+    "or shop/*, with spaces between them."
 )
 RESUME_NOTE = f"A command is never stored in the cluster, so type each one that is missing. {_HOW_TO_FILL}"
 

@@ -5,7 +5,7 @@ from rich.text import Text
 from cockpit.analysis.rollout import is_rolling
 from cockpit.model.copy import Copy
 from cockpit.model.snapshot import Snapshot
-from cockpit.model.text import clock, span
+from cockpit.model.text import clock, count, span
 from cockpit.model.window import WindowStatus
 from cockpit.model.workload import Workload
 from cockpit.present.layout import ACCENT, BAD, FAINT, GOOD, WARN, cut, line, short, wrapped
@@ -97,9 +97,9 @@ def _context_badge(context: str, width: int) -> tuple[str, str]:
 def running_notice(snapshot: Snapshot) -> Text:
     """Names a running window or drain in the footer, so that it stays in view with any workload."""
     if (window := snapshot.window) and window.ending is None:
-        done = f"{len(window.steps) - len(window.unfinished):,} of {len(window.steps):,} nodes"
+        done = f"{len(window.steps) - len(window.unfinished):,} of {count(len(window.steps), 'node')}"
         if window.wait and window.wait.awaited.is_hold:
-            return line((" m window: it holds ", f"bold reverse {BAD}"))
+            return line((" m window: on hold ", f"bold reverse {BAD}"))
         state = "your turn" if window.awaits_operator else done if window.steps else "spreading Pods"
         return line((f" m window: {state} ", f"bold reverse {WARN}"))
     if (drain := snapshot.history.running_drain) is None:

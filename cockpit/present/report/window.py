@@ -68,14 +68,15 @@ def _outcome(window: Window, now: float) -> list[str]:
         )
     texts += [words.uncordoned_early_text(step.node) for step in window.steps if step.uncordoned_early]
     if window.surged:
-        texts.append(f"An extra replica ran for the moment, of {paths(window.surged, None)}.")
+        texts.append(f"The window added a temporary replica to {paths(window.surged, None)}.")
     if spread := [move.workload for move in window.rebalanced if move.workload]:
         texts.append(f"{count(len(spread), 'Pod was', 'Pods were')} moved to spread {paths(spread, None)}.")
     texts += [
         f"Someone else has changed {r.full_name} since, so it was left as it is." for r in window.overtaken
     ]
     if kept := [step.node for step in window.steps if step.stays_cordoned]:
-        texts.append(f"Cordoned before the window, and left so: {listing(kept, None)}.")
+        were = plural(len(kept), "it was", "they were")
+        texts.append(f"The window left {listing(kept, None)} cordoned, as {were} before it began.")
     return texts + (words.state_texts(window) if window.ending in (None, Ending.STOPPED) else [])
 
 
@@ -183,9 +184,8 @@ def plan_mistakes(window: Window) -> list[str]:
     texts = []
     for step in (step for step in window.steps if step.work_began):
         if len(step.moves) != step.planned_pods:
-            texts.append(
-                f"{step.node}: {count(len(step.moves), 'Pod')} moved, and {step.planned_pods:,} planned."
-            )
+            moved = count(len(step.moves), "Pod")
+            texts.append(f"{step.node}: {moved} moved, and the plan expected {step.planned_pods:,}.")
         for what, planned, actual in (
             ("went down", step.planned_down, _down_in(window, step)),
             ("waited for the node", step.planned_pending, step.pending),

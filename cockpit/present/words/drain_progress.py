@@ -7,7 +7,7 @@ from cockpit.model.errors import ApiError
 from cockpit.model.history import Eviction, EvictionState, StuckCause
 from cockpit.model.objects import Budget
 from cockpit.model.pod import Pod
-from cockpit.model.text import count, listing, plural
+from cockpit.model.text import agreeing, count, listing
 from cockpit.present.words.operators import keeper_text
 from cockpit.present.words.sentences import sentence
 
@@ -20,7 +20,7 @@ def is_stuck(eviction: Eviction) -> bool:
 
 def progress_text(evictions: Sequence[Eviction]) -> str:
     gone = sum(eviction.state is EvictionState.GONE for eviction in evictions)
-    text = f"{gone:,} of {count(len(evictions), 'Pod')} {plural(gone, 'has', 'have')} left"
+    text = f"{gone:,} of {count(len(evictions), 'Pod')} {agreeing(gone, len(evictions), 'has', 'have')} left"
     if stuck := sum(map(is_stuck, evictions)):
         return f"{text}, and {count(stuck, 'is', 'are')} blocked"
     return text

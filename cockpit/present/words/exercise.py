@@ -54,7 +54,8 @@ def cordoned_notes(nodes: Sequence[str]) -> list[str]:
         return []
     are, they = plural(len(nodes), "is", "are"), plural(len(nodes), "It takes", "They take")
     return [
-        f"{listing(nodes)} {are} cordoned. {they} no new Pod until: kubectl uncordon {' '.join(nodes[:3])}"
+        f"{listing(nodes)} {are} cordoned. {they} no new Pods until you run: "
+        f"kubectl uncordon {' '.join(nodes[:3])}"
     ]
 
 

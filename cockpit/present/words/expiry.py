@@ -104,7 +104,7 @@ def restore_preview(items: Sequence[Restorable], forget: bool, now: float) -> Pr
             )
     subject = listing(item.ref.full_name for item in items) or "none"
     label = f"{'forget' if forget else 'restore'} {count(len(items), 'temporary change')}"
-    return Preview(label, subject, tuple(effects), "Nothing is to be restored.", warnings=tuple(warnings))
+    return Preview(label, subject, tuple(effects), "There is nothing to restore.", warnings=tuple(warnings))
 
 
 def restored_text(items: Sequence[Restorable], forget: bool, failures: Mapping[Ref, str]) -> str:

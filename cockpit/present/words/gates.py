@@ -154,7 +154,7 @@ def obstacle_text(obstacle: obstacles.Obstacle) -> str:
         case obstacles.WatchingForRestart(node, until):
             return (
                 f"The command has ended, but {node} may be about to restart, so it stays cordoned until "
-                f"{clock(until)}. To spare this wait, use --expect nothing."
+                f"{clock(until)}. To skip this wait, use --expect nothing."
             )
         case obstacles.CommandRuns(node, log):
             return f"The command is running for {node}, and its output goes to {log}."

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from cockpit.model.objects import Node
-from cockpit.model.text import count, listing, plural, span, utc
+from cockpit.model.text import agreeing, count, listing, plural, span, utc
 from cockpit.model.window import NodeStep, Phase, Window, WindowStatus
 
 NO_WINDOW = "This cluster has no unfinished maintenance window."
@@ -79,7 +79,7 @@ def banner_text(status: WindowStatus) -> str:
         return owner_text(status)
     done = sum(step.phase is Phase.DONE for step in window.steps)
     holds = f" It holds {listing(step.node for step in window.under_way)}." if window.under_way else ""
-    verb = plural(done if len(window.steps) > 1 else 1, "is", "are")
+    verb = agreeing(done, len(window.steps), "is", "are")
     progress = f" {done:,} of {count(len(window.steps), 'node')} {verb} done."
     return f"{owner_text(status)}{holds}{progress if window.steps else ''}"
 

@@ -6,7 +6,7 @@ from cockpit.analysis.loss import WATCH_LAG, pre_stop_seconds, wilson
 from cockpit.model.history import Entry, Happened
 from cockpit.model.pod import Pod
 from cockpit.model.probing import Burst, Counts, Outcome, Round, Tally, VantagePoint, Via
-from cockpit.model.text import count, plural
+from cockpit.model.text import agreeing, count
 
 CAVEAT = (
     "A likely range is the 95% confidence interval. It takes requests as independent, "
@@ -95,7 +95,7 @@ def loss_answer(tally: Tally) -> str:
     pace = "; the prober is off" if tally.stopped else f", at {tally.rate:g} a second"
     if not requests:
         return "No request has been counted" + (pace if tally.stopped else " yet")
-    return f"{lost:,} of {count(requests, 'request')} {plural(lost, 'was', 'were')} lost{pace}"
+    return f"{lost:,} of {count(requests, 'request')} {agreeing(lost, requests, 'was', 'were')} lost{pace}"
 
 
 def totals_answer(totals: Mapping[str, Counts]) -> str:

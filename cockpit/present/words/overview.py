@@ -10,7 +10,7 @@ from cockpit.kinds import kind_of, workload_ref
 from cockpit.model.autoscaler import Autoscaler
 from cockpit.model.image import repository, spellings
 from cockpit.model.objects import Node
-from cockpit.model.text import count, listing, plural, span
+from cockpit.model.text import agreeing, count, listing, plural, span
 from cockpit.present.layout import short
 from cockpit.present.words.access import unread_text
 from cockpit.present.words.budgets import rule_text
@@ -200,12 +200,12 @@ def nodes_answer(found: Overview, drains: Mapping[str, DrainPlan]) -> str:
         return f"Unknown: {unread_text(unread)}."
     nodes = [each.node for each in found.nodes]
     ready, cordoned = sum(node.ready for node in nodes), sum(node.cordoned for node in nodes)
-    text = f"{ready:,} of {count(len(nodes), 'node')} {plural(ready, 'is', 'are')} Ready"
-    text += f", and {cordoned:,} cordoned." if cordoned else "."
+    text = f"{ready:,} of {count(len(nodes), 'node')} {agreeing(ready, len(nodes), 'is', 'are')} Ready"
+    text += f", and {count(cordoned, 'is', 'are')} cordoned." if cordoned else "."
     if held := [node.name for node in nodes if node.window_note]:
         text += f" A window holds {listing(held, 1)}."
     if unchecked := sum(node.name not in drains for node in nodes):
-        return f"{text} The drain of {unchecked:,} is still being checked."
+        return f"{text} {count(unchecked, 'drain is', 'drains are')} still being checked."
     free = sum(drain_answer(node, drains[node.name]) is Answer.OK for node in nodes)
     return f"{text} {free:,} could be drained now."
 
@@ -221,7 +221,7 @@ def _present_answer(found: Overview, namespace: str | None) -> str:
     total, troubled = len(found.workloads), sum(bool(each.troubles) for each in found.workloads)
     where = f" in namespace {namespace}" if namespace else ""
     if not total:
-        return f"No workload is to be seen{where}."
+        return f"No workload was found{where}."
     workloads = f"{count(total, 'workload')}{where}"
     if troubled:
         return f"{troubled:,} of {workloads} {plural(troubled, 'needs', 'need')} attention."

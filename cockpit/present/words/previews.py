@@ -22,7 +22,7 @@ def unchanged(label: str, subject: str, state: str) -> Preview:
 def _reverters(setters: Sequence[str], owner: Owner | None, what: str) -> list[str]:
     """Warns of the tools that also set this field, and of a controller, which may write any field."""
     warnings = [f"{listing(list(setters), 5)} also sets {what}, and may revert this."] if setters else []
-    return [*warnings, f"Managed by {owner.kind} {owner.name}, which may revert this."] if owner else warnings
+    return [*warnings, f"{owner.kind} {owner.name} manages it, and may revert this."] if owner else warnings
 
 
 def _template_warnings(workload: Workload, setters: Sequence[str], what: str) -> tuple[str, ...]:
@@ -97,7 +97,7 @@ def set_image(
 
 def restart(workload: Workload, setters: Sequence[str]) -> Preview:
     new = plural(workload.replicas, "a new Pod", "new Pods")
-    effect = f"Asks for {new} of the same image, as a new revision."
+    effect = f"The restart asks for {new} of the same image, as a new revision."
     warnings = _template_warnings(workload, setters, "the restartedAt annotation")
     return Preview("restart", workload.ref.full_name, (effect,), "restarted", warnings=warnings)
 
@@ -174,7 +174,7 @@ def scale(
             undone if replicas or keda else f"Zero switches {owner} off until you scale up again."
         )
     warnings += _other_autoscalers(autoscalers) + _reverters(setters, workload.owner, "replicas")
-    effects = (f"Changes the number of replicas: {workload.replicas} → {replicas}",)
+    effects = (f"This changes the number of replicas: {workload.replicas} → {replicas}",)
     return Preview(
         f"scale to {replicas}",
         workload.ref.full_name,

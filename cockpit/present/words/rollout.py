@@ -7,7 +7,7 @@ from cockpit.analysis.rollout import RolloutPhase, RolloutProgress, Stuck
 from cockpit.analysis.rollout_end import RolloutEnd, RolloutEnding
 from cockpit.model.history import HPA_MANAGER, Overwrite, StuckCause
 from cockpit.model.pod import Pod
-from cockpit.model.text import count, listing, span
+from cockpit.model.text import agreeing, count, listing, span
 from cockpit.model.workload import OWN_MANAGER, Ref
 
 _STUCK = {
@@ -63,7 +63,7 @@ def _subject(progress: RolloutProgress, target: Ref) -> str:
 def _ready(pods: int, wanted: int) -> str:
     if pods > wanted:
         return f"{count(pods, 'Pod is', 'Pods are')} Ready, and {count(wanted, 'is', 'are')} wanted"
-    return f"{pods:,} of {count(wanted, 'Pod')} {'is' if 1 in (pods, wanted) else 'are'} Ready"
+    return f"{pods:,} of {count(wanted, 'Pod')} {agreeing(pods, wanted, 'is', 'are')} Ready"
 
 
 def lagging_headline(progress: RolloutProgress, target: Ref) -> str:

@@ -60,7 +60,7 @@ def written_text(parts: Sequence[ScaledPart], problem: str, restore: str) -> str
     if unknown:
         lines.append(f"The write for {unknown} got no clear answer, so look at it: {problem}")
     if untried := named(WriteResult.NOT_TRIED):
-        lines.append(f"Stopped there, and did not change {untried}.")
+        lines.append(f"The cockpit stopped there, and did not change {untried}.")
     if not (made or unknown):
         lines.append("No workload was changed.")
     elif restore:

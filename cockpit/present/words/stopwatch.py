@@ -2,7 +2,7 @@
 
 from cockpit.analysis.stopwatch import Lap, NodePhase, windows
 from cockpit.model.probing import NodeTest
-from cockpit.model.text import count, listing, plural, span
+from cockpit.model.text import agreeing, count, listing, span
 from cockpit.present.words.loss import loss_text
 
 ONLY_THE_NODE = "Only the node is followed. To follow Pods too, name a workload with --workload."
@@ -76,7 +76,8 @@ def windows_text(test: NodeTest, now: float) -> str:
 
 def node_loss_answer(test: NodeTest) -> str:
     lost, requests = test.plain.lost, count(test.plain.requests, "request")
-    return f"{lost:,} of {requests} {plural(lost, 'was', 'were')} lost while dead Pods were in the Service"
+    were = agreeing(lost, test.plain.requests, "was", "were")
+    return f"{lost:,} of {requests} {were} lost while dead Pods were in the Service"
 
 
 def node_loss_texts(test: NodeTest) -> list[str]:

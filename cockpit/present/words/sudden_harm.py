@@ -2,13 +2,14 @@
 
 from cockpit.analysis.disruption.services import RoleGap
 from cockpit.analysis.disruption.sudden_harm import Minority, SuddenHarm
-from cockpit.model.text import count, listing, plural
+from cockpit.model.text import agreeing, count, listing, plural
 
 CONTROL_PLANE_STOPS = "Kubernetes can then change nothing, and replaces no Pod until that majority is back."
 
 
 def majority_text(minority: Minority) -> str:
-    left = f"{minority.left:,} of {count(minority.size, 'member')} {plural(minority.left, 'is', 'are')} left"
+    are = agreeing(minority.left, minority.size, "is", "are")
+    left = f"{minority.left:,} of {count(minority.size, 'member')} {are} left"
     return f"has no majority even now: {left}" if minority.already else f"loses its majority: {left}"
 
 

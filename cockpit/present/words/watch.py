@@ -2,7 +2,7 @@
 
 from cockpit.analysis.watch import outcome
 from cockpit.model.history import HPA_MANAGER
-from cockpit.model.text import clock, count, listing, plural, span
+from cockpit.model.text import agreeing, clock, count, listing, plural, span
 from cockpit.model.watch import (
     BlindSpell,
     BlockedDrain,
@@ -228,4 +228,4 @@ def _lost_clause(watch: Watch) -> str:
         sum(each.counts.lost for each in watch.losses),
         sum(each.counts.requests for each in watch.losses),
     )
-    return f". {lost:,} of {count(sent, 'request')} {plural(lost, 'was', 'were')} lost"
+    return f". {lost:,} of {count(sent, 'request')} {agreeing(lost, sent, 'was', 'were')} lost"

@@ -113,10 +113,17 @@ def _role_gaps_if_nothing_else(plan: WindowPlan) -> list[RoleGap]:
     return []
 
 
+def moves_text(moved: int, again: int) -> str:
+    text = count(moved, "Pod moves", "Pods move")
+    if not again:
+        return f"{text}."
+    if moved == 1:
+        return f"{text}, probably more than once."
+    return f"{text}, and {again:,} will probably move again."
+
+
 def totals_text(plan: WindowPlan) -> str:
-    moved, twice = len(plan.moves), plan.moved_twice
-    text = f"{count(moved, 'Pod moves', 'Pods move')}"
-    text += f", and about {twice:,} of them more than once." if twice else "."
+    text = moves_text(len(plan.moves), plan.moved_twice)
     if len(plan.nodes) < 2 or not plan.at_once:
         return text
     if plan.at_once == 1:
@@ -366,13 +373,15 @@ def _etcd_text(plan: WindowPlan) -> str:
     if plan.etcd_members:
         members = count(plan.etcd_members, "member")
         return f"Its etcd has only {members}, so the API server stops answering while one of them is down."
-    return "The plan does not know whether the API server and etcd bear its absence."
+    return "The plan does not know whether the API server and etcd keep working meanwhile."
 
 
 def work_text(options: WindowOptions) -> str:
     match options.work:
         case Work.COMMAND:
-            work = "this runs, with its name in $COCKPIT_NODE: " + "\n".join(clean_lines(options.command))
+            work = "this command runs, with the node's name in $COCKPIT_NODE: " + "\n".join(
+                clean_lines(options.command)
+            )
         case Work.BY_HAND:
             work = "you do your work on it, and say when that is done."
         case Work.NOTHING:

@@ -231,7 +231,7 @@ def left_changed_texts(window: Window) -> list[str]:
 
 def state_texts(window: Window) -> list[str]:
     """Says how an unfinished window has left the cluster."""
-    texts = [f"{step.node} got as far as: {PHASES[step.phase]}." for step in window.under_way]
+    texts = [f'The last known state of {step.node} is "{PHASES[step.phase]}".' for step in window.under_way]
     if window.altered and window.left_changed is None:
         texts.append("The cluster was not read again, so what follows is from the window's own notes.")
     texts += left_changed_texts(window)
