@@ -379,9 +379,8 @@ def _etcd_text(plan: WindowPlan) -> str:
 def work_text(options: WindowOptions) -> str:
     match options.work:
         case Work.COMMAND:
-            work = "this command runs, with the node's name in $COCKPIT_NODE: " + "\n".join(
-                clean_lines(options.command)
-            )
+            command = "\n".join(clean_lines(options.command))
+            work = f"this command runs, with the node's name in $COCKPIT_NODE: {command}"
         case Work.BY_HAND:
             work = "you do your work on it, and say when that is done."
         case Work.NOTHING:
