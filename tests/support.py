@@ -75,7 +75,7 @@ def without_progress(text):
     return re.sub(r"(?m)^Still working after .*\n", "", text)
 
 
-def _program(constants):
+def python_words(constants):
     if not constants:
         return "-m", "cockpit"
     lines = ["from unittest.mock import patch", "from cockpit.__main__ import start"]
@@ -89,7 +89,7 @@ async def cockpit(*words, constants=None, **options):
     `constants` replaces time limits that have no flag, by their dotted names.
     """
     options["env"] = {"COCKPIT_ASCII": "0", "PYTHONUTF8": "1", **options.get("env", {})}
-    ran = await run(sys.executable, *_program(constants), *words, **options)
+    ran = await run(sys.executable, *python_words(constants), *words, **options)
     assert "Traceback" not in ran.err, ran.err
     ran.err = without_progress(ran.err)
     return ran

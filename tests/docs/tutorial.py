@@ -23,7 +23,7 @@ from unittest.mock import patch
 from cockpit.cli.connect import new_lab
 from cockpit.cli.main import parse
 from cockpit.lab.workload import read_manifests
-from tests.support import LONGEST_WAIT, kubectl, until
+from tests.support import LONGEST_WAIT, kubectl, python_words, until
 from tests.terminal import Terminal
 from tests.widgets.driver import running
 
@@ -43,6 +43,12 @@ _QUESTION = "[y/N]"
 _AGE = re.compile(r"\b\d+(?:m\d+s|[ms])\b")
 # These only read, so they are run again if a starved lab was not at rest the first time.
 _READING = ("cockpit check", "kubectl get")
+# A command that waits for the CPU must not run into the limits that are meant for a slow cluster.
+_PATIENT = {
+    "cockpit.engine.live._FORECAST_SECONDS": 60,
+    "cockpit.engine.reader._COUNT_SECONDS": 60,
+    "cockpit.kube.client._CONNECT_SECONDS": 60,
+}
 
 
 def steps_of(name):
@@ -72,7 +78,7 @@ def save_picture(app, file):
 
 async def _printed_by(lab, command, answer):
     program, *words = shlex.split(command)
-    program = {"cockpit": [sys.executable, "-m", "cockpit"], "kubectl": [lab.kubectl]}[program]
+    program = {"cockpit": [sys.executable, *python_words(_PATIENT)], "kubectl": [lab.kubectl]}[program]
     env = {
         "KUBECONFIG": str(lab.kubeconfig),
         "KUBECACHEDIR": str(lab.kubeconfig.parent / "kubectl-cache"),
@@ -101,6 +107,7 @@ async def _run_commands(lab, block):
 async def _screen(lab, args):
     """Runs the real `cockpit lab`, but on the given lab and with no terminal."""
     opened, done = asyncio.Queue(), asyncio.Event()
+    args.reply_timeout = 20  # On a starved machine, a slow reply is not a lost request.
 
     @asynccontextmanager
     async def given_lab(_):
