@@ -126,7 +126,17 @@ async def _connection(args: argparse.Namespace, flags: tuple[str, ...]) -> Async
                     "the lab is a cluster of its own, so leave out --kubeconfig, --context and --cluster"
                 )
             lab = (args.command != "lab" and _find_lab()) or await stack.enter_async_context(new_lab(args))
-        connection = await stack.enter_async_context(connect(cluster_options(args), lab, _find_lab, flags))
+        try:
+            connection = await stack.enter_async_context(
+                connect(cluster_options(args), lab, _find_lab, flags)
+            )
+        except CockpitError:
+            # The commands that the cockpit suggests on a lab name its context, which only its own shell has.
+            if args.context == "lab" and not (lab or args.kubeconfig) and _find_lab():
+                write_aside(
+                    "cockpit: to use the lab that is running, write --lab in place of --context lab\n"
+                )
+            raise
         tell_of_copy(connection.copy)
         yield connection
 
