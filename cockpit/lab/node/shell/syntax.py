@@ -75,7 +75,7 @@ Script = list[Statement]
 def parse(text: str) -> Script:
     if len(text) > LONGEST_TEXT:
         raise NotUnderstood(f"a script of more than {LONGEST_TEXT:,} characters")
-    return _Parser(_tokens(text)).script()
+    return _ScriptParser(_tokens(text)).script()
 
 
 def _tokens(text: str) -> deque[str]:
@@ -93,7 +93,7 @@ def _tokens(text: str) -> deque[str]:
     return tokens
 
 
-class _Parser:
+class _ScriptParser:
     def __init__(self, tokens: deque[str]) -> None:
         self._tokens = tokens
         self._depth = 0
