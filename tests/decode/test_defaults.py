@@ -116,7 +116,9 @@ def drawn(seed):
 def comparable(record):
     """Less what only a stored object has."""
     if isinstance(record, Workload):
-        record = replace(record, template=replace(record.template, digest=""), template_writers=())
+        record = replace(
+            record, template=replace(record.template, digest=""), template_writers=(), replicas_writer=""
+        )
     return replace(record, uid="", created=0) if hasattr(record, "uid") else record
 
 

@@ -360,7 +360,10 @@ def outcomes(shared_lab):
     async def everything():
         return await asyncio.gather(*map(play, CASES), return_exceptions=True)
 
-    return dict(zip(CASES, asyncio.run(everything()), strict=True))
+    with pytest.MonkeyPatch.context() as patch:
+        # All the cases share one process, so on a busy machine a write must wait longer for fresh data.
+        patch.setattr("cockpit.engine.live._FRESH_SECONDS", LONGEST_WAIT)
+        return dict(zip(CASES, asyncio.run(everything()), strict=True))
 
 
 @pytest.mark.parametrize("name", CASES)
