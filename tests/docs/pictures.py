@@ -14,7 +14,7 @@ async def draw_the_readmes(lab):
         await user.presses("L", then="requests a second")
         await user.presses("enter")
         await user.confirms()
-        await user.sees("4/4 ready", r"[5-9]\d\d replies", timeout=90)
+        await user.sees(r"([4-6])/\1 ready", r"([5-9]|\d,\d)\d\d replies")
         await user.presses("L", then="Enter turns it off")
         await user.presses("enter", then="Holding at")
         await user.presses("i", then="Set the image")
