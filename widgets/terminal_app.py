@@ -93,6 +93,8 @@ class TerminalApp(App[None]):
         return super()._get_screen(screen)
 
     async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.InputEvent) and not self.screen_stack:  # The screen has just closed.
+            return
         interrupt = isinstance(event, events.Key) and event.key == "ctrl+c"
         if isinstance(event, events.Key | events.Paste) and not (event.is_forwarded or interrupt):
             self._typed.add(event)
@@ -100,7 +102,9 @@ class TerminalApp(App[None]):
             await super().on_event(event)
 
     async def _deliver(self, event: events.Key | events.Paste) -> None:
-        if self._lent is None:  # What was typed ahead for a shell must not act on the panes.
+        if (
+            self.screen_stack and self._lent is None
+        ):  # What was typed ahead for a shell must not act on the panes.
             await super().on_event(event)
 
     def must_wait(self, event: events.Key | events.Paste) -> bool:

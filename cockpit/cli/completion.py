@@ -7,7 +7,7 @@ from typing import Any
 
 import shtab
 
-from cockpit.cli.main import parser_of
+from cockpit.cli.parsers import parser_of
 from cockpit.cli.stdio import stdout
 from cockpit.drill.exercise import bundled_exercises
 from cockpit.drill.scenario import bundled

@@ -6,8 +6,8 @@ import textwrap
 from collections.abc import Iterable
 from difflib import get_close_matches
 
-from cockpit.cli.main import module_of, parser_of
 from cockpit.cli.options import add_cluster_flags
+from cockpit.cli.parsers import module_of, parser_of
 from cockpit.cli.stdio import stdout
 from cockpit.engine import COMMANDS
 from cockpit.model.text import clean

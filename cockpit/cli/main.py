@@ -6,14 +6,13 @@ import gc
 import re
 import sys
 from contextlib import ExitStack
-from importlib import import_module
 from pathlib import Path
-from types import ModuleType
 from typing import NoReturn
 
 from cockpit import __version__
 from cockpit.cli.interrupts import Interrupts
-from cockpit.cli.options import VALUE_FLAGS, add_cluster_flags
+from cockpit.cli.options import VALUE_FLAGS
+from cockpit.cli.parsers import parser_of
 from cockpit.cli.partners import require_partners
 from cockpit.cli.status_line import status_line
 from cockpit.cli.stdio import stdout, write_aside
@@ -37,42 +36,16 @@ def _split(argv: list[str]) -> tuple[str, list[str]]:
     return "", argv
 
 
-class _Parser(argparse.ArgumentParser):
+class _ParserWithHelpPages(argparse.ArgumentParser):
     def format_help(self) -> str:
         from cockpit.cli.help import page
 
         return page(self.get_default("command"))
 
 
-def module_of(command: str) -> ModuleType:
-    return import_module(f"cockpit.cli.{COMMANDS[command].module if command else 'ui'}")
-
-
-def parser_of(command: str) -> argparse.ArgumentParser:
-    """Builds the parser of one command, or that of the screen if the name is empty."""
-    module = module_of(command)
-    parser = _Parser(prog=f"cockpit {command}".strip(), allow_abbrev=False)
-    parser.add_argument(
-        "--version", action="version", version=f"cockpit {__version__}", help="show the version and exit"
-    )
-    module.configure(command, parser)
-    add_cluster_flags(parser)
-    # argparse would list every flag, and bury an error under a screenful of them.
-    positionals = [a for a in parser._actions if not a.option_strings]
-    shown = (
-        {"?": f"[{a.metavar}]", "*": f"[{a.metavar} ...]"}.get(str(a.nargs), str(a.metavar))
-        for a in positionals
-    )
-    parser.usage = " ".join(["%(prog)s", *shown, "[options]"])
-    if not command:
-        parser.usage += "\n       %(prog)s COMMAND ..."
-    parser.set_defaults(command=command, run=module.run)
-    return parser
-
-
 def parse(argv: list[str]) -> argparse.Namespace:
     command, rest = _split(argv)
-    parser = parser_of(command)
+    parser = parser_of(command, _ParserWithHelpPages)
     args, extra = parser.parse_known_intermixed_args(rest)
     if extra:
         parser.error(_about_extra_words(parser, args, rest, extra))

@@ -3,7 +3,8 @@ import re
 import pytest
 
 from cockpit.cli.help import COMMANDS_BY_TASK, TOPICS, WITHOUT_CLUSTER
-from cockpit.cli.main import execute, parse, parser_of
+from cockpit.cli.main import execute, parse
+from cockpit.cli.parsers import parser_of
 from cockpit.engine import COMMANDS
 
 

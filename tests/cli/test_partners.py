@@ -4,7 +4,8 @@ import shlex
 
 import pytest
 
-from cockpit.cli.main import parse, parser_of
+from cockpit.cli.main import parse
+from cockpit.cli.parsers import parser_of
 from cockpit.cli.partners import PARTNERSHIPS
 from cockpit.model.errors import BadInput
 

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from cockpit.cli.main import module_of, parse, parser_of
+from cockpit.cli.main import parse
+from cockpit.cli.parsers import module_of, parser_of
 from cockpit.engine import COMMANDS
 from cockpit.model.errors import BadInput
 
