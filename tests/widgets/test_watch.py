@@ -4,6 +4,7 @@ import json
 from dataclasses import replace
 
 import pytest
+from textual.events import Key
 
 from cockpit.analysis.overview import overview
 from cockpit.analysis.watch.narrowing import narrowed
@@ -65,6 +66,16 @@ def replay_of(*events):
     engine = ReplayEngine(Recording("evening", [(1000, Opened("production", NO_WORKLOAD)), *events]))
     engine.paused = True
     return ReplayCockpit(engine)
+
+
+async def test_a_key_that_is_still_on_its_way_when_the_screen_closes_is_dropped():
+    app = replay_of((1001, WatchChanged(CALM, whole=True)))
+    async with running(app, (80, 24)):
+        pass
+    key = Key("escape", None)
+    key._set_forwarded()
+    await app.on_event(key)
+    assert app.failure is None
 
 
 async def test_a_replay_plays_the_watch_until_the_recording_turns_to_a_workload():
