@@ -96,7 +96,7 @@ def exercise_in(file: ScenarioFile, source: str) -> Exercise:
     for step in scenario.steps:
         if step.verb in _NOT_IN_SET_UP:
             raise step.error(f"{step.verb} cannot be among the steps that set an exercise up")
-    level = given["level"].text() if "level" in given else ""
+    level = given["level"].text().lower() if "level" in given else ""
     if level not in ("", *LEVELS):
         raise given["level"].error(f'unknown level "{level}". {nearest(level, LEVELS)}')
     if not (solution := tuple(map(_command, given["solution"].items()))):

@@ -49,6 +49,7 @@ def checking(steps):
         ({"task": '""'}, "line 3: this is empty"),
         ({"hint": "[a]"}, 'line 6: unknown word "hint". Did you mean "hints"?'),
         ({"level": "eazy"}, 'line 6: unknown level "eazy". Did you mean "easy"?'),
+        ({"level": "HARD", "solution": "[]"}, "needs at least one kubectl command"),
         ({"goals": "[]"}, "line 5: an exercise needs at least one goal"),
         ({"goals": "[{text: A goal.}]"}, 'line 5: a goal needs "check"'),
         ({"goals": "[{text: A goal., check: [restart]}]"}, "line 5: this goal tests nothing"),
