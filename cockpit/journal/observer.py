@@ -138,6 +138,7 @@ class Observer:
             workload = cluster.workload(self._records[ref].behind or ref)
             if not (workload and workload.replicas_writer in _SCALERS_TO_ZERO):
                 self._gap_since[ref] = since
+        self._to_describe[ref] = None  # The Pods that it still has may make a set again.
         self._minority_since.pop(ref, None)
         self._keep(replace(self._records[ref], is_down=False, majority=0))
 
@@ -161,6 +162,8 @@ class Observer:
             needed = quorum.needed if quorum else 0
             # Nothing but its Pods tells the size of an operator's set, and a Pod may be between two lives.
             is_size_known = quorum is not None or cluster.workload(ref) is not None
+            if cluster.workload(ref) is None:  # So a set that has lost Pods must not pass for a smaller one.
+                needed = max(needed, known.majority)
             if is_size_known and needed <= known.ready:  # A set that is still growing has lost nothing.
                 self._minority_since.pop(ref, None)
                 known = replace(known, majority=needed)

@@ -243,3 +243,13 @@ def test_a_primarys_gap_is_agreed_only_while_the_step_that_moves_it_is_under_way
     assert is_ok(window)
     gaps = new_unannounced_gaps(window, [replace(failover, down_seconds=9)])
     assert is_ok(replace(window, unannounced_gaps=tuple(gaps))) is ok
+
+
+def test_an_operators_set_whose_pods_vanish_one_by_one_keeps_the_majority_that_it_needed():
+    operator = Owner("Database", "db", "uid", "example.com/v1")
+    pods = [pod(f"db-{number}", "a", owner=operator) for number in range(5)]
+    told = []
+    observer = Observer(told.append)
+    for second, left in enumerate([5, 4, 3, 2, 2, 2]):
+        observer.see_cluster(cluster(node("a"), *pods[:left]), second)
+    assert (told[-1].majority, told[-1].majority_lost) == (3, True)
