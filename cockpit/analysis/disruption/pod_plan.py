@@ -1,4 +1,18 @@
-"""What a plan says of one Pod, and the first answer that its eviction would get."""
+"""What a plan says of one Pod, and the first answer that its eviction would get.
+
+A Pod is `evict` if the Eviction API would let it go now, `wait` if its budget will open by itself, `blocked`
+if someone must change something, and `skip` if it is a DaemonSet's or a mirror Pod. These cases may surprise:
+
+- A Pod with no controller, or with an emptyDir, is blocked without its flag. As in kubectl, the drain then
+  evicts nothing. It does not cordon either.
+- No budget applies to a Pod that is Pending, finished or terminating. So a Job's Pod that a budget holds only
+  waits until it has finished.
+- A Pod under several budgets is blocked, because the server answers 500.
+- A Pod is blocked if its budget has failed to sync, has no room even with every Pod Ready, or has been spent
+  on a Pod whose replacement does not fit. A budget with a stale status is judged by what its new spec will
+  allow.
+- A Pod that a finalizer holds a minute past its deletionTimestamp is blocked, unless it has finished.
+"""
 
 from collections.abc import Iterable, Mapping
 from enum import StrEnum
