@@ -1,4 +1,17 @@
-"""Says when an admission webhook that runs in the cluster has no Pod to answer, and what it then refuses."""
+"""Says when an admission webhook that runs in the cluster has no Pod to answer, and what it then refuses.
+
+A webhook with `failurePolicy: Fail` refuses all that it selects while its Service has no Ready Pod. A dry run
+shows only that it answers now, so a plan follows the webhook's own Pods. When the last Ready one leaves:
+
+- If its replacement starts elsewhere, the other replacements are only delayed.
+- If the webhook must admit its own replacement, that is a deadlock, and a window is blocked.
+- If its replacement stays Pending, the Pods that leave with it or later do not fit. The fate of those that
+  may leave earlier is unknown.
+- If the webhook judges evictions, the other Pods that it selects wait, and the plan is unknown.
+
+Only the server can evaluate `matchConditions`, so with those a refusal is only a doubt. A webhook that is
+called by URL, or whose Service has no selector, is taken to stay up.
+"""
 
 from collections.abc import Collection, Iterator
 
