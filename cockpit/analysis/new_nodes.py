@@ -1,4 +1,9 @@
-"""Says whether a node autoscaler could add a node that takes a Pod."""
+"""Says whether a node autoscaler could add a node that takes a Pod.
+
+Karpenter is known by its label on a node. cluster-autoscaler is known by its image, or by its status
+ConfigMap in kube-system. If a Pod finds no room but could use a new node, its fate is unknown. It must pass
+every hard rule on that node, so a pin to a hostname or to a local volume rules it out.
+"""
 
 from collections import Counter
 from collections.abc import Iterator
