@@ -1,4 +1,9 @@
-"""The scheduler's hard filters: which nodes could take a Pod, and why not the others."""
+"""The scheduler's hard filters: which nodes could take a Pod, and why not the others.
+
+The filters are requests, taints, the node selector and node affinity, Pod affinity and anti-affinity, hard
+spread, host ports, a volume's node affinity and zone, ReadWriteOncePod, and CSI attach limits. A Pod in
+mid-resize counts with the larger of its two sizes.
+"""
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from enum import Enum, auto
