@@ -1,4 +1,9 @@
-"""Where replacements compete for room, which Pods to evict first so that all of them get a node."""
+"""Where replacements compete for room, which Pods to evict first so that all of them get a node.
+
+The search tries only a few orders, so it can miss one that exists. It uses no order in which a Pod is
+preempted, or which starts with a Pod that its budget holds back. A plan with an order holds only for a drain
+that keeps to it, and not for `kubectl drain` or a cloud's node upgrade.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 
