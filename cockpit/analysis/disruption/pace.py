@@ -1,4 +1,13 @@
-"""Says how many Pods of one workload a window lets be unavailable at once."""
+"""Says how many Pods of one workload a window lets be unavailable at once.
+
+- A StatefulSet or an operator's set loses one member at a time, whatever its budget allows.
+- Any other workload goes as fast as its budget allows. With no budget, it keeps to its rolling update's
+  maxUnavailable, or to one Pod if that is zero. The strategy Recreate sets no pace.
+- Fewer Pods go at once if an HPA shows that those that are left would use more than they request.
+
+A window does not wait for a replacement that needs the very node which is being emptied. Pinned Pods can
+therefore exceed the pace.
+"""
 
 from enum import Enum, auto
 
