@@ -1,4 +1,9 @@
-"""What the sudden loss of some nodes does: no eviction is asked for, so no budget helps."""
+"""What the sudden loss of some nodes does: no eviction is asked for, so no budget helps.
+
+The time to recover is the node's grace period, plus the Pods' toleration of an unreachable node, plus the
+quickest start of one of them. It leaves out that Kubernetes evicts more slowly, or not at all, when most of a
+zone or of the cluster is lost.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
