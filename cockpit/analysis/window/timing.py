@@ -1,4 +1,8 @@
-"""Says how long a window has really run, and how long its next node should take."""
+"""Says how long a window has really run, and how long its next node should take.
+
+For --until, a node is expected to take the plan's time for its Pods, corrected by the nodes so far, plus the
+slowest work and return so far.
+"""
 
 from cockpit.model.record import record
 from cockpit.model.window import WATCH_SECONDS, Awaited, Expect, NodeStep, Phase, Window, WindowOptions, Work
