@@ -1,4 +1,10 @@
-"""Judges a window by what happened in it: which harm was done, and which of that was agreed to."""
+"""Judges a window by what happened in it: which harm was done, and which of that was agreed to.
+
+A workload that was down from the start, is scaled to zero or is deleted does not count as harmed. The gap of
+a failover that the window caused is reported, but is no harm, and nor are the requests that are lost in it.
+Any other loss of a probed Service is judged by the guard's test, over the whole window and over each node's
+turn.
+"""
 
 from collections.abc import Sequence
 
