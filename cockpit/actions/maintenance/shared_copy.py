@@ -1,6 +1,9 @@
 """The copy of a window's progress that is kept in the cluster, so that a colleague can take the window over.
 
 It holds nothing that could be run, and no output of a command, which may quote the command or a secret.
+
+The copy is JSON with "format": 1, packed with zlib and then base64. A newer format is refused by name. Above
+200 kB, the details of finished nodes are left out.
 """
 
 import base64
