@@ -1,4 +1,8 @@
-"""The gate of --gate: each of the user's own checks must exit 0 before a node is begun."""
+"""The gate of --gate: each of the user's own checks must exit 0 before a node is begun.
+
+The checks run in order. One that hangs is ended only when the window stops at --timeout. They are not run for
+a resumed node whose work has begun, or whose Pods are waiting for its return.
+"""
 
 import asyncio
 import time
