@@ -1,6 +1,16 @@
 """Judges a release from one moment to the next: keep it, undo it, or admit that it is unknown.
 
 A release changes one workload or several, and any number of probes count its requests.
+
+Only the new Pods' faults count. A running Pod may stay unready for 30 s, or for 10 s while no other Pod
+serves. It gets longer if three times the slowest start of today's Pods is longer, and 2 minutes if no start
+can be read from them.
+
+Under Recreate, or with a StatefulSet of one replica, no Pod is Ready for a time. Neither that gap nor its
+lost requests count against the release.
+
+If the baseline lost any request, an undo takes a loss that is also credibly above the baseline's. The
+baseline is about 100 requests, so it can miss a steady loss of 2 or 3%, which is then blamed on the release.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
