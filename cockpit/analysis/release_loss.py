@@ -2,6 +2,17 @@
 
 A Pod that stops is still sent requests until the routing has caught up, and those get no answer. So a request
 is put down to the old Pods only if it got no answer, and was sent just after one of them had stopped.
+
+A request is near a stop if it was sent from 1 s before an old Pod's process was told to stop, which is after
+its preStop hook, until the routing lag has passed. The bake begins when the last such time is over.
+
+- A request near a stop that got no answer counts against the old Pods. For a URL, so does a 502, 503 or 504.
+- It is in doubt if the new Pods have no readiness probe, or if a Service answered 502, 503 or 504. Requests
+  in doubt never undo a release, but too many of them make the cause `old-or-new`.
+- Any other lost request counts against the new Pods at once.
+
+New Pods that are Ready, but give no answer in their first seconds, are therefore taken for old ones that
+stop.
 """
 
 import math
