@@ -1,4 +1,9 @@
-"""When following a rollout is over, and whether it went well."""
+"""When following a rollout is over, and whether it went well.
+
+A rollout that is stuck for a hopeless cause, or is past its progress deadline, is given up after 10 s. Any
+other cause, such as a Pod that is not Ready or has no node, may clear by itself. The command then waits until
+the progress deadline or --timeout.
+"""
 
 from enum import Enum, auto
 
