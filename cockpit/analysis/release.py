@@ -1,4 +1,15 @@
-"""Works out which changes belong to a release that another tool makes, and what stands in an undo's way."""
+"""Works out which changes belong to a release that another tool makes, and what stands in an undo's way.
+
+The release is each watched workload that is created, deleted or given a new Pod template, by these rules:
+
+- If the command is made of helm and kubectl, the change must come while it runs, and Kubernetes must name
+  that tool as the writer. For Helm, the workload must not belong to another Helm release than the one named.
+- With any other command, such as a script, each change that comes while it runs belongs to the release.
+- With no command, the first change begins the release, and its writer may add to it. The same holds under
+  --duration for a command that succeeds but changes nothing, such as `git push`.
+
+Other changes are named, but are neither judged nor undone.
+"""
 
 import re
 from collections.abc import Iterable, Mapping
