@@ -1,4 +1,11 @@
-"""Undoes a release that another tool has made, by itself or with the user's command."""
+"""Undoes a release that another tool has made, by itself or with the user's command.
+
+Our own undo puts back only Pod templates, so a workload that was created or deleted stays so. It does nothing
+under Argo CD, Flux or an operator, which would write over it.
+
+The user's command runs once, for at most --timeout. It is not run if the release's own command has undone its
+work as it was stopped, as `helm upgrade --rollback-on-failure` does.
+"""
 
 import asyncio
 import time
