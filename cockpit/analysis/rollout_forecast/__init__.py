@@ -1,4 +1,17 @@
-"""Whether a rollout will finish. It is played in many ways, and told as far as all of them agree."""
+"""Whether a rollout will finish. It is played in many ways, and told as far as all of them agree.
+
+Every new Pod that gets a node is taken to become Ready.
+
+- The verdict is `completes` if every run gets to the end, or as far as a partition lets it.
+- It is `stuck` if a new Pod finds no node or is refused, and no old one may go. It is also `stuck` for a
+  workload that is paused, OnDelete or a bare ReplicaSet.
+- It is `unknown` if the runs differ, a read is refused, a node autoscaler may add a node, a Pod that must be
+  waited for is not Ready, or another Pod holds a ReadWriteOnce CSI volume. It is also `unknown` for an Argo
+  Rollout, and for a StatefulSet with maxUnavailable above 1.
+
+The time of a forecast grows with the replicas times the waves. A StatefulSet's strategy Recreate is behind a
+feature gate, and its forecast has not been compared with a real controller.
+"""
 
 from dataclasses import replace
 
