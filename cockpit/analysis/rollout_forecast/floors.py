@@ -1,6 +1,10 @@
 """The Pods that workloads are still to get, because a replica count or an HPA's minimum was raised earlier.
 
 They do not exist yet, so no reading of the nodes shows the room that they will take.
+
+Each such Pod is taken to be like its workload's newest Pod, or like the template if there is none. An HPA
+whose target has 0 replicas is off, and brings no Pods. The Pods of a bare ReplicaSet or a custom resource
+that has no HPA may be missed, and a ScaledObject's minimum is seen only once KEDA has copied it to the HPA.
 """
 
 from collections import Counter
