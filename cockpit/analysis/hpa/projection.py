@@ -1,4 +1,8 @@
-"""Projects the replica count into the future, on the assumption that the total load stays as it is."""
+"""Projects the replica count into the future, on the assumption that the total load stays as it is.
+
+New Pods are taken to share the load at once. Real ones take time to start and to be sampled, so only the
+first move is exact.
+"""
 
 from cockpit.analysis.hpa.decision import seeded
 from cockpit.analysis.hpa.forecast import Forecast
