@@ -1,4 +1,8 @@
-"""Estimates what one request costs, from how the HPA's metric rose under our own load or prober."""
+"""Estimates what one request costs, from how the HPA's metric rose under our own load or prober.
+
+A peak that is judged by this cost is taken to consist of such requests, on top of the load that was there
+before.
+"""
 
 import math
 from bisect import bisect_right
