@@ -1,4 +1,12 @@
-"""Plays a trace to the HPA model, tick by tick, leaving out the ticks at which nothing can change."""
+"""Plays a trace to the HPA model, tick by tick, leaving out the ticks at which nothing can change.
+
+The model makes these assumptions:
+
+- Use is in proportion to load, with none at idle and no limit, and the Ready Pods share the load evenly. For
+  an AverageValue target, the trace must be the total of that metric.
+- A new Pod always finds room, and is Ready after --startup.
+- The metrics are --metric-delay old, and never fail.
+"""
 
 import math
 from bisect import bisect_right
