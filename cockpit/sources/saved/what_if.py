@@ -1,4 +1,11 @@
-"""Applies manifests to a saved cluster, and leaves it as its controllers would once they had finished."""
+"""Applies manifests to a saved cluster, and leaves it as its controllers would once they had finished.
+
+- A Deployment, StatefulSet or ReplicaSet gets the Pods that it now asks for, within its HPA's bounds.
+- Each new Pod goes to a node that fits, and counts as Ready. It does not start if it needs a new volume, if
+  the snapshot's dry run refused its like, or if none of its siblings is Ready. If that stalls a rollout, no
+  plan is made, and the exit code is 1.
+- A DaemonSet, a Job or an Argo Rollout keeps the Pods that it has, and no manifest deletes an object.
+"""
 
 from dataclasses import replace
 
