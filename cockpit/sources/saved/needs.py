@@ -1,4 +1,10 @@
-"""Carries through files what the owners' Pods name, and which of those objects exist."""
+"""Carries through files what the owners' Pods name, and which of those objects exist.
+
+The answer is kept in the owner's annotation `cockpit.kube/needs`. A snapshot holds no names of Secrets or
+ConfigMaps. So for a new template, the plan is unknown at best unless the manifests bring the objects that it
+names. An object that the snapshot found missing stays so until the manifests bring every object of that kind
+that the template names.
+"""
 
 from collections import defaultdict
 from dataclasses import replace
