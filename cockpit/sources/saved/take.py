@@ -1,4 +1,12 @@
-"""Takes a snapshot: lists the objects, and notes the replies to all else that an analysis would ask."""
+"""Takes a snapshot: lists the objects, and notes the replies to all else that an analysis would ask.
+
+Those replies are the dry runs of one new Pod for each ReplicaSet, StatefulSet and Job that has Pods. Where a
+webhook or a policy sees evictions, there is also one eviction for each Pod. They go in the List's annotation
+`cockpit.kube/snapshot`, with the controller's settings and each HPA's custom metrics.
+
+Each Pod template carries a salted digest, so that two revisions still differ where only their environment
+did.
+"""
 
 import secrets
 import time
