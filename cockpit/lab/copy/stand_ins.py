@@ -1,4 +1,10 @@
-"""Plays every kubelet of a copy. A Pod is only its status here: no image is pulled, and nothing is run."""
+"""Plays every kubelet of a copy. A Pod is only its status here: no image is pulled, and nothing is run.
+
+- A new Pod becomes Ready after the median time that its workload's Pods took, or after 3 s if none shows it.
+- A Pod stops 1 s after its preStop sleep, within its grace period.
+- A Pod that was not Ready stays so. So does its replacement, if no Pod of that revision was Ready.
+- A Pod has no log and no metrics, and a Job's Pod never finishes.
+"""
 
 import asyncio
 from contextlib import suppress
