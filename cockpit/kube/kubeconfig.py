@@ -2,6 +2,10 @@
 
 The `kubernetes` package's loader is not used for this: it lets the last file choose the context and
 ignores impersonation, so a write could reach another cluster, or carry other rights, than kubectl's.
+
+The files come from --kubeconfig, or else $KUBECONFIG, or else ~/.kube/config. In a list of files, the first
+current-context and the first entry of each name win, and a missing or empty file is skipped. A Pod's service
+account is used only when no kubeconfig or flag names a context.
 """
 
 import os
