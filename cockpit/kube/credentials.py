@@ -1,4 +1,13 @@
-"""Turns a kubeconfig user into request headers and a TLS context."""
+"""Turns a kubeconfig user into request headers and a TLS context.
+
+A tokenFile wins over a token, and is read again for each request. A plugin's credential is renewed when it
+expires, and once after a 401. If the plugin fails, nothing is sent without it.
+
+A plugin that has printed on standard error, and still runs 2 s later, is taken to be waiting for a login.
+Whatever its interactiveMode, its text is then shown, and it gets LOGIN_TIMEOUT.
+
+A named certificate authority is the only one that is trusted. With none, the system's trust store decides.
+"""
 
 import asyncio
 import base64
