@@ -2,6 +2,10 @@
 
 Each line that we write starts one curl. So the pace and the clock are ours, and when the cockpit dies
 the shell reads the end of its input and exits.
+
+A port-forward is never used, since it pins one Pod. The app's version must lie in the first 3 KB of a reply,
+and with keep-alive the requests of one connection share those 3 KB. curl cannot tell a host with no route
+from a refusal, so both read `refused`.
 """
 
 import asyncio
