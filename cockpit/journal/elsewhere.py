@@ -1,4 +1,9 @@
-"""Tells the changes that we asked for from those made in another terminal, which we only see."""
+"""Tells the changes that we asked for from those made in another terminal, which we only see.
+
+Such a change is known only by its effects. A drain shows once a Pod of the workload is evicted from a
+cordoned node. A node's stop shows when its Ready condition turns Unknown, as it also does when the node is
+cut off. That round is dated back to the first lost request, or else by the node's grace period.
+"""
 
 from cockpit.journal.events import Item
 from cockpit.journal.writes import ROLLOUTS
