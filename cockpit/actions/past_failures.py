@@ -1,4 +1,7 @@
-"""What the cluster still remembers against an earlier revision."""
+"""What the cluster still remembers against an earlier revision.
+
+Events last an hour by default. After that, an undo knows only whether the revision was rolled back before.
+"""
 
 from contextlib import suppress
 
