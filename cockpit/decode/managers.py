@@ -1,4 +1,8 @@
-"""Finds out which other tools write an object, and which of its fields they set."""
+"""Finds out which other tools write an object, and which of its fields they set.
+
+Helm and Flux keep no manifest on the object. Once another writer has changed `replicas`, `minReplicas` or a
+ScaledObject's bounds, nothing shows that they set that field.
+"""
 
 import json
 import re
