@@ -1,4 +1,9 @@
-"""Reads what only the panes show: each Pod's usage, and what other workloads request of each node."""
+"""Reads what only the panes show: each Pod's usage, and what other workloads request of each node.
+
+Other workloads' Pods are counted every 30 s, after each write and whenever a node changes. Past the first 300
+they are read at 10 a second, so a round of 5,000 takes about 8 minutes. A node that has not been counted yet
+reads `unknown`.
+"""
 
 import asyncio
 import time
