@@ -1,4 +1,7 @@
-"""Answers the API server as a kubelet would. It serves logs, attach and exec, but not port-forward."""
+"""Answers the API server as a kubelet would. It serves logs, attach and exec, but not port-forward.
+
+Attach and exec serve kubectl, but not clients that use the older WebSocket protocol, such as Python's.
+"""
 
 import time
 from collections.abc import Mapping
