@@ -1,4 +1,9 @@
-"""Finds the control plane's programs: from conda-forge the first time, or from PATH where it has none."""
+"""Finds the control plane's programs: from conda-forge the first time, or from PATH where it has none.
+
+Each program is chosen on its own. The first choice is conda-forge's build for this computer, of the wanted
+version or else the nearest later one. On an Arm Mac, the second is the Intel build, which needs Rosetta. The
+last is PATH. For any computer but x86-64 Linux, only the choice is tested, against a stand-in channel.
+"""
 
 import asyncio
 import fcntl
