@@ -1,4 +1,11 @@
-"""The cockpit beside k9s on the lab's two Pods, and again with 5,000 more in their namespace."""
+"""The cockpit beside k9s on the lab's two Pods, and again with 5,000 more in their namespace.
+
+The start lasts until a Pod's name is on the screen, and a change from the request that creates a Pod until
+its name is there. The idle figures are taken with the prober off. The 5,000 Pods belong to no workload.
+
+On a quiet cluster the cockpit uses more CPU than k9s. It pays for its clock, its keyboard, its metrics poll,
+and the short watches that make a silent link show.
+"""
 
 import asyncio
 import random
