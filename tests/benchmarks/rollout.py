@@ -1,6 +1,10 @@
 """The cockpit beside k9s while 100 Pods, and then 1,000, roll over 200 nodes.
 
 The controllers and the scheduler are real. The nodes and the metrics API are scripted.
+
+It fails if the cockpit takes over 1.3 times as long as k9s to start, needs more memory, or uses more CPU for
+each replaced Pod among 1,000 than among 100. A scripted Pod is Ready 2 s after it is placed, and gone 2 s
+after its deletion.
 """
 
 import asyncio
