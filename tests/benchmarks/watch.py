@@ -2,6 +2,9 @@
 
 The controllers and the scheduler are real, and the nodes are scripted. Both programs follow the very same
 rollout. Give another number of rollouts as an argument.
+
+It fails if the watch uses more CPU or memory than k9s, or if its memory grows by over 2% from the second
+rollout to the last. The watch neither probes nor records, and there is no metrics API.
 """
 
 import asyncio
