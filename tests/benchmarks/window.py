@@ -2,6 +2,9 @@
 every node beside `kubectl get pods -A -o json`.
 
 The control plane is real; Nodes and Pod status are scripted. Each program runs as a fresh process, in turn.
+
+It fails if the overview starts later than k9s or needs over a third of its memory, or if the plan takes over
+five times as long as kubectl.
 """
 
 import asyncio
