@@ -1,6 +1,10 @@
 """A full node's drain plan on a 5,000-Pod cluster, against `kubectl drain --dry-run=server`.
 
 The control plane is real; Nodes and Pod status are scripted. Both commands run as fresh processes, in turn.
+
+It fails if the plan is slower than kubectl. Each of the node's 110 Pods has a budget and a hard spread rule
+of its own. The plan reads every Pod, and real Pods carry more status than scripted ones, so it takes longer
+on a real cluster of this size.
 """
 
 import asyncio
