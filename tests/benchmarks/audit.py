@@ -1,6 +1,8 @@
 """The CPU of `check -A` on 200 nodes, 5,000 Pods and 300 workloads, against that on a tenth of them.
 
 The objects come from a stand-in server on loopback, so that only the cockpit's own work is measured.
+
+It fails if ten times the cluster costs over 15 times the CPU, or if Ctrl-C takes a second to end the command.
 """
 
 import asyncio
