@@ -2,6 +2,9 @@
 
 The objects come from a stand-in server on loopback, so that only the cockpit's own work is measured. Give
 other numbers of nodes as arguments, such as 5000.
+
+It fails if ten times the cluster costs over 15 times the CPU, or if at 500 nodes a command needs over 8 times
+the CPU or twice the memory of `check -A`. The cluster has ample room, so each plan is played only once.
 """
 
 import asyncio
