@@ -1,6 +1,8 @@
 """A copy of 200 nodes and 5,000 Pods: how long it takes to load, its memory, and a rehearsal of ten nodes.
 
 The saved cluster is made up: 270 Deployments, 30 StatefulSets and a DaemonSet, with budgets and hard spread.
+
+It fails if the rehearsal takes five times as long as loading the copy, or if all the processes need 3 GiB.
 """
 
 import asyncio
