@@ -1,4 +1,7 @@
-"""`cockpit predict -A` on 200 HPAs, against `kubectl get hpa,deploy,pods -A -o json`, in a bare lab."""
+"""`cockpit predict -A` on 200 HPAs, against `kubectl get hpa,deploy,pods -A -o json`, in a bare lab.
+
+It fails if the cockpit takes over twice as long as kubectl.
+"""
 
 import asyncio
 import statistics
