@@ -1,4 +1,7 @@
-"""The prober's rate beside a live UI, its top rate against `hey`'s, and its memory. Needs Linux and `hey`."""
+"""The prober's rate beside a live UI, its top rate against `hey`'s, and its memory. Needs Linux and `hey`.
+
+It fails unless the rate holds within 1%, and the memory stays flat.
+"""
 
 import asyncio
 import multiprocessing
