@@ -1,4 +1,8 @@
-"""Opening and seeking a recording, at a quarter of an hour and at an hour: the bundled one, repeated."""
+"""Opening and seeking a recording, at a quarter of an hour and at an hour: the bundled one, repeated.
+
+It fails if, in the longer recording, a seek holds the screen up for over twice as long, or takes over twice
+as long once the replay has read ahead.
+"""
 
 import asyncio
 import io
