@@ -1,4 +1,8 @@
-"""The cockpit's memory over an hour of rollouts, scaling, probing and key presses, on the fast lab."""
+"""The cockpit's memory over an hour of rollouts, scaling, probing and key presses, on the fast lab.
+
+Memory rises at first, while Textual's caches and the histories fill. The benchmark fails if the last five
+minutes are over 3% above minute 10, or over 0.5% above minute 40. The prober's own process is not counted.
+"""
 
 import asyncio
 import itertools
