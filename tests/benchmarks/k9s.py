@@ -5,6 +5,8 @@ its name is there. The idle figures are taken with the prober off. The 5,000 Pod
 
 On a quiet cluster the cockpit uses more CPU than k9s. It pays for its clock, its keyboard, its metrics poll,
 and the short watches that make a silent link show.
+
+It fails if a ratio to k9s is above its entry in LIMITS, or if the idle cockpit uses 1% of a core.
 """
 
 import asyncio
