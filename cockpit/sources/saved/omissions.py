@@ -1,4 +1,15 @@
-"""Looks for signs that a dump holds only a part of its cluster, as after kubectl get with -n or -l."""
+"""Looks for signs that a dump holds only a part of its cluster, as after kubectl get with -n or -l.
+
+These are the signs:
+
+- All its objects are in one namespace.
+- It has Services, but not default/kubernetes. Or it has no Services and nothing of kube-system, although its
+  nodes are real.
+- A workload or a budget counts more Pods than the dump has, or a Pod runs on a node that the dump lacks.
+- It is one page of a longer list, which `files.py` notices as it reads.
+
+The first two do not apply to a made-up cluster that lists each of its Namespaces with no creationTimestamp.
+"""
 
 from collections.abc import Iterator
 
