@@ -1,4 +1,12 @@
-"""Decides what it means that a dump or a set of manifests holds no object of some kind."""
+"""Decides what it means that a dump or a set of manifests holds no object of some kind.
+
+A dump cannot say whether a whole kind is missing from the cluster, or only from the file.
+
+- With no Nodes, only `check`, `simulate` and `lab` work.
+- With no Pods, budgets, claims or volumes, an answer that depends on them is unknown.
+- With no HPAs, quotas, LimitRanges or admission webhooks, the cluster is taken to have none, and standard
+  error says so.
+"""
 
 from cockpit.kinds import POD_MAKERS
 from cockpit.kinds.base import pod_template
