@@ -1,4 +1,9 @@
-"""Says which Pods can safely be evicted, so that a workload that is all on one node is spread again."""
+"""Says which Pods can safely be evicted, so that a workload that is all on one node is spread again.
+
+A primary stays where it is. So does a Pod that fits nowhere else, that its budget, majority or Service cannot
+spare, or whose siblings could not bear the load. A Pod with an emptyDir moves only under
+--delete-emptydir-data.
+"""
 
 import math
 from collections.abc import Iterable
