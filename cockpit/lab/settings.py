@@ -1,4 +1,10 @@
-"""Holds what kind of lab was asked for, and the flags and periods that follow from that."""
+"""Holds what kind of lab was asked for, and the flags and periods that follow from that.
+
+The flags below are all that --fast changes in Kubernetes. Its defaults are 300 s for the HPA's CPU
+initialization, 30 s for its readiness delay, 5 s between two checks of the nodes, and 10 s between two nodes'
+NoExecute taints. In both modes a container's first probe comes after 1 s, and its back-off doubles from 10 s
+to 300 s.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
