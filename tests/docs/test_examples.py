@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import subprocess
 from itertools import takewhile
 from pathlib import Path
 
@@ -13,7 +14,8 @@ from cockpit.engine import COMMANDS
 from cockpit.model.errors import BadInput
 
 ROOT = Path(__file__).parents[2]
-PAGES = ["README.md", *sorted(str(page.relative_to(ROOT)) for page in (ROOT / "docs").rglob("*.md"))]
+PAGES = ["README.md", "CHANGELOG.md"]
+PAGES += sorted(str(page.relative_to(ROOT)) for page in (ROOT / "docs").rglob("*.md"))
 _BLOCK = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.DOTALL | re.MULTILINE)
 _OPERATORS = set("|&;<>")
 # A mistyped command would parse as the name of a workload, so the examples keep to these.
@@ -27,7 +29,8 @@ def commands_in(line, program):
     words = list(lexer)
     for index, word in enumerate(words):
         before = words[index - 1] if index else ";"
-        if word == program and (set(before) <= _OPERATORS or re.fullmatch(r"if|!|do|then|\w+=.*", before)):
+        is_program = word == program or word.endswith(f"/bin/{program}")
+        if is_program and (set(before) <= _OPERATORS or re.fullmatch(r"if|!|do|then|\w+=.*", before)):
             yield list(takewhile(lambda word: not word or set(word) - _OPERATORS, words[index + 1 :]))
 
 
@@ -88,6 +91,21 @@ def test_a_page_names_only_commands_and_make_targets_that_exist(page):
     assert missing_targets_in(text) == []
 
 
+def test_a_flag_that_a_sentence_names_by_itself_exists():
+    known = {flag for command in ("", *COMMANDS) for flag in parser_of(command)._option_string_actions}
+    text = _BLOCK.sub("", "".join((ROOT / page).read_text(encoding="utf-8") for page in PAGES))
+    named = {span.split()[0] for span in re.findall("`([^`]+)`", text) if span.startswith("--")}
+    assert named - known == {"--force-conflicts"}  # That one is Helm's.
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_the_shell_can_read_every_example(page):
+    for language, block in _BLOCK.findall((ROOT / page).read_text(encoding="utf-8")):
+        if language == "sh":
+            read = subprocess.run(["sh", "-n"], input=block, capture_output=True, text=True)
+            assert (read.returncode, read.stderr) == (0, ""), block
+
+
 @pytest.mark.parametrize("command", ["", *COMMANDS])
 def test_the_examples_in_a_commands_help_parse(command):
     examples = module_of(command).EXAMPLES[command]
@@ -102,6 +120,7 @@ def test_the_examples_in_a_commands_help_parse(command):
         "```sh\ncockpit scale web 3 --replica 3\n```",
         "```sh\nhelm template . | cockpit check \\\n  --nothing > out  # why\n```",
         "```console\n$ cockpit restart web --bake 1m\n```",
+        "```sh\n/opt/cockpit/bin/cockpit run 11 --nothing\n```",
         "Run `cockpit drain --nothing`.",
         "Run `cockpit\nnothing`.",
     ],

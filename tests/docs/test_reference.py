@@ -6,13 +6,35 @@ from pathlib import Path
 import pytest
 
 from cockpit.analysis.disruption.operators import OPERATORS
+from cockpit.analysis.window.plan import plan_window
+from cockpit.analysis.window.step import Setting
 from cockpit.drill import facts, scenario, steps
 from cockpit.drill.exercise import load_exercise
-from cockpit.engine import COMMANDS
+from cockpit.engine import COMMANDS, Proposal, UnfinishedWindow
 from cockpit.lab.node import images
+from cockpit.model.window import WindowOptions, WindowRules
+from tests.widgets import night
+from tests.widgets.whole_cluster import town
 from widgets import keys
+from widgets.app import Cockpit
+from widgets.live_app import LiveCockpit
+from widgets.operations.maintain import plan_dialog
+from widgets.operations.resuming import unfinished_dialog
+from widgets.replay_app import ReplayCockpit
 
 DOCS = Path(__file__).parents[2] / "docs"
+KEY_NAMES = {
+    "Space": "space",
+    "Esc": "escape",
+    "Home": "home",
+    "End": "end",
+    "←": "left",
+    "→": "right",
+    "↑": "up",
+    "↓": "down",
+    "+": "plus",
+    "-": "minus",
+}
 
 
 def section(page, heading):
@@ -49,6 +71,48 @@ def example(heading):
 def test_the_keys(heading, bound):
     (table,) = tables(section("keys.md", heading))
     assert names(table) == {key.label.replace("^", "Ctrl-") for key in bound}
+
+
+def keys_in(text):
+    """Returns the keys that the text names, as Textual spells them."""
+    return {KEY_NAMES.get(name, name) for name in re.findall(r"`([^`]+)`", text) if name[:2] != "--"}
+
+
+def keys_bound(app, *actions):
+    """Returns the keys that this class itself binds to these actions, or to any if none is named."""
+    bindings = [each for each in app.BINDINGS if not actions or each.action in actions]
+    return {key for each in bindings for key in each.key.split(",")}
+
+
+def test_the_keys_of_a_window():
+    ((planned, running, stopped),) = tables(section("keys.md", "In a maintenance window"))
+    whole, nodes = town(3)
+    rules = WindowRules(fix=True, force=True, delete_emptydir_data=True)
+    plan = plan_window(whole, nodes[:1], Setting(rules, 1000))
+    assert keys_in(planned[1]) == set(
+        plan_dialog(Proposal(plan, WindowOptions(rules), {}), "", False)._answers
+    )
+
+    assert keys_in(running[1]) == keys_bound(LiveCockpit, "work_is_done", "stop_window", "pause_or_probe")
+
+    found = UnfinishedWindow(night.status(1000).window, WindowOptions(), [], [], False, "")
+    assert keys_in(stopped[1]) == set(unfinished_dialog(found, "", 1000)._answers)
+
+
+def test_the_keys_of_a_lesson():
+    bound = keys_bound(LiveCockpit, "step", "review") | keys_bound(Cockpit, "back")
+    assert keys_in(section("keys.md", "In a lesson")) == bound
+
+
+def test_the_live_screen_binds_no_key_that_the_page_lacks():
+    headings = ("In a maintenance window", "In a lesson", "In an exercise")
+    assert keys_bound(LiveCockpit) - keys_in("".join(section("keys.md", each) for each in headings)) == set()
+
+
+def test_the_keys_of_a_replay():
+    # The page gives Shift in words, and = is the key of + without Shift.
+    bound = {key.removeprefix("shift+") for key in keys_bound(ReplayCockpit)} - {"equals_sign"}
+    assert keys_in(section("keys.md", "In a replay")) == bound
 
 
 def test_the_commands():
