@@ -1,4 +1,8 @@
-"""How a workload's Pods lie over the nodes, and where the next one could go."""
+"""How a workload's Pods lie over the nodes, and where the next one could go.
+
+A Snapshot holds only this workload's Pods. So volumes, Pod affinity and other workloads' rules are not judged
+here. When those keep a Pod Pending, the pane shows the scheduler's own message.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
