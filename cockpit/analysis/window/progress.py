@@ -1,4 +1,7 @@
-"""What a running window still waits for, told from the cluster as it is."""
+"""What a running window still waits for, told from the cluster as it is.
+
+Where an owner of an unknown kind has only one Pod, the window waits only for a replacement that exists.
+"""
 
 import math
 from collections.abc import Iterable
