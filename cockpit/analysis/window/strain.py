@@ -1,4 +1,8 @@
-"""Says how hard one step of a window is on each workload, and how long the workload makes it take."""
+"""Says how hard one step of a window is on each workload, and how long the workload makes it take.
+
+The time comes from how long today's Pods took to start, and from their preStop hooks. It leaves out the work
+on the nodes, and any wait for an operator or for a Pod that must finish.
+"""
 
 import math
 from collections import defaultdict
