@@ -1,4 +1,9 @@
-"""Questions about the whole cluster: the overview, once or kept current, and what an outage would do."""
+"""Questions about the whole cluster: the overview, once or kept current, and what an outage would do.
+
+The live overview rests between its rounds of drain plans, so that they take at most a fifth of a core. It
+reads Services, volumes and quotas only once a minute. Its watch goes on while the user looks at the panes, so
+it keeps every Pod of the cluster in memory until the screen closes.
+"""
 
 import asyncio
 import time
