@@ -1,4 +1,8 @@
-"""Prepares a shell whose kubectl reaches the cockpit's cluster, as its user and in its namespace."""
+"""Prepares a shell whose kubectl reaches the cockpit's cluster, as its user and in its namespace.
+
+In bash, zsh, fish and sh, KUBECONFIG is set again after the user's start-up file. In any other shell, a
+start-up file that sets it wins.
+"""
 
 import os
 import shlex
