@@ -1,4 +1,8 @@
-"""Writes a kubeconfig that leads where a Context does, and nowhere else."""
+"""Writes a kubeconfig that leads where a Context does, and nowhere else.
+
+An OIDC user is linked and not copied, so that kubectl stores a refreshed token in the user's own file. Under
+--as it is copied without its refresh token, and so works only until the ID token expires.
+"""
 
 from pathlib import Path
 
