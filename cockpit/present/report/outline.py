@@ -1,4 +1,8 @@
-"""Sums up a run as data, and as an outline that Markdown and HTML both render."""
+"""Sums up a run as data, and as an outline that Markdown and HTML both render.
+
+Each of the last 21 workloads that were followed gets a part of its own, with its latest 500 writes, 500
+changes of count and 200 rounds.
+"""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
