@@ -1,4 +1,7 @@
-"""Builds the manifests of the short-lived Pods that the cockpit creates: the probe Pod and the load Job."""
+"""Builds the manifests of the short-lived Pods that the cockpit creates: the probe Pod and the load Job.
+
+Both end by themselves if the cockpit dies. The load Job does not report how its requests ended.
+"""
 
 import math
 import secrets
