@@ -1,4 +1,9 @@
-"""How kind, k3d and minikube mark the container that runs a node. A name alone proves nothing."""
+"""How kind, k3d and minikube mark the container that runs a node. A name alone proves nothing.
+
+A minikube in a virtual machine, or in a Podman that needs sudo, has no container that we can see, and is
+refused. Starting minikube's control plane again can move the API server's port, and a running cockpit keeps
+the old one.
+"""
 
 import re
 from dataclasses import dataclass
