@@ -3,6 +3,9 @@
 A listener cannot refuse a connection that it has accepted. So while k of n endpoints are closed, this
 one stops listening for a random k/n of short turns, and clients get the kernel's own refusal at the
 rate that a random choice of endpoint would give.
+
+Two connections in the same turn therefore share their fate. On macOS the port is given up while it refuses,
+so another program could take it.
 """
 
 import asyncio
