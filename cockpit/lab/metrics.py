@@ -1,4 +1,8 @@
-"""Serves metrics.k8s.io, from the CPU time and memory that the Pods' processes report."""
+"""Serves metrics.k8s.io, from the CPU time and memory that the Pods' processes report.
+
+On macOS a Pod's memory is its peak. While this API is switched off, deleted namespaces stay Terminating, as
+they do on a real cluster.
+"""
 
 import asyncio
 import time
