@@ -2,6 +2,9 @@
 
 A register entry names one lab's private folder. The lab's processes hold a lock on the entry, so an
 entry that can be locked belongs to a lab that is gone.
+
+Each account has its own register, and --lab takes the newest lab in it. People who share an account must each
+set COCKPIT_LAB_HOME to a folder of their own.
 """
 
 import os
