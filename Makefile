@@ -2,8 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 VERSIONS ?= 1.29 1.32 newest
 ORACLES ?= tests/analysis tests/actions tests/decode tests/lab
-# There are more workers than cores, since the tests mostly wait. Each file stays with one worker and its lab.
-WORKERS ?= 4
+# Give each worker a core, or the labs fall behind their clocks. Each file stays with one worker and its lab.
+WORKERS ?= 2
 PARALLEL := -n $(WORKERS) --dist loadfile --no-loadscope-reorder
 
 .PHONY: demo test quick shuffled golden lint wheel-check e2e versions hpa-long drains-long rollouts-long helm-long windows-long headlines-long classroom-long lessons exercises exercise-commands-long pictures

@@ -1,12 +1,16 @@
 """Which endpoints the Service proxy uses."""
 
+import asyncio
 import socket
+from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 
 from cockpit.lab.net import service_port
 from cockpit.lab.net.network import Destination
 from cockpit.lab.net.service_proxy import choose_backends
+from tests.support import until
 
 READY = {"ready": True, "serving": True, "terminating": False}
 LEAVING = {"ready": False, "serving": True, "terminating": True}
@@ -48,3 +52,17 @@ async def test_where_a_bound_port_would_hang_it_is_let_go_while_there_is_no_endp
         socket.create_connection(address).close()
         routes.clear()
         port.refresh()
+
+
+async def test_a_flood_of_requests_leaves_the_event_loop_free_for_the_heartbeats():
+    """Each connection asks for the routes once, so they count how many the listener has taken on."""
+    asked = []
+    port = service_port.ServiceListener(lambda: asked.append(True) or [Destination(target=Path("/absent"))])
+    asked.clear()
+    with ExitStack() as flood:
+        for _ in range(50):
+            flood.enter_context(socket.create_connection(("127.0.0.1", port.port)))
+        for passes in range(1, 10):
+            await asyncio.sleep(0)
+            assert len(asked) <= passes
+        await until(lambda: len(asked) == 50)

@@ -53,18 +53,20 @@ class ServiceListener:
             if not _BOUND_PORT_REFUSES:
                 self._socket = _bound(self.port)
             self._socket.listen(_BACKLOG)
-            self._loop.add_reader(self._socket, self._accept)
+            # One for each pass of the event loop, so that a flood of requests waits in the kernel's queue.
+            # In the loop it would hold up the nodes' heartbeats, and the nodes would stop being Ready.
+            self._loop.add_reader(self._socket, self._accept, 1)
         elif self._listening and not wanted:
-            self._accept()
+            self._accept(_BACKLOG)
             self._loop.remove_reader(self._socket)
             self._socket.close()
             if _BOUND_PORT_REFUSES:
                 self._socket = _bound(self.port)  # keeps the port ours
         self._listening = wanted
 
-    def _accept(self) -> None:
+    def _accept(self, most: int) -> None:
         with suppress(OSError):  # the queue is empty
-            for _ in range(_BACKLOG):
+            for _ in range(most):
                 self._connections.start(self._carry(self._socket.accept()[0]))
 
     async def _carry(self, client: socket.socket) -> None:
