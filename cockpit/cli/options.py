@@ -264,7 +264,8 @@ def add_request_flags(
         "--path",
         default="",
         metavar="PATH",
-        help="ask for this path (default: the URL's own, or for a Service the readiness probe's)",
+        help="ask for this path (default: a URL's own; for a Service, / under watch or --guard, "
+        "and otherwise its readiness probe's)",
     )
     add(
         timeout_flag,

@@ -14,7 +14,7 @@ from cockpit.cli import options
 from cockpit.cli.connect import live_engine
 from cockpit.cli.output import Output, document
 from cockpit.cli.release import add_guard_times, guard_options
-from cockpit.engine import LiveEngine, ReleaseGuard, WatchOptions, WatchSession
+from cockpit.engine import LiveEngine, ReleaseGuard, ReleaseProbes, WatchOptions, WatchSession
 from cockpit.model.errors import BadInput
 from cockpit.model.selector import Selector
 from cockpit.model.text import clean
@@ -133,7 +133,10 @@ async def run(args: argparse.Namespace) -> int:
     view = _LiveView(output)
     async with live_engine(args) as engine:
         session = WatchSession(engine, await _chosen(args, engine), view.command_printed)
-        guard = ReleaseGuard(engine, session, guard_options(args), args.undo or "") if args.guard else None
+        probes = ReleaseProbes(engine.connection, session, engine.namespace)
+        guard = None
+        if args.guard:
+            guard = ReleaseGuard(engine, session, probes, guard_options(args), args.undo or "")
         previews = [await guard.plan()] if guard else []
         previews += await session.plan()
         if previews:
@@ -142,8 +145,7 @@ async def run(args: argparse.Namespace) -> int:
             for preview in previews:
                 output.show(plan_lines(preview, engine.context, output.width))
             await output.ask_to_go_ahead()
-        if guard:
-            output.show(await guard.choose_paths())
+        output.show(await probes.choose_paths())
         async with session.running(), view.showing(session):
             with suppress(asyncio.CancelledError):  # Ctrl-C still gives the report.
                 await (guard.run() if guard else session.follow())

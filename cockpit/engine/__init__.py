@@ -30,6 +30,7 @@ _NAMES_BY_MODULE = {
     "cockpit.engine.planners": ("plan_restore",),
     "cockpit.engine.rehearsal": ("rehearse",),
     "cockpit.engine.release_guard": ("ReleaseGuard",),
+    "cockpit.engine.release_probes": ("ReleaseProbes",),
     "cockpit.engine.replay": ("ReplayEngine",),
     "cockpit.engine.several": ("JointScale", "choose_to_scale", "follow_several", "plan_several"),
     "cockpit.engine.shell": ("other_terminal_commands", "prepared_shell"),
@@ -73,6 +74,7 @@ if TYPE_CHECKING:
     from cockpit.engine.planners import plan_restore
     from cockpit.engine.rehearsal import rehearse
     from cockpit.engine.release_guard import ReleaseGuard
+    from cockpit.engine.release_probes import ReleaseProbes
     from cockpit.engine.replay import ReplayEngine
     from cockpit.engine.several import JointScale, choose_to_scale, follow_several, plan_several
     from cockpit.engine.shell import other_terminal_commands, prepared_shell

@@ -43,7 +43,9 @@ class LossTally:
         self._client, self._progress, self._live = client, progress, live
         options, earlier = progress.options, {loss.service: loss for loss in progress.window.losses}
         self._losses = {
-            service: replace(earlier.get(service, ServiceLoss(service)), workload=route.workload)
+            service: replace(
+                earlier.get(service, ServiceLoss(service)), workload=route.workload, path=route.bare_path
+            )
             for service, route in zip(options.services, routes, strict=True)
         }
         self._brakes = {service: LossBrake(options.max_loss, options.probe_rate) for service in self._losses}

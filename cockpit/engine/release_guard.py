@@ -43,19 +43,20 @@ _REVISIONS = "ControllerRevision"  # A plain watch does without them, but they t
 
 
 class ReleaseGuard:
-    """Call `plan` before the session's own, `choose_paths` once the user has agreed, and `run` as it runs."""
+    """Call `plan` before the session's own, and `run` as the session runs."""
 
     def __init__(
         self,
         engine: LiveEngine,
         session: WatchSession,
+        probes: ReleaseProbes,
         options: GuardOptions,
         undo_command: str,
     ) -> None:
         self._engine, self._client, self._session = engine, engine.connection.client, session
         self.options, self._undo_command = options, undo_command
         self._scope = session.options.scope
-        self._probes = ReleaseProbes(engine.connection, session, self._scope.namespace or engine.namespace)
+        self._probes = probes
         self._follow({})
         self._baselines: dict[str, Loss] = {}
         self._result = GuardResult(GuardVerdict.UNKNOWN, Judgement(Reason.INTERRUPTED), Loss())
@@ -107,10 +108,6 @@ class ReleaseGuard:
         if self._scope.namespace is None:
             refs = list(dict.fromkeys(replace(ref, namespace="", name="") for ref in refs))
         await a_few_at_a_time(refs, lambda ref: require_access(self._client, "patch", ref), "rights")
-
-    async def choose_paths(self) -> list[str]:
-        """Sends a few requests, and returns what the user should know of them."""
-        return await self._probes.choose_paths()
 
     def _tell(self, text: str) -> None:
         self._account = replace(self._account, notes=(*self._account.notes, GuardNote(time.time(), text)))

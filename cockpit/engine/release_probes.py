@@ -1,4 +1,4 @@
-"""Chooses the probes of a guarded watch, and adds up their requests for the judge."""
+"""Chooses the probes of a watch and their paths, and adds up their requests for the guard's judge."""
 
 import asyncio
 import time

@@ -32,6 +32,7 @@ class RequestSource:
     preview: Preview
     writes: bool = True  # it creates something in the cluster, or is load
     workload: Ref | None = None  # whose events may explain a loss
+    path: str = ""  # It is set for a Service, and has no query.
 
 
 def _probing(vantage: Vantage, settings: ProbeSettings, subject: object) -> RequestSource:
@@ -68,7 +69,9 @@ async def probe_source(
     if isinstance(target, str) and not names_service(target):
         return url_probe(target, settings)
     route = await _route(connection, target, namespace, settings)
-    return replace(await _service_source(connection, route, settings), workload=route.workload)
+    return replace(
+        await _service_source(connection, route, settings), workload=route.workload, path=route.bare_path
+    )
 
 
 async def _require_exec(client: Client, namespace: str, pod: str = "") -> None:

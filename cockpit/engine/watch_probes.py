@@ -58,7 +58,7 @@ class AddressProbe:
     async def plan(self) -> RequestSource:
         """Raises if the address cannot be probed. It changes nothing."""
         self._source = await probe_source(self._connection, self._address, self._namespace, self.settings)
-        self.loss = replace(self.loss, workload=self._source.workload)
+        self.loss = replace(self.loss, workload=self._source.workload, path=self._source.path)
         return self._source
 
     async def keep_up(self) -> None:

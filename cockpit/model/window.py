@@ -238,6 +238,7 @@ class ServiceLoss:
     problem: str = ""  # why some of the time was not measured
     lost_in_failover: int = 0  # These are among the `counts`, but belong to no node's turn.
     failing: RecentLoss | None = None  # This is the loss for which the window holds now.
+    path: str = ""  # The requests to a Service ask for this. It has no query, which may hold a secret.
 
 
 class Ending(StrEnum):

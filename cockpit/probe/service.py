@@ -31,8 +31,12 @@ class Route:
     def url(self) -> str:
         return f"{self.scheme}://{self.service}.{self.namespace}.svc:{self.pod_port or self.port}{self.path}"
 
+    @property
+    def bare_path(self) -> str:
+        return self.path.partition("?")[0]
+
     def __str__(self) -> str:
-        return f"svc/{self.service}{self.path.partition('?')[0]}"
+        return f"svc/{self.service}{self.bare_path}"
 
 
 async def route_to_service(client: Client, namespace: str, target: str, path: str) -> Route:

@@ -150,3 +150,11 @@ async def test_under_a_node_autoscaler_a_pod_waits_for_its_node_until_the_timeou
         "watch", *words, constants=impatient | {"cockpit.analysis.start_up._LONGEST_START": -1}
     )
     assert (ran.json["verdict"], ran.json["ending"]) == ("stuck", "timed-out")
+
+
+@pytest.mark.spoils_lab
+async def test_a_release_that_is_ready_but_fails_its_users_is_harm(watch):
+    """demo:errors always answers at its readiness path, so the watch must ask for another."""
+    ran = await watch("--probe", "svc/web", shell="kubectl set image deploy/web web=demo:errors")
+    said = " ".join(ran.out.split())
+    assert ran.code == 1 and "Harm was done" in said and "Only the path / was tried." in said, ran.out

@@ -128,12 +128,14 @@ def _services(watch: Watch) -> Section:
             text += f" Of those, {failures_text(loss.counts)}."
         if loss.uncounted:
             text += f" {count(loss.uncounted, 'more request was', 'more requests were')} not counted."
+        if loss.path:
+            text += f" Only the path {loss.path} was tried."
         texts.append(text)
     texts += [
         f"About the prober: {text}" for text in dict.fromkeys(each.proves for each in watch.losses) if text
     ]
     if not watch.losses:
-        texts.append("How many requests were lost is unknown, as the watch probed nothing.")
+        texts.append("This report counts no requests. For that, run cockpit watch with --probe.")
     return Section(
         "Services", texts, [["Service", "Seconds with no endpoint", "Failovers"], *rows] if rows else []
     )

@@ -226,6 +226,8 @@ def _losses(window: Window) -> list[str]:
             text += f" Of those, {failures_text(loss.counts)}; {listing(when, 10)}."
         if loss.uncounted:
             text += f" {count(loss.uncounted, 'more request was', 'more requests were')} not counted."
+        if loss.path:
+            text += f" Only the path {loss.path} was tried."
         texts.append(f"{text} {loss.problem}".strip())
     proves = dict.fromkeys(loss.proves for loss in window.losses if loss.proves)
     if not texts:

@@ -181,6 +181,12 @@ def finding(result: GuardResult, options: GuardOptions) -> str:
             return "The guard was stopped before its verdict, and nothing guards the release now."
 
 
+def cost_text(result: GuardResult) -> str:
+    if not result.total.lost:
+        return ""
+    return f"In all, the release and its undo cost {_lost(result.total)}."
+
+
 def recovery_text(result: GuardResult) -> str:
     if result.recovered:
         return (
@@ -234,7 +240,7 @@ def _verdict(result: GuardResult, options: GuardOptions) -> str:
             f"because its broken Pods could not be deleted: {result.undo_failure}"
         )
     if result.verdict is GuardVerdict.UNDONE:
-        return f"The release was undone. {told} {recovery_text(result)}"
+        return f"The release was undone. {told} {recovery_text(result)} {cost_text(result)}".rstrip()
     if result.judgement.undoes and result.undo_by_hand:
         return (
             f"The release is bad. {told} This command did not make it, so it has undone nothing. "

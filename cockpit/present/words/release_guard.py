@@ -29,11 +29,11 @@ def no_probe_text(services: int) -> str:
 
 
 def not_http_text(address: str) -> str:
-    return f"guard: {address} does not answer at / and has no readiness path, so it is not probed"
+    return f"{address} does not answer at / and has no readiness path, so it is not probed."
 
 
 def other_path_text(address: str) -> str:
-    return f"guard: {address} does not answer at /, so it takes the readiness probe's path, which tells less"
+    return f"{address} does not answer at /, so the prober asks for its readiness path, which tells less."
 
 
 def changed_again_text(ref: Ref) -> str:
@@ -174,7 +174,7 @@ def _verdict(report: ReleaseReport, options: GuardOptions) -> str:
         recovery = guard.recovery_text(result)
         if result.recovered is False and not result.after_undo.requests:
             recovery = "It has NOT recovered: not every workload has its Pods Ready."
-        return f"The {release} was undone.{failure} {finding} {recovery}"
+        return f"The {release} was undone.{failure} {finding} {recovery} {guard.cost_text(result)}".rstrip()
     if result.judgement.undoes:
         return f"The {release} is bad. {finding} {_why_not_undone(report)}"
     return f"It is unknown whether the {release} is good, and the guard undid nothing. {finding}"
