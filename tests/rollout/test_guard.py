@@ -74,6 +74,8 @@ async def test_a_bad_release_goes_back_to_exactly_what_it_left(space, turn):
         before = (await space.get(ref))["spec"]
         found = await guarded(space, ref, image)
         assert (found["verdict"], found["cause"], found["recovered"]) == ("undone", cause, True), found
+        if cause == "loss":  # The requests that were lost during the undo count too.
+            assert f"the release and its undo cost {found['total']['lost']} of" in found["reason"]
         after = await space.get(ref)
         assert (after["spec"], after["status"]["readyReplicas"]) == (before, 2)
 
