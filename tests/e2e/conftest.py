@@ -92,8 +92,9 @@ class Cluster:
         await until(routed, 45)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def cluster():
+    """Each file has a namespace of its own, since a window would also have to move what another left."""
     with ExitStack() as stack:
         lab = stack.enter_context(start_lab(LabOptions())) if os.environ.get("COCKPIT_E2E_LAB") else None
         if lab:
@@ -104,5 +105,5 @@ def cluster():
         if len(providers) < 3 or not all(p.startswith(("kind://", "lab://")) for p in providers):
             pytest.exit("the current context must be a disposable kind cluster with two workers or more", 2)
         subprocess.run([program, "create", "namespace", namespace], check=True)
-        stack.callback(subprocess.run, [program, "delete", "namespace", namespace, "--wait=false"])
+        stack.callback(subprocess.run, [program, "delete", "namespace", namespace, "--timeout=120s"])
         yield Cluster(namespace, program, lab)
