@@ -79,7 +79,7 @@ async def _for_a_time(
 ) -> Plan:
     """The plan patches the object itself, because /scale cannot carry the note in the same write."""
     if not kind_of(ref).has_template:
-        raise BadInput(f"a {ref.kind} is known only by its /scale, which cannot hold a deadline")
+        raise BadInput(f"the cockpit can only scale a {ref.kind}, and cannot note a deadline on it")
     await require_access(client, "patch", ref)
     raw = await client.get(await object_path(client, ref))
     change = expiring(raw, {"replicas": replicas}, until)

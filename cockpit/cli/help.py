@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Iterable
 from difflib import get_close_matches
 
-from cockpit.cli.options import add_cluster_flags
+from cockpit.cli.options import add_cluster_flags, add_overrides, add_request_flags
 from cockpit.cli.parsers import module_of, parser_of
 from cockpit.cli.stdio import stdout
 from cockpit.engine import COMMANDS
@@ -59,7 +59,20 @@ COMMANDS_BY_TASK = {
 }
 # These accept the cluster flags, as every command does, but have no use for them.
 WITHOUT_CLUSTER = ("scenarios", "exercises", "grade", "replay", "report", "completion", "help")
-_FLAGS_OF_THE_LAB = ("namespace", "fast", "lab_binaries", "proxy_delay", "readonly", "debug_log")
+_FLAGS_OF_THE_LAB = {
+    "the lab": (
+        "fast",
+        "estate",
+        "exercise",
+        "scenario",
+        "files",
+        "keep",
+        "headless",
+        "lab_binaries",
+        "proxy_delay",
+    ),
+    "the screen": ("all_namespaces", "namespace", "projector", "theme", "record", "readonly"),
+}
 
 _INTRODUCTION = """\
 usage: cockpit [TARGET] [options]    open the screen on a workload
@@ -82,6 +95,14 @@ _ABOUT_CLUSTER_FLAGS = "Every command that uses a cluster takes these flags, bef
 _CLUSTER_FLAGS_IN_SHORT = """\
 cluster flags:
   -n, --context, --kubeconfig, --lab, --readonly and more: cockpit help cluster"""
+_MORE_FLAGS_OF_THE_LAB = """\
+more flags:
+  --probe, --set and the screen's other flags: cockpit help screen
+  --debug-log: cockpit help cluster"""
+_MORE_FLAGS_OF_THE_SCREEN = """\
+more flags:
+  --rate, --path, --from and others for the requests: cockpit help probe
+  --sync-period and other settings of the HPA controller: cockpit help status"""
 _EXIT_CODES = """\
 exit codes:
   0  all is well
@@ -142,18 +163,34 @@ def _command_parts(command: str) -> list[str]:
     hidden = {"help", *(action.dest for action in _cluster_parser()._actions)}
     if command:
         hidden.add("version")
-    if command == "lab":  # The lab's flags, which come last among the common ones, are this command's own.
-        parser._action_groups.insert(2, parser._action_groups.pop())
-        hidden.difference_update(_FLAGS_OF_THE_LAB)
     parts = [
         parser.format_usage().splitlines()[0],
         textwrap.fill(about, _width()),
         "\n".join(["examples:", *_example_lines(module_of(command).EXAMPLES[command])]),
-        *_flag_sections(parser, hidden),
     ]
+    if command == "lab":
+        parts += [*_lab_sections(parser), _MORE_FLAGS_OF_THE_LAB]
+    elif not command:
+        parts += [*_flag_sections(parser, hidden | _borrowed_flags()), _MORE_FLAGS_OF_THE_SCREEN]
+    else:
+        parts += _flag_sections(parser, hidden)
     if command not in (*WITHOUT_CLUSTER, "lab"):
         parts.append(_CLUSTER_FLAGS_IN_SHORT)
     return [*parts, _EXIT_CODES]
+
+
+def _borrowed_flags() -> set[str]:
+    """Names the screen's flags that the pages of other commands describe."""
+    parser = argparse.ArgumentParser(add_help=False)
+    add_request_flags(parser)
+    add_overrides(parser)
+    return {action.dest for action in parser._actions}
+
+
+def _lab_sections(parser: argparse.ArgumentParser) -> list[str]:
+    rows = {action.dest: _row(action) for action in parser._actions}
+    titles = {"arguments": ("target",), **_FLAGS_OF_THE_LAB}
+    return [_section(title, (rows[name] for name in names)) for title, names in titles.items()]
 
 
 def _example_lines(examples: Iterable[str]) -> list[str]:
@@ -174,14 +211,14 @@ def _example_lines(examples: Iterable[str]) -> list[str]:
 def _flag_sections(parser: argparse.ArgumentParser, hidden: set[str]) -> list[str]:
     sections = []
     for group in parser._action_groups:
-        rows = [
-            (_spelling(action), (action.help or "").replace("%%", "%"))
-            for action in group._group_actions
-            if action.dest not in hidden
-        ]
+        rows = [_row(action) for action in group._group_actions if action.dest not in hidden]
         if rows:
             sections.append(_section("arguments" if group is parser._positionals else str(group.title), rows))
     return sections
+
+
+def _row(action: argparse.Action) -> tuple[str, str]:
+    return _spelling(action), (action.help or "").replace("%%", "%")
 
 
 def _spelling(action: argparse.Action) -> str:

@@ -56,7 +56,7 @@ def _add_plan_flags(parser: argparse.ArgumentParser) -> None:
     add(
         "--fix",
         action="store_true",
-        help="add a replica for the moment, where that is safe and averts a block or an outage",
+        help="add a temporary replica, where that is safe and averts a block or an outage",
     )
     add(
         "--allow-outage",

@@ -54,7 +54,7 @@ async def rehearse(
     if not connection.saved:
         tell("reading the cluster")
     saved = await snapshot_of(connection)
-    tell("making the quick plan")
+    tell("making the plan")
     async with LiveEngine(connection_to_files(saved, None)) as reading:
         plan = (await Maintenance(reading).propose(names, selector, options)).plan
     harmless = WindowOptions(options.rules, Work.NOTHING, timeout=_LONGEST_WAIT)

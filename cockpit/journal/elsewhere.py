@@ -44,6 +44,7 @@ class Attribution:
     def __init__(self) -> None:
         self._awaited: dict[tuple[Verb, str], float] = {}  # our writes' effects that are yet to show
         self._draining: dict[str, bool] = {}  # the nodes whose drain is known of, until their cordon changes
+        self.is_checking = False  # An exercise's check writes through an engine of its own.
 
     def expect(self, write: Write) -> None:
         for effect, causes in _CAUSES.items():
@@ -53,6 +54,7 @@ class Attribution:
     def made_elsewhere(self, effect: Action, snapshot: Snapshot) -> Write | None:
         """Returns the write that someone else must have made, or None if it is ours or is already known."""
         verb, node, at = effect.verb, effect.node, snapshot.at
+        mark = "(during the check)" if self.is_checking else "(from elsewhere)"
         if verb is Verb.STOP_NODE:
             if any(test.node == node and test.back is None for test in snapshot.traffic.node_tests):
                 return None
@@ -64,17 +66,15 @@ class Attribution:
             if not cordoned or self._draining.get(node) or _wrote(snapshot, Verb.DRAIN, node, 0):
                 return None
             self._draining[node] = True
-            return _write(at, effect, f"drain {node} (from elsewhere)")
+            return _write(at, effect, f"drain {node} {mark}")
         self._draining.pop(node, None)
         # The earliest recordings do not say which node a write was to.
         asked = self._awaited.pop((verb, node), None) or self._awaited.pop((verb, ""), None)
         if asked and at - asked < _OURS_FOR:
             return None
         if verb is Verb.SET_IMAGE and snapshot.objects.workload:
-            return _write(
-                at, effect, f"roll out {snapshot.objects.workload.template.spec.images} (from elsewhere)"
-            )
-        return _write(at, effect, f"{verb} {node} (from elsewhere)")
+            return _write(at, effect, f"roll out {snapshot.objects.workload.template.spec.images} {mark}")
+        return _write(at, effect, f"{verb} {node} {mark}")
 
 
 def _write(at: float, action: Action, label: str) -> Write:

@@ -163,6 +163,7 @@ class NodeSwitched:
 @record
 class Noted:
     text: str
+    checking: bool | None = None  # True as an exercise's check begins, and False as it ends
 
 
 @record

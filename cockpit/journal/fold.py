@@ -201,7 +201,9 @@ class Fold:
                 self._window = window if whole or not self._window else self._window.updated(window)
             case events.WatchChanged(watch, whole):
                 self._watch = watch if whole or not self._watch else self._watch.updated(watch)
-            case events.Noted(text):
+            case events.Noted(text, checking):
+                if checking is not None:
+                    self._attribution.is_checking = checking
                 self._tell(Happened.NOTED, text)
             case events.Probed(results):
                 if self._traffic.tally:

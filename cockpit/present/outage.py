@@ -164,7 +164,7 @@ def _case_lines(case: OutageCase, grace: float, width: int, brief: bool) -> list
         others.append(f"{count(spared, 'workload')} {plural(spared, 'loses', 'lose')} Pods, but not all.")
     if case.unowned:
         names = listing(f"{pod.namespace}/{pod.name}" for pod in case.unowned)
-        others.append(f"Nothing replaces {names}, for want of a controller.")
+        others.append(f"No controller will replace {names}.")
     if case.preempted:
         others.append(
             f"Replacements may preempt {listing(f'{p.namespace}/{p.name}' for p in case.preempted)}."
@@ -175,8 +175,8 @@ def _case_lines(case: OutageCase, grace: float, width: int, brief: bool) -> list
 def _method_text(grace: float) -> str:
     return (
         "No budget helps, as nothing is evicted. Requests still go to the lost Pods for about "
-        f"{span(grace)}, until Kubernetes misses the node. Recovery is that, plus the Pods' toleration "
-        "(usually 5 min), plus the time that they took to become Ready. "
+        f"{span(grace)}, until Kubernetes notices that the node is gone. Recovery takes that long, plus "
+        "the Pods' toleration (usually 5 min), plus the time that they took to become Ready. "
         "Not checked: the control plane beyond etcd's majority, the network, "
         "and how long a volume takes to detach."
     )

@@ -66,8 +66,8 @@ def rehearsal_lines(rehearsal: Rehearsal, options: WindowOptions, width: int) ->
     if steady := len(ready) - len(dipped):
         lines += paragraphs([f"{count(steady, 'workload')} never had fewer than at the start."])
     if reasons := words.plan_texts(rehearsal):
-        lines += [*heading("What the quick plan said"), *paragraphs(reasons)]
-    lines += heading("What the quick plan got wrong")
+        lines += [*heading("What the plan said"), *paragraphs(reasons)]
+    lines += heading("What the plan got wrong")
     lines += paragraphs(_mistakes(rehearsal) or ["Nothing that this rehearsal showed."])
     lines += [*heading("What this does not prove"), *paragraphs([copy_words.copy_text(copy)])]
     return (

@@ -54,7 +54,7 @@ def window_plan_lines(
     changes = [*map(words.surge_text, plan.surges.values())]
     changes += [words.mark_text(mark, nodes) for mark, nodes in words.marked_nodes(plan).items()]
     if changes:
-        lines += heading("Changes for the moment (--fix)" if plan.surges else "Changes for the moment")
+        lines += heading("Temporary changes (--fix)" if plan.surges else "Temporary changes")
         lines += notes(changes, width, "", "  + ")
     if cautions := words.cautions(plan):
         lines += [Text(), *notes(cautions, width)]
@@ -84,7 +84,7 @@ def _step_lines(plan: WindowPlan, step: StepPlan, number: str, name_width: int, 
     add(words.allowance_texts(step), "·", "")
     add([words.first_text(step), *words.pending_remarks(step), words.restarted_jobs_text(step)], "·", "")
     if step.surges:
-        add([f"An extra replica goes first, of {words.paths(s.workload.ref for s in step.surges)}."], "+", "")
+        add([f"First, a replica is added to {words.paths(s.workload.ref for s in step.surges)}."], "+", "")
     return lines
 
 

@@ -20,7 +20,8 @@ def shown(capsys, monkeypatch):
 
 
 def described_flags(page):
-    spellings = re.findall(r"^  (-[\w-]+(?:, -[\w-]+)*)", page.partition("cluster flags:")[0], re.MULTILINE)
+    own = re.split("cluster flags:|more flags:", page)[0]
+    spellings = re.findall(r"^  (-[\w-]+(?:, -[\w-]+)*)", own, re.MULTILINE)
     return [flag for spelling in spellings for flag in spelling.split(", ")]
 
 
@@ -48,13 +49,25 @@ def test_a_commands_page_has_examples_before_its_flags(shown, command):
 
 
 @pytest.mark.parametrize("command", ["", *COMMANDS])
-def test_every_flag_is_described_on_its_commands_page_or_on_the_common_one(shown, command):
+def test_every_flag_is_described_on_its_commands_page_or_on_one_that_it_points_to(shown, command):
     actions = parser_of(command)._actions
     assert [action.dest for action in actions if len((action.help or "").split()) < 3] == []
     described = described_flags(shown("help", command or "screen"))
     described += described_flags(shown("help", "cluster"))
     flags = {flag for action in actions for flag in action.option_strings}
-    assert flags - {"-h", "--help", "--version"} == set(described) - {"--version"}
+    assert set(described) - {"--version"} <= flags
+    if command in ("", "lab"):
+        for topic in ("screen", "probe", "status"):
+            described += described_flags(shown("help", topic))
+    assert flags - {"-h", "--help", "--version"} <= set(described)
+
+
+def test_the_pages_of_the_lab_and_the_screen_are_short_and_point_to_the_other_flags(shown):
+    lab, screen = shown("lab", "--help"), shown("help", "screen")
+    assert len(lab.splitlines()) <= 60 and len(screen.splitlines()) <= 48
+    assert described_flags(lab)[0] == "--fast"
+    assert "cockpit help screen\n" in lab
+    assert "cockpit help probe\n" in screen and "cockpit help status\n" in screen
 
 
 @pytest.mark.parametrize("topic", ["", *TOPICS])

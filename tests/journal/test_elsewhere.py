@@ -57,6 +57,19 @@ def test_a_drain_from_elsewhere_takes_over_the_round_of_its_cordon(fold):
     assert answers(fold.snapshot())["nodes"][0].startswith("drain a (from elsewhere): lost 1 of 1")
 
 
+def test_what_happens_during_an_exercises_check_is_not_said_to_come_from_elsewhere(fold):
+    fold.apply(110, events.Noted("began", checking=True))
+    fold.apply(110, events.Noted("another note"))
+    evict(fold)
+    fold.apply(114, events.Noted("ended", checking=False))
+    fold.apply(115, events.Changed("nodes", Node("b", cordoned=True)))
+    assert [write.label for write in fold.snapshot().history.writes] == [
+        "cordon a (during the check)",
+        "drain a (during the check)",
+        "cordon b (from elsewhere)",
+    ]
+
+
 def test_our_own_drain_is_not_taken_for_anothers(fold):
     fold.apply(110, events.WriteBegan("drain a", "", action=Action(Verb.DRAIN, node="a")))
     evict(fold)

@@ -36,7 +36,7 @@ def test_a_plan_gives_each_cause_and_action_a_line_and_its_json_keeps_them_toget
     rows = [row.plain.strip() for row in window_plan_lines(plan, None, "", 2000)]
     assert "✗ Deployment shop/pay has 1 Pod that cannot leave." in rows
     assert "Why  Its budget allows no eviction now." in rows
-    assert "Do   --fix adds a replica for the moment." in rows
+    assert "Do   --fix adds a temporary replica." in rows
     assert any(row.startswith("kubectl -n shop patch pdb pay") for row in rows)
     reason = window_plan_document(plan)["steps"][0]["reasons"][0]
     assert "cannot leave. Its budget allows no eviction now." in reason and "patch pdb pay" in reason

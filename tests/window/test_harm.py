@@ -113,7 +113,7 @@ def test_a_preview_pod_is_no_spare_for_the_active_service():
 def test_a_primary_goes_after_the_replicas_on_its_node_and_its_gap_is_told():
     plan = planned(*NODES, *with_roles("a", "a", "b"), nodes="a")
     assert [each.basis for each in plan.steps[0].pods] == [Basis.PRIMARY_GOES_LAST, Basis.NO_BUDGET]
-    assert plan.answer is Answer.UNKNOWN and "cannot be free of a gap" in text(plan)
+    assert plan.answer is Answer.UNKNOWN and "No drain can avoid that gap" in text(plan)
     assert planned(*NODES, *with_roles("b", "a", "b"), nodes="a").ok
 
 

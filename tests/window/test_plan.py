@@ -84,7 +84,7 @@ def test_a_single_replica_goes_down_at_each_node_and_that_must_be_allowed_by_nam
     records = [*NODES, *deployment("a")]
     refused = planned(*records, allowed_outages=("shop/webs", "other/*"))
     assert (refused.answer, refused.may_start) == (Answer.OUTAGE, False)
-    assert "--fix adds a replica" in text(refused)
+    assert "--fix adds a temporary replica" in text(refused)
     plan = planned(*records, allowed_outages=(allowed,))
     assert plan.ok
     assert (steps(plan, "verdict"), steps(plan, "down")) == (["outage"] * 2, [["shop/web"]] * 2)

@@ -54,7 +54,7 @@ class WhatIf(Fields[None]):
             "request": metric.amount(request) if request else "",
             "minReplicas": str(autoscaler.minimum),
             "maxReplicas": str(autoscaler.maximum),
-            "down window": f"{windows(autoscaler, inputs.settings)[1]:g}s",
+            "stabilization": f"{windows(autoscaler, inputs.settings)[1]:g}s",
         }
         if cost and replicas_for(cost.during, inputs):
             self._today[_PEAK] = ""
@@ -83,7 +83,7 @@ class WhatIf(Fields[None]):
                 request=changed("request", typed_number),
                 minimum=changed("minReplicas", typed_count),
                 maximum=changed("maxReplicas", typed_count),
-                window=changed("down window", seconds),
+                window=changed("stabilization", seconds),
             )
             inputs, peak = (
                 with_changes(self._inputs, changes),

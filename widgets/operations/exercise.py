@@ -165,12 +165,13 @@ class ExerciseKeys:
                 replace(self._view, goals=goals, checking=len(results), status="Checking…", judged=False)
             )
 
-        self._engine.emit(Noted(words.CHECK_BEGAN))
+        self._engine.emit(Noted(words.CHECK_BEGAN, checking=True))
         tell(())
         result = None
         try:
             result = self.last_result = await self._in_background(session, lambda: session.check(tell))
         finally:
+            self._engine.emit(Noted(words.CHECK_ENDED, checking=False))
             if result is None:
                 self._show(replace(self._view, goals=blank, checking=None, status="The check was stopped"))
         if result:

@@ -97,7 +97,7 @@ def _short_cut(inputs: HpaInputs, workload: Workload) -> tuple[int, str, str] | 
     if 0 < current < autoscaler.minimum:  # from zero, it takes a working metric to wake
         return autoscaler.minimum, "BelowMinimum", f"{current} is below minReplicas {autoscaler.minimum}"
     if workload.selector is None:
-        return current, "InvalidSelector", "the target's /scale gives no usable selector"
+        return current, "InvalidSelector", "the target's scale subresource gives no usable selector"
     if inputs.rivals:
         reason = f"HPA {listing(inputs.rivals)} selects the same Pods, so neither scales"
         return current, "AmbiguousSelector", reason

@@ -48,14 +48,14 @@ def track_record(inputs: HpaInputs, score: Score, width: int) -> list[Text]:
             lines.append(line(("  ✓ ", GOOD), f"{move}, announced {span(scored.lead)} before"))
         else:
             lines += wrapped(
-                f"{move}, but we said {scored.predicted}: {miss_cause(scored)}", width, BAD, "  × "
+                f"{move}, but the forecast was {scored.predicted}: {miss_cause(scored)}", width, BAD, "  × "
             )
     settings = inputs.settings
     facts = (
         f"On Kubernetes 1.{settings.minor} the HPA syncs every {settings.sync_period:g} s, with a "
-        f"tolerance of {settings.tolerance:g} and a default scale-down window of "
+        f"tolerance of {settings.tolerance:g} and a default scale-down stabilization of "
         f"{settings.downscale_window:g} s ({settings.source}). When it syncs and what it recommended earlier "
-        "are inferred from its status. A new sample can change the answer. The chart's forecast takes "
-        "the total load to stay as it is, and new Pods to share it at once."
+        "are inferred from its status. A new sample can change the answer. The chart's forecast assumes "
+        "that the total load stays as it is, and that new Pods share it at once."
     )
     return lines + heading("Assumed") + wrapped(facts, width, FAINT, "    ")

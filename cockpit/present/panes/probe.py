@@ -31,6 +31,7 @@ from cockpit.present.words.loss import (
     interval_text,
     loss_answer,
     loss_text,
+    lost_requests_text,
     round_label,
     totals_answer,
     vantage_label,
@@ -87,7 +88,7 @@ def _off(snapshot: Snapshot, frame: Frame) -> View:
 
 
 def tally_lines(tally: Tally, frame: Frame) -> list[Text]:
-    return [Text(loss_answer(tally), "bold"), *_body(tally, frame, [], ())[0]]
+    return [Text(lost_requests_text(tally.plain), "bold"), *_body(tally, frame, [], ())[0]]
 
 
 def _body(

@@ -72,7 +72,8 @@ def behavior_text(setup: Setup, today: Setup) -> str:
 
 def setting_text(setup: Setup, today: Setup) -> str:
     target = setup.metric.show(setup.metric.target)
-    return f"a target of {target}, {_bounds(setup)} and a scale-down window of {behavior_text(setup, today)}"
+    wait = behavior_text(setup, today)
+    return f"a target of {target}, {_bounds(setup)} and a scale-down stabilization of {wait}"
 
 
 def details(simulation: Simulation) -> list[str]:
@@ -103,7 +104,7 @@ def warnings(simulation: Simulation) -> list[str]:
             f"The trace has {count(len(gaps), 'gap')}, "
             f"{span(sum(gap.end - gap.start for gap in gaps))} in all. "
             f"The longest is {span(longest.end - longest.start)}, from {time_text(trace, longest.start)}. "
-            "The load there is unknown, and the figures hold the last one that was known."
+            "The load there is unknown, so the simulation keeps the last known load."
         )
     if trace.loads[-1] > max(trace.loads[:-1]):
         texts.append("The highest load is in the last row, which only marks the end and is not played.")
@@ -202,4 +203,4 @@ def candidate_rows(tuning: Tuning) -> list[tuple[Candidate, tuple[str, ...]]]:
     return [(c, cells(c)) for c in sorted(tuning.candidates, key=lambda c: c.whole.replica_hours)]
 
 
-CANDIDATE_HEADINGS = ("", "Target", "Min", "Down window", "Rescales", "Replica-hours", "Overloaded")
+CANDIDATE_HEADINGS = ("", "Target", "Min", "Stabilization", "Rescales", "Replica-hours", "Overloaded")

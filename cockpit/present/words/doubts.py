@@ -55,8 +55,10 @@ def doubt_text(doubt: Doubt, pods: int = 1) -> str:
         case Cause.ALREADY_UNREADY:
             return f"{name} has that template already, and is not Ready"
         case Cause.UNSEEN_FLOOR:
-            return f"{name} may still be to get more Pods, and the cockpit cannot see how large they are"
+            return f"{name} may be about to get more Pods, and the cockpit cannot see how large they are"
         case Cause.TOO_SLOW:
-            return f"the forecast took more than {name}. The command's --dry-run waits for it"
+            return (
+                f"the forecast took more than {name}. On the command line, --dry-run waits until it is done"
+            )
         case Cause.READ_FAILED:
             return name

@@ -92,7 +92,7 @@ def _fit_sentences(plan: DrainPlan) -> list[str]:
     if plan.fewest_unstarted > unfit:
         return [
             f"At least {share(plan.fewest_unstarted)} will not start;"
-            " which depends on the order in which they are scheduled."
+            " the order in which they are scheduled decides which."
         ]
     sentences = [f"{share(unfit).capitalize()} will not start."] if unfit else []
     if unsure:
@@ -177,13 +177,13 @@ def _basis_clauses(planned: PodPlan, pods: int) -> list[str]:
         case Basis.LAST_READY_POD:
             return [f"{it_is} the last Ready Pod of {its} workload, and waits until another is Ready"]
         case Basis.NEEDED_FOR_MAJORITY:
-            return [f"{its} set needs {it} for a majority until another member is Ready again"]
+            return [f"{its} workload needs {it} for a majority until another member is Ready again"]
         case Basis.LAST_ENDPOINT:
             return [f"a Service has no endpoint without {it} until another Pod is Ready"]
         case Basis.PRIMARY_GOES_LAST:
             return [f"{it_is} the primary, so the replicas move first"]
         case Basis.PACE:
-            return [f"{its} workload loses only so many Pods at a time, so other Pods go first"]
+            return [f"{its} workload may lose only so many Pods at a time, so other Pods go first"]
         case Basis.RUNS_ONCE:
             return [
                 f"an eviction could lose {its} work, so the window waits for {it} to finish",
@@ -305,7 +305,7 @@ def role_gap_headline(gaps: Sequence[RoleGap]) -> str:
     if not any(gap.service for gap in gaps):
         return f"a Service may select only the Pod of {names} that leaves, and the Services could not be read"
     if any(gap.is_failover for gap in gaps):
-        return f"the primary of {names} must fail over, and that cannot be free of a gap"
+        return f"the primary of {names} must fail over, which always interrupts its Service"
     return f"a Service of {names} has no endpoint while its only replica moves"
 
 
@@ -319,7 +319,7 @@ def role_gap_text(gap: RoleGap) -> str:
     if gap.is_failover:
         return (
             f"{who} has a failover: {service} has no endpoint until something promotes another member. "
-            "That cannot be free of a gap."
+            "No drain can avoid that gap."
         )
     return f"{service} selects only replicas of {who}, and has no endpoint until the last one is back."
 

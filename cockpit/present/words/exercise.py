@@ -10,7 +10,8 @@ from cockpit.model.text import count, listing, plural
 from cockpit.present.words.scenario import requests_text
 
 AFTER_A_FAILURE = "This goal is checked once the goals above it are met."
-CHECK_BEGAN = 'a check began; its steps are marked "from elsewhere"'
+CHECK_BEGAN = "the exercise's check began"
+CHECK_ENDED = "the exercise's check ended"
 NO_HINTS = "This exercise has no hints."
 LAST_HINT = "There are no more hints. Close this and press A for the worked solution."
 _EFFECTS: dict[str, str] = {

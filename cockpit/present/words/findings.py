@@ -79,12 +79,14 @@ def message_and_fix(evidence: Evidence, flags: Sequence[str] = ()) -> tuple[str,
         case ChangedByWindow(note):
             return (
                 f"A maintenance window has changed it, and not yet put it back: {note}.",
-                "Leave it while that window runs. If it has stopped, its owner ends it with "
+                "Leave it while that window runs. If the window has stopped, its owner can end it with "
                 "cockpit maintain --resume or --abort.",
             )
         case NotChecked(unread) | volumes.VolumeNotChecked(unread):
             fix = (
-                "Add them, or use cockpit snapshot." if unread.not_in_files else "Ask for read access to it."
+                "Add what is missing to the files, or use cockpit snapshot."
+                if unread.not_in_files
+                else "Ask for read access to it."
             )
             return f"Some rules could not be checked, as {unread_text(unread)}.", fix
         case NodeNotReady(node, readiness):
@@ -94,11 +96,12 @@ def message_and_fix(evidence: Evidence, flags: Sequence[str] = ()) -> tuple[str,
         case KindNotChecked(kind, pods):
             return (
                 f"The workload rules do not cover the kind {kind}, which owns {count(pods, 'Pod')} here.",
-                f"If it has a /scale, cockpit check {kind.lower()}/NAME checks its Pods.",
+                f"If it has a scale subresource, cockpit check {kind.lower()}/NAME checks its Pods.",
             )
         case OnlyScaleChecked(ref):
             return (
-                f"{ref} is known only by its /scale, so its template, budgets and layout were not checked.",
+                f"The cockpit can read only the scale subresource of {ref}, "
+                "so its template, its budgets and the spread of its Pods were not checked.",
                 "Check those by hand.",
             )
     words = _of_workload(evidence, flags) or _of_health(evidence, flags)
@@ -119,7 +122,7 @@ def _of_workload(evidence: Evidence, flags: Sequence[str]) -> tuple[str, str] | 
             return (
                 f"It has no preStop hook, so it is stopped while Service {service} still sends it requests.",
                 "Add lifecycle.preStop.sleep.seconds: 5, unless the app waits by itself. "
-                "Before Kubernetes 1.30, exec sleep 5.",
+                "Before Kubernetes 1.30, use an exec hook that runs sleep 5.",
             )
         case workloads.NoReadinessProbe(service):
             return (
@@ -128,7 +131,8 @@ def _of_workload(evidence: Evidence, flags: Sequence[str]) -> tuple[str, str] | 
             )
         case workloads.PreStopExceedsGrace(container, seconds, grace):
             return (
-                f"The preStop of {container} takes {seconds:g} s of a {grace} s grace period.",
+                f"The preStop hook of container {container} takes {seconds:g} s of a {grace} s grace period, "
+                "which leaves the app no time to stop.",
                 f"Set terminationGracePeriodSeconds to {seconds + 10:g}.",
             )
         case workloads.SingleReplica(ref, service, under_hpa, claim):
@@ -138,7 +142,7 @@ def _of_workload(evidence: Evidence, flags: Sequence[str]) -> tuple[str, str] | 
                 else _command(flags, "scale", ref, "--replicas", "2")
             )
             return (
-                f"It is the only replica behind Service {service}, which a drain or a crash takes down.",
+                f"It is the only replica behind Service {service}, so a drain or a crash takes it down.",
                 f"A second replica would need its own volume, as only one node can use claim {claim}."
                 if claim
                 else f"If the app can run twice, {grow}",
@@ -160,17 +164,17 @@ def _of_workload(evidence: Evidence, flags: Sequence[str]) -> tuple[str, str] | 
             move = _command(flags, "restart", ref) if can_restart else "delete one of its Pods"
             return (
                 f"All {pods} replicas are on {node}, and nothing rebalances them.",
-                f"With another node open and a spread constraint: {move}",
+                f"Add a spread constraint, and see that another node has room. Then: {move}",
             )
     return None
 
 
 def _of_majority(evidence: Evidence) -> tuple[str, str] | None:
-    not_voting = "If its members do not vote, say so with a budget that lets that many go."
+    not_voting = "If it needs no majority, give it a budget that lets that many Pods be down at once."
     match evidence:
         case majorities.MajorityOnOneNode(node, members, size):
             return (
-                f"{members} of its {size} members are on node {node}, and the rest are no majority.",
+                f"{members} of its {size} members are on node {node}, and without them it has no majority.",
                 f"Keep the members apart with anti-affinity, and move one at a time. {not_voting}",
             )
         case majorities.MajorityInOneZone(zone, members, size, zones, of_control_plane):
@@ -178,7 +182,7 @@ def _of_majority(evidence: Evidence) -> tuple[str, str] | None:
                 f"; the cluster has {zones}." if zones < 3 else "."
             )
             return (
-                f"{members} of its {size} members are in zone {zone}, and the rest are no majority.",
+                f"{members} of its {size} members are in zone {zone}, and without them it has no majority.",
                 fix if of_control_plane else f"{fix} {not_voting}",
             )
     return None
@@ -201,7 +205,7 @@ def _of_volume(evidence: Evidence) -> tuple[str, str] | None:
             return (
                 f"Its rolling update runs an old and a new Pod on the ReadWriteOnce claim {claim}. "
                 "They share a node, so both can mount it, and both may write to it.",
-                "Unless the app takes two writers, set the strategy to Recreate.",
+                "Set the strategy to Recreate, unless two Pods may safely write at once.",
             )
     return None
 
@@ -248,9 +252,9 @@ def _of_health(evidence: Evidence, flags: Sequence[str]) -> tuple[str, str] | No
             return f"{late}.", f"Check the kubelet of node {pod.node}."
         case health.Skewed(ref, skew) | health.SoftSkewed(ref, skew):
             return (
-                f"Its skew over {short_key(skew.rule.key)} is {skew.skew}, "
+                f"Its Pods are spread unevenly: the skew over {short_key(skew.rule.key)} is {skew.skew}, "
                 f"above maxSkew {skew.rule.max_skew}, and nothing rebalances it.",
-                "With room in the emptiest domain, delete Pods of the fullest, one at a time.",
+                "Make room where it has the fewest Pods. Then delete Pods where it has most, one at a time.",
             )
     return None
 
@@ -307,7 +311,7 @@ def _of_autoscaler(evidence: Evidence) -> tuple[str, str] | None:
             )
         case hpa.ReplicasUnderHpa(name, workload):
             return (
-                f"HPA {name} owns the count, but {workload.applied_replicas}.",
+                f"HPA {name} decides the number of replicas, but {workload.applied_replicas}.",
                 "Remove replicas from the applied copy (kubectl apply edit-last-applied), "
                 "then from the manifest.",
             )
@@ -318,17 +322,17 @@ def _of_autoscaler(evidence: Evidence) -> tuple[str, str] | None:
             )
         case hpa.LowTarget(metric):
             return (
-                f"At a {metric.label} target of {metric.target}%, idle noise moves the replica count.",
+                f"At a {metric.label} target of {metric.target}%, even tiny changes in load cause a rescale.",
                 "Aim for 50% to 80%, and lower the request.",
             )
         case hpa.ShortWindow(seconds) | hpa.ShortClusterWindow(seconds):
             whose = "a" if isinstance(evidence, hpa.ShortWindow) else "the cluster's"
             return (
-                f"With {whose} scale-down window of {span(seconds)}, every dip in load removes Pods.",
+                f"With {whose} scale-down stabilization of {span(seconds)}, every dip in load removes Pods.",
                 "Set behavior.scaleDown.stabilizationWindowSeconds to 60 or more.",
             )
         case hpa.MaxNotChecked(fitting, maximum, doubt):
-            why = doubt_text(doubt, pods=2) if doubt else "the audit places no more than that"
+            why = doubt_text(doubt, pods=2) if doubt else "the audit does not try more Pods than that"
             return (
                 f"{fitting} of maxReplicas {maximum} can be scheduled. The rest is unknown: {why}.",
                 "Check by hand that there is room for them.",
@@ -352,7 +356,7 @@ def _of_budget(evidence: Evidence, flags: Sequence[str]) -> tuple[str, str] | No
         case pdb.KeptByOperator(operator):
             return (
                 f"It allows no eviction now. {capital(keeper_text(operator))}.",
-                "Leave it as it is, since the operator relies on it. A drain waits for it to open.",
+                "Leave it as it is, since the operator relies on it. A drain waits for the operator.",
             )
         case pdb.NoSuccessor(operator):
             return (
@@ -377,10 +381,11 @@ def _of_budget(evidence: Evidence, flags: Sequence[str]) -> tuple[str, str] | No
             fix = allow_unhealthy(budget, flags)
             return "Under the default policy, a Pod that is not Ready can block a drain.", fix
         case pdb.FailsToSync(budget):
-            return f"It fails to sync, so it allows nothing: {budget.failure}", f"Use {SYNC_ADVICE}."
+            return f"It fails to sync, so it allows no eviction: {budget.failure}", f"Use {SYNC_ADVICE}."
         case pdb.CountsNoPod(pods, cure):
             return (
-                f"{rule_text(cure.budget)} counts only Pods with a controller; of its {pods}, none has one.",
+                f"{rule_text(cure.budget)} counts only Pods with a controller, and no Pod of the {pods} "
+                "that it selects has one.",
                 f"To let a Pod be evicted, {loosening_text(cure, flags)}",
             )
         case pdb.NeedsEveryPod(needed, cure, under_hpa):
@@ -402,9 +407,9 @@ def _of_budget(evidence: Evidence, flags: Sequence[str]) -> tuple[str, str] | No
 def no_budget_text(evidence: pdb.NoBudget | pdb.NoBudgetButApart) -> str:
     if isinstance(evidence, pdb.NoBudgetButApart):
         only_one = f"{_APART[evidence.by]} lets a drain take only one"
-        return f"no budget. {only_one}, but the next drain need not wait for the replacement."
+        return f"no budget. {only_one}, but the next drain can begin before the replacement is Ready."
     if evidence.spread:
-        return "no budget, so one drain after another need not wait for the replacements."
+        return "no budget, so a second drain can evict more of them before the replacements are Ready."
     return "no budget, so a drain may evict all of them at once."
 
 

@@ -11,17 +11,17 @@ from cockpit.present.words.sentences import capital
 
 UNCERTAINTIES = {
     Uncertainty.UNSEEN_RECOMMENDATION: (
-        "the window holds a recommendation from before we watched; it may expire sooner"
+        "the HPA keeps a recommendation that the cockpit did not see, which may expire sooner"
     ),
-    Uncertainty.UNSEEN_RESCALE: "a rescale from before we watched may have used up the rate policy",
-    Uncertainty.ESTIMATE: "an estimate: per-Pod corrections and newer samples cannot be seen",
+    Uncertainty.UNSEEN_RESCALE: "a rescale that the cockpit did not see may have used up the rate limit",
+    Uncertainty.ESTIMATE: "this is an estimate, as each Pod's own sample cannot be seen",
     Uncertainty.LATE_SAMPLE: "a new sample arrived just before the decision",
     Uncertainty.LATE_CHANGE: "the Pods or the HPA changed just before the decision",
-    Uncertainty.UNSEEN_SAMPLE: "the controller read a sample that we did not see",
+    Uncertainty.UNSEEN_SAMPLE: "the controller read a sample that the cockpit did not see",
     Uncertainty.SILENT_CONTROLLER: (
         "the controller wrote nothing: it is late, stopped, or saw an older sample"
     ),
-    Uncertainty.OTHER_HISTORY_OR_FLAGS: "the controller's history or flags differ from ours",
+    Uncertainty.OTHER_HISTORY_OR_FLAGS: ("the controller's history or flags are not as the cockpit assumed"),
 }
 
 

@@ -45,7 +45,7 @@ _DOUBTS = {
     Uncertain.PREEMPTION: "To make room, the scheduler may preempt a Pod of {subject}.",
     Uncertain.NODE: "{subject} is not Ready, and the window stops unless the work revives it.",
     Uncertain.REVERT: "A GitOps agent may take the extra replica of {subject} away.",
-    Uncertain.PACE: "{subject} would run more Pods short than its pace allows, until the node is back.",
+    Uncertain.PACE: "{subject} would lack more Pods than it can usually spare, until the node is back.",
     Uncertain.MAJORITY: "{subject} has no majority of Ready members, and would lose one more.",
     Uncertain.RESIDENT: "{subject} names an object that is missing, so its Pod may not start again.",
     Uncertain.OPERATOR: "The cockpit cannot see whether the operator of {subject} calls it healthy.",
@@ -53,7 +53,7 @@ _DOUBTS = {
 }
 _NEEDED = {
     Fall.LAST_READY_POD: "It is its workload's last Ready Pod",
-    Fall.MAJORITY: "Its set would lose its majority without it",
+    Fall.MAJORITY: "Its workload would lose its majority without it",
     Fall.LAST_ENDPOINT: "It is the last Ready Pod behind Service {service}",
 }
 _EVICTION_STATES = {
@@ -164,10 +164,11 @@ def obstacle_text(obstacle: obstacles.Obstacle) -> str:
         case obstacles.NodeNotBack(node):
             return f"{node} is not Ready."
         case obstacles.KubeletSilent(node):
-            return f"{node} reads Ready, but its kubelet has not been heard from since the work ended."
+            return f"{node} shows as Ready, but its kubelet has not been heard from since the work ended."
         case obstacles.HeartbeatUnread(node, until):
             return (
-                f"{node} reads Ready, but you may not read its lease. The window waits until {clock(until)}, "
+                f"{node} shows as Ready, but you may not read its Lease. "
+                f"The window waits until {clock(until)}, "
                 "by when Kubernetes would have noticed a silent kubelet."
             )
         case obstacles.EndpointUnread(service):

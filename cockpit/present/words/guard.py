@@ -22,7 +22,7 @@ from cockpit.present.words.loss import percent
 from cockpit.present.words.rollout import stuck_detail, stuck_text
 from cockpit.present.words.sentences import sentence
 
-OTHER_PATH = "guard: no request to / succeeds, so it takes the readiness probe's path, which tells less"
+OTHER_PATH = "guard: no request to / succeeds, so it probes the readiness path, which may miss faults"
 NONE_READY = "guard: no Pod is Ready"
 ENDS_WITH_THE_PROCESS = (
     "The guard ends if this process does. The rollout then goes on, and nothing undoes it."
@@ -42,7 +42,7 @@ def _lost(loss: Loss) -> str:
 
 
 def cannot_count_text(problem: str) -> str:
-    return f"It cannot count lost requests, so the verdict is at best unknown: {problem}"
+    return f"The guard cannot count lost requests, so the verdict is at best unknown: {problem}"
 
 
 def too_short_warnings(options: GuardOptions, rate: float) -> list[str]:
@@ -50,8 +50,8 @@ def too_short_warnings(options: GuardOptions, rate: float) -> list[str]:
     if needed <= rate * (options.bake + LONGEST_EXTENSION):
         return []
     return [
-        f"To keep the release it needs {needed:,} requests, "
-        f"which take {span(needed / rate)} at this rate. Bake for longer."
+        f"To call the release good, the guard needs {needed:,} requests, "
+        f"which take {span(needed / rate)} at this rate. Raise --rate or --bake."
     ]
 
 
@@ -68,7 +68,7 @@ def guarded(
     effects = [
         "The guard measures a baseline first, and changes nothing if that fails. "
         f"It watches for {span(options.bake)} after the rollout. "
-        f"It undoes to {back} if the rollout sticks, a new Pod crashes, no Pod is Ready, "
+        f"It goes back to {back} if the rollout gets stuck, a new Pod crashes, no Pod is Ready, "
         f"or the new Pods lose over {limit_text(options)} of the requests."
     ]
     warnings = [ENDS_WITH_THE_PROCESS]
@@ -131,12 +131,15 @@ def finding(result: GuardResult, options: GuardOptions) -> str:
         case Reason.LOSS:
             return f"It lost {_lost(found.blamed)}, which is too far above the limit of {limit} to be chance."
         case Reason.SUPERSEDED:
-            return "The workload has since been changed, paused, scaled to zero or left, so the guard let go."
+            return (
+                "The guard has ended, as the workload was changed again, paused, scaled to zero or deleted, "
+                "or is no longer followed."
+            )
         case Reason.STALE:
             return "The Pods could not be read from the API server."
         case Reason.NO_PROBER:
             why = result.problem or "it stopped, or could not send them"
-            return sentence(f"The Pods look well, but the prober did not count all the requests: {why}")
+            return sentence(f"The Pods look healthy, but the prober did not count all the requests: {why}")
         case Reason.BAD_BASELINE:
             return (
                 f"The baseline lost {_lost(found.blamed)}, so the guard could not tell a good release from "
@@ -148,18 +151,19 @@ def finding(result: GuardResult, options: GuardOptions) -> str:
             return (
                 f"After the rollout it lost {_lost(found.baked)}. But it lost {found.in_doubt:,} while old "
                 "Pods stopped, and the old Pods or the new ones may have lost those. "
-                f"With {cure}a preStop sleep, the next release can be told apart."
+                f"Add {cure}a preStop sleep, so that the guard can tell which next time."
             )
         case Reason.BLIND_TO_ROUTING:
             return (
-                f"It lost {_lost(found.release)}, but they went through the API server, "
-                "which hides what Service routing loses."
+                f"It lost {_lost(found.release)}, but the requests went through the API server, "
+                "so those that Service routing would lose were not seen."
             )
         case Reason.TOO_FEW:
             needed = requests_needed(options.max_loss)
             return (
                 f"After the rollout it lost {_lost(found.baked)}, "
-                f"but a limit of {limit} takes {needed:,} to judge. Raise --rate or --bake."
+                f"but the guard needs {needed:,} requests to judge a limit of {limit}. "
+                "Raise --rate or --bake."
             )
         case Reason.TOO_CLOSE:
             return (
@@ -169,7 +173,7 @@ def finding(result: GuardResult, options: GuardOptions) -> str:
         case Reason.NOT_ALL_READY:
             return f"It lost {_lost(found.release)}, but not all of its Pods are available now."
         case Reason.COMMAND_FAILED:
-            return "Its command failed, so it may be only half made."
+            return "Its command failed, so the release may be only half made."
         case Reason.NO_CHANGE:
             return (
                 "No Pod template of the watched workloads was changed. If one should have been, check that "

@@ -15,7 +15,7 @@ ONCE_A_SYNC = "Custom and external metrics are read once for each sync, so the H
 _FIXES = {
     Lack.API: "Install metrics-server, or the adapter that serves this metric.",
     Lack.REQUEST: "Utilization is a share of the request: set one on every container.",
-    Lack.SAMPLE: "New Pods need two scrapes before they have a sample.",
+    Lack.SAMPLE: "A new Pod has a sample only once its use has been measured twice.",
 }
 _KIND_FIX = (
     "Check its Pod. On kind, metrics-server rejects the kubelets' self-signed certificates until it is "
@@ -99,10 +99,10 @@ def trouble_words(trouble: diagnosis.Trouble) -> tuple[str, str]:
         case diagnosis.Flapping(turns, seconds):
             return (
                 f"Flapping: {turns} changes of direction in {span(seconds)}.",
-                "Lengthen the scale-down window.",
+                "Raise scaleDown.stabilizationWindowSeconds.",
             )
         case diagnosis.ManualScale(replicas):
-            return f"The manual scale to {replicas} is about to be undone: the HPA owns replicas.", ""
+            return f"The manual scale to {replicas} is about to be undone: the HPA decides the count.", ""
         case diagnosis.ManifestFights(workload):
             applied = workload.applied_replicas
             return f"A manifest fights the HPA: {applied}, so each apply resets the count.", ""
@@ -123,7 +123,7 @@ def _halted(halted: diagnosis.Halted) -> tuple[str, str]:
             )
         case diagnosis.Halt.NO_SELECTOR:
             return (
-                f"The HPA scales nothing: the /scale of {target} gives no usable selector.",
+                f"The HPA scales nothing: the scale subresource of {target} gives no usable selector.",
                 "Set labelSelectorPath in its CustomResourceDefinition, and have its operator fill that in.",
             )
         case diagnosis.Halt.SHARED_PODS:

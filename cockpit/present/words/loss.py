@@ -9,7 +9,7 @@ from cockpit.model.probing import Burst, Counts, Outcome, Round, Tally, VantageP
 from cockpit.model.text import agreeing, count
 
 CAVEAT = (
-    "A likely range is the 95% confidence interval. It takes requests as independent, "
+    "A likely range is the 95% confidence interval. It assumes that requests fail independently, "
     "but failures come in bursts, so the true range is wider."
 )
 _WAYS = {  # in a sentence, in a pane's border, and in a narrow one
@@ -90,12 +90,18 @@ def loss_text(counts: Counts) -> str:
     return f"{lost:,} of {requests:,} ({share})"
 
 
-def loss_answer(tally: Tally) -> str:
-    lost, requests = tally.plain.lost, tally.plain.requests
-    pace = "; the prober is off" if tally.stopped else f", at {tally.rate:g} a second"
+def lost_requests_text(counts: Counts) -> str:
+    lost, requests = counts.lost, counts.requests
     if not requests:
-        return "No request has been counted" + (pace if tally.stopped else " yet")
-    return f"{lost:,} of {count(requests, 'request')} {agreeing(lost, requests, 'was', 'were')} lost{pace}"
+        return "No request has been counted"
+    return f"{lost:,} of {count(requests, 'request')} {agreeing(lost, requests, 'was', 'were')} lost"
+
+
+def loss_answer(tally: Tally) -> str:
+    text = lost_requests_text(tally.plain)
+    if tally.stopped:
+        return f"{text}; the prober is off"
+    return f"{text}, at {tally.rate:g} a second" if tally.plain.requests else f"{text} yet"
 
 
 def totals_answer(totals: Mapping[str, Counts]) -> str:

@@ -21,6 +21,6 @@ def cost_text(cost: RequestCost, autoscaler: Autoscaler) -> str:
     return (
         f"Our {cost.rate:g} requests/s raised {metric.label} from {metric.amount(cost.before)} to "
         f"{metric.amount(cost.during)} in all. "
-        "This takes the peak to be such requests, on top of what was there before, "
-        "and no Pod to have been at its limit."
+        "The estimate assumes that the peak's requests cost the same and add to the earlier load, "
+        "and that no Pod was at its limit."
     )

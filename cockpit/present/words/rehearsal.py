@@ -64,7 +64,7 @@ def plan_texts(rehearsal: Rehearsal) -> list[str]:
 
 
 def wrong_texts(rehearsal: Rehearsal) -> list[str]:
-    """Says what the quick plan got wrong, beyond the differences that any window's report tells of."""
+    """Says what the plan got wrong, beyond the differences that any window's report tells of."""
     texts, stuck = [], rehearsal.stuck_at
     for step in rehearsal.window.steps:
         if step is stuck and step.verdict == Answer.OK:

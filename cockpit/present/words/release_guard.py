@@ -33,7 +33,7 @@ def not_http_text(address: str) -> str:
 
 
 def other_path_text(address: str) -> str:
-    return f"{address} does not answer at /, so the prober asks for its readiness path, which tells less."
+    return f"{address} does not answer at /, so its readiness path is probed, which may miss faults."
 
 
 def changed_again_text(ref: Ref) -> str:
@@ -71,9 +71,10 @@ def release_preview(
 ) -> Preview:
     undo = "runs the command of --undo" if has_undo_command else "undoes every workload that it changed"
     effects = [
-        "The guard measures a baseline first, and goes no further if that fails. It judges the release as "
-        f"one, until {span(options.bake)} after the last rollout.",
-        f"The release is bad if its command fails, a rollout sticks, a new Pod crashes, no Pod is Ready, or "
+        "The guard measures a baseline first, and goes no further if that fails. "
+        f"It judges all the changes as one release, until {span(options.bake)} after the last rollout.",
+        "The release is bad if its command fails, a rollout gets stuck, a new Pod crashes, "
+        "no Pod is Ready, or "
         f"the new Pods lose over {guard.limit_text(options)} of the requests. The guard then stops the "
         f"command if that still runs, {undo}, and checks the recovery.",
     ]

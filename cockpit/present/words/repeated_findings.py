@@ -16,7 +16,7 @@ def shared_words(finding: Finding) -> tuple[str, str]:
         case workloads.NoReadinessProbe():
             message = "Each has no readiness probe, so its Service sends it requests before it listens."
         case workloads.SingleReplica(under_hpa=under_hpa, claim=claim):
-            message = "Each is the only replica behind its Service, which a drain or a crash takes down."
+            message = "Each is the only replica behind its Service, so a drain or a crash takes it down."
             if claim and not finding.operator:
                 fix = "A second replica would need a volume of its own, as only one node can use its claim."
             elif not (under_hpa or finding.operator):

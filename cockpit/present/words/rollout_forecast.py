@@ -24,7 +24,7 @@ _HOLDS = {
     RolloutHold.ON_DELETE: "its strategy is OnDelete",
     RolloutHold.NEVER_ROLLS: "a ReplicaSet does not replace running Pods",
 }
-NOT_KNOWN = "It cannot know whether the new Pods work."
+NOT_KNOWN = "The forecast cannot know whether the new Pods work."
 
 
 def blocked_text(new: NewPod, pod: str = "the next Pod") -> str:
@@ -65,8 +65,10 @@ def _rollout_text(found: RolloutForecast) -> str:
         risk = f" It may get stuck: {blocked_text(found.blocked)}." if found.blocked else ""
         return f"It is unknown whether the rollout finishes: {doubt_text(found.doubt)}.{risk}"
     if found.blocked:
-        when = f"with {found.updated:,} of {count(replicas, 'Pod')} new" if found.updated else "at once"
-        left = "" if found.min_ready == replicas else f" Ready Pods fall to {found.min_ready:,}."
+        when = f"with {found.updated:,} of {count(replicas, 'Pod')} updated" if found.updated else "at once"
+        left = (
+            "" if found.min_ready == replicas else f" The number of Ready Pods falls to {found.min_ready:,}."
+        )
         return f"The rollout gets stuck {when}: {blocked_text(found.blocked)}.{left}"
     fewest, most = found.waves
     if not most:

@@ -40,7 +40,7 @@ def nodes_text(verb: Verb, nodes: Sequence[str]) -> str:
 def window_text(selectors: Iterable[str]) -> str:
     return (
         f"Runs a maintenance window, as a drill, on the nodes that match {listing(sorted(selectors), None)}. "
-        "It evicts the Pods of every namespace there, and may add a replica for the moment to any Deployment."
+        "It evicts the Pods of every namespace there, and may add a temporary replica to any Deployment."
     )
 
 

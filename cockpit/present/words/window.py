@@ -49,7 +49,7 @@ _FALLS = {
 _NO_SURGES = {
     NoSurge.NOT_A_DEPLOYMENT: "only a Deployment is known to be safe with an extra replica",
     NoSurge.NEVER_SURGES: "its rollouts never run an extra Pod, so that may not be safe",
-    NoSurge.SINGLE_WRITER: "it has a volume that is not known to take two writers",
+    NoSurge.SINGLE_WRITER: "it has a volume that two Pods may not be able to share",
     NoSurge.IN_MID_ROLLOUT: "it is in mid-rollout",
     NoSurge.SCALED_BY_ANOTHER: "an operator, KEDA or a second HPA decides its replicas",
     NoSurge.UNREAD: "its Deployment, ReplicaSets or HPAs could not be read",
@@ -180,7 +180,7 @@ def _surge_advice(step: StepPlan, ref: Ref | None) -> tuple[list[str], list[str]
     """Returns why --fix cannot help, as a cause, and that it can, as an action."""
     if ref and ref in step.unfixed:
         return [f"--fix cannot help, as {_NO_SURGES[step.unfixed[ref]]}."], []
-    return [], ["--fix adds a replica for the moment."] if ref in step.fixable else []
+    return [], ["--fix adds a temporary replica."] if ref in step.fixable else []
 
 
 def _each_a_sentence(clauses: Iterable[str]) -> tuple[str, ...]:
@@ -384,7 +384,7 @@ def work_text(options: WindowOptions) -> str:
         case Work.BY_HAND:
             work = "you do your work on it, and say when that is done."
         case Work.NOTHING:
-            work = "the window goes straight on: this is a drill."
+            work = "no work is done on it, as this window is a drill."
     return f"Once a node is empty, {work}"
 
 
@@ -401,9 +401,12 @@ def proof_text(options: WindowOptions) -> str:
 
 
 def brake_texts(options: WindowOptions) -> list[str]:
-    texts = [f"Before each node, this must exit 0: {' '.join(clean_lines(gate))}" for gate in options.gates]
+    texts = [
+        f"Before each node, this command must succeed: {' '.join(clean_lines(gate))}"
+        for gate in options.gates
+    ]
     if options.until:
-        texts.append(f"No node is begun that is not expected to be done by {utc(options.until)}.")
+        texts.append(f"The window begins a node only if it expects to finish it by {utc(options.until)}.")
     if options.rebalance:
         texts.append("At the end, the workloads that are all on one node are spread again.")
     return texts
@@ -425,7 +428,7 @@ def not_checked(plan: WindowPlan) -> list[str]:
         *gaps,
         *map(unread_text, plan.unread),
         "whether a replacement that gets a node becomes Ready",
-        "whether the Pods that are left bear the load, where no HPA measures it against their requests",
+        "whether the remaining Pods can carry the load, unless an HPA measures their utilization",
         "static Pods, and DaemonSets with no Service or budget, which stop if their node does",
     ]
 

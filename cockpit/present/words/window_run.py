@@ -56,7 +56,7 @@ def out_of_time_text(nodes: Sequence[str], needed: float, until: float) -> str:
 
 
 def never_all_open_text(nodes: Sequence[str], timeout: float) -> str:
-    return f"for {span(timeout)}, one gate or another has kept closing before {listing(nodes)}"
+    return f"in {span(timeout)}, the checks before {listing(nodes)} never all passed at the same time"
 
 
 def cannot_resume_text(plan: WindowPlan) -> str:
@@ -263,4 +263,7 @@ def abort_text(options: WindowOptions) -> str:
     ending = (
         " A command that is still running is ended first, by force if need be." if options.command else ""
     )
-    return f"Aborting takes extra replicas away, and uncordons and unmarks the nodes in any state.{ending}"
+    return (
+        "Aborting removes the extra replicas and the window's labels and annotations. "
+        f"It uncordons the nodes, even if their work is unfinished.{ending}"
+    )

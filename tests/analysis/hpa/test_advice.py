@@ -127,4 +127,4 @@ def test_new_pods_that_await_their_first_sample_are_a_remark_and_no_trouble():
     new = replace(old, pods=tuple(replace(pod, readiness_since=NOW - 5) for pod in old.pods))
     assert trouble_texts(old, HpaMemory(NOW), decided(old), NOW)
     assert not trouble_texts(new, HpaMemory(NOW), decided(new), NOW)
-    assert "New Pods need two scrapes" in notes(new)
+    assert "A new Pod has a sample only once" in notes(new)
