@@ -38,9 +38,9 @@ def expected_container(context: str, name: str, node: Node | None) -> Expected:
     if _is_minikube_node(profile := node.labels.get(_MINIKUBE_PROFILE, ""), name):
         return _minikube(profile, name)
     raise BadInput(
-        f"the node test is offered on kind, k3d, minikube and the lab only: the labels and providerID of "
-        f"{name} ({node.provider_id or 'none'}) name no local container, "
-        "and a real machine is not ours to stop"
+        "stopping or starting a node is offered on kind, k3d, minikube and the lab only: the labels and "
+        f"providerID of {name} ({node.provider_id or 'none'}) name no local container, "
+        "and the cockpit never stops a real machine"
     )
 
 

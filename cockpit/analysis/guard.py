@@ -52,7 +52,7 @@ class GuardOptions:
 
     def __post_init__(self) -> None:
         if self.max_loss >= 1 or 0 < self.max_loss < 1e-6:
-            raise BadInput("the most loss must be below 100%, and either 0 or at least 0.0001%")
+            raise BadInput("the limit on lost requests must be below 100%, and either 0 or at least 0.0001%")
 
 
 class GuardVerdict(StrEnum):

@@ -49,7 +49,7 @@ def place_for(given: str, student: str, exercise: str) -> Path:
             earlier = read_result(file)
         except BadInput:
             raise BadInput(
-                f"{file} exists and is no result, so it is left alone; choose another name"
+                f"{file} exists and is not a result file, so it is left alone; choose another name"
             ) from None
         if (name_key(earlier.student), earlier.result.exercise) != (name_key(student), exercise):
             raise BadInput(

@@ -61,10 +61,10 @@ def rehearsal_lines(rehearsal: Rehearsal, options: WindowOptions, width: int) ->
         lines += indented(table([header("Workload", "At the start", "Fewest"), *rows]))
     if len(dipped) > len(rows):
         lines += paragraphs(
-            [f"{len(dipped) - len(rows):,} more kept at least as many; -o json lists them all."]
+            [f"{len(dipped) - len(rows):,} more kept at least as many Ready Pods; -o json lists them all."]
         )
     if steady := len(ready) - len(dipped):
-        lines += paragraphs([f"{count(steady, 'workload')} never had fewer than at the start."])
+        lines += paragraphs([f"{count(steady, 'workload')} never had fewer Ready Pods than at the start."])
     if reasons := words.plan_texts(rehearsal):
         lines += [*heading("What the plan said"), *paragraphs(reasons)]
     lines += heading("What the plan got wrong")

@@ -72,7 +72,7 @@ def _of_window(window: Window, now: float) -> _News:
     if window.pause_asked_by and not window.ending:
         yield "pause", pause_asked_text(window)
     if wait := window.wait:
-        holds = "The window holds. " if wait.awaited.is_hold else ""
+        holds = "The window is on hold. " if wait.awaited.is_hold else ""
         yield wait.since, f"{holds}Waiting for {awaited_text(wait)}"
         if wait.awaited.is_hold or now - wait.since > _BRIEF_SECONDS:
             # A failing Service's numbers change with each request, and are no news.

@@ -37,7 +37,7 @@ def spreading_lines(plans: Sequence[Spreading], context: str, width: int) -> lis
     moves = count(sum(len(plan.to_move) for plan in plans), "Pod")
     how = (
         "Each workload loses one Pod at a time, and no primary moves. "
-        "A node is cordoned at most until the replacements of its Pods have another."
+        "A node is cordoned at most until the replacements of its Pods are scheduled elsewhere."
     )
     rows = [[p.workload.full_name, f"{p.pods:,} on {p.node}", f"{len(p.to_move):,}"] for p in plans]
     return [

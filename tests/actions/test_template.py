@@ -146,7 +146,7 @@ async def test_each_stuck_rollout_names_its_cause(space):
         async with space.watch(ref) as reach:
             await reach(lambda state: state.settled)
             await space.patch(ref, {"spec": change})
-            said = (cause, "1 old Pod still carries the traffic. An undo brings back the earlier revision.")
+            said = (cause, "1 old Pod still carries the traffic. You can undo the rollout.")
             await reach(
                 lambda state: state.stuck and (state.stuck.cause, stuck_advice(state.stuck, ())) == said,
                 later,

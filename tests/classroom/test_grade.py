@@ -183,7 +183,7 @@ def test_saving_replaces_only_the_students_own_result_of_that_exercise(monkeypat
     for given, student, exercise, why in [
         ("ada.json", "Bob", SOLVED.exercise, "holds the result of Ada"),
         ("ada.json", "Ada", "05-prestop", "holds the result of Ada"),
-        ("web.yaml", "Ada", "05-prestop", "is no result"),
+        ("web.yaml", "Ada", "05-prestop", "exists and is not a result file"),
         ("absent/", "Ada", "05-prestop", "folder does not exist"),
     ]:
         with pytest.raises(BadInput, match=why):

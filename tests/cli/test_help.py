@@ -44,7 +44,7 @@ def test_a_commands_page_has_examples_before_its_flags(shown, command):
     assert page == shown("help", command)
     examples = page.split("\n\n")[2]
     assert examples.startswith("examples:\n") and f"\n  cockpit {command}" in examples
-    assert ("cockpit help cluster\n" in page) == (command not in (*WITHOUT_CLUSTER, "lab"))
+    assert ("cockpit help cluster\n" in page) == (command not in WITHOUT_CLUSTER)
     assert "--kubeconfig" not in described_flags(page)
 
 

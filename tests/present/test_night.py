@@ -99,7 +99,7 @@ def test_the_log_tells_once_of_a_hold_its_end_a_pause_a_restart_and_a_rebalance(
     first = told(night.evicting(NOW)) + told(held)
     assert "has opened" not in first
     for part in (
-        "The window holds",
+        "The window is on hold",
         "lost 60 of its last 100",
         "sre@desk asked for a pause",
         "1 gate command",

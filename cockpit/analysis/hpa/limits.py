@@ -59,12 +59,12 @@ def limit(
     steps = []
     if stabilized > wanted:
         steps.append(
-            f"Stabilization: it recommended {highest} within the last {span(down_window)}, "
+            f"Stabilization: it recommended {highest} in the last {span(down_window)}, "
             f"so it goes no lower than {stabilized}"
         )
     elif stabilized < wanted:
         steps.append(
-            f"Stabilization: it recommended {lowest} within the last {span(up_window)}, "
+            f"Stabilization: it recommended {lowest} in the last {span(up_window)}, "
             f"so it goes no higher than {stabilized}"
         )
 

@@ -100,8 +100,8 @@ def set_up(inputs: HpaInputs, choices: Choices) -> Setup:
     real, metric = inputs.autoscaler, simulated_metric(inputs.autoscaler)
     if not choices.per_pod:
         raise BadInput(
-            "give the load per Pod (--per-pod), above zero: what puts one Pod at 100% of its request, "
-            "in the trace's own unit"
+            "give the load per Pod (--per-pod) as a number above zero. It is the load that puts one Pod "
+            "at 100% of its request, in the trace's own unit"
         )
     if choices.minimum == 0:
         raise BadInput("min must be at least 1, since scaling to zero is not simulated")

@@ -57,7 +57,7 @@ def countdown_text(change: Expiry, now: float) -> str:
 
 
 def restore_hint(command: str) -> str:
-    return f"{NOT_BY_ITSELF} Run this then, or with --due --yes from cron: {command}"
+    return f"{NOT_BY_ITSELF} Run this at that time, or run it from cron with --due --yes: {command}"
 
 
 def with_deadline(preview: P, change: Expiry | None, earlier: Expiry | None, command: str, now: float) -> P:

@@ -7,7 +7,7 @@ from cockpit.model.window import Window
 STOP_TEXTS = (
     "A stop leaves the present node as it is, which may be cordoned, half empty or half patched. "
     "A command that is running goes on.",
-    "A pause finishes the present node first, and puts it back in service.",
+    "A pause finishes the present node first, so no node is left half done.",
     "After either, m resumes the window or aborts it.",
 )
 

@@ -4,7 +4,7 @@ from cockpit.analysis.hpa.request_cost import RequestCost
 from cockpit.model.autoscaler import Autoscaler
 from cockpit.model.text import count
 
-NO_COST = "To ask in requests a second, first send load (L) for a minute, which shows what a request costs."
+NO_COST = "To try a rate in requests a second, first send load (L) for a minute, to measure their cost."
 
 
 def peak_text(cost: RequestCost, rate: float, replicas: int, autoscaler: Autoscaler) -> str:
@@ -19,7 +19,7 @@ def peak_text(cost: RequestCost, rate: float, replicas: int, autoscaler: Autosca
 def cost_text(cost: RequestCost, autoscaler: Autoscaler) -> str:
     metric = autoscaler.metrics[0]
     return (
-        f"Our {cost.rate:g} requests/s raised {metric.label} from {metric.amount(cost.before)} to "
+        f"The load of {cost.rate:g} requests/s raised {metric.label} from {metric.amount(cost.before)} to "
         f"{metric.amount(cost.during)} in all. "
         "The estimate assumes that the peak's requests cost the same and add to the earlier load, "
         "and that no Pod was at its limit."

@@ -118,7 +118,7 @@ def stuck_advice(stuck: Stuck, flags: Sequence[str]) -> str:
         advice = f"{count(stuck.old_healthy, 'old Pod')} still {verb} the traffic."
     else:
         advice = f"No old Pod carries the traffic, and {count(stuck.healthy, 'Pod is', 'Pods are')} Ready."
-    return f"{advice} An undo brings back the earlier revision." if stuck.undo_helps else advice
+    return f"{advice} You can undo the rollout." if stuck.undo_helps else advice
 
 
 def ownership(pod: Pod) -> str:

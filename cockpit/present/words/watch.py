@@ -21,7 +21,7 @@ from cockpit.present.words.rollout import stuck_text
 from cockpit.present.words.sentences import sentence, sentences
 
 HELD_UP = "the cockpit itself was suspended, or got no time to run"
-FELL_BEHIND = "the API server's news did not catch up with the cluster"
+FELL_BEHIND = "the API server's updates had fallen behind the cluster"
 NO_NODES = "The nodes were not watched, as you may not list them, so no cordon or node failure shows here."
 _MOST_NAMED = 3
 
