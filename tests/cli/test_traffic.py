@@ -45,9 +45,8 @@ async def test_text_names_the_vantage_point_and_keeps_secrets_out():
         url = books.url.replace("//", "//me:secret@")
         ran = await steadily("probe", url, "--path", "healthz?key=secret", "--duration", "0.1s")
     assert f"{books.url}healthz from this machine" in ran.out and "secret" not in ran.out
-    assert (
-        "0 of 2 requests were lost" in ran.out and "below 65.8%" in ran.out and "failures come in" in ran.out
-    )
+    assert "\n0 of 2 requests were lost\n" in ran.out and "below 65.8%" in ran.out
+    assert "failures come in bursts" in " ".join(ran.out.split())
     assert books.requests[0].startswith("GET /healthz?key=secret ")
     assert "authorization: basic" in books.requests[0].lower()
 

@@ -246,7 +246,7 @@ def check_hpa(answer, rows, pictured):
         assert gauge or re.search(r"above maxReplicas|below minReplicas", text)
         assert (
             needed in (None, coming)
-            or re.search("(?i)window|limit|maximum|minimum|Replicas \\d", text)
+            or re.search("(?i)stabilization|limit|maximum|minimum|Replicas \\d", text)
             or len(rows) < 9
         )
         if told := re.search(r"when cpu was (\d+%)", answer):
