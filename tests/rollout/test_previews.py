@@ -33,7 +33,7 @@ async def test_a_pair_that_keeps_apart_is_stuck_at_once_and_its_cure_works(space
         "completes",
         1,
     )
-    assert "cannot know whether the new Pods work" in ran.err
+    assert "cannot know whether the new Pods work" in " ".join(ran.err.split())
     assert "rollout-deadlock" not in (await space.cockpit("check", "web")).out
 
 
