@@ -17,7 +17,7 @@ from cockpit.drill.results import place_for, save_result, student_name
 from cockpit.model.errors import BadInput, CockpitError, Refused, Unreachable
 from cockpit.model.exercise import NAMESPACE, Attempt, GoalResult
 from cockpit.present import exercise as draw
-from cockpit.present.layout import FAINT, notes, table
+from cockpit.present.layout import FAINT, notes, table, wrapped_table
 from cockpit.present.words.exercise import saved_text
 from cockpit.system.progress import counting
 
@@ -104,7 +104,8 @@ def _list(exercises: Sequence[Exercise], output: Output) -> int:
         ]
         document({"items": items})
     else:
-        output.show(table([[Text(e.name, "bold"), Text(e.level, FAINT), e.title] for e in exercises]))
+        rows = [[Text(e.name, "bold"), Text(e.level, FAINT), Text(e.title)] for e in exercises]
+        output.show(wrapped_table(rows, output.width))
     return 0
 
 

@@ -62,7 +62,7 @@ async def run(args: argparse.Namespace) -> int:
     if output.json:
         document({"items": items})
     else:
-        output.show(scenario_lines(items))
+        output.show(scenario_lines(items, output.width))
     return 0
 
 

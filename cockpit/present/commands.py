@@ -9,7 +9,18 @@ from cockpit.model.probing import NodeTest, Outcome, Tally
 from cockpit.model.snapshot import Guide, Snapshot
 from cockpit.model.text import clock, count, listing
 from cockpit.present.documents import Document
-from cockpit.present.layout import ACCENT, FAINT, GOOD, WARN, header, line, notes, table, wrapped
+from cockpit.present.layout import (
+    ACCENT,
+    FAINT,
+    GOOD,
+    WARN,
+    header,
+    line,
+    notes,
+    table,
+    wrapped,
+    wrapped_table,
+)
 from cockpit.present.panes import PANES
 from cockpit.present.panes.bars import header_line
 from cockpit.present.panes.probe import tally_lines
@@ -58,16 +69,12 @@ def narration_lines(guide: Guide, width: int) -> list[Text]:
     return wrapped(guide.text, width, f"bold {style}", f"{lead} [{guide.step}/{guide.steps}] ")
 
 
-def scenario_lines(items: Sequence[Document]) -> list[Text]:
-    rows: list[list[str | Text]] = [
-        [
-            Text(item["name"], "bold"),
-            f"{item['title']} (lab only)" if item["lab_only"] else item["title"],
-            Text(count(item["steps"], "step"), FAINT),
-        ]
-        for item in items
-    ]
-    return table(rows)
+def scenario_lines(items: Sequence[Document], width: int) -> list[Text]:
+    rows = []
+    for item in items:
+        remark = count(item["steps"], "step") + (", lab only" if item["lab_only"] else "")
+        rows.append([Text(item["name"], "bold"), line(item["title"], Text(f" ({remark})", FAINT))])
+    return wrapped_table(rows, width)
 
 
 def passed_line(scenario: str, assertions: int) -> Text:

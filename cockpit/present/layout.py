@@ -102,6 +102,17 @@ def table(rows: Sequence[Sequence[str | Text]], gap: int = 2) -> list[Text]:
     return [_joined(row, widths, gap) for row in cells]
 
 
+def wrapped_table(rows: Sequence[Sequence[str | Text]], width: int) -> list[Text]:
+    """The last column is wrapped, so that no row is wider than `width`."""
+    starts = table([row[:-1] for row in rows])
+    indent = max(start.cell_len for start in starts) + 2
+    lines = []
+    for start, row in zip(starts, rows, strict=True):
+        first, *rest = wrapped(row[-1], width, lead=" " * indent)
+        lines += [line(start, first[start.cell_len :]), *rest]
+    return lines
+
+
 def _joined(cells: Sequence[Text], widths: Sequence[int], gap: int) -> Text:
     text = line()
     for cell, width in zip(cells, widths, strict=False):

@@ -57,7 +57,10 @@ async def route_to_workload(client: Client, ref: Ref, path: str) -> Route:
     services = await read(client, "Service", ref.namespace)
     fronting = [s for s in services if workload and s.ports and selects(s.selector, workload.template.labels)]
     if workload is None or not fronting:
-        raise BadInput(f"no Service selects the Pods of {ref}. Name a URL or a Service with --probe.")
+        raise BadInput(
+            f"no Service selects the Pods of {ref}. Check the Service's selector, "
+            "or name another target with --probe."
+        )
     service = min(fronting, key=lambda candidate: candidate.name != ref.name)
     return _route(
         service, workload.template.spec, "", path, (workload.selector,) if workload.selector else ()

@@ -17,6 +17,7 @@ from cockpit.model.errors import BadInput, ReleaseUndone
 from cockpit.model.lesson import AnswerField
 from cockpit.model.snapshot import ClusterInfo, Objects, Snapshot
 from cockpit.model.workload import Ref, Workload
+from cockpit.present.commands import scenario_lines
 from cockpit.present.panes.guide import change_lines
 from cockpit.present.words.lesson import value_text
 from cockpit.present.words.scenario import refusal_text
@@ -202,3 +203,11 @@ def test_the_teachers_guide_lists_every_lesson():
     with open("docs/teaching.md", encoding="utf-8") as page:
         lessons = page.read().partition("## Set an exercise")[0]
     assert re.findall(r"(?m)^\| `(\d\d-[a-z-]+)` \|", lessons) == list(bundled())
+
+
+def test_the_list_of_lessons_breaks_a_long_title_between_words():
+    item = {"name": "08-prestop", "title": "An update that loses requests", "steps": 7, "lab_only": False}
+    assert [row.plain.rstrip() for row in scenario_lines([item], 36)] == [
+        "08-prestop  An update that loses",
+        "            requests (7 steps)",
+    ]
