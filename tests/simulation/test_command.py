@@ -43,6 +43,7 @@ async def test_a_pick_that_fails_its_check_gets_no_patch(tmp_path, goal):
     for form in ("text", "html"):
         told = (await cockpit(*words, "-o", form)).out
         assert "No patch is offered" in told and "kubectl" not in told
+        assert "longer than the goal allows" in told
 
 
 async def test_text_and_page_tell_of_gaps_and_keep_a_name_as_text(tmp_path):

@@ -47,14 +47,13 @@ class Tuning:
     def today(self) -> Candidate:
         return self.candidates[0]
 
-    def allows(self, found: Figures, today: Figures) -> bool:
+    def seconds_over_goal(self, found: Figures, today: Figures) -> float:
         share = self.allowed_share
-        return found.overloaded_seconds <= (
-            today.overloaded_seconds if share is None else share * found.seconds
-        )
+        allowed = today.overloaded_seconds if share is None else share * found.seconds
+        return max(0, found.overloaded_seconds - allowed)
 
     def is_enough(self, candidate: Candidate) -> bool:
-        return self.allows(candidate.tuned, self.today.tuned)
+        return not self.seconds_over_goal(candidate.tuned, self.today.tuned)
 
     @property
     def pick(self) -> Candidate:
@@ -68,7 +67,7 @@ class Tuning:
         """True if the pick meets the goal where it was chosen, and also on the rest of the trace."""
         pick, today = self.pick.checked, self.today.checked
         as_cheap = self.allowed_share is not None or pick.replica_hours <= today.replica_hours
-        return self.is_enough(self.pick) and as_cheap and self.allows(pick, today)
+        return self.is_enough(self.pick) and as_cheap and not self.seconds_over_goal(pick, today)
 
 
 def tune(trace: Trace, today: Candidate, allowed_share: float | None) -> Iterator[Tuning]:

@@ -69,7 +69,10 @@ def patch_text(simulation: Simulation) -> str:
     """Gives the sentence that introduces the command, or that says why there is none."""
     real = simulation.setup.real
     if simulation.tuning and not simulation.tuning.pick_holds:
-        return "No patch is offered, since the pick does not meet the goal on both parts of the trace."
+        return (
+            "No patch is offered, since the pick does not meet the goal on both parts of the trace. "
+            "Try a longer trace, or say with --max-overload how much overload you can accept."
+        )
     if real and real.keda:
         return f"KEDA would revert a patch of this HPA, so put the setting in ScaledObject {real.keda}."
     if not patch_command(simulation):

@@ -179,7 +179,10 @@ def _parts(tuning: Tuning) -> list[str]:
         return texts
     if tuning.pick_holds:
         return [*texts, "So the pick passes its check. That says nothing of a load unlike this trace."]
-    return [*texts, "So the pick fails its check, and may only suit the part that it was chosen on."]
+    why = "it costs more than today's setting"
+    if excess := tuning.seconds_over_goal(pick.checked, today.checked):
+        why = f"it is overloaded for {span(max(1, excess))} longer than the goal allows"
+    return [*texts, f"So the pick fails its check: on that last part {why}."]
 
 
 def candidate_rows(tuning: Tuning) -> list[tuple[Candidate, tuple[str, ...]]]:
