@@ -26,18 +26,18 @@ from tests.window.towns import ZONE, apart, container
 
 CASES = int(os.environ.get("COCKPIT_ROLLOUTS") or (300 if os.environ.get("COCKPIT_LONG") else 24))
 FIRST_SEED = int(os.environ.get("COCKPIT_SEED") or 0)
-AT_ONCE = 6
+AT_ONCE, ATTEMPTS = 6, 10
 LABELS = {"app": "web"}
 
 
 class Case:
     """One workload on nodes of its own."""
 
-    def __init__(self, seed, lab, script):
-        self.lab = lab
-        self.seed, self.script, self.client, self.space = seed, script, script.client, f"roll-{seed}"
+    def __init__(self, seed, attempt, lab, script):
+        self.seed, self.lab, self.script, self.client = seed, lab, script, script.client
+        self.space = f"roll-{seed}-{attempt}"
         chance = self.random = random.Random(seed)
-        self.nodes = [f"n{seed}-{letter}" for letter in "abcd"[: chance.randint(2, 4)]]
+        self.nodes = [f"n{seed}-{attempt}{letter}" for letter in "abcd"[: chance.randint(2, 4)]]
         self.kind = chance.choice(["Deployment"] * 4 + ["StatefulSet", "DaemonSet"])
         self.replicas = (
             len(self.nodes) if self.kind == "DaemonSet" else chance.choice([1, 2, 2, 3, 4, 5, 6, 10])
@@ -50,6 +50,11 @@ class Case:
         self.quota = chance.choice([None, None, None, 0, 1, 2])
         self.cordons = self.kind != "DaemonSet" and chance.random() < 0.15
         self.fewest = self.most = self.waves = 0
+
+    @property
+    def has_exceeded_its_quota(self):
+        """If Kubernetes recounts the Pods just as one is admitted, it lets in one too many."""
+        return self.quota is not None and self.most > self.replicas + self.quota
 
     def _spec(self):
         spec, nodes = {"containers": [container()], "nodeSelector": {"pool": self.space}}, len(self.nodes)
@@ -242,6 +247,7 @@ class Case:
 
 
 async def judge(case, engine, lab, tally):
+    """Returns the faults, or None if Kubernetes exceeded the quota and the case must be played again."""
     await case.build()
     plan = await engine.with_forecast(
         await engine.bare_plan(Verb.SET_IMAGE, case.ref, image="demo:1.6.1"), None
@@ -249,10 +255,14 @@ async def judge(case, engine, lab, tally):
     said = plan.forecast
     await plan.run(lambda _: None)
     completed = await case.play(case.lockstep)
-    tally.update([str(said.verdict), case.kind])
     faults = []
     if said.verdict is not RolloutVerdict.UNKNOWN and completed != (said.verdict is RolloutVerdict.COMPLETES):
         faults.append("it completed" if completed else "it got stuck")
+    if case.has_exceeded_its_quota and not faults and case.fewest >= said.min_ready:
+        tally["played again"] += 1
+        await case.clear()
+        return None
+    tally.update([str(said.verdict), case.kind])
     exact = case.lockstep and said.verdict is not RolloutVerdict.UNKNOWN
     if case.fewest < said.min_ready or case.most > said.max_pods:
         faults.append("it left the bounds")
@@ -278,9 +288,12 @@ async def test_rollouts_go_as_forecast():
         async with connection_to(lab) as connection, LiveEngine(connection) as engine:
 
             async def one(seed):
-                faults = await judge(Case(seed, lab, Script(connection.client)), engine, lab, tally)
-                print(time.strftime("%X"), seed, dict(tally), *faults, flush=True)
-                return faults
+                for attempt in range(ATTEMPTS):
+                    case = Case(seed, attempt, lab, Script(connection.client))
+                    if (faults := await judge(case, engine, lab, tally)) is not None:
+                        print(time.strftime("%X"), seed, dict(tally), *faults, flush=True)
+                        return faults
+                return [f"seed {seed}: it exceeded its quota in each of {ATTEMPTS} attempts"]
 
             results = await each(map(one, range(FIRST_SEED, FIRST_SEED + CASES)), AT_ONCE)
     assert [fault for faults in results for fault in faults] == []
