@@ -223,7 +223,8 @@ def tally_of(plans, ordered):
 
 
 def drain_on_a_new_control_plane(batch):
-    with start_scripted_lab() as lab:
+    """Returns None where Kubernetes is too old, as pytest's skip cannot leave another process."""
+    with start_scripted_lab() as lab, suppress(pytest.skip.Exception):
         return asyncio.run(drain_batch(lab, batch))
 
 
@@ -232,6 +233,8 @@ def test_each_replacement_fares_as_the_plan_says():
     """An unknown is no fault, since some drains are true races. Their share is only reported."""
     with ProcessPoolExecutor(min(AT_ONCE, len(BATCHES)), get_context("spawn")) as processes:
         results = list(processes.map(drain_on_a_new_control_plane, BATCHES))
+    if None in results:
+        pytest.skip("admission policies came with Kubernetes 1.30")
     tally = sum((tally for tally, _ in results), Counter())
     for what in ("plans", "plans with --ordered", "Pods"):
         yes, no, unknown = (tally[what, fits] for fits in (True, False, None))
