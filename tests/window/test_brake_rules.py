@@ -42,6 +42,7 @@ from cockpit.model.window import (
 )
 from cockpit.model.workload import Ref
 from cockpit.present.report.window import window_sections
+from cockpit.probe.service import Route
 from cockpit.sources.live_cluster import LiveCluster
 from cockpit.system.tasks import background
 from tests.analysis.build import budget, cluster, node, pod, spec
@@ -147,7 +148,7 @@ class Probed:
     def __init__(self, folder, *records, **fields):
         self.progress = progress_of(folder, window(**fields), services=("shop/svc/db",))
         self.cluster, self.renewed = cluster(*records), 0
-        self.tally = LossTally(self, self.progress, self, [SimpleNamespace(workload=DB)])
+        self.tally = LossTally(self, self.progress, self, [Route("data", "db", 80, "/", workload=DB)])
 
     async def get(self, url):
         return {"metadata": {"name": url.rpartition("/")[2]}, "spec": {"renewTime": utc(self.renewed)}}
